@@ -1,0 +1,1 @@
+//! The netcode as browsers call it.

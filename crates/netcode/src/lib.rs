@@ -1,0 +1,1 @@
+//! Sealing, prediction and rollback, without sockets or clocks.

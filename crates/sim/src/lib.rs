@@ -1,0 +1,1 @@
+//! The Game trait and its wasm ABI, seeded random numbers, replays and their verifier.
