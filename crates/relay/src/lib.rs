@@ -1,1 +1,27 @@
-//! A STUN and TURN relay.
+//! A STUN (RFC 8489) and TURN (RFC 8656) relay. It knows nothing of games, rooms or HTTP.
+//!
+//! `wire` reads and writes messages. `server` is the protocol: it has no socket, clock or system
+//! randomness. `driver` gives it all three, on a thread of its own. Every bound is in `limits`.
+//!
+//! ```
+//! use std::time::{Duration, SystemTime};
+//! use tickseal_relay::{Config, Credentials, Relay};
+//!
+//! let relay = Relay::start(Config::new("127.0.0.1:0".parse()?, "secret"))?;
+//! let url = format!("turn:{}", relay.local_addr());
+//! let login = Credentials::mint("secret", "ada", SystemTime::now() + Duration::from_secs(3600));
+//! assert!(login.username.ends_with(":ada"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod config;
+mod credentials;
+mod driver;
+mod limits;
+mod server;
+mod wire;
+
+pub use config::Config;
+pub use credentials::Credentials;
+pub use driver::{Relay, StartError};
+pub use ipnet::IpNet;

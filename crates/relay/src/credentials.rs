@@ -1,0 +1,49 @@
+//! Time-limited credentials, as in draft-uberti-behave-turn-rest and coturn's `use-auth-secret`.
+
+use std::fmt;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::Mac;
+
+use crate::wire::hmac_sha1;
+
+/// A login for the relay. Nothing is stored: the relay derives the password from the username.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Credentials {
+    /// The expiry in Unix seconds, a colon, and the user.
+    pub username: String,
+    /// What `RTCIceServer` calls `credential`.
+    pub password: String,
+}
+
+impl Credentials {
+    /// A login that can make allocations until `expiry`, and keep them alive after it.
+    ///
+    /// `user` crosses the network in the clear. The relay refuses usernames over 512 bytes.
+    pub fn mint(secret: &str, user: &str, expiry: SystemTime) -> Self {
+        let username = format!("{}:{user}", unix_seconds(expiry));
+        Self { password: password(secret, &username), username }
+    }
+}
+
+/// Leaves out the password.
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credentials").field("username", &self.username).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn password(secret: &str, username: &str) -> String {
+    let mac = hmac_sha1(secret.as_bytes()).chain_update(username);
+    BASE64_STANDARD.encode(mac.finalize().into_bytes())
+}
+
+/// The expiry in a username, in Unix seconds. The user after it is optional.
+pub(crate) fn expiry(username: &str) -> Option<u64> {
+    username.split(':').next()?.parse().ok()
+}
+
+pub(crate) fn unix_seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}

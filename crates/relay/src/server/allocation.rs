@@ -1,0 +1,100 @@
+//! One client's relayed address, with its permissions and channels.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use rtc_stun::error_code::{CODE_BAD_REQUEST, CODE_INSUFFICIENT_CAPACITY, ErrorCode};
+use rtc_stun::message::TransactionId;
+
+use super::peer_filter::Reach;
+use super::{Client, RelayPort};
+use crate::limits::{CHANNEL_LIFETIME, MAX_CHANNELS, MAX_PERMISSIONS, PERMISSION_LIFETIME};
+use crate::wire::ChannelNumber;
+
+pub(super) struct Allocation {
+    pub(super) client: Client,
+    /// As the client was told it; behind a NAT the socket has another IP.
+    pub(super) relayed: SocketAddr,
+    pub(super) username: Box<str>,
+    /// The Allocate that made it and the lifetime granted, to answer a retransmission alike.
+    pub(super) made_by: (TransactionId, Duration),
+    pub(super) peers: Peers,
+}
+
+impl Allocation {
+    pub(super) fn port(&self) -> RelayPort {
+        RelayPort(self.relayed.port())
+    }
+}
+
+struct Permission {
+    ip: IpAddr,
+    /// The filter's verdict, kept so that no packet has to ask for it.
+    reach: Reach,
+    expires: Duration,
+}
+
+struct Channel {
+    number: ChannelNumber,
+    peer: SocketAddr,
+    expires: Duration,
+}
+
+/// Permissions and channels. They need no timers: look-ups pass over what has expired, and the
+/// next change clears it out. A browser has a handful of each, so they are lists.
+#[derive(Default)]
+pub(super) struct Peers {
+    permissions: Vec<Permission>,
+    channels: Vec<Channel>,
+}
+
+impl Peers {
+    pub(super) fn permission(&self, ip: IpAddr, now: Duration) -> Option<Reach> {
+        self.permissions.iter().find(|p| p.ip == ip && now < p.expires).map(|p| p.reach)
+    }
+
+    pub(super) fn peer_on(&self, number: ChannelNumber, now: Duration) -> Option<SocketAddr> {
+        self.channels.iter().find(|c| c.number == number && now < c.expires).map(|c| c.peer)
+    }
+
+    pub(super) fn channel_to(&self, peer: SocketAddr, now: Duration) -> Option<ChannelNumber> {
+        self.channels.iter().find(|c| c.peer == peer && now < c.expires).map(|c| c.number)
+    }
+
+    /// Installs or refreshes a permission for all of `peers`, which are distinct, or for none.
+    pub(super) fn permit(
+        &mut self,
+        peers: &[(IpAddr, Reach)],
+        now: Duration,
+    ) -> Result<(), ErrorCode> {
+        let stays = |p: &Permission| now < p.expires && peers.iter().all(|&(ip, _)| ip != p.ip);
+        if self.permissions.iter().filter(|p| stays(p)).count() + peers.len() > MAX_PERMISSIONS {
+            return Err(CODE_INSUFFICIENT_CAPACITY);
+        }
+        let expires = now + PERMISSION_LIFETIME;
+        self.permissions.retain(stays);
+        self.permissions.extend(peers.iter().map(|&(ip, reach)| Permission { ip, reach, expires }));
+        Ok(())
+    }
+
+    /// Binds or refreshes a channel, and the permission that goes with it (RFC 8656 §12.2).
+    pub(super) fn bind(
+        &mut self,
+        number: ChannelNumber,
+        peer: SocketAddr,
+        reach: Reach,
+        now: Duration,
+    ) -> Result<(), ErrorCode> {
+        self.channels.retain(|c| now < c.expires);
+        if self.channels.iter().any(|c| (c.number == number) != (c.peer == peer)) {
+            return Err(CODE_BAD_REQUEST);
+        }
+        if self.channels.iter().filter(|c| c.number != number).count() >= MAX_CHANNELS {
+            return Err(CODE_INSUFFICIENT_CAPACITY);
+        }
+        self.permit(&[(peer.ip(), reach)], now)?;
+        self.channels.retain(|c| c.number != number);
+        self.channels.push(Channel { number, peer, expires: now + CHANNEL_LIFETIME });
+        Ok(())
+    }
+}

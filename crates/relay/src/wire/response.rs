@@ -1,0 +1,79 @@
+//! The answer to a request.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use hmac::Mac;
+use rtc_stun::attributes::{ATTR_MESSAGE_INTEGRITY, AttrType};
+use rtc_stun::error_code::ErrorCode;
+use rtc_stun::fingerprint::FINGERPRINT;
+use rtc_stun::message::{
+    CLASS_ERROR_RESPONSE, CLASS_SUCCESS_RESPONSE, Message, MessageClass, MessageType, Setter,
+};
+use rtc_stun::uattrs::UnknownAttributes;
+use rtc_stun::xoraddr::XorMappedAddress;
+use rtc_turn::proto::lifetime::Lifetime;
+use rtc_turn::proto::relayaddr::RelayedAddress;
+
+use super::{Key, Stun};
+
+pub(crate) struct Response {
+    message: Message,
+    /// A client that sends a fingerprint may need one to recognise the answer.
+    fingerprint: bool,
+}
+
+impl Response {
+    pub(crate) fn success(request: &Stun) -> Self {
+        Self::new(request, CLASS_SUCCESS_RESPONSE)
+    }
+
+    pub(crate) fn error(request: &Stun, code: ErrorCode) -> Self {
+        Self::new(request, CLASS_ERROR_RESPONSE).with(code)
+    }
+
+    fn new(request: &Stun, class: MessageClass) -> Self {
+        let mut message = Message::new();
+        message.typ = MessageType::new(request.kind.method, class);
+        message.transaction_id = request.id;
+        message.write_header();
+        Self { message, fingerprint: request.has_fingerprint }
+    }
+
+    pub(crate) fn mapped(self, address: SocketAddr) -> Self {
+        self.with(XorMappedAddress { ip: address.ip(), port: address.port() })
+    }
+
+    pub(crate) fn relayed(self, address: SocketAddr) -> Self {
+        self.with(RelayedAddress { ip: address.ip(), port: address.port() })
+    }
+
+    pub(crate) fn lifetime(self, lifetime: Duration) -> Self {
+        self.with(Lifetime(lifetime))
+    }
+
+    pub(crate) fn unknown(self, attributes: Vec<AttrType>) -> Self {
+        self.with(UnknownAttributes(attributes))
+    }
+
+    pub(crate) fn text(mut self, kind: AttrType, text: &str) -> Self {
+        self.message.add(kind, text.as_bytes());
+        self
+    }
+
+    /// No attribute may be added after this.
+    pub(crate) fn signed(mut self, key: &Key) -> Self {
+        let tag = key.mac(&self.message.raw).finalize().into_bytes();
+        self.message.add(ATTR_MESSAGE_INTEGRITY, &tag);
+        self
+    }
+
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        if self.fingerprint { self.with(FINGERPRINT) } else { self }.message.raw
+    }
+
+    fn with(mut self, attribute: impl Setter) -> Self {
+        attribute.add_to(&mut self.message).expect("only an error code outside the RFCs can fail");
+        self
+    }
+}
