@@ -2,9 +2,13 @@
 //!
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
+mod records;
+
 use std::path::Path;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
+
+pub use records::{Record, RecordUsage};
 
 /// Why the database could not do what was asked.
 #[derive(Debug, thiserror::Error)]

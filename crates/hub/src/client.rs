@@ -1,0 +1,79 @@
+//! A connection that has logged in.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use crate::outbox::{Frame, Outbox};
+use crate::wire::{EventAction, EventMessage};
+
+/// Names one connection. A hub never uses an id twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId(pub(crate) u64);
+
+/// Who a connection logged in as.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct User {
+    /// After an open login, the `username` that the client chose, or `open`.
+    pub id: String,
+    /// Whether anything vouches for `id`. An open login never does.
+    pub authenticated: bool,
+}
+
+/// A handle on a connection that has logged in. It is cheap to clone, and harmless to keep after
+/// the connection has closed.
+#[derive(Clone)]
+pub struct Client(Arc<Inner>);
+
+struct Inner {
+    id: ClientId,
+    user: User,
+    address: IpAddr,
+    outbox: Arc<Outbox>,
+}
+
+impl Client {
+    pub(crate) fn new(id: ClientId, user: User, address: IpAddr, outbox: Arc<Outbox>) -> Self {
+        Self(Arc::new(Inner { id, user, address, outbox }))
+    }
+
+    /// Which connection this is.
+    pub fn id(&self) -> ClientId {
+        self.0.id
+    }
+
+    /// Who it logged in as.
+    pub fn user(&self) -> &User {
+        &self.0.user
+    }
+
+    /// Where it connected from.
+    pub fn address(&self) -> IpAddr {
+        self.0.address
+    }
+
+    /// Sends an event to this connection alone, whether or not it subscribed. `json` must be JSON
+    /// text. Never waits and never calls a provider, so it is safe under a provider's own lock.
+    pub fn emit(&self, name: &str, json: &str) {
+        self.outbox().send(&Frame::message(EventMessage {
+            name: name.to_owned(),
+            data: Some(json.to_owned()),
+            ..EventMessage::new(EventAction::Emit)
+        }));
+    }
+
+    pub(crate) fn outbox(&self) -> &Arc<Outbox> {
+        &self.0.outbox
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Inner { id, user, address, .. } = &*self.0;
+        f.debug_struct("Client")
+            .field("id", id)
+            .field("user", user)
+            .field("address", address)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,5 @@
+CREATE TABLE records (
+    name    TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    data    TEXT NOT NULL -- a JSON object or array
+);
