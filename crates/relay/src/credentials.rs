@@ -8,17 +8,18 @@ use hmac::Mac;
 
 use crate::wire::hmac_sha1;
 
-/// A login for the relay. Nothing is stored: the relay derives the password from the username.
+/// A login for the relay.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Credentials {
-    /// The expiry in Unix seconds, a colon, and the user.
+    /// In a minted login: the expiry in Unix seconds, a colon, and the user.
     pub username: String,
     /// What `RTCIceServer` calls `credential`.
     pub password: String,
 }
 
 impl Credentials {
-    /// A login that can make allocations until `expiry`, and keep them alive after it.
+    /// A login that can make allocations until `expiry`, and keep them alive after it. Nothing is
+    /// stored: the relay derives the password from the username.
     ///
     /// `user` crosses the network in the clear. The relay refuses usernames over 512 bytes.
     pub fn mint(secret: &str, user: &str, expiry: SystemTime) -> Self {
@@ -39,9 +40,11 @@ pub(crate) fn password(secret: &str, username: &str) -> String {
     BASE64_STANDARD.encode(mac.finalize().into_bytes())
 }
 
-/// The expiry in a username, in Unix seconds. The user after it is optional.
-pub(crate) fn expiry(username: &str) -> Option<u64> {
-    username.split(':').next()?.parse().ok()
+/// The expiry in a username, in Unix seconds, and the user. As in coturn, the user may be missing,
+/// and may come first unless it is a number.
+pub(crate) fn split(username: &str) -> Option<(u64, &str)> {
+    let (first, second) = username.split_once(':').unwrap_or((username, ""));
+    first.parse().map(|at| (at, second)).or_else(|_| second.parse().map(|at| (at, first))).ok()
 }
 
 pub(crate) fn unix_seconds(time: SystemTime) -> u64 {

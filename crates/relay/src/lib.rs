@@ -1,7 +1,7 @@
 //! A STUN (RFC 8489) and TURN (RFC 8656) relay. It knows nothing of games, rooms or HTTP.
 //!
-//! `wire` reads and writes messages. `server` is the protocol: it has no socket, clock or system
-//! randomness. `driver` gives it all three, on a thread of its own. Every bound is in `limits`.
+//! `wire` reads and writes messages. [`server`] is the protocol: it has no socket, clock or system
+//! randomness. `driver` gives it all three, on threads of its own. Every bound is in `limits`.
 //!
 //! ```
 //! use std::time::{Duration, SystemTime};
@@ -18,10 +18,12 @@ mod config;
 mod credentials;
 mod driver;
 mod limits;
-mod server;
+pub mod server;
+mod stats;
 mod wire;
 
-pub use config::Config;
+pub use config::{Config, Quotas, Tls};
 pub use credentials::Credentials;
 pub use driver::{Relay, StartError};
 pub use ipnet::IpNet;
+pub use stats::{Dropped, Refusal, Stats, Traffic};

@@ -1,43 +1,57 @@
-//! Runs the server on real sockets, on a thread of its own: an async runtime would cost more per
+//! Runs the server on real sockets, on threads of its own: an async runtime would cost more per
 //! packet, and let the rest of the program delay them.
+//!
+//! All threads share one [`Server`](crate::server::Server) under one lock. A thread reads a batch,
+//! holds the lock while the server decides what becomes of it, and sends afterwards. The system
+//! calls are nearly all of a packet's cost, and they run in parallel.
+//!
+//! There is a worker for each core, and one more, the door. It accepts connections and keeps them
+//! until they have an allocation, so that TLS handshakes and strangers delay no packet.
 
+mod connection;
+mod door;
+mod inbox;
 #[cfg(target_os = "linux")]
 mod linux;
+mod listeners;
 mod outbox;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
-mod sockets;
+mod shared;
 mod worker;
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use mio::Waker;
+use mio::{Poll, Waker};
 
+use self::door::Door;
 #[cfg(target_os = "linux")]
 use self::linux as platform;
+use self::listeners::{Listeners, UdpListener};
 #[cfg(not(target_os = "linux"))]
 use self::portable as platform;
-use self::sockets::Listener;
+use self::shared::{Event, Shared};
 use self::worker::Worker;
-use crate::Config;
+use crate::limits::MAX_THREADS;
+use crate::{Config, Stats};
 
 /// Why a [`Relay`] did not start.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    /// The listening address is in use, privileged, or not this host's.
-    #[error("the relay cannot listen on UDP {address}: {source}")]
+    /// A listening address is in use, privileged, or not this host's.
+    #[error("the relay cannot listen on {transport} {address}: {source}")]
     Bind {
+        /// "UDP", "TCP" or "TLS".
+        transport: &'static str,
         /// The address that was asked for.
         address: SocketAddr,
         /// The system's reason.
         source: io::Error,
     },
-    /// The listening or the public address is IPv6.
-    #[error("the relay cannot use the IPv6 address {0}: give it an IPv4 address")]
-    Ipv6(IpAddr),
     /// The range of relay ports is empty or holds port 0.
     #[error("the relay ports {}-{} are no range: give the lower first, from 1 up", .0.start(), .0.end())]
     RelayPorts(RangeInclusive<u16>),
@@ -49,93 +63,118 @@ pub enum StartError {
     System(#[from] io::Error),
 }
 
-/// A running relay. Dropping it stops its thread and closes all its ports.
-#[derive(Debug)]
+/// A running relay. Dropping it stops its threads and closes all its ports.
 pub struct Relay {
     local_addr: SocketAddr,
-    stop: Waker,
-    thread: Option<JoinHandle<()>>,
+    tls_port: Option<u16>,
+    shared: Arc<Shared>,
+    threads: Vec<(Waker, JoinHandle<()>)>,
 }
 
 impl Relay {
-    /// Binds the listening port and starts to serve. Needs no async runtime.
+    /// Binds the listening ports and starts to serve. Needs no async runtime.
     pub fn start(config: Config) -> Result<Self, StartError> {
-        check(&config)?;
-        let address = config.listen;
-        let listener =
-            Listener::bind(address).map_err(|source| StartError::Bind { address, source })?;
-        let local_addr = listener.address;
-        let (worker, stop) = Worker::new(&config, listener)?;
-        let thread = thread::Builder::new().name("relay".into()).spawn(move || {
-            if let Err(error) = worker.run() {
-                tracing::error!(%error, "the relay has stopped: it cannot wait for its sockets");
-            }
-        })?;
-        Ok(Self { local_addr, stop, thread: Some(thread) })
+        if config.relay_ports.is_empty() || config.relay_ports.contains(&0) {
+            return Err(StartError::RelayPorts(config.relay_ports));
+        }
+        if config.secrets.is_empty() || config.secrets.iter().any(String::is_empty) {
+            return Err(StartError::Secret);
+        }
+        let threads = config.threads.or_else(|| thread::available_parallelism().ok());
+        let threads = threads.map_or(1, |n| n.get().min(MAX_THREADS));
+        let Listeners { address, tls_port, udp, acceptors } = Listeners::bind(&config)?;
+
+        let polls = (0..threads).map(|_| Poll::new()).collect::<io::Result<Vec<_>>>()?;
+        let shared = Arc::new(Shared::new(&config, &polls)?);
+        let mut relay = Self { local_addr: address, tls_port, shared, threads: Vec::new() };
+        for (index, poll) in polls.into_iter().enumerate() {
+            let listeners = udp.iter().map(|listener| listener.for_worker(index, poll.registry()));
+            let listeners = listeners.collect::<io::Result<_>>()?;
+            relay.spawn(poll, listeners, None)?;
+        }
+        let poll = Poll::new()?;
+        let door = Door::new(acceptors, poll.registry())?;
+        relay.spawn(poll, udp, Some(door))?;
+        Ok(relay)
     }
 
-    /// The listening address, with the port that the system chose if 0 was asked for.
+    /// The address for UDP and TCP, with the port that the system chose if 0 was asked for.
     pub fn local_addr(&self) -> SocketAddr {
         self.local_addr
+    }
+
+    /// The port for TLS, if there is one.
+    pub fn tls_port(&self) -> Option<u16> {
+        self.tls_port
+    }
+
+    /// The counters as they stand.
+    pub fn stats(&self) -> Stats {
+        self.shared.lock().server.stats()
+    }
+
+    /// Refuses new allocations while [`Stats::bytes_sent`] is at least `bytes`. Others go on.
+    pub fn set_traffic_limit(&self, bytes: u64) {
+        self.shared.lock().server.set_traffic_limit(bytes);
+    }
+
+    fn spawn(&mut self, poll: Poll, udp: Vec<UdpListener>, door: Option<Door>) -> io::Result<()> {
+        let stop = Waker::new(poll.registry(), Event::Stop.token())?;
+        let shared = Arc::clone(&self.shared);
+        let name = if door.is_some() { "relay-door" } else { "relay" };
+        let thread = thread::Builder::new().name(name.into()).spawn(move || {
+            if let Err(error) = Worker::new(&shared, udp).run(poll, door) {
+                tracing::error!(%error, "a relay thread has stopped: it cannot wait for sockets");
+            }
+        })?;
+        self.threads.push((stop, thread));
+        Ok(())
     }
 }
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        if self.stop.wake().is_ok()
-            && let Some(thread) = self.thread.take()
-        {
-            // A panic on that thread has been printed already.
-            let _ = thread.join();
+        for (stop, thread) in self.threads.drain(..) {
+            if stop.wake().is_ok() {
+                // A panic on that thread has been printed already.
+                let _ = thread.join();
+            }
         }
     }
-}
-
-fn check(config: &Config) -> Result<(), StartError> {
-    if let Some(ip) = config.public_ip.into_iter().chain([config.listen.ip()]).find(IpAddr::is_ipv6)
-    {
-        return Err(StartError::Ipv6(ip));
-    }
-    if config.relay_ports.is_empty() || config.relay_ports.contains(&0) {
-        return Err(StartError::RelayPorts(config.relay_ports.clone()));
-    }
-    if config.secrets.is_empty() || config.secrets.iter().any(String::is_empty) {
-        return Err(StartError::Secret);
-    }
-    Ok(())
 }
 
 /// The two platform modules must behave alike.
 #[cfg(test)]
 mod tests {
+    use crate::server::Client;
+
     macro_rules! platform_test {
         ($name:ident, $platform:ident) => {
             #[test]
             fn $name() {
                 use super::$platform::{Receiver, Sender};
                 let any_port = "127.0.0.1:0".parse().unwrap();
-                let mut listener = super::Listener::bind(any_port).unwrap();
+                let mut poll = mio::Poll::new().unwrap();
+                let listener = super::UdpListener::bind(any_port).unwrap();
+                let listener = listener.for_worker(0, poll.registry()).unwrap();
                 let socket = std::net::UdpSocket::bind(any_port).unwrap();
                 let patience = Some(std::time::Duration::from_secs(30));
                 socket.set_read_timeout(patience).unwrap();
-                let mut poll = mio::Poll::new().unwrap();
-                let (token, readable) = (mio::Token(0), mio::Interest::READABLE);
-                poll.registry().register(&mut listener.socket, token, readable).unwrap();
 
                 socket.send_to(b"ping", listener.address).unwrap();
                 poll.poll(&mut mio::Events::with_capacity(1), patience).unwrap();
-                let mut outbox = super::outbox::Outbox::default();
-                let more = Receiver::new().read_clients(&listener, |client, bytes| {
-                    // The system refuses port 0, which must not cost the next datagram.
-                    outbox.push(crate::server::Client { remote: any_port, ..client }, &[bytes]);
-                    outbox.push(client, &[bytes, b"-pong"]);
-                });
-                assert!(!more);
-                Sender::new().send(&listener, &outbox);
+                let mut inbox = super::inbox::Inbox::new();
+                assert!(!Receiver::new().read_clients(&listener, &mut inbox));
+                let (remote, _, ping) = inbox.iter().next().unwrap();
+                let client = Client { remote, local: listener.address, connection: None };
+                // The system refuses port 0, which must not cost the next datagram.
+                let refused = Client { remote: any_port, ..client };
+                let datagrams = [(refused, ping), (client, ping)];
+                assert_eq!(Sender::new().send(&listener, datagrams.into_iter()), 1);
 
                 let mut buffer = [0; 16];
                 let length = socket.recv(&mut buffer).unwrap();
-                assert_eq!(&buffer[..length], b"ping-pong");
+                assert_eq!(&buffer[..length], b"ping");
             }
         };
     }

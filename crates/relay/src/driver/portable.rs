@@ -5,47 +5,43 @@
 //! one network.
 
 use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use mio::net::UdpSocket;
 
-use super::outbox::Outbox;
-use super::sockets::Listener;
-use crate::limits::{BATCH, MAX_DATAGRAM};
+use super::inbox::{Envelope, Inbox};
+use super::listeners::UdpListener;
+use crate::limits::MAX_DATAGRAM;
 use crate::server::Client;
+use crate::wire::Family;
 
-/// A thread's receive buffer.
-pub(super) struct Receiver {
-    buffer: Vec<u8>,
-}
+pub(super) struct Receiver;
 
 impl Receiver {
     pub(super) fn new() -> Self {
-        Self { buffer: vec![0; MAX_DATAGRAM] }
+        Self
     }
 
-    /// Reads one batch, and says whether more may be waiting.
-    pub(super) fn read_clients(
-        &mut self,
-        listener: &Listener,
-        mut handle: impl FnMut(Client, &[u8]),
-    ) -> bool {
-        self.read_peers(&listener.socket, |remote, bytes| {
-            if let Ok(local) = local_address(listener, remote) {
-                handle(Client { remote, local }, bytes);
-            }
-        })
+    /// Fills the inbox anew, and says whether more may be waiting.
+    pub(super) fn read_clients(&mut self, listener: &UdpListener, inbox: &mut Inbox) -> bool {
+        let more = self.read_peers(&listener.socket, listener.family(), inbox);
+        if listener.is_wildcard() {
+            inbox.envelopes.retain_mut(|envelope| {
+                envelope.to = route_to(envelope.from, listener).ok();
+                envelope.to.is_some()
+            });
+        }
+        more
     }
 
-    /// Reads one batch, and says whether more may be waiting.
-    pub(super) fn read_peers(
-        &mut self,
-        socket: &UdpSocket,
-        mut handle: impl FnMut(SocketAddr, &[u8]),
-    ) -> bool {
-        for _ in 0..BATCH {
-            match socket.recv_from(&mut self.buffer) {
-                Ok((length, from)) => handle(from, &self.buffer[..length]),
+    /// Fills the inbox anew, and says whether more may be waiting.
+    pub(super) fn read_peers(&mut self, port: &UdpSocket, _: Family, inbox: &mut Inbox) -> bool {
+        inbox.envelopes.clear();
+        for (slot, buffer) in inbox.buffers.chunks_exact_mut(MAX_DATAGRAM).enumerate() {
+            match port.recv_from(buffer) {
+                Ok((length, from)) => {
+                    inbox.envelopes.push(Envelope { slot, length, from, to: None })
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
                 // Some systems report here that an earlier datagram bounced.
                 Err(_) => {}
@@ -55,14 +51,11 @@ impl Receiver {
     }
 }
 
-fn local_address(listener: &Listener, remote: SocketAddr) -> io::Result<SocketAddr> {
-    if !listener.is_wildcard() {
-        return Ok(listener.address);
-    }
-    // Connecting a UDP socket looks up the route and sends nothing.
+/// Connecting a UDP socket looks up the route and sends nothing.
+fn route_to(remote: SocketAddr, listener: &UdpListener) -> io::Result<IpAddr> {
     let probe = std::net::UdpSocket::bind((listener.address.ip(), 0))?;
     probe.connect(remote)?;
-    Ok(SocketAddr::new(probe.local_addr()?.ip(), listener.address.port()))
+    Ok(probe.local_addr()?.ip())
 }
 
 pub(super) struct Sender;
@@ -72,10 +65,13 @@ impl Sender {
         Self
     }
 
-    pub(super) fn send(&mut self, listener: &Listener, outbox: &Outbox) {
-        for (client, bytes) in outbox.iter() {
-            // A full buffer or a missing route is packet loss.
-            let _ = listener.socket.send_to(bytes, client.remote);
-        }
+    /// Returns how many datagrams the system refused.
+    pub(super) fn send<'a>(
+        &mut self,
+        listener: &UdpListener,
+        datagrams: impl Iterator<Item = (Client, &'a [u8])>,
+    ) -> u64 {
+        datagrams.filter(|(to, bytes)| listener.socket.send_to(bytes, to.remote).is_err()).count()
+            as u64
     }
 }

@@ -1,104 +1,168 @@
 //! The event loop of a relay thread.
 
 use std::io;
-use std::net::IpAddr;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
-use mio::{Events, Interest, Poll, Registry, Waker};
+use mio::{Events, Poll};
 
+use super::connection::{Connection, Ended, ReadBuffers};
+use super::door::Door;
+use super::inbox::Inbox;
+use super::listeners::UdpListener;
+use super::outbox::{Losses, Outbox};
 use super::platform::Receiver;
-use super::sockets::{Listener, Sockets, Source};
-use crate::Config;
-use crate::credentials::unix_seconds;
-use crate::limits::{HOST_ADDRESSES_LIFETIME, MAX_EVENTS};
-use crate::server::{Now, Seed, Server};
+use super::shared::{Event, Shared};
+use crate::Dropped;
+use crate::limits::{HOUSEKEEPING_INTERVAL, MAX_EVENTS, MAX_WAITING_BYTES};
+use crate::server::{Client, ConnectionId, Network, Now, RelayPort};
+use crate::wire::Family;
 
-/// All that can fail to be made, made before the thread starts so that the caller hears of it.
-pub(super) struct Worker {
-    poll: Poll,
-    registry: Registry,
-    listener: Listener,
-    server: Server,
+pub(super) struct Worker<'a> {
+    shared: &'a Shared,
+    listeners: Vec<UdpListener>,
+    receiver: Receiver,
+    inbox: Inbox,
+    buffers: ReadBuffers,
+    outbox: Outbox,
+    /// Read once for each wake-up.
+    now: Now,
 }
 
-impl Worker {
-    /// Returns the worker, and what to wake to end it.
-    pub(super) fn new(config: &Config, mut listener: Listener) -> io::Result<(Self, Waker)> {
-        let poll = Poll::new()?;
-        let registry = poll.registry().try_clone()?;
-        let stop = Waker::new(&registry, Source::Stop.token())?;
-        registry.register(&mut listener.socket, Source::Listener.token(), Interest::READABLE)?;
-
-        let mut seed = Seed::default();
-        getrandom::fill(&mut seed).map_err(|error| io::Error::other(error.to_string()))?;
-        let mut server = Server::new(config, &seed);
-        server.set_host_addresses(host_addresses()?);
-        Ok((Self { poll, registry, listener, server }, stop))
+impl<'a> Worker<'a> {
+    pub(super) fn new(shared: &'a Shared, listeners: Vec<UdpListener>) -> Self {
+        Self {
+            shared,
+            listeners,
+            receiver: Receiver::new(),
+            inbox: Inbox::new(),
+            buffers: ReadBuffers::new(),
+            outbox: Outbox::new(),
+            now: shared.now(),
+        }
     }
 
-    pub(super) fn run(self) -> io::Result<()> {
-        let Self { mut poll, registry, listener, mut server } = self;
-        let mut sockets = Sockets::new(registry, listener);
-        let mut receiver = Receiver::new();
+    pub(super) fn run(mut self, mut poll: Poll, mut door: Option<Door>) -> io::Result<()> {
         let mut events = Events::with_capacity(MAX_EVENTS);
         // A socket gets one batch a turn, so that a flood on it starves no other. It is reported
         // only once, and so stays in this list until it has run dry.
-        let mut ready = Vec::new();
-        let started = Instant::now();
-        let mut addresses_read = Duration::ZERO;
-
+        let mut ready = Vec::with_capacity(MAX_EVENTS);
+        let idle = door.as_ref().map(|_| HOUSEKEEPING_INTERVAL);
+        let mut housekeeping = Duration::ZERO;
         loop {
-            let timeout = if ready.is_empty() {
-                server.next_deadline().map(|deadline| deadline.saturating_sub(started.elapsed()))
-            } else {
-                Some(Duration::ZERO)
-            };
-            match poll.poll(&mut events, timeout) {
+            let busy = !ready.is_empty();
+            match poll.poll(&mut events, if busy { Some(Duration::ZERO) } else { idle }) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 result => result?,
             }
-            ready.extend(events.iter().map(|event| Source::of(event.token())));
-            ready.sort_unstable();
-            ready.dedup();
-            if ready.first() == Some(&Source::Stop) {
+            ready.extend(events.iter().map(|event| Event::of(event.token())));
+            if busy {
+                ready.sort_unstable();
+                ready.dedup();
+            }
+            if ready.contains(&Event::Stop) {
                 return Ok(());
             }
-
-            let now = Now { uptime: started.elapsed(), unix: unix_seconds(SystemTime::now()) };
-            server.advance(now, &mut sockets);
-            if now.uptime >= addresses_read + HOST_ADDRESSES_LIFETIME {
-                addresses_read = now.uptime;
-                // Out of file descriptors, the old list is the best there is.
-                if let Ok(addresses) = host_addresses() {
-                    server.set_host_addresses(addresses);
-                }
+            self.now = self.shared.now();
+            if let Some(door) = door.as_mut().filter(|_| self.now.uptime >= housekeeping) {
+                housekeeping = self.now.uptime + HOUSEKEEPING_INTERVAL;
+                self.shared.serve(self.now, &mut self.outbox, |_, _| {});
+                door.watch_addresses(self.shared, self.now);
+                ready.push(Event::Acceptors);
             }
-            ready.retain(|&source| read(source, &mut receiver, &mut server, &mut sockets));
-            sockets.flush();
+            ready.retain(|&event| self.handle(event, door.as_mut()));
+            self.flush();
         }
     }
-}
 
-/// Gives the server one batch from a socket, and says whether more may be waiting.
-fn read(
-    source: Source,
-    receiver: &mut Receiver,
-    server: &mut Server,
-    sockets: &mut Sockets,
-) -> bool {
-    match source {
-        Source::Stop => false,
-        Source::Listener => receiver.read_clients(&sockets.listener(), |client, bytes| {
-            server.handle_client(client, bytes, sockets);
-        }),
-        Source::Port(port) => sockets.port(port).is_some_and(|socket| {
-            receiver.read_peers(&socket, |peer, bytes| {
-                server.handle_peer(port, peer, bytes, sockets);
-            })
-        }),
+    /// Gives the server one batch from a socket, and says whether more may be waiting.
+    fn handle(&mut self, event: Event, door: Option<&mut Door>) -> bool {
+        if self.outbox.is_full() {
+            self.flush();
+        }
+        match event {
+            Event::Stop => false,
+            Event::Acceptors => {
+                door.is_some_and(|door| door.accept(self.shared, self.now, &mut self.outbox))
+            }
+            Event::Listener(family) => self.read_listener(family),
+            Event::Port(port) => self.read_port(port),
+            Event::Connection(id) => self.read_connection(id, door.as_deref()),
+        }
     }
-}
 
-fn host_addresses() -> io::Result<Vec<IpAddr>> {
-    Ok(if_addrs::get_if_addrs()?.iter().map(if_addrs::Interface::ip).collect())
+    fn read_listener(&mut self, family: Family) -> bool {
+        let Some(listener) = self.listeners.iter().find(|l| l.family() == family) else {
+            return false;
+        };
+        let more = self.receiver.read_clients(listener, &mut self.inbox);
+        self.shared.serve(self.now, &mut self.outbox, |server, wires| {
+            for (remote, to, bytes) in self.inbox.iter() {
+                let local = to.map_or(listener.address, |ip| (ip, listener.address.port()).into());
+                server.handle_client(Client { remote, local, connection: None }, bytes, wires);
+            }
+        });
+        more
+    }
+
+    fn read_port(&mut self, port: RelayPort) -> bool {
+        let Some(open) = self.shared.lock().ports.get(port) else { return false };
+        let more = self.receiver.read_peers(&open.socket, open.family, &mut self.inbox);
+        self.shared.serve(self.now, &mut self.outbox, |server, wires| {
+            for (peer, _, bytes) in self.inbox.iter() {
+                server.handle_peer(port, peer, bytes, wires);
+            }
+        });
+        more
+    }
+
+    fn read_connection(&mut self, id: ConnectionId, door: Option<&Door>) -> bool {
+        let Some(connection) = self.shared.lock().connections.get(&id).cloned() else {
+            return false;
+        };
+        connection.resume();
+        self.read_stream(&connection, door).unwrap_or_else(|ended| {
+            self.shared.serve(self.now, &mut self.outbox, |server, wires| {
+                match ended {
+                    Ended::Closed => {}
+                    Ended::TlsFailed => server.count(Dropped::TlsFailed, 1),
+                    Ended::NotTurn => server.count(Dropped::Malformed, 1),
+                }
+                server.handle_disconnect(connection.client, wires);
+                wires.close_connection(id);
+            });
+            false
+        })
+    }
+
+    fn read_stream(&mut self, connection: &Connection, door: Option<&Door>) -> Result<bool, Ended> {
+        let Some(bytes) = connection.read(&mut self.buffers)? else { return Ok(false) };
+        let client = connection.client;
+        let mut framer = connection.framer.lock();
+        let has_allocation = self.shared.serve(self.now, &mut self.outbox, |server, wires| {
+            // The server may have hung up meanwhile, and must hear no more of this client.
+            if !wires.has_connection(connection.id) {
+                return Err(Ended::Closed);
+            }
+            let fed = framer.feed(bytes, |message| server.handle_client(client, message, wires));
+            fed.map(|()| server.has_allocation(client)).map_err(|_| Ended::NotTurn)
+        })?;
+        if !has_allocation && framer.unfinished() > MAX_WAITING_BYTES {
+            return Err(Ended::NotTurn);
+        }
+        let Some(door) = door.filter(|_| has_allocation) else { return Ok(true) };
+        // The reply to the Allocate has to leave before any that the next thread makes.
+        self.flush();
+        let worker = self.shared.worker_for(connection.id.0);
+        connection.hand_over(&door.registry, worker).map_err(|_| Ended::Closed)?;
+        Ok(false)
+    }
+
+    fn flush(&mut self) {
+        let losses = self.outbox.flush(&self.listeners);
+        if losses != Losses::default() {
+            let server = &mut self.shared.lock().server;
+            server.count(Dropped::SendFailed, losses.failed);
+            server.count(Dropped::StalledClient, losses.stalled);
+        }
+    }
 }

@@ -3,11 +3,12 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use rtc_stun::error_code::{CODE_BAD_REQUEST, CODE_INSUFFICIENT_CAPACITY, ErrorCode};
 use rtc_stun::message::TransactionId;
 
 use super::peer_filter::Reach;
+use super::rate::Allowance;
 use super::{Client, RelayPort};
+use crate::Refusal;
 use crate::limits::{CHANNEL_LIFETIME, MAX_CHANNELS, MAX_PERMISSIONS, PERMISSION_LIFETIME};
 use crate::wire::ChannelNumber;
 
@@ -16,9 +17,14 @@ pub(super) struct Allocation {
     /// As the client was told it; behind a NAT the socket has another IP.
     pub(super) relayed: SocketAddr,
     pub(super) username: Box<str>,
+    /// Whose quota it counts against.
+    pub(super) user: Box<str>,
     /// The Allocate that made it and the lifetime granted, to answer a retransmission alike.
     pub(super) made_by: (TransactionId, Duration),
     pub(super) peers: Peers,
+    /// The byte rates are apart, so that a peer's flood does not stop the client from sending.
+    pub(super) sending: Allowance,
+    pub(super) receiving: Allowance,
 }
 
 impl Allocation {
@@ -66,10 +72,10 @@ impl Peers {
         &mut self,
         peers: &[(IpAddr, Reach)],
         now: Duration,
-    ) -> Result<(), ErrorCode> {
+    ) -> Result<(), Refusal> {
         let stays = |p: &Permission| now < p.expires && peers.iter().all(|&(ip, _)| ip != p.ip);
         if self.permissions.iter().filter(|p| stays(p)).count() + peers.len() > MAX_PERMISSIONS {
-            return Err(CODE_INSUFFICIENT_CAPACITY);
+            return Err(Refusal::TooManyPeers);
         }
         let expires = now + PERMISSION_LIFETIME;
         self.permissions.retain(stays);
@@ -84,13 +90,13 @@ impl Peers {
         peer: SocketAddr,
         reach: Reach,
         now: Duration,
-    ) -> Result<(), ErrorCode> {
+    ) -> Result<(), Refusal> {
         self.channels.retain(|c| now < c.expires);
         if self.channels.iter().any(|c| (c.number == number) != (c.peer == peer)) {
-            return Err(CODE_BAD_REQUEST);
+            return Err(Refusal::BadRequest);
         }
         if self.channels.iter().filter(|c| c.number != number).count() >= MAX_CHANNELS {
-            return Err(CODE_INSUFFICIENT_CAPACITY);
+            return Err(Refusal::TooManyPeers);
         }
         self.permit(&[(peer.ip(), reach)], now)?;
         self.channels.retain(|c| c.number != number);

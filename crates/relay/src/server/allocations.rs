@@ -48,13 +48,16 @@ impl Allocations {
         Some(&self.slots.get(self.index(port)?)?.as_ref()?.allocation)
     }
 
+    pub(super) fn at_mut(&mut self, port: RelayPort) -> Option<&mut Allocation> {
+        Some(&mut self.slot(port)?.as_mut()?.allocation)
+    }
+
     pub(super) fn of(&self, client: Client) -> Option<&Allocation> {
         self.at(*self.by_client.get(&client)?)
     }
 
     pub(super) fn of_mut(&mut self, client: Client) -> Option<&mut Allocation> {
-        let port = *self.by_client.get(&client)?;
-        Some(&mut self.slot(port)?.as_mut()?.allocation)
+        self.at_mut(*self.by_client.get(&client)?)
     }
 
     /// The client must have no allocation, and the port must be one of [`Self::free_ports`].
@@ -73,10 +76,21 @@ impl Allocations {
         self.by_expiry.insert((expires, port));
     }
 
-    pub(super) fn remove(&mut self, port: RelayPort) {
-        let Some(entry) = self.slot(port).and_then(Option::take) else { return };
+    pub(super) fn remove(&mut self, port: RelayPort) -> Option<Allocation> {
+        let entry = self.slot(port)?.take()?;
         self.by_client.remove(&entry.allocation.client);
         self.by_expiry.remove(&(entry.expires, port));
+        Some(entry.allocation)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.by_client.len()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_client.is_empty()
+            && self.by_expiry.is_empty()
+            && self.slots.iter().all(Option::is_none)
     }
 
     pub(super) fn next_expiry(&self) -> Option<(Duration, RelayPort)> {

@@ -1,14 +1,14 @@
 //! Long-term credentials (RFC 8489 §9.2), checked without remembering anything about the client.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use hmac::Mac;
 use rtc_stun::attributes::{ATTR_NONCE, ATTR_REALM, ATTR_USERNAME};
-use rtc_stun::error_code::{CODE_BAD_REQUEST, CODE_STALE_NONCE, CODE_UNAUTHORIZED, ErrorCode};
 
-use crate::credentials;
 use crate::limits::{MAX_USERNAME, NONCE_LIFETIME};
 use crate::wire::{HmacSha1, Key, Response, Stun, hmac_sha1};
+use crate::{Config, Refusal, credentials};
 
 const REALM: &str = "tickseal";
 /// A nonce is the time of its issue and then this much of a MAC, in hexadecimal.
@@ -17,6 +17,8 @@ const NONCE_TAG_LEN: usize = 12;
 /// Who signed a request.
 pub(super) struct Login<'a> {
     pub(super) username: &'a str,
+    /// The username without its expiry, so that a fresh credential brings no fresh quota.
+    pub(super) user: &'a str,
     pub(super) key: Key,
     /// In Unix seconds. Only Allocate looks at it, so that a match can outlast its credentials.
     pub(super) expiry: u64,
@@ -24,12 +26,18 @@ pub(super) struct Login<'a> {
 
 pub(super) struct Authenticator {
     secrets: Vec<String>,
+    /// The password of each fixed user.
+    users: BTreeMap<String, String>,
     nonce_mac: HmacSha1,
 }
 
 impl Authenticator {
-    pub(super) fn new(secrets: Vec<String>, nonce_key: &[u8]) -> Self {
-        Self { secrets, nonce_mac: hmac_sha1(nonce_key) }
+    pub(super) fn new(config: &Config, nonce_key: &[u8]) -> Self {
+        Self {
+            secrets: config.secrets.clone(),
+            users: config.users.iter().cloned().map(|u| (u.username, u.password)).collect(),
+            nonce_mac: hmac_sha1(nonce_key),
+        }
     }
 
     /// RFC 8489 §9.2.4. The nonce is checked first, so that a forged source costs one MAC at most.
@@ -38,33 +46,23 @@ impl Authenticator {
         request: &Stun<'a>,
         source: SocketAddr,
         unix: u64,
-    ) -> Result<Login<'a>, ErrorCode> {
+    ) -> Result<Login<'a>, Refusal> {
         if !request.has_integrity() {
-            return Err(CODE_UNAUTHORIZED);
+            return Err(Refusal::Unsigned);
         }
         let (Some(username), Some(_), Some(nonce)) =
             (request.get(ATTR_USERNAME), request.get(ATTR_REALM), request.get(ATTR_NONCE))
         else {
-            return Err(CODE_BAD_REQUEST);
+            return Err(Refusal::BadRequest);
         };
         if !self.is_fresh(nonce, source, unix) {
-            return Err(CODE_STALE_NONCE);
+            return Err(Refusal::StaleNonce);
         }
-        self.login(request, username).ok_or(CODE_UNAUTHORIZED)
+        self.login(request, username).ok_or(Refusal::WrongPassword)
     }
 
-    /// An error response, with what the client needs to try again where that can help.
-    pub(super) fn refuse(
-        &self,
-        request: &Stun,
-        code: ErrorCode,
-        source: SocketAddr,
-        unix: u64,
-    ) -> Response {
-        let response = Response::error(request, code);
-        if code != CODE_UNAUTHORIZED && code != CODE_STALE_NONCE {
-            return response;
-        }
+    /// Adds what a client needs to try again.
+    pub(super) fn challenge(&self, response: Response, source: SocketAddr, unix: u64) -> Response {
         let issued = unix.to_be_bytes();
         let tag = self.mac(issued, source).finalize().into_bytes();
         let nonce = hex::encode([&issued, &tag[..NONCE_TAG_LEN]].concat());
@@ -73,12 +71,17 @@ impl Authenticator {
 
     fn login<'a>(&self, request: &Stun, username: &'a [u8]) -> Option<Login<'a>> {
         let username = str::from_utf8(username).ok().filter(|name| name.len() <= MAX_USERNAME)?;
-        let expiry = credentials::expiry(username)?;
-        self.secrets
-            .iter()
-            .map(|secret| Key::new(username, REALM, &credentials::password(secret, username)))
-            .find(|key| request.is_signed_with(key))
-            .map(|key| Login { username, key, expiry })
+        let try_password = |password: &str| {
+            Some(Key::new(username, REALM, password)).filter(|key| request.is_signed_with(key))
+        };
+        if let Some(password) = self.users.get(username) {
+            let key = try_password(password)?;
+            return Some(Login { username, user: username, key, expiry: u64::MAX });
+        }
+        let (expiry, user) = credentials::split(username)?;
+        let mut passwords = self.secrets.iter().map(|s| credentials::password(s, username));
+        let key = passwords.find_map(|password| try_password(&password))?;
+        Some(Login { username, user, key, expiry })
     }
 
     fn is_fresh(&self, nonce: &[u8], source: SocketAddr, unix: u64) -> bool {

@@ -1,40 +1,47 @@
 //! The way of a relayed packet. Nothing here allocates, and nothing is answered.
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use rtc_stun::attributes::ATTR_DATA;
 use rtc_stun::message::TransactionId;
 
-use super::allocation::Allocation;
-use super::random::Random;
 use super::{Client, Network, RelayPort, Server};
+use crate::Dropped;
+use crate::limits::{MAX_DATAGRAM, PACKET_OVERHEAD};
 use crate::wire::{ChannelData, DataIndication, Stun};
+
+/// Where data for a client came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Socket,
+    Allocation,
+}
 
 impl Server {
     /// Handles a datagram that arrived at a relay port's socket (RFC 8656 §11.3).
-    pub(crate) fn handle_peer(
+    pub fn handle_peer(
         &mut self,
         port: RelayPort,
         peer: SocketAddr,
         payload: &[u8],
         net: &mut impl Network,
     ) {
-        let now = self.now.uptime;
-        let Some(allocation) = self.allocations.at(port) else { return };
-        if allocation.peers.permission(peer.ip(), now).is_some_and(|reach| reach.network) {
-            deliver(allocation, peer, payload, now, &mut self.random, net);
+        if let Err(reason) = self.deliver(port, peer, Origin::Socket, payload, net) {
+            self.count(reason, 1);
         }
     }
 
     /// RFC 8656 §11.2.
-    pub(super) fn handle_send(&mut self, client: Client, send: &Stun, net: &mut impl Network) {
-        if let Some(port) = self.allocations.of(client).map(Allocation::port)
-            && let Some(Ok(peer)) = send.peers().next()
-            && let Some(payload) = send.get(ATTR_DATA)
-            && send.unknown_attributes().next().is_none()
-        {
-            self.forward(port, peer, payload, net);
+    pub(super) fn handle_send(
+        &mut self,
+        client: Client,
+        send: &Stun,
+        net: &mut impl Network,
+    ) -> Result<(), Dropped> {
+        let port = self.allocations.of(client).ok_or(Dropped::NoAllocation)?.port();
+        match (send.peers().next(), send.get(ATTR_DATA), send.unknown_attributes().next()) {
+            (Some(Ok(peer)), Some(payload), None) => self.forward(port, peer, payload, net),
+            _ => Err(Dropped::Malformed),
         }
     }
 
@@ -44,12 +51,10 @@ impl Server {
         client: Client,
         data: &ChannelData,
         net: &mut impl Network,
-    ) {
-        if let Some(allocation) = self.allocations.of(client)
-            && let Some(peer) = allocation.peers.peer_on(data.channel, self.now.uptime)
-        {
-            self.forward(allocation.port(), peer, data.payload, net);
-        }
+    ) -> Result<(), Dropped> {
+        let allocation = self.allocations.of(client).ok_or(Dropped::NoAllocation)?;
+        let peer = allocation.peers.peer_on(data.channel, self.now.uptime);
+        self.forward(allocation.port(), peer.ok_or(Dropped::NoChannel)?, data.payload, net)
     }
 
     /// Data between two allocations never touches a socket. That saves two system calls, and
@@ -60,38 +65,63 @@ impl Server {
         peer: SocketAddr,
         payload: &[u8],
         net: &mut impl Network,
-    ) {
+    ) -> Result<(), Dropped> {
         let now = self.now.uptime;
-        let Some(sender) = self.allocations.at(from) else { return };
-        let Some(reach) = sender.peers.permission(peer.ip(), now) else { return };
-        if reach.allocations
-            && let Some(receiver) = self.allocations.at(RelayPort(peer.port()))
-            && receiver.relayed == peer
-        {
-            if receiver.peers.permission(sender.relayed.ip(), now).is_some() {
-                deliver(receiver, sender.relayed, payload, now, &mut self.random, net);
-            }
+        let sender = self.allocations.at_mut(from).ok_or(Dropped::NoAllocation)?;
+        let reach = sender.peers.permission(peer.ip(), now).ok_or(Dropped::NoPermission)?;
+        if payload.len() > MAX_DATAGRAM {
+            return Err(Dropped::TooLarge);
+        }
+        if !sender.sending.spend_bytes(weight(payload), self.quotas.bytes_per_second, now) {
+            return Err(Dropped::ByteRate);
+        }
+        let (relayed, to) = (sender.relayed, RelayPort(peer.port()));
+        if reach.allocations && self.allocations.at(to).is_some_and(|a| a.relayed == peer) {
+            self.deliver(to, relayed, Origin::Allocation, payload, net)
         } else if reach.network {
             net.send_to_peer(from, peer, payload);
+            self.stats.to_peers.add(weight(payload));
+            Ok(())
+        } else {
+            Err(Dropped::OwnAddress)
         }
+    }
+
+    /// Hands a permitted peer's data to the client, on a channel if it has one (RFC 8656 §12.7).
+    fn deliver(
+        &mut self,
+        to: RelayPort,
+        peer: SocketAddr,
+        origin: Origin,
+        payload: &[u8],
+        net: &mut impl Network,
+    ) -> Result<(), Dropped> {
+        let now = self.now.uptime;
+        let receiver = self.allocations.at_mut(to).ok_or(Dropped::NoAllocation)?;
+        let reach = receiver.peers.permission(peer.ip(), now);
+        if !reach.is_some_and(|reach| reach.network || origin == Origin::Allocation) {
+            return Err(Dropped::NoPermission);
+        }
+        if !receiver.receiving.spend_bytes(weight(payload), self.quotas.bytes_per_second, now) {
+            return Err(Dropped::ByteRate);
+        }
+        let client = receiver.client;
+        let send = |pieces: &[&[u8]]| net.send_to_client(client, pieces);
+        match receiver.peers.channel_to(peer, now) {
+            Some(channel) => {
+                ChannelData { channel, payload }.write(client.connection.is_some(), send)?;
+            }
+            None => {
+                let [id @ .., _, _, _, _] = self.random.bytes();
+                DataIndication { id: TransactionId(id), peer, payload }.write(send)?;
+            }
+        }
+        self.stats.to_clients.add(weight(payload));
+        Ok(())
     }
 }
 
-/// Hands a permitted peer's data to the client, on a channel if it has one (RFC 8656 §12.7).
-fn deliver(
-    allocation: &Allocation,
-    peer: SocketAddr,
-    payload: &[u8],
-    now: Duration,
-    random: &mut Random,
-    net: &mut impl Network,
-) {
-    let send = |pieces: &[&[u8]]| net.send_to_client(allocation.client, pieces);
-    match allocation.peers.channel_to(peer, now) {
-        Some(channel) => ChannelData { channel, payload }.write(send),
-        None => {
-            let [id @ .., _, _, _, _] = random.bytes();
-            DataIndication { id: TransactionId(id), peer, payload }.write(send);
-        }
-    }
+/// Headers count too, or empty packets would be free.
+fn weight(payload: &[u8]) -> u64 {
+    payload.len() as u64 + PACKET_OVERHEAD
 }

@@ -1,118 +1,241 @@
 //! The protocol. It is told the time and given a seed, and it acts only through [`Network`].
 
+mod allocate;
 mod allocation;
 mod allocations;
 mod auth;
 mod forwarding;
+mod host;
 mod peer_filter;
 mod random;
-mod reply_limiter;
+mod rate;
 mod requests;
+mod source;
+mod tally;
+mod waiting;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use rtc_stun::message::{CLASS_INDICATION, CLASS_REQUEST, METHOD_SEND};
+use rtc_stun::message::{CLASS_INDICATION, CLASS_REQUEST, METHOD_BINDING, METHOD_SEND};
 
 use self::allocations::Allocations;
 use self::auth::Authenticator;
+use self::host::Host;
 use self::peer_filter::PeerFilter;
 use self::random::Random;
-pub(crate) use self::random::Seed;
-use self::reply_limiter::ReplyLimiter;
-use crate::Config;
+pub use self::random::Seed;
+use self::rate::SourceLimiter;
+use self::source::Source;
+use self::tally::Tally;
+use self::waiting::Waiting;
 use crate::wire::Frame;
+pub use crate::wire::{Framer, NotTurn};
+use crate::{Config, Dropped, Quotas, Stats};
 
 /// One reading of both clocks.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Now {
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
     /// Monotonic, so that setting the system's clock ends no allocation.
-    pub(crate) uptime: Duration,
+    pub uptime: Duration,
     /// Seconds since 1970, for credentials and nonces.
-    pub(crate) unix: u64,
+    pub unix: u64,
 }
 
-/// A client, as the two ends of its path to the server: the RFC's 5-tuple.
+/// A client, as its path to the server: the RFC's 5-tuple.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Client {
-    pub(crate) remote: SocketAddr,
+pub struct Client {
+    /// Its address as the server sees it.
+    pub remote: SocketAddr,
     /// The address that it contacted, from which replies must leave.
-    pub(crate) local: SocketAddr,
+    pub local: SocketAddr,
+    /// Its TCP or TLS connection, or none over UDP.
+    pub connection: Option<ConnectionId>,
 }
+
+impl Client {
+    fn source(&self) -> Source {
+        Source::of(self.remote.ip())
+    }
+}
+
+/// Names a TCP or TLS connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId(pub usize);
 
 /// The port of a relayed address. It names the allocation, and its socket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct RelayPort(pub(crate) u16);
+pub struct RelayPort(pub u16);
 
-/// All that the server can do to the world. Sending is best effort, as UDP is.
-pub(crate) trait Network {
+/// All that the server can do to the world.
+pub trait Network {
     /// Starts to pass what arrives at this address to [`Server::handle_peer`].
     fn open_port(&mut self, ip: IpAddr, port: RelayPort) -> io::Result<()>;
+    /// Stops that.
     fn close_port(&mut self, port: RelayPort);
-    /// Sends one message, given in pieces so that a payload is copied only once.
+    /// Hangs up. The server has forgotten the connection already.
+    fn close_connection(&mut self, id: ConnectionId);
+    /// Sends a response, which a connection may not lose.
+    fn reply(&mut self, client: Client, message: &[u8]);
+    /// Sends data, which may be lost. It comes in pieces so that a payload is copied only once.
     fn send_to_client(&mut self, client: Client, pieces: &[&[u8]]);
+    /// Sends a datagram from a relay port.
     fn send_to_peer(&mut self, from: RelayPort, peer: SocketAddr, payload: &[u8]);
 }
 
 /// A STUN and TURN server.
-pub(crate) struct Server {
+pub struct Server {
     now: Now,
-    public_ip: Option<IpAddr>,
+    host: Host,
     allocations: Allocations,
+    waiting: Waiting,
     auth: Authenticator,
     filter: PeerFilter,
-    limiter: Option<ReplyLimiter>,
+    quotas: Quotas,
+    per_user: Tally<Box<str>>,
+    per_source: Tally<Source>,
+    traffic_limit: u64,
+    /// Keeps requests with a forged source from making the relay flood that address.
+    replies: SourceLimiter,
+    /// Apart from `replies` because a forged source cannot use it up: a guess needs a nonce.
+    guesses: SourceLimiter,
     random: Random,
+    stats: Stats,
 }
 
 impl Server {
-    pub(crate) fn new(config: &Config, seed: &Seed) -> Self {
+    /// A server with no allocations. Whoever knows `seed` can forge its nonces.
+    pub fn new(config: &Config, seed: &Seed) -> Self {
         let mut random = Random::new(seed);
+        let limited = config.rate_limits;
         Self {
             now: Now::default(),
-            public_ip: config.public_ip,
+            host: Host::new(config),
             allocations: Allocations::new(config.relay_ports.clone(), random.hasher()),
-            auth: Authenticator::new(config.secrets.clone(), &random.bytes()),
-            filter: PeerFilter::new(config),
-            limiter: config.rate_limits.then(|| ReplyLimiter::new(random.hasher())),
+            waiting: Waiting::new(random.hasher(), limited),
+            auth: Authenticator::new(config, &random.bytes()),
+            filter: PeerFilter::new(config.allowed_peers.clone()),
+            quotas: if limited { config.quotas } else { Quotas::UNLIMITED },
+            per_user: Tally::new(random.hasher()),
+            per_source: Tally::new(random.hasher()),
+            traffic_limit: u64::MAX,
+            replies: SourceLimiter::new(random.hasher(), limited),
+            guesses: SourceLimiter::new(random.hasher(), limited),
             random,
+            stats: Stats::default(),
         }
     }
 
     /// Tells the server which addresses are its host's, so that it shields their other services.
-    pub(crate) fn set_host_addresses(&mut self, addresses: Vec<IpAddr>) {
-        self.filter.set_host_addresses(addresses);
+    pub fn set_host_addresses(&mut self, addresses: Vec<IpAddr>) {
+        self.host.set_interfaces(addresses);
+    }
+
+    /// Refuses new allocations while [`Stats::bytes_sent`] is at least `bytes`.
+    pub fn set_traffic_limit(&mut self, bytes: u64) {
+        self.traffic_limit = bytes;
     }
 
     /// Sets the time at which the next messages are handled, and ends what has expired by then.
-    pub(crate) fn advance(&mut self, now: Now, net: &mut impl Network) {
+    /// Threads may bring their readings out of order.
+    pub fn advance(&mut self, now: Now, net: &mut impl Network) {
+        if now.uptime < self.now.uptime {
+            return;
+        }
         self.now = now;
         while let Some((_, port)) = self.allocations.next_expiry().filter(|e| e.0 <= now.uptime) {
             self.release(port, net);
         }
-    }
-
-    /// The uptime at which [`Self::advance`] has work to do.
-    pub(crate) fn next_deadline(&self) -> Option<Duration> {
-        self.allocations.next_expiry().map(|(expires, _)| expires)
-    }
-
-    /// Handles one whole message from a client, or drops it if it is none.
-    pub(crate) fn handle_client(&mut self, client: Client, bytes: &[u8], net: &mut impl Network) {
-        match Frame::parse(bytes) {
-            Some(Frame::ChannelData(data)) => self.handle_channel_data(client, &data, net),
-            Some(Frame::Stun(message)) => match (message.kind.class, message.kind.method) {
-                (CLASS_INDICATION, METHOD_SEND) => self.handle_send(client, &message, net),
-                (CLASS_REQUEST, _) => self.handle_request(client, &message, net),
-                _ => {}
-            },
-            None => {}
+        while let Some(id) = self.waiting.overdue(now.uptime) {
+            self.hang_up(id, Dropped::ConnectionTimeout, net);
+        }
+        while let Some(id) = self.waiting.surplus() {
+            self.hang_up(id, Dropped::ConnectionQuota, net);
         }
     }
 
+    /// Takes note of a new connection, or says that it must be closed.
+    pub fn admit(&mut self, id: ConnectionId, remote: IpAddr) -> bool {
+        let source = Source::of(remote);
+        let admitted = self.waiting.has_room_for(source);
+        if admitted {
+            self.waiting.insert(id, source, self.now.uptime);
+        } else {
+            self.count(Dropped::ConnectionQuota, 1);
+        }
+        admitted
+    }
+
+    /// Forgets a connection that has ended, and its allocation.
+    pub fn handle_disconnect(&mut self, client: Client, net: &mut impl Network) {
+        if let Some(port) = self.allocations.of(client).map(|allocation| allocation.port()) {
+            self.release(port, net);
+        }
+        if let Some(id) = client.connection {
+            self.waiting.remove(id);
+        }
+    }
+
+    /// Handles one whole message from a client, or drops it if it is none.
+    pub fn handle_client(&mut self, client: Client, bytes: &[u8], net: &mut impl Network) {
+        let outcome = match Frame::parse(bytes) {
+            Some(Frame::ChannelData(data)) => self.handle_channel_data(client, &data, net),
+            Some(Frame::Stun(message)) => match (message.kind.class, message.kind.method) {
+                (CLASS_INDICATION, METHOD_SEND) => self.handle_send(client, &message, net),
+                // It only keeps a NAT's mapping open (RFC 8489 §6.3.2).
+                (CLASS_INDICATION, METHOD_BINDING) => Ok(()),
+                (CLASS_REQUEST, _) => self.handle_request(client, &message, net),
+                _ => Err(Dropped::Malformed),
+            },
+            None => Err(Dropped::Malformed),
+        };
+        if let Err(reason) = outcome {
+            self.count(reason, 1);
+        }
+    }
+
+    /// Whether the client has an allocation, and so has shown credentials.
+    pub fn has_allocation(&self, client: Client) -> bool {
+        self.allocations.of(client).is_some()
+    }
+
+    /// Adds to the count of drops, also those that only the sockets can see.
+    pub fn count(&mut self, reason: Dropped, times: u64) {
+        self.stats.dropped[reason] += times;
+    }
+
+    /// The counters as they stand.
+    pub fn stats(&self) -> Stats {
+        Stats {
+            allocations: self.allocations.len(),
+            waiting_connections: self.waiting.len(),
+            ..self.stats.clone()
+        }
+    }
+
+    /// Whether no table remembers anybody.
+    pub fn is_empty(&self) -> bool {
+        self.allocations.is_empty()
+            && self.waiting.is_empty()
+            && self.per_user.is_empty()
+            && self.per_source.is_empty()
+    }
+
     fn release(&mut self, port: RelayPort, net: &mut impl Network) {
-        self.allocations.remove(port);
+        let Some(allocation) = self.allocations.remove(port) else { return };
         net.close_port(port);
+        let source = allocation.client.source();
+        self.per_user.subtract(&allocation.user);
+        self.per_source.subtract(&source);
+        if let Some(id) = allocation.client.connection {
+            self.waiting.insert(id, source, self.now.uptime);
+        }
+    }
+
+    fn hang_up(&mut self, id: ConnectionId, reason: Dropped, net: &mut impl Network) {
+        self.waiting.remove(id);
+        self.count(reason, 1);
+        net.close_connection(id);
     }
 }

@@ -4,9 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::{IpNet, Ipv4Net};
 
-use crate::Config;
+use super::host::Host;
 
-const NOT_PUBLIC: [Ipv4Net; 10] = [
+const NOT_PUBLIC: [Ipv4Net; 11] = [
     range([0, 0, 0, 0], 8), // "this network", which Linux takes for the host itself
     range([10, 0, 0, 0], 8), // private
     range([100, 64, 0, 0], 10), // shared by a carrier's NAT
@@ -15,6 +15,7 @@ const NOT_PUBLIC: [Ipv4Net; 10] = [
     range([172, 16, 0, 0], 12), // private
     range([192, 0, 0, 0], 24), // protocol assignments
     range([192, 168, 0, 0], 16), // private
+    range([198, 18, 0, 0], 15), // for benchmarks, and so used inside data centres
     range([224, 0, 0, 0], 4), // multicast
     range([240, 0, 0, 0], 4), // reserved, and broadcast
 ];
@@ -34,33 +35,18 @@ pub(super) struct Reach {
 
 pub(super) struct PeerFilter {
     allowed: Vec<IpNet>,
-    host_addresses: Vec<IpAddr>,
-    /// Clients may have relayed addresses on every address of the host.
-    relays_on_all: bool,
 }
 
 impl PeerFilter {
-    pub(super) fn new(config: &Config) -> Self {
-        Self {
-            allowed: config.allowed_peers.clone(),
-            host_addresses: Vec::new(),
-            relays_on_all: config.listen.ip().is_unspecified() && config.public_ip.is_none(),
-        }
-    }
-
-    pub(super) fn set_host_addresses(&mut self, addresses: Vec<IpAddr>) {
-        self.host_addresses = addresses;
-    }
-
-    pub(super) fn is_host(&self, ip: IpAddr) -> bool {
-        self.host_addresses.contains(&ip)
+    pub(super) fn new(allowed: Vec<IpNet>) -> Self {
+        Self { allowed }
     }
 
     /// How an allocation at `relayed` may reach `peer`, if at all.
-    pub(super) fn reach(&self, peer: IpAddr, relayed: IpAddr) -> Option<Reach> {
-        let allocations = peer == relayed || (self.relays_on_all && self.is_host(peer));
+    pub(super) fn reach(&self, host: &Host, relayed: IpAddr, peer: IpAddr) -> Option<Reach> {
+        let allocations = peer == relayed || host.relays_on(peer);
         let peer = reduce(peer);
-        let is_own = peer == relayed || self.is_host(peer);
+        let is_own = peer == relayed || host.is_own(peer);
         let network =
             (is_public(peer) && !is_own) || self.allowed.iter().any(|net| net.contains(&peer));
         (allocations || network).then_some(Reach { allocations, network })
@@ -82,7 +68,7 @@ fn reduce(ip: IpAddr) -> IpAddr {
     }
 }
 
-fn is_public(ip: IpAddr) -> bool {
+pub(super) fn is_public(ip: IpAddr) -> bool {
     match ip {
         IpAddr::V4(ip) => !NOT_PUBLIC.iter().any(|net| net.contains(&ip)),
         // Global unicast, less Teredo, which tunnels to any IPv4 address.
@@ -90,42 +76,5 @@ fn is_public(ip: IpAddr) -> bool {
             matches!(ip.segments(), [0x2000..=0x3fff, ..])
                 && !matches!(ip.segments(), [0x2001, 0, ..])
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn passes(peer: &str, allowed: &[&str]) -> bool {
-        let mut config = Config::new("203.0.113.1:3478".parse().unwrap(), "secret");
-        config.allowed_peers = allowed.iter().map(|net| net.parse().unwrap()).collect();
-        PeerFilter::new(&config).reach(peer.parse().unwrap(), config.listen.ip()).is_some()
-    }
-
-    #[test]
-    fn ipv4_inside_ipv6_is_judged_as_ipv4() {
-        for peer in ["::ffff:10.0.0.1", "::10.0.0.1", "2002:a00:1::5", "64:ff9b::10.0.0.1"] {
-            assert!(!passes(peer, &[]), "{peer}");
-            assert!(!passes(peer, &["::/0"]), "{peer}");
-            assert!(passes(peer, &["10.0.0.0/8"]), "{peer}");
-        }
-        assert!(passes("64:ff9b::198.51.100.1", &[]));
-        assert!(!passes("::ffff:203.0.113.1", &[]), "the server's own address");
-    }
-
-    #[test]
-    fn ipv6_loopback_and_unspecified_are_not_taken_for_ipv4() {
-        assert!(!passes("::", &["0.0.0.0/0"]));
-        assert!(!passes("::1", &["0.0.0.0/0"]));
-        assert!(passes("::1", &["::1/128"]));
-    }
-
-    #[test]
-    fn of_ipv6_only_global_unicast_is_public() {
-        for peer in ["::", "::1", "fd00::1", "fe80::1", "ff02::1", "64:ff9b:1::1", "2001::1"] {
-            assert!(!passes(peer, &[]), "{peer}");
-        }
-        assert!(passes("2001:db8::1", &[]));
     }
 }

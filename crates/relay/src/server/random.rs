@@ -6,7 +6,7 @@ use siphasher::sip::SipHasher13;
 use siphasher::sip128::SipHasher24;
 
 /// A secret that the driver draws from the system.
-pub(crate) type Seed = [u8; 16];
+pub type Seed = [u8; 16];
 
 /// SipHash in counter mode.
 pub(super) struct Random {

@@ -8,6 +8,7 @@ use rtc_stun::message::{
 };
 
 use super::address;
+use crate::Dropped;
 use crate::limits::MAX_DATAGRAM;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,11 +35,14 @@ impl<'a> ChannelData<'a> {
         Some(Self { channel, payload: rest.get(..usize::from(u16::from_be_bytes([l0, l1])))? })
     }
 
-    /// Gives `send` the pieces of the message, unless it is too long for a datagram.
-    pub(crate) fn write(&self, send: impl FnOnce(&[&[u8]])) {
-        if 4 + self.payload.len() <= MAX_DATAGRAM {
-            send(&[&tag(self.channel.0, self.payload.len()), self.payload]);
+    /// Gives `send` the pieces of the message. A stream needs it `padded` (RFC 8656 §12.5).
+    pub(crate) fn write(&self, padded: bool, send: impl FnOnce(&[&[u8]])) -> Result<(), Dropped> {
+        if 4 + self.payload.len() > MAX_DATAGRAM {
+            return Err(Dropped::TooLarge);
         }
+        let padding = if padded { padding(self.payload) } else { &[] };
+        send(&[&tag(self.channel.0, self.payload.len()), self.payload, padding]);
+        Ok(())
     }
 }
 
@@ -50,25 +54,30 @@ pub(crate) struct DataIndication<'a> {
 }
 
 impl DataIndication<'_> {
-    /// Gives `send` the pieces of the message, unless it is too long for a datagram.
-    pub(crate) fn write(&self, send: impl FnOnce(&[&[u8]])) {
+    /// Gives `send` the pieces of the message.
+    pub(crate) fn write(&self, send: impl FnOnce(&[&[u8]])) -> Result<(), Dropped> {
         let mut peer = [0; address::MAX_LEN];
         let peer_len = address::encode(self.peer, self.id, &mut peer);
-        let padded = self.payload.len().next_multiple_of(4);
-        let length = 4 + peer_len + 4 + padded;
-        if MESSAGE_HEADER_SIZE + length <= MAX_DATAGRAM {
-            send(&[
-                &tag(MessageType::new(METHOD_DATA, CLASS_INDICATION).value(), length),
-                &MAGIC_COOKIE.to_be_bytes(),
-                &self.id.0,
-                &tag(ATTR_XOR_PEER_ADDRESS.0, peer_len),
-                &peer[..peer_len],
-                &tag(ATTR_DATA.0, self.payload.len()),
-                self.payload,
-                &[0; 3][..padded - self.payload.len()],
-            ]);
+        let length = 4 + peer_len + 4 + self.payload.len().next_multiple_of(4);
+        if MESSAGE_HEADER_SIZE + length > MAX_DATAGRAM {
+            return Err(Dropped::TooLarge);
         }
+        send(&[
+            &tag(MessageType::new(METHOD_DATA, CLASS_INDICATION).value(), length),
+            &MAGIC_COOKIE.to_be_bytes(),
+            &self.id.0,
+            &tag(ATTR_XOR_PEER_ADDRESS.0, peer_len),
+            &peer[..peer_len],
+            &tag(ATTR_DATA.0, self.payload.len()),
+            self.payload,
+            padding(self.payload),
+        ]);
+        Ok(())
     }
+}
+
+fn padding(payload: &[u8]) -> &'static [u8] {
+    &[0; 3][..payload.len().next_multiple_of(4) - payload.len()]
 }
 
 /// The type and length with which a message, an attribute and ChannelData all begin.

@@ -5,11 +5,14 @@
 
 mod address;
 mod data;
+mod framer;
 mod integrity;
 mod response;
 mod stun;
 
+pub(crate) use address::Family;
 pub(crate) use data::{ChannelData, ChannelNumber, DataIndication};
+pub use framer::{Framer, NotTurn};
 pub(crate) use integrity::{HmacSha1, Key, hmac_sha1};
 pub(crate) use response::Response;
 pub(crate) use stun::{Malformed, Stun};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hmac::Mac;
 use rtc_stun::attributes::{ATTR_MESSAGE_INTEGRITY, AttrType};
-use rtc_stun::error_code::ErrorCode;
+use rtc_stun::error_code::*;
 use rtc_stun::fingerprint::FINGERPRINT;
 use rtc_stun::message::{
     CLASS_ERROR_RESPONSE, CLASS_SUCCESS_RESPONSE, Message, MessageClass, MessageType, Setter,
@@ -15,7 +15,11 @@ use rtc_stun::xoraddr::XorMappedAddress;
 use rtc_turn::proto::lifetime::Lifetime;
 use rtc_turn::proto::relayaddr::RelayedAddress;
 
-use super::{Key, Stun};
+use super::{Family, Key, Stun};
+use crate::Refusal;
+
+/// RFC 8656 §18.12.
+const ADDRESS_ERROR_CODE: AttrType = AttrType(0x8001);
 
 pub(crate) struct Response {
     message: Message,
@@ -28,8 +32,8 @@ impl Response {
         Self::new(request, CLASS_SUCCESS_RESPONSE)
     }
 
-    pub(crate) fn error(request: &Stun, code: ErrorCode) -> Self {
-        Self::new(request, CLASS_ERROR_RESPONSE).with(code)
+    pub(crate) fn error(request: &Stun, refusal: Refusal) -> Self {
+        Self::new(request, CLASS_ERROR_RESPONSE).with(code(refusal))
     }
 
     fn new(request: &Stun, class: MessageClass) -> Self {
@@ -50,6 +54,13 @@ impl Response {
 
     pub(crate) fn lifetime(self, lifetime: Duration) -> Self {
         self.with(Lifetime(lifetime))
+    }
+
+    /// Tells a client that asked for both families that it got only IPv4 (RFC 8656 §7.2).
+    pub(crate) fn without_ipv6(mut self) -> Self {
+        let value = [&[Family::V6 as u8, 0, 4, 40], &b"Address Family not Supported"[..]].concat();
+        self.message.add(ADDRESS_ERROR_CODE, &value);
+        self
     }
 
     pub(crate) fn unknown(self, attributes: Vec<AttrType>) -> Self {
@@ -75,5 +86,23 @@ impl Response {
     fn with(mut self, attribute: impl Setter) -> Self {
         attribute.add_to(&mut self.message).expect("only an error code outside the RFCs can fail");
         self
+    }
+}
+
+fn code(refusal: Refusal) -> ErrorCode {
+    use Refusal::*;
+    match refusal {
+        BadRequest => CODE_BAD_REQUEST,
+        Unsigned | WrongPassword | ExpiredCredentials => CODE_UNAUTHORIZED,
+        ForbiddenPeer => CODE_FORBIDDEN,
+        UnknownAttribute => CODE_UNKNOWN_ATTRIBUTE,
+        AllocationMismatch => CODE_ALLOC_MISMATCH,
+        StaleNonce => CODE_STALE_NONCE,
+        AddressFamily => CODE_ADDR_FAMILY_NOT_SUPPORTED,
+        OtherUser => CODE_WRONG_CREDENTIALS,
+        Transport => CODE_UNSUPPORTED_TRANS_PROTO,
+        PeerFamily => CODE_PEER_ADDR_FAMILY_MISMATCH,
+        UserQuota | SourceQuota | TotalQuota | TrafficLimit => CODE_ALLOC_QUOTA_REACHED,
+        NoPort | Reservation | TooManyPeers => CODE_INSUFFICIENT_CAPACITY,
     }
 }

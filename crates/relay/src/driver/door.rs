@@ -1,0 +1,71 @@
+//! What only one thread does: accept connections, and watch the host's addresses.
+
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use mio::{Interest, Registry};
+
+use super::connection::Connection;
+use super::listeners::Acceptor;
+use super::outbox::Outbox;
+use super::shared::{Event, Shared, host_addresses};
+use crate::limits::{BATCH, HOST_ADDRESSES_LIFETIME};
+use crate::server::{ConnectionId, Now};
+
+pub(super) struct Door {
+    pub(super) registry: Registry,
+    acceptors: Vec<Acceptor>,
+    accepted: usize,
+    addresses_read: Duration,
+}
+
+impl Door {
+    pub(super) fn new(mut acceptors: Vec<Acceptor>, registry: &Registry) -> io::Result<Self> {
+        for acceptor in &mut acceptors {
+            registry.register(
+                &mut acceptor.socket,
+                Event::Acceptors.token(),
+                Interest::READABLE,
+            )?;
+        }
+        let registry = registry.try_clone()?;
+        Ok(Self { registry, acceptors, accepted: 0, addresses_read: Duration::ZERO })
+    }
+
+    /// Accepts one batch from each socket, and says whether more may be waiting.
+    pub(super) fn accept(&mut self, shared: &Shared, now: Now, outbox: &mut Outbox) -> bool {
+        let mut more = false;
+        'acceptors: for Acceptor { socket, tls } in &self.acceptors {
+            for _ in 0..BATCH {
+                let (stream, remote) = match socket.accept() {
+                    Ok(accepted) => accepted,
+                    Err(error) if error.kind() == ErrorKind::ConnectionAborted => continue,
+                    // Nobody is waiting, or descriptors have run out until the next housekeeping.
+                    Err(_) => continue 'acceptors,
+                };
+                self.accepted += 1;
+                let id = ConnectionId(self.accepted);
+                // A client that has left already fails here.
+                if let Ok(connection) = Connection::new(id, stream, tls.as_ref(), &self.registry) {
+                    shared.serve(now, outbox, |server, wires| {
+                        if server.admit(id, remote.ip()) {
+                            wires.add_connection(id, connection);
+                        }
+                    });
+                }
+            }
+            more = true;
+        }
+        more
+    }
+
+    pub(super) fn watch_addresses(&mut self, shared: &Shared, now: Now) {
+        if now.uptime >= self.addresses_read + HOST_ADDRESSES_LIFETIME {
+            self.addresses_read = now.uptime;
+            // Out of file descriptors, the old list is the best there is.
+            if let Ok(addresses) = host_addresses() {
+                shared.lock().server.set_host_addresses(addresses);
+            }
+        }
+    }
+}

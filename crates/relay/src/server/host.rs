@@ -1,0 +1,79 @@
+//! The server's own addresses, and which of them an allocation gets.
+
+use std::net::IpAddr;
+
+use super::peer_filter::is_public;
+use crate::Config;
+use crate::config::twin;
+use crate::wire::Family;
+
+/// The IP of a relayed address.
+pub(super) struct RelayIp {
+    /// What the client is told.
+    pub(super) advertised: IpAddr,
+    /// What the socket is bound to, which differs behind a NAT.
+    pub(super) bound: IpAddr,
+}
+
+pub(super) struct Host {
+    on_all_interfaces: bool,
+    public_ip: Option<IpAddr>,
+    interfaces: Vec<IpAddr>,
+}
+
+impl Host {
+    pub(super) fn new(config: &Config) -> Self {
+        Self {
+            on_all_interfaces: config.listen.ip().is_unspecified(),
+            public_ip: config.public_ip,
+            interfaces: Vec::new(),
+        }
+    }
+
+    pub(super) fn set_interfaces(&mut self, addresses: Vec<IpAddr>) {
+        self.interfaces = addresses;
+    }
+
+    pub(super) fn is_own(&self, ip: IpAddr) -> bool {
+        self.public_ip == Some(ip) || self.interfaces.contains(&ip)
+    }
+
+    /// Whether a client that contacted another of the host's addresses may be relayed on `ip`.
+    pub(super) fn relays_on(&self, ip: IpAddr) -> bool {
+        self.on_all_interfaces && self.public(Family::of(ip)).is_none() && self.is_own(ip)
+    }
+
+    /// Where a client that came to `contacted` is relayed, if the host has that family.
+    pub(super) fn relay_ip(&self, contacted: IpAddr, family: Family) -> Option<RelayIp> {
+        let public = self.public(family);
+        let bound = public
+            .filter(|ip| self.interfaces.contains(ip))
+            .or_else(|| self.interface(contacted, family))?;
+        Some(RelayIp { advertised: public.unwrap_or(bound), bound })
+    }
+
+    fn public(&self, family: Family) -> Option<IpAddr> {
+        self.public_ip.filter(|&ip| Family::of(ip) == family)
+    }
+
+    fn interface(&self, contacted: IpAddr, family: Family) -> Option<IpAddr> {
+        if Family::of(contacted) == family {
+            return Some(contacted);
+        }
+        if let Some(loopback) = twin(contacted) {
+            return self.interfaces.contains(&loopback).then_some(loopback);
+        }
+        let candidates = self.interfaces.iter().copied().filter(|&ip| {
+            self.on_all_interfaces && Family::of(ip) == family && reaches_other_networks(ip)
+        });
+        candidates.min_by_key(|&ip| !is_public(ip))
+    }
+}
+
+fn reaches_other_networks(ip: IpAddr) -> bool {
+    let link_local = match ip {
+        IpAddr::V4(ip) => ip.is_link_local(),
+        IpAddr::V6(ip) => ip.is_unicast_link_local(),
+    };
+    !link_local && !ip.is_loopback()
+}
