@@ -1,1 +1,23 @@
-//! The Game trait and its wasm ABI, seeded random numbers, replays and their verifier.
+//! What a game and its auditor share: the [`Game`] trait and its wasm ABI, seeded random numbers,
+//! the [`replay`] format and its [verifier](verify).
+//!
+//! It touches no socket, clock or system randomness, so browsers and the server run the same code.
+
+pub mod abi;
+mod command;
+mod engine;
+mod game;
+mod hasher;
+mod hex_bytes;
+pub mod replay;
+mod rng;
+pub mod verify;
+mod view;
+
+pub use command::{Command, Presence, Seat, Tick};
+pub use engine::{Engine, Fault, Native};
+pub use game::{Game, Setup};
+pub use hasher::StateHasher;
+pub use hex_bytes::{Hex, HexError};
+pub use rng::Rng;
+pub use view::{Body, Shape};

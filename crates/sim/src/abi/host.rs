@@ -1,0 +1,88 @@
+//! The caller's half of the ABI.
+
+use super::{MAX_BODIES, MAX_RESULT_BYTES, VERSION};
+use crate::{Body, Command, Engine, Fault, Presence, Setup};
+
+/// An instance of a module in some wasm runtime. All methods but `write` and `read` call the export
+/// of the same name.
+#[expect(missing_docs, reason = "the ABI documents the exports")]
+pub trait Exports {
+    /// Calls `buffer` and copies `bytes` there.
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Fault>;
+    /// Calls `buffer` and copies `len` bytes from there.
+    fn read(&mut self, len: u32) -> Result<Vec<u8>, Fault>;
+    fn abi_version(&mut self) -> Result<u32, Fault>;
+    fn init(&mut self, seats: u32, tick_micros: u32) -> Result<u32, Fault>;
+    fn step(&mut self) -> Result<(), Fault>;
+    fn save(&mut self, slot: u32) -> Result<(), Fault>;
+    fn load(&mut self, slot: u32) -> Result<(), Fault>;
+    fn hash(&mut self) -> Result<u64, Fault>;
+    fn result(&mut self) -> Result<u32, Fault>;
+    fn view(&mut self) -> Result<u32, Fault>;
+}
+
+/// A module as an [`Engine`].
+#[derive(Debug)]
+pub struct Host<X>(pub X);
+
+impl<X: Exports> Host<X> {
+    fn read(&mut self, what: &str, len: u32, limit: usize) -> Result<Vec<u8>, Fault> {
+        if len as usize > limit {
+            return Err(Fault(format!("the game's {what} has {len} bytes; the limit is {limit}")));
+        }
+        self.0.read(len)
+    }
+
+    /// The text that a call left in the buffer, given what the call returned.
+    fn text(&mut self, what: &str, len: u32) -> Result<Option<String>, Fault> {
+        if len == 0 {
+            return Ok(None);
+        }
+        let text = String::from_utf8(self.read(what, len, MAX_RESULT_BYTES)?);
+        text.map(Some).map_err(|_| Fault(format!("the game's {what} is not UTF-8")))
+    }
+}
+
+impl<X: Exports> Engine for Host<X> {
+    fn init(&mut self, setup: &Setup<'_>) -> Result<(), Fault> {
+        let version = self.0.abi_version()?;
+        if version != VERSION {
+            return Err(Fault(format!("the module has ABI {version}; this host has {VERSION}")));
+        }
+        self.0.write(&[&setup.seed, setup.options.as_bytes()].concat())?;
+        let refusal = self.0.init(setup.seats as u32, setup.tick_micros)?;
+        self.text("refusal", refusal)?.map_or(Ok(()), |refusal| Err(Fault(refusal)))
+    }
+
+    fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
+        let mut bytes = Vec::with_capacity(commands.len() * (2 + Command::MAX_LEN));
+        for (command, &presence) in commands.iter().zip(presence) {
+            bytes.extend([presence as u8, command.bytes().len() as u8]);
+            bytes.extend(command.bytes());
+        }
+        self.0.write(&bytes)?;
+        self.0.step()
+    }
+
+    fn save(&mut self, slot: u16) -> Result<(), Fault> {
+        self.0.save(slot.into())
+    }
+
+    fn load(&mut self, slot: u16) -> Result<(), Fault> {
+        self.0.load(slot.into())
+    }
+
+    fn hash(&mut self) -> Result<u64, Fault> {
+        self.0.hash()
+    }
+
+    fn result(&mut self) -> Result<Option<String>, Fault> {
+        let len = self.0.result()?;
+        self.text("result", len)
+    }
+
+    fn view(&mut self) -> Result<Vec<u8>, Fault> {
+        let len = self.0.view()?;
+        self.read("view", len, MAX_BODIES * Body::ENCODED_LEN)
+    }
+}

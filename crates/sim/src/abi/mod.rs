@@ -1,0 +1,20 @@
+//! How a host calls a game module: a `.wasm` file with no imports. `docs/games.md` specifies it.
+//!
+//! [`Host`] is the caller's half, over any wasm runtime. [`export_game!`](crate::export_game) makes
+//! the module's half.
+
+mod guest;
+mod host;
+
+#[doc(hidden)]
+pub use guest::Guest;
+pub use host::{Exports, Host};
+
+/// What a module's `abi_version` returns.
+pub const VERSION: u32 = 1;
+
+/// The longest result, and the longest refusal from `init`.
+pub const MAX_RESULT_BYTES: usize = 4096;
+
+/// The most bodies in a view.
+pub const MAX_BODIES: usize = 16_384;

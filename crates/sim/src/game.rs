@@ -1,0 +1,36 @@
+//! What a game must do.
+
+use crate::{Body, Command, Presence};
+
+/// All that a game may base its first state on.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup<'a> {
+    /// Fresh for every match. Give it to [`Rng::new`](crate::Rng::new).
+    pub seed: [u8; 32],
+    /// The number of players.
+    pub seats: usize,
+    /// The length of a tick, in microseconds.
+    pub tick_micros: u32,
+    /// The room's options for the game, in a format of the game's choice.
+    pub options: &'a str,
+}
+
+/// A deterministic game: the same setup and commands give the same state on every machine.
+///
+/// A clone is a saved state, so it must hold everything that a later step reads.
+pub trait Game: Clone {
+    /// The state before the first tick, or a sentence on what is wrong with `setup`.
+    fn init(setup: &Setup<'_>) -> Result<Self, String>;
+
+    /// Plays one tick. Both slices have one entry a seat, and a command can be any bytes at all.
+    fn step(&mut self, commands: &[Command], presence: &[Presence]);
+
+    /// A hash of the state, by which peers notice that they differ.
+    fn hash(&self) -> u64;
+
+    /// The outcome once the game is over: text that is not empty, and JSON by convention.
+    fn result(&self) -> Option<String>;
+
+    /// Appends what there is to draw.
+    fn view(&self, bodies: &mut Vec<Body>);
+}

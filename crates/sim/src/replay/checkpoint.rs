@@ -1,0 +1,45 @@
+//! What seats and the sealer put their names to.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Chain, Hash, Signable};
+use crate::{Hex, Seat, Tick};
+
+/// A seat's word on the log and the game's state after one tick.
+///
+/// With a result it is the seat's ending. At a tick for which the seat has left, it is the seat's
+/// departure. A seat signs nothing after either.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Checkpoint {
+    /// The chain up to and including `tick`.
+    pub chain: Chain,
+    /// The game's result, if it is over.
+    pub result: Option<String>,
+    /// Who signs.
+    pub seat: Seat,
+    /// The game's hash, big-endian.
+    pub state: Hex<8>,
+    /// The stretch of the chain that `tick` is in. The header's sealer makes term 0.
+    pub term: u32,
+    /// The last tick that was played.
+    pub tick: Tick,
+}
+
+impl Signable for Checkpoint {
+    const DOMAIN: &str = "tickseal/1/checkpoint";
+}
+
+/// The sealer's last word, which fixes every line before it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Close {
+    /// The SHA-256 of those lines in canonical form, each with its line feed.
+    pub digest: Hash,
+    /// The last tick of the match.
+    pub tick: Tick,
+}
+
+impl Signable for Close {
+    const DOMAIN: &str = "tickseal/1/close";
+}

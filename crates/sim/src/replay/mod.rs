@@ -1,0 +1,63 @@
+//! A match as a file of JSON Lines. `docs/replays.md` specifies it.
+//!
+//! Hashes and signatures cover each value's canonical form, RFC 8785. Every struct here declares
+//! its fields in alphabetical order, which makes `serde_json`'s compact output that form.
+
+mod checkpoint;
+mod header;
+mod reader;
+mod seal;
+mod signed;
+mod writer;
+
+pub use checkpoint::{Checkpoint, Close};
+pub use header::{Header, Mode, Player, Rules};
+pub use reader::{ReadError, Reader};
+pub use seal::{Chain, Input, Seal};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+pub use signed::{PublicKey, SecretKey, Signable, Signature, Signed};
+pub use writer::Writer;
+
+use crate::{Hex, Tick};
+
+/// The version of the format, as a header states it.
+pub const FORMAT: u32 = 1;
+
+/// The longest line, in bytes.
+pub const MAX_LINE_BYTES: usize = 128 * 1024;
+
+/// The longest file, in bytes.
+pub const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// The most ticks in a match: over nine hours at 60 a second.
+pub const MAX_TICKS: Tick = 2_000_000;
+
+/// A SHA-256 hash.
+pub type Hash = Hex<32>;
+
+/// Names a match. The header's issuer draws it at random.
+pub type MatchId = Hex<16>;
+
+/// One line of a replay.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Line {
+    /// The first line.
+    Header(Box<Signed<Header>>),
+    /// One for each tick, in order.
+    Seal(Seal),
+    /// After the seal of its tick, in the order of the seats.
+    Checkpoint(Signed<Checkpoint>),
+    /// The last line.
+    Close(Signed<Close>),
+}
+
+/// The SHA-256 of `bytes`: the name of a game module, or the id of a replay in canonical form.
+pub fn sha256(bytes: &[u8]) -> Hash {
+    Hex(Sha256::digest(bytes).into())
+}
+
+fn canonical(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the format has no map, float or failing serializer")
+}
