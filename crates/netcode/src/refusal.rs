@@ -1,0 +1,30 @@
+//! Why something that a peer sent does not count.
+
+/// Why a packet, or a part of one, was not taken. The match goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The bytes are no packet, or break a limit.
+    #[error("the packet is malformed")]
+    Malformed,
+    /// The sender is not another seat of this match.
+    #[error("the sender has no seat")]
+    NoSuchSeat,
+    /// The packet belongs to another match, such as the one before a rematch.
+    #[error("the packet is for another match")]
+    OtherMatch,
+    /// A command came long before its tick.
+    #[error("the command is too far ahead")]
+    TooEarly,
+    /// The seat has sent another command for the same tick. The first stands.
+    #[error("the seat has sent another command for this tick")]
+    Conflict,
+    /// Seals or a close came from a seat that does not seal.
+    #[error("only the sealer may send that")]
+    NotTheSealer,
+    /// A seal breaks the rules of the chain, or came before its time.
+    #[error("the seal does not extend the chain")]
+    BadSeal,
+    /// A checkpoint is unsigned, out of turn, or for another chain.
+    #[error("the checkpoint does not hold")]
+    BadCheckpoint,
+}
