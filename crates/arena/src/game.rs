@@ -1,0 +1,230 @@
+//! The arena's rules.
+
+use std::f32::consts::TAU;
+use std::ops::RangeInclusive;
+
+use rapier2d::prelude::{ColliderBuilder, RigidBodyHandle, Vector};
+use serde::{Deserialize, Serialize};
+use tickseal_sim::replay::MAX_TICKS;
+use tickseal_sim::{Body, Command, Game, Presence, Rng, Seat, Setup, Shape, StateHasher, Tick};
+
+use crate::controls::{DASH, Keys};
+use crate::field::{self, BALL_RADIUS, CRATE_HALF_SIDE, GOAL_RADIUS, Kind, PLAYER_RADIUS};
+use crate::world::World;
+
+/// How many can play.
+pub const SEATS: RangeInclusive<usize> = 2..=8;
+
+const CRATES: usize = 4;
+/// In metres a second, gained each second.
+const THRUST: f32 = 30.0;
+/// In metres a second, gained at once.
+const DASH_SPEED: f32 = 11.0;
+const DASH_REST_MICROS: u32 = 1_500_000;
+/// A longer tick is played in several steps, so that nothing fast passes through anything.
+const MAX_STEP_MICROS: u32 = 20_000;
+/// One ball in this many is golden.
+const GOLDEN_ODDS: u32 = 5;
+const GOLDEN_WORTH: u32 = 3;
+/// Ids below this are those of the field, goals, players and crates.
+const FIRST_BALL_ID: u32 = 100;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    ticks: Tick,
+}
+
+/// The options for a match that lasts `ticks`.
+pub fn options(ticks: Tick) -> String {
+    serde_json::json!(Options { ticks }).to_string()
+}
+
+#[derive(Clone)]
+struct Player {
+    body: RigidBodyHandle,
+    goal: Vector,
+    score: u32,
+    /// Ticks until the next dash.
+    rest: u32,
+}
+
+#[derive(Clone)]
+struct Ball {
+    body: RigidBodyHandle,
+    /// New at each spawn.
+    id: u32,
+    worth: u32,
+}
+
+/// The state of a match.
+#[derive(Clone)]
+pub struct Arena {
+    world: World,
+    rng: Rng,
+    players: Vec<Player>,
+    balls: Vec<Ball>,
+    crates: Vec<RigidBodyHandle>,
+    ticks_left: Tick,
+    tick_micros: u32,
+    spawned: u32,
+}
+
+impl Game for Arena {
+    fn init(setup: &Setup<'_>) -> Result<Self, String> {
+        let Setup { seed, seats, tick_micros, options } = *setup;
+        if !SEATS.contains(&seats) {
+            return Err(format!("the arena is for 2 to 8 players, not {seats}"));
+        }
+        let ticks = serde_json::from_str(options).map_or(0, |options: Options| options.ticks);
+        if !(1..=MAX_TICKS).contains(&ticks) {
+            return Err(format!(r#"the arena's options are {{"ticks":N}}, from 1 to {MAX_TICKS}"#));
+        }
+
+        let mut world = World::new(tick_micros as f32 / 1e6 / steps(tick_micros) as f32);
+        let players = (0..seats).map(|seat| {
+            let shape = ColliderBuilder::ball(PLAYER_RADIUS).density(2.0).restitution(0.5);
+            let body = world.add(field::polar(field::bearing(seat, seats), 7.0), 3.5, shape);
+            Player { body, goal: field::goal(seat, seats), score: 0, rest: 0 }
+        });
+        let players = players.collect();
+        let mut rng = Rng::new(&seed);
+        let turn = rng.unit() * TAU;
+        let crates = (0..CRATES).map(|index| {
+            let shape = ColliderBuilder::cuboid(CRATE_HALF_SIDE, CRATE_HALF_SIDE).density(3.0);
+            world.add(field::polar(turn + field::bearing(index, CRATES), 4.8), 4.0, shape)
+        });
+        let crates = crates.collect();
+        let balls = (0..seats + 2).map(|_| {
+            let shape = ColliderBuilder::ball(BALL_RADIUS).restitution(0.8).friction(0.1);
+            Ball { body: world.add(Vector::ZERO, 0.7, shape), id: 0, worth: 0 }
+        });
+        let balls = balls.collect();
+
+        let mut arena =
+            Self { world, rng, players, balls, crates, ticks_left: ticks, tick_micros, spawned: 0 };
+        (0..arena.balls.len()).for_each(|ball| arena.spawn(ball));
+        Ok(arena)
+    }
+
+    fn step(&mut self, commands: &[Command], presence: &[Presence]) {
+        if self.ticks_left == 0 {
+            return;
+        }
+        self.ticks_left -= 1;
+        for ((player, command), &presence) in self.players.iter_mut().zip(commands).zip(presence) {
+            let (keys, body) = (Keys::of(command), &mut self.world[player.body]);
+            body.set_enabled(presence != Presence::Left);
+            let mut gain = THRUST * self.tick_micros as f32 / 1e6;
+            player.rest = player.rest.saturating_sub(1);
+            if keys.holds(DASH) && player.rest == 0 && keys.direction() != Vector::ZERO {
+                gain += DASH_SPEED;
+                player.rest = DASH_REST_MICROS / self.tick_micros;
+            }
+            body.set_linvel(body.linvel() + keys.direction() * gain, true);
+        }
+        for _ in 0..steps(self.tick_micros) {
+            self.world.step();
+        }
+        for index in 0..self.balls.len() {
+            let Ball { body, worth, .. } = self.balls[index];
+            let at = self.world[body].translation();
+            let scorer = self.players.iter_mut().find(|player| {
+                self.world[player.body].is_enabled() && at.distance(player.goal) < GOAL_RADIUS
+            });
+            if let Some(scorer) = scorer {
+                scorer.score += worth;
+                self.spawn(index);
+            }
+        }
+    }
+
+    fn hash(&self) -> u64 {
+        let mut hasher = StateHasher::default();
+        hasher.int(self.ticks_left).int(self.rng.draws());
+        for body in self.world.bodies() {
+            let (at, turn, speed) = (body.translation(), body.rotation(), body.linvel());
+            for value in [at.x, at.y, turn.re, turn.im, speed.x, speed.y, body.angvel()] {
+                hasher.float(value);
+            }
+            hasher.int(body.is_enabled());
+        }
+        for player in &self.players {
+            hasher.int(player.score).int(player.rest);
+        }
+        for ball in &self.balls {
+            hasher.int(ball.worth);
+        }
+        hasher.finish()
+    }
+
+    /// `{"scores":[…],"winners":[…]}`. A seat that has left keeps its score, but cannot win.
+    fn result(&self) -> Option<String> {
+        (self.ticks_left == 0).then(|| {
+            let scores: Vec<_> = self.players.iter().map(|player| player.score).collect();
+            let stayed = (0..scores.len()).filter(|&seat| self.is_in_play(seat));
+            let best = stayed.clone().map(|seat| scores[seat]).max();
+            let winners: Vec<_> = stayed.filter(|&seat| Some(scores[seat]) == best).collect();
+            serde_json::json!({ "scores": scores, "winners": winners }).to_string()
+        })
+    }
+
+    fn view(&self, bodies: &mut Vec<Body>) {
+        let circle = |id, kind: Kind, at: Vector, radius, value: u32| Body {
+            id,
+            kind: kind as u16,
+            shape: Shape::Circle,
+            seat: None,
+            position: at.into(),
+            angle: 0.0,
+            half_extents: [radius; 2],
+            value: value as i32,
+        };
+        let place = |handle| self.world[handle].translation();
+        bodies.push(circle(0, Kind::Field, Vector::ZERO, field::RADIUS, self.ticks_left));
+        for (seat, player) in Seat::all(self.players.len()).zip(&self.players) {
+            let id = u32::from(seat.0);
+            let goal = circle(10 + id, Kind::Goal, player.goal, GOAL_RADIUS, player.score);
+            bodies.push(Body { seat: Some(seat), ..goal });
+            if self.is_in_play(seat.index()) {
+                let disc =
+                    circle(20 + id, Kind::Player, place(player.body), PLAYER_RADIUS, player.rest);
+                bodies.push(Body { seat: Some(seat), ..disc });
+            }
+        }
+        for (id, &handle) in (30..).zip(&self.crates) {
+            let body = circle(id, Kind::Crate, place(handle), CRATE_HALF_SIDE, 0);
+            bodies.push(Body {
+                shape: Shape::Box,
+                angle: self.world[handle].rotation().angle(),
+                ..body
+            });
+        }
+        for ball in &self.balls {
+            bodies.push(circle(ball.id, Kind::Ball, place(ball.body), BALL_RADIUS, ball.worth));
+        }
+    }
+}
+
+impl Arena {
+    fn is_in_play(&self, seat: usize) -> bool {
+        self.world[self.players[seat].body].is_enabled()
+    }
+
+    /// Puts a ball somewhere near the centre, rolling slowly.
+    fn spawn(&mut self, index: usize) {
+        let (ball, rng) = (&mut self.balls[index], &mut self.rng);
+        ball.id = FIRST_BALL_ID + self.spawned;
+        self.spawned += 1;
+        ball.worth = if rng.below(GOLDEN_ODDS) == 0 { GOLDEN_WORTH } else { 1 };
+        let at = field::polar(rng.unit() * TAU, rng.unit().sqrt() * field::SPAWN_RADIUS);
+        let body = &mut self.world[ball.body];
+        body.set_translation(at, true);
+        body.set_linvel(field::polar(rng.unit() * TAU, 1.0), true);
+        body.set_angvel(0.0, true);
+    }
+}
+
+fn steps(tick_micros: u32) -> u32 {
+    tick_micros.div_ceil(MAX_STEP_MICROS)
+}
