@@ -3,9 +3,15 @@ CREATE TABLE replays (
     id          TEXT PRIMARY KEY,
     match_id    TEXT NOT NULL,
     uploaded_at BIGINT NOT NULL, -- Unix time in milliseconds
-    report      TEXT,            -- the verifier's JSON; NULL while the replay waits for it
-    log         BLOB NOT NULL    -- JSON Lines
+    size        BIGINT NOT NULL, -- of the log, in bytes
+    report      TEXT             -- the verifier's JSON; NULL while the replay waits for it
 );
 
 CREATE INDEX replays_by_time ON replays (uploaded_at, id);
-CREATE INDEX replays_waiting ON replays (uploaded_at) WHERE report IS NULL;
+CREATE INDEX replays_waiting ON replays (size) WHERE report IS NULL;
+
+-- Apart, since SQLite rewrites a whole row to change one column.
+CREATE TABLE replay_logs (
+    id  TEXT PRIMARY KEY REFERENCES replays (id) ON DELETE CASCADE,
+    log BLOB NOT NULL -- JSON Lines, in canonical form
+);

@@ -1,1 +1,22 @@
-//! Rooms and the verification of replays.
+//! What the server does for a match: brings its players together in a room, signs its header, and
+//! verifies its replay afterwards.
+//!
+//! It knows nothing of HTTP routes or of settings' names. Rooms speak through the hub.
+
+mod clock;
+mod games;
+mod rate_limit;
+mod replays;
+mod rooms;
+
+pub use games::{Games, current_arena};
+pub use rate_limit::RateLimit;
+pub use replays::{Replays, UploadError};
+pub use rooms::{RoomLimits, Rooms};
+
+/// Bytes from the system's generator.
+pub fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    bytes
+}

@@ -3,12 +3,14 @@
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
 mod records;
+mod replays;
 
 use std::path::Path;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
 
 pub use records::{Record, RecordUsage};
+pub use replays::ReplayEntry;
 
 /// Why the database could not do what was asked.
 #[derive(Debug, thiserror::Error)]

@@ -1,0 +1,26 @@
+//! The clock that peers sync to.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use tokio::time::Instant;
+
+/// Unix time that never jumps, since a running match must not see the system's clock being set.
+#[derive(Debug)]
+pub(crate) struct Clock {
+    started: Instant,
+    unix_at_start: Duration,
+}
+
+impl Clock {
+    pub(crate) fn new() -> Self {
+        Self { started: Instant::now(), unix_at_start: unix_time() }
+    }
+
+    pub(crate) fn now(&self) -> Duration {
+        self.unix_at_start + self.started.elapsed()
+    }
+}
+
+pub(crate) fn unix_time() -> Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}

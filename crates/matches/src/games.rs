@@ -1,0 +1,93 @@
+//! The game modules that are at hand, and verifying with them.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io::{BufRead, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+
+use rust_embed::Embed;
+use tickseal_arena::Arena;
+use tickseal_sandbox::Module;
+use tickseal_sim::replay::{Hash, ReadError, sha256};
+use tickseal_sim::verify::{Report, Trust, Verdict, verify};
+use tickseal_sim::{Engine, Fault, Hex, Native};
+
+/// Every arena that was ever released, since replays name them.
+#[derive(Embed)]
+#[folder = "../arena/modules"]
+struct ArenaModules;
+
+/// The module that plays as this build's native arena does.
+pub fn current_arena() -> Hash {
+    let name = include_str!("../../arena/current-module.txt");
+    name.trim().parse().expect("the build script writes a hash there")
+}
+
+struct Game {
+    wasm: Cow<'static, [u8]>,
+    compiled: OnceLock<Result<Module, Fault>>,
+}
+
+/// Game modules by their hash. Each is compiled when it is first needed, and only once.
+pub struct Games(HashMap<Hash, Game>);
+
+impl Games {
+    /// The arena's modules.
+    pub fn built_in() -> Self {
+        let files = ArenaModules::iter().filter_map(|name| ArenaModules::get(&name));
+        Self(files.map(|file| (Hex(file.metadata.sha256_hash()), Game::new(file.data))).collect())
+    }
+
+    /// Adds a `.wasm` file, or says why it is no game module.
+    pub fn add(&mut self, wasm: Vec<u8>) -> Result<(), Fault> {
+        let game = Game::new(wasm.into());
+        game.engine()?;
+        self.0.insert(sha256(&game.wasm), game);
+        Ok(())
+    }
+
+    /// A module's file.
+    pub fn wasm(&self, module: Hash) -> Option<&[u8]> {
+        self.0.get(&module).map(|game| &*game.wasm)
+    }
+
+    /// A module in the sandbox, not yet started.
+    pub fn engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
+        self.0.get(&module).ok_or_else(|| Fault(format!("module {module} is missing")))?.engine()
+    }
+
+    /// Audits a replay. The native arena is faster than its module but is not the authority, so it
+    /// may only confirm a result: wherever it disagrees or fails, the sandbox decides.
+    pub fn verify(
+        &self,
+        mut source: impl BufRead + Seek,
+        trust: Trust<'_>,
+    ) -> Result<Report, ReadError> {
+        let native = |module| -> Result<Box<dyn Engine>, Fault> {
+            let is_current = module == current_arena();
+            if is_current { Ok(Box::new(Native::<Arena>::default())) } else { self.engine(module) }
+        };
+        if let Ok(report) = catch_unwind(AssertUnwindSafe(|| verify(&mut source, trust, native))) {
+            let report = report?;
+            let rests_on_native = report.module == current_arena()
+                && matches!(report.finding.verdict, Verdict::Diverged | Verdict::Inconclusive);
+            if !rests_on_native {
+                return Ok(report);
+            }
+        }
+        source.rewind()?;
+        verify(source, trust, |module| self.engine(module))
+    }
+}
+
+impl Game {
+    fn new(wasm: Cow<'static, [u8]>) -> Self {
+        Self { wasm, compiled: OnceLock::new() }
+    }
+
+    fn engine(&self) -> Result<Box<dyn Engine>, Fault> {
+        let module = self.compiled.get_or_init(|| Module::compile(&self.wasm));
+        Ok(Box::new(module.as_ref().map_err(Fault::clone)?.instantiate()?))
+    }
+}

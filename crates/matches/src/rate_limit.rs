@@ -1,0 +1,52 @@
+//! How often one address may do something.
+
+use std::net::{IpAddr, Ipv6Addr};
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+
+/// The most addresses that are remembered at once. Past it, all are refused until some expire.
+const MAX_ADDRESSES: usize = 100_000;
+const CHECKS_BETWEEN_SWEEPS: usize = 4096;
+
+/// A token bucket for each IPv4 address and each IPv6 /64.
+#[derive(Debug)]
+pub struct RateLimit {
+    buckets: Option<DefaultKeyedRateLimiter<IpAddr>>,
+    checks: AtomicUsize,
+}
+
+impl RateLimit {
+    /// Allows `count` a minute, even all at once. Without a count, it allows everything.
+    pub fn per_minute(count: Option<NonZeroU32>) -> Self {
+        let buckets = count.map(|count| RateLimiter::keyed(Quota::per_minute(count)));
+        Self { buckets, checks: AtomicUsize::new(0) }
+    }
+
+    /// Counts one attempt, and says whether it may go ahead.
+    pub fn allows(&self, address: IpAddr) -> bool {
+        let Some(buckets) = &self.buckets else { return true };
+        if self.checks.fetch_add(1, Ordering::Relaxed).is_multiple_of(CHECKS_BETWEEN_SWEEPS) {
+            buckets.retain_recent();
+        }
+        let subscriber = match address.to_canonical() {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            address => address,
+        };
+        buckets.len() < MAX_ADDRESSES && buckets.check_key(&subscriber).is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_of_one_subscriber_share_a_bucket() {
+        let limit = RateLimit::per_minute(NonZeroU32::new(1));
+        let allows = |address: &str| limit.allows(address.parse().unwrap());
+        assert!(allows("192.0.2.1") && !allows("::ffff:192.0.2.1") && allows("192.0.2.2"));
+        assert!(allows("2001:db8::1") && !allows("2001:db8::2") && allows("2001:db8:0:1::1"));
+    }
+}

@@ -1,0 +1,32 @@
+//! Every bound of rooms.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+pub(super) const MAX_ROOM_SIZE: usize = 64;
+/// For a room's code, a game's name and a game's version.
+pub(super) const MAX_LABEL_CHARS: usize = 64;
+pub(super) const MAX_NAME_CHARS: usize = 32;
+pub(super) const MIN_SECRET_BYTES: usize = 16;
+pub(super) const MAX_ROOM_METADATA_BYTES: usize = 4096;
+pub(super) const MAX_PLAYER_METADATA_BYTES: usize = 512;
+/// A whole request, and so a message or a signal. A WebRTC offer takes a few kilobytes.
+pub(super) const MAX_REQUEST_BYTES: usize = 64 * 1024;
+pub(super) const MAX_LISTED_ROOMS: usize = 100;
+/// Past this, the player who was kicked first may come back.
+pub(super) const MAX_BANS: usize = 64;
+
+/// How long a seat waits for a player whose connection has dropped.
+pub(super) const SEAT_KEPT_FOR: Duration = Duration::from_secs(60);
+/// From the last player's ready to tick 0.
+pub(super) const COUNTDOWN: Duration = Duration::from_secs(3);
+
+/// The bounds that an operator can set.
+#[derive(Clone, Copy, Debug)]
+pub struct RoomLimits {
+    /// Rooms at one time.
+    pub max_rooms: usize,
+    /// How often one address may create, join or list rooms in a minute. This is what keeps codes
+    /// from being guessed.
+    pub entries_per_minute: Option<NonZeroU32>,
+}

@@ -1,0 +1,186 @@
+//! All rooms, and who is in which. It runs under one lock, so joins never race.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tickseal_hub::ClientId;
+use tickseal_sim::Seat;
+use tickseal_sim::replay::SecretKey;
+
+use super::limits::{MAX_LISTED_ROOMS, SEAT_KEPT_FOR};
+use super::member::Member;
+use super::protocol::{Code, List, REMOVED_EVENT, Refusal, Settings, to_json};
+use super::room::{Listing, Room};
+use crate::random;
+
+/// 32 characters, without those that are mistaken for each other.
+const CODE_ALPHABET: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
+/// 50 bits.
+const CODE_LENGTH: usize = 10;
+
+/// A code as it is looked up: people type them in either case.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct RoomKey(String);
+
+impl RoomKey {
+    pub(super) fn new(code: &str) -> Self {
+        Self(code.trim().to_ascii_uppercase())
+    }
+}
+
+pub(super) struct Lobby {
+    issuer: SecretKey,
+    max_rooms: usize,
+    rooms: HashMap<RoomKey, Room>,
+    /// The connected members.
+    places: HashMap<ClientId, (RoomKey, Seat)>,
+}
+
+pub(super) fn new_code() -> String {
+    let letter = |byte: u8| char::from(CODE_ALPHABET[usize::from(byte) % CODE_ALPHABET.len()]);
+    random::<CODE_LENGTH>().into_iter().map(letter).collect()
+}
+
+impl Lobby {
+    pub(super) fn new(issuer: SecretKey, max_rooms: usize) -> Self {
+        Self { issuer, max_rooms, rooms: HashMap::new(), places: HashMap::new() }
+    }
+
+    pub(super) fn room(&self, key: &RoomKey) -> Option<&Room> {
+        self.rooms.get(key)
+    }
+
+    /// The room and seat of a client.
+    pub(super) fn place(&mut self, client: ClientId) -> Result<(&mut Room, Seat), Refusal> {
+        let place = self.places.get(&client);
+        let place = place.and_then(|(key, seat)| Some((self.rooms.get_mut(key)?, *seat)));
+        place.ok_or_else(|| Code::NotInRoom.because("this connection is in no room"))
+    }
+
+    /// Adds a room with its first member.
+    pub(super) fn open(
+        &mut self,
+        room: Room,
+        creator: Member,
+        now: Duration,
+    ) -> Result<(), Refusal> {
+        let key = RoomKey::new(&room.code);
+        if self.rooms.contains_key(&key) {
+            return Err(Code::CodeTaken.because("there is a room with this code already"));
+        }
+        if self.rooms.len() >= self.max_rooms {
+            return Err(Code::TooManyRooms.because("the server has all the rooms that it allows"));
+        }
+        room.seat_for(&creator)?;
+        self.rooms.insert(key.clone(), room);
+        self.join(&key, creator, now)
+    }
+
+    pub(super) fn join(
+        &mut self,
+        key: &RoomKey,
+        member: Member,
+        now: Duration,
+    ) -> Result<(), Refusal> {
+        let room = self.rooms.get_mut(key);
+        let room =
+            room.ok_or_else(|| Code::NoSuchRoom.because("there is no room with this code"))?;
+        let seat = room.seat_for(&member)?;
+        self.places.insert(member.client.id(), (key.clone(), seat));
+        if let Some(former) = room.members.insert(seat, member) {
+            self.dismiss(&former, Code::Replaced.because("another connection has taken this seat"));
+        }
+        self.settle(key, now);
+        Ok(())
+    }
+
+    /// The quick room for `member`: one in which it has a seat, else the fullest that takes it.
+    pub(super) fn find_quick(
+        &self,
+        game: (&str, &str),
+        like: &Settings,
+        member: &Member,
+    ) -> Option<RoomKey> {
+        let fits = |room: &Room| {
+            room.is_quick
+                && (room.game.as_str(), room.version.as_str()) == game
+                && (room.settings.size, &room.settings.rules) == (like.size, &like.rules)
+                && room.seat_for(member).is_ok()
+        };
+        let connected =
+            |room: &Room| room.members.values().filter(|held| held.is_connected()).count();
+        let ranked = (self.rooms.iter().filter(|(_, room)| fits(room)))
+            .map(|(key, room)| (key, (room.seat_held_by(member).is_some(), connected(room))));
+        // A room whose players have all dropped would only keep the newcomer waiting.
+        let best = ranked.filter(|&(_, rank)| rank > (false, 0)).max_by_key(|&(_, rank)| rank);
+        best.map(|(key, _)| key.clone())
+    }
+
+    /// Public rooms that can be joined, the fullest first.
+    pub(super) fn list(&self, filter: &List) -> Vec<Listing<'_>> {
+        let mut rooms: Vec<_> = (self.rooms.values())
+            .filter(|room| room.settings.public && room.is_open() && room.game == filter.game)
+            .filter(|room| filter.version.as_ref().is_none_or(|version| *version == room.version))
+            .collect();
+        rooms.sort_unstable_by_key(|room| (room.settings.size - room.members.len(), &room.code));
+        rooms.into_iter().take(MAX_LISTED_ROOMS).map(Room::listing).collect()
+    }
+
+    /// Lets `change` at a client's room and seat, and then tells the room.
+    pub(super) fn change(
+        &mut self,
+        client: ClientId,
+        now: Duration,
+        change: impl FnOnce(&mut Room, Seat) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let (room, seat) = self.place(client)?;
+        change(room, seat)?;
+        let key = RoomKey::new(&room.code);
+        self.settle(&key, now);
+        Ok(())
+    }
+
+    pub(super) fn leave(&mut self, client: ClientId, now: Duration) -> Result<(), Refusal> {
+        self.change(client, now, |room, seat| {
+            room.members.remove(&seat);
+            Ok(())
+        })?;
+        self.places.remove(&client);
+        Ok(())
+    }
+
+    /// Keeps the client's seat for it, if it can prove itself again.
+    pub(super) fn disconnect(&mut self, client: ClientId, now: Duration) {
+        let Some((key, seat)) = self.places.remove(&client) else { return };
+        let Some(room) = self.rooms.get_mut(&key) else { return };
+        match room.members.get_mut(&seat).filter(|member| member.identity.is_some()) {
+            Some(member) => (member.dropped_at, member.ready) = (Some(now), false),
+            None => drop(room.members.remove(&seat)),
+        }
+        self.settle(&key, now);
+    }
+
+    pub(super) fn dismiss(&mut self, member: &Member, reason: Refusal) {
+        self.places.remove(&member.client.id());
+        member.emit(REMOVED_EVENT, &to_json(&reason));
+    }
+
+    /// Frees the seats that have been kept for long enough.
+    pub(super) fn sweep(&mut self, now: Duration) {
+        let mut changed = Vec::new();
+        for (key, room) in &mut self.rooms {
+            let before = room.members.len();
+            room.members
+                .retain(|_, member| member.dropped_at.is_none_or(|at| now < at + SEAT_KEPT_FOR));
+            changed.extend((room.members.len() < before).then(|| key.clone()));
+        }
+        changed.iter().for_each(|key| self.settle(key, now));
+    }
+
+    fn settle(&mut self, key: &RoomKey, now: Duration) {
+        match self.rooms.get_mut(key).filter(|room| !room.members.is_empty()) {
+            Some(room) => room.settle(&self.issuer, now),
+            None => drop(self.rooms.remove(key)),
+        }
+    }
+}

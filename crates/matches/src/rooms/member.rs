@@ -1,0 +1,119 @@
+//! Who is in a seat, and how they prove it.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use tickseal_hub::Client;
+use tickseal_sim::Seat;
+use tickseal_sim::replay::{Hash, Player, PublicKey, sha256};
+
+use super::checks;
+use super::limits::{MAX_PLAYER_METADATA_BYTES, MIN_SECRET_BYTES};
+use super::protocol::{Applicant, Code, Json, Refusal};
+
+/// What a seat is taken and retaken by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Identity {
+    /// The client signed its connection's challenge. Matches need this.
+    Key(PublicKey),
+    /// The hash of a secret that the client made up, for clients that cannot sign.
+    Secret(Hash),
+}
+
+pub(super) struct Member {
+    /// Without one, the seat is free as soon as the connection drops.
+    pub(super) identity: Option<Identity>,
+    /// Stays after the connection has dropped.
+    pub(super) client: Client,
+    /// When it did.
+    pub(super) dropped_at: Option<Duration>,
+    pub(super) name: String,
+    pub(super) metadata: Option<Json>,
+    pub(super) ready: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct MemberState<'a> {
+    seat: Seat,
+    name: &'a str,
+    user: &'a str,
+    authenticated: bool,
+    key: Option<PublicKey>,
+    metadata: &'a Option<Json>,
+    ready: bool,
+    connected: bool,
+}
+
+impl Member {
+    /// `challenge` is the one of `client`'s connection.
+    pub(super) fn admit(
+        player: Applicant,
+        client: &Client,
+        challenge: Hash,
+    ) -> Result<Self, Refusal> {
+        let Applicant { name, metadata, key, proof, secret } = player;
+        checks::name(&name)?;
+        checks::metadata(metadata.as_ref(), MAX_PLAYER_METADATA_BYTES)?;
+        let message = format!("tickseal/1/seat\n{challenge}");
+        let identity = match (key, proof, secret) {
+            (None, None, None) => None,
+            (None, None, Some(secret)) if secret.len() >= MIN_SECRET_BYTES => {
+                Some(Identity::Secret(sha256(secret.as_bytes())))
+            }
+            (Some(key), Some(proof), None) if key.verifies(message.as_bytes(), &proof) => {
+                Some(Identity::Key(key))
+            }
+            _ => {
+                return Err(Code::BadProof.because(format!(
+                    "give a key and its signature on this connection's challenge, or a secret of \
+                     at least {MIN_SECRET_BYTES} bytes, or neither"
+                )));
+            }
+        };
+        Ok(Self {
+            identity,
+            client: client.clone(),
+            dropped_at: None,
+            name,
+            metadata,
+            ready: false,
+        })
+    }
+
+    pub(super) fn key(&self) -> Option<PublicKey> {
+        match self.identity {
+            Some(Identity::Key(key)) => Some(key),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.dropped_at.is_none()
+    }
+
+    pub(super) fn emit(&self, event: &str, json: &str) {
+        if self.is_connected() {
+            self.client.emit(event, json);
+        }
+    }
+
+    /// This member in a match's header, if it has a key.
+    pub(super) fn player(&self) -> Option<Player> {
+        let user = self.client.user();
+        let (authenticated, name) = (user.authenticated, self.name.clone());
+        Some(Player { authenticated, key: self.key()?, name, user: user.id.clone() })
+    }
+
+    pub(super) fn state(&self, seat: Seat) -> MemberState<'_> {
+        MemberState {
+            seat,
+            name: &self.name,
+            user: &self.client.user().id,
+            authenticated: self.client.user().authenticated,
+            key: self.key(),
+            metadata: &self.metadata,
+            ready: self.ready,
+            connected: self.is_connected(),
+        }
+    }
+}

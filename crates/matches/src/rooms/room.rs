@@ -1,0 +1,171 @@
+//! One room: its seats, and its rounds.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use serde::Serialize;
+use tickseal_hub::Client;
+use tickseal_sim::replay::{FORMAT, Header, SecretKey, Signed};
+use tickseal_sim::{Hex, Seat};
+
+use super::limits::{COUNTDOWN, MAX_BANS};
+use super::member::{Identity, Member, MemberState};
+use super::protocol::{Code, Json, Refusal, STATE_EVENT, Settings, to_json};
+use crate::random;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Round {
+    number: u32,
+    start_ms: u64,
+    header: Option<Signed<Header>>,
+}
+
+/// What is kept of a kicked player.
+struct Ban {
+    identity: Option<Identity>,
+    client: Client,
+}
+
+pub(super) struct Room {
+    pub(super) code: String,
+    pub(super) game: String,
+    pub(super) version: String,
+    pub(super) settings: Settings,
+    /// Whether a quick match may fill it.
+    pub(super) is_quick: bool,
+    pub(super) members: BTreeMap<Seat, Member>,
+    pub(super) host: Seat,
+    bans: VecDeque<Ban>,
+    /// The round that is being played, or was last. Nobody new joins while there is one.
+    round: Option<Round>,
+    rounds: u32,
+}
+
+#[derive(Serialize)]
+pub(super) struct RoomState<'a> {
+    code: &'a str,
+    game: &'a str,
+    version: &'a str,
+    #[serde(flatten)]
+    settings: &'a Settings,
+    host: Seat,
+    players: Vec<MemberState<'a>>,
+    round: &'a Option<Round>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Listing<'a> {
+    code: &'a str,
+    version: &'a str,
+    size: usize,
+    players: usize,
+    metadata: &'a Option<Json>,
+}
+
+impl Room {
+    pub(super) fn new(code: String, game: String, version: String, settings: Settings) -> Self {
+        Self {
+            code,
+            game,
+            version,
+            settings,
+            is_quick: false,
+            members: BTreeMap::new(),
+            host: Seat(0),
+            bans: VecDeque::new(),
+            round: None,
+            rounds: 0,
+        }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.round.is_none() && self.members.len() < self.settings.size
+    }
+
+    /// The seat that `member` holds already, by its identity.
+    pub(super) fn seat_held_by(&self, member: &Member) -> Option<Seat> {
+        let is_same = |held: &Member| held.identity.is_some() && held.identity == member.identity;
+        self.members.iter().find(|(_, held)| is_same(held)).map(|(&seat, _)| seat)
+    }
+
+    /// The seat that `member` would get: the one that it holds, or the lowest that is free.
+    pub(super) fn seat_for(&self, member: &Member) -> Result<Seat, Refusal> {
+        if let Some(seat) = self.seat_held_by(member) {
+            return Ok(seat);
+        }
+        if self.bans.iter().any(|ban| ban.covers(member)) {
+            return Err(Code::Kicked.because("the host has removed this player from the room"));
+        }
+        if self.settings.rules.is_some() && member.key().is_none() {
+            return Err(Code::BadProof.because("a room with rules needs a key and its proof"));
+        }
+        let size = self.settings.size;
+        match Seat::all(size).find(|seat| !self.members.contains_key(seat)) {
+            None => Err(Code::RoomFull.because(format!("all {size} seats of the room are taken"))),
+            Some(_) if self.round.is_some() => {
+                Err(Code::InProgress.because("the room is in the middle of a round"))
+            }
+            Some(seat) => Ok(seat),
+        }
+    }
+
+    pub(super) fn ban(&mut self, member: &Member) {
+        if self.bans.len() == MAX_BANS {
+            self.bans.pop_front();
+        }
+        self.bans.push_back(Ban { identity: member.identity, client: member.client.clone() });
+    }
+
+    /// Draws the consequences of a change, and tells everybody the new state.
+    pub(super) fn settle(&mut self, issuer: &SecretKey, now: Duration) {
+        if !self.members.contains_key(&self.host) {
+            let heir = self.members.iter().min_by_key(|(_, member)| !member.is_connected());
+            self.host = heir.map_or(self.host, |(&seat, _)| seat);
+        }
+        if self.members.values().all(|member| member.ready && member.is_connected()) {
+            // After a round, ready asks for a rematch. With a seat empty, the room opens again.
+            let is_full = self.members.len() == self.settings.size;
+            self.round = is_full.then(|| self.start_round(issuer, now));
+        }
+        let state = to_json(&self.state());
+        self.members.values().for_each(|member| member.emit(STATE_EVENT, &state));
+    }
+
+    fn start_round(&mut self, issuer: &SecretKey, now: Duration) -> Round {
+        self.members.values_mut().for_each(|member| member.ready = false);
+        self.rounds += 1;
+        let start_ms = (now + COUNTDOWN).as_millis() as u64;
+        let header = self.settings.rules.clone().map(|rules| Header {
+            format: FORMAT,
+            issuer: issuer.public(),
+            match_id: Hex(random()),
+            rules,
+            sealer: self.host,
+            seats: self.members.values().filter_map(Member::player).collect(),
+            seed: Hex(random()),
+            start_ms,
+        });
+        Round { number: self.rounds, start_ms, header: header.map(|header| header.sign(issuer)) }
+    }
+
+    pub(super) fn state(&self) -> RoomState<'_> {
+        let Self { code, game, version, settings, host, round, .. } = self;
+        let players = self.members.iter().map(|(&seat, member)| member.state(seat)).collect();
+        RoomState { code, game, version, settings, host: *host, players, round }
+    }
+
+    pub(super) fn listing(&self) -> Listing<'_> {
+        let Self { code, version, settings: Settings { size, metadata, .. }, members, .. } = self;
+        Listing { code, version, size: *size, players: members.len(), metadata }
+    }
+}
+
+impl Ban {
+    fn covers(&self, member: &Member) -> bool {
+        let (then, now) = (self.client.user(), member.client.user());
+        self.client.id() == member.client.id()
+            || self.identity.is_some() && self.identity == member.identity
+            || then.authenticated && now.authenticated && then.id == now.id
+    }
+}
