@@ -1,3 +1,29 @@
-//! Relay, signaling, hosting and match verification for peer-to-peer browser games.
+//! The `tickseal` binary: its command line, and the wiring of relay, hub, rooms and replays.
 
-fn main() {}
+mod cli;
+mod hub;
+mod matches;
+mod relay;
+mod serve;
+mod simulate;
+mod verify;
+
+use std::process::ExitCode;
+
+use crate::cli::Command;
+
+/// The exit status for a wrong command line, or a file that cannot be used.
+const UNUSABLE: u8 = 2;
+
+fn main() -> ExitCode {
+    let (outcome, on_error) = match cli::parse(std::env::args_os().collect()) {
+        Ok(Command::Serve(args)) => (serve::run(*args).map(|()| ExitCode::SUCCESS), 1),
+        Ok(Command::Simulate(args)) => (simulate::run(&args).map(|()| ExitCode::SUCCESS), 1),
+        Ok(Command::Verify(args)) => (verify::run(&args), UNUSABLE),
+        Err(error) => (Err(error), UNUSABLE),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("tickseal: {error:#}");
+        on_error.into()
+    })
+}

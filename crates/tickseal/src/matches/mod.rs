@@ -1,0 +1,75 @@
+//! The settings and start-up of rooms and replays, and the routes for games and keys.
+
+mod replays;
+mod upload;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router};
+use serde_json::json;
+use tickseal_hub::Hub;
+use tickseal_matches::{Games, Replays, RoomLimits, Rooms};
+use tower_http::compression::CompressionLayer;
+
+use crate::serve::{ApiError, Context};
+
+#[derive(clap::Args)]
+#[group(id = "matches")]
+pub(crate) struct Args {
+    /// Rooms at one time
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    max_rooms: usize,
+
+    /// How often one address may create, join or list rooms in a minute
+    #[arg(long, value_name = "N", default_value = "120")]
+    max_room_entries: NonZeroU32,
+
+    /// The size of all stored replays. Other servers' matches are taken only into its first quarter
+    #[arg(long, value_name = "MIB", default_value_t = 4096)]
+    max_replay_storage: u32,
+}
+
+/// Starts rooms and the verifier, which run for as long as the runtime does.
+pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Router> {
+    let key = context.data.signing_key()?;
+    let games = Arc::new(Games::built_in());
+    let max_bytes = u64::from(args.max_replay_storage) << 20;
+    let replays = Replays::new(context.store.clone(), games.clone(), key.public(), max_bytes).await;
+    let replays = Arc::new(replays.context("cannot read the database")?);
+    tokio::spawn(replays.clone().keep_verifying());
+
+    let keys = Json(json!({ "keys": [{ "key": key.public() }] }));
+    let limits = RoomLimits {
+        max_rooms: if context.rate_limits { args.max_rooms } else { usize::MAX },
+        entries_per_minute: context.rate_limits.then_some(args.max_room_entries),
+    };
+    tokio::spawn(Rooms::provide(hub, key, games.clone(), limits).keep_sweeping());
+
+    Ok(Router::new()
+        .route("/v1/keys", get(keys))
+        .route("/v1/games/{sha256}", get(game).with_state(games))
+        .merge(replays::router(context, replays)?)
+        .route_layer(CompressionLayer::new())
+        .route_layer(context.cors()))
+}
+
+async fn game(
+    State(games): State<Arc<Games>>,
+    Path(module): Path<String>,
+) -> Result<impl IntoResponse, ApiError> {
+    let wasm = module.parse().ok().and_then(|module| games.wasm(module));
+    let wasm =
+        wasm.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such game module"))?;
+    let headers = [
+        (CONTENT_TYPE, "application/wasm"),
+        (CACHE_CONTROL, "public, max-age=31536000, immutable"),
+    ];
+    Ok((headers, wasm.to_vec()))
+}

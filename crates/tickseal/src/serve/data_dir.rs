@@ -1,0 +1,76 @@
+//! The data folder: the database and the secrets, readable by their owner alone.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tempfile::NamedTempFile;
+use tickseal_matches::random;
+use tickseal_sim::Hex;
+use tickseal_sim::replay::SecretKey;
+use tickseal_store::Store;
+
+pub(crate) struct DataDir(PathBuf);
+
+impl DataDir {
+    /// Makes the folder if it is absent.
+    pub(super) fn open(path: PathBuf) -> Result<Self> {
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&path).map_err(|error| unusable(&path, &error))?;
+        Ok(Self(path))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(super) async fn database(&self) -> Result<Store> {
+        // SQLite would make the file readable by all. Its journals inherit this one's mode.
+        let path = self.create_once("tickseal.db", "")?;
+        Store::open(&path).await.map_err(|error| anyhow!("cannot open {}: {error}", path.display()))
+    }
+
+    /// The text of the file `name`, which gets 32 random bytes in hexadecimal on first use.
+    pub(crate) fn secret(&self, name: &str) -> Result<String> {
+        let path = self.create_once(name, &format!("{}\n", Hex::<32>(random())))?;
+        let text =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let secret = text.trim_start_matches('\u{feff}').trim();
+        ensure!(!secret.is_empty(), "{} is empty: delete it to get a new secret", path.display());
+        Ok(secret.to_owned())
+    }
+
+    /// The key that signs match headers.
+    pub(crate) fn signing_key(&self) -> Result<SecretKey> {
+        let name = "signing-key";
+        let seed: Hex<32> = self.secret(name)?.parse().map_err(|error| {
+            anyhow!("{}: {error}: restore it from a backup", self.0.join(name).display())
+        })?;
+        Ok(SecretKey::from_seed(&seed.0))
+    }
+
+    /// Makes a private file, whole or not at all, unless it is there.
+    fn create_once(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.0.join(name);
+        let create = || {
+            let mut file = NamedTempFile::new_in(&self.0)?;
+            file.write_all(text.as_bytes())?;
+            file.as_file().sync_all()?;
+            file.persist_noclobber(&path).map(drop).map_err(io::Error::from)
+        };
+        match if path.exists() { Ok(()) } else { create() } {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                Err(unusable(&self.0, &error))
+            }
+            _ => Ok(path),
+        }
+    }
+}
+
+fn unusable(folder: &Path, error: &io::Error) -> anyhow::Error {
+    let (folder, cause) = (folder.display(), error.kind());
+    anyhow!("cannot write to the data folder {folder}: {cause}; choose another with --data-dir")
+}

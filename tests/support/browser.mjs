@@ -1,0 +1,60 @@
+// Starts real browsers.
+
+import { execFileSync } from 'node:child_process';
+import puppeteer from 'puppeteer-core';
+
+/** The path of a program on PATH. A missing one fails the test. */
+export function which(program) {
+  return execFileSync('sh', ['-c', 'command -v "$0" || { echo "$0 is not installed" >&2; exit 1; }', program], { encoding: 'utf8' }).trim();
+}
+
+async function launch(t, options) {
+  const browser = await puppeteer.launch({ headless: true, timeout: 120_000, ...options });
+  t?.after(() => browser.close());
+  return browser;
+}
+
+/**
+ * A Chromium that closes with the test `t`. It is driven over a pipe, so `executablePath` may be a
+ * script that runs it in a network namespace.
+ */
+export function launchChromium(t, { args = [], ...options } = {}) {
+  return launch(t, {
+    executablePath: which('chromium'),
+    pipe: true,
+    args: [
+      '--disable-background-networking',
+      '--disable-component-update',
+      '--disable-sync',
+      '--disable-gpu',
+      // Host candidates as plain addresses, so that no mDNS query goes out.
+      '--disable-features=WebRtcHideLocalIpsWithMdns',
+      ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
+      ...args,
+    ],
+    ...options,
+  });
+}
+
+/** A Firefox that closes with the test `t`, and that accepts a relay on loopback. */
+export function launchFirefox(t, { prefs = {}, ...options } = {}) {
+  return launch(t, {
+    browser: 'firefox',
+    executablePath: which('firefox-esr'),
+    extraPrefsFirefox: {
+      'media.peerconnection.ice.loopback': true,
+      'media.peerconnection.ice.obfuscate_host_addresses': false,
+      ...prefs,
+    },
+    ...options,
+  });
+}
+
+/** A page in a window of its own, so that none is hidden. Its `errors` collects what it throws. */
+export async function newPage(browser) {
+  const page = await (await browser.createBrowserContext()).newPage();
+  page.setDefaultTimeout(90_000);
+  page.errors = [];
+  page.on('pageerror', (error) => page.errors.push(error));
+  return page;
+}
