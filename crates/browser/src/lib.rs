@@ -49,15 +49,15 @@ impl Session {
         self.0.receive(Seat(from), bytes, time(now)).ok();
     }
 
-    /// Brings the match up to `now`, and sends what is due. Says whether `command` counted.
-    pub fn update(&mut self, now: f64, command: &[u8], outlet: &Outlet) -> Result<bool, JsError> {
+    /// Brings the match up to `now`, and sends what is due.
+    pub fn update(&mut self, now: f64, command: &[u8], outlet: &Outlet) -> Result<(), JsError> {
         let too_long =
             || JsError::new(&format!("a command has at most {} bytes", Command::MAX_LEN));
-        let counted = self.0.update(time(now), Command::new(command).ok_or_else(too_long)?);
+        self.0.update(time(now), Command::new(command).ok_or_else(too_long)?);
         for (seat, bytes) in self.0.transmit(time(now)) {
             outlet.send(seat.0, &bytes);
         }
-        Ok(counted)
+        Ok(())
     }
 
     /// Starts to leave.

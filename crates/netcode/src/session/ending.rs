@@ -55,9 +55,6 @@ impl<E: Engine> Session<E> {
     }
 
     pub(super) fn check_for_end(&mut self, now: MatchTime) {
-        if self.outcome.is_some() {
-            return;
-        }
         if self.sealer.is_some() {
             return self.close_when_signed(now);
         }

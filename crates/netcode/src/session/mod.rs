@@ -130,18 +130,18 @@ impl<E: Engine> Session<E> {
     }
 
     /// Brings the match up to `now`. `command` is what the player is doing; it counts if a new
-    /// tick has begun, and then this returns true.
-    pub fn update(&mut self, now: MatchTime, command: Command) -> bool {
-        if self.outcome.is_some() {
-            return false;
+    /// tick has begun.
+    pub fn update(&mut self, now: MatchTime, command: Command) {
+        if self.outcome.is_none() && self.signed_off_at.is_none() {
+            self.play(now, command);
         }
-        let counted = self.signed_off_at.is_none() && self.play(now, command);
-        self.check_for_end(now);
-        counted
+        if self.outcome.is_none() {
+            self.check_for_end(now);
+        }
     }
 
-    fn play(&mut self, now: MatchTime, command: Command) -> bool {
-        let counted = self.issue_command(now, command);
+    fn play(&mut self, now: MatchTime, command: Command) {
+        self.issue_command(now, command);
         while let Some(seal) = self.sealer.as_mut().and_then(|sealer| sealer.poll_seal(now)) {
             self.append(&seal, now).expect("the sealer extends the log");
         }
@@ -151,14 +151,13 @@ impl<E: Engine> Session<E> {
             Ok(milestones) => milestones.into_iter().for_each(|reached| self.sign(reached, now)),
             Err(fault) => self.outcome = Some(Outcome::GameFailed(fault)),
         }
-        counted
     }
 
-    fn issue_command(&mut self, now: MatchTime, command: Command) -> bool {
+    fn issue_command(&mut self, now: MatchTime, command: Command) {
         let (last, held) = self.commanded;
         let newest = self.schedule.tick_at(now + (self.schedule.tick_length() * self.input_delay));
         if newest <= last {
-            return false;
+            return;
         }
         // Ticks that a slow frame skipped get the command that was held, which is what the others
         // guessed. Those past their deadline get none.
@@ -169,7 +168,6 @@ impl<E: Engine> Session<E> {
             self.take_command(self.seat, tick, command, now).expect("it is new, and in time");
         }
         self.commanded = (newest, command);
-        true
     }
 
     fn take_command(

@@ -1,0 +1,37 @@
+/** Why something failed. The server's codes are listed in the rooms API's documentation. */
+export type ErrorCode =
+  // From the server.
+  | 'bad-request'
+  | 'version-mismatch'
+  | 'rate-limited'
+  | 'too-many-rooms'
+  | 'no-such-room'
+  | 'code-taken'
+  | 'room-full'
+  | 'in-progress'
+  | 'kicked'
+  | 'replaced'
+  | 'bad-proof'
+  | 'already-in-room'
+  | 'not-in-room'
+  | 'not-host'
+  | 'no-such-seat'
+  // From the SDK.
+  | 'unreachable'
+  | 'refused'
+  | 'closed'
+  | 'ice-failed'
+  | 'game-failed';
+
+/** Everything that the SDK throws. `message` is fit to show to a player. */
+export class TicksealError extends Error {
+  override readonly name = 'TicksealError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}

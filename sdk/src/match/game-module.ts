@@ -1,0 +1,51 @@
+import { TicksealError } from '../error.js';
+import { request } from '../http.js';
+import initNetcode from './generated/netcode.js';
+
+interface Exports {
+  memory: WebAssembly.Memory;
+  buffer(len: number): number;
+}
+
+let netcode: Promise<unknown> | undefined;
+
+/** A compiled game, from which any number of matches can be started. */
+export class GameModule {
+  readonly #module: WebAssembly.Module;
+
+  /** Downloads a game from the server by its hash, and the netcode with it. Do it before `ready`. */
+  static async load(server: URL, sha256: string): Promise<GameModule> {
+    netcode ??= initNetcode().catch((cause: unknown) => {
+      netcode = undefined;
+      throw new TicksealError('unreachable', 'the netcode could not be loaded', { cause });
+    });
+    const download = request(new URL(`v1/games/${encodeURIComponent(sha256)}`, server));
+    const compiled = download.then((response) => WebAssembly.compileStreaming(response).catch((cause: unknown) => Promise.reject(gameError('compiled', cause))));
+    const [module] = await Promise.all([compiled, netcode]);
+    return new GameModule(sha256, module);
+  }
+
+  private constructor(
+    readonly sha256: string,
+    module: WebAssembly.Module,
+  ) {
+    this.#module = module;
+  }
+
+  /** @internal A new instance's exports, with the two functions that the netcode passes bytes by. */
+  async instantiate(): Promise<object> {
+    const instance = await WebAssembly.instantiate(this.#module);
+    const exports = instance.exports as unknown as Exports;
+    const read = (len: number): Uint8Array => {
+      // First, since it may grow the memory and so replace its buffer.
+      const start = exports.buffer(len) >>> 0;
+      return new Uint8Array(exports.memory.buffer, start, len);
+    };
+    return { ...exports, read, write: (bytes: Uint8Array) => read(bytes.length).set(bytes) };
+  }
+}
+
+export function gameError(verb: string, cause: unknown): TicksealError {
+  const why = cause instanceof Error ? cause.message : String(cause);
+  return new TicksealError('game-failed', `the game could not be ${verb}: ${why}`, { cause });
+}

@@ -1,0 +1,2 @@
+export type { MeshOptions } from './ice.js';
+export { Mesh } from './mesh.js';

@@ -1,0 +1,204 @@
+import { Emitter } from '../emitter.js';
+import { TicksealError } from '../error.js';
+import type { Player, Room } from '../rooms/index.js';
+import { Ice, type MeshOptions } from './ice.js';
+import { type Channel, Link, type Signal } from './link.js';
+
+/** Also the least time between two attempts for one seat, however often its player asks. */
+const RETRY_MS = 1000;
+
+interface MeshEvents {
+  /** A link to this seat has opened. */
+  join: [seat: number];
+  /** It has closed. While its player is in the room, it is tried again. */
+  leave: [seat: number];
+  /** A link could not be opened. It is tried again. */
+  error: [error: TicksealError, seat: number];
+  message: [data: string | Uint8Array, from: number];
+  /** @internal */
+  packet: [bytes: Uint8Array, from: number];
+}
+
+interface Peer {
+  /** The key in the seat when the link was made. A link never passes to the seat's next player. */
+  key: string | null;
+  link: Link;
+  madeAt: number;
+  wasOpen: boolean;
+  retry?: ReturnType<typeof setTimeout>;
+}
+
+/**
+ * WebRTC links to every other player in a room. The higher seat of each pair offers, so offers
+ * never cross.
+ */
+export class Mesh extends Emitter<MeshEvents> {
+  readonly #peers = new Map<number, Peer>();
+  readonly #ice: Ice;
+  readonly #stops: (() => void)[];
+  /** The number of running matches, which keep their links whatever becomes of the room. */
+  #holds = 0;
+  #isRoomClosed = false;
+
+  /** Starts to connect. Links open one by one: see `seats` and the `join` event. */
+  static async connect(room: Room, options: MeshOptions = {}): Promise<Mesh> {
+    const ice = new Ice(room.server, options);
+    await ice.fetch();
+    return new Mesh(room, ice);
+  }
+
+  private constructor(
+    readonly room: Room,
+    ice: Ice,
+  ) {
+    super();
+    this.#ice = ice;
+    this.#stops = [
+      room.on('signal', (signal, from) => this.#receiveSignal(signal as Signal | null, from)),
+      room.on('state', () => this.#prune()),
+      room.on('closed', () => {
+        this.#isRoomClosed = true;
+        this.#prune();
+      }),
+    ];
+    // Whoever comes later does the same, so every pair gets its offer.
+    for (const { seat } of room.state.players) {
+      if (seat < room.seat) this.#offer(seat);
+      if (seat > room.seat) this.#signal({}, seat);
+    }
+  }
+
+  /** The seats to which a link is open. */
+  get seats(): number[] {
+    return [...this.#peers].filter(([, { link }]) => link.isOpen).map(([seat]) => seat);
+  }
+
+  /** Whether a link is open to every other player who is in the room now. */
+  get isComplete(): boolean {
+    return this.room.state.players.every(({ seat }) => seat === this.room.seat || this.#peers.get(seat)?.link.isOpen);
+  }
+
+  /** Returns false if the link is not open, or is too congested for an unreliable message. */
+  send(seat: number, data: string | Uint8Array, { reliable = true } = {}): boolean {
+    return this.#peers.get(seat)?.link.send(reliable ? 'reliable' : 'unreliable', data) ?? false;
+  }
+
+  broadcast(data: string | Uint8Array, options?: { reliable?: boolean }): void {
+    for (const seat of this.seats) this.send(seat, data, options);
+  }
+
+  /** Whether the link to a seat goes through the relay. */
+  async isRelayed(seat: number): Promise<boolean> {
+    return (await this.#peers.get(seat)?.link.isRelayed()) ?? false;
+  }
+
+  /** Closes every link. The room stays. */
+  close(): void {
+    for (const stop of this.#stops) stop();
+    this.#ice.close();
+    for (const seat of this.#peers.keys()) this.#drop(seat);
+  }
+
+  /** @internal */
+  keyOf(seat: number): string | null | undefined {
+    return this.#peers.get(seat)?.key;
+  }
+
+  /** @internal */
+  sendPacket(seat: number, bytes: Uint8Array): void {
+    this.#peers.get(seat)?.link.send('match', bytes);
+  }
+
+  /** @internal Returns a function that lets go. */
+  hold(): () => void {
+    this.#holds++;
+    return () => {
+      this.#holds--;
+      this.#prune();
+    };
+  }
+
+  #player(seat: number): Player | undefined {
+    return this.#isRoomClosed ? undefined : this.room.state.players.find((player) => player.seat === seat);
+  }
+
+  #prune(): void {
+    if (this.#isRoomClosed && this.#holds === 0) return this.close();
+    for (const [seat, { key }] of this.#peers) {
+      const player = this.#player(seat);
+      if (player ? player.key !== key : this.#holds === 0) this.#drop(seat);
+    }
+  }
+
+  /** A signal is another player's text, and can be anything. */
+  #receiveSignal(signal: Signal | null, from: number): void {
+    const peer = this.#peers.get(from);
+    if (typeof signal?.link !== 'string') {
+      if (from < this.room.seat) this.#offerAgain(from);
+    } else if (signal.link === peer?.link.id) {
+      peer.link.accept(signal);
+    } else if (from > this.room.seat && signal.description?.type === 'offer') {
+      this.#open(from, signal.link)?.accept(signal);
+    }
+  }
+
+  #offer(seat: number): void {
+    this.#open(seat, Math.random().toString(36))?.offer();
+  }
+
+  #offerAgain(seat: number): void {
+    const peer = this.#peers.get(seat);
+    if (!peer) return this.#offer(seat);
+    peer.retry ??= setTimeout(() => this.#offer(seat), peer.madeAt + RETRY_MS - performance.now());
+  }
+
+  /** Replaces the link to a seat, if somebody is in it. */
+  #open(seat: number, id: string): Link | undefined {
+    this.#drop(seat);
+    const player = this.#player(seat);
+    if (!player) return undefined;
+    const link = new Link(id, this.#ice.configuration, {
+      signal: (signal) => this.#signal(signal, seat),
+      receive: (channel, data) => this.#deliver(channel, data, seat),
+      opened: () => {
+        peer.wasOpen = true;
+        this.emit('join', seat);
+      },
+      failed: () => this.#recover(seat, peer),
+    });
+    const peer: Peer = { key: player.key, link, madeAt: performance.now(), wasOpen: false };
+    this.#peers.set(seat, peer);
+    return link;
+  }
+
+  #recover(seat: number, peer: Peer): void {
+    if (peer.wasOpen) {
+      peer.wasOpen = false;
+      this.emit('leave', seat);
+    } else if (this.room.isOnline && this.#player(seat)?.connected) {
+      const message = 'no way to the other player was found, directly or through the relay: a firewall may block the TURN port';
+      this.emit('error', new TicksealError('ice-failed', message), seat);
+    }
+    if (seat < this.room.seat) this.#offerAgain(seat);
+    else this.#signal({}, seat);
+  }
+
+  #drop(seat: number): void {
+    const peer = this.#peers.get(seat);
+    if (!peer) return;
+    this.#peers.delete(seat);
+    clearTimeout(peer.retry);
+    peer.link.close();
+    if (peer.wasOpen) this.emit('leave', seat);
+  }
+
+  #signal(signal: Signal, to: number): void {
+    // A signal that is lost makes its link time out, and that starts a new one.
+    this.room.signal(signal, to).catch(() => undefined);
+  }
+
+  #deliver(channel: Channel, data: string | Uint8Array, from: number): void {
+    if (channel !== 'match') this.emit('message', data, from);
+    else if (typeof data !== 'string') this.emit('packet', data, from);
+  }
+}

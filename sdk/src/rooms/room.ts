@@ -1,0 +1,234 @@
+import { Emitter } from '../emitter.js';
+import { TicksealError } from '../error.js';
+import { Clock } from './clock.js';
+import { Connection, refusal } from './connection.js';
+import { SeatKey } from './seat-key.js';
+import type { EntryOptions, RoomListing, RoomSettings, RoomState, Round, ServerOptions } from './types.js';
+
+const PROTOCOL = 1;
+const FIRST_CLOCK_SAMPLES = 5;
+const CLOCK_INTERVAL_MS = 3000;
+/** A lost connection is tried again after this, and up to twice this, so that not all come at once. */
+const RETRY_MS = 1500;
+
+interface RoomEvents {
+  /** Anything in `state` has changed, or `isOnline` has. */
+  state: [state: RoomState];
+  /** Every seat was ready, and a round is about to start. */
+  round: [round: Round];
+  message: [data: unknown, from: number];
+  /** @internal */
+  signal: [data: unknown, from: number];
+  /** This player is out of the room. There is no `reason` after `leave`. */
+  closed: [reason?: TicksealError];
+}
+
+interface Entry {
+  code?: string;
+  room?: RoomSettings;
+}
+
+/** A seat in a room. It is kept through lost connections, which are mended without being asked. */
+export class Room extends Emitter<RoomEvents> {
+  readonly server: URL;
+  readonly key: SeatKey;
+  readonly #options: EntryOptions;
+  readonly #clock = new Clock();
+  #connection?: Connection;
+  #timer?: ReturnType<typeof setTimeout>;
+  #isClosed = false;
+  // Both are set before a room is handed out.
+  #seat!: number;
+  #state!: RoomState;
+
+  /** Opens a room. Without a `code` it gets one that cannot be guessed. */
+  static create(options: EntryOptions & { code?: string; room: RoomSettings }): Promise<Room> {
+    return new Room(options).#enter('create', options);
+  }
+
+  /** Joins by code. With `room`, it opens the room if there is none. */
+  static join(options: EntryOptions & { code: string; room?: RoomSettings }): Promise<Room> {
+    return new Room(options).#enter('join', options);
+  }
+
+  /** Joins strangers who asked for the same game, size and rules, or waits for them. */
+  static quickMatch(options: EntryOptions & { room: RoomSettings }): Promise<Room> {
+    return new Room(options).#enter('quickMatch', { room: options.room });
+  }
+
+  /** The public rooms that have a free seat. */
+  static async list(options: ServerOptions): Promise<RoomListing[]> {
+    const connection = await Connection.open(serverUrl(options), options.login ?? {});
+    try {
+      return await connection.request('list', { game: options.game, version: options.version });
+    } finally {
+      connection.close();
+    }
+  }
+
+  private constructor(options: EntryOptions) {
+    super();
+    this.#options = options;
+    this.server = serverUrl(options);
+    this.key = options.key ?? SeatKey.forThisTab();
+  }
+
+  get seat(): number {
+    return this.#seat;
+  }
+
+  get state(): RoomState {
+    return this.#state;
+  }
+
+  /** False while the connection is being mended. Requests fail meanwhile. */
+  get isOnline(): boolean {
+    return this.#connection !== undefined;
+  }
+
+  /** The clock that all players share, in Unix milliseconds. It runs on without the server. */
+  now(): number {
+    return this.#clock.now();
+  }
+
+  /** Says whether this player wants the next round to start. A lost connection takes it back. */
+  async ready(ready = true): Promise<void> {
+    await this.#request('ready', { ready });
+  }
+
+  /** Sends JSON through the server to one seat, or to all others. */
+  async send(data: unknown, to?: number): Promise<void> {
+    await this.#request('send', { data, to });
+  }
+
+  /** @internal */
+  async signal(data: unknown, to: number): Promise<void> {
+    await this.#request('signal', { data, to });
+  }
+
+  async setPlayer(change: { name?: string; metadata?: unknown }): Promise<void> {
+    await this.#request('setPlayer', change);
+  }
+
+  /** For the host. */
+  async setRoom(change: { public?: boolean; metadata?: unknown }): Promise<void> {
+    await this.#request('setRoom', change);
+  }
+
+  /** For the host. */
+  async kick(seat: number): Promise<void> {
+    await this.#request('kick', { seat });
+  }
+
+  /** Frees the seat, and closes the connection. */
+  async leave(): Promise<void> {
+    // Should this fail, the server frees the seat by itself within a minute.
+    await this.#request('leave', null).catch(() => undefined);
+    this.#close();
+  }
+
+  async #request(verb: string, argument: unknown): Promise<void> {
+    if (this.#isClosed) throw new TicksealError('closed', 'this player is no longer in the room');
+    if (!this.#connection) throw new TicksealError('unreachable', 'the connection to the server is lost');
+    await this.#connection.request(verb, argument);
+  }
+
+  async #enter(verb: string, { code, room }: Entry): Promise<Room> {
+    const { login = {}, game, version } = this.#options;
+    const connection = await Connection.open(this.server, login);
+    try {
+      if (!this.#state) {
+        for (let sample = 0; sample < FIRST_CLOCK_SAMPLES; sample++) await this.#sampleClock(connection);
+        this.#clock.settle();
+      }
+      const { name, metadata } = this.#state?.players.find(({ seat }) => seat === this.#seat) ?? this.#options;
+      const player = { name, metadata, key: this.key.publicKey, proof: this.key.prove(await connection.request('challenge')) };
+      const entry = { protocol: PROTOCOL, game, version, code, room, player };
+      const welcome = await connection.request<{ seat: number; room: RoomState }>(verb, entry);
+      if (this.#isClosed || (this.#state && welcome.seat !== this.#seat)) {
+        await connection.request('leave');
+        throw new TicksealError('replaced', 'the seat was lost while the connection was down');
+      }
+      this.#attach(connection, welcome.seat, welcome.room);
+      return this;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  #attach(connection: Connection, seat: number, state: RoomState): void {
+    this.#connection = connection;
+    this.#seat = seat;
+    // A round that began before this page came is not this page's to play.
+    this.#state ??= state;
+    connection.on('event', (name, data) => this.#receive(name, data));
+    connection.on('lost', () => {
+      this.#connection = undefined;
+      this.#reconnectSoon();
+      this.emit('state', this.#state);
+    });
+    this.#keepTime(connection);
+    this.#update(state);
+  }
+
+  #receive(name: string, data: unknown): void {
+    if (name === 'state') this.#update(data as RoomState);
+    if (name === 'removed') this.#close(refusal(data));
+    if (name === 'message' || name === 'signal') {
+      const incoming = data as { data: unknown; from: number };
+      this.emit(name, incoming.data, incoming.from);
+    }
+  }
+
+  #update(state: RoomState): void {
+    const isNewRound = state.round?.startMs !== this.#state.round?.startMs;
+    this.#state = state;
+    if (state.round && isNewRound) this.emit('round', state.round);
+    this.emit('state', state);
+  }
+
+  #sampleClock(connection: Connection): Promise<void> {
+    return this.#clock.sample(() => connection.request<number>('time'));
+  }
+
+  /** These requests also find out a connection that has died without closing. */
+  #keepTime(connection: Connection): void {
+    this.#schedule(CLOCK_INTERVAL_MS, () => {
+      this.#sampleClock(connection).catch(() => undefined);
+      this.#keepTime(connection);
+    });
+  }
+
+  #reconnectSoon(): void {
+    this.#schedule(RETRY_MS * (1 + Math.random()), () => {
+      this.#enter('join', { code: this.#state.code }).catch((error: TicksealError) => {
+        if (error.code === 'unreachable' || error.code === 'rate-limited') this.#reconnectSoon();
+        else this.#close(error);
+      });
+    });
+  }
+
+  #schedule(delayMs: number, work: () => void): void {
+    clearTimeout(this.#timer);
+    if (!this.#isClosed) this.#timer = setTimeout(work, delayMs);
+  }
+
+  #close(reason?: TicksealError): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    clearTimeout(this.#timer);
+    this.#connection?.close();
+    this.#connection = undefined;
+    this.emit('closed', reason);
+  }
+}
+
+/** With a slash at the end, so that a server behind a path prefix works. */
+function serverUrl({ server = location.origin }: ServerOptions): URL {
+  const text = `${server}`.replace(/\/?$/, '/');
+  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
+    throw new TicksealError('unreachable', `the server's URL must be like https://play.example, not ${server}`);
+  }
+  return new URL(text);
+}

@@ -1,0 +1,123 @@
+// Whole matches in Chromium, through the built binary with its default settings.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { launchChromium, launchFirefox } from '../support/browser.mjs';
+import { audit, openDemo, replayId, selectedPairs, text, waitForText } from '../support/demo.mjs';
+import { startServer } from '../support/server.mjs';
+
+async function assertVerified(server, id, ticks) {
+  const { online, offline, status, lines } = await audit(server, id);
+  for (const report of [online, offline]) {
+    assert.deepEqual([report.verdict, report.attestation, report.ticks, report.id], ['verified', 'countersigned', ticks, id], report.message);
+  }
+  assert.equal(status, 0);
+  return lines.flatMap(({ seal }) => (seal ? [seal.inputs] : []));
+}
+
+for (const relay of [true, false]) {
+  test(`two pages play a ${relay ? 'relayed' : 'direct'} match, and both verifiers confirm it`, async (t) => {
+    const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+    const url = `${server.url}/?room=X&players=2&mode=mesh&seconds=6${relay ? '&relay=1' : ''}&bot=1`;
+    const pages = await Promise.all([openDemo(browser, url), openDemo(browser, url)]);
+    const id = await replayId(pages);
+
+    for (const page of pages) {
+      const [pair, ...others] = await selectedPairs(page);
+      assert.deepEqual(others, []);
+      assert.deepEqual(pair.map((type) => type === 'relay'), [relay, relay]);
+    }
+    const inputs = await assertVerified(server, id, 360);
+    for (const seat of [0, 1]) {
+      assert.ok(inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])), `seat ${seat} never moved`);
+    }
+
+    await pages[0].goto(`${server.url}/replays/${id}`);
+    await waitForText(pages[0], '#verdict', /^verified$/);
+    assert.equal(await pages[0].$eval('#download', (link) => link.href), `${server.url}/v1/replays/${id}/log`);
+  });
+}
+
+test('Chromium plays Firefox', async (t) => {
+  const [server, ...browsers] = await Promise.all([startServer(t), launchChromium(t), launchFirefox(t)]);
+  const url = `${server.url}/?room=X&seconds=4&relay=1&bot=1`;
+  const pages = await Promise.all(browsers.map((browser) => openDemo(browser, url)));
+  await assertVerified(server, await replayId(pages), 240);
+});
+
+test('a visitor on plain HTTP creates a room, shares its link, plays by keyboard, and plays again', async (t) => {
+  // A name other than localhost makes the pages insecure contexts, without `crypto.subtle`.
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { args: ['--host-resolver-rules=MAP arena.test 127.0.0.1'] })]);
+  const host = await openDemo(browser, `http://arena.test:${server.httpPort}/`);
+  assert.equal(await host.evaluate(() => crypto.subtle), undefined);
+  await host.$eval('select[name=seconds] option:checked', (option) => (option.value = '3'));
+  await host.locator('#create button').click();
+  await waitForText(host, '#lobby-status', /Waiting for 1 more player/);
+  const name = '<img src=x onerror=alert(1)>';
+  await host.type('#name', name);
+  await host.click('#ready');
+
+  const guest = await openDemo(browser, await host.$eval('#invite', (input) => input.value));
+  await waitForText(guest, '#seats', /<img src=x onerror=alert\(1\)>/);
+  await guest.locator('#ready').click();
+  await host.waitForSelector('#match:not([hidden]) canvas');
+  await host.keyboard.down('KeyD');
+  await host.keyboard.down('ArrowUp');
+  const first = await replayId([host, guest]);
+  const inputs = await assertVerified(server, first, 180);
+  assert.ok(inputs.some((row) => row[0] === '09'), 'up and right were never held');
+  assert.ok(inputs.every((row) => !/^[0-9a-f]{2}$/.test(row[1])), 'the guest pressed nothing');
+
+  for (const page of [host, guest]) await page.click('#rematch');
+  for (const page of [host, guest]) await page.waitForSelector('#match:not([hidden]) #help:not([hidden])');
+  assert.notEqual(await replayId([host, guest]), first);
+
+  await guest.goto(`${server.url}/replays/${first}`);
+  await waitForText(guest, '#verdict', /verified/);
+  assert.equal(await text(guest, '#players .name'), name);
+});
+
+test('a lone visitor plays two bots', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const page = await openDemo(browser, `${server.url}/?room=X&players=3&seconds=2`);
+  await page.locator('#add-bot').click();
+  await page.click('#add-bot');
+  await page.click('#ready');
+  const inputs = await assertVerified(server, await replayId([page]), 120);
+  assert.equal(inputs[0].length, 3);
+});
+
+test('a player who leaves in the middle does not spoil the replay', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const url = `${server.url}/?room=X&seconds=10&bot=1`;
+  const sealer = await openDemo(browser, url);
+  await waitForText(sealer, '#lobby-status', /Waiting/);
+  const leaver = await openDemo(browser, url);
+  await waitForText(leaver, '#statistics', /^[1-9]/);
+  await leaver.click('#leave-match');
+  const inputs = await assertVerified(server, await replayId([sealer]), 600);
+  assert.equal(inputs.at(-1)[1], 'left');
+});
+
+test('a direct match outlives the server, and its replay arrives after the restart', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const url = `${server.url}/?room=X&seconds=5&bot=1`;
+  const pages = await Promise.all([openDemo(browser, url), openDemo(browser, url)]);
+  for (const page of pages) await waitForText(page, '#statistics', /^[1-9]/);
+  await server.stop('SIGKILL');
+  for (const page of pages) await waitForText(page, '#verdict', /Sending the replay/);
+  const restarted = await startServer(t, { dataDir: server.dataDir, httpPort: server.httpPort });
+  await assertVerified(restarted, await replayId(pages), 300);
+});
+
+test('what goes wrong is a sentence on the page', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  for (const count of [1, 2]) await waitForText(await openDemo(browser, `${server.url}/?room=X`), '#seats', new RegExp(`Player ${count}you`));
+  const cases = [
+    ['/?room=x', /^All 2 seats of the room are taken\.$/],
+    ['/?room=Y&players=9', /"players" must be a whole number from 2 to 8/],
+    ['/?room=Y&mode=chess', /only "mesh"/],
+    ['/replays/nothing', /no such replay/],
+  ];
+  for (const [path, sentence] of cases) await waitForText(await openDemo(browser, server.url + path), '#problem', sentence);
+});

@@ -1,0 +1,75 @@
+// Drives the arena page as a visitor would.
+
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { newPage } from './browser.mjs';
+import { tempDir, tickseal } from './server.mjs';
+
+/** Opens a URL of the demo in a new window. `globalThis.peers` there lists its RTCPeerConnections. */
+export async function openDemo(browser, url) {
+  const page = await newPage(browser);
+  await page.evaluateOnNewDocument(() => {
+    globalThis.peers = [];
+    globalThis.RTCPeerConnection = class extends RTCPeerConnection {
+      constructor(configuration) {
+        super(configuration);
+        globalThis.peers.push(this);
+      }
+    };
+  });
+  await page.goto(url);
+  return page;
+}
+
+export function text(page, selector) {
+  return page.$eval(selector, (element) => element.textContent);
+}
+
+/** Waits until the text at `selector` matches. */
+export async function waitForText(page, selector, pattern) {
+  const matches = (selector, source) => new RegExp(source).test(document.querySelector(selector)?.textContent ?? '');
+  await page.waitForFunction(matches, { polling: 100 }, selector, pattern.source).catch(async (error) => {
+    throw new Error(`${selector} never matched ${pattern}. The page says: ${await page.evaluate(() => document.body.innerText)}`, { cause: error });
+  });
+}
+
+/** Waits for the end of a match, and gives the id of the replay that every page links to. */
+export async function replayId(pages) {
+  const links = await Promise.all(
+    pages.map(async (page) => {
+      await waitForText(page, '#verdict', /verdict/);
+      assert.deepEqual(page.errors, []);
+      return page.$eval('a[href^="/replays/"]', (link) => link.getAttribute('href'));
+    }),
+  );
+  assert.equal(new Set(links).size, 1, `the pages link to ${links}`);
+  return links[0].slice('/replays/'.length);
+}
+
+/** The types of the local and remote candidate that each of a Chromium page's connections uses. */
+export function selectedPairs(page) {
+  return page.evaluate(() =>
+    Promise.all(
+      globalThis.peers
+        .filter((peer) => peer.connectionState === 'connected')
+        .map(async (peer) => {
+          const stats = await peer.getStats();
+          const pair = stats.get([...stats.values()].find(({ type }) => type === 'transport').selectedCandidatePairId);
+          return [pair.localCandidateId, pair.remoteCandidateId].map((id) => stats.get(id).candidateType);
+        }),
+    ),
+  );
+}
+
+/** Downloads a replay and audits it with `tickseal verify`. Gives both verifiers' reports, and its lines. */
+export async function audit(server, id) {
+  const get = (path) => fetch(`${server.url}${path}`);
+  const { keys } = await (await get('/v1/keys')).json();
+  const log = await (await get(`/v1/replays/${id}/log`)).text();
+  const file = join(tempDir(), 'replay.jsonl');
+  writeFileSync(file, log);
+  const { status, stdout } = tickseal(['verify', '--json', '--trust', keys[0].key, file]);
+  const lines = log.trim().split('\n').map((line) => JSON.parse(line));
+  return { online: await (await get(`/v1/replays/${id}`)).json(), offline: JSON.parse(stdout), status, lines };
+}

@@ -1,0 +1,56 @@
+import type { Body, Match } from 'tickseal/match';
+import { find, Key, Kind } from './arena.js';
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** From a disc's centre to that of a ball just out of touch. */
+const REACH = 1.5;
+/** The sine of 22.5°, which divides the eight directions evenly. */
+const SECTOR = 0.38;
+
+/** A player who gets behind the nearest ball and pushes it home. Gives the keys for one tick. */
+export function createBot(): (match: Match) => number {
+  let keys = 0;
+  let hold = 0;
+  return (match) => {
+    // Like a person, it holds its keys for a while.
+    if (hold-- <= 0) {
+      hold = 3 + Math.random() * 7;
+      keys = choose(match.view(), match.seat);
+    }
+    return keys;
+  };
+}
+
+function choose(bodies: Body[], seat: number): number {
+  const me = find(bodies, Kind.player, seat);
+  const goal = find(bodies, Kind.goal, seat);
+  if (!me || !goal) return 0;
+  const [ball] = bodies.filter(({ kind }) => kind === Kind.ball).sort((a, b) => distance(me, a) - distance(me, b));
+  if (!ball) return 0;
+
+  const home = direction(ball, goal);
+  const approach = direction(me, ball);
+  const alignment = approach.x * home.x + approach.y * home.y;
+  const isBehind = alignment > 0.75;
+  // From the goal's side it goes round the ball, not through it.
+  const aside = alignment < 0 ? Math.sign(approach.x * home.y - approach.y * home.x) * REACH : 0;
+  const back = isBehind ? 0 : aside === 0 ? REACH : 0.5;
+  const way = direction(me, { x: ball.x - home.x * back - home.y * aside, y: ball.y - home.y * back + home.x * aside });
+
+  const vertical = way.y < -SECTOR ? Key.up : way.y > SECTOR ? Key.down : 0;
+  const horizontal = way.x < -SECTOR ? Key.left : way.x > SECTOR ? Key.right : 0;
+  return vertical | horizontal | (isBehind && Math.random() < 0.25 ? Key.dash : 0);
+}
+
+function distance(from: Point, to: Point): number {
+  return Math.hypot(to.x - from.x, to.y - from.y);
+}
+
+function direction(from: Point, to: Point): Point {
+  const length = distance(from, to) || 1;
+  return { x: (to.x - from.x) / length, y: (to.y - from.y) / length };
+}
