@@ -23,8 +23,8 @@ for (const relay of [true, false]) {
     const id = await replayId(pages);
 
     for (const page of pages) {
-      const [pair, ...others] = await selectedPairs(page);
-      assert.deepEqual(others, []);
+      assert.equal(await page.evaluate(() => globalThis.peers.length), 1, 'the link was made more than once');
+      const [pair] = await selectedPairs(page);
       assert.deepEqual(pair.map((type) => type === 'relay'), [relay, relay]);
     }
     const inputs = await assertVerified(server, id, 360);
@@ -109,6 +109,22 @@ test('a direct match outlives the server, and its replay arrives after the resta
   const restarted = await startServer(t, { dataDir: server.dataDir, httpPort: server.httpPort });
   await assertVerified(restarted, await replayId(pages), 300);
 });
+
+for (const reloaded of [0, 1]) {
+  test(`a page that reloads in the lobby gets seat ${reloaded} back, and plays`, async (t) => {
+    const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+    const pages = [];
+    for (const count of [1, 2]) {
+      pages.push(await openDemo(browser, `${server.url}/?room=X&seconds=1`));
+      await waitForText(pages.at(-1), '#seats', new RegExp(`Player ${count}you`));
+    }
+    await waitForText(pages[reloaded], '#seats', /direct/);
+    await pages[reloaded].reload();
+    await waitForText(pages[reloaded], '#seats', new RegExp(`Player ${reloaded + 1}you`));
+    for (const page of pages) await page.click('#ready');
+    await assertVerified(server, await replayId(pages), 60);
+  });
+}
 
 test('what goes wrong is a sentence on the page', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);

@@ -3,7 +3,7 @@ export type Channel = 'reliable' | 'unreliable' | 'match';
 
 /** What the two ends of a link tell each other through the room. */
 export interface Signal {
-  /** Which attempt it is about. A signal without one asks for a new offer. */
+  /** Which attempt it is about. A signal without one says that its sender has just come. */
   link?: string;
   description?: RTCSessionDescriptionInit;
   candidate?: RTCIceCandidateInit;
@@ -33,6 +33,8 @@ export class Link {
   readonly #channels = new Map<Channel, RTCDataChannel>();
   readonly #owner: LinkOwner;
   readonly #timer = setTimeout(() => this.#fail(), CONNECT_TIMEOUT_MS);
+  /** Whether the other end's description has come. */
+  #isDescribed = false;
   #isOpen = false;
   #isClosed = false;
 
@@ -61,13 +63,23 @@ export class Link {
     return this.#isOpen && !this.#isClosed;
   }
 
+  get isAnswered(): boolean {
+    return this.#isDescribed;
+  }
+
   offer(): void {
     this.#describe();
   }
 
+  /** For a peer that may not have been listening yet. The offer holds the candidates found so far. */
+  repeatOffer(): void {
+    this.#sendDescription();
+  }
+
   /** The connection queues these calls, so a candidate never overtakes its description. */
   accept({ description, candidate }: Signal): void {
-    if (description) {
+    if (description && !this.#isDescribed) {
+      this.#isDescribed = true;
       this.#peer.setRemoteDescription(description).then(
         () => description.type === 'offer' && this.#describe(),
         () => this.#fail(),
@@ -105,9 +117,14 @@ export class Link {
 
   #describe(): void {
     this.#peer.setLocalDescription().then(
-      () => this.#owner.signal({ link: this.id, description: this.#peer.localDescription ?? undefined }),
+      () => this.#sendDescription(),
       () => this.#fail(),
     );
+  }
+
+  #sendDescription(): void {
+    const description = this.#peer.localDescription;
+    if (description) this.#owner.signal({ link: this.id, description });
   }
 
   #checkOpen(): void {

@@ -134,7 +134,10 @@ export class Mesh extends Emitter<MeshEvents> {
   #receiveSignal(signal: Signal | null, from: number): void {
     const peer = this.#peers.get(from);
     if (typeof signal?.link !== 'string') {
-      if (from < this.room.seat) this.#offerAgain(from);
+      if (from > this.room.seat) return;
+      // A newcomer says so before it answers anything. So an answer is from the page before it.
+      if (peer && !peer.link.isAnswered) peer.link.repeatOffer();
+      else this.#offerAgain(from);
     } else if (signal.link === peer?.link.id) {
       peer.link.accept(signal);
     } else if (from > this.room.seat && signal.description?.type === 'offer') {
@@ -180,7 +183,6 @@ export class Mesh extends Emitter<MeshEvents> {
       this.emit('error', new TicksealError('ice-failed', message), seat);
     }
     if (seat < this.room.seat) this.#offerAgain(seat);
-    else this.#signal({}, seat);
   }
 
   #drop(seat: number): void {
