@@ -1,5 +1,5 @@
-//! The protocol's state: takes each connection from its handshake to its topics, and keeps its
-//! timers. It never waits. What takes time comes back to the caller as a [`Next`].
+//! The protocol's state: takes each connection from its handshake to the topics. It never waits.
+//! What takes time comes back to the caller as a [`Next`].
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
@@ -8,34 +8,36 @@ use std::time::Instant;
 
 use tungstenite::protocol::frame::coding::CloseCode;
 
-use crate::client::{Client, ClientId};
-use crate::config::Config;
-use crate::events::Events;
-use crate::login;
-use crate::outbox::{Frame, Outbox, Post};
+use crate::client::{Client, ClientId, User};
+use crate::limits::{LOGIN_TIMEOUT, MAX_LOGIN_ATTEMPTS};
+use crate::listening::ListenRequest;
+use crate::login::{Accepted, Refused};
+use crate::outbox::{Goodbye, Outbox, Post};
 use crate::provider::{Provider, Request};
-use crate::records::Records;
-use crate::rpc::Rpc;
-use crate::wire::{AuthAction, ConnectionAction, Message, ParserAction, WireError};
+use crate::records::Load;
+use crate::topics::Topics;
+use crate::wire::{AuthAction, AuthMessage, ConnectionAction, Message, ParserAction, WireError};
 
-/// Pings that may go unanswered, each for a whole interval.
-const MISSED_PINGS: u8 = 2;
-
-/// What must be done before the connection's next message, so that their order holds.
+/// What must be done, with the broker unlocked, before the connection's next message.
 #[must_use]
 pub(crate) enum Next {
     Nothing,
-    /// Fetch these records and pass them to [`Records::loaded`].
-    Load(Vec<String>),
-    /// Hand this over, with the broker unlocked.
+    /// Check this login data, and call [`Broker::finish_login`].
+    LogIn(String),
+    /// Fetch these records, and call [`Topics::resume`].
+    Load(Load),
+    /// Let the client read what it was sent, and call [`Topics::resume`].
+    Continue,
+    /// Compile the pattern, and call [`Topics::listen`].
+    Listen(ListenRequest),
+    /// Hand this over.
     Provide(Arc<dyn Provider>, Request),
 }
 
 enum Stage {
     AwaitingChallenge,
-    AwaitingLogin,
+    AwaitingLogin { failures: u8 },
     LoggedIn(Client),
-    Closed(Option<Client>),
 }
 
 struct Session {
@@ -43,93 +45,56 @@ struct Session {
     address: IpAddr,
     stage: Stage,
     login_deadline: Instant,
-    next_ping: Option<Instant>,
-    unanswered_pings: u8,
+    closed: bool,
 }
 
 impl Session {
-    fn close(&mut self, code: CloseCode) {
-        self.stage = Stage::Closed(self.client().cloned());
-        self.outbox.close(code);
+    fn close(&mut self, goodbye: Goodbye) {
+        self.closed = true;
+        self.outbox.close(goodbye);
     }
-
-    fn client(&self) -> Option<&Client> {
-        match &self.stage {
-            Stage::LoggedIn(client) | Stage::Closed(Some(client)) => Some(client),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Timer {
-    Login,
-    Ping,
 }
 
 pub(crate) struct Broker {
-    config: Config,
     sessions: HashMap<ClientId, Session>,
-    timers: BTreeSet<(Instant, ClientId, Timer)>,
+    login_deadlines: BTreeSet<(Instant, ClientId)>,
     last_id: u64,
     shutting_down: bool,
-    events: Events,
-    pub(crate) records: Records,
-    pub(crate) rpc: Rpc,
+    pub(crate) topics: Topics,
 }
 
 impl Broker {
-    pub(crate) fn new(config: Config) -> Self {
+    pub(crate) fn new(topics: Topics) -> Self {
         Self {
-            config,
             sessions: HashMap::new(),
-            timers: BTreeSet::new(),
+            login_deadlines: BTreeSet::new(),
             last_id: 0,
             shutting_down: false,
-            events: Events::new(config),
-            records: Records::new(config),
-            rpc: Rpc::new(config),
+            topics,
         }
     }
 
     pub(crate) fn connect(
         &mut self,
-        outbox: Arc<Outbox>,
+        outbox: &Arc<Outbox>,
         address: IpAddr,
         now: Instant,
     ) -> ClientId {
         self.last_id += 1;
         let id = ClientId(self.last_id);
         let mut session = Session {
-            outbox,
+            outbox: outbox.clone(),
             address,
             stage: Stage::AwaitingChallenge,
-            login_deadline: now + self.config.login_timeout,
-            next_ping: None,
-            unanswered_pings: 0,
+            login_deadline: now + LOGIN_TIMEOUT,
+            closed: false,
         };
         if self.shutting_down {
-            session.close(CloseCode::Away);
+            session.close(Goodbye::SHUTDOWN);
         }
-        self.timers.insert((session.login_deadline, id, Timer::Login));
+        self.login_deadlines.insert((session.login_deadline, id));
         self.sessions.insert(id, session);
         id
-    }
-
-    /// Starts pinging a connection. Browsers answer WebSocket pings without running any script,
-    /// so a hidden tab with throttled timers stays connected.
-    pub(crate) fn schedule_ping(&mut self, id: ClientId, now: Instant) {
-        if let Some(session) = self.sessions.get_mut(&id) {
-            let at = *session.next_ping.insert(now + self.config.ping_interval);
-            self.timers.insert((at, id, Timer::Ping));
-        }
-    }
-
-    /// Notes a sign of life that is not a message.
-    pub(crate) fn heard(&mut self, id: ClientId) {
-        if let Some(session) = self.sessions.get_mut(&id) {
-            session.unanswered_pings = 0;
-        }
     }
 
     pub(crate) fn receive(
@@ -139,8 +104,9 @@ impl Broker {
         now: Instant,
         post: &mut Post,
     ) -> Next {
-        let Some(session) = self.sessions.get_mut(&id) else { return Next::Nothing };
-        session.unanswered_pings = 0;
+        let Some(session) = self.sessions.get_mut(&id).filter(|session| !session.closed) else {
+            return Next::Nothing;
+        };
         let outbox = &session.outbox;
         let message = message.map_err(|error| match error {
             WireError::UnknownTopic(_) => ParserAction::UnknownTopic,
@@ -152,119 +118,115 @@ impl Broker {
         };
 
         match (&session.stage, message) {
-            (Stage::Closed(_), _) => {}
-
             (Stage::LoggedIn(_), Err(error)) => post.send(outbox, error),
-            (Stage::LoggedIn(_), Ok(message)) if exceeds_bounds(&message, &self.config) => {
-                post.send(outbox, ParserAction::InvalidMessage);
-            }
-            (Stage::LoggedIn(client), Ok(message)) => match message {
-                Message::Event(message) => self.events.receive(client, message, post),
-                Message::Record(message) => return self.records.receive(client, message, post),
-                Message::Rpc(message) => {
-                    if let Some((provider, request)) = self.rpc.receive(client, message, now, post)
-                    {
-                        return Next::Provide(provider, request);
-                    }
-                }
-                Message::Connection(message) => match message.action() {
-                    ConnectionAction::Ping => post.send(outbox, ConnectionAction::Pong),
-                    ConnectionAction::Pong => {}
-                    _ => post.send(outbox, ConnectionAction::InvalidMessage),
-                },
-                Message::Auth(_) => post.send(outbox, AuthAction::InvalidMessage),
-                Message::Parser(_) => post.send(outbox, ParserAction::UnknownTopic),
+            (Stage::LoggedIn(_), Ok(Message::Connection(message))) => match message.action() {
+                ConnectionAction::Ping => post.send(outbox, ConnectionAction::Pong),
+                ConnectionAction::Pong => {}
+                _ => post.send(outbox, ConnectionAction::InvalidMessage),
             },
+            (Stage::LoggedIn(_), Ok(Message::Auth(_))) => {
+                post.send(outbox, AuthAction::InvalidMessage);
+            }
+            (Stage::LoggedIn(client), Ok(message)) => {
+                return self.topics.receive(client, message, now, post);
+            }
 
             (_, Err(error)) => {
                 post.send(outbox, error);
-                session.close(CloseCode::Invalid);
+                session.close(Goodbye(CloseCode::Invalid, "That is not a deepstream message."));
             }
             (_, Ok(message)) if is(&message, ConnectionAction::Ping) => {}
 
             (Stage::AwaitingChallenge, Ok(message)) => {
                 if is(&message, ConnectionAction::Challenge) {
                     post.send(outbox, ConnectionAction::Accept);
-                    session.stage = Stage::AwaitingLogin;
+                    session.stage = Stage::AwaitingLogin { failures: 0 };
                 } else {
                     post.send(outbox, ConnectionAction::InvalidMessage);
                 }
             }
 
-            (Stage::AwaitingLogin, Ok(Message::Auth(request)))
+            (Stage::AwaitingLogin { .. }, Ok(Message::Auth(request)))
                 if request.action() == AuthAction::Request =>
             {
-                if let Some(user) = login::open(request.data(), &self.config) {
-                    post.send(outbox, AuthAction::AuthSuccessful);
-                    let client = Client::new(id, user, session.address, outbox.clone());
-                    session.stage = Stage::LoggedIn(client);
-                    self.timers.remove(&(session.login_deadline, id, Timer::Login));
-                } else {
-                    post.send(outbox, AuthAction::InvalidMessageData);
-                    session.close(CloseCode::Policy);
-                }
+                return Next::LogIn(request.data.unwrap_or_default());
             }
-            (Stage::AwaitingLogin, Ok(_)) => post.send(outbox, AuthAction::InvalidMessage),
+            (Stage::AwaitingLogin { .. }, Ok(_)) => post.send(outbox, AuthAction::InvalidMessage),
         }
         Next::Nothing
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
-        self.rpc.handle_timeout(now, post);
-        let mut pinged = Vec::new();
-        while let Some(&(at, id, timer)) = self.timers.first()
-            && at <= now
-        {
-            self.timers.pop_first();
-            let Some(session) = self.sessions.get_mut(&id) else { continue };
-            match timer {
-                Timer::Login => {
-                    post.send(&session.outbox, ConnectionAction::AuthenticationTimeout);
-                    session.close(CloseCode::Policy);
+    pub(crate) fn finish_login(
+        &mut self,
+        id: ClientId,
+        outcome: Result<Accepted, Refused>,
+        post: &mut Post,
+    ) {
+        let Some(session) = self.sessions.get_mut(&id) else { return };
+        let Stage::AwaitingLogin { failures } = &mut session.stage else { return };
+        let answer = |action, data| AuthMessage { data, ..AuthMessage::new(action) };
+        match outcome {
+            Ok(Accepted { user, client_data, .. }) => {
+                post.send(&session.outbox, answer(AuthAction::AuthSuccessful, client_data));
+                if let Some(client) = self.admit(id, user) {
+                    self.topics.presence.join(&client, post);
                 }
-                Timer::Ping if session.unanswered_pings >= MISSED_PINGS => {
-                    session.close(CloseCode::Away);
-                }
-                Timer::Ping => {
-                    session.unanswered_pings += 1;
-                    post.send_frame(&session.outbox, &Frame::ping());
-                    pinged.push(id);
+            }
+            Err(Refused::Malformed) => {
+                post.send(&session.outbox, AuthAction::InvalidMessageData);
+                session.close(Goodbye(CloseCode::Policy, "The login data is not usable."));
+            }
+            Err(refused) => {
+                let data = refused.into_client_data();
+                post.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));
+                *failures += 1;
+                if *failures >= MAX_LOGIN_ATTEMPTS {
+                    post.send(&session.outbox, AuthAction::TooManyAuthAttempts);
+                    session.close(Goodbye(CloseCode::Policy, "Too many failed logins."));
                 }
             }
         }
-        pinged.into_iter().for_each(|id| self.schedule_ping(id, now));
+    }
+
+    /// Lets a connection use the topics as `user`, without announcing its presence.
+    pub(crate) fn admit(&mut self, id: ClientId, user: User) -> Option<Client> {
+        let session = self.sessions.get_mut(&id).filter(|session| !session.closed)?;
+        let client = Client::new(id, user, session.address, session.outbox.clone());
+        session.stage = Stage::LoggedIn(client.clone());
+        self.login_deadlines.remove(&(session.login_deadline, id));
+        Some(client)
+    }
+
+    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
+        self.topics.handle_timeout(now, post);
+        while let Some(&(deadline, id)) = self.login_deadlines.first()
+            && deadline <= now
+        {
+            self.login_deadlines.pop_first();
+            if let Some(session) = self.sessions.get_mut(&id) {
+                post.send(&session.outbox, ConnectionAction::AuthenticationTimeout);
+                session.close(Goodbye(CloseCode::Policy, "No login in time."));
+            }
+        }
     }
 
     /// Forgets a connection. Returns the providers to tell, with the broker unlocked.
-    pub(crate) fn disconnect(&mut self, id: ClientId) -> Vec<Arc<dyn Provider>> {
+    pub(crate) fn disconnect(
+        &mut self,
+        id: ClientId,
+        now: Instant,
+        post: &mut Post,
+    ) -> Vec<Arc<dyn Provider>> {
         let Some(session) = self.sessions.remove(&id) else { return Vec::new() };
-        self.timers.remove(&(session.login_deadline, id, Timer::Login));
-        if let Some(at) = session.next_ping {
-            self.timers.remove(&(at, id, Timer::Ping));
-        }
-        if session.client().is_none() {
-            return Vec::new();
-        }
-        self.events.disconnect(id);
-        self.records.disconnect(id);
-        self.rpc.disconnect(id);
-        self.rpc.in_process.all()
+        self.login_deadlines.remove(&(session.login_deadline, id));
+        let Stage::LoggedIn(client) = session.stage else { return Vec::new() };
+        self.topics.disconnect(&client, now, post);
+        self.topics.rpc.in_process.all()
     }
 
     /// Closes every connection, and any that still arrives.
     pub(crate) fn shut_down(&mut self) {
         self.shutting_down = true;
-        self.sessions.values_mut().for_each(|session| session.close(CloseCode::Away));
+        self.sessions.values_mut().for_each(|session| session.close(Goodbye::SHUTDOWN));
     }
-}
-
-/// Replies echo the correlation id once per name, so both are bounded before any topic sees them.
-fn exceeds_bounds(message: &Message, config: &Config) -> bool {
-    let (correlation_id, names) = match message {
-        Message::Event(message) => (&message.correlation_id, &message.names),
-        Message::Record(message) => (&message.correlation_id, &message.names),
-        Message::Rpc(message) => (&message.correlation_id, &message.names),
-        Message::Parser(_) | Message::Connection(_) | Message::Auth(_) => return false,
-    };
-    correlation_id.len() > config.max_name_bytes || names.len() > config.max_batch_names
 }

@@ -18,6 +18,17 @@ pub struct User {
     pub id: String,
     /// Whether anything vouches for `id`. An open login never does.
     pub authenticated: bool,
+    /// The `serverData` of the login, as JSON text. The client never sees it.
+    pub data: Option<String>,
+}
+
+impl User {
+    /// deepstream's id for a user without a name.
+    pub(crate) const ANONYMOUS: &str = "open";
+
+    pub(crate) fn unverified(id: &str) -> Self {
+        Self { id: id.to_owned(), authenticated: false, data: None }
+    }
 }
 
 /// A handle on a connection that has logged in. It is cheap to clone, and harmless to keep after

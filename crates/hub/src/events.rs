@@ -1,93 +1,70 @@
 //! Events: publish and subscribe, with no history.
 
-use crate::client::{Client, ClientId};
-use crate::config::{Config, is_reserved};
+use std::time::Instant;
+
+use crate::broker::Next;
+use crate::client::Client;
 use crate::json;
+use crate::limits::Limits;
+use crate::listening::{Audience, ListenRequest, ListenTopic};
 use crate::outbox::Post;
-use crate::subscriptions::{Added, Subscriptions};
-use crate::wire::{EventAction as Action, EventMessage, ParserAction};
+use crate::subscriptions::add_each;
+use crate::wire::{EventAction as Action, EventMessage, Named, ParserAction};
 
 pub(crate) struct Events {
-    config: Config,
-    subscribers: Subscriptions,
+    pub(crate) audience: Audience,
 }
 
 impl Events {
-    pub(crate) fn new(config: Config) -> Self {
-        Self { config, subscribers: Subscriptions::new(config.max_subscriptions) }
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self { audience: Audience::new(ListenTopic::Events, limits.subscriptions) }
     }
 
-    pub(crate) fn receive(&mut self, client: &Client, request: EventMessage, post: &mut Post) {
+    pub(crate) fn receive(
+        &mut self,
+        client: &Client,
+        request: EventMessage,
+        now: Instant,
+        post: &mut Post,
+    ) -> Next {
+        let audience = &mut self.audience;
         match request.action() {
             Action::Emit => self.emit(client, request, post),
-            Action::Subscribe => self.subscribe(client, &request, post),
+            Action::Subscribe => add_each(client, &request, post, |name, post| {
+                audience.subscribe(name, client, now, post)
+            }),
             Action::Unsubscribe => {
                 for name in &request.names {
-                    self.subscribers.remove(name, client.id());
+                    audience.unsubscribe(name, client.id(), post);
                 }
-                post.send(client.outbox(), ack(&request));
+                post.send(client.outbox(), request.ack());
+            }
+            Action::Listen => {
+                return Next::Listen(ListenRequest::new(ListenTopic::Events, client, request));
+            }
+            Action::Unlisten => audience.unlisten(client, &request, now, post),
+            Action::ListenAccept => {
+                audience.accept(client, &request.name, &request.subscription, post)
+            }
+            Action::ListenReject => {
+                audience.reject(client, &request.name, &request.subscription, now, post);
             }
             _ => post.send(client.outbox(), ParserAction::UnknownAction),
         }
-    }
-
-    pub(crate) fn disconnect(&mut self, client: ClientId) {
-        self.subscribers.remove_client(client);
+        Next::Nothing
     }
 
     fn emit(&self, client: &Client, request: EventMessage, post: &mut Post) {
         let name = &request.name;
-        if is_reserved(name) {
-            post.send(client.outbox(), refusal(&request, name, Action::MessageDenied));
-        } else if !self.config.is_valid_name(name)
-            || !json::is_valid_or_absent(request.data.as_deref())
-        {
-            post.send(client.outbox(), refusal(&request, name, Action::InvalidMessageData));
-        } else {
-            // Built afresh, so that a sender cannot set flags on what others receive.
-            let event = EventMessage {
-                name: name.clone(),
-                data: request.data,
-                ..EventMessage::new(Action::Emit)
-            };
-            self.subscribers.broadcast(name, client.id(), event, post);
+        if !json::is_valid_or_absent(request.data.as_deref()) {
+            return post.send(client.outbox(), request.notice(name, Action::InvalidMessageData));
         }
-    }
-
-    fn subscribe(&mut self, client: &Client, request: &EventMessage, post: &mut Post) {
-        let mut any_held = request.names.is_empty();
-        for name in &request.names {
-            let valid = self.config.is_valid_name(name);
-            let added = valid.then(|| self.subscribers.add(name, client));
-            any_held |= matches!(added, Some(Added::New | Added::Repeated));
-            let action = match added {
-                Some(Added::New) => continue,
-                Some(Added::Repeated) => Action::MultipleSubscriptions,
-                Some(Added::OverLimit) => Action::MessageDenied,
-                None => Action::InvalidMessageData,
-            };
-            post.send(client.outbox(), refusal(request, name, action));
-        }
-        if any_held {
-            post.send(client.outbox(), ack(request));
-        }
-    }
-}
-
-fn ack(request: &EventMessage) -> EventMessage {
-    EventMessage {
-        is_ack: true,
-        correlation_id: request.correlation_id.clone(),
-        ..EventMessage::new(request.action())
-    }
-}
-
-fn refusal(request: &EventMessage, name: &str, action: Action) -> EventMessage {
-    EventMessage {
-        name: name.to_owned(),
-        original_action: request.action,
-        correlation_id: request.correlation_id.clone(),
-        is_error: action == Action::MessageDenied,
-        ..EventMessage::new(action)
+        // Built afresh, so that a sender cannot set flags on what others receive.
+        let event = EventMessage {
+            name: name.clone(),
+            data: request.data,
+            ..EventMessage::new(Action::Emit)
+        };
+        self.audience.subscribers().broadcast(name, Some(client.id()), event, post);
     }
 }

@@ -2,76 +2,104 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::routing::get;
+use axum::middleware::from_fn_with_state;
+use axum::routing::{get, post};
 use parking_lot::Mutex;
 use tickseal_store::Store;
 use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::admission::Admission;
 use crate::broker::Broker;
-use crate::config::{Config, TIMER_RESOLUTION};
+use crate::config::Config;
+use crate::limits::{Limits, MESSAGE_BURST, TIMER_RESOLUTION};
 use crate::local::LocalClient;
+use crate::login::Doorkeeper;
+use crate::matchbox::Matchbox;
 use crate::outbox::Post;
 use crate::provider::Provider;
-use crate::{socket, storage};
+use crate::rate::AddressRate;
+use crate::topics::Topics;
+use crate::{connection, http, matchbox, storage};
 
 /// A deepstream server. Clones are handles on the same one.
 #[derive(Clone)]
 pub struct Hub(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub(crate) config: Config,
+    pub(crate) limits: Limits,
     pub(crate) store: Store,
+    pub(crate) login: Doorkeeper,
+    pub(crate) admission: Arc<Admission>,
+    pub(crate) http_rate: AddressRate,
+    pub(crate) matchbox: Matchbox,
     broker: Mutex<Broker>,
     /// Set once the broker knows how much the database holds.
     pub(crate) measured: OnceCell<()>,
     pub(crate) commit_awaited: Notify,
-    pub(crate) sockets: TaskTracker,
     background: TaskTracker,
-    /// Cancelled after the last socket has closed, so that the last commit misses nothing.
+    /// Cancelled when the shutdown begins.
+    pub(crate) closing: CancellationToken,
+    /// Cancelled after the last connection has closed, so that the last commit misses nothing.
     pub(crate) stop: CancellationToken,
 }
 
 impl Hub {
     /// Starts a hub on the current tokio runtime. It runs until [`Hub::shutdown`].
     pub fn start(store: Store, config: Config) -> Self {
+        let Config { limits, login, permissions, retention, requestor } = config;
+        let topics = Topics::new(limits, permissions, retention.clone(), requestor);
+        let second = Duration::from_secs(1);
         let shared = Arc::new(Shared {
-            config,
+            limits,
             store,
-            broker: Mutex::new(Broker::new(config)),
+            login: Doorkeeper::new(login, &limits),
+            admission: Admission::new(limits),
+            http_rate: AddressRate::new(limits.messages_per_second, second, MESSAGE_BURST),
+            matchbox: Matchbox::default(),
+            broker: Mutex::new(Broker::new(topics)),
             measured: OnceCell::new(),
             commit_awaited: Notify::new(),
-            sockets: TaskTracker::new(),
             background: TaskTracker::new(),
+            closing: CancellationToken::new(),
             stop: CancellationToken::new(),
         });
-        shared.background.spawn(storage::keep_committing(shared.clone()));
+        shared.background.spawn(storage::keep_committing(shared.clone(), retention));
         shared.background.spawn(keep_time(shared.clone()));
         Self(shared)
     }
 
-    /// The routes `/deepstream` and `/health-check`.
+    /// The routes `/deepstream`, `/api`, `/api/auth`, `/health-check` and `/v1/matchbox/{room}`.
     ///
-    /// The hub takes the socket back after the upgrade. So serve these with hyper's `http1`
+    /// The hub takes the socket back after an upgrade. So serve these with hyper's `http1`
     /// connection, `with_upgrades`, on a `TokioIo<TcpStream>`, and give each request a
     /// `ConnectInfo<SocketAddr>`.
     pub fn router(&self) -> Router {
         Router::new()
-            .route("/deepstream", get(socket::upgrade))
+            .route("/deepstream", get(connection::upgrade))
+            .route("/api", post(http::run).get(http::refuse_get))
+            .route("/api/auth", post(http::log_in))
             .route("/health-check", get(async || ()))
+            .route("/v1/matchbox/{room}", get(matchbox::upgrade))
             .with_state(self.0.clone())
+    }
+
+    /// Makes `routes` need a login that is not a guest's: a `Bearer` token, or a `Basic` name and
+    /// password, in the `Authorization` header.
+    pub fn require_login(&self, routes: Router) -> Router {
+        routes.route_layer(from_fn_with_state(self.0.clone(), http::require_login))
     }
 
     /// Gives `provider` every RPC whose name starts with `prefix`. The longest prefix wins.
     pub fn provide(&self, prefix: &str, provider: Arc<dyn Provider>) {
-        self.0.with_broker(|broker, _| broker.rpc.in_process.insert(prefix, provider));
+        self.0.with_broker(|broker, _| broker.topics.rpc.in_process.insert(prefix, provider));
     }
 
-    /// Logs in as `username` without a socket, as if from `address`.
+    /// Connects without a socket, as if from `address` and after an open login as `username`.
     pub async fn local_client(&self, username: &str, address: IpAddr) -> LocalClient {
         LocalClient::log_in(self.0.clone(), username, address).await
     }
@@ -80,8 +108,8 @@ impl Hub {
     pub async fn shutdown(&self) {
         let shared = &self.0;
         shared.with_broker(|broker, _| broker.shut_down());
-        shared.sockets.close();
-        shared.sockets.wait().await;
+        shared.closing.cancel();
+        shared.admission.close().await;
         shared.stop.cancel();
         shared.background.close();
         shared.background.wait().await;
@@ -93,9 +121,9 @@ impl Shared {
     pub(crate) fn with_broker<T>(&self, work: impl FnOnce(&mut Broker, &mut Post) -> T) -> T {
         let mut post = Post::default();
         let mut broker = self.broker.lock();
-        let was_awaited = broker.records.is_commit_awaited();
+        let was_awaited = broker.topics.records.is_commit_awaited();
         let result = work(&mut broker, &mut post);
-        let is_awaited = broker.records.is_commit_awaited();
+        let is_awaited = broker.topics.records.is_commit_awaited();
         drop(broker);
         if is_awaited && !was_awaited {
             self.commit_awaited.notify_one();
@@ -112,5 +140,7 @@ pub(crate) fn now() -> Instant {
 async fn keep_time(shared: Arc<Shared>) {
     while shared.stop.run_until_cancelled(tokio::time::sleep(TIMER_RESOLUTION)).await.is_some() {
         shared.with_broker(|broker, post| broker.handle_timeout(now(), post));
+        shared.login.prune(now());
+        shared.http_rate.prune(now());
     }
 }

@@ -2,59 +2,86 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Cursor, IoSlice};
+use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tungstenite::protocol::frame::FrameHeader;
-use tungstenite::protocol::frame::coding::{Control, OpCode};
+use tungstenite::protocol::frame::coding::OpCode;
 
-use crate::config::MAX_INBOX_MESSAGES;
+use crate::limits::ENTRY_OVERHEAD;
 use crate::outbox::Sink;
 use crate::wire::Message;
 
-#[derive(Debug, PartialEq)]
-pub(crate) enum Received {
-    Message(Box<Message>),
-    Ping,
-    Close,
+pub(crate) struct Inbox {
+    queue: Mutex<Queue>,
+    max_bytes: usize,
+    arrived: Notify,
 }
 
 #[derive(Default)]
-pub(crate) struct Inbox {
-    received: Mutex<VecDeque<Received>>,
-    pub(crate) arrived: Notify,
+struct Queue {
+    messages: VecDeque<(Message, usize)>,
+    bytes: usize,
+    closed: bool,
 }
 
 impl Inbox {
-    pub(crate) fn pop(&self) -> Option<Received> {
-        self.received.lock().pop_front()
+    pub(crate) fn new(max_bytes: usize) -> Self {
+        Self { queue: Mutex::default(), max_bytes, arrived: Notify::new() }
+    }
+
+    pub(crate) fn pop(&self) -> Option<Message> {
+        let mut queue = self.queue.lock();
+        let (message, weight) = queue.messages.pop_front()?;
+        queue.bytes -= weight;
+        Some(message)
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.queue.lock().closed
+    }
+
+    /// The next message, or `None` once the hub has closed the connection.
+    pub(crate) async fn next(&self) -> Option<Message> {
+        loop {
+            let closed = self.is_closed();
+            match self.pop() {
+                None if !closed => self.arrived.notified().await,
+                message => return message,
+            }
+        }
     }
 }
 
 impl Sink for Inbox {
     /// Takes every frame whole, and so is never given part of one.
     fn write(&self, frames: &[IoSlice<'_>]) -> io::Result<usize> {
-        let mut received = self.received.lock();
+        let mut queue = self.queue.lock();
         self.arrived.notify_one();
-        if received.len() >= MAX_INBOX_MESSAGES {
-            received.push_back(Received::Close);
-            return Err(io::ErrorKind::OutOfMemory.into());
-        }
         for frame in frames {
-            received.push_back(parse(frame).ok_or(io::ErrorKind::InvalidData)?);
+            let weight = ENTRY_OVERHEAD + frame.len();
+            let fits = queue.bytes + weight <= self.max_bytes;
+            let Some(message) = parse(frame).filter(|_| fits) else {
+                queue.closed = true;
+                return Err(io::ErrorKind::BrokenPipe.into());
+            };
+            queue.bytes += weight;
+            queue.messages.push_back((message, weight));
         }
         Ok(frames.iter().map(|frame| frame.len()).sum())
     }
+
+    fn poll_writable(&self, _: &mut Context<'_>) -> Poll<()> {
+        Poll::Ready(())
+    }
 }
 
-fn parse(frame: &[u8]) -> Option<Received> {
+/// `None` for a close frame, which is the only other kind that comes here.
+fn parse(frame: &[u8]) -> Option<Message> {
     let mut cursor = Cursor::new(frame);
     let (header, _) = FrameHeader::parse(&mut cursor).ok()??;
-    let payload = Bytes::copy_from_slice(frame.get(cursor.position() as usize..)?);
-    Some(match header.opcode {
-        OpCode::Data(_) => Received::Message(Box::new(Message::decode(payload).ok()?)),
-        OpCode::Control(Control::Close) => Received::Close,
-        OpCode::Control(_) => Received::Ping,
-    })
+    let OpCode::Data(_) = header.opcode else { return None };
+    Message::decode(Bytes::copy_from_slice(frame.get(cursor.position() as usize..)?)).ok()
 }

@@ -1,6 +1,11 @@
-//! Checks on JSON text. The hub passes text on as it came, and never builds a tree of it.
+//! Checks and reads JSON text. The hub passes text on as it came, and never builds a tree of it.
 
-use serde::de::IgnoredAny;
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
 
 /// A client parses every `data` that it gets and throws if it cannot, so none passes unchecked.
 pub(crate) fn is_valid_or_absent(data: Option<&str>) -> bool {
@@ -28,4 +33,65 @@ pub(crate) fn depth(text: &str) -> usize {
         }
     }
     deepest
+}
+
+/// The content of a valid JSON string. Fails on half a surrogate pair, which Rust cannot hold.
+pub(crate) fn string(quoted: &str) -> serde_json::Result<Cow<'_, str>> {
+    match quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(plain) if !plain.contains('\\') => Ok(plain.into()),
+        _ => serde_json::from_str::<String>(quoted).map(Cow::Owned),
+    }
+}
+
+/// The text of each item of an array.
+pub(crate) fn items(array: &str) -> serde_json::Result<Vec<&str>> {
+    Ok(serde_json::from_str::<Vec<&RawValue>>(array)?.into_iter().map(RawValue::get).collect())
+}
+
+/// The keys, still quoted, and the values of an object, in their order.
+pub(crate) fn members(object: &str) -> serde_json::Result<Vec<(&str, &str)>> {
+    let Entries::<&RawValue, &RawValue>(entries) = serde_json::from_str(object)?;
+    Ok(entries.into_iter().map(|(key, value)| (key.get(), value.get())).collect())
+}
+
+/// The text of an object's member. Of a repeated key the last counts, as in JavaScript.
+pub(crate) fn member<'a>(object: &'a str, key: &str) -> serde_json::Result<Option<&'a str>> {
+    let mut members = members(object)?.into_iter();
+    Ok(members
+        .rfind(|(text, _)| string(text).is_ok_and(|text| text == key))
+        .map(|(_, value)| value))
+}
+
+/// For `deserialize_with`: tells a field that is `null` from one that is absent.
+pub(crate) fn present<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<&'de RawValue>, D::Error> {
+    <&RawValue>::deserialize(deserializer).map(Some)
+}
+
+/// A map of any format, in the order that it was written.
+pub(crate) struct Entries<K, V>(pub(crate) Vec<(K, V)>);
+
+impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Entries<K, V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(EntriesVisitor(PhantomData))
+    }
+}
+
+struct EntriesVisitor<K, V>(PhantomData<(K, V)>);
+
+impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for EntriesVisitor<K, V> {
+    type Value = Entries<K, V>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(entry) = map.next_entry()? {
+            entries.push(entry);
+        }
+        Ok(Entries(entries))
+    }
 }

@@ -1,23 +1,37 @@
-//! A server for deepstream's binary protocol: events, records and RPC over WebSockets.
+//! A server for deepstream's binary protocol and HTTP API, and for matchbox's signaling.
 //!
 //! It knows nothing of games. Whatever does joins in as a [`Provider`].
 //!
-//! The protocol lives in `broker` and in the topics under it (`events`, `records`, `rpc`), which
-//! touch no socket, clock or database: messages and the time go in, and frames come out into each
-//! connection's `outbox`. `socket`, `connection` and `storage` do the waiting on their behalf.
+//! A message comes in through a `socket`, and its `connection` hands it to the `broker`. After the
+//! login it goes on to `topics`, past the `gate` and the `permissions`, and to `events`, `records`,
+//! `rpc` or `presence`. All of that runs under one lock and never waits: frames come out into each
+//! connection's `outbox`, and what takes time goes back to the `connection`, which asks `login` or
+//! `storage`. Every bound is in `limits`.
 
+mod admission;
 mod broker;
 mod client;
 mod config;
 mod connection;
 mod events;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
+mod gate;
+mod http;
 mod hub;
 mod inbox;
+mod javascript;
 mod json;
+mod limits;
+mod listening;
 mod local;
 mod login;
+mod matchbox;
 mod outbox;
+mod permissions;
+mod presence;
 mod provider;
+mod rate;
 mod records;
 mod rpc;
 mod socket;
@@ -25,10 +39,16 @@ mod storage;
 mod subscriptions;
 #[cfg(test)]
 mod tests;
+mod topics;
 mod wire;
+mod yaml;
 
 pub use client::{Client, ClientId, User};
-pub use config::{Config, RESERVED_PREFIX};
+pub use config::{Config, ConfigError, RESERVED_PREFIX, Requestor};
 pub use hub::Hub;
+pub use limits::Limits;
 pub use local::LocalClient;
+pub use login::{Jwt, Login, PasswordHash, Users, Webhook};
+pub use permissions::Permissions;
 pub use provider::{Provider, Request};
+pub use records::Retention;

@@ -3,14 +3,14 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use axum::http::HeaderMap;
+
 use crate::client::ClientId;
 use crate::connection::Connection;
 use crate::hub::Shared;
-use crate::inbox::{Inbox, Received};
-use crate::outbox::Outbox;
-use crate::wire::{
-    AuthAction, AuthMessage, ConnectionAction, EventAction, Message, RpcAction, RpcMessage,
-};
+use crate::inbox::Inbox;
+use crate::login::Accepted;
+use crate::wire::{ConnectionAction, EventAction, Message, RpcAction, RpcMessage};
 
 /// A connection without a socket. Its messages take the same way as any other client's.
 /// Dropping it disconnects, and providers have been told by the time the drop returns.
@@ -19,20 +19,16 @@ pub struct LocalClient {
     inbox: Arc<Inbox>,
     events: Vec<(String, String)>,
     requests: u64,
-    closed: bool,
 }
 
 impl LocalClient {
     pub(crate) async fn log_in(shared: Arc<Shared>, username: &str, address: IpAddr) -> Self {
-        let inbox = Arc::new(Inbox::default());
-        // An inbox never blocks and has a bound of its own.
-        let outbox = Outbox::new(inbox.clone(), usize::MAX);
-        let mut connection = Connection::open(shared, outbox, address);
-        let data = Some(serde_json::json!({ "username": username }).to_string());
-        let login = AuthMessage { data, ..AuthMessage::new(AuthAction::Request) };
-        connection.receive(Ok(ConnectionAction::Challenge.into())).await;
-        connection.receive(Ok(login.into())).await;
-        Self { connection, inbox, events: Vec::new(), requests: 0, closed: false }
+        let caller = shared.login.caller(address, &HeaderMap::new());
+        let (mut connection, inbox) = Connection::without_socket(shared.clone(), caller);
+        connection.receive(ConnectionAction::Challenge).await;
+        let accepted = Ok(Accepted::unchecked(username));
+        shared.with_broker(|broker, post| broker.finish_login(connection.id, accepted, post));
+        Self { connection, inbox, events: Vec::new(), requests: 0 }
     }
 
     /// The id under which providers know this client.
@@ -51,44 +47,33 @@ impl LocalClient {
             correlation_id: correlation_id.clone(),
             ..RpcMessage::new(RpcAction::Request)
         };
-        self.connection.receive(Ok(request.into())).await;
-        loop {
-            match self.next_reply() {
-                Some(reply) if reply.correlation_id == correlation_id => match reply.action() {
-                    RpcAction::Accept => {}
-                    RpcAction::Response => return Ok(reply.data.unwrap_or_else(null)),
-                    RpcAction::RequestError => return Err(reply.data.unwrap_or_else(null)),
-                    refusal => return Err(format!("\"{refusal:?}\"")),
-                },
-                Some(_) => {}
-                None if self.closed => return Err(r#""Closed""#.to_owned()),
-                None => self.inbox.arrived.notified().await,
+        self.connection.receive(request).await;
+        while let Some(message) = self.inbox.next().await {
+            match message {
+                Message::Rpc(reply) if reply.correlation_id == correlation_id => {
+                    match reply.action() {
+                        RpcAction::Accept => {}
+                        RpcAction::Response => return Ok(reply.data.unwrap_or_else(null)),
+                        RpcAction::RequestError => return Err(reply.data.unwrap_or_else(null)),
+                        refusal => return Err(format!("\"{refusal:?}\"")),
+                    }
+                }
+                other => self.events.extend(event(other)),
             }
         }
+        Err(r#""Closed""#.to_owned())
     }
 
     /// The names and JSON text of the events that have arrived since the last call.
     pub fn take_events(&mut self) -> Vec<(String, String)> {
-        while self.next_reply().is_some() {}
+        self.events.extend(std::iter::from_fn(|| self.inbox.pop()).filter_map(event));
         std::mem::take(&mut self.events)
     }
+}
 
-    /// Reads up to the next RPC message, keeping the events on the way.
-    fn next_reply(&mut self) -> Option<RpcMessage> {
-        loop {
-            match self.inbox.pop()? {
-                Received::Message(message) => match *message {
-                    Message::Rpc(reply) => return Some(reply),
-                    Message::Event(event) if event.action() == EventAction::Emit => {
-                        self.events.push((event.name, event.data.unwrap_or_else(null)));
-                    }
-                    _ => {}
-                },
-                Received::Close => self.closed = true,
-                Received::Ping => {}
-            }
-        }
-    }
+fn event(message: Message) -> Option<(String, String)> {
+    let Message::Event(event) = message else { return None };
+    (event.action() == EventAction::Emit).then(|| (event.name, event.data.unwrap_or_else(null)))
 }
 
 fn null() -> String {

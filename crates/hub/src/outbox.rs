@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::sync::Arc;
-use std::task::Waker;
+use std::task::{Context, Poll, Waker, ready};
 
 use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
@@ -15,6 +15,7 @@ use tungstenite::protocol::CloseFrame;
 use tungstenite::protocol::frame::Frame as WebSocketFrame;
 use tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
 
+use crate::limits::CROWDED_BYTES;
 use crate::wire::Message;
 
 const FRAMES_PER_WRITE: usize = 64;
@@ -35,8 +36,12 @@ impl Frame {
         Self::format(WebSocketFrame::ping(Bytes::new()))
     }
 
-    pub(crate) fn from_formatted(bytes: &[u8]) -> Self {
-        Self(Bytes::copy_from_slice(bytes))
+    pub(crate) fn pong(payload: Bytes) -> Self {
+        Self::format(WebSocketFrame::pong(payload))
+    }
+
+    pub(crate) fn text(text: String) -> Self {
+        Self::format(WebSocketFrame::message(text, OpCode::Data(Data::Text), true))
     }
 
     fn format(frame: WebSocketFrame) -> Self {
@@ -50,15 +55,17 @@ impl Frame {
 pub(crate) trait Sink: Send + Sync {
     /// Says how many bytes it took, or fails with `WouldBlock`.
     fn write(&self, frames: &[IoSlice<'_>]) -> io::Result<usize>;
+
+    /// Ready when a write that would have blocked is worth repeating.
+    fn poll_writable(&self, cx: &mut Context<'_>) -> Poll<()>;
 }
 
-/// What the task that owns the connection has to do for its outbox.
+/// How a connection ends: a WebSocket close code, and a reason for whoever debugs the client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Status {
-    /// It must call [`Outbox::flush`] when the sink has room again.
-    pub(crate) blocked: bool,
-    /// Nothing more will be queued, and it must end the connection.
-    pub(crate) closed: bool,
+pub(crate) struct Goodbye(pub(crate) CloseCode, pub(crate) &'static str);
+
+impl Goodbye {
+    pub(crate) const SHUTDOWN: Self = Self(CloseCode::Away, "The server is shutting down.");
 }
 
 pub(crate) struct Outbox(Mutex<State>);
@@ -69,7 +76,10 @@ struct State {
     queue: VecDeque<Bytes>,
     queued_bytes: usize,
     max_bytes: usize,
-    status: Status,
+    /// The sink is full, and the connection's own task flushes when it has room again.
+    blocked: bool,
+    /// Nothing more will be queued, and that task must end the connection.
+    closed: bool,
     waker: Option<Waker>,
 }
 
@@ -80,7 +90,8 @@ impl Outbox {
             queue: VecDeque::new(),
             queued_bytes: 0,
             max_bytes,
-            status: Status { blocked: false, closed: false },
+            blocked: false,
+            closed: false,
             waker: None,
         })))
     }
@@ -94,12 +105,12 @@ impl Outbox {
     }
 
     /// Ends the output with a close frame, after what is already queued.
-    pub(crate) fn close(&self, code: CloseCode) {
-        let frame = WebSocketFrame::close(Some(CloseFrame { code, reason: "".into() }));
+    pub(crate) fn close(&self, Goodbye(code, reason): Goodbye) {
+        let frame = WebSocketFrame::close(Some(CloseFrame { code, reason: reason.into() }));
         let mut state = self.0.lock();
         state.push(&Frame::format(frame));
         state.flush();
-        state.status.closed = true;
+        state.closed = true;
         state.wake();
     }
 
@@ -108,17 +119,22 @@ impl Outbox {
         self.0.lock().abort();
     }
 
-    pub(crate) fn flush(&self) {
-        self.0.lock().flush();
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.0.lock().queued_bytes > CROWDED_BYTES
     }
 
-    /// The status, with `waker` to be woken when it next needs attention.
-    pub(crate) fn watch(&self, waker: &Waker) -> Status {
+    /// Writes out any backlog, and is ready once the outbox has been closed.
+    pub(crate) fn poll_closed(&self, cx: &mut Context<'_>) -> Poll<()> {
         let mut state = self.0.lock();
-        if !state.waker.as_ref().is_some_and(|known| known.will_wake(waker)) {
-            state.waker = Some(waker.clone());
-        }
-        state.status
+        _ = state.poll_unblocked(cx);
+        if state.closed { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    /// Writes out any backlog, and is ready once there is none.
+    pub(crate) fn poll_drained(&self, cx: &mut Context<'_>) -> Poll<()> {
+        let mut state = self.0.lock();
+        state.flush();
+        state.poll_unblocked(cx)
     }
 }
 
@@ -137,7 +153,7 @@ impl State {
                 self.abort();
             }
         }
-        if self.status.closed {
+        if self.closed {
             return false;
         }
         self.queued_bytes += bytes.len();
@@ -156,7 +172,7 @@ impl State {
             match written {
                 Ok(count @ 1..) => self.advance(count),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    if !std::mem::replace(&mut self.status.blocked, true) {
+                    if !std::mem::replace(&mut self.blocked, true) {
                         self.wake();
                     }
                     return;
@@ -164,8 +180,20 @@ impl State {
                 Ok(0) | Err(_) => self.abort(),
             }
         }
-        self.status.blocked = false;
+        self.blocked = false;
         self.queue.shrink_to(IDLE_CAPACITY);
+    }
+
+    /// Also has the task woken when the outbox next blocks or closes.
+    fn poll_unblocked(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if !self.waker.as_ref().is_some_and(|known| known.will_wake(cx.waker())) {
+            self.waker = Some(cx.waker().clone());
+        }
+        while let (true, Some(sink)) = (self.blocked, &self.sink) {
+            ready!(sink.poll_writable(cx));
+            self.flush();
+        }
+        Poll::Ready(())
     }
 
     fn advance(&mut self, mut count: usize) {
@@ -183,7 +211,7 @@ impl State {
         self.sink = None;
         self.queue = VecDeque::new();
         self.queued_bytes = 0;
-        self.status = Status { blocked: false, closed: true };
+        (self.blocked, self.closed) = (false, true);
         self.wake();
     }
 
@@ -214,6 +242,6 @@ impl Post {
 
 impl Drop for Post {
     fn drop(&mut self) {
-        self.to_flush.iter().for_each(|outbox| outbox.flush());
+        self.to_flush.iter().for_each(|outbox| outbox.0.lock().flush());
     }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::client::{Client, ClientId};
-use crate::config::{Config, ENTRY_OVERHEAD, is_reserved};
+use crate::config::Requestor;
 use crate::json;
+use crate::limits::{ENTRY_OVERHEAD, Limits, RPC_ACCEPT_TIMEOUT};
 use crate::outbox::Post;
 use crate::provider::{Provider, Providers, Request};
-use crate::subscriptions::{Added, Subscriptions};
-use crate::wire::{ParserAction, RpcAction as Action, RpcMessage};
+use crate::subscriptions::{Subscriptions, add_each, draw};
+use crate::wire::{Named, ParserAction, Refusal, RpcAction as Action, RpcMessage};
 
 /// The correlation id that a provider sees. Callers choose theirs freely, so two may be the same.
 type CallId = u64;
@@ -32,7 +33,8 @@ struct Caller {
 }
 
 pub(crate) struct Rpc {
-    config: Config,
+    limits: Limits,
+    requestor: Requestor,
     pub(crate) in_process: Providers,
     providers: Subscriptions,
     calls: HashMap<CallId, Call>,
@@ -42,11 +44,12 @@ pub(crate) struct Rpc {
 }
 
 impl Rpc {
-    pub(crate) fn new(config: Config) -> Self {
+    pub(crate) fn new(limits: Limits, requestor: Requestor) -> Self {
         Self {
-            config,
+            limits,
+            requestor,
             in_process: Providers::default(),
-            providers: Subscriptions::new(config.max_subscriptions),
+            providers: Subscriptions::new(limits.subscriptions),
             calls: HashMap::new(),
             callers: HashMap::new(),
             deadlines: BTreeSet::new(),
@@ -63,7 +66,7 @@ impl Rpc {
         post: &mut Post,
     ) -> Option<(Arc<dyn Provider>, Request)> {
         if !json::is_valid_or_absent(message.data.as_deref()) {
-            refuse(client, &message, &message.name, Action::InvalidMessageData, post);
+            post.send(client.outbox(), message.notice(&message.name, Action::InvalidMessageData));
             return None;
         }
         match message.action() {
@@ -73,7 +76,7 @@ impl Rpc {
                 for name in &message.names {
                     self.providers.remove(name, client.id());
                 }
-                post.send(client.outbox(), ack(&message));
+                post.send(client.outbox(), message.ack());
             }
             Action::Accept | Action::Reject | Action::Response | Action::RequestError => {
                 self.answer(client, message, now, post);
@@ -90,7 +93,7 @@ impl Rpc {
         {
             let action =
                 if call.accepted { Action::ResponseTimeout } else { Action::AcceptTimeout };
-            refuse(&call.caller, &call.request, &call.request.name, action, post);
+            refuse(&call.caller, &call.request, action, "The provider did not answer.", post);
         }
     }
 
@@ -104,27 +107,10 @@ impl Rpc {
     }
 
     fn provide(&mut self, client: &Client, request: &RpcMessage, post: &mut Post) {
-        let mut any_held = request.names.is_empty();
-        for name in &request.names {
-            let refusal = if !self.config.is_valid_name(name) {
-                Some(Action::InvalidMessageData)
-            } else if is_reserved(name) || self.in_process.find(name).is_some() {
-                Some(Action::MessageDenied)
-            } else {
-                match self.providers.add(name, client) {
-                    Added::New => None,
-                    Added::Repeated => Some(Action::MultipleProviders),
-                    Added::OverLimit => Some(Action::MessageDenied),
-                }
-            };
-            any_held |= matches!(refusal, None | Some(Action::MultipleProviders));
-            if let Some(action) = refusal {
-                refuse(client, request, name, action, post);
-            }
-        }
-        if any_held {
-            post.send(client.outbox(), ack(request));
-        }
+        add_each(client, request, post, |name, _| match self.in_process.find(name) {
+            Some(_) => Err(Refusal::Denied("The server provides this RPC itself.")),
+            None => self.providers.add(name, client),
+        });
     }
 
     fn request(
@@ -139,13 +125,12 @@ impl Rpc {
         let request = RpcMessage { name, correlation_id, data, ..RpcMessage::new(Action::Request) };
         let pending = self.callers.get(&client.id()).map_or(0, |caller| caller.bytes);
 
-        if !self.config.is_valid_name(&request.name) {
-            refuse(client, &request, &request.name, Action::InvalidMessageData, post);
-        } else if let Some(provider) = self.in_process.find(&request.name) {
+        if let Some(provider) = self.in_process.find(&request.name) {
             post.send(client.outbox(), reply(&request, Action::Accept, None));
             return Some((provider, Request::new(client.clone(), request)));
-        } else if pending + weight(&request) > self.config.max_pending_rpc_bytes {
-            refuse(client, &request, &request.name, Action::MessageDenied, post);
+        } else if pending + weight(&request) > self.limits.backlog_bytes() {
+            let reason = "This connection has too many unanswered requests.";
+            refuse(client, &request, Action::MessageDenied, reason, post);
         } else {
             self.next_id += 1;
             self.route(self.next_id, client.clone(), request, Vec::new(), now, post);
@@ -164,18 +149,19 @@ impl Rpc {
         post: &mut Post,
     ) {
         let untried = self.providers.holders(&request.name).filter(|p| !asked.contains(&p.id()));
-        // Scrambled, since plain turns would starve a provider when calls to two names alternate.
-        let draw = (id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
-        let chosen = draw.checked_rem(untried.clone().count()).and_then(|n| { untried }.nth(n));
-        let Some(provider) = chosen.cloned() else {
+        let Some(provider) = draw(untried, id).cloned() else {
             return post.send(caller.outbox(), reply(&request, Action::NoRpcProvider, None));
         };
-        post.send(
-            provider.outbox(),
-            RpcMessage { correlation_id: id.to_string(), ..request.clone() },
-        );
+        let mut forwarded = RpcMessage { correlation_id: id.to_string(), ..request.clone() };
+        if self.requestor != Requestor::Hidden {
+            forwarded.requestor_name.clone_from(&caller.user().id);
+        }
+        if self.requestor == Requestor::NameAndData {
+            forwarded.requestor_data = caller.user().data.clone().unwrap_or_default();
+        }
+        post.send(provider.outbox(), forwarded);
         asked.push(provider.id());
-        let deadline = now + self.config.rpc_accept_timeout;
+        let deadline = now + RPC_ACCEPT_TIMEOUT;
         self.put(id, Call { caller, request, asked, asked_at: now, accepted: false, deadline });
     }
 
@@ -185,17 +171,18 @@ impl Rpc {
         };
         let id = answer.correlation_id.parse().ok().filter(was_asked);
         let Some((id, mut call)) = id.and_then(|id| Some((id, self.take(id)?))) else {
-            return refuse(provider, &answer, &answer.name, Action::InvalidRpcCorrelationId, post);
+            let reason = "No such request is waiting for this provider.";
+            return refuse(provider, &answer, Action::InvalidRpcCorrelationId, reason, post);
         };
         match answer.action() {
             Action::Reject => self.route(id, call.caller, call.request, call.asked, now, post),
             Action::Accept => {
                 if std::mem::replace(&mut call.accepted, true) {
-                    refuse(provider, &answer, &answer.name, Action::MultipleAccept, post);
+                    refuse(provider, &answer, Action::MultipleAccept, "Already accepted.", post);
                 } else {
                     post.send(call.caller.outbox(), reply(&call.request, Action::Accept, None));
                 }
-                call.deadline = call.asked_at + self.config.rpc_response_timeout;
+                call.deadline = call.asked_at + self.limits.rpc_timeout;
                 self.put(id, call);
             }
             action => post.send(call.caller.outbox(), reply(&call.request, action, answer.data)),
@@ -225,25 +212,10 @@ fn weight(request: &RpcMessage) -> usize {
     ENTRY_OVERHEAD + request.name.len() + request.correlation_id.len() + request.data().len()
 }
 
-fn ack(request: &RpcMessage) -> RpcMessage {
-    RpcMessage { is_ack: true, ..reply(request, request.action(), None) }
-}
-
 fn reply(request: &RpcMessage, action: Action, data: Option<String>) -> RpcMessage {
-    RpcMessage {
-        name: request.name.clone(),
-        correlation_id: request.correlation_id.clone(),
-        data,
-        ..RpcMessage::new(action)
-    }
+    RpcMessage { data, ..request.reply(&request.name, action) }
 }
 
-fn refuse(client: &Client, request: &RpcMessage, name: &str, action: Action, post: &mut Post) {
-    let refusal = RpcMessage {
-        name: name.to_owned(),
-        original_action: request.action,
-        is_error: !matches!(action, Action::InvalidMessageData | Action::MultipleProviders),
-        ..reply(request, action, None)
-    };
-    post.send(client.outbox(), refusal);
+fn refuse(client: &Client, request: &RpcMessage, action: Action, reason: &str, post: &mut Post) {
+    post.send(client.outbox(), request.error(&request.name, action, reason));
 }

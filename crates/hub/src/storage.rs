@@ -1,35 +1,61 @@
 //! Carries records between the broker and the database.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use tickseal_store::{Record, StoreError};
+use tickseal_store::{AgedRecord, StoreError};
 use tokio::time::{sleep, timeout};
 
-use crate::config::COMMIT_RETRY_DELAY;
-use crate::hub::Shared;
+use crate::hub::{Shared, now};
+use crate::limits::{
+    COMMIT_INTERVAL, COMMIT_RETRY_DELAY, EXPIRY_INTERVAL, RECORDS_PER_EXPIRY, RECORDS_PER_LOAD,
+};
+use crate::records::{Load, Retention, Unavailable};
 
-pub(crate) async fn load(
-    shared: &Shared,
-    names: &[String],
-) -> Result<HashMap<String, Record>, StoreError> {
-    // Every write follows a load, so nothing can change the table while it is measured.
+pub(crate) async fn load(shared: &Shared, Load { names, epoch }: Load) -> Result<(), Unavailable> {
+    let failed = |error: StoreError| {
+        tracing::error!(%error, "cannot load records");
+        Unavailable
+    };
+    measure(shared).await.map_err(failed)?;
+    for names in names.chunks(RECORDS_PER_LOAD) {
+        let found = shared.store.load_records(names).await.map_err(failed)?;
+        let mut found: HashMap<_, _> = found.into_iter().collect();
+        shared.with_broker(|broker, _| {
+            let cache = &mut broker.topics.records.cache;
+            names.iter().try_for_each(|name| cache.fill(name, found.remove(name), epoch))
+        })?;
+    }
+    Ok(())
+}
+
+/// Every change follows this, so nothing can alter the table while it is measured.
+async fn measure(shared: &Shared) -> Result<(), StoreError> {
     let measure = async || {
         let usage = shared.store.record_usage().await?;
-        shared.with_broker(|broker, _| broker.records.set_usage(usage));
-        Ok::<_, StoreError>(())
+        shared.with_broker(|broker, _| broker.topics.records.cache.add_usage(usage));
+        Ok(())
     };
-    shared.measured.get_or_try_init(measure).await?;
-    Ok(shared.store.load_records(names).await?.into_iter().collect())
+    shared.measured.get_or_try_init(measure).await.copied()
 }
 
 /// Commits at once when a client waits for it, and otherwise at intervals. Whatever is written
 /// during one commit shares the next, so a slow disk makes groups larger and delays no delivery.
-pub(crate) async fn keep_committing(shared: Arc<Shared>) {
-    let due = || timeout(shared.config.commit_interval, shared.commit_awaited.notified());
+pub(crate) async fn keep_committing(shared: Arc<Shared>, retention: Retention) {
+    let mut expiry = Expiry::new(retention);
+    let mut failing = false;
+    let due = || timeout(COMMIT_INTERVAL, shared.commit_awaited.notified());
     while shared.stop.run_until_cancelled(due()).await.is_some() {
-        if let Err(error) = commit(&shared).await {
-            tracing::error!(%error, "cannot save records, and will try again; check the disk");
+        let result = async { commit(&shared).await.and(expiry.run(&shared).await) }.await;
+        match (&result, std::mem::replace(&mut failing, result.is_err())) {
+            (Err(error), false) => {
+                tracing::error!(%error, "cannot save records, so writes are refused; check the disk");
+            }
+            (Ok(()), true) => tracing::info!("records are being saved again"),
+            _ => {}
+        }
+        if failing {
             shared.stop.run_until_cancelled(sleep(COMMIT_RETRY_DELAY)).await;
         }
     }
@@ -39,10 +65,55 @@ pub(crate) async fn keep_committing(shared: Arc<Shared>) {
 }
 
 async fn commit(shared: &Shared) -> Result<(), StoreError> {
-    let Some(commit) = shared.with_broker(|broker, _| broker.records.begin_commit()) else {
-        return Ok(());
-    };
-    let result = shared.store.save_records(&commit.changes).await;
-    shared.with_broker(|broker, post| broker.records.finish_commit(commit, result.is_ok(), post));
+    let commit = shared.with_broker(|broker, _| broker.topics.records.begin_commit());
+    let result = shared.store.save_records(&commit.changes, unix_millis(Duration::ZERO)).await;
+    shared.with_broker(|broker, post| {
+        broker.topics.records.finish_commit(commit, result.is_ok(), post);
+    });
     result
+}
+
+/// Walks the table from its oldest write on, once for each lifetime, and so looks at each write
+/// once. It runs between commits, so no row can change while it is being judged.
+struct Expiry {
+    retention: Retention,
+    last_seen: BTreeMap<Duration, Option<AgedRecord>>,
+    due: std::time::Instant,
+}
+
+impl Expiry {
+    fn new(retention: Retention) -> Self {
+        let last_seen = retention.lifetimes.iter().map(|(_, lifetime)| (*lifetime, None)).collect();
+        Self { retention, last_seen, due: now() }
+    }
+
+    async fn run(&mut self, shared: &Shared) -> Result<(), StoreError> {
+        if self.last_seen.is_empty() || now() < self.due {
+            return Ok(());
+        }
+        self.due = now() + EXPIRY_INTERVAL;
+        measure(shared).await?;
+        for (&lifetime, last_seen) in &mut self.last_seen {
+            let (before, after) = (unix_millis(lifetime), last_seen.as_ref());
+            let mut aged = shared.store.aged_records(before, after, RECORDS_PER_EXPIRY).await?;
+            if aged.len() == RECORDS_PER_EXPIRY as usize {
+                self.due = now();
+            }
+            *last_seen = aged.last().cloned().or(last_seen.take());
+            aged.retain(|AgedRecord { name, .. }| {
+                self.retention.lifetime(name) == Some(lifetime)
+                    && !self.retention.is_memory_only(name)
+            });
+            shared.with_broker(|broker, post| {
+                aged.iter().for_each(|aged| broker.topics.records.expire(aged, now(), post));
+            });
+        }
+        Ok(())
+    }
+}
+
+/// The time of day, that long ago.
+pub(crate) fn unix_millis(ago: Duration) -> i64 {
+    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(ago);
+    since_epoch.as_millis().try_into().unwrap_or(i64::MAX)
 }

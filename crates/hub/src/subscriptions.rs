@@ -1,17 +1,11 @@
-//! Who holds which name: the subscribers of events or records, or the providers of RPCs.
+//! Who holds which name: the subscribers of events, records or users, or the providers of RPCs.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::client::{Client, ClientId};
 use crate::outbox::{Frame, Post};
-use crate::wire::Message;
-
-pub(crate) enum Added {
-    New,
-    Repeated,
-    OverLimit,
-}
+use crate::wire::{Message, Named, Refusal};
 
 pub(crate) struct Subscriptions {
     by_name: HashMap<Arc<str>, BTreeMap<ClientId, Client>>,
@@ -24,18 +18,18 @@ impl Subscriptions {
         Self { by_name: HashMap::new(), by_client: HashMap::new(), max_per_client }
     }
 
-    pub(crate) fn add(&mut self, name: &str, client: &Client) -> Added {
+    pub(crate) fn add(&mut self, name: &str, client: &Client) -> Result<(), Refusal> {
         let names = self.by_client.entry(client.id()).or_default();
         if names.contains(name) {
-            return Added::Repeated;
+            return Err(Refusal::Repeated);
         }
         if names.len() >= self.max_per_client {
-            return Added::OverLimit;
+            return Err(Refusal::Denied("This connection is at its limit of subscriptions."));
         }
         let name = self.by_name.get_key_value(name).map_or_else(|| name.into(), |(k, _)| k.clone());
         names.insert(name.clone());
         self.by_name.entry(name).or_default().insert(client.id(), client.clone());
-        Added::New
+        Ok(())
     }
 
     /// Says whether the client held the name.
@@ -69,18 +63,57 @@ impl Subscriptions {
         self.by_name.get(name).into_iter().flat_map(BTreeMap::values)
     }
 
+    pub(crate) fn holds(&self, name: &str, client: ClientId) -> bool {
+        self.by_client.get(&client).is_some_and(|names| names.contains(name))
+    }
+
+    pub(crate) fn is_held(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.by_name.keys()
+    }
+
     /// Sends to every holder of `name` but the sender, whose client has already told itself.
     pub(crate) fn broadcast(
         &self,
         name: &str,
-        sender: ClientId,
+        sender: Option<ClientId>,
         message: impl Into<Message>,
         post: &mut Post,
     ) {
-        let mut others = self.holders(name).filter(|client| client.id() != sender).peekable();
+        let mut others = self.holders(name).filter(|client| Some(client.id()) != sender).peekable();
         if others.peek().is_some() {
             let frame = Frame::message(message);
             others.for_each(|client| post.send_frame(client.outbox(), &frame));
         }
     }
+}
+
+/// Tries each name of a batch on its own, and acknowledges the batch unless all were denied.
+pub(crate) fn add_each(
+    client: &Client,
+    request: &impl Named,
+    post: &mut Post,
+    mut add: impl FnMut(&str, &mut Post) -> Result<(), Refusal>,
+) {
+    let mut any_held = request.names().is_empty();
+    for name in request.names() {
+        let outcome = add(name, post);
+        any_held |= matches!(outcome, Ok(()) | Err(Refusal::Repeated));
+        if let Err(refusal) = outcome {
+            post.send(client.outbox(), request.refusal(name, refusal));
+        }
+    }
+    if any_held {
+        post.send(client.outbox(), request.ack());
+    }
+}
+
+/// Picks one of `candidates`. Scrambled, since plain turns would starve one of them when requests
+/// for two names alternate.
+pub(crate) fn draw<T>(mut candidates: impl Iterator<Item = T> + Clone, turn: u64) -> Option<T> {
+    let scrambled = (turn.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+    candidates.nth(scrambled.checked_rem(candidates.clone().count())?)
 }

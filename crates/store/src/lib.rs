@@ -9,7 +9,7 @@ use std::path::Path;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
 
-pub use records::{Record, RecordUsage};
+pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::ReplayEntry;
 
 /// Why the database could not do what was asked.

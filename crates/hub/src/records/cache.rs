@@ -1,114 +1,239 @@
 //! The records that are in memory, and which of them the database has yet to get.
 //!
 //! A record stays for as long as something holds it: a subscriber, a message that waits for a
-//! load, or a change that is not committed. So the database is up to date for any record that is
-//! not here, and a slow load can never bring back an older value.
+//! load, a change that is not committed, or its being kept off the disk. So the database is up to
+//! date for any record that is not here, and a slow load can never bring back an older value.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use tickseal_store::{Record, RecordUsage};
 
-use crate::config::{Config, ENTRY_OVERHEAD};
+use super::Retention;
+use crate::limits::{ENTRY_OVERHEAD, Limits, MAX_UNSAVED_WRITES};
 
 /// The new value of a record, or `None` for its deletion.
 pub(crate) type Change = (Arc<str>, Option<Record>);
 
-/// Memory or the database is at its bound.
-pub(super) struct Full;
+/// The database failed, or memory has no room for what it returned.
+#[derive(Clone, Copy)]
+pub(crate) struct Unavailable;
 
-#[derive(Default)]
-struct Slot {
-    holds: usize,
-    loaded: bool,
-    record: Option<Record>,
+/// Records to fetch from the database.
+pub(crate) struct Load {
+    pub(crate) names: Vec<String>,
+    pub(crate) epoch: Epoch,
 }
 
-pub(super) struct Cache {
-    config: Config,
+/// Counts invalidations, so that a load which began before one cannot satisfy it.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(crate) struct Epoch(u64);
+
+struct Slot {
+    holds: usize,
+    /// `None` once it is loaded. Until then, the first epoch whose load will do.
+    awaits: Option<Epoch>,
+    record: Option<Record>,
+    home: Home,
+}
+
+enum Home {
+    /// With the number of commits, running or yet to begin, that carry this record.
+    Disk {
+        commits: u8,
+    },
+    Memory {
+        expires: Option<Instant>,
+    },
+}
+
+pub(crate) struct Cache {
+    limits: Limits,
+    retention: Retention,
     slots: HashMap<Arc<str>, Slot>,
     unsaved: HashSet<Arc<str>>,
+    /// Of records that are kept off the disk. The database knows the age of the others.
+    expiries: BTreeSet<(Instant, Arc<str>)>,
+    epoch: Epoch,
     resident_bytes: u64,
-    stored_bytes: u64,
+    usage: RecordUsage,
+    /// The last commit failed.
+    failing: bool,
 }
 
 impl Cache {
-    pub(super) fn new(config: Config) -> Self {
+    pub(super) fn new(limits: Limits, retention: Retention) -> Self {
         Self {
-            config,
+            limits,
+            retention,
             slots: HashMap::new(),
             unsaved: HashSet::new(),
+            expiries: BTreeSet::new(),
+            epoch: Epoch::default(),
             resident_bytes: 0,
-            stored_bytes: 0,
+            usage: RecordUsage { count: 0, bytes: 0 },
+            failing: false,
         }
     }
 
-    pub(super) fn set_usage(&mut self, usage: RecordUsage) {
-        self.stored_bytes = usage.bytes + usage.count * ENTRY_OVERHEAD as u64;
+    /// Says how much the database holds. Must come before the first load.
+    pub(crate) fn add_usage(&mut self, usage: RecordUsage) {
+        self.usage.count += usage.count;
+        self.usage.bytes += usage.bytes;
     }
 
-    pub(super) fn hold(&mut self, name: &str) {
-        match self.slots.get_mut(name) {
-            Some(slot) => slot.holds += 1,
-            None => _ = self.slots.insert(name.into(), Slot { holds: 1, ..Slot::default() }),
+    pub(crate) fn hold(&mut self, name: &str) {
+        if let Some(slot) = self.slots.get_mut(name) {
+            slot.holds += 1;
+            return;
         }
+        let (home, awaits) = match self.retention.is_memory_only(name) {
+            true => (Home::Memory { expires: None }, None),
+            false => (Home::Disk { commits: 0 }, Some(self.epoch)),
+        };
+        self.slots.insert(name.into(), Slot { holds: 1, awaits, record: None, home });
     }
 
-    pub(super) fn release(&mut self, name: &str) {
+    pub(crate) fn release(&mut self, name: &str) {
         let Some(slot) = self.slots.get_mut(name) else { return };
         slot.holds -= 1;
-        if slot.holds == 0 {
+        let lives_here = matches!(slot.home, Home::Memory { .. }) && slot.record.is_some();
+        if slot.holds == 0 && !lives_here {
             self.resident_bytes -= weight(name, slot.record.as_ref());
             self.slots.remove(name);
         }
     }
 
-    pub(super) fn is_loaded(&self, name: &str) -> bool {
-        self.slots.get(name).is_some_and(|slot| slot.loaded)
+    pub(crate) fn is_loaded(&self, name: &str) -> bool {
+        self.slots.get(name).is_some_and(|slot| slot.awaits.is_none())
     }
 
     /// The value of a loaded record, if it exists.
-    pub(super) fn get(&self, name: &str) -> Option<&Record> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Record> {
         self.slots.get(name)?.record.as_ref()
     }
 
-    /// Takes what the database said of a held record, unless another load came first.
-    pub(super) fn fill(&mut self, name: &str, record: Option<Record>) -> Result<(), Full> {
-        let Some(slot) = self.slots.get_mut(name).filter(|slot| !slot.loaded) else {
-            return Ok(());
-        };
-        let resident = self.resident_bytes + weight(name, record.as_ref());
-        if resident > self.config.max_resident_bytes {
-            return Err(Full);
+    /// Whether the database has yet to confirm the record's last change.
+    pub(super) fn is_unsaved(&self, name: &str) -> bool {
+        self.slots.get(name).is_some_and(|slot| matches!(slot.home, Home::Disk { commits: 1.. }))
+    }
+
+    /// Has a record loaded again, unless memory has the newer value.
+    pub(crate) fn invalidate(&mut self, name: &str) {
+        if let Some(Slot { home: Home::Disk { commits: 0 }, awaits, .. }) = self.slots.get_mut(name)
+        {
+            self.epoch.0 += 1;
+            *awaits = Some(self.epoch);
         }
-        self.resident_bytes = resident;
-        slot.loaded = true;
-        slot.record = record;
+    }
+
+    pub(crate) fn load_for(&self, held: &HashSet<String>) -> Load {
+        let names = held.iter().filter(|name| !self.is_loaded(name)).cloned().collect();
+        Load { names, epoch: self.epoch }
+    }
+
+    /// Takes what the database said of a held record, unless another load came first.
+    pub(crate) fn fill(
+        &mut self,
+        name: &str,
+        record: Option<Record>,
+        epoch: Epoch,
+    ) -> Result<(), Unavailable> {
+        let is_awaited = |slot: &&mut Slot| slot.awaits.is_some_and(|first| first <= epoch);
+        let Some(slot) = self.slots.get_mut(name).filter(is_awaited) else { return Ok(()) };
+        let (old, new) = (weight(name, slot.record.as_ref()), weight(name, record.as_ref()));
+        if new > old && self.resident_bytes - old + new > self.limits.resident_bytes {
+            return Err(Unavailable);
+        }
+        self.resident_bytes = self.resident_bytes - old + new;
+        (slot.awaits, slot.record) = (None, record);
         Ok(())
     }
 
-    /// Changes a loaded record. Shrinking one works at any size, so that room can always be made.
-    pub(super) fn set(&mut self, name: &str, record: Option<Record>) -> Result<(), Full> {
-        let is_unsaved = self.unsaved.contains(name);
-        if !is_unsaved && self.unsaved.len() >= self.config.max_unsaved_writes {
-            return Err(Full);
+    /// Writes a held and loaded record, or says why there is no room. Shrinking one works at any
+    /// size, so that room can always be made.
+    pub(super) fn set(
+        &mut self,
+        name: &str,
+        record: Record,
+        now: Instant,
+    ) -> Result<(), &'static str> {
+        let current = self.get(name);
+        let (old, new) = (size(name, current), size(name, Some(&record)));
+        let growth = weight(name, Some(&record)).saturating_sub(weight(name, current));
+        let on_disk =
+            self.slots.get(name).is_some_and(|slot| matches!(slot.home, Home::Disk { .. }));
+
+        if record.data.len() > self.limits.record_bytes && new > old {
+            Err("The record would be over the size limit.")
+        } else if current.is_none() && self.usage.count >= self.limits.records {
+            Err("The server is at its limit of records.")
+        } else if new > old && self.usage.bytes + (new - old) > self.limits.stored_bytes {
+            Err("The server's storage for records is full.")
+        } else if growth > 0 && self.resident_bytes + growth > self.limits.resident_bytes {
+            Err("The server's memory for records is full.")
+        } else if on_disk && self.failing {
+            Err("The server cannot save records at the moment.")
+        } else if on_disk && self.is_behind() && !self.unsaved.contains(name) {
+            Err("The server's disk is not keeping up.")
+        } else {
+            self.replace(name, Some(record), now);
+            Ok(())
         }
-        let slot = self.slots.get_mut(name).ok_or(Full)?;
-        let (old, new) = (weight(name, slot.record.as_ref()), weight(name, record.as_ref()));
-        let resident = self.resident_bytes - old + new;
-        let stored = self.stored_bytes.saturating_sub(old) + new;
-        if new > old
-            && (resident > self.config.max_resident_bytes || stored > self.config.max_stored_bytes)
-        {
-            return Err(Full);
+    }
+
+    /// Deletes a held and loaded record. That works while commits fail, since it makes room.
+    pub(super) fn remove(&mut self, name: &str, now: Instant) {
+        if self.get(name).is_some() {
+            self.replace(name, None, now);
         }
-        (self.resident_bytes, self.stored_bytes) = (resident, stored);
-        slot.record = record;
-        if !is_unsaved {
-            slot.holds += 1;
-            self.unsaved.insert(name.into());
+    }
+
+    /// Deletes a held record that takes `bytes` in the database, whether or not it is loaded.
+    pub(super) fn remove_stored(&mut self, name: &str, bytes: u64, now: Instant) {
+        if self.get(name).is_none() {
+            self.usage.count = self.usage.count.saturating_sub(1);
+            self.usage.bytes = self.usage.bytes.saturating_sub(bytes);
         }
-        Ok(())
+        self.replace(name, None, now);
+    }
+
+    fn replace(&mut self, name: &str, record: Option<Record>, now: Instant) {
+        let Some(slot) = self.slots.get_mut(name) else { return };
+        let (old, new) = (slot.record.as_ref(), record.as_ref());
+        self.resident_bytes = self.resident_bytes - weight(name, old) + weight(name, new);
+        // Saturating, because other programs may add rows and tell us with a notify.
+        let RecordUsage { count, bytes } = &mut self.usage;
+        *count = count.saturating_sub(old.is_some().into()) + u64::from(new.is_some());
+        *bytes = bytes.saturating_sub(size(name, old)) + size(name, new);
+
+        match &mut slot.home {
+            Home::Disk { .. } if self.unsaved.contains(name) => {}
+            Home::Disk { commits } => {
+                self.unsaved.insert(name.into());
+                *commits += 1;
+                slot.holds += 1;
+            }
+            Home::Memory { expires } => {
+                if let Some(at) = expires.take() {
+                    self.expiries.remove(&(at, name.into()));
+                }
+                let lifetime = self.retention.lifetime(name).filter(|_| new.is_some());
+                *expires = lifetime.and_then(|lifetime| now.checked_add(lifetime));
+                self.expiries.extend(expires.map(|at| (at, name.into())));
+            }
+        }
+        (slot.awaits, slot.record) = (None, record);
+    }
+
+    /// A record that is kept off the disk and has outlived its lifetime.
+    pub(super) fn first_expired(&self, now: Instant) -> Option<Arc<str>> {
+        self.expiries.first().filter(|(at, _)| *at <= now).map(|(_, name)| name.clone())
+    }
+
+    pub(super) fn is_behind(&self) -> bool {
+        self.unsaved.len() >= MAX_UNSAVED_WRITES
     }
 
     /// The changes to commit. They stay held until they come back through [`Self::finish`].
@@ -119,14 +244,29 @@ impl Cache {
 
     /// Lets go of changes that were saved, and keeps the others for the next commit.
     pub(super) fn finish(&mut self, changes: Vec<Change>, saved: bool) {
+        self.failing = !saved;
         for (name, _) in changes {
             if saved || !self.unsaved.insert(name.clone()) {
+                if let Some(Slot { home: Home::Disk { commits }, .. }) = self.slots.get_mut(&name) {
+                    *commits -= 1;
+                }
                 self.release(&name);
             }
         }
     }
+
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub(crate) fn residents(&self) -> (usize, u64) {
+        (self.slots.len(), self.resident_bytes)
+    }
 }
 
+/// What a record counts for in the database.
+fn size(name: &str, record: Option<&Record>) -> u64 {
+    record.map_or(0, |record| name.len() + record.data.len()) as u64
+}
+
+/// What it counts for in memory.
 fn weight(name: &str, record: Option<&Record>) -> u64 {
-    record.map_or(0, |record| ENTRY_OVERHEAD + name.len() + record.data.len()) as u64
+    size(name, record) + record.map_or(0, |_| ENTRY_OVERHEAD as u64)
 }

@@ -1,29 +1,34 @@
 //! Records: versioned JSON documents that outlive their subscribers.
 //!
-//! A message is handled only once all its records are in memory. Until then it is parked, and its
-//! connection sends no other.
+//! A message gets here only when it has passed the gate, and so with its records in memory.
 
 mod cache;
 pub(crate) mod path;
 mod read;
+mod resync;
+mod retention;
 mod write;
 
-use std::collections::HashMap;
+use std::time::Instant;
 
-use tickseal_store::{Record, RecordUsage};
+use tickseal_store::{AgedRecord, Record};
 
 use crate::broker::Next;
 use crate::client::{Client, ClientId};
-use crate::config::{Config, RECORDS_PER_LOAD};
+use crate::limits::Limits;
+use crate::listening::{Audience, ListenRequest, ListenTopic};
 use crate::outbox::Post;
-use crate::subscriptions::Subscriptions;
-use crate::wire::{ParserAction, RecordAction as Action, RecordMessage};
-use cache::{Cache, Change};
+use crate::wire::{Message, ParserAction, RecordAction as Action, RecordMessage, Refusal};
+use cache::Change;
+pub(crate) use cache::{Cache, Load, Unavailable};
+use resync::Doubts;
+pub use retention::Retention;
+pub(crate) use write::{is_late, outcome};
 
 /// What a record holds when it is created.
-const EMPTY: &str = "{}";
+pub(crate) const EMPTY: &str = "{}";
 /// From the server, the version of an absent record. From a client, "whichever comes next".
-const NO_VERSION: i32 = -1;
+pub(crate) const NO_VERSION: i32 = -1;
 
 /// A reply that is due once a change is on disk.
 struct Receipt {
@@ -39,79 +44,82 @@ pub(crate) struct Commit {
 }
 
 pub(crate) struct Records {
-    config: Config,
-    cache: Cache,
-    subscribers: Subscriptions,
-    parked: HashMap<ClientId, (Client, RecordMessage)>,
+    pub(crate) cache: Cache,
+    pub(crate) audience: Audience,
     receipts: Vec<Receipt>,
+    doubts: Doubts,
 }
 
 impl Records {
-    pub(crate) fn new(config: Config) -> Self {
+    pub(crate) fn new(limits: Limits, retention: Retention) -> Self {
         Self {
-            config,
-            cache: Cache::new(config),
-            subscribers: Subscriptions::new(config.max_subscriptions),
-            parked: HashMap::new(),
+            cache: Cache::new(limits, retention),
+            audience: Audience::new(ListenTopic::Records, limits.subscriptions),
             receipts: Vec::new(),
+            doubts: Doubts::default(),
         }
     }
 
-    /// Says how much the database holds. Must come before the first load.
-    pub(crate) fn set_usage(&mut self, usage: RecordUsage) {
-        self.cache.set_usage(usage);
-    }
-
+    /// With [`Next::Continue`], `request` is left holding the names that are still to do.
     pub(crate) fn receive(
         &mut self,
         client: &Client,
-        request: RecordMessage,
+        request: &mut RecordMessage,
+        now: Instant,
         post: &mut Post,
     ) -> Next {
-        let missing = self.missing(&request);
-        if missing.is_empty() {
-            self.handle(client, &request, post);
-            return Next::Nothing;
-        }
-        needed(&request, &self.config).for_each(|name| self.cache.hold(name));
-        self.parked.insert(client.id(), (client.clone(), request));
-        Next::Load(missing)
-    }
-
-    /// Continues after a [`Next::Load`] of `names`. `found` is `None` if the database failed.
-    pub(crate) fn loaded(
-        &mut self,
-        id: ClientId,
-        names: &[String],
-        found: Option<HashMap<String, Record>>,
-        post: &mut Post,
-    ) -> Next {
-        let Some((client, request)) = self.parked.remove(&id) else { return Next::Nothing };
-        let filled = found.is_some_and(|mut found| {
-            names.iter().all(|name| self.cache.fill(name, found.remove(name)).is_ok())
-        });
-        if filled {
-            let missing = self.missing(&request);
-            if !missing.is_empty() {
-                self.parked.insert(id, (client, request));
-                return Next::Load(missing);
+        let (pattern, name) = (&request.name, &request.subscription);
+        match (Kind::of(request.action()), request.action()) {
+            (Kind::Subscribe, _) => return self.subscribe(client, request, now, post),
+            (Kind::Read, _) => self.read(client, request, now, post),
+            (Kind::Write, _) => self.write(client, request, now, post),
+            (Kind::Delete, _) => self.delete(client, request, now, post),
+            (Kind::Notify, _) => self.notify(client, request, post),
+            (_, Action::Unsubscribe) => self.unsubscribe(client, request, post),
+            (_, Action::Listen) => {
+                let request = std::mem::take(request);
+                return Next::Listen(ListenRequest::new(ListenTopic::Records, client, request));
             }
-            self.handle(&client, &request, post);
-        } else {
-            for name in needed(&request, &self.config) {
-                post.send(client.outbox(), refusal(&request, name, Action::RecordLoadError));
-            }
+            (_, Action::Unlisten) => self.audience.unlisten(client, request, now, post),
+            (_, Action::ListenAccept) => self.audience.accept(client, pattern, name, post),
+            (_, Action::ListenReject) => self.audience.reject(client, pattern, name, now, post),
+            _ => post.send(client.outbox(), ParserAction::UnknownAction),
         }
-        needed(&request, &self.config).for_each(|name| self.cache.release(name));
         Next::Nothing
     }
 
-    pub(crate) fn disconnect(&mut self, id: ClientId) {
-        for name in self.subscribers.remove_client(id) {
+    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
+        self.audience.handle_timeout(now, post);
+        while let Some(name) = self.cache.first_expired(now) {
+            self.cache.hold(&name);
+            self.cache.remove(&name, now);
+            self.announce_deletion(&name, None, post);
             self.cache.release(&name);
         }
-        if let Some((_, request)) = self.parked.remove(&id) {
-            needed(&request, &self.config).for_each(|name| self.cache.release(name));
+        self.doubts.settle(now, |client, name| {
+            if let Some(record) = self.cache.get(name)
+                && self.audience.subscribers().holds(name, client.id())
+            {
+                post.send(client.outbox(), whole(name, record));
+            }
+        });
+    }
+
+    /// Deletes a record that the database says has outlived its lifetime, unless it has just been
+    /// written again.
+    pub(crate) fn expire(&mut self, aged: &AgedRecord, now: Instant, post: &mut Post) {
+        if !self.cache.is_unsaved(&aged.name) {
+            self.cache.hold(&aged.name);
+            self.cache.remove_stored(&aged.name, aged.bytes, now);
+            self.announce_deletion(&aged.name, None, post);
+            self.cache.release(&aged.name);
+        }
+    }
+
+    pub(crate) fn disconnect(&mut self, id: ClientId, now: Instant, post: &mut Post) {
+        self.doubts.forget(id);
+        for name in self.audience.disconnect(id, now, post) {
+            self.cache.release(&name);
         }
     }
 
@@ -121,10 +129,8 @@ impl Records {
     }
 
     /// Everything that changed since the last commit, which must have been finished.
-    pub(crate) fn begin_commit(&mut self) -> Option<Commit> {
-        let changes = self.cache.take_changes();
-        (!changes.is_empty())
-            .then(|| Commit { changes, receipts: std::mem::take(&mut self.receipts) })
+    pub(crate) fn begin_commit(&mut self) -> Commit {
+        Commit { changes: self.cache.take_changes(), receipts: std::mem::take(&mut self.receipts) }
     }
 
     /// Changes that were not `saved` go into the next commit, since subscribers already have them.
@@ -132,107 +138,99 @@ impl Records {
     pub(crate) fn finish_commit(&mut self, commit: Commit, saved: bool, post: &mut Post) {
         self.cache.finish(commit.changes, saved);
         for Receipt { client, request } in commit.receipts {
-            let name = &request.name;
-            let reply = match (request.action(), saved) {
-                (Action::Delete, true) => about(name, Action::DeleteSuccess),
-                (Action::Delete, false) => refusal(&request, name, Action::RecordDeleteError),
-                (_, true) => RecordMessage {
-                    correlation_id: request.correlation_id,
-                    is_write_ack: true,
-                    ..about(name, Action::WriteAcknowledgement)
-                },
-                (_, false) => refusal(&request, name, Action::RecordUpdateError),
+            let reply = match saved {
+                true => confirmation(&request),
+                false => failure(&request, &request.name, "The change could not be saved."),
             };
             post.send(client.outbox(), reply);
         }
     }
 
-    fn missing(&self, request: &RecordMessage) -> Vec<String> {
-        let missing = needed(request, &self.config).filter(|name| !self.cache.is_loaded(name));
-        missing.take(RECORDS_PER_LOAD).cloned().collect()
-    }
-
-    fn handle(&mut self, client: &Client, request: &RecordMessage, post: &mut Post) {
-        let outcome = match Kind::of(request.action()) {
-            Kind::Unknown => return post.send(client.outbox(), ParserAction::UnknownAction),
-            Kind::Subscribe => return self.subscribe(client, request, post),
-            Kind::Unsubscribe => return self.unsubscribe(client, request, post),
-            _ if !self.config.is_valid_name(&request.name) => Err(Action::InvalidMessageData),
-            Kind::Read => self.read(client, request, post),
-            Kind::Write => self.write(client, request, post),
-            Kind::Delete => self.delete(client, request, post),
-        };
-        if let Err(action) = outcome {
-            let mut reply = refusal(request, &request.name, action);
-            let current = self.cache.get(&request.name);
-            if let Action::VersionExists | Action::InvalidVersion = action {
-                reply.version = Some(current.map_or(0, |record| record.version));
-            }
-            if action == Action::VersionExists {
-                reply.data = Some(current.map_or(EMPTY, |record| &record.data).to_owned());
-            }
-            post.send(client.outbox(), reply);
+    /// Tells the subscribers of a record that is gone, which ends their subscriptions.
+    fn announce_deletion(&mut self, name: &str, deleter: Option<ClientId>, post: &mut Post) {
+        let subscribers = self.audience.subscribers();
+        subscribers.broadcast(name, deleter, about(name, Action::Deleted), post);
+        for subscriber in subscribers.holders(name).map(Client::id).collect::<Vec<_>>() {
+            self.unsubscribe_one(subscriber, name, post);
         }
     }
 }
 
-enum Kind {
+#[derive(PartialEq, Eq)]
+pub(crate) enum Kind {
     Subscribe,
-    Unsubscribe,
     Read,
     Write,
     Delete,
-    Unknown,
+    Notify,
+    /// Needs no record.
+    Other,
 }
 
 impl Kind {
-    fn of(action: Action) -> Self {
+    pub(crate) fn of(action: Action) -> Self {
         match action {
             Action::Subscribe
             | Action::SubscribeAndHead
             | Action::SubscribeAndRead
             | Action::SubscribeCreateAndRead => Self::Subscribe,
-            Action::Unsubscribe => Self::Unsubscribe,
             Action::Read | Action::Head => Self::Read,
             Action::Update
             | Action::Patch
+            | Action::PatchMulti
             | Action::Erase
             | Action::CreateAndUpdate
             | Action::CreateAndPatch => Self::Write,
             Action::Delete => Self::Delete,
-            _ => Self::Unknown,
+            Action::Notify => Self::Notify,
+            _ => Self::Other,
         }
     }
 }
 
-/// The records that must be in memory for `request`.
-fn needed<'a>(request: &'a RecordMessage, config: &'a Config) -> impl Iterator<Item = &'a String> {
-    let names = match Kind::of(request.action()) {
-        Kind::Subscribe => request.names.as_slice(),
-        Kind::Read | Kind::Write | Kind::Delete => std::slice::from_ref(&request.name),
-        Kind::Unsubscribe | Kind::Unknown => &[],
+/// Answers a message of any topic whose records, or whose rules' records, could not be loaded.
+pub(crate) fn refuse_unloaded(client: &Client, message: &mut Message, post: &mut Post) {
+    let Some(request) = message.as_named() else { return };
+    let names = match request.names() {
+        [] => vec![request.name().to_owned()],
+        names => names.to_vec(),
     };
-    names.iter().filter(|name| config.is_valid_name(name))
+    for name in &names {
+        let reply = match &mut *message {
+            Message::Record(request) => {
+                Some(failure(request, name, "The record could not be loaded.").into())
+            }
+            other => other.as_named().map(|request| request.refusal(name, Refusal::RuleFailed)),
+        };
+        reply.into_iter().for_each(|reply: Message| post.send(client.outbox(), reply));
+    }
+}
+
+/// The protocol also has errors for creating and deleting, but clients ignore those and wait.
+fn failure(request: &RecordMessage, name: &str, reason: &str) -> RecordMessage {
+    let action = match Kind::of(request.action()) {
+        Kind::Read => Action::RecordLoadError,
+        Kind::Notify => Action::RecordNotifyError,
+        _ => Action::RecordUpdateError,
+    };
+    request.error(name, action, reason)
+}
+
+fn confirmation(request: &RecordMessage) -> RecordMessage {
+    match request.action() {
+        Action::Delete => request.reply(&request.name, Action::DeleteSuccess),
+        _ => RecordMessage {
+            is_write_ack: true,
+            ..request.reply(&request.name, Action::WriteAcknowledgement)
+        },
+    }
 }
 
 fn about(name: &str, action: Action) -> RecordMessage {
     RecordMessage { name: name.to_owned(), ..RecordMessage::new(action) }
 }
 
-fn refusal(request: &RecordMessage, name: &str, action: Action) -> RecordMessage {
-    let is_error = match action {
-        Action::VersionExists | Action::MultipleSubscriptions => false,
-        // deepstream never marks these two, and so its client reports the refused write as done.
-        Action::InvalidVersion | Action::InvalidMessageData => {
-            request.is_write_ack || matches!(Kind::of(request.action()), Kind::Read)
-        }
-        _ => true,
-    };
-    RecordMessage {
-        original_action: request.action,
-        correlation_id: request.correlation_id.clone(),
-        is_write_ack: request.is_write_ack,
-        is_error,
-        ..about(name, action)
-    }
+fn whole(name: &str, Record { version, data }: &Record) -> RecordMessage {
+    let (version, data) = (Some(*version), Some(data.to_string()));
+    RecordMessage { version, data, ..about(name, Action::Update) }
 }

@@ -4,12 +4,9 @@
 //! A patch rewrites the record's text and opens only the containers on its way. The rest keeps its
 //! key order, its numbers and its escapes, and a record takes no more memory than its length.
 
-use std::fmt;
-
-use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
-
-use crate::config::Config;
+use crate::javascript::is_space;
+use crate::json::{self, items, members};
+use crate::limits::{MAX_ARRAY_INDEX, MAX_RECORD_DEPTH};
 
 /// Keys through which a patch would reach the prototypes of every subscriber.
 const FORBIDDEN_KEYS: [&str; 3] = ["__proto__", "constructor", "prototype"];
@@ -33,22 +30,21 @@ enum Step<'a> {
 pub(crate) struct Path<'a> {
     /// Never empty.
     steps: Vec<Step<'a>>,
-    max_index: usize,
 }
 
 impl<'a> Path<'a> {
-    pub(crate) fn parse(text: &'a str, config: &Config) -> Result<Self, BadPath> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self, BadPath> {
         let mut steps = Vec::new();
-        let parts = text.split('.').map(|part| part.trim_matches(is_javascript_space));
+        let parts = text.split('.').map(|part| part.trim_matches(is_space));
         for part in parts.filter(|part| !part.is_empty()) {
             for (position, piece) in part.split(['[', ']']).enumerate() {
                 match position {
                     0 if FORBIDDEN_KEYS.contains(&piece) => return Err(BadPath),
                     0 => steps.push(Step::Key(piece)),
                     _ if piece.is_empty() => {}
-                    _ => steps.push(Step::Index(parse_index(piece, config.max_array_index)?)),
+                    _ => steps.push(Step::Index(parse_index(piece)?)),
                 }
-                if steps.len() > config.max_record_depth {
+                if steps.len() > MAX_RECORD_DEPTH {
                     return Err(BadPath);
                 }
             }
@@ -56,7 +52,7 @@ impl<'a> Path<'a> {
         if steps.is_empty() {
             return Err(BadPath);
         }
-        Ok(Self { steps, max_index: config.max_array_index })
+        Ok(Self { steps })
     }
 
     /// How many containers enclose the value that the path leads to.
@@ -87,7 +83,7 @@ impl<'a> Path<'a> {
             (Some(b'['), Step::Index(n)) => patch_array(items(node)?, n, child)?,
             (Some(b'['), Step::Key("length")) => return Err(BadPath),
             (Some(b'['), Step::Key(key)) if is_array_index(key) => {
-                patch_array(items(node)?, parse_index(key, self.max_index)?, child)?
+                patch_array(items(node)?, parse_index(key)?, child)?
             }
             // JavaScript sets a property on the array, which its JSON does not show.
             (Some(b'['), Step::Key(_)) => node.to_owned(),
@@ -104,10 +100,7 @@ fn patch_object(
     child: impl FnOnce(Option<&str>) -> Result<Option<String>, BadPath>,
 ) -> Result<String, BadPath> {
     let quoted = serde_json::to_string(key)?;
-    let is_key = |text: &str| {
-        text == quoted
-            || text.contains('\\') && serde_json::from_str::<String>(text).is_ok_and(|k| k == key)
-    };
+    let is_key = |text: &str| json::string(text).is_ok_and(|text| text == key);
     // Of a repeated key JavaScript keeps the last value, in the first one's place.
     let place = members.iter().position(|(text, _)| is_key(text)).unwrap_or(members.len());
     let new = child(members.iter().rfind(|(text, _)| is_key(text)).map(|(_, value)| *value))?;
@@ -143,43 +136,11 @@ fn patch_array(
     Ok(format!("[{}]", items.join(",")))
 }
 
-fn items(array: &str) -> serde_json::Result<Vec<&str>> {
-    Ok(serde_json::from_str::<Vec<&RawValue>>(array)?.into_iter().map(RawValue::get).collect())
-}
-
-/// The keys, still quoted, and the values of an object, in their order.
-fn members(object: &str) -> serde_json::Result<Vec<(&str, &str)>> {
-    struct Members;
-
-    impl<'de> Visitor<'de> for Members {
-        type Value = Vec<(&'de str, &'de str)>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("an object")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            let mut members = Vec::new();
-            while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-                members.push((key.get(), value.get()));
-            }
-            Ok(members)
-        }
-    }
-
-    serde_json::Deserializer::from_str(object).deserialize_map(Members)
-}
-
-fn parse_index(text: &str, max: usize) -> Result<usize, BadPath> {
-    text.trim_matches(is_javascript_space).parse().ok().filter(|n| *n <= max).ok_or(BadPath)
+fn parse_index(text: &str) -> Result<usize, BadPath> {
+    text.trim_matches(is_space).parse().ok().filter(|n| *n <= MAX_ARRAY_INDEX).ok_or(BadPath)
 }
 
 /// Only the plain spelling of a number is an index to JavaScript: `01` and `+1` are properties.
 fn is_array_index(key: &str) -> bool {
     key.parse::<u32>().is_ok_and(|index| index.to_string() == key)
-}
-
-/// What `String.prototype.trim` removes, which differs from Unicode's white space in two places.
-fn is_javascript_space(c: char) -> bool {
-    c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')
 }

@@ -1,49 +1,108 @@
 //! Reading records and subscribing to them.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use tickseal_store::Record;
 
-use super::{EMPTY, NO_VERSION, Records, about, refusal};
-use crate::client::Client;
-use crate::config::is_reserved;
+use super::{EMPTY, NO_VERSION, Records, about, failure, whole};
+use crate::broker::Next;
+use crate::client::{Client, ClientId};
+use crate::limits::CROWDED_BYTES;
 use crate::outbox::Post;
-use crate::subscriptions::Added;
-use crate::wire::{RecordAction as Action, RecordMessage, VersionEntry};
+use crate::wire::{Message, Named, RecordAction as Action, RecordMessage, Refusal, VersionEntry};
 
 impl Records {
     pub(super) fn read(
+        &mut self,
+        client: &Client,
+        request: &RecordMessage,
+        now: Instant,
+        post: &mut Post,
+    ) {
+        let name = &request.name;
+        let mut reply = match request.action() {
+            Action::Head => self.head_response(name),
+            _ if self.cache.get(name).is_none() => request.error(name, Action::RecordNotFound, ""),
+            _ => self.read_response(name),
+        };
+        reply.correlation_id.clone_from(&request.correlation_id);
+        post.send(client.outbox(), reply);
+        // A subscriber reads only to merge.
+        if self.audience.subscribers().holds(name, client.id()) {
+            self.doubts.raise(client, name, now);
+        }
+    }
+
+    /// Takes as many names as make a fair amount of output, and leaves the rest in `request`.
+    pub(super) fn subscribe(
+        &mut self,
+        client: &Client,
+        request: &mut RecordMessage,
+        now: Instant,
+        post: &mut Post,
+    ) -> Next {
+        let mut names = std::mem::take(&mut request.names).into_iter();
+        let sends_data = !matches!(request.action(), Action::Subscribe | Action::SubscribeAndHead);
+        let (was_empty, mut held, mut bytes) = (names.len() == 0, Vec::new(), 0);
+        while bytes <= CROWDED_BYTES
+            && let Some(name) = names.next()
+        {
+            if self.subscribe_one(client, request, &name, now, post) {
+                let record = self.cache.get(&name).filter(|_| sends_data);
+                bytes += record.map_or(0, |record| record.data.len());
+                held.push(name);
+            }
+        }
+        if was_empty || !held.is_empty() {
+            self.answer_subscription(client, request, held, post);
+        }
+        request.names = names.collect();
+        if request.names.is_empty() { Next::Nothing } else { Next::Continue }
+    }
+
+    /// Says whether the client now holds the name, and tells it if not.
+    fn subscribe_one(
+        &mut self,
+        client: &Client,
+        request: &RecordMessage,
+        name: &str,
+        now: Instant,
+        post: &mut Post,
+    ) -> bool {
+        match self.audience.subscribe(name, client, now, post) {
+            Ok(()) => self.cache.hold(name),
+            Err(refusal) => {
+                post.send(client.outbox(), request.refusal(name, refusal));
+                if refusal != Refusal::Repeated {
+                    return false;
+                }
+            }
+        }
+        match request.action() {
+            Action::SubscribeCreateAndRead if self.cache.get(name).is_none() => {
+                let created = self.cache.set(name, Record { version: 0, data: EMPTY.into() }, now);
+                if let Err(reason) = created {
+                    self.unsubscribe_one(client.id(), name, post);
+                    post.send(client.outbox(), failure(request, name, reason));
+                    return false;
+                }
+            }
+            // That is how a client comes back after a lost connection.
+            Action::SubscribeAndHead => self.doubts.raise(client, name, now),
+            _ => {}
+        }
+        true
+    }
+
+    fn answer_subscription(
         &self,
         client: &Client,
         request: &RecordMessage,
+        held: Vec<String>,
         post: &mut Post,
-    ) -> Result<(), Action> {
-        let reply = match request.action() {
-            Action::Head => self.head_response(&request.name),
-            _ if self.cache.get(&request.name).is_none() => return Err(Action::RecordNotFound),
-            _ => self.read_response(&request.name),
-        };
-        post.send(client.outbox(), reply);
-        Ok(())
-    }
-
-    pub(super) fn subscribe(&mut self, client: &Client, request: &RecordMessage, post: &mut Post) {
+    ) {
         let outbox = client.outbox();
-        let create = request.action() == Action::SubscribeCreateAndRead;
-        let mut held = Vec::new();
-        for name in &request.names {
-            let outcome = self.subscribe_one(client, name, create);
-            if let Ok(()) | Err(Action::MultipleSubscriptions) = outcome {
-                held.push(name.clone());
-            }
-            if let Err(action) = outcome {
-                post.send(outbox, refusal(request, name, action));
-            }
-        }
-        if held.is_empty() && !request.names.is_empty() {
-            return;
-        }
-
         let ack = ack(request, held.clone());
         match request.action() {
             Action::Subscribe => post.send(outbox, ack),
@@ -64,11 +123,7 @@ impl Records {
             }
             _ => {
                 post.send(outbox, ack);
-                // A name given a thousand times must not cost a thousand copies of its record.
-                let mut seen = HashSet::new();
-                for name in held.iter().filter(|name| seen.insert(*name)) {
-                    post.send(outbox, self.read_response(name));
-                }
+                held.iter().for_each(|name| post.send(outbox, self.read_response(name)));
             }
         }
     }
@@ -79,40 +134,28 @@ impl Records {
         request: &RecordMessage,
         post: &mut Post,
     ) {
-        request.names.iter().for_each(|name| self.unsubscribe_one(client, name));
+        request.names.iter().for_each(|name| self.unsubscribe_one(client.id(), name, post));
         post.send(client.outbox(), ack(request, request.names.clone()));
     }
 
-    pub(super) fn unsubscribe_one(&mut self, client: &Client, name: &str) {
-        if self.subscribers.remove(name, client.id()) {
+    pub(super) fn unsubscribe_one(&mut self, client: ClientId, name: &str, post: &mut Post) {
+        if self.audience.unsubscribe(name, client, post) {
             self.cache.release(name);
         }
     }
 
-    fn subscribe_one(&mut self, client: &Client, name: &str, create: bool) -> Result<(), Action> {
-        if !self.config.is_valid_name(name) {
-            return Err(Action::InvalidMessageData);
-        }
-        let create = create && self.cache.get(name).is_none();
-        if create && is_reserved(name) {
-            return Err(Action::MessageDenied);
-        }
-        let outcome = match self.subscribers.add(name, client) {
-            Added::OverLimit => return Err(Action::MessageDenied),
-            Added::Repeated => Err(Action::MultipleSubscriptions),
-            Added::New => {
-                self.cache.hold(name);
-                Ok(())
+    /// Sends subscribers what has just been loaded afresh, after another program wrote it.
+    pub(super) fn notify(&mut self, client: &Client, request: &RecordMessage, post: &mut Post) {
+        // A name given a thousand times must not cost subscribers a thousand copies.
+        for name in request.names.iter().collect::<HashSet<_>>() {
+            match self.cache.get(name) {
+                Some(record) => {
+                    self.audience.subscribers().broadcast(name, None, whole(name, record), post);
+                }
+                None => self.announce_deletion(name, None, post),
             }
-        };
-        if create && self.cache.set(name, Some(Record { version: 0, data: EMPTY.into() })).is_err()
-        {
-            if outcome.is_ok() {
-                self.unsubscribe_one(client, name);
-            }
-            return Err(Action::RecordCreateError);
         }
-        outcome
+        post.send(client.outbox(), request.ack());
     }
 
     fn head_response(&self, name: &str) -> RecordMessage {
@@ -130,11 +173,7 @@ impl Records {
     }
 }
 
-fn ack(request: &RecordMessage, names: Vec<String>) -> RecordMessage {
-    RecordMessage {
-        is_ack: true,
-        correlation_id: request.correlation_id.clone(),
-        names,
-        ..RecordMessage::new(request.action())
-    }
+/// Unlike those of other topics, it repeats the names.
+fn ack(request: &RecordMessage, names: Vec<String>) -> Message {
+    RecordMessage { is_ack: true, names, ..request.reply("", request.action()) }.into()
 }

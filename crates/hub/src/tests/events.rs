@@ -1,8 +1,8 @@
-use super::peer::{Bench, Peer};
-use crate::Config;
+use super::peer::{Bench, Peer, limited};
 use crate::wire::{EventAction as Action, EventMessage};
+use crate::{Config, Limits};
 
-fn emit(name: &str, data: &str) -> EventMessage {
+pub(super) fn emit(name: &str, data: &str) -> EventMessage {
     EventMessage { name: name.into(), data: Some(data.into()), ..EventMessage::new(Action::Emit) }
 }
 
@@ -15,12 +15,12 @@ fn refusal(action: Action, of: Action, name: &str) -> EventMessage {
     }
 }
 
-async fn subscribe(peer: &mut Peer, names: &[&str]) {
+pub(super) async fn subscribe(peer: &mut Peer, names: &[&str]) {
     let names = names.iter().map(|&name| name.into()).collect();
     peer.send(EventMessage { names, ..EventMessage::new(Action::Subscribe) }).await;
 }
 
-fn ack() -> EventMessage {
+pub(super) fn ack() -> EventMessage {
     EventMessage { is_ack: true, ..EventMessage::new(Action::Subscribe) }
 }
 
@@ -52,10 +52,10 @@ async fn broken_json_and_reserved_names_reach_nobody() {
 
 #[tokio::test]
 async fn each_name_of_a_batch_is_refused_on_its_own() {
-    let bench = Bench::new(Config { max_subscriptions: 1, ..Config::default() }).await;
+    let bench = Bench::new(limited(Limits { subscriptions: 1, ..Limits::DEFAULT })).await;
     let mut ann = bench.log_in("ann").await;
     subscribe(&mut ann, &["", "a", "a", "b"]).await;
-    ann.expect(refusal(Action::InvalidMessageData, Action::Subscribe, "")).await;
+    ann.expect(refusal(Action::MessageDenied, Action::Subscribe, "")).await;
     ann.expect(refusal(Action::MultipleSubscriptions, Action::Subscribe, "a")).await;
     ann.expect(refusal(Action::MessageDenied, Action::Subscribe, "b")).await;
     ann.expect(ack()).await;

@@ -1,5 +1,11 @@
 //! Transcripts of the protocol, through a real hub and database. Real clients are in `tests/hub`.
 
 mod events;
+mod files;
+mod listening;
 mod peer;
+mod permissions;
+mod properties;
 mod records;
+mod rpc;
+mod sessions;

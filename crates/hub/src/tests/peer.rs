@@ -4,14 +4,23 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::HeaderMap;
 use tempfile::TempDir;
 use tickseal_store::Store;
 
 use crate::connection::Connection;
-use crate::inbox::{Inbox, Received};
-use crate::outbox::Outbox;
+use crate::hub::now;
+use crate::inbox::Inbox;
 use crate::wire::{AuthAction, AuthMessage, ConnectionAction, Message};
-use crate::{Config, Hub};
+use crate::{Config, Hub, Limits};
+
+pub(super) fn limited(limits: Limits) -> Config {
+    Config { limits, ..Config::default() }
+}
+
+pub(super) fn login(data: &str) -> AuthMessage {
+    AuthMessage { data: Some(data.into()), ..AuthMessage::new(AuthAction::Request) }
+}
 
 pub(super) struct Bench {
     pub(super) hub: Hub,
@@ -27,20 +36,23 @@ impl Bench {
     }
 
     pub(super) fn connect(&self) -> Peer {
-        let inbox = Arc::new(Inbox::default());
-        let outbox = Outbox::new(inbox.clone(), usize::MAX);
-        let connection = Connection::open(self.hub.0.clone(), outbox, Ipv4Addr::LOCALHOST.into());
+        let caller = self.hub.0.login.caller(Ipv4Addr::LOCALHOST.into(), &HeaderMap::new());
+        let (connection, inbox) = Connection::without_socket(self.hub.0.clone(), caller);
         Peer { connection, inbox }
     }
 
     pub(super) async fn log_in(&self, username: &str) -> Peer {
         let mut peer = self.connect();
         peer.send(ConnectionAction::Challenge).await;
-        let data = Some(format!(r#"{{"username":"{username}"}}"#));
-        peer.send(AuthMessage { data, ..AuthMessage::new(AuthAction::Request) }).await;
+        peer.send(login(&format!(r#"{{"username":"{username}"}}"#))).await;
         peer.expect(ConnectionAction::Accept).await;
         peer.expect(AuthAction::AuthSuccessful).await;
         peer
+    }
+
+    /// Fires every timer that is due within this time.
+    pub(super) fn skip(&self, time: Duration) {
+        self.hub.0.with_broker(|broker, post| broker.handle_timeout(now() + time, post));
     }
 }
 
@@ -51,21 +63,24 @@ pub(super) struct Peer {
 
 impl Peer {
     pub(super) async fn send(&mut self, message: impl Into<Message>) {
-        self.connection.receive(Ok(message.into())).await;
+        self.connection.receive(message).await;
     }
 
-    pub(super) async fn next(&self) -> Received {
-        loop {
-            if let Some(received) = self.inbox.pop() {
-                return received;
-            }
-            let arrival = self.inbox.arrived.notified();
-            tokio::time::timeout(Duration::from_secs(600), arrival).await.expect("no message came");
+    /// `None` once the connection is closed. The reason of an error is left out.
+    pub(super) async fn next(&self) -> Option<Message> {
+        let next = tokio::time::timeout(Duration::from_secs(30), self.inbox.next());
+        let mut message = next.await.expect("no message came")?;
+        match &mut message {
+            Message::Event(error) if error.is_error => error.data = None,
+            Message::Record(error) if error.is_error => error.data = None,
+            Message::Rpc(error) if error.is_error => error.data = None,
+            _ => {}
         }
+        Some(message)
     }
 
     pub(super) async fn expect(&self, message: impl Into<Message>) {
-        assert_eq!(self.next().await, Received::Message(Box::new(message.into())));
+        assert_eq!(self.next().await, Some(message.into()));
     }
 
     /// Every message is handled to its end by `send`, so nothing can still be on its way.

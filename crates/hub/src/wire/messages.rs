@@ -3,7 +3,8 @@
 //! `data` is JSON text. Its absence means JavaScript's `undefined`, which is not `null`.
 
 use super::actions::{
-    AuthAction, ConnectionAction, EventAction, ParserAction, RecordAction, RpcAction,
+    AuthAction, ConnectionAction, EventAction, ParserAction, PresenceAction, RecordAction,
+    RpcAction,
 };
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -42,6 +43,8 @@ pub(crate) struct EventMessage {
     pub(crate) name: String,
     #[prost(string, repeated, tag = "7")]
     pub(crate) names: Vec<String>,
+    #[prost(string, tag = "8")]
+    pub(crate) subscription: String,
     #[prost(enumeration = "EventAction", tag = "11")]
     pub(crate) original_action: i32,
 }
@@ -62,6 +65,8 @@ pub(crate) struct RecordMessage {
     pub(crate) name: String,
     #[prost(string, repeated, tag = "7")]
     pub(crate) names: Vec<String>,
+    #[prost(string, tag = "9")]
+    pub(crate) subscription: String,
     #[prost(enumeration = "RecordAction", tag = "10")]
     pub(crate) original_action: i32,
     #[prost(bool, tag = "11")]
@@ -103,4 +108,28 @@ pub(crate) struct RpcMessage {
     pub(crate) name: String,
     #[prost(enumeration = "RpcAction", tag = "9")]
     pub(crate) original_action: i32,
+    #[prost(string, tag = "10")]
+    pub(crate) requestor_name: String,
+    #[prost(string, tag = "11")]
+    pub(crate) requestor_data: String,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub(crate) struct PresenceMessage {
+    #[prost(enumeration = "PresenceAction", tag = "1")]
+    pub(crate) action: i32,
+    #[prost(enumeration = "PresenceAction", tag = "3")]
+    pub(crate) original_action: i32,
+    #[prost(string, optional, tag = "4")]
+    pub(crate) data: Option<String>,
+    #[prost(string, tag = "5")]
+    pub(crate) correlation_id: String,
+    #[prost(bool, tag = "6")]
+    pub(crate) is_error: bool,
+    #[prost(bool, tag = "7")]
+    pub(crate) is_ack: bool,
+    #[prost(string, tag = "8")]
+    pub(crate) name: String,
+    #[prost(string, repeated, tag = "9")]
+    pub(crate) names: Vec<String>,
 }

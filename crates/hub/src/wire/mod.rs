@@ -2,12 +2,14 @@
 
 mod actions;
 mod messages;
+mod replies;
 
 use bytes::Bytes;
 use prost::Message as _;
 
 pub(crate) use actions::*;
 pub(crate) use messages::*;
+pub(crate) use replies::{Named, Refusal};
 
 #[derive(prost::Message)]
 struct Envelope {
@@ -83,6 +85,7 @@ topics! {
     Event(EventMessage, EventAction),
     Record(RecordMessage, RecordAction),
     Rpc(RpcMessage, RpcAction),
+    Presence(PresenceMessage, PresenceAction),
 }
 
 impl Message {

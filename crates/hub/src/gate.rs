@@ -1,0 +1,190 @@
+//! Decides, name by name, whether a client may do what a message asks: first the hub's own rules
+//! on names, which nothing overrides, then the operator's permissions.
+
+use crate::client::Client;
+use crate::config::is_reserved;
+use crate::limits::is_valid_name;
+use crate::outbox::Post;
+use crate::permissions::{Permissions, Question, Right, Stop};
+use crate::records::{self, Cache};
+use crate::wire::{
+    EventAction, Message, PresenceAction, RecordAction, RecordMessage, Refusal, RpcAction,
+};
+
+const BAD_NAME: Refusal = Refusal::Denied("The name is empty, too long or has a NUL in it.");
+const RESERVED: Refusal = Refusal::Denied("Names that start with tickseal/ are the server's.");
+const FORBIDDEN: Refusal = Refusal::Denied("The permissions do not allow this.");
+
+/// What a message is about.
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Name,
+    Names,
+    /// Everyone's presence. Only the pattern `*` matches that.
+    Everyone,
+}
+
+pub(crate) struct Gate<'a> {
+    pub(crate) permissions: Option<&'a Permissions>,
+    pub(crate) cache: &'a Cache,
+}
+
+impl Gate<'_> {
+    /// Refuses the names that may not pass and takes them out of the message. Says whether any of
+    /// it is left to carry out, or else which records must be in memory to tell.
+    pub(crate) fn screen(
+        &self,
+        client: &Client,
+        message: &mut Message,
+        post: &mut Post,
+    ) -> Result<bool, Vec<String>> {
+        let Some((right, target, names)) = purpose(message) else { return Ok(true) };
+        let needs_records =
+            matches!(message, Message::Record(_)) && right != Right::ListenToRecords;
+        let own = names.iter().filter(|name| needs_records && is_valid_name(name));
+        if own.clone().any(|name| !self.cache.is_loaded(name)) {
+            return Err(own.cloned().collect());
+        }
+
+        let (mut refused, mut missing) = (Vec::new(), Vec::new());
+        for (place, name) in names.iter().enumerate() {
+            let verdict = match target {
+                Target::Everyone => self.judge(client, message, right, ""),
+                _ if !is_valid_name(name) => Ok(Err(BAD_NAME)),
+                _ => self.judge(client, message, right, name),
+            };
+            match verdict {
+                Ok(Ok(())) => {}
+                Ok(Err(refusal)) => refused.push((place, refusal)),
+                Err(record) => missing.push(record),
+            }
+        }
+        if !missing.is_empty() {
+            return Err(own.cloned().chain(missing).collect());
+        }
+        if refused.is_empty() {
+            return Ok(true);
+        }
+
+        let Some(request) = message.as_named() else { return Ok(false) };
+        if target != Target::Names {
+            post.send(client.outbox(), request.refusal(request.name(), refused[0].1));
+            return Ok(false);
+        }
+        let mut refused = refused.into_iter().peekable();
+        for (place, name) in std::mem::take(request.names_mut()).into_iter().enumerate() {
+            match refused.next_if(|(refused, _)| *refused == place) {
+                Some((_, refusal)) => post.send(client.outbox(), request.refusal(&name, refusal)),
+                None => request.names_mut().push(name),
+            }
+        }
+        Ok(!request.names().is_empty())
+    }
+
+    /// The verdict on one name, or the record that a rule is waiting for.
+    fn judge(
+        &self,
+        client: &Client,
+        message: &Message,
+        right: Right,
+        name: &str,
+    ) -> Result<Result<(), Refusal>, String> {
+        let asked = match message {
+            Message::Record(request) => self.record_rights(request, right, name),
+            Message::Event(request) => [Some((right, request.action)), None, None],
+            Message::Rpc(request) => [Some((right, request.action)), None, None],
+            Message::Presence(request) => [Some((right, request.action)), None, None],
+            _ => [None; 3],
+        };
+        for (right, action) in asked.into_iter().flatten() {
+            if right.changes_things() && is_reserved(name) {
+                return Ok(Err(RESERVED));
+            }
+            let Some(permissions) = self.permissions else { continue };
+            let question =
+                Question { right, name, action, user: client.user(), message, cache: self.cache };
+            match permissions.allow(&question) {
+                Ok(true) => {}
+                Ok(false) => return Ok(Err(FORBIDDEN)),
+                Err(Stop::Thrown) => return Ok(Err(Refusal::RuleFailed)),
+                Err(Stop::Missing(record)) => return Err(record),
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    /// The rights that a request needs, each with the `action` that its rule sees.
+    fn record_rights(
+        &self,
+        request: &RecordMessage,
+        right: Right,
+        name: &str,
+    ) -> [Option<(Right, i32)>; 3] {
+        use RecordAction::*;
+        let (creates, seen_as) = match request.action() {
+            SubscribeCreateAndRead => (self.cache.get(name).is_none(), Read),
+            CreateAndUpdate => (true, Update),
+            CreateAndPatch => (true, Patch),
+            Erase | PatchMulti => (false, Patch),
+            action => (false, action),
+        };
+        // The answer to a write that comes too late holds the whole record.
+        let reads = right == Right::Write
+            && self.permissions.is_some()
+            && self.cache.get(name).is_some_and(|record| records::is_late(request, record));
+        [
+            creates.then_some((Right::Create, Create.into())),
+            Some((right, seen_as.into())),
+            reads.then_some((Right::Read, Read.into())),
+        ]
+    }
+}
+
+/// The right that a message needs and the names that it needs it for. `None` for giving something
+/// up, for answers to the hub's own questions, and for actions that no topic knows.
+fn purpose(message: &Message) -> Option<(Right, Target, &[String])> {
+    use Target::*;
+    let ((right, target), name, names) = match message {
+        Message::Event(request) => {
+            let purpose = match request.action() {
+                EventAction::Emit => (Right::Publish, Name),
+                EventAction::Subscribe => (Right::Subscribe, Names),
+                EventAction::Listen => (Right::ListenToEvents, Name),
+                _ => return None,
+            };
+            (purpose, &request.name, &request.names)
+        }
+        Message::Record(request) => {
+            let purpose = match records::Kind::of(request.action()) {
+                records::Kind::Subscribe => (Right::Read, Names),
+                records::Kind::Read => (Right::Read, Name),
+                records::Kind::Write => (Right::Write, Name),
+                records::Kind::Delete => (Right::Delete, Name),
+                records::Kind::Notify => (Right::Notify, Names),
+                _ if request.action() == RecordAction::Listen => (Right::ListenToRecords, Name),
+                _ => return None,
+            };
+            (purpose, &request.name, &request.names)
+        }
+        Message::Rpc(request) => {
+            let purpose = match request.action() {
+                RpcAction::Request => (Right::Request, Name),
+                RpcAction::Provide => (Right::Provide, Names),
+                _ => return None,
+            };
+            (purpose, &request.name, &request.names)
+        }
+        Message::Presence(request) => {
+            let purpose = match request.action() {
+                PresenceAction::Query | PresenceAction::Subscribe => (Right::Presence, Names),
+                PresenceAction::QueryAll | PresenceAction::SubscribeAll => {
+                    (Right::Presence, Everyone)
+                }
+                _ => return None,
+            };
+            (purpose, &request.name, &request.names)
+        }
+        Message::Parser(_) | Message::Connection(_) | Message::Auth(_) => return None,
+    };
+    Some((right, target, if target == Names { names } else { std::slice::from_ref(name) }))
+}

@@ -1,0 +1,167 @@
+//! Every timeout and every bound of the hub: those that an operator sets, then the fixed ones.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// The limits that an operator can change.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// WebSockets and HTTP API requests that are open at one time.
+    pub connections: usize,
+    /// The same, from one IPv4 address or IPv6 /64.
+    pub connections_per_address: usize,
+    /// Messages a second on one connection, and HTTP API items a second from one address.
+    pub messages_per_second: u32,
+    /// Failed logins a minute from one address.
+    pub failed_logins_per_minute: u32,
+    /// The size of a message from a client.
+    pub message_bytes: usize,
+    /// One connection's events, records, watched users and provided RPCs, each counted apart.
+    pub subscriptions: usize,
+    /// The size of one record's JSON.
+    pub record_bytes: usize,
+    /// How many records there can be.
+    pub records: u64,
+    /// The size of all records, with their names.
+    pub stored_bytes: u64,
+    /// The size of the records that are in memory.
+    pub resident_bytes: u64,
+    /// How long a client that provides an RPC has to answer.
+    pub rpc_timeout: Duration,
+}
+
+impl Limits {
+    /// The message size and the RPC timeout are those of a deepstream server.
+    pub const DEFAULT: Self = Self {
+        connections: 20_000,
+        connections_per_address: 256,
+        messages_per_second: 1000,
+        failed_logins_per_minute: 60,
+        message_bytes: MIB,
+        subscriptions: 10_000,
+        record_bytes: MIB,
+        records: 1_000_000,
+        stored_bytes: 1024 * MIB as u64,
+        resident_bytes: 256 * MIB as u64,
+        rpc_timeout: Duration::from_secs(10),
+    };
+
+    /// Lifts rates and counts of connections, for load tests. Sizes stay.
+    pub fn without_rate_limits(self) -> Self {
+        Self {
+            connections: usize::MAX,
+            connections_per_address: usize::MAX,
+            messages_per_second: u32::MAX,
+            failed_logins_per_minute: u32::MAX,
+            ..self
+        }
+    }
+
+    /// Output waiting for one slow reader, past which it is closed. Also bounds the answer to one
+    /// HTTP API request, and a caller's unanswered RPCs, which are kept for rerouting.
+    pub(crate) fn backlog_bytes(&self) -> usize {
+        self.message_bytes.max(self.record_bytes).max(MIB).saturating_mul(8)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+/// How often timeouts are looked at, and so how late one can fire.
+pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(100);
+
+/// How long a peer gets to take the last bytes of a handshake or of a closing connection.
+pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(1);
+/// The time between WebSocket pings.
+pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(30);
+/// Pings that may go unanswered, each for a whole interval.
+pub(crate) const MISSED_PINGS: u8 = 2;
+/// With this much output waiting, a client's own requests wait until it has read some.
+pub(crate) const CROWDED_BYTES: usize = MIB;
+/// How long they wait.
+pub(crate) const DRAIN_TIMEOUT: Duration = Duration::from_secs(60);
+/// How many seconds' worth of messages may come at once.
+pub(crate) const MESSAGE_BURST: Duration = Duration::from_secs(2);
+/// How long a connection that is over its rate is slowed down before it is closed.
+pub(crate) const FLOOD_TIMEOUT: Duration = Duration::from_secs(10);
+/// Addresses whose use of one rate is remembered.
+pub(crate) const MAX_RATED_ADDRESSES: usize = 65_536;
+
+/// How long a connection may stay without logging in.
+pub(crate) const LOGIN_TIMEOUT: Duration = Duration::from_secs(180);
+/// Failed logins on one connection.
+pub(crate) const MAX_LOGIN_ATTEMPTS: u8 = 3;
+/// The size of a client's login data, and of a webhook's answer.
+pub(crate) const MAX_LOGIN_BYTES: usize = 64 * KIB;
+/// How long the login webhook has to answer.
+pub(crate) const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(5);
+/// Passwords that are hashed at one time.
+pub(crate) const MAX_CONCURRENT_HASHES: usize = 2;
+
+/// The length of a name, a listen pattern, a user id or a correlation id.
+pub(crate) const MAX_NAME_BYTES: usize = 512;
+/// Names in one message. A client that reconnects asks for all its records at once.
+pub(crate) const MAX_BATCH_NAMES: usize = 65_536;
+/// Items in one HTTP API request.
+pub(crate) const MAX_HTTP_ITEMS: usize = 1000;
+/// How long an HTTP API request may take to arrive, and then to be carried out.
+pub(crate) const HTTP_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// How long a client that provides an RPC has to accept a request.
+pub(crate) const RPC_ACCEPT_TIMEOUT: Duration = Duration::from_secs(1);
+/// Added to the size of each record and call, so that a bound in bytes also bounds their number.
+pub(crate) const ENTRY_OVERHEAD: usize = 256;
+
+/// Listeners of events, and of records. Each new name is matched against all of them.
+pub(crate) const MAX_LISTENERS: usize = 512;
+/// The same, on one connection.
+pub(crate) const MAX_LISTENERS_PER_CLIENT: usize = 128;
+/// The size of a listen pattern once compiled.
+pub(crate) const MAX_PATTERN_BYTES: usize = 128 * KIB;
+/// How long a listener has to answer an offer before the next one is asked.
+pub(crate) const LISTEN_TIMEOUT: Duration = Duration::from_millis(500);
+/// When a name that no listener took is offered again.
+pub(crate) const LISTEN_RETRY_DELAY: Duration = Duration::from_secs(30);
+
+/// How deep a record's objects and arrays may nest.
+pub(crate) const MAX_RECORD_DEPTH: usize = 64;
+/// The highest array index in a path, since the gap below it is filled with nulls.
+pub(crate) const MAX_ARRAY_INDEX: usize = 10_000;
+/// Paths in one write.
+pub(crate) const MAX_PATCHES: usize = 64;
+/// Records fetched by one query, which bounds what is in memory before it has been counted.
+pub(crate) const RECORDS_PER_LOAD: usize = 64;
+/// How often one message may go back to the database, as its rules refer to further records.
+pub(crate) const MAX_LOADS_PER_MESSAGE: u8 = 16;
+/// How long a write that asked for no acknowledgement may wait for others to share its commit.
+pub(crate) const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
+/// How long to leave a database alone after it refused a commit.
+pub(crate) const COMMIT_RETRY_DELAY: Duration = Duration::from_millis(500);
+/// Changed records, and acknowledgements, that wait for the next commit.
+pub(crate) const MAX_UNSAVED_WRITES: usize = 65_536;
+/// How often the database is searched for records that have outlived their lifetime.
+pub(crate) const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
+/// Rows that one such search looks at, for each lifetime.
+pub(crate) const RECORDS_PER_EXPIRY: u32 = 2048;
+/// How long after its last write a client whose copy may be wrong is sent the record again.
+pub(crate) const RESYNC_DELAY: Duration = Duration::from_secs(1);
+/// Such copies that are remembered for one connection.
+pub(crate) const MAX_DOUBTS_PER_CLIENT: usize = 1024;
+
+/// The length of a permission rule, in operands. It bounds the depth of its evaluation.
+pub(crate) const MAX_RULE_OPERANDS: usize = 256;
+/// How deep its brackets may nest.
+pub(crate) const MAX_RULE_NESTING: usize = 32;
+
+/// Peers in one matchbox room.
+pub(crate) const MAX_MATCHBOX_PEERS: usize = 256;
+
+/// NUL is refused because PostgreSQL cannot keep it in text.
+pub(crate) fn is_valid_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains('\0')
+}

@@ -1,0 +1,199 @@
+//! Who may log in. With no method set, anyone may, under any name. Otherwise a token is tried as a
+//! JWT, then a name in the users file, and then the webhook is asked.
+
+mod jwt;
+mod users;
+mod webhook;
+
+use std::net::IpAddr;
+use std::time::{Duration, Instant};
+
+use axum::http::HeaderMap;
+use serde_json::{Map, Value, json};
+
+use crate::client::User;
+use crate::hub::now;
+use crate::limits::{Limits, MAX_LOGIN_BYTES, is_valid_name};
+use crate::rate::AddressRate;
+pub use jwt::Jwt;
+pub use users::{PasswordHash, Users};
+pub use webhook::Webhook;
+
+/// The ways to log in. With none, the login is open.
+#[derive(Default)]
+pub struct Login {
+    /// Accepts `{token}`.
+    pub jwt: Option<Jwt>,
+    /// Accepts `{username, password}`.
+    pub users: Option<Users>,
+    /// Decides on whatever the others did not.
+    pub webhook: Option<Webhook>,
+    /// Lets in those who bring no credentials, all under the id `open`, so that none can pass for
+    /// a real user.
+    pub guests: bool,
+}
+
+impl Login {
+    /// Whether no method is set.
+    pub fn is_open(&self) -> bool {
+        self.jwt.is_none() && self.users.is_none() && self.webhook.is_none()
+    }
+}
+
+/// What a client sent to log in.
+type Credentials = Map<String, Value>;
+
+/// Where a login comes from.
+pub(crate) struct Caller {
+    pub(crate) address: IpAddr,
+    /// Kept only for a webhook, and only until the login.
+    headers: Option<Box<HeaderMap>>,
+}
+
+impl Caller {
+    pub(crate) fn forget_headers(&mut self) {
+        self.headers = None;
+    }
+}
+
+pub(crate) struct Accepted {
+    pub(crate) user: User,
+    /// JSON text for the client.
+    pub(crate) client_data: Option<String>,
+    /// From a webhook: what the HTTP API's caller may log in with from now on.
+    pub(crate) token: Option<Value>,
+    /// Whether a method accepted it, as opposed to the login being open or a guest's.
+    pub(crate) vouched_for: bool,
+}
+
+impl Accepted {
+    pub(crate) fn unchecked(id: &str) -> Self {
+        Self { user: User::unverified(id), client_data: None, token: None, vouched_for: false }
+    }
+
+    /// Fails if `id` cannot be a name.
+    fn vouched(id: &str, server_data: Option<&Value>, client_data: Option<&Value>) -> Option<Self> {
+        let (id, authenticated) =
+            (is_valid_name(id).then(|| id.to_owned())?, id != User::ANONYMOUS);
+        Some(Self {
+            user: User { id, authenticated, data: server_data.map(Value::to_string) },
+            client_data: client_data.map(Value::to_string),
+            token: None,
+            vouched_for: true,
+        })
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Refused {
+    /// The data is not a JSON object, or its `username` cannot be an id.
+    Malformed,
+    /// With what the client is told.
+    Denied(Option<Value>),
+    /// The address has failed too often of late.
+    Throttled,
+    /// The webhook gave no answer.
+    Unavailable,
+}
+
+impl Refused {
+    fn because(reason: &str) -> Self {
+        Self::Denied(Some(json!({ "error": reason })))
+    }
+
+    pub(crate) fn sentence(&self) -> &'static str {
+        match self {
+            Self::Malformed => "The login data is not usable.",
+            Self::Denied(_) => "The login was refused.",
+            Self::Throttled => "Too many failed logins from your address. Wait a minute.",
+            Self::Unavailable => "The login service did not answer. Try again later.",
+        }
+    }
+
+    pub(crate) fn into_client_data(self) -> Option<String> {
+        match self {
+            Self::Denied(data) => data.as_ref().map(Value::to_string),
+            other => Some(json!({ "error": other.sentence() }).to_string()),
+        }
+    }
+}
+
+/// The methods, and each address's failures.
+pub(crate) struct Doorkeeper {
+    login: Login,
+    failures: AddressRate,
+}
+
+impl Doorkeeper {
+    pub(crate) fn new(login: Login, limits: &Limits) -> Self {
+        let minute = Duration::from_secs(60);
+        Self { login, failures: AddressRate::new(limits.failed_logins_per_minute, minute, minute) }
+    }
+
+    pub(crate) fn caller(&self, address: IpAddr, headers: &HeaderMap) -> Caller {
+        let headers = self.login.webhook.is_some().then(|| Box::new(headers.clone()));
+        Caller { address: address.to_canonical(), headers }
+    }
+
+    pub(crate) fn prune(&self, now: Instant) {
+        self.failures.prune(now);
+    }
+
+    pub(crate) async fn check(&self, data: &str, caller: &Caller) -> Result<Accepted, Refused> {
+        let parsed = (data.len() <= MAX_LOGIN_BYTES).then(|| serde_json::from_str(data).ok());
+        let credentials: Credentials = parsed.flatten().ok_or(Refused::Malformed)?;
+        if self.login.is_open() {
+            let id = credentials.get("username").and_then(as_id);
+            let id = id.as_deref().unwrap_or(User::ANONYMOUS);
+            return is_valid_name(id).then(|| Accepted::unchecked(id)).ok_or(Refused::Malformed);
+        }
+        let outcome = match self.failures.is_exhausted(caller.address, now()) {
+            true => Err(Refused::Throttled),
+            false => self.ask_methods(&credentials, caller).await,
+        };
+        let is_guest = self.login.guests && credentials.keys().all(|key| key == "username");
+        match outcome {
+            Err(_) if is_guest => return Ok(Accepted::unchecked(User::ANONYMOUS)),
+            Err(Refused::Denied(_)) => self.failures.count(caller.address, 1, now()),
+            _ => {}
+        }
+        outcome
+    }
+
+    async fn ask_methods(
+        &self,
+        credentials: &Credentials,
+        caller: &Caller,
+    ) -> Result<Accepted, Refused> {
+        let text = |key| credentials.get(key).and_then(Value::as_str);
+        let mut refused = Refused::because("This server needs credentials.");
+        if let (Some(jwt), Some(token)) = (&self.login.jwt, text("token")) {
+            match jwt.check(token) {
+                Ok(accepted) => return Ok(accepted),
+                Err(reason) => refused = Refused::because(reason),
+            }
+        }
+        if let (Some(users), Some(name), Some(password)) =
+            (&self.login.users, text("username"), text("password"))
+        {
+            match users.check(name, password).await {
+                Some(accepted) => return Ok(accepted),
+                // The webhook gets no say over a user of the file.
+                None if users.knows(name) => return Err(Refused::Denied(None)),
+                None => refused = Refused::Denied(None),
+            }
+        }
+        match &self.login.webhook {
+            Some(webhook) => webhook.check(credentials, caller).await,
+            None => Err(refused),
+        }
+    }
+}
+
+fn as_id(value: &Value) -> Option<String> {
+    match value {
+        Value::String(name) if !name.is_empty() => Some(name.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,59 @@
+//! Finds the clients whose copy of a record may have gone wrong for good.
+//!
+//! deepstream's client shows its own writes at once and never gets them back. If it writes again
+//! while a conflict or a reconnection is being sorted out, it can drop a write that the server
+//! took, or keep one that the server refused, and nothing tells it so. Once such a client has
+//! stopped writing, it is sent the whole record. If its copy was right, its merge changes nothing.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use crate::client::{Client, ClientId};
+use crate::limits::{MAX_DOUBTS_PER_CLIENT, RESYNC_DELAY};
+
+struct Doubt {
+    due: Instant,
+    /// Only a copy that was written to while in doubt needs the record again.
+    written: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Doubts(HashMap<ClientId, (Client, HashMap<Box<str>, Doubt>)>);
+
+impl Doubts {
+    /// The client is about to replace its copy, and would lose track of a write made meanwhile.
+    pub(super) fn raise(&mut self, client: &Client, name: &str, now: Instant) {
+        let (_, doubts) =
+            self.0.entry(client.id()).or_insert_with(|| (client.clone(), HashMap::new()));
+        let due = now + RESYNC_DELAY;
+        if let Some(doubt) = doubts.get_mut(name) {
+            doubt.due = due;
+        } else if doubts.len() < MAX_DOUBTS_PER_CLIENT {
+            doubts.insert(name.into(), Doubt { due, written: false });
+        }
+    }
+
+    pub(super) fn note_write(&mut self, client: ClientId, name: &str, now: Instant) {
+        if let Some(doubt) = self.0.get_mut(&client).and_then(|(_, doubts)| doubts.get_mut(name)) {
+            *doubt = Doubt { due: now + RESYNC_DELAY, written: true };
+        }
+    }
+
+    /// Calls `resend` for each copy that is due. That may cross a new write, so it stays in doubt.
+    pub(super) fn settle(&mut self, now: Instant, mut resend: impl FnMut(&Client, &str)) {
+        self.0.retain(|_, (client, doubts)| {
+            doubts.retain(|name, doubt| {
+                if doubt.due <= now && doubt.written {
+                    resend(client, name);
+                    *doubt = Doubt { due: now + RESYNC_DELAY, written: false };
+                }
+                doubt.due > now
+            });
+            !doubts.is_empty()
+        });
+    }
+
+    pub(super) fn forget(&mut self, client: ClientId) {
+        self.0.remove(&client);
+    }
+}

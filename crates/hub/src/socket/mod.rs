@@ -1,0 +1,172 @@
+//! WebSockets over TCP, whatever they carry: the upgrade, pings, the message rate and the close.
+
+pub(crate) mod frames;
+
+use std::future::poll_fn;
+use std::io::{self, IoSlice};
+use std::net::IpAddr;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::response::Response;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::time::{Instant, Sleep, sleep, timeout};
+use tungstenite::protocol::frame::coding::CloseCode;
+
+use crate::admission::{Rejection, Ticket};
+use crate::hub::{Shared, now};
+use crate::limits::{HANDSHAKE_TIMEOUT, Limits, MISSED_PINGS, PING_INTERVAL};
+use crate::outbox::{Frame, Goodbye, Outbox, Sink};
+use crate::rate::{Flood, Pace};
+use frames::{Frames, Incoming};
+
+const GONE: Goodbye = Goodbye(CloseCode::Away, "");
+const SILENT: Goodbye = Goodbye(CloseCode::Away, "Pings went unanswered.");
+const FLOOD: Goodbye = Goodbye(CloseCode::Policy, "Over the limit of messages a second.");
+
+/// An upgrade that has been agreed to, and happens once the response has gone out.
+pub(crate) struct Upgrade {
+    upgraded: OnUpgrade,
+    ticket: Ticket,
+    limits: Limits,
+}
+
+impl Upgrade {
+    pub(crate) fn accept(
+        shared: &Shared,
+        address: IpAddr,
+        request: &mut Request,
+    ) -> Result<(Response, Box<Self>), Rejection> {
+        let response =
+            tungstenite::handshake::server::create_response_with_body(request, Body::empty)
+                .map_err(|_| (StatusCode::BAD_REQUEST, "This address takes WebSockets only.\n"))?;
+        let ticket = shared.admission.admit(address)?;
+        let upgraded = hyper::upgrade::on(request);
+        Ok((response, Box::new(Self { upgraded, ticket, limits: shared.limits })))
+    }
+
+    /// Boxed, like the end of a connection, so that an idle one has no room set aside for either.
+    pub(crate) fn finish(self: Box<Self>) -> Pin<Box<impl Future<Output = Option<Box<Socket>>>>> {
+        Box::pin(async move {
+            let Self { upgraded, ticket, limits } = *self;
+            let upgraded = timeout(HANDSHAKE_TIMEOUT, upgraded).await.ok()?.ok()?;
+            let Ok(parts) = upgraded.downcast::<TokioIo<TcpStream>>() else {
+                tracing::error!("the hub must be served over HTTP/1 on a TokioIo<TcpStream>");
+                return None;
+            };
+            let stream = parts.io.into_inner();
+            stream.set_nodelay(true).ok()?;
+            let (reader, writer) = stream.into_split();
+            Some(Box::new(Socket {
+                reader,
+                frames: Frames::new(&parts.read_buf, limits.message_bytes),
+                outbox: Outbox::new(Arc::new(writer), limits.backlog_bytes()),
+                pace: Pace::new(limits.messages_per_second, now()),
+                next_ping: Box::pin(sleep(PING_INTERVAL)),
+                unanswered_pings: 0,
+                _ticket: ticket,
+            }))
+        })
+    }
+}
+
+pub(crate) struct Socket {
+    reader: OwnedReadHalf,
+    frames: Frames,
+    pub(crate) outbox: Arc<Outbox>,
+    pace: Pace,
+    next_ping: Pin<Box<Sleep>>,
+    unanswered_pings: u8,
+    _ticket: Ticket,
+}
+
+impl Socket {
+    /// The next binary or text message, or how to close. Writes out any backlog meanwhile.
+    pub(crate) async fn next_message(&mut self) -> Result<Incoming, Goodbye> {
+        loop {
+            let Some(incoming) = self.frames.pop()? else {
+                poll_fn(|cx| self.poll_input(cx)).await?;
+                continue;
+            };
+            let wait = self.pace.count(now()).map_err(|Flood| FLOOD)?;
+            if !wait.is_zero() {
+                Box::pin(sleep(wait)).await;
+            }
+            match incoming {
+                Incoming::Binary(_) | Incoming::Text(_) => return Ok(incoming),
+                Incoming::Ping(payload) => self.outbox.send(&Frame::pong(payload)),
+                Incoming::Close(code) => return Err(Goodbye(code, "")),
+                Incoming::Pong | Incoming::Fragment => {}
+            }
+        }
+    }
+
+    /// Browsers answer WebSocket pings without running any script, so a hidden tab with throttled
+    /// timers stays connected.
+    fn poll_input(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Goodbye>> {
+        while self.next_ping.as_mut().poll(cx).is_ready() {
+            if self.unanswered_pings == MISSED_PINGS {
+                return Poll::Ready(Err(SILENT));
+            }
+            self.unanswered_pings += 1;
+            self.outbox.send(&Frame::ping());
+            self.next_ping.as_mut().reset(Instant::now() + PING_INTERVAL);
+        }
+        if self.outbox.poll_closed(cx).is_ready() {
+            return Poll::Ready(Err(GONE));
+        }
+        // Asked first, so that waiting takes no buffer.
+        let read = match self.reader.as_ref().poll_read_ready(cx) {
+            Poll::Ready(_) => pin!(self.reader.read_buf(self.frames.buffer())).poll(cx),
+            Poll::Pending => Poll::Pending,
+        };
+        match read {
+            Poll::Ready(Ok(1..)) => self.unanswered_pings = 0,
+            Poll::Ready(_) => return Poll::Ready(Err(GONE)),
+            Poll::Pending => self.frames.rest(),
+        }
+        read.map(|_| Ok(()))
+    }
+
+    /// Gives the peer a moment to get the last frames. Closing a socket with unread input would
+    /// reset it, and could take with it the frame that says why.
+    pub(crate) fn close(mut self: Box<Self>, goodbye: Goodbye) -> Pin<Box<impl Future>> {
+        self.outbox.close(goodbye);
+        Box::pin(async move {
+            let linger = async {
+                poll_fn(|cx| self.outbox.poll_drained(cx)).await;
+                // That drops the writing half, which shuts it down.
+                self.outbox.abort();
+                tokio::io::copy(&mut self.reader, &mut tokio::io::sink()).await
+            };
+            _ = timeout(HANDSHAKE_TIMEOUT, linger).await;
+        })
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.outbox.abort();
+    }
+}
+
+impl Sink for OwnedWriteHalf {
+    fn write(&self, frames: &[IoSlice<'_>]) -> io::Result<usize> {
+        match frames {
+            [frame] => self.try_write(frame),
+            _ => self.try_write_vectored(frames),
+        }
+    }
+
+    fn poll_writable(&self, cx: &mut Context<'_>) -> Poll<()> {
+        self.as_ref().poll_write_ready(cx).map(|_| ())
+    }
+}

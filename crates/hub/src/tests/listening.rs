@@ -1,0 +1,81 @@
+use super::events::{ack, subscribe};
+use super::peer::{Bench, Peer};
+use crate::Config;
+use crate::limits::{LISTEN_RETRY_DELAY, LISTEN_TIMEOUT};
+use crate::listening::Pattern;
+use crate::wire::{EventAction as Action, EventMessage};
+
+fn message(action: Action, pattern: &str, name: &str) -> EventMessage {
+    EventMessage { name: pattern.into(), subscription: name.into(), ..EventMessage::new(action) }
+}
+
+async fn listener(bench: &Bench, pattern: &str) -> Peer {
+    let mut peer = bench.log_in("listener").await;
+    peer.send(message(Action::Listen, pattern, "")).await;
+    peer.expect(EventMessage { is_ack: true, ..message(Action::Listen, pattern, "") }).await;
+    peer
+}
+
+async fn subscriber(bench: &Bench, name: &str) -> Peer {
+    let mut peer = bench.log_in("subscriber").await;
+    subscribe(&mut peer, &[name]).await;
+    peer.expect(ack()).await;
+    peer
+}
+
+#[tokio::test]
+async fn a_silent_listener_is_passed_over_and_stopped_if_it_accepts_too_late() {
+    let bench = Bench::new(Config::default()).await;
+    let _ann = subscriber(&bench, "a").await;
+    let (mut slow, mut quick) = (listener(&bench, "a").await, listener(&bench, "^a").await);
+    slow.expect(message(Action::SubscriptionForPatternFound, "a", "a")).await;
+    bench.skip(LISTEN_TIMEOUT);
+    slow.expect(message(Action::ListenResponseTimeout, "a", "a")).await;
+    quick.expect(message(Action::SubscriptionForPatternFound, "^a", "a")).await;
+    quick.send(message(Action::ListenAccept, "^a", "a")).await;
+    slow.send(message(Action::ListenAccept, "a", "a")).await;
+    slow.expect(message(Action::SubscriptionForPatternRemoved, "a", "a")).await;
+    quick.expect_nothing();
+}
+
+#[tokio::test]
+async fn a_rejected_name_is_offered_again_while_it_has_subscribers() {
+    let bench = Bench::new(Config::default()).await;
+    let (mut bob, ann) = (listener(&bench, "a").await, subscriber(&bench, "a").await);
+    bob.expect(message(Action::SubscriptionForPatternFound, "a", "a")).await;
+    bob.send(message(Action::ListenReject, "a", "a")).await;
+    bob.expect_nothing();
+    bench.skip(LISTEN_RETRY_DELAY);
+    bob.expect(message(Action::SubscriptionForPatternFound, "a", "a")).await;
+    drop(ann);
+    bench.skip(LISTEN_RETRY_DELAY * 3);
+    bob.expect_nothing();
+}
+
+#[tokio::test]
+async fn the_servers_own_names_are_offered_to_nobody() {
+    let bench = Bench::new(Config::default()).await;
+    let early = listener(&bench, ".*").await;
+    let _ann = subscriber(&bench, "tickseal/rooms/secret").await;
+    listener(&bench, "secret").await.expect_nothing();
+    early.expect_nothing();
+}
+
+#[test]
+fn patterns_mean_what_they_mean_in_javascript() {
+    for (pattern, matching, other) in [
+        (r"^a\/\d+$", "a/12", "a/\u{661}"),
+        (r"b.c", "ab-cd", "b\nc"),
+        (r"^[^/]{1,64}$", "é", "a/b"),
+        (r"^[[a&&-]+$", "[&-", "b"),
+        (r"^[\w-.]x{,}$", "-x{,}", "x"),
+        (r"\bz\z", "a zz", "azz"),
+        (r"^(?:a|(?<n>b))[^]$", "b\n", "c\n"),
+    ] {
+        let compiled = Pattern::compile(pattern).unwrap();
+        assert!(compiled.matches(matching) && !compiled.matches(other), "{pattern}");
+    }
+    for refused in ["(", "[", "\\", "(?=a)", "(?i)a", r"(a)\1", "a.{40}b", "(a{999}){999}"] {
+        assert!(Pattern::compile(refused).is_err(), "{refused}");
+    }
+}

@@ -1,0 +1,80 @@
+//! The handshake, the login and staying alive.
+
+use std::net::Ipv4Addr;
+
+use axum::Extension;
+use axum::extract::ConnectInfo;
+use futures_util::{SinkExt, StreamExt};
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_tungstenite::{WebSocketStream, client_async};
+
+use super::events::emit;
+use super::peer::{Bench, login};
+use crate::limits::{LOGIN_TIMEOUT, PING_INTERVAL};
+use crate::wire::{AuthAction, ConnectionAction, Message};
+use crate::{Config, Login, Users};
+
+#[tokio::test]
+async fn nothing_passes_before_the_login_and_the_login_has_a_deadline() {
+    let bench = Bench::new(Config::default()).await;
+    let mut peer = bench.connect();
+    peer.send(login("{}")).await;
+    peer.expect(ConnectionAction::InvalidMessage).await;
+    peer.send(ConnectionAction::Challenge).await;
+    peer.expect(ConnectionAction::Accept).await;
+    peer.send(emit("e", "1")).await;
+    peer.expect(AuthAction::InvalidMessage).await;
+    bench.skip(LOGIN_TIMEOUT);
+    peer.expect(ConnectionAction::AuthenticationTimeout).await;
+    assert_eq!(peer.next().await, None);
+}
+
+#[tokio::test]
+async fn the_third_failed_login_closes_the_connection() {
+    let users = Some(Users::parse("ann: {password: right}", None).unwrap());
+    let config = Config { login: Login { users, ..Login::default() }, ..Config::default() };
+    let bench = Bench::new(config).await;
+    let mut peer = bench.connect();
+    peer.send(ConnectionAction::Challenge).await;
+    peer.expect(ConnectionAction::Accept).await;
+    for (name, password) in [("ann", "wrong"), ("bob", "right"), ("ann", "")] {
+        peer.send(login(&format!(r#"{{"username":"{name}","password":"{password}"}}"#))).await;
+        peer.expect(AuthAction::AuthUnsuccessful).await;
+    }
+    peer.expect(AuthAction::TooManyAuthAttempts).await;
+    assert_eq!(peer.next().await, None);
+}
+
+async fn log_in_over_tcp(bench: &Bench) -> WebSocketStream<TcpStream> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
+    let stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    let (accepted, peer) = listener.accept().await.unwrap();
+    let service = TowerToHyperService::new(bench.hub.router().layer(Extension(ConnectInfo(peer))));
+    tokio::spawn(
+        http1::Builder::new().serve_connection(TokioIo::new(accepted), service).with_upgrades(),
+    );
+    let (mut socket, _) = client_async("ws://localhost/deepstream", stream).await.unwrap();
+    for message in [Message::from(ConnectionAction::Challenge), login("{}").into()] {
+        socket.send(message.encode().into()).await.unwrap();
+        socket.next().await.unwrap().unwrap();
+    }
+    socket
+}
+
+#[tokio::test]
+async fn a_client_that_only_answers_pings_stays_and_one_that_does_not_is_closed() {
+    let bench = Bench::new(Config::default()).await;
+    let mut socket = log_in_over_tcp(&bench).await;
+    tokio::time::pause();
+    // The client library answers a ping when it is next used.
+    for _ in 0..10 {
+        assert!(socket.next().await.unwrap().unwrap().is_ping());
+        socket.flush().await.unwrap();
+    }
+    sleep(PING_INTERVAL * 4).await;
+    timeout(PING_INTERVAL, bench.hub.0.admission.close()).await.expect("it is still connected");
+}
