@@ -1,36 +1,117 @@
 //! The hub's settings and start-up.
 
-use anyhow::Result;
+mod limits;
+mod login;
+mod origins;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail};
 use axum::Router;
-use tickseal_hub::{Config, Hub};
+use tickseal_hub::{Config, ConfigError, Hub, Permissions, Requestor, Retention};
+use tower_http::cors::CorsLayer;
 
 use crate::serve::Context;
 
 #[derive(clap::Args)]
 #[group(id = "hub")]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    #[command(flatten)]
+    login: login::Args,
 
-pub(crate) struct Running(Hub);
+    /// Give relay credentials only to those who send a login in the Authorization header
+    #[arg(long)]
+    ice_needs_login: bool,
 
-pub(crate) async fn start(_: Args, context: &Context) -> Result<Running> {
-    Ok(Running(Hub::start(context.store.clone(), Config::default())))
+    /// deepstream's permissions.yml [default: everything is allowed]
+    #[arg(long, value_name = "FILE")]
+    permissions_file: Option<PathBuf>,
+
+    /// Delete records this long after their last write, such as 'lobby/*=2h'
+    #[arg(long, value_name = "PATTERN=TIME", value_delimiter = ',', value_parser = parse_lifetime)]
+    record_lifetime: Vec<(String, Duration)>,
+
+    /// Keep these records off the disk, such as 'cursor/*'
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    memory_records: Vec<String>,
+
+    /// What a client that provides an RPC learns of its caller: hidden, name or name-and-data
+    #[arg(long, value_name = "WHAT", default_value = "hidden", value_parser = parse_requestor)]
+    rpc_requestor: Requestor,
+
+    #[command(flatten)]
+    limits: limits::Args,
+}
+
+fn parse_lifetime(text: &str) -> Result<(String, Duration), &'static str> {
+    let parts = text.rsplit_once('=').filter(|(pattern, _)| !pattern.is_empty());
+    let (pattern, time) = parts.ok_or("expected a pattern and a time, such as 'lobby/*=2h'")?;
+    Ok((pattern.to_owned(), limits::parse_time(time)?))
+}
+
+fn parse_requestor(text: &str) -> Result<Requestor, &'static str> {
+    match text {
+        "hidden" => Ok(Requestor::Hidden),
+        "name" => Ok(Requestor::Name),
+        "name-and-data" => Ok(Requestor::NameAndData),
+        _ => Err("expected hidden, name or name-and-data"),
+    }
+}
+
+/// Reads a file of settings, and names it in any error.
+fn load<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, ConfigError>) -> Result<T> {
+    let read = || anyhow::Ok(parse(&std::fs::read_to_string(path)?)?);
+    read().with_context(|| path.display().to_string())
+}
+
+pub(crate) struct Running {
+    hub: Hub,
+    router: Router,
+    /// Set when `/v1/ice` needs a login.
+    ice_cors: Option<CorsLayer>,
+}
+
+pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
+    let login = args.login.load()?;
+    if args.ice_needs_login && login.is_open() {
+        bail!("--ice-needs-login needs a way to log in: {}", login::METHODS);
+    }
+    let limits = args.limits.into_limits();
+    let config = Config {
+        limits: if context.rate_limits { limits } else { limits.without_rate_limits() },
+        login,
+        permissions: args
+            .permissions_file
+            .map(|path| load(&path, Permissions::parse))
+            .transpose()?,
+        retention: Retention { lifetimes: args.record_lifetime, memory_only: args.memory_records },
+        requestor: args.rpc_requestor,
+    };
+    let hub = Hub::start(context.store.clone(), config);
+    let router = origins::restrict(hub.router(), context);
+    Ok(Running { hub, router, ice_cors: args.ice_needs_login.then(|| context.cors()) })
 }
 
 impl Running {
     pub(crate) fn hub(&self) -> &Hub {
-        &self.0
+        &self.hub
     }
 
     pub(crate) fn router(&self) -> Router {
-        self.0.router()
+        self.router.clone()
     }
 
-    /// Puts `/v1/ice` behind the hub's login. An open login lets everybody through.
+    /// Puts `/v1/ice` behind the hub's login, if that was asked for.
     pub(crate) fn guard_ice(&self, ice: Router) -> Router {
-        ice
+        match &self.ice_cors {
+            // A preflight carries no login, and a page must be able to read a refusal.
+            Some(cors) => self.hub.require_login(ice).route_layer(cors.clone()),
+            None => ice,
+        }
     }
 
     pub(crate) async fn shutdown(self) {
-        self.0.shutdown().await;
+        self.hub.shutdown().await;
     }
 }
