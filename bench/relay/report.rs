@@ -45,8 +45,10 @@ pub(crate) fn run(arguments: Vec<String>) -> Result<(), Box<dyn Error>> {
         for &(name, load) in &loads {
             let coturn = load.run(&Server::coturn()?)?;
             let tickseal = load.run(&Server::tickseal(Path::new(binary))?)?;
-            // Either fault would flatter tickseal or blur the load. Its own losses always count.
-            let fair = coturn.loss_percent == 0.0 && coturn.offered.min(tickseal.offered) > 0.99;
+            // A server that loses packets looks dearer for each that it delivers. The load of many
+            // allocations is there to compare tickseal with itself, and coturn may fail at it.
+            let fair = (coturn.loss_percent == 0.0 || name == "many")
+                && coturn.offered.min(tickseal.offered) > 0.99;
             eprintln!(
                 "round {round}, {name}: coturn {:.2} µs and {:.2}% lost, \
                  tickseal {:.2} µs and {:.2}% lost{}",

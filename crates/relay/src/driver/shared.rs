@@ -1,6 +1,5 @@
 //! What all threads share: the server, and the sockets that belong to one client.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -9,6 +8,7 @@ use std::time::{Instant, SystemTime};
 use mio::net::UdpSocket;
 use mio::{Interest, Poll, Registry, Token};
 use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 
 use super::connection::Connection;
 use super::outbox::{Outbox, Urgency};
@@ -65,10 +65,13 @@ pub(super) struct Shared {
 }
 
 /// Sockets are counted references, so that they can be used once the lock is let go.
+type Ports = FxHashMap<RelayPort, Arc<PortSocket>>;
+type Connections = FxHashMap<ConnectionId, Arc<Connection>>;
+
 pub(super) struct State {
     pub(super) server: Server,
     pub(super) ports: Ports,
-    pub(super) connections: BTreeMap<ConnectionId, Arc<Connection>>,
+    pub(super) connections: Connections,
 }
 
 impl Shared {
@@ -77,12 +80,9 @@ impl Shared {
         getrandom::fill(&mut seed).map_err(|error| io::Error::other(error.to_string()))?;
         let mut server = Server::new(config, &seed);
         server.set_host_addresses(host_addresses()?);
-        let ports = Ports {
-            first: *config.relay_ports.start(),
-            sockets: vec![None; config.relay_ports.len()],
-        };
+        let state = State { server, ports: Ports::default(), connections: Connections::default() };
         Ok(Self {
-            state: Mutex::new(State { server, ports, connections: BTreeMap::new() }),
+            state: Mutex::new(state),
             registries: workers
                 .iter()
                 .map(|p| p.registry().try_clone())
@@ -127,27 +127,11 @@ pub(super) struct PortSocket {
     pub(super) family: Family,
 }
 
-/// The socket of each relay port that is open.
-pub(super) struct Ports {
-    first: u16,
-    sockets: Vec<Option<Arc<PortSocket>>>,
-}
-
-impl Ports {
-    pub(super) fn get(&mut self, port: RelayPort) -> Option<Arc<PortSocket>> {
-        self.slot(port).clone()
-    }
-
-    fn slot(&mut self, port: RelayPort) -> &mut Option<Arc<PortSocket>> {
-        &mut self.sockets[usize::from(port.0 - self.first)]
-    }
-}
-
 /// The server's [`Network`] while one thread holds the lock.
 pub(super) struct Wires<'a> {
     shared: &'a Shared,
     ports: &'a mut Ports,
-    connections: &'a mut BTreeMap<ConnectionId, Arc<Connection>>,
+    connections: &'a mut Connections,
     outbox: &'a mut Outbox,
 }
 
@@ -178,12 +162,12 @@ impl Network for Wires<'_> {
         let mut socket = UdpSocket::bind(SocketAddr::new(ip, port.0))?;
         let registry = self.shared.worker_for(port.0.into());
         registry.register(&mut socket, Event::Port(port).token(), Interest::READABLE)?;
-        *self.ports.slot(port) = Some(Arc::new(PortSocket { socket, family: Family::of(ip) }));
+        self.ports.insert(port, Arc::new(PortSocket { socket, family: Family::of(ip) }));
         Ok(())
     }
 
     fn close_port(&mut self, port: RelayPort) {
-        *self.ports.slot(port) = None;
+        self.ports.remove(&port);
     }
 
     fn close_connection(&mut self, id: ConnectionId) {
@@ -199,8 +183,8 @@ impl Network for Wires<'_> {
     }
 
     fn send_to_peer(&mut self, from: RelayPort, peer: SocketAddr, payload: &[u8]) {
-        if let Some(socket) = self.ports.get(from) {
-            self.outbox.push_for_peer(socket, peer, payload);
+        if let Some(socket) = self.ports.get(&from) {
+            self.outbox.push_for_peer(Arc::clone(socket), peer, payload);
         }
     }
 }

@@ -105,7 +105,7 @@ impl<'a> Worker<'a> {
     }
 
     fn read_port(&mut self, port: RelayPort) -> bool {
-        let Some(open) = self.shared.lock().ports.get(port) else { return false };
+        let Some(open) = self.shared.lock().ports.get(&port).cloned() else { return false };
         let more = self.receiver.read_peers(&open.socket, open.family, &mut self.inbox);
         self.shared.serve(self.now, &mut self.outbox, |server, wires| {
             for (peer, _, bytes) in self.inbox.iter() {

@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use rtc_stun::message::TransactionId;
+use smallvec::SmallVec;
 
 use super::peer_filter::Reach;
 use super::rate::Allowance;
@@ -50,8 +51,8 @@ struct Channel {
 /// next change clears it out. A browser has a handful of each, so they are lists.
 #[derive(Default)]
 pub(super) struct Peers {
-    permissions: Vec<Permission>,
-    channels: Vec<Channel>,
+    permissions: SmallVec<[Permission; 1]>,
+    channels: SmallVec<[Channel; 1]>,
 }
 
 impl Peers {
@@ -78,7 +79,7 @@ impl Peers {
             return Err(Refusal::TooManyPeers);
         }
         let expires = now + PERMISSION_LIFETIME;
-        self.permissions.retain(stays);
+        self.permissions.retain(|p| stays(p));
         self.permissions.extend(peers.iter().map(|&(ip, reach)| Permission { ip, reach, expires }));
         Ok(())
     }

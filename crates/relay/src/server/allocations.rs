@@ -1,12 +1,23 @@
 //! All allocations, found by client, by port or by expiry.
+//!
+//! Cache misses are most of what the server itself adds to a packet's cost. So the allocations lie
+//! side by side, and the indexes hold only their places.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::ops::RangeInclusive;
 use std::time::Duration;
+
+use hashbrown::HashTable;
+use rustc_hash::FxHashMap;
+use slab::Slab;
 
 use super::allocation::Allocation;
 use super::random::KeyedHasher;
 use super::{Client, RelayPort};
+
+/// An index into the slab, which has no more entries than there are ports.
+type Place = u16;
 
 struct Entry {
     allocation: Allocation,
@@ -15,18 +26,22 @@ struct Entry {
 
 pub(super) struct Allocations {
     ports: RangeInclusive<u16>,
-    /// One slot for each of `ports`.
-    slots: Vec<Option<Box<Entry>>>,
-    by_client: HashMap<Client, RelayPort, KeyedHasher>,
+    hasher: KeyedHasher,
+    entries: Slab<Entry>,
+    by_client: HashTable<Place>,
+    /// The server picks the ports, so their hash needs no key.
+    by_port: FxHashMap<RelayPort, Place>,
     by_expiry: BTreeSet<(Duration, RelayPort)>,
 }
 
 impl Allocations {
     pub(super) fn new(ports: RangeInclusive<u16>, hasher: KeyedHasher) -> Self {
         Self {
-            slots: ports.clone().map(|_| None).collect(),
             ports,
-            by_client: HashMap::with_hasher(hasher),
+            hasher,
+            entries: Slab::new(),
+            by_client: HashTable::new(),
+            by_port: FxHashMap::default(),
             by_expiry: BTreeSet::new(),
         }
     }
@@ -37,72 +52,76 @@ impl Allocations {
 
     /// Every free port, starting at a place that `random` picks (RFC 8656 §7.2).
     pub(super) fn free_ports(&self, random: u32) -> impl Iterator<Item = RelayPort> {
-        let start = (random as usize).checked_rem(self.slots.len()).unwrap_or(0);
-        (start..self.slots.len())
-            .chain(0..start)
-            .filter(|&index| self.slots[index].is_none())
-            .map(|index| RelayPort(self.ports.start() + index as u16))
+        let start = (random as usize).checked_rem(self.ports.len()).unwrap_or(0);
+        let ports = self.ports.clone().skip(start).chain(self.ports.clone());
+        let free = ports.map(RelayPort).filter(|port| !self.by_port.contains_key(port));
+        free.take(self.ports.len() - self.len())
     }
 
     pub(super) fn at(&self, port: RelayPort) -> Option<&Allocation> {
-        Some(&self.slots.get(self.index(port)?)?.as_ref()?.allocation)
+        Some(&self.entries[usize::from(*self.by_port.get(&port)?)].allocation)
     }
 
     pub(super) fn at_mut(&mut self, port: RelayPort) -> Option<&mut Allocation> {
-        Some(&mut self.slot(port)?.as_mut()?.allocation)
+        Some(&mut self.entries[usize::from(*self.by_port.get(&port)?)].allocation)
     }
 
     pub(super) fn of(&self, client: Client) -> Option<&Allocation> {
-        self.at(*self.by_client.get(&client)?)
+        Some(&self.entries[self.place_of(client)?].allocation)
     }
 
     pub(super) fn of_mut(&mut self, client: Client) -> Option<&mut Allocation> {
-        self.at_mut(*self.by_client.get(&client)?)
+        let place = self.place_of(client)?;
+        Some(&mut self.entries[place].allocation)
     }
 
     /// The client must have no allocation, and the port must be one of [`Self::free_ports`].
     pub(super) fn insert(&mut self, allocation: Allocation, expires: Duration) {
-        let (client, port) = (allocation.client, allocation.port());
-        let Some(slot) = self.slot(port) else { return };
-        *slot = Some(Box::new(Entry { allocation, expires }));
-        self.by_client.insert(client, port);
+        let port = allocation.port();
+        let place = self.entries.insert(Entry { allocation, expires }) as Place;
+        let hash_at = |&place: &Place| {
+            self.hasher.hash_one(self.entries[usize::from(place)].allocation.client.remote)
+        };
+        self.by_client.insert_unique(hash_at(&place), place, hash_at);
+        self.by_port.insert(port, place);
         self.by_expiry.insert((expires, port));
     }
 
     pub(super) fn set_expiry(&mut self, port: RelayPort, expires: Duration) {
-        let Some(Some(entry)) = self.slot(port) else { return };
-        let old = std::mem::replace(&mut entry.expires, expires);
+        let Some(&place) = self.by_port.get(&port) else { return };
+        let old = std::mem::replace(&mut self.entries[place.into()].expires, expires);
         self.by_expiry.remove(&(old, port));
         self.by_expiry.insert((expires, port));
     }
 
     pub(super) fn remove(&mut self, port: RelayPort) -> Option<Allocation> {
-        let entry = self.slot(port)?.take()?;
-        self.by_client.remove(&entry.allocation.client);
-        self.by_expiry.remove(&(entry.expires, port));
-        Some(entry.allocation)
+        let place = self.by_port.remove(&port)?;
+        let Entry { allocation, expires } = self.entries.remove(place.into());
+        let hash = self.hasher.hash_one(allocation.client.remote);
+        if let Ok(entry) = self.by_client.find_entry(hash, |&other| other == place) {
+            entry.remove();
+        }
+        self.by_expiry.remove(&(expires, port));
+        Some(allocation)
     }
 
     pub(super) fn len(&self) -> usize {
-        self.by_client.len()
+        self.entries.len()
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.by_client.is_empty()
+        self.entries.is_empty()
+            && self.by_client.is_empty()
+            && self.by_port.is_empty()
             && self.by_expiry.is_empty()
-            && self.slots.iter().all(Option::is_none)
     }
 
     pub(super) fn next_expiry(&self) -> Option<(Duration, RelayPort)> {
         self.by_expiry.first().copied()
     }
 
-    fn index(&self, port: RelayPort) -> Option<usize> {
-        port.0.checked_sub(*self.ports.start()).map(usize::from)
-    }
-
-    fn slot(&mut self, port: RelayPort) -> Option<&mut Option<Box<Entry>>> {
-        let index = self.index(port)?;
-        self.slots.get_mut(index)
+    fn place_of(&self, client: Client) -> Option<usize> {
+        let is_it = |&place: &Place| self.entries[usize::from(place)].allocation.client == client;
+        self.by_client.find(self.hasher.hash_one(client.remote), is_it).map(|&place| place.into())
     }
 }

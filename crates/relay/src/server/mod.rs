@@ -65,7 +65,7 @@ impl Client {
 pub struct ConnectionId(pub usize);
 
 /// The port of a relayed address. It names the allocation, and its socket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RelayPort(pub u16);
 
 /// All that the server can do to the world.
