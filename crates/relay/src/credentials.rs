@@ -1,11 +1,13 @@
 //! Time-limited credentials, as in draft-uberti-behave-turn-rest and coturn's `use-auth-secret`.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::Mac;
 
+use crate::source::Source;
 use crate::wire::hmac_sha1;
 
 /// A login for the relay.
@@ -25,6 +27,14 @@ impl Credentials {
     pub fn mint(secret: &str, user: &str, expiry: SystemTime) -> Self {
         let username = format!("{}:{user}", unix_seconds(expiry));
         Self { password: password(secret, &username), username }
+    }
+
+    /// As [`Self::mint`], for someone known only by an address. All logins minted for one IPv4
+    /// address or IPv6 /64 have one user, and so share a quota wherever they are used.
+    pub fn mint_for_address(secret: &str, address: IpAddr, expiry: SystemTime) -> Self {
+        let mac =
+            hmac_sha1(secret.as_bytes()).chain_update(format!("user at {}", Source::of(address)));
+        Self::mint(secret, &hex::encode(&mac.finalize().into_bytes()[..8]), expiry)
     }
 }
 

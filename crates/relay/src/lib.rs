@@ -19,6 +19,7 @@ mod credentials;
 mod driver;
 mod limits;
 pub mod server;
+mod source;
 mod stats;
 mod wire;
 

@@ -4,6 +4,7 @@
 
 mod records;
 mod replays;
+mod traffic;
 
 use std::path::Path;
 

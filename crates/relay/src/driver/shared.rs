@@ -1,5 +1,6 @@
 //! What all threads share: the server, and the sockets that belong to one client.
 
+use std::collections::HashMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::time::{Instant, SystemTime};
 use mio::net::UdpSocket;
 use mio::{Interest, Poll, Registry, Token};
 use parking_lot::{Mutex, MutexGuard};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::connection::Connection;
 use super::outbox::{Outbox, Urgency};
@@ -65,8 +66,8 @@ pub(super) struct Shared {
 }
 
 /// Sockets are counted references, so that they can be used once the lock is let go.
-type Ports = FxHashMap<RelayPort, Arc<PortSocket>>;
-type Connections = FxHashMap<ConnectionId, Arc<Connection>>;
+type Ports = HashMap<RelayPort, Arc<PortSocket>, FxBuildHasher>;
+type Connections = HashMap<ConnectionId, Arc<Connection>, FxBuildHasher>;
 
 pub(super) struct State {
     pub(super) server: Server,

@@ -3,13 +3,13 @@
 //! Cache misses are most of what the server itself adds to a packet's cost. So the allocations lie
 //! side by side, and the indexes hold only their places.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::BuildHasher;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use hashbrown::HashTable;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use slab::Slab;
 
 use super::allocation::Allocation;
@@ -30,7 +30,7 @@ pub(super) struct Allocations {
     entries: Slab<Entry>,
     by_client: HashTable<Place>,
     /// The server picks the ports, so their hash needs no key.
-    by_port: FxHashMap<RelayPort, Place>,
+    by_port: HashMap<RelayPort, Place, FxBuildHasher>,
     by_expiry: BTreeSet<(Duration, RelayPort)>,
 }
 
@@ -41,7 +41,7 @@ impl Allocations {
             hasher,
             entries: Slab::new(),
             by_client: HashTable::new(),
-            by_port: FxHashMap::default(),
+            by_port: HashMap::default(),
             by_expiry: BTreeSet::new(),
         }
     }

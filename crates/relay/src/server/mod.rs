@@ -10,7 +10,6 @@ mod peer_filter;
 mod random;
 mod rate;
 mod requests;
-mod source;
 mod tally;
 mod waiting;
 
@@ -27,9 +26,9 @@ use self::peer_filter::PeerFilter;
 use self::random::Random;
 pub use self::random::Seed;
 use self::rate::SourceLimiter;
-use self::source::Source;
 use self::tally::Tally;
 use self::waiting::Waiting;
+use crate::source::Source;
 use crate::wire::Frame;
 pub use crate::wire::{Framer, NotTurn};
 use crate::{Config, Dropped, Quotas, Stats};

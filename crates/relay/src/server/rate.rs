@@ -5,8 +5,8 @@ use std::num::NonZero;
 use std::time::Duration;
 
 use super::random::KeyedHasher;
-use super::source::Source;
 use crate::limits::{BYTE_RATE_BURST, SOURCE_BUCKETS, SOURCE_BURST, SOURCE_INTERVAL};
+use crate::source::Source;
 
 /// A token bucket, kept as the uptime at which it is full again. The last thing that it allows may
 /// overdraw it, so that a packet larger than the bucket can pass at all.

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::ConnectionId;
 use super::random::KeyedHasher;
-use super::source::Source;
 use super::tally::Tally;
 use crate::limits::{MAX_WAITING, MAX_WAITING_PER_SOURCE, WAITING_LIFETIME};
+use crate::source::Source;
 
 pub(super) struct Waiting {
     limited: bool,

@@ -1,34 +1,45 @@
 //! `/v1/ice`: the relay's addresses, with a credential.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use axum::extract::State;
-use axum::http::header::{CACHE_CONTROL, HOST};
+use axum::extract::{ConnectInfo, State};
+use axum::http::header::{CACHE_CONTROL, HOST, RETRY_AFTER};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
-use tickseal_matches::random;
+use tickseal_matches::RateLimit;
 use tickseal_relay::Credentials;
-use tickseal_sim::Hex;
 
+use super::certificate::Certificate;
 use crate::serve::{ApiError, Context};
 
 /// How long a credential can make allocations. Those that it made live on.
 const TTL: Duration = Duration::from_secs(3600);
+/// Eight players behind one router may ask for each of their 56 ends of connections, twice over.
+const REQUESTS_PER_MINUTE: Option<NonZero<u32>> = NonZero::new(120);
 
 struct Ice {
     secret: String,
     port: u16,
+    tls: Option<(Arc<Certificate>, u16)>,
     public_ip: Option<IpAddr>,
+    requests: RateLimit,
 }
 
-pub(super) fn router(context: &Context, secret: String, port: u16) -> Router {
-    let ice = Ice { secret, port, public_ip: context.public_ip };
+pub(super) fn router(
+    context: &Context,
+    secret: String,
+    port: u16,
+    tls: Option<(Arc<Certificate>, u16)>,
+) -> Router {
+    let requests = RateLimit::per_minute(REQUESTS_PER_MINUTE.filter(|_| context.rate_limits));
+    let ice = Ice { secret, port, tls, public_ip: context.public_ip, requests };
     Router::new()
         .route("/v1/ice", get(servers))
         .route_layer(context.cors())
@@ -37,23 +48,35 @@ pub(super) fn router(context: &Context, secret: String, port: u16) -> Router {
 
 async fn servers(
     State(ice): State<Arc<Ice>>,
+    ConnectInfo(client): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
-) -> Result<impl IntoResponse, ApiError> {
+) -> Result<Response, ApiError> {
+    if !ice.requests.allows(client.ip()) {
+        let error =
+            ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too many requests: wait a second");
+        return Ok(([(RETRY_AFTER, "1")], error).into_response());
+    }
     let asked = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let host =
-        ice.public_ip.map(|ip| ip.to_string()).or(asked.map(|asked| asked.host().to_owned()));
+    let asked = asked.as_ref().map(Authority::host);
+    let public =
+        ice.public_ip.map(|ip| if ip.is_ipv6() { format!("[{ip}]") } else { ip.to_string() });
+    let host = public.as_deref().or(asked);
     let host =
         host.ok_or_else(|| ApiError::new(StatusCode::BAD_REQUEST, "the request has no Host"))?;
-    let user = Hex::<8>(random()).to_string();
-    let Credentials { username, password } =
-        Credentials::mint(&ice.secret, &user, SystemTime::now() + TTL);
+
     let port = ice.port;
+    let mut urls =
+        Vec::from(["udp", "tcp"].map(|way| format!("turn:{host}:{port}?transport={way}")));
+    if let Some((certificate, port)) = &ice.tls {
+        let name = certificate.name(&[host, asked.unwrap_or(host)]);
+        urls.push(format!("turns:{}:{port}?transport=tcp", name.as_deref().unwrap_or(host)));
+    }
+    let Credentials { username, password } =
+        Credentials::mint_for_address(&ice.secret, client.ip(), SystemTime::now() + TTL);
     let servers = json!([
         { "urls": [format!("stun:{host}:{port}")] },
-        { "urls": [format!("turn:{host}:{port}?transport=udp")], "username": username, "credential": password },
+        { "urls": urls, "username": username, "credential": password },
     ]);
-    Ok((
-        [(CACHE_CONTROL, "no-store")],
-        Json(json!({ "iceServers": servers, "ttl": TTL.as_secs() })),
-    ))
+    let body = Json(json!({ "iceServers": servers, "ttl": TTL.as_secs() }));
+    Ok(([(CACHE_CONTROL, "no-store")], body).into_response())
 }

@@ -1,35 +1,89 @@
-//! The relay's settings and start-up.
+//! The relay's settings, its start-up, and the chores that go on beside it.
 
+mod budget;
+mod certificate;
 mod ice;
+mod report;
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
+use std::num::NonZero;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use axum::Router;
-use tickseal_relay::{Config, IpNet, Relay, StartError};
+use bytesize::ByteSize;
+use tickseal_relay::{Config, Credentials, IpNet, Quotas, Relay, StartError, Tls};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
+use self::budget::{Budget, this_month};
+use self::certificate::Certificate;
+use self::report::Report;
 use crate::serve::{Context, parse_range};
+
+/// How often traffic is recorded, and the certificate's files are looked at.
+const CHORES_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[group(id = "relay")]
 pub(crate) struct Args {
-    /// The port of STUN and TURN. 0 picks a free one
+    /// The UDP and TCP port of STUN and TURN. 0 picks a free one
     #[arg(long, value_name = "PORT", default_value_t = 3478)]
     turn_port: u16,
+
+    /// The port of TURN over TLS, which is open once there is a certificate. 0 picks a free one
+    #[arg(long, value_name = "PORT", default_value_t = 5349)]
+    turn_tls_port: u16,
+
+    /// A PEM file with the certificate and its chain. It is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+
+    /// A PEM file with the certificate's private key
+    #[arg(long, value_name = "FILE")]
+    tls_key: Option<PathBuf>,
 
     /// The UDP ports of relayed addresses
     #[arg(long, value_name = "A-B", default_value = "49152-65535", value_parser = parse_ports)]
     relay_ports: RangeInclusive<u16>,
 
-    /// The secret that credentials are made from [default: turn-secret in the data folder]
-    #[arg(long, value_name = "SECRET")]
-    turn_secret: Option<String>,
+    /// A secret that credentials are made from. All are accepted, and /v1/ice uses the first
+    /// [default: turn-secret in the data folder]
+    // Secrets and passwords may hold commas, so a variable has one on each line.
+    #[arg(long, value_name = "SECRET", value_delimiter = '\n')]
+    turn_secret: Vec<String>,
+
+    /// A login that never expires, for clients with a static ICE configuration
+    #[arg(long, value_name = "NAME:PASSWORD", value_delimiter = '\n')]
+    turn_user: Vec<String>,
 
     /// A range that may be relayed to, although it is private or this server's own
     #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = parse_range)]
     allow_peer: Vec<IpNet>,
+
+    /// The most allocations in all
+    #[arg(long, value_name = "N", default_value_t = Quotas::DEFAULT.total)]
+    max_allocations: usize,
+
+    /// The most allocations of one user
+    #[arg(long, value_name = "N", default_value_t = Quotas::DEFAULT.per_user)]
+    max_allocations_per_user: usize,
+
+    /// The most allocations from one IPv4 address or IPv6 /64
+    #[arg(long, value_name = "N", default_value_t = Quotas::DEFAULT.per_source)]
+    max_allocations_per_address: usize,
+
+    /// What one allocation may send in a second, and what it may receive, such as 2MB
+    #[arg(long, value_name = "BYTES", default_value_t = Quotas::DEFAULT.bytes_per_second, value_parser = parse_bytes)]
+    allocation_rate: NonZero<u64>,
+
+    /// What the relay may send in a calendar month before it refuses new allocations
+    #[arg(long, value_name = "BYTES", default_value = "500GB", value_parser = parse_bytes)]
+    monthly_traffic: NonZero<u64>,
 }
 
 fn parse_ports(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
@@ -37,29 +91,108 @@ fn parse_ports(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
     ports.ok_or("expected two ports, such as 49152-65535")
 }
 
+/// Refuses zero, which means "no limit" to coturn and would mean "nothing" here.
+fn parse_bytes(text: &str) -> Result<NonZero<u64>, &'static str> {
+    let bytes = text.parse().ok().and_then(|size: ByteSize| NonZero::new(size.as_u64()));
+    bytes.ok_or("expected a size above zero, such as 500kB or 2TB")
+}
+
+/// Not left to clap, whose message would show the password.
+fn parse_user(text: &str) -> Result<Credentials> {
+    let (name, password) = text.split_once(':').unwrap_or_default();
+    ensure!(!name.is_empty() && !password.is_empty(), "--turn-user needs NAME:PASSWORD");
+    Ok(Credentials { username: name.into(), password: password.into() })
+}
+
 pub(crate) struct Running {
-    relay: Relay,
     router: Router,
     url: String,
+    stop: CancellationToken,
+    chores: JoinHandle<()>,
 }
 
 pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
-    let secret = args.turn_secret.map_or_else(|| context.data.secret("turn-secret"), Ok)?;
-    let mut config = Config::new(SocketAddr::new(context.listen, args.turn_port), &secret);
-    config.public_ip = context.public_ip;
-    config.relay_ports = args.relay_ports;
-    config.allowed_peers = args.allow_peer;
-    config.rate_limits = context.rate_limits;
-    let relay = Relay::start(config).map_err(|error| match error {
-        StartError::Bind { transport, address, source } if source.kind() == ErrorKind::AddrInUse => anyhow!(
-            "{transport} port {} is in use: stop the program that has it, or choose another with --turn-port",
-            address.port()
-        ),
-        error => anyhow!("{error}"),
-    })?;
+    let certificate = match (args.tls_cert, args.tls_key) {
+        (Some(chain), Some(key)) => Some(Certificate::load(chain, key)?),
+        (None, None) => None,
+        _ => return Err(anyhow!("--tls-cert and --tls-key go together: give both")),
+    };
+    let mut secrets = args.turn_secret;
+    if secrets.is_empty() {
+        secrets.push(context.data.secret("turn-secret")?);
+    }
+    let secret = secrets[0].clone();
+    let tls = certificate.as_ref().map(Certificate::server_config).transpose()?;
+    let config = Config {
+        listen: SocketAddr::new(context.listen, args.turn_port),
+        tls: tls.map(|config| Tls { port: args.turn_tls_port, config }),
+        public_ip: context.public_ip,
+        relay_ports: args.relay_ports,
+        secrets,
+        users: args.turn_user.iter().map(|text| parse_user(text)).collect::<Result<_>>()?,
+        allowed_peers: args.allow_peer,
+        quotas: Quotas {
+            per_user: args.max_allocations_per_user,
+            per_source: args.max_allocations_per_address,
+            total: args.max_allocations,
+            bytes_per_second: args.allocation_rate,
+        },
+        rate_limits: context.rate_limits,
+        threads: None,
+    };
+    let monthly = if context.rate_limits { args.monthly_traffic.get() } else { u64::MAX };
+    let budget = Budget::open(context.store.clone(), monthly, this_month()).await;
+    let budget = budget.context("cannot read this month's relay traffic from the database")?;
+    let relay = Relay::start(config).map_err(explain)?;
+    relay.set_traffic_limit(budget.limit());
+
     let port = relay.local_addr().port();
-    let url = format!("turn:{}", SocketAddr::new(context.advertised_ip(), port));
-    Ok(Running { relay, router: ice::router(context, secret, port), url })
+    let mut url = format!("turn:{}", SocketAddr::new(context.advertised_ip(), port));
+    if let Some(port) = relay.tls_port() {
+        url += &format!(" and turns:{}", SocketAddr::new(context.advertised_ip(), port));
+    }
+    let router = ice::router(context, secret, port, certificate.clone().zip(relay.tls_port()));
+    let stop = CancellationToken::new();
+    let chores = tokio::spawn(do_chores(relay, budget, certificate, stop.clone()));
+    Ok(Running { router, url, stop, chores })
+}
+
+fn explain(error: StartError) -> anyhow::Error {
+    let StartError::Bind { transport, address, source } = &error else { return anyhow!("{error}") };
+    let flag = if *transport == "TLS" { "--turn-tls-port" } else { "--turn-port" };
+    let port = address.port();
+    match source.kind() {
+        ErrorKind::AddrInUse => anyhow!(
+            "{transport} port {port} is in use: stop the program that has it, or choose another with {flag}"
+        ),
+        ErrorKind::PermissionDenied => {
+            anyhow!("{transport} port {port} needs privileges: choose one from 1024 up with {flag}")
+        }
+        _ => anyhow!("{error}"),
+    }
+}
+
+/// Owns the relay, and so stops it on returning.
+async fn do_chores(
+    relay: Relay,
+    mut budget: Budget,
+    certificate: Option<Arc<Certificate>>,
+    stop: CancellationToken,
+) {
+    let mut report = Report::new(Instant::now());
+    while stop.run_until_cancelled(tokio::time::sleep(CHORES_INTERVAL)).await.is_some() {
+        let stats = relay.stats();
+        report.log(&stats, Instant::now());
+        budget.settle(stats.bytes_sent(), this_month()).await;
+        relay.set_traffic_limit(budget.limit());
+        if let Some(certificate) = certificate.clone() {
+            tokio::task::spawn_blocking(move || certificate.refresh()).await.ok();
+        }
+    }
+    let stats = relay.stats();
+    drop(relay);
+    report.summarise(&stats);
+    budget.settle(stats.bytes_sent(), this_month()).await;
 }
 
 impl Running {
@@ -73,6 +206,7 @@ impl Running {
     }
 
     pub(crate) async fn shutdown(self) {
-        drop(self.relay);
+        self.stop.cancel();
+        self.chores.await.ok();
     }
 }

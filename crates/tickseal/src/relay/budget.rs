@@ -1,0 +1,103 @@
+//! The monthly traffic budget, kept in the database so that a restart does not renew it.
+
+use bytesize::ByteSize;
+use tickseal_store::{Store, StoreError};
+use time::UtcDateTime;
+
+pub(super) fn this_month() -> String {
+    let today = UtcDateTime::now();
+    format!("{}-{:02}", today.year(), u8::from(today.month()))
+}
+
+pub(super) struct Budget {
+    store: Store,
+    monthly: u64,
+    month: String,
+    /// The month's bytes, as the database last gave them.
+    used: u64,
+    /// How much of this run's traffic the database has.
+    recorded: u64,
+    database_failing: bool,
+    /// The month for which the log says that the budget is spent.
+    reported: Option<String>,
+}
+
+impl Budget {
+    pub(super) async fn open(
+        store: Store,
+        monthly: u64,
+        month: String,
+    ) -> Result<Self, StoreError> {
+        let used = store.relay_traffic(&month).await?;
+        let mut budget = Self {
+            store,
+            monthly,
+            month,
+            used,
+            recorded: 0,
+            database_failing: false,
+            reported: None,
+        };
+        budget.report(0);
+        Ok(budget)
+    }
+
+    /// The count of this run's bytes at which the budget is spent.
+    pub(super) fn limit(&self) -> u64 {
+        self.recorded.saturating_add(self.monthly.saturating_sub(self.used))
+    }
+
+    /// Records that this run has sent `sent` bytes so far. While the database fails, the limit
+    /// stands and the bytes are kept for later.
+    pub(super) async fn settle(&mut self, sent: u64, month: String) {
+        if sent > self.recorded || month != self.month {
+            let outcome = self.store.add_relay_traffic(&month, sent - self.recorded).await;
+            match &outcome {
+                Ok(used) => (self.month, self.used, self.recorded) = (month, *used, sent),
+                Err(_) if self.database_failing => {}
+                Err(error) => tracing::warn!("cannot record the relay's traffic for now: {error}"),
+            }
+            self.database_failing = outcome.is_err();
+        }
+        self.report(sent);
+    }
+
+    fn report(&mut self, sent: u64) {
+        if sent >= self.limit() && self.reported.as_ref() != Some(&self.month) {
+            self.reported = Some(self.month.clone());
+            tracing::warn!(
+                "the relay's traffic budget of {} for {} is spent: new allocations are refused \
+                 until next month, or until --monthly-traffic is raised",
+                ByteSize(self.monthly).display().si(),
+                self.month,
+            );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_budget_outlasts_a_restart_and_a_failing_database_but_not_the_month() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("db")).await.unwrap();
+        let open = async || Budget::open(store.clone(), 1000, "2030-01".into()).await.unwrap();
+        let mut budget = open().await;
+        budget.settle(300, "2030-01".into()).await;
+        budget.settle(700, "2030-01".into()).await;
+        assert_eq!(budget.limit(), 1000);
+
+        let mut budget = open().await;
+        assert_eq!(budget.limit(), 300);
+        budget.settle(450, "2030-01".into()).await;
+        assert_eq!(budget.limit(), 450);
+        budget.settle(450, "2030-02".into()).await;
+        assert_eq!(budget.limit(), 1450);
+
+        store.close().await;
+        budget.settle(2000, "2030-02".into()).await;
+        assert_eq!(budget.limit(), 1450);
+    }
+}
