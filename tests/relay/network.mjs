@@ -1,0 +1,82 @@
+// A small internet of network namespaces, from which nothing can reach the real one.
+
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { which } from '../support/browser.mjs';
+import { tempDir } from '../support/server.mjs';
+
+/** The server's address as the homes see it. Documentation ranges count as public. */
+export const SERVER_IP = '203.0.113.1';
+
+/** A machine with only loopback. It goes once the test `t` and all that runs in it have ended. */
+function host(t) {
+  const name = `tickseal-${randomBytes(4).toString('hex')}`;
+  execFileSync('ip', ['netns', 'add', name]);
+  t.after(() => execFileSync('ip', ['netns', 'delete', name]));
+  const prefix = ['ip', 'netns', 'exec', name];
+  const sh = (script) => execFileSync(prefix[0], [...prefix.slice(1), 'sh', '-ec', script], { encoding: 'utf8' });
+  sh('ip link set lo up');
+
+  /** The path of a script that runs `program` on this machine. */
+  function wrap(program) {
+    const path = join(tempDir(), program);
+    writeFileSync(path, `#!/bin/sh\nexec ${prefix.join(' ')} ${which(program)} "$@"\n`, { mode: 0o755 });
+    return path;
+  }
+  return { name, prefix, sh, wrap };
+}
+
+/** Joins two machines on the network `net`.0/24. The lower one is `.2`, and routes through `.1`. */
+function cable(upper, lower, net, device) {
+  upper.sh(`
+    ip link add ${device} type veth peer name uplink netns ${lower.name}
+    ip address add ${net}.1/24 dev ${device}
+    ip link set ${device} up
+    echo 1 > /proc/sys/net/ipv4/ip_forward`);
+  lower.sh(`
+    ip address add ${net}.2/24 dev uplink
+    ip link set uplink up
+    ip route add default via ${net}.1`);
+}
+
+/** A machine whose network leads nowhere. Browsers gather no candidates without one. */
+export function isolatedHost(t) {
+  const machine = host(t);
+  cable(host(t), machine, '192.168.0', 'lan');
+  return machine;
+}
+
+/**
+ * A server behind 1:1 NAT, as in most clouds, and two homes behind symmetric NATs. Of the server,
+ * only the ports in `open` can be reached. `homeRules` are nftables rules for what routers forward.
+ */
+export function internet(t, { open, homeRules = '' }) {
+  const [backbone, server] = [host(t), host(t)];
+  cable(backbone, server, '10.9.0', 'server');
+  backbone.sh(`nft '
+    table ip cloud {
+      chain inward { type nat hook prerouting priority dstnat; ip daddr ${SERVER_IP} dnat to 10.9.0.2; }
+      chain outward { type nat hook postrouting priority srcnat; ip saddr 10.9.0.2 snat to ${SERVER_IP}; }
+      chain firewall {
+        type filter hook forward priority filter;
+        oifname server th dport != { ${open.join(', ')} } drop
+      }
+    }'`);
+  const homes = ['192.0.2', '198.51.100'].map((net, index) => {
+    const [router, computer] = [host(t), host(t)];
+    cable(backbone, router, net, `home${index}`);
+    cable(router, computer, `192.168.${index}`, 'lan');
+    router.sh(`nft '
+      table ip home {
+        chain outward { type nat hook postrouting priority srcnat; oifname uplink masquerade fully-random; }
+        chain firewall {
+          type filter hook forward priority filter;
+          ${homeRules}
+        }
+      }'`);
+    return computer;
+  });
+  return { server, homes };
+}
