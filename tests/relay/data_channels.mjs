@@ -9,7 +9,7 @@ import { certificate } from './peers.mjs';
 async function describe(urlPattern, offer) {
   const turn = (await (await fetch('/v1/ice')).json()).iceServers[1];
   const urls = turn.urls.filter((url) => new RegExp(urlPattern).test(url));
-  const connection = new globalThis.RTCPeerConnection({ iceServers: [{ ...turn, urls }], iceTransportPolicy: 'relay' });
+  const connection = new RTCPeerConnection({ iceServers: [{ ...turn, urls }], iceTransportPolicy: 'relay' });
   const channel = connection.createDataChannel('test', { negotiated: true, id: 0 });
   const event = (target, name) => new Promise((resolve) => target.addEventListener(name, resolve));
   Object.assign(globalThis, { connection, channel, opened: event(channel, 'open'), message: event(channel, 'message') });
