@@ -28,6 +28,6 @@ export function displayName(name: string | undefined, seat: number): string {
 
 /** Shows an error as a sentence, or with none, takes it away. */
 export function showProblem(error?: unknown): void {
-  const text = error instanceof Error ? error.message : String(error ?? '');
+  const text = error instanceof Error ? error.message : error ? 'something went wrong' : '';
   setText('problem', text && `${text.charAt(0).toUpperCase()}${text.slice(1)}.`);
 }

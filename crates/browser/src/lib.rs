@@ -14,7 +14,7 @@ use crate::exports::ModuleExports;
 
 /// One peer's part in a match. Times are milliseconds since the match's start.
 #[wasm_bindgen]
-pub struct Session(tickseal_netcode::Session<Host<ModuleExports>>);
+pub struct Session(tickseal_netcode::Session);
 
 #[wasm_bindgen]
 extern "C" {
@@ -41,7 +41,7 @@ impl Session {
         let key = SecretKey::from_seed(seed.try_into()?);
         let settings = Settings { input_delay, history };
         let header = serde_json::from_str(header)?;
-        Ok(Self(tickseal_netcode::Session::new(header, key, Host(game), settings)?))
+        Ok(Self(tickseal_netcode::Session::new(header, key, Box::new(Host(game)), settings)?))
     }
 
     /// Takes a packet from a seat. One that is refused changes nothing.

@@ -66,7 +66,7 @@ impl Games {
     ) -> Result<Report, ReadError> {
         let native = |module| -> Result<Box<dyn Engine>, Fault> {
             let is_current = module == current_arena();
-            if is_current { Ok(Box::new(Native::<Arena>::default())) } else { self.engine(module) }
+            if is_current { Ok(Native::<Arena>::boxed()) } else { self.engine(module) }
         };
         if let Ok(report) = catch_unwind(AssertUnwindSafe(|| verify(&mut source, trust, native))) {
             let report = report?;

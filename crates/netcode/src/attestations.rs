@@ -47,9 +47,8 @@ impl Attestations {
             None => header.rules.is_checkpoint(tick),
         };
         let is_in_turn = term == 0 && tick > signer.last_tick && !signer.signed_off;
-        if !(is_due && is_in_turn && log.chain(tick) == Some(chain))
-            || !header.seat_signed(seat, &signed)
-        {
+        let is_on_chain = log.chain(tick) == Some(chain);
+        if !(is_due && is_in_turn && is_on_chain && header.seat_signed(seat, &signed)) {
             return Err(Refusal::BadCheckpoint);
         }
         *signer =

@@ -29,6 +29,11 @@ pub(crate) const RESEND_INTERVAL: Duration = Duration::from_millis(300);
 /// A peer that is silent for this long gets a packet only every [`RESEND_INTERVAL`].
 pub(crate) const QUIET_AFTER: Duration = Duration::from_secs(1);
 
+/// A longer gap between two updates means that this peer itself was frozen.
+pub(crate) const FROZEN_AFTER: Duration = Duration::from_secs(2);
+/// After that it listens for this long before it takes anybody for silent.
+pub(crate) const WAKING_TIME: Duration = Duration::from_secs(1);
+
 /// A seat whose commands are missing for this long is away.
 pub(crate) const AWAY_AFTER: Duration = Duration::from_secs(1);
 /// A seat whose commands are missing for this long has left.

@@ -42,8 +42,8 @@ pub struct Picture {
     pub view: Vec<u8>,
 }
 
-pub(crate) struct Timeline<E> {
-    engine: E,
+pub(crate) struct Timeline {
+    engine: Box<dyn Engine>,
     /// How many ticks the game may run ahead of the seals.
     history: u16,
     /// The last tick that was played with its sealed inputs, like all before it.
@@ -56,9 +56,13 @@ pub(crate) struct Timeline<E> {
     pub(crate) deepest_rollback: Tick,
 }
 
-impl<E: Engine> Timeline<E> {
+impl Timeline {
     /// `engine` must be at tick 0.
-    pub(crate) fn new(mut engine: E, seats: usize, history: u16) -> Result<Self, Fault> {
+    pub(crate) fn new(
+        mut engine: Box<dyn Engine>,
+        seats: usize,
+        history: u16,
+    ) -> Result<Self, Fault> {
         engine.save(0)?;
         let view = engine.view()?;
         let moves = Moves {

@@ -39,6 +39,13 @@ impl<G> Default for Native<G> {
     }
 }
 
+impl<G: Game + 'static> Native<G> {
+    /// A game that is not yet started, as hosts take it.
+    pub fn boxed() -> Box<dyn Engine> {
+        Box::new(Self::default())
+    }
+}
+
 impl<G> Native<G> {
     fn game(&mut self) -> Result<&mut G, Fault> {
         self.game.as_mut().ok_or_else(|| Fault("the game has not been started".into()))

@@ -52,7 +52,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let plan = plan(args);
     let bot = |seat| Bot::new(seat, &plan.derive(&format!("bot in {seat}")));
     let mut bots: Vec<_> = Seat::all(plan.players).map(bot).collect();
-    let mut simulation = Simulation::new(&plan, |_| Native::<Arena>::default())?;
+    let mut simulation = Simulation::new(&plan, |_| Native::<Arena>::boxed())?;
     simulation.run(|seat, picture| bots[seat.index()].play(&picture.view));
 
     let sessions = || simulation.peers.iter().map(|peer| &peer.session);

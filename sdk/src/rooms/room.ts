@@ -42,17 +42,17 @@ export class Room extends Emitter<RoomEvents> {
   #state!: RoomState;
 
   /** Opens a room. Without a `code` it gets one that cannot be guessed. */
-  static create(options: EntryOptions & { code?: string; room: RoomSettings }): Promise<Room> {
+  static async create(options: EntryOptions & { code?: string; room: RoomSettings }): Promise<Room> {
     return new Room(options).#enter('create', options);
   }
 
   /** Joins by code. With `room`, it opens the room if there is none. */
-  static join(options: EntryOptions & { code: string; room?: RoomSettings }): Promise<Room> {
+  static async join(options: EntryOptions & { code: string; room?: RoomSettings }): Promise<Room> {
     return new Room(options).#enter('join', options);
   }
 
   /** Joins strangers who asked for the same game, size and rules, or waits for them. */
-  static quickMatch(options: EntryOptions & { room: RoomSettings }): Promise<Room> {
+  static async quickMatch(options: EntryOptions & { room: RoomSettings }): Promise<Room> {
     return new Room(options).#enter('quickMatch', { room: options.room });
   }
 

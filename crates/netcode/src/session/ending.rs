@@ -1,7 +1,7 @@
 //! How a match ends, and its replay.
 
 use tickseal_sim::replay::{Close, Line, Signed};
-use tickseal_sim::{Engine, Fault, Seat};
+use tickseal_sim::{Fault, Seat};
 
 use super::Session;
 use crate::limits::{CLOSE_AFTER, SEALER_LOST_AFTER, SILENT_AFTER};
@@ -26,7 +26,7 @@ pub enum Outcome {
     GameFailed(Fault),
 }
 
-impl<E: Engine> Session<E> {
+impl Session {
     /// Starts to leave. It takes up to a second to have the seat emptied and to sign that, and
     /// without it the replay is `unconfirmed`. When the sealer leaves, the match ends for all.
     pub fn leave(&mut self) {

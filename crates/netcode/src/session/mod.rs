@@ -9,7 +9,9 @@ use tickseal_sim::{Command, Engine, Fault, Hex, Presence, Seat, Tick};
 
 pub use self::ending::Outcome;
 use crate::attestations::Attestations;
-use crate::limits::{HISTORY_MARGIN, MAX_HISTORY, MAX_LEAD, MAX_WINDOW_TICKS};
+use crate::limits::{
+    FROZEN_AFTER, HISTORY_MARGIN, MAX_HISTORY, MAX_LEAD, MAX_WINDOW_TICKS, WAKING_TIME,
+};
 use crate::link::Link;
 use crate::log::Log;
 use crate::pending::Pending;
@@ -59,7 +61,7 @@ pub struct Statistics {
 ///
 /// Call [`update`](Self::update) at least once a tick, and send what
 /// [`transmit`](Self::transmit) then returns. Packets may be lost, repeated or reordered.
-pub struct Session<E> {
+pub struct Session {
     header: Signed<Header>,
     seat: Seat,
     key: SecretKey,
@@ -67,7 +69,7 @@ pub struct Session<E> {
     input_delay: Tick,
     log: Log,
     pending: Pending,
-    timeline: Timeline<E>,
+    timeline: Timeline,
     /// By seat. This peer's own is unused.
     links: Vec<Link>,
     /// Present in the sealer's seat.
@@ -79,6 +81,9 @@ pub struct Session<E> {
     /// Everybody's checkpoints, as far as the sealer has passed them on.
     attestations: Attestations,
     wants_to_leave: bool,
+    last_update: MatchTime,
+    /// Before this, the others' silence may be due to this peer's own sleep.
+    awake_at: MatchTime,
     /// When the log last grew.
     last_progress: MatchTime,
     /// Set when this peer has signed its ending or departure.
@@ -87,12 +92,12 @@ pub struct Session<E> {
     outcome: Option<Outcome>,
 }
 
-impl<E: Engine> Session<E> {
+impl Session {
     /// Takes the seat that has `key`, and starts the game in `engine`.
     pub fn new(
         signed: Signed<Header>,
         key: SecretKey,
-        mut engine: E,
+        mut engine: Box<dyn Engine>,
         settings: Settings,
     ) -> Result<Self, StartError> {
         let header = &signed.body;
@@ -121,6 +126,8 @@ impl<E: Engine> Session<E> {
             signed: Vec::new(),
             attestations: Attestations::new(seats),
             wants_to_leave: false,
+            last_update: MatchTime::default(),
+            awake_at: MatchTime::default(),
             last_progress: MatchTime::default(),
             signed_off_at: None,
             close: None,
@@ -132,17 +139,22 @@ impl<E: Engine> Session<E> {
     /// Brings the match up to `now`. `command` is what the player is doing; it counts if a new
     /// tick has begun.
     pub fn update(&mut self, now: MatchTime, command: Command) {
+        if now > std::mem::replace(&mut self.last_update, now) + FROZEN_AFTER {
+            self.awake_at = now + WAKING_TIME;
+        }
         if self.outcome.is_none() && self.signed_off_at.is_none() {
             self.play(now, command);
         }
-        if self.outcome.is_none() {
+        if self.outcome.is_none() && now >= self.awake_at {
             self.check_for_end(now);
         }
     }
 
     fn play(&mut self, now: MatchTime, command: Command) {
         self.issue_command(now, command);
-        while let Some(seal) = self.sealer.as_mut().and_then(|sealer| sealer.poll_seal(now)) {
+        while now >= self.awake_at
+            && let Some(seal) = self.sealer.as_mut().and_then(|sealer| sealer.poll_seal(now))
+        {
             self.append(&seal, now).expect("the sealer extends the log");
         }
         // The seals may be ahead of a slow clock.

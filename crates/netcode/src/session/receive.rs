@@ -1,14 +1,14 @@
 //! What a session does with a packet.
 
+use tickseal_sim::Seat;
 use tickseal_sim::replay::{Checkpoint, Input, Seal, Signed};
-use tickseal_sim::{Engine, Seat};
 
 use super::Session;
 use crate::limits::MAX_LEAD;
 use crate::wire::{self, Packet, Window};
 use crate::{MatchTime, Refusal};
 
-impl<E: Engine> Session<E> {
+impl Session {
     /// Takes a packet that came over the connection to `from`. Its effect on the game shows after
     /// the next [`update`](Self::update).
     pub fn receive(&mut self, from: Seat, bytes: &[u8], now: MatchTime) -> Result<(), Refusal> {

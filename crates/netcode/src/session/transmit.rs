@@ -1,14 +1,14 @@
 //! What a session sends.
 
 use tickseal_sim::replay::Input;
-use tickseal_sim::{Engine, Seat, Tick};
+use tickseal_sim::{Seat, Tick};
 
 use super::Session;
 use crate::MatchTime;
 use crate::limits::{MAX_PACKET_BYTES, MAX_WINDOW_TICKS};
 use crate::wire::{self, Packet, Window};
 
-impl<E: Engine> Session<E> {
+impl Session {
     /// The packets to send now, each with the seat that it is for.
     pub fn transmit(&mut self, now: MatchTime) -> Vec<(Seat, Vec<u8>)> {
         let mut packets = Vec::new();

@@ -71,9 +71,9 @@ impl Plan {
 }
 
 /// One simulated player.
-pub struct Peer<E> {
+pub struct Peer {
     /// Its netcode.
-    pub session: Session<E>,
+    pub session: Session,
     /// While set, it does nothing, and packets for it are lost.
     pub is_frozen: bool,
     /// How far its clock is ahead of true time, in microseconds.
@@ -85,16 +85,19 @@ pub struct Peer<E> {
 }
 
 /// A match in progress.
-pub struct Simulation<E> {
+pub struct Simulation {
     /// By seat.
-    pub peers: Vec<Peer<E>>,
+    pub peers: Vec<Peer>,
     network: Network,
     now: MatchTime,
 }
 
-impl<E: Engine> Simulation<E> {
+impl Simulation {
     /// Seats the players, each with the engine that `engine` makes for it.
-    pub fn new(plan: &Plan, mut engine: impl FnMut(Seat) -> E) -> Result<Self, StartError> {
+    pub fn new(
+        plan: &Plan,
+        mut engine: impl FnMut(Seat) -> Box<dyn Engine>,
+    ) -> Result<Self, StartError> {
         let header = plan.header();
         let peer = |seat| {
             Ok(Peer {
@@ -125,7 +128,7 @@ impl<E: Engine> Simulation<E> {
     /// Plays until `end`, or until the match is over for every peer that is not frozen. `bot`
     /// decides once a tick what a seat does, from what that seat sees.
     pub fn run_until(&mut self, end: MatchTime, mut bot: impl FnMut(Seat, &Picture) -> Command) {
-        let is_playing = |peer: &Peer<E>| !peer.is_frozen && peer.session.outcome().is_none();
+        let is_playing = |peer: &Peer| !peer.is_frozen && peer.session.outcome().is_none();
         while self.now < end && self.peers.iter().any(is_playing) {
             self.now = self.now + STEP;
             while let Some(datagram) = self.network.poll(self.now) {

@@ -1,0 +1,185 @@
+//! Each verdict, from a match that was played.
+
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use serde_json::Value;
+use tickseal_netcode::simulation::Plan;
+use tickseal_sim::replay::{Checkpoint, Close, Input, Line, Signed, Writer, sha256};
+use tickseal_sim::verify::{Attestation, Trust, Verdict, verify};
+use tickseal_sim::{Command, Fault, Seat};
+
+use crate::tally::{audit, lines, plan, play, read, seeded};
+
+static PLAN: LazyLock<Plan> = LazyLock::new(|| plan(3, 150));
+pub(crate) static REPLAY: LazyLock<String> =
+    LazyLock::new(|| play(&PLAN).peers[0].session.replay());
+
+fn write(lines: &[Line]) -> Writer {
+    let mut writer = Writer::default();
+    lines.iter().for_each(|line| writer.push(line));
+    writer
+}
+
+/// The replay as it would be had seats signed otherwise. `change` returns false for no signature.
+fn resigned(mut change: impl FnMut(&mut Checkpoint) -> bool) -> String {
+    let match_id = PLAN.header().body.match_id;
+    let mut lines = lines(&REPLAY);
+    lines.pop();
+    lines.retain_mut(|line| {
+        let Line::Checkpoint(signed) = line else { return true };
+        let is_kept = change(&mut signed.body);
+        *signed = Signed::new(signed.body.clone(), match_id, &PLAN.seat_key(signed.body.seat));
+        is_kept
+    });
+    let mut writer = write(&lines);
+    let close = Close { digest: writer.digest(), tick: 150 };
+    writer.push(&Line::Close(Signed::new(close, match_id, &PLAN.seat_key(Seat(0)))));
+    writer.into_text()
+}
+
+#[test]
+fn a_sound_replay_is_verified_and_its_id_is_its_hash() {
+    let report = audit(&*REPLAY);
+    assert_eq!(
+        (report.finding.verdict, report.attestation),
+        (Verdict::Verified, Attestation::SelfSigned)
+    );
+    assert_eq!(report.id, sha256(REPLAY.as_bytes()));
+    assert!(report.result.unwrap().starts_with("tally"));
+    assert!(resigned(|_| true) == *REPLAY);
+}
+
+#[test]
+fn a_trusted_issuer_countersigns_and_any_other_is_untrusted_where_trust_is_required() {
+    let judge = |key| {
+        let report = read(&*REPLAY, Trust { keys: &[key], required: true }).unwrap();
+        (report.finding.verdict, report.attestation, report.result.is_some())
+    };
+    assert_eq!(
+        judge(PLAN.issuer_key().public()),
+        (Verdict::Verified, Attestation::Countersigned, true)
+    );
+    assert_eq!(
+        judge(PLAN.seat_key(Seat(0)).public()),
+        (Verdict::Untrusted, Attestation::SelfSigned, false)
+    );
+}
+
+#[test]
+fn a_made_up_header_that_names_a_trusted_issuer_is_not_countersigned() {
+    let mut lines = lines(&REPLAY);
+    lines[0] = Line::Header(Box::new(PLAN.header().body.sign(&PLAN.seat_key(Seat(1)))));
+    let trust = Trust { keys: &[PLAN.issuer_key().public()], required: false };
+    let report = read(write(&lines).into_text(), trust).unwrap();
+    assert_eq!(
+        (report.finding.verdict, report.attestation),
+        (Verdict::Tampered, Attestation::SelfSigned)
+    );
+}
+
+#[test]
+fn a_changed_command_is_placed_between_two_checkpoints() {
+    let mut lines = lines(&REPLAY);
+    let Line::Seal(seal) = &mut lines[99] else { panic!("line 100 is a seal") };
+    seal.inputs[1] = Input::Command(Command::new(&[0xff]).unwrap());
+    let report = audit(write(&lines).into_text());
+    // The header, 60 seals and 3 checkpoints come before tick 61.
+    assert_eq!(
+        (report.finding.verdict, report.finding.lines),
+        (Verdict::Tampered, Some([65, 125]))
+    );
+    assert_eq!(report.result, None);
+}
+
+#[test]
+fn a_loser_who_signs_a_false_hash_or_result_is_named_and_the_result_stands() {
+    let false_hash = resigned(|checkpoint| {
+        checkpoint.state.0[0] ^= u8::from(checkpoint.seat == Seat(2) && checkpoint.tick >= 120);
+        true
+    });
+    let false_result = resigned(|checkpoint| {
+        checkpoint
+            .result
+            .iter_mut()
+            .filter(|_| checkpoint.seat == Seat(2))
+            .for_each(|text| text.push('!'));
+        true
+    });
+    for (replay, tick) in [(false_hash, 120), (false_result, 150)] {
+        let report = audit(replay);
+        let finding = report.finding;
+        assert_eq!((finding.verdict, finding.tick), (Verdict::Diverged, Some(tick)));
+        assert_eq!((finding.seats, report.result), (vec![Seat(2)], audit(&*REPLAY).result));
+    }
+}
+
+#[test]
+fn a_loser_who_will_not_sign_leaves_it_unconfirmed() {
+    let finding =
+        audit(resigned(|checkpoint| checkpoint.seat != Seat(1) || checkpoint.tick < 100)).finding;
+    assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(60)));
+    assert_eq!(finding.seats, [Seat(1)]);
+}
+
+#[test]
+fn a_missing_game_is_inconclusive_and_blames_nobody() {
+    let report =
+        verify(REPLAY.as_bytes(), Trust::default(), |_| Err(Fault("missing".into()))).unwrap();
+    assert_eq!((report.finding.verdict, report.finding.seats), (Verdict::Inconclusive, vec![]));
+}
+
+/// Every number, string, boolean and null in `value`.
+fn leaves(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Array(items) => items.iter_mut().flat_map(leaves).collect(),
+        Value::Object(fields) => fields.values_mut().flat_map(leaves).collect(),
+        leaf => vec![leaf],
+    }
+}
+
+fn change(leaf: &mut Value) {
+    *leaf = match leaf.take() {
+        Value::Number(number) => (number.as_u64().expect("it is an integer") + 1).into(),
+        Value::Bool(truth) => (!truth).into(),
+        Value::String(text) if text.starts_with('0') => format!("1{}", &text[1..]).into(),
+        Value::String(text) if !text.is_empty() => format!("0{}", &text[1..]).into(),
+        _ => "01".into(),
+    };
+}
+
+fn verdict_of(lines: &[String]) -> Option<Verdict> {
+    read(lines.join("\n"), Trust::default()).ok().map(|report| report.finding.verdict)
+}
+
+#[test]
+fn no_value_of_a_header_a_seal_a_checkpoint_or_a_close_can_change() {
+    let original: Vec<_> = REPLAY.lines().map(String::from).collect();
+    for number in [0, 1, 61, original.len() - 5, original.len() - 2, original.len() - 1] {
+        let value: Value = original[number].parse().unwrap();
+        for leaf in 0..leaves(&mut value.clone()).len() {
+            let (mut lines, mut value) = (original.clone(), value.clone());
+            change(leaves(&mut value).swap_remove(leaf));
+            lines[number] = value.to_string();
+            assert!(matches!(verdict_of(&lines), None | Some(Verdict::Tampered)), "{value}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn no_line_can_be_dropped_repeated_or_swapped(kind in 0..3, a: Index, b: Index, near_signatures: bool) {
+        let mut lines: Vec<_> = REPLAY.lines().map(String::from).collect();
+        let places: Vec<_> = (0..lines.len()).filter(|&at| !near_signatures || lines[at].contains("signature")).collect();
+        let (a, b) = (*a.get(&places), *b.get(&places));
+        match kind {
+            0 => drop(lines.remove(a)),
+            1 if a != b => lines.swap(a, b),
+            _ => lines.insert(b, lines[a].clone()),
+        }
+        prop_assert!(matches!(verdict_of(&lines), None | Some(Verdict::Tampered | Verdict::Incomplete)));
+    }
+}
