@@ -25,6 +25,10 @@ pub enum Kind {
     Ball = 3,
     /// An obstacle that can be pushed.
     Crate = 4,
+    /// The event of a ball going into a seat's goal. Its value is what it scored.
+    Score = 5,
+    /// The event of a seat's dash.
+    Dash = 6,
 }
 
 /// The angle of place `index` among `count` that are spaced evenly, with the first on the left.

@@ -16,6 +16,7 @@ use crate::world::World;
 pub const SEATS: RangeInclusive<usize> = 2..=8;
 
 const CRATES: usize = 4;
+const BALLS: RangeInclusive<usize> = 1..=32;
 /// In metres a second, gained each second.
 const THRUST: f32 = 30.0;
 /// In metres a second, gained at once.
@@ -33,11 +34,14 @@ const FIRST_BALL_ID: u32 = 100;
 #[serde(deny_unknown_fields)]
 struct Options {
     ticks: Tick,
+    /// By default, two more than there are seats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    balls: Option<usize>,
 }
 
 /// The options for a match that lasts `ticks`.
 pub fn options(ticks: Tick) -> String {
-    serde_json::json!(Options { ticks }).to_string()
+    serde_json::json!(Options { ticks, balls: None }).to_string()
 }
 
 #[derive(Clone)]
@@ -47,6 +51,7 @@ struct Player {
     score: u32,
     /// Ticks until the next dash.
     rest: u32,
+    dashes: u32,
 }
 
 #[derive(Clone)]
@@ -68,6 +73,8 @@ pub struct Arena {
     ticks_left: Tick,
     tick_micros: u32,
     spawned: u32,
+    /// What happened in the last tick.
+    events: Vec<Body>,
 }
 
 impl Game for Arena {
@@ -76,16 +83,19 @@ impl Game for Arena {
         if !SEATS.contains(&seats) {
             return Err(format!("the arena is for 2 to 8 players, not {seats}"));
         }
-        let ticks = serde_json::from_str(options).map_or(0, |options: Options| options.ticks);
-        if !(1..=MAX_TICKS).contains(&ticks) {
-            return Err(format!(r#"the arena's options are {{"ticks":N}}, from 1 to {MAX_TICKS}"#));
+        let read = |options: Options| (options.ticks, options.balls.unwrap_or(seats + 2));
+        let (ticks, balls) = serde_json::from_str(options).map_or((0, 0), read);
+        if !(1..=MAX_TICKS).contains(&ticks) || !BALLS.contains(&balls) {
+            return Err(format!(
+                r#"the arena's options are {{"ticks":N}}, from 1 to {MAX_TICKS}, and may add "balls", from 1 to 32"#
+            ));
         }
 
         let mut world = World::new(tick_micros as f32 / 1e6 / steps(tick_micros) as f32);
         let players = (0..seats).map(|seat| {
             let shape = ColliderBuilder::ball(PLAYER_RADIUS).density(2.0).restitution(0.5);
             let body = world.add(field::polar(field::bearing(seat, seats), 7.0), 3.5, shape);
-            Player { body, goal: field::goal(seat, seats), score: 0, rest: 0 }
+            Player { body, goal: field::goal(seat, seats), score: 0, rest: 0, dashes: 0 }
         });
         let players = players.collect();
         let mut rng = Rng::new(&seed);
@@ -95,24 +105,35 @@ impl Game for Arena {
             world.add(field::polar(turn + field::bearing(index, CRATES), 4.8), 4.0, shape)
         });
         let crates = crates.collect();
-        let balls = (0..seats + 2).map(|_| {
+        let balls = (0..balls).map(|_| {
             let shape = ColliderBuilder::ball(BALL_RADIUS).restitution(0.8).friction(0.1);
             Ball { body: world.add(Vector::ZERO, 0.7, shape), id: 0, worth: 0 }
         });
         let balls = balls.collect();
 
-        let mut arena =
-            Self { world, rng, players, balls, crates, ticks_left: ticks, tick_micros, spawned: 0 };
+        let mut arena = Self {
+            world,
+            rng,
+            players,
+            balls,
+            crates,
+            ticks_left: ticks,
+            tick_micros,
+            spawned: 0,
+            events: Vec::new(),
+        };
         (0..arena.balls.len()).for_each(|ball| arena.spawn(ball));
         Ok(arena)
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) {
+        self.events.clear();
         if self.ticks_left == 0 {
             return;
         }
         self.ticks_left -= 1;
-        for ((player, command), &presence) in self.players.iter_mut().zip(commands).zip(presence) {
+        let players = Seat::all(commands.len()).zip(&mut self.players);
+        for (((seat, player), command), &presence) in players.zip(commands).zip(presence) {
             let (keys, body) = (Keys::of(command), &mut self.world[player.body]);
             body.set_enabled(presence != Presence::Left);
             let mut gain = THRUST * self.tick_micros as f32 / 1e6;
@@ -120,6 +141,8 @@ impl Game for Arena {
             if keys.holds(DASH) && player.rest == 0 && keys.direction() != Vector::ZERO {
                 gain += DASH_SPEED;
                 player.rest = DASH_REST_MICROS / self.tick_micros;
+                player.dashes += 1;
+                self.events.push(event(player.dashes, Kind::Dash, seat, body.translation(), 0));
             }
             body.set_linvel(body.linvel() + keys.direction() * gain, true);
         }
@@ -127,13 +150,14 @@ impl Game for Arena {
             self.world.step();
         }
         for index in 0..self.balls.len() {
-            let Ball { body, worth, .. } = self.balls[index];
+            let Ball { body, id, worth } = self.balls[index];
             let at = self.world[body].translation();
-            let scorer = self.players.iter_mut().find(|player| {
+            let scorer = Seat::all(commands.len()).zip(&mut self.players).find(|(_, player)| {
                 self.world[player.body].is_enabled() && at.distance(player.goal) < GOAL_RADIUS
             });
-            if let Some(scorer) = scorer {
+            if let Some((seat, scorer)) = scorer {
                 scorer.score += worth;
+                self.events.push(event(id, Kind::Score, seat, at, worth));
                 self.spawn(index);
             }
         }
@@ -170,16 +194,6 @@ impl Game for Arena {
     }
 
     fn view(&self, bodies: &mut Vec<Body>) {
-        let circle = |id, kind: Kind, at: Vector, radius, value: u32| Body {
-            id,
-            kind: kind as u16,
-            shape: Shape::Circle,
-            seat: None,
-            position: at.into(),
-            angle: 0.0,
-            half_extents: [radius; 2],
-            value: value as i32,
-        };
         let place = |handle| self.world[handle].translation();
         bodies.push(circle(0, Kind::Field, Vector::ZERO, field::RADIUS, self.ticks_left));
         for (seat, player) in Seat::all(self.players.len()).zip(&self.players) {
@@ -203,6 +217,7 @@ impl Game for Arena {
         for ball in &self.balls {
             bodies.push(circle(ball.id, Kind::Ball, place(ball.body), BALL_RADIUS, ball.worth));
         }
+        bodies.extend(&self.events);
     }
 }
 
@@ -223,6 +238,23 @@ impl Arena {
         body.set_linvel(field::polar(rng.unit() * TAU, 1.0), true);
         body.set_angvel(0.0, true);
     }
+}
+
+fn circle(id: u32, kind: Kind, at: Vector, radius: f32, value: u32) -> Body {
+    Body {
+        id,
+        kind: kind as u16,
+        shape: Shape::Circle,
+        seat: None,
+        position: at.into(),
+        angle: 0.0,
+        half_extents: [radius; 2],
+        value: value as i32,
+    }
+}
+
+fn event(id: u32, kind: Kind, seat: Seat, at: Vector, value: u32) -> Body {
+    Body { shape: Shape::Event, seat: Some(seat), ..circle(id, kind, at, 0.0, value) }
 }
 
 fn steps(tick_micros: u32) -> u32 {

@@ -17,12 +17,14 @@ fn bodies(arena: &Arena, kind: Kind) -> Vec<Body> {
 /// Lets a bot play seat 0 against a seat that does nothing.
 fn play_alone(arena: &mut Arena, ticks: u32) {
     let mut bot = Bot::new(Seat(0), &[1; 32]);
-    for _ in 0..ticks {
-        let (mut bodies, mut view) = (Vec::new(), Vec::new());
-        arena.view(&mut bodies);
-        bodies.iter().for_each(|body| body.encode(&mut view));
-        arena.step(&[bot.play(&view), Command::NEUTRAL], &[Presence::Present; 2]);
-    }
+    (0..ticks).for_each(|_| play(arena, &mut bot));
+}
+
+fn play(arena: &mut Arena, bot: &mut Bot) {
+    let (mut bodies, mut view) = (Vec::new(), Vec::new());
+    arena.view(&mut bodies);
+    bodies.iter().for_each(|body| body.encode(&mut view));
+    arena.step(&[bot.play(&view), Command::NEUTRAL], &[Presence::Present; 2]);
 }
 
 #[test]
@@ -44,6 +46,21 @@ fn who_leaves_while_ahead_does_not_win() {
     arena.step(&[Command::NEUTRAL; 2], &[Presence::Left, Presence::Present]);
     assert!(arena.result().unwrap().ends_with(r#""winners":[1]}"#));
     assert_eq!(bodies(&arena, Kind::Player).len(), 1);
+}
+
+#[test]
+fn every_point_is_in_one_event_of_its_own() {
+    let mut arena = arena(1, 2, 1800);
+    let mut events = Vec::new();
+    let mut bot = Bot::new(Seat(0), &[1; 32]);
+    for _ in 0..1800 {
+        play(&mut arena, &mut bot);
+        events.extend(bodies(&arena, Kind::Score));
+    }
+    let points = events.iter().filter(|event| event.seat == Some(Seat(0))).map(|event| event.value);
+    assert_eq!(points.sum::<i32>(), bodies(&arena, Kind::Goal)[0].value);
+    let ids: std::collections::HashSet<_> = events.iter().map(|event| event.id).collect();
+    assert!(ids.len() == events.len() && ids.len() > 1);
 }
 
 #[test]
@@ -80,7 +97,7 @@ fn a_wrong_setup_is_refused_in_words() {
         Arena::init(&Setup { seed: [0; 32], seats, tick_micros: 16_667, options }).err()
     };
     assert!(refusal(9, r#"{"ticks":1}"#).unwrap().contains("2 to 8 players"));
-    for options in ["", r#"{"ticks":0}"#, r#"{"ticks":1,"balls":2}"#] {
+    for options in ["", r#"{"ticks":0}"#, r#"{"ticks":1,"balls":0}"#, r#"{"ticks":1,"bats":2}"#] {
         assert!(refusal(2, options).unwrap().contains("options are"));
     }
 }

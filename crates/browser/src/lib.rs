@@ -3,66 +3,93 @@
 //! The game is a module of its own, so its exports come back in through `ModuleExports`.
 
 mod exports;
+mod json;
 
-use tickseal_netcode::{MatchTime, Outcome, Settings};
+use std::time::Duration;
+
+use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via};
 use tickseal_sim::abi::Host;
 use tickseal_sim::replay::SecretKey;
-use tickseal_sim::{Command, Seat};
+use tickseal_sim::{Command, Engine, Seat};
 use wasm_bindgen::prelude::*;
 
 use crate::exports::ModuleExports;
 
-/// One peer's part in a match. Times are milliseconds since the match's start.
+/// One player's part in a match. Times are milliseconds since the match's start. A way is the seat
+/// at the other end of a link, or nothing for the socket to the server.
 #[wasm_bindgen]
-pub struct Session(tickseal_netcode::Session);
+pub struct Session(Box<dyn Client>);
 
 #[wasm_bindgen]
 extern "C" {
     /// Where packets go.
-    #[wasm_bindgen(typescript_type = "{ send(seat: number, bytes: Uint8Array): void }")]
+    #[wasm_bindgen(typescript_type = "{ send(way: number | undefined, bytes: Uint8Array): void }")]
     pub type Outlet;
 
     /// `bytes` is a view of this module's memory, good only during the call.
     #[wasm_bindgen(method)]
-    fn send(this: &Outlet, seat: u8, bytes: &[u8]);
+    fn send(this: &Outlet, way: Option<u8>, bytes: &[u8]);
 }
 
 #[wasm_bindgen]
 impl Session {
-    /// Takes the seat whose key comes from `seed`. `header` is the signed header's JSON.
+    /// Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
     #[wasm_bindgen(constructor)]
     pub fn new(
         header: &str,
         seed: &[u8],
-        game: ModuleExports,
-        input_delay: u8,
-        history: Option<u16>,
+        game: Option<ModuleExports>,
+        settings: &str,
     ) -> Result<Self, JsError> {
         let key = SecretKey::from_seed(seed.try_into()?);
-        let settings = Settings { input_delay, history };
-        let header = serde_json::from_str(header)?;
-        Ok(Self(tickseal_netcode::Session::new(header, key, Box::new(Host(game)), settings)?))
+        let given: json::Settings = serde_json::from_str(settings)?;
+        let duration = |milliseconds: u16| Duration::from_millis(milliseconds.into());
+        let settings = Settings {
+            input_delay: given.input_delay.unwrap_or(0),
+            history: given.history,
+            draw_delay: given.draw_delay_ms.map(duration),
+            snapshot_interval: given.snapshot_ms.map(duration),
+            resumed_at: given.resumed_at.map(|at| time(at as f64)),
+        };
+        let engine = game.map(|game| Box::new(Host(game)) as Box<dyn Engine>);
+        Ok(Self(tickseal_netcode::join(serde_json::from_str(header)?, key, engine, settings)?))
     }
 
-    /// Takes a packet from a seat. One that is refused changes nothing.
-    pub fn receive(&mut self, from: u8, bytes: &[u8], now: f64) {
-        self.0.receive(Seat(from), bytes, time(now)).ok();
+    /// Takes a packet. One that is refused changes nothing.
+    pub fn receive(&mut self, way: Option<u8>, bytes: &[u8], now: f64) {
+        let via = way.map_or(Via::Socket, |seat| Via::Link(Seat(seat)));
+        self.0.receive(via, bytes, time(now)).ok();
     }
 
-    /// Brings the match up to `now`, and sends what is due.
-    pub fn update(&mut self, now: f64, command: &[u8], outlet: &Outlet) -> Result<(), JsError> {
+    /// Brings the match up to `now`, and sends what is due. Without a command the player is away.
+    /// Returns a JSON list of what the game should know, if there is anything.
+    pub fn update(
+        &mut self,
+        now: f64,
+        command: Option<Vec<u8>>,
+        is_hidden: bool,
+        outlet: &Outlet,
+    ) -> Result<Option<String>, JsError> {
         let too_long =
             || JsError::new(&format!("a command has at most {} bytes", Command::MAX_LEN));
-        self.0.update(time(now), Command::new(command).ok_or_else(too_long)?);
-        for (seat, bytes) in self.0.transmit(time(now)) {
-            outlet.send(seat.0, &bytes);
+        let command = command.map(|bytes| Command::new(&bytes).ok_or_else(too_long)).transpose()?;
+        self.0.set_hidden(is_hidden);
+        let notices = self.0.update(time(now), command);
+        for (via, bytes) in self.0.transmit(time(now)) {
+            outlet.send(if let Via::Link(seat) = via { Some(seat.0) } else { None }, &bytes);
         }
-        Ok(())
+        Ok((!notices.is_empty()).then(|| json::notices(notices)))
+    }
+
+    /// Whether the next update should follow at once.
+    #[wasm_bindgen(js_name = isBehind)]
+    pub fn is_behind(&self) -> bool {
+        self.0.is_behind()
     }
 
     /// Starts to leave.
-    pub fn leave(&mut self) {
-        self.0.leave();
+    pub fn leave(&mut self, now: f64) {
+        self.0.leave(time(now));
     }
 
     /// The bodies to draw at `now`.
@@ -81,15 +108,9 @@ impl Session {
         self.0.presence().into_iter().map(|presence| presence as u8).collect()
     }
 
-    /// The newest tick, the newest confirmed tick, the rollbacks, and the deepest of them.
-    pub fn statistics(&self) -> Vec<u32> {
-        let statistics = self.0.statistics();
-        vec![
-            statistics.tick,
-            statistics.confirmed,
-            statistics.rollbacks,
-            statistics.deepest_rollback,
-        ]
+    /// How the match is going, as JSON.
+    pub fn statistics(&self, now: f64) -> String {
+        json::statistics(self.0.statistics(time(now)))
     }
 
     /// The game's result, once its last tick is sealed.
@@ -97,12 +118,13 @@ impl Session {
         self.0.result().map(|(result, _)| result.to_owned())
     }
 
-    /// How the match ended for this peer, once it has.
+    /// How the match ended for this player, once it has.
     pub fn outcome(&self) -> Option<String> {
         let name = match self.0.outcome()? {
             Outcome::Closed => "closed",
             Outcome::Left => "left",
             Outcome::Dropped => "dropped",
+            Outcome::Over => "over",
             Outcome::SealerLost => "sealer-lost",
             Outcome::Forged => "forged",
             Outcome::GameFailed(_) => "game-failed",
@@ -116,8 +138,8 @@ impl Session {
         Some(fault.to_string())
     }
 
-    /// The replay, as far as this peer has it.
-    pub fn replay(&self) -> String {
+    /// The replay, as far as this player has it.
+    pub fn replay(&self) -> Option<String> {
         self.0.replay()
     }
 }

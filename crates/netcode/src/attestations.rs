@@ -1,39 +1,66 @@
 //! The checkpoints that will be in the replay.
 
+use std::time::Duration;
+
 use tickseal_sim::abi::MAX_RESULT_BYTES;
-use tickseal_sim::replay::{Checkpoint, Header, Line, Seal, Signed, Writer};
+use tickseal_sim::replay::{Checkpoint, Header, Signed};
 use tickseal_sim::{Seat, Tick};
 
-use crate::Refusal;
+use crate::limits::{MAX_BATCH, MAX_BATCH_BYTES};
 use crate::log::Log;
+use crate::{MatchTime, Refusal};
 
-#[derive(Clone, Copy, Default)]
-struct Signer {
-    last_tick: Tick,
-    signed_off: bool,
+/// About what a checkpoint takes on the wire, without its result.
+const CHECKPOINT_BYTES: usize = 120;
+
+/// Each signer's checkpoints, the server's first. A seat skips none, so a count says which of them
+/// somebody has. It admits only what the verifier does, so that no seat can make an honest replay
+/// look tampered with.
+pub(crate) struct Attestations(Vec<Vec<Signed<Checkpoint>>>);
+
+/// Which checkpoints are on their way to one peer.
+#[derive(Default)]
+pub(crate) struct Offered {
+    counts: Vec<u32>,
+    resend_at: MatchTime,
 }
 
-/// Checkpoints in the order in which the sealer took them. It admits only what the verifier does,
-/// so that no seat can make an honest replay look tampered with.
-pub(crate) struct Attestations {
-    checkpoints: Vec<Signed<Checkpoint>>,
-    signers: Vec<Signer>,
+/// The place of a seat, or of the server, among the signers.
+pub(crate) fn place(signer: Option<Seat>) -> usize {
+    signer.map_or(0, |seat| seat.index() + 1)
 }
 
 impl Attestations {
     pub(crate) fn new(seats: usize) -> Self {
-        Self { checkpoints: Vec::new(), signers: vec![Signer::default(); seats] }
+        Self(vec![Vec::new(); seats + 1])
     }
 
-    pub(crate) fn all(&self) -> &[Signed<Checkpoint>] {
-        &self.checkpoints
+    pub(crate) fn by_signer(&self) -> &[Vec<Signed<Checkpoint>>] {
+        &self.0
     }
 
-    /// Whether `seat` has signed its ending or its departure.
-    pub(crate) fn has_signed_off(&self, seat: Seat) -> bool {
-        self.signers[seat.index()].signed_off
+    pub(crate) fn counts(&self) -> Vec<u32> {
+        self.0.iter().map(|signed| signed.len() as u32).collect()
     }
 
+    pub(crate) fn last(&self, signer: Option<Seat>) -> Option<&Checkpoint> {
+        self.0.get(place(signer))?.last().map(|signed| &signed.body)
+    }
+
+    pub(crate) fn ending(&self, signer: Option<Seat>) -> Option<&Checkpoint> {
+        self.last(signer).filter(|last| last.result.is_some())
+    }
+
+    /// Whether `signer` has signed its ending or its departure.
+    pub(crate) fn has_signed_off(&self, signer: Option<Seat>, log: &Log) -> bool {
+        let is_last = |last: &Checkpoint| {
+            last.result.is_some() || signer.is_some_and(|seat| log.has_left(seat, last.tick))
+        };
+        self.last(signer).is_some_and(is_last)
+    }
+
+    /// Takes a checkpoint if it is its signer's next on this chain. Any other is no fault: it may
+    /// be known already, follow one that was lost, or be for seals that were dropped.
     pub(crate) fn admit(
         &mut self,
         signed: Signed<Checkpoint>,
@@ -41,36 +68,60 @@ impl Attestations {
         log: &Log,
     ) -> Result<(), Refusal> {
         let Checkpoint { chain, ref result, seat, term, tick, .. } = signed.body;
-        let signer = self.signers.get_mut(seat.index()).ok_or(Refusal::BadCheckpoint)?;
-        let is_due = match result {
-            Some(result) => result.len() <= MAX_RESULT_BYTES,
-            None => header.rules.is_checkpoint(tick),
-        };
-        let is_in_turn = term == 0 && tick > signer.last_tick && !signer.signed_off;
-        let is_on_chain = log.chain(tick) == Some(chain);
-        if !(is_due && is_in_turn && is_on_chain && header.seat_signed(seat, &signed)) {
+        let last = self.last(seat).map_or(0, |last| last.tick);
+        let next = last + header.rules.checkpoint_interval();
+        // The referee signs the ending alone.
+        let is_next = tick == next || result.is_some() && (tick < next || seat.is_none());
+        let is_in_turn = is_next && tick > last && !self.has_signed_off(seat, log);
+        if !is_in_turn || log.chain(tick) != Some(chain) {
+            return Ok(());
+        }
+        let is_too_long = result.as_ref().is_some_and(|result| result.len() > MAX_RESULT_BYTES);
+        if is_too_long || term != log.term_of(tick) || !header.was_signed(seat, &signed) {
             return Err(Refusal::BadCheckpoint);
         }
-        *signer =
-            Signer { last_tick: tick, signed_off: result.is_some() || log.has_left(seat, tick) };
-        self.checkpoints.push(signed);
+        self.push(signed);
         Ok(())
     }
 
-    /// The replay through `last`, without its close.
-    pub(crate) fn write(&self, header: &Signed<Header>, log: &Log, last: Tick) -> Writer {
-        let mut checkpoints: Vec<_> = self.checkpoints.iter().collect();
-        checkpoints.sort_unstable_by_key(|signed| (signed.body.tick, signed.body.seat));
-        let mut checkpoints = checkpoints.into_iter().peekable();
+    /// Adds one that is known to hold.
+    pub(crate) fn push(&mut self, signed: Signed<Checkpoint>) {
+        self.0[place(signed.body.seat)].push(signed);
+    }
 
-        let mut writer = Writer::default();
-        writer.push(&Line::Header(Box::new(header.clone())));
-        for (tick, inputs) in (1..=last).map_while(|tick| Some((tick, log.inputs(tick)?))) {
-            writer.push(&Line::Seal(Seal { inputs: inputs.to_vec(), tick }));
-            while let Some(signed) = checkpoints.next_if(|signed| signed.body.tick == tick) {
-                writer.push(&Line::Checkpoint(signed.clone()));
+    pub(crate) fn drop_after(&mut self, tick: Tick) {
+        for list in &mut self.0 {
+            list.truncate(list.partition_point(|signed| signed.body.tick <= tick));
+        }
+    }
+
+    /// The checkpoints to send to a peer that has `counts`, and seals through `sealed`. Unlike
+    /// commands they are too large to repeat in every packet, so each goes once, and again if it
+    /// stays unacknowledged for `patience`.
+    pub(crate) fn offer(
+        &self,
+        (counts, sealed): (&[u32], Tick),
+        offered: &mut Offered,
+        patience: Duration,
+        now: MatchTime,
+    ) -> Vec<Signed<Checkpoint>> {
+        let is_taken = offered.counts.iter().zip(counts).all(|(offered, taken)| offered <= taken);
+        if is_taken || now >= offered.resend_at || offered.counts.len() != counts.len() {
+            *offered = Offered { counts: counts.to_vec(), resend_at: now + patience };
+        }
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        for ((list, count), &taken) in self.0.iter().zip(&mut offered.counts).zip(counts) {
+            *count = taken.max(*count);
+            let due = list.iter().skip(*count as usize);
+            for signed in due.take_while(|signed| signed.body.tick <= sealed) {
+                bytes += CHECKPOINT_BYTES + signed.body.result.as_ref().map_or(0, String::len);
+                if batch.len() == MAX_BATCH || bytes > MAX_BATCH_BYTES && !batch.is_empty() {
+                    return batch;
+                }
+                batch.push(signed.clone());
+                *count += 1;
             }
         }
-        writer
+        batch
     }
 }

@@ -1,22 +1,38 @@
-//! Plays a match among peers: seals ticks, predicts those not yet sealed, rolls back, and signs.
+//! Plays a match: seals ticks, predicts those not yet sealed, rolls back, and signs.
 //!
-//! It has no socket, clock or system randomness. A [`Session`] is told the match time and the bytes
-//! that arrived, and hands back bytes to send. [`simulation`] runs whole matches in virtual time.
+//! It has no socket, clock or system randomness. Each player's [`Client`] and the [`Server`] are
+//! told the match time and the bytes that arrived, and hand back bytes to send. [`simulation`] runs
+//! whole matches in virtual time.
 
 mod attestations;
+mod authority;
+mod budget;
+mod client;
+mod commands;
+mod events;
+mod ledger;
 mod limits;
 mod link;
 mod log;
 mod pending;
+mod picture;
 mod refusal;
 mod sealer;
+mod server;
 mod session;
 pub mod simulation;
 mod time;
 mod timeline;
+mod viewer;
+mod window;
 mod wire;
 
+pub use client::{
+    Client, LinkStatistics, Notice, Outcome, Settings, StartError, Statistics, Via, join,
+};
+pub use events::EventStatus;
+pub use limits::MAX_FRAME_BYTES;
+pub use picture::Picture;
 pub use refusal::Refusal;
-pub use session::{Outcome, Session, Settings, StartError, Statistics};
+pub use server::{LoadGame, Server};
 pub use time::MatchTime;
-pub use timeline::Picture;

@@ -4,43 +4,132 @@ use std::time::Duration;
 
 use tickseal_sim::Tick;
 
-/// The longest packet. Every browser's data channel takes this much.
+const fn ms(milliseconds: u64) -> Duration {
+    Duration::from_millis(milliseconds)
+}
+
+// Sizes.
+
+/// The longest packet, but for a snapshot. Every browser's data channel takes this much.
 pub(crate) const MAX_PACKET_BYTES: usize = 16_000;
-/// The most ticks of commands or of seals in one packet.
-pub(crate) const MAX_WINDOW_TICKS: Tick = 256;
-/// The most checkpoints in one packet.
-pub(crate) const MAX_PACKET_CHECKPOINTS: usize = 16;
-/// The most bytes that those take, unless there is only one.
-pub(crate) const MAX_PACKET_CHECKPOINT_BYTES: usize = 4_000;
+/// The longest frame that a client sends to the server: an address and a packet.
+pub const MAX_FRAME_BYTES: usize = 1 + MAX_PACKET_BYTES;
+/// The most parts in one packet.
+pub(crate) const MAX_PARTS: usize = 8;
+/// The most ticks of commands in one packet.
+pub(crate) const MAX_COMMAND_TICKS: Tick = 256;
+/// The most ticks of seals in one packet.
+pub(crate) const MAX_SEAL_TICKS: Tick = 1024;
+/// The most bytes that either take in a packet.
+pub(crate) const MAX_WINDOW_BYTES: usize = 7_000;
+/// The most checkpoints, or terms, in one packet.
+pub(crate) const MAX_BATCH: usize = 16;
+/// The most bytes that those checkpoints take, unless there is only one.
+pub(crate) const MAX_BATCH_BYTES: usize = 4_000;
+/// The most terms in a match.
+pub(crate) const MAX_TERMS: usize = 10_000;
 /// The most ticks that one update plays, so that catching up leaves the page alive.
-pub(crate) const MAX_STEPS_PER_UPDATE: u32 = 600;
-/// The most saved states.
-pub(crate) const MAX_HISTORY: u16 = 2048;
+pub(crate) const MAX_STEPS_PER_UPDATE: u32 = 240;
+/// The most states that are saved for rollback.
+pub(crate) const MAX_HISTORY: u16 = 2000;
+/// Besides, this many are saved [`ANCHOR_INTERVAL`] apart, for when a new term drops seals.
+pub(crate) const ANCHORS: u16 = 16;
+pub(crate) const ANCHOR_INTERVAL: Duration = ms(2000);
+
+// Floods.
+
+/// What one sender's packets may cost in a second. A packet costs 1.
+pub(crate) const PACKET_BUDGET: u32 = 300;
+/// What one costs besides that is refused for a signature or a seal, which are slow to check.
+pub(crate) const FORGERY_COST: u32 = 30;
+/// What the server forwards for one seat in a second, in blocks of [`FORWARDED_BLOCK_BYTES`].
+pub(crate) const FORWARDING_BUDGET: u32 = 1000;
+pub(crate) const FORWARDED_BLOCK_BYTES: usize = 256;
+
+// Playing.
 
 /// How far ahead of its time a command may come: input delay, and the error of two clocks.
-pub(crate) const MAX_LEAD: Duration = Duration::from_secs(2);
-/// The default history covers the deadline and this much for seals to travel.
-pub(crate) const HISTORY_MARGIN: Duration = Duration::from_millis(1500);
+pub(crate) const MAX_LEAD: Duration = ms(2000);
+/// How far the clock of a reloaded page may be behind that of the page before it.
+pub(crate) const RELOAD_MARGIN: Duration = ms(300);
+/// The default history covers the deadline and this much, which is enough to replace the sealer.
+pub(crate) const HISTORY_MARGIN: Duration = ms(2000);
+/// The longest delay at which a game may be drawn.
+pub(crate) const MAX_DRAW_DELAY: Duration = ms(2000);
+/// An event that a rollback undid is cancelled once it has not come again for this long.
+pub(crate) const EVENT_GRACE: Duration = ms(200);
 
-/// A packet goes out with every tick, and at least this often.
-pub(crate) const SEND_INTERVAL: Duration = Duration::from_millis(50);
-/// Checkpoints go out again when they stay unacknowledged for this long.
-pub(crate) const RESEND_INTERVAL: Duration = Duration::from_millis(300);
-/// A peer that is silent for this long gets a packet only every [`RESEND_INTERVAL`].
-pub(crate) const QUIET_AFTER: Duration = Duration::from_secs(1);
+// Sending.
+
+/// A packet goes to a seat with every change of command, and at least this often.
+pub(crate) const SEND_INTERVAL: Duration = ms(30);
+/// The same for the socket to the server, which loses nothing.
+pub(crate) const SOCKET_INTERVAL: Duration = ms(45);
+/// The server seals and sends this often, unless it plays the game.
+pub(crate) const SERVER_BEAT: Duration = ms(50);
+/// A packet goes to the server this often in `mesh`, while the server has nothing to decide.
+pub(crate) const HEARTBEAT_INTERVAL: Duration = ms(500);
+/// Checkpoints go out again when they stay unacknowledged for this long, and a round trip.
+pub(crate) const RESEND_INTERVAL: Duration = ms(300);
+/// Who is silent for this long gets a packet only every [`RESEND_INTERVAL`].
+pub(crate) const QUIET_AFTER: Duration = ms(1000);
+/// Packets also go through the server once a link has been silent for this long.
+pub(crate) const DETOUR_AFTER: Duration = ms(200);
+/// No round trip is taken to be longer, whatever the other end echoes.
+pub(crate) const MAX_ROUND_TRIP: Duration = ms(2000);
+
+// Absence.
 
 /// A longer gap between two updates means that this peer itself was frozen.
-pub(crate) const FROZEN_AFTER: Duration = Duration::from_secs(2);
+pub(crate) const FROZEN_AFTER: Duration = ms(1500);
 /// After that it listens for this long before it takes anybody for silent.
-pub(crate) const WAKING_TIME: Duration = Duration::from_secs(1);
-
+pub(crate) const WAKING_TIME: Duration = ms(1000);
 /// A seat whose commands are missing for this long is away.
-pub(crate) const AWAY_AFTER: Duration = Duration::from_secs(1);
-/// A seat whose commands are missing for this long has left.
-pub(crate) const LEFT_AFTER: Duration = Duration::from_secs(30);
-/// A peer gives the match up when the sealer makes no progress for this long.
-pub(crate) const SEALER_LOST_AFTER: Duration = Duration::from_secs(30);
+pub(crate) const AWAY_AFTER: Duration = ms(1000);
+/// A seat that has given no command for this long has left.
+pub(crate) const LEFT_AFTER: Duration = ms(60_000);
+/// A sealer that is new, or has woken up, gives every seat at least this long.
+pub(crate) const LEFT_GRACE: Duration = ms(5000);
+
+// Changing the sealer.
+
+/// The sealer signs its chain's head this often, so that others can pass that chain on.
+pub(crate) const HEAD_INTERVAL: Duration = ms(250);
+/// A seat asks the server for a term when it has not heard the sealer for this long.
+pub(crate) const ASK_AFTER: Duration = ms(600);
+/// The server waits this long for the sealer's answer, and two round trips.
+pub(crate) const ANSWER_WITHIN: Duration = ms(500);
+/// A new sealer waits at most this long, and a round trip, to hear which chain a seat has.
+pub(crate) const GATHER_WITHIN: Duration = ms(1000);
+/// It has this long to fetch a longer one, besides the time for its round trips.
+pub(crate) const FETCH_WITHIN: Duration = ms(2000);
+
+// Ending.
+
 /// After the last tick, the sealer stops waiting for the ending of a seat that is silent this long.
-pub(crate) const SILENT_AFTER: Duration = Duration::from_secs(5);
+pub(crate) const SILENT_AFTER: Duration = ms(10_000);
 /// It waits for no seat longer than this.
-pub(crate) const CLOSE_AFTER: Duration = Duration::from_secs(15);
+pub(crate) const CLOSE_AFTER: Duration = ms(20_000);
+/// Unless the server is silent too. Then it may be the sealer that is cut off, and replaced.
+pub(crate) const CLOSE_ALONE_AFTER: Duration = ms(40_000);
+/// The server waits this long for all seats' endings, before it plays the log itself.
+pub(crate) const AGREE_WITHIN: Duration = ms(2000);
+/// A seat that wants to leave waits this long for its departure to be taken.
+pub(crate) const LEAVE_WITHIN: Duration = ms(5000);
+/// A client gives the match up when it has stood still for this long.
+pub(crate) const GIVE_UP_AFTER: Duration = ms(300_000);
+
+// Hosted matches.
+
+pub(crate) const SNAPSHOT_INTERVAL: Duration = ms(50);
+pub(crate) const SNAPSHOT_DELAY: Duration = ms(150);
+/// A client that has not taken the snapshots of this long, and a round trip, skips some.
+pub(crate) const MAX_SNAPSHOT_BACKLOG: Duration = ms(500);
+/// When snapshots are late, bodies keep moving for this long.
+pub(crate) const MAX_EXTRAPOLATION: Duration = ms(100);
+/// A client that is this far behind misses events.
+pub(crate) const EVENTS_KEPT_FOR: Duration = ms(5000);
+/// The most changes of command that wait for their tick. More would only add lag.
+pub(crate) const MAX_QUEUED_COMMANDS: usize = 4;
+/// The most snapshots that a client holds.
+pub(crate) const MAX_SNAPSHOTS: usize = 256;

@@ -1,88 +1,161 @@
-//! What one other peer has, and when to send it more.
+//! What another seat or the server has, how well it is heard, and when to send it more.
 
-use tickseal_sim::Tick;
-use tickseal_sim::replay::{Checkpoint, Signed};
+use std::time::Duration;
 
-use crate::MatchTime;
+use tickseal_sim::Seat;
+use tickseal_sim::replay::MatchId;
+
+use crate::attestations::Offered;
+use crate::budget::Budget;
 use crate::limits::{
-    MAX_PACKET_CHECKPOINT_BYTES, MAX_PACKET_CHECKPOINTS, QUIET_AFTER, RESEND_INTERVAL,
-    SEND_INTERVAL,
+    DETOUR_AFTER, FORGERY_COST, MAX_ROUND_TRIP, PACKET_BUDGET, QUIET_AFTER, RESEND_INTERVAL,
 };
-use crate::wire::Packet;
+use crate::wire::{Flag, Packet, Part, Pulse, Status};
+use crate::{LinkStatistics, MatchTime, Refusal, Via};
 
-/// About what a checkpoint takes on the wire, without its result.
-const CHECKPOINT_BYTES: usize = 120;
-
-#[derive(Default)]
 pub(crate) struct Link {
-    /// The last tick whose seal the peer has.
-    pub(crate) sealed: Tick,
-    /// How many of our checkpoints the peer has taken.
-    pub(crate) acknowledged: usize,
-    /// How many of the peer's checkpoints we have taken.
-    pub(crate) taken: u32,
-    pub(crate) has_close: bool,
-    /// Starts at the match's start, so that nobody counts as silent during the countdown.
+    tag: [u8; 4],
+    own_birth: i64,
+    /// From the newest packet.
+    pub(crate) status: Status,
+    pub(crate) birth: i64,
     pub(crate) last_heard: MatchTime,
+    last_heard_directly: MatchTime,
     /// Whether a packet has come since we sent our last.
     pub(crate) owes_answer: bool,
-    /// When we last sent, and the newest of our commands then.
-    last_sent: Option<(MatchTime, Tick)>,
-    /// How many of our checkpoints are on their way or taken.
-    offered: usize,
-    resend_at: MatchTime,
+    pub(crate) round_trip: Duration,
+    pub(crate) offered: Offered,
+    /// The newest packet's number, and a bit for it and each one before that has not come.
+    newest: (u32, u128),
+    /// The newest packet's `sent_ms`, less our own time when it came.
+    echo: Option<u16>,
+    budget: Budget,
+    sent: u32,
+    last_sent: MatchTime,
 }
 
 impl Link {
-    /// Notes what a packet says of its sender.
-    pub(crate) fn hear(&mut self, packet: &Packet, now: MatchTime) {
-        self.sealed = self.sealed.max(packet.sealed);
-        self.acknowledged = self.acknowledged.max(packet.checkpoints_taken as usize);
-        self.has_close |= packet.has_close;
-        self.last_heard = self.last_heard.max(now);
-        self.owes_answer = true;
-    }
-
-    /// Whether it is time for a packet, given the newest of our commands. If so, counts it as sent.
-    pub(crate) fn take_turn(&mut self, commanded: Tick, now: MatchTime) -> bool {
-        let is_due = self.last_sent.is_none_or(|(at, tick)| {
-            if now > self.last_heard + QUIET_AFTER {
-                now >= at + RESEND_INTERVAL
-            } else {
-                now >= at + SEND_INTERVAL || commanded > tick
-            }
-        });
-        if is_due {
-            self.last_sent = Some((now, commanded));
-            self.owes_answer = false;
+    /// `born_at` is when this end started.
+    pub(crate) fn new(match_id: MatchId, born_at: MatchTime) -> Self {
+        Self {
+            tag: match_id.0.as_chunks().0[0],
+            own_birth: born_at.milliseconds(),
+            status: Status::default(),
+            birth: i64::MIN,
+            last_heard: MatchTime::NEVER,
+            last_heard_directly: MatchTime::NEVER,
+            owes_answer: false,
+            round_trip: Duration::ZERO,
+            offered: Offered::default(),
+            newest: (0, 0),
+            echo: None,
+            budget: Budget::per_second(PACKET_BUDGET),
+            sent: 0,
+            last_sent: MatchTime::NEVER,
         }
-        is_due
     }
 
-    /// The checkpoints to send now, and the place of the first. Unlike commands they are too large
-    /// to repeat in every packet, so each goes once, and again if it stays unacknowledged.
-    pub(crate) fn offer(
+    pub(crate) fn own_birth(&self) -> i64 {
+        self.own_birth
+    }
+
+    /// Counts a packet against the budget, before any work is spent on it.
+    pub(crate) fn admit(&mut self, now: MatchTime) -> Result<(), Refusal> {
+        self.budget.spend(1, now)
+    }
+
+    /// Makes the sender pay for a refusal that was slow to find.
+    pub(crate) fn charge(&mut self, refusal: Refusal, now: MatchTime) -> Refusal {
+        if refusal.is_forgery() {
+            self.budget.spend(FORGERY_COST, now).ok();
+        }
+        refusal
+    }
+
+    /// Notes what a packet says of its sender, and returns its parts. A packet that has been
+    /// overtaken has none: the newer one repeats what is still lacking.
+    pub(crate) fn hear(
         &mut self,
-        all: &[Signed<Checkpoint>],
+        packet: Packet,
+        is_direct: bool,
         now: MatchTime,
-    ) -> (u32, Vec<Signed<Checkpoint>>) {
-        if self.offered <= self.acknowledged || now >= self.resend_at {
-            self.offered = self.acknowledged;
-            self.resend_at = now + RESEND_INTERVAL;
+    ) -> Result<Option<Vec<Part>>, Refusal> {
+        let Packet { pulse, status, parts } = packet;
+        if pulse.tag != self.tag {
+            return Err(Refusal::OtherMatch);
         }
-        let first = self.offered;
-        let mut bytes = 0;
-        let batch: Vec<_> = (all.iter().skip(first).take(MAX_PACKET_CHECKPOINTS))
-            .take_while(|signed| {
-                let is_first = bytes == 0;
-                bytes += CHECKPOINT_BYTES + signed.body.result.as_ref().map_or(0, String::len);
-                // The peer can check a checkpoint only against a chain that it has.
-                signed.body.tick <= self.sealed
-                    && (is_first || bytes <= MAX_PACKET_CHECKPOINT_BYTES)
-            })
-            .cloned()
-            .collect();
-        self.offered += batch.len();
-        (first as u32, batch)
+        if is_direct {
+            self.last_heard_directly = now;
+        }
+        if pulse.birth > self.birth || !self.was_heard(QUIET_AFTER, now) {
+            (self.birth, self.newest) = (pulse.birth, (pulse.sequence.saturating_sub(1), 0));
+        }
+        let (newest, lost) = &mut self.newest;
+        if pulse.birth != self.birth {
+            return Ok(None);
+        }
+        if let Some(age) = newest.checked_sub(pulse.sequence) {
+            *lost &= !1u128.unbounded_shl(age);
+            return Ok(None);
+        }
+        // Ones move in for the packets in between, and a zero for this one.
+        *lost = !(!*lost).unbounded_shl(pulse.sequence - *newest) & !1;
+        *newest = pulse.sequence;
+
+        let now_ms = now.milliseconds() as u16;
+        self.echo = Some(u16::from_le_bytes(pulse.sent_ms).wrapping_sub(now_ms));
+        if let Some(echo) = pulse.echo_ms {
+            let sample = (now_ms.wrapping_sub(u16::from_le_bytes(echo)) as i16).max(0);
+            let sample = Duration::from_millis(sample as u64).min(MAX_ROUND_TRIP);
+            let weight = if self.round_trip.is_zero() { 1 } else { 8 };
+            self.round_trip = (self.round_trip * (weight - 1) + sample) / weight;
+        }
+        (self.status, self.last_heard, self.owes_answer) = (status, now, true);
+        Ok(Some(parts))
+    }
+
+    pub(crate) fn was_heard(&self, within: Duration, now: MatchTime) -> bool {
+        now < self.last_heard + within
+    }
+
+    pub(crate) fn hears_directly(&self, now: MatchTime) -> bool {
+        now < self.last_heard_directly + DETOUR_AFTER
+    }
+
+    /// Whether the link fails in either direction.
+    pub(crate) fn needs_detour(&self, now: MatchTime) -> bool {
+        !(self.hears_directly(now) && self.status.has(Flag::HearsDirectly))
+    }
+
+    /// Whether it is time for a packet, when one should go every `interval`.
+    pub(crate) fn is_due(&self, interval: Duration, now: MatchTime) -> bool {
+        let least = if self.was_heard(QUIET_AFTER, now) { Duration::ZERO } else { RESEND_INTERVAL };
+        // A clock that was set back must not silence the link.
+        now >= self.last_sent + interval.max(least) || now < self.last_sent
+    }
+
+    /// The next packet.
+    pub(crate) fn send(&mut self, status: Status, parts: Vec<Part>, now: MatchTime) -> Packet {
+        (self.sent, self.last_sent, self.owes_answer) = (self.sent + 1, now, false);
+        let now_ms = now.milliseconds() as u16;
+        let echo = self.echo.filter(|_| self.was_heard(QUIET_AFTER, now));
+        let pulse = Pulse {
+            tag: self.tag,
+            birth: self.own_birth,
+            sequence: self.sent,
+            sent_ms: now_ms.to_le_bytes(),
+            echo_ms: echo.map(|echo| echo.wrapping_add(now_ms).to_le_bytes()),
+        };
+        Packet { pulse, status: status.with(Flag::HearsDirectly, self.hears_directly(now)), parts }
+    }
+
+    pub(crate) fn statistics(&self, peer: Option<Seat>, now: MatchTime) -> LinkStatistics {
+        let link = peer.filter(|_| self.hears_directly(now)).map(Via::Link);
+        LinkStatistics {
+            peer,
+            via: self.was_heard(2 * QUIET_AFTER, now).then(|| link.unwrap_or(Via::Socket)),
+            round_trip: self.round_trip,
+            loss: self.newest.1.count_ones() as f32 / u128::BITS as f32,
+        }
     }
 }

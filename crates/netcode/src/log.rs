@@ -1,22 +1,48 @@
-//! The seals of a match.
+//! The seals of a match, and the terms that made them.
 
-use tickseal_sim::replay::{Chain, Header, Input, MAX_TICKS, Seal};
-use tickseal_sim::{Seat, Tick};
+use serde::{Deserialize, Serialize};
+use tickseal_sim::replay::{Chain, Header, Input, MAX_TICKS, Seal, Signed, Term};
+use tickseal_sim::{Presence, Seat, Tick};
 
 use crate::Refusal;
+use crate::limits::{MAX_BATCH, MAX_SEAL_TICKS, MAX_TERMS};
+use crate::window::Window;
+use crate::wire::{Head, Part};
+
+/// Where a term starts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Opening {
+    pub(crate) term: Signed<Term>,
+    /// The tick before its first.
+    pub(crate) after: Tick,
+}
+
+/// How far a log goes. A term has one sealer, which never takes a seal back. So of two logs with
+/// the same last term, one is the start of the other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Cursor {
+    pub(crate) term: u32,
+    pub(crate) sealed: Tick,
+}
 
 /// Every seal so far, and the chain after each.
+#[derive(Clone)]
 pub(crate) struct Log {
     seats: usize,
     /// One row of `seats` entries a tick.
     inputs: Vec<Input>,
     /// By tick, from 0.
     chains: Vec<Chain>,
+    /// The terms after the first. A log that is catching up knows them before their seals.
+    openings: Vec<Opening>,
+    /// The lowest tick that the log was cut back to, until that is asked for.
+    cut: Option<Tick>,
 }
 
 impl Log {
     pub(crate) fn new(header: &Header) -> Self {
-        Self { seats: header.seats.len(), inputs: Vec::new(), chains: vec![Chain::start(header)] }
+        let (seats, chains) = (header.seats.len(), vec![Chain::start(header)]);
+        Self { seats, inputs: Vec::new(), chains, openings: Vec::new(), cut: None }
     }
 
     /// The last tick that is sealed.
@@ -24,8 +50,53 @@ impl Log {
         self.chains.len() as Tick - 1
     }
 
+    pub(crate) fn cursor(&self) -> Cursor {
+        Cursor { term: number(&self.openings), sealed: self.sealed() }
+    }
+
+    /// The cursor without the terms that the seals have not reached. The higher, the better a chain.
+    pub(crate) fn rank(&self) -> Cursor {
+        Cursor { term: self.term_of(self.sealed() + 1), sealed: self.sealed() }
+    }
+
+    /// The term that sealed `tick`.
+    pub(crate) fn term_of(&self, tick: Tick) -> u32 {
+        number(self.opened_before(tick))
+    }
+
+    pub(crate) fn openings(&self) -> &[Opening] {
+        &self.openings
+    }
+
+    /// The last term, unless the server seals.
+    pub(crate) fn term(&self, header: &Header) -> Option<Term> {
+        self.openings.last().map(|opening| opening.term.body).or(Term::first(header))
+    }
+
+    fn opened_before(&self, tick: Tick) -> &[Opening] {
+        &self.openings[..self.openings.partition_point(|opening| opening.after < tick)]
+    }
+
+    /// The terms up to and including `term`.
+    fn opened_through(&self, term: u32) -> &[Opening] {
+        &self.openings[..self.openings.partition_point(|opening| opening.term.body.number <= term)]
+    }
+
     pub(crate) fn chain(&self, tick: Tick) -> Option<Chain> {
         self.chains.get(tick as usize).copied()
+    }
+
+    pub(crate) fn head(&self) -> Head {
+        let Cursor { term, sealed } = self.cursor();
+        Head { chain: self.chains[sealed as usize], term, tick: sealed }
+    }
+
+    /// Whether the log goes through `head`.
+    pub(crate) fn holds(&self, head: &Head) -> bool {
+        self.chain(head.tick) == Some(head.chain)
+            && self.term_of(head.tick) <= head.term
+            && number(self.opened_through(head.term)) == head.term
+            && self.opened_through(head.term).last().is_none_or(|last| last.after <= head.tick)
     }
 
     /// The inputs of a sealed tick.
@@ -41,6 +112,13 @@ impl Log {
         self.input(tick, seat) == Some(Input::Left)
     }
 
+    /// Who is in each seat, by the newest seal.
+    pub(crate) fn presence(&self) -> Vec<Presence> {
+        let sealed = |seat| self.input(self.sealed(), seat);
+        let presence = |seat| sealed(seat).map_or(Presence::Present, Input::presence);
+        Seat::all(self.seats).map(presence).collect()
+    }
+
     pub(crate) fn append(&mut self, seal: &Seal) -> Result<(), Refusal> {
         let sealed = self.sealed();
         let returns =
@@ -52,8 +130,92 @@ impl Log {
         {
             return Err(Refusal::BadSeal);
         }
-        self.chains.push(self.chains[sealed as usize].extend(seal));
+        let opened = &self.opened_before(seal.tick)[self.opened_before(sealed).len()..];
+        let open = |chain: Chain, opening: &Opening| chain.open(&opening.term.body);
+        self.chains.push(opened.iter().fold(self.chains[sealed as usize], open).extend(seal));
         self.inputs.extend(&seal.inputs);
         Ok(())
     }
+
+    /// Adds a term, and drops the seals that it does not extend.
+    pub(crate) fn open(&mut self, opening: Opening, header: &Header) -> Result<(), Refusal> {
+        let is_in_order = self.openings.last().is_none_or(|last| last.after <= opening.after);
+        if !is_in_order
+            || self.openings.len() >= MAX_TERMS
+            || !self.term(header).is_some_and(|previous| opening.term.follows(previous, header))
+        {
+            return Err(Refusal::BadTerm);
+        }
+        self.drop_seals(opening.after);
+        self.openings.push(opening);
+        Ok(())
+    }
+
+    /// Drops the terms after `cursor`'s, their seals, and the seals after its tick.
+    pub(crate) fn cut_back(&mut self, cursor: Cursor) {
+        let kept = self.opened_through(cursor.term).len();
+        let first_dropped = self.openings.drain(kept..).next();
+        self.drop_seals(first_dropped.map_or(Tick::MAX, |first| first.after).min(cursor.sealed));
+    }
+
+    fn drop_seals(&mut self, after: Tick) {
+        if after < self.sealed() {
+            self.chains.truncate(after as usize + 1);
+            self.inputs.truncate(after as usize * self.seats);
+            self.cut = Some(self.cut.map_or(after, |cut| cut.min(after)));
+        }
+    }
+
+    /// The last tick that has stayed, if seals were dropped since the last call.
+    pub(crate) fn take_cut(&mut self) -> Option<Tick> {
+        self.cut.take()
+    }
+
+    /// What the log at `cursor` needs next to become this one: first the terms, then the seals.
+    pub(crate) fn supply(&self, cursor: Cursor) -> Option<Part> {
+        let Cursor { term, sealed } = self.cursor();
+        if cursor.term != term {
+            let shared = self.opened_through(cursor.term);
+            let openings = self.openings[shared.len()..].iter().take(MAX_BATCH).cloned().collect();
+            return Some(Part::Openings { base: number(shared), openings });
+        }
+        let through = sealed.min(cursor.sealed.saturating_add(MAX_SEAL_TICKS));
+        let input = |tick, seat| self.inputs[(tick as usize - 1) * self.seats + seat];
+        let window = Window::new(cursor.sealed, through, self.seats, input)?;
+        Some(Part::Seals { term, window })
+    }
+
+    /// Takes another log's terms after `base`. If this log lacks `base`, it only goes back, and its
+    /// next cursor asks for earlier ones.
+    pub(crate) fn adopt(
+        &mut self,
+        base: u32,
+        openings: Vec<Opening>,
+        header: &Header,
+    ) -> Result<(), Refusal> {
+        let shared = self.opened_through(base);
+        let (has_base, own) = (number(shared) == base, &self.openings[shared.len()..]);
+        let known = own.iter().zip(&openings).take_while(|(own, other)| own == other).count();
+        if known > 0 && known == openings.len() {
+            return Ok(());
+        }
+        let term = own[..known].last().map_or(base, |opening| opening.term.body.number);
+        self.cut_back(Cursor { term, sealed: Tick::MAX });
+        let mut new = openings.into_iter().skip(known).filter(|_| has_base);
+        new.try_for_each(|opening| self.open(opening, header))
+    }
+
+    /// The seals in a window that come next in this log.
+    pub(crate) fn news(&self, term: u32, window: &Window) -> Result<Vec<Seal>, Refusal> {
+        let (rows, Cursor { term: own_term, sealed }) =
+            (window.rows(self.seats, MAX_SEAL_TICKS)?, self.cursor());
+        let fits = term == own_term && rows.first().is_some_and(|row| row.0 <= sealed + 1);
+        let new = rows.into_iter().filter(|row| fits && row.0 > sealed);
+        Ok(new.map(|(tick, inputs)| Seal { inputs, tick }).collect())
+    }
+}
+
+/// The number of the last of these terms, or of the first term of all.
+fn number(openings: &[Opening]) -> u32 {
+    openings.last().map_or(0, |opening| opening.term.body.number)
 }

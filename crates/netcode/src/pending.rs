@@ -2,21 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use tickseal_sim::{Command, Seat, Tick};
+use tickseal_sim::replay::Input;
+use tickseal_sim::{Seat, Tick};
 
 use crate::Refusal;
 
 /// By seat and tick. Its users bound the ticks that they put in.
-#[derive(Default)]
-pub(crate) struct Pending(BTreeMap<(Tick, Seat), Command>);
+#[derive(Clone, Default)]
+pub(crate) struct Pending(BTreeMap<(Tick, Seat), Input>);
 
 impl Pending {
-    pub(crate) fn insert(&mut self, seat: Seat, tick: Tick, new: Command) -> Result<(), Refusal> {
+    pub(crate) fn insert(&mut self, seat: Seat, tick: Tick, new: Input) -> Result<(), Refusal> {
         let kept = *self.0.entry((tick, seat)).or_insert(new);
         if kept == new { Ok(()) } else { Err(Refusal::Conflict) }
     }
 
-    pub(crate) fn get(&self, seat: Seat, tick: Tick) -> Option<Command> {
+    pub(crate) fn get(&self, seat: Seat, tick: Tick) -> Option<Input> {
         self.0.get(&(tick, seat)).copied()
     }
 

@@ -18,13 +18,22 @@ pub enum Refusal {
     /// The seat has sent another command for the same tick. The first stands.
     #[error("the seat has sent another command for this tick")]
     Conflict,
-    /// Seals or a close came from a seat that does not seal.
-    #[error("only the sealer may send that")]
-    NotTheSealer,
+    /// The sender has sent too much of late.
+    #[error("too many packets")]
+    Flood,
+    /// A term was neither granted nor handed over.
+    #[error("the term does not hold")]
+    BadTerm,
     /// A seal breaks the rules of the chain, or came before its time.
     #[error("the seal does not extend the chain")]
     BadSeal,
-    /// A checkpoint is unsigned, out of turn, or for another chain.
+    /// A checkpoint is not signed by its seat, or breaks the format.
     #[error("the checkpoint does not hold")]
     BadCheckpoint,
+}
+
+impl Refusal {
+    pub(crate) fn is_forgery(self) -> bool {
+        matches!(self, Self::BadTerm | Self::BadSeal | Self::BadCheckpoint)
+    }
 }

@@ -1,9 +1,10 @@
 //! Decides which commands each tick has.
 
 use tickseal_sim::replay::{Input, Seal};
-use tickseal_sim::{Command, Seat, Tick};
+use tickseal_sim::{Seat, Tick};
 
-use crate::limits::{AWAY_AFTER, LEFT_AFTER, MAX_LEAD};
+use crate::limits::{AWAY_AFTER, LEFT_AFTER, LEFT_GRACE, MAX_LEAD};
+use crate::log::Log;
 use crate::pending::Pending;
 use crate::time::Schedule;
 use crate::{MatchTime, Refusal};
@@ -12,6 +13,8 @@ use crate::{MatchTime, Refusal};
 struct Attendance {
     /// The last sealed tick that the seat's command was in time for.
     last_seen: Tick,
+    /// The last tick that it gave a command for, however late.
+    last_alive: Tick,
     has_left: bool,
 }
 
@@ -29,13 +32,34 @@ impl Sealer {
         Self { schedule, sealed: 0, seats, pending: Pending::default() }
     }
 
-    /// Takes a seat's command, or says why it cannot count. One for a sealed tick is no fault,
+    /// Takes over after the last seal of `log`, with the commands that have come so far.
+    pub(crate) fn resume(schedule: Schedule, log: &Log, pending: Pending, now: MatchTime) -> Self {
+        let sealed = log.sealed();
+        let long_ago = sealed.saturating_sub(schedule.ticks_in(LEFT_AFTER));
+        let attendance = |seat| {
+            let played = |&tick: &Tick| matches!(log.input(tick, seat), Some(Input::Command(_)));
+            let last_seen = (long_ago..=sealed).rfind(played).unwrap_or(long_ago);
+            Attendance { last_seen, last_alive: last_seen, has_left: log.has_left(seat, sealed) }
+        };
+        let seats = Seat::all(log.presence().len()).map(attendance).collect();
+        let mut sealer = Self { schedule, sealed, seats, pending };
+        sealer.wake(now);
+        sealer
+    }
+
+    /// Gives every seat time to be heard, since this sealer has not been listening.
+    pub(crate) fn wake(&mut self, now: MatchTime) {
+        let excused = self.schedule.tick_at(now + LEFT_GRACE - LEFT_AFTER);
+        self.seats.iter_mut().for_each(|seat| seat.last_alive = seat.last_alive.max(excused));
+    }
+
+    /// Takes a seat's command or its word that it is away, or says why it cannot count. One for a sealed tick is no fault,
     /// since peers repeat their commands.
     pub(crate) fn submit(
         &mut self,
         seat: Seat,
         tick: Tick,
-        command: Command,
+        input: Input,
         now: MatchTime,
     ) -> Result<(), Refusal> {
         let attendance = self.seats.get_mut(seat.index()).ok_or(Refusal::NoSuchSeat)?;
@@ -43,12 +67,16 @@ impl Sealer {
         if time > now + MAX_LEAD {
             return Err(Refusal::TooEarly);
         }
+        let is_command = matches!(input, Input::Command(_));
+        if is_command {
+            attendance.last_alive = attendance.last_alive.max(tick);
+        }
         if tick > self.sealed {
-            return self.pending.insert(seat, tick, command);
+            return self.pending.insert(seat, tick, input);
         }
         // Nobody waits for a seat that is away, so its commands come after their seals. One that
         // would have made the deadline brings it back.
-        if now <= time + self.schedule.deadline {
+        if is_command && now <= time + self.schedule.deadline {
             attendance.last_seen = attendance.last_seen.max(tick);
         }
         Ok(())
@@ -75,7 +103,10 @@ impl Sealer {
         }
         for (attendance, input) in self.seats.iter_mut().zip(&inputs) {
             match input {
-                Input::Command(_) => attendance.last_seen = tick,
+                Input::Command(_) => {
+                    attendance.last_seen = tick;
+                    attendance.last_alive = attendance.last_alive.max(tick);
+                }
                 Input::Left => attendance.has_left = true,
                 Input::Missing | Input::Away => {}
             }
@@ -86,12 +117,13 @@ impl Sealer {
     }
 
     fn input(&self, seat: Seat, tick: Tick) -> Input {
-        let Attendance { last_seen, has_left } = self.seats[seat.index()];
+        let Attendance { last_seen, last_alive, has_left } = self.seats[seat.index()];
         let silence = tick - last_seen;
         match self.pending.get(seat, tick) {
             _ if has_left => Input::Left,
-            Some(command) => Input::Command(command),
-            None if silence > self.schedule.ticks_in(LEFT_AFTER) => Input::Left,
+            Some(command @ Input::Command(_)) => command,
+            _ if tick > last_alive + self.schedule.ticks_in(LEFT_AFTER) => Input::Left,
+            Some(away) => away,
             None if silence > self.schedule.ticks_in(AWAY_AFTER + self.schedule.deadline) => {
                 Input::Away
             }
@@ -102,8 +134,8 @@ impl Sealer {
 
 #[cfg(test)]
 mod tests {
-    use tickseal_sim::Hex;
     use tickseal_sim::replay::{Mode, Rules};
+    use tickseal_sim::{Command, Hex};
 
     use super::*;
 
@@ -121,8 +153,8 @@ mod tests {
         MatchTime(i64::from(time) * 1000)
     }
 
-    fn command(byte: u8) -> Command {
-        Command::new(&[byte]).unwrap()
+    fn command(byte: u8) -> Input {
+        Input::Command(Command::new(&[byte]).unwrap())
     }
 
     /// Seat A plays on time while B is silent. Returns B's input in the last seal.
@@ -141,7 +173,7 @@ mod tests {
         sealer.submit(A, 1, command(1), ms(50)).unwrap();
         sealer.submit(B, 1, command(2), ms(50)).unwrap();
         assert_eq!(sealer.poll_seal(ms(99)), None);
-        let inputs = vec![Input::Command(command(1)), Input::Command(command(2))];
+        let inputs = vec![command(1), command(2)];
         assert_eq!(sealer.poll_seal(ms(100)), Some(Seal { inputs, tick: 1 }));
         assert_eq!(sealer.poll_seal(ms(100)), None);
     }
@@ -152,7 +184,7 @@ mod tests {
         sealer.submit(A, 1, command(1), ms(100)).unwrap();
         assert_eq!(sealer.poll_seal(ms(499)), None);
         let seal = sealer.poll_seal(ms(500)).unwrap();
-        assert_eq!(seal.inputs, [Input::Command(command(1)), Input::Missing]);
+        assert_eq!(seal.inputs, [command(1), Input::Missing]);
         assert_eq!(seal.inputs[1].command(), Command::NEUTRAL);
     }
 
@@ -169,16 +201,16 @@ mod tests {
         sealer.submit(A, 32, command(1), ms(3200)).unwrap();
         assert_eq!(sealer.poll_seal(ms(3200)), None);
         sealer.submit(B, 32, command(2), ms(3350)).unwrap();
-        assert_eq!(sealer.poll_seal(ms(3350)).unwrap().inputs[1], Input::Command(command(2)));
+        assert_eq!(sealer.poll_seal(ms(3350)).unwrap().inputs[1], command(2));
     }
 
     #[test]
     fn a_seat_that_stays_away_has_left_for_good() {
         let mut sealer = sealer();
-        assert_eq!(play_without_b(&mut sealer, 1..=300), Input::Away);
-        assert_eq!(play_without_b(&mut sealer, 301..=301), Input::Left);
-        sealer.submit(B, 302, command(2), ms(30_200)).unwrap();
-        assert_eq!(play_without_b(&mut sealer, 302..=302), Input::Left);
+        assert_eq!(play_without_b(&mut sealer, 1..=600), Input::Away);
+        assert_eq!(play_without_b(&mut sealer, 601..=601), Input::Left);
+        sealer.submit(B, 602, command(2), ms(60_200)).unwrap();
+        assert_eq!(play_without_b(&mut sealer, 602..=602), Input::Left);
     }
 
     #[test]
@@ -189,6 +221,6 @@ mod tests {
         sealer.submit(A, 1, command(1), ms(0)).unwrap();
         sealer.submit(A, 1, command(1), ms(0)).unwrap();
         assert_eq!(sealer.submit(A, 1, command(2), ms(0)), Err(Refusal::Conflict));
-        assert_eq!(sealer.poll_seal(ms(500)).unwrap().inputs[0], Input::Command(command(1)));
+        assert_eq!(sealer.poll_seal(ms(500)).unwrap().inputs[0], command(1));
     }
 }

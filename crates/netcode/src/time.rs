@@ -10,6 +10,15 @@ use tickseal_sim::replay::{MAX_TICKS, Rules};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MatchTime(pub i64);
 
+impl MatchTime {
+    /// Before every other time.
+    pub(crate) const NEVER: Self = Self(i64::MIN);
+
+    pub(crate) fn milliseconds(self) -> i64 {
+        self.0.div_euclid(1000)
+    }
+}
+
 impl Add<Duration> for MatchTime {
     type Output = Self;
 

@@ -1,80 +1,101 @@
 //! Runs the game ahead of the seals, and rolls it back when a guess was wrong.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
-use tickseal_sim::replay::{Input, Rules};
+use tickseal_sim::replay::{Header, Input};
 use tickseal_sim::{Body, Command, Engine, Fault, Presence, Seat, Tick};
 
-use crate::limits::MAX_STEPS_PER_UPDATE;
+use crate::events::{Events, events_in};
+use crate::ledger::Milestone;
+use crate::limits::{
+    ANCHOR_INTERVAL, ANCHORS, EVENT_GRACE, HISTORY_MARGIN, MAX_DRAW_DELAY, MAX_HISTORY,
+    MAX_STEPS_PER_UPDATE,
+};
 use crate::log::Log;
 use crate::pending::Pending;
+use crate::time::Schedule;
+use crate::{MatchTime, Notice, Picture, Settings};
+
+/// The engine's slots hold tick 0, then the anchors, then the history.
+const FIRST_HISTORY_SLOT: u16 = 1 + ANCHORS;
 
 /// What the game gets for one tick.
 #[derive(Clone, PartialEq)]
-struct Moves {
-    commands: Vec<Command>,
-    presence: Vec<Presence>,
+pub(crate) struct Moves {
+    pub(crate) commands: Vec<Command>,
+    pub(crate) presence: Vec<Presence>,
+}
+
+impl From<&[Input]> for Moves {
+    fn from(inputs: &[Input]) -> Self {
+        let split = |input: &Input| (input.command(), input.presence());
+        let (commands, presence) = inputs.iter().map(split).unzip();
+        Self { commands, presence }
+    }
 }
 
 /// One tick as it was last played.
+#[derive(Clone)]
 pub(crate) struct Frame {
     pub(crate) tick: Tick,
     /// Taken only where a checkpoint needs it.
     pub(crate) hash: Option<u64>,
     pub(crate) result: Option<String>,
     pub(crate) view: Vec<u8>,
+    events: Vec<Body>,
     moves: Moves,
-}
-
-/// A tick that is played as sealed, and that calls for a checkpoint.
-pub(crate) struct Milestone {
-    pub(crate) tick: Tick,
-    pub(crate) hash: u64,
-    pub(crate) result: Option<String>,
-}
-
-/// What to draw, as [encoded bodies](Body::encode).
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Picture {
-    /// The last tick that it shows something of.
-    pub tick: Tick,
-    /// The bodies.
-    pub view: Vec<u8>,
 }
 
 pub(crate) struct Timeline {
     engine: Box<dyn Engine>,
+    schedule: Schedule,
+    checkpoint_interval: Tick,
     /// How many ticks the game may run ahead of the seals.
-    history: u16,
+    history: Tick,
+    draw_delay: Duration,
     /// The last tick that was played with its sealed inputs, like all before it.
     confirmed: Frame,
-    /// The view one tick before that.
-    earlier_view: Vec<u8>,
+    /// The views of the ticks before that, as far as they may still be drawn.
+    past: VecDeque<Vec<u8>>,
     /// The ticks after `confirmed`. The engine is at the last of them.
     predicted: VecDeque<Frame>,
+    /// What the slots before the history hold.
+    anchors: Vec<Frame>,
+    events: Events,
+    /// The last tick whose events the game has been told are confirmed.
+    reported: Tick,
     pub(crate) rollbacks: u32,
     pub(crate) deepest_rollback: Tick,
 }
 
 impl Timeline {
-    /// `engine` must be at tick 0.
+    /// Starts the game.
     pub(crate) fn new(
         mut engine: Box<dyn Engine>,
-        seats: usize,
-        history: u16,
+        header: &Header,
+        settings: &Settings,
     ) -> Result<Self, Fault> {
+        engine.init(&header.setup())?;
         engine.save(0)?;
-        let view = engine.view()?;
-        let moves = Moves {
-            commands: vec![Command::NEUTRAL; seats],
-            presence: vec![Presence::Present; seats],
-        };
+        engine.save(FIRST_HISTORY_SLOT)?;
+        let moves = vec![Input::Missing; header.seats.len()][..].into();
+        let (view, events) = (engine.view()?, Vec::new());
+        let start = Frame { tick: 0, hash: None, result: None, view, events, moves };
+        let schedule = Schedule::new(&header.rules);
+        let enough = schedule.ticks_in(schedule.deadline + HISTORY_MARGIN);
         Ok(Self {
             engine,
-            history,
-            earlier_view: view.clone(),
-            confirmed: Frame { tick: 0, hash: None, result: None, view, moves },
+            schedule,
+            checkpoint_interval: header.rules.checkpoint_interval(),
+            history: settings.history.map_or(enough, Tick::from).clamp(1, MAX_HISTORY.into()),
+            draw_delay: settings.draw_delay.unwrap_or_default().min(MAX_DRAW_DELAY),
+            anchors: vec![start.clone(); FIRST_HISTORY_SLOT.into()],
+            confirmed: start,
+            past: VecDeque::new(),
             predicted: VecDeque::new(),
+            events: Events::default(),
+            reported: 0,
             rollbacks: 0,
             deepest_rollback: 0,
         })
@@ -92,32 +113,45 @@ impl Timeline {
     pub(crate) fn advance(
         &mut self,
         target: Tick,
-        rules: &Rules,
         log: &Log,
         pending: &Pending,
+        notices: &mut Vec<Notice>,
     ) -> Result<Vec<Milestone>, Fault> {
         // Whatever is rolled back is played again at once, and so comes on top of the budget.
         let budget_end = self.head().tick + MAX_STEPS_PER_UPDATE;
-        let target = target.min(budget_end).min(log.sealed() + Tick::from(self.history));
+        let target = target.min(budget_end).min(log.sealed() + self.history);
         self.roll_back(log, pending)?;
 
-        let mut milestones = Vec::new();
+        let (mut milestones, mut confirmed_events) = (Vec::new(), Vec::new());
         loop {
             while let Some(frame) = self.predicted.pop_front_if(|frame| frame.tick <= log.sealed())
             {
-                if let Some(hash) = frame.hash {
-                    milestones.push(Milestone {
-                        tick: frame.tick,
-                        hash,
-                        result: frame.result.clone(),
-                    });
-                }
-                self.earlier_view = std::mem::replace(&mut self.confirmed, frame).view;
+                let (tick, result) = (frame.tick, frame.result.clone());
+                milestones.extend(frame.hash.map(|hash| Milestone { tick, hash, result }));
+                confirmed_events.extend(dated(&frame).filter(|_| tick > self.reported));
+                self.confirm(frame);
             }
             if self.head().tick >= target || self.head().result.is_some() {
-                return Ok(milestones);
+                break;
             }
-            self.step(rules, log, pending)?;
+            self.step(log, pending)?;
+        }
+
+        let overdue = match self.confirmed.result {
+            Some(_) => Tick::MAX,
+            None => self.head().tick.saturating_sub(self.schedule.ticks_in(EVENT_GRACE)),
+        };
+        let predicted = self.predicted.iter().flat_map(dated);
+        self.events.settle(confirmed_events.into_iter(), predicted, overdue, notices);
+        Ok(milestones)
+    }
+
+    fn confirm(&mut self, frame: Frame) {
+        self.reported = self.reported.max(frame.tick);
+        self.past.push_back(std::mem::replace(&mut self.confirmed, frame).view);
+        // Seals may be ahead of a slow clock.
+        if self.past.len() as Tick > self.schedule.ticks_in(2 * self.draw_delay) + 1 {
+            self.past.pop_front();
         }
     }
 
@@ -132,7 +166,24 @@ impl Timeline {
         self.engine.load(self.slot(self.head().tick))
     }
 
-    fn step(&mut self, rules: &Rules, log: &Log, pending: &Pending) -> Result<(), Fault> {
+    /// Goes back so far that nothing after `tick` is confirmed, since its seals are gone.
+    pub(crate) fn rewind(&mut self, tick: Tick) -> Result<(), Fault> {
+        self.reported = self.reported.min(tick);
+        if self.confirmed.tick > tick {
+            let usable = (0..).zip(&self.anchors).filter(|(_, anchor)| anchor.tick <= tick);
+            // Anchors that were never saved stand for tick 0, which is in the first slot.
+            let nearest = usable.max_by_key(|&(slot, anchor)| (anchor.tick, slot == 0));
+            let (slot, anchor) = nearest.expect("the first anchor is at tick 0");
+            self.engine.load(slot)?;
+            self.confirmed = anchor.clone();
+            self.past.clear();
+            self.predicted.clear();
+        }
+        // While there were seals ahead, this state was not saved.
+        self.engine.save(self.slot(self.head().tick))
+    }
+
+    fn step(&mut self, log: &Log, pending: &Pending) -> Result<(), Fault> {
         let tick = self.head().tick + 1;
         let moves = guess(self.head(), log, pending);
         self.engine.step(&moves.commands, &moves.presence)?;
@@ -141,31 +192,40 @@ impl Timeline {
             self.engine.save(self.slot(tick))?;
         }
         let result = self.engine.result()?;
-        let is_signed = result.is_some() || rules.is_checkpoint(tick);
+        let is_signed = result.is_some() || tick.is_multiple_of(self.checkpoint_interval);
         let hash = is_signed.then(|| self.engine.hash()).transpose()?;
-        self.predicted.push_back(Frame { tick, hash, result, view: self.engine.view()?, moves });
+        let view = self.engine.view()?;
+        let frame = Frame { tick, hash, result, events: events_in(&view).collect(), view, moves };
+
+        let anchor_interval = self.schedule.ticks_in(ANCHOR_INTERVAL);
+        if tick.is_multiple_of(anchor_interval) {
+            let slot = 1 + (tick / anchor_interval % Tick::from(ANCHORS)) as u16;
+            self.engine.save(slot)?;
+            self.anchors[usize::from(slot)] = frame.clone();
+        }
+        self.predicted.push_back(frame);
         Ok(())
     }
 
     fn slot(&self, tick: Tick) -> u16 {
-        (tick % (Tick::from(self.history) + 1)) as u16
+        FIRST_HISTORY_SLOT + (tick % (self.history + 1)) as u16
     }
 
-    /// The newest tick, with its bodies `progress` of the way there from the tick before.
-    pub(crate) fn picture(&self, progress: f32) -> Picture {
+    /// The tick that is drawn at `now`, with its bodies on their way there from the tick before.
+    pub(crate) fn picture(&self, now: MatchTime) -> Picture {
+        let (time, newest) = (now - self.draw_delay, self.head().tick);
+        let oldest = self.confirmed.tick - self.past.len().saturating_sub(1) as Tick;
+        let tick = self.schedule.tick_at(time).clamp(oldest, newest);
         let mut views = (self.predicted.iter().rev().map(|frame| &frame.view))
-            .chain([&self.confirmed.view, &self.earlier_view]);
-        let before: Vec<_> =
-            views.nth(1).into_iter().flat_map(|view| Body::decode_all(view)).collect();
-        let mut view = Vec::new();
-        for (index, body) in Body::decode_all(&self.head().view).enumerate() {
-            // Most bodies keep their place in the list.
-            let mut candidates = before.get(index).into_iter().chain(&before);
-            let from = candidates.find(|earlier| earlier.id == body.id);
-            from.map_or(body, |from| blend(from, body, progress)).encode(&mut view);
-        }
-        Picture { tick: self.head().tick, view }
+            .chain([&self.confirmed.view])
+            .chain(self.past.iter().rev());
+        let to = views.nth((newest - tick) as usize).expect("the tick is among the views");
+        Picture::between(tick, views.next().unwrap_or(to), to, self.schedule.progress(tick, time))
     }
+}
+
+fn dated(frame: &Frame) -> impl Iterator<Item = (Tick, Body)> {
+    frame.events.iter().map(|&event| (frame.tick, event))
 }
 
 /// The best knowledge of the tick after `before`. A seat whose command has not come is taken to go
@@ -173,49 +233,15 @@ impl Timeline {
 fn guess(before: &Frame, log: &Log, pending: &Pending) -> Moves {
     let tick = before.tick + 1;
     if let Some(inputs) = log.inputs(tick) {
-        let split = |input: &Input| (input.command(), input.presence());
-        let (commands, presence) = inputs.iter().map(split).unzip();
-        return Moves { commands, presence };
+        return inputs.into();
     }
     let mut moves = before.moves.clone();
     for seat in Seat::all(moves.commands.len()) {
         let is_present = moves.presence[seat.index()] == Presence::Present;
-        if let Some(command) = pending.get(seat, tick).filter(|_| is_present) {
-            moves.commands[seat.index()] = command;
+        if let Some(input) = pending.get(seat, tick).filter(|_| is_present) {
+            moves.commands[seat.index()] = input.command();
+            moves.presence[seat.index()] = input.presence();
         }
     }
     moves
-}
-
-fn blend(from: &Body, to: Body, progress: f32) -> Body {
-    use std::f32::consts::{PI, TAU};
-    let position = [0, 1]
-        .map(|axis| from.position[axis] + (to.position[axis] - from.position[axis]) * progress);
-    let turn = (to.angle - from.angle + PI).rem_euclid(TAU) - PI;
-    Body { position, angle: from.angle + turn * progress, ..to }
-}
-
-#[cfg(test)]
-mod tests {
-    use tickseal_sim::Shape;
-
-    use super::*;
-
-    #[test]
-    fn a_body_glides_and_turns_the_short_way_round() {
-        let from = Body {
-            id: 1,
-            kind: 0,
-            shape: Shape::Box,
-            seat: None,
-            position: [0.0, 4.0],
-            angle: 3.0,
-            half_extents: [1.0; 2],
-            value: 0,
-        };
-        let between =
-            blend(&from, Body { position: [2.0, 0.0], angle: -3.0, value: 7, ..from }, 0.5);
-        assert_eq!((between.position, between.value), ([1.0, 2.0], 7));
-        assert!((between.angle - std::f32::consts::PI).abs() < 1e-5);
-    }
 }

@@ -1,134 +1,170 @@
-//! The one message that peers exchange, in postcard's encoding.
+//! The one message that seats and the server exchange, in postcard's encoding.
 //!
 //! A packet says what its sender has, and carries what its receiver last said that it lacks. So any
 //! packet may be lost, repeated or overtaken. It names no sender: that comes from the connection.
+//! On the socket one byte goes before it: the seat that the server forwards it to or from, or
+//! [`SERVER`].
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::{Checkpoint, Close, Input, MAX_TICKS, MatchId, Signed};
-use tickseal_sim::{Command, Tick};
+use tickseal_sim::replay::{Chain, Checkpoint, Close, Signable, Signed, Term};
+use tickseal_sim::{Seat, Tick};
 
 use crate::Refusal;
-use crate::limits::{MAX_PACKET_BYTES, MAX_PACKET_CHECKPOINTS, MAX_WINDOW_TICKS};
+use crate::limits::{MAX_BATCH, MAX_PACKET_BYTES, MAX_PARTS};
+use crate::log::{Cursor, Opening};
+use crate::window::Window;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// The address of the server itself.
+pub(crate) const SERVER: u8 = u8::MAX;
+
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Packet {
-    /// From [`tag`].
-    pub(crate) tag: [u8; 4],
-    /// The last tick whose seal the sender has.
-    pub(crate) sealed: Tick,
-    /// How many of the receiver's checkpoints the sender has taken.
-    pub(crate) checkpoints_taken: u32,
-    pub(crate) wants_to_leave: bool,
-    pub(crate) has_close: bool,
-    /// The sender's own commands that are not sealed yet, as one column.
-    pub(crate) commands: Window,
-    /// From the sealer: a column for each seat.
-    pub(crate) seals: Window,
-    /// The place of the first of `checkpoints` among all that this sender has for this receiver.
-    pub(crate) first_checkpoint: u32,
-    /// To the sealer, the sender's own. From the sealer, everybody's.
-    pub(crate) checkpoints: Vec<Signed<Checkpoint>>,
-    /// From the sealer, once the receiver has all that it covers.
-    pub(crate) close: Option<Signed<Close>>,
+    pub(crate) pulse: Pulse,
+    pub(crate) status: Status,
+    pub(crate) parts: Vec<Part>,
 }
 
-/// Tells the packets of a match from those of the match before it, on the same connection.
-pub(crate) fn tag(match_id: MatchId) -> [u8; 4] {
-    let [a, b, c, d, ..] = match_id.0;
-    [a, b, c, d]
+/// What orders the packets of a link, and measures it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Pulse {
+    /// Tells this match's packets from those of the match before it, on the same connection.
+    pub(crate) tag: [u8; 4],
+    /// When the sender started, in milliseconds of the match. A reload or restart changes it.
+    pub(crate) birth: i64,
+    pub(crate) sequence: u32,
+    /// The low bits of the sender's time, in milliseconds.
+    pub(crate) sent_ms: [u8; 2],
+    /// The receiver's last `sent_ms`, plus the time since that came.
+    pub(crate) echo_ms: Option<[u8; 2]>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Status {
+    /// The newest term that the sender knows of.
+    pub(crate) term: u32,
+    /// How far its log goes. In `hosted`, the newest snapshot or command that it has.
+    pub(crate) cursor: Cursor,
+    /// Between a seat and the sealer: how many of each signer's checkpoints it has.
+    pub(crate) attested: Vec<u32>,
+    flags: u8,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Flag {
+    /// The receiver's packets come over the link, and need no detour.
+    HearsDirectly,
+    /// It wants the receiver's log, from `cursor` on.
+    Pulls,
+    /// It is the sealer of `term`, and does the job.
+    Seals,
+    /// It could take the job over.
+    CanSeal,
+    IsHidden,
+    /// To the server: it wants a term, since the sealer is silent.
+    Asks,
+    Leaves,
+    HasClose,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Part {
+    /// The terms that the receiver does not know of.
+    Terms(Vec<Signed<Term>>),
+    /// From a term's signer to its sealer: which of that seat's pages is meant.
+    Heir {
+        term: u32,
+        birth: i64,
+    },
+    /// The sender's own commands, as one column.
+    Commands(Window),
+    /// The terms in the sender's log that come after `base`.
+    Openings {
+        base: u32,
+        openings: Vec<Opening>,
+    },
+    /// Seals of a log whose last term is `term`, with a column for each seat.
+    Seals {
+        term: u32,
+        window: Window,
+    },
+    /// From the sealer as it goes, and to a new one as an offer.
+    Head(Signed<Head>),
+    Checkpoints(Vec<Signed<Checkpoint>>),
+    /// With the number of each signer's checkpoints that it covers.
+    Close(Signed<Close>, Vec<u32>),
+    /// From the server to the sealer, which must send it back.
+    Query(u32),
+    /// To the server of a hosted match: the milliseconds between snapshots.
+    Pace(u16),
+    Snapshot(Snapshot),
+}
+
+/// A sealer's word on how far its chain goes. It is not part of the replay.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub(crate) chain: Chain,
+    pub(crate) term: u32,
+    pub(crate) tick: Tick,
+}
+
+impl Signable for Head {
+    const DOMAIN: &str = "tickseal/1/head";
+}
+
+/// A hosted game after one tick.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub(crate) tick: Tick,
+    pub(crate) view: Vec<u8>,
+    /// By seat, in the ABI's numbering.
+    pub(crate) presence: Vec<u8>,
+    /// The encoded events since the snapshot that the receiver has, by tick.
+    pub(crate) events: Vec<(Tick, Vec<u8>)>,
+    /// With the game's last hash.
+    pub(crate) result: Option<(String, u64)>,
+}
+
+impl Status {
+    pub(crate) fn new(term: u32, cursor: Cursor) -> Self {
+        Self { term, cursor, ..Self::default() }
+    }
+
+    pub(crate) fn with(self, flag: Flag, is_set: bool) -> Self {
+        Self { flags: self.flags | u8::from(is_set) << flag as u8, ..self }
+    }
+
+    pub(crate) fn has(&self, flag: Flag) -> bool {
+        self.flags >> flag as u8 & 1 == 1
+    }
 }
 
 impl Packet {
-    pub(crate) fn encode(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("a packet holds no sequence of unknown length")
+    /// The packet after `address`, as the socket carries it. A link takes all but the first byte.
+    pub(crate) fn frame(&self, address: u8) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(128);
+        bytes.push(address);
+        postcard::to_extend(self, bytes).expect("a packet holds no sequence of unknown length")
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Refusal> {
-        (bytes.len() <= MAX_PACKET_BYTES)
-            .then(|| postcard::from_bytes::<Self>(bytes).ok())
-            .flatten()
-            .filter(|packet| packet.checkpoints.len() <= MAX_PACKET_CHECKPOINTS)
-            .ok_or(Refusal::Malformed)
-    }
-}
-
-/// Inputs for consecutive ticks. Each column is run-length coded: a player holds a key for many
-/// ticks, so repeating a whole window costs little more than sending its last tick.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Window {
-    /// The tick before the first.
-    after: Tick,
-    columns: Vec<Vec<(u16, Entry)>>,
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-enum Entry {
-    Command(Vec<u8>),
-    Missing,
-    Away,
-    Left,
-}
-
-impl Window {
-    /// The ticks after `after` and through `through`: at most [`MAX_WINDOW_TICKS`].
-    pub(crate) fn new(
-        after: Tick,
-        through: Tick,
-        width: usize,
-        input: impl Fn(Tick, usize) -> Input,
-    ) -> Self {
-        let ticks = (after..through).map(|tick| tick + 1);
-        let column = |column| {
-            let inputs: Vec<_> = ticks.clone().map(|tick| input(tick, column)).collect();
-            inputs.chunk_by(PartialEq::eq).map(|run| (run.len() as u16, run[0].into())).collect()
-        };
-        let columns = if after < through { (0..width).map(column).collect() } else { Vec::new() };
-        Self { after, columns }
-    }
-
-    /// Each tick with its `width` inputs.
-    pub(crate) fn rows(&self, width: usize) -> Result<Vec<(Tick, Vec<Input>)>, Refusal> {
-        let len = |column: &Vec<(u16, Entry)>| column.iter().map(|run| Tick::from(run.0)).sum();
-        let Some(ticks) = self.columns.first().map(len) else { return Ok(Vec::new()) };
-        if self.after > MAX_TICKS
-            || ticks > MAX_WINDOW_TICKS
-            || self.columns.len() != width
-            || self.columns.iter().any(|column| len(column) != ticks)
-        {
+        if bytes.len() > MAX_PACKET_BYTES {
             return Err(Refusal::Malformed);
         }
-        let mut rows: Vec<_> = (1..=ticks).map(|tick| (self.after + tick, Vec::new())).collect();
-        for column in &self.columns {
-            let mut rows = rows.iter_mut();
-            for (count, entry) in column {
-                let input = entry.try_into()?;
-                rows.by_ref().take(usize::from(*count)).for_each(|row| row.1.push(input));
-            }
-        }
-        Ok(rows)
+        Self::decode_any_size(bytes)
     }
-}
 
-impl From<Input> for Entry {
-    fn from(input: Input) -> Self {
-        match input {
-            Input::Command(command) => Self::Command(command.bytes().to_vec()),
-            Input::Missing => Self::Missing,
-            Input::Away => Self::Away,
-            Input::Left => Self::Left,
-        }
-    }
-}
-
-impl TryFrom<&Entry> for Input {
-    type Error = Refusal;
-
-    fn try_from(entry: &Entry) -> Result<Self, Refusal> {
-        Ok(match entry {
-            Entry::Command(bytes) => Self::Command(Command::new(bytes).ok_or(Refusal::Malformed)?),
-            Entry::Missing => Self::Missing,
-            Entry::Away => Self::Away,
-            Entry::Left => Self::Left,
-        })
+    pub(crate) fn decode_any_size(bytes: &[u8]) -> Result<Self, Refusal> {
+        let is_bounded = |packet: &Self| {
+            let signatures = packet.parts.iter().map(|part| match part {
+                Part::Terms(terms) => terms.len(),
+                Part::Openings { openings, .. } => openings.len(),
+                Part::Checkpoints(checkpoints) => checkpoints.len(),
+                _ => 0,
+            });
+            packet.parts.len() <= MAX_PARTS
+                && packet.status.attested.len() <= Seat::MAX_COUNT + 1
+                && signatures.sum::<usize>() <= 3 * MAX_BATCH
+        };
+        postcard::from_bytes(bytes).ok().filter(is_bounded).ok_or(Refusal::Malformed)
     }
 }

@@ -71,7 +71,7 @@ impl fmt::Debug for Command {
 pub enum Presence {
     /// Playing.
     Present = 0,
-    /// Silent for a while, and may come back.
+    /// Hidden or silent for a while, and may come back.
     Away = 1,
     /// Gone for good.
     Left = 2,

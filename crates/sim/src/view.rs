@@ -9,9 +9,12 @@ pub enum Shape {
     Circle = 0,
     /// A rectangle.
     Box = 1,
+    /// Nothing to draw, but something that happened in this tick, such as a goal. It is in the view
+    /// of that tick alone. Its id, kind and seat tell it from others, also after a rollback.
+    Event = 2,
 }
 
-/// One thing to draw.
+/// One thing to draw, or an [event](Shape::Event).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Body {
     /// The same from tick to tick. Give a body that jumps a new id, or it is drawn gliding there.
@@ -59,7 +62,11 @@ impl Body {
             Self {
                 id: u32::from_le_bytes(words[0]),
                 kind: u16::from_le_bytes(kind),
-                shape: if shape == Shape::Box as u8 { Shape::Box } else { Shape::Circle },
+                shape: match shape {
+                    1 => Shape::Box,
+                    2 => Shape::Event,
+                    _ => Shape::Circle,
+                },
                 seat: (seat != NO_SEAT).then_some(Seat(seat)),
                 position: [float(2), float(3)],
                 angle: float(4),

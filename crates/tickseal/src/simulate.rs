@@ -9,7 +9,7 @@ use clap::value_parser;
 use tickseal_arena::{Arena, Bot};
 use tickseal_matches::current_arena;
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
-use tickseal_netcode::{Outcome, Settings};
+use tickseal_netcode::{Outcome, Server, Settings};
 use tickseal_sim::replay::{MAX_TICKS, Mode, Rules};
 use tickseal_sim::{Native, Seat, Tick};
 
@@ -27,6 +27,10 @@ pub(crate) struct Args {
     #[arg(long, default_value_t = 1)]
     seed: u64,
 
+    /// mesh, refereed or hosted
+    #[arg(long, default_value = "mesh", value_parser = parse_mode)]
+    mode: Mode,
+
     /// The time that a packet takes, one way
     #[arg(long, value_name = "MS", default_value_t = 40, value_parser = value_parser!(u64).range(0..=1000))]
     delay: u64,
@@ -38,6 +42,10 @@ pub(crate) struct Args {
     /// Where to write the replay [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+}
+
+fn parse_mode(text: &str) -> Result<Mode, serde_json::Error> {
+    serde_json::from_value(text.into())
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -55,15 +63,17 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut simulation = Simulation::new(&plan, |_| Native::<Arena>::boxed())?;
     simulation.run(|seat, picture| bots[seat.index()].play(&picture.view));
 
-    let sessions = || simulation.peers.iter().map(|peer| &peer.session);
-    let sealer = &simulation.peers[0].session;
-    out.write_all(sealer.replay().as_bytes()).context("cannot write the replay")?;
-    let agrees = sessions().all(|session| {
-        session.outcome() == Some(&Outcome::Closed) && session.result() == sealer.result()
+    let clients = || simulation.peers.iter().map(|peer| &peer.client);
+    let first = &simulation.peers[0].client;
+    let replay = simulation.server.as_ref().and_then(Server::replay).or_else(|| first.replay());
+    out.write_all(replay.unwrap_or_default().as_bytes()).context("cannot write the replay")?;
+    let agrees = clients().all(|client| {
+        client.outcome() == Some(&Outcome::Closed) && client.result() == first.result()
     });
     ensure!(agrees, "the bots did not all reach the same ending: try less --delay or --loss");
-    let (result, hash) = sealer.result().context("the match was given up")?;
-    let rollbacks: u32 = sessions().map(|session| session.statistics().rollbacks).sum();
+    let (result, hash) = first.result().context("the match was given up")?;
+    let rollbacks: u32 =
+        clients().map(|client| client.statistics(simulation.now()).rollbacks).sum();
     eprintln!(
         "{} bots played {} ticks with {rollbacks} rollbacks, and all ended on state {hash:016x}: {result}",
         args.players, args.ticks
@@ -76,7 +86,7 @@ fn plan(args: &Args) -> Plan {
     Plan {
         rules: Rules {
             deadline_ms: 400,
-            mode: Mode::Mesh,
+            mode: args.mode,
             module: current_arena(),
             options: tickseal_arena::options(args.ticks),
             tick_micros: 16_667,
@@ -89,6 +99,6 @@ fn plan(args: &Args) -> Plan {
             loss: f32::from(args.loss) / 100.0,
             duplication: 0.0,
         },
-        settings: Settings { input_delay: 2, history: None },
+        settings: Settings { input_delay: 2, ..Settings::default() },
     }
 }

@@ -1,279 +1,243 @@
-//! One peer's part in a `mesh` match.
+//! A player whose browser simulates: its part in a `mesh` or `refereed` match.
 
 mod ending;
+mod gathering;
+mod playing;
 mod receive;
+mod succession;
 mod transmit;
 
-use tickseal_sim::replay::{Checkpoint, Close, Header, Input, Seal, SecretKey, Signed};
-use tickseal_sim::{Command, Engine, Fault, Hex, Presence, Seat, Tick};
+use tickseal_sim::replay::{Header, SecretKey, Signed};
+use tickseal_sim::{Command, Engine, Fault, Presence, Seat};
 
-pub use self::ending::Outcome;
-use crate::attestations::Attestations;
-use crate::limits::{
-    FROZEN_AFTER, HISTORY_MARGIN, MAX_HISTORY, MAX_LEAD, MAX_WINDOW_TICKS, WAKING_TIME,
-};
+use self::gathering::Gathering;
+use crate::authority::Authority;
+use crate::commands::Commands;
+use crate::ledger::Ledger;
+use crate::limits::{FROZEN_AFTER, QUIET_AFTER, WAKING_TIME};
 use crate::link::Link;
-use crate::log::Log;
 use crate::pending::Pending;
 use crate::sealer::Sealer;
 use crate::time::Schedule;
-use crate::timeline::{Milestone, Timeline};
-use crate::{MatchTime, Picture, Refusal};
+use crate::timeline::Timeline;
+use crate::wire::Head;
+use crate::{Client, MatchTime, Notice, Outcome, Picture, Refusal, Settings, Statistics, Via};
 
-/// What each peer may choose for itself.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Settings {
-    /// Ticks between pressing a key and its effect. Each one hides that much of the others' lag.
-    pub input_delay: u8,
-    /// How many states are kept for rollback, and so how far the game runs ahead of the seals. By
-    /// default, the deadline and 1.5 seconds.
-    pub history: Option<u16>,
+/// What this seat does in the newest term.
+enum Role {
+    Following,
+    /// The term is this seat's, and it is looking for the chain to extend.
+    Gathering(Box<Gathering>),
+    Sealing(Sealer),
 }
 
-/// Why a peer cannot play a match.
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    /// The header is outside the format's limits, or not signed by its issuer.
-    #[error("the match's header is not valid: {0}")]
-    Header(String),
-    /// No seat has this peer's key.
-    #[error("this player's key has no seat in the match")]
-    NoSeat,
-    /// The game refused the match's options, or failed.
-    #[error("the game cannot start: {0}")]
-    Game(#[from] Fault),
+/// Another seat, or the server.
+struct Peer {
+    link: Link,
+    /// The chain that it offers to a new sealer.
+    offer: Option<Signed<Head>>,
+    /// Whether it has yet to be sent this sealer's newest head.
+    lacks_head: bool,
+    is_reported_as_desynced: bool,
 }
 
-/// How a match is going.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Statistics {
-    /// The newest tick that was played.
-    pub tick: Tick,
-    /// The newest tick that was played as sealed.
-    pub confirmed: Tick,
-    /// How often a guess was wrong.
-    pub rollbacks: u32,
-    /// The most ticks that one rollback undid.
-    pub deepest_rollback: Tick,
-}
-
-/// One peer's part in a match.
-///
-/// Call [`update`](Self::update) at least once a tick, and send what
-/// [`transmit`](Self::transmit) then returns. Packets may be lost, repeated or reordered.
-pub struct Session {
-    header: Signed<Header>,
+pub(crate) struct Session {
     seat: Seat,
     key: SecretKey,
     schedule: Schedule,
-    input_delay: Tick,
-    log: Log,
+    ledger: Ledger,
+    authority: Authority,
+    role: Role,
+    /// The newest term that this page has taken up. It takes none up twice.
+    last_own_term: u32,
+    /// The newest head that a sealer has signed, and if that was this one, when.
+    head: (Option<Signed<Head>>, MatchTime),
+    commands: Commands,
     pending: Pending,
     timeline: Timeline,
-    /// By seat. This peer's own is unused.
-    links: Vec<Link>,
-    /// Present in the sealer's seat.
-    sealer: Option<Sealer>,
-    /// This peer's newest command, and its tick.
-    commanded: (Tick, Command),
-    /// This peer's checkpoints.
-    signed: Vec<Signed<Checkpoint>>,
-    /// Everybody's checkpoints, as far as the sealer has passed them on.
-    attestations: Attestations,
-    wants_to_leave: bool,
+    /// The server, and then the seats. This seat's own is unused.
+    peers: Vec<Peer>,
+    /// The server's question to the sealer, until it is answered.
+    query: Option<u32>,
+    notices: Vec<Notice>,
+    is_hidden: bool,
+    /// A reloaded page has lost the log. Until it has that again, it must not seal.
+    has_amnesia: bool,
+    /// The term in which the log was thrown away, because the sealer had signed another.
+    started_over_in: Option<u32>,
+    /// How many of each signer's checkpoints have been compared with this seat's.
+    compared: Vec<usize>,
     last_update: MatchTime,
     /// Before this, the others' silence may be due to this peer's own sleep.
     awake_at: MatchTime,
+    /// When a sealer was last known to be at work.
+    last_led: MatchTime,
     /// When the log last grew.
     last_progress: MatchTime,
-    /// Set when this peer has signed its ending or departure.
+    leaving_since: Option<MatchTime>,
+    /// When this seat signed its ending or departure.
     signed_off_at: Option<MatchTime>,
-    close: Option<Signed<Close>>,
     outcome: Option<Outcome>,
 }
 
 impl Session {
-    /// Takes the seat that has `key`, and starts the game in `engine`.
-    pub fn new(
+    /// `signed` must have passed its checks.
+    pub(crate) fn new(
         signed: Signed<Header>,
+        seat: Seat,
         key: SecretKey,
-        mut engine: Box<dyn Engine>,
+        engine: Box<dyn Engine>,
         settings: Settings,
-    ) -> Result<Self, StartError> {
+    ) -> Result<Self, Fault> {
         let header = &signed.body;
-        header.check().map_err(StartError::Header)?;
-        if !signed.is_by_issuer() {
-            return Err(StartError::Header("its signature does not hold".into()));
-        }
-        let seats = header.seats.len();
-        let seat = Seat::all(seats).find(|seat| header.seats[seat.index()].key == key.public());
-        let seat = seat.ok_or(StartError::NoSeat)?;
-        let schedule = Schedule::new(&header.rules);
-        let enough = schedule.ticks_in(schedule.deadline + HISTORY_MARGIN);
-        let history = settings.history.map_or(enough, Tick::from).clamp(1, MAX_HISTORY.into());
-        engine.init(&header.setup())?;
+        let (schedule, seats) = (Schedule::new(&header.rules), header.seats.len());
+        let born_at = settings.resumed_at.unwrap_or_default();
+        // Nobody counts as silent during the countdown.
+        let start = born_at.max(MatchTime::default());
+        let peer = |_| Peer {
+            link: Link::new(header.match_id, born_at),
+            offer: None,
+            lacks_head: false,
+            is_reported_as_desynced: false,
+        };
+        let has_amnesia = settings.resumed_at.is_some();
+        let seals = header.sealer == Some(seat) && !has_amnesia;
         Ok(Self {
             seat,
             key,
             schedule,
-            input_delay: Tick::from(settings.input_delay).min(schedule.ticks_in(MAX_LEAD / 2)),
-            log: Log::new(header),
+            authority: Authority::new(header),
+            role: if seals { Role::Sealing(Sealer::new(schedule, seats)) } else { Role::Following },
+            last_own_term: 0,
+            head: (None, start),
+            commands: Commands::new(schedule, &settings),
             pending: Pending::default(),
-            timeline: Timeline::new(engine, seats, history as u16)?,
-            links: std::iter::repeat_with(Link::default).take(seats).collect(),
-            sealer: (seat == header.sealer).then(|| Sealer::new(schedule, seats)),
-            commanded: (0, Command::NEUTRAL),
-            signed: Vec::new(),
-            attestations: Attestations::new(seats),
-            wants_to_leave: false,
-            last_update: MatchTime::default(),
-            awake_at: MatchTime::default(),
-            last_progress: MatchTime::default(),
+            timeline: Timeline::new(engine, header, &settings)?,
+            peers: (0..=seats).map(peer).collect(),
+            query: None,
+            notices: Vec::new(),
+            is_hidden: false,
+            has_amnesia,
+            started_over_in: None,
+            compared: vec![0; seats + 1],
+            last_update: start,
+            awake_at: born_at,
+            last_led: start,
+            last_progress: start,
+            leaving_since: None,
             signed_off_at: None,
-            close: None,
             outcome: None,
-            header: signed,
+            ledger: Ledger::new(signed),
         })
     }
 
-    /// Brings the match up to `now`. `command` is what the player is doing; it counts if a new
-    /// tick has begun.
-    pub fn update(&mut self, now: MatchTime, command: Command) {
+    /// The link to a seat of this match, or to the server.
+    fn link(&self, peer: Option<Seat>) -> &Link {
+        &self.peers[crate::attestations::place(peer)].link
+    }
+
+    fn other_seats(&self) -> impl Iterator<Item = Seat> + use<> {
+        let own = self.seat;
+        self.ledger.seats().filter(move |&seat| seat != own)
+    }
+
+    fn is_mesh(&self) -> bool {
+        self.ledger.header().sealer.is_some()
+    }
+
+    fn is_sealing(&self) -> bool {
+        matches!(self.role, Role::Sealing(_))
+    }
+}
+
+impl Client for Session {
+    fn receive(&mut self, via: Via, bytes: &[u8], now: MatchTime) -> Result<(), Refusal> {
+        self.take_packet(via, bytes, now)
+    }
+
+    fn update(&mut self, now: MatchTime, command: Option<Command>) -> Vec<Notice> {
         if now > std::mem::replace(&mut self.last_update, now) + FROZEN_AFTER {
             self.awake_at = now + WAKING_TIME;
+            if let Role::Sealing(sealer) = &mut self.role {
+                sealer.wake(now);
+            }
         }
-        if self.outcome.is_none() && self.signed_off_at.is_none() {
+        if self.outcome.is_none() {
+            self.tend_term(now);
             self.play(now, command);
         }
         if self.outcome.is_none() && now >= self.awake_at {
             self.check_for_end(now);
         }
+        std::mem::take(&mut self.notices)
     }
 
-    fn play(&mut self, now: MatchTime, command: Command) {
-        self.issue_command(now, command);
-        while now >= self.awake_at
-            && let Some(seal) = self.sealer.as_mut().and_then(|sealer| sealer.poll_seal(now))
-        {
-            self.append(&seal, now).expect("the sealer extends the log");
-        }
-        // The seals may be ahead of a slow clock.
-        let target = self.schedule.tick_at(now).max(self.log.sealed());
-        match self.timeline.advance(target, &self.header.body.rules, &self.log, &self.pending) {
-            Ok(milestones) => milestones.into_iter().for_each(|reached| self.sign(reached, now)),
-            Err(fault) => self.outcome = Some(Outcome::GameFailed(fault)),
-        }
+    fn is_behind(&self) -> bool {
+        let is_playing = self.outcome.is_none() && self.signed_off_at.is_none();
+        is_playing && self.timeline.confirmed().tick < self.ledger.log.sealed()
     }
 
-    fn issue_command(&mut self, now: MatchTime, command: Command) {
-        let (last, held) = self.commanded;
-        let newest = self.schedule.tick_at(now + (self.schedule.tick_length() * self.input_delay));
-        if newest <= last {
-            return;
-        }
-        // Ticks that a slow frame skipped get the command that was held, which is what the others
-        // guessed. Those past their deadline get none.
-        let expired = self.schedule.tick_at(now - self.schedule.deadline);
-        let done = last.max(expired).max(newest.saturating_sub(MAX_WINDOW_TICKS));
-        for tick in done + 1..=newest {
-            let command = if tick == newest { command } else { held };
-            self.take_command(self.seat, tick, command, now).expect("it is new, and in time");
-        }
-        self.commanded = (newest, command);
+    fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)> {
+        self.packets(now)
     }
 
-    fn take_command(
-        &mut self,
-        seat: Seat,
-        tick: Tick,
-        command: Command,
-        now: MatchTime,
-    ) -> Result<(), Refusal> {
-        if self.schedule.time_of(tick) > now + MAX_LEAD {
-            return Err(Refusal::TooEarly);
-        }
-        if let Some(sealer) = &mut self.sealer {
-            sealer.submit(seat, tick, command, now)?;
-        }
-        if tick > self.log.sealed() {
-            self.pending.insert(seat, tick, command)?;
-        }
-        Ok(())
+    fn set_hidden(&mut self, is_hidden: bool) {
+        self.is_hidden = is_hidden;
     }
 
-    fn append(&mut self, seal: &Seal, now: MatchTime) -> Result<(), Refusal> {
-        if let Some(&Input::Command(sealed)) = seal.inputs.get(self.seat.index())
-            && self.pending.get(self.seat, seal.tick) != Some(sealed)
-        {
-            self.outcome = Some(Outcome::Forged);
-            return Err(Refusal::BadSeal);
-        }
-        self.log.append(seal)?;
-        self.pending.forget_through(seal.tick);
-        self.last_progress = now;
-        Ok(())
+    fn leave(&mut self, now: MatchTime) {
+        self.leaving_since.get_or_insert(now);
     }
 
-    fn sign(&mut self, Milestone { tick, hash, result }: Milestone, now: MatchTime) {
-        let has_left = self.log.has_left(self.seat, tick);
-        // Signing would make it a departure, and this player did not choose to go.
-        if has_left && !self.wants_to_leave {
-            self.outcome = Some(Outcome::Dropped);
-        }
-        if self.outcome.is_some() || self.signed_off_at.is_some() {
-            return;
-        }
-        self.signed_off_at = (has_left || result.is_some()).then_some(now);
-        let header = &self.header.body;
-        let chain = self.log.chain(tick).expect("a confirmed tick is sealed");
-        let state = Hex(hash.to_be_bytes());
-        let checkpoint = Checkpoint { chain, result, seat: self.seat, state, term: 0, tick };
-        let signed = Signed::new(checkpoint, header.match_id, &self.key);
-        if self.sealer.is_some()
-            && self.attestations.admit(signed.clone(), header, &self.log).is_err()
-        {
-            self.outcome = Some(Outcome::GameFailed(Fault("its result is too long".into())));
-        }
-        self.signed.push(signed);
-    }
-
-    /// This peer's seat.
-    pub fn seat(&self) -> Seat {
+    fn seat(&self) -> Seat {
         self.seat
     }
 
-    /// What to draw at `now`: between the two newest ticks, so that motion is smooth at any frame
-    /// rate. A rollback may change it.
-    pub fn picture(&self, now: MatchTime) -> Picture {
-        self.timeline.picture(self.schedule.progress(self.timeline.head().tick, now))
+    fn picture(&self, now: MatchTime) -> Picture {
+        self.timeline.picture(now)
     }
 
-    /// The newest tick that no rollback can change. Take scores from here.
-    pub fn confirmed_picture(&self) -> Picture {
+    fn confirmed_picture(&self) -> Picture {
         let frame = self.timeline.confirmed();
-        Picture { tick: frame.tick, view: frame.view.clone() }
+        Picture::of(frame.tick, &frame.view)
     }
 
-    /// Who is in each seat, by the newest seal.
-    pub fn presence(&self) -> Vec<Presence> {
-        let sealed = |seat| self.log.input(self.log.sealed(), seat);
-        let presence = |seat| sealed(seat).map_or(Presence::Present, Input::presence);
-        Seat::all(self.links.len()).map(presence).collect()
+    fn presence(&self) -> Vec<Presence> {
+        self.ledger.log.presence()
     }
 
-    /// The game's result and last hash, once its last tick is sealed.
-    pub fn result(&self) -> Option<(&str, u64)> {
+    fn result(&self) -> Option<(&str, u64)> {
         let frame = self.timeline.confirmed();
         frame.result.as_deref().zip(frame.hash)
     }
 
-    /// How the match is going.
-    pub fn statistics(&self) -> Statistics {
+    fn statistics(&self, now: MatchTime) -> Statistics {
+        let (head, sealer) = (self.timeline.head(), self.authority.sealer());
+        let (own, theirs) = (self.ledger.log.sealed(), self.link(sealer).status.cursor.sealed);
+        let is_on = self.outcome.is_none() && head.result.is_none();
+        let lacks_seals = theirs > own + self.schedule.ticks_in(QUIET_AFTER)
+            && self.link(sealer).was_heard(QUIET_AFTER, now);
+        let is_catching_up = is_on && (self.is_behind() || lacks_seals);
+        let is_late = self.schedule.time_of(head.tick + 1) + QUIET_AFTER < now;
+        let peers = self.other_seats().map(Some).chain([None]);
         Statistics {
-            tick: self.timeline.head().tick,
+            tick: head.tick,
             confirmed: self.timeline.confirmed().tick,
             rollbacks: self.timeline.rollbacks,
             deepest_rollback: self.timeline.deepest_rollback,
+            term: self.authority.number(),
+            sealer,
+            is_catching_up,
+            is_stalled: is_on && is_late && !is_catching_up,
+            links: peers.map(|peer| self.link(peer).statistics(peer, now)).collect(),
         }
+    }
+
+    fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.as_ref()
+    }
+
+    fn replay(&self) -> Option<String> {
+        Some(self.ledger.replay(self.timeline.confirmed().tick))
     }
 }

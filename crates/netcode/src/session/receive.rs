@@ -1,91 +1,193 @@
 //! What a session does with a packet.
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Checkpoint, Input, Seal, Signed};
+use tickseal_sim::replay::Signed;
 
-use super::Session;
-use crate::limits::MAX_LEAD;
-use crate::wire::{self, Packet, Window};
-use crate::{MatchTime, Refusal};
+use super::{Role, Session};
+use crate::attestations::place;
+use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD};
+use crate::log::Cursor;
+use crate::window::Window;
+use crate::wire::{Flag, Head, Packet, Part, SERVER};
+use crate::{MatchTime, Outcome, Refusal, Via};
 
 impl Session {
-    /// Takes a packet that came over the connection to `from`. Its effect on the game shows after
-    /// the next [`update`](Self::update).
-    pub fn receive(&mut self, from: Seat, bytes: &[u8], now: MatchTime) -> Result<(), Refusal> {
-        let link = self.links.get_mut(from.index()).filter(|_| from != self.seat);
-        let link = link.ok_or(Refusal::NoSuchSeat)?;
-        let packet = Packet::decode(bytes)?;
-        if packet.tag != wire::tag(self.header.body.match_id) {
-            return Err(Refusal::OtherMatch);
+    pub(super) fn take_packet(
+        &mut self,
+        via: Via,
+        bytes: &[u8],
+        now: MatchTime,
+    ) -> Result<(), Refusal> {
+        let (from, bytes) = match (via, bytes) {
+            (Via::Link(seat), _) => (Some(seat), bytes),
+            (Via::Socket, [SERVER, rest @ ..]) => (None, rest),
+            (Via::Socket, [seat, rest @ ..]) => (Some(Seat(*seat)), rest),
+            (Via::Socket, []) => return Err(Refusal::Malformed),
+        };
+        let peer = self.peers.get_mut(place(from)).filter(|_| from != Some(self.seat));
+        let peer = peer.ok_or(Refusal::NoSuchSeat)?;
+        peer.link.admit(now)?;
+        let Some(parts) = peer.link.hear(Packet::decode(bytes)?, via != Via::Socket, now)? else {
+            return Ok(());
+        };
+        peer.offer = None;
+
+        // Each part stands alone: a clock that runs ahead must not hold up the seals.
+        let mut taken = Ok(());
+        for part in parts {
+            taken = taken.and(self.take_part(from, part, now));
+            if taken.is_err_and(Refusal::is_forgery) {
+                break;
+            }
         }
-        link.hear(&packet, now);
-        if self.outcome.is_some() {
+        self.take_status(from, now);
+        taken.map_err(|refusal| self.peers[place(from)].link.charge(refusal, now))
+    }
+
+    fn take_status(&mut self, from: Option<Seat>, now: MatchTime) {
+        let status = &self.peers[place(from)].link.status;
+        if self.is_leader(from) && status.has(Flag::Seals) {
+            self.last_led = self.last_led.max(now);
+            let own = self.ledger.log.cursor();
+            self.has_amnesia &= !(own.term == status.term && own >= status.cursor);
+        }
+        if let (Role::Sealing(sealer), Some(seat)) = (&mut self.role, from)
+            && status.has(Flag::Leaves)
+        {
+            sealer.leave(seat);
+        }
+    }
+
+    /// Whether `peer` is the sealer of the newest term, and knows that.
+    fn is_leader(&self, peer: Option<Seat>) -> bool {
+        peer == self.authority.sealer() && self.link(peer).status.term == self.authority.number()
+    }
+
+    fn take_part(&mut self, from: Option<Seat>, part: Part, now: MatchTime) -> Result<(), Refusal> {
+        let is_from_leader = self.is_leader(from);
+        match (part, from) {
+            (Part::Terms(terms), _) => return self.learn_terms(terms, now),
+            (Part::Query(number), None) => self.query = Some(number),
+            _ if self.outcome.is_some() => {}
+            (Part::Heir { term, birth }, _) => self.inherit(from, term, birth, now),
+            (Part::Commands(window), Some(seat)) => return self.take_commands(seat, &window, now),
+            (part @ (Part::Openings { .. } | Part::Seals { .. }), _) if is_from_leader => {
+                return self.follow(part, now);
+            }
+            (part @ (Part::Openings { .. } | Part::Seals { .. }), Some(seat)) => {
+                return self.fetch(seat, part, now);
+            }
+            (Part::Head(head), _) if is_from_leader => self.take_head(head),
+            (Part::Head(head), _) => self.peers[place(from)].offer = Some(head),
+            (Part::Checkpoints(checkpoints), _) if is_from_leader || self.is_sealing() => {
+                return self.ledger.admit(checkpoints);
+            }
+            (Part::Close(close, counts), _)
+                if is_from_leader && self.ledger.closed_at().is_none() =>
+            {
+                let have = self.ledger.attestations.counts();
+                // It was sent on a status that a rewind may have outdated.
+                let has_all = have.iter().zip(&counts).all(|(have, needed)| have >= needed)
+                    && self.ledger.log.cursor().term == self.authority.number()
+                    && self.ledger.log.sealed() >= close.body.tick;
+                if has_all && !self.ledger.take_close(close, counts) {
+                    self.start_over();
+                    return Err(Refusal::BadSeal);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_commands(
+        &mut self,
+        from: Seat,
+        window: &Window,
+        now: MatchTime,
+    ) -> Result<(), Refusal> {
+        let mut inputs = window.reports(MAX_COMMAND_TICKS)?.into_iter();
+        inputs.try_for_each(|(tick, input)| self.take_input(from, tick, input, now))
+    }
+
+    /// Takes a piece of the sealer's log.
+    fn follow(&mut self, part: Part, now: MatchTime) -> Result<(), Refusal> {
+        if self.ledger.closed_at().is_some() {
             return Ok(());
         }
-        if let Some(sealer) = self.sealer.as_mut().filter(|_| packet.wants_to_leave) {
-            sealer.leave(from);
+        let (sealed, newest) = (self.ledger.log.sealed(), self.authority.number());
+        let (log, header) = self.ledger.log_and_header();
+        let mut followed = Ok(());
+        match part {
+            Part::Openings { base, openings } => followed = log.adopt(base, openings, header),
+            Part::Seals { term, window } if term == newest => {
+                for seal in log.news(term, &window)? {
+                    if self.commands.is_forged_in(&seal, self.seat) {
+                        self.outcome = Some(Outcome::Forged);
+                    }
+                    if self.outcome.is_some() || self.schedule.time_of(seal.tick) > now + MAX_LEAD {
+                        return Err(Refusal::BadSeal);
+                    }
+                    log.append(&seal)?;
+                    self.pending.forget_through(seal.tick);
+                    self.last_progress = self.last_progress.max(now);
+                }
+            }
+            _ => {}
         }
-        // Each part stands alone: a clock that runs ahead must not hold up the seals.
-        let commands = self.receive_commands(from, &packet.commands, now);
-        let seals = self.receive_seals(from, &packet.seals, now);
-        let checkpoints =
-            self.receive_checkpoints(from, packet.first_checkpoint, packet.checkpoints);
-        let close = packet.close.map_or(Ok(()), |close| self.receive_close(from, close));
-        commands.and(seals).and(checkpoints).and(close)
+        self.follow_cut(sealed);
+        followed
     }
 
-    fn receive_commands(
-        &mut self,
-        from: Seat,
-        window: &Window,
-        now: MatchTime,
-    ) -> Result<(), Refusal> {
-        for (tick, row) in window.rows(1)? {
-            if let [Input::Command(command)] = row[..] {
-                self.take_command(from, tick, command, now)?;
+    /// Takes a piece of the log that this seat, as the next sealer, has asked `from` for.
+    fn fetch(&mut self, from: Seat, part: Part, now: MatchTime) -> Result<(), Refusal> {
+        let Role::Gathering(gathering) = &mut self.role else { return Ok(()) };
+        let Some(fetch) = gathering.fetch.as_mut().filter(|fetch| fetch.from == from) else {
+            return Ok(());
+        };
+        match part {
+            Part::Openings { base, openings } => {
+                fetch.log.adopt(base, openings, self.ledger.header())
             }
+            Part::Seals { term, window } => {
+                fetch.log.news(term, &window)?.iter().try_for_each(|seal| {
+                    let is_early = self.schedule.time_of(seal.tick) > now + MAX_LEAD;
+                    if is_early || self.commands.is_forged_in(seal, self.seat) {
+                        return Err(Refusal::BadSeal);
+                    }
+                    fetch.log.append(seal)
+                })
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
-    fn receive_seals(
-        &mut self,
-        from: Seat,
-        window: &Window,
-        now: MatchTime,
-    ) -> Result<(), Refusal> {
-        for (tick, inputs) in window.rows(self.links.len())? {
-            if from != self.header.body.sealer {
-                return Err(Refusal::NotTheSealer);
-            }
-            if self.schedule.time_of(tick) > now + MAX_LEAD {
-                return Err(Refusal::BadSeal);
-            }
-            if tick > self.log.sealed() {
-                self.append(&Seal { inputs, tick }, now)?;
-            }
+    /// Its signature is checked by whoever it is offered to.
+    fn take_head(&mut self, head: Signed<Head>) {
+        let own = self.ledger.log.cursor();
+        if head.body.term != own.term
+            || own.term != self.authority.number()
+            || head.body.tick > own.sealed
+        {
+            return;
         }
-        Ok(())
+        if self.ledger.log.holds(&head.body) {
+            self.head.0 = Some(head);
+        } else if self.ledger.closed_at().is_none() {
+            self.start_over();
+        }
     }
 
-    fn receive_checkpoints(
-        &mut self,
-        from: Seat,
-        first: u32,
-        checkpoints: Vec<Signed<Checkpoint>>,
-    ) -> Result<(), Refusal> {
-        let header = &self.header.body;
-        let link = &mut self.links[from.index()];
-        // After a gap they are of no use: the sender starts again from the first that is lacking.
-        let Some(known) = link.taken.checked_sub(first) else { return Ok(()) };
-        for signed in checkpoints.into_iter().skip(known as usize) {
-            let is_own_to_sealer = self.sealer.is_some() && signed.body.seat == from;
-            if !is_own_to_sealer && from != header.sealer {
-                return Err(Refusal::NotTheSealer);
-            }
-            self.attestations.admit(signed, header, &self.log)?;
-            link.taken += 1;
+    /// The sealer has signed another log than this seat has. That may be the doing of an earlier
+    /// sealer, or of a seat that signed two checkpoints for one tick, so it gets a second chance.
+    fn start_over(&mut self) {
+        let (term, sealed) = (self.authority.number(), self.ledger.log.sealed());
+        if self.started_over_in.replace(term) == Some(term) {
+            self.outcome = Some(Outcome::Forged);
+            return;
         }
-        Ok(())
+        self.ledger.log.cut_back(Cursor::default());
+        self.has_amnesia = true;
+        self.follow_cut(sealed);
     }
 }

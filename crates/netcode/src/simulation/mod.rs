@@ -1,85 +1,40 @@
-//! Plays whole matches through real [`Session`]s, in virtual time.
+//! Plays whole matches through real [`Client`]s and a real [`Server`], in virtual time.
 
 mod network;
+mod plan;
 
+use std::rc::Rc;
 use std::time::Duration;
 
-use tickseal_sim::replay::{FORMAT, Header, Player, Rules, SecretKey, Signed, sha256};
-use tickseal_sim::{Command, Engine, Hex, Rng, Seat};
+use tickseal_sim::replay::{Header, Signed};
+use tickseal_sim::{Command, Engine, Rng, Seat};
 
-pub use self::network::Conditions;
-use self::network::Network;
-use crate::{MatchTime, Picture, Session, Settings, StartError};
+use self::network::Datagram;
+pub use self::network::{Conditions, Network};
+pub use self::plan::Plan;
+use crate::{Client, MatchTime, Notice, Picture, Server, Settings, StartError, Via, join};
 
 /// How often each peer gets to act.
-const STEP: Duration = Duration::from_millis(4);
-const COUNTDOWN: Duration = Duration::from_millis(500);
+const STEP: Duration = Duration::from_millis(8);
+const COUNTDOWN: Duration = Duration::from_millis(1000);
 
-/// A match to simulate. The same plan gives the same replay, byte for byte.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    /// What is played.
-    pub rules: Rules,
-    /// By how many.
-    pub players: usize,
-    /// Everything random comes from this, the keys too. So they are no secret.
-    pub seed: u64,
-    /// The network between them.
-    pub conditions: Conditions,
-    /// The same for every peer.
-    pub settings: Settings,
-}
-
-impl Plan {
-    /// The key of a seat.
-    pub fn seat_key(&self, seat: Seat) -> SecretKey {
-        SecretKey::from_seed(&self.derive(&seat.to_string()))
-    }
-
-    /// The key that signs the header.
-    pub fn issuer_key(&self) -> SecretKey {
-        SecretKey::from_seed(&self.derive("issuer"))
-    }
-
-    /// The match's header.
-    pub fn header(&self) -> Signed<Header> {
-        let player = |seat: Seat| Player {
-            authenticated: false,
-            key: self.seat_key(seat).public(),
-            name: format!("Bot {}", seat.0 + 1),
-            user: format!("bot-{}", seat.0 + 1),
-        };
-        let issuer = self.issuer_key();
-        let purpose = format!("match {} {}", self.players, self.rules.options);
-        let header = Header {
-            format: FORMAT,
-            issuer: issuer.public(),
-            match_id: Hex(self.derive(&purpose).as_chunks().0[0]),
-            rules: self.rules.clone(),
-            sealer: Seat(0),
-            seats: Seat::all(self.players).map(player).collect(),
-            seed: Hex(self.derive("game")),
-            start_ms: 0,
-        };
-        header.sign(&issuer)
-    }
-
-    /// 32 bytes that depend on the seed and on `purpose` alone.
-    pub fn derive(&self, purpose: &str) -> [u8; 32] {
-        sha256(format!("{} {purpose}", self.seed).as_bytes()).0
-    }
-}
+/// Makes the game for a seat, or for the server.
+type Engines = Rc<dyn Fn(Option<Seat>) -> Box<dyn Engine>>;
 
 /// One simulated player.
 pub struct Peer {
     /// Its netcode.
-    pub session: Session,
+    pub client: Box<dyn Client>,
     /// While set, it does nothing, and packets for it are lost.
     pub is_frozen: bool,
+    /// While set, its page is hidden and its player away.
+    pub is_hidden: bool,
     /// How far its clock is ahead of true time, in microseconds.
     pub clock_error: i64,
-    /// The bytes that it has sent to each seat.
+    /// The bytes that it has sent over its link to each seat.
     pub sent: Vec<usize>,
+    /// All that its game has been told.
+    pub notices: Vec<Notice>,
     /// The tick at which its bot last decided, and what.
     decision: (Option<u32>, Command),
 }
@@ -88,36 +43,69 @@ pub struct Peer {
 pub struct Simulation {
     /// By seat.
     pub peers: Vec<Peer>,
-    network: Network,
+    /// `None` while it is down.
+    pub server: Option<Server>,
+    /// What lies between them.
+    pub network: Network,
+    plan: Plan,
+    header: Signed<Header>,
+    engines: Engines,
     now: MatchTime,
+    server_due: MatchTime,
 }
 
 impl Simulation {
-    /// Seats the players, each with the engine that `engine` makes for it.
+    /// Seats the players. `engines` makes the game for a seat, or for the server.
     pub fn new(
         plan: &Plan,
-        mut engine: impl FnMut(Seat) -> Box<dyn Engine>,
+        engines: impl Fn(Option<Seat>) -> Box<dyn Engine> + 'static,
     ) -> Result<Self, StartError> {
-        let header = plan.header();
-        let peer = |seat| {
-            Ok(Peer {
-                session: Session::new(
-                    header.clone(),
-                    plan.seat_key(seat),
-                    engine(seat),
-                    plan.settings,
-                )?,
+        let now = MatchTime::default() - COUNTDOWN;
+        let mut simulation = Self {
+            peers: Vec::new(),
+            server: None,
+            network: Network::new(plan.conditions, Rng::new(&plan.derive("network"))),
+            plan: plan.clone(),
+            header: plan.header(),
+            engines: Rc::new(engines),
+            now,
+            server_due: now,
+        };
+        for seat in Seat::all(plan.players) {
+            simulation.peers.push(Peer {
+                client: simulation.join(seat, plan.settings)?,
                 is_frozen: false,
+                is_hidden: false,
                 clock_error: 0,
                 sent: vec![0; plan.players],
+                notices: Vec::new(),
                 decision: (None, Command::NEUTRAL),
-            })
-        };
-        Ok(Self {
-            peers: Seat::all(plan.players).map(peer).collect::<Result<_, StartError>>()?,
-            network: Network::new(plan.conditions, Rng::new(&plan.derive("network"))),
-            now: MatchTime::default() - COUNTDOWN,
-        })
+            });
+        }
+        simulation.start_server();
+        Ok(simulation)
+    }
+
+    fn join(&self, seat: Seat, settings: Settings) -> Result<Box<dyn Client>, StartError> {
+        let engine = Some((self.engines)(Some(seat)));
+        join(self.header.clone(), self.plan.seat_key(seat), engine, settings)
+    }
+
+    /// Replaces the server with one that remembers nothing.
+    pub fn start_server(&mut self) {
+        let engines = self.engines.clone();
+        let load = Box::new(move || Ok(engines(None)));
+        self.server =
+            Some(Server::new(self.header.clone(), self.plan.issuer_key(), load, self.now));
+        self.server_due = self.now;
+    }
+
+    /// Replaces a seat's page with one that remembers nothing but its key.
+    pub fn reload(&mut self, seat: Seat) -> Result<(), StartError> {
+        let resumed_at = Some(MatchTime(self.now.0 + self.peers[seat.index()].clock_error));
+        let client = self.join(seat, Settings { resumed_at, ..self.plan.settings })?;
+        self.peers[seat.index()].client = client;
+        Ok(())
     }
 
     /// The true time.
@@ -125,37 +113,70 @@ impl Simulation {
         self.now
     }
 
-    /// Plays until `end`, or until the match is over for every peer that is not frozen. `bot`
-    /// decides once a tick what a seat does, from what that seat sees.
+    /// Whether the match is over for every peer that is not frozen.
+    pub fn is_over(&self) -> bool {
+        self.peers.iter().all(|peer| peer.is_frozen || peer.client.outcome().is_some())
+    }
+
+    /// Plays until `end`, or until the match is over. `bot` decides once a tick what a seat does,
+    /// from what that seat sees.
     pub fn run_until(&mut self, end: MatchTime, mut bot: impl FnMut(Seat, &Picture) -> Command) {
-        let is_playing = |peer: &Peer| !peer.is_frozen && peer.session.outcome().is_none();
-        while self.now < end && self.peers.iter().any(is_playing) {
-            self.now = self.now + STEP;
-            while let Some(datagram) = self.network.poll(self.now) {
-                let peer = &mut self.peers[datagram.to.index()];
-                if !peer.is_frozen {
-                    let now = MatchTime(self.now.0 + peer.clock_error);
-                    // A refusal changes nothing, as in a browser.
-                    peer.session.receive(datagram.from, &datagram.bytes, now).ok();
-                }
-            }
-            for peer in self.peers.iter_mut().filter(|peer| !peer.is_frozen) {
-                let now = MatchTime(self.now.0 + peer.clock_error);
-                let (seat, tick) = (peer.session.seat(), peer.session.statistics().tick);
-                if peer.decision.0 != Some(tick) {
-                    peer.decision = (Some(tick), bot(seat, &peer.session.picture(now)));
-                }
-                peer.session.update(now, peer.decision.1);
-                for (to, bytes) in peer.session.transmit(now) {
-                    peer.sent[to.index()] += bytes.len();
-                    self.network.send(seat, to, &bytes, self.now);
-                }
-            }
+        while self.now < end && !self.is_over() {
+            self.step(&mut bot);
         }
     }
 
     /// Plays to the end. The game must have one.
     pub fn run(&mut self, bot: impl FnMut(Seat, &Picture) -> Command) {
         self.run_until(MatchTime(i64::MAX), bot);
+    }
+
+    /// Lets a few milliseconds pass.
+    pub fn step(&mut self, mut bot: impl FnMut(Seat, &Picture) -> Command) {
+        self.now = self.now + STEP;
+        while let Some(datagram) = self.network.poll(self.now) {
+            self.deliver(&datagram);
+        }
+        for peer in self.peers.iter_mut().filter(|peer| !peer.is_frozen) {
+            let (now, seat) = (MatchTime(self.now.0 + peer.clock_error), peer.client.seat());
+            let picture = peer.client.picture(now);
+            if peer.decision.0 != Some(picture.tick) {
+                peer.decision = (Some(picture.tick), bot(seat, &picture));
+            }
+            peer.client.set_hidden(peer.is_hidden);
+            let command = (!peer.is_hidden).then_some(peer.decision.1);
+            peer.notices.extend(peer.client.update(now, command));
+            for (via, bytes) in peer.client.transmit(now) {
+                let to = if let Via::Link(to) = via { Some(to) } else { None };
+                to.into_iter().for_each(|to| peer.sent[to.index()] += bytes.len());
+                self.network.send(Datagram { from: Some(seat), to, bytes }, self.now);
+            }
+        }
+        let Some(server) = &mut self.server else { return };
+        let is_due = self.now >= self.server_due;
+        if is_due {
+            server.update(self.now);
+        }
+        if is_due || server.has_mail() {
+            for (to, bytes) in server.transmit(self.now) {
+                self.network.send(Datagram { from: None, to: Some(to), bytes }, self.now);
+            }
+        }
+        self.server_due = server.next_update(self.now);
+    }
+
+    /// A refusal changes nothing, as in a browser.
+    fn deliver(&mut self, Datagram { from, to, bytes }: &Datagram) {
+        match (*from, *to, &mut self.server) {
+            (Some(from), None, Some(server)) => {
+                server.receive(from, bytes, self.now).unwrap_or_default()
+            }
+            (from, Some(to), _) if !self.peers[to.index()].is_frozen => {
+                let peer = &mut self.peers[to.index()];
+                let now = MatchTime(self.now.0 + peer.clock_error);
+                peer.client.receive(from.map_or(Via::Socket, Via::Link), bytes, now).ok();
+            }
+            _ => {}
+        }
     }
 }

@@ -7,7 +7,8 @@ use tickseal_sim::{Rng, Seat};
 
 use crate::MatchTime;
 
-/// What happens to each packet, on every link alike.
+/// What happens to each packet, on every link and socket alike. A real socket loses nothing, but
+/// its frames are dropped at either end when it is slow or down.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Conditions {
     /// The least time one way.
@@ -20,14 +21,20 @@ pub struct Conditions {
     pub duplication: f32,
 }
 
+/// Its ends are seats, or `None` for the server.
+#[derive(Clone)]
 pub(super) struct Datagram {
-    pub(super) from: Seat,
-    pub(super) to: Seat,
+    pub(super) from: Option<Seat>,
+    pub(super) to: Option<Seat>,
     pub(super) bytes: Vec<u8>,
 }
 
-pub(super) struct Network {
-    conditions: Conditions,
+/// The way between all seats and the server.
+pub struct Network {
+    /// May change at any time.
+    pub conditions: Conditions,
+    /// Nothing gets from the first of such a pair to the second. `None` is the server.
+    pub cuts: Vec<(Option<Seat>, Option<Seat>)>,
     rng: Rng,
     /// By arrival, and then by a number that no two share.
     in_flight: BTreeMap<(MatchTime, u64), Datagram>,
@@ -35,17 +42,17 @@ pub(super) struct Network {
 
 impl Network {
     pub(super) fn new(conditions: Conditions, rng: Rng) -> Self {
-        Self { conditions, rng, in_flight: BTreeMap::new() }
+        Self { conditions, cuts: Vec::new(), rng, in_flight: BTreeMap::new() }
     }
 
-    pub(super) fn send(&mut self, from: Seat, to: Seat, bytes: &[u8], now: MatchTime) {
+    pub(super) fn send(&mut self, datagram: Datagram, now: MatchTime) {
         let Conditions { delay, jitter, loss, duplication } = self.conditions;
-        if self.rng.unit() < loss {
+        if self.cuts.contains(&(datagram.from, datagram.to)) || self.rng.unit() < loss {
             return;
         }
-        for _ in 0..=u8::from(self.rng.unit() < duplication) {
+        let copies = 1 + usize::from(self.rng.unit() < duplication);
+        for datagram in std::iter::repeat_n(datagram, copies) {
             let extra = Duration::from_micros(self.rng.below(jitter.as_micros() as u32).into());
-            let datagram = Datagram { from, to, bytes: bytes.to_vec() };
             self.in_flight.insert((now + delay + extra, self.rng.draws()), datagram);
         }
     }

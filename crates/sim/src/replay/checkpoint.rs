@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Chain, Hash, Signable};
 use crate::{Hex, Seat, Tick};
 
-/// A seat's word on the log and the game's state after one tick.
+/// A seat's or the server's word on the log and the game's state after one tick.
 ///
 /// With a result it is the seat's ending. At a tick for which the seat has left, it is the seat's
 /// departure. A seat signs nothing after either.
@@ -16,8 +16,8 @@ pub struct Checkpoint {
     pub chain: Chain,
     /// The game's result, if it is over.
     pub result: Option<String>,
-    /// Who signs.
-    pub seat: Seat,
+    /// Who signs. `None` is the header's issuer, in the modes in which it seals.
+    pub seat: Option<Seat>,
     /// The game's hash, big-endian.
     pub state: Hex<8>,
     /// The stretch of the chain that `tick` is in. The header's sealer makes term 0.

@@ -19,6 +19,10 @@ const MAX_INTEGER: u64 = (1 << 53) - 1;
 pub enum Mode {
     /// One of the players seals, and every browser simulates.
     Mesh,
+    /// The server seals, and every browser simulates.
+    Refereed,
+    /// The server seals and simulates, and the browsers draw its snapshots.
+    Hosted,
 }
 
 /// What is played, and how. A room's creator chooses these.
@@ -46,10 +50,9 @@ impl Rules {
         within("the length of options", self.options.len(), 0..=MAX_OPTIONS_BYTES)
     }
 
-    /// Whether seats sign a checkpoint after `tick`, which they do about once a second.
-    pub fn is_checkpoint(&self, tick: Tick) -> bool {
-        let interval = (1_000_000 + self.tick_micros / 2) / self.tick_micros.max(1);
-        tick.is_multiple_of(interval.max(1))
+    /// The ticks from one checkpoint to the next: about a second's worth.
+    pub fn checkpoint_interval(&self) -> Tick {
+        ((1_000_000 + self.tick_micros / 2) / self.tick_micros.max(1)).max(1)
     }
 }
 
@@ -80,8 +83,8 @@ pub struct Header {
     pub match_id: MatchId,
     /// What is played, and how.
     pub rules: Rules,
-    /// The seat that seals.
-    pub sealer: Seat,
+    /// In `mesh`, the seat that seals first. Otherwise `None`: the issuer seals.
+    pub sealer: Option<Seat>,
     /// The players, by seat.
     pub seats: Vec<Player>,
     /// Seeds the game's random numbers.
@@ -99,7 +102,10 @@ impl Header {
     pub fn check(&self) -> Result<(), String> {
         within("format", self.format, super::FORMAT..=super::FORMAT)?;
         self.rules.check(self.seats.len())?;
-        within("sealer", self.sealer.index(), 0..=self.seats.len() - 1)?;
+        if self.sealer.is_some() != (self.rules.mode == Mode::Mesh) {
+            return Err("sealer is a seat in the mode mesh, and null in the others".into());
+        }
+        within("sealer", self.sealer.map_or(0, Seat::index), 0..=self.seats.len() - 1)?;
         within("startMs", self.start_ms, 0..=MAX_INTEGER)
     }
 
@@ -115,9 +121,13 @@ impl Header {
         Setup { seed: self.seed.0, seats: self.seats.len(), tick_micros, options }
     }
 
-    /// Whether `seat` exists, and signed `signed` for this match.
-    pub fn seat_signed<T: Signable>(&self, seat: Seat, signed: &Signed<T>) -> bool {
-        self.seats.get(seat.index()).is_some_and(|player| signed.is_by(&player.key, self.match_id))
+    /// Whether `signer`, a seat or else the issuer, signed `signed` for this match.
+    pub fn was_signed<T: Signable>(&self, signer: Option<Seat>, signed: &Signed<T>) -> bool {
+        let key = match signer {
+            Some(seat) => self.seats.get(seat.index()).map(|player| &player.key),
+            None => Some(&self.issuer),
+        };
+        key.is_some_and(|key| signed.is_by(key, self.match_id))
     }
 }
 

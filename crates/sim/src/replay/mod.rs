@@ -8,6 +8,7 @@ mod header;
 mod reader;
 mod seal;
 mod signed;
+mod term;
 mod writer;
 
 pub use checkpoint::{Checkpoint, Close};
@@ -17,6 +18,7 @@ pub use seal::{Chain, Input, Seal};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 pub use signed::{PublicKey, SecretKey, Signable, Signature, Signed};
+pub use term::Term;
 pub use writer::Writer;
 
 use crate::{Hex, Tick};
@@ -49,6 +51,8 @@ pub enum Line {
     Seal(Seal),
     /// After the seal of its tick, in the order of the seats.
     Checkpoint(Signed<Checkpoint>),
+    /// Before the first seal of a new sealer.
+    Term(Signed<Term>),
     /// The last line.
     Close(Signed<Close>),
 }

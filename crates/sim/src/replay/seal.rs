@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Hash, Header, canonical, sha256};
+use super::{Hash, Header, Term, canonical, sha256};
 use crate::{Command, Presence, Tick};
 
 /// What a seal holds for one seat.
@@ -13,7 +13,7 @@ pub enum Input {
     Command(Command),
     /// The sealer waited for it in vain.
     Missing,
-    /// The seat has been silent for a while, and the sealer no longer waits for it.
+    /// The seat is hidden or has been silent for a while, and the sealer does not wait for it.
     Away,
     /// The seat is empty for the rest of the match.
     Left,
@@ -76,7 +76,7 @@ pub struct Seal {
     pub tick: Tick,
 }
 
-/// A hash over a header and every seal up to some tick.
+/// A hash over a header, and every term and seal up to some tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chain(Hash);
 
@@ -88,6 +88,15 @@ impl Chain {
 
     /// The chain one tick later.
     pub fn extend(self, seal: &Seal) -> Self {
-        Self(sha256(&[&self.0.0, canonical(seal).as_bytes()].concat()))
+        self.link(seal)
+    }
+
+    /// The chain that the first seal of `term` extends.
+    pub fn open(self, term: &Term) -> Self {
+        self.link(term)
+    }
+
+    fn link(self, value: &impl Serialize) -> Self {
+        Self(sha256(&[&self.0.0, canonical(value).as_bytes()].concat()))
     }
 }

@@ -1,7 +1,7 @@
 //! The half of verifying that needs no game: order, chain and signatures.
 
-use super::report::{Finding, Verdict, name_seats};
-use crate::replay::{Chain, Checkpoint, Close, Hash, Header, Input, Line, Seal, Signed};
+use super::report::{Finding, Verdict, name_signers};
+use crate::replay::{Chain, Checkpoint, Close, Hash, Header, Input, Line, Seal, Signed, Term};
 use crate::{Seat, Tick};
 
 #[derive(Clone, Copy, Default)]
@@ -20,8 +20,11 @@ pub(super) struct Audit<'a> {
     chain: Chain,
     tick: Tick,
     seats: Vec<SeatState>,
-    /// The last seat with a checkpoint at `tick`.
-    last_signer: Option<Seat>,
+    /// `None` where the server seals.
+    term: Option<Term>,
+    /// The least signer whose checkpoint may still come at `tick`: 0 for the server, then the seats.
+    next_signer: usize,
+    server: SeatState,
     header_line: u64,
     /// The last line up to which a signature has borne out the seals.
     sound_until: u64,
@@ -41,7 +44,9 @@ impl<'a> Audit<'a> {
             chain: Chain::start(header),
             tick: 0,
             seats: vec![SeatState::default(); header.seats.len()],
-            last_signer: None,
+            term: Term::first(header),
+            next_signer: 0,
+            server: SeatState::default(),
             header_line: line,
             sound_until: line,
             digest,
@@ -59,6 +64,7 @@ impl<'a> Audit<'a> {
                 Line::Header(_) => Err(Breach(number, "there is a second header".into())),
                 Line::Seal(seal) => self.seal(seal).map_err(|what| Breach(number, what)),
                 Line::Checkpoint(checkpoint) => self.checkpoint(checkpoint, number),
+                Line::Term(term) => self.term(term).map_err(|what| Breach(number, what)),
                 Line::Close(close) => self.close(close, number),
             };
             self.tampering = checked.err().map(|breach| tampered(breach, number));
@@ -82,33 +88,49 @@ impl<'a> Audit<'a> {
         }
         self.chain = self.chain.extend(seal);
         self.tick = seal.tick;
-        self.last_signer = None;
+        self.next_signer = 0;
+        Ok(())
+    }
+
+    fn term(&mut self, signed: &Signed<Term>) -> Result<(), String> {
+        if !self.term.is_some_and(|previous| signed.follows(previous, self.header)) {
+            return Err(format!("term {} was neither granted nor handed over", signed.body.number));
+        }
+        self.term = Some(signed.body);
+        self.chain = self.chain.open(&signed.body);
+        self.next_signer = usize::MAX;
         Ok(())
     }
 
     fn checkpoint(&mut self, signed: &Signed<Checkpoint>, line: u64) -> Result<(), Breach> {
         let Checkpoint { chain, ref result, seat, term, tick, .. } = signed.body;
-        if !self.header.seat_signed(seat, signed) {
-            return Err(Breach(line, format!("{seat} did not sign this checkpoint")));
+        let name = name_signers(&[seat]);
+        if !self.header.was_signed(seat, signed) {
+            return Err(Breach(line, format!("{name} did not sign this checkpoint")));
         }
-        let state = &mut self.seats[seat.index()];
-        if (term, tick) != (0, self.tick) || Some(seat) <= self.last_signer || state.signed_off {
-            return Err(Breach(line, format!("{seat}'s checkpoint for tick {tick} is misplaced")));
+        let (place, state) = match seat {
+            Some(seat) => (seat.index() + 1, &mut self.seats[seat.index()]),
+            None => (0, &mut self.server),
+        };
+        let here = (self.term.map_or(0, |term| term.number), self.tick);
+        if (term, tick) != here || place < self.next_signer || state.signed_off {
+            return Err(Breach(line, format!("{name}'s checkpoint for tick {tick} is misplaced")));
         }
         if chain != self.chain {
-            let what = format!("these are not the commands that {seat} signed at tick {tick}");
+            let what = format!("these are not the commands that {name} signed at tick {tick}");
             return Err(Breach(self.sound_until + 1, what));
         }
         state.last_signed = tick;
         state.signed_off = result.is_some() || state.has_left;
-        self.has_ending |= result.is_some();
-        self.last_signer = Some(seat);
+        // Where the server seals, only its word ends the match.
+        self.has_ending |= result.is_some() && seat.is_some() == self.term.is_some();
+        self.next_signer = place + 1;
         self.sound_until = line;
         Ok(())
     }
 
     fn close(&mut self, signed: &Signed<Close>, line: u64) -> Result<(), Breach> {
-        if !self.header.seat_signed(self.header.sealer, signed) {
+        if !self.header.was_signed(self.term.map(|term| term.sealer), signed) {
             return Err(Breach(line, "the sealer did not sign this close".into()));
         }
         if signed.body != (Close { digest: self.digest, tick: self.tick }) {
@@ -118,6 +140,10 @@ impl<'a> Audit<'a> {
         }
         self.closed = true;
         Ok(())
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed && self.tampering.is_none()
     }
 
     pub(super) fn tampering(&self) -> Option<Finding> {
@@ -135,13 +161,15 @@ impl<'a> Audit<'a> {
     }
 
     pub(super) fn missing_signatures(&self) -> Option<Finding> {
+        // A log that the server has witnessed needs nobody else's word.
+        self.term?;
         let silent = |seat: &Seat| !self.seats[seat.index()].signed_off;
         let seats: Vec<_> = Seat::all(self.seats.len()).filter(silent).collect();
         let tick = seats.iter().map(|seat| self.seats[seat.index()].last_signed).min()?;
         let message = format!(
             "There is no signed ending or departure from {}. All seats signed up to tick {tick}. \
              A lost connection looks like this, and so does a refusal to sign.",
-            name_seats(&seats)
+            name_signers(&seats.iter().copied().map(Some).collect::<Vec<_>>())
         );
         Some(Finding { tick: Some(tick), seats, ..Finding::new(Verdict::Unconfirmed, message) })
     }

@@ -60,10 +60,16 @@ pub fn verify(
             Finding::new(Verdict::Verified, message)
         });
     let result_stands = matches!(finding.verdict, Verdict::Verified | Verdict::Diverged);
+    // Anybody who has the header can add seals to it. The close shows that they are the server's.
+    let attestation = match trusted {
+        true if header.sealer.is_none() && audit.is_closed() => Attestation::Witnessed,
+        true => Attestation::Countersigned,
+        false => Attestation::SelfSigned,
+    };
     Ok(Report {
         id: reader.digest(),
         match_id: header.match_id,
-        attestation: if trusted { Attestation::Countersigned } else { Attestation::SelfSigned },
+        attestation,
         issuer: header.issuer,
         module: header.rules.module,
         players: header.seats.clone(),

@@ -20,7 +20,7 @@ pub enum Verdict {
     Incomplete,
     /// The game module is missing, trapped or hit a limit. No player is to blame.
     Inconclusive,
-    /// A seat signed neither the ending nor its own departure. It blames nobody.
+    /// In `mesh`, a seat signed neither the ending nor its own departure. It blames nobody.
     Unconfirmed,
     /// Playing again disagrees with a checkpoint or the claimed result. The re-run result stands.
     Diverged,
@@ -33,7 +33,9 @@ pub enum Verdict {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Attestation {
-    /// A trusted server issued the header, and the players sealed the match.
+    /// A trusted server sealed the match.
+    Witnessed,
+    /// A trusted server issued the header, but does not vouch for the log.
     Countersigned,
     /// Nobody who is trusted: anyone can make up players and a server.
     SelfSigned,
@@ -102,8 +104,11 @@ pub struct Report {
     pub players: Vec<Player>,
 }
 
-/// "seat 1", or "seats 1, 2".
-pub(super) fn name_seats(seats: &[Seat]) -> String {
-    let numbers: Vec<_> = seats.iter().map(|seat| seat.0.to_string()).collect();
-    format!("{} {}", if seats.len() == 1 { "seat" } else { "seats" }, numbers.join(", "))
+/// "seat 1", "the server", or "the server and seats 1, 2".
+pub(super) fn name_signers(signers: &[Option<Seat>]) -> String {
+    let numbers: Vec<_> = signers.iter().flatten().map(|seat| seat.0.to_string()).collect();
+    let noun = if numbers.len() == 1 { "seat" } else { "seats" };
+    let seats = (!numbers.is_empty()).then(|| format!("{noun} {}", numbers.join(", ")));
+    let server = signers.contains(&None).then(|| "the server".to_owned());
+    server.into_iter().chain(seats).collect::<Vec<_>>().join(" and ")
 }

@@ -1,6 +1,6 @@
 //! The half of verifying that plays the game again.
 
-use super::report::{Finding, Verdict, name_seats};
+use super::report::{Finding, Verdict, name_signers};
 use crate::replay::{Checkpoint, Header, Line, Seal};
 use crate::{Engine, Fault, Seat, Tick};
 
@@ -8,13 +8,13 @@ use crate::{Engine, Fault, Seat, Tick};
 struct Divergence {
     tick: Tick,
     lines: [u64; 2],
-    seats: Vec<Seat>,
+    signers: Vec<Option<Seat>>,
     what: &'static str,
 }
 
 pub(super) struct Rerun {
     engine: Result<Box<dyn Engine>, Fault>,
-    sealer: Seat,
+    sealer: Option<Seat>,
     /// The last tick that was played.
     tick: Tick,
     result: Option<String>,
@@ -31,6 +31,10 @@ impl Rerun {
         let followed = match line {
             Line::Seal(seal) => self.play(seal, number),
             Line::Checkpoint(checkpoint) => self.compare(&checkpoint.body, number),
+            Line::Term(term) => {
+                self.sealer = Some(term.body.sealer);
+                Ok(())
+            }
             Line::Header(_) | Line::Close(_) => Ok(()),
         };
         if let Err(fault) = followed {
@@ -61,12 +65,12 @@ impl Rerun {
         Ok(())
     }
 
-    fn diverge(&mut self, tick: Tick, line: u64, seat: Seat, what: &'static str) {
-        let first = Divergence { tick, lines: [line; 2], seats: Vec::new(), what };
+    fn diverge(&mut self, tick: Tick, line: u64, signer: Option<Seat>, what: &'static str) {
+        let first = Divergence { tick, lines: [line; 2], signers: Vec::new(), what };
         let first = self.divergence.get_or_insert(first);
         if (first.tick, first.what) == (tick, what) {
             first.lines[1] = line;
-            first.seats.push(seat);
+            first.signers.push(signer);
         }
     }
 
@@ -81,12 +85,12 @@ impl Rerun {
     }
 
     pub(super) fn divergence(&self) -> Option<Finding> {
-        let Divergence { tick, lines, seats, what } = self.divergence.as_ref()?;
-        let message = format!("At tick {tick}, {} {what}.", name_seats(seats));
+        let Divergence { tick, lines, signers, what } = self.divergence.as_ref()?;
+        let message = format!("At tick {tick}, {} {what}.", name_signers(signers));
         Some(Finding {
             lines: Some(*lines),
             tick: Some(*tick),
-            seats: seats.clone(),
+            seats: signers.iter().flatten().copied().collect(),
             ..Finding::new(Verdict::Diverged, message)
         })
     }

@@ -1,0 +1,29 @@
+//! A limit on what one sender may cost.
+
+use std::time::Duration;
+
+use crate::{MatchTime, Refusal};
+
+/// How much of the budget may be spent at once.
+const BURST: Duration = Duration::from_secs(1);
+
+/// So much a second, by the generic cell rate algorithm.
+pub(crate) struct Budget {
+    per_unit: Duration,
+    /// When all that has been spent is paid off.
+    paid_at: MatchTime,
+}
+
+impl Budget {
+    pub(crate) fn per_second(units: u32) -> Self {
+        Self { per_unit: Duration::from_secs(1) / units, paid_at: MatchTime::NEVER }
+    }
+
+    pub(crate) fn spend(&mut self, units: u32, now: MatchTime) -> Result<(), Refusal> {
+        if self.paid_at > now + BURST {
+            return Err(Refusal::Flood);
+        }
+        self.paid_at = self.paid_at.max(now) + self.per_unit * units;
+        Ok(())
+    }
+}

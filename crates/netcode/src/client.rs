@@ -1,0 +1,205 @@
+//! One player's part in a match, in any mode.
+
+use std::time::Duration;
+
+use tickseal_sim::replay::{Header, Mode, SecretKey, Signed};
+use tickseal_sim::{Body, Command, Engine, Fault, Presence, Seat, Tick};
+
+use crate::session::Session;
+use crate::viewer::Viewer;
+use crate::{EventStatus, MatchTime, Picture, Refusal};
+
+/// What each player may choose for itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// Ticks between pressing a key and its effect. Each one hides that much of the others' lag.
+    pub input_delay: u8,
+    /// How many states are kept for rollback, and so how far the game runs ahead of the seals. By
+    /// default, the deadline and 2 seconds.
+    pub history: Option<u16>,
+    /// How far behind the newest state the picture is. By default 150 ms in `hosted`, else none.
+    pub draw_delay: Option<Duration>,
+    /// In `hosted`, the time between two snapshots. By default 50 ms.
+    pub snapshot_interval: Option<Duration>,
+    /// The present time, if an earlier page may have played this seat.
+    pub resumed_at: Option<MatchTime>,
+}
+
+/// Why a player cannot play a match.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// The header is outside the format's limits, or not signed by its issuer.
+    #[error("the match's header is not valid: {0}")]
+    Header(String),
+    /// No seat has this player's key.
+    #[error("this player's key has no seat in the match")]
+    NoSeat,
+    /// The game refused the match's options, or failed.
+    #[error("the game cannot start: {0}")]
+    Game(#[from] Fault),
+}
+
+/// The way that bytes come and go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    /// The link to another seat.
+    Link(Seat),
+    /// The match's socket to the server, which also forwards to other seats.
+    Socket,
+}
+
+/// Something that the game should know.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    /// Something happened in the game, or turned out not to have.
+    Event {
+        /// Every event is predicted once, and then confirmed or cancelled.
+        status: EventStatus,
+        /// When it happened.
+        tick: Tick,
+        /// What happened.
+        body: Body,
+    },
+    /// A new term has dropped sealed ticks. They will be played again, perhaps otherwise.
+    Rewind {
+        /// The last tick that was sealed.
+        from: Tick,
+        /// The last that still is.
+        to: Tick,
+    },
+    /// These seats signed another state than this one did. Each seat is reported once.
+    Desync {
+        /// The first checkpoint that differs.
+        tick: Tick,
+        /// The seats that differ from this one.
+        seats: Vec<Seat>,
+    },
+}
+
+/// How a match ended for one player.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The sealer closed the replay. If there is no [result](Client::result), it was given up.
+    Closed,
+    /// This player asked to leave.
+    Left,
+    /// The sealer emptied this player's seat, having had no command from it for too long.
+    Dropped,
+    /// The others ended the match while this player was cut off.
+    Over,
+    /// Nobody has sealed for minutes.
+    SealerLost,
+    /// The sealer sealed a command that this player never sent, or signed another log than the
+    /// one it had sent. This player signs nothing more.
+    Forged,
+    /// The game trapped or broke its ABI.
+    GameFailed(Fault),
+}
+
+/// How a match is going.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statistics {
+    /// The newest tick that was played.
+    pub tick: Tick,
+    /// The newest tick that was played as sealed.
+    pub confirmed: Tick,
+    /// How often a guess was wrong.
+    pub rollbacks: u32,
+    /// The most ticks that one rollback undid.
+    pub deepest_rollback: Tick,
+    /// The newest term that is known.
+    pub term: u32,
+    /// Its sealer, or `None` for the server.
+    pub sealer: Option<Seat>,
+    /// Whether there are sealed ticks yet to fetch or to play.
+    pub is_catching_up: bool,
+    /// Whether the game stands still for want of seals.
+    pub is_stalled: bool,
+    /// The other seats, and then the server.
+    pub links: Vec<LinkStatistics>,
+}
+
+/// How well another seat, or the server, is heard.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LinkStatistics {
+    /// The seat, or `None` for the server.
+    pub peer: Option<Seat>,
+    /// The way that its packets come, unless it is silent.
+    pub via: Option<Via>,
+    /// Smoothed.
+    pub round_trip: Duration,
+    /// The share of its last 128 packets that has not come.
+    pub loss: f32,
+}
+
+/// One player's part in a match.
+///
+/// Call [`update`](Self::update) at least once a tick, and send what
+/// [`transmit`](Self::transmit) then returns. Packets may be lost, repeated or reordered.
+pub trait Client {
+    /// Takes bytes that have arrived. Their effect on the game shows after the next update.
+    fn receive(&mut self, via: Via, bytes: &[u8], now: MatchTime) -> Result<(), Refusal>;
+
+    /// Brings the match up to `now`, with a bounded amount of work. `command` is what the player is
+    /// doing, or `None` if the player is away. It counts if a new tick has begun.
+    fn update(&mut self, now: MatchTime, command: Option<Command>) -> Vec<Notice>;
+
+    /// Whether the last update left ticks to play, so that the next should follow at once.
+    fn is_behind(&self) -> bool;
+
+    /// What to send now.
+    fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)>;
+
+    /// Says whether the page is hidden. One that is hands the sealing over, if it can.
+    fn set_hidden(&mut self, is_hidden: bool);
+
+    /// Starts to leave. It takes up to a second to have the seat emptied and to sign that, and
+    /// without it the replay of a `mesh` match is `unconfirmed`.
+    fn leave(&mut self, now: MatchTime);
+
+    /// This player's seat.
+    fn seat(&self) -> Seat;
+
+    /// What to draw at `now`, between two states, so that motion is smooth at any frame rate.
+    fn picture(&self, now: MatchTime) -> Picture;
+
+    /// The newest tick that no rollback can change. Take scores from here.
+    fn confirmed_picture(&self) -> Picture;
+
+    /// Who is in each seat, by the newest seal.
+    fn presence(&self) -> Vec<Presence>;
+
+    /// The game's result and last hash, once its last tick is sealed.
+    fn result(&self) -> Option<(&str, u64)>;
+
+    /// How the match is going.
+    fn statistics(&self, now: MatchTime) -> Statistics;
+
+    /// How the match ended, once it has. Go on passing packets for some seconds after that: the
+    /// others may still lack something.
+    fn outcome(&self) -> Option<&Outcome>;
+
+    /// The replay, or as much of it as this player has. In `hosted`, only the server has any.
+    fn replay(&self) -> Option<String>;
+}
+
+/// Takes the seat that has `key`. Every mode but `hosted` needs the game's `engine`.
+pub fn join(
+    signed: Signed<Header>,
+    key: SecretKey,
+    engine: Option<Box<dyn Engine>>,
+    settings: Settings,
+) -> Result<Box<dyn Client>, StartError> {
+    let header = &signed.body;
+    header.check().map_err(StartError::Header)?;
+    if !signed.is_by_issuer() {
+        return Err(StartError::Header("its signature does not hold".into()));
+    }
+    let seat = header.seats.iter().position(|player| player.key == key.public());
+    let seat = Seat(seat.ok_or(StartError::NoSeat)? as u8);
+    if header.rules.mode == Mode::Hosted {
+        return Ok(Box::new(Viewer::new(header, seat, settings)));
+    }
+    let engine = engine.ok_or_else(|| Fault("this mode needs the game's module".into()))?;
+    Ok(Box::new(Session::new(signed, seat, key, engine, settings)?))
+}

@@ -1,0 +1,101 @@
+//! What this player has sent.
+
+use std::ops::RangeInclusive;
+
+use tickseal_sim::replay::{Input, Seal};
+use tickseal_sim::{Command, Seat, Tick};
+
+use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD, RELOAD_MARGIN};
+use crate::time::Schedule;
+use crate::window::Window;
+use crate::wire::Part;
+use crate::{MatchTime, Settings};
+
+/// Every command of one page. They are kept to the end, since a new term may seal any tick again.
+pub(crate) struct Commands {
+    schedule: Schedule,
+    input_delay: Tick,
+    /// An earlier page may have commanded the ticks up to here, and this one cannot know with what.
+    inherited: Tick,
+    /// Each input, with the first tick that it is for.
+    changes: Vec<(Tick, Input)>,
+    newest: Tick,
+    /// How many of the changes have been sent at least once.
+    announced: usize,
+}
+
+impl Commands {
+    pub(crate) fn new(schedule: Schedule, settings: &Settings) -> Self {
+        let input_delay = Tick::from(settings.input_delay).min(schedule.ticks_in(MAX_LEAD / 2));
+        let last_possible = |time| schedule.tick_at(time + RELOAD_MARGIN) + input_delay;
+        let inherited = settings.resumed_at.map_or(0, last_possible);
+        let changes = vec![(0, Input::Missing)];
+        Self { schedule, input_delay, inherited, changes, newest: inherited, announced: 1 }
+    }
+
+    /// Gives `command` to the tick that is due, and returns all the ticks that got an input.
+    pub(crate) fn issue(
+        &mut self,
+        command: Option<Command>,
+        now: MatchTime,
+    ) -> RangeInclusive<Tick> {
+        let schedule = self.schedule;
+        let newest = schedule.tick_at(now + schedule.tick_length() * self.input_delay);
+        let (last, input) = (self.newest, command.map_or(Input::Away, Input::Command));
+        // Ticks that a slow frame skipped get the input that was held, which is what the others
+        // guessed. Those past their deadline get none.
+        let expired = schedule.tick_at(now - schedule.deadline).min(newest.saturating_sub(1));
+        if newest > last {
+            let held = if last == self.inherited { input } else { self.get(last) };
+            if expired > last {
+                self.change(last + 1, Input::Missing);
+            }
+            self.change(last.max(expired) + 1, held);
+            self.change(newest, input);
+            self.newest = newest;
+        }
+        last.max(expired) + 1..=newest
+    }
+
+    fn change(&mut self, tick: Tick, input: Input) {
+        self.changes.pop_if(|change| change.0 == tick);
+        if self.changes.last().is_none_or(|change| change.1 != input) {
+            self.changes.push((tick, input));
+        }
+    }
+
+    pub(crate) fn get(&self, tick: Tick) -> Input {
+        let index = self.changes.partition_point(|change| change.0 <= tick);
+        if tick > self.newest { Input::Missing } else { self.changes[index - 1].1 }
+    }
+
+    /// The newest ticks after `after` that one packet could hold.
+    pub(crate) fn recent(&self, after: Tick) -> RangeInclusive<Tick> {
+        after.min(self.newest).max(self.newest.saturating_sub(MAX_COMMAND_TICKS)) + 1..=self.newest
+    }
+
+    pub(crate) fn supply(&self, after: Tick) -> Option<Part> {
+        let ticks = self.recent(after);
+        let mut first = *ticks.start();
+        // Where a window is too long, it is the newest commands that can still be in time.
+        loop {
+            let window = Window::new(first - 1, self.newest, 1, |tick, _| self.get(tick))?;
+            if window.through() == self.newest {
+                return Some(Part::Commands(window));
+            }
+            first += (self.newest - first).div_ceil(2);
+        }
+    }
+
+    /// Whether the input has changed since the last call. The others cannot guess that.
+    pub(crate) fn take_news(&mut self) -> bool {
+        std::mem::replace(&mut self.announced, self.changes.len()) != self.changes.len()
+    }
+
+    /// Whether `seal` gives this player's `seat` a command that it never sent.
+    pub(crate) fn is_forged_in(&self, seal: &Seal, seat: Seat) -> bool {
+        let is_forged =
+            |&input: &Input| matches!(input, Input::Command(_)) && input != self.get(seal.tick);
+        seal.tick > self.inherited && seal.inputs.get(seat.index()).is_some_and(is_forged)
+    }
+}

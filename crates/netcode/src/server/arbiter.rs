@@ -1,0 +1,144 @@
+//! The server in `mesh`: it grants a term when the sealer is lost.
+
+use std::time::Duration;
+
+use tickseal_sim::Seat;
+use tickseal_sim::replay::{Header, Signed, Term};
+
+use super::{Job, Table, next_beat};
+use crate::authority::Authority;
+use crate::limits::{ANSWER_WITHIN, HEARTBEAT_INTERVAL, QUIET_AFTER, SOCKET_INTERVAL};
+use crate::log::Cursor;
+use crate::wire::{Flag, Part, Status};
+use crate::{MatchTime, Refusal};
+
+pub(super) struct Arbiter {
+    authority: Authority,
+    /// A grant's number is the second of the match in which it was made. So a restarted server
+    /// needs no memory to avoid the numbers of the one before it.
+    first_second: u32,
+    inquiry: Option<Inquiry>,
+    inquiries: u32,
+    /// Whether the sealer has closed the replay.
+    is_over: bool,
+}
+
+/// The question to the sealer of `term`: is it still at work?
+struct Inquiry {
+    term: u32,
+    since: MatchTime,
+    has_given_way: bool,
+}
+
+impl Arbiter {
+    pub(super) fn new(header: &Header, now: MatchTime) -> Self {
+        let (authority, first_second) = (Authority::new(header), second(now) + 1);
+        Self { authority, first_second, inquiry: None, inquiries: 0, is_over: false }
+    }
+
+    /// Of those who ask, the one that is best placed.
+    fn asker(&self, table: &Table, now: MatchTime) -> Option<Seat> {
+        let link = |seat: &Seat| &table.links[seat.index()];
+        let asks = |seat: &Seat| {
+            let status = &link(seat).status;
+            status.has(Flag::Asks)
+                && status.term == self.authority.number()
+                && link(seat).was_heard(HEARTBEAT_INTERVAL, now)
+        };
+        let merit =
+            |seat: &Seat| (!link(seat).status.has(Flag::IsHidden), link(seat).status.cursor);
+        table.ledger.seats().filter(asks).max_by_key(merit)
+    }
+
+    fn grant(&mut self, table: &Table, sealer: Seat, now: MatchTime) {
+        let number = second(now).saturating_mul(Term::GRANT);
+        let term = Term { number, sealer };
+        if second(now) >= self.first_second && number > self.authority.number() && term.is_grant() {
+            let signed = Signed::new(term, table.ledger.header().match_id, &table.key);
+            self.authority.appoint(signed, table.links[sealer.index()].birth);
+            self.inquiry = None;
+        }
+    }
+
+    fn is_awaited(&self, table: &Table, seat: Seat) -> bool {
+        let status = &table.links[seat.index()].status;
+        let is_sealer = Some(seat) == self.authority.sealer();
+        status.term != self.authority.number()
+            || is_sealer && (self.inquiry.is_some() || !status.has(Flag::Seals))
+    }
+}
+
+impl Job for Arbiter {
+    fn receive(
+        &mut self,
+        table: &mut Table,
+        from: Seat,
+        parts: Vec<Part>,
+        _: MatchTime,
+    ) -> Result<(), Refusal> {
+        let mut has_answered = false;
+        for part in parts {
+            match part {
+                Part::Terms(terms) => self.authority.learn(terms, table.ledger.header())?,
+                Part::Query(number) => has_answered = number == self.inquiries,
+                _ => {}
+            }
+        }
+        let (status, term) = (&table.links[from.index()].status, self.authority.number());
+        self.inquiry.take_if(|inquiry| inquiry.term != term);
+        if Some(from) == self.authority.sealer() && status.term == term {
+            self.is_over |= status.has(Flag::Seals) && status.has(Flag::HasClose);
+            match &mut self.inquiry {
+                Some(_) if has_answered && status.has(Flag::Seals) => self.inquiry = None,
+                Some(inquiry) => inquiry.has_given_way |= has_answered,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, table: &mut Table, now: MatchTime) {
+        let (Some(asker), Some(sealer)) = (self.asker(table, now), self.authority.sealer()) else {
+            self.inquiry = None;
+            return;
+        };
+        let inquiry = self.inquiry.get_or_insert_with(|| {
+            self.inquiries += 1;
+            Inquiry { term: self.authority.number(), since: now, has_given_way: false }
+        });
+        let patience = ANSWER_WITHIN + 2 * table.links[sealer.index()].round_trip;
+        if inquiry.has_given_way || now >= inquiry.since + patience {
+            self.grant(table, asker, now);
+        }
+    }
+
+    fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime {
+        let is_busy = |seat: Seat| {
+            let link = &table.links[seat.index()];
+            link.was_heard(QUIET_AFTER, now)
+                && (link.status.has(Flag::Asks) || self.is_awaited(table, seat))
+        };
+        let is_busy = table.ledger.seats().any(is_busy);
+        next_beat(now, if is_busy { SOCKET_INTERVAL } else { HEARTBEAT_INTERVAL })
+    }
+
+    fn interval(&self, table: &Table, to: Seat) -> Option<Duration> {
+        let is_awaited = self.is_awaited(table, to);
+        Some(if is_awaited { SOCKET_INTERVAL / 2 } else { HEARTBEAT_INTERVAL - SOCKET_INTERVAL })
+    }
+
+    fn packet_for(&mut self, table: &mut Table, to: Seat, _: MatchTime) -> (Status, Vec<Part>) {
+        let theirs = &table.links[to.index()].status;
+        let mut parts = self.authority.supply(Some(to), theirs.term, theirs.has(Flag::Seals));
+        if self.inquiry.is_some() && Some(to) == self.authority.sealer() {
+            parts.push(Part::Query(self.inquiries));
+        }
+        let status = Status::new(self.authority.number(), Cursor::default());
+        (status.with(Flag::HasClose, self.is_over), parts)
+    }
+}
+
+/// Counted from 1, and 0 before the start.
+fn second(now: MatchTime) -> u32 {
+    (now.0.div_euclid(1_000_000) + 1).clamp(0, u32::MAX.into()) as u32
+}

@@ -1,0 +1,240 @@
+//! A player whose browser only draws: its part in a `hosted` match.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tickseal_sim::replay::Header;
+use tickseal_sim::{Body, Command, Presence, Seat, Tick};
+
+use crate::commands::Commands;
+use crate::events::events_in;
+use crate::limits::{
+    GIVE_UP_AFTER, LEAVE_WITHIN, MAX_DRAW_DELAY, MAX_EXTRAPOLATION, MAX_SNAPSHOTS, QUIET_AFTER,
+    SNAPSHOT_DELAY, SNAPSHOT_INTERVAL, SOCKET_INTERVAL,
+};
+use crate::link::Link;
+use crate::log::Cursor;
+use crate::time::Schedule;
+use crate::wire::{Flag, Packet, Part, SERVER, Snapshot, Status};
+use crate::{
+    Client, EventStatus, MatchTime, Notice, Outcome, Picture, Refusal, Settings, Statistics, Via,
+};
+
+/// While the usual lateness changes, the picture runs up to one part in this many fast or slow.
+const SLEW: i64 = 10;
+
+pub(crate) struct Viewer {
+    seat: Seat,
+    seats: usize,
+    schedule: Schedule,
+    commands: Commands,
+    link: Link,
+    delay: Duration,
+    pace: Duration,
+    /// By rising tick, from the last two that have been drawn.
+    snapshots: VecDeque<Snapshot>,
+    /// When each of the last second's snapshots came, and how many microseconds after its tick.
+    arrivals: VecDeque<(MatchTime, i64)>,
+    /// The least of those, followed slowly. The delay counts from there, so that it is all reserve
+    /// against snapshots that are lost or late, however far away the server is.
+    lateness: Option<i64>,
+    /// Events whose tick has not been drawn yet.
+    events: VecDeque<(Tick, Body)>,
+    last_update: MatchTime,
+    last_progress: MatchTime,
+    leaving_since: Option<MatchTime>,
+    outcome: Option<Outcome>,
+}
+
+impl Viewer {
+    pub(crate) fn new(header: &Header, seat: Seat, settings: Settings) -> Self {
+        let schedule = Schedule::new(&header.rules);
+        let born_at = settings.resumed_at.unwrap_or_default();
+        let pace = settings.snapshot_interval.unwrap_or(SNAPSHOT_INTERVAL).min(QUIET_AFTER);
+        Self {
+            seat,
+            seats: header.seats.len(),
+            schedule,
+            commands: Commands::new(schedule, &Settings { input_delay: 0, ..settings }),
+            link: Link::new(header.match_id, born_at),
+            delay: settings.draw_delay.unwrap_or(SNAPSHOT_DELAY).min(MAX_DRAW_DELAY),
+            pace,
+            snapshots: VecDeque::new(),
+            arrivals: VecDeque::new(),
+            lateness: None,
+            events: VecDeque::new(),
+            last_update: born_at,
+            last_progress: born_at,
+            leaving_since: None,
+            outcome: None,
+        }
+    }
+
+    fn newest_tick(&self) -> Tick {
+        self.snapshots.back().map_or(0, |newest| newest.tick)
+    }
+
+    /// The time in the game that is drawn at `now`.
+    fn drawn_time(&self, now: MatchTime) -> MatchTime {
+        MatchTime(now.0 - self.lateness.unwrap_or(0)) - self.delay
+    }
+
+    /// The newest snapshot whose tick has been drawn.
+    fn drawn(&self) -> Option<&Snapshot> {
+        let tick = self.schedule.tick_at(self.drawn_time(self.last_update));
+        self.snapshots.iter().rfind(|snapshot| snapshot.tick <= tick).or(self.snapshots.front())
+    }
+
+    fn take(&mut self, snapshot: Snapshot, now: MatchTime) {
+        let newest = self.newest_tick();
+        if snapshot.tick <= newest && !self.snapshots.is_empty() {
+            return;
+        }
+        for (tick, events) in snapshot.events.iter().filter(|events| events.0 > newest) {
+            self.events.extend(events_in(events).map(|event| (*tick, event)));
+        }
+        if snapshot.tick > 0 && snapshot.result.is_none() {
+            self.arrivals.push_back((now, now.0 - self.schedule.time_of(snapshot.tick).0));
+        }
+        self.last_progress = self.last_progress.max(now);
+        self.snapshots.push_back(snapshot);
+        self.snapshots.drain(..self.snapshots.len().saturating_sub(MAX_SNAPSHOTS));
+    }
+
+    fn follow_lateness(&mut self, now: MatchTime) {
+        while self.arrivals.pop_front_if(|arrival| now > arrival.0 + QUIET_AFTER).is_some() {}
+        let Some(least) = self.arrivals.iter().map(|arrival| arrival.1).min() else { return };
+        let most = (now.0 - self.last_update.0).max(0) / SLEW;
+        self.lateness = Some(match self.lateness {
+            Some(usual) if usual - least < QUIET_AFTER.as_micros() as i64 => {
+                usual + (least - usual).clamp(-most, most)
+            }
+            // It was taken from snapshots that had waited for a frozen page.
+            _ => least,
+        });
+    }
+
+    fn check_for_end(&self, now: MatchTime) -> Option<Outcome> {
+        let has_left = self.presence()[self.seat.index()] == Presence::Left;
+        let is_all_drawn = self.drawn().is_some_and(|drawn| drawn.tick == self.newest_tick());
+        match self.leaving_since {
+            Some(since) if has_left || now > since + LEAVE_WITHIN => Some(Outcome::Left),
+            _ if has_left => Some(Outcome::Dropped),
+            _ if is_all_drawn && self.link.status.has(Flag::HasClose) => Some(Outcome::Closed),
+            _ => (now > self.last_progress + GIVE_UP_AFTER).then_some(Outcome::SealerLost),
+        }
+    }
+}
+
+impl Client for Viewer {
+    fn receive(&mut self, via: Via, bytes: &[u8], now: MatchTime) -> Result<(), Refusal> {
+        let (Via::Socket, [SERVER, bytes @ ..]) = (via, bytes) else {
+            return Err(Refusal::NoSuchSeat);
+        };
+        for part in self.link.hear(Packet::decode_any_size(bytes)?, true, now)?.unwrap_or_default()
+        {
+            if let (Part::Snapshot(snapshot), None) = (part, &self.outcome) {
+                self.take(snapshot, now);
+            }
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, now: MatchTime, command: Option<Command>) -> Vec<Notice> {
+        self.follow_lateness(now);
+        self.last_update = now;
+        if self.outcome.is_none() {
+            self.commands.issue(command, now);
+            self.outcome = self.check_for_end(now);
+        }
+        let drawn = self.schedule.tick_at(self.drawn_time(now));
+        while self.snapshots.get(2).is_some_and(|third| third.tick < drawn) {
+            self.snapshots.pop_front();
+        }
+        let due = std::iter::from_fn(|| self.events.pop_front_if(|event| event.0 <= drawn));
+        let statuses = [EventStatus::Predicted, EventStatus::Confirmed];
+        due.flat_map(|(tick, body)| statuses.map(|status| Notice::Event { status, tick, body }))
+            .collect()
+    }
+
+    fn is_behind(&self) -> bool {
+        false
+    }
+
+    fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)> {
+        let interval = if self.commands.take_news() { Duration::ZERO } else { SOCKET_INTERVAL };
+        let is_wanted = self.outcome.is_none() || self.link.owes_answer;
+        if !(is_wanted && self.link.is_due(interval, now)) {
+            return Vec::new();
+        }
+        let status = Status::new(0, Cursor { term: 0, sealed: self.newest_tick() })
+            .with(Flag::Leaves, self.leaving_since.is_some())
+            .with(Flag::HasClose, self.outcome.is_some());
+        let mut parts = vec![Part::Pace(self.pace.as_millis() as u16)];
+        parts.extend(self.commands.supply(self.link.status.cursor.sealed));
+        vec![(Via::Socket, self.link.send(status, parts, now).frame(SERVER))]
+    }
+
+    fn set_hidden(&mut self, _: bool) {}
+
+    fn leave(&mut self, now: MatchTime) {
+        self.leaving_since.get_or_insert(now);
+    }
+
+    fn seat(&self) -> Seat {
+        self.seat
+    }
+
+    fn picture(&self, now: MatchTime) -> Picture {
+        let (time, schedule) = (self.drawn_time(now), self.schedule);
+        let later =
+            self.snapshots.partition_point(|snapshot| schedule.time_of(snapshot.tick) < time);
+        let index = later.min(self.snapshots.len().saturating_sub(1));
+        let Some(to) = self.snapshots.get(index) else { return Picture::default() };
+        let Some(from) = index.checked_sub(1).map(|before| &self.snapshots[before]) else {
+            return Picture::of(to.tick, &to.view);
+        };
+        let (start, end) = (schedule.time_of(from.tick), schedule.time_of(to.tick));
+        let limit = if to.result.is_some() { end } else { end + MAX_EXTRAPOLATION };
+        let progress = (time.min(limit).0 - start.0) as f32 / (end.0 - start.0) as f32;
+        Picture::between(schedule.tick_at(time).min(to.tick), &from.view, &to.view, progress)
+    }
+
+    fn confirmed_picture(&self) -> Picture {
+        self.drawn().map(|drawn| Picture::of(drawn.tick, &drawn.view)).unwrap_or_default()
+    }
+
+    fn presence(&self) -> Vec<Presence> {
+        let codes = self.snapshots.back().map_or(&[][..], |newest| &newest.presence);
+        let presence = |seat| match codes.get(seat) {
+            None | Some(0) => Presence::Present,
+            Some(1) => Presence::Away,
+            Some(_) => Presence::Left,
+        };
+        (0..self.seats).map(presence).collect()
+    }
+
+    fn result(&self) -> Option<(&str, u64)> {
+        self.drawn()?.result.as_ref().map(|(result, hash)| (result.as_str(), *hash))
+    }
+
+    fn statistics(&self, now: MatchTime) -> Statistics {
+        let tick = self.newest_tick();
+        Statistics {
+            tick: self.schedule.tick_at(self.drawn_time(now)).min(tick),
+            confirmed: tick,
+            is_stalled: self.outcome.is_none()
+                && now > self.last_progress.max(MatchTime::default()) + self.pace + QUIET_AFTER,
+            links: vec![self.link.statistics(None, now)],
+            ..Statistics::default()
+        }
+    }
+
+    fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.as_ref()
+    }
+
+    fn replay(&self) -> Option<String> {
+        None
+    }
+}
