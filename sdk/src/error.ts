@@ -5,6 +5,7 @@ export type ErrorCode =
   | 'version-mismatch'
   | 'rate-limited'
   | 'too-many-rooms'
+  | 'too-many-matches'
   | 'no-such-room'
   | 'code-taken'
   | 'room-full'

@@ -103,6 +103,8 @@ pub struct Statistics {
     pub tick: Tick,
     /// The newest tick that was played as sealed.
     pub confirmed: Tick,
+    /// The term that sealed it.
+    pub confirmed_in: u32,
     /// How often a guess was wrong.
     pub rollbacks: u32,
     /// The most ticks that one rollback undid.

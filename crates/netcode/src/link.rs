@@ -21,6 +21,8 @@ pub(crate) struct Link {
     pub(crate) birth: i64,
     pub(crate) last_heard: MatchTime,
     last_heard_directly: MatchTime,
+    /// Whether its newest packet shows that ours get through.
+    pub(crate) hears_us: bool,
     /// Whether a packet has come since we sent our last.
     pub(crate) owes_answer: bool,
     pub(crate) round_trip: Duration,
@@ -44,6 +46,7 @@ impl Link {
             birth: i64::MIN,
             last_heard: MatchTime::NEVER,
             last_heard_directly: MatchTime::NEVER,
+            hears_us: false,
             owes_answer: false,
             round_trip: Duration::ZERO,
             offered: Offered::default(),
@@ -104,6 +107,7 @@ impl Link {
 
         let now_ms = now.milliseconds() as u16;
         self.echo = Some(u16::from_le_bytes(pulse.sent_ms).wrapping_sub(now_ms));
+        self.hears_us = pulse.echo_ms.is_some();
         if let Some(echo) = pulse.echo_ms {
             let sample = (now_ms.wrapping_sub(u16::from_le_bytes(echo)) as i16).max(0);
             let sample = Duration::from_millis(sample as u64).min(MAX_ROUND_TRIP);

@@ -9,19 +9,22 @@ interface Exports {
 
 let netcode: Promise<unknown> | undefined;
 
+export function loadNetcode(): Promise<unknown> {
+  return (netcode ??= initNetcode().catch((cause: unknown) => {
+    netcode = undefined;
+    throw new TicksealError('unreachable', 'the netcode could not be loaded', { cause });
+  }));
+}
+
 /** A compiled game, from which any number of matches can be started. */
 export class GameModule {
   readonly #module: WebAssembly.Module;
 
   /** Downloads a game from the server by its hash, and the netcode with it. Do it before `ready`. */
   static async load(server: URL, sha256: string): Promise<GameModule> {
-    netcode ??= initNetcode().catch((cause: unknown) => {
-      netcode = undefined;
-      throw new TicksealError('unreachable', 'the netcode could not be loaded', { cause });
-    });
     const download = request(new URL(`v1/games/${encodeURIComponent(sha256)}`, server));
     const compiled = download.then((response) => WebAssembly.compileStreaming(response).catch((cause: unknown) => Promise.reject(gameError('compiled', cause))));
-    const [module] = await Promise.all([compiled, netcode]);
+    const [module] = await Promise.all([compiled, loadNetcode()]);
     return new GameModule(sha256, module);
   }
 

@@ -1,107 +1,102 @@
+import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
-import type { Mesh } from '../mesh/index.js';
-import type { Round, SignedHeader } from '../rooms/index.js';
+import type { Room, Round, SignedHeader } from '../rooms/index.js';
+import { begin, finish, interruptedRound } from './attendance.js';
 import { type Body, decodeBodies } from './bodies.js';
-import { gameError, type GameModule } from './game-module.js';
+import { gameError, loadNetcode } from './game-module.js';
 import { Session } from './generated/netcode.js';
-
-export interface MatchOptions {
-  /** Called once a tick for what the player is doing: up to 32 bytes, and none for nothing. */
-  command(match: Match): Uint8Array;
-  /** Ticks between a command and its effect. Each hides that much of the others' lag. By default 0. */
-  inputDelay?: number;
-  /** How many states are kept for rollback. By default, enough for the deadline and 1.5 seconds. */
-  history?: number;
-}
-
-export interface Ending {
-  /**
-   * - `closed`: the replay is whole, and the same for every player. Without a result, the sealer left.
-   * - `left`: this player left.
-   * - `dropped`: the others heard nothing from this player for 30 seconds, and played on.
-   * - `sealer-lost`: the player who seals was silent for 30 seconds.
-   * - `forged`: the sealer lied about this player's commands, or about the replay.
-   */
-  outcome: 'closed' | 'left' | 'dropped' | 'sealer-lost' | 'forged';
-  /** What the game ended with, if it did. */
-  result: string | null;
-  /** The replay, or as much of it as this player has. */
-  replay: string;
-}
-
-export interface Statistics {
-  /** The newest tick that was played. */
-  tick: number;
-  /** The newest tick that no rollback can change. */
-  confirmed: number;
-  rollbacks: number;
-  deepestRollback: number;
-}
-
-export type Presence = 'present' | 'away' | 'left';
+import { Transport, type Way } from './transport.js';
+import type { Ending, Impairment, MatchEvents, MatchOptions, Presence, Statistics } from './types.js';
+import { awaitReplay, fetchMatch, type Upload, uploadReplay } from './upload.js';
 
 const PRESENCE: Presence[] = ['present', 'away', 'left'];
 /** The netcode wants to run this often, even when ticks are longer. */
-const MAX_IDLE_MS = 50;
-/** How long packets are still answered after the end, for players who lack the last of them. */
-const LINGER_MS = 10_000;
+const MAX_IDLE_MS = 33;
+/** How long packets are still answered after a `mesh` match, for players who lack the last of them. */
+const LINGER_MS = 15_000;
+
+type Notice = { [Name in keyof MatchEvents]: [Name, ...MatchEvents[Name]] }[keyof MatchEvents];
 
 /** One player's part in a match. It plays by itself from the round's start; the page only draws. */
-export class Match {
+export class Match extends Emitter<MatchEvents> {
   /** Rejects with `game-failed` if the game or `command` throws. */
   readonly ended: Promise<Ending>;
-  readonly #mesh: Mesh;
+  readonly #room: Room;
   readonly #session: Session;
+  readonly #transport: Transport;
   readonly #options: MatchOptions;
-  readonly #tickMs: number;
-  readonly #stops: (() => void)[];
+  readonly #onVisibility = (): void => this.#run();
   #end?: { resolve(ending: Ending): void; reject(error: unknown): void };
   #timer?: ReturnType<typeof setTimeout>;
   #command: Uint8Array = new Uint8Array();
   #commandedTick = -Infinity;
   #dueAt = -Infinity;
   #stopAt = Infinity;
+  #isStopped = false;
 
-  /** Takes this player's seat in `round`, which comes from the room's `round` event. */
-  static async start(mesh: Mesh, round: Round, game: GameModule, options: MatchOptions): Promise<Match> {
+  /** Takes this player's seat in `round`, which comes from the room's `round` event or `interruptedRound`. */
+  static async start(room: Room, round: Round, options: MatchOptions): Promise<Match> {
     const { header } = round;
-    if (header?.body.rules.module !== game.sha256) {
-      throw new TicksealError('version-mismatch', "the room's rules do not name this game module");
+    if (!header) throw new TicksealError('bad-request', 'the room has no rules, so its rounds are not matches');
+    const game = header.body.rules.mode === 'hosted' ? null : options.game;
+    if (game !== null && game?.sha256 !== header.body.rules.module) {
+      throw new TicksealError('version-mismatch', "the room's rules name another game module than the one given");
     }
+    await loadNetcode();
     try {
-      const exports = await game.instantiate();
-      const session = new Session(JSON.stringify(header), mesh.room.key.seed, exports, options.inputDelay ?? 0, options.history);
-      return new Match(header, mesh, session, options);
+      const exports = await game?.instantiate();
+      const { inputDelay, history, drawDelayMs, snapshotMs } = options;
+      const resumedAt = begin(room, round) ? room.now() - header.body.startMs : undefined;
+      const settings = JSON.stringify({ inputDelay, history, drawDelayMs, snapshotMs, resumedAt }, (_, value: unknown) =>
+        typeof value === 'number' ? Math.round(value) : value,
+      );
+      const match = new Match(header, room, new Session(JSON.stringify(header), room.key.seed, exports, settings), options);
+      // A page that was replaced may be the one to come back.
+      match.ended.then(
+        ({ outcome }) => outcome === 'replaced' || finish(room, round),
+        () => finish(room, round),
+      );
+      return match;
     } catch (cause) {
       throw gameError('started', cause);
     }
   }
 
+  /** The round that this seat was playing before the page was reloaded. Pass it to `start` to play on. */
+  static interruptedRound(room: Room): Round | null {
+    return interruptedRound(room);
+  }
+
   private constructor(
     readonly header: SignedHeader,
-    mesh: Mesh,
+    room: Room,
     session: Session,
     options: MatchOptions,
   ) {
-    this.#mesh = mesh;
+    super();
+    this.#room = room;
     this.#session = session;
     this.#options = options;
-    this.#tickMs = header.body.rules.tickMicros / 1000;
     this.ended = new Promise((resolve, reject) => (this.#end = { resolve, reject }));
-    this.#stops = [mesh.hold(), mesh.on('packet', (bytes, from) => this.#receive(bytes, from))];
+    this.#transport = new Transport(room, header, options.mesh, {
+      receive: (way, bytes) => this.#receive(way, bytes),
+      refused: (isReplaced) => void this.#endRefused(isReplaced),
+    });
+    // A page that hides may be frozen next, so it says so at once.
+    document.addEventListener('visibilitychange', this.#onVisibility);
     this.#timer = setTimeout(() => this.#run());
   }
 
   get seat(): number {
-    return this.#mesh.room.seat;
+    return this.#room.seat;
   }
 
   /** Milliseconds since the start. Negative during the countdown. */
   get time(): number {
-    return this.#mesh.room.now() - this.header.body.startMs;
+    return this.#room.now() - this.header.body.startMs;
   }
 
-  /** What to draw now, between the two newest ticks. It is a guess, which a rollback may change. */
+  /** What to draw now, between two states. Unless the mode is `hosted`, a rollback may change it. */
   view(): Body[] {
     this.#runIfDue();
     return decodeBodies(this.#session.view(this.time));
@@ -118,25 +113,39 @@ export class Match {
   }
 
   statistics(): Statistics {
-    const [tick = 0, confirmed = 0, rollbacks = 0, deepestRollback = 0] = this.#session.statistics();
-    return { tick, confirmed, rollbacks, deepestRollback };
+    const statistics = JSON.parse(this.#session.statistics(this.time)) as Statistics;
+    for (const link of statistics.links) {
+      if (link.route === 'direct' && link.peer !== 'server' && this.#transport.isRelayed(link.peer)) link.route = 'relayed';
+    }
+    return statistics;
+  }
+
+  /** Makes this page's network worse from now on. */
+  impair(impairment: Impairment): void {
+    this.#transport.impairment = impairment;
   }
 
   /**
    * Gives up the seat and signs that, which takes about a second. A player who goes without it
-   * makes the replay `unconfirmed`. If this player seals, the match ends for all.
+   * makes the replay of a `mesh` match `unconfirmed`.
    */
   leave(): Promise<Ending> {
-    this.#session.leave();
+    this.#session.leave(this.time);
     return this.ended;
   }
 
-  #isSeated(seat: number): boolean {
-    return this.#mesh.keyOf(seat) === this.header.body.seats[seat]?.key;
+  /** Waits for the end, and then for the server's verdict. In `mesh` it uploads the replay, so call it on every page. */
+  async report(): Promise<Upload> {
+    const { outcome, replay } = await this.ended;
+    const { match, rules } = this.header.body;
+    // After any other outcome the others play on, and theirs is the whole replay.
+    const isWhole = rules.mode === 'mesh' && ['closed', 'sealer-lost', 'forged'].includes(outcome);
+    return isWhole && replay ? uploadReplay(this.#room.server, replay) : awaitReplay(this.#room.server, match);
   }
 
-  #receive(bytes: Uint8Array, from: number): void {
-    if (this.#isSeated(from)) this.#session.receive(from, bytes, this.time);
+  #receive(way: Way, bytes: Uint8Array): void {
+    if (this.#isStopped) return;
+    this.#session.receive(way, bytes, this.time);
     // A hidden tab's timers are throttled, but its packets come on time.
     this.#runIfDue();
   }
@@ -146,38 +155,63 @@ export class Match {
   }
 
   #run(): void {
+    if (this.#isStopped) return;
     clearTimeout(this.#timer);
+    // The game's callbacks may call `view`.
+    this.#dueAt = Infinity;
     const now = this.time;
-    const tick = Math.floor(now / this.#tickMs);
-    this.#dueAt = Math.min((tick + 1) * this.#tickMs, now + MAX_IDLE_MS);
+    const tickMs = this.header.body.rules.tickMicros / 1000;
+    const tick = Math.floor(now / tickMs);
     try {
-      if (tick > this.#commandedTick && this.#end) {
-        this.#commandedTick = tick;
-        this.#command = this.#options.command(this);
-      }
-      this.#session.update(now, this.#command, {
-        send: (seat, bytes) => this.#isSeated(seat) && this.#mesh.sendPacket(seat, bytes),
-      });
+      const command = this.#commandFor(tick);
+      const notices = this.#session.update(now, command, document.hidden, this.#transport);
+      for (const [name, notice] of JSON.parse(notices ?? '[]') as Notice[]) this.emit(name, notice as never);
       this.#checkForEnd(now);
     } catch (cause) {
       this.#end?.reject(gameError('played', cause));
-      this.#stopAt = now;
+      return this.#stop();
     }
-    if (now < this.#stopAt) {
-      this.#timer = setTimeout(() => this.#run(), Math.ceil(this.#dueAt - this.time));
-    } else {
-      this.#dueAt = Infinity;
-      for (const stop of this.#stops.splice(0)) stop();
+    if (now >= this.#stopAt) return this.#stop();
+    this.#dueAt = this.#session.isBehind() ? now : Math.min((tick + 1) * tickMs, now + MAX_IDLE_MS);
+    this.#timer = setTimeout(() => this.#run(), Math.ceil(this.#dueAt - this.time));
+  }
+
+  #commandFor(tick: number): Uint8Array | undefined {
+    if (document.hidden && this.#options.whenHidden !== 'play') return undefined;
+    if (tick > this.#commandedTick && this.#end) {
+      this.#commandedTick = tick;
+      this.#command = this.#options.command(this);
     }
+    return this.#command;
   }
 
   #checkForEnd(now: number): void {
     const outcome = this.#end && this.#session.outcome();
     if (!outcome) return;
     if (outcome === 'game-failed') throw new Error(this.#session.fault());
-    const ending = { outcome: outcome as Ending['outcome'], result: this.#session.result() ?? null, replay: this.#session.replay() };
-    this.#end?.resolve(ending);
+    this.#resolve(outcome as Ending['outcome']);
+    this.#stopAt = now + (outcome === 'closed' && this.header.body.rules.mode === 'mesh' ? LINGER_MS : 0);
+  }
+
+  async #endRefused(isReplaced: boolean): Promise<void> {
+    const { match, rules } = this.header.body;
+    // A mesh plays on without the server.
+    if (!isReplaced && rules.mode === 'mesh') return;
+    this.#stop();
+    if (isReplaced) return this.#resolve('replaced');
+    const result = (await fetchMatch(this.#room.server, match).catch(() => undefined))?.result;
+    this.#resolve(result ? 'over' : 'sealer-lost', result);
+  }
+
+  #resolve(outcome: Ending['outcome'], result?: string | null): void {
+    this.#end?.resolve({ outcome, result: result ?? this.#session.result() ?? null, replay: this.#session.replay() ?? null });
     this.#end = undefined;
-    this.#stopAt = now + (outcome === 'closed' ? LINGER_MS : 0);
+  }
+
+  #stop(): void {
+    this.#isStopped = true;
+    clearTimeout(this.#timer);
+    document.removeEventListener('visibilitychange', this.#onVisibility);
+    this.#transport.close();
   }
 }

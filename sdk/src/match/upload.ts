@@ -1,31 +1,66 @@
-import type { TicksealError } from '../error.js';
+import { TicksealError } from '../error.js';
 import { request } from '../http.js';
 
 const RETRY_MS = 3000;
-/** Ten minutes' worth. */
-const MAX_ATTEMPTS = 200;
+const POLL_MS = 500;
+const PATIENCE_MS = 600_000;
 
 export interface Upload {
   id: string;
-  /** Treat one that you do not know as not verified. It is `pending` while the server is busy. */
+  /** Treat one that you do not know as not verified. */
   verdict: string;
   /** The replay's page on the server. */
   url: string;
 }
 
+type Report = Omit<Upload, 'url'>;
+
+interface MatchRecord {
+  live: boolean;
+  result: string | null;
+  replays: Report[];
+}
+
 /**
- * Sends a replay to the server, trying again for ten minutes while that is away. Every player
- * should: the same replay twice is one replay.
+ * Sends a replay to the server and waits for the verdict, trying again for ten minutes while the
+ * server is away. The same replay twice is one replay.
  */
 export async function uploadReplay(server: URL, replay: string): Promise<Upload> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      const response = await request(new URL('v1/replays', server), { method: 'POST', body: replay });
-      const { id, verdict } = (await response.json()) as Upload;
-      return { id, verdict, url: new URL(`replays/${id}`, server).href };
-    } catch (error) {
-      if ((error as TicksealError).code === 'refused' || attempt === MAX_ATTEMPTS) throw error;
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    }
+  const { id } = await persist(() => fetchJson<Report>(new URL('v1/replays', server), { method: 'POST', body: replay }));
+  return awaitVerdict(server, () => fetchJson<Report>(new URL(`v1/replays/${id}`, server)));
+}
+
+/** Waits for the replay that the server or another player stores. */
+export function awaitReplay(server: URL, match: string): Promise<Upload> {
+  return awaitVerdict(server, async () => {
+    const record = await fetchMatch(server, match);
+    return record?.live ? undefined : record?.replays[0];
+  });
+}
+
+/** Nothing, if the server has not heard of the match. */
+export function fetchMatch(server: URL, match: string): Promise<MatchRecord | undefined> {
+  return fetchJson<MatchRecord>(new URL(`v1/matches/${match}`, server)).catch((error: TicksealError) =>
+    error.code === 'refused' ? undefined : Promise.reject(error),
+  );
+}
+
+async function awaitVerdict(server: URL, fetchReport: () => Promise<Report | undefined>): Promise<Upload> {
+  const { id, verdict } = await persist(() => fetchReport().then((report) => (report?.verdict === 'pending' ? undefined : report)));
+  return { id, verdict, url: new URL(`replays/${id}`, server).href };
+}
+
+/** Repeats `attempt` until it gives something, or is refused. */
+async function persist<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
+  const deadline = performance.now() + PATIENCE_MS;
+  for (let delayMs = POLL_MS; performance.now() < deadline; delayMs = Math.min(delayMs * 1.5, RETRY_MS)) {
+    const value = await attempt().catch((error: TicksealError) => (error.code === 'refused' ? Promise.reject(error) : undefined));
+    if (value) return value;
+    await new Promise((resolve) => setTimeout(resolve, delayMs));
   }
+  throw new TicksealError('unreachable', 'the server has given no verdict on the match for ten minutes');
+}
+
+async function fetchJson<Value>(url: URL, init?: RequestInit): Promise<Value> {
+  return (await (await request(url, init)).json()) as Value;
 }

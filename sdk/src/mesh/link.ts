@@ -6,10 +6,16 @@ export interface Signal {
   /** Which attempt it is about. A signal without one says that its sender has just come. */
   link?: string;
   description?: RTCSessionDescriptionInit;
+  /** How many ICE restarts came before the description. */
+  restarts?: number;
+  /** To the end that offers: the link is broken, and ICE should be restarted. */
+  isBroken?: boolean;
   candidate?: RTCIceCandidateInit;
 }
 
 export interface LinkOwner {
+  /** With credentials that are good now. */
+  configuration(): RTCConfiguration;
   signal(signal: Signal): void;
   receive(channel: Channel, data: string | Uint8Array): void;
   opened(): void;
@@ -24,6 +30,11 @@ const CHANNELS: [Channel, RTCDataChannelInit][] = [
   ['match', LOSSY],
 ];
 const CONNECT_TIMEOUT_MS = 15_000;
+/** A broken link gets this long to heal by itself, and then this long for each restart of ICE. */
+const HEALING_MS = 500;
+const RESTART_MS = 4000;
+/** After these, a new link is made. */
+const MAX_RESTARTS_IN_A_ROW = 3;
 /** Past this backlog, unreliable messages are dropped: they would be stale when they came. */
 const MAX_LOSSY_BACKLOG = 64 * 1024;
 
@@ -33,20 +44,23 @@ export class Link {
   readonly #channels = new Map<Channel, RTCDataChannel>();
   readonly #owner: LinkOwner;
   readonly #timer = setTimeout(() => this.#fail(), CONNECT_TIMEOUT_MS);
-  /** Whether the other end's description has come. */
-  #isDescribed = false;
+  #repair?: ReturnType<typeof setTimeout>;
+  #isOfferer = false;
+  #restarts = 0;
+  #restartedAt = -Infinity;
+  /** The `restarts` of the other end's newest description. */
+  #described = -1;
   #isOpen = false;
   #isClosed = false;
 
   constructor(
     readonly id: string,
-    configuration: RTCConfiguration,
     owner: LinkOwner,
   ) {
     this.#owner = owner;
-    this.#peer = new RTCPeerConnection(configuration);
+    this.#peer = new RTCPeerConnection(owner.configuration());
     this.#peer.onicecandidate = ({ candidate }) => candidate && owner.signal({ link: id, candidate: candidate.toJSON() });
-    this.#peer.onconnectionstatechange = () => this.#peer.connectionState === 'failed' && this.#fail();
+    this.#peer.onconnectionstatechange = () => this.#checkHealth();
     CHANNELS.forEach(([name, options], index) => {
       const channel = this.#peer.createDataChannel(name, { ...options, negotiated: true, id: index });
       channel.binaryType = 'arraybuffer';
@@ -64,10 +78,11 @@ export class Link {
   }
 
   get isAnswered(): boolean {
-    return this.#isDescribed;
+    return this.#described >= 0;
   }
 
   offer(): void {
+    this.#isOfferer = true;
     this.#describe();
   }
 
@@ -77,9 +92,13 @@ export class Link {
   }
 
   /** The connection queues these calls, so a candidate never overtakes its description. */
-  accept({ description, candidate }: Signal): void {
-    if (description && !this.#isDescribed) {
-      this.#isDescribed = true;
+  accept({ description, restarts = 0, isBroken, candidate }: Signal): void {
+    if (this.#isClosed) return;
+    if (isBroken && this.#isOfferer && this.#isOpen) this.#restartIce();
+    const isExpected = this.#isOfferer ? description?.type === 'answer' && restarts === this.#restarts : description?.type === 'offer';
+    if (description && isExpected && restarts > this.#described) {
+      this.#described = this.#restarts = restarts;
+      if (restarts > 0 && !this.#isOfferer) this.#renewCredentials();
       this.#peer.setRemoteDescription(description).then(
         () => description.type === 'offer' && this.#describe(),
         () => this.#fail(),
@@ -112,7 +131,46 @@ export class Link {
   close(): void {
     this.#isClosed = true;
     clearTimeout(this.#timer);
+    clearTimeout(this.#repair);
     this.#peer.close();
+  }
+
+  #checkHealth(): void {
+    const state = this.#peer.connectionState;
+    if (state === 'connected') {
+      clearTimeout(this.#repair);
+      this.#repair = undefined;
+    } else if (state === 'disconnected' && this.#isOpen) {
+      this.#repair ??= setTimeout(() => this.#mend(MAX_RESTARTS_IN_A_ROW), HEALING_MS);
+    } else if (state === 'failed' && this.#repair === undefined) {
+      this.#fail();
+    }
+  }
+
+  #mend(triesLeft: number): void {
+    if (triesLeft === 0) return this.#fail();
+    if (this.#isOfferer) this.#restartIce();
+    else this.#owner.signal({ link: this.id, isBroken: true });
+    this.#repair = setTimeout(() => this.#mend(triesLeft - 1), RESTART_MS);
+  }
+
+  /** The data channels stay open through this. */
+  #restartIce(): void {
+    // Both ends see the same break.
+    if (performance.now() < this.#restartedAt + RESTART_MS / 2) return;
+    this.#restartedAt = performance.now();
+    this.#restarts++;
+    this.#renewCredentials();
+    this.#peer.restartIce();
+    this.#describe();
+  }
+
+  #renewCredentials(): void {
+    try {
+      this.#peer.setConfiguration({ ...this.#peer.getConfiguration(), ...this.#owner.configuration() });
+    } catch {
+      // A browser that cannot change its servers restarts with the credentials that it has.
+    }
   }
 
   #describe(): void {
@@ -124,7 +182,7 @@ export class Link {
 
   #sendDescription(): void {
     const description = this.#peer.localDescription;
-    if (description) this.#owner.signal({ link: this.id, description });
+    if (description) this.#owner.signal({ link: this.id, description, restarts: this.#restarts });
   }
 
   #checkOpen(): void {

@@ -140,7 +140,7 @@ export class Mesh extends Emitter<MeshEvents> {
       else this.#offerAgain(from);
     } else if (signal.link === peer?.link.id) {
       peer.link.accept(signal);
-    } else if (from > this.room.seat && signal.description?.type === 'offer') {
+    } else if (from > this.room.seat && signal.description?.type === 'offer' && !signal.restarts) {
       this.#open(from, signal.link)?.accept(signal);
     }
   }
@@ -160,7 +160,8 @@ export class Mesh extends Emitter<MeshEvents> {
     this.#drop(seat);
     const player = this.#player(seat);
     if (!player) return undefined;
-    const link = new Link(id, this.#ice.configuration, {
+    const link = new Link(id, {
+      configuration: () => this.#ice.configuration,
       signal: (signal) => this.#signal(signal, seat),
       receive: (channel, data) => this.#deliver(channel, data, seat),
       opened: () => {

@@ -32,6 +32,8 @@ interface Entry {
 export class Room extends Emitter<RoomEvents> {
   readonly server: URL;
   readonly key: SeatKey;
+  /** @internal The round that was under way when this page came, if one was. */
+  roundAtEntry: Round | null = null;
   readonly #options: EntryOptions;
   readonly #clock = new Clock();
   #connection?: Connection;
@@ -160,7 +162,8 @@ export class Room extends Emitter<RoomEvents> {
   #attach(connection: Connection, seat: number, state: RoomState): void {
     this.#connection = connection;
     this.#seat = seat;
-    // A round that began before this page came is not this page's to play.
+    // A round that began before this page came gets no `round` event.
+    if (!this.#state) this.roundAtEntry = state.round;
     this.#state ??= state;
     connection.on('event', (name, data) => this.#receive(name, data));
     connection.on('lost', () => {

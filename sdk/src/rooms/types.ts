@@ -2,7 +2,8 @@ import type { SeatKey } from './seat-key.js';
 
 /** What a room's matches are. */
 export interface Rules {
-  mode: 'mesh';
+  /** Who seals and who simulates. */
+  mode: 'mesh' | 'refereed' | 'hosted';
   /** The SHA-256 of a game module that the server has. */
   module: string;
   /** Passed to the game as they are. */
@@ -40,7 +41,8 @@ export interface SignedHeader {
   body: {
     match: string;
     rules: Rules;
-    sealer: number;
+    /** The seat that seals first, or null if the server does. */
+    sealer: number | null;
     seats: { key: string; name: string; user: string; authenticated: boolean }[];
     startMs: number;
   };

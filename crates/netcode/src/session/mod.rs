@@ -8,7 +8,7 @@ mod succession;
 mod transmit;
 
 use tickseal_sim::replay::{Header, SecretKey, Signed};
-use tickseal_sim::{Command, Engine, Fault, Presence, Seat};
+use tickseal_sim::{Command, Engine, Fault, Presence, Seat, Tick};
 
 use self::gathering::Gathering;
 use crate::authority::Authority;
@@ -61,8 +61,9 @@ pub(crate) struct Session {
     query: Option<u32>,
     notices: Vec<Notice>,
     is_hidden: bool,
-    /// A reloaded page has lost the log. Until it has that again, it must not seal.
-    has_amnesia: bool,
+    /// How far the log may have gone that a reloaded page has lost. Until it has that again, or
+    /// all that the sealer has, it must not seal.
+    forgotten: Option<Tick>,
     /// The term in which the log was thrown away, because the sealer had signed another.
     started_over_in: Option<u32>,
     /// How many of each signer's checkpoints have been compared with this seat's.
@@ -100,8 +101,8 @@ impl Session {
             lacks_head: false,
             is_reported_as_desynced: false,
         };
-        let has_amnesia = settings.resumed_at.is_some();
-        let seals = header.sealer == Some(seat) && !has_amnesia;
+        let forgotten = settings.resumed_at.map(|time| schedule.tick_at(time));
+        let seals = header.sealer == Some(seat) && forgotten.is_none();
         Ok(Self {
             seat,
             key,
@@ -117,7 +118,7 @@ impl Session {
             query: None,
             notices: Vec::new(),
             is_hidden: false,
-            has_amnesia,
+            forgotten,
             started_over_in: None,
             compared: vec![0; seats + 1],
             last_update: start,
@@ -223,6 +224,7 @@ impl Client for Session {
         Statistics {
             tick: head.tick,
             confirmed: self.timeline.confirmed().tick,
+            confirmed_in: self.ledger.log.term_of(self.timeline.confirmed().tick),
             rollbacks: self.timeline.rollbacks,
             deepest_rollback: self.timeline.deepest_rollback,
             term: self.authority.number(),

@@ -6,6 +6,7 @@ use tickseal_sim::replay::Signed;
 use super::{Role, Session};
 use crate::attestations::place;
 use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD};
+use crate::link::Link;
 use crate::log::Cursor;
 use crate::window::Window;
 use crate::wire::{Flag, Head, Packet, Part, SERVER};
@@ -45,11 +46,14 @@ impl Session {
     }
 
     fn take_status(&mut self, from: Option<Seat>, now: MatchTime) {
-        let status = &self.peers[place(from)].link.status;
+        let Link { status, hears_us, .. } = &self.peers[place(from)].link;
         if self.is_leader(from) && status.has(Flag::Seals) {
-            self.last_led = self.last_led.max(now);
+            if *hears_us {
+                self.last_led = self.last_led.max(now);
+            }
             let own = self.ledger.log.cursor();
-            self.has_amnesia &= !(own.term == status.term && own >= status.cursor);
+            let is_abreast = own.term == status.term && own >= status.cursor;
+            self.forgotten.take_if(|forgotten| is_abreast || own.sealed > *forgotten);
         }
         if let (Role::Sealing(sealer), Some(seat)) = (&mut self.role, from)
             && status.has(Flag::Leaves)
@@ -187,7 +191,7 @@ impl Session {
             return;
         }
         self.ledger.log.cut_back(Cursor::default());
-        self.has_amnesia = true;
+        self.forgotten = Some(sealed);
         self.follow_cut(sealed);
     }
 }

@@ -1,7 +1,7 @@
 //! How the sealing passes from one seat to another.
 
 use tickseal_sim::replay::{Signed, Term};
-use tickseal_sim::{Presence, Seat};
+use tickseal_sim::{Presence, Seat, Tick};
 
 use super::gathering::{Gathered, Gathering};
 use super::{Role, Session};
@@ -45,7 +45,7 @@ impl Session {
     }
 
     /// `sealed` is how far the log went before the gathering.
-    fn open_term(&mut self, sealed: u32, now: MatchTime) {
+    fn open_term(&mut self, sealed: Tick, now: MatchTime) {
         let (term, _) = self.authority.newest().expect("only a signed term is gathered for");
         let (log, header) = self.ledger.log_and_header();
         log.cut_back(log.rank());
@@ -116,7 +116,11 @@ impl Session {
         let Some((signed, signer)) = self.authority.newest() else { return };
         let is_meant = (signed.body, signer) == (Term { number, sealer: self.seat }, from)
             && birth == self.link(from).own_birth();
-        if is_meant && number > self.last_own_term && !self.has_amnesia && self.outcome.is_none() {
+        if is_meant
+            && number > self.last_own_term
+            && self.forgotten.is_none()
+            && self.outcome.is_none()
+        {
             self.last_own_term = number;
             self.role = Role::Gathering(Box::new(Gathering::new(number, signer, now)));
         }
@@ -126,7 +130,10 @@ impl Session {
     pub(super) fn can_seal(&self, now: MatchTime) -> bool {
         let lag = self.schedule.time_of(self.timeline.confirmed().tick);
         let is_abreast = now < lag + self.schedule.deadline + 2 * QUIET_AFTER;
-        is_abreast && !self.has_amnesia && self.leaving_since.is_none() && self.outcome.is_none()
+        is_abreast
+            && self.forgotten.is_none()
+            && self.leaving_since.is_none()
+            && self.outcome.is_none()
     }
 
     /// Whether this seat wants the server to make it the sealer.
@@ -136,7 +143,7 @@ impl Session {
         self.is_mesh()
             && matches!(self.role, Role::Following)
             && now > (self.last_led + ASK_AFTER).max(self.awake_at)
-            && !(self.has_amnesia || is_over)
+            && !(self.forgotten.is_some() || is_over)
             && self.leaving_since.is_none()
             && self.outcome.is_none()
     }

@@ -1,7 +1,11 @@
 //! Whole matches in virtual time, and the verdicts on their replays.
 
 mod bad_peers;
+mod drawing;
 mod file_forms;
 mod playing;
+mod schedules;
+mod server_modes;
 mod tally;
+mod terms;
 mod verdicts;

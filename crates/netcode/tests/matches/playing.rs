@@ -2,37 +2,21 @@
 
 use std::time::Duration;
 
-use proptest::prelude::*;
 use tickseal_netcode::simulation::{Conditions, Simulation};
-use tickseal_netcode::{Outcome, Settings};
-use tickseal_sim::replay::{Input, Line};
+use tickseal_netcode::{Notice, Outcome, Via};
+use tickseal_sim::replay::Input;
 use tickseal_sim::verify::Verdict;
-use tickseal_sim::{Command, Presence, Seat};
+use tickseal_sim::{Body, Command, Game, Native, Presence, Seat, Setup};
 
-use crate::tally::{audit, bot, lines, plan, play, seconds, seeded, start};
-
-/// Checks that these seats hold one and the same replay, and returns it.
-fn common_replay(played: &Simulation, seats: impl IntoIterator<Item = usize>) -> String {
-    let sealer = &played.peers[0].session;
-    for seat in seats {
-        let session = &played.peers[seat].session;
-        assert_eq!(session.outcome(), Some(&Outcome::Closed), "seat {seat}");
-        assert_eq!(session.result(), sealer.result(), "seat {seat}");
-        assert!(session.replay() == sealer.replay(), "seat {seat} has another replay");
-    }
-    sealer.replay()
-}
-
-fn inputs_of(replay: &str, seat: usize) -> Vec<Input> {
-    let input = |line| if let Line::Seal(seal) = line { Some(seal.inputs[seat]) } else { None };
-    lines(replay).into_iter().filter_map(input).collect()
-}
+use crate::tally::{
+    Tally, audit, bot, common_replay, inputs_of, plan, play, replay, seconds, start, statistics,
+};
 
 #[test]
 fn with_delay_and_loss_peers_roll_back_and_end_on_one_hash() {
     let played = play(&plan(4, 600));
     let replay = common_replay(&played, 0..4);
-    assert!(played.peers.iter().all(|peer| peer.session.statistics().rollbacks > 50));
+    assert!(played.peers.iter().all(|peer| peer.client.statistics(played.now()).rollbacks > 50));
     let report = audit(&replay);
     assert_eq!((report.finding.verdict, report.ticks), (Verdict::Verified, 600));
     // Repeating commands makes up for every lost packet.
@@ -45,7 +29,7 @@ fn input_delay_that_covers_the_lag_leaves_nothing_to_roll_back() {
     plan.conditions.loss = 0.0;
     plan.settings.input_delay = 8;
     let played = play(&plan);
-    assert!(played.peers.iter().all(|peer| peer.session.statistics().rollbacks == 0));
+    assert!(played.peers.iter().all(|peer| peer.client.statistics(played.now()).rollbacks == 0));
 }
 
 #[test]
@@ -54,7 +38,9 @@ fn a_short_history_holds_the_game_back_and_changes_no_outcome() {
     plan.settings.history = Some(3);
     let played = play(&plan);
     assert_eq!(audit(common_replay(&played, 0..2)).finding.verdict, Verdict::Verified);
-    assert!(played.peers.iter().all(|peer| peer.session.statistics().deepest_rollback <= 3));
+    assert!(
+        played.peers.iter().all(|peer| peer.client.statistics(played.now()).deepest_rollback <= 3)
+    );
 }
 
 #[test]
@@ -72,9 +58,11 @@ fn a_frozen_peer_stalls_nobody_and_catches_up() {
     played.run_until(seconds(2), bot);
     played.peers[2].is_frozen = true;
     played.run_until(seconds(22), bot);
-    let other = &played.peers[1].session;
-    assert!(other.statistics().confirmed > 1290, "{:?}", other.statistics());
-    assert_eq!(other.presence(), [Presence::Present, Presence::Present, Presence::Away]);
+    assert!(statistics(&played, 1).confirmed > 1290);
+    assert_eq!(
+        played.peers[1].client.presence(),
+        [Presence::Present, Presence::Present, Presence::Away]
+    );
 
     played.peers[2].is_frozen = false;
     played.run(bot);
@@ -84,26 +72,14 @@ fn a_frozen_peer_stalls_nobody_and_catches_up() {
 }
 
 #[test]
-fn a_sealer_that_wakes_up_hears_the_others_before_it_seals() {
-    let mut played = start(&plan(2, 600));
-    played.run_until(seconds(2), bot);
-    played.peers[0].is_frozen = true;
-    played.run_until(seconds(5), bot);
-    played.peers[0].is_frozen = false;
-    played.run(bot);
-    let inputs = inputs_of(&common_replay(&played, 0..2), 1);
-    assert!(inputs.iter().all(|input| matches!(input, Input::Command(_))));
-}
-
-#[test]
 fn a_peer_that_stays_away_is_dropped_and_does_not_sign_for_it() {
-    let mut played = start(&plan(2, 2400));
+    let mut played = start(&plan(2, 4200));
     played.run_until(seconds(2), bot);
     played.peers[1].is_frozen = true;
-    played.run_until(seconds(35), bot);
+    played.run_until(seconds(65), bot);
     played.peers[1].is_frozen = false;
     played.run(bot);
-    assert_eq!(played.peers[1].session.outcome(), Some(&Outcome::Dropped));
+    assert_eq!(played.peers[1].client.outcome(), Some(&Outcome::Dropped));
     let finding = audit(common_replay(&played, [0])).finding;
     assert_eq!((finding.verdict, finding.seats), (Verdict::Unconfirmed, vec![Seat(1)]));
 }
@@ -112,34 +88,12 @@ fn a_peer_that_stays_away_is_dropped_and_does_not_sign_for_it() {
 fn a_peer_that_leaves_signs_its_departure() {
     let mut played = start(&plan(3, 600));
     played.run_until(seconds(3), bot);
-    played.peers[1].session.leave();
+    played.peers[1].client.leave(seconds(3));
     played.run(bot);
-    assert_eq!(played.peers[1].session.outcome(), Some(&Outcome::Left));
+    assert_eq!(played.peers[1].client.outcome(), Some(&Outcome::Left));
     let replay = common_replay(&played, [0, 2]);
     assert_eq!(inputs_of(&replay, 1).last(), Some(&Input::Left));
     assert_eq!(audit(replay).finding.verdict, Verdict::Verified);
-}
-
-#[test]
-fn when_the_sealer_leaves_all_get_the_same_incomplete_replay() {
-    let mut played = start(&plan(3, 600));
-    played.run_until(seconds(3), bot);
-    played.peers[0].session.leave();
-    played.run(bot);
-    assert_eq!(audit(common_replay(&played, 0..3)).finding.verdict, Verdict::Incomplete);
-}
-
-#[test]
-fn when_the_sealer_vanishes_the_others_give_up_with_what_they_have() {
-    let mut played = start(&plan(2, 600));
-    played.run_until(seconds(3), bot);
-    played.peers[0].is_frozen = true;
-    played.run(bot);
-    let session = &played.peers[1].session;
-    assert_eq!(session.outcome(), Some(&Outcome::SealerLost));
-    let report = audit(session.replay());
-    assert_eq!(report.finding.verdict, Verdict::Incomplete);
-    assert!(report.ticks > 150);
 }
 
 #[test]
@@ -158,26 +112,97 @@ fn among_four_no_link_carries_4_kb_a_second() {
     assert!(busiest / 20 < 4000, "{} bytes a second", busiest / 20);
 }
 
-proptest! {
-    #![proptest_config(seeded(40))]
+#[test]
+fn a_hidden_peer_is_away_at_once_and_nobody_waits_for_it() {
+    let mut played = start(&plan(2, 400));
+    played.run_until(seconds(2), bot);
+    played.peers[1].is_hidden = true;
+    played.run_until(seconds(4), bot);
+    played.peers[1].is_hidden = false;
+    played.run(bot);
+    let inputs = inputs_of(&common_replay(&played, 0..2), 1);
+    assert!(inputs[122..238].iter().all(|&input| input == Input::Away));
+    assert!(inputs[270..].iter().all(|input| matches!(input, Input::Command(_))));
+}
 
-    #[test]
-    fn on_any_network_all_peers_get_one_verified_replay(
-        (seed, players, ticks) in (any::<u64>(), 1..=6usize, 1..200u32),
-        tick_micros in prop::sample::select(vec![16_667, 100_000]),
-        (delay, jitter, loss, duplication) in (0..400u64, 0..100u64, 0.0..0.3f32, 0.0..0.2f32),
-        (input_delay, history) in (0..4u8, prop::option::of(1..40u16)),
-        clock_errors in prop::array::uniform6(-100_000..100_000i64),
-    ) {
-        let mut plan = plan(players, ticks);
-        let [delay, jitter] = [delay, jitter].map(Duration::from_millis);
-        plan.conditions = Conditions { delay, jitter, loss, duplication };
-        plan.settings = Settings { input_delay, history };
-        (plan.seed, plan.rules.tick_micros) = (seed, tick_micros);
-        let mut played = start(&plan);
-        played.peers.iter_mut().zip(clock_errors).for_each(|(peer, error)| peer.clock_error = error);
-        played.run(bot);
-        let report = audit(common_replay(&played, 0..players));
-        prop_assert_eq!((report.finding.verdict, report.ticks), (Verdict::Verified, ticks));
+#[test]
+fn a_reloaded_peer_takes_its_seat_again_and_signs_the_whole_match() {
+    let mut played = start(&plan(3, 2400));
+    played.run_until(seconds(30), bot);
+    played.reload(Seat(1)).unwrap();
+    played.run_until(seconds(32), bot);
+    assert!(statistics(&played, 1).confirmed > 31 * 60);
+    played.run(bot);
+    let replay = common_replay(&played, 0..3);
+    assert!(
+        inputs_of(&replay, 1)[33 * 60..].iter().all(|input| matches!(input, Input::Command(_)))
+    );
+    assert_eq!(audit(replay).finding.verdict, Verdict::Verified);
+}
+
+#[test]
+fn while_a_link_is_down_commands_go_through_the_server() {
+    let mut plan = plan(2, 600);
+    plan.conditions = Conditions { delay: Duration::from_millis(30), ..Conditions::default() };
+    let mut played = start(&plan);
+    played.run_until(seconds(2), bot);
+    played.network.cuts = vec![(Some(Seat(1)), Some(Seat(0)))];
+    played.run_until(seconds(5), bot);
+    assert_eq!(statistics(&played, 0).links[0].via, Some(Via::Socket));
+    played.network.cuts.clear();
+    played.run(bot);
+    assert_eq!(statistics(&played, 0).links[0].via, Some(Via::Link(Seat(1))));
+    let inputs = inputs_of(&common_replay(&played, 0..2), 1);
+    assert!(inputs.iter().all(|input| matches!(input, Input::Command(_))));
+    assert_eq!(statistics(&played, 0).term, 0);
+}
+
+#[test]
+fn the_statistics_show_round_trip_and_loss() {
+    let mut plan = plan(2, 1200);
+    plan.conditions.loss = 0.2;
+    let mut played = start(&plan);
+    played.peers[1].clock_error = 70_000;
+    played.run_until(seconds(10), bot);
+    let link = statistics(&played, 0).links[0];
+    assert!((200..230).contains(&link.round_trip.as_millis()), "{link:?}");
+    assert!((0.1..0.3).contains(&link.loss), "{link:?}");
+}
+
+#[test]
+fn a_game_that_differs_is_reported_within_a_second_of_its_checkpoint() {
+    /// Draws other random numbers than everybody else.
+    #[derive(Clone)]
+    struct Odd(Tally);
+    impl Game for Odd {
+        fn init(setup: &Setup<'_>) -> Result<Self, String> {
+            Tally::init(&Setup { seed: [0; 32], ..*setup }).map(Self)
+        }
+        fn step(&mut self, commands: &[Command], presence: &[Presence]) {
+            self.0.step(commands, presence);
+        }
+        fn hash(&self) -> u64 {
+            self.0.hash()
+        }
+        fn result(&self) -> Option<String> {
+            self.0.result()
+        }
+        fn view(&self, _: &mut Vec<Body>) {}
     }
+    let engines = |seat| match seat {
+        Some(Seat(2)) => Native::<Odd>::boxed(),
+        _ => Native::<Tally>::boxed(),
+    };
+    let mut played = Simulation::new(&plan(3, 300), engines).unwrap();
+    let desyncs = |played: &Simulation, seat: usize| -> Vec<_> {
+        let is_desync = |notice: &&Notice| matches!(notice, Notice::Desync { .. });
+        played.peers[seat].notices.iter().filter(is_desync).cloned().collect()
+    };
+    let expected = [Notice::Desync { tick: 60, seats: vec![Seat(2)] }];
+    played.run_until(seconds(2), bot);
+    assert_eq!(desyncs(&played, 1), expected);
+    played.run(bot);
+    assert_eq!(desyncs(&played, 0), expected);
+    let finding = audit(replay(&played, 0)).finding;
+    assert_eq!((finding.verdict, finding.seats), (Verdict::Diverged, vec![Seat(2)]));
 }

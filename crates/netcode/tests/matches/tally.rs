@@ -4,26 +4,55 @@ use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
-use tickseal_netcode::{MatchTime, Picture, Settings};
-use tickseal_sim::replay::{Line, Mode, ReadError, Rules};
+use tickseal_netcode::{MatchTime, Outcome, Picture, Server, Settings, Statistics};
+use tickseal_sim::replay::{Input, Line, Mode, ReadError, Rules};
 use tickseal_sim::verify::{Report, Trust, verify};
-use tickseal_sim::{Body, Command, Game, Hex, Native, Presence, Rng, Seat, Setup, StateHasher};
+use tickseal_sim::{
+    Body, Command, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape, StateHasher,
+};
 
 #[derive(Clone)]
 pub(crate) struct Tally {
     state: StateHasher,
     rng: Rng,
+    tick: u32,
     ticks_left: u32,
+    /// How often each seat has begun to press key 4, and whether it does.
+    presses: Vec<(u32, bool)>,
+    events: Vec<Body>,
+}
+
+/// The kind of the one body, whose x is the tick.
+pub(crate) const RUNNER: u16 = 0;
+/// The kind of an event in every tick, whose value is from the state's hash.
+pub(crate) const STATE: u16 = 1;
+/// The kind of the event that a seat begins to press key 4.
+pub(crate) const PRESS: u16 = 2;
+
+fn body(id: u32, kind: u16, seat: Option<Seat>, value: i32) -> Body {
+    let shape = if kind == RUNNER { Shape::Circle } else { Shape::Event };
+    let position = [value as f32, 0.0];
+    Body { id, kind, shape, seat, position, angle: 0.0, half_extents: [1.0; 2], value }
 }
 
 impl Game for Tally {
     fn init(setup: &Setup<'_>) -> Result<Self, String> {
         let ticks_left = setup.options.parse().map_err(|_| "the options are a number")?;
-        Ok(Self { state: StateHasher::default(), rng: Rng::new(&setup.seed), ticks_left })
+        let (state, rng) = (StateHasher::default(), Rng::new(&setup.seed));
+        let presses = vec![(0, false); setup.seats];
+        Ok(Self { state, rng, tick: 0, ticks_left, presses, events: Vec::new() })
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) {
-        self.ticks_left -= 1;
+        (self.tick, self.ticks_left) = (self.tick + 1, self.ticks_left - 1);
+        self.events.clear();
+        for (seat, (count, is_held)) in Seat::all(commands.len()).zip(&mut self.presses) {
+            let was_held = std::mem::replace(is_held, commands[seat.index()].bytes() == [4]);
+            if *is_held && !was_held {
+                *count += 1;
+                self.events.push(body(*count, PRESS, Some(seat), 0));
+            }
+        }
         for (command, &presence) in commands.iter().zip(presence) {
             self.state.bytes(command.bytes()).int(presence as u8);
             // How many numbers are drawn depends on the commands, so a wrong guess spoils the rest.
@@ -41,7 +70,11 @@ impl Game for Tally {
         (self.ticks_left == 0).then(|| format!("tally {}", self.hash() % 1000))
     }
 
-    fn view(&self, _: &mut Vec<Body>) {}
+    fn view(&self, bodies: &mut Vec<Body>) {
+        bodies.push(body(0, RUNNER, None, self.tick as i32));
+        bodies.push(body(self.tick, STATE, None, self.hash() as i32));
+        bodies.extend(&self.events);
+    }
 }
 
 /// 100 ms of delay and 10% loss, at 60 ticks a second.
@@ -74,6 +107,34 @@ pub(crate) fn play(plan: &Plan) -> Simulation {
     let mut played = start(plan);
     played.run(bot);
     played
+}
+
+pub(crate) fn statistics(played: &Simulation, seat: usize) -> Statistics {
+    played.peers[seat].client.statistics(played.now())
+}
+
+/// The server's replay if it has one, else that of `seat`.
+pub(crate) fn replay(played: &Simulation, seat: usize) -> String {
+    let own = || played.peers[seat].client.replay();
+    played.server.as_ref().and_then(Server::replay).or_else(own).expect("somebody has a replay")
+}
+
+/// Checks that these seats have ended on one and the same replay, and returns it.
+pub(crate) fn common_replay(played: &Simulation, seats: impl IntoIterator<Item = usize>) -> String {
+    let seats: Vec<_> = seats.into_iter().collect();
+    let common = replay(played, seats[0]);
+    for &seat in &seats {
+        let client = &played.peers[seat].client;
+        assert_eq!(client.outcome(), Some(&Outcome::Closed), "seat {seat}");
+        assert_eq!(client.result(), played.peers[seats[0]].client.result(), "seat {seat}");
+        assert!(client.replay().is_none_or(|own| own == common), "seat {seat} has another replay");
+    }
+    common
+}
+
+pub(crate) fn inputs_of(replay: &str, seat: usize) -> Vec<Input> {
+    let input = |line| if let Line::Seal(seal) = line { Some(seal.inputs[seat]) } else { None };
+    lines(replay).into_iter().filter_map(input).collect()
 }
 
 pub(crate) fn seconds(time: i64) -> MatchTime {

@@ -10,11 +10,10 @@ use tickseal_sim::replay::{Checkpoint, Close, Input, Line, Signed, Writer, sha25
 use tickseal_sim::verify::{Attestation, Trust, Verdict, verify};
 use tickseal_sim::{Command, Fault, Seat};
 
-use crate::tally::{audit, lines, plan, play, read, seeded};
+use crate::tally::{audit, lines, plan, play, read, replay, seeded};
 
 static PLAN: LazyLock<Plan> = LazyLock::new(|| plan(3, 150));
-pub(crate) static REPLAY: LazyLock<String> =
-    LazyLock::new(|| play(&PLAN).peers[0].session.replay());
+pub(crate) static REPLAY: LazyLock<String> = LazyLock::new(|| replay(&play(&PLAN), 0));
 
 fn write(lines: &[Line]) -> Writer {
     let mut writer = Writer::default();
@@ -30,7 +29,8 @@ fn resigned(mut change: impl FnMut(&mut Checkpoint) -> bool) -> String {
     lines.retain_mut(|line| {
         let Line::Checkpoint(signed) = line else { return true };
         let is_kept = change(&mut signed.body);
-        *signed = Signed::new(signed.body.clone(), match_id, &PLAN.seat_key(signed.body.seat));
+        *signed =
+            Signed::new(signed.body.clone(), match_id, &PLAN.seat_key(signed.body.seat.unwrap()));
         is_kept
     });
     let mut writer = write(&lines);
@@ -96,14 +96,15 @@ fn a_changed_command_is_placed_between_two_checkpoints() {
 #[test]
 fn a_loser_who_signs_a_false_hash_or_result_is_named_and_the_result_stands() {
     let false_hash = resigned(|checkpoint| {
-        checkpoint.state.0[0] ^= u8::from(checkpoint.seat == Seat(2) && checkpoint.tick >= 120);
+        checkpoint.state.0[0] ^=
+            u8::from(checkpoint.seat == Some(Seat(2)) && checkpoint.tick >= 120);
         true
     });
     let false_result = resigned(|checkpoint| {
         checkpoint
             .result
             .iter_mut()
-            .filter(|_| checkpoint.seat == Seat(2))
+            .filter(|_| checkpoint.seat == Some(Seat(2)))
             .for_each(|text| text.push('!'));
         true
     });
@@ -118,7 +119,8 @@ fn a_loser_who_signs_a_false_hash_or_result_is_named_and_the_result_stands() {
 #[test]
 fn a_loser_who_will_not_sign_leaves_it_unconfirmed() {
     let finding =
-        audit(resigned(|checkpoint| checkpoint.seat != Seat(1) || checkpoint.tick < 100)).finding;
+        audit(resigned(|checkpoint| checkpoint.seat != Some(Seat(1)) || checkpoint.tick < 100))
+            .finding;
     assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(60)));
     assert_eq!(finding.seats, [Seat(1)]);
 }

@@ -2,7 +2,8 @@
 /* eslint-disable */
 
 /**
- * One peer's part in a match. Times are milliseconds since the match's start.
+ * One player's part in a match. Times are milliseconds since the match's start. A way is the seat
+ * at the other end of a link, or nothing for the socket to the server.
  */
 export class Session {
     free(): void;
@@ -16,15 +17,19 @@ export class Session {
      */
     fault(): string | undefined;
     /**
+     * Whether the next update should follow at once.
+     */
+    isBehind(): boolean;
+    /**
      * Starts to leave.
      */
-    leave(): void;
+    leave(now: number): void;
     /**
-     * Takes the seat whose key comes from `seed`. `header` is the signed header's JSON.
+     * Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
      */
-    constructor(header: string, seed: Uint8Array | number[], game: object, input_delay: number, history?: number | null);
+    constructor(header: string, seed: Uint8Array | number[], game: object | null | undefined, settings: string);
     /**
-     * How the match ended for this peer, once it has.
+     * How the match ended for this player, once it has.
      */
     outcome(): string | undefined;
     /**
@@ -32,25 +37,26 @@ export class Session {
      */
     presence(): Uint8Array;
     /**
-     * Takes a packet from a seat. One that is refused changes nothing.
+     * Takes a packet. One that is refused changes nothing.
      */
-    receive(from: number, bytes: Uint8Array | number[], now: number): void;
+    receive(way: number | null | undefined, bytes: Uint8Array | number[], now: number): void;
     /**
-     * The replay, as far as this peer has it.
+     * The replay, as far as this player has it.
      */
-    replay(): string;
+    replay(): string | undefined;
     /**
      * The game's result, once its last tick is sealed.
      */
     result(): string | undefined;
     /**
-     * The newest tick, the newest confirmed tick, the rollbacks, and the deepest of them.
+     * How the match is going, as JSON.
      */
-    statistics(): Uint32Array;
+    statistics(now: number): string;
     /**
-     * Brings the match up to `now`, and sends what is due.
+     * Brings the match up to `now`, and sends what is due. Without a command the player is away.
+     * Returns a JSON list of what the game should know, if there is anything.
      */
-    update(now: number, command: Uint8Array | number[], outlet: { send(seat: number, bytes: Uint8Array): void }): void;
+    update(now: number, command: Uint8Array | number[] | null | undefined, is_hidden: boolean, outlet: { send(way: number | undefined, bytes: Uint8Array): void }): string | undefined;
     /**
      * The bodies to draw at `now`.
      */
@@ -64,15 +70,16 @@ export interface InitOutput {
     readonly __wbg_session_free: (a: number, b: number) => void;
     readonly session_confirmedView: (a: number) => [number, number];
     readonly session_fault: (a: number) => [number, number];
-    readonly session_leave: (a: number) => void;
-    readonly session_new: (a: number, b: number, c: number, d: number, e: any, f: number, g: number) => [number, number, number];
+    readonly session_isBehind: (a: number) => number;
+    readonly session_leave: (a: number, b: number) => void;
+    readonly session_new: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number];
     readonly session_outcome: (a: number) => [number, number];
     readonly session_presence: (a: number) => [number, number];
     readonly session_receive: (a: number, b: number, c: number, d: number, e: number) => void;
     readonly session_replay: (a: number) => [number, number];
     readonly session_result: (a: number) => [number, number];
-    readonly session_statistics: (a: number) => [number, number];
-    readonly session_update: (a: number, b: number, c: number, d: number, e: any) => [number, number];
+    readonly session_statistics: (a: number, b: number) => [number, number];
+    readonly session_update: (a: number, b: number, c: number, d: number, e: number, f: any) => [number, number, number, number];
     readonly session_view: (a: number, b: number) => [number, number];
     readonly __wbindgen_malloc: (a: number, b: number) => number;
     readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;

@@ -1,7 +1,8 @@
 /* @ts-self-types="./netcode.d.ts" */
 
 /**
- * One peer's part in a match. Times are milliseconds since the match's start.
+ * One player's part in a match. Times are milliseconds since the match's start. A way is the seat
+ * at the other end of a link, or nothing for the socket to the server.
  */
 export class Session {
     __destroy_into_raw() {
@@ -38,34 +39,43 @@ export class Session {
         return v1;
     }
     /**
-     * Starts to leave.
+     * Whether the next update should follow at once.
+     * @returns {boolean}
      */
-    leave() {
-        wasm.session_leave(this.__wbg_ptr);
+    isBehind() {
+        const ret = wasm.session_isBehind(this.__wbg_ptr);
+        return ret !== 0;
     }
     /**
-     * Takes the seat whose key comes from `seed`. `header` is the signed header's JSON.
+     * Starts to leave.
+     * @param {number} now
+     */
+    leave(now) {
+        wasm.session_leave(this.__wbg_ptr, now);
+    }
+    /**
+     * Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
      * @param {string} header
      * @param {Uint8Array | number[]} seed
-     * @param {object} game
-     * @param {number} input_delay
-     * @param {number | null} [history]
+     * @param {object | null | undefined} game
+     * @param {string} settings
      */
-    constructor(header, seed, game, input_delay, history) {
-        const val3 = +input_delay;
-        const val4 = +(isLikeNone(history) ? 0xFFFFFF : history);
-        let ptr0, len0, ptr1, len1;
+    constructor(header, seed, game, settings) {
+        let ptr0, len0, ptr1, len1, ptr2, len2;
         try {
             ptr0 = passStringToWasm0(header, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             len0 = WASM_VECTOR_LEN;
             ptr1 = passArray8ToWasm0(seed, wasm.__wbindgen_malloc);
             len1 = WASM_VECTOR_LEN;
+            ptr2 = passStringToWasm0(settings, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            len2 = WASM_VECTOR_LEN;
         } catch (e) {
+            if (ptr2) { wasm.__wbindgen_free(ptr2, len2 * 1, 1); }
             if (ptr1) { wasm.__wbindgen_free(ptr1, len1 * 1, 1); }
             if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
             throw e;
         }
-        const ret = wasm.session_new(ptr0, len0, ptr1, len1, game, val3, val4);
+        const ret = wasm.session_new(ptr0, len0, ptr1, len1, isLikeNone(game) ? 0 : addToExternrefTable0(game), ptr2, len2);
         if (ret[2]) {
             throw takeFromExternrefTable0(ret[1]);
         }
@@ -74,7 +84,7 @@ export class Session {
         return this;
     }
     /**
-     * How the match ended for this peer, once it has.
+     * How the match ended for this player, once it has.
      * @returns {string | undefined}
      */
     outcome() {
@@ -97,33 +107,30 @@ export class Session {
         return v1;
     }
     /**
-     * Takes a packet from a seat. One that is refused changes nothing.
-     * @param {number} from
+     * Takes a packet. One that is refused changes nothing.
+     * @param {number | null | undefined} way
      * @param {Uint8Array | number[]} bytes
      * @param {number} now
      */
-    receive(from, bytes, now) {
-        const val2 = +from;
+    receive(way, bytes, now) {
+        const val2 = +(isLikeNone(way) ? 0xFFFFFF : way);
         const val3 = +now;
         const ptr0 = passArray8ToWasm0(bytes, wasm.__wbindgen_malloc);
         const len0 = WASM_VECTOR_LEN;
         wasm.session_receive(this.__wbg_ptr, val2, ptr0, len0, val3);
     }
     /**
-     * The replay, as far as this peer has it.
-     * @returns {string}
+     * The replay, as far as this player has it.
+     * @returns {string | undefined}
      */
     replay() {
-        let deferred1_0;
-        let deferred1_1;
-        try {
-            const ret = wasm.session_replay(this.__wbg_ptr);
-            deferred1_0 = ret[0];
-            deferred1_1 = ret[1];
-            return getStringFromWasm0(ret[0], ret[1]);
-        } finally {
-            wasm.__wbindgen_free(deferred1_0, deferred1_1, 1);
+        const ret = wasm.session_replay(this.__wbg_ptr);
+        let v1;
+        if (ret[0] !== 0) {
+            v1 = getStringFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
         }
+        return v1;
     }
     /**
      * The game's result, once its last tick is sealed.
@@ -139,29 +146,46 @@ export class Session {
         return v1;
     }
     /**
-     * The newest tick, the newest confirmed tick, the rollbacks, and the deepest of them.
-     * @returns {Uint32Array}
+     * How the match is going, as JSON.
+     * @param {number} now
+     * @returns {string}
      */
-    statistics() {
-        const ret = wasm.session_statistics(this.__wbg_ptr);
-        var v1 = getArrayU32FromWasm0(ret[0], ret[1]).slice();
-        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
-        return v1;
+    statistics(now) {
+        let deferred1_0;
+        let deferred1_1;
+        try {
+            const ret = wasm.session_statistics(this.__wbg_ptr, now);
+            deferred1_0 = ret[0];
+            deferred1_1 = ret[1];
+            return getStringFromWasm0(ret[0], ret[1]);
+        } finally {
+            wasm.__wbindgen_free(deferred1_0, deferred1_1, 1);
+        }
     }
     /**
-     * Brings the match up to `now`, and sends what is due.
+     * Brings the match up to `now`, and sends what is due. Without a command the player is away.
+     * Returns a JSON list of what the game should know, if there is anything.
      * @param {number} now
-     * @param {Uint8Array | number[]} command
-     * @param {{ send(seat: number, bytes: Uint8Array): void }} outlet
+     * @param {Uint8Array | number[] | null | undefined} command
+     * @param {boolean} is_hidden
+     * @param {{ send(way: number | undefined, bytes: Uint8Array): void }} outlet
+     * @returns {string | undefined}
      */
-    update(now, command, outlet) {
+    update(now, command, is_hidden, outlet) {
         const val2 = +now;
-        const ptr0 = passArray8ToWasm0(command, wasm.__wbindgen_malloc);
-        const len0 = WASM_VECTOR_LEN;
-        const ret = wasm.session_update(this.__wbg_ptr, val2, ptr0, len0, outlet);
-        if (ret[1]) {
-            throw takeFromExternrefTable0(ret[0]);
+        const val3 = +is_hidden;
+        var ptr0 = isLikeNone(command) ? 0 : passArray8ToWasm0(command, wasm.__wbindgen_malloc);
+        var len0 = WASM_VECTOR_LEN;
+        const ret = wasm.session_update(this.__wbg_ptr, val2, ptr0, len0, val3, outlet);
+        if (ret[3]) {
+            throw takeFromExternrefTable0(ret[2]);
         }
+        let v4;
+        if (ret[0] !== 0) {
+            v4 = getStringFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+        }
+        return v4;
     }
     /**
      * The bodies to draw at `now`.
@@ -222,8 +246,8 @@ function __wbg_get_imports() {
         __wbg_save_dc9be6de4466660c: function() { return handleError(function (arg0, arg1) {
             arg0.save(arg1 >>> 0);
         }, arguments); },
-        __wbg_send_0c23f1502064e1c5: function(arg0, arg1, arg2, arg3) {
-            arg0.send(arg1, getArrayU8FromWasm0(arg2, arg3));
+        __wbg_send_dd6ddaaee7252d4c: function(arg0, arg1, arg2, arg3) {
+            arg0.send(arg1 === 0xFFFFFF ? undefined : arg1, getArrayU8FromWasm0(arg2, arg3));
         },
         __wbg_step_abe81504bce7dba2: function() { return handleError(function (arg0) {
             arg0.step();
@@ -260,11 +284,6 @@ function addToExternrefTable0(obj) {
     return idx;
 }
 
-function getArrayU32FromWasm0(ptr, len) {
-    ptr = ptr >>> 0;
-    return getUint32ArrayMemory0().subarray(ptr / 4, ptr / 4 + len);
-}
-
 function getArrayU8FromWasm0(ptr, len) {
     ptr = ptr >>> 0;
     return getUint8ArrayMemory0().subarray(ptr / 1, ptr / 1 + len);
@@ -281,14 +300,6 @@ function getDataViewMemory0() {
 function getStringFromWasm0(ptr, len) {
     ptr = ptr >>> 0;
     return decodeText(getUint8ArrayMemory0().subarray(ptr, ptr + len));
-}
-
-let cachedUint32ArrayMemory0 = null;
-function getUint32ArrayMemory0() {
-    if (cachedUint32ArrayMemory0 === null || cachedUint32ArrayMemory0.byteLength === 0) {
-        cachedUint32ArrayMemory0 = new Uint32Array(wasm.memory.buffer);
-    }
-    return cachedUint32ArrayMemory0;
 }
 
 let cachedUint8ArrayMemory0 = null;
@@ -397,7 +408,6 @@ function __wbg_finalize_init(instance, module) {
     wasm = instance.exports;
     wasmModule = module;
     cachedDataViewMemory0 = null;
-    cachedUint32ArrayMemory0 = null;
     cachedUint8ArrayMemory0 = null;
     wasm.__wbindgen_start();
     return wasm;

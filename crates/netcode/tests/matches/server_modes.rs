@@ -1,0 +1,128 @@
+//! Matches that the server seals.
+
+use tickseal_netcode::Outcome;
+use tickseal_netcode::simulation::{Plan, Simulation};
+use tickseal_sim::replay::{Input, Mode};
+use tickseal_sim::verify::{Attestation, Trust, Verdict};
+use tickseal_sim::{Body, Command, Game, Native, Presence, Seat, Setup};
+
+use crate::tally::{
+    Tally, audit, bot, common_replay, inputs_of, plan, play, read, replay, seconds, start,
+};
+
+const MODES: [Mode; 2] = [Mode::Refereed, Mode::Hosted];
+
+fn plan_in(mode: Mode, players: usize, ticks: u32) -> Plan {
+    let mut plan = plan(players, ticks);
+    plan.rules.mode = mode;
+    plan
+}
+
+fn judge(plan: &Plan, replay: &str) -> (Verdict, Attestation, u32) {
+    let report =
+        read(replay, Trust { keys: &[plan.issuer_key().public()], required: true }).unwrap();
+    (report.finding.verdict, report.attestation, report.ticks)
+}
+
+#[test]
+fn the_server_witnesses_a_match_at_either_tick_length() {
+    for (mode, tick_micros) in MODES.into_iter().flat_map(|mode| [(mode, 16_667), (mode, 100_000)])
+    {
+        let mut plan = plan_in(mode, 4, 130);
+        plan.rules.tick_micros = tick_micros;
+        let replay = common_replay(&play(&plan), 0..4);
+        assert_eq!(judge(&plan, &replay), (Verdict::Verified, Attestation::Witnessed, 130));
+        let pressed = Input::Command(Command::new(&[3]).unwrap());
+        assert!((0..4).all(|seat| inputs_of(&replay, seat).contains(&pressed)));
+    }
+}
+
+#[test]
+fn the_log_so_far_is_always_an_incomplete_replay() {
+    for mode in MODES {
+        let plan = plan_in(mode, 2, 600);
+        let (mut played, mut log) = (start(&plan), String::new());
+        for second in 0..5 {
+            played.run_until(seconds(second), bot);
+            log += &played.server.as_mut().unwrap().take_log();
+            let (verdict, attestation, ticks) = judge(&plan, &log);
+            assert_eq!((verdict, attestation), (Verdict::Incomplete, Attestation::Countersigned));
+            assert!(i64::from(ticks) >= second * 60 - 30);
+        }
+    }
+}
+
+#[test]
+fn a_loser_who_goes_silent_cannot_void_the_match() {
+    for mode in MODES {
+        let plan = plan_in(mode, 2, 300);
+        let mut played = start(&plan);
+        played.run_until(seconds(3), bot);
+        played.peers[1].is_frozen = true;
+        played.run(bot);
+        assert!(played.now() < seconds(9));
+        let replay = common_replay(&played, [0]);
+        assert_eq!(judge(&plan, &replay), (Verdict::Verified, Attestation::Witnessed, 300));
+        assert_eq!(inputs_of(&replay, 1).last(), Some(&Input::Away));
+    }
+}
+
+#[test]
+fn a_seat_that_claims_an_early_ending_is_named_and_the_match_goes_on() {
+    #[derive(Clone)]
+    struct Short(Tally);
+    impl Game for Short {
+        fn init(setup: &Setup<'_>) -> Result<Self, String> {
+            Tally::init(&Setup { options: "100", ..*setup }).map(Self)
+        }
+        fn step(&mut self, commands: &[Command], presence: &[Presence]) {
+            self.0.step(commands, presence);
+        }
+        fn hash(&self) -> u64 {
+            self.0.hash()
+        }
+        fn result(&self) -> Option<String> {
+            self.0.result()
+        }
+        fn view(&self, _: &mut Vec<Body>) {}
+    }
+    let engines = |seat| match seat {
+        Some(Seat(1)) => Native::<Short>::boxed(),
+        _ => Native::<Tally>::boxed(),
+    };
+    let mut played = Simulation::new(&plan_in(Mode::Refereed, 2, 600), engines).unwrap();
+    played.run(bot);
+    let report = audit(common_replay(&played, [0]));
+    assert_eq!((report.finding.verdict, report.ticks), (Verdict::Diverged, 600));
+    assert_eq!(report.finding.seats, [Seat(1)]);
+    assert_eq!(report.result.as_deref(), played.peers[0].client.result().map(|result| result.0));
+}
+
+#[test]
+fn a_match_that_all_have_left_is_closed_as_incomplete() {
+    for mode in MODES {
+        let mut played = start(&plan_in(mode, 2, 6000));
+        played.run_until(seconds(1), bot);
+        played.peers.iter_mut().for_each(|peer| peer.client.leave(seconds(1)));
+        (0..600).for_each(|_| played.step(bot));
+        assert!(played.peers.iter().all(|peer| peer.client.outcome() == Some(&Outcome::Left)));
+        assert!(played.server.as_ref().unwrap().replay().is_some());
+        assert_eq!(audit(replay(&played, 0)).finding.verdict, Verdict::Incomplete);
+    }
+}
+
+#[test]
+fn a_client_that_takes_no_snapshots_is_sent_few() {
+    let mut played = start(&plan_in(Mode::Hosted, 2, 600));
+    played.run_until(seconds(1), bot);
+    let (mut server, mut frames) = (played.server.take().unwrap(), 0);
+    for step in 100..500 {
+        let now = tickseal_netcode::MatchTime(step * 10_000);
+        let slow = &mut played.peers[1].client;
+        slow.update(now, None);
+        slow.transmit(now).iter().for_each(|frame| server.receive(Seat(1), &frame.1, now).unwrap());
+        server.update(now);
+        frames += server.transmit(now).iter().filter(|frame| frame.0 == Seat(1)).count();
+    }
+    assert!((8..25).contains(&frames), "{frames} of 80");
+}

@@ -1,0 +1,78 @@
+import type { Mesh } from '../mesh/index.js';
+import type { Room, SignedHeader } from '../rooms/index.js';
+import { MatchSocket, type SocketOwner } from './socket.js';
+import type { Impairment } from './types.js';
+
+/** The seat at the other end of a link, or nothing for the socket to the server. */
+export type Way = number | undefined;
+
+/** An ICE restart may change a link's route. */
+const ROUTE_CHECK_MS = 3000;
+
+interface Owner extends Pick<SocketOwner, 'refused'> {
+  receive(way: Way, bytes: Uint8Array): void;
+}
+
+/** Carries a match's packets over the mesh and the socket. The netcode chooses the way. */
+export class Transport {
+  impairment: Impairment = {};
+  readonly #socket: MatchSocket;
+  readonly #stops: (() => void)[] = [];
+  readonly #routes = new Map<number, { isRelayed: boolean; checkedAt: number }>();
+
+  constructor(
+    room: Room,
+    private readonly header: SignedHeader,
+    private readonly mesh: Mesh | undefined,
+    owner: Owner,
+  ) {
+    const receive = (way: Way, bytes: Uint8Array): void => this.#pass(bytes, (late) => owner.receive(way, late));
+    this.#socket = new MatchSocket(room, header, { receive: (bytes) => receive(undefined, bytes), refused: owner.refused });
+    if (!mesh) return;
+    this.#stops.push(
+      mesh.hold(),
+      mesh.on('packet', (bytes, from) => this.#isSeated(from) && receive(from, bytes)),
+    );
+    for (const seat of mesh.seats) this.isRelayed(seat);
+  }
+
+  /** `bytes` need be good only during the call. */
+  send(way: Way, bytes: Uint8Array): void {
+    this.#pass(bytes, (late) => {
+      if (way === undefined) this.#socket.send(late);
+      else if (this.#isSeated(way)) this.mesh?.sendPacket(way, late);
+    });
+  }
+
+  /** As it was last seen, since the browser takes a while to say. */
+  isRelayed(seat: number): boolean {
+    const route = this.#routes.get(seat) ?? { isRelayed: false, checkedAt: -Infinity };
+    this.#routes.set(seat, route);
+    if (performance.now() > route.checkedAt + ROUTE_CHECK_MS) {
+      route.checkedAt = performance.now();
+      // A link that closes meanwhile has no route.
+      this.mesh?.isRelayed(seat).then(
+        (isRelayed) => (route.isRelayed = isRelayed),
+        () => undefined,
+      );
+    }
+    return route.isRelayed;
+  }
+
+  close(): void {
+    this.#socket.close();
+    for (const stop of this.#stops.splice(0)) stop();
+  }
+
+  /** A seat of the room may have passed to another player since the match began. */
+  #isSeated(seat: number): boolean {
+    return this.mesh?.keyOf(seat) === this.header.body.seats[seat]?.key;
+  }
+
+  #pass(bytes: Uint8Array, deliver: (bytes: Uint8Array) => void): void {
+    const { delayMs = 0, loss = 0 } = this.impairment;
+    if (Math.random() < loss) return;
+    if (delayMs > 0) setTimeout(deliver, delayMs, bytes.slice());
+    else deliver(bytes);
+  }
+}
