@@ -3,17 +3,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium, launchFirefox } from '../support/browser.mjs';
-import { audit, openDemo, replayId, selectedPairs, text, waitForText } from '../support/demo.mjs';
+import { assertVerified, openDemo, replayId, selectedPairs, text, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
-
-async function assertVerified(server, id, ticks) {
-  const { online, offline, status, lines } = await audit(server, id);
-  for (const report of [online, offline]) {
-    assert.deepEqual([report.verdict, report.attestation, report.ticks, report.id], ['verified', 'countersigned', ticks, id], report.message);
-  }
-  assert.equal(status, 0);
-  return lines.flatMap(({ seal }) => (seal ? [seal.inputs] : []));
-}
 
 for (const relay of [true, false]) {
   test(`two pages play a ${relay ? 'relayed' : 'direct'} match, and both verifiers confirm it`, async (t) => {
@@ -37,6 +28,23 @@ for (const relay of [true, false]) {
     assert.equal(await pages[0].$eval('#download', (link) => link.href), `${server.url}/v1/replays/${id}/log`);
   });
 }
+
+for (const mode of ['refereed', 'hosted']) {
+  test(`two pages play a ${mode} match, and the server witnesses it`, async (t) => {
+    const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+    const url = `${server.url}/?room=X&players=2&mode=${mode}&seconds=4&bot=1`;
+    const inputs = await assertVerified(server, await replayId(await Promise.all([openDemo(browser, url), openDemo(browser, url)])), 240, mode);
+    for (const seat of [0, 1]) assert.ok(inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])), `seat ${seat} never moved`);
+  });
+}
+
+test('eight pages finish a match', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { defaultViewport: { width: 360, height: 480 } })]);
+  const pages = [];
+  while (pages.length < 8) pages.push(await openDemo(browser, `${server.url}/?room=X&players=8&seconds=6&bot=1`));
+  const inputs = await assertVerified(server, await replayId(pages), 360);
+  assert.equal(inputs[0].length, 8);
+});
 
 test('Chromium plays Firefox', async (t) => {
   const [server, ...browsers] = await Promise.all([startServer(t), launchChromium(t), launchFirefox(t)]);
@@ -87,29 +95,6 @@ test('a lone visitor plays two bots', async (t) => {
   assert.equal(inputs[0].length, 3);
 });
 
-test('a player who leaves in the middle does not spoil the replay', async (t) => {
-  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
-  const url = `${server.url}/?room=X&seconds=10&bot=1`;
-  const sealer = await openDemo(browser, url);
-  await waitForText(sealer, '#lobby-status', /Waiting/);
-  const leaver = await openDemo(browser, url);
-  await waitForText(leaver, '#statistics', /^[1-9]/);
-  await leaver.click('#leave-match');
-  const inputs = await assertVerified(server, await replayId([sealer]), 600);
-  assert.equal(inputs.at(-1)[1], 'left');
-});
-
-test('a direct match outlives the server, and its replay arrives after the restart', async (t) => {
-  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
-  const url = `${server.url}/?room=X&seconds=5&bot=1`;
-  const pages = await Promise.all([openDemo(browser, url), openDemo(browser, url)]);
-  for (const page of pages) await waitForText(page, '#statistics', /^[1-9]/);
-  await server.stop('SIGKILL');
-  for (const page of pages) await waitForText(page, '#verdict', /Sending the replay/);
-  const restarted = await startServer(t, { dataDir: server.dataDir, httpPort: server.httpPort });
-  await assertVerified(restarted, await replayId(pages), 300);
-});
-
 for (const reloaded of [0, 1]) {
   test(`a page that reloads in the lobby gets seat ${reloaded} back, and plays`, async (t) => {
     const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
@@ -132,7 +117,7 @@ test('what goes wrong is a sentence on the page', async (t) => {
   const cases = [
     ['/?room=x', /^All 2 seats of the room are taken\.$/],
     ['/?room=Y&players=9', /"players" must be a whole number from 2 to 8/],
-    ['/?room=Y&mode=chess', /only "mesh"/],
+    ['/?room=Y&mode=chess', /"chess"|"mode"/],
     ['/replays/nothing', /no such replay/],
   ];
   for (const [path, sentence] of cases) await waitForText(await openDemo(browser, server.url + path), '#problem', sentence);

@@ -73,3 +73,18 @@ export async function audit(server, id) {
   const lines = log.trim().split('\n').map((line) => JSON.parse(line));
   return { online: await (await get(`/v1/replays/${id}`)).json(), offline: JSON.parse(stdout), status, lines };
 }
+
+/** Checks that both verifiers confirm a replay, and gives each tick's inputs. */
+export async function assertVerified(server, id, ticks, mode = 'mesh') {
+  const { online, offline, status, lines } = await audit(server, id);
+  const expected = ['verified', mode === 'mesh' ? 'countersigned' : 'witnessed', ticks, id];
+  for (const report of [online, offline]) {
+    assert.deepEqual([report.verdict, report.attestation, report.ticks, report.id], expected, report.message);
+  }
+  assert.deepEqual([status, lines[0].header.body.rules.mode], [0, mode]);
+  return lines.flatMap(({ seal }) => (seal ? [seal.inputs] : []));
+}
+
+export async function sealedTicks(page) {
+  return Number.parseInt(await text(page, '#statistics'), 10);
+}

@@ -110,7 +110,7 @@ pub(crate) const FETCH_WITHIN: Duration = ms(2000);
 pub(crate) const SILENT_AFTER: Duration = ms(10_000);
 /// It waits for no seat longer than this.
 pub(crate) const CLOSE_AFTER: Duration = ms(20_000);
-/// Unless the server is silent too. Then it may be the sealer that is cut off, and replaced.
+/// Unless the server does not answer. Then it may be the sealer that is cut off, and replaced.
 pub(crate) const CLOSE_ALONE_AFTER: Duration = ms(40_000);
 /// The server waits this long for all seats' endings, before it plays the log itself.
 pub(crate) const AGREE_WITHIN: Duration = ms(2000);

@@ -25,6 +25,13 @@ pub(crate) struct Cursor {
     pub(crate) sealed: Tick,
 }
 
+impl Cursor {
+    /// Whether this log has all the seals of one that goes to `end`, if its term extends that.
+    pub(crate) fn reaches(self, end: Self) -> bool {
+        self.term >= end.term && self.sealed >= end.sealed
+    }
+}
+
 /// Every seal so far, and the chain after each.
 #[derive(Clone)]
 pub(crate) struct Log {

@@ -63,6 +63,7 @@ pub(crate) enum Flag {
     /// To the server: it wants a term, since the sealer is silent.
     Asks,
     Leaves,
+    /// To and from the server of a `mesh` match: the match ends at `cursor`.
     HasClose,
 }
 

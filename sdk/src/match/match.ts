@@ -189,7 +189,8 @@ export class Match extends Emitter<MatchEvents> {
     const outcome = this.#end && this.#session.outcome();
     if (!outcome) return;
     if (outcome === 'game-failed') throw new Error(this.#session.fault());
-    this.#resolve(outcome as Ending['outcome']);
+    // What this page last saw may not be how the match ended for the others.
+    this.#resolve(outcome as Ending['outcome'], outcome === 'over' ? null : this.#session.result());
     this.#stopAt = now + (outcome === 'closed' && this.header.body.rules.mode === 'mesh' ? LINGER_MS : 0);
   }
 
@@ -204,7 +205,7 @@ export class Match extends Emitter<MatchEvents> {
   }
 
   #resolve(outcome: Ending['outcome'], result?: string | null): void {
-    this.#end?.resolve({ outcome, result: result ?? this.#session.result() ?? null, replay: this.#session.replay() ?? null });
+    this.#end?.resolve({ outcome, result: result ?? null, replay: this.#session.replay() ?? null });
     this.#end = undefined;
   }
 

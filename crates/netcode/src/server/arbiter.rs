@@ -19,8 +19,8 @@ pub(super) struct Arbiter {
     first_second: u32,
     inquiry: Option<Inquiry>,
     inquiries: u32,
-    /// Whether the sealer has closed the replay.
-    is_over: bool,
+    /// Where a sealer has ended the match. Only a seat that has all of that may still get a term.
+    end: Option<Cursor>,
 }
 
 /// The question to the sealer of `term`: is it still at work?
@@ -33,7 +33,7 @@ struct Inquiry {
 impl Arbiter {
     pub(super) fn new(header: &Header, now: MatchTime) -> Self {
         let (authority, first_second) = (Authority::new(header), second(now) + 1);
-        Self { authority, first_second, inquiry: None, inquiries: 0, is_over: false }
+        Self { authority, first_second, inquiry: None, inquiries: 0, end: None }
     }
 
     /// Of those who ask, the one that is best placed.
@@ -43,6 +43,7 @@ impl Arbiter {
             let status = &link(seat).status;
             status.has(Flag::Asks)
                 && status.term == self.authority.number()
+                && self.end.is_none_or(|end| status.cursor.reaches(end))
                 && link(seat).was_heard(HEARTBEAT_INTERVAL, now)
         };
         let merit =
@@ -87,7 +88,9 @@ impl Job for Arbiter {
         let (status, term) = (&table.links[from.index()].status, self.authority.number());
         self.inquiry.take_if(|inquiry| inquiry.term != term);
         if Some(from) == self.authority.sealer() && status.term == term {
-            self.is_over |= status.has(Flag::Seals) && status.has(Flag::HasClose);
+            if status.has(Flag::Seals) && status.has(Flag::HasClose) {
+                self.end.get_or_insert(status.cursor);
+            }
             match &mut self.inquiry {
                 Some(_) if has_answered && status.has(Flag::Seals) => self.inquiry = None,
                 Some(inquiry) => inquiry.has_given_way |= has_answered,
@@ -133,8 +136,8 @@ impl Job for Arbiter {
         if self.inquiry.is_some() && Some(to) == self.authority.sealer() {
             parts.push(Part::Query(self.inquiries));
         }
-        let status = Status::new(self.authority.number(), Cursor::default());
-        (status.with(Flag::HasClose, self.is_over), parts)
+        let status = Status::new(self.authority.number(), self.end.unwrap_or_default());
+        (status.with(Flag::HasClose, self.end.is_some()), parts)
     }
 }
 

@@ -25,8 +25,8 @@ impl Session {
         };
         let is_cut_off = self.is_mesh()
             && !self.is_sealing()
-            && self.result_is_open()
             && self.link(None).status.has(Flag::HasClose)
+            && !self.ledger.log.cursor().reaches(self.link(None).status.cursor)
             && now > self.last_led.max(self.awake_at) + 3 * QUIET_AFTER;
         self.outcome = if self.ledger.closed_at().is_some_and(is_played) {
             Some(Outcome::Closed)
@@ -43,24 +43,26 @@ impl Session {
         };
     }
 
+    /// A replay that some seat has not signed may be one of two, if that seat is playing on under
+    /// another sealer. So the server is told first, and grants no term for any other chain after.
     fn close_when_signed(&mut self, now: MatchTime) {
         let Some(since) = self.signed_off_at else { return };
         let unsigned: Vec<_> =
             self.other_seats().filter(|&seat| !self.ledger.has_signed_off(Some(seat))).collect();
         let may_yet_sign = |&seat: &Seat| {
             let heard = self.link(Some(seat)).last_heard.max(self.awake_at);
-            now < heard + SILENT_AFTER && now < since + CLOSE_AFTER
+            now < heard + SILENT_AFTER && now < since + CLOSE_AFTER && self.leaving_since.is_none()
         };
-        let server = self.link(None);
-        let is_vouched_for =
-            server.was_heard(2 * QUIET_AFTER, now) && server.status.term == self.authority.number();
-        let may_be_replaced = !is_vouched_for && now < since + CLOSE_ALONE_AFTER;
-        let is_leaving = self.leaving_since.is_some();
-        if unsigned.is_empty()
-            || is_leaving
-            || !(may_be_replaced || unsigned.iter().any(may_yet_sign))
-        {
+        self.wants_to_close |= !unsigned.iter().any(may_yet_sign);
+        let server = &self.link(None).status;
+        let is_noted = server.has(Flag::HasClose) && server.term == self.authority.number();
+        let may_close = unsigned.is_empty() || is_noted || now >= since + CLOSE_ALONE_AFTER;
+        if self.wants_to_close && may_close {
             self.ledger.close(self.timeline.confirmed().tick, &self.key);
         }
+    }
+
+    fn result_is_open(&self) -> bool {
+        self.timeline.confirmed().result.is_none()
     }
 }

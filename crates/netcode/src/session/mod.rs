@@ -78,6 +78,8 @@ pub(crate) struct Session {
     leaving_since: Option<MatchTime>,
     /// When this seat signed its ending or departure.
     signed_off_at: Option<MatchTime>,
+    /// Whether this sealer has stopped waiting for endings.
+    wants_to_close: bool,
     outcome: Option<Outcome>,
 }
 
@@ -127,6 +129,7 @@ impl Session {
             last_progress: start,
             leaving_since: None,
             signed_off_at: None,
+            wants_to_close: false,
             outcome: None,
             ledger: Ledger::new(signed),
         })

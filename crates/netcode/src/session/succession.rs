@@ -95,7 +95,7 @@ impl Session {
         if self.is_sealing() {
             self.sign_head(now);
         }
-        (self.role, self.last_led) = (Role::Following, now);
+        (self.role, self.last_led, self.wants_to_close) = (Role::Following, now, false);
     }
 
     pub(super) fn learn_terms(
@@ -138,17 +138,11 @@ impl Session {
 
     /// Whether this seat wants the server to make it the sealer.
     pub(super) fn asks(&self, now: MatchTime) -> bool {
-        // After the others have ended the match, only who has all of it may sign that again.
-        let is_over = self.link(None).status.has(Flag::HasClose) && self.result_is_open();
         self.is_mesh()
             && matches!(self.role, Role::Following)
             && now > (self.last_led + ASK_AFTER).max(self.awake_at)
-            && !(self.forgotten.is_some() || is_over)
+            && self.forgotten.is_none()
             && self.leaving_since.is_none()
             && self.outcome.is_none()
-    }
-
-    pub(super) fn result_is_open(&self) -> bool {
-        self.timeline.confirmed().result.is_none()
     }
 }

@@ -42,6 +42,7 @@ impl Session {
         }
         let is_arbiter_idle = self.is_mesh()
             && self.query.is_none()
+            && !self.wants_to_close
             && link.status.term == self.authority.number()
             && !self.asks(now);
         Some(match to {
@@ -68,6 +69,10 @@ impl Session {
             .with(Flag::Asks, to.is_none() && self.asks(now))
             .with(Flag::Leaves, self.leaving_since.is_some())
             .with(Flag::HasClose, self.ledger.closed_at().is_some());
+        if to.is_none() && self.wants_to_close {
+            status = status.with(Flag::HasClose, true);
+            status.cursor.sealed = self.timeline.confirmed().tick;
+        }
         if is_to_sealer || self.is_sealing() && to.is_some() {
             status.attested = self.ledger.attestations.counts();
         }
