@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tokio::time::Instant;
 
 /// Unix time that never jumps, since a running match must not see the system's clock being set.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Clock {
     started: Instant,
     unix_at_start: Duration,
@@ -17,7 +17,11 @@ impl Clock {
     }
 
     pub(crate) fn now(&self) -> Duration {
-        self.unix_at_start + self.started.elapsed()
+        self.at(Instant::now())
+    }
+
+    pub(crate) fn at(&self, instant: Instant) -> Duration {
+        self.unix_at_start + (instant - self.started)
     }
 }
 

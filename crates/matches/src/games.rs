@@ -57,6 +57,11 @@ impl Games {
         self.0.get(&module).ok_or_else(|| Fault(format!("module {module} is missing")))?.engine()
     }
 
+    /// The fastest game that plays as `module` does: the native arena, or else the sandbox.
+    pub(crate) fn fastest_engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
+        if module == current_arena() { Ok(Native::<Arena>::boxed()) } else { self.engine(module) }
+    }
+
     /// Audits a replay. The native arena is faster than its module but is not the authority, so it
     /// may only confirm a result: wherever it disagrees or fails, the sandbox decides.
     pub fn verify(
@@ -64,10 +69,7 @@ impl Games {
         mut source: impl BufRead + Seek,
         trust: Trust<'_>,
     ) -> Result<Report, ReadError> {
-        let native = |module| -> Result<Box<dyn Engine>, Fault> {
-            let is_current = module == current_arena();
-            if is_current { Ok(Native::<Arena>::boxed()) } else { self.engine(module) }
-        };
+        let native = |module| self.fastest_engine(module);
         if let Ok(report) = catch_unwind(AssertUnwindSafe(|| verify(&mut source, trust, native))) {
             let report = report?;
             let rests_on_native = report.module == current_arena()

@@ -1,15 +1,18 @@
-//! What the server does for a match: brings its players together in a room, signs its header, and
-//! verifies its replay afterwards.
+//! What the server does for a match: brings its players together in a room, signs its header,
+//! takes part while it is live, and verifies its replay afterwards.
 //!
 //! It knows nothing of HTTP routes or of settings' names. Rooms speak through the hub.
 
 mod clock;
 mod games;
+mod live;
+mod proof;
 mod rate_limit;
 mod replays;
 mod rooms;
 
 pub use games::{Games, current_arena};
+pub use live::{Admission, Live, LiveLimits, Unadmitted};
 pub use rate_limit::RateLimit;
 pub use replays::{Replays, UploadError};
 pub use rooms::{RoomLimits, Rooms};

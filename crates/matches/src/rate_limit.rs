@@ -30,11 +30,15 @@ impl RateLimit {
         if self.checks.fetch_add(1, Ordering::Relaxed).is_multiple_of(CHECKS_BETWEEN_SWEEPS) {
             buckets.retain_recent();
         }
-        let subscriber = match address.to_canonical() {
-            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-            address => address,
-        };
-        buckets.len() < MAX_ADDRESSES && buckets.check_key(&subscriber).is_ok()
+        buckets.len() < MAX_ADDRESSES && buckets.check_key(&subscriber(address)).is_ok()
+    }
+}
+
+/// What counts as one address: an IPv4 address, or an IPv6 /64.
+pub(crate) fn subscriber(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Takes uploaded replays, and verifies them in the background.
+//! Takes the replays that are uploaded and those of live matches, and verifies them in the background.
 //!
 //! The database is the queue: a replay without a report is waiting. So a restart loses nothing.
 
@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
-use tickseal_sim::replay::{Hash, Line, PublicKey, ReadError, Reader, Writer};
+use tickseal_sim::replay::{Hash, Line, MatchId, PublicKey, ReadError, Reader, Writer, sha256};
 use tickseal_sim::verify::{Trust, Verdict};
-use tickseal_store::{ReplayEntry, Store, StoreError};
+use tickseal_store::{NewReplay, ReplayEntry, Store, StoreError};
 use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
 
@@ -21,6 +21,17 @@ use crate::clock::unix_time;
 /// storage is used.
 const STRANGERS_SHARE: u64 = 4;
 const RETRY_DELAY: Duration = Duration::from_secs(5);
+/// The most replays that are listed for a match. Whoever has its header can upload any number.
+const MAX_LISTED: u32 = 32;
+
+/// How good an account of its match a replay is, the best first.
+#[derive(Clone, Copy)]
+enum Standing {
+    Verified = 0,
+    Diverged = 1,
+    Pending = 2,
+    WithoutResult = 3,
+}
 
 /// Why a replay was not taken.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +61,7 @@ pub struct Replays {
 /// An upload in canonical form.
 struct Upload {
     id: Hash,
-    match_id: String,
+    match_id: MatchId,
     is_own: bool,
     log: String,
 }
@@ -72,21 +83,45 @@ impl Replays {
     pub async fn upload(&self, file: Vec<u8>) -> Result<Hash, UploadError> {
         let own_key = self.own_key;
         let parsed = spawn_blocking(move || parse(&file, own_key)).await;
-        let Upload { id, match_id, is_own, log } = parsed.expect("parsing does not panic")?;
-        let uploaded_at = unix_time().as_millis() as i64;
-        let entry = ReplayEntry { id: id.to_string(), match_id, uploaded_at, report: None };
-        if self.store.replay(&entry.id).await?.is_some() {
-            return Ok(id);
+        let upload = parsed.expect("parsing does not panic")?;
+        if self.store.replay(&upload.id.to_string()).await?.is_some() {
+            return Ok(upload.id);
         }
-        let room = if is_own { self.max_bytes } else { self.max_bytes / STRANGERS_SHARE };
-        if self.used_bytes.load(Ordering::Relaxed) + log.len() as u64 > room {
+        let room = if upload.is_own { self.max_bytes } else { self.max_bytes / STRANGERS_SHARE };
+        if self.used_bytes.load(Ordering::Relaxed) + upload.log.len() as u64 > room {
             return Err(UploadError::Full);
         }
-        if self.store.insert_replay(&entry, log.as_bytes()).await? {
-            self.used_bytes.fetch_add(log.len() as u64, Ordering::Relaxed);
-            self.uploaded.notify_one();
+        let replay = new_replay(upload.id, upload.match_id, upload.is_own, upload.log.as_bytes());
+        if self.store.insert_replay(&replay).await? {
+            self.count(&replay);
         }
-        Ok(id)
+        Ok(upload.id)
+    }
+
+    /// Whether a match may start whose replay the server will have to keep.
+    pub(crate) fn has_room(&self) -> bool {
+        self.used_bytes.load(Ordering::Relaxed) < self.max_bytes
+    }
+
+    /// Stores the server's own `log` of a match, in canonical form, in place of the parts that were
+    /// stored while it ran. The quota does not apply: it was asked when the match started.
+    pub(crate) async fn keep(&self, match_id: MatchId, log: &[u8]) -> Result<(), StoreError> {
+        let replay = new_replay(sha256(log), match_id, true, log);
+        if self.store.replace_live_log(&replay).await? {
+            self.count(&replay);
+        }
+        Ok(())
+    }
+
+    fn count(&self, stored: &NewReplay<'_>) {
+        self.used_bytes.fetch_add(stored.log.len() as u64, Ordering::Relaxed);
+        self.uploaded.notify_one();
+    }
+
+    /// The replays of a match that this server issued: verified, diverged, pending and then the
+    /// rest, and among equals the longest first.
+    pub async fn of_match(&self, match_id: MatchId) -> Result<Vec<ReplayEntry>, StoreError> {
+        self.store.own_replays_of(&match_id.to_string(), MAX_LISTED).await
     }
 
     /// A replay's entry, as soon as it has its report or when `patience` runs out.
@@ -124,24 +159,46 @@ impl Replays {
         let Some((id, log)) = self.store.next_unverified_replay().await? else { return Ok(false) };
         let (games, keys) = (self.games.clone(), [self.own_key]);
         let audit = move || games.verify(Cursor::new(log), Trust { keys: &keys, required: false });
-        let report = match spawn_blocking(audit).await {
-            Ok(Ok(report)) => json!(report),
+        let (standing, report) = match spawn_blocking(audit).await {
+            Ok(Ok(report)) => (Standing::of(report.finding.verdict), json!(report)),
             // It gets a report all the same, or it would stay at the head of the queue.
             failure => {
                 tracing::error!("cannot verify replay {id}: {failure:?}");
-                json!({ "verdict": Verdict::Inconclusive, "message": "The verifier failed." })
+                let (verdict, message) = (Verdict::Inconclusive, "The verifier failed.");
+                (Standing::of(verdict), json!({ "verdict": verdict, "message": message }))
             }
         };
-        self.store.set_replay_report(&id, &report.to_string()).await?;
+        self.store.set_replay_report(&id, &report.to_string(), standing as i16).await?;
         tracing::info!("replay {id} is {}", report["verdict"].as_str().unwrap_or_default());
         Ok(true)
+    }
+}
+
+impl Standing {
+    fn of(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Verified => Self::Verified,
+            Verdict::Diverged => Self::Diverged,
+            _ => Self::WithoutResult,
+        }
+    }
+}
+
+fn new_replay(id: Hash, match_id: MatchId, is_own: bool, log: &[u8]) -> NewReplay<'_> {
+    NewReplay {
+        id: id.to_string(),
+        match_id: match_id.to_string(),
+        uploaded_at: unix_time().as_millis() as i64,
+        is_own,
+        standing: Standing::Pending as i16,
+        log,
     }
 }
 
 fn parse(file: &[u8], own_key: PublicKey) -> Result<Upload, ReadError> {
     let (mut reader, header) = Reader::open(file)?;
     let is_own = header.body.issuer == own_key && header.is_by_issuer();
-    let match_id = header.body.match_id.to_string();
+    let match_id = header.body.match_id;
     let mut writer = Writer::default();
     writer.push(&Line::Header(Box::new(header)));
     while let Some(line) = reader.next_line()? {

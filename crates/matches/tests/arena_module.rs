@@ -38,7 +38,7 @@ fn plan(ticks: u32) -> Plan {
     }
 }
 
-fn play(plan: &Plan, engine: impl FnMut(Seat) -> Box<dyn Engine>) -> Simulation {
+fn play(plan: &Plan, engine: impl Fn(Option<Seat>) -> Box<dyn Engine> + 'static) -> Simulation {
     let (mut played, mut bots) =
         (Simulation::new(plan, engine).expect("it starts"), bots(plan.players));
     played.run(|seat, picture| bots[seat.index()].play(&picture.view));
@@ -75,14 +75,18 @@ fn the_module_plays_as_the_native_arena_does_at_every_tick() {
 
 #[test]
 fn native_and_wasm_peers_roll_back_under_delay_and_loss_and_end_on_one_hash() {
-    let played = play(&plan(600), |seat| if seat.0 % 2 == 0 { native() } else { module() });
-    let ending = played.peers[0].session.result().unwrap();
+    let played =
+        play(
+            &plan(600),
+            |seat| if matches!(seat, Some(Seat(0 | 2))) { native() } else { module() },
+        );
+    let ending = played.peers[0].client.result().unwrap();
     for peer in &played.peers {
-        assert_eq!(peer.session.outcome(), Some(&Outcome::Closed));
-        assert!(peer.session.statistics().rollbacks > 50);
-        assert_eq!(peer.session.result(), Some(ending));
+        assert_eq!(peer.client.outcome(), Some(&Outcome::Closed));
+        assert!(peer.client.statistics(played.now()).rollbacks > 50);
+        assert_eq!(peer.client.result(), Some(ending));
     }
-    let replay = played.peers[1].session.replay();
+    let replay = played.peers[1].client.replay().unwrap();
     let in_sandbox =
         tickseal_sim::verify::verify(replay.as_bytes(), Trust::default(), |_| Ok(module()));
     let report = GAMES.verify(Cursor::new(&replay), Trust::default()).unwrap();
@@ -94,7 +98,7 @@ fn native_and_wasm_peers_roll_back_under_delay_and_loss_and_end_on_one_hash() {
 fn the_native_arena_never_stands_in_for_another_module() {
     let mut plan = plan(30);
     plan.rules.module = Hex([1; 32]);
-    let replay = play(&plan, |_| native()).peers[0].session.replay();
+    let replay = play(&plan, |_| native()).peers[0].client.replay().unwrap();
     let finding = GAMES.verify(Cursor::new(replay), Trust::default()).unwrap().finding;
     assert_eq!(finding.verdict, Verdict::Inconclusive);
     assert!(finding.message.contains("is missing"), "{}", finding.message);

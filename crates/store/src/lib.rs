@@ -2,6 +2,7 @@
 //!
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
+mod live_logs;
 mod records;
 mod replays;
 mod traffic;
@@ -10,8 +11,9 @@ use std::path::Path;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
 
+pub use live_logs::LogPart;
 pub use records::{AgedRecord, Record, RecordUsage};
-pub use replays::ReplayEntry;
+pub use replays::{NewReplay, ReplayEntry};
 
 /// Why the database could not do what was asked.
 #[derive(Debug, thiserror::Error)]

@@ -44,7 +44,6 @@ impl Rooms {
             (Way::QuickMatch, _, Some(like)) => lobby.find_quick((&game, &version), like, &member),
             _ => None,
         };
-        let now = self.clock.now();
         if let Some(key) = existing
             && let Some(room) = lobby.room(&key)
         {
@@ -54,12 +53,12 @@ impl Rooms {
                     room.game, room.version
                 )));
             }
-            lobby.join(&key, member, now)?;
+            lobby.join(&key, member)?;
         } else if let Some(settings) = settings {
             let code = code.map_or_else(new_code, |code| code.trim().to_owned());
             let mut room = Room::new(code, game, version, settings);
             room.is_quick = way == Way::QuickMatch;
-            lobby.open(room, member, now)?;
+            lobby.open(room, member)?;
         } else {
             return Err(Code::NoSuchRoom.because("there is no room with this code"));
         }

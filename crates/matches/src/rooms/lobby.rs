@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use tickseal_hub::ClientId;
 use tickseal_sim::Seat;
-use tickseal_sim::replay::SecretKey;
 
 use super::limits::{MAX_LISTED_ROOMS, SEAT_KEPT_FOR};
 use super::member::Member;
@@ -29,7 +28,6 @@ impl RoomKey {
 }
 
 pub(super) struct Lobby {
-    issuer: SecretKey,
     max_rooms: usize,
     rooms: HashMap<RoomKey, Room>,
     /// The connected members.
@@ -42,8 +40,8 @@ pub(super) fn new_code() -> String {
 }
 
 impl Lobby {
-    pub(super) fn new(issuer: SecretKey, max_rooms: usize) -> Self {
-        Self { issuer, max_rooms, rooms: HashMap::new(), places: HashMap::new() }
+    pub(super) fn new(max_rooms: usize) -> Self {
+        Self { max_rooms, rooms: HashMap::new(), places: HashMap::new() }
     }
 
     pub(super) fn room(&self, key: &RoomKey) -> Option<&Room> {
@@ -58,12 +56,7 @@ impl Lobby {
     }
 
     /// Adds a room with its first member.
-    pub(super) fn open(
-        &mut self,
-        room: Room,
-        creator: Member,
-        now: Duration,
-    ) -> Result<(), Refusal> {
+    pub(super) fn open(&mut self, room: Room, creator: Member) -> Result<(), Refusal> {
         let key = RoomKey::new(&room.code);
         if self.rooms.contains_key(&key) {
             return Err(Code::CodeTaken.because("there is a room with this code already"));
@@ -73,15 +66,10 @@ impl Lobby {
         }
         room.seat_for(&creator)?;
         self.rooms.insert(key.clone(), room);
-        self.join(&key, creator, now)
+        self.join(&key, creator)
     }
 
-    pub(super) fn join(
-        &mut self,
-        key: &RoomKey,
-        member: Member,
-        now: Duration,
-    ) -> Result<(), Refusal> {
+    pub(super) fn join(&mut self, key: &RoomKey, member: Member) -> Result<(), Refusal> {
         let room = self.rooms.get_mut(key);
         let room =
             room.ok_or_else(|| Code::NoSuchRoom.because("there is no room with this code"))?;
@@ -90,7 +78,7 @@ impl Lobby {
         if let Some(former) = room.members.insert(seat, member) {
             self.dismiss(&former, Code::Replaced.because("another connection has taken this seat"));
         }
-        self.settle(key, now);
+        self.settle(key);
         Ok(())
     }
 
@@ -130,18 +118,17 @@ impl Lobby {
     pub(super) fn change(
         &mut self,
         client: ClientId,
-        now: Duration,
         change: impl FnOnce(&mut Room, Seat) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
         let (room, seat) = self.place(client)?;
         change(room, seat)?;
         let key = RoomKey::new(&room.code);
-        self.settle(&key, now);
+        self.settle(&key);
         Ok(())
     }
 
-    pub(super) fn leave(&mut self, client: ClientId, now: Duration) -> Result<(), Refusal> {
-        self.change(client, now, |room, seat| {
+    pub(super) fn leave(&mut self, client: ClientId) -> Result<(), Refusal> {
+        self.change(client, |room, seat| {
             room.members.remove(&seat);
             Ok(())
         })?;
@@ -157,7 +144,7 @@ impl Lobby {
             Some(member) => (member.dropped_at, member.ready) = (Some(now), false),
             None => drop(room.members.remove(&seat)),
         }
-        self.settle(&key, now);
+        self.settle(&key);
     }
 
     pub(super) fn dismiss(&mut self, member: &Member, reason: Refusal) {
@@ -174,12 +161,12 @@ impl Lobby {
                 .retain(|_, member| member.dropped_at.is_none_or(|at| now < at + SEAT_KEPT_FOR));
             changed.extend((room.members.len() < before).then(|| key.clone()));
         }
-        changed.iter().for_each(|key| self.settle(key, now));
+        changed.iter().for_each(|key| self.settle(key));
     }
 
-    fn settle(&mut self, key: &RoomKey, now: Duration) {
+    fn settle(&mut self, key: &RoomKey) {
         match self.rooms.get_mut(key).filter(|room| !room.members.is_empty()) {
-            Some(room) => room.settle(&self.issuer, now),
+            Some(room) => room.settle(),
             None => drop(self.rooms.remove(key)),
         }
     }

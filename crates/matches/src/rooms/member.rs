@@ -10,6 +10,7 @@ use tickseal_sim::replay::{Hash, Player, PublicKey, sha256};
 use super::checks;
 use super::limits::{MAX_PLAYER_METADATA_BYTES, MIN_SECRET_BYTES};
 use super::protocol::{Applicant, Code, Json, Refusal};
+use crate::proof::proves_key;
 
 /// What a seat is taken and retaken by.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,13 +55,12 @@ impl Member {
         let Applicant { name, metadata, key, proof, secret } = player;
         checks::name(&name)?;
         checks::metadata(metadata.as_ref(), MAX_PLAYER_METADATA_BYTES)?;
-        let message = format!("tickseal/1/seat\n{challenge}");
         let identity = match (key, proof, secret) {
             (None, None, None) => None,
             (None, None, Some(secret)) if secret.len() >= MIN_SECRET_BYTES => {
                 Some(Identity::Secret(sha256(secret.as_bytes())))
             }
-            (Some(key), Some(proof), None) if key.verifies(message.as_bytes(), &proof) => {
+            (Some(key), Some(proof), None) if proves_key(key, challenge, &proof) => {
                 Some(Identity::Key(key))
             }
             _ => {
@@ -89,6 +89,11 @@ impl Member {
 
     pub(super) fn is_connected(&self) -> bool {
         self.dropped_at.is_none()
+    }
+
+    /// Whether a round could start as far as this member goes.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.ready && self.is_connected()
     }
 
     pub(super) fn emit(&self, event: &str, json: &str) {

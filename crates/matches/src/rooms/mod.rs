@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tickseal_hub::{Client, ClientId, Hub, Provider, Request};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Hash, SecretKey, sha256};
+use tickseal_sim::replay::{Hash, sha256};
 
 use self::entering::Way;
 pub use self::limits::RoomLimits;
@@ -29,7 +29,7 @@ use self::protocol::{
 };
 use self::room::Room;
 use crate::clock::Clock;
-use crate::{Games, RateLimit, random};
+use crate::{Games, Live, RateLimit, random};
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -37,6 +37,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Rooms {
     lobby: Mutex<Lobby>,
     games: Arc<Games>,
+    live: Arc<Live>,
     clock: Clock,
     entries: RateLimit,
     /// Makes challenges differ from those of any other run or server.
@@ -44,17 +45,13 @@ pub struct Rooms {
 }
 
 impl Rooms {
-    /// Serves rooms on `hub`, with headers signed by `issuer`.
-    pub fn provide(
-        hub: &Hub,
-        issuer: SecretKey,
-        games: Arc<Games>,
-        limits: RoomLimits,
-    ) -> Arc<Self> {
+    /// Serves rooms on `hub`, and hands their matches to `live`.
+    pub fn provide(hub: &Hub, live: Arc<Live>, games: Arc<Games>, limits: RoomLimits) -> Arc<Self> {
         let rooms = Arc::new(Self {
-            lobby: Mutex::new(Lobby::new(issuer, limits.max_rooms)),
+            lobby: Mutex::new(Lobby::new(limits.max_rooms)),
             games,
-            clock: Clock::new(),
+            clock: live.clock(),
+            live,
             entries: RateLimit::per_minute(limits.entries_per_minute),
             salt: random(),
         });
@@ -105,20 +102,16 @@ impl Rooms {
         client: ClientId,
         json: &str,
     ) -> Result<(), Refusal> {
-        let now = self.clock.now();
         match verb {
             "send" => pass_on(lobby, client, MESSAGE_EVENT, parse(json)?),
             "signal" => pass_on(lobby, client, SIGNAL_EVENT, parse(json)?),
-            "leave" => lobby.leave(client, now),
-            "ready" => lobby.change(client, now, |room, seat| {
+            "leave" => lobby.leave(client),
+            "ready" => lobby.change(client, |room, seat| {
                 let Ready { ready } = parse(json)?;
-                room.members.entry(seat).and_modify(|member| member.ready = ready);
-                Ok(())
+                room.set_ready(seat, ready, &self.live)
             }),
-            "setPlayer" => {
-                lobby.change(client, now, |room, seat| set_player(room, seat, parse(json)?))
-            }
-            "setRoom" => lobby.change(client, now, |room, seat| set_room(room, seat, parse(json)?)),
+            "setPlayer" => lobby.change(client, |room, seat| set_player(room, seat, parse(json)?)),
+            "setRoom" => lobby.change(client, |room, seat| set_room(room, seat, parse(json)?)),
             "kick" => {
                 let Kick { seat: target } = parse(json)?;
                 let (room, seat) = lobby.place(client)?;
@@ -127,7 +120,7 @@ impl Rooms {
                 let kicked = room.members.remove(&target).ok_or_else(|| no_such_seat(target))?;
                 room.ban(&kicked);
                 lobby.dismiss(&kicked, Code::Kicked.because("the host removed this player"));
-                lobby.change(client, now, |_, _| Ok(()))
+                lobby.change(client, |_, _| Ok(()))
             }
             _ => Err(Code::BadRequest.because(format!("rooms have no RPC {verb:?}"))),
         }

@@ -118,6 +118,7 @@ pub(super) enum Code {
     VersionMismatch,
     RateLimited,
     TooManyRooms,
+    TooManyMatches,
     NoSuchRoom,
     CodeTaken,
     RoomFull,

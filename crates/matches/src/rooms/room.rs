@@ -1,17 +1,16 @@
 //! One room: its seats, and its rounds.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
 
 use serde::Serialize;
 use tickseal_hub::Client;
-use tickseal_sim::replay::{FORMAT, Header, SecretKey, Signed};
+use tickseal_sim::replay::{FORMAT, Header, Mode, Signed};
 use tickseal_sim::{Hex, Seat};
 
 use super::limits::{COUNTDOWN, MAX_BANS};
 use super::member::{Identity, Member, MemberState};
 use super::protocol::{Code, Json, Refusal, STATE_EVENT, Settings, to_json};
-use crate::random;
+use crate::{Live, random};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -117,36 +116,55 @@ impl Room {
         self.bans.push_back(Ban { identity: member.identity, client: member.client.clone() });
     }
 
+    /// Starts a round if `seat` is the last to be ready. Nothing changes if it cannot start.
+    pub(super) fn set_ready(
+        &mut self,
+        seat: Seat,
+        ready: bool,
+        live: &Live,
+    ) -> Result<(), Refusal> {
+        let is_full = self.members.len() == self.settings.size;
+        let mut others = self.members.iter().filter(|&(&other, _)| other != seat);
+        if ready && is_full && others.all(|(_, member)| member.is_waiting()) {
+            return self.start_round(live);
+        }
+        self.members.entry(seat).and_modify(|member| member.ready = ready);
+        Ok(())
+    }
+
     /// Draws the consequences of a change, and tells everybody the new state.
-    pub(super) fn settle(&mut self, issuer: &SecretKey, now: Duration) {
+    pub(super) fn settle(&mut self) {
         if !self.members.contains_key(&self.host) {
             let heir = self.members.iter().min_by_key(|(_, member)| !member.is_connected());
             self.host = heir.map_or(self.host, |(&seat, _)| seat);
         }
-        if self.members.values().all(|member| member.ready && member.is_connected()) {
-            // After a round, ready asks for a rematch. With a seat empty, the room opens again.
-            let is_full = self.members.len() == self.settings.size;
-            self.round = is_full.then(|| self.start_round(issuer, now));
+        // After a round, ready asks for a rematch. With a seat empty, the room opens again.
+        if self.members.values().all(Member::is_waiting) {
+            self.round = None;
         }
         let state = to_json(&self.state());
         self.members.values().for_each(|member| member.emit(STATE_EVENT, &state));
     }
 
-    fn start_round(&mut self, issuer: &SecretKey, now: Duration) -> Round {
-        self.members.values_mut().for_each(|member| member.ready = false);
-        self.rounds += 1;
-        let start_ms = (now + COUNTDOWN).as_millis() as u64;
+    fn start_round(&mut self, live: &Live) -> Result<(), Refusal> {
+        let start_ms = (live.clock().now() + COUNTDOWN).as_millis() as u64;
         let header = self.settings.rules.clone().map(|rules| Header {
             format: FORMAT,
-            issuer: issuer.public(),
+            issuer: live.issuer(),
             match_id: Hex(random()),
+            sealer: (rules.mode == Mode::Mesh).then_some(self.host),
             rules,
-            sealer: self.host,
             seats: self.members.values().filter_map(Member::player).collect(),
             seed: Hex(random()),
             start_ms,
         });
-        Round { number: self.rounds, start_ms, header: header.map(|header| header.sign(issuer)) }
+        let addresses = self.members.values().map(|member| member.client.address());
+        let header = header.map(|header| live.start(header, addresses)).transpose();
+        let header = header.map_err(|busy| Code::TooManyMatches.because(busy.to_string()))?;
+        self.members.values_mut().for_each(|member| member.ready = false);
+        self.rounds += 1;
+        self.round = Some(Round { number: self.rounds, start_ms, header });
+        Ok(())
     }
 
     pub(super) fn state(&self) -> RoomState<'_> {

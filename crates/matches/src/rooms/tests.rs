@@ -12,7 +12,7 @@ use tickseal_store::Store;
 
 use super::limits::SEAT_KEPT_FOR;
 use super::{RoomLimits, Rooms};
-use crate::{Games, current_arena};
+use crate::{Games, Live, Replays, current_arena};
 
 struct Server {
     hub: Hub,
@@ -29,9 +29,12 @@ fn key(number: u8) -> SecretKey {
 impl Server {
     async fn with(limits: RoomLimits) -> Self {
         let folder = TempDir::new().unwrap();
-        let hub =
-            Hub::start(Store::open(&folder.path().join("db")).await.unwrap(), Config::default());
-        let rooms = Rooms::provide(&hub, key(0), Arc::new(Games::built_in()), limits);
+        let store = Store::open(&folder.path().join("db")).await.unwrap();
+        let hub = Hub::start(store.clone(), Config::default());
+        let games = Arc::new(Games::built_in());
+        let replays = Replays::new(store.clone(), games.clone(), key(0).public(), u64::MAX).await;
+        let live = Live::new(store, replays.unwrap().into(), games.clone(), key(0), None).await;
+        let rooms = Rooms::provide(&hub, live.unwrap(), games, limits);
         Self { hub, rooms, _folder: folder }
     }
 

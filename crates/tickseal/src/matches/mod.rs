@@ -1,5 +1,6 @@
-//! The settings and start-up of rooms and replays, and the routes for games and keys.
+//! The settings and start-up of rooms, matches and replays, and the routes for games and keys.
 
+mod live;
 mod replays;
 mod upload;
 
@@ -15,7 +16,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
 use tickseal_hub::Hub;
-use tickseal_matches::{Games, Replays, RoomLimits, Rooms};
+use tickseal_matches::{Games, Live, Replays, RoomLimits, Rooms};
 use tower_http::compression::CompressionLayer;
 
 use crate::serve::{ApiError, Context};
@@ -34,10 +35,28 @@ pub(crate) struct Args {
     /// The size of all stored replays. Other servers' matches are taken only into its first quarter
     #[arg(long, value_name = "MIB", default_value_t = 4096)]
     max_replay_storage: u32,
+
+    #[command(flatten)]
+    live: live::Args,
+}
+
+pub(crate) struct Running {
+    live: Arc<Live>,
+    router: Router,
+}
+
+impl Running {
+    pub(crate) fn router(&self) -> Router {
+        self.router.clone()
+    }
+
+    pub(crate) async fn shutdown(self) {
+        self.live.stop().await;
+    }
 }
 
 /// Starts rooms and the verifier, which run for as long as the runtime does.
-pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Router> {
+pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Running> {
     let key = context.data.signing_key()?;
     let games = Arc::new(Games::built_in());
     let max_bytes = u64::from(args.max_replay_storage) << 20;
@@ -46,18 +65,24 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ro
     tokio::spawn(replays.clone().keep_verifying());
 
     let keys = Json(json!({ "keys": [{ "key": key.public() }] }));
+    let limits = context.rate_limits.then(|| args.live.limits());
+    let live = Live::new(context.store.clone(), replays.clone(), games.clone(), key, limits).await;
+    let live = live.context("cannot read the database")?;
+
     let limits = RoomLimits {
         max_rooms: if context.rate_limits { args.max_rooms } else { usize::MAX },
         entries_per_minute: context.rate_limits.then_some(args.max_room_entries),
     };
-    tokio::spawn(Rooms::provide(hub, key, games.clone(), limits).keep_sweeping());
+    tokio::spawn(Rooms::provide(hub, live.clone(), games.clone(), limits).keep_sweeping());
 
-    Ok(Router::new()
+    let router = Router::new()
         .route("/v1/keys", get(keys))
         .route("/v1/games/{sha256}", get(game).with_state(games))
+        .merge(live::router(live.clone(), replays.clone()))
         .merge(replays::router(context, replays)?)
         .route_layer(CompressionLayer::new())
-        .route_layer(context.cors()))
+        .route_layer(context.cors());
+    Ok(Running { live, router })
 }
 
 async fn game(

@@ -117,7 +117,7 @@ async fn list(
 }
 
 /// The verifier's report, with what the server knows besides.
-fn describe(entry: ReplayEntry) -> Value {
+pub(super) fn describe(entry: ReplayEntry) -> Value {
     let mut description = json!({
         "id": entry.id,
         "match": entry.match_id,

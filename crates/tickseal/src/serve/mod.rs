@@ -64,7 +64,7 @@ pub(crate) struct Args {
     #[command(flatten, next_help_heading = "Hub")]
     hub: hub::Args,
 
-    #[command(flatten, next_help_heading = "Rooms and replays")]
+    #[command(flatten, next_help_heading = "Rooms, matches and replays")]
     matches: matches::Args,
 }
 
@@ -111,7 +111,7 @@ async fn serve(args: Args) -> Result<()> {
     let hub = hub::start(args.hub, &context).await?;
     let matches = matches::start(args.matches, &context, hub.hub()).await?;
     let nosniff = HeaderValue::from_static("nosniff");
-    let router = (web::router().merge(matches).merge(hub.router()))
+    let router = (web::router().merge(matches.router()).merge(hub.router()))
         .merge(hub.guard_ice(relay.router()))
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff));
 
@@ -131,6 +131,7 @@ async fn serve(args: Args) -> Result<()> {
     writeln!(std::io::stdout(), "{banner}").ok();
 
     http::serve(listener, router, args.trusted_proxy, stop).await;
+    matches.shutdown().await;
     hub.shutdown().await;
     relay.shutdown().await;
     context.store.close().await;

@@ -1,0 +1,42 @@
+//! The first message on a socket, which says whose it is.
+
+use serde::Deserialize;
+use tickseal_sim::Seat;
+use tickseal_sim::replay::{Hash, Header, MatchId, PublicKey, Signature, Signed};
+
+use super::goodbye::Goodbye;
+use crate::proof::proves_key;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Hello {
+    pub(super) header: Signed<Header>,
+    pub(super) seat: Seat,
+    proof: Signature,
+}
+
+impl Hello {
+    /// A hello whose header `issuer` signed for the match `id`, from the holder of the seat's key.
+    pub(super) fn check(
+        json: &str,
+        id: MatchId,
+        issuer: PublicKey,
+        challenge: Hash,
+    ) -> Result<Self, Goodbye> {
+        let hello: Self = serde_json::from_str(json).map_err(|_| Goodbye::MALFORMED)?;
+        let header = &hello.header.body;
+        if header.match_id != id {
+            return Err(Goodbye::OTHER_MATCH);
+        }
+        if header.issuer != issuer || !hello.header.is_by_issuer() {
+            return Err(Goodbye::FOREIGN);
+        }
+        // Another version of the server may have signed it.
+        header.check().map_err(|_| Goodbye::MALFORMED)?;
+        let player = header.seats.get(hello.seat.index()).ok_or(Goodbye::NO_SEAT)?;
+        if !proves_key(player.key, challenge, &hello.proof) {
+            return Err(Goodbye::UNPROVEN);
+        }
+        Ok(hello)
+    }
+}

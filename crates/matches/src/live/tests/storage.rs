@@ -1,0 +1,64 @@
+//! From a growing log to a replay.
+
+use tickseal_sim::replay::{Mode, sha256};
+
+use super::{LOCALHOST, Rig, until};
+use crate::live::Busy;
+use crate::live::journal::Journal;
+
+#[tokio::test]
+async fn a_match_that_nobody_attends_is_closed_and_its_replay_replaces_the_parts() {
+    let rig = Rig::new().await;
+    let mut header = rig.header(Mode::Hosted);
+    header.rules.options = tickseal_arena::options(90);
+    let id = rig.live.start(header, [LOCALHOST]).unwrap().body.match_id;
+    assert!(rig.live.is_live(id));
+
+    let report = rig.report(id).await;
+    assert_eq!(report["verdict"], "verified");
+    assert_eq!((&report["attestation"], &report["ticks"]), (&"witnessed".into(), &90.into()));
+    assert_eq!(report["id"], rig.replays.of_match(id).await.unwrap()[0].id);
+    assert!(rig.store.live_matches().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn what_was_stored_before_a_crash_becomes_a_replay_in_order() {
+    let rig = Rig::new().await;
+    let id = rig.header(Mode::Refereed).match_id;
+    let mut recorder = rig.live.journal.open(id);
+    for (line, stored) in [("a\n", "a\n"), ("b\n", "a\nb\n"), ("c\n", "a\nb\nc\n")] {
+        recorder.append(line);
+        until(async || rig.stored_log(id).await == stored).await;
+    }
+
+    let restarted = Journal::recover(rig.store.clone(), rig.replays.clone()).await.unwrap();
+    assert!(!restarted.contains(id));
+    let replay = rig.store.replay_log(&sha256(b"a\nb\nc\n").to_string()).await.unwrap();
+    assert_eq!(replay.unwrap(), b"a\nb\nc\n");
+    assert_eq!(rig.stored_log(id).await, "");
+}
+
+#[tokio::test]
+async fn a_full_quota_keeps_the_matches_that_started_and_starts_no_more() {
+    let rig = Rig::with(1, None).await;
+    let start = |ticks| {
+        let mut header = rig.header(Mode::Hosted);
+        header.rules.options = tickseal_arena::options(ticks);
+        rig.live.start(header, [LOCALHOST]).map(|header| header.body.match_id)
+    };
+    let (long, short) = (start(100_000).unwrap(), start(5).unwrap());
+    assert_eq!(rig.report(short).await["verdict"], "verified");
+    assert_eq!(start(5), Err(Busy::NoStorage));
+    rig.live.stop().await;
+    assert_eq!(rig.report(long).await["verdict"], "incomplete");
+}
+
+#[tokio::test]
+async fn no_match_starts_while_the_database_fails() {
+    let rig = Rig::new().await;
+    let id = rig.start(Mode::Refereed);
+    rig.store.close().await;
+    until(async || !rig.live.journal.has_room()).await;
+    assert_eq!(rig.live.start(rig.header(Mode::Refereed), []).err(), Some(Busy::NoStorage));
+    assert!(rig.live.is_live(id));
+}
