@@ -1,28 +1,33 @@
 import type { Body, Match } from 'tickseal/match';
-import { find, Key, Kind } from './arena.js';
-
-interface Point {
-  x: number;
-  y: number;
-}
+import { find, Key, keysToward, Kind, type Point, scoreOf } from './arena.js';
 
 /** From a disc's centre to that of a ball just out of touch. */
 const REACH = 1.5;
-/** The sine of 22.5°, which divides the eight directions evenly. */
-const SECTOR = 0.38;
+/** How much of its time a considerate bot dawdles: when level, for each point of its lead, and at most. */
+const DAWDLE = { level: 0.35, perPoint: 0.09, most: 0.75 };
 
-/** A player who gets behind the nearest ball and pushes it home. Gives the keys for one tick. */
-export function createBot(): (match: Match) => number {
+/**
+ * A player who gets behind the nearest ball and pushes it home. Gives the keys for one tick.
+ *
+ * With a `rival` seat, it eases off while ahead of that and tries harder while behind, so that a
+ * beginner's match is close too.
+ */
+export function createBot(rival?: number): (match: Match) => number {
   let keys = 0;
   let hold = 0;
   return (match) => {
     // Like a person, it holds its keys for a while.
     if (hold-- <= 0) {
       hold = 3 + Math.random() * 7;
-      keys = choose(match.view(), match.seat);
+      const bodies = match.view();
+      keys = rival !== undefined && dawdles(scoreOf(bodies, match.seat) - scoreOf(bodies, rival)) ? 0 : choose(bodies, match.seat);
     }
     return keys;
   };
+}
+
+function dawdles(lead: number): boolean {
+  return Math.random() < Math.min(DAWDLE.level + lead * DAWDLE.perPoint, DAWDLE.most);
 }
 
 function choose(bodies: Body[], seat: number): number {
@@ -40,10 +45,7 @@ function choose(bodies: Body[], seat: number): number {
   const aside = alignment < 0 ? Math.sign(approach.x * home.y - approach.y * home.x) * REACH : 0;
   const back = isBehind ? 0 : aside === 0 ? REACH : 0.5;
   const way = direction(me, { x: ball.x - home.x * back - home.y * aside, y: ball.y - home.y * back + home.x * aside });
-
-  const vertical = way.y < -SECTOR ? Key.up : way.y > SECTOR ? Key.down : 0;
-  const horizontal = way.x < -SECTOR ? Key.left : way.x > SECTOR ? Key.right : 0;
-  return vertical | horizontal | (isBehind && Math.random() < 0.25 ? Key.dash : 0);
+  return keysToward(way) | (isBehind && Math.random() < 0.25 ? Key.dash : 0);
 }
 
 function distance(from: Point, to: Point): number {

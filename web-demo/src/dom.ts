@@ -12,22 +12,47 @@ export function setText(id: string, text: string): void {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** A list's row for a player: a dot in the seat's colour, a name, and something on the right. */
-export function playerRow(color: string | null, name: string, note: string, value = ''): HTMLLIElement {
-  const part = (className: string, textContent: string): HTMLElement => Object.assign(document.createElement('bdi'), { className, textContent });
-  const row = document.createElement('li');
-  row.append(part('dot', ''), part('name', name), part('note', note), part('value', value));
-  if (color === null) row.className = 'empty';
-  else row.style.setProperty('--seat', color);
+export function setShown(id: string, isShown: boolean): void {
+  byId(id).toggleAttribute('hidden', !isShown);
+}
+
+/** A row of a list of players. */
+export interface Row {
+  /** Of the dot before it. A free seat has none. */
+  color: string | null;
+  /** Each becomes an element of the class that its key names. */
+  cells: Record<string, string>;
+  className?: string;
+}
+
+const shownRows = new Map<string, string>();
+
+/** Leaves an unchanged list alone. */
+export function setRows(id: string, rows: Row[]): void {
+  const json = JSON.stringify(rows);
+  if (shownRows.get(id) === json) return;
+  shownRows.set(id, json);
+  byId(id).replaceChildren(...rows.map(createRow));
+}
+
+function createRow({ color, cells, className = '' }: Row): HTMLLIElement {
+  const row = Object.assign(document.createElement('li'), { className });
+  for (const [className, textContent] of Object.entries(cells)) row.append(Object.assign(document.createElement('bdi'), { className, textContent }));
+  if (color !== null) row.style.setProperty('--seat', color);
   return row;
 }
 
-export function displayName(name: string | undefined, seat: number): string {
-  return name || `Player ${seat + 1}`;
+export function asSentence(error: unknown): string {
+  const text = error instanceof Error ? error.message : 'something went wrong';
+  return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.?$/, '.')}`;
 }
 
-/** Shows an error as a sentence, or with none, takes it away. */
-export function showProblem(error?: unknown): void {
-  const text = error instanceof Error ? error.message : error ? 'something went wrong' : '';
-  setText('problem', text && `${text.charAt(0).toUpperCase()}${text.slice(1)}.`);
+/** Shows an error as a sentence, until it is clicked or cleared. */
+export function showProblem(error: unknown): void {
+  setText('problem', asSentence(error));
+  byId('problem').onclick = clearProblem;
+}
+
+export function clearProblem(): void {
+  setText('problem', '');
 }

@@ -1,7 +1,7 @@
 // The page of one replay: its verdict, its players and its file.
 
-import { colorOf, MODULE, type Result } from './arena.js';
-import { byId, displayName, playerRow, setText, showProblem } from './dom.js';
+import { colorOf, displayName, MODULE, type Result } from './arena.js';
+import { byId, setRows, setText, showProblem } from './dom.js';
 
 interface Report {
   id: string;
@@ -18,6 +18,7 @@ interface Report {
 
 const POLL_MS = 1000;
 const ORIGINS: Record<string, string | undefined> = {
+  witnessed: 'This server issued the match and sealed it tick by tick, so no player could drop or change the commands of another.',
   countersigned: 'This server issued the match, and its players sealed it.',
   'self-signed': 'This server did not issue the match. Anybody can make up such a replay, players and all.',
 };
@@ -31,6 +32,7 @@ async function fetchReport(): Promise<Report> {
 
 function render(report: Report): void {
   const { id, verdict, attestation = '', players = [] } = report;
+  const isIssuedHere = attestation === 'witnessed' || attestation === 'countersigned';
   document.title = `${verdict} · tickseal replay`;
   setText('verdict', verdict);
   byId('verdict').dataset.verdict = verdict;
@@ -44,13 +46,13 @@ function render(report: Report): void {
   const result = report.module === MODULE && report.result ? (JSON.parse(report.result) as Result) : undefined;
   const rows = players.map(({ name, user, authenticated }, seat) => {
     // A stranger's header may claim any login.
-    const login = authenticated && attestation === 'countersigned' ? `logged in as ${user}` : '';
+    const login = authenticated && isIssuedHere ? `logged in as ${user}` : '';
     const note = [result?.winners.includes(seat) ? 'winner' : '', login].filter(Boolean).join(', ');
-    return playerRow(colorOf(seat), displayName(name, seat), note, `${result?.scores[seat] ?? ''}`);
+    return { color: colorOf(seat).css, cells: { name: displayName(name, seat), note, value: `${result?.scores[seat] ?? ''}` } };
   });
-  byId('players').replaceChildren(...rows);
+  setRows('players', rows);
   byId<HTMLAnchorElement>('download').href = `/v1/replays/${id}/log`;
-  setText('command', `tickseal verify ${id.slice(0, 12)}.jsonl${attestation === 'countersigned' ? ` --trust ${report.issuer}` : ''}`);
+  setText('command', `tickseal verify ${id.slice(0, 12)}.jsonl${isIssuedHere ? ` --trust ${report.issuer}` : ''}`);
   byId('report').hidden = false;
 }
 

@@ -1,4 +1,4 @@
-import { Key } from './arena.js';
+import { Key } from '../arena.js';
 
 /** By position, so that WASD is where it should be on every layout. */
 const KEYS: Record<string, number | undefined> = {
@@ -13,19 +13,22 @@ const KEYS: Record<string, number | undefined> = {
   Space: Key.dash,
 };
 
-/** Listens while `isPlaying`. Returns a function that gives the keys for one tick. */
+/** Takes the game's keys from the page while `isPlaying`. Returns a function that gives those for one tick. */
 export function watchKeyboard(isPlaying: () => boolean): () => number {
   const held = new Set<string>();
   // A tap between two ticks must still count.
   let tapped = 0;
+  const isForGame = ({ code, target }: KeyboardEvent): boolean => code in KEYS && isPlaying() && !(target instanceof HTMLInputElement);
   addEventListener('keydown', (event) => {
-    const key = KEYS[event.code];
-    if (key === undefined || !isPlaying() || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!isForGame(event) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     held.add(event.code);
-    tapped |= key;
+    tapped |= KEYS[event.code] ?? 0;
   });
-  addEventListener('keyup', (event) => held.delete(event.code));
+  addEventListener('keyup', (event) => {
+    // Firefox presses the focused button when the space bar comes up.
+    if (held.delete(event.code)) event.preventDefault();
+  });
   addEventListener('blur', () => held.clear());
   return () => {
     const keys = [...held].reduce((all, code) => all | (KEYS[code] ?? 0), tapped);

@@ -1,0 +1,62 @@
+// From the first screen into a match, and on to the next.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { launchChromium, newPage } from '../support/browser.mjs';
+import { assertVerified, openDemo, replayId, sealedTicks, text, waitForText } from '../support/demo.mjs';
+import { startServer } from '../support/server.mjs';
+
+const names = (page) => page.$$eval('#scores .name', (cells) => cells.map((cell) => cell.textContent));
+
+test('one click puts a lone visitor among bots, and a reload brings them all back', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const page = await openDemo(browser, server.url);
+  await page.type('#name', 'Ada');
+  await page.click('#quick');
+  await waitForText(page, '#statistics', /^[1-9]/);
+  const seated = await names(page);
+  assert.deepEqual(seated.toSorted(), ['Ada', 'Bot Bolt', 'Bot Gizmo', 'Bot Pixel']);
+  await page.click('#mute');
+
+  const before = await sealedTicks(page);
+  await page.reload();
+  await page.waitForFunction((ticks) => parseInt(document.querySelector('#statistics').textContent) > ticks, { polling: 100 }, before + 120);
+  await page.waitForFunction(() => document.querySelector('#scores .absent') === null, { polling: 100 });
+  assert.deepEqual(await names(page), seated);
+  assert.equal(await page.$eval('#name', (input) => input.value), 'Ada');
+  assert.equal(await page.$eval('#mute', (button) => button.ariaPressed), 'true');
+  assert.deepEqual([await text(page, '#problem'), page.errors], ['', []]);
+});
+
+test('a rematch against a bot takes one key', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const page = await openDemo(browser, `${server.url}/?quick=1&players=2&seconds=1&mode=hosted`);
+  const first = await replayId([page]);
+  assert.match(await text(page, '#headline'), /^(A draw|You win!|Bot Bolt wins)$/);
+  assert.deepEqual(await page.evaluate(() => globalThis.peers), [], 'a hosted match made WebRTC links');
+  assert.ok(!(await page.evaluate(() => performance.getEntriesByType('resource').some(({ name }) => name.includes('/v1/games/')))), 'a hosted match loaded the game');
+
+  await page.keyboard.press('Enter');
+  await page.waitForSelector('#ending[hidden]');
+  const second = await replayId([page]);
+  assert.notEqual(second, first);
+  await page.goto(`${server.url}/replays/${second}`);
+  await waitForText(page, '#origin', /^witnessed: This server issued the match and sealed it/);
+});
+
+test('a match starts although no link can open', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const page = await newPage(browser);
+  // Allowed only a relay and given none, a connection finds no candidate.
+  await page.evaluateOnNewDocument(() => {
+    globalThis.RTCPeerConnection = class extends RTCPeerConnection {
+      constructor() {
+        super({ iceTransportPolicy: 'relay' });
+      }
+    };
+  });
+  await page.goto(`${server.url}/?room=X&seconds=2&bot=1`);
+  await page.locator('#add-bot').click();
+  await waitForText(page, '#links', /Bot Boltvia server/);
+  await assertVerified(server, await replayId([page]), 120);
+});

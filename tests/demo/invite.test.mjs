@@ -1,0 +1,48 @@
+// The invite link and its QR code, on plain HTTP.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import jsQR from 'jsqr';
+import { launchChromium } from '../support/browser.mjs';
+import { openDemo, text, waitForText } from '../support/demo.mjs';
+import { startServer } from '../support/server.mjs';
+
+/** Reads the code from a picture of the screen, as a camera would. */
+async function scan(page, selector) {
+  const png = await (await page.$(selector)).screenshot();
+  const { pixels, width, height } = await page.evaluate(
+    async (bytes) => {
+      const picture = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+      const { width, height } = picture;
+      const context = new OffscreenCanvas(width, height).getContext('2d');
+      context.drawImage(picture, 0, 0);
+      return { pixels: [...context.getImageData(0, 0, width, height).data], width, height };
+    },
+    [...png],
+  );
+  return jsQR(new Uint8ClampedArray(pixels), width, height)?.data;
+}
+
+test('the QR code is the invite link, and leads into the room', async (t) => {
+  // A name other than localhost makes the pages insecure contexts.
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { args: ['--host-resolver-rules=MAP arena.test 127.0.0.1'] })]);
+  const host = await openDemo(browser, `http://arena.test:${server.httpPort}/`);
+  assert.equal(await host.evaluate(() => navigator.clipboard), undefined);
+  await host.type('#name', 'Ada');
+  await host.click('#modes [value=refereed]');
+  await host.select('[name=players]', '3');
+  await host.click('#create button');
+  await waitForText(host, '#lobby-status', /Waiting for 2 more players/);
+
+  const link = await scan(host, '#qr');
+  assert.equal(link, await host.$eval('#invite', (input) => input.value));
+  assert.match(link, /^http:\/\/arena\.test:\d+\/\?room=\w{10}&players=3&mode=refereed&seconds=60$/);
+  await host.click('#copy');
+
+  const guest = await openDemo(browser, link);
+  await waitForText(guest, '#seats', /^Ada.*Player 2you/);
+  assert.equal(await text(guest, '#lobby-terms'), 'refereed · 60 seconds');
+  await guest.focus('#name');
+  await guest.keyboard.press('v', { commands: ['Paste'] });
+  assert.equal(await guest.$eval('#name', (input) => input.value), link.slice(0, 32), 'the link was not copied');
+});

@@ -1,0 +1,20 @@
+import type { Match } from 'tickseal/match';
+import { nameOf, TICKS_PER_SECOND } from '../arena.js';
+import { setText, showProblem } from '../dom.js';
+
+const NOTICE_MS = 5000;
+
+let timer: ReturnType<typeof setTimeout> | undefined;
+
+/** Puts into words what a player would otherwise take for a glitch. */
+export function announceTrouble(match: Match): void {
+  match.on('rewind', ({ from, to }) => {
+    setText('notice', `Somebody else now keeps the match’s log, and the last ${((from - to) / TICKS_PER_SECOND).toFixed(1)} seconds were taken back.`);
+    clearTimeout(timer);
+    timer = setTimeout(() => setText('notice', ''), NOTICE_MS);
+  });
+  match.on('desync', ({ tick, seats }) => {
+    const names = new Intl.ListFormat('en').format(seats.map((seat) => nameOf(match, seat)));
+    showProblem(new Error(`at tick ${tick} the game came out differently for ${names} than for you. The server's re-run of the replay decides the result`));
+  });
+}
