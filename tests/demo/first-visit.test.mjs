@@ -5,10 +5,11 @@ import { test } from 'node:test';
 import { launchChromium, newPage } from '../support/browser.mjs';
 import { assertVerified, openDemo, replayId, sealedTicks, text, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
+import { until } from '../support/wait.mjs';
 
 const names = (page) => page.$$eval('#scores .name', (cells) => cells.map((cell) => cell.textContent));
 
-test('one click puts a lone visitor among bots, and a reload brings them all back', async (t) => {
+test('one click puts a lone visitor among bots, and a reload starts them anew', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   const page = await openDemo(browser, server.url);
   await page.type('#name', 'Ada');
@@ -18,14 +19,26 @@ test('one click puts a lone visitor among bots, and a reload brings them all bac
   assert.deepEqual(seated.toSorted(), ['Ada', 'Bot Bolt', 'Bot Gizmo', 'Bot Pixel']);
   await page.click('#mute');
 
-  const before = await sealedTicks(page);
   await page.reload();
-  await page.waitForFunction((ticks) => parseInt(document.querySelector('#statistics').textContent) > ticks, { polling: 100 }, before + 120);
-  await page.waitForFunction(() => document.querySelector('#scores .absent') === null, { polling: 100 });
+  await waitForText(page, '#notice', /^The reload ended the last match/);
+  await waitForText(page, '#banner', /^Push the balls into the blue goal$/);
   assert.deepEqual(await names(page), seated);
   assert.equal(await page.$eval('#name', (input) => input.value), 'Ada');
   assert.equal(await page.$eval('#mute', (button) => button.ariaPressed), 'true');
   assert.deepEqual([await text(page, '#problem'), page.errors], ['', []]);
+});
+
+test('where the server holds the log, a visitor and a bot play on after a reload', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const page = await openDemo(browser, `${server.url}/?room=X&mode=refereed&seconds=300&bot=1`);
+  await page.locator('#add-bot').click();
+  await waitForText(page, '#clock', /^4:/);
+  const before = await sealedTicks(page);
+  await page.reload();
+  // A new match would count down from its full length.
+  await waitForText(page, '#clock', /./);
+  assert.match(await text(page, '#clock'), /^4:/);
+  await until('both to play again', async () => (await sealedTicks(page)) > before + 120 && (await page.$('#scores .absent')) === null);
 });
 
 test('a rematch against a bot takes one key', async (t) => {

@@ -1,7 +1,7 @@
 import { type Player as Member, SeatKey } from 'tickseal/rooms';
+import { recallBotKeys, rememberBotKeys } from './bot-keys.js';
 import { createBot } from './bot.js';
 import { Player } from './player.js';
-import { storedBots } from './storage.js';
 
 const NAMES = ['Bolt', 'Gizmo', 'Pixel', 'Rivet', 'Servo', 'Widget', 'Zip'];
 
@@ -19,8 +19,7 @@ export class Company {
     private readonly visitor: Player,
     private readonly failed: (error: unknown) => void,
   ) {
-    for (const seed of JSON.parse(storedBots.read() || '[]') as number[][]) {
-      const key = new SeatKey(new Uint8Array(seed));
+    for (const key of recallBotKeys()) {
       const member = visitor.room.state.players.find((player) => player.key === key.publicKey);
       if (member) this.#bring(key, member.name);
     }
@@ -49,7 +48,7 @@ export class Company {
       .catch((error: { code?: string }) => (error.code === 'room-full' ? undefined : failed(error)))
       .finally(() => this.#entering--);
     this.#bots.set(key, bot);
-    storedBots.write(JSON.stringify([...this.#bots.keys()].map(({ seed }) => [...seed])));
+    rememberBotKeys([...this.#bots.keys()]);
   }
 }
 

@@ -1,6 +1,7 @@
 import { type Ending, GameModule, Match, type Upload } from 'tickseal/match';
 import { Room, type Round, type SeatKey, TicksealError } from 'tickseal/rooms';
 import { command, GAME, MODULE, type Result, rules } from './arena.js';
+import { holdsEverySeat } from './bot-keys.js';
 import { asGranted, type Request } from './link.js';
 import { Peers } from './peers.js';
 
@@ -47,6 +48,8 @@ export class Player {
   peers?: Peers;
   /** Rounds won in this room, by the winner's key. */
   readonly wins = new Map<string | undefined, number>();
+  /** Whether a reload has wiped out a `mesh` match, all of whose players were in this page. */
+  readonly hasLostMatch: boolean;
   isInRoom = true;
   isLoaded = false;
   /** From a round's announcement to its end. */
@@ -84,7 +87,8 @@ export class Player {
     this.#loading = this.#load();
     this.#run(this.#loading);
     const interrupted = Match.interruptedRound(room);
-    if (interrupted) this.#run(this.#playRound(interrupted));
+    this.hasLostMatch = interrupted !== null && request.mode === 'mesh' && holdsEverySeat(room);
+    if (interrupted && !this.hasLostMatch) this.#run(this.#playRound(interrupted));
   }
 
   get wantsToPlay(): boolean {
@@ -103,7 +107,7 @@ export class Player {
   }
 
   async #load(): Promise<GameModule | undefined> {
-    const [game] = await Promise.all(this.request.mode === 'hosted' ? [undefined] : [loadArena(this.room.server), this.#connect()]);
+    const [game] = this.request.mode === 'hosted' ? [] : await Promise.all([loadArena(this.room.server), this.#connect()]);
     await this.options.loading;
     this.isLoaded = true;
     return game;

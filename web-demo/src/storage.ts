@@ -29,5 +29,4 @@ function memory(storage: () => Storage, name: string): Memory {
 
 export const storedName = memory(() => localStorage, 'name');
 export const storedMute = memory(() => localStorage, 'mute');
-/** The keys of this tab's bots, so that they take their seats again after a reload. */
 export const storedBots = memory(() => sessionStorage, 'bots');

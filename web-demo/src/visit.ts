@@ -16,7 +16,7 @@ import { showInvite } from './views/invite.js';
 import { renderLobby } from './views/lobby.js';
 import { renderMatch } from './views/match.js';
 import { wireNetwork } from './views/network.js';
-import { announceTrouble } from './views/notices.js';
+import { announceTrouble, showNotice } from './views/notices.js';
 import { showScreen } from './views/screen.js';
 
 const SCOREBOARD_INTERVAL_MS = 100;
@@ -43,6 +43,7 @@ export async function visit(request: Request): Promise<void> {
     failed: showProblem,
   });
   if (request.code === null) history.replaceState(null, '', linkTo(player.request));
+  if (player.hasLostMatch) showNotice('The reload ended the last match: in mesh only the players hold the log, and all of them were in this page.');
   showInvite(inviteLink(player.request));
   wire(player);
   render(player);

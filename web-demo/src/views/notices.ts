@@ -2,16 +2,21 @@ import type { Match } from 'tickseal/match';
 import { nameOf, TICKS_PER_SECOND } from '../arena.js';
 import { setText, showProblem } from '../dom.js';
 
-const NOTICE_MS = 5000;
+const NOTICE_MS = 8000;
 
 let timer: ReturnType<typeof setTimeout> | undefined;
+
+/** Shows a sentence for a few seconds. */
+export function showNotice(sentence: string): void {
+  setText('notice', sentence);
+  clearTimeout(timer);
+  timer = setTimeout(() => setText('notice', ''), NOTICE_MS);
+}
 
 /** Puts into words what a player would otherwise take for a glitch. */
 export function announceTrouble(match: Match): void {
   match.on('rewind', ({ from, to }) => {
-    setText('notice', `Somebody else now keeps the match’s log, and the last ${((from - to) / TICKS_PER_SECOND).toFixed(1)} seconds were taken back.`);
-    clearTimeout(timer);
-    timer = setTimeout(() => setText('notice', ''), NOTICE_MS);
+    showNotice(`Somebody else now keeps the match’s log, and the last ${((from - to) / TICKS_PER_SECOND).toFixed(1)} seconds were taken back.`);
   });
   match.on('desync', ({ tick, seats }) => {
     const names = new Intl.ListFormat('en').format(seats.map((seat) => nameOf(match, seat)));
