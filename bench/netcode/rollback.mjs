@@ -8,6 +8,7 @@ import { ARENA } from '../../tests/support/player.mjs';
 import { root } from '../../tests/support/server.mjs';
 
 const [PLAYERS, CRATES, BALLS, DEPTH, ROLLBACKS, RUNS] = [4, 4, 16, 8, 200, 7];
+const module = new WebAssembly.Module(readFileSync(join(root, `crates/arena/modules/${ARENA}.wasm`)));
 const DIRECTIONS = [1, 9, 8, 10, 2, 6, 4, 5];
 
 /** Each player holds a direction for a third of a second. `guess` makes each replay differ. */
@@ -15,7 +16,6 @@ const keys = (tick, seat, guess) => DIRECTIONS[(Math.floor(tick / 20) * (3 + 2 *
 
 /** A game has `play(tick, guess)`, which also saves, and `load(tick)`. */
 function arena() {
-  const module = new WebAssembly.Module(readFileSync(join(root, `crates/arena/modules/${ARENA}.wasm`)));
   const { exports: game } = new WebAssembly.Instance(module);
   const buffer = (len, start = game.buffer(len)) => new Uint8Array(game.memory.buffer, start, len);
   const setup = [...new Uint8Array(32), ...Buffer.from(JSON.stringify({ ticks: 100_000, balls: BALLS }))];

@@ -59,13 +59,14 @@ test('a sealer whose tab hides hands over, is away, and plays on when it shows',
 
 test('a second tab with the same key takes the seat over', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
-  const settings = { size: 2, rules: arenaRules({ mode: 'refereed', ticks: 480 }) };
+  const settings = { size: 2, rules: arenaRules({ mode: 'refereed', ticks: 36_000 }) };
   const second = await openPlayer(browser, server);
   const [other, first] = await seat(browser, server, settings);
   await untilStatistics(first, ({ confirmed }) => confirmed > 30);
   await enter(second, { ...settings, seed: 2 });
   assert.equal(await first.evaluate(async () => (await globalThis.match.ended).outcome), 'replaced');
-  await assertVerified([other, second]);
+  const now = await other.evaluate(() => globalThis.match.statistics().confirmed);
+  await untilStatistics(second, `({ confirmed }) => confirmed > ${now + 120} && globalThis.match.presence()[1] === 'present'`);
 });
 
 test('while a link is broken packets go through the server, and an ICE restart mends it', async (t) => {
@@ -85,12 +86,12 @@ test('while a link is broken packets go through the server, and an ICE restart m
   }
   await untilStatistics(pages[1], ({ confirmed, links }) => confirmed > 0 && links[0].route === 'direct');
 
-  // TURN over TCP is no way out either.
-  machine.sh(`nft 'table inet cut { chain in { type filter hook input priority 0; meta l4proto udp drop; tcp dport != ${server.httpPort} tcp sport != ${server.httpPort} drop; }; }'`);
+  // Only HTTP gets through, so TURN over TCP is no way out either.
+  machine.sh(`nft 'table inet cut { chain in { type filter hook input priority 0; policy drop; tcp dport ${server.httpPort} accept; tcp sport ${server.httpPort} accept; }; }'`);
   await untilStatistics(pages[1], ({ links }) => links[0].route === 'server');
   const before = await pages[1].evaluate(() => globalThis.match.statistics().confirmed);
   await pages[1].waitForFunction(() => globalThis.restarted, { polling: 50 });
-  assert.ok((await pages[1].evaluate(() => globalThis.match.statistics().confirmed)) > before + 30);
+  await untilStatistics(pages[1], `({ confirmed }) => confirmed > ${before + 120} && globalThis.match.presence()[1] === 'present'`);
 
   machine.sh('nft delete table inet cut');
   await untilStatistics(pages[1], ({ links }) => ['direct', 'relayed'].includes(links[0].route));

@@ -9,7 +9,6 @@ import { root } from './server.mjs';
 const contents = "export * from 'tickseal/rooms'; export * from 'tickseal/mesh'; export * from 'tickseal/match';";
 const options = { stdin: { contents, resolveDir: root }, bundle: true, format: 'esm', target: 'es2022', write: false };
 const FILES = {
-  '/player/': { contentType: 'text/html', body: '<!doctype html>' },
   '/player/sdk.js': { contentType: 'text/javascript', body: buildSync(options).outputFiles[0].text },
   '/player/netcode_bg.wasm': { contentType: 'application/wasm', body: readFileSync(join(root, 'sdk/src/match/generated/netcode_bg.wasm')) },
 };
@@ -30,7 +29,8 @@ export async function openPlayer(browser, server) {
     session.send('Fetch.fulfillRequest', { requestId, responseCode: 200, responseHeaders, body: Buffer.from(body).toString('base64') });
   });
   await session.send('Fetch.enable', { patterns: [{ urlPattern: '*/player/*' }] });
-  await page.goto(`${server.url}/player/`);
+  // Chromium lets a page reach loopback only if it really came from there.
+  await page.goto(`${server.url}/health-check`);
   return page;
 }
 

@@ -27,10 +27,18 @@ pub(crate) struct Commands {
 impl Commands {
     pub(crate) fn new(schedule: Schedule, settings: &Settings) -> Self {
         let input_delay = Tick::from(settings.input_delay).min(schedule.ticks_in(MAX_LEAD / 2));
-        let last_possible = |time| schedule.tick_at(time + RELOAD_MARGIN) + input_delay;
-        let inherited = settings.resumed_at.map_or(0, last_possible);
+        let inherited = settings.resumed_at.map_or(0, |_| Tick::MAX);
         let changes = vec![(0, Input::Missing)];
-        Self { schedule, input_delay, inherited, changes, newest: inherited, announced: 1 }
+        Self { schedule, input_delay, inherited, changes, newest: 0, announced: 1 }
+    }
+
+    /// Lets a page that came later start to command. Until the sealer answers it, the page before
+    /// it may still be heard there.
+    pub(crate) fn take_over(&mut self, now: MatchTime) {
+        if self.inherited == Tick::MAX {
+            self.inherited = self.schedule.tick_at(now + RELOAD_MARGIN) + self.input_delay;
+            self.newest = self.inherited;
+        }
     }
 
     /// Gives `command` to the tick that is due, and returns all the ticks that got an input.
@@ -40,7 +48,8 @@ impl Commands {
         now: MatchTime,
     ) -> RangeInclusive<Tick> {
         let schedule = self.schedule;
-        let newest = schedule.tick_at(now + schedule.tick_length() * self.input_delay);
+        let due = schedule.tick_at(now + schedule.tick_length() * self.input_delay);
+        let newest = if due > self.inherited { due } else { 0 };
         let (last, input) = (self.newest, command.map_or(Input::Away, Input::Command));
         // Ticks that a slow frame skipped get the input that was held, which is what the others
         // guessed. Those past their deadline get none.

@@ -50,7 +50,7 @@ pub(crate) const FORWARDED_BLOCK_BYTES: usize = 256;
 
 /// How far ahead of its time a command may come: input delay, and the error of two clocks.
 pub(crate) const MAX_LEAD: Duration = ms(2000);
-/// How far the clock of a reloaded page may be behind that of the page before it.
+/// How much longer, by its clock, the page before a reloaded one may have given commands.
 pub(crate) const RELOAD_MARGIN: Duration = ms(300);
 /// The default history covers the deadline and this much, which is enough to replace the sealer.
 pub(crate) const HISTORY_MARGIN: Duration = ms(2000);

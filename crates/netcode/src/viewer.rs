@@ -86,6 +86,7 @@ impl Viewer {
     }
 
     fn take(&mut self, snapshot: Snapshot, now: MatchTime) {
+        self.commands.take_over(now);
         let newest = self.newest_tick();
         if snapshot.tick <= newest && !self.snapshots.is_empty() {
             return;

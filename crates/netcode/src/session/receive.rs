@@ -50,6 +50,7 @@ impl Session {
         if self.is_leader(from) && status.has(Flag::Seals) {
             if *hears_us {
                 self.last_led = self.last_led.max(now);
+                self.commands.take_over(now);
             }
             let own = self.ledger.log.cursor();
             let is_abreast = own.term == status.term && own >= status.cursor;

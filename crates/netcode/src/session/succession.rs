@@ -57,6 +57,7 @@ impl Session {
         if is_open {
             let sealer = Sealer::resume(self.schedule, &self.ledger.log, self.pending.clone(), now);
             self.role = Role::Sealing(sealer);
+            self.commands.take_over(now);
             self.signed_off_at = self.signed_off_at.map(|_| now);
             self.sign_head(now);
         }

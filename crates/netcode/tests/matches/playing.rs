@@ -141,6 +141,20 @@ fn a_reloaded_peer_takes_its_seat_again_and_signs_the_whole_match() {
 }
 
 #[test]
+fn a_page_that_is_slow_to_take_a_seat_over_accuses_nobody_of_what_the_one_before_sent() {
+    let mut played = start(&plan(2, 600));
+    played.run_until(seconds(2), bot);
+    let mut other =
+        std::mem::replace(&mut played.peers[1].client, start(&plan(2, 600)).peers.remove(1).client);
+    played.reload(Seat(1)).unwrap();
+    std::mem::swap(&mut played.peers[1].client, &mut other);
+    played.run_until(seconds(5), bot);
+    played.peers[1].client = other;
+    played.run(bot);
+    assert_eq!(audit(common_replay(&played, 0..2)).finding.verdict, Verdict::Verified);
+}
+
+#[test]
 fn while_a_link_is_down_commands_go_through_the_server() {
     let mut plan = plan(2, 600);
     plan.conditions = Conditions { delay: Duration::from_millis(30), ..Conditions::default() };
