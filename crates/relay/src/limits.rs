@@ -26,6 +26,8 @@ pub(crate) const MAX_PERMISSIONS: usize = 128;
 pub(crate) const MAX_CHANNELS: usize = 128;
 /// Bytes of a username (RFC 5389 §15.3; RFC 8489 allows a few less).
 pub(crate) const MAX_USERNAME: usize = 512;
+/// Bytes of a message from a client without an allocation that are parsed, or kept for it.
+pub(crate) const MAX_STRANGER_MESSAGE: usize = 2048;
 /// Bytes of a reply to a request without credentials, which must be too few to amplify a flood.
 pub(crate) const MAX_STRANGER_REPLY: u64 = 128;
 /// Attributes named in a 420 response, so that it keeps to that.
@@ -50,8 +52,6 @@ pub(crate) const PACKET_OVERHEAD: u64 = 46;
 pub(crate) const MAX_WAITING: usize = 1024;
 /// Those from one source. One more is refused.
 pub(crate) const MAX_WAITING_PER_SOURCE: usize = 384;
-/// Bytes of an unfinished message that are kept for such a connection.
-pub(crate) const MAX_WAITING_BYTES: usize = 2048;
 /// Connections that the system holds until they are accepted.
 pub(crate) const ACCEPT_BACKLOG: i32 = 1024;
 /// Bytes that one read takes from a connection.
@@ -68,6 +68,7 @@ pub(crate) const MAX_DATAGRAM: usize = 65_507;
 /// Datagrams that one system call receives or sends.
 pub(crate) const BATCH: usize = 64;
 /// Datagrams that one system call receives at a relay port, which seldom has more than one.
+#[cfg(target_os = "linux")]
 pub(crate) const PORT_BATCH: usize = 8;
 /// Ready sockets that one wake-up learns of.
 pub(crate) const MAX_EVENTS: usize = 1024;

@@ -13,7 +13,7 @@ use super::outbox::{Losses, Outbox};
 use super::platform::Receiver;
 use super::shared::{Event, Shared};
 use crate::Dropped;
-use crate::limits::{HOUSEKEEPING_INTERVAL, MAX_EVENTS, MAX_WAITING_BYTES};
+use crate::limits::{HOUSEKEEPING_INTERVAL, MAX_EVENTS, MAX_STRANGER_MESSAGE};
 use crate::server::{Client, ConnectionId, Network, Now, RelayPort};
 use crate::wire::Family;
 
@@ -146,7 +146,7 @@ impl<'a> Worker<'a> {
             let fed = framer.feed(bytes, |message| server.handle_client(client, message, wires));
             fed.map(|()| server.has_allocation(client)).map_err(|_| Ended::NotTurn)
         })?;
-        if !has_allocation && framer.unfinished() > MAX_WAITING_BYTES {
+        if !has_allocation && framer.unfinished() > MAX_STRANGER_MESSAGE {
             return Err(Ended::NotTurn);
         }
         let Some(door) = door.filter(|_| has_allocation) else { return Ok(true) };

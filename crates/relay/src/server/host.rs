@@ -1,6 +1,6 @@
 //! The server's own addresses, and which of them an allocation gets.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::peer_filter::is_public;
 use crate::Config;
@@ -45,11 +45,24 @@ impl Host {
 
     /// Where a client that came to `contacted` is relayed, if the host has that family.
     pub(super) fn relay_ip(&self, contacted: IpAddr, family: Family) -> Option<RelayIp> {
-        let public = self.public(family);
-        let bound = public
-            .filter(|ip| self.interfaces.contains(ip))
-            .or_else(|| self.interface(contacted, family))?;
-        Some(RelayIp { advertised: public.unwrap_or(bound), bound })
+        let Some(public) = self.public(family) else {
+            return self
+                .interface(contacted, family)
+                .map(|ip| RelayIp { advertised: ip, bound: ip });
+        };
+        let came_through_nat = Family::of(contacted) == family && !contacted.is_loopback();
+        let bound = if self.interfaces.contains(&public) || contacted == public {
+            public
+        } else if self.on_all_interfaces && !came_through_nat {
+            // Nothing shows which interface the NAT leads to, so the routing table has to choose.
+            match family {
+                Family::V4 => Ipv4Addr::UNSPECIFIED.into(),
+                Family::V6 => Ipv6Addr::UNSPECIFIED.into(),
+            }
+        } else {
+            self.interface(contacted, family)?
+        };
+        Some(RelayIp { advertised: public, bound })
     }
 
     fn public(&self, family: Family) -> Option<IpAddr> {

@@ -28,6 +28,7 @@ pub use self::random::Seed;
 use self::rate::SourceLimiter;
 use self::tally::Tally;
 use self::waiting::Waiting;
+use crate::limits::MAX_STRANGER_MESSAGE;
 use crate::source::Source;
 use crate::wire::Frame;
 pub use crate::wire::{Framer, NotTurn};
@@ -178,6 +179,9 @@ impl Server {
 
     /// Handles one whole message from a client, or drops it if it is none.
     pub fn handle_client(&mut self, client: Client, bytes: &[u8], net: &mut impl Network) {
+        if bytes.len() > MAX_STRANGER_MESSAGE && !self.has_allocation(client) {
+            return self.count(Dropped::TooLarge, 1);
+        }
         let outcome = match Frame::parse(bytes) {
             Some(Frame::ChannelData(data)) => self.handle_channel_data(client, &data, net),
             Some(Frame::Stun(message)) => match (message.kind.class, message.kind.method) {

@@ -78,6 +78,16 @@ fn behind_a_nat_the_public_address_is_told_and_the_private_one_bound() {
 }
 
 #[test]
+fn behind_a_nat_a_client_that_came_another_way_is_relayed_on_every_interface() {
+    for contacted in ["127.0.0.1:3478", SERVER_V6] {
+        let world = World::with(|config| config.public_ip = "198.51.100.200".parse().ok());
+        let relayed = world.client_of(contacted, ADA).allocate().unwrap();
+        assert_eq!(ip(relayed), "198.51.100.200");
+        assert_eq!(world.open_ports(), [SocketAddr::from(([0; 4], relayed.port()))]);
+    }
+}
+
+#[test]
 fn clients_of_two_addresses_of_one_host_are_relayed_on_each_and_meet() {
     let world = World::default();
     world.set_interfaces(&["203.0.113.1", "203.0.113.2"]);

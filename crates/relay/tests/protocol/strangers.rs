@@ -51,6 +51,14 @@ fn data_and_responses_from_a_stranger_get_no_reply() {
 }
 
 #[test]
+fn a_long_message_from_a_stranger_is_not_even_read() {
+    let world = World::default();
+    let padded = Request::new(METHOD_BINDING).with(ATTR_SOFTWARE, &[b' '; 3000]);
+    assert_eq!(world.client(ADA).reply_to(&padded), None);
+    assert_eq!(world.stats().dropped[Dropped::TooLarge], 1);
+}
+
+#[test]
 fn replies_are_limited_for_each_source_whatever_its_port() {
     let world = World::default();
     let answered = |count| {
