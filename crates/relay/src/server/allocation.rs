@@ -44,6 +44,7 @@ struct Permission {
 struct Channel {
     number: ChannelNumber,
     peer: SocketAddr,
+    reach: Reach,
     expires: Duration,
 }
 
@@ -56,8 +57,14 @@ pub(super) struct Peers {
 }
 
 impl Peers {
-    pub(super) fn permission(&self, ip: IpAddr, now: Duration) -> Option<Reach> {
-        self.permissions.iter().find(|p| p.ip == ip && now < p.expires).map(|p| p.reach)
+    /// How data may pass to and from `peer`, if at all.
+    ///
+    /// A channel lets its one peer through after the permission for that IP has expired, where
+    /// RFC 8656 §11.3 would drop its data. coturn allows that, and aioice relies on it: it renews
+    /// nothing but its channels, every 500 seconds.
+    pub(super) fn reach(&self, peer: SocketAddr, now: Duration) -> Option<Reach> {
+        let permission = self.permissions.iter().find(|p| p.ip == peer.ip() && now < p.expires);
+        permission.map(|p| p.reach).or_else(|| self.channel(peer, now).map(|c| c.reach))
     }
 
     pub(super) fn peer_on(&self, number: ChannelNumber, now: Duration) -> Option<SocketAddr> {
@@ -65,7 +72,7 @@ impl Peers {
     }
 
     pub(super) fn channel_to(&self, peer: SocketAddr, now: Duration) -> Option<ChannelNumber> {
-        self.channels.iter().find(|c| c.peer == peer && now < c.expires).map(|c| c.number)
+        self.channel(peer, now).map(|c| c.number)
     }
 
     /// Installs or refreshes a permission for all of `peers`, which are distinct, or for none.
@@ -101,7 +108,11 @@ impl Peers {
         }
         self.permit(&[(peer.ip(), reach)], now)?;
         self.channels.retain(|c| c.number != number);
-        self.channels.push(Channel { number, peer, expires: now + CHANNEL_LIFETIME });
+        self.channels.push(Channel { number, peer, reach, expires: now + CHANNEL_LIFETIME });
         Ok(())
+    }
+
+    fn channel(&self, peer: SocketAddr, now: Duration) -> Option<&Channel> {
+        self.channels.iter().find(|c| c.peer == peer && now < c.expires)
     }
 }

@@ -68,7 +68,7 @@ impl Server {
     ) -> Result<(), Dropped> {
         let now = self.now.uptime;
         let sender = self.allocations.at_mut(from).ok_or(Dropped::NoAllocation)?;
-        let reach = sender.peers.permission(peer.ip(), now).ok_or(Dropped::NoPermission)?;
+        let reach = sender.peers.reach(peer, now).ok_or(Dropped::NoPermission)?;
         if payload.len() > MAX_DATAGRAM {
             return Err(Dropped::TooLarge);
         }
@@ -98,7 +98,7 @@ impl Server {
     ) -> Result<(), Dropped> {
         let now = self.now.uptime;
         let receiver = self.allocations.at_mut(to).ok_or(Dropped::NoAllocation)?;
-        let reach = receiver.peers.permission(peer.ip(), now);
+        let reach = receiver.peers.reach(peer, now);
         if !reach.is_some_and(|reach| reach.network || origin == Origin::Allocation) {
             return Err(Dropped::NoPermission);
         }

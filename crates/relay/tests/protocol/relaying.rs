@@ -54,6 +54,25 @@ fn a_channel_lasts_ten_minutes_and_then_data_comes_in_indications() {
     assert_eq!(ada.receive(), Some(Data::From(peer(), b"odd".into())));
 }
 
+/// aioice renews its channels every 500 seconds, and its permissions never.
+#[test]
+fn a_channel_outlasts_its_permission_for_its_own_peer_only() {
+    let world = World::default();
+    let mut ada = world.client(ADA);
+    let relayed = ada.allocate().unwrap();
+    ada.refresh(3600).unwrap();
+    ada.bind(CHANNEL, peer()).unwrap();
+    let other_port = SocketAddr::new(peer().ip(), 1);
+    for (seconds, expected) in [(299, [true, true]), (1, [true, false]), (300, [false, false])] {
+        world.wait(seconds);
+        for (peer, open) in [peer(), other_port].into_iter().zip(expected) {
+            ada.send_to(peer, b"ping");
+            world.peer_sends(peer, relayed, b"pong");
+            assert_eq!([world.sent_to_peers().len() == 1, ada.receive().is_some()], [open; 2]);
+        }
+    }
+}
+
 #[test]
 fn a_channel_and_a_peer_belong_to_each_other() {
     let mut ada = World::default().client(ADA);
