@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use tungstenite::protocol::frame::coding::CloseCode;
 
-use crate::client::{Client, ClientId, User};
+use crate::client::{Client, ClientId, Sdk, User};
 use crate::limits::{LOGIN_TIMEOUT, MAX_LOGIN_ATTEMPTS};
 use crate::listening::ListenRequest;
 use crate::login::{Accepted, Refused};
@@ -44,6 +44,7 @@ struct Session {
     outbox: Arc<Outbox>,
     address: IpAddr,
     stage: Stage,
+    sdk: Sdk,
     login_deadline: Instant,
     closed: bool,
 }
@@ -86,6 +87,7 @@ impl Broker {
             outbox: outbox.clone(),
             address,
             stage: Stage::AwaitingChallenge,
+            sdk: Sdk::Current,
             login_deadline: now + LOGIN_TIMEOUT,
             closed: false,
         };
@@ -112,10 +114,6 @@ impl Broker {
             WireError::UnknownTopic(_) => ParserAction::UnknownTopic,
             WireError::Malformed(_) => ParserAction::MessageParseError,
         });
-        let is = |message: &Message, action| match message {
-            Message::Connection(message) => message.action() == action,
-            _ => false,
-        };
 
         match (&session.stage, message) {
             (Stage::LoggedIn(_), Err(error)) => post.send(outbox, error),
@@ -135,15 +133,18 @@ impl Broker {
                 post.send(outbox, error);
                 session.close(Goodbye(CloseCode::Invalid, "That is not a deepstream message."));
             }
-            (_, Ok(message)) if is(&message, ConnectionAction::Ping) => {}
+            (_, Ok(Message::Connection(message))) if message.action() == ConnectionAction::Ping => {
+            }
 
-            (Stage::AwaitingChallenge, Ok(message)) => {
-                if is(&message, ConnectionAction::Challenge) {
-                    post.send(outbox, ConnectionAction::Accept);
-                    session.stage = Stage::AwaitingLogin { failures: 0 };
-                } else {
-                    post.send(outbox, ConnectionAction::InvalidMessage);
-                }
+            (Stage::AwaitingChallenge, Ok(Message::Connection(challenge)))
+                if challenge.action() == ConnectionAction::Challenge =>
+            {
+                post.send(outbox, ConnectionAction::Accept);
+                session.sdk = Sdk::of(&challenge.sdk_version);
+                session.stage = Stage::AwaitingLogin { failures: 0 };
+            }
+            (Stage::AwaitingChallenge, Ok(_)) => {
+                post.send(outbox, ConnectionAction::InvalidMessage)
             }
 
             (Stage::AwaitingLogin { .. }, Ok(Message::Auth(request)))
@@ -191,7 +192,7 @@ impl Broker {
     /// Lets a connection use the topics as `user`, without announcing its presence.
     pub(crate) fn admit(&mut self, id: ClientId, user: User) -> Option<Client> {
         let session = self.sessions.get_mut(&id).filter(|session| !session.closed)?;
-        let client = Client::new(id, user, session.address, session.outbox.clone());
+        let client = Client::new(id, user, session.address, session.outbox.clone(), session.sdk);
         session.stage = Stage::LoggedIn(client.clone());
         self.login_deadlines.remove(&(session.login_deadline, id));
         Some(client)

@@ -31,6 +31,22 @@ impl User {
     }
 }
 
+/// The client library, as far as the hub has to tell them apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sdk {
+    /// After a patch that it cannot apply, it asks for the record and ignores the answer, and then
+    /// every update until a `VersionExists` comes.
+    Before5_2,
+    Current,
+}
+
+impl Sdk {
+    pub(crate) fn of(version: &str) -> Self {
+        let is_old = version.starts_with("5.0.") || version.starts_with("5.1.");
+        if is_old { Self::Before5_2 } else { Self::Current }
+    }
+}
+
 /// A handle on a connection that has logged in. It is cheap to clone, and harmless to keep after
 /// the connection has closed.
 #[derive(Clone)]
@@ -41,11 +57,18 @@ struct Inner {
     user: User,
     address: IpAddr,
     outbox: Arc<Outbox>,
+    sdk: Sdk,
 }
 
 impl Client {
-    pub(crate) fn new(id: ClientId, user: User, address: IpAddr, outbox: Arc<Outbox>) -> Self {
-        Self(Arc::new(Inner { id, user, address, outbox }))
+    pub(crate) fn new(
+        id: ClientId,
+        user: User,
+        address: IpAddr,
+        outbox: Arc<Outbox>,
+        sdk: Sdk,
+    ) -> Self {
+        Self(Arc::new(Inner { id, user, address, outbox, sdk }))
     }
 
     /// Which connection this is.
@@ -71,6 +94,10 @@ impl Client {
             data: Some(json.to_owned()),
             ..EventMessage::new(EventAction::Emit)
         }));
+    }
+
+    pub(crate) fn sdk(&self) -> Sdk {
+        self.0.sdk
     }
 
     pub(crate) fn outbox(&self) -> &Arc<Outbox> {

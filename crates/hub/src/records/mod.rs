@@ -14,7 +14,7 @@ use std::time::Instant;
 use tickseal_store::{AgedRecord, Record};
 
 use crate::broker::Next;
-use crate::client::{Client, ClientId};
+use crate::client::{Client, ClientId, Sdk};
 use crate::limits::Limits;
 use crate::listening::{Audience, ListenRequest, ListenTopic};
 use crate::outbox::Post;
@@ -100,7 +100,11 @@ impl Records {
             if let Some(record) = self.cache.get(name)
                 && self.audience.subscribers().holds(name, client.id())
             {
-                post.send(client.outbox(), whole(name, record));
+                let mut message = whole(name, record);
+                if client.sdk() == Sdk::Before5_2 {
+                    message.set_action(Action::VersionExists);
+                }
+                post.send(client.outbox(), message);
             }
         });
     }
@@ -211,7 +215,8 @@ fn failure(request: &RecordMessage, name: &str, reason: &str) -> RecordMessage {
     let action = match Kind::of(request.action()) {
         Kind::Read => Action::RecordLoadError,
         Kind::Notify => Action::RecordNotifyError,
-        _ => Action::RecordUpdateError,
+        Kind::Write => Action::RecordUpdateError,
+        _ => Action::MessageDenied,
     };
     request.error(name, action, reason)
 }

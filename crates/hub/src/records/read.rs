@@ -7,7 +7,7 @@ use tickseal_store::Record;
 
 use super::{EMPTY, NO_VERSION, Records, about, failure, whole};
 use crate::broker::Next;
-use crate::client::{Client, ClientId};
+use crate::client::{Client, ClientId, Sdk};
 use crate::limits::CROWDED_BYTES;
 use crate::outbox::Post;
 use crate::wire::{Message, Named, RecordAction as Action, RecordMessage, Refusal, VersionEntry};
@@ -31,6 +31,9 @@ impl Records {
         // A subscriber reads only to merge.
         if self.audience.subscribers().holds(name, client.id()) {
             self.doubts.raise(client, name, now);
+            if client.sdk() == Sdk::Before5_2 {
+                self.doubts.confirm(client.id(), name, now);
+            }
         }
     }
 

@@ -13,8 +13,7 @@ use crate::limits::{MAX_DOUBTS_PER_CLIENT, RESYNC_DELAY};
 
 struct Doubt {
     due: Instant,
-    /// Only a copy that was written to while in doubt needs the record again.
-    written: bool,
+    confirmed: bool,
 }
 
 #[derive(Default)]
@@ -29,13 +28,14 @@ impl Doubts {
         if let Some(doubt) = doubts.get_mut(name) {
             doubt.due = due;
         } else if doubts.len() < MAX_DOUBTS_PER_CLIENT {
-            doubts.insert(name.into(), Doubt { due, written: false });
+            doubts.insert(name.into(), Doubt { due, confirmed: false });
         }
     }
 
-    pub(super) fn note_write(&mut self, client: ClientId, name: &str, now: Instant) {
+    /// If the copy is in doubt, it will need the record again: it has been written to, for one.
+    pub(super) fn confirm(&mut self, client: ClientId, name: &str, now: Instant) {
         if let Some(doubt) = self.0.get_mut(&client).and_then(|(_, doubts)| doubts.get_mut(name)) {
-            *doubt = Doubt { due: now + RESYNC_DELAY, written: true };
+            *doubt = Doubt { due: now + RESYNC_DELAY, confirmed: true };
         }
     }
 
@@ -43,9 +43,9 @@ impl Doubts {
     pub(super) fn settle(&mut self, now: Instant, mut resend: impl FnMut(&Client, &str)) {
         self.0.retain(|_, (client, doubts)| {
             doubts.retain(|name, doubt| {
-                if doubt.due <= now && doubt.written {
+                if doubt.due <= now && doubt.confirmed {
                     resend(client, name);
-                    *doubt = Doubt { due: now + RESYNC_DELAY, written: false };
+                    *doubt = Doubt { due: now + RESYNC_DELAY, confirmed: false };
                 }
                 doubt.due > now
             });

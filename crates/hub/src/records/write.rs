@@ -43,7 +43,7 @@ impl Records {
         {
             self.doubts.raise(client, name, now);
         }
-        self.doubts.note_write(client.id(), name, now);
+        self.doubts.confirm(client.id(), name, now);
 
         let reply = match result {
             Ok(()) => return,

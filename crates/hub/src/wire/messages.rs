@@ -17,6 +17,8 @@ pub(crate) struct ParserMessage {
 pub(crate) struct ConnectionMessage {
     #[prost(enumeration = "ConnectionAction", tag = "1")]
     pub(crate) action: i32,
+    #[prost(string, tag = "7")]
+    pub(crate) sdk_version: String,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
