@@ -20,6 +20,11 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ConfigError> {
         with_snippet: false,
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        ConfigError(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+        let problem = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+        // Text copied from a web page has these, and no editor shows them.
+        ConfigError(match text.lines().position(|line| line.contains('\u{a0}')) {
+            Some(index) => format!("{problem}; line {} has a no-break space", index + 1),
+            None => problem,
+        })
     })
 }

@@ -62,3 +62,10 @@ fn a_users_file_with_a_doubtful_password_is_refused_without_showing_it() {
         assert!(!error.contains("hunter2"), "{error}");
     }
 }
+
+#[test]
+fn a_no_break_space_is_named_when_the_file_does_not_parse() {
+    let error = permissions("a", "read:\u{a0}true").unwrap_err();
+    assert!(error.ends_with("line 5 has a no-break space"), "{error}");
+    assert_eq!(permissions("a", "read: name !== '\u{a0}'"), Ok(()));
+}
