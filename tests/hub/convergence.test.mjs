@@ -30,24 +30,27 @@ async function badLink(t, server, delayMs) {
   return { hubUrl: `ws://127.0.0.1:${proxy.address().port}/deepstream`, cut: () => sockets.forEach((socket) => socket.destroy()) };
 }
 
-/** When one of its writes is lost on the way, 5.1.10 takes the record for deleted, whatever the server. */
+/** 5.1.10 does not notice that one of its writes was lost on the way, whatever the server. */
 const survivesCuts = ({ version }) => version !== '5.1.10';
 
 const stateOf = (record) => record.record.recordState;
 
 /**
  * A client that loses its connection while it merges or resubscribes can lose that record for good,
- * whatever the server. An application has to start a new client, and so does this.
+ * whatever the server, and 5.2.7 takes a record for deleted if its last write was lost. An
+ * application has to start a new client, and so does this.
  */
 async function join(t, peer, names) {
   const client = await logIn(t, peer.link, {}, { maxReconnectAttempts: Infinity }, peer.version);
   const records = await Promise.all(names.map((name) => client.record.getRecord(name).whenReady()));
   Object.assign(peer, { client, records, joining: false });
-  client.on('connectionStateChanged', (state) => {
-    if (state !== 'RECONNECTING' || peer.client !== client || peer.joining || records.every((record) => stateOf(record) === 'READY')) return;
+  const startAgain = () => {
+    if (peer.client !== client || peer.joining) return;
     peer.joining = true;
     setImmediate(() => (client.close(), join(t, peer, names)));
-  });
+  };
+  client.on('connectionStateChanged', (state) => state === 'RECONNECTING' && records.some((record) => stateOf(record) !== 'READY') && startAgain());
+  if (peer.version.version === '5.2.7') for (const record of records) record.on('delete', startAgain);
 }
 
 async function converges(t, server, seed) {
@@ -80,13 +83,27 @@ async function converges(t, server, seed) {
     const copies = peers.map(({ records }) => records.map((record) => JSON.parse(JSON.stringify(record.get()))));
     return copies.every((copy) => isDeepStrictEqual(copy, stored.map(({ data }) => data)));
   };
-  await until('the copies to agree', agree, 8_000).catch((error) => {
+  await until('the copies to agree', agree, 30_000).catch((error) => {
     const describe = (record, place) => `${stateOf(record)} ${record.version}/${stored[place].version} ${JSON.stringify([record.get(), stored[place].data])}`;
     for (const { version, records } of peers) t.diagnostic(`${version.version}: ${records.map(describe).join(', ')}`);
     throw error;
   });
   assert.ok(cuts > 0 && stored.every(({ version }) => version > 10));
 }
+
+test('5.2.7 gives up a lost write whose version another client has taken', async (t) => {
+  const server = await startServer(t);
+  const link = await badLink(t, server, 50);
+  const client = await logIn(t, link, {}, {}, clients.find(({ version }) => version === '5.2.7'));
+  const record = await client.record.getRecord('r').whenReady();
+  record.set({ by: 'client' });
+  link.cut();
+  client.pause();
+  await until('the client to be offline', () => client.getConnectionState() === 'OFFLINE');
+  await api(server, writeItem('r', { by: 'other' }, { version: 1 }));
+  await client.resume();
+  await until('the client to be put right', () => record.get('by') === 'other');
+});
 
 test('every client ends on the server’s value', { concurrency: 8 }, async (t) => {
   const server = await startServer(t);

@@ -37,13 +37,19 @@ pub(crate) enum Sdk {
     /// After a patch that it cannot apply, it asks for the record and ignores the answer, and then
     /// every update until a `VersionExists` comes.
     Before5_2,
+    /// After a reconnection it trusts its copy if the version is the server's, though that may be
+    /// its own write that was lost, and the server's version another client's.
+    V5_2,
     Current,
 }
 
 impl Sdk {
     pub(crate) fn of(version: &str) -> Self {
-        let is_old = version.starts_with("5.0.") || version.starts_with("5.1.");
-        if is_old { Self::Before5_2 } else { Self::Current }
+        match version.get(..4) {
+            Some("5.0." | "5.1.") => Self::Before5_2,
+            Some("5.2.") => Self::V5_2,
+            _ => Self::Current,
+        }
     }
 }
 

@@ -92,7 +92,12 @@ impl Records {
                 }
             }
             // That is how a client comes back after a lost connection.
-            Action::SubscribeAndHead => self.doubts.raise(client, name, now),
+            Action::SubscribeAndHead => {
+                self.doubts.raise(client, name, now);
+                if client.sdk() == Sdk::V5_2 {
+                    self.doubts.confirm(client.id(), name, now);
+                }
+            }
             _ => {}
         }
         true
