@@ -20,7 +20,8 @@ use crate::topics::Topics;
 use crate::wire::{Message, RecordAction, RecordMessage, WireError};
 use crate::{Users, http, json};
 
-/// The first byte picks the parser. Where that takes several inputs, NUL or 0xFF parts them.
+/// The first byte picks the parser. Where that takes several inputs, NUL or 0xFE parts them.
+/// No text has 0xFE in it, and nor has the version -1, which is made of 0xFF.
 pub fn any_bytes(bytes: &[u8]) {
     let Some((choice, bytes)) = bytes.split_first() else { return };
     let text = String::from_utf8_lossy(bytes);
@@ -53,7 +54,7 @@ pub fn any_bytes(bytes: &[u8]) {
         4 => _ = (Permissions::parse(&text), Users::parse(&text, None)),
         5 => any_messages(None, http::item::to_message(&text, 0).map(|message| (0, Ok(message)))),
         _ => {
-            let parts = bytes.split(|byte| *byte == 0xFF).filter_map(<[u8]>::split_first);
+            let parts = bytes.split(|byte| *byte == 0xFE).filter_map(<[u8]>::split_first);
             let messages = parts.map(|(step, part)| (*step, Message::decode(part.to_vec().into())));
             any_messages(None, messages);
         }
