@@ -1,0 +1,30 @@
+// Real matchbox_socket peers. scripts/slow/hub-matchbox builds the peer and runs this.
+
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { root, startServer } from '../../support/server.mjs';
+import { until } from '../../support/wait.mjs';
+
+test('two matchbox_socket peers exchange data', async (t) => {
+  const program = join(root, 'target/debug/matchbox-peer');
+  assert.ok(existsSync(program), `${program} is missing; scripts/slow/hub-matchbox builds it`);
+
+  // The peers use every interface but loopback. So they get a network of their own, with one.
+  const setUp = 'ip link set lo up && ip link add a type veth peer name b && ip address add 10.0.0.1/24 dev a && ip link set a up && ip link set b up && exec "$@"';
+  const server = await startServer(t, { args: ['--listen', '10.0.0.1'], prefix: ['unshare', '--map-root-user', '--net', 'sh', '-c', setUp, 'sh'] });
+  const [ann, bob] = ['ann', 'bob'].map((greeting) => {
+    const command = [program, `ws://10.0.0.1:${server.httpPort}/v1/matchbox/game?next=2`, `stun:10.0.0.1:${server.turnPort}`, greeting];
+    const child = spawn('nsenter', ['--target', `${server.pid}`, '--user', '--net', '--preserve-credentials', ...command], { stdio: ['ignore', 'pipe', 'inherit'] });
+    t.after(() => child.kill());
+    const peer = { child, said: '' };
+    child.stdout.on('data', (text) => (peer.said += text));
+    return peer;
+  });
+  await until('both greetings', () => ann.said && bob.said);
+  assert.deepEqual([ann.said, bob.said], ['heard bob\n', 'heard ann\n']);
+  bob.child.kill();
+  await until('the departure', () => ann.said.endsWith('a peer left\n'));
+});
