@@ -113,6 +113,7 @@ pub(super) struct Incoming {
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::enum_variant_names, reason = "clients see these names")]
 pub(super) enum Code {
     BadRequest,
     VersionMismatch,

@@ -6,10 +6,11 @@ use tickseal_netcode::simulation::{Conditions, Simulation};
 use tickseal_netcode::{Notice, Outcome, Via};
 use tickseal_sim::replay::Input;
 use tickseal_sim::verify::Verdict;
-use tickseal_sim::{Body, Command, Game, Native, Presence, Seat, Setup};
+use tickseal_sim::{Command, Presence, Seat};
 
 use crate::tally::{
-    Tally, audit, bot, common_replay, inputs_of, plan, play, replay, seconds, start, statistics,
+    audit, bot, common_replay, inputs_of, plan, play, replay, seconds, start,
+    start_with_one_astray, statistics,
 };
 
 #[test]
@@ -185,29 +186,7 @@ fn the_statistics_show_round_trip_and_loss() {
 
 #[test]
 fn a_game_that_differs_is_reported_within_a_second_of_its_checkpoint() {
-    /// Draws other random numbers than everybody else.
-    #[derive(Clone)]
-    struct Odd(Tally);
-    impl Game for Odd {
-        fn init(setup: &Setup<'_>) -> Result<Self, String> {
-            Tally::init(&Setup { seed: [0; 32], ..*setup }).map(Self)
-        }
-        fn step(&mut self, commands: &[Command], presence: &[Presence]) {
-            self.0.step(commands, presence);
-        }
-        fn hash(&self) -> u64 {
-            self.0.hash()
-        }
-        fn result(&self) -> Option<String> {
-            self.0.result()
-        }
-        fn view(&self, _: &mut Vec<Body>) {}
-    }
-    let engines = |seat| match seat {
-        Some(Seat(2)) => Native::<Odd>::boxed(),
-        _ => Native::<Tally>::boxed(),
-    };
-    let mut played = Simulation::new(&plan(3, 300), engines).unwrap();
+    let mut played = start_with_one_astray::<false>(&plan(3, 300), Seat(2));
     let desyncs = |played: &Simulation, seat: usize| -> Vec<_> {
         let is_desync = |notice: &&Notice| matches!(notice, Notice::Desync { .. });
         played.peers[seat].notices.iter().filter(is_desync).cloned().collect()

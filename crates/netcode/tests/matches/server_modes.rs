@@ -1,13 +1,14 @@
 //! Matches that the server seals.
 
 use tickseal_netcode::Outcome;
-use tickseal_netcode::simulation::{Plan, Simulation};
+use tickseal_netcode::simulation::Plan;
 use tickseal_sim::replay::{Input, Mode};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
-use tickseal_sim::{Body, Command, Game, Native, Presence, Seat, Setup};
+use tickseal_sim::{Command, Seat};
 
 use crate::tally::{
-    Tally, audit, bot, common_replay, inputs_of, plan, play, read, replay, seconds, start,
+    audit, bot, common_replay, inputs_of, plan, play, read, replay, seconds, start,
+    start_with_one_astray,
 };
 
 const MODES: [Mode; 2] = [Mode::Refereed, Mode::Hosted];
@@ -69,28 +70,7 @@ fn a_loser_who_goes_silent_cannot_void_the_match() {
 
 #[test]
 fn a_seat_that_claims_an_early_ending_is_named_and_the_match_goes_on() {
-    #[derive(Clone)]
-    struct Short(Tally);
-    impl Game for Short {
-        fn init(setup: &Setup<'_>) -> Result<Self, String> {
-            Tally::init(&Setup { options: "100", ..*setup }).map(Self)
-        }
-        fn step(&mut self, commands: &[Command], presence: &[Presence]) {
-            self.0.step(commands, presence);
-        }
-        fn hash(&self) -> u64 {
-            self.0.hash()
-        }
-        fn result(&self) -> Option<String> {
-            self.0.result()
-        }
-        fn view(&self, _: &mut Vec<Body>) {}
-    }
-    let engines = |seat| match seat {
-        Some(Seat(1)) => Native::<Short>::boxed(),
-        _ => Native::<Tally>::boxed(),
-    };
-    let mut played = Simulation::new(&plan_in(Mode::Refereed, 2, 600), engines).unwrap();
+    let mut played = start_with_one_astray::<true>(&plan_in(Mode::Refereed, 2, 600), Seat(1));
     played.run(bot);
     let report = audit(common_replay(&played, [0]));
     assert_eq!((report.finding.verdict, report.ticks), (Verdict::Diverged, 600));

@@ -97,6 +97,43 @@ pub(crate) fn start(plan: &Plan) -> Simulation {
     Simulation::new(plan, |_| Native::<Tally>::boxed()).expect("the plan is valid")
 }
 
+/// A game that ends after 100 ticks, or else draws other random numbers than it should.
+#[derive(Clone)]
+struct Astray<const ENDS_EARLY: bool>(Tally);
+
+impl<const ENDS_EARLY: bool> Game for Astray<ENDS_EARLY> {
+    fn init(setup: &Setup<'_>) -> Result<Self, String> {
+        let (early, reseeded) =
+            (Setup { options: "100", ..*setup }, Setup { seed: [0; 32], ..*setup });
+        Tally::init(if ENDS_EARLY { &early } else { &reseeded }).map(Self)
+    }
+
+    fn step(&mut self, commands: &[Command], presence: &[Presence]) {
+        self.0.step(commands, presence);
+    }
+
+    fn hash(&self) -> u64 {
+        self.0.hash()
+    }
+
+    fn result(&self) -> Option<String> {
+        self.0.result()
+    }
+
+    fn view(&self, _: &mut Vec<Body>) {}
+}
+
+pub(crate) fn start_with_one_astray<const ENDS_EARLY: bool>(plan: &Plan, odd: Seat) -> Simulation {
+    let engines = move |seat| {
+        if seat == Some(odd) {
+            Native::<Astray<ENDS_EARLY>>::boxed()
+        } else {
+            Native::<Tally>::boxed()
+        }
+    };
+    Simulation::new(plan, engines).expect("the plan is valid")
+}
+
 /// Changes its key about five times a second.
 pub(crate) fn bot(seat: Seat, picture: &Picture) -> Command {
     let key = (picture.tick / (11 + u32::from(seat.0)) % 5) as u8;
