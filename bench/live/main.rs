@@ -41,6 +41,8 @@ const GENUINE_MATCHES: usize = 2;
 const START_INTERVAL: Duration = Duration::from_micros(7_300);
 /// From the opening of the first room to its first tick, with a margin.
 const LEAD_IN: Duration = Duration::from_secs(5);
+/// Each way, a frame is due every 50 ms.
+const MIN_FRAMES_PER_SECOND: f64 = 19.5;
 
 /// While every match is in play.
 type Window = Range<Instant>;
@@ -126,8 +128,13 @@ impl Load {
         println!("{} {:?} matches, measured for {seconds:.1} s", self.matches, self.mode);
         println!("  server         {:.1}% of its core, {} MB", 100.0 * share, memory / 1_000_000);
         println!("  players        {:.1}% of theirs", 100.0 * players_share);
-        report(&mut tally.borrow_mut(), seconds * matches * SEATS as f64)?;
-        println!("  late commands  {missing} of {}", self.matches * SEATS * self.ticks as usize);
+        let kept_pace = report(&mut tally.borrow_mut(), seconds * matches * SEATS as f64)?;
+        let inputs = self.matches * SEATS * self.ticks as usize;
+        println!("  sealed without a command: {missing} of {inputs} inputs");
+        ensure!(
+            kept_pace && missing * 100 < inputs,
+            "the load was not sustained: try fewer matches"
+        );
         println!(
             "  a second of one match: {:.2} ms live, {:.2} ms to verify",
             live * 1e3,
@@ -198,7 +205,8 @@ async fn fetch_replay(server: &Server, id: MatchId) -> Result<String> {
     anyhow::bail!("match {id} has no replay")
 }
 
-fn report(tally: &mut Tally, seat_seconds: f64) -> Result<()> {
+/// Says whether both ends sent as often as they should. Fewer frames would cost the server less.
+fn report(tally: &mut Tally, seat_seconds: f64) -> Result<bool> {
     let [up, down, bytes] =
         [tally.frames_up, tally.frames_down, tally.bytes_down].map(|sum| sum as f64 / seat_seconds);
     println!("  a seat's second: {up:.1} frames up, {down:.1} down, {bytes:.0} bytes down");
@@ -206,5 +214,5 @@ fn report(tally: &mut Tally, seat_seconds: f64) -> Result<()> {
     let last = tally.lags.len().checked_sub(1).context("nothing was sampled")?;
     let [median, p99, worst] = [50, 99, 100].map(|rank| tally.lags[last * rank / 100].as_millis());
     println!("  age of the newest tick: median {median} ms, 99% {p99} ms, worst {worst} ms");
-    Ok(())
+    Ok(up.min(down) >= MIN_FRAMES_PER_SECOND)
 }
