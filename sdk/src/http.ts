@@ -14,6 +14,6 @@ export async function request(url: URL, init?: RequestInit): Promise<Response> {
   if (response.ok) return response;
   // A proxy's error page is not JSON.
   const body = (await response.json().catch(() => ({}))) as { error?: string };
-  const code = response.status === 429 ? 'rate-limited' : [408, 502, 503, 504].includes(response.status) ? 'unreachable' : 'refused';
+  const code = response.status === 429 ? 'rate-limited' : [408, 500, 502, 503, 504].includes(response.status) ? 'unreachable' : 'refused';
   throw new TicksealError(code, body.error ?? `${url.href} answered ${response.status}`);
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::limits::BLOCK_BYTES;
 use crate::{MatchTime, Refusal};
 
 /// How much of the budget may be spent at once.
@@ -19,8 +20,16 @@ impl Budget {
         Self { per_unit: Duration::from_secs(1) / units, paid_at: MatchTime::NEVER }
     }
 
+    pub(crate) fn is_spent(&self, now: MatchTime) -> bool {
+        self.paid_at > now + BURST
+    }
+
+    pub(crate) fn spend_blocks(&mut self, bytes: &[u8], now: MatchTime) -> Result<(), Refusal> {
+        self.spend(bytes.len().div_ceil(BLOCK_BYTES) as u32, now)
+    }
+
     pub(crate) fn spend(&mut self, units: u32, now: MatchTime) -> Result<(), Refusal> {
-        if self.paid_at > now + BURST {
+        if self.is_spent(now) {
             return Err(Refusal::Flood);
         }
         self.paid_at = self.paid_at.max(now) + self.per_unit * units;

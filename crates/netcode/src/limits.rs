@@ -42,9 +42,9 @@ pub(crate) const ANCHOR_INTERVAL: Duration = ms(2000);
 pub(crate) const PACKET_BUDGET: u32 = 300;
 /// What one costs besides that is refused for a signature or a seal, which are slow to check.
 pub(crate) const FORGERY_COST: u32 = 30;
-/// What the server forwards for one seat in a second, in blocks of [`FORWARDED_BLOCK_BYTES`].
-pub(crate) const FORWARDING_BUDGET: u32 = 1000;
-pub(crate) const FORWARDED_BLOCK_BYTES: usize = 256;
+/// What one seat sends another in a second, and what the server forwards of that, in blocks.
+pub(crate) const BLOCK_BUDGET: u32 = 400;
+pub(crate) const BLOCK_BYTES: usize = 256;
 
 // Playing.
 

@@ -2,6 +2,8 @@ import { TicksealError } from '../error.js';
 import { request } from '../http.js';
 
 const RETRY_MS = 3000;
+/** For a short answer. A host that is down may drop packets rather than refuse them. */
+const TIMEOUT_MS = 4500;
 const POLL_MS = 500;
 const PATIENCE_MS = 600_000;
 
@@ -26,7 +28,11 @@ interface MatchRecord {
  * server is away. The same replay twice is one replay.
  */
 export async function uploadReplay(server: URL, replay: string): Promise<Upload> {
-  const { id } = await persist(() => fetchJson<Report>(new URL('v1/replays', server), { method: 'POST', body: replay }));
+  const { id } = await persist(async () => {
+    // The upload itself may take a minute, so it cannot tell soon whether the server is there.
+    await fetchJson(new URL('v1/keys', server));
+    return fetchJson<Report>(new URL('v1/replays', server), { method: 'POST', body: replay });
+  });
   return awaitVerdict(server, () => fetchJson<Report>(new URL(`v1/replays/${id}`, server)));
 }
 
@@ -54,13 +60,14 @@ async function awaitVerdict(server: URL, fetchReport: () => Promise<Report | und
 async function persist<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
   const deadline = performance.now() + PATIENCE_MS;
   for (let delayMs = POLL_MS; performance.now() < deadline; delayMs = Math.min(delayMs * 1.5, RETRY_MS)) {
+    const pause = new Promise((resolve) => setTimeout(resolve, delayMs));
     const value = await attempt().catch((error: TicksealError) => (error.code === 'refused' ? Promise.reject(error) : undefined));
     if (value) return value;
-    await new Promise((resolve) => setTimeout(resolve, delayMs));
+    await pause;
   }
   throw new TicksealError('unreachable', 'the server has given no verdict on the match for ten minutes');
 }
 
-async function fetchJson<Value>(url: URL, init?: RequestInit): Promise<Value> {
+async function fetchJson<Value>(url: URL, init: RequestInit = { signal: AbortSignal.timeout(TIMEOUT_MS) }): Promise<Value> {
   return (await (await request(url, init)).json()) as Value;
 }

@@ -35,6 +35,8 @@ const HEALING_MS = 500;
 const RESTART_MS = 4000;
 /** After these, a new link is made. */
 const MAX_RESTARTS_IN_A_ROW = 3;
+/** For one round of ICE. A browser has a dozen or two. */
+const MAX_CANDIDATES = 200;
 /** Past this backlog, unreliable messages are dropped: they would be stale when they came. */
 const MAX_LOSSY_BACKLOG = 64 * 1024;
 
@@ -47,6 +49,7 @@ export class Link {
   #repair?: ReturnType<typeof setTimeout>;
   #isOfferer = false;
   #restarts = 0;
+  #candidates = 0;
   #restartedAt = -Infinity;
   /** The `restarts` of the other end's newest description. */
   #described = -1;
@@ -98,6 +101,7 @@ export class Link {
     const isExpected = this.#isOfferer ? description?.type === 'answer' && restarts === this.#restarts : description?.type === 'offer';
     if (description && isExpected && restarts > this.#described) {
       this.#described = this.#restarts = restarts;
+      this.#candidates = 0;
       if (restarts > 0 && !this.#isOfferer) this.#renewCredentials();
       this.#peer.setRemoteDescription(description).then(
         () => description.type === 'offer' && this.#describe(),
@@ -105,7 +109,7 @@ export class Link {
       );
     }
     // One candidate that this browser cannot use leaves the others.
-    if (candidate) this.#peer.addIceCandidate(candidate).catch(() => undefined);
+    if (candidate && this.#candidates++ < MAX_CANDIDATES) this.#peer.addIceCandidate(candidate).catch(() => undefined);
   }
 
   /** Says whether the message went out. */

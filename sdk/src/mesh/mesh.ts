@@ -6,6 +6,8 @@ import { type Channel, Link, type Signal } from './link.js';
 
 /** Also the least time between two attempts for one seat, however often its player asks. */
 const RETRY_MS = 1000;
+/** So many offers from one seat are answered at once. After that, one every `RETRY_MS` is. */
+const OFFER_BURST = 5;
 
 interface MeshEvents {
   /** A link to this seat has opened. */
@@ -34,6 +36,8 @@ interface Peer {
  */
 export class Mesh extends Emitter<MeshEvents> {
   readonly #peers = new Map<number, Peer>();
+  /** By seat: when its offers so far are paid off. */
+  readonly #offersPaidAt = new Map<number, number>();
   readonly #ice: Ice;
   readonly #stops: (() => void)[];
   /** The number of running matches, which keep their links whatever becomes of the room. */
@@ -141,6 +145,9 @@ export class Mesh extends Emitter<MeshEvents> {
     } else if (signal.link === peer?.link.id) {
       peer.link.accept(signal);
     } else if (from > this.room.seat && signal.description?.type === 'offer' && !signal.restarts) {
+      const paidAt = Math.max(this.#offersPaidAt.get(from) ?? 0, performance.now());
+      if (paidAt > performance.now() + OFFER_BURST * RETRY_MS) return;
+      this.#offersPaidAt.set(from, paidAt + RETRY_MS);
       this.#open(from, signal.link)?.accept(signal);
     }
   }

@@ -15,7 +15,7 @@ use self::referee::Referee;
 use self::stage::Stage;
 use crate::budget::Budget;
 use crate::ledger::Ledger;
-use crate::limits::{FORWARDED_BLOCK_BYTES, FORWARDING_BUDGET, MAX_FRAME_BYTES, SILENT_AFTER};
+use crate::limits::{BLOCK_BUDGET, MAX_FRAME_BYTES, SILENT_AFTER};
 use crate::link::Link;
 use crate::wire::{Packet, Part, SERVER, Status};
 use crate::{MatchTime, Refusal};
@@ -53,13 +53,13 @@ trait Job {
     fn packet_for(&mut self, table: &mut Table, to: Seat, now: MatchTime) -> (Status, Vec<Part>);
 }
 
-/// The server's part in one match. In every mode it forwards packets between seats whose link is
+/// The server's part in one match. Unless that is `hosted`, it forwards packets between seats whose link is
 /// down. In `mesh` it grants terms, and holds nothing that must outlive it. In the other modes it
 /// seals, so there must never be a second one for the same header.
 pub struct Server {
     table: Table,
     job: Box<dyn Job>,
-    /// By seat.
+    /// By sender and receiver. Empty in `hosted`, where seats have nothing to tell each other.
     forwarding: Vec<Budget>,
     mail: Vec<(Seat, Vec<u8>)>,
     /// The last tick that [`Server::take_log`] has given out.
@@ -77,7 +77,8 @@ impl Server {
             Mode::Hosted => Box::new(Stage::new(body, load)),
         };
         let links = body.seats.iter().map(|_| Link::new(body.match_id, now)).collect();
-        let forwarding = body.seats.iter().map(|_| Budget::per_second(FORWARDING_BUDGET)).collect();
+        let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.seats.len().pow(2) };
+        let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
         let table = Table { ledger: Ledger::new(header), key, links };
         Self { table, job, forwarding, mail: Vec::new(), written: None }
     }
@@ -97,8 +98,8 @@ impl Server {
                 taken.map_err(|refusal| self.table.links[from.index()].charge(refusal, now))
             }
             [to, ref packet @ ..] if usize::from(to) < seats && to != from.0 => {
-                let blocks = frame.len().div_ceil(FORWARDED_BLOCK_BYTES) as u32;
-                self.forwarding[from.index()].spend(blocks, now)?;
+                let budget = self.forwarding.get_mut(from.index() * seats + usize::from(to));
+                budget.ok_or(Refusal::NoSuchSeat)?.spend_blocks(frame, now)?;
                 self.mail.push((Seat(to), [&[from.0], packet].concat()));
                 Ok(())
             }
@@ -123,7 +124,7 @@ impl Server {
 
     /// The frames to send now. Any of them may be dropped.
     pub fn transmit(&mut self, now: MatchTime) -> Vec<(Seat, Vec<u8>)> {
-        let mut frames = std::mem::take(&mut self.mail);
+        let mut frames = Vec::new();
         for seat in self.table.ledger.seats() {
             let link = &self.table.links[seat.index()];
             let interval = self.job.interval(&self.table, seat);
@@ -135,6 +136,8 @@ impl Server {
                 frames.push((seat, packet.frame(SERVER)));
             }
         }
+        // Last, since a socket that is full drops the rest.
+        frames.append(&mut self.mail);
         frames
     }
 

@@ -185,7 +185,8 @@ impl Job for Stage {
         let (link, hand) = (&table.links[to.index()], &self.hands[to.index()]);
         let (sealed, taken) = (table.ledger.log.sealed(), link.status.cursor.sealed);
         let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + hand.pace;
-        let is_slow = hand.shown.unwrap_or(0) > taken + self.schedule.ticks_in(backlog);
+        let is_slow =
+            hand.shown.unwrap_or(0) > taken.saturating_add(self.schedule.ticks_in(backlog));
         Some(match hand.shown {
             _ if link.status.has(Flag::HasClose) => return None,
             None => Duration::ZERO,

@@ -1,5 +1,7 @@
 //! How a new sealer finds the best chain that it can reach.
 
+use std::time::Duration;
+
 use tickseal_sim::replay::{Signed, Term};
 use tickseal_sim::{Seat, Tick};
 
@@ -8,7 +10,9 @@ use crate::MatchTime;
 use crate::attestations::place;
 use crate::ledger::Ledger;
 use crate::limits::{FETCH_WITHIN, GATHER_WITHIN, MAX_SEAL_TICKS, QUIET_AFTER, RESEND_INTERVAL};
-use crate::log::{Cursor, Log};
+use crate::link::Link;
+use crate::log::{Cursor, Log, Opening};
+use crate::time::Schedule;
 use crate::wire::Head;
 
 pub(super) struct Gathering {
@@ -27,6 +31,8 @@ pub(super) struct Fetch {
     pub(super) log: Log,
     head: Signed<Head>,
     until: MatchTime,
+    /// How far the log had come when it last grew, and when that was.
+    progress: (Cursor, MatchTime),
 }
 
 pub(super) enum Gathered {
@@ -45,12 +51,15 @@ impl Gathering {
         if let Some(mut fetch) = self.fetch.take() {
             let (link, goal) = (&peer(fetch.from).link, reach(&fetch.head));
             let cursor = fetch.log.cursor();
+            if cursor != fetch.progress.0 {
+                fetch.progress = (cursor, now);
+            }
             if cursor.term == link.status.cursor.term && cursor.sealed >= goal.sealed {
                 fetch.log.cut_back(goal);
                 if fetch.is_borne_out(ledger) {
                     return Gathered::Done(Some(fetch.log));
                 }
-            } else if now < fetch.until && link.was_heard(QUIET_AFTER, now) {
+            } else if now < fetch.until.min(fetch.progress.1 + GATHER_WITHIN + round_trip(link)) {
                 self.fetch = Some(fetch);
                 return Gathered::NotYet;
             }
@@ -63,25 +72,28 @@ impl Gathering {
             heard.partition(|&seat| peer(seat).link.status.term == self.term);
         let may_answer = |&seat: &Seat| {
             self.predecessor.is_none_or(|predecessor| predecessor == seat)
-                && now < self.since + GATHER_WITHIN + peer(seat).link.round_trip
+                && now < self.since + GATHER_WITHIN + round_trip(&peer(seat).link)
         };
         if awaited.iter().any(may_answer) {
             return Gathered::NotYet;
         }
 
-        let own = ledger.log.rank();
+        let (own, source) =
+            (ledger.log.rank(), self.predecessor.filter(|seat| answered.contains(seat)));
         let offers = (answered.into_iter().filter(|seat| !self.passed_over.contains(seat)))
+            .filter(|&seat| source.is_none_or(|source| source == seat))
             .filter_map(|seat| Some((seat, peer(seat).offer.as_ref()?)))
             .filter(|(_, head)| reach(head) > own && head.body.term < self.term);
         let Some((from, head)) = offers.max_by_key(|(_, head)| reach(head)) else {
             return Gathered::Done(None);
         };
-        let most: Tick = crate::time::Schedule::new(&ledger.header().rules).tick_at(now);
+        let most: Tick = Schedule::new(&ledger.header().rules).tick_at(now);
         let round_trips =
             3 + head.body.tick.min(most).saturating_sub(own.sealed) / (MAX_SEAL_TICKS / 4);
         let until =
-            now + FETCH_WITHIN + (peer(from).link.round_trip + RESEND_INTERVAL) * round_trips;
-        self.fetch = Some(Fetch { from, log: ledger.log.clone(), head: head.clone(), until });
+            now + FETCH_WITHIN + (round_trip(&peer(from).link) + RESEND_INTERVAL) * round_trips;
+        let (log, progress) = (ledger.log.clone(), (ledger.log.cursor(), now));
+        self.fetch = Some(Fetch { from, log, head: head.clone(), until, progress });
         Gathered::NotYet
     }
 }
@@ -90,8 +102,21 @@ impl Fetch {
     fn is_borne_out(&self, ledger: &Ledger) -> bool {
         let header = ledger.header();
         let is_by = |term: Term| header.was_signed(Some(term.sealer), &self.head);
-        self.log.holds(&self.head.body) && self.log.term(header).is_some_and(is_by)
+        // A former sealer could sign its hand-over again, to build a higher term on that.
+        let contradicts = |own: &Opening| {
+            let openings = self.log.openings();
+            let number = |opening: &Opening| opening.term.body.number;
+            openings.binary_search_by_key(&number(own), number).is_ok_and(|at| openings[at] != *own)
+        };
+        !ledger.log.openings().iter().any(contradicts)
+            && self.log.holds(&self.head.body)
+            && self.log.term(header).is_some_and(is_by)
     }
+}
+
+/// Everybody waits for a gathering, and a seat can make its round trip seem as long as it likes.
+fn round_trip(link: &Link) -> Duration {
+    link.round_trip.min(QUIET_AFTER)
 }
 
 fn reach(head: &Signed<Head>) -> Cursor {

@@ -12,10 +12,12 @@ use tickseal_sim::{Command, Engine, Fault, Presence, Seat, Tick};
 
 use self::gathering::Gathering;
 use crate::authority::Authority;
+use crate::budget::Budget;
 use crate::commands::Commands;
 use crate::ledger::Ledger;
-use crate::limits::{FROZEN_AFTER, QUIET_AFTER, WAKING_TIME};
+use crate::limits::{BLOCK_BUDGET, FROZEN_AFTER, QUIET_AFTER, WAKING_TIME};
 use crate::link::Link;
+use crate::log::Log;
 use crate::pending::Pending;
 use crate::sealer::Sealer;
 use crate::time::Schedule;
@@ -34,6 +36,8 @@ enum Role {
 /// Another seat, or the server.
 struct Peer {
     link: Link,
+    /// What it is sent. A peer that takes nothing would otherwise get whole windows without end.
+    budget: Budget,
     /// The chain that it offers to a new sealer.
     offer: Option<Signed<Head>>,
     /// Whether it has yet to be sent this sealer's newest head.
@@ -64,8 +68,9 @@ pub(crate) struct Session {
     /// How far the log may have gone that a reloaded page has lost. Until it has that again, or
     /// all that the sealer has, it must not seal.
     forgotten: Option<Tick>,
-    /// The term in which the log was thrown away, because the sealer had signed another.
-    started_over_in: Option<u32>,
+    /// A log that was thrown away because its last sealer had signed another. That sealer is still
+    /// held to its own seals in it.
+    discarded: Option<Log>,
     /// How many of each signer's checkpoints have been compared with this seat's.
     compared: Vec<usize>,
     last_update: MatchTime,
@@ -99,6 +104,7 @@ impl Session {
         let start = born_at.max(MatchTime::default());
         let peer = |_| Peer {
             link: Link::new(header.match_id, born_at),
+            budget: Budget::per_second(BLOCK_BUDGET),
             offer: None,
             lacks_head: false,
             is_reported_as_desynced: false,
@@ -121,7 +127,7 @@ impl Session {
             notices: Vec::new(),
             is_hidden: false,
             forgotten,
-            started_over_in: None,
+            discarded: None,
             compared: vec![0; seats + 1],
             last_update: start,
             awake_at: born_at,

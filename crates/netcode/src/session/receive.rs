@@ -127,7 +127,11 @@ impl Session {
             Part::Openings { base, openings } => followed = log.adopt(base, openings, header),
             Part::Seals { term, window } if term == newest => {
                 for seal in log.news(term, &window)? {
-                    if self.commands.is_forged_in(&seal, self.seat) {
+                    let is_retracted = self.discarded.as_ref().is_some_and(|earlier| {
+                        earlier.term_of(seal.tick) == term
+                            && earlier.inputs(seal.tick).is_some_and(|inputs| inputs != seal.inputs)
+                    });
+                    if is_retracted || self.commands.is_forged_in(&seal, self.seat) {
                         self.outcome = Some(Outcome::Forged);
                     }
                     if self.outcome.is_some() || self.schedule.time_of(seal.tick) > now + MAX_LEAD {
@@ -187,7 +191,8 @@ impl Session {
     /// sealer, or of a seat that signed two checkpoints for one tick, so it gets a second chance.
     fn start_over(&mut self) {
         let (term, sealed) = (self.authority.number(), self.ledger.log.sealed());
-        if self.started_over_in.replace(term) == Some(term) {
+        let earlier = self.discarded.replace(self.ledger.log.clone());
+        if earlier.is_some_and(|earlier| earlier.cursor().term == term) {
             self.outcome = Some(Outcome::Forged);
             return;
         }

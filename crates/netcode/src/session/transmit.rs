@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickseal_sim::Seat;
 
-use super::{Role, Session};
+use super::{Peer, Role, Session};
 use crate::attestations::place;
 use crate::limits::{HEARTBEAT_INTERVAL, SEND_INTERVAL, SOCKET_INTERVAL};
 use crate::wire::{Flag, Part, SERVER, Status};
@@ -16,12 +16,14 @@ impl Session {
         let mut packets = Vec::new();
         for to in self.other_seats().map(Some).chain([None]) {
             let interval = self.interval(to, has_news, now);
-            if !interval.is_some_and(|interval| self.link(to).is_due(interval, now)) {
+            let is_due = interval.is_some_and(|interval| self.link(to).is_due(interval, now));
+            if !is_due || self.peers[place(to)].budget.is_spent(now) {
                 continue;
             }
             let (status, parts) = (self.status_for(to, now), self.parts_for(to, now));
-            let link = &mut self.peers[place(to)].link;
+            let Peer { link, budget, .. } = &mut self.peers[place(to)];
             let frame = link.send(status, parts, now).frame(to.map_or(SERVER, |seat| seat.0));
+            budget.spend_blocks(&frame, now).expect("it is not spent");
             packets.extend(to.map(|seat| (Via::Link(seat), frame[1..].to_vec())));
             if to.is_none() || link.needs_detour(now) {
                 packets.push((Via::Socket, frame));

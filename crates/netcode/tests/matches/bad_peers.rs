@@ -123,6 +123,19 @@ fn a_seat_that_asks_for_the_term_gets_none_while_the_sealer_answers() {
     assert!(!common_replay(&played, 0..2).contains(r#"{"term""#));
 }
 
+#[test]
+fn a_sealer_cannot_take_its_seals_back_and_have_others_signed() {
+    let (mut first, mut second) = (start(&plan(2, 600)), start(&plan(2, 600)));
+    first.run_until(seconds(3), bot);
+    // In this match the sealer pressed nothing, and the other seat's commands were all the same.
+    second.run_until(seconds(3), |seat, picture| {
+        if seat == Seat(0) { Command::NEUTRAL } else { bot(seat, picture) }
+    });
+    std::mem::swap(&mut first.peers[0].client, &mut second.peers[0].client);
+    first.run_until(seconds(8), bot);
+    assert_eq!(first.peers[1].client.outcome(), Some(&Outcome::Forged));
+}
+
 /// Has `liar` send each of its packets with a byte changed, for three seconds.
 fn garble(played: &mut Simulation, liar: u8, changes: Vec<(prop::sample::Index, u8)>) {
     for (step, (place, byte)) in (0..).zip(changes) {

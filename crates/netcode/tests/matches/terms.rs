@@ -5,7 +5,7 @@ use std::time::Duration;
 use tickseal_netcode::simulation::{Conditions, Simulation};
 use tickseal_netcode::{MatchTime, Notice, Outcome};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Input, Line, Signed, Term, Writer};
+use tickseal_sim::replay::{Close, Input, Line, Seal, Signed, Term, Writer};
 use tickseal_sim::verify::Verdict;
 
 use crate::tally::{audit, bot, common_replay, inputs_of, lines, plan, seconds, start, statistics};
@@ -162,6 +162,23 @@ fn a_seat_that_comes_back_after_all_have_gone_starts_no_match_of_its_own() {
     played.peers.iter_mut().for_each(|peer| peer.is_frozen = !peer.is_frozen);
     played.run(bot);
     assert_eq!(played.peers[2].client.outcome(), Some(&Outcome::Over));
+}
+
+#[test]
+fn a_tick_too_many_is_put_down_to_the_seat_that_closed_the_replay() {
+    let mut played = under_way();
+    played.run(bot);
+    let (plan, mut lines) = (plan(3, 600), lines(&common_replay(&played, 0..3)));
+    let (id, term) = (plan.header().body.match_id, Term { number: 20_000, sealer: Seat(2) });
+    lines.pop();
+    lines.push(Line::Seal(Seal { inputs: vec![Input::Missing; 3], tick: 601 }));
+    lines.push(Line::Term(Signed::new(term, id, &plan.issuer_key())));
+    let mut writer = Writer::default();
+    lines.iter().for_each(|line| writer.push(line));
+    let close = Close { digest: writer.digest(), tick: 601 };
+    writer.push(&Line::Close(Signed::new(close, id, &plan.seat_key(Seat(2)))));
+    let finding = audit(writer.into_text()).finding;
+    assert_eq!((finding.verdict, finding.seats), (Verdict::Diverged, vec![Seat(2)]));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::Seat;
 /// Makes a seat the sealer. The header's sealer has term 0.
 ///
 /// The issuer grants the numbers that are multiples of [`Term::GRANT`], and a sealer hands over
-/// with the number after its own. So the higher number wins, and a grant outranks every hand-over
+/// to another seat with the number after its own. So the higher number wins, and a grant outranks every hand-over
 /// before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,7 +44,7 @@ impl Signed<Term> {
         let Term { number, sealer } = self.body;
         let signer = (!self.body.is_grant()).then_some(previous.sealer);
         number > previous.number
-            && (signer.is_none() || number - 1 == previous.number)
+            && (signer.is_none() || number - 1 == previous.number && sealer != previous.sealer)
             && sealer.index() < header.seats.len()
             && header.was_signed(signer, self)
     }

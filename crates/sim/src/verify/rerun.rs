@@ -4,6 +4,8 @@ use super::report::{Finding, Verdict, name_signers};
 use crate::replay::{Checkpoint, Header, Line, Seal};
 use crate::{Engine, Fault, Seat, Tick};
 
+const SURPLUS: &str = "closed the replay with a tick after the game was over";
+
 /// The first place where the replay and the game disagree.
 struct Divergence {
     tick: Tick,
@@ -33,6 +35,12 @@ impl Rerun {
             Line::Checkpoint(checkpoint) => self.compare(&checkpoint.body, number),
             Line::Term(term) => {
                 self.sealer = Some(term.body.sealer);
+                // Seals are not signed. Who vouches for one too many is whoever closes the replay.
+                if let Some(surplus) =
+                    self.divergence.as_mut().filter(|first| first.what == SURPLUS)
+                {
+                    surplus.signers = vec![self.sealer];
+                }
                 Ok(())
             }
             Line::Header(_) | Line::Close(_) => Ok(()),
@@ -45,7 +53,7 @@ impl Rerun {
     fn play(&mut self, seal: &Seal, line: u64) -> Result<(), Fault> {
         let Ok(engine) = &mut self.engine else { return Ok(()) };
         if self.result.is_some() {
-            self.diverge(seal.tick, line, self.sealer, "sealed a tick after the game was over");
+            self.diverge(seal.tick, line, self.sealer, SURPLUS);
             return Ok(());
         }
         let (commands, presence): (Vec<_>, Vec<_>) =
