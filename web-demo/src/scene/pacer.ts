@@ -1,7 +1,9 @@
-/** A frame this long after the last means a busy machine, even with a display of 30 Hz. */
+/** A frame that comes this long after it was due means a busy machine, even with a display of 30 Hz. */
 const LATE_MS = 40;
-/** The least time between drawings: what a late frame adds, what a punctual one takes off, and its limit. */
-const REST_MS = { added: 10, removed: 0.2, most: 100 };
+/** The pause between frames: a late one doubles it and adds `step`, and a punctual one multiplies it by `decay`. */
+const REST = { step: 5, decay: 0.94, mostMs: 250 };
+/** A shorter pause than this would end within the same frame. */
+const FRAME_MS = 16;
 
 /**
  * Calls `draw` at every frame while the machine keeps up, and at fewer when it does not. Drawing
@@ -9,15 +11,17 @@ const REST_MS = { added: 10, removed: 0.2, most: 100 };
  */
 export function paceFrames(draw: (time: number, delta: number) => void): void {
   let rest = 0;
-  let lastFrame = performance.now();
-  let lastDrawn = lastFrame;
+  let last = performance.now();
+  let dueAt = last;
   const frame = (time: number): void => {
-    requestAnimationFrame(frame);
-    rest = time - lastFrame > LATE_MS ? Math.min(rest + REST_MS.added, REST_MS.most) : Math.max(rest - REST_MS.removed, 0);
-    lastFrame = time;
-    if (time - lastDrawn < rest) return;
-    draw(time, time - lastDrawn);
-    lastDrawn = time;
+    const now = performance.now();
+    rest = now - dueAt > LATE_MS ? Math.min(2 * rest + REST.step, REST.mostMs) : rest * REST.decay;
+    dueAt = now + rest;
+    // Asking for a frame wakes the compositor, even if nothing is drawn in it.
+    if (rest < FRAME_MS) requestAnimationFrame(frame);
+    else setTimeout(() => requestAnimationFrame(frame), rest);
+    draw(time, time - last);
+    last = time;
   };
   requestAnimationFrame(frame);
 }
