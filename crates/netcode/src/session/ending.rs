@@ -12,7 +12,9 @@ use crate::{MatchTime, Outcome};
 
 impl Session {
     pub(super) fn check_for_end(&mut self, now: MatchTime) {
-        let has_departed = self.signed_off_at.is_some() && self.result_is_open();
+        // The game may have run on to its end in the update in which this seat signed its departure.
+        let has_departed = self.signed_off_at.is_some()
+            && self.ledger.attestations.ending(Some(self.seat)).is_none();
         if self.is_sealing() && !has_departed {
             self.close_when_signed(now);
         }
@@ -60,9 +62,5 @@ impl Session {
         if self.wants_to_close && may_close {
             self.ledger.close(self.timeline.confirmed().tick, &self.key);
         }
-    }
-
-    fn result_is_open(&self) -> bool {
-        self.timeline.confirmed().result.is_none()
     }
 }

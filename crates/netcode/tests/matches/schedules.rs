@@ -316,6 +316,11 @@ fn holds(seed: u64) -> bool {
 }
 
 #[test]
+fn a_sealer_that_departs_just_before_the_end_leaves_the_close_to_another() {
+    assert!(holds(7332));
+}
+
+#[test]
 fn whatever_goes_wrong_peers_agree_play_on_and_blame_nobody() {
     let range = std::env::var("SCHEDULES").unwrap_or("0..200".into());
     let (first, end) = range.split_once("..").expect("SCHEDULES is a range");
