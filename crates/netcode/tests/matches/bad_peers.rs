@@ -146,7 +146,9 @@ fn garble(played: &mut Simulation, liar: u8, changes: Vec<(prop::sample::Index, 
             *place.get_mut(&mut bytes) = byte;
             match via {
                 Via::Link(to) => played.peers[to.index()].client.receive(link(liar), &bytes, now),
-                Via::Socket => played.server.as_mut().unwrap().receive(Seat(liar), &bytes, now),
+                Via::Socket => {
+                    played.server.as_mut().expect("it is up").receive(Seat(liar), &bytes, now)
+                }
             }
             .ok();
         }

@@ -138,7 +138,7 @@ impl Schedule {
                 "hides"
             }
             4 | 5 if is_spare && is_playing => {
-                self.played.reload(Seat(seat as u8)).unwrap();
+                self.played.reload(Seat(seat as u8)).expect("the plan is valid");
                 self.reloaded_at[seat] = Some(self.tick_at(now + ms(100)));
                 self.is_first_sealer_intact &= seat != 0;
                 "reloads"

@@ -20,8 +20,8 @@ fn plan_in(mode: Mode, players: usize, ticks: u32) -> Plan {
 }
 
 fn judge(plan: &Plan, replay: &str) -> (Verdict, Attestation, u32) {
-    let report =
-        read(replay, Trust { keys: &[plan.issuer_key().public()], required: true }).unwrap();
+    let report = read(replay, Trust { keys: &[plan.issuer_key().public()], required: true })
+        .expect("it can be read");
     (report.finding.verdict, report.attestation, report.ticks)
 }
 

@@ -29,8 +29,11 @@ fn resigned(mut change: impl FnMut(&mut Checkpoint) -> bool) -> String {
     lines.retain_mut(|line| {
         let Line::Checkpoint(signed) = line else { return true };
         let is_kept = change(&mut signed.body);
-        *signed =
-            Signed::new(signed.body.clone(), match_id, &PLAN.seat_key(signed.body.seat.unwrap()));
+        *signed = Signed::new(
+            signed.body.clone(),
+            match_id,
+            &PLAN.seat_key(signed.body.seat.expect("it is a mesh")),
+        );
         is_kept
     });
     let mut writer = write(&lines);
