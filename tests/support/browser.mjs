@@ -8,10 +8,11 @@ export function which(program) {
   return execFileSync('sh', ['-c', 'command -v "$0" || { echo "$0 is not installed" >&2; exit 1; }', program], { encoding: 'utf8' }).trim();
 }
 
-async function launch(t, options) {
-  const browser = await puppeteer.launch({ headless: true, timeout: 120_000, ...options });
-  t?.after(() => browser.close());
-  return browser;
+function launch(t, options) {
+  const launched = puppeteer.launch({ headless: true, timeout: 120_000, ...options });
+  // At once, since the test may fail before the browser is up, which would then keep Node alive.
+  t?.after(async () => (await launched).close());
+  return launched;
 }
 
 /**
