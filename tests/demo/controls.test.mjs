@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium, newPage } from '../support/browser.mjs';
-import { audit, replayId, waitForText } from '../support/demo.mjs';
+import { audit, press, replayId, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
 
 const PHONE = { isMobile: true, hasTouch: true };
@@ -50,7 +50,7 @@ test('a gamepad readies, steers and dashes', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   const page = await newPage(browser);
   await page.goto(`${server.url}/?room=X&seconds=2`);
-  await page.locator('#add-bot').click();
+  await press(page, '#add-bot');
   await page.evaluate(
     (held) => {
       const buttons = Array.from({ length: 17 }, (_, index) => ({ pressed: held.includes(index) }));

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium, newPage } from '../support/browser.mjs';
-import { assertVerified, openDemo, replayId, sealedTicks, text, waitForText } from '../support/demo.mjs';
+import { assertVerified, openDemo, press, replayId, sealedTicks, text, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -31,7 +31,7 @@ test('one click puts a lone visitor among bots, and a reload starts them anew', 
 test('where the server holds the log, a visitor and a bot play on after a reload', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   const page = await openDemo(browser, `${server.url}/?room=X&mode=refereed&seconds=300&bot=1`);
-  await page.locator('#add-bot').click();
+  await press(page, '#add-bot');
   await waitForText(page, '#clock', /^4:/);
   const before = await sealedTicks(page);
   await page.reload();
@@ -69,7 +69,7 @@ test('a match starts although no link can open', async (t) => {
     };
   });
   await page.goto(`${server.url}/?room=X&seconds=2&bot=1`);
-  await page.locator('#add-bot').click();
+  await press(page, '#add-bot');
   await waitForText(page, '#links', /Bot Boltvia server/);
   await assertVerified(server, await replayId([page]), 120);
 });

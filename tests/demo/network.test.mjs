@@ -3,14 +3,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium } from '../support/browser.mjs';
-import { openDemo, text, waitForText } from '../support/demo.mjs';
+import { openDemo, press, text, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
 test('the sliders add delay and loss, and the overlay measures them', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   const page = await openDemo(browser, `${server.url}/?room=X&seconds=300&bot=1`);
-  await page.locator('#add-bot').click();
+  await press(page, '#add-bot');
   await waitForText(page, '#statistics', /^[1-9]/);
   await page.click('#network-toggle');
   await waitForText(page, '#links', /Bot Boltdirect/);

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium, launchFirefox } from '../support/browser.mjs';
-import { assertVerified, openDemo, replayId, selectedPairs, text, waitForText } from '../support/demo.mjs';
+import { assertVerified, openDemo, press, replayId, selectedPairs, text, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
 
 for (const relay of [true, false]) {
@@ -63,11 +63,11 @@ test('a visitor on plain HTTP creates a room, shares its link, plays by keyboard
   await waitForText(host, '#lobby-status', /Waiting for 1 more player/);
   const name = '<img src=x onerror=alert(1)>';
   await host.type('#name', name);
-  await host.click('#ready');
+  await press(host, '#ready');
 
   const guest = await openDemo(browser, await host.$eval('#invite', (input) => input.value));
   await waitForText(guest, '#seats', /<img src=x onerror=alert\(1\)>/);
-  await guest.locator('#ready').click();
+  await press(guest, '#ready');
   await host.waitForSelector('#match:not([hidden]) canvas');
   await host.keyboard.down('KeyD');
   await host.keyboard.down('ArrowUp');
@@ -76,7 +76,7 @@ test('a visitor on plain HTTP creates a room, shares its link, plays by keyboard
   assert.ok(inputs.some((row) => row[0] === '09'), 'up and right were never held');
   assert.ok(inputs.every((row) => !/^[0-9a-f]{2}$/.test(row[1])), 'the guest pressed nothing');
 
-  for (const page of [host, guest]) await page.click('#rematch');
+  for (const page of [host, guest]) await press(page, '#rematch');
   for (const page of [host, guest]) await page.waitForSelector('#match:not([hidden]) #help:not([hidden])');
   assert.notEqual(await replayId([host, guest]), first);
 
@@ -88,9 +88,9 @@ test('a visitor on plain HTTP creates a room, shares its link, plays by keyboard
 test('a lone visitor plays two bots', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   const page = await openDemo(browser, `${server.url}/?room=X&players=3&seconds=2`);
-  await page.locator('#add-bot').click();
-  await page.click('#add-bot');
-  await page.click('#ready');
+  await press(page, '#add-bot');
+  await press(page, '#add-bot');
+  await press(page, '#ready');
   const inputs = await assertVerified(server, await replayId([page]), 120);
   assert.equal(inputs[0].length, 3);
 });
@@ -106,7 +106,7 @@ for (const reloaded of [0, 1]) {
     await waitForText(pages[reloaded], '#seats', /direct/);
     await pages[reloaded].reload();
     await waitForText(pages[reloaded], '#seats', new RegExp(`Player ${reloaded + 1}you`));
-    for (const page of pages) await page.click('#ready');
+    for (const page of pages) await press(page, '#ready');
     await assertVerified(server, await replayId(pages), 60);
   });
 }

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium } from '../support/browser.mjs';
-import { assertVerified, audit, openDemo, replayId, sealedTicks, waitForText } from '../support/demo.mjs';
+import { assertVerified, audit, openDemo, press, replayId, sealedTicks, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -66,7 +66,7 @@ test('a direct match outlives the server, and its replay arrives after the resta
 
 test('a sealer who leaves in the middle does not spoil the replay', async (t) => {
   const { server, pages } = await begin(t, 2, 'seconds=8');
-  await pages[0].click('#leave-match');
+  await press(pages[0], '#leave-match');
   const inputs = await assertVerified(server, await replayId([pages[1]]), 480);
   assert.equal(inputs.at(-1)[0], 'left');
 });

@@ -88,3 +88,9 @@ export async function assertVerified(server, id, ticks, mode = 'mesh') {
 export async function sealedTicks(page) {
   return Number.parseInt(await text(page, '#statistics'), 10);
 }
+
+/** Presses a button once it shows. A click by position can miss, as the lobby shifts when seats fill. */
+export async function press(page, selector) {
+  const button = await page.waitForSelector(selector, { visible: true });
+  await button.evaluate((element) => element.click());
+}
