@@ -6,6 +6,7 @@ export type ErrorCode =
   | 'rate-limited'
   | 'too-many-rooms'
   | 'too-many-matches'
+  | 'server-stopping'
   | 'no-such-room'
   | 'code-taken'
   | 'room-full'

@@ -31,12 +31,13 @@ export function tickseal(args, options = {}) {
 /**
  * Starts `tickseal serve` on free ports, and waits until it has printed its URLs.
  *
- * It is killed when the test `t` ends; without one, call `stop`. `prefix` goes before the command,
- * as in `['ip', 'netns', 'exec', name]`, and must exec it.
+ * It is killed when the test `t` ends; without one, call `stop`, which waits for no match unless
+ * `--drain-timeout` is given. `prefix` goes before the command, as in
+ * `['ip', 'netns', 'exec', name]`, and must exec it.
  */
 export async function startServer(t, { args = [], env = {}, dataDir = join(tempDir(), 'data'), httpPort = 0, turnPort = 0, prefix = [] } = {}) {
   const [program, ...rest] = [...prefix, binary, 'serve', '--http-port', `${httpPort}`, '--turn-port', `${turnPort}`, '--data-dir', dataDir, ...args];
-  const child = spawn(program, rest, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(program, rest, { env: { TICKSEAL_DRAIN_TIMEOUT: '0s', ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
   const closed = once(child, 'close');
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
@@ -52,7 +53,7 @@ export async function startServer(t, { args = [], env = {}, dataDir = join(tempD
     if (child.exitCode !== null) throw new Error(`the server exited: ${output}`);
     return /^ +Data +.*\n/m.test(output);
   });
-  const url = output.match(/Demo +(\S+)\//)[1];
+  const url = output.match(/(?:Demo|Game) +(\S+)\//)[1];
   return {
     url,
     hubUrl: output.match(/Signaling +(\S+)/)[1],

@@ -50,6 +50,10 @@ impl Admission {
         Ok(Ticket { admission: self.clone(), network, _open: self.open.token() })
     }
 
+    pub(crate) fn open(&self) -> usize {
+        self.open.len()
+    }
+
     /// Admits no more, and waits for those that are open.
     pub(crate) async fn close(&self) {
         self.open.close();

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use tungstenite::protocol::frame::coding::CloseCode;
 
+use crate::Stats;
 use crate::client::{Client, ClientId, Sdk, User};
 use crate::limits::{LOGIN_TIMEOUT, MAX_LOGIN_ATTEMPTS};
 use crate::listening::ListenRequest;
@@ -60,6 +61,7 @@ pub(crate) struct Broker {
     sessions: HashMap<ClientId, Session>,
     login_deadlines: BTreeSet<(Instant, ClientId)>,
     last_id: u64,
+    messages: u64,
     shutting_down: bool,
     pub(crate) topics: Topics,
 }
@@ -70,9 +72,15 @@ impl Broker {
             sessions: HashMap::new(),
             login_deadlines: BTreeSet::new(),
             last_id: 0,
+            messages: 0,
             shutting_down: false,
             topics,
         }
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        let records = self.topics.records.cache.stats();
+        Stats { sessions_opened: self.last_id, messages: self.messages, ..records }
     }
 
     pub(crate) fn connect(
@@ -106,6 +114,7 @@ impl Broker {
         now: Instant,
         post: &mut Post,
     ) -> Next {
+        self.messages += 1;
         let Some(session) = self.sessions.get_mut(&id).filter(|session| !session.closed) else {
             return Next::Nothing;
         };

@@ -35,6 +35,7 @@ mod rate;
 mod records;
 mod rpc;
 mod socket;
+mod stats;
 mod storage;
 mod subscriptions;
 #[cfg(test)]
@@ -52,3 +53,4 @@ pub use login::{Jwt, Login, PasswordHash, Users, Webhook};
 pub use permissions::Permissions;
 pub use provider::{Provider, Request};
 pub use records::Retention;
+pub use stats::Stats;

@@ -12,10 +12,10 @@ mod replays;
 mod rooms;
 
 pub use games::{Games, current_arena};
-pub use live::{Admission, Live, LiveLimits, Unadmitted};
+pub use live::{Admission, Live, LiveCounts, LiveLimits, Unadmitted};
 pub use rate_limit::RateLimit;
 pub use replays::{Replays, UploadError};
-pub use rooms::{RoomLimits, Rooms};
+pub use rooms::{RoomCounts, RoomLimits, RoomSummary, Rooms};
 
 /// Bytes from the system's generator.
 pub fn random<const N: usize>() -> [u8; N] {

@@ -27,4 +27,4 @@ pub use config::{Config, Quotas, Tls};
 pub use credentials::Credentials;
 pub use driver::{Relay, StartError};
 pub use ipnet::IpNet;
-pub use stats::{Dropped, Refusal, Stats, Traffic};
+pub use stats::{AllocationSummary, Dropped, Refusal, Stats, Traffic};

@@ -1,5 +1,7 @@
 //! What the relay counts. It logs nothing that a client causes, so no flood can fill a log.
 
+use std::net::SocketAddr;
+
 use enum_map::{Enum, EnumMap};
 use strum::IntoStaticStr;
 
@@ -27,6 +29,19 @@ impl Stats {
     pub fn bytes_sent(&self) -> u64 {
         self.to_clients.bytes + self.to_peers.bytes
     }
+}
+
+/// One allocation, for its operator to see.
+#[derive(Clone, Debug)]
+pub struct AllocationSummary {
+    /// Whose quota it counts against.
+    pub user: String,
+    /// The client, as the relay sees it.
+    pub client: SocketAddr,
+    /// Whether the client comes over TCP or TLS, rather than UDP.
+    pub is_stream: bool,
+    /// The relayed address.
+    pub relayed: SocketAddr,
 }
 
 /// Data relayed in one direction.
@@ -115,6 +130,8 @@ pub enum Refusal {
     TotalQuota,
     /// 486: [`Relay::set_traffic_limit`](crate::Relay::set_traffic_limit).
     TrafficLimit,
+    /// 508: [`Relay::drain`](crate::Relay::drain).
+    Draining,
     /// 508: every relay port is taken, or the process is out of file descriptors.
     NoPort,
     /// 508: a reservation of a port.

@@ -2,6 +2,7 @@
 //!
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
+mod file;
 mod live_logs;
 mod records;
 mod replays;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
 
+pub use file::{check, snapshot};
 pub use live_logs::LogPart;
 pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::{NewReplay, ReplayEntry};
@@ -21,6 +23,20 @@ pub enum StoreError {
     /// The schema could not be brought up to date.
     #[error(transparent)]
     Migration(#[from] sqlx::migrate::MigrateError),
+    /// A later version of tickseal has migrated the database.
+    #[error(
+        "it is from a newer tickseal (schema {found}, and this one knows {known}) and was left as \
+         it is: run the newer version, or restore a backup from before the upgrade"
+    )]
+    Newer {
+        /// The database's last migration.
+        found: i64,
+        /// This version's last migration.
+        known: i64,
+    },
+    /// SQLite's own check found a fault.
+    #[error("it is damaged: {0}")]
+    Damaged(String),
     /// The database is unreachable, full or damaged.
     #[error(transparent)]
     Database(#[from] sqlx::Error),
@@ -35,12 +51,15 @@ pub struct Store {
 impl Store {
     /// Opens the SQLite file at `path`, creating it if absent, and migrates it.
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
+        if path.exists() {
+            file::refuse_newer(path).await?;
+        }
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal);
         let pool = SqlitePoolOptions::new().max_connections(4).connect_with(options).await?;
-        sqlx::migrate!("../../migrations/sqlite").run(&pool).await?;
+        file::MIGRATIONS.run(&pool).await?;
         Ok(Self { pool })
     }
 

@@ -1,4 +1,4 @@
-//! What the relay has sent in each month.
+//! What the relay has sent in each month, and on each day.
 
 use crate::{Store, StoreError};
 
@@ -9,17 +9,39 @@ impl Store {
         Ok(query.bind(month).fetch_optional(&self.pool).await?.map_or(0, i64::unsigned_abs))
     }
 
-    /// Adds to the month's bytes, and returns their total.
-    pub async fn add_relay_traffic(&self, month: &str, bytes: u64) -> Result<u64, StoreError> {
-        let query = sqlx::query_scalar::<_, i64>(
+    /// The month's days that had traffic, in order, as in `("2026-01-31", bytes)`.
+    pub async fn relay_traffic_by_day(
+        &self,
+        month: &str,
+    ) -> Result<Vec<(String, u64)>, StoreError> {
+        let query = sqlx::query_as::<_, (String, i64)>(
+            "SELECT day, bytes FROM relay_traffic_days WHERE day BETWEEN $1 AND $2 ORDER BY day",
+        );
+        let query = query.bind(format!("{month}-01")).bind(format!("{month}-31"));
+        let days = query.fetch_all(&self.pool).await?;
+        Ok(days.into_iter().map(|(day, bytes)| (day, bytes.unsigned_abs())).collect())
+    }
+
+    /// Adds to the bytes of a day of the month, and returns the month's total.
+    pub async fn add_relay_traffic(
+        &self,
+        month: &str,
+        day: u8,
+        bytes: u64,
+    ) -> Result<u64, StoreError> {
+        let bytes = i64::try_from(bytes).unwrap_or(i64::MAX);
+        let to_month = sqlx::query_scalar::<_, i64>(
             "INSERT INTO relay_traffic (month, bytes) VALUES ($1, $2)
              ON CONFLICT (month) DO UPDATE SET bytes = relay_traffic.bytes + excluded.bytes
              RETURNING bytes",
         );
-        let query = query.bind(month).bind(i64::try_from(bytes).unwrap_or(i64::MAX));
-        // SQLite hands out the row before it commits, and the commit may still fail.
+        let to_day = sqlx::query(
+            "INSERT INTO relay_traffic_days (day, bytes) VALUES ($1, $2)
+             ON CONFLICT (day) DO UPDATE SET bytes = relay_traffic_days.bytes + excluded.bytes",
+        );
         let mut transaction = self.pool.begin().await?;
-        let total = query.fetch_one(&mut *transaction).await?;
+        let total = to_month.bind(month).bind(bytes).fetch_one(&mut *transaction).await?;
+        to_day.bind(format!("{month}-{day:02}")).bind(bytes).execute(&mut *transaction).await?;
         transaction.commit().await?;
         Ok(total.unsigned_abs())
     }

@@ -17,7 +17,7 @@ const UNUSABLE: u8 = 2;
 
 fn main() -> ExitCode {
     let (outcome, on_error) = match cli::parse(std::env::args_os().collect()) {
-        Ok(Command::Serve(args)) => (serve::run(*args).map(|()| ExitCode::SUCCESS), 1),
+        Ok(Command::Serve(args)) => (serve::run(*args), 1),
         Ok(Command::Simulate(args)) => (simulate::run(&args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Verify(args)) => (verify::run(&args), UNUSABLE),
         Err(error) => (Err(error), UNUSABLE),

@@ -11,6 +11,7 @@ use std::time::Instant;
 use tickseal_store::{Record, RecordUsage};
 
 use super::Retention;
+use crate::Stats;
 use crate::limits::{ENTRY_OVERHEAD, Limits, MAX_UNSAVED_WRITES};
 
 /// The new value of a record, or `None` for its deletion.
@@ -74,6 +75,16 @@ impl Cache {
             resident_bytes: 0,
             usage: RecordUsage { count: 0, bytes: 0 },
             failing: false,
+        }
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        Stats {
+            records: self.usage.count,
+            stored_bytes: self.usage.bytes,
+            resident_bytes: self.resident_bytes,
+            is_storage_failing: self.failing,
+            ..Stats::default()
         }
     }
 

@@ -73,5 +73,7 @@ pub(super) const STORE_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) const MAX_LOG_BYTES: usize = 64 << 20;
 /// No match starts while this many replays wait for the database.
 pub(super) const MAX_UNSTORED_REPLAYS: usize = 1024;
+/// A draining server stops once nobody has played for this long. It is time for a page to reload.
+pub(super) const RETURN_WITHIN: Duration = Duration::from_secs(2);
 /// How long a stopping server waits for its matches' threads.
 pub(super) const STOP_TIMEOUT: Duration = Duration::from_secs(3);

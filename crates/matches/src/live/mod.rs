@@ -9,6 +9,7 @@ mod goodbye;
 mod hello;
 mod journal;
 mod limits;
+mod overview;
 mod quota;
 mod socket;
 mod table;
@@ -19,6 +20,8 @@ mod wire;
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::available_parallelism;
 
 use parking_lot::Mutex;
@@ -40,6 +43,7 @@ use self::limits::{
     CONNECTS_PER_MINUTE, Count, HELLO_TIMEOUT, MAX_ARRIVALS, MAX_WORKERS, MESH_MATCHES,
     STOP_TIMEOUT, STRANGERS,
 };
+pub use self::overview::LiveCounts;
 use self::quota::{Exceeded, Place, Quota};
 use self::socket::Socket;
 use self::table::{Arrival, Setting, Table};
@@ -65,9 +69,11 @@ pub struct Live {
     connections: Quota,
     strangers: Quota,
     connects: RateLimit,
+    started: AtomicU64,
+    is_draining: AtomicBool,
 }
 
-/// Why a `refereed` or `hosted` match cannot start.
+/// Why a match cannot start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Busy {
     #[error("the server has all the live matches that it allows: try again soon")]
@@ -78,7 +84,7 @@ pub(crate) enum Busy {
     Greedy,
     #[error("the server has no room for this match's replay: tell its operator")]
     NoStorage,
-    #[error("the server is stopping")]
+    #[error("the server is stopping: try again in a minute")]
     Stopping,
 }
 
@@ -138,6 +144,8 @@ impl Live {
             }),
             strangers: quota(|_| STRANGERS),
             connects: RateLimit::per_minute(limits.map(|_| CONNECTS_PER_MINUTE)),
+            started: AtomicU64::new(0),
+            is_draining: AtomicBool::new(false),
         }))
     }
 
@@ -161,7 +169,11 @@ impl Live {
         header: Header,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Signed<Header>, Busy> {
+        if self.is_draining.load(Relaxed) {
+            return Err(Busy::Stopping);
+        }
         if header.rules.mode == Mode::Mesh {
+            self.started.fetch_add(1, Relaxed);
             return Ok(header.sign(&self.key));
         }
         if !self.journal.has_room() {
@@ -177,6 +189,7 @@ impl Live {
         let mut doors = self.doors.lock();
         let doors = doors.as_mut().ok_or(Busy::Stopping)?;
         doors.insert(header.body.match_id, self.spawn(header.clone(), place, load));
+        self.started.fetch_add(1, Relaxed);
         Ok(header)
     }
 

@@ -40,6 +40,10 @@ impl Quota {
         Self { limit, held: Arc::default() }
     }
 
+    pub(super) fn taken(&self) -> usize {
+        self.held.lock().total
+    }
+
     /// One place, which counts once for each of the addresses that share it.
     pub(super) fn take(
         &self,

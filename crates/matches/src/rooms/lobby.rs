@@ -10,6 +10,7 @@ use super::limits::{MAX_LISTED_ROOMS, SEAT_KEPT_FOR};
 use super::member::Member;
 use super::protocol::{Code, List, REMOVED_EVENT, Refusal, Settings, to_json};
 use super::room::{Listing, Room};
+use crate::live::Busy;
 use crate::random;
 
 /// 32 characters, without those that are mistaken for each other.
@@ -29,6 +30,7 @@ impl RoomKey {
 
 pub(super) struct Lobby {
     max_rooms: usize,
+    pub(super) is_draining: bool,
     rooms: HashMap<RoomKey, Room>,
     /// The connected members.
     places: HashMap<ClientId, (RoomKey, Seat)>,
@@ -41,7 +43,11 @@ pub(super) fn new_code() -> String {
 
 impl Lobby {
     pub(super) fn new(max_rooms: usize) -> Self {
-        Self { max_rooms, rooms: HashMap::new(), places: HashMap::new() }
+        Self { max_rooms, is_draining: false, rooms: HashMap::new(), places: HashMap::new() }
+    }
+
+    pub(super) fn rooms(&self) -> impl Iterator<Item = &Room> {
+        self.rooms.values()
     }
 
     pub(super) fn room(&self, key: &RoomKey) -> Option<&Room> {
@@ -60,6 +66,9 @@ impl Lobby {
         let key = RoomKey::new(&room.code);
         if self.rooms.contains_key(&key) {
             return Err(Code::CodeTaken.because("there is a room with this code already"));
+        }
+        if self.is_draining {
+            return Err(Code::ServerStopping.because(Busy::Stopping.to_string()));
         }
         if self.rooms.len() >= self.max_rooms {
             return Err(Code::TooManyRooms.because("the server has all the rooms that it allows"));

@@ -5,6 +5,7 @@ mod entering;
 mod limits;
 mod lobby;
 mod member;
+mod overview;
 mod protocol;
 mod room;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use self::entering::Way;
 pub use self::limits::RoomLimits;
 use self::limits::{MAX_PLAYER_METADATA_BYTES, MAX_REQUEST_BYTES, MAX_ROOM_METADATA_BYTES};
 use self::lobby::Lobby;
+pub use self::overview::{RoomCounts, RoomSummary};
 use self::protocol::{
     Code, Incoming, Kick, MESSAGE_EVENT, Outgoing, PREFIX, PlayerChange, Ready, Refusal,
     RoomChange, SIGNAL_EVENT, to_json,

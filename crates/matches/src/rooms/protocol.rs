@@ -120,6 +120,7 @@ pub(super) enum Code {
     RateLimited,
     TooManyRooms,
     TooManyMatches,
+    ServerStopping,
     NoSuchRoom,
     CodeTaken,
     RoomFull,

@@ -10,6 +10,7 @@ use tickseal_sim::{Hex, Seat};
 use super::limits::{COUNTDOWN, MAX_BANS};
 use super::member::{Identity, Member, MemberState};
 use super::protocol::{Code, Json, Refusal, STATE_EVENT, Settings, to_json};
+use crate::live::Busy;
 use crate::{Live, random};
 
 #[derive(Serialize)]
@@ -76,6 +77,10 @@ impl Room {
             round: None,
             rounds: 0,
         }
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        self.round.is_some()
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -160,7 +165,10 @@ impl Room {
         });
         let addresses = self.members.values().map(|member| member.client.address());
         let header = header.map(|header| live.start(header, addresses)).transpose();
-        let header = header.map_err(|busy| Code::TooManyMatches.because(busy.to_string()))?;
+        let header = header.map_err(|busy| match busy {
+            Busy::Stopping => Code::ServerStopping.because(busy.to_string()),
+            _ => Code::TooManyMatches.because(busy.to_string()),
+        })?;
         self.members.values_mut().for_each(|member| member.ready = false);
         self.rounds += 1;
         self.round = Some(Round { number: self.rounds, start_ms, header });

@@ -37,7 +37,7 @@ use self::portable as platform;
 use self::shared::{Event, Shared};
 use self::worker::Worker;
 use crate::limits::MAX_THREADS;
-use crate::{Config, Stats};
+use crate::{AllocationSummary, Config, Stats};
 
 /// Why a [`Relay`] did not start.
 #[derive(Debug, thiserror::Error)]
@@ -116,6 +116,16 @@ impl Relay {
     /// Refuses new allocations while [`Stats::bytes_sent`] is at least `bytes`. Others go on.
     pub fn set_traffic_limit(&self, bytes: u64) {
         self.shared.lock().server.set_traffic_limit(bytes);
+    }
+
+    /// Refuses new allocations from now on. Others go on.
+    pub fn drain(&self) {
+        self.shared.lock().server.drain();
+    }
+
+    /// Up to `limit` of the live allocations.
+    pub fn allocations(&self, limit: usize) -> Vec<AllocationSummary> {
+        self.shared.lock().server.allocations(limit)
     }
 
     fn spawn(&mut self, poll: Poll, udp: Vec<UdpListener>, door: Option<Door>) -> io::Result<()> {

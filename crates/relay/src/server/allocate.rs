@@ -112,7 +112,9 @@ impl Server {
     }
 
     fn check_quotas(&self, client: Client, login: &Login) -> Result<(), Refusal> {
-        if self.stats.bytes_sent() >= self.traffic_limit {
+        if self.is_draining {
+            Err(Refusal::Draining)
+        } else if self.stats.bytes_sent() >= self.traffic_limit {
             Err(Refusal::TrafficLimit)
         } else if self.per_source.of(&client.source()) >= self.quotas.per_source {
             Err(Refusal::SourceQuota)

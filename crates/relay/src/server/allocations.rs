@@ -105,6 +105,10 @@ impl Allocations {
         Some(allocation)
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Allocation> {
+        self.entries.iter().map(|(_, entry)| &entry.allocation)
+    }
+
     pub(super) fn len(&self) -> usize {
         self.entries.len()
     }

@@ -32,7 +32,7 @@ use crate::limits::MAX_STRANGER_MESSAGE;
 use crate::source::Source;
 use crate::wire::Frame;
 pub use crate::wire::{Framer, NotTurn};
-use crate::{Config, Dropped, Quotas, Stats};
+use crate::{AllocationSummary, Config, Dropped, Quotas, Stats};
 
 /// One reading of both clocks.
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,6 +96,7 @@ pub struct Server {
     per_user: Tally<Box<str>>,
     per_source: Tally<Source>,
     traffic_limit: u64,
+    is_draining: bool,
     /// Keeps requests with a forged source from making the relay flood that address.
     replies: SourceLimiter,
     /// Apart from `replies` because a forged source cannot use it up: a guess needs a nonce.
@@ -120,6 +121,7 @@ impl Server {
             per_user: Tally::new(random.hasher()),
             per_source: Tally::new(random.hasher()),
             traffic_limit: u64::MAX,
+            is_draining: false,
             replies: SourceLimiter::new(random.hasher(), limited),
             guesses: SourceLimiter::new(random.hasher(), limited),
             random,
@@ -135,6 +137,22 @@ impl Server {
     /// Refuses new allocations while [`Stats::bytes_sent`] is at least `bytes`.
     pub fn set_traffic_limit(&mut self, bytes: u64) {
         self.traffic_limit = bytes;
+    }
+
+    /// Refuses new allocations from now on.
+    pub fn drain(&mut self) {
+        self.is_draining = true;
+    }
+
+    /// Up to `limit` of the live allocations.
+    pub fn allocations(&self, limit: usize) -> Vec<AllocationSummary> {
+        let summaries = self.allocations.iter().map(|allocation| AllocationSummary {
+            user: allocation.user.to_string(),
+            client: allocation.client.remote,
+            is_stream: allocation.client.connection.is_some(),
+            relayed: allocation.relayed,
+        });
+        summaries.take(limit).collect()
     }
 
     /// Sets the time at which the next messages are handled, and ends what has expired by then.

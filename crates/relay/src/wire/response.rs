@@ -103,6 +103,6 @@ fn code(refusal: Refusal) -> ErrorCode {
         Transport => CODE_UNSUPPORTED_TRANS_PROTO,
         PeerFamily => CODE_PEER_ADDR_FAMILY_MISMATCH,
         UserQuota | SourceQuota | TotalQuota | TrafficLimit => CODE_ALLOC_QUOTA_REACHED,
-        NoPort | Reservation | TooManyPeers => CODE_INSUFFICIENT_CAPACITY,
+        Draining | NoPort | Reservation | TooManyPeers => CODE_INSUFFICIENT_CAPACITY,
     }
 }

@@ -41,7 +41,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) struct Running {
-    live: Arc<Live>,
+    pub(crate) rooms: Arc<Rooms>,
+    pub(crate) live: Arc<Live>,
     router: Router,
 }
 
@@ -73,7 +74,8 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ru
         max_rooms: if context.rate_limits { args.max_rooms } else { usize::MAX },
         entries_per_minute: context.rate_limits.then_some(args.max_room_entries),
     };
-    tokio::spawn(Rooms::provide(hub, live.clone(), games.clone(), limits).keep_sweeping());
+    let rooms = Rooms::provide(hub, live.clone(), games.clone(), limits);
+    tokio::spawn(rooms.clone().keep_sweeping());
 
     let router = Router::new()
         .route("/v1/keys", get(keys))
@@ -82,7 +84,7 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ru
         .merge(replays::router(context, replays)?)
         .route_layer(CompressionLayer::new())
         .route_layer(context.cors());
-    Ok(Running { live, router })
+    Ok(Running { rooms, live, router })
 }
 
 async fn game(

@@ -2,11 +2,14 @@
 
 use bytesize::ByteSize;
 use tickseal_store::{Store, StoreError};
-use time::UtcDateTime;
+use time::{Date, UtcDateTime};
 
-pub(super) fn this_month() -> String {
-    let today = UtcDateTime::now();
-    format!("{}-{:02}", today.year(), u8::from(today.month()))
+pub(super) fn today() -> Date {
+    UtcDateTime::now().date()
+}
+
+pub(super) fn month_of(day: Date) -> String {
+    format!("{}-{:02}", day.year(), u8::from(day.month()))
 }
 
 pub(super) struct Budget {
@@ -23,11 +26,8 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) async fn open(
-        store: Store,
-        monthly: u64,
-        month: String,
-    ) -> Result<Self, StoreError> {
+    pub(super) async fn open(store: Store, monthly: u64, today: Date) -> Result<Self, StoreError> {
+        let month = month_of(today);
         let used = store.relay_traffic(&month).await?;
         let mut budget = Self {
             store,
@@ -49,9 +49,11 @@ impl Budget {
 
     /// Records that this run has sent `sent` bytes so far. While the database fails, the limit
     /// stands and the bytes are kept for later.
-    pub(super) async fn settle(&mut self, sent: u64, month: String) {
+    pub(super) async fn settle(&mut self, sent: u64, today: Date) {
+        let month = month_of(today);
         if sent > self.recorded || month != self.month {
-            let outcome = self.store.add_relay_traffic(&month, sent - self.recorded).await;
+            let bytes = sent - self.recorded;
+            let outcome = self.store.add_relay_traffic(&month, today.day(), bytes).await;
             match &outcome {
                 Ok(used) => (self.month, self.used, self.recorded) = (month, *used, sent),
                 Err(_) if self.database_failing => {}
@@ -83,21 +85,25 @@ mod tests {
     async fn the_budget_outlasts_a_restart_and_a_failing_database_but_not_the_month() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("db")).await.unwrap();
-        let open = async || Budget::open(store.clone(), 1000, "2030-01".into()).await.unwrap();
+        let day = |ordinal| Date::from_ordinal_date(2030, ordinal).unwrap();
+        let open = async || Budget::open(store.clone(), 1000, day(1)).await.unwrap();
         let mut budget = open().await;
-        budget.settle(300, "2030-01".into()).await;
-        budget.settle(700, "2030-01".into()).await;
+        budget.settle(300, day(1)).await;
+        budget.settle(700, day(31)).await;
         assert_eq!(budget.limit(), 1000);
 
         let mut budget = open().await;
         assert_eq!(budget.limit(), 300);
-        budget.settle(450, "2030-01".into()).await;
+        budget.settle(450, day(1)).await;
         assert_eq!(budget.limit(), 450);
-        budget.settle(450, "2030-02".into()).await;
+        budget.settle(450, day(32)).await;
         assert_eq!(budget.limit(), 1450);
 
+        let days = store.relay_traffic_by_day("2030-01").await.unwrap();
+        assert_eq!(days, [("2030-01-01".into(), 750), ("2030-01-31".into(), 400)]);
+
         store.close().await;
-        budget.settle(2000, "2030-02".into()).await;
+        budget.settle(2000, day(32)).await;
         assert_eq!(budget.limit(), 1450);
     }
 }

@@ -3,6 +3,7 @@
 mod budget;
 mod certificate;
 mod ice;
+mod monitor;
 mod report;
 
 use std::io::ErrorKind;
@@ -20,8 +21,9 @@ use tickseal_relay::{Config, Credentials, IpNet, Quotas, Relay, StartError, Tls}
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use self::budget::{Budget, this_month};
+use self::budget::{Budget, today};
 use self::certificate::Certificate;
+pub(crate) use self::monitor::{Monitor, Month};
 use self::report::Report;
 use crate::serve::{Context, parse_range};
 
@@ -107,6 +109,7 @@ fn parse_user(text: &str) -> Result<Credentials> {
 pub(crate) struct Running {
     router: Router,
     url: String,
+    pub(crate) monitor: Monitor,
     stop: CancellationToken,
     chores: JoinHandle<()>,
 }
@@ -141,9 +144,9 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
         threads: None,
     };
     let monthly = if context.rate_limits { args.monthly_traffic.get() } else { u64::MAX };
-    let budget = Budget::open(context.store.clone(), monthly, this_month()).await;
+    let budget = Budget::open(context.store.clone(), monthly, today()).await;
     let budget = budget.context("cannot read this month's relay traffic from the database")?;
-    let relay = Relay::start(config).map_err(explain)?;
+    let relay = Arc::new(Relay::start(config).map_err(explain)?);
     relay.set_traffic_limit(budget.limit());
 
     let port = relay.local_addr().port();
@@ -152,9 +155,14 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
         url += &format!(" and turns:{}", SocketAddr::new(context.advertised_ip(), port));
     }
     let router = ice::router(context, secret, port, certificate.clone().zip(relay.tls_port()));
+    let monitor = Monitor {
+        relay: Arc::downgrade(&relay),
+        store: context.store.clone(),
+        budget: context.rate_limits.then_some(monthly),
+    };
     let stop = CancellationToken::new();
     let chores = tokio::spawn(do_chores(relay, budget, certificate, stop.clone()));
-    Ok(Running { router, url, stop, chores })
+    Ok(Running { router, url, monitor, stop, chores })
 }
 
 fn explain(error: StartError) -> anyhow::Error {
@@ -174,7 +182,7 @@ fn explain(error: StartError) -> anyhow::Error {
 
 /// Owns the relay, and so stops it on returning.
 async fn do_chores(
-    relay: Relay,
+    relay: Arc<Relay>,
     mut budget: Budget,
     certificate: Option<Arc<Certificate>>,
     stop: CancellationToken,
@@ -183,7 +191,7 @@ async fn do_chores(
     while stop.run_until_cancelled(tokio::time::sleep(CHORES_INTERVAL)).await.is_some() {
         let stats = relay.stats();
         report.log(&stats, Instant::now());
-        budget.settle(stats.bytes_sent(), this_month()).await;
+        budget.settle(stats.bytes_sent(), today()).await;
         relay.set_traffic_limit(budget.limit());
         if let Some(certificate) = certificate.clone() {
             tokio::task::spawn_blocking(move || certificate.refresh()).await.ok();
@@ -192,7 +200,7 @@ async fn do_chores(
     let stats = relay.stats();
     drop(relay);
     report.summarise(&stats);
-    budget.settle(stats.bytes_sent(), this_month()).await;
+    budget.settle(stats.bytes_sent(), today()).await;
 }
 
 impl Running {

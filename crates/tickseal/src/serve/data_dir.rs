@@ -1,6 +1,6 @@
 //! The data folder: the database and the secrets, readable by their owner alone.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,11 +11,14 @@ use tickseal_sim::Hex;
 use tickseal_sim::replay::SecretKey;
 use tickseal_store::Store;
 
+pub(crate) const DATABASE: &str = "tickseal.db";
+pub(crate) const LOCK: &str = "serve.lock";
+
 pub(crate) struct DataDir(PathBuf);
 
 impl DataDir {
     /// Makes the folder if it is absent.
-    pub(super) fn open(path: PathBuf) -> Result<Self> {
+    pub(crate) fn open(path: PathBuf) -> Result<Self> {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -27,9 +30,27 @@ impl DataDir {
         &self.0
     }
 
-    pub(super) async fn database(&self) -> Result<Store> {
+    /// Keeps any other server out until the file is dropped, or the process ends in any way.
+    pub(crate) fn lock(&self) -> Result<File> {
+        let path = self.create_once(LOCK, "")?;
+        let file = File::options().write(true).open(&path);
+        let file = file.map_err(|error| unusable(&self.0, &error))?;
+        match file.try_lock() {
+            Ok(()) => Ok(file),
+            Err(TryLockError::WouldBlock) => Err(anyhow!(
+                "another tickseal is running on the data folder {}: stop it, or choose another \
+                 folder with --data-dir",
+                self.0.display()
+            )),
+            Err(TryLockError::Error(error)) => {
+                Err(anyhow!("cannot lock {}: {error}", path.display()))
+            }
+        }
+    }
+
+    pub(crate) async fn database(&self) -> Result<Store> {
         // SQLite would make the file readable by all. Its journals inherit this one's mode.
-        let path = self.create_once("tickseal.db", "")?;
+        let path = self.create_once(DATABASE, "")?;
         Store::open(&path).await.map_err(|error| anyhow!("cannot open {}: {error}", path.display()))
     }
 

@@ -2,14 +2,20 @@
 
 mod client_address;
 mod context;
-mod data_dir;
+pub(crate) mod data_dir;
+pub(crate) mod embedded;
 mod error;
 mod http;
+mod log;
+mod open_files;
+mod stop;
 mod web;
+mod web_root;
 
-use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use axum::http::HeaderValue;
@@ -18,7 +24,7 @@ use ipnet::IpNet;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 pub(crate) use self::context::Context;
-use self::data_dir::DataDir;
+pub(crate) use self::data_dir::DataDir;
 pub(crate) use self::error::ApiError;
 use crate::{hub, matches, relay};
 
@@ -58,6 +64,16 @@ pub(crate) struct Args {
     #[arg(long)]
     no_rate_limits: bool,
 
+    /// How long matches may go on after SIGTERM. 0s stops at once, as Ctrl+C does
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = humantime::parse_duration)]
+    drain_timeout: Duration,
+
+    #[command(flatten)]
+    log: log::Args,
+
+    #[command(flatten, next_help_heading = "Hosting")]
+    web: web::Args,
+
     #[command(flatten, next_help_heading = "Relay")]
     relay: relay::Args,
 
@@ -76,28 +92,33 @@ pub(crate) fn parse_range(text: &str) -> Result<IpNet, &'static str> {
         .map_err(|_| "expected an address, or a range such as 10.0.0.0/8")
 }
 
-pub(crate) fn run(args: Args) -> Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
-    // Every connection and every allocation takes a file descriptor.
-    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-        tracing::warn!("cannot raise the limit on open files: {error}");
-    }
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let log = args.log;
+    log.start();
+    open_files::raise_limit();
     let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
     let served = runtime.block_on(serve(args));
     // A replay that is being verified is simply verified again at the next start.
     runtime.shutdown_background();
-    served
+    match served {
+        Err(error) if log.is_json() => {
+            tracing::error!("{error:#}");
+            Ok(ExitCode::FAILURE)
+        }
+        served => served.map(|()| ExitCode::SUCCESS),
+    }
 }
 
 async fn serve(args: Args) -> Result<()> {
-    let stop = stop_signal().context("cannot listen for signals")?;
+    let signals = stop::Signals::listen().context("cannot listen for signals")?;
+    let data = DataDir::open(args.data_dir)?;
+    let _lock = data.lock()?;
     let listen = args.listen.unwrap_or(match args.public_ip {
         None => Ipv4Addr::LOCALHOST.into(),
         Some(IpAddr::V4(_)) => Ipv4Addr::UNSPECIFIED.into(),
         Some(IpAddr::V6(_)) => std::net::Ipv6Addr::UNSPECIFIED.into(),
     });
     let listener = http::bind(SocketAddr::new(listen, args.http_port))?;
-    let data = DataDir::open(args.data_dir)?;
     let context = Context {
         listen,
         public_ip: args.public_ip,
@@ -111,14 +132,15 @@ async fn serve(args: Args) -> Result<()> {
     let hub = hub::start(args.hub, &context).await?;
     let matches = matches::start(args.matches, &context, hub.hub()).await?;
     let nosniff = HeaderValue::from_static("nosniff");
-    let router = (web::router().merge(matches.router()).merge(hub.router()))
-        .merge(hub.guard_ice(relay.router()))
+    let routes = matches.router().merge(hub.router()).merge(hub.guard_ice(relay.router()));
+    let title = args.web.title();
+    let router = (args.web.around(routes, &[context.data.path().to_owned()])?)
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff));
 
     let site = SocketAddr::new(context.advertised_ip(), listener.local_addr()?.port());
     let banner = format!(
         "tickseal {} is running. Ctrl+C stops it.\n  \
-         Demo       http://{site}/\n  \
+         {title}       http://{site}/\n  \
          ICE        http://{site}/v1/ice\n  \
          Signaling  ws://{site}/deepstream\n  \
          Relay      {}\n  \
@@ -127,9 +149,13 @@ async fn serve(args: Args) -> Result<()> {
         relay.url(),
         context.data.path().display(),
     );
-    // A closed standard output is no reason not to serve.
-    writeln!(std::io::stdout(), "{banner}").ok();
+    args.log.announce(&banner);
 
+    let stop = signals.wait(args.drain_timeout, async {
+        relay.monitor.drain();
+        matches.rooms.drain();
+        matches.live.all_ended().await;
+    });
     http::serve(listener, router, args.trusted_proxy, stop).await;
     matches.shutdown().await;
     hub.shutdown().await;
@@ -137,23 +163,4 @@ async fn serve(args: Args) -> Result<()> {
     context.store.close().await;
     tracing::info!("stopped");
     Ok(())
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }

@@ -1,46 +1,66 @@
-//! The demo and the replay page, embedded in the binary.
+//! The pages: the demo or the operator's own game, and those of the server itself.
 
+use std::path::PathBuf;
+
+use anyhow::Result;
 use axum::Router;
-use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG, IF_NONE_MATCH,
-};
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use rust_embed::Embed;
-use tickseal_sim::Hex;
-use tower_http::compression::CompressionLayer;
+use axum::extract::Path;
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use axum::routing::{MethodRouter, get};
+use tower_http::set_header::SetResponseHeaderLayer;
 
-use super::ApiError;
+use super::{embedded, web_root};
 
-#[derive(Embed)]
-#[folder = "../../web-demo/dist"]
-struct Files;
+#[derive(clap::Args)]
+#[group(id = "web")]
+pub(super) struct Args {
+    /// A folder with your own game, to serve in place of the demo
+    #[arg(long, value_name = "DIR")]
+    web_root: Option<PathBuf>,
 
-/// Should a player's name ever get into a page as markup, it still runs nothing.
-const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; \
-                      img-src 'self' data: blob:; base-uri 'none'";
-
-pub(super) fn router() -> Router {
-    let by_path =
-        async |uri: Uri, headers: HeaderMap| file(uri.path().trim_start_matches('/'), &headers);
-    Router::new()
-        .route("/", get(async |headers: HeaderMap| file("index.html", &headers)))
-        .route("/replays/{id}", get(async |headers: HeaderMap| file("replay.html", &headers)))
-        .fallback_service(get(by_path).layer(CompressionLayer::new()))
-        .route_layer(CompressionLayer::new())
+    /// Send the headers that give pages SharedArrayBuffer, and so wasm threads
+    #[arg(long)]
+    cross_origin_isolation: bool,
 }
 
-fn file(name: &str, request: &HeaderMap) -> Result<Response, ApiError> {
-    let file = Files::get(name);
-    let file = file.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such page"))?;
-    // Weak, since the compressed and the plain answer share it.
-    let tag = format!("W/\"{}\"", Hex(file.metadata.sha256_hash()));
-    let is_cached = request.get(IF_NONE_MATCH).is_some_and(|known| known == &tag);
-    let caching = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-cache")];
-    if is_cached {
-        return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
+impl Args {
+    /// What `/` serves, for the operator to read.
+    pub(super) fn title(&self) -> &'static str {
+        if self.web_root.is_some() { "Game" } else { "Demo" }
     }
-    let content = [(CONTENT_TYPE, file.metadata.mimetype()), (CONTENT_SECURITY_POLICY, POLICY)];
-    Ok((caching, content, file.data).into_response())
+
+    /// Adds the pages to the routes of the other parts. Nothing in `private` is ever served.
+    pub(super) fn around(self, routes: Router, private: &[PathBuf]) -> Result<Router> {
+        let asset = async |Path(name): Path<String>, headers: HeaderMap| {
+            embedded::file(&name, &headers).await
+        };
+        let demo = async |uri: Uri, headers: HeaderMap| match uri.path().trim_start_matches('/') {
+            "" => embedded::file("index.html", &headers).await,
+            name => embedded::file(name, &headers).await,
+        };
+        let router = routes
+            .route("/replays/{id}", page("replay.html"))
+            .route("/check", page("check.html"))
+            .route("/admin", page("admin.html"))
+            .route("/v1/assets/{*name}", get(asset))
+            .fallback_service(match self.web_root {
+                Some(folder) => web_root::service(folder, private)?,
+                None => get(demo),
+            });
+        if !self.cross_origin_isolation {
+            return Ok(router);
+        }
+        // On every route, since a worker's script needs them too, wherever it comes from.
+        let header = |name, value| {
+            let (name, value) = (HeaderName::from_static(name), HeaderValue::from_static(value));
+            SetResponseHeaderLayer::overriding(name, value)
+        };
+        Ok(router
+            .layer(header("cross-origin-opener-policy", "same-origin"))
+            .layer(header("cross-origin-embedder-policy", "require-corp")))
+    }
+}
+
+fn page(name: &'static str) -> MethodRouter {
+    get(async move |headers: HeaderMap| embedded::file(name, &headers).await)
 }

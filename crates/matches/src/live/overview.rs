@@ -1,0 +1,52 @@
+//! Live matches as their operator sees them.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::time::{Instant, sleep};
+
+use super::Live;
+use super::limits::RETURN_WITHIN;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// What the server is doing for matches.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct LiveCounts {
+    /// `refereed` and `hosted` matches that are running.
+    pub sealing: usize,
+    /// Sockets to matches of any mode.
+    pub connections: usize,
+    /// Matches of any mode that this run has started.
+    pub started: u64,
+}
+
+impl Live {
+    /// The counts as they stand.
+    pub fn counts(&self) -> LiveCounts {
+        LiveCounts {
+            sealing: self.matches.taken(),
+            connections: self.connections.taken(),
+            started: self.started.load(Relaxed),
+        }
+    }
+
+    pub(crate) fn drain(&self) {
+        self.is_draining.store(true, Relaxed);
+    }
+
+    /// Waits until nobody is playing. Pages hold a socket for as long as they do, in `mesh` too.
+    pub async fn all_ended(&self) {
+        if self.matches.taken() == 0 && self.connections.taken() == 0 {
+            return;
+        }
+        let mut last_played = Instant::now();
+        while last_played.elapsed() < RETURN_WITHIN {
+            sleep(POLL_INTERVAL).await;
+            if self.connections.taken() > 0 {
+                last_played = Instant::now();
+            }
+        }
+    }
+}

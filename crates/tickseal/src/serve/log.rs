@@ -1,0 +1,70 @@
+//! The log, on standard error.
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+#[derive(Clone, Copy, clap::Args)]
+#[group(id = "log")]
+pub(super) struct Args {
+    /// How the log is written. In json, each line is one object
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: Format,
+
+    /// The least that is logged
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: Threshold,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Threshold {
+    Error,
+    Warn,
+    Info,
+    Debug,
+}
+
+impl Args {
+    pub(super) fn start(self) {
+        let level = match self.log_level {
+            Threshold::Error => Level::ERROR,
+            Threshold::Warn => Level::WARN,
+            Threshold::Info => Level::INFO,
+            Threshold::Debug => Level::DEBUG,
+        };
+        // What libraries tell at lower levels is of no use to an operator, and may hold secrets.
+        let filter =
+            Targets::new().with_default(level.min(Level::WARN)).with_target("tickseal", level);
+        // Reporting a failed write would panic when the log's disk is full.
+        let lines = tracing_subscriber::fmt::layer().log_internal_errors(false);
+        let lines = lines.with_writer(io::stderr).with_target(false);
+        let lines = match self.log_format {
+            Format::Text => lines.boxed(),
+            Format::Json => lines.json().flatten_event(true).boxed(),
+        };
+        tracing_subscriber::registry().with(lines).with(filter).init();
+    }
+
+    pub(super) fn is_json(self) -> bool {
+        self.log_format == Format::Json
+    }
+
+    /// Shows where the server is. Collectors read both streams, so beside JSON there is no text.
+    pub(super) fn announce(self, banner: &str) {
+        if self.is_json() {
+            tracing::info!("{banner}");
+        } else {
+            // A closed standard output is no reason not to serve.
+            writeln!(io::stdout(), "{banner}").ok();
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! `--web-root`: the operator's own files.
+
+mod folder;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::header::{ACCEPT_ENCODING, CACHE_CONTROL, ETAG, IF_RANGE, RANGE, VARY};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use tower::ServiceExt;
+use tower_http::services::ServeDir;
+
+use self::folder::Folder;
+use super::embedded::no_such_page;
+
+struct Site {
+    /// As it was given. It may be a link that each deployment points elsewhere.
+    root: PathBuf,
+    private: Arc<[PathBuf]>,
+}
+
+/// Serves the files in `root`, but none that is in `private`.
+pub(super) fn service(root: PathBuf, private: &[PathBuf]) -> Result<MethodRouter> {
+    let flag = || format!("--web-root {}", root.display());
+    let real = root.read_dir().and_then(|_| root.canonicalize()).with_context(flag)?;
+    // Both where each is now, and where one that is replaced will be.
+    let in_real_folder = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    let private = private.iter().flat_map(|path| [path.canonicalize().ok(), in_real_folder(path)]);
+    let private: Arc<[PathBuf]> = private.flatten().collect();
+    ensure!(
+        !private.iter().any(|path| real.starts_with(path)),
+        "{} is within the data folder, which is never served: keep the two apart",
+        flag()
+    );
+    if !real.join("index.html").exists() {
+        tracing::warn!("{} has no index.html, so / shows nothing", flag());
+    }
+    Ok(get(answer).with_state(Arc::new(Site { root, private })))
+}
+
+async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
+    let (mut request, _) = request.into_parts();
+    let path = request.uri.path();
+    // A redirect to `//name/` would lead to another host.
+    if path.starts_with("//") || path.starts_with("/v1/") {
+        return no_such_page().into_response();
+    }
+    if request.headers.contains_key(RANGE) {
+        // Who asks for a part means a part of the file itself.
+        request.headers.remove(ACCEPT_ENCODING);
+    }
+    let mut response = site.fetch(request.clone()).await;
+    // RFC 9110 §13.1.5: no part of a new version may be joined to the start of an old one.
+    if let Some(known) = request.headers.get(IF_RANGE)
+        && response.headers().get(ETAG) != Some(known)
+        && request.headers.remove(RANGE).is_some()
+    {
+        response = site.fetch(request).await;
+    }
+    if response.status() == StatusCode::NOT_FOUND {
+        response = no_such_page().into_response();
+    }
+    // Browsers keep every file, and ask each time whether it is still the newest.
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+    response.headers_mut().insert(VARY, HeaderValue::from_static("accept-encoding"));
+    response
+}
+
+impl Site {
+    async fn fetch(&self, request: Parts) -> Response {
+        let folder = Folder::new(&self.root, self.private.clone(), request.uri.path());
+        let files = ServeDir::with_backend("", folder)
+            .precompressed_br()
+            .precompressed_zstd()
+            .precompressed_gzip()
+            .ignore_multi_range_requests(true);
+        files.oneshot(Request::from_parts(request, Body::empty())).await.into_response()
+    }
+}
