@@ -152,7 +152,7 @@ impl Load {
         Rules {
             deadline_ms: 400,
             mode: self.mode,
-            module: current_arena(),
+            module: current_arena().into(),
             options: json!({ "ticks": self.ticks, "balls": BALLS }).to_string(),
             tick_micros: TICK.as_micros() as u32,
         }

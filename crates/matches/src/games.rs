@@ -1,16 +1,13 @@
-//! The game modules that are at hand, and verifying with them.
+//! The game modules that are at hand.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::{BufRead, Seek};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 use rust_embed::Embed;
 use tickseal_arena::Arena;
 use tickseal_sandbox::Module;
-use tickseal_sim::replay::{Hash, ReadError, sha256};
-use tickseal_sim::verify::{Report, Trust, Verdict, verify};
+use tickseal_sim::replay::{Hash, sha256};
 use tickseal_sim::{Engine, Fault, Hex, Native};
 
 /// Every arena that was ever released, since replays name them.
@@ -60,26 +57,6 @@ impl Games {
     /// The fastest game that plays as `module` does: the native arena, or else the sandbox.
     pub(crate) fn fastest_engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
         if module == current_arena() { Ok(Native::<Arena>::boxed()) } else { self.engine(module) }
-    }
-
-    /// Audits a replay. The native arena is faster than its module but is not the authority, so it
-    /// may only confirm a result: wherever it disagrees or fails, the sandbox decides.
-    pub fn verify(
-        &self,
-        mut source: impl BufRead + Seek,
-        trust: Trust<'_>,
-    ) -> Result<Report, ReadError> {
-        let native = |module| self.fastest_engine(module);
-        if let Ok(report) = catch_unwind(AssertUnwindSafe(|| verify(&mut source, trust, native))) {
-            let report = report?;
-            let rests_on_native = report.module == current_arena()
-                && matches!(report.finding.verdict, Verdict::Diverged | Verdict::Inconclusive);
-            if !rests_on_native {
-                return Ok(report);
-            }
-        }
-        source.rewind()?;
-        verify(source, trust, |module| self.engine(module))
     }
 }
 

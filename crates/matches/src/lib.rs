@@ -3,6 +3,7 @@
 //!
 //! It knows nothing of HTTP routes or of settings' names. Rooms speak through the hub.
 
+mod audit;
 mod clock;
 mod games;
 mod live;
@@ -11,6 +12,7 @@ mod rate_limit;
 mod replays;
 mod rooms;
 
+pub use audit::{audit, is_gzip, unpack};
 pub use games::{Games, current_arena};
 pub use live::{Admission, Live, LiveCounts, LiveLimits, Unadmitted};
 pub use rate_limit::RateLimit;

@@ -158,7 +158,8 @@ impl Replays {
     async fn verify_next(&self) -> Result<bool, StoreError> {
         let Some((id, log)) = self.store.next_unverified_replay().await? else { return Ok(false) };
         let (games, keys) = (self.games.clone(), [self.own_key]);
-        let audit = move || games.verify(Cursor::new(log), Trust { keys: &keys, required: false });
+        let audit =
+            move || crate::audit(Cursor::new(log), &games, Trust { keys: &keys, required: false });
         let (standing, report) = match spawn_blocking(audit).await {
             Ok(Ok(report)) => (Standing::of(report.finding.verdict), json!(report)),
             // It gets a report all the same, or it would stay at the head of the queue.
@@ -196,11 +197,13 @@ fn new_replay(id: Hash, match_id: MatchId, is_own: bool, log: &[u8]) -> NewRepla
 }
 
 fn parse(file: &[u8], own_key: PublicKey) -> Result<Upload, ReadError> {
-    let (mut reader, header) = Reader::open(file)?;
+    let (mut reader, tickseal_sim::replay::Opening::Signed(header)) = Reader::open(file)? else {
+        return Err(ReadError::Malformed { line: 1, cause: "this log is not signed".into() });
+    };
     let is_own = header.body.issuer == own_key && header.is_by_issuer();
     let match_id = header.body.match_id;
     let mut writer = Writer::default();
-    writer.push(&Line::Header(Box::new(header)));
+    writer.push(&Line::Header(header));
     while let Some(line) = reader.next_line()? {
         writer.push(&line);
     }

@@ -24,7 +24,7 @@ fn bots(seats: usize) -> Vec<Bot> {
 
 /// Four players, with 100 ms of delay and 10% loss.
 fn plan(ticks: u32) -> Plan {
-    let (mode, module, options) = (Mode::Mesh, current_arena(), options(ticks));
+    let (mode, module, options) = (Mode::Mesh, current_arena().into(), options(ticks));
     Plan {
         rules: Rules { deadline_ms: 400, mode, module, options, tick_micros: 16_667 },
         players: 4,
@@ -89,7 +89,7 @@ fn native_and_wasm_peers_roll_back_under_delay_and_loss_and_end_on_one_hash() {
     let replay = played.peers[1].client.replay().unwrap();
     let in_sandbox =
         tickseal_sim::verify::verify(replay.as_bytes(), Trust::default(), |_| Ok(module()));
-    let report = GAMES.verify(Cursor::new(&replay), Trust::default()).unwrap();
+    let report = tickseal_matches::audit(Cursor::new(&replay), &GAMES, Trust::default()).unwrap();
     assert_eq!(report.finding.verdict, Verdict::Verified);
     assert_eq!(in_sandbox.unwrap(), report);
 }
@@ -97,9 +97,10 @@ fn native_and_wasm_peers_roll_back_under_delay_and_loss_and_end_on_one_hash() {
 #[test]
 fn the_native_arena_never_stands_in_for_another_module() {
     let mut plan = plan(30);
-    plan.rules.module = Hex([1; 32]);
+    plan.rules.module = Hex([1; 32]).into();
     let replay = play(&plan, |_| native()).peers[0].client.replay().unwrap();
-    let finding = GAMES.verify(Cursor::new(replay), Trust::default()).unwrap().finding;
+    let finding =
+        tickseal_matches::audit(Cursor::new(replay), &GAMES, Trust::default()).unwrap().finding;
     assert_eq!(finding.verdict, Verdict::Inconclusive);
     assert!(finding.message.contains("is missing"), "{}", finding.message);
 }

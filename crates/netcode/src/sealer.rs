@@ -144,7 +144,7 @@ mod tests {
 
     /// Two seats, ticks of 100 ms and a deadline of 400 ms.
     fn sealer() -> Sealer {
-        let (mode, module, options) = (Mode::Mesh, Hex([0; 32]), String::new());
+        let (mode, module, options) = (Mode::Mesh, Hex([0; 32]).into(), String::new());
         let rules = Rules { deadline_ms: 400, mode, module, options, tick_micros: 100_000 };
         Sealer::new(Schedule::new(&rules), 2)
     }

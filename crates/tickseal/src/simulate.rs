@@ -87,7 +87,7 @@ fn plan(args: &Args) -> Plan {
         rules: Rules {
             deadline_ms: 400,
             mode: args.mode,
-            module: current_arena(),
+            module: current_arena().into(),
             options: tickseal_arena::options(args.ticks),
             tick_micros: 16_667,
         },

@@ -75,7 +75,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn audit(path: &Path, games: &Games, trust: Trust<'_>) -> Result<Report, ReadError> {
-    games.verify(BufReader::new(File::open(path)?), trust)
+    tickseal_matches::audit(BufReader::new(File::open(path)?), games, trust)
 }
 
 fn describe(out: &mut impl Write, file: &str, report: &Report) -> std::io::Result<()> {

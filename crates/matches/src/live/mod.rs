@@ -184,8 +184,9 @@ impl Live {
             Exceeded::PerAddress => Busy::Greedy,
         })?;
         let header = header.sign(&self.key);
-        let (games, module) = (self.games.clone(), header.body.rules.module);
-        let load = move || games.fastest_engine(module);
+        let (games, module) = (self.games.clone(), header.body.rules.module.hash());
+        let script = || Fault("the server cannot run a script".into());
+        let load = move || games.fastest_engine(module.ok_or_else(script)?);
         let mut doors = self.doors.lock();
         let doors = doors.as_mut().ok_or(Busy::Stopping)?;
         doors.insert(header.body.match_id, self.spawn(header.clone(), place, load));
@@ -200,17 +201,17 @@ impl Live {
         place: Place,
         load: impl FnOnce() -> Result<Box<dyn Engine>, Fault> + Send + 'static,
     ) -> Sender<Arrival> {
-        let (id, module) = (header.body.match_id, header.body.rules.module);
+        let (id, module) = (header.body.match_id, header.body.rules.module.hash());
         let recorder = (header.body.rules.mode != Mode::Mesh).then(|| self.journal.open(id));
-        let to_compile =
-            (recorder.is_some() && module != current_arena()).then(|| self.games.clone());
+        let to_compile = module.filter(|&module| recorder.is_some() && module != current_arena());
+        let games = self.games.clone();
         let (door, arrivals) = mpsc::channel(MAX_ARRIVALS);
         let (key, clock, tasks) = (self.key.clone(), self.clock, self.tasks.clone());
         let setting = Setting { header, key, clock, arrivals, recorder, place, tasks };
         let held = (Hinge(self.doors.clone(), id), self.tasks.token());
         self.workers.spawn_pinned(move || async move {
             let _held = held;
-            if let Some(games) = to_compile {
+            if let Some(module) = to_compile {
                 // A module's first use takes a second, which other matches here must not wait.
                 _ = spawn_blocking(move || drop(games.engine(module))).await;
             }

@@ -32,7 +32,7 @@ pub(super) fn settings(settings: &Settings, games: &Games) -> Result<(), Refusal
     metadata(settings.metadata.as_ref(), MAX_ROOM_METADATA_BYTES)?;
     let Some(rules) = &settings.rules else { return Ok(()) };
     rules.check(size).map_err(|cause| Code::BadRequest.because(cause))?;
-    require(games.wasm(rules.module).is_some(), || {
+    require(rules.module.hash().is_none_or(|module| games.wasm(module).is_some()), || {
         format!("this server does not have the game module {}", rules.module)
     })
 }

@@ -79,7 +79,7 @@ impl Game for Tally {
 
 /// 100 ms of delay and 10% loss, at 60 ticks a second.
 pub(crate) fn plan(players: usize, ticks: u32) -> Plan {
-    let (mode, module, options) = (Mode::Mesh, Hex([7; 32]), ticks.to_string());
+    let (mode, module, options) = (Mode::Mesh, Hex([7; 32]).into(), ticks.to_string());
     Plan {
         rules: Rules { deadline_ms: 400, mode, module, options, tick_micros: 16_667 },
         players,

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hash, MatchId, PublicKey, SecretKey, Signable, Signed};
+use super::{GameId, MatchId, PublicKey, SecretKey, Signable, Signed};
 use crate::{Hex, Seat, Setup, Tick};
 
 const TICK_MICROS: RangeInclusive<u32> = 4_000..=1_000_000;
@@ -33,8 +33,8 @@ pub struct Rules {
     pub deadline_ms: u32,
     /// Who seals and who simulates.
     pub mode: Mode,
-    /// The SHA-256 of the game module.
-    pub module: Hash,
+    /// The game.
+    pub module: GameId,
     /// Passed to the game as they are.
     pub options: String,
     /// The length of a tick.
@@ -44,10 +44,11 @@ pub struct Rules {
 impl Rules {
     /// Says which value is outside the format's limits, for a match of `seats` players.
     pub fn check(&self, seats: usize) -> Result<(), String> {
-        within("the number of seats", seats, 1..=Seat::MAX_COUNT)?;
-        within("tickMicros", self.tick_micros, TICK_MICROS)?;
-        within("deadlineMs", self.deadline_ms, DEADLINE_MS)?;
-        within("the length of options", self.options.len(), 0..=MAX_OPTIONS_BYTES)
+        check_setup(seats, self.tick_micros, &self.options)?;
+        if self.mode == Mode::Hosted && self.module.hash().is_none() {
+            return Err("the mode hosted needs a game module: a server cannot run a script".into());
+        }
+        within("deadlineMs", self.deadline_ms, DEADLINE_MS)
     }
 
     /// The ticks from one checkpoint to the next: about a second's worth.
@@ -138,7 +139,13 @@ impl Signed<Header> {
     }
 }
 
-fn within<T>(what: &str, value: T, range: RangeInclusive<T>) -> Result<(), String>
+pub(super) fn check_setup(seats: usize, tick_micros: u32, options: &str) -> Result<(), String> {
+    within("the number of seats", seats, 1..=Seat::MAX_COUNT)?;
+    within("tickMicros", tick_micros, TICK_MICROS)?;
+    within("the length of options", options.len(), 0..=MAX_OPTIONS_BYTES)
+}
+
+pub(super) fn within<T>(what: &str, value: T, range: RangeInclusive<T>) -> Result<(), String>
 where
     T: PartialOrd + std::fmt::Display,
 {

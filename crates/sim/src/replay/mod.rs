@@ -4,7 +4,9 @@
 //! its fields in alphabetical order, which makes `serde_json`'s compact output that form.
 
 mod checkpoint;
+mod game_id;
 mod header;
+mod plain;
 mod reader;
 mod seal;
 mod signed;
@@ -12,8 +14,11 @@ mod term;
 mod writer;
 
 pub use checkpoint::{Checkpoint, Close};
+pub use game_id::{GameId, GameIdError};
 pub use header::{Header, Mode, Player, Rules};
-pub use reader::{ReadError, Reader};
+pub use plain::{Claim, PlainHeader};
+pub(crate) use reader::LineHasher;
+pub use reader::{Opening, ReadError, Reader};
 pub use seal::{Chain, Input, Seal};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -29,8 +34,11 @@ pub const FORMAT: u32 = 1;
 /// The longest line, in bytes.
 pub const MAX_LINE_BYTES: usize = 128 * 1024;
 
-/// The longest file, in bytes.
-pub const MAX_FILE_BYTES: u64 = 1 << 30;
+/// The longest file, in bytes and unpacked.
+pub const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// The most lines in a file, blank ones too.
+pub const MAX_LINES: u64 = 4_000_000;
 
 /// The most ticks in a match: over nine hours at 60 a second.
 pub const MAX_TICKS: Tick = 2_000_000;
@@ -45,7 +53,7 @@ pub type MatchId = Hex<16>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Line {
-    /// The first line.
+    /// The first line of a signed replay.
     Header(Box<Signed<Header>>),
     /// One for each tick, in order.
     Seal(Seal),
@@ -55,6 +63,10 @@ pub enum Line {
     Term(Signed<Term>),
     /// The last line.
     Close(Signed<Close>),
+    /// The first line of a plain log.
+    Log(Box<PlainHeader>),
+    /// In a plain log, after the seal of its tick.
+    Claim(Claim),
 }
 
 /// The SHA-256 of `bytes`: the name of a game module, or the id of a replay in canonical form.

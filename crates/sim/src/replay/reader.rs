@@ -1,13 +1,14 @@
 //! Reads a replay line by line, in constant memory.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, ErrorKind, Read};
 
 use serde_json::Value;
 use serde_json::error::Category;
 use sha2::{Digest, Sha256};
 
 use super::{
-    FORMAT, Hash, Header, Line, MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_TICKS, Signed, canonical,
+    FORMAT, Hash, Header, Line, MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_LINES, MAX_TICKS, PlainHeader,
+    Signed, canonical,
 };
 use crate::Hex;
 
@@ -22,6 +23,9 @@ pub enum ReadError {
     /// There is no line at all.
     #[error("the file is empty")]
     Empty,
+    /// The file starts as a replay does, and ends before its header does.
+    #[error("the file is cut off within its first line")]
+    CutOff,
     /// A line breaks the format or one of its limits.
     #[error("line {line}: {cause}")]
     Malformed {
@@ -32,6 +36,34 @@ pub enum ReadError {
     },
 }
 
+/// The first line of a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Opening {
+    /// It is a signed replay.
+    Signed(Box<Signed<Header>>),
+    /// It is a plain command log.
+    Plain(Box<PlainHeader>),
+}
+
+impl From<Opening> for Line {
+    fn from(opening: Opening) -> Self {
+        match opening {
+            Opening::Signed(header) => Self::Header(header),
+            Opening::Plain(header) => Self::Log(header),
+        }
+    }
+}
+
+/// The hash of the lines up to some point.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LineHasher(Sha256);
+
+impl LineHasher {
+    pub(crate) fn finish(self) -> Hash {
+        Hex(self.0.finalize().into())
+    }
+}
+
 /// Parses lines and hashes their values. It checks no signature and no order.
 #[derive(Debug)]
 pub struct Reader<R> {
@@ -39,30 +71,38 @@ pub struct Reader<R> {
     text: Vec<u8>,
     number: u64,
     bytes: u64,
-    digest: Sha256,
+    digest: LineHasher,
     is_closed: bool,
+    /// The source says that it has lost its end, as an unpacker does.
+    broke_off: bool,
 }
 
 impl<R: BufRead> Reader<R> {
     /// Reads up to the header, and checks that it is within the format's limits.
-    pub fn open(source: R) -> Result<(Self, Signed<Header>), ReadError> {
+    pub fn open(source: R) -> Result<(Self, Opening), ReadError> {
         let mut reader = Self {
             source,
             text: Vec::new(),
             number: 0,
             bytes: 0,
-            digest: Sha256::new(),
+            digest: LineHasher::default(),
             is_closed: false,
+            broke_off: false,
         };
         if !reader.fetch()? {
-            return Err(ReadError::Empty);
+            return Err(if reader.broke_off { ReadError::CutOff } else { ReadError::Empty });
+        }
+        if reader.is_cut_off() && reader.starts_as_header() {
+            return Err(ReadError::CutOff);
         }
         reader.check_format()?;
-        let Line::Header(header) = reader.parse()? else {
-            return Err(reader.malformed("a replay starts with its header"));
+        let (checked, opening) = match reader.parse()? {
+            Line::Header(header) => (header.body.check(), Opening::Signed(header)),
+            Line::Log(header) => (header.check(), Opening::Plain(header)),
+            _ => return Err(reader.malformed("a replay starts with its header")),
         };
-        header.body.check().map_err(|cause| reader.malformed(cause))?;
-        Ok((reader, *header))
+        checked.map_err(|cause| reader.malformed(cause))?;
+        Ok((reader, opening))
     }
 
     /// The next line, or `None` at the end. Before the close, a line that was cut off is the end.
@@ -87,15 +127,23 @@ impl<R: BufRead> Reader<R> {
 
     /// The hash of the lines so far, in canonical form. After the last, it is the replay's id.
     pub fn digest(&self) -> Hash {
-        Hex(self.digest.clone().finalize().into())
+        self.hasher().finish()
+    }
+
+    pub(crate) fn hasher(&self) -> LineHasher {
+        self.digest.clone()
     }
 
     /// Loads the next line that is not blank. False at the end.
     fn fetch(&mut self) -> Result<bool, ReadError> {
-        loop {
+        while !self.broke_off {
             self.text.clear();
             let mut source = (&mut self.source).take(MAX_LINE_BYTES as u64 + 1);
-            let len = source.read_until(b'\n', &mut self.text)?;
+            match source.read_until(b'\n', &mut self.text) {
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => self.broke_off = true,
+                read => _ = read?,
+            }
+            let len = self.text.len();
             if len == 0 {
                 return Ok(false);
             }
@@ -106,8 +154,10 @@ impl<R: BufRead> Reader<R> {
                     "a line has at most {MAX_LINE_BYTES} bytes, and ends with a line feed"
                 )));
             }
-            if self.bytes > MAX_FILE_BYTES {
-                return Err(self.malformed(format!("a replay has at most {MAX_FILE_BYTES} bytes")));
+            if self.bytes > MAX_FILE_BYTES || self.number > MAX_LINES {
+                let size = MAX_FILE_BYTES >> 20;
+                return Err(self
+                    .malformed(format!("a replay has at most {size} MiB and {MAX_LINES} lines")));
             }
             if self.number == 1 && self.text.starts_with(BYTE_ORDER_MARK) {
                 self.text.drain(..BYTE_ORDER_MARK.len());
@@ -116,6 +166,14 @@ impl<R: BufRead> Reader<R> {
                 return Ok(true);
             }
         }
+        Ok(false)
+    }
+
+    /// Whether the line agrees with a first line for as long as it goes.
+    fn starts_as_header(&self) -> bool {
+        let start = || self.text.iter().filter(|byte| !byte.is_ascii_whitespace());
+        let agrees = |opening: &&str| start().zip(opening.as_bytes()).all(|(a, b)| a == b);
+        [r#"{"header":{"#, r#"{"log":{"#].iter().any(agrees)
     }
 
     fn is_cut_off(&self) -> bool {
@@ -126,7 +184,8 @@ impl<R: BufRead> Reader<R> {
     /// Looks at the version alone, since another version may differ in everything else.
     fn check_format(&self) -> Result<(), ReadError> {
         let first: Value = self.decode()?;
-        match first.pointer("/header/body/format").and_then(Value::as_u64) {
+        let format = first.pointer("/header/body/format").or(first.pointer("/log/format"));
+        match format.and_then(Value::as_u64) {
             Some(format) if format > FORMAT.into() => Err(self.malformed(format!(
                 "the replay has format {format}, and this tickseal reads {FORMAT}: upgrade it"
             ))),
@@ -146,14 +205,14 @@ impl<R: BufRead> Reader<R> {
             let cause = "a key is absent, a value has the wrong type, or digits are not lowercase";
             return Err(self.malformed(cause));
         }
-        self.digest.update(canonical);
-        self.digest.update("\n");
+        self.digest.0.update(canonical);
+        self.digest.0.update("\n");
         Ok(line)
     }
 
     fn decode<T: serde::de::DeserializeOwned>(&self) -> Result<T, ReadError> {
         let text = str::from_utf8(&self.text).map_err(|_| {
-            self.malformed("this is not UTF-8 text: unpack the file, or save it as UTF-8")
+            self.malformed("this is not UTF-8 text: save it as UTF-8, or unpack the file")
         })?;
         serde_json::from_str(text.trim_end()).map_err(|error| {
             let column = error.column();

@@ -1,16 +1,11 @@
 //! The half of verifying that needs no game: order, chain and signatures.
 
+use super::order::Order;
 use super::report::{Finding, Verdict, name_signers};
-use crate::replay::{Chain, Checkpoint, Close, Hash, Header, Input, Line, Seal, Signed, Term};
-use crate::{Seat, Tick};
-
-#[derive(Clone, Copy, Default)]
-struct SeatState {
-    has_left: bool,
-    last_signed: Tick,
-    /// It signed an ending or its departure.
-    signed_off: bool,
-}
+use crate::Tick;
+use crate::replay::{
+    Chain, Checkpoint, Close, GameId, Header, Line, LineHasher, Seal, Signed, Term,
+};
 
 /// What is wrong, and the first line that can be the cause.
 struct Breach(u64, String);
@@ -18,76 +13,64 @@ struct Breach(u64, String);
 pub(super) struct Audit<'a> {
     header: &'a Header,
     chain: Chain,
-    tick: Tick,
-    seats: Vec<SeatState>,
+    order: Order,
     /// `None` where the server seals.
     term: Option<Term>,
-    /// The least signer whose checkpoint may still come at `tick`: 0 for the server, then the seats.
+    /// Who has signed an ending or a departure: the server first, then the seats.
+    signed_off: Vec<bool>,
+    /// The least place in that list whose checkpoint may still come at this tick.
     next_signer: usize,
-    server: SeatState,
     header_line: u64,
-    /// The last line up to which a signature has borne out the seals.
-    sound_until: u64,
-    /// The digest of all lines before the current one.
-    digest: Hash,
+    /// The last line, and its tick, up to which a signature has borne out the seals.
+    sound_until: (u64, Tick),
+    checkpoints: u64,
     has_ending: bool,
     closed: bool,
     tampering: Option<Finding>,
 }
 
 impl<'a> Audit<'a> {
-    pub(super) fn new(signed: &'a Signed<Header>, line: u64, digest: Hash) -> Self {
+    pub(super) fn new(signed: &'a Signed<Header>, line: u64) -> Self {
         let header = &signed.body;
-        let forged = Breach(line, "the header does not match its signature".into());
+        let forged = || Finding::tampered([line; 2], "the header does not match its signature");
         Self {
             header,
             chain: Chain::start(header),
-            tick: 0,
-            seats: vec![SeatState::default(); header.seats.len()],
+            order: Order::new(header.seats.len()),
             term: Term::first(header),
+            signed_off: vec![false; header.seats.len() + 1],
             next_signer: 0,
-            server: SeatState::default(),
             header_line: line,
-            sound_until: line,
-            digest,
+            sound_until: (line, 0),
+            checkpoints: 0,
             has_ending: false,
             closed: false,
-            tampering: (!signed.is_by_issuer()).then(|| tampered(forged, line)),
+            tampering: (!signed.is_by_issuer()).then(forged),
         }
     }
 
-    /// Whether the replay is still sound with this line. `digest` covers the line.
-    pub(super) fn admit(&mut self, line: &Line, number: u64, digest: Hash) -> bool {
+    /// Whether the replay is still sound with this line. `before` has hashed those before it.
+    pub(super) fn admit(&mut self, line: &Line, number: u64, before: LineHasher) -> bool {
         if self.tampering.is_none() {
+            let here = |what: String| Breach(number, what);
             let checked = match line {
-                _ if self.closed => Err(Breach(number, "there is a line after the close".into())),
-                Line::Header(_) => Err(Breach(number, "there is a second header".into())),
-                Line::Seal(seal) => self.seal(seal).map_err(|what| Breach(number, what)),
+                _ if self.closed => Err(here("there is a line after the close".into())),
+                Line::Header(_) => Err(here("there is a second header".into())),
+                Line::Log(_) | Line::Claim(_) => Err(here("this belongs in a plain log".into())),
+                Line::Seal(seal) => self.seal(seal).map_err(here),
                 Line::Checkpoint(checkpoint) => self.checkpoint(checkpoint, number),
-                Line::Term(term) => self.term(term).map_err(|what| Breach(number, what)),
-                Line::Close(close) => self.close(close, number),
+                Line::Term(term) => self.term(term).map_err(here),
+                Line::Close(close) => self.close(close, number, before),
             };
-            self.tampering = checked.err().map(|breach| tampered(breach, number));
-            self.digest = digest;
+            let place = |Breach(first, what)| Finding::tampered([first.min(number), number], &what);
+            self.tampering = checked.err().map(place);
         }
         self.tampering.is_none()
     }
 
     fn seal(&mut self, seal: &Seal) -> Result<(), String> {
-        if seal.tick != self.tick + 1 {
-            return Err(format!("tick {} follows tick {}", seal.tick, self.tick));
-        }
-        if seal.inputs.len() != self.seats.len() {
-            return Err(format!("{} seats have {} inputs", self.seats.len(), seal.inputs.len()));
-        }
-        for (seat, &input) in self.seats.iter_mut().zip(&seal.inputs) {
-            if seat.has_left && input != Input::Left {
-                return Err("a seat plays on after it has left".into());
-            }
-            seat.has_left = input == Input::Left;
-        }
+        self.order.admit(seal)?;
         self.chain = self.chain.extend(seal);
-        self.tick = seal.tick;
         self.next_signer = 0;
         Ok(())
     }
@@ -104,40 +87,49 @@ impl<'a> Audit<'a> {
 
     fn checkpoint(&mut self, signed: &Signed<Checkpoint>, line: u64) -> Result<(), Breach> {
         let Checkpoint { chain, ref result, seat, term, tick, .. } = signed.body;
-        let name = name_signers(&[seat]);
+        let name = || name_signers(&[seat]);
         if !self.header.was_signed(seat, signed) {
-            return Err(Breach(line, format!("{name} did not sign this checkpoint")));
+            return Err(Breach(line, format!("{} did not sign this checkpoint", name())));
         }
-        let (place, state) = match seat {
-            Some(seat) => (seat.index() + 1, &mut self.seats[seat.index()]),
-            None => (0, &mut self.server),
-        };
-        let here = (self.term.map_or(0, |term| term.number), self.tick);
-        if (term, tick) != here || place < self.next_signer || state.signed_off {
-            return Err(Breach(line, format!("{name}'s checkpoint for tick {tick} is misplaced")));
+        let place = seat.map_or(0, |seat| seat.index() + 1);
+        let here = (self.term.map_or(0, |term| term.number), self.order.tick());
+        if (term, tick) != here || place < self.next_signer || self.signed_off[place] {
+            let what = format!("{}'s checkpoint for tick {tick} is misplaced", name());
+            return Err(Breach(line, what));
         }
         if chain != self.chain {
-            let what = format!("these are not the commands that {name} signed at tick {tick}");
-            return Err(Breach(self.sound_until + 1, what));
+            let what = format!("these are not the commands that {} signed at tick {tick}", name());
+            return Err(Breach(self.sound_until.0 + 1, what));
         }
-        state.last_signed = tick;
-        state.signed_off = result.is_some() || state.has_left;
-        // Where the server seals, only its word ends the match.
-        self.has_ending |= result.is_some() && seat.is_some() == self.term.is_some();
+        self.signed_off[place] =
+            result.is_some() || seat.is_some_and(|seat| self.order.has_left(seat));
+        // Where the server seals a game that it can play, only its word ends the match.
+        let can_end = match self.header.rules.module {
+            GameId::Module(_) => seat.is_some() == self.term.is_some(),
+            GameId::Script(_) => seat.is_some(),
+        };
+        self.has_ending |= result.is_some() && can_end;
         self.next_signer = place + 1;
-        self.sound_until = line;
+        self.sound_until = (line, tick);
+        self.checkpoints += 1;
         Ok(())
     }
 
-    fn close(&mut self, signed: &Signed<Close>, line: u64) -> Result<(), Breach> {
+    fn close(
+        &mut self,
+        signed: &Signed<Close>,
+        line: u64,
+        before: LineHasher,
+    ) -> Result<(), Breach> {
         if !self.header.was_signed(self.term.map(|term| term.sealer), signed) {
             return Err(Breach(line, "the sealer did not sign this close".into()));
         }
-        if signed.body != (Close { digest: self.digest, tick: self.tick }) {
+        if signed.body != (Close { digest: before.finish(), tick: self.order.tick() }) {
             // A checkpoint may be missing from anywhere.
             let what = "these are not the lines that the sealer signed".into();
             return Err(Breach(self.header_line + 1, what));
         }
+        self.sound_until = (line, self.order.tick());
         self.closed = true;
         Ok(())
     }
@@ -156,30 +148,20 @@ impl<'a> Audit<'a> {
             (true, false) => "the match was given up there",
             (false, _) => "it stops there, without the sealer's close",
         };
-        let message = format!("The replay is sound up to tick {}, but {why}.", self.tick);
-        Some(Finding { tick: Some(self.tick), ..Finding::new(Verdict::Incomplete, message) })
+        let tick = self.order.tick();
+        let message = format!("The replay is sound up to tick {tick}, but {why}.");
+        Some(Finding { tick: Some(tick), ..Finding::new(Verdict::Incomplete, message) })
     }
 
-    pub(super) fn missing_signatures(&self) -> Option<Finding> {
-        // A log that the server has witnessed needs nobody else's word.
-        self.term?;
-        let silent = |seat: &Seat| !self.seats[seat.index()].signed_off;
-        let seats: Vec<_> = Seat::all(self.seats.len()).filter(silent).collect();
-        let tick = seats.iter().map(|seat| self.seats[seat.index()].last_signed).min()?;
-        let message = format!(
-            "There is no signed ending or departure from {}. All seats signed up to tick {tick}. \
-             A lost connection looks like this, and so does a refusal to sign.",
-            name_signers(&seats.iter().copied().map(Some).collect::<Vec<_>>())
-        );
-        Some(Finding { tick: Some(tick), seats, ..Finding::new(Verdict::Unconfirmed, message) })
+    /// What has been found to hold.
+    pub(super) fn summary(&self) -> impl Iterator<Item = String> {
+        let (checkpoints, tick) = (self.checkpoints, self.sound_until.1);
+        let chain = (checkpoints > 0).then(|| {
+            format!("The commands up to tick {tick} form one chain. Signed checkpoints on it: {checkpoints}.")
+        });
+        let closer = name_signers(&[self.term.map(|term| term.sealer)]);
+        let close =
+            self.closed.then(|| format!("The close by {closer} covers every line before it."));
+        chain.into_iter().chain(close)
     }
-}
-
-fn tampered(Breach(first, what): Breach, last: u64) -> Finding {
-    let message = if first >= last {
-        format!("Line {last}: {what}.")
-    } else {
-        format!("Lines {first} to {last}: {what}.")
-    };
-    Finding { lines: Some([first.min(last), last]), ..Finding::new(Verdict::Tampered, message) }
 }

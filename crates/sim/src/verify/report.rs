@@ -2,28 +2,31 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::replay::{Hash, MatchId, Player, PublicKey};
+use crate::replay::{GameId, Hash, MatchId, Mode, Player, PublicKey, ReadError, sha256};
 use crate::{Seat, Tick};
 
 /// The first of these that applies to a replay. Treat one that you do not know as not verified.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
     /// The chain or a signature fails.
     Tampered,
-    /// Trust was required, and another key issued the header.
+    /// Trust was required, and another key, or none, issued the header.
     Untrusted,
     /// Sound as far as it goes, but has no ending.
     Incomplete,
     /// The game module is missing, trapped or hit a limit. No player is to blame.
     Inconclusive,
-    /// In `mesh`, a seat signed neither the ending nor its own departure. It blames nobody.
+    /// In `mesh`, or for a game that cannot be played again, a seat signed neither the ending nor
+    /// its own departure; or seats of such a game signed different results. It blames nobody.
     Unconfirmed,
     /// Playing again disagrees with a checkpoint or the claimed result. The re-run result stands.
     Diverged,
+    /// A TypeScript game: every seat signed the same result, and nothing was played again.
+    Agreed,
     /// Chain and signatures hold, and playing again gives every checkpoint and the result.
     Verified,
 }
@@ -39,6 +42,8 @@ pub enum Attestation {
     Countersigned,
     /// Nobody who is trusted: anyone can make up players and a server.
     SelfSigned,
+    /// Nobody at all: it is a plain command log.
+    Unsigned,
 }
 
 impl fmt::Display for Verdict {
@@ -76,10 +81,19 @@ impl Finding {
     pub(super) fn new(verdict: Verdict, message: impl Into<String>) -> Self {
         Self { verdict, message: message.into(), lines: None, tick: None, seats: Vec::new() }
     }
+
+    pub(super) fn tampered([first, last]: [u64; 2], what: &str) -> Self {
+        let message = match first == last {
+            true => format!("Line {last}: {what}."),
+            false => format!("Lines {first} to {last}: {what}."),
+        };
+        Self { lines: Some([first, last]), ..Self::new(Verdict::Tampered, message) }
+    }
 }
 
-/// The outcome of an audit.
+/// The outcome of an audit. What comes from the header is `None` where the file does not have it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Report {
     /// The hash of the replay's values.
@@ -89,26 +103,67 @@ pub struct Report {
     pub finding: Finding,
     /// Who vouches for the replay's origin.
     pub attestation: Attestation,
+    /// Whether the result was played again from a whole, witnessed log of authenticated seats.
+    pub rankable: bool,
+    /// What was found to hold, in sentences.
+    pub checked: Vec<String>,
     /// The number of seals.
     pub ticks: Tick,
-    /// What the re-run game ended with, if the verdict is `verified` or `diverged`.
+    /// What the game ended with, if the verdict is `verified`, `diverged` or `agreed`.
     pub result: Option<String>,
     /// From the header.
     #[serde(rename = "match")]
-    pub match_id: MatchId,
+    pub match_id: Option<MatchId>,
     /// From the header.
-    pub issuer: PublicKey,
+    pub issuer: Option<PublicKey>,
     /// From the header.
-    pub module: Hash,
+    pub module: Option<GameId>,
+    /// From the header.
+    pub mode: Option<Mode>,
+    /// From the header.
+    pub options: Option<String>,
+    /// From the header.
+    pub tick_micros: Option<u32>,
+    /// From the header.
+    pub start_ms: Option<u64>,
     /// From the header, by seat.
     pub players: Vec<Player>,
 }
 
+impl Report {
+    /// The report on a file that is cut off before its header ends.
+    pub(super) fn of_nothing() -> Self {
+        let message = format!("Nothing can be checked: {}.", ReadError::CutOff);
+        Self {
+            id: sha256(b""),
+            finding: Finding::new(Verdict::Incomplete, message),
+            attestation: Attestation::Unsigned,
+            rankable: false,
+            checked: Vec::new(),
+            ticks: 0,
+            result: None,
+            match_id: None,
+            issuer: None,
+            module: None,
+            mode: None,
+            options: None,
+            tick_micros: None,
+            start_ms: None,
+            players: Vec::new(),
+        }
+    }
+}
+
+/// "seat 1", or "seats 1, 2".
+pub(super) fn name_seats(seats: &[Seat]) -> String {
+    let numbers: Vec<_> = seats.iter().map(|seat| seat.0.to_string()).collect();
+    format!("{} {}", if seats.len() == 1 { "seat" } else { "seats" }, numbers.join(", "))
+}
+
 /// "seat 1", "the server", or "the server and seats 1, 2".
 pub(super) fn name_signers(signers: &[Option<Seat>]) -> String {
-    let numbers: Vec<_> = signers.iter().flatten().map(|seat| seat.0.to_string()).collect();
-    let noun = if numbers.len() == 1 { "seat" } else { "seats" };
-    let seats = (!numbers.is_empty()).then(|| format!("{noun} {}", numbers.join(", ")));
+    let seats: Vec<_> = signers.iter().flatten().copied().collect();
+    let seats = (!seats.is_empty()).then(|| name_seats(&seats));
     let server = signers.contains(&None).then(|| "the server".to_owned());
     server.into_iter().chain(seats).collect::<Vec<_>>().join(" and ")
 }

@@ -1,49 +1,85 @@
 //! The half of verifying that plays the game again.
 
 use super::report::{Finding, Verdict, name_signers};
-use crate::replay::{Checkpoint, Header, Line, Seal};
-use crate::{Engine, Fault, Seat, Tick};
+use crate::replay::{Checkpoint, Claim, Line, Seal};
+use crate::{Engine, Fault, Hex, Seat, Setup, Tick};
 
-const SURPLUS: &str = "closed the replay with a tick after the game was over";
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Discord {
+    /// A state or a result is not the game's.
+    Untrue,
+    /// There is a seal after the game was over.
+    Surplus,
+}
 
 /// The first place where the replay and the game disagree.
 struct Divergence {
     tick: Tick,
     lines: [u64; 2],
     signers: Vec<Option<Seat>>,
-    what: &'static str,
+    what: Discord,
 }
 
 pub(super) struct Rerun {
     engine: Result<Box<dyn Engine>, Fault>,
     sealer: Option<Seat>,
+    is_signed: bool,
     /// The last tick that was played.
     tick: Tick,
+    /// The hash at that tick, once somebody has asked.
+    state: Option<Hex<8>>,
     result: Option<String>,
+    compared: u64,
+    confirmed: u64,
+    /// The last tick at which a checkpoint was confirmed.
+    confirmed_at: Option<Tick>,
     divergence: Option<Divergence>,
 }
 
 impl Rerun {
-    pub(super) fn new(header: &Header, engine: Result<Box<dyn Engine>, Fault>) -> Self {
-        let engine = engine.and_then(|mut engine| engine.init(&header.setup()).map(|()| engine));
-        Self { engine, sealer: header.sealer, tick: 0, result: None, divergence: None }
+    pub(super) fn new(
+        setup: &Setup<'_>,
+        sealer: Option<Seat>,
+        engine: Result<Box<dyn Engine>, Fault>,
+    ) -> Self {
+        Self {
+            engine: engine.and_then(|mut engine| engine.init(setup).map(|()| engine)),
+            sealer,
+            is_signed: true,
+            tick: 0,
+            state: None,
+            result: None,
+            compared: 0,
+            confirmed: 0,
+            confirmed_at: None,
+            divergence: None,
+        }
+    }
+
+    /// Names nobody, since nobody has signed.
+    pub(super) fn of_plain_log(self) -> Self {
+        Self { is_signed: false, ..self }
     }
 
     pub(super) fn follow(&mut self, line: &Line, number: u64) {
         let followed = match line {
             Line::Seal(seal) => self.play(seal, number),
-            Line::Checkpoint(checkpoint) => self.compare(&checkpoint.body, number),
+            Line::Checkpoint(signed) => {
+                let Checkpoint { tick, state, ref result, seat, .. } = signed.body;
+                self.compare(&Claim { result: result.clone(), state, tick }, seat, number)
+            }
+            Line::Claim(claim) => self.compare(claim, None, number),
             Line::Term(term) => {
                 self.sealer = Some(term.body.sealer);
                 // Seals are not signed. Who vouches for one too many is whoever closes the replay.
-                if let Some(surplus) =
-                    self.divergence.as_mut().filter(|first| first.what == SURPLUS)
+                if let Some(first) = &mut self.divergence
+                    && first.what == Discord::Surplus
                 {
-                    surplus.signers = vec![self.sealer];
+                    first.signers = vec![self.sealer];
                 }
                 Ok(())
             }
-            Line::Header(_) | Line::Close(_) => Ok(()),
+            Line::Header(_) | Line::Log(_) | Line::Close(_) => Ok(()),
         };
         if let Err(fault) = followed {
             self.engine = Err(fault);
@@ -53,53 +89,93 @@ impl Rerun {
     fn play(&mut self, seal: &Seal, line: u64) -> Result<(), Fault> {
         let Ok(engine) = &mut self.engine else { return Ok(()) };
         if self.result.is_some() {
-            self.diverge(seal.tick, line, self.sealer, SURPLUS);
+            self.diverge(seal.tick, line, self.sealer, Discord::Surplus);
             return Ok(());
         }
         let (commands, presence): (Vec<_>, Vec<_>) =
             seal.inputs.iter().map(|input| (input.command(), input.presence())).unzip();
-        self.tick = seal.tick;
+        (self.tick, self.state) = (seal.tick, None);
         engine.step(&commands, &presence)?;
         self.result = engine.result()?;
         Ok(())
     }
 
-    fn compare(&mut self, checkpoint: &Checkpoint, line: u64) -> Result<(), Fault> {
+    fn compare(&mut self, claim: &Claim, signer: Option<Seat>, line: u64) -> Result<(), Fault> {
         let Ok(engine) = &mut self.engine else { return Ok(()) };
-        if checkpoint.state.0 != engine.hash()?.to_be_bytes() || checkpoint.result != self.result {
-            let what = "signed a state or result that the commands do not lead to";
-            self.diverge(checkpoint.tick, line, checkpoint.seat, what);
+        if self.state.is_none() {
+            self.state = Some(Hex(engine.hash()?.to_be_bytes()));
+        }
+        self.compared += 1;
+        if Some(claim.state) != self.state || claim.result != self.result {
+            self.diverge(claim.tick, line, signer, Discord::Untrue);
+        } else {
+            self.confirmed += 1;
+            if self.divergence.as_ref().is_none_or(|first| first.tick == claim.tick) {
+                self.confirmed_at = Some(claim.tick);
+            }
         }
         Ok(())
     }
 
-    fn diverge(&mut self, tick: Tick, line: u64, signer: Option<Seat>, what: &'static str) {
+    fn diverge(&mut self, tick: Tick, line: u64, signer: Option<Seat>, what: Discord) {
         let first = Divergence { tick, lines: [line; 2], signers: Vec::new(), what };
         let first = self.divergence.get_or_insert(first);
         if (first.tick, first.what) == (tick, what) {
             first.lines[1] = line;
-            first.signers.push(signer);
+            first.signers.extend(self.is_signed.then_some(signer));
         }
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.result.is_some()
     }
 
     pub(super) fn fault(&self) -> Option<Finding> {
         // The text may be a stranger's module's, so it is quoted.
         let Fault(why) = self.engine.as_ref().err()?;
         let message = match self.tick {
-            0 => format!("The game could not be started: {why:?}."),
-            tick => format!("The game failed at tick {tick}: {why:?}."),
+            0 => format!("The game could not be started: {why:?}. No player is to blame."),
+            tick => format!("The game failed at tick {tick}: {why:?}. No player is to blame."),
         };
         Some(Finding { tick: Some(self.tick), ..Finding::new(Verdict::Inconclusive, message) })
     }
 
     pub(super) fn divergence(&self) -> Option<Finding> {
         let Divergence { tick, lines, signers, what } = self.divergence.as_ref()?;
-        let message = format!("At tick {tick}, {} {what}.", name_signers(signers));
+        let who = name_signers(signers);
+        let what = match (what, self.is_signed) {
+            (Discord::Untrue, true) => {
+                let doubt = match self.confirmed_at == Some(*tick) {
+                    true => "",
+                    false => {
+                        " Nobody signed what they do lead to, so the game itself may not be \
+                         deterministic."
+                    }
+                };
+                format!("{who} signed a state or result that the commands do not lead to.{doubt}")
+            }
+            (Discord::Untrue, false) => {
+                "the log claims a state or result that the commands do not lead to.".to_owned()
+            }
+            (Discord::Surplus, true) => {
+                format!("{who} closed the replay with a tick after the game was over.")
+            }
+            (Discord::Surplus, false) => "the log goes on after the game was over.".to_owned(),
+        };
         Some(Finding {
             lines: Some(*lines),
             tick: Some(*tick),
             seats: signers.iter().flatten().copied().collect(),
-            ..Finding::new(Verdict::Diverged, message)
+            ..Finding::new(Verdict::Diverged, format!("At tick {tick}, {what}"))
+        })
+    }
+
+    /// What has been found to hold.
+    pub(super) fn summary(&self) -> Option<String> {
+        let Self { tick, compared, confirmed, .. } = self;
+        let noun = if self.is_signed { "Checkpoints" } else { "Claims" };
+        (*tick > 0).then(|| {
+            format!("The game was played again up to tick {tick}. {noun} that it confirms: {confirmed} of {compared}.")
         })
     }
 

@@ -7,20 +7,19 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{ConnectInfo, Path, Query, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use subtle::ConstantTimeEq;
 use tickseal_matches::{RateLimit, Replays, UploadError};
 use tickseal_sim::replay::Hash;
 use tickseal_store::{ReplayEntry, Store};
 
 use super::upload::UploadBudget;
-use crate::serve::{ApiError, Context};
+use crate::serve::{ApiError, Context, Operator};
 
 /// From one address. Every player uploads, and a whole match may sit behind one router.
 const UPLOADS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).expect("it is not zero");
@@ -31,7 +30,6 @@ const PAGE_SIZE: u32 = 100;
 struct Api {
     replays: Arc<Replays>,
     store: Store,
-    operator_token: String,
     uploads: RateLimit,
     budget: UploadBudget,
 }
@@ -40,7 +38,6 @@ pub(super) fn router(context: &Context, replays: Arc<Replays>) -> anyhow::Result
     let api = Api {
         replays,
         store: context.store.clone(),
-        operator_token: context.data.secret("operator-token")?,
         uploads: RateLimit::per_minute(context.rate_limits.then_some(UPLOADS_PER_MINUTE)),
         budget: UploadBudget::new(),
     };
@@ -97,15 +94,9 @@ struct Page {
 /// For the operator alone, since a replay's id is what opens it.
 async fn list(
     State(api): State<Arc<Api>>,
-    headers: HeaderMap,
+    _: Operator,
     Query(page): Query<Page>,
 ) -> Result<Json<Value>, ApiError> {
-    let token =
-        headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    if !token.is_some_and(|token| token.ct_eq(api.operator_token.as_bytes()).into()) {
-        let message = "send \"Authorization: Bearer\" with operator-token from the data folder";
-        return Err(ApiError::new(StatusCode::UNAUTHORIZED, message));
-    }
     let previous = match page.after {
         Some(id) => Some(api.store.replay(&parse_id(&id)?).await?.ok_or_else(not_found)?),
         None => None,

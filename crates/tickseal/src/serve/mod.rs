@@ -8,6 +8,7 @@ mod error;
 mod http;
 mod log;
 mod open_files;
+mod operator;
 mod stop;
 mod web;
 mod web_root;
@@ -26,6 +27,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 pub(crate) use self::context::Context;
 pub(crate) use self::data_dir::DataDir;
 pub(crate) use self::error::ApiError;
+pub(crate) use self::operator::Operator;
 use crate::{hub, matches, relay};
 
 #[derive(clap::Args)]
@@ -135,6 +137,7 @@ async fn serve(args: Args) -> Result<()> {
     let routes = matches.router().merge(hub.router()).merge(hub.guard_ice(relay.router()));
     let title = args.web.title();
     let router = (args.web.around(routes, &[context.data.path().to_owned()])?)
+        .layer(operator::layer(&context.data.secret("operator-token")?))
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff));
 
     let site = SocketAddr::new(context.advertised_ip(), listener.local_addr()?.port());

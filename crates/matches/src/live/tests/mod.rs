@@ -56,7 +56,7 @@ impl Rig {
             let (name, user) = (String::new(), String::new());
             Player { authenticated: false, key: key(seat).public(), name, user }
         };
-        let (module, options) = (current_arena(), tickseal_arena::options(100_000));
+        let (module, options) = (current_arena().into(), tickseal_arena::options(100_000));
         Header {
             format: FORMAT,
             issuer: self.live.issuer(),

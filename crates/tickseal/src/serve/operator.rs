@@ -1,0 +1,54 @@
+//! Tells the operator from everybody else.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::{FromRequestParts, OptionalFromRequestParts};
+use axum::http::StatusCode;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use subtle::ConstantTimeEq;
+
+use super::ApiError;
+
+#[derive(Clone)]
+pub(super) struct Token(Arc<str>);
+
+/// Lets the routes under it extract [`Operator`].
+pub(super) fn layer(token: &str) -> Extension<Token> {
+    Extension(Token(token.into()))
+}
+
+/// A handler that takes this runs only for a request with the operator's token.
+pub(crate) struct Operator;
+
+impl Operator {
+    fn of(request: &Parts) -> Option<Self> {
+        let Token(token) = request.extensions.get()?;
+        let (scheme, given) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        let is_right = bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()));
+        (scheme.eq_ignore_ascii_case("bearer") && is_right).then_some(Self)
+    }
+
+    pub(crate) fn refusal() -> ApiError {
+        let message = "send \"Authorization: Bearer\" with operator-token from the data folder";
+        ApiError::new(StatusCode::UNAUTHORIZED, message)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Operator {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        Self::of(request).ok_or_else(Self::refusal)
+    }
+}
+
+impl<S: Sync> OptionalFromRequestParts<S> for Operator {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Option<Self>, Infallible> {
+        Ok(Self::of(request))
+    }
+}
