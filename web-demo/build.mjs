@@ -4,6 +4,7 @@ import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { bundleSdk } from '../sdk/bundle.mjs';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 const outdir = resolve(process.argv[2] ?? join(here, 'dist'));
@@ -25,3 +26,4 @@ await build({
 });
 cpSync(join(here, 'public'), outdir, { recursive: true });
 cpSync(join(here, '../sdk/src/match/generated/netcode_bg.wasm'), join(outdir, 'netcode_bg.wasm'));
+await bundleSdk(join(outdir, 'sdk'));

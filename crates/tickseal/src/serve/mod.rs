@@ -9,6 +9,7 @@ mod http;
 mod log;
 mod open_files;
 mod operator;
+mod sdk;
 mod stop;
 mod web;
 mod web_root;
@@ -135,6 +136,7 @@ async fn serve(args: Args) -> Result<()> {
     let matches = matches::start(args.matches, &context, hub.hub()).await?;
     let nosniff = HeaderValue::from_static("nosniff");
     let routes = matches.router().merge(hub.router()).merge(hub.guard_ice(relay.router()));
+    let routes = routes.merge(sdk::router());
     let title = args.web.title();
     let router = (args.web.around(routes, &[context.data.path().to_owned()])?)
         .layer(operator::layer(&context.data.secret("operator-token")?))
