@@ -7,12 +7,13 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
+import { root, sqlite, startServer, tempDir, tickseal } from '../support/server.mjs';
+import { until } from '../support/wait.mjs';
 
 /** Runs `serve` where it must not start, and gives its one line. */
-function refusal(args, env = {}) {
+function refusal(args) {
   const free = { TICKSEAL_HTTP_PORT: '0', TICKSEAL_TURN_PORT: '0', TICKSEAL_DATA_DIR: tempDir() };
-  const { status, stdout, stderr } = tickseal(['serve', ...args], { env: { ...free, ...env } });
+  const { status, stdout, stderr } = tickseal(['serve', ...args], { env: free });
   assert.notEqual(status, 0);
   assert.equal(stdout, '');
   assert.match(stderr, /^tickseal: .+\n$/);
@@ -49,9 +50,9 @@ test('a port in use, a wrong flag or an unusable folder gives one line that says
   const server = await startServer(t);
   assert.match(refusal(['--http-port', `${server.httpPort}`]), /is in use.*--http-port/);
   assert.match(refusal(['--turn-port', `${server.turnPort}`]), /is in use.*--turn-port/);
+  assert.match(refusal(['--data-dir', server.dataDir]), /another tickseal is running on the data folder.*--data-dir/);
   assert.match(refusal(['--htp-port', '1']), /similar argument exists: '--http-port'/);
   assert.match(refusal(['--public-ip', 'example.org']), /'example.org' for '--public-ip/);
-  assert.match(refusal([], { TICKSEAL_MAX_ROOMS: 'many' }), /'many' for '--max-rooms/);
   assert.match(refusal(['--data-dir', join(fileWith(''), 'data')]), /cannot write to the data folder.*--data-dir/);
 });
 
@@ -63,6 +64,22 @@ test('a damaged secret or database stops the start, and is left as it is', () =>
     assert.ok(refusal(['--data-dir', join(path, '..')]).includes(path));
     assert.equal(readFileSync(path, 'utf8'), text);
   }
+});
+
+test('a database from a newer version is refused, and left as it is', async (t) => {
+  const server = await startServer(t);
+  await server.stop();
+  sqlite(server.dataDir, "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) VALUES (9999, 'later', 1, x'00', 0)");
+  const contents = () => readdirSync(server.dataDir).map((name) => [name, readFileSync(join(server.dataDir, name))]);
+  const before = contents();
+  assert.match(refusal(['--data-dir', server.dataDir]), /from a newer tickseal \(schema 9999.*run the newer version/);
+  assert.deepEqual(contents(), before);
+});
+
+test('the limit on open files is raised, and a low one is warned of', async (t) => {
+  const server = await startServer(t, { prefix: ['prlimit', '--nofile=200:900'] });
+  assert.match(readFileSync(`/proc/${server.pid}/limits`, 'utf8'), /Max open files +900 +900/);
+  await until('the warning', () => /only 900 files may be open.*LimitNOFILE/.test(server.output()));
 });
 
 test('a flag outranks a variable, which outranks the file', async (t) => {
@@ -81,18 +98,6 @@ test('a flag outranks a variable, which outranks the file', async (t) => {
       assert.equal(headers.get('access-control-allow-origin'), source === winner ? origin : null);
     }
   }
-});
-
-test('a mistake in the file is named', () => {
-  const cases = [
-    ['http_port = 1', /tickseal\.toml: there is no setting "http_port"/],
-    ['http-port = 70000', /tickseal\.toml: http-port: invalid value '70000'/],
-    ['no-rate-limits = "yes"', /no-rate-limits: expected true or false/],
-    ['max-rooms = [1]', /max-rooms: expected a string or a number/],
-    ['\nlisten = 127.0.0.1', /tickseal\.toml: line 2: /],
-  ];
-  for (const [text, message] of cases) assert.match(refusal(['--config', fileWith(text)]), message);
-  assert.match(refusal(['--config', 'absent.toml']), /absent\.toml: No such file/);
 });
 
 test('the demo and the game come with the right types, compressed, and can be cached', async (t) => {

@@ -1,6 +1,6 @@
 // Runs the built binary.
 
-import { spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -26,6 +26,12 @@ export function tickseal(args, options = {}) {
   const result = spawnSync(binary, args, { encoding: 'utf8', timeout: 120_000, maxBuffer: 1 << 28, cwd: scratch, ...options });
   if (result.error) throw result.error;
   return result;
+}
+
+/** Runs SQL on the database in a data folder. */
+export function sqlite(dataDir, sql) {
+  const script = 'import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.executescript(sys.argv[2]); db.close()';
+  execFileSync('python3', ['-c', script, join(dataDir, 'tickseal.db'), sql]);
 }
 
 /**

@@ -1,10 +1,13 @@
 //! The `tickseal` binary: its command line, and the wiring of relay, hub, rooms and replays.
 
+mod backup;
 mod cli;
 mod hub;
 mod matches;
+mod monitor;
 mod relay;
 mod serve;
+mod settings;
 mod simulate;
 mod verify;
 
@@ -18,6 +21,12 @@ const UNUSABLE: u8 = 2;
 fn main() -> ExitCode {
     let (outcome, on_error) = match cli::parse(std::env::args_os().collect()) {
         Ok(Command::Serve(args)) => (serve::run(*args), 1),
+        Ok(Command::Config(args)) => (settings::show::run(&args).map(|()| ExitCode::SUCCESS), 1),
+        Ok(Command::Backup(args)) => (backup::run(&args).map(|()| ExitCode::SUCCESS), 1),
+        Ok(Command::Restore(args)) => (backup::restore::run(&args).map(|()| ExitCode::SUCCESS), 1),
+        Ok(Command::Completions { shell }) => {
+            (cli::print_completions(shell).map(|()| ExitCode::SUCCESS), 1)
+        }
         Ok(Command::Simulate(args)) => (simulate::run(&args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Verify(args)) => (verify::run(&args), UNUSABLE),
         Err(error) => (Err(error), UNUSABLE),

@@ -67,6 +67,10 @@ impl Journal {
         self.replays.has_room() && !state.is_failing && state.ended.len() < MAX_UNSTORED_REPLAYS
     }
 
+    pub(super) fn is_failing(&self) -> bool {
+        self.state.lock().is_failing
+    }
+
     pub(super) fn contains(&self, id: MatchId) -> bool {
         self.state.lock().logs.contains_key(&id)
     }

@@ -169,7 +169,7 @@ impl Live {
         header: Header,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Signed<Header>, Busy> {
-        if self.is_draining.load(Relaxed) {
+        if self.is_draining() {
             return Err(Busy::Stopping);
         }
         if header.rules.mode == Mode::Mesh {

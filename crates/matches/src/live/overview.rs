@@ -32,6 +32,16 @@ impl Live {
         }
     }
 
+    /// Whether the last write of the matches' logs failed.
+    pub fn is_storage_failing(&self) -> bool {
+        self.journal.is_failing()
+    }
+
+    /// Whether new matches are refused, since the server is about to stop.
+    pub fn is_draining(&self) -> bool {
+        self.is_draining.load(Relaxed)
+    }
+
     pub(crate) fn drain(&self) {
         self.is_draining.store(true, Relaxed);
     }

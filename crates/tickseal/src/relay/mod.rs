@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::budget::{Budget, today};
 use self::certificate::Certificate;
-pub(crate) use self::monitor::{Monitor, Month};
+pub(crate) use self::monitor::Monitor;
 use self::report::Report;
 use crate::serve::{Context, parse_range};
 

@@ -11,6 +11,7 @@ use tickseal_sim::Hex;
 use tickseal_sim::replay::SecretKey;
 use tickseal_store::Store;
 
+pub(crate) const DEFAULT_PATH: &str = "tickseal-data";
 pub(crate) const DATABASE: &str = "tickseal.db";
 pub(crate) const LOCK: &str = "serve.lock";
 

@@ -29,7 +29,8 @@ pub(crate) use self::context::Context;
 pub(crate) use self::data_dir::DataDir;
 pub(crate) use self::error::ApiError;
 pub(crate) use self::operator::Operator;
-use crate::{hub, matches, relay};
+use crate::settings::{self, Settings};
+use crate::{hub, matches, monitor, relay};
 
 #[derive(clap::Args)]
 #[command(after_help = "Every flag is also a variable, such as TICKSEAL_HTTP_PORT, and a key in \
@@ -52,7 +53,7 @@ pub(crate) struct Args {
     http_port: u16,
 
     /// The folder for the database and the secrets
-    #[arg(long, value_name = "DIR", default_value = "tickseal-data")]
+    #[arg(long, value_name = "DIR", default_value = data_dir::DEFAULT_PATH)]
     data_dir: PathBuf,
 
     /// A site whose pages may use this server, such as https://game.example, or * for all
@@ -66,6 +67,11 @@ pub(crate) struct Args {
     /// Lift rates, quotas and counts, for load tests. Sizes and the peer filter stay
     #[arg(long)]
     no_rate_limits: bool,
+
+    /// Opens /admin, /metrics and the operator's other routes
+    /// [default: operator-token in the data folder]
+    #[arg(long, value_name = "TOKEN", value_parser = operator::parse_token)]
+    operator_token: Option<String>,
 
     /// How long matches may go on after SIGTERM. 0s stops at once, as Ctrl+C does
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = humantime::parse_duration)]
@@ -85,6 +91,9 @@ pub(crate) struct Args {
 
     #[command(flatten, next_help_heading = "Rooms, matches and replays")]
     matches: matches::Args,
+
+    #[arg(skip)]
+    pub(crate) settings: Settings,
 }
 
 /// A range in CIDR notation, or one address.
@@ -98,6 +107,7 @@ pub(crate) fn parse_range(text: &str) -> Result<IpNet, &'static str> {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let log = args.log;
     log.start();
+    settings::unknown_variables().iter().for_each(|warning| tracing::warn!("{warning}"));
     open_files::raise_limit();
     let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
     let served = runtime.block_on(serve(args));
@@ -137,9 +147,11 @@ async fn serve(args: Args) -> Result<()> {
     let nosniff = HeaderValue::from_static("nosniff");
     let routes = matches.router().merge(hub.router()).merge(hub.guard_ice(relay.router()));
     let routes = routes.merge(sdk::router());
+    let routes = routes.merge(monitor::router(&relay, hub.hub(), &matches));
+    let private: Vec<_> = args.settings.files().chain([context.data.path().to_owned()]).collect();
     let title = args.web.title();
-    let router = (args.web.around(routes, &[context.data.path().to_owned()])?)
-        .layer(operator::layer(&context.data.secret("operator-token")?))
+    let router = (args.web.around(routes, &private)?)
+        .layer(operator::layer(args.operator_token, &context.data)?)
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff));
 
     let site = SocketAddr::new(context.advertised_ip(), listener.local_addr()?.port());

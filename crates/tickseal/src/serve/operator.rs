@@ -10,14 +10,28 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use subtle::ConstantTimeEq;
 
-use super::ApiError;
+use super::{ApiError, DataDir};
+
+/// Guesses are not limited, so a token must be beyond them.
+const MIN_TOKEN_LENGTH: usize = 16;
 
 #[derive(Clone)]
 pub(super) struct Token(Arc<str>);
 
 /// Lets the routes under it extract [`Operator`].
-pub(super) fn layer(token: &str) -> Extension<Token> {
-    Extension(Token(token.into()))
+pub(super) fn layer(given: Option<String>, data: &DataDir) -> anyhow::Result<Extension<Token>> {
+    let token = given.map_or_else(|| data.secret("operator-token"), Ok)?;
+    Ok(Extension(Token(token.into())))
+}
+
+pub(super) fn parse_token(text: &str) -> Result<String, String> {
+    if text.len() < MIN_TOKEN_LENGTH || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(format!(
+            "expected {MIN_TOKEN_LENGTH} or more ASCII characters without spaces, such as \
+             `openssl rand -hex 32` prints"
+        ));
+    }
+    Ok(text.to_owned())
 }
 
 /// A handler that takes this runs only for a request with the operator's token.
@@ -32,7 +46,8 @@ impl Operator {
     }
 
     pub(crate) fn refusal() -> ApiError {
-        let message = "send \"Authorization: Bearer\" with operator-token from the data folder";
+        let message = "send \"Authorization: Bearer\" with the operator's token, which is \
+                       operator-token in the data folder unless --operator-token sets it";
         ApiError::new(StatusCode::UNAUTHORIZED, message)
     }
 }

@@ -41,7 +41,6 @@ impl Args {
         let router = routes
             .route("/replays/{id}", page("replay.html"))
             .route("/check", page("check.html"))
-            .route("/admin", page("admin.html"))
             .route("/v1/assets/{*name}", get(asset))
             .fallback_service(match self.web_root {
                 Some(folder) => web_root::service(folder, private)?,

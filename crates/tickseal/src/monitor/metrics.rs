@@ -1,0 +1,135 @@
+//! `/metrics`. A label's value is `&'static str`, so nothing that a client says can become one.
+
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use axum::extract::State;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
+
+use super::{Server, process};
+use crate::serve::Operator;
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub(super) async fn scrape(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
+    let mut scrape = Scrape::default();
+    scrape.server(&server);
+    scrape.relay(&server).await;
+    scrape.hub(&server);
+    scrape.matches(&server);
+    scrape.process(&server).await;
+    let mut text = String::new();
+    encode(&mut text, &scrape.0).expect("writing to a string does not fail");
+    ([(CONTENT_TYPE, OPEN_METRICS), (CACHE_CONTROL, "no-store")], text)
+}
+
+/// What cannot be read now, such as the database, is left out, and the rest is still reported.
+#[derive(Default)]
+struct Scrape(Registry);
+
+type Labels = [(&'static str, &'static str); 1];
+
+impl Scrape {
+    fn server(&mut self, server: &Server) {
+        let version = [(env!("CARGO_PKG_VERSION"), 1)];
+        self.gauges("build_info", "Always 1, with the version as a label", ("version", version));
+        self.gauge("draining", "1 after SIGTERM", server.live.is_draining());
+        let is_failing = server.is_storage_failing();
+        self.gauge("storage_failing", "1 while records or matches cannot be stored", is_failing);
+    }
+
+    async fn relay(&mut self, server: &Server) {
+        let stats = server.relay.stats();
+        let (clients, peers) = (stats.to_clients, stats.to_peers);
+        self.gauge("relay_allocations", "Live allocations", stats.allocations);
+        self.counter("relay_allocations_made", "Allocations granted", stats.allocations_made);
+        let waiting = stats.waiting_connections;
+        self.gauge("relay_waiting_connections", "Connections without an allocation", waiting);
+        let packets = [("client", clients.packets), ("peer", peers.packets)];
+        self.counters("relay_sent_packets", "Datagrams relayed", ("to", packets));
+        let bytes = [("client", clients.bytes), ("peer", peers.bytes)];
+        self.counters("relay_sent_bytes", "Bytes relayed, with their headers", ("to", bytes));
+        let refused = stats.refused.iter().map(|(why, &count)| (why.into(), count));
+        self.counters("relay_refused", "Requests refused", ("reason", refused));
+        let dropped = stats.dropped.iter().map(|(why, &count)| (why.into(), count));
+        self.counters("relay_dropped", "Messages and connections discarded", ("reason", dropped));
+        if let Ok(month) = server.relay.month().await {
+            self.gauge("relay_month_bytes", "Bytes relayed in this calendar month", month.bytes);
+            if let Some(budget) = month.budget {
+                self.gauge("relay_month_budget_bytes", "The value of --monthly-traffic", budget);
+            }
+        }
+    }
+
+    fn hub(&mut self, server: &Server) {
+        let stats = server.hub.stats();
+        self.gauge("hub_connections", "Open WebSockets and API requests", stats.connections);
+        self.counter("hub_sessions", "deepstream connections made", stats.sessions_opened);
+        self.counter("hub_messages", "Messages received on those", stats.messages);
+        self.gauge("hub_records", "Records in the database", stats.records);
+        let bytes = [("database", stats.stored_bytes), ("memory", stats.resident_bytes)];
+        self.gauges("hub_record_bytes", "The size of records", ("place", bytes));
+    }
+
+    fn matches(&mut self, server: &Server) {
+        let (rooms, live) = (server.rooms.counts(), server.live.counts());
+        let states = [("waiting", rooms.waiting as u64), ("started", rooms.started as u64)];
+        self.gauges("rooms", "Rooms, by whether a round has begun", ("state", states));
+        self.gauge("room_players", "Connected players in rooms", rooms.players);
+        self.gauge("live_matches", "Refereed and hosted matches that are running", live.sealing);
+        self.gauge("live_connections", "WebSockets to matches of any mode", live.connections);
+        self.counter("matches_started", "Matches started in any mode", live.started);
+    }
+
+    /// Under the names that every Prometheus client gives them.
+    async fn process(&mut self, server: &Server) {
+        let start = server.started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let mut gauge = |name, help, value: u64| {
+            self.0.register(name, help, ConstGauge::new(saturate(value)));
+        };
+        gauge("process_start_time_seconds", "When the server started", start);
+        let Some(usage) = process::usage().await else { return };
+        gauge("process_resident_memory_bytes", "Resident memory", usage.resident_bytes);
+        gauge("process_open_fds", "Open files", usage.open_files);
+        gauge("process_max_fds", "The limit on open files", usage.max_files);
+        self.0.register("process_cpu_seconds", "CPU time", ConstCounter::new(usage.cpu_seconds));
+    }
+
+    fn gauge(&mut self, name: &str, help: &str, value: impl TryInto<i64>) {
+        self.0.register(format!("tickseal_{name}"), help, ConstGauge::new(saturate(value)));
+    }
+
+    fn counter(&mut self, name: &str, help: &str, value: u64) {
+        self.0.register(format!("tickseal_{name}"), help, ConstCounter::new(value));
+    }
+
+    fn gauges(&mut self, name: &str, help: &str, (label, values): (&'static str, impl Counts)) {
+        let family = Family::<Labels, Gauge>::default();
+        for (key, value) in values {
+            family.get_or_create(&[(label, key)]).set(saturate(value));
+        }
+        self.0.register(format!("tickseal_{name}"), help, family);
+    }
+
+    fn counters(&mut self, name: &str, help: &str, (label, values): (&'static str, impl Counts)) {
+        let family = Family::<Labels, Counter>::default();
+        for (key, value) in values {
+            family.get_or_create(&[(label, key)]).inc_by(value);
+        }
+        self.0.register(format!("tickseal_{name}"), help, family);
+    }
+}
+
+/// A number for each value of a label.
+trait Counts: IntoIterator<Item = (&'static str, u64)> {}
+impl<T: IntoIterator<Item = (&'static str, u64)>> Counts for T {}
+
+fn saturate(value: impl TryInto<i64>) -> i64 {
+    value.try_into().unwrap_or(i64::MAX)
+}

@@ -1,0 +1,47 @@
+//! The operator's view of a running server: `/metrics`, and `/admin` with what it shows.
+
+mod admin;
+mod metrics;
+mod process;
+
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use axum::Router;
+use axum::routing::get;
+use tickseal_hub::Hub;
+use tickseal_matches::{Live, Rooms};
+
+use crate::{matches, relay};
+
+/// The parts that are watched. Each keeps its own counters, which are read when somebody asks.
+struct Server {
+    relay: relay::Monitor,
+    hub: Hub,
+    rooms: Arc<Rooms>,
+    live: Arc<Live>,
+    started: Instant,
+    started_at: SystemTime,
+}
+
+pub(crate) fn router(relay: &relay::Running, hub: &Hub, matches: &matches::Running) -> Router {
+    let server = Server {
+        relay: relay.monitor.clone(),
+        hub: hub.clone(),
+        rooms: matches.rooms.clone(),
+        live: matches.live.clone(),
+        started: Instant::now(),
+        started_at: SystemTime::now(),
+    };
+    Router::new()
+        .route("/metrics", get(metrics::scrape))
+        .route("/admin", get(admin::page))
+        .route("/v1/admin", get(admin::overview))
+        .with_state(Arc::new(server))
+}
+
+impl Server {
+    fn is_storage_failing(&self) -> bool {
+        self.hub.stats().is_storage_failing || self.live.is_storage_failing()
+    }
+}

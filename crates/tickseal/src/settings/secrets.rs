@@ -1,0 +1,68 @@
+//! Settings that are never shown, and that may come from files, as Docker and systemd pass them.
+
+use std::ffi::OsString;
+use std::mem::discriminant;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Arg, ArgAction};
+
+use super::{Setting, is_list, mistakes, name, read_text, value_name};
+
+/// Starts the id of a `-file` flag. The secret's flag follows.
+const TWIN: &str = "file of ";
+
+/// A flag says so by the name of its value.
+pub(super) fn is_secret(flag: &Arg) -> bool {
+    ["SECRET", "TOKEN", "PASSWORD"].iter().any(|word| value_name(flag).contains(word))
+}
+
+/// The flag that reads `secret` from a file.
+pub(super) fn twin(secret: &Arg) -> Option<Arg> {
+    let name = Some(name(secret)).filter(|_| is_secret(secret))?;
+    let lines = if is_list(secret) { ", one on each line" } else { "" };
+    // A copy, so that it stands beside the secret in the help.
+    let twin = (secret.clone().id(format!("{TWIN}{name}")))
+        .long(format!("{name}-file"))
+        .value_name("FILE")
+        .value_parser(clap::value_parser!(PathBuf))
+        .help(format!("A file that holds --{name}{lines}"))
+        .action(ArgAction::Set)
+        .value_delimiter(None);
+    Some(twin)
+}
+
+/// The name of the secret that this flag reads from a file, if it does.
+pub(super) fn original(flag: &Arg) -> Option<&str> {
+    flag.get_id().as_str().strip_prefix(TWIN)
+}
+
+/// A secret and its file are one setting, so the stronger source wins.
+pub(super) fn drop_outranked(settings: Vec<Setting>) -> Result<Vec<Setting>> {
+    let mut outranked = Vec::new();
+    for twin in &settings {
+        let secret = settings.iter().find(|other| original(&twin.flag) == Some(name(&other.flag)));
+        let Some(secret) = secret else { continue };
+        if discriminant(&secret.source) == discriminant(&twin.source) {
+            bail!("{} and {} are both given: keep one", secret.place(), twin.place());
+        }
+        let weaker = if secret.source < twin.source { twin } else { secret };
+        outranked.push(weaker.flag.get_id().clone());
+    }
+    Ok(settings.into_iter().filter(|setting| !outranked.contains(setting.flag.get_id())).collect())
+}
+
+/// The values of `secret` that the files hold.
+pub(super) fn read(secret: &Arg, paths: &[OsString]) -> Result<Vec<String>> {
+    let read = |path: &Path| {
+        let text = read_text(path)?;
+        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let lines: Vec<_> = lines.map(str::to_owned).collect();
+        ensure!(!lines.is_empty(), "it is empty");
+        ensure!(lines.len() == 1 || is_list(secret), "it has several lines: keep only the secret");
+        lines.iter().try_for_each(|line| mistakes::check(secret, line.as_ref()))?;
+        Ok(lines)
+    };
+    let named = |path: &OsString| read(path.as_ref()).with_context(|| path.display().to_string());
+    Ok(paths.iter().map(named).collect::<Result<Vec<_>>>()?.concat())
+}

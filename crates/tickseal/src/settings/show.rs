@@ -1,0 +1,101 @@
+//! `tickseal config`: the settings that `serve` would run with, as a file for `--config`.
+
+use std::ffi::OsStr;
+use std::io::Write;
+
+use anyhow::Result;
+use clap::Arg;
+
+use super::secrets::{is_secret, original};
+use super::{
+    CONFIG, Settings, is_list, is_switch, name, reference, serve_command, unknown_variables,
+    value_name,
+};
+use crate::serve;
+
+const HIDDEN: &str = "(hidden)";
+
+#[derive(clap::Args)]
+#[group(id = "show")]
+pub(crate) struct Args {
+    /// Print docs/settings.md instead
+    #[arg(long, hide = true)]
+    reference: bool,
+
+    #[command(flatten)]
+    pub(crate) serve: serve::Args,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let text = if args.reference { reference::markdown() } else { toml(&args.serve.settings)? };
+    unknown_variables().iter().for_each(|warning| eprintln!("tickseal: {warning}"));
+    Ok(std::io::stdout().write_all(text.as_bytes())?)
+}
+
+/// What was given comes first. Defaults are comments, so that a saved copy follows later ones.
+fn toml(settings: &Settings) -> Result<String> {
+    let mut text = String::new();
+    for setting in settings.0.iter().filter(|setting| name(&setting.flag) != CONFIG) {
+        let flag = &setting.flag;
+        let value = match is_switch(flag) {
+            true => setting.is_on()?.to_string(),
+            false => value(flag, setting.values.iter().map(AsRef::as_ref)),
+        };
+        let comment = if value.contains(HIDDEN) { "# " } else { "" };
+        let source = setting.source.to_string().replace(char::is_control, " ");
+        text += &format!("{comment}{} = {value}  # from {source}\n", name(flag));
+    }
+    text += if text.is_empty() { "# Defaults:\n" } else { "\n# Defaults:\n" };
+    for flag in serve_command().get_arguments() {
+        let name = name(flag);
+        let is_given = settings.get(name).or(settings.get(&format!("{name}-file"))).is_some();
+        if is_given || name == CONFIG || original(flag).is_some() {
+            continue;
+        }
+        text += &match (flag.get_default_values(), reference::help(flag).1) {
+            _ if is_switch(flag) => format!("# {name} = false\n"),
+            ([], Some(described)) => format!("# {name}: {described}\n"),
+            ([], None) => format!("# {name}: none\n"),
+            (values, _) => {
+                format!("# {name} = {}\n", value(flag, values.iter().map(AsRef::as_ref)))
+            }
+        };
+    }
+    Ok(text)
+}
+
+fn value<'a>(flag: &Arg, values: impl Iterator<Item = &'a OsStr>) -> String {
+    if is_secret(flag) {
+        return HIDDEN.to_owned();
+    }
+    let values: Vec<_> = values.map(OsStr::to_string_lossy).collect();
+    let literal = |text: &str| match text.parse::<i64>() {
+        Ok(number) if number.to_string() == text => text.to_owned(),
+        _ if value_name(flag) == "URL" => quoted(&without_credentials(text)),
+        _ => quoted(text),
+    };
+    let items =
+        values.iter().flat_map(|text| text.split(|c| Some(c) == flag.get_value_delimiter()));
+    let items = items.map(literal).collect::<Vec<_>>().join(", ");
+    if is_list(flag) { format!("[{items}]") } else { items }
+}
+
+/// A JSON string is a TOML string too.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// A URL may carry a password before its host, or a key in its query.
+fn without_credentials(url: &str) -> String {
+    let url = match (url.split_once("://"), url.rsplit_once('@')) {
+        (Some((scheme, _)), Some((_, rest))) if !url.contains('?') || rest.contains('?') => {
+            format!("{scheme}://{HIDDEN}@{rest}")
+        }
+        (_, Some(_)) => return HIDDEN.to_owned(),
+        (_, None) => url.to_owned(),
+    };
+    match url.split_once('?') {
+        Some((address, _)) => format!("{address}?{HIDDEN}"),
+        None => url,
+    }
+}

@@ -1,0 +1,72 @@
+// The operator's routes, and the token that opens them.
+
+const TOKEN = 'tickseal/operator-token';
+const TIMEOUT_MS = 10_000;
+
+/** What `/v1/admin` answers. */
+export interface Overview {
+  version: string;
+  nowMs: number;
+  uptimeMs: number;
+  draining: boolean;
+  storageFailing: boolean;
+  process: { residentBytes: number; openFiles: number; maxFiles: number } | null;
+  relay: { allocations: number; allocationsMade: number; bytesSent: number; listed: Allocation[] };
+  /** Absent while the database cannot be read. */
+  month: Month | null;
+  hub: { connections: number; records: number };
+  rooms: { waiting: number; started: number; players: number; listed: Room[] };
+  live: { sealing: number; connections: number; started: number };
+  replays: { waiting: number; bytes: number; maxBytes: number; webhooks: number; verdicts: Record<string, number> } | null;
+}
+
+export interface Month {
+  month: string;
+  bytes: number;
+  budget: number | null;
+  days: [day: string, bytes: number][];
+}
+
+interface Allocation {
+  user: string;
+  client: string;
+  stream: boolean;
+  port: number;
+}
+
+interface Room {
+  code: string;
+  game: string;
+  mode: string | null;
+  size: number;
+  started: boolean;
+  players: string[];
+}
+
+export class WrongToken extends Error {}
+
+export function hasToken(): boolean {
+  return sessionStorage.getItem(TOKEN) !== null;
+}
+
+export function setToken(token: string | null): void {
+  if (token === null) sessionStorage.removeItem(TOKEN);
+  else sessionStorage.setItem(TOKEN, token);
+}
+
+export async function request(path: string, method = 'GET'): Promise<Response> {
+  // A header cannot carry just any character, and no token has others than these.
+  const token = sessionStorage.getItem(TOKEN)?.replace(/[^!-~]/g, '?') ?? '';
+  const options: RequestInit = { method, headers: { authorization: `Bearer ${token}` }, cache: 'no-store', signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const response = await fetch(path, options).catch(() => {
+    throw new Error('the server does not answer');
+  });
+  if (response.status === 401) throw new WrongToken("that is not the operator's token");
+  if (response.ok) return response;
+  const refusal = (await response.json().catch(() => ({}))) as { error?: string };
+  throw new Error(refusal.error ?? `the server answered with status ${response.status}`);
+}
+
+export async function get<Answer>(path: string): Promise<Answer> {
+  return (await (await request(path)).json()) as Answer;
+}
