@@ -13,6 +13,7 @@ mod broker;
 mod client;
 mod config;
 mod connection;
+mod endpoint;
 mod events;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
@@ -46,6 +47,7 @@ mod yaml;
 
 pub use client::{Client, ClientId, User};
 pub use config::{Config, ConfigError, RESERVED_PREFIX, Requestor};
+pub use endpoint::{Endpoint, Unanswered};
 pub use hub::Hub;
 pub use limits::Limits;
 pub use local::LocalClient;

@@ -25,6 +25,10 @@ impl Clock {
     }
 }
 
-pub(crate) fn unix_time() -> Duration {
+pub(crate) fn unix_millis() -> i64 {
+    unix_time().as_millis() as i64
+}
+
+fn unix_time() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }

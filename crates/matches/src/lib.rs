@@ -6,6 +6,7 @@
 mod audit;
 mod clock;
 mod games;
+mod keys;
 mod live;
 mod proof;
 mod rate_limit;
@@ -14,10 +15,11 @@ mod rooms;
 
 pub use audit::{audit, is_gzip, unpack};
 pub use games::{Games, current_arena};
+pub use keys::{Key, Keys};
 pub use live::{Admission, Live, LiveCounts, LiveLimits, Unadmitted};
-pub use rate_limit::RateLimit;
-pub use replays::{Replays, UploadError};
-pub use rooms::{RoomCounts, RoomLimits, RoomSummary, Rooms};
+pub use rate_limit::{RateLimit, subscriber};
+pub use replays::{MAX_UPLOAD_BYTES, ReplaySettings, ReplayStats, Replays, UploadError, Uploader};
+pub use rooms::{Booked, BookingError, BookingRequest, RoomCounts, RoomLimits, RoomSummary, Rooms};
 
 /// Bytes from the system's generator.
 pub fn random<const N: usize>() -> [u8; N] {

@@ -35,7 +35,7 @@ impl RateLimit {
 }
 
 /// What counts as one address: an IPv4 address, or an IPv6 /64.
-pub(crate) fn subscriber(address: IpAddr) -> IpAddr {
+pub fn subscriber(address: IpAddr) -> IpAddr {
     match address.to_canonical() {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
         address => address,

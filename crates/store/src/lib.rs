@@ -3,19 +3,23 @@
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
 mod file;
+mod keys;
 mod live_logs;
 mod records;
 mod replays;
 mod traffic;
+mod verdicts;
 
 use std::path::Path;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
 
 pub use file::{check, snapshot};
+pub use keys::StoredKey;
 pub use live_logs::LogPart;
 pub use records::{AgedRecord, Record, RecordUsage};
-pub use replays::{NewReplay, ReplayEntry};
+pub use replays::{NewReplay, ReplayEntry, ReplayFilter, ReplayUsage};
+pub use verdicts::{Judgement, WaitingReplay};
 
 /// Why the database could not do what was asked.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +38,7 @@ pub enum StoreError {
         /// This version's last migration.
         known: i64,
     },
-    /// SQLite's own check found a fault.
+    /// It holds something that tickseal cannot have written.
     #[error("it is damaged: {0}")]
     Damaged(String),
     /// The database is unreachable, full or damaged.

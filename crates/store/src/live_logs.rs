@@ -50,7 +50,7 @@ impl Store {
 
     /// Stores a replay and deletes its match's parts, both or neither. Returns false if the replay
     /// was there already.
-    pub async fn replace_live_log(&self, replay: &NewReplay<'_>) -> Result<bool, StoreError> {
+    pub async fn replace_live_log(&self, replay: &NewReplay) -> Result<bool, StoreError> {
         let mut transaction = self.pool.begin().await?;
         let delete = sqlx::query("DELETE FROM live_logs WHERE match_id = $1");
         delete.bind(&replay.match_id).execute(&mut *transaction).await?;

@@ -1,97 +1,104 @@
-//! Replays, and the verifier's reports on them.
+//! Replays: storing, finding and deleting them.
 
-use sqlx::{Sqlite, Transaction};
+use sqlx::{QueryBuilder, Sqlite, Transaction};
 
 use crate::{Store, StoreError};
+
+const SELECT_ENTRIES: &str = "SELECT id, match_id, uploaded_at, report, settles FROM replays";
 
 /// What is known of a replay, without its log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReplayEntry {
     /// The hash of its values.
     pub id: String,
-    /// The match that its header names.
+    /// The match that its header names. Empty for a plain log.
     pub match_id: String,
     /// In Unix milliseconds.
     pub uploaded_at: i64,
     /// The verifier's JSON, once there is one.
     pub report: Option<String>,
+    /// Whether it gave its match the result.
+    pub settles: bool,
 }
 
 /// A replay to store. It has no report yet.
 #[derive(Debug)]
-pub struct NewReplay<'a> {
+pub struct NewReplay {
     /// The hash of its values.
     pub id: String,
-    /// The match that its header names.
+    /// The match that its header names. Empty for a plain log.
     pub match_id: String,
     /// In Unix milliseconds.
     pub uploaded_at: i64,
     /// Whether this server issued its header.
     pub is_own: bool,
-    /// Orders the replays of one match, the lowest first.
-    pub standing: i16,
+    /// Whether any stranger could have made it.
+    pub is_guest: bool,
     /// The file.
-    pub log: &'a [u8],
+    pub log: Vec<u8>,
 }
 
-impl NewReplay<'_> {
+/// Which replays to list. What is `None` does not narrow the list.
+#[derive(Debug, Default)]
+pub struct ReplayFilter {
+    /// The module or script.
+    pub game: Option<String>,
+    /// The id of a user in one of the seats.
+    pub player: Option<String>,
+    /// The verdict, or `pending`.
+    pub verdict: Option<String>,
+    /// Uploaded at this time or later.
+    pub since: Option<i64>,
+    /// Uploaded before this time.
+    pub until: Option<i64>,
+    /// The time and id of the last replay on the page before.
+    pub after: Option<(i64, String)>,
+}
+
+/// How much some replays take.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReplayUsage {
+    /// How many there are.
+    pub count: u64,
+    /// The size of their logs.
+    pub bytes: u64,
+}
+
+impl NewReplay {
     /// False if its id is there already.
     pub(crate) async fn insert(
         &self,
         transaction: &mut Transaction<'_, Sqlite>,
     ) -> Result<bool, StoreError> {
         let insert = sqlx::query(
-            "INSERT INTO replays (id, match_id, uploaded_at, size, is_own, standing)
+            "INSERT INTO replays (id, match_id, uploaded_at, size, is_own, is_guest)
              VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO NOTHING",
         );
         let insert = insert.bind(&self.id).bind(&self.match_id).bind(self.uploaded_at);
-        let insert = insert.bind(self.log.len() as i64).bind(self.is_own).bind(self.standing);
+        let insert = insert.bind(self.log.len() as i64).bind(self.is_own).bind(self.is_guest);
         if insert.execute(&mut **transaction).await?.rows_affected() == 0 {
             return Ok(false);
         }
         let insert = sqlx::query("INSERT INTO replay_logs (id, log) VALUES ($1, $2)");
-        insert.bind(&self.id).bind(self.log).execute(&mut **transaction).await?;
+        insert.bind(&self.id).bind(&self.log).execute(&mut **transaction).await?;
         Ok(true)
-    }
-}
-
-type Row = (String, String, i64, Option<String>);
-
-impl From<Row> for ReplayEntry {
-    fn from((id, match_id, uploaded_at, report): Row) -> Self {
-        Self { id, match_id, uploaded_at, report }
     }
 }
 
 impl Store {
     /// Stores a replay. Returns false, and changes nothing, if its id is there already.
-    pub async fn insert_replay(&self, replay: &NewReplay<'_>) -> Result<bool, StoreError> {
+    pub async fn insert_replay(&self, replay: &NewReplay) -> Result<bool, StoreError> {
         let mut transaction = self.pool.begin().await?;
         let is_new = replay.insert(&mut transaction).await?;
         transaction.commit().await?;
         Ok(is_new)
     }
 
-    /// Up to `limit` of a match's replays that this server issued, by standing and then by size.
-    pub async fn own_replays_of(
-        &self,
-        match_id: &str,
-        limit: u32,
-    ) -> Result<Vec<ReplayEntry>, StoreError> {
-        let query = sqlx::query_as::<_, Row>(
-            "SELECT id, match_id, uploaded_at, report FROM replays WHERE match_id = $1 AND is_own
-             ORDER BY standing, size DESC, id LIMIT $2",
-        );
-        let rows = query.bind(match_id).bind(i64::from(limit)).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().map(Into::into).collect())
-    }
-
     /// The replay with this id.
     pub async fn replay(&self, id: &str) -> Result<Option<ReplayEntry>, StoreError> {
-        let query = sqlx::query_as::<_, Row>(
-            "SELECT id, match_id, uploaded_at, report FROM replays WHERE id = $1",
-        );
-        Ok(query.bind(id).fetch_optional(&self.pool).await?.map(Into::into))
+        let mut query = QueryBuilder::new(SELECT_ENTRIES);
+        query.push(" WHERE id = ").push_bind(id);
+        Ok(self.entries(query).await?.pop())
     }
 
     /// Its log.
@@ -100,46 +107,104 @@ impl Store {
         Ok(query.bind(id).fetch_optional(&self.pool).await?)
     }
 
-    /// Up to `limit` replays, newest first, starting after `previous`.
-    pub async fn replays(
+    /// Up to `limit` of the replays of a match that this server issued: the one that settled it
+    /// first, those of guests last, and otherwise as they came.
+    pub async fn own_replays_of(
         &self,
-        previous: Option<&ReplayEntry>,
+        match_id: &str,
         limit: u32,
     ) -> Result<Vec<ReplayEntry>, StoreError> {
-        let query = sqlx::query_as::<_, Row>(
-            "SELECT id, match_id, uploaded_at, report FROM replays WHERE (uploaded_at, id) < ($1, $2)
-             ORDER BY uploaded_at DESC, id DESC LIMIT $3",
-        );
-        let (time, id) = previous.map_or((i64::MAX, ""), |entry| (entry.uploaded_at, &entry.id));
-        let rows = query.bind(time).bind(id).bind(i64::from(limit)).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().map(Into::into).collect())
+        let mut query = QueryBuilder::new(SELECT_ENTRIES);
+        query.push(" WHERE is_own AND match_id = ").push_bind(match_id);
+        query.push(" ORDER BY settles DESC, is_guest, uploaded_at, id LIMIT ");
+        query.push_bind(i64::from(limit));
+        self.entries(query).await
     }
 
-    /// The id and log of a replay that has no report. It is the smallest, so that a few long
-    /// uploads cannot hold up many ordinary ones.
-    pub async fn next_unverified_replay(&self) -> Result<Option<(String, Vec<u8>)>, StoreError> {
-        let query = sqlx::query_as(
-            "SELECT id, log FROM replay_logs
-             WHERE id = (SELECT id FROM replays WHERE report IS NULL ORDER BY size LIMIT 1)",
+    /// How many replays of that match are not guests'.
+    pub async fn count_kept_replays_of(&self, match_id: &str) -> Result<u64, StoreError> {
+        let query = sqlx::query_scalar::<_, i64>(
+            "SELECT COUNT(*) FROM replays WHERE match_id = $1 AND is_own AND NOT is_guest",
         );
-        Ok(query.fetch_optional(&self.pool).await?)
+        Ok(query.bind(match_id).fetch_one(&self.pool).await?.unsigned_abs())
     }
 
-    /// Records the verifier's report, and the standing that follows from it.
-    pub async fn set_replay_report(
+    /// Up to `limit` replays, newest first.
+    pub async fn replays(
         &self,
-        id: &str,
-        report: &str,
-        standing: i16,
-    ) -> Result<(), StoreError> {
-        let query = sqlx::query("UPDATE replays SET report = $2, standing = $3 WHERE id = $1");
-        query.bind(id).bind(report).bind(standing).execute(&self.pool).await?;
-        Ok(())
+        filter: &ReplayFilter,
+        limit: u32,
+    ) -> Result<Vec<ReplayEntry>, StoreError> {
+        let mut query = QueryBuilder::new(SELECT_ENTRIES);
+        query.push(" WHERE uploaded_at >= ").push_bind(filter.since.unwrap_or(i64::MIN));
+        query.push(" AND uploaded_at < ").push_bind(filter.until.unwrap_or(i64::MAX));
+        if let Some((time, id)) = &filter.after {
+            query.push(" AND (uploaded_at, id) < (").push_bind(time);
+            query.push(", ").push_bind(id).push(")");
+        }
+        if let Some(game) = &filter.game {
+            query.push(" AND game = ").push_bind(game);
+        }
+        if let Some(verdict) = &filter.verdict {
+            query.push(" AND verdict = ").push_bind(verdict);
+        }
+        if let Some(player) = &filter.player {
+            query.push(" AND id IN (SELECT id FROM replay_players WHERE user_id = ");
+            query.push_bind(player).push(")");
+        }
+        query.push(" ORDER BY uploaded_at DESC, id DESC LIMIT ").push_bind(i64::from(limit));
+        self.entries(query).await
     }
 
-    /// The size of all logs together.
-    pub async fn replay_bytes(&self) -> Result<u64, StoreError> {
-        let query = "SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM replays";
-        Ok(sqlx::query_scalar::<_, i64>(query).fetch_one(&self.pool).await?.unsigned_abs())
+    async fn entries(
+        &self,
+        mut query: QueryBuilder<Sqlite>,
+    ) -> Result<Vec<ReplayEntry>, StoreError> {
+        let entry = |(id, match_id, uploaded_at, report, settles)| ReplayEntry {
+            id,
+            match_id,
+            uploaded_at,
+            report,
+            settles,
+        };
+        Ok(query.build_query_as().fetch_all(&self.pool).await?.into_iter().map(entry).collect())
+    }
+
+    /// Deletes a replay, and returns the size of its log and whether it was a guest's.
+    pub async fn delete_replay(&self, id: &str) -> Result<Option<(u64, bool)>, StoreError> {
+        let query = sqlx::query_as::<_, (i64, bool)>(
+            "DELETE FROM replays WHERE id = $1 RETURNING size, is_guest",
+        );
+        // SQLite hands out the row before it commits, and the commit may still fail.
+        let mut transaction = self.pool.begin().await?;
+        let deleted = query.bind(id).fetch_optional(&mut *transaction).await?;
+        transaction.commit().await?;
+        Ok(deleted.map(|(size, is_guest)| (size.unsigned_abs(), is_guest)))
+    }
+
+    /// Up to `limit` replays from before `time` that have their reports. With `spare_undelivered`,
+    /// none whose verdict the webhook has yet to accept.
+    pub async fn replays_before(
+        &self,
+        time: i64,
+        spare_undelivered: bool,
+        limit: u32,
+    ) -> Result<Vec<String>, StoreError> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM replays WHERE uploaded_at < $1 AND report IS NOT NULL
+             AND NOT ($2 AND id IN (SELECT id FROM deliveries)) LIMIT $3",
+        );
+        let query = query.bind(time).bind(spare_undelivered).bind(i64::from(limit));
+        Ok(query.fetch_all(&self.pool).await?)
+    }
+
+    /// What the replays of guests take, or what the others do.
+    pub async fn replay_usage(&self, of_guests: bool) -> Result<ReplayUsage, StoreError> {
+        let query = sqlx::query_as::<_, (i64, i64)>(
+            "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM replays
+             WHERE is_guest = $1",
+        );
+        let (count, bytes) = query.bind(of_guests).fetch_one(&self.pool).await?;
+        Ok(ReplayUsage { count: count.unsigned_abs(), bytes: bytes.unsigned_abs() })
     }
 }

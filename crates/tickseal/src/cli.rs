@@ -30,6 +30,8 @@ pub(crate) enum Command {
     },
     /// Audit replays. Exit 0 if all are verified, 1 if not, and 2 if one cannot be read
     Verify(verify::Args),
+    /// List, rotate or revoke the server's signing keys
+    Keys(crate::keys::Args),
     /// Let bots play the arena through the real netcode, in virtual time, and write the replay
     Simulate(simulate::Args),
 }

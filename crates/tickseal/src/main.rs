@@ -3,6 +3,7 @@
 mod backup;
 mod cli;
 mod hub;
+mod keys;
 mod matches;
 mod monitor;
 mod relay;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
         Ok(Command::Completions { shell }) => {
             (cli::print_completions(shell).map(|()| ExitCode::SUCCESS), 1)
         }
+        Ok(Command::Keys(args)) => (keys::run(args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Simulate(args)) => (simulate::run(&args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Verify(args)) => (verify::run(&args), UNUSABLE),
         Err(error) => (Err(error), UNUSABLE),

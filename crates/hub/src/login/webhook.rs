@@ -2,63 +2,26 @@
 
 use std::error::Error;
 
-use axum::http::header::{CONTENT_TYPE, COOKIE, REFERER};
-use axum::http::{HeaderMap, HeaderValue, Request, StatusCode, Uri};
+use axum::http::header::{COOKIE, REFERER};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::TokioExecutor;
-use rustls::{ClientConfig, RootCertStore};
+use http_body_util::{BodyExt, Limited};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
 use super::{Accepted, Caller, Credentials, Refused, as_id};
 use crate::client::User;
 use crate::config::ConfigError;
+use crate::endpoint::Endpoint;
 use crate::limits::{MAX_LOGIN_BYTES, WEBHOOK_TIMEOUT};
 
-/// Connections to the service that are kept for later logins.
-const MAX_IDLE_CONNECTIONS: usize = 16;
-
 /// A service that decides on logins.
-pub struct Webhook {
-    url: Uri,
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
-}
+pub struct Webhook(Endpoint);
 
 impl Webhook {
-    /// An `https` URL is checked against the system's root certificates.
+    /// Asks the service at `url`.
     pub fn new(url: &str) -> Result<Self, ConfigError> {
-        let is_usable = |url: &Uri| {
-            matches!(url.scheme_str(), Some("http" | "https"))
-                && url.authority().is_some_and(|host| !host.as_str().contains('@'))
-        };
-        let url = url.parse().ok().filter(is_usable).ok_or_else(|| {
-            ConfigError("it must be an http:// or https:// URL without a user name".to_owned())
-        })?;
-        #[expect(deprecated, reason = "the other provider, aws-lc, adds minutes to a build")]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = ClientConfig::builder_with_provider(provider.into())
-            .with_safe_default_protocol_versions()
-            .map_err(|error| ConfigError(error.to_string()))?;
-        let tls = match url.scheme_str() {
-            Some("http") => tls.with_root_certificates(RootCertStore::empty()),
-            _ => tls.with_native_roots().map_err(|_| {
-                ConfigError("no root certificates were found; install ca-certificates".to_owned())
-            })?,
-        };
-        let connector = HttpsConnectorBuilder::new()
-            .with_tls_config(tls.with_no_client_auth())
-            .https_or_http()
-            .enable_http1()
-            .build();
-        let mut client = Client::builder(TokioExecutor::new());
-        Ok(Self {
-            url,
-            client: client.pool_max_idle_per_host(MAX_IDLE_CONNECTIONS).build(connector),
-        })
+        Endpoint::new(url).map(Self)
     }
 
     pub(super) async fn check(
@@ -91,15 +54,12 @@ impl Webhook {
             "referer": headers.get(REFERER.as_str()),
             "headers": headers,
         });
-        let body = json!({ "connectionData": connection, "authData": credentials }).to_string();
-        let mut request = Request::post(&self.url).header(CONTENT_TYPE, "application/json");
+        let body = json!({ "connectionData": connection, "authData": credentials });
         // deepstream's sample configuration promotes this one field to a header.
-        if let Some(Ok(token)) =
-            credentials.get("token").and_then(Value::as_str).map(HeaderValue::from_str)
-        {
-            request = request.header("token", token);
-        }
-        let (head, body) = self.client.request(request.body(body.into())?).await?.into_parts();
+        let token = credentials.get("token").and_then(Value::as_str);
+        let token = token.and_then(|token| HeaderValue::from_str(token).ok());
+        let header = token.map(|token| (HeaderName::from_static("token"), token));
+        let (head, body) = self.0.post(&body, header).await?.into_parts();
         Ok((head.status, Limited::new(body, MAX_LOGIN_BYTES).collect().await?.to_bytes()))
     }
 }
@@ -110,7 +70,7 @@ fn header_object(headers: &HeaderMap) -> Map<String, Value> {
         let values =
             headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         let joined = values.collect::<Vec<_>>().join(if name == COOKIE { "; " } else { ", " });
-        (axum::http::HeaderName::to_string(name), joined.into())
+        (HeaderName::to_string(name), joined.into())
     };
     headers.keys().map(entry).collect()
 }

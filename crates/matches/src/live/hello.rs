@@ -16,11 +16,11 @@ pub(super) struct Hello {
 }
 
 impl Hello {
-    /// A hello whose header `issuer` signed for the match `id`, from the holder of the seat's key.
+    /// A hello whose header one of `issuers` signed for the match `id`, from the holder of the seat's key.
     pub(super) fn check(
         json: &str,
         id: MatchId,
-        issuer: PublicKey,
+        issuers: &[PublicKey],
         challenge: Hash,
     ) -> Result<Self, Goodbye> {
         let hello: Self = serde_json::from_str(json).map_err(|_| Goodbye::MALFORMED)?;
@@ -28,7 +28,7 @@ impl Hello {
         if header.match_id != id {
             return Err(Goodbye::OTHER_MATCH);
         }
-        if header.issuer != issuer || !hello.header.is_by_issuer() {
+        if !issuers.contains(&header.issuer) || !hello.header.is_by_issuer() {
             return Err(Goodbye::FOREIGN);
         }
         // Another version of the server may have signed it.

@@ -48,14 +48,14 @@ use self::quota::{Exceeded, Place, Quota};
 use self::socket::Socket;
 use self::table::{Arrival, Setting, Table};
 use crate::clock::Clock;
-use crate::{Games, RateLimit, Replays, current_arena, random};
+use crate::{Games, Keys, RateLimit, Replays, current_arena, random};
 
 /// The way into each running match. There is none once the server is stopping.
 type Doors = Option<HashMap<MatchId, Sender<Arrival>>>;
 
 /// A server's live matches.
 pub struct Live {
-    key: SecretKey,
+    keys: Arc<Keys>,
     clock: Clock,
     games: Arc<Games>,
     workers: LocalPoolHandle,
@@ -110,13 +110,13 @@ pub struct Admission {
 struct Hinge(Arc<Mutex<Doors>>, MatchId);
 
 impl Live {
-    /// Starts the threads, after making replays of any logs that a crash left. `key` signs headers
+    /// Starts the threads, after making replays of any logs that a crash left. `keys` sign headers
     /// and endings. Without `limits`, nothing is counted.
     pub async fn new(
         store: Store,
         replays: Arc<Replays>,
         games: Arc<Games>,
-        key: SecretKey,
+        keys: Arc<Keys>,
         limits: Option<LiveLimits>,
     ) -> Result<Arc<Self>, StoreError> {
         let journal = Arc::new(Journal::recover(store, replays).await?);
@@ -125,7 +125,7 @@ impl Live {
         let cores = available_parallelism().map_or(1, usize::from);
         let quota = |count: fn(LiveLimits) -> Count| Quota::new(limits.map(count));
         Ok(Arc::new(Self {
-            key,
+            keys,
             clock: Clock::new(),
             games,
             workers: LocalPoolHandle::new(cores.min(MAX_WORKERS)),
@@ -154,7 +154,7 @@ impl Live {
     }
 
     pub(crate) fn issuer(&self) -> PublicKey {
-        self.key.public()
+        self.keys.current().public()
     }
 
     /// Whether the server is sealing this match, or has yet to store its replay.
@@ -166,7 +166,7 @@ impl Live {
     /// such a match, so the server never signs two logs for one header.
     pub(crate) fn start(
         &self,
-        header: Header,
+        mut header: Header,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Signed<Header>, Busy> {
         if self.is_draining() {
@@ -174,7 +174,7 @@ impl Live {
         }
         if header.rules.mode == Mode::Mesh {
             self.started.fetch_add(1, Relaxed);
-            return Ok(header.sign(&self.key));
+            return Ok(header.sign(&key));
         }
         if !self.journal.has_room() {
             return Err(Busy::NoStorage);
@@ -189,7 +189,7 @@ impl Live {
         let load = move || games.fastest_engine(module.ok_or_else(script)?);
         let mut doors = self.doors.lock();
         let doors = doors.as_mut().ok_or(Busy::Stopping)?;
-        doors.insert(header.body.match_id, self.spawn(header.clone(), place, load));
+        doors.insert(header.body.match_id, self.spawn(header.clone(), key, place, load));
         self.started.fetch_add(1, Relaxed);
         Ok(header)
     }
@@ -198,6 +198,7 @@ impl Live {
     fn spawn(
         &self,
         header: Signed<Header>,
+        key: SecretKey,
         place: Place,
         load: impl FnOnce() -> Result<Box<dyn Engine>, Fault> + Send + 'static,
     ) -> Sender<Arrival> {
@@ -206,7 +207,7 @@ impl Live {
         let to_compile = module.filter(|&module| recorder.is_some() && module != current_arena());
         let games = self.games.clone();
         let (door, arrivals) = mpsc::channel(MAX_ARRIVALS);
-        let (key, clock, tasks) = (self.key.clone(), self.clock, self.tasks.clone());
+        let (clock, tasks) = (self.clock, self.tasks.clone());
         let setting = Setting { header, key, clock, arrivals, recorder, place, tasks };
         let held = (Hinge(self.doors.clone(), id), self.tasks.token());
         self.workers.spawn_pinned(move || async move {
@@ -254,7 +255,8 @@ impl Live {
         let greeted = async {
             let json = timeout_at(deadline, socket.ask(challenge.to_string())).await;
             let json = json.map_err(|_| Goodbye::LATE)??;
-            let Hello { header, seat, .. } = Hello::check(&json, id, self.issuer(), challenge)?;
+            let Hello { header, seat, .. } =
+                Hello::check(&json, id, &self.keys.trusted(), challenge)?;
             let entry = self.door(header, address)?.try_reserve_owned();
             Ok((seat, entry.map_err(|_| Goodbye::BUSY)?))
         };
@@ -277,7 +279,8 @@ impl Live {
         }
         let place = self.mesh_matches.take([address]).map_err(|_| Goodbye::BUSY)?;
         let load = || Err(Fault("the server does not play mesh matches".into()));
-        let door = self.spawn(header, place, load);
+        let key = self.keys.secret(header.body.issuer).ok_or(Goodbye::FOREIGN)?;
+        let door = self.spawn(header, key, place, load);
         doors.insert(id, door.clone());
         Ok(door)
     }

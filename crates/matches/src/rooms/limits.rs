@@ -18,6 +18,9 @@ pub(super) const MAX_BANS: usize = 64;
 
 /// How long a seat waits for a player whose connection has dropped.
 pub(super) const SEAT_KEPT_FOR: Duration = Duration::from_secs(60);
+/// How long a booked room waits for its match to start, unless the backend says otherwise.
+pub(super) const BOOKING_LASTS: Duration = Duration::from_secs(600);
+pub(super) const MAX_BOOKING_SECONDS: u64 = 86_400;
 /// From the last player's ready to tick 0.
 pub(super) const COUNTDOWN: Duration = Duration::from_secs(3);
 

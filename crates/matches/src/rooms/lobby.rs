@@ -63,6 +63,13 @@ impl Lobby {
 
     /// Adds a room with its first member.
     pub(super) fn open(&mut self, room: Room, creator: Member) -> Result<(), Refusal> {
+        room.seat_for(&creator)?;
+        let key = self.add(room)?;
+        self.join(&key, creator)
+    }
+
+    /// Adds a room that nobody is in yet.
+    pub(super) fn add(&mut self, room: Room) -> Result<RoomKey, Refusal> {
         let key = RoomKey::new(&room.code);
         if self.rooms.contains_key(&key) {
             return Err(Code::CodeTaken.because("there is a room with this code already"));
@@ -73,9 +80,8 @@ impl Lobby {
         if self.rooms.len() >= self.max_rooms {
             return Err(Code::TooManyRooms.because("the server has all the rooms that it allows"));
         }
-        room.seat_for(&creator)?;
         self.rooms.insert(key.clone(), room);
-        self.join(&key, creator)
+        Ok(key)
     }
 
     pub(super) fn join(&mut self, key: &RoomKey, member: Member) -> Result<(), Refusal> {
@@ -161,20 +167,21 @@ impl Lobby {
         member.emit(REMOVED_EVENT, &to_json(&reason));
     }
 
-    /// Frees the seats that have been kept for long enough.
+    /// Frees the seats that have been kept for long enough, and ends bookings whose time is up.
     pub(super) fn sweep(&mut self, now: Duration) {
         let mut changed = Vec::new();
         for (key, room) in &mut self.rooms {
             let before = room.members.len();
             room.members
                 .retain(|_, member| member.dropped_at.is_none_or(|at| now < at + SEAT_KEPT_FOR));
-            changed.extend((room.members.len() < before).then(|| key.clone()));
+            let has_expired = room.booking.as_mut().is_some_and(|booking| booking.expire(now));
+            changed.extend((has_expired || room.members.len() < before).then(|| key.clone()));
         }
         changed.iter().for_each(|key| self.settle(key));
     }
 
     fn settle(&mut self, key: &RoomKey) {
-        match self.rooms.get_mut(key).filter(|room| !room.members.is_empty()) {
+        match self.rooms.get_mut(key).filter(|room| !room.is_deserted()) {
             Some(room) => room.settle(),
             None => drop(self.rooms.remove(key)),
         }

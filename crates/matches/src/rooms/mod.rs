@@ -1,5 +1,6 @@
 //! Rooms, as RPCs and events on the hub. `docs/rooms.md` describes them for clients.
 
+mod booking;
 mod checks;
 mod entering;
 mod limits;
@@ -20,6 +21,7 @@ use tickseal_hub::{Client, ClientId, Hub, Provider, Request};
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Hash, sha256};
 
+pub use self::booking::{Booked, BookingError, BookingRequest};
 use self::entering::Way;
 pub use self::limits::RoomLimits;
 use self::limits::{MAX_PLAYER_METADATA_BYTES, MAX_REQUEST_BYTES, MAX_ROOM_METADATA_BYTES};
@@ -184,6 +186,11 @@ fn set_room(room: &mut Room, seat: Seat, change: RoomChange) -> Result<(), Refus
 }
 
 fn require_host(room: &Room, seat: Seat) -> Result<(), Refusal> {
+    if room.booking.is_some() {
+        return Err(
+            Code::NotHost.because("a backend set this room up, and no player may change it")
+        );
+    }
     if seat == room.host { Ok(()) } else { Err(Code::NotHost.because("only the host may do that")) }
 }
 

@@ -126,6 +126,8 @@ pub(super) enum Code {
     RoomFull,
     InProgress,
     Kicked,
+    NotInvited,
+    BookingOver,
     Replaced,
     BadProof,
     AlreadyInRoom,
@@ -138,7 +140,7 @@ pub(super) enum Code {
 #[derive(Debug, Serialize)]
 pub(super) struct Refusal {
     code: Code,
-    message: String,
+    pub(super) message: String,
 }
 
 impl Code {

@@ -7,6 +7,7 @@ use tickseal_hub::Client;
 use tickseal_sim::replay::{FORMAT, Header, Mode, Signed};
 use tickseal_sim::{Hex, Seat};
 
+use super::booking::Booking;
 use super::limits::{COUNTDOWN, MAX_BANS};
 use super::member::{Identity, Member, MemberState};
 use super::protocol::{Code, Json, Refusal, STATE_EVENT, Settings, to_json};
@@ -34,6 +35,8 @@ pub(super) struct Room {
     pub(super) settings: Settings,
     /// Whether a quick match may fill it.
     pub(super) is_quick: bool,
+    /// With this, it is for certain users and for one match.
+    pub(super) booking: Option<Booking>,
     pub(super) members: BTreeMap<Seat, Member>,
     pub(super) host: Seat,
     bans: VecDeque<Ban>,
@@ -71,6 +74,7 @@ impl Room {
             version,
             settings,
             is_quick: false,
+            booking: None,
             members: BTreeMap::new(),
             host: Seat(0),
             bans: VecDeque::new(),
@@ -81,6 +85,10 @@ impl Room {
 
     pub(super) fn has_started(&self) -> bool {
         self.round.is_some()
+    }
+
+    pub(super) fn is_deserted(&self) -> bool {
+        self.members.is_empty() && !self.booking.as_ref().is_some_and(Booking::is_open)
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -95,7 +103,9 @@ impl Room {
 
     /// The seat that `member` would get: the one that it holds, or the lowest that is free.
     pub(super) fn seat_for(&self, member: &Member) -> Result<Seat, Refusal> {
-        if let Some(seat) = self.seat_held_by(member) {
+        let held = self.seat_held_by(member);
+        let booked = self.booking.as_ref().map(|booking| booking.seat_of(member)).transpose()?;
+        if let Some(seat) = held.filter(|&held| booked.is_none_or(|booked| booked == held)) {
             return Ok(seat);
         }
         if self.bans.iter().any(|ban| ban.covers(member)) {
@@ -103,6 +113,13 @@ impl Room {
         }
         if self.settings.rules.is_some() && member.key().is_none() {
             return Err(Code::BadProof.because("a room with rules needs a key and its proof"));
+        }
+        if let (Some(booking), Some(seat)) = (&self.booking, booked) {
+            if held.is_some() {
+                return Err(Code::BadProof.because("another user in this room has this key"));
+            }
+            // Until the match starts, the user may come back with another key.
+            return booking.require_open().map(|()| seat);
         }
         let size = self.settings.size;
         match Seat::all(size).find(|seat| !self.members.contains_key(seat)) {
@@ -128,6 +145,7 @@ impl Room {
         ready: bool,
         live: &Live,
     ) -> Result<(), Refusal> {
+        self.booking.iter().filter(|_| ready).try_for_each(Booking::require_open)?;
         let is_full = self.members.len() == self.settings.size;
         let mut others = self.members.iter().filter(|&(&other, _)| other != seat);
         if ready && is_full && others.all(|(_, member)| member.is_waiting()) {
@@ -156,7 +174,10 @@ impl Room {
         let header = self.settings.rules.clone().map(|rules| Header {
             format: FORMAT,
             issuer: live.issuer(),
-            match_id: Hex(random()),
+            match_id: self
+                .booking
+                .as_ref()
+                .map_or_else(|| Hex(random()), |booking| booking.match_id),
             sealer: (rules.mode == Mode::Mesh).then_some(self.host),
             rules,
             seats: self.members.values().filter_map(Member::player).collect(),
@@ -170,6 +191,7 @@ impl Room {
             _ => Code::TooManyMatches.because(busy.to_string()),
         })?;
         self.members.values_mut().for_each(|member| member.ready = false);
+        self.booking.iter_mut().for_each(Booking::close);
         self.rounds += 1;
         self.round = Some(Round { number: self.rounds, start_ms, header });
         Ok(())

@@ -12,7 +12,7 @@ use tickseal_store::Store;
 
 use super::limits::SEAT_KEPT_FOR;
 use super::{RoomLimits, Rooms};
-use crate::{Games, Live, Replays, current_arena};
+use crate::{Games, Keys, Live, ReplaySettings, Replays, current_arena};
 
 struct Server {
     hub: Hub,
@@ -32,8 +32,10 @@ impl Server {
         let store = Store::open(&folder.path().join("db")).await.unwrap();
         let hub = Hub::start(store.clone(), Config::default());
         let games = Arc::new(Games::built_in());
-        let replays = Replays::new(store.clone(), games.clone(), key(0).public(), u64::MAX).await;
-        let live = Live::new(store, replays.unwrap().into(), games.clone(), key(0), None).await;
+        let keys = Keys::open(store.clone(), [0; 32]).await.unwrap();
+        let settings = ReplaySettings { max_bytes: u64::MAX, retention: None, webhook: None };
+        let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
+        let live = Live::new(store, replays.unwrap(), games.clone(), keys, None).await;
         let rooms = Rooms::provide(&hub, live.unwrap(), games, limits);
         Self { hub, rooms, _folder: folder }
     }

@@ -69,6 +69,13 @@ pub enum Line {
     Claim(Claim),
 }
 
+/// The canonical form, without the line feed.
+impl std::fmt::Display for Line {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&canonical(self))
+    }
+}
+
 /// The SHA-256 of `bytes`: the name of a game module, or the id of a replay in canonical form.
 pub fn sha256(bytes: &[u8]) -> Hash {
     Hex(Sha256::digest(bytes).into())

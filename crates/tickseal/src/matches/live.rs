@@ -1,22 +1,20 @@
-//! The settings of live matches, and the `/v1/matches` routes.
+//! The settings of live matches, and the way to their sockets.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::body::Body;
 use axum::extract::{ConnectInfo, Path, Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::get;
-use axum::{Json, Router};
 use hyper_util::rt::TokioIo;
-use serde_json::{Value, json};
-use tickseal_matches::{Live, LiveLimits, Replays, Unadmitted};
+use tickseal_matches::{Live, LiveLimits, Unadmitted};
 use tickseal_sim::replay::MatchId;
 use tokio::net::TcpStream;
 use tungstenite::handshake::server::create_response_with_body;
 
-use super::replays::describe;
 use crate::serve::ApiError;
 
 /// Unless it is told otherwise, one address may play in one of this many live matches.
@@ -54,25 +52,8 @@ impl Args {
     }
 }
 
-pub(super) fn router(live: Arc<Live>, replays: Arc<Replays>) -> Router {
-    Router::new()
-        .route("/v1/matches/{id}", get(summary).with_state((live.clone(), replays)))
-        .route("/v1/matches/{id}/live", get(upgrade).with_state(live))
-}
-
-async fn summary(
-    State((live, replays)): State<(Arc<Live>, Arc<Replays>)>,
-    Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
-    let id = parse_id(&id)?;
-    // Asked first: a match stops being live only once its replay is stored.
-    let is_live = live.is_live(id);
-    let replays: Vec<_> = replays.of_match(id).await?.into_iter().map(describe).collect();
-    if !is_live && replays.is_empty() {
-        return Err(not_found());
-    }
-    let result = replays.first().map(|best| &best["result"]);
-    Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))
+pub(super) fn router(live: Arc<Live>) -> Router {
+    Router::new().route("/v1/matches/{id}/live", get(upgrade).with_state(live))
 }
 
 async fn upgrade(
@@ -81,7 +62,7 @@ async fn upgrade(
     Path(id): Path<String>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let id = parse_id(&id)?;
+    let id = parse_match_id(&id)?;
     let response = create_response_with_body(&request, Body::empty).map_err(|_| {
         ApiError::new(StatusCode::BAD_REQUEST, "this address takes WebSockets only")
     })?;
@@ -98,10 +79,10 @@ async fn upgrade(
     Ok(response)
 }
 
-fn parse_id(text: &str) -> Result<MatchId, ApiError> {
-    text.parse().map_err(|_| not_found())
+pub(super) fn parse_match_id(text: &str) -> Result<MatchId, ApiError> {
+    text.parse().map_err(|_| no_such_match())
 }
 
-fn not_found() -> ApiError {
+pub(super) fn no_such_match() -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, "this server has no such match, live or with a replay")
 }

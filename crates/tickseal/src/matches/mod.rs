@@ -1,7 +1,9 @@
 //! The settings and start-up of rooms, matches and replays, and the routes for games and keys.
 
+mod listing;
 mod live;
 mod replays;
+mod rooms;
 mod upload;
 
 use std::num::NonZeroU32;
@@ -14,7 +16,6 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
-use serde_json::json;
 use tickseal_hub::Hub;
 use tickseal_matches::{Games, Live, Replays, RoomLimits, Rooms};
 use tower_http::compression::CompressionLayer;
@@ -32,9 +33,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value = "120")]
     max_room_entries: NonZeroU32,
 
-    /// The size of all stored replays. Other servers' matches are taken only into its first quarter
-    #[arg(long, value_name = "MIB", default_value_t = 4096)]
-    max_replay_storage: u32,
+    #[command(flatten)]
+    replays: replays::Args,
 
     #[command(flatten)]
     live: live::Args,
@@ -43,6 +43,7 @@ pub(crate) struct Args {
 pub(crate) struct Running {
     pub(crate) rooms: Arc<Rooms>,
     pub(crate) live: Arc<Live>,
+    pub(crate) replays: Arc<Replays>,
     router: Router,
 }
 
@@ -58,16 +59,18 @@ impl Running {
 
 /// Starts rooms and the verifier, which run for as long as the runtime does.
 pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Running> {
-    let key = context.data.signing_key()?;
+    let keys = context.data.keys(&context.store).await?;
+    tokio::spawn(keys.clone().keep_fresh());
     let games = Arc::new(Games::built_in());
-    let max_bytes = u64::from(args.max_replay_storage) << 20;
-    let replays = Replays::new(context.store.clone(), games.clone(), key.public(), max_bytes).await;
-    let replays = Arc::new(replays.context("cannot read the database")?);
-    tokio::spawn(replays.clone().keep_verifying());
+    let settings = args.replays.settings()?;
+    let replays =
+        Replays::start(context.store.clone(), games.clone(), keys.clone(), settings).await;
+    let replays = replays.context("cannot read the database")?;
 
-    let keys = Json(json!({ "keys": [{ "key": key.public() }] }));
     let limits = context.rate_limits.then(|| args.live.limits());
-    let live = Live::new(context.store.clone(), replays.clone(), games.clone(), key, limits).await;
+    let live =
+        Live::new(context.store.clone(), replays.clone(), games.clone(), keys.clone(), limits)
+            .await;
     let live = live.context("cannot read the database")?;
 
     let limits = RoomLimits {
@@ -78,13 +81,14 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ru
     tokio::spawn(rooms.clone().keep_sweeping());
 
     let router = Router::new()
-        .route("/v1/keys", get(keys))
+        .route("/v1/keys", get(async move || Json(keys.published())))
         .route("/v1/games/{sha256}", get(game).with_state(games))
-        .merge(live::router(live.clone(), replays.clone()))
-        .merge(replays::router(context, replays)?)
+        .merge(live::router(live.clone()))
+        .merge(replays::router(&args.replays, context, replays.clone(), live.clone()))
+        .merge(rooms::router(rooms.clone()))
         .route_layer(CompressionLayer::new())
         .route_layer(context.cors());
-    Ok(Running { rooms, live, router })
+    Ok(Running { rooms, live, replays, router })
 }
 
 async fn game(

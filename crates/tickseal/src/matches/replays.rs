@@ -1,23 +1,32 @@
-//! The `/v1/replays` routes.
+//! The settings of replays, and the routes that give them and the results of matches.
 
+use std::io::{self, BufRead, Cursor};
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context as _;
 use axum::body::Body;
+use axum::extract::rejection::QueryRejection;
 use axum::extract::{ConnectInfo, Path, Query, State};
-use axum::http::StatusCode;
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::IntoResponse;
+use axum::http::header::{
+    ACCEPT_ENCODING, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, VARY,
+};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use tickseal_matches::{RateLimit, Replays, UploadError};
+use serde_json::{Value, json};
+use tickseal_hub::Endpoint;
+use tickseal_matches::{
+    Live, RateLimit, ReplaySettings, Replays, UploadError, Uploader, is_gzip, unpack,
+};
 use tickseal_sim::replay::Hash;
-use tickseal_store::{ReplayEntry, Store};
+use tickseal_store::Store;
 
+use super::listing::{Listing, cursor};
+use super::live::{no_such_match, parse_match_id};
 use super::upload::UploadBudget;
 use crate::serve::{ApiError, Context, Operator};
 
@@ -25,105 +34,206 @@ use crate::serve::{ApiError, Context, Operator};
 const UPLOADS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).expect("it is not zero");
 /// How long the answer to an upload waits for the verdict.
 const PATIENCE: Duration = Duration::from_secs(3);
-const PAGE_SIZE: u32 = 100;
+
+#[derive(clap::Args)]
+#[group(id = "replays")]
+pub(super) struct Args {
+    /// The size of all stored replays. What strangers upload may take a quarter of it
+    #[arg(long, value_name = "MIB", default_value_t = 4096)]
+    max_replay_storage: u32,
+
+    /// Delete replays of this age, such as 90d [default: keep them]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    replay_retention: Option<Duration>,
+
+    /// Who may see a replay, its verdict and its match's result
+    #[arg(long, value_name = "WHO", default_value = "link")]
+    replay_access: Access,
+
+    /// Post the signed verdict on each of this server's matches here
+    #[arg(long, value_name = "URL")]
+    verdict_webhook: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Access {
+    /// Whoever has its id
+    Link,
+    /// Whoever has the operator's token
+    Operator,
+}
+
+impl Args {
+    pub(super) fn settings(&self) -> anyhow::Result<ReplaySettings> {
+        let webhook = self.verdict_webhook.as_deref().map(Endpoint::new).transpose();
+        Ok(ReplaySettings {
+            max_bytes: u64::from(self.max_replay_storage) << 20,
+            retention: self.replay_retention,
+            webhook: webhook.context("--verdict-webhook")?,
+        })
+    }
+}
 
 struct Api {
     replays: Arc<Replays>,
+    live: Arc<Live>,
     store: Store,
+    access: Access,
     uploads: RateLimit,
     budget: UploadBudget,
 }
 
-pub(super) fn router(context: &Context, replays: Arc<Replays>) -> anyhow::Result<Router> {
+type Shared = State<Arc<Api>>;
+
+impl Api {
+    fn admit(&self, operator: Option<Operator>) -> Result<(), ApiError> {
+        let may_see = self.access == Access::Link || operator.is_some();
+        if may_see { Ok(()) } else { Err(Operator::refusal()) }
+    }
+}
+
+pub(super) fn router(
+    args: &Args,
+    context: &Context,
+    replays: Arc<Replays>,
+    live: Arc<Live>,
+) -> Router {
     let api = Api {
         replays,
+        live,
         store: context.store.clone(),
+        access: args.replay_access,
         uploads: RateLimit::per_minute(context.rate_limits.then_some(UPLOADS_PER_MINUTE)),
-        budget: UploadBudget::new(),
+        budget: UploadBudget::default(),
     };
-    Ok(Router::new()
+    Router::new()
         .route("/v1/replays", get(list).post(upload))
-        .route("/v1/replays/{id}", get(report))
+        .route("/v1/replays/{id}", get(report).delete(delete))
         .route("/v1/replays/{id}/log", get(log))
-        .with_state(Arc::new(api)))
+        .route("/v1/matches/{id}", get(summary))
+        .with_state(Arc::new(api))
 }
 
 async fn upload(
-    State(api): State<Arc<Api>>,
+    State(api): Shared,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
+    operator: Option<Operator>,
     body: Body,
 ) -> Result<Json<Value>, ApiError> {
-    if !api.uploads.allows(client.ip()) {
-        return Err(ApiError::new(
-            StatusCode::TOO_MANY_REQUESTS,
-            "too many uploads: wait a minute",
-        ));
+    if operator.is_none() && !api.uploads.allows(client.ip()) {
+        let message = "too many uploads: wait a minute";
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, message));
     }
-    let (file, share) = api.budget.read(body).await?;
-    let id = api.replays.upload(file).await.map_err(|error| match error {
-        UploadError::Unreadable(_) => ApiError::new(StatusCode::BAD_REQUEST, error),
-        UploadError::Full => ApiError::new(StatusCode::INSUFFICIENT_STORAGE, error),
-        UploadError::Store(error) => error.into(),
-    })?;
-    drop(share);
-    Ok(Json(describe(api.replays.await_report(id, PATIENCE).await?.ok_or_else(not_found)?)))
+    let by = if operator.is_some() { Uploader::Operator } else { Uploader::Anybody };
+    let (file, share) = api.budget.read(client.ip(), body).await?;
+    // It runs to its end should the client hang up, so that quota and budget stay right.
+    let replays = api.replays.clone();
+    let stored = tokio::spawn(async move {
+        let _share = share;
+        replays.upload(file, by).await
+    });
+    let stored = stored.await.unwrap_or_else(|error| Err(UploadError::Busy(error.into())));
+    let entry = api.replays.await_report(stored.map_err(refuse)?, PATIENCE).await?;
+    Ok(Json(api.replays.describe(entry.ok_or_else(not_found)?)))
+}
+
+fn refuse(error: UploadError) -> ApiError {
+    let status = match error {
+        UploadError::Unreadable(_) => StatusCode::BAD_REQUEST,
+        UploadError::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        UploadError::Unsigned => StatusCode::UNAUTHORIZED,
+        UploadError::Full | UploadError::FullOfGuests => StatusCode::INSUFFICIENT_STORAGE,
+        UploadError::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
+        UploadError::Store(error) => return error.into(),
+    };
+    ApiError::new(status, error)
 }
 
 async fn report(
-    State(api): State<Arc<Api>>,
+    State(api): Shared,
+    operator: Option<Operator>,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, ApiError> {
-    Ok(Json(describe(api.store.replay(&parse_id(&id)?).await?.ok_or_else(not_found)?)))
+    api.admit(operator)?;
+    let entry = api.store.replay(&parse_id(&id)?.to_string()).await?;
+    Ok(Json(api.replays.describe(entry.ok_or_else(not_found)?)))
 }
 
 async fn log(
-    State(api): State<Arc<Api>>,
+    State(api): Shared,
+    operator: Option<Operator>,
     Path(id): Path<String>,
-) -> Result<impl IntoResponse, ApiError> {
-    let id = parse_id(&id)?;
+    request: HeaderMap,
+) -> Result<Response, ApiError> {
+    api.admit(operator)?;
+    let id = parse_id(&id)?.to_string();
     let log = api.store.replay_log(&id).await?.ok_or_else(not_found)?;
     let disposition = format!("attachment; filename=\"{}.jsonl\"", &id[..12]);
-    Ok(([(CONTENT_TYPE, "application/jsonl".to_owned()), (CONTENT_DISPOSITION, disposition)], log))
+    let headers = [
+        (CONTENT_TYPE, "application/jsonl"),
+        (CONTENT_DISPOSITION, &disposition),
+        (VARY, ACCEPT_ENCODING.as_str()),
+    ];
+    let accepted = request.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
+    if is_gzip(&log) && accepted.unwrap_or_default().split(',').any(|name| name.trim() == "gzip") {
+        return Ok((headers, [(CONTENT_ENCODING, "gzip")], log).into_response());
+    }
+    let mut text = unpack(Cursor::new(log)).expect("memory can be read");
+    let next_chunk = move || -> io::Result<Option<Vec<u8>>> {
+        let chunk = text.fill_buf()?.to_vec();
+        text.consume(chunk.len());
+        Ok((!chunk.is_empty()).then_some(chunk))
+    };
+    let chunks = std::iter::repeat_with(next_chunk).map_while(Result::transpose);
+    Ok((headers, Body::from_stream(futures_util::stream::iter(chunks))).into_response())
 }
 
-#[derive(Deserialize)]
-struct Page {
-    after: Option<String>,
+async fn delete(
+    _: Operator,
+    State(api): Shared,
+    Path(id): Path<String>,
+) -> Result<StatusCode, ApiError> {
+    let was_there = api.replays.delete(parse_id(&id)?).await?;
+    if was_there { Ok(StatusCode::NO_CONTENT) } else { Err(not_found()) }
 }
 
 /// For the operator alone, since a replay's id is what opens it.
 async fn list(
-    State(api): State<Arc<Api>>,
     _: Operator,
-    Query(page): Query<Page>,
+    State(api): Shared,
+    query: Result<Query<Listing>, QueryRejection>,
 ) -> Result<Json<Value>, ApiError> {
-    let previous = match page.after {
-        Some(id) => Some(api.store.replay(&parse_id(&id)?).await?.ok_or_else(not_found)?),
-        None => None,
-    };
-    let entries = api.store.replays(previous.as_ref(), PAGE_SIZE).await?;
-    let next = entries.get(PAGE_SIZE as usize - 1).map(|last| last.id.clone());
-    let replays: Vec<_> = entries.into_iter().map(describe).collect();
+    let listing = query.map_err(|refusal| refusal.body_text()).and_then(|query| query.0.parse());
+    let (filter, limit) = listing.map_err(|cause| ApiError::new(StatusCode::BAD_REQUEST, cause))?;
+    let mut entries = api.store.replays(&filter, limit + 1).await?;
+    let has_more = entries.len() > limit as usize;
+    entries.truncate(limit as usize);
+    let next = entries.last().filter(|_| has_more).map(cursor);
+    let replays: Vec<_> = entries.into_iter().map(|entry| api.replays.describe(entry)).collect();
     Ok(Json(json!({ "replays": replays, "next": next })))
 }
 
-/// The verifier's report, with what the server knows besides.
-pub(super) fn describe(entry: ReplayEntry) -> Value {
-    let mut description = json!({
-        "id": entry.id,
-        "match": entry.match_id,
-        "uploadedMs": entry.uploaded_at,
-        "verdict": "pending",
-    });
-    let report = entry.report.and_then(|report| serde_json::from_str::<Map<_, _>>(&report).ok());
-    for (key, value) in report.unwrap_or_default() {
-        description[key] = value;
+async fn summary(
+    State(api): Shared,
+    operator: Option<Operator>,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, ApiError> {
+    api.admit(operator)?;
+    let id = parse_match_id(&id)?;
+    // Asked first: a match stops being live only once its replay is stored.
+    let is_live = api.live.is_live(id);
+    let entries = api.replays.of_match(id).await?;
+    if !is_live && entries.is_empty() {
+        return Err(no_such_match());
     }
-    description
+    let replays: Vec<_> = entries.into_iter().map(|entry| api.replays.describe(entry)).collect();
+    let settling = replays.first().filter(|first| first["settles"] == true);
+    let result = settling.map(|replay| &replay["result"]);
+    Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))
 }
 
-fn parse_id(text: &str) -> Result<String, ApiError> {
-    text.parse().map(|id: Hash| id.to_string()).map_err(|_| not_found())
+fn parse_id(text: &str) -> Result<Hash, ApiError> {
+    text.parse().map_err(|_| not_found())
 }
 
 fn not_found() -> ApiError {

@@ -3,12 +3,12 @@
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::NamedTempFile;
-use tickseal_matches::random;
+use tickseal_matches::{Keys, random};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::SecretKey;
 use tickseal_store::Store;
 
 pub(crate) const DEFAULT_PATH: &str = "tickseal-data";
@@ -65,13 +65,16 @@ impl DataDir {
         Ok(secret.to_owned())
     }
 
-    /// The key that signs match headers.
-    pub(crate) fn signing_key(&self) -> Result<SecretKey> {
+    /// The keys that sign. Where an older version left its key in a file, that becomes the first.
+    pub(crate) async fn keys(&self, store: &Store) -> Result<Arc<Keys>> {
         let name = "signing-key";
-        let seed: Hex<32> = self.secret(name)?.parse().map_err(|error| {
-            anyhow!("{}: {error}: restore it from a backup", self.0.join(name).display())
-        })?;
-        Ok(SecretKey::from_seed(&seed.0))
+        let path = self.0.join(name);
+        let damaged = |error| anyhow!("{}: {error}: restore it from a backup", path.display());
+        let first = match path.exists() {
+            true => self.secret(name)?.parse::<Hex<32>>().map_err(damaged)?.0,
+            false => random(),
+        };
+        Keys::open(store.clone(), first).await.context("cannot read the signing keys")
     }
 
     /// Makes a private file, whole or not at all, unless it is there.

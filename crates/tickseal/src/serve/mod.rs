@@ -26,7 +26,7 @@ use ipnet::IpNet;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 pub(crate) use self::context::Context;
-pub(crate) use self::data_dir::DataDir;
+pub(crate) use self::data_dir::{DATABASE, DataDir};
 pub(crate) use self::error::ApiError;
 pub(crate) use self::operator::Operator;
 use crate::settings::{self, Settings};

@@ -20,7 +20,7 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::{Live, LiveLimits};
-use crate::{Games, Replays, current_arena, random};
+use crate::{Games, Keys, ReplaySettings, Replays, current_arena, random};
 
 const LOCALHOST: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -39,10 +39,11 @@ impl Rig {
         let folder = TempDir::new().unwrap();
         let store = Store::open(&folder.path().join("db")).await.unwrap();
         let games = Arc::new(Games::built_in());
-        let replays = Replays::new(store.clone(), games.clone(), key(9).public(), max_bytes).await;
-        let replays = Arc::new(replays.unwrap());
-        tokio::spawn(replays.clone().keep_verifying());
-        let live = Live::new(store.clone(), replays.clone(), games, key(9), limits).await.unwrap();
+        let keys = Keys::open(store.clone(), [9; 32]).await.unwrap();
+        let settings = ReplaySettings { max_bytes, retention: None, webhook: None };
+        let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
+        let replays = replays.unwrap();
+        let live = Live::new(store.clone(), replays.clone(), games, keys, limits).await.unwrap();
         Self { live, store, replays, _folder: folder }
     }
 

@@ -1,0 +1,181 @@
+//! From an upload or a live match's log to a stored replay.
+
+use std::io::{self, Read, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tickseal_sim::replay::{Hash, Line, MatchId, Opening, PublicKey, ReadError, Reader, sha256};
+use tickseal_sim::verify::{Trust, Verdict, verify};
+use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
+use tickseal_store::{NewReplay, StoreError};
+use tokio::task::spawn_blocking;
+
+use super::Replays;
+use super::background::in_background;
+use super::limits::{MAX_KEPT_OF_MATCH, MAX_UNCONFIRMED_OF_MATCH, MAX_UPLOAD_BYTES};
+use crate::clock::unix_millis;
+use crate::unpack;
+
+/// Who sends a replay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uploader {
+    /// A player or a stranger: only the file can tell which.
+    Anybody,
+    /// The operator, who may also store plain logs, and is no guest.
+    Operator,
+}
+
+/// Why a replay was not taken.
+#[derive(Debug, thiserror::Error)]
+pub enum UploadError {
+    /// It is no replay.
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    /// It is too large once it is unpacked.
+    #[error("a replay may have up to {} MiB, unpacked", MAX_UPLOAD_BYTES >> 20)]
+    TooLarge,
+    /// It is a plain log, from somebody other than the operator.
+    #[error("a log that nobody signed needs the operator's token")]
+    Unsigned,
+    /// The storage for replays is used up.
+    #[error("this server has no room for more replays")]
+    Full,
+    /// The share of guests is used up.
+    #[error("this server has no room for more replays, but for whole ones of its own matches")]
+    FullOfGuests,
+    /// There was no thread to parse it on.
+    #[error("the server cannot read replays now ({0}): try again shortly")]
+    Busy(io::Error),
+    /// The database failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// An upload in canonical form, gzipped.
+struct Parsed {
+    id: Hash,
+    opening: Opening,
+    has_close: bool,
+    log: Vec<u8>,
+}
+
+impl Replays {
+    /// Stores a replay, unless it is there already, and returns its id. Dropped midway, it may
+    /// leave one stored that the quota does not count.
+    pub async fn upload(&self, file: Vec<u8>, by: Uploader) -> Result<Hash, UploadError> {
+        let Parsed { id, opening, has_close, log } = self.in_turn(move || parse(&file)).await??;
+        if self.store.replay(&id.to_string()).await?.is_some() {
+            return Ok(id);
+        }
+        let keys = self.keys.trusted();
+        let (match_id, is_own) = match (&opening, by) {
+            (Opening::Plain(_), Uploader::Anybody) => return Err(UploadError::Unsigned),
+            (Opening::Plain(_), Uploader::Operator) => (String::new(), false),
+            (Opening::Signed(header), _) => {
+                let is_own = keys.contains(&header.body.issuer) && header.is_by_issuer();
+                (header.body.match_id.to_string(), is_own)
+            }
+        };
+        let (crowd, log) = match by {
+            Uploader::Operator => (u64::MAX, log),
+            Uploader::Anybody if is_own && has_close => {
+                self.in_turn(move || (crowd(&log, &keys), log)).await?
+            }
+            Uploader::Anybody => (0, log),
+        };
+        let (uploaded_at, is_guest) = (unix_millis(), crowd == 0);
+        let replay = NewReplay { id: id.to_string(), match_id, uploaded_at, is_own, is_guest, log };
+        self.storage.admit(replay, crowd).await?;
+        self.queued.iter().for_each(|queue| queue.notify_one());
+        Ok(id)
+    }
+
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, UploadError> {
+        let _turn = self.parsing.acquire().await;
+        in_background(work).await.map_err(UploadError::Busy)
+    }
+
+    /// Stores the server's own `log` of a match, which is in canonical form, in place of the parts
+    /// that were stored while it ran.
+    pub(crate) async fn keep(&self, match_id: MatchId, log: &[u8]) -> Result<(), StoreError> {
+        let log = log.to_vec();
+        // Not in the background: the logs of running matches wait for this.
+        let packed = spawn_blocking(move || {
+            let mut packer = packer();
+            (sha256(&log), packer.write_all(&log).and_then(|()| packer.finish()))
+        });
+        let (id, log) = packed.await.expect("packing does not panic");
+        let replay = NewReplay {
+            id: id.to_string(),
+            match_id: match_id.to_string(),
+            uploaded_at: unix_millis(),
+            is_own: true,
+            is_guest: false,
+            log: log.expect("a vector takes all that is written to it"),
+        };
+        self.storage.keep(&replay).await?;
+        self.queued[0].notify_one();
+        Ok(())
+    }
+}
+
+fn packer() -> GzEncoder<Vec<u8>> {
+    GzEncoder::new(Vec::new(), Compression::default())
+}
+
+fn parse(file: &[u8]) -> Result<Parsed, UploadError> {
+    let mut text = unpack(file).map_err(ReadError::from)?.take(MAX_UPLOAD_BYTES as u64 + 1);
+    let parsed = repack(&mut text);
+    if text.limit() == 0 { Err(UploadError::TooLarge) } else { Ok(parsed?) }
+}
+
+fn repack(text: impl io::BufRead) -> Result<Parsed, ReadError> {
+    let (mut reader, opening) = Reader::open(text)?;
+    let mut packer = io::BufWriter::new(packer());
+    let (mut line, mut has_close) = (Some(Line::from(opening.clone())), false);
+    while let Some(value) = line {
+        writeln!(packer, "{value}")?;
+        has_close = matches!(value, Line::Close(_));
+        line = reader.next_line()?;
+    }
+    let log = packer.into_inner().map_err(io::Error::from)?.finish()?;
+    Ok(Parsed { id: reader.digest(), opening, has_close, log })
+}
+
+/// How many replays its match may have before this closed one counts as a guest's. A header is no secret,
+/// so only signatures show that a log comes from the match's players.
+fn crowd(log: &[u8], keys: &[PublicKey]) -> u64 {
+    let trust = Trust { keys, required: true };
+    let audit = |text| verify(text, trust, |_| Ok(Native::<Unplayed>::boxed())).ok();
+    match unpack(log).ok().and_then(audit).map(|report| report.finding.verdict) {
+        Some(Verdict::Diverged) => MAX_KEPT_OF_MATCH,
+        Some(Verdict::Incomplete | Verdict::Unconfirmed) => MAX_UNCONFIRMED_OF_MATCH,
+        _ => 0,
+    }
+}
+
+/// Stands in for the game where only signatures count. It never ends, so a log that has all of
+/// them comes out as diverged.
+#[derive(Clone)]
+struct Unplayed;
+
+impl Game for Unplayed {
+    fn init(_: &Setup<'_>) -> Result<Self, String> {
+        Ok(Self)
+    }
+
+    fn step(&mut self, _: &[Command], _: &[Presence]) {}
+
+    fn hash(&self) -> u64 {
+        0
+    }
+
+    fn result(&self) -> Option<String> {
+        None
+    }
+
+    fn view(&self, _: &mut Vec<Body>) {}
+}

@@ -1,0 +1,75 @@
+//! Tells the operator's backend of verdicts, until it has accepted each.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tickseal_hub::Endpoint;
+use tickseal_store::StoreError;
+use tokio::time::{sleep, timeout};
+
+use super::Replays;
+use super::limits::{
+    CHORE_INTERVAL, FIRST_RETRY, LONGEST_RETRY, MAX_DELIVERIES_AT_ONCE, WEBHOOK_TIMEOUT,
+};
+use crate::clock::unix_millis;
+
+impl Replays {
+    pub(super) async fn keep_delivering(self: Arc<Self>) {
+        let Some(webhook) = &self.webhook else { return };
+        let mut reported = self.reported.subscribe();
+        // A restart is how an operator mends a wrong URL. Should this fail, they only come later.
+        _ = self.store.hasten_deliveries(unix_millis()).await;
+        loop {
+            match self.deliver_due(webhook).await {
+                Ok(true) => {}
+                Ok(false) => _ = timeout(FIRST_RETRY, reported.changed()).await,
+                Err(error) => {
+                    tracing::error!("cannot deliver verdicts: {error}");
+                    sleep(CHORE_INTERVAL).await;
+                }
+            }
+        }
+    }
+
+    /// False if none was due.
+    async fn deliver_due(&self, webhook: &Endpoint) -> Result<bool, StoreError> {
+        let due = self.store.due_deliveries(unix_millis(), MAX_DELIVERIES_AT_ONCE).await?;
+        let deliveries = due.iter().map(|(id, failures)| self.deliver(webhook, id, *failures));
+        join_all(deliveries).await.into_iter().collect::<Result<(), _>>()?;
+        Ok(!due.is_empty())
+    }
+
+    async fn deliver(&self, webhook: &Endpoint, id: &str, failures: i64) -> Result<(), StoreError> {
+        let Some(entry) = self.store.replay(id).await? else { return Ok(()) };
+        // Nothing stands beside the signed part, so that no backend reads what is not signed.
+        let body = json!({ "signed": self.describe(entry)["signed"] });
+        let cause = match timeout(WEBHOOK_TIMEOUT, webhook.post(&body, None)).await {
+            Ok(Ok(answer)) if answer.status().is_success() => {
+                return self.store.finish_delivery(id).await;
+            }
+            Ok(Ok(answer)) => format!("it answered {}", answer.status()),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("it did not answer within {WEBHOOK_TIMEOUT:?}"),
+        };
+        let wait = wait_after(failures);
+        tracing::warn!("the webhook did not take replay {id}: {cause}; trying again in {wait:?}");
+        self.store.postpone_delivery(id, unix_millis() + wait.as_millis() as i64).await
+    }
+}
+
+fn wait_after(earlier_failures: i64) -> Duration {
+    (FIRST_RETRY * (1 << earlier_failures.clamp(0, 20))).min(LONGEST_RETRY)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_doubles_up_to_a_quarter_of_an_hour() {
+        let waits = [0, 1, 9, 10, i64::MAX].map(|failures| wait_after(failures).as_secs());
+        assert_eq!(waits, [1, 2, 512, 900, 900]);
+    }
+}

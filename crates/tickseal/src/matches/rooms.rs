@@ -1,0 +1,34 @@
+//! `POST /v1/rooms`, by which a backend sets up a match.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
+use tickseal_matches::{Booked, BookingError, BookingRequest, Rooms};
+
+use crate::serve::{ApiError, Operator};
+
+const MAX_BODY_BYTES: usize = 64 * 1024;
+
+pub(super) fn router(rooms: Arc<Rooms>) -> Router {
+    let book = post(book).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+    Router::new().route("/v1/rooms", book).with_state(rooms)
+}
+
+async fn book(
+    _: Operator,
+    State(rooms): State<Arc<Rooms>>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<Booked>, ApiError> {
+    let body = body.map_err(|refusal| ApiError::new(refusal.status(), refusal))?;
+    let request: BookingRequest = serde_json::from_slice(&body)
+        .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, error))?;
+    rooms.book(request).map(Json).map_err(|error| match error {
+        BookingError::Invalid(_) => ApiError::new(StatusCode::BAD_REQUEST, error),
+        BookingError::Unavailable(_) => ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error),
+    })
+}

@@ -1,0 +1,103 @@
+//! `tickseal verify`.
+
+mod inputs;
+mod output;
+
+use std::collections::BTreeMap;
+use std::io::BufReader;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use tickseal_matches::{Games, audit};
+use tickseal_sim::replay::{PublicKey, ReadError};
+use tickseal_sim::verify::{Report, Trust};
+
+use self::inputs::{Counted, Input};
+use self::output::Output;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Replays, plain or gzipped; folders of them; or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Print one JSON object for each file
+    #[arg(long)]
+    json: bool,
+
+    /// Accept only matches that this server key issued, as /v1/keys lists it. May be repeated
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    trust: Vec<PublicKey>,
+
+    /// A game module that the replays may name. The arena is built in. May be repeated
+    #[arg(long, value_name = "FILE.wasm")]
+    game: Vec<PathBuf>,
+
+    /// Let a plain command log pass, though nobody signed it
+    #[arg(long)]
+    allow_unsigned: bool,
+}
+
+type Outcome = Result<Report, ReadError>;
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    let mut games = Games::built_in();
+    for path in &args.game {
+        let added = std::fs::read(path)
+            .map_err(anyhow::Error::from)
+            .and_then(|wasm| games.add(wasm).context("this is no game module"));
+        added.with_context(|| path.display().to_string())?;
+    }
+    let trust = Trust { keys: &args.trust, required: !args.trust.is_empty() };
+    let inputs = inputs::gather(&args.files);
+    // It draws on standard error, and only if that is a terminal.
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}  {eta} left")?;
+    let progress = ProgressBar::new(inputs.iter().map(Input::size).sum()).with_style(style);
+    let mut output = Output::new(args);
+
+    let check = |input: &Input| {
+        let mut file = Counted::new(input.open()?, &progress);
+        audit(BufReader::new(&mut file), &games, trust)
+    };
+    let printed = on_all_cores(&inputs, check, |done, input, outcome| {
+        progress.set_message(format!("{done} of {} files", inputs.len()));
+        progress.suspend(|| output.print(&input.name(), outcome))
+    });
+    progress.finish_and_clear();
+    printed.and_then(|()| output.finish()).context("cannot print the reports")
+}
+
+/// Gives `print` each input's number and outcome, in their order.
+fn on_all_cores(
+    inputs: &[Input],
+    check: impl Fn(&Input) -> Outcome + Sync,
+    mut print: impl FnMut(usize, &Input, Outcome) -> std::io::Result<()>,
+) -> std::io::Result<()> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let (next, check) = (&AtomicUsize::new(0), &check);
+    thread::scope(|scope| {
+        let (sender, outcomes) = mpsc::channel();
+        for sender in vec![sender; cores.min(inputs.len())] {
+            scope.spawn(move || {
+                let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                let mut work = places.map_while(|place| Some((place, inputs.get(place)?)));
+                // Nobody listens once printing has failed.
+                work.try_for_each(|(place, input)| sender.send((place, check(input))).ok())
+            });
+        }
+        let (mut early, mut due) = (BTreeMap::new(), 0);
+        for (place, outcome) in outcomes {
+            early.insert(place, outcome);
+            while let Some(outcome) = early.remove(&due) {
+                print(due + 1, &inputs[due], outcome)?;
+                due += 1;
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,106 @@
+//! What `verify` prints, and its exit status.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+use tickseal_sim::verify::{Attestation, Report, Verdict};
+
+use super::{Args, Outcome};
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    file: &'a str,
+    #[serde(flatten)]
+    report: Option<&'a Report>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+pub(super) struct Output<'a> {
+    args: &'a Args,
+    status: u8,
+    /// How many files had each verdict.
+    tally: BTreeMap<String, usize>,
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn new(args: &'a Args) -> Self {
+        Self { args, status: 0, tally: BTreeMap::new() }
+    }
+
+    pub(super) fn print(&mut self, file: &str, outcome: Outcome) -> io::Result<()> {
+        let (word, status) = match &outcome {
+            Ok(report) => (report.finding.verdict.to_string(), u8::from(!self.passes(report))),
+            Err(_) => ("unreadable".to_owned(), crate::UNUSABLE),
+        };
+        *self.tally.entry(word).or_default() += 1;
+        self.status = self.status.max(status);
+        if let Err(error) = &outcome {
+            eprintln!("tickseal: {}: {error}", printable(file));
+        }
+        let mut out = io::stdout().lock();
+        if self.args.json {
+            let (report, error) = (outcome.as_ref().ok(), outcome.as_ref().err());
+            let entry = Entry { file, report, error: error.map(ToString::to_string) };
+            return writeln!(out, "{}", serde_json::to_string(&entry)?);
+        }
+        let Ok(report) = outcome else { return Ok(()) };
+        let Report { finding, attestation, ticks, .. } = &report;
+        writeln!(out, "{}: {} ({attestation}), {ticks} ticks", printable(file), finding.verdict)?;
+        self.details(&report).try_for_each(|line| writeln!(out, "  {}", printable(&line)))
+    }
+
+    pub(super) fn finish(self) -> io::Result<ExitCode> {
+        let total: usize = self.tally.values().sum();
+        if total > 1 && !self.args.json {
+            let counts: Vec<_> = self.tally.iter().map(|(word, n)| format!("{n} {word}")).collect();
+            writeln!(io::stdout(), "{total} files: {}", counts.join(", "))?;
+        }
+        Ok(self.status.into())
+    }
+
+    fn passes(&self, report: &Report) -> bool {
+        report.finding.verdict == Verdict::Verified
+            && (report.attestation != Attestation::Unsigned || self.args.allow_unsigned)
+    }
+
+    fn details(&self, report: &Report) -> impl Iterator<Item = String> {
+        let finding = &report.finding;
+        let seats = finding.seats.iter().filter_map(|seat| {
+            let player = report.players.get(seat.index())?;
+            let login = if player.authenticated { "logged in as" } else { "not logged in, called" };
+            Some(format!("Seat {} is {:?}, {login} {:?}.", seat.0, player.name, player.user))
+        });
+        let lines = finding.lines.filter(|_| finding.verdict == Verdict::Diverged);
+        let lines = lines.map(|[first, last]| match first == last {
+            true => format!("That is on line {first}."),
+            false => format!("That is on lines {first} to {last}."),
+        });
+        let result = report.result.as_ref().map(|result| format!("Result: {result}"));
+        let checked = report.checked.iter().map(|sentence| format!("Checked: {sentence}"));
+        let remark = match (finding.verdict, report.attestation) {
+            _ if report.rankable => {
+                Some("It is rankable: a trusted server witnessed players who had logged in.")
+            }
+            (Verdict::Verified | Verdict::Agreed, Attestation::SelfSigned) => {
+                Some("Its origin was not checked: give --trust with your server's key.")
+            }
+            (Verdict::Verified, _) if !self.passes(report) => {
+                Some("It passes only with --allow-unsigned.")
+            }
+            (Verdict::Inconclusive, _) if finding.message.contains("is missing") => {
+                Some("Give the module with --game. A server has its own at /v1/games/HASH.")
+            }
+            _ => None,
+        };
+        let grounds = std::iter::once(finding.message.clone()).chain(lines).chain(seats);
+        grounds.chain(result).chain(checked).chain(remark.map(str::to_owned))
+    }
+}
+
+/// Results, names and files' names are strangers' text, on its way to a terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
