@@ -28,7 +28,7 @@ function fileWith(text) {
 
 test('the first start makes private secrets, and a restart after SIGTERM keeps them', async (t) => {
   const server = await startServer(t);
-  const secrets = () => ['turn-secret', 'signing-key', 'operator-token'].map((name) => readFileSync(join(server.dataDir, name), 'utf8').trim());
+  const secrets = () => ['turn-secret', 'operator-token'].map((name) => readFileSync(join(server.dataDir, name), 'utf8').trim());
   const made = secrets();
   assert.equal(new Set(made).size, 3);
   assert.ok(readdirSync(server.dataDir).includes('tickseal.db'));

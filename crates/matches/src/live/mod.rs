@@ -169,6 +169,9 @@ impl Live {
         mut header: Header,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Signed<Header>, Busy> {
+        // The key may have been rotated since the header was drawn up.
+        let key = self.keys.current();
+        header.issuer = key.public();
         if self.is_draining() {
             return Err(Busy::Stopping);
         }
@@ -183,7 +186,7 @@ impl Live {
             Exceeded::Total => Busy::Full,
             Exceeded::PerAddress => Busy::Greedy,
         })?;
-        let header = header.sign(&self.key);
+        let header = header.sign(&key);
         let (games, module) = (self.games.clone(), header.body.rules.module.hash());
         let script = || Fault("the server cannot run a script".into());
         let load = move || games.fastest_engine(module.ok_or_else(script)?);

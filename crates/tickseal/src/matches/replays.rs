@@ -23,7 +23,7 @@ use tickseal_matches::{
     Live, RateLimit, ReplaySettings, Replays, UploadError, Uploader, is_gzip, unpack,
 };
 use tickseal_sim::replay::Hash;
-use tickseal_store::Store;
+use tickseal_store::{ReplayEntry, Store};
 
 use super::listing::{Listing, cursor};
 use super::live::{no_such_match, parse_match_id};
@@ -34,6 +34,9 @@ use crate::serve::{ApiError, Context, Operator};
 const UPLOADS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).expect("it is not zero");
 /// How long the answer to an upload waits for the verdict.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+/// What a match's pages wait for, and so get whatever the access.
+const OPEN_FIELDS: [&str; 5] = ["id", "verdict", "attestation", "settles", "result"];
 
 #[derive(clap::Args)]
 #[group(id = "replays")]
@@ -46,7 +49,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     replay_retention: Option<Duration>,
 
-    /// Who may see a replay, its verdict and its match's result
+    /// Who may see a replay's log and players
     #[arg(long, value_name = "WHO", default_value = "link")]
     replay_access: Access,
 
@@ -86,9 +89,16 @@ struct Api {
 type Shared = State<Arc<Api>>;
 
 impl Api {
-    fn admit(&self, operator: Option<Operator>) -> Result<(), ApiError> {
-        let may_see = self.access == Access::Link || operator.is_some();
-        if may_see { Ok(()) } else { Err(Operator::refusal()) }
+    fn shows_all(&self, operator: &Option<Operator>) -> bool {
+        self.access == Access::Link || operator.is_some()
+    }
+
+    fn describe(&self, entry: ReplayEntry, operator: &Option<Operator>) -> Value {
+        let mut description = self.replays.describe(entry);
+        if let Some(fields) = description.as_object_mut().filter(|_| !self.shows_all(operator)) {
+            fields.retain(|name, _| OPEN_FIELDS.contains(&name.as_str()));
+        }
+        description
     }
 }
 
@@ -134,7 +144,7 @@ async fn upload(
     });
     let stored = stored.await.unwrap_or_else(|error| Err(UploadError::Busy(error.into())));
     let entry = api.replays.await_report(stored.map_err(refuse)?, PATIENCE).await?;
-    Ok(Json(api.replays.describe(entry.ok_or_else(not_found)?)))
+    Ok(Json(api.describe(entry.ok_or_else(not_found)?, &operator)))
 }
 
 fn refuse(error: UploadError) -> ApiError {
@@ -154,9 +164,8 @@ async fn report(
     operator: Option<Operator>,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, ApiError> {
-    api.admit(operator)?;
     let entry = api.store.replay(&parse_id(&id)?.to_string()).await?;
-    Ok(Json(api.replays.describe(entry.ok_or_else(not_found)?)))
+    Ok(Json(api.describe(entry.ok_or_else(not_found)?, &operator)))
 }
 
 async fn log(
@@ -165,7 +174,9 @@ async fn log(
     Path(id): Path<String>,
     request: HeaderMap,
 ) -> Result<Response, ApiError> {
-    api.admit(operator)?;
+    if !api.shows_all(&operator) {
+        return Err(Operator::refusal());
+    }
     let id = parse_id(&id)?.to_string();
     let log = api.store.replay_log(&id).await?.ok_or_else(not_found)?;
     let disposition = format!("attachment; filename=\"{}.jsonl\"", &id[..12]);
@@ -218,7 +229,6 @@ async fn summary(
     operator: Option<Operator>,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, ApiError> {
-    api.admit(operator)?;
     let id = parse_match_id(&id)?;
     // Asked first: a match stops being live only once its replay is stored.
     let is_live = api.live.is_live(id);
@@ -226,7 +236,7 @@ async fn summary(
     if !is_live && entries.is_empty() {
         return Err(no_such_match());
     }
-    let replays: Vec<_> = entries.into_iter().map(|entry| api.replays.describe(entry)).collect();
+    let replays: Vec<_> = entries.into_iter().map(|entry| api.describe(entry, &operator)).collect();
     let settling = replays.first().filter(|first| first["settles"] == true);
     let result = settling.map(|replay| &replay["result"]);
     Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))
