@@ -8,7 +8,7 @@ import { DeepstreamClient } from '@deepstream/client';
 import WebSocket from 'ws';
 import { root } from './server.mjs';
 
-const ARENA = readFileSync(join(root, 'crates/arena/current-module.txt'), 'utf8').trim();
+export const ARENA = readFileSync(join(root, 'crates/arena/current-module.txt'), 'utf8').trim();
 
 function newKey() {
   const { publicKey, privateKey } = generateKeyPairSync('ed25519');
@@ -19,8 +19,8 @@ function newKey() {
 }
 
 /** Two players in a room of their own. `start` readies both, and gives the round's header. */
-export async function openRoom(t, server, mode, ticks = 100_000) {
-  const rules = { mode, module: ARENA, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400 };
+export async function openRoom(t, server, mode, ticks = 100_000, otherRules = {}) {
+  const rules = { mode, module: ARENA, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400, ...otherRules };
   const room = { players: [], state: null };
   for (const { key, prove } of [newKey(), newKey()]) {
     const client = new DeepstreamClient(server.hubUrl, { maxReconnectAttempts: 0 });

@@ -14,7 +14,7 @@ mod replays;
 mod rooms;
 
 pub use audit::{audit, is_gzip, unpack};
-pub use games::{Games, current_arena};
+pub use games::{AddError, Catalog, Games, Listing, current_arena};
 pub use keys::{Key, Keys};
 pub use live::{Admission, Live, LiveCounts, LiveLimits, Unadmitted};
 pub use rate_limit::{RateLimit, subscriber};

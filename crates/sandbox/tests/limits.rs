@@ -3,8 +3,12 @@
 use tickseal_sandbox::Module;
 use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 
-/// A game that hashes to the bytes of its last step, with `from` replaced by `to` in its text.
 fn play(from: &str, to: &str) -> Result<u64, Fault> {
+    play_for(1, from, to)
+}
+
+/// A game that hashes to the bytes of its last step, with `from` replaced by `to` in its text.
+fn play_for(ticks: u32, from: &str, to: &str) -> Result<u64, Fault> {
     let text = r#"(module (;imports;) (memory (export "memory") 1)
         (func (export "abi_version") (result i32) (;abi;) i32.const 1)
         (func (export "buffer") (param i32) (result i32) (;buffer;) i32.const 64)
@@ -19,7 +23,7 @@ fn play(from: &str, to: &str) -> Result<u64, Fault> {
     let mut game = Module::compile(&wasm)?.instantiate()?;
     game.init(&Setup { seed: [0; 32], seats: 2, tick_micros: 16_667, options: "" })?;
     let commands = [Command::new(&[0xaa, 0xbb]).expect("two bytes fit"), Command::NEUTRAL];
-    game.step(&commands, &[Presence::Present, Presence::Left])?;
+    (0..ticks).try_for_each(|_| game.step(&commands, &[Presence::Present, Presence::Left]))?;
     game.result()?;
     game.hash()
 }
@@ -33,14 +37,17 @@ fn a_step_gets_presence_length_and_bytes_for_each_seat() {
 fn each_kind_of_misbehaviour_is_a_fault_that_names_it() {
     let cases = [
         ("(;imports;)", r#"(import "env" "now" (func))"#, "needs env.now"),
-        (r#""view""#, r#""draw""#, "view"),
+        (r#""view""#, r#""draw""#, "view() -> i32"),
+        (r#""step")"#, r#""step") (param i64)"#, "step()"),
+        (r#""memory") 1"#, r#""memory") 5000"#, "over 256 MiB"),
+        ("(;imports;)", "(func $spin (loop br 0)) (start $spin)", "instructions"),
         ("(;abi;)", "i32.const 2 return", "ABI 2"),
         ("(;init;)", "i32.const 3 return", "\0\0\0"),
         ("(;buffer;)", "i32.const -1 return", "outside its memory"),
         ("(;step;)", "(loop br 0)", "instructions"),
         ("(;step;)", "unreachable", "unreachable"),
         ("(;step;)", "call 3", "stack"),
-        ("(;step;)", "(drop (memory.grow (i32.const 5000)))", "memory"),
+        ("(;step;)", "(drop (memory.grow (i32.const 5000)))", "over 256 MiB"),
         ("(;result;)", "i32.const 5000 return", "the limit is 4096"),
         ("(;result;)", "i32.const 4 return", "not UTF-8"),
     ];
@@ -49,4 +56,14 @@ fn each_kind_of_misbehaviour_is_a_fault_that_names_it() {
         assert!(message.contains(cause), "{to}: {message}");
     }
     assert!(Module::compile(b"<!doctype html>").is_err());
+}
+
+#[test]
+fn a_game_may_be_slow_for_a_while_but_not_for_ever() {
+    // Some 150 million instructions, where a tick brings in 33 million.
+    let slow = "(local i32) (local.set 0 (i32.const 30000000))
+        (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))";
+    assert!(play_for(5, "(;step;)", slow).is_ok());
+    let Fault(message) = play_for(20, "(;step;)", slow).unwrap_err();
+    assert!(message.contains("for each microsecond"), "{message}");
 }

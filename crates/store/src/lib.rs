@@ -3,6 +3,7 @@
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
 mod file;
+mod games;
 mod keys;
 mod live_logs;
 mod records;
@@ -15,6 +16,7 @@ use std::path::Path;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
 
 pub use file::{check, snapshot};
+pub use games::GameEntry;
 pub use keys::StoredKey;
 pub use live_logs::LogPart;
 pub use records::{AgedRecord, Record, RecordUsage};

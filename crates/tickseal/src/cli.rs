@@ -34,6 +34,9 @@ pub(crate) enum Command {
     Keys(crate::keys::Args),
     /// Let bots play the arena through the real netcode, in virtual time, and write the replay
     Simulate(simulate::Args),
+    /// Add, list and check game modules
+    #[command(subcommand)]
+    Game(crate::game::Command),
 }
 
 /// A flag outranks its variable, which outranks its key in the file.

@@ -2,6 +2,7 @@
 
 mod backup;
 mod cli;
+mod game;
 mod hub;
 mod keys;
 mod matches;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
         Ok(Command::Keys(args)) => (keys::run(args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Simulate(args)) => (simulate::run(&args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Verify(args)) => (verify::run(&args), UNUSABLE),
+        Ok(Command::Game(command)) => (game::run(command), UNUSABLE),
         Err(error) => (Err(error), UNUSABLE),
     };
     outcome.unwrap_or_else(|error| {

@@ -25,8 +25,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::available_parallelism;
 
 use parking_lot::Mutex;
-use tickseal_sim::replay::{Header, MatchId, Mode, PublicKey, SecretKey, Signed};
-use tickseal_sim::{Engine, Fault, Hex};
+use tickseal_sim::replay::{Hash, Header, MatchId, Mode, PublicKey, SecretKey, Signed};
+use tickseal_sim::{Fault, Hex};
 use tickseal_store::{Store, StoreError};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{self, Sender};
@@ -48,7 +48,8 @@ use self::quota::{Exceeded, Place, Quota};
 use self::socket::Socket;
 use self::table::{Arrival, Setting, Table};
 use crate::clock::Clock;
-use crate::{Games, Keys, RateLimit, Replays, current_arena, random};
+use crate::games::Loaded;
+use crate::{Games, Keys, RateLimit, Replays, random};
 
 /// The way into each running match. There is none once the server is stopping.
 type Doors = Option<HashMap<MatchId, Sender<Arrival>>>;
@@ -187,39 +188,26 @@ impl Live {
             Exceeded::PerAddress => Busy::Greedy,
         })?;
         let header = header.sign(&key);
-        let (games, module) = (self.games.clone(), header.body.rules.module.hash());
-        let script = || Fault("the server cannot run a script".into());
-        let load = move || games.fastest_engine(module.ok_or_else(script)?);
         let mut doors = self.doors.lock();
         let doors = doors.as_mut().ok_or(Busy::Stopping)?;
-        doors.insert(header.body.match_id, self.spawn(header.clone(), key, place, load));
+        doors.insert(header.body.match_id, self.spawn(header.clone(), key, place));
         self.started.fetch_add(1, Relaxed);
         Ok(header)
     }
 
     /// Runs a match on the worker that has the fewest, and returns its door.
-    fn spawn(
-        &self,
-        header: Signed<Header>,
-        key: SecretKey,
-        place: Place,
-        load: impl FnOnce() -> Result<Box<dyn Engine>, Fault> + Send + 'static,
-    ) -> Sender<Arrival> {
+    fn spawn(&self, header: Signed<Header>, key: SecretKey, place: Place) -> Sender<Arrival> {
         let (id, module) = (header.body.match_id, header.body.rules.module.hash());
         let recorder = (header.body.rules.mode != Mode::Mesh).then(|| self.journal.open(id));
-        let to_compile = module.filter(|&module| recorder.is_some() && module != current_arena());
-        let games = self.games.clone();
+        let game = load(self.games.clone(), module.filter(|_| recorder.is_some()));
         let (door, arrivals) = mpsc::channel(MAX_ARRIVALS);
         let (clock, tasks) = (self.clock, self.tasks.clone());
         let setting = Setting { header, key, clock, arrivals, recorder, place, tasks };
         let held = (Hinge(self.doors.clone(), id), self.tasks.token());
         self.workers.spawn_pinned(move || async move {
             let _held = held;
-            if let Some(module) = to_compile {
-                // A module's first use takes a second, which other matches here must not wait.
-                _ = spawn_blocking(move || drop(games.engine(module))).await;
-            }
-            Table::new(setting, Box::new(load)).run().await;
+            let game = game.await;
+            Table::new(setting, Box::new(move || game?.engine())).run().await;
         });
         door
     }
@@ -281,9 +269,8 @@ impl Live {
             return Err(Goodbye::OVER);
         }
         let place = self.mesh_matches.take([address]).map_err(|_| Goodbye::BUSY)?;
-        let load = || Err(Fault("the server does not play mesh matches".into()));
         let key = self.keys.secret(header.body.issuer).ok_or(Goodbye::FOREIGN)?;
-        let door = self.spawn(header, key, place, load);
+        let door = self.spawn(header, key, place);
         doors.insert(id, door.clone());
         Ok(door)
     }
@@ -300,6 +287,13 @@ impl Live {
             _ = writer.await;
         }
     }
+}
+
+/// Off the match's thread: a module's first use takes a second, which other matches must not wait.
+async fn load(games: Arc<Games>, module: Option<Hash>) -> Result<Loaded, Fault> {
+    let module = module.ok_or_else(|| Fault("the server does not play this match".into()))?;
+    let loaded = spawn_blocking(move || games.load(module)).await;
+    loaded.unwrap_or_else(|error| Err(Fault(error.to_string())))
 }
 
 impl Drop for Hinge {

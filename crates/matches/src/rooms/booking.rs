@@ -60,8 +60,12 @@ pub(super) struct Booking {
 
 impl Rooms {
     /// Opens an empty room for the request's users alone.
-    pub fn book(&self, request: BookingRequest) -> Result<Booked, BookingError> {
+    pub async fn book(&self, request: BookingRequest) -> Result<Booked, BookingError> {
         let BookingRequest { game, version, rules, users, metadata, expires_in_seconds } = request;
+        if let Some(module) = rules.module.hash() {
+            let looked_up = self.games.has(module).await;
+            looked_up.map_err(|error| BookingError::Unavailable(error.to_string()))?;
+        }
         let settings = Settings { size: users.len(), public: false, metadata, rules: Some(rules) };
         let seconds = expires_in_seconds.unwrap_or(BOOKING_LASTS.as_secs());
         let checked = checks::label("the game's name", &game)

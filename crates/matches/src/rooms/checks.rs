@@ -32,8 +32,9 @@ pub(super) fn settings(settings: &Settings, games: &Games) -> Result<(), Refusal
     metadata(settings.metadata.as_ref(), MAX_ROOM_METADATA_BYTES)?;
     let Some(rules) = &settings.rules else { return Ok(()) };
     rules.check(size).map_err(|cause| Code::BadRequest.because(cause))?;
-    require(rules.module.hash().is_none_or(|module| games.wasm(module).is_some()), || {
-        format!("this server does not have the game module {}", rules.module)
+    require(rules.module.hash().is_none_or(|module| games.is_known(module)), || {
+        let module = &rules.module;
+        format!("this server does not have the game module {module}: see `tickseal game add`")
     })
 }
 

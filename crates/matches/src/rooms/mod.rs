@@ -5,6 +5,7 @@ mod checks;
 mod entering;
 mod limits;
 mod lobby;
+mod lookup;
 mod member;
 mod overview;
 mod protocol;
@@ -12,7 +13,8 @@ mod room;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -39,7 +41,10 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The provider of every `tickseal/rooms/` RPC.
 pub struct Rooms {
+    this: Weak<Self>,
     lobby: Mutex<Lobby>,
+    /// Entries that wait for a [`lookup`].
+    held: Mutex<HashMap<ClientId, Request>>,
     games: Arc<Games>,
     live: Arc<Live>,
     clock: Clock,
@@ -51,7 +56,9 @@ pub struct Rooms {
 impl Rooms {
     /// Serves rooms on `hub`, and hands their matches to `live`.
     pub fn provide(hub: &Hub, live: Arc<Live>, games: Arc<Games>, limits: RoomLimits) -> Arc<Self> {
-        let rooms = Arc::new(Self {
+        let rooms = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            held: Mutex::default(),
             lobby: Mutex::new(Lobby::new(limits.max_rooms)),
             games,
             clock: live.clock(),
@@ -75,6 +82,12 @@ impl Rooms {
     /// overheard is of no use.
     fn challenge(&self, client: &Client) -> Hash {
         sha256(&[&self.salt, format!("{:?}", client.id()).as_bytes()].concat())
+    }
+
+    /// The answer leaves under the lock, so that it never overtakes a newer state event.
+    fn serve(&self, lobby: &mut Lobby, request: Request) {
+        let answer = self.answer(lobby, &request);
+        request.respond(answer.map_err(|refusal| to_json(&refusal)));
     }
 
     fn answer(&self, lobby: &mut Lobby, request: &Request) -> Result<String, Refusal> {
@@ -133,13 +146,13 @@ impl Rooms {
 
 impl Provider for Rooms {
     fn request(&self, request: Request) {
-        // The answer leaves under the lock, so that it never overtakes a newer state event.
-        let mut lobby = self.lobby.lock();
-        let answer = self.answer(&mut lobby, &request);
-        request.respond(answer.map_err(|refusal| to_json(&refusal)));
+        if let Some(request) = self.hold_for_lookup(request) {
+            self.serve(&mut self.lobby.lock(), request);
+        }
     }
 
     fn disconnected(&self, client: ClientId) {
+        self.held.lock().remove(&client);
         self.lobby.lock().disconnect(client, self.clock.now());
     }
 }

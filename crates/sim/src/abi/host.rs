@@ -26,6 +26,14 @@ pub trait Exports {
 pub struct Host<X>(pub X);
 
 impl<X: Exports> Host<X> {
+    /// Whether the module has this host's ABI.
+    pub fn check_version(&mut self) -> Result<(), Fault> {
+        match self.0.abi_version()? {
+            VERSION => Ok(()),
+            other => Err(Fault(format!("the module has ABI {other}; this host has {VERSION}"))),
+        }
+    }
+
     fn read(&mut self, what: &str, len: u32, limit: usize) -> Result<Vec<u8>, Fault> {
         if len as usize > limit {
             return Err(Fault(format!("the game's {what} has {len} bytes; the limit is {limit}")));
@@ -45,10 +53,7 @@ impl<X: Exports> Host<X> {
 
 impl<X: Exports> Engine for Host<X> {
     fn init(&mut self, setup: &Setup<'_>) -> Result<(), Fault> {
-        let version = self.0.abi_version()?;
-        if version != VERSION {
-            return Err(Fault(format!("the module has ABI {version}; this host has {VERSION}")));
-        }
+        self.check_version()?;
         self.0.write(&[&setup.seed, setup.options.as_bytes()].concat())?;
         let refusal = self.0.init(setup.seats as u32, setup.tick_micros)?;
         self.text("refusal", refusal)?.map_or(Ok(()), |refusal| Err(Fault(refusal)))
@@ -83,6 +88,10 @@ impl<X: Exports> Engine for Host<X> {
 
     fn view(&mut self) -> Result<Vec<u8>, Fault> {
         let len = self.0.view()?;
+        if !(len as usize).is_multiple_of(Body::ENCODED_LEN) {
+            let size = Body::ENCODED_LEN;
+            return Err(Fault(format!("the game's view has {len} bytes, and a body has {size}")));
+        }
         self.read("view", len, MAX_BODIES * Body::ENCODED_LEN)
     }
 }

@@ -18,3 +18,6 @@ pub const MAX_RESULT_BYTES: usize = 4096;
 
 /// The most bodies in a view.
 pub const MAX_BODIES: usize = 16_384;
+
+/// The highest slot that a host saves in.
+pub const MAX_SLOT: u16 = 2048;

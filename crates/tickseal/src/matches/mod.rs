@@ -1,5 +1,6 @@
-//! The settings and start-up of rooms, matches and replays, and the routes for games and keys.
+//! The settings and start-up of rooms, matches and replays, and the route for keys.
 
+mod games;
 mod listing;
 mod live;
 mod replays;
@@ -10,17 +11,13 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
 use tickseal_hub::Hub;
 use tickseal_matches::{Games, Live, Replays, RoomLimits, Rooms};
 use tower_http::compression::CompressionLayer;
 
-use crate::serve::{ApiError, Context};
+use crate::serve::Context;
 
 #[derive(clap::Args)]
 #[group(id = "matches")]
@@ -61,7 +58,7 @@ impl Running {
 pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Running> {
     let keys = context.data.keys(&context.store).await?;
     tokio::spawn(keys.clone().keep_fresh());
-    let games = Arc::new(Games::built_in());
+    let games = Arc::new(Games::stored(context.store.clone()));
     let settings = args.replays.settings()?;
     let replays =
         Replays::start(context.store.clone(), games.clone(), keys.clone(), settings).await;
@@ -82,25 +79,11 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ru
 
     let router = Router::new()
         .route("/v1/keys", get(async move || Json(keys.published())))
-        .route("/v1/games/{sha256}", get(game).with_state(games))
+        .merge(games::router(context.store.clone(), games))
         .merge(live::router(live.clone()))
         .merge(replays::router(&args.replays, context, replays.clone(), live.clone()))
         .merge(rooms::router(rooms.clone()))
         .route_layer(CompressionLayer::new())
         .route_layer(context.cors());
     Ok(Running { rooms, live, replays, router })
-}
-
-async fn game(
-    State(games): State<Arc<Games>>,
-    Path(module): Path<String>,
-) -> Result<impl IntoResponse, ApiError> {
-    let wasm = module.parse().ok().and_then(|module| games.wasm(module));
-    let wasm =
-        wasm.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such game module"))?;
-    let headers = [
-        (CONTENT_TYPE, "application/wasm"),
-        (CACHE_CONTROL, "public, max-age=31536000, immutable"),
-    ];
-    Ok((headers, wasm.to_vec()))
 }

@@ -27,7 +27,7 @@ async fn book(
     let body = body.map_err(|refusal| ApiError::new(refusal.status(), refusal))?;
     let request: BookingRequest = serde_json::from_slice(&body)
         .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, error))?;
-    rooms.book(request).map(Json).map_err(|error| match error {
+    rooms.book(request).await.map(Json).map_err(|error| match error {
         BookingError::Invalid(_) => ApiError::new(StatusCode::BAD_REQUEST, error),
         BookingError::Unavailable(_) => ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error),
     })

@@ -1,0 +1,110 @@
+//! The `/v1/games` routes.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::rejection::{BytesRejection, QueryRejection};
+use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tickseal_matches::{AddError, Catalog, Games, Listing};
+use tickseal_sandbox::MAX_MODULE_BYTES;
+use tickseal_sandbox::check::{self, Plan, Report};
+use tickseal_store::Store;
+use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
+
+use crate::serve::{ApiError, Operator};
+
+struct Api {
+    games: Arc<Games>,
+    catalog: Catalog,
+    /// Held by the check that is running, since each takes a whole core.
+    checking: Arc<Mutex<()>>,
+}
+
+pub(super) fn router(store: Store, games: Arc<Games>) -> Router {
+    Router::new()
+        .route("/v1/games", get(list).post(add))
+        .route("/v1/games/check", post(check))
+        .route("/v1/games/{sha256}", get(download))
+        .route_layer(DefaultBodyLimit::max(MAX_MODULE_BYTES))
+        .with_state(Arc::new(Api { games, catalog: Catalog(store), checking: Arc::default() }))
+}
+
+async fn download(
+    State(api): State<Arc<Api>>,
+    Path(module): Path<String>,
+) -> Result<impl IntoResponse, ApiError> {
+    let absent = || ApiError::new(StatusCode::NOT_FOUND, "there is no such game module");
+    let wasm = api.games.wasm(module.parse().map_err(|_| absent())?).await?.ok_or_else(absent)?;
+    let headers = [
+        (CONTENT_TYPE, "application/wasm"),
+        (CACHE_CONTROL, "public, max-age=31536000, immutable"),
+    ];
+    Ok((headers, wasm))
+}
+
+async fn list(_: Operator, State(api): State<Arc<Api>>) -> Result<Json<Value>, ApiError> {
+    Ok(Json(json!({ "games": api.catalog.list().await? })))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Naming {
+    name: String,
+}
+
+async fn add(
+    _: Operator,
+    State(api): State<Arc<Api>>,
+    query: Result<Query<Naming>, QueryRejection>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<(StatusCode, Json<Listing>), ApiError> {
+    let (Naming { name }, wasm) = parts(query, body)?;
+    let (listing, is_new) = match api.catalog.add(&name, wasm.into()).await {
+        Ok(added) => added,
+        Err(AddError::Store(error)) => return Err(error.into()),
+        Err(refusal) => return Err(ApiError::new(StatusCode::BAD_REQUEST, refusal)),
+    };
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(listing)))
+}
+
+async fn check(
+    _: Operator,
+    State(api): State<Arc<Api>>,
+    query: Result<Query<Plan>, QueryRejection>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<Report>, ApiError> {
+    let (plan, wasm) = parts(query, body)?;
+    let turn = api.checking.clone().lock_owned().await;
+    let checked = spawn_blocking(move || {
+        // The check runs on if the request is dropped.
+        let _turn = turn;
+        check::check(&wasm, plan)
+    });
+    let broke = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the check broke off");
+    let report = checked.await.map_err(broke)?;
+    report.map(Json).map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, refusal))
+}
+
+/// The query and the module of a request, or a refusal in the API's own form.
+fn parts<T>(
+    query: Result<Query<T>, QueryRejection>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<(T, Bytes), ApiError> {
+    let Query(query) = query.map_err(|error| ApiError::new(error.status(), error.body_text()))?;
+    let wasm = body.map_err(|error| match error.status() {
+        status @ StatusCode::PAYLOAD_TOO_LARGE => {
+            let limit = MAX_MODULE_BYTES >> 20;
+            ApiError::new(status, format!("a game module may have up to {limit} MiB"))
+        }
+        status => ApiError::new(status, "the upload broke off"),
+    })?;
+    Ok((query, wasm))
+}

@@ -1,0 +1,40 @@
+// Game modules other than the arena, and command logs of them.
+
+import assert from 'node:assert/strict';
+import { execSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { copyFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { root, tempDir, tickseal } from './server.mjs';
+
+export const SNAKES = join(root, 'examples/snakes/snakes.wasm');
+
+export const hashOf = (file) => createHash('sha256').update(readFileSync(file)).digest('hex');
+
+/** Compiles a C file of the repository by the very command in the docs, and gives the module's path. */
+export function compileC(source) {
+  const [command] = readFileSync(join(root, 'docs/games.md'), 'utf8').match(/^clang .*$/m);
+  const cwd = tempDir();
+  copyFileSync(join(root, source), join(cwd, 'tug.c'));
+  execSync(command, { cwd, stdio: 'inherit' });
+  return join(cwd, 'tug.wasm');
+}
+
+/** Gives the module's hash. */
+export function addGame(dataDir, file, ...args) {
+  const { status, stdout, stderr } = tickseal(['game', 'add', file, '--data-dir', dataDir, ...args]);
+  assert.equal(status, 0, stderr);
+  assert.equal(stdout, `${hashOf(file)}\n`);
+  return stdout.trim();
+}
+
+export function operatorToken(server) {
+  return readFileSync(join(server.dataDir, 'operator-token'), 'utf8').trim();
+}
+
+/** A plain command log. `inputs` gives each tick's. */
+export function plainLog({ module, options = '', ticks, inputs = () => ['', ''], tickMicros = 100_000 }) {
+  const header = { log: { format: 1, module, options, seats: inputs(1).length, seed: '07'.repeat(32), tickMicros } };
+  const seals = Array.from({ length: ticks }, (_, index) => ({ seal: { inputs: inputs(index + 1), tick: index + 1 } }));
+  return [header, ...seals].map((line) => `${JSON.stringify(line)}\n`).join('');
+}
