@@ -1,0 +1,86 @@
+// Buttons, scrub bar and keys.
+
+import { byId, setText } from '../dom.js';
+import type { Stretch } from './marks.js';
+import type { Playhead } from './playhead.js';
+
+const LEAP_MS = 5000;
+
+export interface Controlled {
+  playhead: Playhead;
+  marks: Stretch[];
+  /** The tick that the verdict names. */
+  pointedTick(): number | undefined;
+  /** Called after every action. */
+  changed(): void;
+}
+
+/** Takes the controls over from whatever had them. */
+export function bindControls(viewer: Controlled): void {
+  const { playhead, marks } = viewer;
+  const [scrub, tickBox, speed] = [byId<HTMLInputElement>('scrub'), byId<HTMLInputElement>('tick'), byId<HTMLSelectElement>('speed')];
+  const stopAt = (tick: number | undefined): void => {
+    playhead.pause();
+    playhead.seek(tick ?? playhead.tick);
+  };
+  const shiftSpeed = (by: number): void => {
+    speed.selectedIndex = Math.max(0, Math.min(speed.length - 1, speed.selectedIndex + by));
+  };
+  const actions = {
+    play: () => (playhead.isPlaying ? playhead.pause() : playhead.play()),
+    back: () => stopAt(playhead.tick - 1),
+    forward: () => stopAt(playhead.tick + 1),
+    'previous-mark': () => stopAt(marks.findLast(({ first }) => first < playhead.tick)?.first),
+    'next-mark': () => stopAt(marks.find(({ first }) => first > playhead.tick)?.first),
+    jump: () => stopAt(viewer.pointedTick()),
+  };
+  const keys: Record<string, (() => void) | undefined> = {
+    ' ': actions.play,
+    ArrowLeft: actions.back,
+    ArrowRight: actions.forward,
+    'Shift+ArrowLeft': () => playhead.seek(playhead.tick - LEAP_MS / playhead.tickMs),
+    'Shift+ArrowRight': () => playhead.seek(playhead.tick + LEAP_MS / playhead.tickMs),
+    Home: () => stopAt(0),
+    End: () => stopAt(playhead.ticks),
+    '[': actions['previous-mark'],
+    ']': actions['next-mark'],
+    d: actions.jump,
+    '-': () => shiftSpeed(-1),
+    '+': () => shiftSpeed(1),
+  };
+  const act = (action?: () => void) => (): void => {
+    action?.();
+    playhead.speed = Number(speed.value);
+    viewer.changed();
+  };
+
+  scrub.max = tickBox.max = `${playhead.ticks}`;
+  playhead.speed = Number(speed.value);
+  for (const [id, action] of Object.entries(actions)) byId(id).onclick = act(action);
+  for (const id of ['previous-mark', 'next-mark']) byId<HTMLButtonElement>(id).disabled = marks.length === 0;
+  byId('stage').onclick = act(actions.play);
+  scrub.oninput = act(() => stopAt(scrub.valueAsNumber));
+  tickBox.onfocus = act(() => playhead.pause());
+  tickBox.onchange = act(() => stopAt(tickBox.valueAsNumber));
+  speed.onchange = byId('values').onchange = act();
+  document.onkeydown = (event) => {
+    const action = keys[event.shiftKey && event.key.startsWith('Arrow') ? `Shift+${event.key}` : event.key];
+    const ownsKey = event.key === ' ' ? 'button, summary, select, input:not(#scrub)' : 'select, #tick, #token';
+    if (!action || event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).matches(ownsKey)) return;
+    event.preventDefault();
+    act(action)();
+  };
+}
+
+export function showControls({ tick, ticks, tickMs, isPlaying }: Playhead): void {
+  const clock = (at: number): string => {
+    const seconds = Math.floor((at * tickMs) / 1000);
+    return `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, '0')}`;
+  };
+  const [scrub, tickBox] = [byId<HTMLInputElement>('scrub'), byId<HTMLInputElement>('tick')];
+  scrub.value = `${tick}`;
+  // What is being typed stays.
+  if (tickBox.dataset.shown !== `${tick}`) tickBox.value = tickBox.dataset.shown = `${tick}`;
+  setText('clock', `${clock(tick)} / ${clock(ticks)}`);
+  byId('play').setAttribute('aria-label', isPlaying ? 'Pause' : 'Play');
+}

@@ -1,0 +1,114 @@
+// A verdict in words.
+
+import type { ReplayLog } from 'tickseal/verify';
+import { MODULE } from '../arena.js';
+import { byId, setShown, setText } from '../dom.js';
+import type { Survey } from './messages.js';
+
+export interface Report {
+  id: string;
+  verdict: string;
+  message?: string;
+  attestation?: string;
+  rankable?: boolean;
+  checked?: string[];
+  tick?: number;
+  result?: string | null;
+  module?: string | null;
+  match?: string | null;
+  issuer?: string | null;
+  players?: { user: string; authenticated: boolean }[];
+  uploadedMs: number;
+}
+
+/** A tick that is worth going to. */
+export interface Pointer {
+  tick: number;
+  label: string;
+}
+
+type Words = Record<string, string | undefined>;
+
+const MEANINGS: Words = {
+  pending: 'The server is playing the match again.',
+  verified: 'Played again, the commands lead to this result.',
+  agreed: 'Every player signed this result. The server cannot play this game again.',
+  diverged: 'Somebody signed what did not happen. The result of playing again stands.',
+  unconfirmed: 'Not every player signed the ending. That blames nobody.',
+  inconclusive: 'The game could not be played again. No player is to blame.',
+  incomplete: 'The replay is sound as far as it goes, but has no ending.',
+  untrusted: 'No trusted server issued this match.',
+  tampered: 'This file is not what was signed. Believe nothing that it shows.',
+};
+const ORIGINS: Words = {
+  witnessed: 'This server issued the match and sealed it tick by tick, so no player could drop or change the commands of another.',
+  countersigned: 'This server issued the match, and its players sealed it.',
+  'self-signed': 'This server did not issue the match. Anybody can make up such a replay, players and all.',
+  unsigned: 'This is a plain list of commands, which nobody has signed. Anybody can write one.',
+};
+const POINTERS: Words = { diverged: 'first divergence', inconclusive: 'failure', unconfirmed: 'last tick that all signed' };
+
+export function isIssuedHere(report: Report | null): boolean {
+  return report?.attestation === 'witnessed' || report?.attestation === 'countersigned';
+}
+
+export function showReport(report: Report): void {
+  const { id, verdict, attestation = '', checked = [] } = report;
+  const isSound = verdict === 'verified' || verdict === 'agreed';
+  // Anybody can make up a match that verifies, so that alone is not shown as good.
+  const tone = verdict === 'tampered' || verdict === 'diverged' ? 'bad' : isSound && isIssuedHere(report) ? 'good' : 'unsure';
+  showHeadline(verdict, tone, MEANINGS[verdict] ?? 'This page does not know this verdict. Treat it as not verified.', report.message ?? '');
+  setText('origin', attestation && `${attestation}: ${ORIGINS[attestation] ?? ''}`);
+  setShown('rankable', report.rankable === true);
+  byId('checked').replaceChildren(...checked.map((textContent) => Object.assign(document.createElement('li'), { textContent })));
+  setShown('checks', checked.length > 0);
+  showFacts({ result: report.result, match: report.match, id, uploaded: new Date(report.uploadedMs).toLocaleString() });
+  showHowToCheck(report);
+}
+
+function showHowToCheck(report: Report): void {
+  const { id, issuer, attestation } = report;
+  const module = report.module !== MODULE && /^[0-9a-f]{64}$/.exec(report.module ?? '')?.[0];
+  const moduleName = module ? `${module.slice(0, 12)}.wasm` : '';
+  byId<HTMLAnchorElement>('download').href = `/v1/replays/${id}/log`;
+  Object.assign(byId('download-game'), { href: `/v1/games/${module}`, download: moduleName, hidden: !module });
+  const trust = isIssuedHere(report) ? ` --trust ${issuer}` : attestation === 'unsigned' ? ' --allow-unsigned' : '';
+  setText('command', `tickseal verify ${fileName(id)}${trust}${moduleName && ` --game ${moduleName}`}`);
+}
+
+/** For a file that no verifier has seen: what playing it in this page has shown so far. */
+export function showUnjudged(name: string, survey: Survey | null): void {
+  const mismatch = survey?.mismatch;
+  const signers = mismatch?.seats.map((seat) => (seat === null ? 'the server' : `seat ${seat}`)).join(' and ');
+  const message = mismatch ? `At tick ${mismatch.tick} the file has another state for ${signers} than its commands lead to.` : '';
+  showHeadline('no verdict', 'unsure', `${name} is open in this page alone, and its signatures have not been checked.`, message);
+  setText('origin', '');
+  for (const id of ['rankable', 'checks']) setShown(id, false);
+  showFacts({ result: survey?.result, match: null, id: null, uploaded: null });
+}
+
+export function showTerms({ module, options, mode, ticks, tickMicros }: ReplayLog): void {
+  showFacts({ game: module, options, mode, ticks: `${ticks}, of ${+(tickMicros / 1000).toFixed(1)} ms each` });
+}
+
+export function pointerOf(report: Report | null, survey: Survey | null): Pointer | null {
+  if (report?.tick !== undefined) return { tick: report.tick, label: POINTERS[report.verdict] ?? 'fault' };
+  return !report && survey?.mismatch ? { tick: survey.mismatch.tick, label: 'first divergence' } : null;
+}
+
+export function fileName(id: string): string {
+  return `${id.slice(0, 12)}.jsonl`;
+}
+
+function showHeadline(verdict: string, tone: string, meaning: string, message: string): void {
+  document.title = `${verdict} · tickseal replay`;
+  byId('judgement').dataset.tone = tone;
+  setText('verdict', verdict);
+  setText('meaning', meaning);
+  setText('message', message);
+}
+
+/** By the id of its element. The style hides one that is empty. */
+function showFacts(facts: Record<string, string | null | undefined>): void {
+  for (const [id, text] of Object.entries(facts)) setText(`fact-${id}`, text ?? '');
+}
