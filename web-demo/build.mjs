@@ -13,7 +13,7 @@ const arena = readFileSync(join(here, '../crates/arena/current-module.txt'), 'ut
 rmSync(outdir, { recursive: true, force: true });
 await build({
   absWorkingDir: here,
-  entryPoints: ['src/main.ts', 'src/replay.ts', 'src/replay-worker.ts', 'src/admin.ts'],
+  entryPoints: ['src/main.ts', 'src/replay.ts', 'src/replay-worker.ts', 'src/admin.ts', 'src/check.ts'],
   outdir,
   bundle: true,
   splitting: true,

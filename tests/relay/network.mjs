@@ -11,12 +11,23 @@ import { tempDir } from '../support/server.mjs';
 export const SERVER_IP = '203.0.113.1';
 
 /** A machine with only loopback. It goes once the test `t` and all that runs in it have ended. */
-function host(t) {
+export function host(t) {
   const name = `tickseal-${randomBytes(4).toString('hex')}`;
   execFileSync('ip', ['netns', 'add', name]);
   t.after(() => execFileSync('ip', ['netns', 'delete', name]));
-  const prefix = ['ip', 'netns', 'exec', name];
+  // `ip netns exec` gives each program mounts of its own.
+  const [hosts, resolver, enter] = ['hosts', 'resolv.conf', 'enter'].map((file) => join(tempDir(), file));
+  writeFileSync(resolver, 'nameserver 127.0.0.1\n');
+  writeFileSync(enter, `mount --bind ${hosts} /etc/hosts && mount --bind ${resolver} /etc/resolv.conf && exec "$@"\n`);
+  const prefix = ['ip', 'netns', 'exec', name, 'sh', enter];
   const sh = (script) => execFileSync(prefix[0], [...prefix.slice(1), 'sh', '-ec', script], { encoding: 'utf8' });
+
+  /** Sets what names resolve to for this machine's programs, also for those that are running. */
+  function setNames(names) {
+    const lines = Object.entries({ localhost: '127.0.0.1', ...names }).flatMap(([name, ips]) => [ips].flat().map((ip) => `${ip} ${name}\n`));
+    writeFileSync(hosts, lines.join(''));
+  }
+  setNames({});
   sh('ip link set lo up');
 
   /** The path of a script that runs `program` on this machine. */
@@ -25,7 +36,7 @@ function host(t) {
     writeFileSync(path, `#!/bin/sh\nexec ${prefix.join(' ')} ${which(program)} "$@"\n`, { mode: 0o755 });
     return path;
   }
-  return { name, prefix, sh, wrap };
+  return { name, prefix, sh, setNames, wrap };
 }
 
 /** Joins two machines on the network `net`.0/24. The lower one is `.2`, and routes through `.1`. */
@@ -51,6 +62,7 @@ export function isolatedHost(t) {
 /**
  * A server behind 1:1 NAT, as in most clouds, and two homes behind symmetric NATs. Of the server,
  * only the ports in `open` can be reached. `homeRules` are nftables rules for what routers forward.
+ * The routers themselves, at 192.0.2.2 and 198.51.100.2, stand for any machine on the internet.
  */
 export function internet(t, { open, homeRules = '' }) {
   const [backbone, server] = [host(t), host(t)];
@@ -61,9 +73,11 @@ export function internet(t, { open, homeRules = '' }) {
       chain outward { type nat hook postrouting priority srcnat; ip saddr 10.9.0.2 snat to ${SERVER_IP}; }
       chain firewall {
         type filter hook forward priority filter;
+        meta l4proto tcp ct direction reply accept
         oifname server th dport != { ${open.join(', ')} } drop
       }
     }'`);
+  const routers = [];
   const homes = ['192.0.2', '198.51.100'].map((net, index) => {
     const [router, computer] = [host(t), host(t)];
     cable(backbone, router, net, `home${index}`);
@@ -76,7 +90,8 @@ export function internet(t, { open, homeRules = '' }) {
           ${homeRules}
         }
       }'`);
+    routers.push(router);
     return computer;
   });
-  return { server, homes };
+  return { server, homes, routers };
 }

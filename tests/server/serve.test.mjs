@@ -30,7 +30,7 @@ test('the first start makes private secrets, and a restart after SIGTERM keeps t
   const server = await startServer(t);
   const secrets = () => ['turn-secret', 'operator-token'].map((name) => readFileSync(join(server.dataDir, name), 'utf8').trim());
   const made = secrets();
-  assert.equal(new Set(made).size, 3);
+  assert.equal(new Set(made).size, made.length);
   assert.ok(readdirSync(server.dataDir).includes('tickseal.db'));
   for (const name of ['.', ...readdirSync(server.dataDir)]) assert.equal(statSync(join(server.dataDir, name)).mode & 0o077, 0, name);
   assert.match(server.output(), /Demo +http:\/\/127\.0\.0\.1:\d+\/\n +ICE +http:\S+\/v1\/ice\n +Signaling +ws:\S+\/deepstream\n/);

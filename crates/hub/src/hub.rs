@@ -76,8 +76,8 @@ impl Hub {
     /// The routes `/deepstream`, `/api`, `/api/auth`, `/health-check` and `/v1/matchbox/{room}`.
     ///
     /// The hub takes the socket back after an upgrade. So serve these with hyper's `http1`
-    /// connection, `with_upgrades`, on a `TokioIo<TcpStream>`, and give each request a
-    /// `ConnectInfo<SocketAddr>`.
+    /// connection, `with_upgrades`, on a `TokioIo<tickseal_stream::Stream>`, and give each request
+    /// a `ConnectInfo<SocketAddr>`.
     pub fn router(&self) -> Router {
         Router::new()
             .route("/deepstream", get(connection::upgrade))

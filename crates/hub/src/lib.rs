@@ -31,6 +31,7 @@ mod matchbox;
 mod outbox;
 mod permissions;
 mod presence;
+pub mod probe;
 mod provider;
 mod rate;
 mod records;

@@ -56,6 +56,11 @@ pub(crate) trait Sink: Send + Sync {
     /// Says how many bytes it took, or fails with `WouldBlock`.
     fn write(&self, frames: &[IoSlice<'_>]) -> io::Result<usize>;
 
+    /// Passes on what it took and still holds, or fails with `WouldBlock`.
+    fn flush(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Ready when a write that would have blocked is worth repeating.
     fn poll_writable(&self, cx: &mut Context<'_>) -> Poll<()>;
 }
@@ -171,17 +176,22 @@ impl State {
             };
             match written {
                 Ok(count @ 1..) => self.advance(count),
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    if !std::mem::replace(&mut self.blocked, true) {
-                        self.wake();
-                    }
-                    return;
-                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return self.block(),
                 Ok(0) | Err(_) => self.abort(),
             }
         }
-        self.blocked = false;
         self.queue.shrink_to(IDLE_CAPACITY);
+        match self.sink.as_ref().map_or(Ok(()), |sink| sink.flush()) {
+            Ok(()) => self.blocked = false,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.block(),
+            Err(_) => self.abort(),
+        }
+    }
+
+    fn block(&mut self) {
+        if !std::mem::replace(&mut self.blocked, true) {
+            self.wake();
+        }
     }
 
     /// Also has the task woken when the outbox next blocks or closes.

@@ -18,6 +18,7 @@ mod config;
 mod credentials;
 mod driver;
 mod limits;
+pub mod probe;
 pub mod server;
 mod source;
 mod stats;
@@ -25,6 +26,7 @@ mod wire;
 
 pub use config::{Config, Quotas, Tls};
 pub use credentials::Credentials;
-pub use driver::{Relay, StartError};
+pub use driver::{Entrance, Relay, StartError, host_addresses};
 pub use ipnet::IpNet;
+pub use server::is_public;
 pub use stats::{AllocationSummary, Dropped, Refusal, Stats, Traffic};

@@ -9,7 +9,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use clap_complete::Shell;
 
 use crate::settings::{self, explain};
-use crate::{backup, serve, simulate, verify};
+use crate::{backup, doctor, health, serve, simulate, verify};
 
 /// Relay, signaling, hosting and match verification for peer-to-peer browser games
 #[derive(Parser)]
@@ -37,6 +37,10 @@ pub(crate) enum Command {
     /// Add, list and check game modules
     #[command(subcommand)]
     Game(crate::game::Command),
+    /// Check a deployment from outside. Exit 0 if it has no fault, and 1 if it has
+    Doctor(doctor::Args),
+    /// Exit 0 if a server on this machine answers: a container's health check
+    Health(health::Args),
 }
 
 /// A flag outranks its variable, which outranks its key in the file.

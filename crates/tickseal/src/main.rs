@@ -2,7 +2,9 @@
 
 mod backup;
 mod cli;
+mod doctor;
 mod game;
+mod health;
 mod hub;
 mod keys;
 mod matches;
@@ -11,6 +13,7 @@ mod relay;
 mod serve;
 mod settings;
 mod simulate;
+mod tls;
 mod verify;
 
 use std::process::ExitCode;
@@ -33,6 +36,8 @@ fn main() -> ExitCode {
         Ok(Command::Simulate(args)) => (simulate::run(&args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Verify(args)) => (verify::run(&args), UNUSABLE),
         Ok(Command::Game(command)) => (game::run(command), UNUSABLE),
+        Ok(Command::Doctor(args)) => (doctor::run(args), UNUSABLE),
+        Ok(Command::Health(args)) => (health::run(args), 1),
         Err(error) => (Err(error), UNUSABLE),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,4 +1,4 @@
-//! WebSockets over TCP, whatever they carry: the upgrade, pings, the message rate and the close.
+//! WebSockets over TCP or TLS, whatever they carry: the upgrade, pings, the message rate and the close.
 
 pub(crate) mod frames;
 
@@ -15,9 +15,8 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
+use tickseal_stream::{Reader, Stream, Writer};
 use tokio::io::AsyncReadExt;
-use tokio::net::TcpStream;
-use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 use tungstenite::protocol::frame::coding::CloseCode;
 
@@ -58,13 +57,13 @@ impl Upgrade {
         Box::pin(async move {
             let Self { upgraded, ticket, limits } = *self;
             let upgraded = timeout(HANDSHAKE_TIMEOUT, upgraded).await.ok()?.ok()?;
-            let Ok(parts) = upgraded.downcast::<TokioIo<TcpStream>>() else {
-                tracing::error!("the hub must be served over HTTP/1 on a TokioIo<TcpStream>");
+            let Ok(parts) = upgraded.downcast::<TokioIo<Stream>>() else {
+                tracing::error!("the hub must be served over HTTP/1 on a TokioIo<Stream>");
                 return None;
             };
             let stream = parts.io.into_inner();
-            stream.set_nodelay(true).ok()?;
-            let (reader, writer) = stream.into_split();
+            stream.socket().set_nodelay(true).ok()?;
+            let (reader, writer) = stream.split();
             Some(Box::new(Socket {
                 reader,
                 frames: Frames::new(&parts.read_buf, limits.message_bytes),
@@ -79,7 +78,7 @@ impl Upgrade {
 }
 
 pub(crate) struct Socket {
-    reader: OwnedReadHalf,
+    reader: Reader,
     frames: Frames,
     pub(crate) outbox: Arc<Outbox>,
     pace: Pace,
@@ -124,8 +123,8 @@ impl Socket {
             return Poll::Ready(Err(GONE));
         }
         // Asked first, so that waiting takes no buffer.
-        let read = match self.reader.as_ref().poll_read_ready(cx) {
-            Poll::Ready(_) => pin!(self.reader.read_buf(self.frames.buffer())).poll(cx),
+        let read = match self.reader.poll_readable(cx) {
+            Poll::Ready(()) => pin!(self.reader.read_buf(self.frames.buffer())).poll(cx),
             Poll::Pending => Poll::Pending,
         };
         match read {
@@ -158,15 +157,16 @@ impl Drop for Socket {
     }
 }
 
-impl Sink for OwnedWriteHalf {
+impl Sink for Writer {
     fn write(&self, frames: &[IoSlice<'_>]) -> io::Result<usize> {
-        match frames {
-            [frame] => self.try_write(frame),
-            _ => self.try_write_vectored(frames),
-        }
+        self.try_write(frames)
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.try_flush()
     }
 
     fn poll_writable(&self, cx: &mut Context<'_>) -> Poll<()> {
-        self.as_ref().poll_write_ready(cx).map(|_| ())
+        Writer::poll_writable(self, cx)
     }
 }

@@ -53,6 +53,7 @@ async fn log_in_over_tcp(bench: &Bench) -> WebSocketStream<TcpStream> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
     let stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
     let (accepted, peer) = listener.accept().await.unwrap();
+    let accepted = tickseal_stream::Stream::from(accepted);
     let service = TowerToHyperService::new(bench.hub.router().layer(Extension(ConnectInfo(peer))));
     tokio::spawn(
         http1::Builder::new().serve_connection(TokioIo::new(accepted), service).with_upgrades(),

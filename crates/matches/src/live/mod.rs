@@ -28,7 +28,7 @@ use parking_lot::Mutex;
 use tickseal_sim::replay::{Hash, Header, MatchId, Mode, PublicKey, SecretKey, Signed};
 use tickseal_sim::{Fault, Hex};
 use tickseal_store::{Store, StoreError};
-use tokio::net::TcpStream;
+use tickseal_stream::Stream;
 use tokio::sync::mpsc::{self, Sender};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -236,7 +236,7 @@ impl Live {
         self: Arc<Self>,
         id: MatchId,
         admission: Admission,
-        upgraded: impl Future<Output = Option<(TcpStream, Vec<u8>)>>,
+        upgraded: impl Future<Output = Option<(Stream, Vec<u8>)>>,
     ) {
         let Admission { address, connection, stranger: _stranger } = admission;
         let deadline = Instant::now() + HELLO_TIMEOUT;

@@ -5,8 +5,8 @@ use std::task::{Context, Poll};
 
 use futures_util::{SinkExt, StreamExt};
 use tickseal_netcode::MAX_FRAME_BYTES;
+use tickseal_stream::Stream;
 use tokio::io::AsyncWriteExt;
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
@@ -38,7 +38,7 @@ enum Output {
 
 impl Socket {
     /// `early` is what was read past the request for the upgrade.
-    pub(super) async fn new(stream: TcpStream, early: Vec<u8>, place: Place) -> io::Result<Self> {
+    pub(super) async fn new(stream: Stream, early: Vec<u8>, place: Place) -> io::Result<Self> {
         let longest = Some(MAX_HELLO_BYTES.max(MAX_FRAME_BYTES));
         let config = WebSocketConfig::default()
             .read_buffer_size(BUFFER_BYTES)

@@ -1,4 +1,4 @@
-//! The TCP connection under a match's WebSocket.
+//! The connection under a match's WebSocket.
 
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
@@ -6,8 +6,8 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use socket2::SockRef;
+use tickseal_stream::Stream;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::limits::{MIN_READ_COST, READ_BYTES_PER_SECOND, SEND_BUFFER_BYTES};
@@ -15,7 +15,7 @@ use super::limits::{MIN_READ_COST, READ_BYTES_PER_SECOND, SEND_BUFFER_BYTES};
 /// Reads at a bounded pace, buffers little output, and can change threads.
 pub(super) struct Wire {
     /// Absent after a move that failed.
-    stream: Option<TcpStream>,
+    stream: Option<Stream>,
     /// What may still be read before the pace is looked at.
     allowance: usize,
     granted_at: Instant,
@@ -23,8 +23,8 @@ pub(super) struct Wire {
 }
 
 impl Wire {
-    pub(super) fn new(stream: TcpStream) -> io::Result<Self> {
-        let options = SockRef::from(&stream);
+    pub(super) fn new(stream: Stream) -> io::Result<Self> {
+        let options = SockRef::from(stream.socket());
         options.set_tcp_nodelay(true)?;
         options.set_send_buffer_size(SEND_BUFFER_BYTES)?;
         // Some kernels that pass for Linux lack it, and the size of the buffer is bound enough.
@@ -36,11 +36,10 @@ impl Wire {
 
     /// Has the calling thread's runtime watch the connection, so that no frame crosses threads.
     pub(super) fn move_here(&mut self) {
-        let moved = |stream: TcpStream| stream.into_std().and_then(TcpStream::from_std).ok();
-        self.stream = self.stream.take().and_then(moved);
+        self.stream = self.stream.take().and_then(|stream| stream.move_here().ok());
     }
 
-    fn stream(&mut self) -> io::Result<Pin<&mut TcpStream>> {
+    fn stream(&mut self) -> io::Result<Pin<&mut Stream>> {
         self.stream.as_mut().map(Pin::new).ok_or_else(|| ErrorKind::NotConnected.into())
     }
 

@@ -2,13 +2,12 @@
 //! for the client.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::Shutdown;
-use std::sync::Arc;
+use std::net::{Shutdown, SocketAddr};
 
 use mio::net::TcpStream;
 use mio::{Interest, Registry};
 use parking_lot::Mutex;
-use rustls::{ServerConfig, ServerConnection};
+use rustls::ServerConnection;
 use socket2::SockRef;
 
 use super::outbox::Urgency;
@@ -59,21 +58,22 @@ impl Connection {
     pub(super) fn new(
         id: ConnectionId,
         mut socket: TcpStream,
-        tls: Option<&Arc<ServerConfig>>,
+        tls: Option<Box<ServerConnection>>,
         registry: &Registry,
     ) -> io::Result<Self> {
+        // A listener for both families writes IPv4 addresses as IPv6.
+        let canonical = |address: SocketAddr| (address.ip().to_canonical(), address.port()).into();
         let client = Client {
-            remote: socket.peer_addr()?,
-            local: socket.local_addr()?,
+            remote: canonical(socket.peer_addr()?),
+            local: canonical(socket.local_addr()?),
             connection: Some(id),
         };
         socket.set_nodelay(true)?;
         SockRef::from(&socket).set_send_buffer_size(STREAM_SEND_BUFFER)?;
-        let tls = tls.cloned().map(ServerConnection::new).transpose().map_err(io::Error::other)?;
         let tls = tls.map(|mut tls| {
             // It is emptied into `unsent` after every write.
             tls.set_buffer_limit(None);
-            Box::new(tls)
+            tls
         });
         registry.register(&mut socket, Event::Connection(id).token(), INTEREST)?;
         let stream = Stream { socket, tls, unsent: Vec::new(), blocked: false };
@@ -90,6 +90,12 @@ impl Connection {
     /// Reads once, and returns the plain bytes that this gave, or none if nothing was waiting.
     pub(super) fn read<'a>(&self, buffers: &'a mut ReadBuffers) -> Result<Option<&'a [u8]>, Ended> {
         let stream = &mut *self.stream.lock();
+        // A connection from the entrance brings its first bytes along.
+        if let Some(tls) = &mut stream.tls
+            && let Ok(length @ 1..) = tls.reader().read(&mut buffers.raw)
+        {
+            return Ok(Some(&buffers.raw[..length]));
+        }
         let raw = match stream.socket.read(&mut buffers.raw) {
             Ok(length @ 1..) => &buffers.raw[..length],
             Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),

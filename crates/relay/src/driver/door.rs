@@ -1,11 +1,14 @@
 //! What only one thread does: accept connections, and watch the host's addresses.
 
 use std::io::{self, ErrorKind};
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use mio::{Interest, Registry};
+use rustls::ServerConnection;
 
 use super::connection::Connection;
+use super::entrance::Guest;
 use super::listeners::Acceptor;
 use super::outbox::Outbox;
 use super::shared::{Event, Shared, host_addresses};
@@ -15,12 +18,17 @@ use crate::server::{ConnectionId, Now};
 pub(super) struct Door {
     pub(super) registry: Registry,
     acceptors: Vec<Acceptor>,
+    guests: Receiver<Guest>,
     accepted: usize,
     addresses_read: Duration,
 }
 
 impl Door {
-    pub(super) fn new(mut acceptors: Vec<Acceptor>, registry: &Registry) -> io::Result<Self> {
+    pub(super) fn new(
+        mut acceptors: Vec<Acceptor>,
+        guests: Receiver<Guest>,
+        registry: &Registry,
+    ) -> io::Result<Self> {
         for acceptor in &mut acceptors {
             registry.register(
                 &mut acceptor.socket,
@@ -29,29 +37,37 @@ impl Door {
             )?;
         }
         let registry = registry.try_clone()?;
-        Ok(Self { registry, acceptors, accepted: 0, addresses_read: Duration::ZERO })
+        Ok(Self { registry, acceptors, guests, accepted: 0, addresses_read: Duration::ZERO })
     }
 
-    /// Accepts one batch from each socket, and says whether more may be waiting.
+    /// Accepts one batch from each socket and from the entrance, and says whether more may be
+    /// waiting.
     pub(super) fn accept(&mut self, shared: &Shared, now: Now, outbox: &mut Outbox) -> bool {
-        let mut more = false;
+        let mut admit = |socket, tls| {
+            self.accepted += 1;
+            let id = ConnectionId(self.accepted);
+            // A client that has left already fails here.
+            if let Ok(connection) = Connection::new(id, socket, tls, &self.registry) {
+                shared.serve(now, outbox, |server, wires| {
+                    if server.admit(id, connection.client.remote.ip()) {
+                        wires.add_connection(id, connection);
+                    }
+                });
+            }
+        };
+        let guests = self.guests.try_iter().take(BATCH);
+        let mut more =
+            guests.map(|Guest { socket, tls }| admit(socket, Some(tls))).count() == BATCH;
         'acceptors: for Acceptor { socket, tls } in &self.acceptors {
             for _ in 0..BATCH {
-                let (stream, remote) = match socket.accept() {
-                    Ok(accepted) => accepted,
+                let stream = match socket.accept() {
+                    Ok((stream, _)) => stream,
                     Err(error) if error.kind() == ErrorKind::ConnectionAborted => continue,
                     // Nobody is waiting, or descriptors have run out until the next housekeeping.
                     Err(_) => continue 'acceptors,
                 };
-                self.accepted += 1;
-                let id = ConnectionId(self.accepted);
-                // A client that has left already fails here.
-                if let Ok(connection) = Connection::new(id, stream, tls.as_ref(), &self.registry) {
-                    shared.serve(now, outbox, |server, wires| {
-                        if server.admit(id, remote.ip()) {
-                            wires.add_connection(id, connection);
-                        }
-                    });
+                if let Ok(tls) = tls.clone().map(ServerConnection::new).transpose() {
+                    admit(stream, tls.map(Box::new));
                 }
             }
             more = true;

@@ -10,6 +10,7 @@
 
 mod connection;
 mod door;
+mod entrance;
 mod inbox;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -21,22 +22,25 @@ mod shared;
 mod worker;
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
 use mio::{Poll, Waker};
 
 use self::door::Door;
+pub use self::entrance::Entrance;
 #[cfg(target_os = "linux")]
 use self::linux as platform;
 use self::listeners::{Listeners, UdpListener};
 #[cfg(not(target_os = "linux"))]
 use self::portable as platform;
+pub use self::shared::host_addresses;
 use self::shared::{Event, Shared};
 use self::worker::Worker;
-use crate::limits::MAX_THREADS;
+use crate::limits::{MAX_THREADS, MAX_WAITING};
 use crate::{AllocationSummary, Config, Stats};
 
 /// Why a [`Relay`] did not start.
@@ -68,7 +72,8 @@ pub struct Relay {
     local_addr: SocketAddr,
     tls_port: Option<u16>,
     shared: Arc<Shared>,
-    threads: Vec<(Waker, JoinHandle<()>)>,
+    entrance: Entrance,
+    threads: Vec<(Arc<Waker>, JoinHandle<()>)>,
 }
 
 impl Relay {
@@ -86,15 +91,18 @@ impl Relay {
 
         let polls = (0..threads).map(|_| Poll::new()).collect::<io::Result<Vec<_>>>()?;
         let shared = Arc::new(Shared::new(&config, &polls)?);
-        let mut relay = Self { local_addr: address, tls_port, shared, threads: Vec::new() };
+        let (door_poll, (queue, guests)) = (Poll::new()?, mpsc::sync_channel(MAX_WAITING));
+        let door_bell = bell(&door_poll)?;
+        let entrance = Entrance { queue, bell: door_bell.clone() };
+        let mut relay =
+            Self { local_addr: address, tls_port, shared, entrance, threads: Vec::new() };
         for (index, poll) in polls.into_iter().enumerate() {
             let listeners = udp.iter().map(|listener| listener.for_worker(index, poll.registry()));
             let listeners = listeners.collect::<io::Result<_>>()?;
-            relay.spawn(poll, listeners, None)?;
+            relay.spawn(bell(&poll)?, poll, listeners, None)?;
         }
-        let poll = Poll::new()?;
-        let door = Door::new(acceptors, poll.registry())?;
-        relay.spawn(poll, udp, Some(door))?;
+        let door = Door::new(acceptors, guests, door_poll.registry())?;
+        relay.spawn(door_bell, door_poll, udp, Some(door))?;
         Ok(relay)
     }
 
@@ -106,6 +114,16 @@ impl Relay {
     /// The port for TLS, if there is one.
     pub fn tls_port(&self) -> Option<u16> {
         self.tls_port
+    }
+
+    /// The way in for clients that came to a port which is not the relay's.
+    pub fn entrance(&self) -> Entrance {
+        self.entrance.clone()
+    }
+
+    /// Changes [`Config::public_ip`] for new allocations.
+    pub fn set_public_ip(&self, ip: Option<IpAddr>) {
+        self.shared.lock().server.set_public_ip(ip);
     }
 
     /// The counters as they stand.
@@ -128,8 +146,13 @@ impl Relay {
         self.shared.lock().server.allocations(limit)
     }
 
-    fn spawn(&mut self, poll: Poll, udp: Vec<UdpListener>, door: Option<Door>) -> io::Result<()> {
-        let stop = Waker::new(poll.registry(), Event::Stop.token())?;
+    fn spawn(
+        &mut self,
+        bell: Arc<Waker>,
+        poll: Poll,
+        udp: Vec<UdpListener>,
+        door: Option<Door>,
+    ) -> io::Result<()> {
         let shared = Arc::clone(&self.shared);
         let name = if door.is_some() { "relay-door" } else { "relay" };
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
@@ -137,15 +160,20 @@ impl Relay {
                 tracing::error!(%error, "a relay thread has stopped: it cannot wait for sockets");
             }
         })?;
-        self.threads.push((stop, thread));
+        self.threads.push((bell, thread));
         Ok(())
     }
 }
 
+fn bell(poll: &Poll) -> io::Result<Arc<Waker>> {
+    Waker::new(poll.registry(), Event::Bell.token()).map(Arc::new)
+}
+
 impl Drop for Relay {
     fn drop(&mut self) {
-        for (stop, thread) in self.threads.drain(..) {
-            if stop.wake().is_ok() {
+        self.shared.is_stopping.store(true, Ordering::Release);
+        for (bell, thread) in self.threads.drain(..) {
+            if bell.wake().is_ok() {
                 // A panic on that thread has been printed already.
                 let _ = thread.join();
             }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
 use mio::net::UdpSocket;
@@ -21,7 +22,8 @@ use crate::wire::Family;
 /// What woke a thread. A relay port's token is its number, and the others follow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Event {
-    Stop,
+    /// The relay is stopping, or someone is at its entrance.
+    Bell,
     Acceptors,
     Listener(Family),
     Port(RelayPort),
@@ -29,16 +31,16 @@ pub(super) enum Event {
 }
 
 impl Event {
-    const STOP: usize = 1 << 16;
-    const ACCEPTORS: usize = Self::STOP + 1;
-    const LISTENER_V4: usize = Self::STOP + 2;
-    const LISTENER_V6: usize = Self::STOP + 3;
-    const CONNECTIONS: usize = Self::STOP + 4;
+    const BELL: usize = 1 << 16;
+    const ACCEPTORS: usize = Self::BELL + 1;
+    const LISTENER_V4: usize = Self::BELL + 2;
+    const LISTENER_V6: usize = Self::BELL + 3;
+    const CONNECTIONS: usize = Self::BELL + 4;
 
     pub(super) fn token(self) -> Token {
         Token(match self {
             Self::Port(port) => port.0.into(),
-            Self::Stop => Self::STOP,
+            Self::Bell => Self::BELL,
             Self::Acceptors => Self::ACCEPTORS,
             Self::Listener(Family::V4) => Self::LISTENER_V4,
             Self::Listener(Family::V6) => Self::LISTENER_V6,
@@ -48,8 +50,8 @@ impl Event {
 
     pub(super) fn of(token: Token) -> Self {
         match token.0 {
-            port @ ..Self::STOP => Self::Port(RelayPort(port as u16)),
-            Self::STOP => Self::Stop,
+            port @ ..Self::BELL => Self::Port(RelayPort(port as u16)),
+            Self::BELL => Self::Bell,
             Self::ACCEPTORS => Self::Acceptors,
             Self::LISTENER_V4 => Self::Listener(Family::V4),
             Self::LISTENER_V6 => Self::Listener(Family::V6),
@@ -63,6 +65,7 @@ pub(super) struct Shared {
     /// Of each worker but the door.
     registries: Vec<Registry>,
     started: Instant,
+    pub(super) is_stopping: AtomicBool,
 }
 
 /// Sockets are counted references, so that they can be used once the lock is let go.
@@ -89,6 +92,7 @@ impl Shared {
                 .map(|p| p.registry().try_clone())
                 .collect::<Result<_, _>>()?,
             started: Instant::now(),
+            is_stopping: AtomicBool::new(false),
         })
     }
 
@@ -119,7 +123,8 @@ impl Shared {
     }
 }
 
-pub(super) fn host_addresses() -> io::Result<Vec<IpAddr>> {
+/// The addresses of all network interfaces.
+pub fn host_addresses() -> io::Result<Vec<IpAddr>> {
     Ok(if_addrs::get_if_addrs()?.iter().map(if_addrs::Interface::ip).collect())
 }
 

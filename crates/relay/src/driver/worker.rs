@@ -1,6 +1,7 @@
 //! The event loop of a relay thread.
 
 use std::io;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use mio::{Events, Poll};
@@ -59,7 +60,7 @@ impl<'a> Worker<'a> {
                 ready.sort_unstable();
                 ready.dedup();
             }
-            if ready.contains(&Event::Stop) {
+            if ready.contains(&Event::Bell) && self.shared.is_stopping.load(Ordering::Acquire) {
                 return Ok(());
             }
             self.now = self.shared.now();
@@ -80,8 +81,7 @@ impl<'a> Worker<'a> {
             self.flush();
         }
         match event {
-            Event::Stop => false,
-            Event::Acceptors => {
+            Event::Bell | Event::Acceptors => {
                 door.is_some_and(|door| door.accept(self.shared, self.now, &mut self.outbox))
             }
             Event::Listener(family) => self.read_listener(family),

@@ -34,6 +34,10 @@ impl Host {
         self.interfaces = addresses;
     }
 
+    pub(super) fn set_public_ip(&mut self, ip: Option<IpAddr>) {
+        self.public_ip = ip;
+    }
+
     pub(super) fn is_own(&self, ip: IpAddr) -> bool {
         self.public_ip == Some(ip) || self.interfaces.contains(&ip)
     }

@@ -23,6 +23,7 @@ use self::allocations::Allocations;
 use self::auth::Authenticator;
 use self::host::Host;
 use self::peer_filter::PeerFilter;
+pub use self::peer_filter::is_public;
 use self::random::Random;
 pub use self::random::Seed;
 use self::rate::SourceLimiter;
@@ -127,6 +128,11 @@ impl Server {
             random,
             stats: Stats::default(),
         }
+    }
+
+    /// Changes [`Config::public_ip`] for new allocations.
+    pub fn set_public_ip(&mut self, ip: Option<IpAddr>) {
+        self.host.set_public_ip(ip);
     }
 
     /// Tells the server which addresses are its host's, so that it shields their other services.

@@ -68,7 +68,8 @@ fn reduce(ip: IpAddr) -> IpAddr {
     }
 }
 
-pub(super) fn is_public(ip: IpAddr) -> bool {
+/// Whether the internet at large can reach an address.
+pub fn is_public(ip: IpAddr) -> bool {
     match ip {
         IpAddr::V4(ip) => !NOT_PUBLIC.iter().any(|net| net.contains(&ip)),
         // Global unicast, less Teredo, which tunnels to any IPv4 address.

@@ -20,7 +20,7 @@ impl Key {
 
     /// The MAC of a message, given all of it that precedes MESSAGE-INTEGRITY. The header's length
     /// is taken as if that attribute were the last (RFC 8489 §14.5).
-    pub(super) fn mac(&self, signed: &[u8]) -> HmacSha1 {
+    pub(crate) fn mac(&self, signed: &[u8]) -> HmacSha1 {
         // The length leaves out 20 bytes of header and takes in 24 of attribute.
         let length = (signed.len() + 4) as u16;
         hmac_sha1(&self.0)

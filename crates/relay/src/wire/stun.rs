@@ -102,6 +102,11 @@ impl<'a> Stun<'a> {
         self.get(wanted).map(|value| value.try_into().map_err(|_| Malformed)).transpose()
     }
 
+    /// An attribute that holds an XOR address.
+    pub(crate) fn address(&self, wanted: AttrType) -> Option<SocketAddr> {
+        address::decode(self.get(wanted)?, self.id)
+    }
+
     /// Every XOR-PEER-ADDRESS.
     pub(crate) fn peers(&self) -> impl Iterator<Item = Result<SocketAddr, Malformed>> {
         self.all(ATTR_XOR_PEER_ADDRESS)

@@ -12,7 +12,7 @@ use axum::routing::get;
 use hyper_util::rt::TokioIo;
 use tickseal_matches::{Live, LiveLimits, Unadmitted};
 use tickseal_sim::replay::MatchId;
-use tokio::net::TcpStream;
+use tickseal_stream::Stream;
 use tungstenite::handshake::server::create_response_with_body;
 
 use crate::serve::ApiError;
@@ -72,7 +72,7 @@ async fn upgrade(
     })?;
     let upgraded = async move {
         let upgraded = hyper::upgrade::on(request).await.ok()?;
-        let parts = upgraded.downcast::<TokioIo<TcpStream>>().ok()?;
+        let parts = upgraded.downcast::<TokioIo<Stream>>().ok()?;
         Some((parts.io.into_inner(), parts.read_buf.to_vec()))
     };
     tokio::spawn(live.connect(id, admission, upgraded));

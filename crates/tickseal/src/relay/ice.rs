@@ -1,6 +1,6 @@
 //! `/v1/ice`: the relay's addresses, with a credential.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -16,8 +16,8 @@ use serde_json::json;
 use tickseal_matches::RateLimit;
 use tickseal_relay::Credentials;
 
-use super::certificate::Certificate;
 use crate::serve::{ApiError, Context};
+use crate::tls::{Certificate, Identity, url_host};
 
 /// How long a credential can make allocations. Those that it made live on.
 const TTL: Duration = Duration::from_secs(3600);
@@ -27,19 +27,24 @@ const REQUESTS_PER_MINUTE: Option<NonZero<u32>> = NonZero::new(120);
 struct Ice {
     secret: String,
     port: u16,
-    tls: Option<(Arc<Certificate>, u16)>,
-    public_ip: Option<IpAddr>,
+    tls_ports: Vec<u16>,
+    certificate: Option<Arc<Certificate>>,
+    /// The domain, else `--public-ip`.
+    host: Option<String>,
     requests: RateLimit,
 }
 
 pub(super) fn router(
     context: &Context,
+    identity: &Identity,
     secret: String,
     port: u16,
-    tls: Option<(Arc<Certificate>, u16)>,
+    tls_ports: Vec<u16>,
 ) -> Router {
     let requests = RateLimit::per_minute(REQUESTS_PER_MINUTE.filter(|_| context.rate_limits));
-    let ice = Ice { secret, port, tls, public_ip: context.public_ip, requests };
+    let host = identity.domain.clone().or(context.public_ip.map(url_host));
+    let certificate = identity.certificate.clone();
+    let ice = Ice { secret, port, tls_ports, certificate, host, requests };
     Router::new()
         .route("/v1/ice", get(servers))
         .route_layer(context.cors())
@@ -58,18 +63,17 @@ async fn servers(
     }
     let asked = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let asked = asked.as_ref().map(Authority::host);
-    let public =
-        ice.public_ip.map(|ip| if ip.is_ipv6() { format!("[{ip}]") } else { ip.to_string() });
-    let host = public.as_deref().or(asked);
+    let host = ice.host.as_deref().or(asked);
     let host =
         host.ok_or_else(|| ApiError::new(StatusCode::BAD_REQUEST, "the request has no Host"))?;
 
     let port = ice.port;
     let mut urls =
         Vec::from(["udp", "tcp"].map(|way| format!("turn:{host}:{port}?transport={way}")));
-    if let Some((certificate, port)) = &ice.tls {
+    if let Some(certificate) = &ice.certificate {
         let name = certificate.name(&[host, asked.unwrap_or(host)]);
-        urls.push(format!("turns:{}:{port}?transport=tcp", name.as_deref().unwrap_or(host)));
+        let name = name.as_deref().unwrap_or(host);
+        urls.extend(ice.tls_ports.iter().map(|port| format!("turns:{name}:{port}?transport=tcp")));
     }
     let Credentials { username, password } =
         Credentials::mint_for_address(&ice.secret, client.ip(), SystemTime::now() + TTL);

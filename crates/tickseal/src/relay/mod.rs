@@ -1,33 +1,33 @@
 //! The relay's settings, its start-up, and the chores that go on beside it.
 
 mod budget;
-mod certificate;
 mod ice;
 mod monitor;
+mod public_address;
 mod report;
 
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use axum::Router;
 use bytesize::ByteSize;
-use tickseal_relay::{Config, Credentials, IpNet, Quotas, Relay, StartError, Tls};
+use tickseal_relay::{Config, Credentials, Entrance, IpNet, Quotas, Relay, StartError, Tls};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::budget::{Budget, today};
-use self::certificate::Certificate;
 pub(crate) use self::monitor::Monitor;
+use self::public_address::PublicAddress;
 use self::report::Report;
 use crate::serve::{Context, parse_range};
+use crate::tls::{Identity, url_host};
 
-/// How often traffic is recorded, and the certificate's files are looked at.
+/// How often traffic is recorded.
 const CHORES_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -37,17 +37,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PORT", default_value_t = 3478)]
     turn_port: u16,
 
-    /// The port of TURN over TLS, which is open once there is a certificate. 0 picks a free one
-    #[arg(long, value_name = "PORT", default_value_t = 5349)]
-    turn_tls_port: u16,
-
-    /// A PEM file with the certificate and its chain. It is read again when it changes
-    #[arg(long, value_name = "FILE")]
-    tls_cert: Option<PathBuf>,
-
-    /// A PEM file with the certificate's private key
-    #[arg(long, value_name = "FILE")]
-    tls_key: Option<PathBuf>,
+    /// A port for TURN over TLS alone. 0 picks a free one [default: 5349 with a certificate but no
+    /// HTTPS]
+    #[arg(long, value_name = "PORT")]
+    turn_tls_port: Option<u16>,
 
     /// The UDP ports of relayed addresses
     #[arg(long, value_name = "A-B", default_value = "49152-65535", value_parser = parse_ports)]
@@ -110,26 +103,26 @@ pub(crate) struct Running {
     router: Router,
     url: String,
     pub(crate) monitor: Monitor,
+    pub(crate) entrance: Entrance,
+    address: PublicAddress,
     stop: CancellationToken,
     chores: JoinHandle<()>,
 }
 
-pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
-    let certificate = match (args.tls_cert, args.tls_key) {
-        (Some(chain), Some(key)) => Some(Certificate::load(chain, key)?),
-        (None, None) => None,
-        _ => return Err(anyhow!("--tls-cert and --tls-key go together: give both")),
-    };
+pub(crate) async fn start(args: Args, context: &Context, identity: &Identity) -> Result<Running> {
     let mut secrets = args.turn_secret;
     if secrets.is_empty() {
         secrets.push(context.data.secret("turn-secret")?);
     }
     let secret = secrets[0].clone();
-    let tls = certificate.as_ref().map(Certificate::server_config).transpose()?;
+    let tls_port = args.turn_tls_port.or(identity.https_port.is_none().then_some(5349));
+    let tls = identity.certificate.as_ref().zip(tls_port);
+    let address = PublicAddress::find(context, identity.domain.clone()).await;
     let config = Config {
         listen: SocketAddr::new(context.listen, args.turn_port),
-        tls: tls.map(|config| Tls { port: args.turn_tls_port, config }),
-        public_ip: context.public_ip,
+        tls: tls
+            .map(|(certificate, port)| Tls { port, config: certificate.server_config().into() }),
+        public_ip: address.ip,
         relay_ports: args.relay_ports,
         secrets,
         users: args.turn_user.iter().map(|text| parse_user(text)).collect::<Result<_>>()?,
@@ -150,19 +143,22 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
     relay.set_traffic_limit(budget.limit());
 
     let port = relay.local_addr().port();
-    let mut url = format!("turn:{}", SocketAddr::new(context.advertised_ip(), port));
-    if let Some(port) = relay.tls_port() {
-        url += &format!(" and turns:{}", SocketAddr::new(context.advertised_ip(), port));
+    let tls_ports: Vec<_> = identity.https_port.into_iter().chain(relay.tls_port()).collect();
+    let host = identity.domain.clone().unwrap_or_else(|| url_host(context.advertised_ip()));
+    let mut url = format!("turn:{host}:{port}");
+    for port in &tls_ports {
+        url += &format!(" and turns:{}:{port}", identity.host(context.advertised_ip()));
     }
-    let router = ice::router(context, secret, port, certificate.clone().zip(relay.tls_port()));
+    let router = ice::router(context, identity, secret, port, tls_ports);
+    let entrance = relay.entrance();
     let monitor = Monitor {
         relay: Arc::downgrade(&relay),
         store: context.store.clone(),
         budget: context.rate_limits.then_some(monthly),
     };
     let stop = CancellationToken::new();
-    let chores = tokio::spawn(do_chores(relay, budget, certificate, stop.clone()));
-    Ok(Running { router, url, monitor, stop, chores })
+    let chores = tokio::spawn(do_chores(relay, budget, stop.clone()));
+    Ok(Running { router, url, monitor, entrance, address, stop, chores })
 }
 
 fn explain(error: StartError) -> anyhow::Error {
@@ -181,21 +177,13 @@ fn explain(error: StartError) -> anyhow::Error {
 }
 
 /// Owns the relay, and so stops it on returning.
-async fn do_chores(
-    relay: Arc<Relay>,
-    mut budget: Budget,
-    certificate: Option<Arc<Certificate>>,
-    stop: CancellationToken,
-) {
+async fn do_chores(relay: Arc<Relay>, mut budget: Budget, stop: CancellationToken) {
     let mut report = Report::new(Instant::now());
     while stop.run_until_cancelled(tokio::time::sleep(CHORES_INTERVAL)).await.is_some() {
         let stats = relay.stats();
         report.log(&stats, Instant::now());
         budget.settle(stats.bytes_sent(), today()).await;
         relay.set_traffic_limit(budget.limit());
-        if let Some(certificate) = certificate.clone() {
-            tokio::task::spawn_blocking(move || certificate.refresh()).await.ok();
-        }
     }
     let stats = relay.stats();
     drop(relay);
@@ -206,6 +194,11 @@ async fn do_chores(
 impl Running {
     pub(crate) fn router(&self) -> Router {
         self.router.clone()
+    }
+
+    /// Logs the public address, and from then on keeps it in step with the domain.
+    pub(crate) fn follow_public_address(&self) {
+        self.address.clone().follow(self.monitor.relay.clone());
     }
 
     /// For the operator to read.

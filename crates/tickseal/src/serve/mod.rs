@@ -6,11 +6,14 @@ pub(crate) mod data_dir;
 pub(crate) mod embedded;
 mod error;
 mod http;
+mod https;
+mod listener;
 mod log;
 mod open_files;
 mod operator;
 mod sdk;
 mod stop;
+mod visitors;
 mod web;
 mod web_root;
 
@@ -28,9 +31,11 @@ use tower_http::set_header::SetResponseHeaderLayer;
 pub(crate) use self::context::Context;
 pub(crate) use self::data_dir::{DATABASE, DataDir};
 pub(crate) use self::error::ApiError;
+use self::https::Https;
+use self::listener::Listener;
 pub(crate) use self::operator::Operator;
 use crate::settings::{self, Settings};
-use crate::{hub, matches, monitor, relay};
+use crate::{hub, matches, monitor, relay, tls};
 
 #[derive(clap::Args)]
 #[command(after_help = "Every flag is also a variable, such as TICKSEAL_HTTP_PORT, and a key in \
@@ -40,17 +45,19 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// The address to listen on [default: 127.0.0.1, or every interface with --public-ip]
+    /// The address to listen on [default: 127.0.0.1, or every interface with --public-ip or
+    /// --domain]
     #[arg(long, value_name = "IP")]
     listen: Option<IpAddr>,
 
-    /// The address at which players reach this server
+    /// The address at which players reach this server [default: the domain's, else the interface's]
     #[arg(long, value_name = "IP")]
     public_ip: Option<IpAddr>,
 
-    /// The TCP port of the demo, the hub and the API. 0 picks a free one
-    #[arg(long, value_name = "PORT", default_value_t = 8080)]
-    http_port: u16,
+    /// The TCP port of the demo, the hub and the API. With HTTPS it only redirects. 0 picks a
+    /// free one [default: 8080, or 80 with --domain]
+    #[arg(long, value_name = "PORT")]
+    http_port: Option<u16>,
 
     /// The folder for the database and the secrets
     #[arg(long, value_name = "DIR", default_value = data_dir::DEFAULT_PATH)]
@@ -79,6 +86,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     log: log::Args,
+
+    #[command(flatten, next_help_heading = "HTTPS")]
+    tls: tls::Args,
 
     #[command(flatten, next_help_heading = "Hosting")]
     web: web::Args,
@@ -126,12 +136,17 @@ async fn serve(args: Args) -> Result<()> {
     let signals = stop::Signals::listen().context("cannot listen for signals")?;
     let data = DataDir::open(args.data_dir)?;
     let _lock = data.lock()?;
+    let has_domain = args.tls.domain().is_some();
     let listen = args.listen.unwrap_or(match args.public_ip {
+        None if has_domain => Ipv4Addr::UNSPECIFIED.into(),
         None => Ipv4Addr::LOCALHOST.into(),
         Some(IpAddr::V4(_)) => Ipv4Addr::UNSPECIFIED.into(),
         Some(IpAddr::V6(_)) => std::net::Ipv6Addr::UNSPECIFIED.into(),
     });
-    let listener = http::bind(SocketAddr::new(listen, args.http_port))?;
+    let bind = |port, flag| Listener::bind(SocketAddr::new(listen, port), flag);
+    let http = bind(args.http_port.unwrap_or(if has_domain { 80 } else { 8080 }), "--http-port")?;
+    let https = args.tls.https_port().map(|port| bind(port, "--https-port")).transpose()?;
+    let identity = tls::Identity::load(args.tls, https.as_ref().map(|l| l.port), data.path())?;
     let context = Context {
         listen,
         public_ip: args.public_ip,
@@ -141,7 +156,7 @@ async fn serve(args: Args) -> Result<()> {
         allowed_origins: args.allow_origin,
     };
 
-    let relay = relay::start(args.relay, &context).await?;
+    let relay = relay::start(args.relay, &context, &identity).await?;
     let hub = hub::start(args.hub, &context).await?;
     let matches = matches::start(args.matches, &context, hub.hub()).await?;
     let nosniff = HeaderValue::from_static("nosniff");
@@ -154,12 +169,16 @@ async fn serve(args: Args) -> Result<()> {
         .layer(operator::layer(args.operator_token, &context.data)?)
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff));
 
-    let site = SocketAddr::new(context.advertised_ip(), listener.local_addr()?.port());
+    let host = identity.host(context.advertised_ip());
+    let (s, site) = match &https {
+        Some(https) => ("s", https::authority(&host, https.port)),
+        None => ("", SocketAddr::new(context.advertised_ip(), http.port).to_string()),
+    };
     let banner = format!(
         "tickseal {} is running. Ctrl+C stops it.\n  \
-         {title}       http://{site}/\n  \
-         ICE        http://{site}/v1/ice\n  \
-         Signaling  ws://{site}/deepstream\n  \
+         {title}       http{s}://{site}/\n  \
+         ICE        http{s}://{site}/v1/ice\n  \
+         Signaling  ws{s}://{site}/deepstream\n  \
          Relay      {}\n  \
          Data       {}",
         env!("CARGO_PKG_VERSION"),
@@ -167,13 +186,20 @@ async fn serve(args: Args) -> Result<()> {
         context.data.path().display(),
     );
     args.log.announce(&banner);
+    let https = https.zip(identity.certificate.clone()).map(|(listener, certificate)| {
+        tracing::info!("TCP port {} redirects to HTTPS", http.port);
+        Https::new(listener, certificate, relay.entrance.clone())
+    });
+    relay.follow_public_address();
+    identity.keep_fresh();
 
     let stop = signals.wait(args.drain_timeout, async {
         relay.monitor.drain();
         matches.rooms.drain();
         matches.live.all_ended().await;
     });
-    http::serve(listener, router, args.trusted_proxy, stop).await;
+    let (trusted_proxies, rate_limits) = (args.trusted_proxy, context.rate_limits);
+    http::serve(http::Ports { http, https, trusted_proxies, rate_limits }, router, stop).await;
     matches.shutdown().await;
     hub.shutdown().await;
     relay.shutdown().await;

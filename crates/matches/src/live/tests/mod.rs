@@ -106,11 +106,11 @@ async fn until(holds: impl AsyncFn() -> bool) {
 
 /// Both ends of a connection, past the upgrade. The client's kernel takes little that it does not
 /// read.
-async fn connection() -> (Client, TcpStream) {
+async fn connection() -> (Client, tickseal_stream::Stream) {
     let listener = TcpListener::bind((LOCALHOST, 0)).await.unwrap();
     let client = TcpSocket::new_v4().unwrap();
     client.set_recv_buffer_size(16 * 1024).unwrap();
     let client = client.connect(listener.local_addr().unwrap()).await.unwrap();
     let client = WebSocketStream::from_raw_socket(client, Role::Client, None).await;
-    (client, listener.accept().await.unwrap().0)
+    (client, listener.accept().await.unwrap().0.into())
 }

@@ -1,0 +1,117 @@
+//! What the checks found, for a person and for a program.
+
+use std::io::Write;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Step;
+use super::site::Url;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Ok,
+    /// Players can play, or it could not be told from here.
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+pub(super) struct Finding {
+    status: Status,
+    /// What was seen, and its likely cause.
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mend: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn ok(message: impl Into<String>) -> Self {
+        Self { status: Status::Ok, message: message.into(), mend: None }
+    }
+
+    pub(super) fn warning(message: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { status: Status::Warning, message: message.into(), mend: Some(mend.into()) }
+    }
+
+    pub(super) fn failed(message: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { status: Status::Failed, ..Self::warning(message, mend) }
+    }
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+pub(super) struct Report {
+    url: String,
+    /// Whether each finding is printed as it comes.
+    is_live: bool,
+    is_cut_short: bool,
+    checks: Vec<Check>,
+}
+
+impl Report {
+    pub(super) fn new(url: &Url, is_live: bool) -> Self {
+        Self { url: url.to_string(), is_live, is_cut_short: false, checks: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, name: &'static str, finding: Finding) {
+        if self.is_live {
+            let status = match finding.status {
+                Status::Ok => "ok",
+                Status::Warning => "warning",
+                Status::Failed => "FAILED",
+            };
+            let mut text = format!("{status:8}{name:16}{}\n", printable(&finding.message));
+            if let Some(mend) = &finding.mend {
+                text += &format!("{:24}To mend it: {}\n", "", printable(mend));
+            }
+            std::io::stdout().write_all(text.as_bytes()).ok();
+        }
+        self.checks.push(Check { name, finding });
+    }
+
+    pub(super) fn step<T>(&mut self, name: &'static str, step: Step<T>) -> Option<T> {
+        let (value, finding) = match step {
+            Ok((value, finding)) => (Some(value), finding),
+            Err(finding) => (None, finding),
+        };
+        self.is_cut_short = value.is_none();
+        self.add(name, finding);
+        value
+    }
+
+    pub(super) fn is_ok(&self) -> bool {
+        self.names(Status::Failed).is_empty()
+    }
+
+    pub(super) fn summary(&self) -> String {
+        let rest = if self.is_cut_short { " The rest could not be checked." } else { "" };
+        let (url, failed, warned) =
+            (&self.url, self.names(Status::Failed), self.names(Status::Warning));
+        match (failed.is_empty(), warned.is_empty()) {
+            (false, _) => format!("\n{url} has faults: {failed}.{rest}"),
+            (true, false) => format!("\n{url} shows no fault, but see: {warned}.{rest}"),
+            (true, true) => format!("\n{url} is ready for players."),
+        }
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        json!({ "url": self.url, "ok": self.is_ok(), "checks": self.checks })
+    }
+
+    fn names(&self, status: Status) -> String {
+        let checks = self.checks.iter().filter(|check| check.finding.status == status);
+        checks.map(|check| check.name).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// A server's words must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

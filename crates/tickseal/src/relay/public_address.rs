@@ -1,0 +1,111 @@
+//! The address that the relay gives out: from the flag, else the domain, else the interface.
+
+use std::net::IpAddr;
+use std::sync::Weak;
+use std::time::Duration;
+
+use tickseal_relay::{Relay, host_addresses, is_public};
+use tokio::time::{sleep, timeout};
+
+use crate::serve::Context;
+
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
+/// A record is often made or mended after the first start, and a home's address changes.
+const LOOKUP_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub(super) struct PublicAddress {
+    listen: IpAddr,
+    /// Absent if the flag has decided.
+    domain: Option<String>,
+    /// Without one, a client is relayed on the interface's address that it contacted.
+    pub(super) ip: Option<IpAddr>,
+}
+
+impl PublicAddress {
+    pub(super) async fn find(context: &Context, domain: Option<String>) -> Self {
+        let domain = domain.filter(|_| context.public_ip.is_none());
+        let mut address = Self { listen: context.listen, domain, ip: context.public_ip };
+        address.look_up().await;
+        address
+    }
+
+    /// Logs the address, and follows the domain's record for as long as the relay runs.
+    pub(super) fn follow(mut self, relay: Weak<Relay>) {
+        self.log();
+        tokio::spawn(async move {
+            while self.domain.is_some() {
+                sleep(LOOKUP_INTERVAL).await;
+                let before = self.ip;
+                self.look_up().await;
+                let Some(relay) = relay.upgrade() else { return };
+                if self.ip != before {
+                    relay.set_public_ip(self.ip);
+                    self.log();
+                }
+            }
+        });
+    }
+
+    /// A lookup that fails changes nothing.
+    async fn look_up(&mut self) {
+        let Some(domain) = &self.domain else { return };
+        let lookup = timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host((domain.as_str(), 0)));
+        if let Ok(Ok(found)) = lookup.await {
+            let found: Vec<_> = found.map(|address| address.ip()).collect();
+            self.ip = choose(&found, self.ip, &host_addresses().unwrap_or_default());
+        }
+    }
+
+    fn log(&self) {
+        let interface = || match self.listen {
+            ip if ip.is_unspecified() => choose(&host_addresses().ok()?, None, &[]),
+            ip => (!ip.is_loopback()).then_some(ip),
+        };
+        let (ip, source) = match (self.ip, &self.domain) {
+            (Some(ip), None) => (ip, "--public-ip"),
+            (Some(ip), Some(domain)) => (ip, domain.as_str()),
+            (None, _) => match interface() {
+                Some(ip) => (ip, "the network interface"),
+                None => return,
+            },
+        };
+        if is_public(ip) {
+            tracing::info!("the public address is {ip}, from {source}");
+        } else {
+            tracing::warn!(
+                "the public address {ip}, from {source}, is private: that suits a LAN, but for \
+                 players on the internet give the address that they see as --public-ip"
+            );
+        }
+    }
+}
+
+/// Browsers are relayed on IPv4. Many hosts list their own name under a loopback address, which
+/// says nothing. Among equals, the choice is the same whatever order DNS answers in.
+fn choose(found: &[IpAddr], current: Option<IpAddr>, own: &[IpAddr]) -> Option<IpAddr> {
+    let usable = found.iter().copied().filter(|ip| !ip.is_loopback() && !ip.is_unspecified());
+    let is_link_local = |ip: &IpAddr| matches!(ip, IpAddr::V6(ip) if ip.is_unicast_link_local());
+    (usable.filter(|ip| !is_link_local(ip))).min_by_key(|&ip| {
+        (ip.is_ipv6(), !is_public(ip), !own.contains(&ip), Some(ip) != current, ip)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(found: &str, own: &str) -> Option<String> {
+        let list = |text: &str| text.split_whitespace().map(|ip| ip.parse().unwrap()).collect();
+        let (found, own): (Vec<_>, Vec<_>) = (list(found), list(own));
+        choose(&found, None, &own).map(|ip| ip.to_string())
+    }
+
+    #[test]
+    fn a_public_ipv4_address_of_this_host_comes_first() {
+        assert_eq!(chosen("2001:db8::1 10.0.0.1 192.0.2.9", "10.0.0.1").unwrap(), "192.0.2.9");
+        assert_eq!(chosen("192.0.2.1 192.0.2.9", "192.0.2.9").unwrap(), "192.0.2.9");
+        assert_eq!(chosen("127.0.1.1 2001:db8::1", "").unwrap(), "2001:db8::1");
+        assert_eq!(chosen("127.0.1.1 0.0.0.0 fe80::1", ""), None);
+    }
+}

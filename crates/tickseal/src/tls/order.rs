@@ -1,0 +1,142 @@
+//! One ACME order (RFC 8555), proved on the HTTPS port (RFC 8737), and what its failures mean.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use axum::body::Bytes;
+use axum::http::Request;
+use instant_acme::{
+    Account, AuthorizationStatus, BodyWrapper, BytesResponse, ChallengeType, Error, HttpClient,
+    Identifier, Key, KeyAuthorization, NewOrder, Order, OrderStatus, Problem, RetryPolicy,
+};
+use rcgen::{CertificateParams, CustomExtension, DistinguishedName, KeyPair};
+use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::sign::CertifiedKey;
+
+use super::client::{self, HttpsClient};
+use super::{Certificate, provider};
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(90));
+const ORDER_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// Gives the new key and its chain as PEM. The account is made if the authority has none for
+/// `account_key`.
+pub(super) async fn place(
+    directory: &str,
+    account_key: PrivatePkcs8KeyDer<'static>,
+    names: &[String],
+    certificate: &Certificate,
+) -> Result<String> {
+    let work = async {
+        let key = (Key::from_pkcs8_der(account_key.clone_key())?, account_key.into());
+        let builder = Account::builder_with_http(Box::new(Http(client::https()?)));
+        let (account, _) = builder.create_from_key(key, directory.to_owned()).await?;
+        let identifiers: Vec<_> = names.iter().cloned().map(Identifier::Dns).collect();
+        let mut order = account.new_order(&NewOrder::new(&identifiers)).await?;
+        prove(&mut order, certificate).await?;
+        let (key, mut params) = (new_key()?, CertificateParams::new(names)?);
+        params.distinguished_name = DistinguishedName::new();
+        order.finalize_csr(params.serialize_request(&key)?.der()).await?;
+        Ok(key.serialize_pem() + &order.poll_certificate(&POLLING).await?)
+    };
+    let outcome = tokio::time::timeout(ORDER_TIMEOUT, work).await;
+    certificate.proofs.write().clear();
+    outcome.context("the authority took too long")?
+}
+
+/// P-256, which ACME accounts need, and which makes the cheapest handshakes.
+pub(super) fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
+}
+
+async fn prove(order: &mut Order, certificate: &Certificate) -> Result<()> {
+    let mut authorizations = order.authorizations();
+    while let Some(mut authorization) = authorizations.next().await.transpose()? {
+        if authorization.status == AuthorizationStatus::Pending {
+            let challenge = authorization.challenge(ChallengeType::TlsAlpn01);
+            let mut challenge = challenge.context("the authority does not offer TLS-ALPN-01")?;
+            let name = challenge.identifier().to_string();
+            let proof = proof(&name, &challenge.key_authorization())?;
+            certificate.proofs.write().insert(name, Arc::new(proof));
+            challenge.set_ready().await?;
+        }
+    }
+    let outcome = order.poll_ready(&POLLING).await;
+    if let Ok(OrderStatus::Ready) = outcome {
+        return Ok(());
+    }
+    // The order says only that it failed. The challenge says why.
+    let mut authorizations = order.authorizations();
+    while let Some(mut authorization) = authorizations.next().await.transpose()? {
+        let challenges = &authorization.refresh().await?.challenges;
+        if let Some(problem) = challenges.iter().find_map(|challenge| challenge.error.clone()) {
+            bail!(Error::Api(problem));
+        }
+    }
+    Err(outcome.map_or_else(Into::into, |_| anyhow!("the authority refused without a reason")))
+}
+
+/// The certificate that shows the authority that `name` leads here.
+fn proof(name: &str, authorization: &KeyAuthorization) -> Result<CertifiedKey> {
+    let (key, mut params) = (new_key()?, CertificateParams::new([name.to_owned()])?);
+    let extension = CustomExtension::new_acme_identifier(authorization.digest().as_ref());
+    params.custom_extensions.push(extension);
+    let chain = vec![params.self_signed(&key)?.into()];
+    // Not `from_der`, whose checks refuse that critical extension.
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    Ok(CertifiedKey::new(chain, provider().key_provider.load_private_key(key)?))
+}
+
+/// The likely cause and its mend, with the authority's own words.
+pub(super) fn explain(error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(Error::Api(problem)) => {
+            let detail = problem.detail.as_deref().unwrap_or("nothing more");
+            format!("{}. The authority says {detail:?}", advice(problem))
+        }
+        Some(Error::Other(_)) => format!(
+            "the authority cannot be reached ({}): check this machine's DNS, clock and outgoing \
+             traffic, and --acme-directory",
+            error.root_cause()
+        ),
+        Some(Error::Json(_)) => {
+            "the answer is not ACME: the authority is down, or --acme-directory is wrong".into()
+        }
+        _ => format!("{error:#}"),
+    }
+}
+
+/// The kinds are those of RFC 8555 §6.7.
+fn advice(problem: &Problem) -> &'static str {
+    match problem.r#type.as_deref().and_then(|kind| kind.rsplit(':').next()).unwrap_or_default() {
+        "dns" => "the name does not resolve: give it an A record with this server's address",
+        "connection" | "tls" | "unauthorized" | "incorrectResponse" => {
+            "this server was not found on port 443 of that name: open TCP 443 in the firewall, and \
+             point the name's A and AAAA records here, with no proxy or CDN between"
+        }
+        "caa" => "the domain's CAA record does not allow this authority: add it there",
+        "rateLimited" => {
+            "there were too many orders: wait, and keep the data folder from one start to the next"
+        }
+        "rejectedIdentifier" => "the authority does not issue for that name: check --domain",
+        _ => "the authority refused",
+    }
+}
+
+struct Http(HttpsClient<BodyWrapper<Bytes>>);
+
+impl HttpClient for Http {
+    fn request(
+        &self,
+        request: Request<BodyWrapper<Bytes>>,
+    ) -> Pin<Box<dyn Future<Output = Result<BytesResponse, Error>> + Send>> {
+        let response = tokio::time::timeout(REQUEST_TIMEOUT, self.0.request(request));
+        Box::pin(async move {
+            let response = response.await.map_err(|_| Error::Other("no answer".into()))?;
+            Ok(response.map_err(|error| Error::Other(error.into()))?.into())
+        })
+    }
+}

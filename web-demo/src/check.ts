@@ -1,0 +1,94 @@
+// The page /check: whether this browser, on this network, can play on this server.
+
+import { failed, type Finding, type Status } from './check/finding.js';
+import { judgeRelay, judgeStun, offeredTransports, tryRelay, tryStun } from './check/relay.js';
+import { checkCertificate, checkClock, checkCredentials, checkHub, checkServer, type Login } from './check/server.js';
+import { byId, setShown, setText } from './dom.js';
+
+const RUNNING: Finding = { status: 'running', message: '' };
+
+type Outcome = [status: Status, headline: string, advice: string];
+
+const findings = new Map<string, Finding>();
+
+function show(title: string, finding: Finding): Finding {
+  findings.set(title, finding);
+  byId('checks').replaceChildren(...[...findings].map(createRow));
+  return finding;
+}
+
+function createRow([title, { status, message, mend = '' }]: [string, Finding]): HTMLLIElement {
+  const create = (tag: string, textContent: string, className = ''): HTMLElement => Object.assign(document.createElement(tag), { textContent, className });
+  const row = document.createElement('li');
+  row.dataset['status'] = status;
+  row.append(create('b', title), create('p', message), create('p', mend, 'mend'));
+  return row;
+}
+
+async function examine(login?: Login): Promise<Outcome> {
+  const cannot: Outcome = ['failed', 'You cannot play from here', 'The marked lines say why.'];
+  show('Certificate', checkCertificate());
+  show('Server', RUNNING);
+  const [server, serverMs] = await checkServer();
+  show('Server', server);
+  if (serverMs === undefined) return cannot;
+  show('Clock', checkClock(serverMs));
+  show('Signaling', RUNNING);
+  const hub = show('Signaling', await checkHub(login));
+  const [credentials, iceServers] = await checkCredentials(login);
+  show('Relay credentials', credentials);
+  const needsLogin = [hub, credentials].some(({ status }) => status === 'warning');
+  if (needsLogin) setShown('login', true);
+
+  const ways = iceServers ? await examineRelay(iceServers) : [];
+  if (hub.status === 'failed') return cannot;
+  if (needsLogin) return ['warning', 'This server needs a login', 'Enter one to check the rest.'];
+  if (ways.length === 0) return ['failed', 'You may not reach other players', 'Without the relay, only direct connections and matches through the server work.'];
+  if (ways.includes('UDP')) return ['ok', 'You can play from here', 'This network lets everything through that a match needs.'];
+  return ['warning', 'You can play from here', `Without UDP your matches go through the relay over ${ways[0]}, with a little more delay.`];
+}
+
+/** Gives the transports that work. */
+async function examineRelay(iceServers: RTCIceServer[]): Promise<string[]> {
+  if (typeof RTCPeerConnection !== 'function') {
+    show('WebRTC', failed('It is switched off in this browser, perhaps by an extension.', 'Allow it for this site.'));
+    return [];
+  }
+  const transports = offeredTransports(iceServers);
+  for (const title of ['STUN', ...transports.map((transport) => `Relay over ${transport}`)]) show(title, RUNNING);
+  const stun = tryStun(iceServers);
+  const trips = await Promise.all(transports.map(async (transport) => ({ transport, trip: await tryRelay(iceServers, transport) })));
+  const ways = trips.filter(({ trip }) => 'ms' in trip).map(({ transport }) => transport);
+  for (const { transport, trip } of trips) show(`Relay over ${transport}`, judgeRelay(transport, trip, ways.length > 0));
+  show('STUN', judgeStun(await stun, ways.includes('UDP')));
+  return ways;
+}
+
+function enteredLogin(): Login | undefined {
+  const [username, password] = [byId<HTMLInputElement>('username').value.trim(), byId<HTMLInputElement>('password').value];
+  if (!password) return undefined;
+  return username ? { username, password } : { token: password.trim() };
+}
+
+function conclude([status, headline, advice]: Outcome): void {
+  byId('outcome').dataset['status'] = status;
+  setText('outcome', headline);
+  setText('advice', advice);
+  byId<HTMLButtonElement>('run').disabled = status === 'running';
+  setShown('save', status !== 'running');
+  const lines = [...findings].map(([title, finding]) => `${finding.status.padEnd(8)}${title}: ${finding.message}`);
+  const report = [`${location.origin} at ${new Date().toISOString()}`, navigator.userAgent, '', headline, ...lines, ''];
+  byId<HTMLAnchorElement>('save').href = `data:text/plain;charset=utf-8,${encodeURIComponent(report.join('\n'))}`;
+}
+
+async function run(): Promise<void> {
+  findings.clear();
+  conclude(['running', 'Checking…', 'This takes up to ten seconds.']);
+  conclude(await examine(enteredLogin()).catch((error: unknown): Outcome => ['failed', 'The check broke off', `${error}`]));
+}
+
+byId('again').onsubmit = (event) => {
+  event.preventDefault();
+  void run();
+};
+void run();
