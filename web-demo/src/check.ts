@@ -3,7 +3,7 @@
 import { failed, type Finding, type Status } from './check/finding.js';
 import { judgeRelay, judgeStun, offeredTransports, tryRelay, tryStun } from './check/relay.js';
 import { checkCertificate, checkClock, checkCredentials, checkHub, checkServer, type Login } from './check/server.js';
-import { byId, setShown, setText } from './dom.js';
+import { asSentence, byId, setShown, setText } from './dom.js';
 
 const RUNNING: Finding = { status: 'running', message: '' };
 
@@ -84,7 +84,7 @@ function conclude([status, headline, advice]: Outcome): void {
 async function run(): Promise<void> {
   findings.clear();
   conclude(['running', 'Checking…', 'This takes up to ten seconds.']);
-  conclude(await examine(enteredLogin()).catch((error: unknown): Outcome => ['failed', 'The check broke off', `${error}`]));
+  conclude(await examine(enteredLogin()).catch((error: unknown): Outcome => ['failed', 'The check broke off', asSentence(error)]));
 }
 
 byId('again').onsubmit = (event) => {
