@@ -5,7 +5,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { addGame, compileC, hashOf, operatorToken, plainLog, SNAKES } from '../support/games.mjs';
-import { ARENA, openRoom, startMatch } from '../support/seats.mjs';
+import { ARENA } from '../support/by-hand.mjs';
+import { openRoom, startMatch } from '../support/seats.mjs';
 import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 

@@ -104,7 +104,7 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
     await upload(log.replace(/"startMs":\d+/, '"startMs":1'));
     assert.equal(await upload(log), report.id);
     const after = await settled(server, short.id);
-    assert.deepEqual([after.result, after.replays.map(({ id }) => id)], [result, [report.id, padded, brief]]);
+    assert.deepEqual([after.result, after.replays.map(({ id }) => id)], [result, [report.id, brief, padded]]);
   });
 
   test('an address has its share of matches and connections, unless limits are lifted', async (t) => {

@@ -1,89 +1,68 @@
-// `tickseal simulate`, `tickseal verify` and the replay routes.
+// The replay routes.
 
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { join } from 'node:path';
 import { test } from 'node:test';
-import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
+import { gzipSync } from 'node:zlib';
+import { call, callAsOperator, judged, operatorHeaders, upload, verdictOf } from '../support/api.mjs';
+import { plainLog } from '../support/by-hand.mjs';
+import { startServer, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
-const simulate = (...args) => tickseal(['simulate', ...args]).stdout;
-const sound = simulate('--players', '3', '--ticks', '200', '--seed', '7');
+const sound = tickseal(['simulate', '--players', '3', '--ticks', '200', '--seed', '7']).stdout;
 const tampered = sound.replace(/(?<="inputs":\[")\w*(?=",[^\n]*"tick":100\})/, '1f');
 const malformed = sound.replace('"tick":3}', '"tick":"3"}');
 
-function fileWith(text) {
-  const path = join(tempDir(), 'replay.jsonl');
-  writeFileSync(path, text);
-  return path;
-}
-
-async function call(server, path, init) {
-  const response = await fetch(`${server.url}/v1/replays${path}`, init);
-  return { status: response.status, ...(await response.json()) };
-}
-
-const upload = (server, body) => call(server, '', { method: 'POST', body });
-const verdictOf = (server, id) => until('a verdict', async () => [await call(server, `/${id}`)].find(({ verdict }) => verdict !== 'pending'));
-
-test('simulate plays exactly so many ticks, and the seed decides the match', () => {
-  const out = join(tempDir(), 'out.jsonl');
-  const { status, stderr } = tickseal(['simulate', '--players', '3', '--ticks', '200', '--seed', '7', '--out', out]);
-  assert.equal(status, 0);
-  assert.match(stderr, /3 bots played 200 ticks with [1-9]\d* rollbacks/);
-  assert.equal(readFileSync(out, 'utf8'), sound);
-  assert.equal(sound.match(/^\{"seal"/gm).length, 200);
-  assert.notEqual(simulate('--players', '3', '--ticks', '200', '--seed', '8'), sound);
-  assert.match(tickseal(['simulate', '--players', '9']).stderr, /^tickseal: .*9 is not in 2\.\.=8.*\n$/);
-});
-
-test('verify exits 0 for a sound replay, 1 for one changed command and 2 for a malformed line', () => {
-  assert.notEqual(tampered, sound);
-  const files = [sound, tampered, malformed].map(fileWith);
-  const [good, bad, unreadable] = files.map((file) => tickseal(['verify', file]));
-  assert.deepEqual([good.status, bad.status, unreadable.status], [0, 1, 2]);
-  assert.match(good.stdout, /: verified \(self-signed\), 200 ticks/);
-  assert.match(bad.stdout, /: tampered .*\n +Lines 65 to 125/);
-  assert.match(unreadable.stderr, /^tickseal: \S+: line 4: invalid type.*\n$/);
-
-  const all = tickseal(['verify', '--json', 'absent.jsonl', ...files]);
-  const reports = all.stdout.trim().split('\n').map((line) => JSON.parse(line));
-  assert.deepEqual(reports.map(({ verdict }) => verdict), [undefined, 'verified', 'tampered', undefined]);
-  assert.match(reports[0].error, /No such file/);
-  assert.equal(all.status, 2);
-});
-
-test('verify takes trusted keys and game modules', () => {
-  const file = fileWith(sound);
-  const { issuer, rules } = JSON.parse(sound.split('\n')[0]).header.body;
-  const module = join(root, `crates/arena/modules/${rules.module}.wasm`);
-  assert.match(tickseal(['verify', file, '--trust', issuer, '--game', module]).stdout, /verified \(countersigned\)/);
-  const stranger = tickseal(['verify', file, '--trust', '1'.repeat(64)]);
-  assert.deepEqual([stranger.status, /: untrusted/.test(stranger.stdout)], [1, true]);
-  assert.match(tickseal(['verify', file, '--game', file]).stderr, /this is no game module/);
-});
-
 test('the server gives the verdicts of verify, and keeps a replay once however it was saved', async (t) => {
   const server = await startServer(t);
-  for (const text of [sound, tampered, sound.slice(0, 4000)]) {
-    const { id } = await upload(server, text);
-    const offline = JSON.parse(tickseal(['verify', '--json', fileWith(text)]).stdout);
-    const online = await verdictOf(server, id);
+  for (const input of [sound, tampered, sound.slice(0, 4000), plainLog(sound)]) {
+    const online = await judged(server, input, callAsOperator);
+    const offline = JSON.parse(tickseal(['verify', '--json', '-'], { input }).stdout);
     for (const [key, value] of Object.entries(offline)) if (key !== 'file') assert.deepEqual(online[key], value);
   }
-  const { status, id } = await upload(server, `\ufeff${sound.replaceAll('\n', '\r\n')}`);
+  const { status, id } = await upload(server, gzipSync(`\ufeff${sound.replaceAll('\n', '\r\n')}`));
   assert.deepEqual([status, id], [200, createHash('sha256').update(sound).digest('hex')]);
-  assert.equal(await (await fetch(`${server.url}/v1/replays/${id}/log`)).text(), sound);
+  assert.equal((await callAsOperator(server, 'replays')).replays.length, 4);
+  for (const encoding of ['gzip', 'identity']) {
+    const log = await fetch(`${server.url}/v1/replays/${id}/log`, { headers: { 'accept-encoding': encoding } });
+    assert.deepEqual([log.headers.get('content-encoding') ?? 'identity', await log.text()], [encoding, sound]);
+  }
+  assert.equal((await upload(server, plainLog(tampered))).status, 401);
+});
 
-  const token = readFileSync(join(server.dataDir, 'operator-token'), 'utf8').trim();
-  const list = (query, bearer) => call(server, query, { headers: { authorization: `Bearer ${bearer}` } });
-  assert.deepEqual([(await call(server, '')).status, (await list('', 'guess')).status], [401, 401]);
-  const { replays } = await list('', token);
-  assert.deepEqual(replays.map(({ verdict }) => verdict), ['incomplete', 'tampered', 'verified']);
-  assert.deepEqual((await list(`?after=${replays[0].id}`, token)).replays, replays.slice(1));
+test('the operator alone lists, pages, filters and deletes', async (t) => {
+  const server = await startServer(t);
+  const reports = [];
+  for (const text of [sound, tampered, sound.slice(0, 4000)]) reports.unshift(await judged(server, text));
+  const [newest, middle, oldest] = reports.map(({ id }) => id);
+  const list = (query) => callAsOperator(server, `replays?${query}`);
+  const ids = async (query) => (await list(query)).replays.map(({ id }) => id);
+  const guess = { headers: { authorization: 'Bearer guess' } };
+  for (const [path, init] of [['replays'], ['replays', guess], [`replays/${oldest}`, { method: 'DELETE' }]]) assert.equal((await call(server, path, init)).status, 401);
+
+  assert.deepEqual(await ids(`game=${reports[0].module}`), [newest, middle, oldest]);
+  assert.deepEqual(await ids('verdict=tampered'), [middle]);
+  assert.deepEqual(await ids(`since=${reports[1].uploadedMs}`), [newest, middle]);
+  assert.deepEqual(await ids(`until=${new Date(reports[1].uploadedMs).toISOString()}`), [oldest]);
+  // Anybody can write any user into a header of their own.
+  assert.deepEqual(await ids(`player=${reports[0].players[0].user}`), []);
+  for (const query of ['verdict=fine', 'since=monday', 'limit=0', 'after=x', 'game=arena', 'user=ada']) assert.match((await list(query)).error, new RegExp(query.split('=')[0]));
+
+  const { next } = await list('limit=2');
+  const remove = async (id) => (await callAsOperator(server, `replays/${id}`, { method: 'DELETE' })).status;
+  assert.deepEqual([await remove(middle), await remove(middle), (await call(server, `replays/${middle}/log`)).status], [204, 404, 404]);
+  assert.deepEqual([await ids(`after=${next}`), (await list('limit=2')).next], [[oldest], null]);
+});
+
+test('with --replay-access operator, a link opens the verdict and no more', async (t) => {
+  const server = await startServer(t, { args: ['--replay-access', 'operator'] });
+  const { id, ...rest } = await judged(server, sound);
+  assert.deepEqual(Object.keys(rest).sort(), ['attestation', 'result', 'settles', 'status', 'verdict']);
+  assert.equal((await call(server, `replays/${id}/log`)).status, 401);
+  assert.equal(await (await fetch(`${server.url}/v1/replays/${id}/log`, { headers: operatorHeaders(server) })).text(), sound);
+  assert.equal((await callAsOperator(server, `replays/${id}`)).players.length, 3);
 });
 
 test('an upload that was answered survives kill -9', async (t) => {
@@ -97,7 +76,8 @@ test('uploads that are malformed, too large or too many are refused in words', a
   const server = await startServer(t);
   assert.deepEqual(await upload(server, ''), { status: 400, error: 'the file is empty' });
   assert.match((await upload(server, malformed)).error, /^line 4: /);
-  assert.equal((await call(server, `/${'0'.repeat(64)}`)).status, 404);
+  assert.equal((await call(server, `replays/${'0'.repeat(64)}`)).status, 404);
+  assert.equal((await upload(server, gzipSync(sound.replace('\n', `\n${' '.repeat(1 << 16)}`.repeat(513))))).status, 413);
 
   // The answer comes although no byte of the body was sent.
   const announced = request(`${server.url}/v1/replays`, { method: 'POST', headers: { 'content-length': 33 << 20 } });
@@ -108,10 +88,17 @@ test('uploads that are malformed, too large or too many are refused in words', a
   await until('the rate limit', async () => (await Promise.all(Array.from({ length: 20 }, () => upload(server, '')))).some(({ status }) => status === 429));
 });
 
-test("strangers' replays do not fill the storage", async (t) => {
-  const server = await startServer(t, { args: ['--max-replay-storage', '1'] });
-  const answers = [];
-  for (let tick = 1; tick <= 30; tick++) answers.push((await upload(server, sound.replace(`"tick":${tick}}`, '"tick":0}'))).status);
-  const taken = Math.floor((1 << 18) / sound.length);
-  assert.deepEqual(answers, answers.map((_, index) => (index < taken ? 200 : 507)));
+test("deleting gives a stranger's share back, and a restart counts it as before", async (t) => {
+  const args = ['--max-replay-storage', '1'];
+  const server = await startServer(t, { args });
+  const variant = (number) => sound.slice(0, 4000).replace('"tick":1}', `"tick":${number}}`);
+  let [count, last] = [0];
+  for (let answer; count < 99 && (answer = await upload(server, variant(count))).status === 200; count++) last = answer;
+  assert.ok(count > 40 && count < 64, `${count}`);
+  await server.stop();
+  const again = await startServer(t, { args, dataDir: server.dataDir });
+  assert.equal((await upload(again, variant(count))).status, 507);
+  assert.equal((await upload(again, variant(0))).status, 200);
+  await callAsOperator(again, `replays/${last.id}`, { method: 'DELETE' });
+  assert.equal((await upload(again, variant(count - 1))).status, 200);
 });

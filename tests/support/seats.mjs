@@ -1,37 +1,35 @@
 // Players who take seats in rooms and matches by hand, without the SDK, and never move.
 
-import { generateKeyPairSync, sign } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { DeepstreamClient } from '@deepstream/client';
 import WebSocket from 'ws';
-import { root } from './server.mjs';
+import { ARENA, newKey } from './by-hand.mjs';
 
-export const ARENA = readFileSync(join(root, 'crates/arena/current-module.txt'), 'utf8').trim();
-
-function newKey() {
-  const { publicKey, privateKey } = generateKeyPairSync('ed25519');
-  return {
-    key: publicKey.export({ type: 'spki', format: 'der' }).subarray(-32).toString('hex'),
-    prove: (challenge) => sign(null, Buffer.from(`tickseal/1/seat\n${challenge}`), privateKey).toString('hex'),
-  };
+/** A client with a key of its own. `enter` proves that, or another player's. `state` follows its room. */
+export async function logIn(t, server, login = {}) {
+  const client = new DeepstreamClient(server.hubUrl, { maxReconnectAttempts: 0 });
+  t.after(() => client.close());
+  client.on('error', () => {});
+  await client.login(login);
+  const player = newKey();
+  client.event.subscribe('tickseal/rooms/state', (state) => (player.state = state));
+  player.call = (verb, argument = {}) => client.rpc.make(`tickseal/rooms/${verb}`, argument);
+  player.prove = (challenge) => player.sign(`tickseal/1/seat\n${challenge}`);
+  player.enter = async (verb, entry, { key, prove } = player) => player.call(verb, { protocol: 1, game: 'arena', player: { key, proof: prove(await player.call('challenge')) }, ...entry });
+  return player;
 }
 
 /** Two players in a room of their own. `start` readies both, and gives the round's header. */
 export async function openRoom(t, server, mode, ticks = 100_000, otherRules = {}) {
   const rules = { mode, module: ARENA, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400, ...otherRules };
-  const room = { players: [], state: null };
-  for (const { key, prove } of [newKey(), newKey()]) {
-    const client = new DeepstreamClient(server.hubUrl, { maxReconnectAttempts: 0 });
-    t.after(() => client.close());
-    client.on('error', () => {});
-    await client.login();
-    const call = (verb, argument = {}) => client.rpc.make(`tickseal/rooms/${verb}`, argument);
-    const entry = { protocol: 1, game: 'arena', player: { key, proof: prove(await call('challenge')) } };
-    room.state = (await (room.state ? call('join', { ...entry, code: room.state.code }) : call('create', { ...entry, room: { size: 2, rules } }))).room;
-    if (room.players.push({ call, prove }) === 2) client.event.subscribe('tickseal/rooms/state', (state) => (room.state = state));
-  }
+  const [host, guest] = [await logIn(t, server), await logIn(t, server)];
+  await guest.enter('join', { code: (await host.enter('create', { room: { size: 2, rules } })).room.code });
+  const room = {
+    players: [host, guest],
+    get state() {
+      return guest.state;
+    },
+  };
   room.start = async () => {
     for (const { call } of room.players) await call('ready', { ready: true });
     room.header = room.state.round.header;

@@ -35,6 +35,7 @@ pub fn audit(
         let report = report?;
         let is_confirmed = match report.finding.verdict {
             Verdict::Diverged | Verdict::Inconclusive => false,
+            Verdict::Tampered | Verdict::Untrusted => true,
             // A plain log need claim nothing that the native arena could confirm.
             _ => report.issuer.is_some(),
         };

@@ -82,6 +82,16 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
+    /// Queues the replays again whose modules were missing, and have been added since.
+    pub async fn requeue_replays_of_added_games(&self) -> Result<(), StoreError> {
+        let query = sqlx::query(
+            "UPDATE replays SET report = NULL, verdict = 'pending', awaits_module = FALSE
+             WHERE awaits_module AND game IN (SELECT module FROM games)",
+        );
+        query.execute(&self.pool).await?;
+        Ok(())
+    }
+
     /// How many replays have each verdict, `pending` among them.
     pub async fn count_verdicts(&self) -> Result<Vec<(String, u64)>, StoreError> {
         let query = sqlx::query_as::<_, (String, i64)>(

@@ -87,6 +87,7 @@ impl Replays {
         for of_guests in [false, true] {
             tokio::spawn(replays.clone().keep_verifying(of_guests));
         }
+        tokio::spawn(replays.clone().keep_requeueing());
         tokio::spawn(replays.clone().keep_delivering());
         tokio::spawn(replays.clone().keep_expiring());
         Ok(replays)

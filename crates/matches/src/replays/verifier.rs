@@ -33,6 +33,15 @@ impl Replays {
         }
     }
 
+    /// `tickseal game add` is another process, so only the database can tell of a new module.
+    pub(super) async fn keep_requeueing(self: Arc<Self>) {
+        loop {
+            // The verifiers report a database that fails, and look at their queues by themselves.
+            _ = self.store.requeue_replays_of_added_games().await;
+            sleep(CHORE_INTERVAL).await;
+        }
+    }
+
     /// False if none was waiting.
     async fn verify_next(&self, of_guests: bool) -> Result<bool, StoreError> {
         let Some(WaitingReplay { id, is_own, log }) =

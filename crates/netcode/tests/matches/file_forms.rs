@@ -92,9 +92,9 @@ proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
-    fn a_replay_that_is_cut_off_after_its_header_is_incomplete(cut: Index) {
-        let header = REPLAY.find('\n').unwrap();
-        let file = &REPLAY[..header + cut.index(REPLAY.len() - 1 - header)];
+    fn a_replay_that_is_cut_off_anywhere_is_incomplete(cut: Index, in_header: bool) {
+        let end = if in_header { REPLAY.find('\n').unwrap() } else { REPLAY.len() - 2 };
+        let file = &REPLAY[..=cut.index(end)];
         prop_assert_eq!(audit(file).finding.verdict, Verdict::Incomplete);
     }
 

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::Value;
 use tickseal_netcode::simulation::Plan;
-use tickseal_sim::replay::{Checkpoint, Close, Input, Line, Signed, Writer, sha256};
+use tickseal_sim::replay::{Checkpoint, Close, Input, Line, Mode, Signed, Writer, sha256};
 use tickseal_sim::verify::{Attestation, Trust, Verdict, verify};
 use tickseal_sim::{Command, Fault, Seat};
 
@@ -120,6 +120,25 @@ fn a_loser_who_signs_a_false_hash_or_result_is_named_and_the_result_stands() {
 }
 
 #[test]
+fn where_no_seat_signed_the_true_state_the_report_doubts_the_game() {
+    let message = |liars: u8| {
+        let replay = resigned(|checkpoint| {
+            checkpoint.state.0[0] ^= u8::from(checkpoint.seat < Some(Seat(liars)));
+            true
+        });
+        audit(replay).finding.message
+    };
+    assert!(message(3).ends_with("may not be deterministic.") && !message(2).contains("determ"));
+}
+
+#[test]
+fn a_witnessed_match_of_guests_is_not_rankable() {
+    let trust = Trust { keys: &[PLAN.issuer_key().public()], required: true };
+    let report = read(REPLAYS[1].join("\n"), trust).unwrap();
+    assert_eq!((report.attestation, report.rankable), (Attestation::Witnessed, false));
+}
+
+#[test]
 fn a_loser_who_will_not_sign_leaves_it_unconfirmed() {
     let finding =
         audit(resigned(|checkpoint| checkpoint.seat != Some(Seat(1)) || checkpoint.tick < 100))
@@ -172,17 +191,41 @@ fn no_value_of_a_header_a_seal_a_checkpoint_or_a_close_can_change() {
     }
 }
 
+/// A replay in each mode.
+static REPLAYS: LazyLock<[Vec<String>; 3]> = LazyLock::new(|| {
+    [Mode::Mesh, Mode::Refereed, Mode::Hosted].map(|mode| {
+        let mut plan = PLAN.clone();
+        plan.rules.mode = mode;
+        let lines: Vec<_> = replay(&play(&plan), 0).lines().map(String::from).collect();
+        assert_eq!(verdict_of(&lines), Some(Verdict::Verified));
+        lines
+    })
+});
+
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(600))]
 
     #[test]
-    fn no_line_can_be_dropped_repeated_or_swapped(kind in 0..3, a: Index, b: Index, near_signatures: bool) {
-        let mut lines: Vec<_> = REPLAY.lines().map(String::from).collect();
+    fn no_value_can_change_and_no_line_be_dropped_repeated_or_swapped(
+        mode in 0..3usize,
+        kind in 0..4,
+        a: Index,
+        b: Index,
+        leaf: Index,
+        near_signatures: bool,
+    ) {
+        let mut lines = REPLAYS[mode].clone();
         let places: Vec<_> = (0..lines.len()).filter(|&at| !near_signatures || lines[at].contains("signature")).collect();
         let (a, b) = (*a.get(&places), *b.get(&places));
         match kind {
             0 => drop(lines.remove(a)),
             1 if a != b => lines.swap(a, b),
+            2 => {
+                let mut value: Value = lines[a].parse().unwrap();
+                let mut leaves = leaves(&mut value);
+                change(leaves.swap_remove(leaf.index(leaves.len())));
+                lines[a] = value.to_string();
+            }
             _ => lines.insert(b, lines[a].clone()),
         }
         prop_assert!(matches!(verdict_of(&lines), None | Some(Verdict::Tampered | Verdict::Incomplete)));
