@@ -8,6 +8,7 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { call, callAsOperator, judged, operatorHeaders, upload, verdictOf } from '../support/api.mjs';
 import { plainLog } from '../support/by-hand.mjs';
+import { SNAKES, addGame, hashOf, plainLog as gameLog } from '../support/games.mjs';
 import { startServer, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -63,6 +64,14 @@ test('with --replay-access operator, a link opens the verdict and no more', asyn
   assert.equal((await call(server, `replays/${id}/log`)).status, 401);
   assert.equal(await (await fetch(`${server.url}/v1/replays/${id}/log`, { headers: operatorHeaders(server) })).text(), sound);
   assert.equal((await callAsOperator(server, `replays/${id}`)).players.length, 3);
+});
+
+test('a replay whose module is missing is verified again when that is added', async (t) => {
+  const server = await startServer(t);
+  const { id, verdict } = await judged(server, gameLog({ module: hashOf(SNAKES), ticks: 3 }), callAsOperator);
+  assert.equal(verdict, 'inconclusive');
+  addGame(server.dataDir, SNAKES);
+  await until('the second verdict', async () => (await call(server, `replays/${id}`)).verdict === 'incomplete');
 });
 
 test('an upload that was answered survives kill -9', async (t) => {
