@@ -87,15 +87,14 @@ fn quoted(text: &str) -> String {
 
 /// A URL may carry a password before its host, or a key in its query.
 fn without_credentials(url: &str) -> String {
-    let url = match (url.split_once("://"), url.rsplit_once('@')) {
-        (Some((scheme, _)), Some((_, rest))) if !url.contains('?') || rest.contains('?') => {
-            format!("{scheme}://{HIDDEN}@{rest}")
+    let (address, query) = url.split_once('?').unwrap_or((url, ""));
+    let end = if query.is_empty() { String::new() } else { format!("?{HIDDEN}") };
+    match (address.split_once("://"), address.rsplit_once('@')) {
+        (Some(_), None) if !query.contains('@') => format!("{address}{end}"),
+        (Some((scheme, _)), Some((_, rest))) if !query.contains('@') => {
+            format!("{scheme}://{HIDDEN}@{rest}{end}")
         }
-        (_, Some(_)) => return HIDDEN.to_owned(),
-        (_, None) => url.to_owned(),
-    };
-    match url.split_once('?') {
-        Some((address, _)) => format!("{address}?{HIDDEN}"),
-        None => url,
+        // No telling where a password would end.
+        _ => HIDDEN.to_owned(),
     }
 }
