@@ -46,7 +46,8 @@ struct Body {
     name: String,
 }
 
-struct Visitor {
+/// A client of the hub.
+pub(crate) struct Visitor {
     socket: Socket,
     /// From the last event.
     state: Value,
@@ -90,7 +91,7 @@ pub(crate) async fn start_round(
 }
 
 impl Visitor {
-    async fn log_in(server: SocketAddr) -> Result<Self> {
+    pub(crate) async fn log_in(server: SocketAddr) -> Result<Self> {
         let mut visitor = Self { socket: open(server, "/deepstream").await?, state: Value::Null };
         visitor.send(CHALLENGE, Body::default()).await?;
         visitor.send(LOG_IN, Body { data: "{}".into(), ..Body::default() }).await?;
@@ -98,7 +99,7 @@ impl Visitor {
         Ok(visitor)
     }
 
-    async fn call(&mut self, verb: &str, argument: Value) -> Result<Value> {
+    pub(crate) async fn call(&mut self, verb: &str, argument: Value) -> Result<Value> {
         let (name, data) = (format!("tickseal/rooms/{verb}"), argument.to_string());
         self.send(REQUEST, Body { name, data, correlation_id: "1".into(), action: 0 }).await?;
         Ok(self.wait_for(RESPONSE).await?.parse()?)

@@ -54,7 +54,7 @@ test('no secret is shown, in the settings or in a complaint', () => {
   const shown = config(args, { TICKSEAL_TURN_SECRET: secret });
   assert.match(shown, /^# turn-secret = \(hidden\) {2}# from TICKSEAL_TURN_SECRET$/m);
   assert.match(shown, /^operator-token-file = /m);
-  const urls = [`http://ada:${secret}@auth.example/`, `http://auth.example/?key=${secret}`, `http://auth.example/?a=@${secret}?`];
+  const urls = [`http://ada:${secret}@auth.example/`, `http://auth.example/?key=${secret}`, `http://auth.example/${secret}`, `http://ada:${secret}/?@auth.example`];
   const outputs = [
     shown,
     ...urls.map((url) => config(['--login-webhook', url])),

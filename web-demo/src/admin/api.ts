@@ -17,7 +17,7 @@ export interface Overview {
   hub: { connections: number; records: number };
   rooms: { waiting: number; started: number; players: number; listed: Room[] };
   live: { sealing: number; connections: number; started: number };
-  replays: { waiting: number; bytes: number; maxBytes: number; webhooks: number; verdicts: Record<string, number> } | null;
+  replays: { bytes: number; maxBytes: number; webhooks: number; verdicts: Record<string, number> } | null;
 }
 
 export interface Month {

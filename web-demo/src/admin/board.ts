@@ -46,7 +46,7 @@ function showFigures({ rooms, live, relay, hub, replays, process }: Overview): v
     matches: [number(live.sealing), `${number(live.started)} of any mode so far`],
     allocated: [number(relay.allocations), `${number(relay.allocationsMade)} so far`],
     connections: [number(hub.connections), `${counted(hub.records, 'record')} stored`],
-    queue: replays ? [number(replays.waiting), `${counted(replays.webhooks, 'webhook')} to send`] : ['–', ''],
+    queue: replays ? [number(replays.verdicts.pending ?? 0), `${counted(replays.webhooks, 'webhook')} to send`] : ['–', ''],
     memory: process ? [bytes(process.residentBytes), `${counted(process.openFiles, 'open file')}`] : ['–', 'shown on Linux only'],
   };
   for (const [id, [value, note]] of Object.entries(figures)) {

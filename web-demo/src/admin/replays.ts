@@ -15,11 +15,15 @@ interface Replay {
   uploadedMs: number;
 }
 
+const PAGE_SIZE = 20;
+
 export class ReplayList {
   #verdict = '';
-  /** The last replay of each page before the one that is shown. */
+  /** Where each page after the first starts, up to the one that is shown. */
   #trail: string[] = [];
   #next: string | null = null;
+  /** The verdicts that have a button. The server does not list one whose last replay has gone. */
+  readonly #zeros: Record<string, number> = {};
   readonly #run: (action: Promise<unknown>) => void;
 
   /** `run` reports on what a click has started. */
@@ -32,7 +36,8 @@ export class ReplayList {
   showTotals({ verdicts, bytes: stored, maxBytes }: NonNullable<Overview['replays']>): void {
     const total = Object.values(verdicts).reduce((sum, count) => sum + count, 0);
     setText('replays-note', `${counted(total, 'replay')}, ${bytes(stored)} of ${bytes(maxBytes)}`);
-    for (const [verdict, count] of Object.entries({ '': total, ...verdicts })) {
+    for (const [verdict, count] of Object.entries({ ...this.#zeros, '': total, ...verdicts })) {
+      this.#zeros[verdict] = 0;
       const { id } = this.#filterButton(verdict);
       setText(id, `${verdict || 'all'} ${number(count)}`);
       setShown(id, count > 0 || verdict === this.#verdict);
@@ -53,7 +58,7 @@ export class ReplayList {
   }
 
   #query(): string {
-    const entries = Object.entries({ verdict: this.#verdict, after: this.#trail.at(-1) ?? '' });
+    const entries = Object.entries({ limit: `${PAGE_SIZE}`, verdict: this.#verdict, after: this.#trail.at(-1) ?? '' });
     return new URLSearchParams(entries.filter(([, value]) => value)).toString();
   }
 

@@ -5,10 +5,11 @@ import type { Month, Overview } from './api.js';
 import { drawGraph, type Point } from './graph.js';
 import { bytes } from './units.js';
 
+const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 /** The forecast goes by this much of the past, so that it follows a change, and spans a weekend. */
 const PACE_MS = 7 * DAY_MS;
-const RATE_WINDOW_MS = 300_000;
+const RATE_WINDOW_MS = 5 * MINUTE_MS;
 
 let samples: { uptimeMs: number; bytesSent: number }[] = [];
 
@@ -45,7 +46,7 @@ export function showMonth(month: Month, nowMs: number): void {
     forecast: expected === undefined ? undefined : [1, expected],
     limit: budget === null ? undefined : { y: budget, label: `budget ${bytes(budget)}` },
     floor: budget ?? 1e6,
-    xLabels: [0, 7, 14, 21, 27].map((day) => dayLabel(start + day * DAY_MS)),
+    xLabels: [0, 9, 19, 27].map((day) => dayLabel(start + day * DAY_MS)),
     yLabel: bytes,
   });
   const share = budget === null ? ', with no budget' : ` of ${bytes(budget)} (${Math.floor((100 * used) / budget)}%)`;
@@ -57,12 +58,14 @@ export function showRate({ uptimeMs, relay: { bytesSent } }: Overview): void {
   const isOfThisRun = samples.every((sample) => sample.uptimeMs <= uptimeMs && sample.bytesSent <= bytesSent);
   samples = samples.filter((sample) => isOfThisRun && sample.uptimeMs < uptimeMs && sample.uptimeMs >= uptimeMs - RATE_WINDOW_MS);
   samples.push({ uptimeMs, bytesSent });
+  // The axis grows with what the page has seen.
+  const minutes = Math.max(1, Math.ceil((uptimeMs - (samples[0]?.uptimeMs ?? 0)) / MINUTE_MS));
   const measured = samples.slice(1).map((sample, index): Point => {
     const before = samples[index] ?? sample;
-    return [1 - (uptimeMs - sample.uptimeMs) / RATE_WINDOW_MS, (1000 * (sample.bytesSent - before.bytesSent)) / (sample.uptimeMs - before.uptimeMs)];
+    return [1 - (uptimeMs - sample.uptimeMs) / (minutes * MINUTE_MS), (1000 * (sample.bytesSent - before.bytesSent)) / (sample.uptimeMs - before.uptimeMs)];
   });
   const perSecond = (count: number): string => `${bytes(count)}/s`;
-  drawGraph('rate-graph', { measured, floor: 10_000, xLabels: [[0, '5 min ago'], [1, 'now']], yLabel: perSecond });
+  drawGraph('rate-graph', { measured, floor: 10_000, xLabels: [[0, `${minutes} min ago`], [1, 'now']], yLabel: perSecond });
   const latest = measured.at(-1);
   setText('rate-note', latest ? perSecond(latest[1]) : 'measuring');
 }

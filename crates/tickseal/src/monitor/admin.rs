@@ -1,5 +1,6 @@
 //! `/admin`, and the JSON that it draws. `web-demo/src/admin/api.ts` has the other end.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
@@ -33,6 +34,14 @@ pub(super) async fn page(
 
 pub(super) async fn overview(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
     let (month, process) = (server.relay.month().await.ok(), process::usage().await);
+    let replays = server.replays.stats().await.ok().map(|stats| {
+        json!({
+            "verdicts": BTreeMap::from_iter(stats.verdicts),
+            "bytes": stats.used_bytes,
+            "maxBytes": stats.max_bytes,
+            "webhooks": stats.undelivered,
+        })
+    });
     let (relay, hub, rooms) = (server.relay.stats(), server.hub.stats(), server.rooms.counts());
     let allocation = |AllocationSummary { user, client, is_stream, relayed }| {
         let port = relayed.port();
@@ -61,7 +70,7 @@ pub(super) async fn overview(_: Operator, State(server): State<Arc<Server>>) -> 
             "listed": server.rooms.busiest(MAX_LISTED),
         },
         "live": server.live.counts(),
-        "replays": null,
+        "replays": replays,
     });
     ([(CACHE_CONTROL, "no-store")], Json(overview))
 }

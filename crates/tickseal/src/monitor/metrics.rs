@@ -16,6 +16,17 @@ use super::{Server, process};
 use crate::serve::Operator;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+/// Each is reported from the start, so that its first replay shows as a rise.
+const VERDICTS: [&str; 8] = [
+    "verified",
+    "agreed",
+    "diverged",
+    "unconfirmed",
+    "inconclusive",
+    "incomplete",
+    "untrusted",
+    "tampered",
+];
 
 pub(super) async fn scrape(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
     let mut scrape = Scrape::default();
@@ -23,6 +34,7 @@ pub(super) async fn scrape(_: Operator, State(server): State<Arc<Server>>) -> im
     scrape.relay(&server).await;
     scrape.hub(&server);
     scrape.matches(&server);
+    scrape.replays(&server).await;
     scrape.process(&server).await;
     let mut text = String::new();
     encode(&mut text, &scrape.0).expect("writing to a string does not fail");
@@ -85,6 +97,19 @@ impl Scrape {
         self.gauge("live_matches", "Refereed and hosted matches that are running", live.sealing);
         self.gauge("live_connections", "WebSockets to matches of any mode", live.connections);
         self.counter("matches_started", "Matches started in any mode", live.started);
+    }
+
+    async fn replays(&mut self, server: &Server) {
+        let Ok(stats) = server.replays.stats().await else { return };
+        let count = |verdict| {
+            stats.verdicts.iter().find(|(name, _)| name == verdict).map_or(0, |&(_, count)| count)
+        };
+        let verdicts = VERDICTS.map(|verdict| (verdict, count(verdict)));
+        self.gauges("replays", "Stored replays that have a verdict", ("verdict", verdicts));
+        self.gauge("verification_queue", "Replays that wait for theirs", count("pending"));
+        self.gauge("webhook_queue", "Verdicts that the webhook has yet to take", stats.undelivered);
+        self.gauge("replay_bytes", "The size of stored replays", stats.used_bytes);
+        self.gauge("replay_max_bytes", "The value of --max-replay-storage", stats.max_bytes);
     }
 
     /// Under the names that every Prometheus client gives them.

@@ -10,7 +10,7 @@ use std::time::{Instant, SystemTime};
 use axum::Router;
 use axum::routing::get;
 use tickseal_hub::Hub;
-use tickseal_matches::{Live, Rooms};
+use tickseal_matches::{Live, Replays, Rooms};
 
 use crate::{matches, relay};
 
@@ -20,6 +20,7 @@ struct Server {
     hub: Hub,
     rooms: Arc<Rooms>,
     live: Arc<Live>,
+    replays: Arc<Replays>,
     started: Instant,
     started_at: SystemTime,
 }
@@ -30,6 +31,7 @@ pub(crate) fn router(relay: &relay::Running, hub: &Hub, matches: &matches::Runni
         hub: hub.clone(),
         rooms: matches.rooms.clone(),
         live: matches.live.clone(),
+        replays: matches.replays.clone(),
         started: Instant::now(),
         started_at: SystemTime::now(),
     };

@@ -71,7 +71,7 @@ fn value<'a>(flag: &Arg, values: impl Iterator<Item = &'a OsStr>) -> String {
     let values: Vec<_> = values.map(OsStr::to_string_lossy).collect();
     let literal = |text: &str| match text.parse::<i64>() {
         Ok(number) if number.to_string() == text => text.to_owned(),
-        _ if value_name(flag) == "URL" => quoted(&without_credentials(text)),
+        _ if value_name(flag) == "URL" => quoted(&origin_only(text)),
         _ => quoted(text),
     };
     let items =
@@ -85,16 +85,13 @@ fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// A URL may carry a password before its host, or a key in its query.
-fn without_credentials(url: &str) -> String {
-    let (address, query) = url.split_once('?').unwrap_or((url, ""));
-    let end = if query.is_empty() { String::new() } else { format!("?{HIDDEN}") };
-    match (address.split_once("://"), address.rsplit_once('@')) {
-        (Some(_), None) if !query.contains('@') => format!("{address}{end}"),
-        (Some((scheme, _)), Some((_, rest))) if !query.contains('@') => {
-            format!("{scheme}://{HIDDEN}@{rest}{end}")
-        }
-        // No telling where a password would end.
-        _ => HIDDEN.to_owned(),
+/// A URL may carry a password before its host, or a key anywhere after it.
+fn origin_only(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://").filter(|_| !url.contains('@')) else {
+        return HIDDEN.to_owned();
+    };
+    match rest.split_once(['/', '?', '#']) {
+        None | Some((_, "")) => url.to_owned(),
+        Some((host, _)) => format!("{scheme}://{host}/{HIDDEN}"),
     }
 }
