@@ -187,7 +187,8 @@ impl Load {
     fn verifying_cost(&self, replays: &[String]) -> Result<f64> {
         let (games, before) = (Games::built_in(), Instant::now());
         for replay in replays {
-            let finding = tickseal_matches::audit(Cursor::new(replay), &games, Trust::default())?.finding;
+            let finding =
+                tickseal_matches::audit(Cursor::new(replay), &games, Trust::default())?.finding;
             ensure!(finding.verdict == Verdict::Verified, "{}", finding.message);
         }
         Ok(before.elapsed().div_duration_f64(TICK * self.ticks) / replays.len() as f64)

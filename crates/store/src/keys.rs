@@ -17,16 +17,18 @@ pub struct StoredKey {
 impl Store {
     /// All keys, the newest first.
     pub async fn signing_keys(&self) -> Result<Vec<StoredKey>, StoreError> {
-        let query = sqlx::query_as(
-            "SELECT number, seed, created_at, revoked_at FROM signing_keys ORDER BY number DESC",
-        );
-        let key = |(number, seed, created_at, revoked_at)| StoredKey {
-            number,
-            seed,
-            created_at,
-            revoked_at,
-        };
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(key).collect())
+        on_database!(self, |db| {
+            let query = sqlx::query_as(
+                "SELECT number, seed, created_at, revoked_at FROM signing_keys ORDER BY number DESC",
+            );
+            let key = |(number, seed, created_at, revoked_at)| StoredKey {
+                number,
+                seed,
+                created_at,
+                revoked_at,
+            };
+            Ok(query.fetch_all(db).await?.into_iter().map(key).collect())
+        })
     }
 
     /// Adds a key, unless another process has just added one with this number.
@@ -36,20 +38,24 @@ impl Store {
         seed: &str,
         now: i64,
     ) -> Result<(), StoreError> {
-        let query = sqlx::query(
-            "INSERT INTO signing_keys (number, seed, created_at) VALUES ($1, $2, $3)
-             ON CONFLICT DO NOTHING",
-        );
-        query.bind(number).bind(seed).bind(now).execute(&self.pool).await?;
-        Ok(())
+        on_database!(self, |db| {
+            let query = sqlx::query(
+                "INSERT INTO signing_keys (number, seed, created_at) VALUES ($1, $2, $3)
+                 ON CONFLICT DO NOTHING",
+            );
+            query.bind(number).bind(seed).bind(now).execute(db).await?;
+            Ok(())
+        })
     }
 
     /// Marks a key as no longer trusted, unless it is so marked.
     pub async fn revoke_signing_key(&self, number: i64, now: i64) -> Result<(), StoreError> {
-        let query = sqlx::query(
-            "UPDATE signing_keys SET revoked_at = $2 WHERE number = $1 AND revoked_at IS NULL",
-        );
-        query.bind(number).bind(now).execute(&self.pool).await?;
-        Ok(())
+        on_database!(self, |db| {
+            let query = sqlx::query(
+                "UPDATE signing_keys SET revoked_at = $2 WHERE number = $1 AND revoked_at IS NULL",
+            );
+            query.bind(number).bind(now).execute(db).await?;
+            Ok(())
+        })
     }
 }

@@ -2,19 +2,30 @@
 //!
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
+#[macro_use]
+mod database;
+
+mod address;
 mod file;
 mod games;
 mod keys;
 mod live_logs;
+mod postgres;
 mod records;
 mod replays;
 mod traffic;
 mod verdicts;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
+use sqlx::Connection;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 
+use self::database::Database;
+use self::postgres::Postgres;
+
+pub use address::DatabaseUrl;
 pub use file::{check, snapshot};
 pub use games::GameEntry;
 pub use keys::StoredKey;
@@ -43,15 +54,40 @@ pub enum StoreError {
     /// It holds something that tickseal cannot have written.
     #[error("it is damaged: {0}")]
     Damaged(String),
+    /// It cannot hold every player's name.
+    #[error("its encoding is {0}: make the database with ENCODING 'UTF8'")]
+    Encoding(String),
+    /// It was asked for what only a cluster does.
+    #[error("this needs PostgreSQL: give --database-url")]
+    NotPostgres,
+    /// There was no connection or no answer in time. A write may have been done all the same.
+    #[error("PostgreSQL does not answer")]
+    Away,
     /// The database is unreachable, full or damaged.
-    #[error(transparent)]
-    Database(#[from] sqlx::Error),
+    #[error("{}", describe(.0))]
+    Database(sqlx::Error),
+}
+
+// Not as a source: sqlx's messages quote theirs, and a chain would say each twice.
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+/// Without the line of PostgreSQL's source code, which sqlx adds.
+fn describe(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::Database(error) => error.message().to_owned(),
+        sqlx::Error::Io(error) => error.to_string(),
+        _ => error.to_string(),
+    }
 }
 
 /// A handle on the database. Clones share its connections.
 #[derive(Clone, Debug)]
 pub struct Store {
-    pool: SqlitePool,
+    database: Database,
 }
 
 impl Store {
@@ -66,11 +102,29 @@ impl Store {
             .journal_mode(SqliteJournalMode::Wal);
         let pool = SqlitePoolOptions::new().max_connections(4).connect_with(options).await?;
         file::MIGRATIONS.run(&pool).await?;
-        Ok(Self { pool })
+        Ok(Self { database: Database::Sqlite(pool) })
+    }
+
+    /// Connects to a PostgreSQL database, and migrates it.
+    pub async fn connect(url: &DatabaseUrl) -> Result<Self, StoreError> {
+        Ok(Self { database: Database::Postgres(Arc::new(Postgres::open(url).await?)) })
+    }
+
+    /// Whether it is PostgreSQL, which other nodes may share.
+    pub fn is_postgres(&self) -> bool {
+        matches!(self.database, Database::Postgres(_))
+    }
+
+    /// Whether the database answers.
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        on_database!(self, within postgres::CONNECT_TIMEOUT, |db| Ok(db.ping().await?))
     }
 
     /// Waits for running statements, then closes every connection.
     pub async fn close(&self) {
-        self.pool.close().await;
+        match &self.database {
+            Database::Sqlite(pool) => pool.close().await,
+            Database::Postgres(postgres) => postgres.close().await,
+        }
     }
 }

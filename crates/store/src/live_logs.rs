@@ -1,6 +1,6 @@
 //! The logs of matches that are still running.
 
-use sqlx::QueryBuilder;
+use sqlx::{Connection, QueryBuilder};
 
 use crate::{NewReplay, Store, StoreError};
 
@@ -21,41 +21,42 @@ pub struct LogPart {
 impl Store {
     /// Stores all of `parts` or none. A part replaces one with its number, so a retry is safe.
     pub async fn append_live_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
-        let mut transaction = self.pool.begin().await?;
-        for parts in parts.chunks(ROWS_PER_STATEMENT) {
-            let mut query = QueryBuilder::new("INSERT INTO live_logs (match_id, part, lines) ");
-            query.push_values(parts, |mut row, part| {
-                row.push_bind(&part.match_id).push_bind(i64::from(part.number));
-                row.push_bind(part.lines.as_bytes());
-            });
-            query.push(" ON CONFLICT (match_id, part) DO UPDATE SET lines = excluded.lines");
-            query.build().execute(&mut *transaction).await?;
-        }
-        Ok(transaction.commit().await?)
+        on_database!(self, |db| {
+            let mut transaction = db.begin().await?;
+            for parts in parts.chunks(ROWS_PER_STATEMENT) {
+                let mut query = QueryBuilder::new("INSERT INTO live_logs (match_id, part, lines) ");
+                query.push_values(parts, |mut row, part| {
+                    row.push_bind(&part.match_id).push_bind(i64::from(part.number));
+                    row.push_bind(part.lines.as_bytes());
+                });
+                query.push(" ON CONFLICT (match_id, part) DO UPDATE SET lines = excluded.lines");
+                query.build().execute(&mut *transaction).await?;
+            }
+            Ok(transaction.commit().await?)
+        })
     }
 
     /// The matches that have parts.
     pub async fn live_matches(&self) -> Result<Vec<String>, StoreError> {
-        let query = sqlx::query_scalar("SELECT DISTINCT match_id FROM live_logs");
-        Ok(query.fetch_all(&self.pool).await?)
+        on_database!(self, |db| {
+            let query = sqlx::query_scalar("SELECT DISTINCT match_id FROM live_logs");
+            Ok(query.fetch_all(db).await?)
+        })
     }
 
     /// A match's parts, joined.
     pub async fn live_log(&self, match_id: &str) -> Result<Vec<u8>, StoreError> {
-        let query = sqlx::query_scalar::<_, Vec<u8>>(
-            "SELECT lines FROM live_logs WHERE match_id = $1 ORDER BY part",
-        );
-        Ok(query.bind(match_id).fetch_all(&self.pool).await?.concat())
+        on_database!(self, |db| {
+            let query = sqlx::query_scalar::<_, Vec<u8>>(
+                "SELECT lines FROM live_logs WHERE match_id = $1 ORDER BY part",
+            );
+            Ok(query.bind(match_id).fetch_all(db).await?.concat())
+        })
     }
 
     /// Stores a replay and deletes its match's parts, both or neither. Returns false if the replay
     /// was there already.
     pub async fn replace_live_log(&self, replay: &NewReplay) -> Result<bool, StoreError> {
-        let mut transaction = self.pool.begin().await?;
-        let delete = sqlx::query("DELETE FROM live_logs WHERE match_id = $1");
-        delete.bind(&replay.match_id).execute(&mut *transaction).await?;
-        let is_new = replay.insert(&mut transaction).await?;
-        transaction.commit().await?;
-        Ok(is_new)
+        self.store_replay(replay, true).await
     }
 }

@@ -26,6 +26,7 @@ use anyhow::{Context as _, Result};
 use axum::http::HeaderValue;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use ipnet::IpNet;
+use tickseal_store::{DatabaseUrl, Store};
 use tower_http::set_header::SetResponseHeaderLayer;
 
 pub(crate) use self::context::Context;
@@ -62,6 +63,11 @@ pub(crate) struct Args {
     /// The folder for the database and the secrets
     #[arg(long, value_name = "DIR", default_value = data_dir::DEFAULT_PATH)]
     data_dir: PathBuf,
+
+    /// A PostgreSQL database to use instead, which several servers can share, as
+    /// postgres://USER:PASSWORD@HOST/DATABASE
+    #[arg(long, value_name = "SECRET_URL")]
+    database_url: Option<DatabaseUrl>,
 
     /// A site whose pages may use this server, such as https://game.example, or * for all
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',', value_parser = context::parse_origin)]
@@ -150,7 +156,10 @@ async fn serve(args: Args) -> Result<()> {
     let context = Context {
         listen,
         public_ip: args.public_ip,
-        store: data.database().await?,
+        store: match &args.database_url {
+            Some(url) => Store::connect(url).await.with_context(|| format!("cannot use {url}"))?,
+            None => data.database().await?,
+        },
         data,
         rate_limits: !args.no_rate_limits,
         allowed_origins: args.allow_origin,

@@ -1,0 +1,59 @@
+//! One statement for both databases.
+
+use std::sync::Arc;
+
+use sqlx::SqlitePool;
+
+use crate::StoreError;
+use crate::postgres::Postgres;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Database {
+    Sqlite(SqlitePool),
+    Postgres(Arc<Postgres>),
+}
+
+/// Runs `body` with `db` as a connection to the store's database. It is compiled once for each
+/// driver, since sqlx's own `Any` copies every argument and row.
+///
+/// The body gives a `Result<_, StoreError>`, and may use `?` and `return`. A transaction in it must
+/// start with a write: SQLite does not wait to turn a reader into a writer.
+macro_rules! on_database {
+    ($store:expr, |$db:ident| $body:expr) => {
+        on_database!($store, within $crate::postgres::DEADLINE, |$db| $body)
+    };
+    ($store:expr, within $deadline:expr, |$db:ident| $body:expr) => {
+        match &$store.database {
+            $crate::database::Database::Sqlite(pool) => {
+                let mut connection = pool.acquire().await?;
+                let $db = &mut *connection;
+                $crate::database::fallible(async { $body }).await
+            }
+            $crate::database::Database::Postgres(_) => {
+                on_postgres!($store, within $deadline, |$db| $body)
+            }
+        }
+    };
+}
+
+/// The same for what only a cluster does, with `db` as a `&mut PgConnection`.
+macro_rules! on_postgres {
+    ($store:expr, |$db:ident| $body:expr) => {
+        on_postgres!($store, within $crate::postgres::DEADLINE, |$db| $body)
+    };
+    ($store:expr, within $deadline:expr, |$db:ident| $body:expr) => {{
+        let $crate::database::Database::Postgres(postgres) = &$store.database else {
+            return Err($crate::StoreError::NotPostgres);
+        };
+        let mut loan = postgres.lend().await?;
+        let $db = &mut *loan.connection;
+        let work = $crate::database::fallible(async { $body });
+        let outcome = tokio::time::timeout($deadline, work).await;
+        loan.end(outcome)
+    }};
+}
+
+/// Names the error type of an `async` block.
+pub(crate) fn fallible<T, F: Future<Output = Result<T, StoreError>>>(work: F) -> F {
+    work
+}

@@ -1,0 +1,110 @@
+// Runs Debian's PostgreSQL on loopback.
+
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { tempDir } from './server.mjs';
+import { until } from './wait.mjs';
+
+export const PASSWORD = 'open-sesame';
+
+const versions = '/usr/lib/postgresql';
+const bin = join(versions, readdirSync(versions).sort((a, b) => b - a)[0], 'bin');
+
+/** PostgreSQL refuses to be root. In a user namespace it is not, also where root has no other user to become. */
+function command(program, args) {
+  const [file, ...rest] = [...(process.getuid() === 0 ? ['unshare', '--map-user=1', '--map-group=1'] : []), join(bin, program), ...args];
+  return [file, rest];
+}
+
+async function freePort() {
+  const probe = createServer().listen(0, '127.0.0.1');
+  await once(probe, 'listening');
+  const { port } = probe.address();
+  await once(probe.close(), 'close');
+  return port;
+}
+
+/**
+ * Starts a server with one empty database, at `url`. It ends with the test `t`; without one, call
+ * `stop`. `settings` are those of postgresql.conf.
+ *
+ * Its collation is English, as that of most real databases is. It does not wait for the disk, which
+ * only a crash of the machine could show; a benchmark sets `fsync: 'on'`.
+ */
+export async function startPostgres(t, settings = {}) {
+  const [folder, port] = [tempDir(), await freePort()];
+  const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
+  writeFileSync(passwordFile, PASSWORD);
+  const locale = ['--encoding=UTF8', '--locale=C', '--locale-provider=icu', '--icu-locale=en'];
+  execFileSync(...command('initdb', ['-D', data, '-U', 'tickseal', '--auth=scram-sha-256', `--pwfile=${passwordFile}`, '--no-sync', ...locale]));
+  const all = { port, listen_addresses: '127.0.0.1', unix_socket_directories: '', fsync: 'off', max_connections: 200, ...settings };
+  const flags = Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
+
+  const urlOf = (database) => `postgres://tickseal:${PASSWORD}@127.0.0.1:${port}/${database}`;
+  let child, closed;
+  let databases = 0;
+
+  async function start() {
+    let log = '';
+    child = spawn(...command('postgres', ['-D', data, ...flags]), { stdio: ['ignore', 'ignore', 'pipe'] });
+    closed = once(child, 'close');
+    child.stderr.setEncoding('utf8').on('data', (text) => (log += text));
+    await until('PostgreSQL to start', () => {
+      if (child.exitCode !== null) throw new Error(`PostgreSQL exited: ${log}`);
+      return log.includes('ready to accept connections');
+    });
+  }
+
+  let frozen = [];
+
+  /** Leaves every connection open and unanswered, as a broken network does. */
+  function freeze() {
+    // The server first and, to thaw, last: while it stands, it starts and reaps no process.
+    child.kill('SIGSTOP');
+    const others = execFileSync('ps', ['-o', 'pid=', '--ppid', `${child.pid}`], { encoding: 'utf8' });
+    frozen = [...others.match(/\d+/g).map(Number), child.pid];
+    for (const pid of frozen) process.kill(pid, 'SIGSTOP');
+  }
+
+  function thaw() {
+    for (const pid of frozen.splice(0)) process.kill(pid, 'SIGCONT');
+  }
+
+  /** With `crash`, it writes nothing more, and has to recover at its next start. */
+  async function stop({ crash = false } = {}) {
+    thaw();
+    child.kill(crash ? 'SIGQUIT' : 'SIGINT');
+    await closed;
+  }
+
+  /** Runs SQL, and gives its rows as lines of text with | between the columns. */
+  function sql(text, url = urlOf('postgres')) {
+    return execFileSync(join(bin, 'psql'), ['-XAtq', '-v', 'ON_ERROR_STOP=1', '-c', text, url], { encoding: 'utf8' }).trim();
+  }
+
+  const abandon = () => void stop({ crash: true });
+  process.prependListener('exit', abandon);
+  t?.after(() => stop({ crash: true }).then(() => process.off('exit', abandon)));
+  await start();
+  return {
+    url: urlOf('postgres'),
+    port,
+    bin,
+    pid: () => child.pid,
+    sql,
+    /** Gives the URL of a further empty database. */
+    createDatabase(options = '') {
+      const name = `test_${++databases}`;
+      sql(`CREATE DATABASE ${name} ${options}`);
+      return urlOf(name);
+    },
+    start,
+    stop,
+    restart: (how) => stop(how).then(start),
+    freeze,
+    thaw,
+  };
+}
