@@ -11,6 +11,12 @@ use crate::wire::{EventAction, EventMessage};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientId(pub(crate) u64);
 
+impl From<ClientId> for u64 {
+    fn from(id: ClientId) -> Self {
+        id.0
+    }
+}
+
 /// Who a connection logged in as.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::{Method, Uri};
+use tickseal_cluster::Cluster;
 use tickseal_store::Store;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
@@ -17,6 +18,8 @@ pub(crate) struct Context {
     pub(crate) public_ip: Option<IpAddr>,
     pub(crate) data: DataDir,
     pub(crate) store: Store,
+    /// Set with `--redis-url`.
+    pub(crate) cluster: Option<Cluster>,
     /// False under `--no-rate-limits`.
     pub(crate) rate_limits: bool,
     /// As browsers write them in the `Origin` header, or `*`.

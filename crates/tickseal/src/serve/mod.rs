@@ -1,6 +1,7 @@
 //! `tickseal serve`: starts every part, and stops them in order.
 
 mod client_address;
+mod cluster;
 mod context;
 pub(crate) mod data_dir;
 pub(crate) mod embedded;
@@ -93,6 +94,9 @@ pub(crate) struct Args {
     #[command(flatten)]
     log: log::Args,
 
+    #[command(flatten, next_help_heading = "Cluster")]
+    cluster: cluster::Args,
+
     #[command(flatten, next_help_heading = "HTTPS")]
     tls: tls::Args,
 
@@ -160,6 +164,7 @@ async fn serve(args: Args) -> Result<()> {
             Some(url) => Store::connect(url).await.with_context(|| format!("cannot use {url}"))?,
             None => data.database().await?,
         },
+        cluster: args.cluster.connect().await?,
         data,
         rate_limits: !args.no_rate_limits,
         allowed_origins: args.allow_origin,
@@ -212,6 +217,9 @@ async fn serve(args: Args) -> Result<()> {
     matches.shutdown().await;
     hub.shutdown().await;
     relay.shutdown().await;
+    if let Some(cluster) = &context.cluster {
+        cluster.leave().await;
+    }
     context.store.close().await;
     tracing::info!("stopped");
     Ok(())

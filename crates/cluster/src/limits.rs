@@ -1,0 +1,16 @@
+//! Every timeout and every bound of the link to Redis.
+
+use std::time::Duration;
+
+/// How long after its last heartbeat a node counts as gone.
+pub const LEASE: Duration = Duration::from_secs(8);
+/// The time between heartbeats.
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
+/// How long Redis has to take a connection, or to answer.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(4);
+/// The time between attempts to connect.
+pub(crate) const RETRY_DELAY: Duration = Duration::from_millis(250);
+/// What may wait to go to Redis, or to be read from one port. Past it the link is made anew.
+pub(crate) const MAX_QUEUED_BYTES: usize = 128 << 20;
+/// Added to the size of each message, so that a bound in bytes also bounds their number.
+pub(crate) const MESSAGE_OVERHEAD: usize = 128;

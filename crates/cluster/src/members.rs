@@ -1,0 +1,118 @@
+//! Which nodes are alive.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Event;
+
+/// Names one run of one node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct NodeId(pub u64);
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+impl FromStr for NodeId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u64::from_str_radix(text, 16).map(Self)
+    }
+}
+
+impl From<NodeId> for String {
+    fn from(id: NodeId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for NodeId {
+    type Error = ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+/// A node that is alive.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// Which one.
+    pub id: NodeId,
+    /// An object with what it gave to [`Cluster::set_status`](crate::Cluster::set_status).
+    pub status: Value,
+}
+
+/// What a heartbeat says.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Beat {
+    /// Counts the node's connections to Redis, so that others notice a gap however short.
+    pub(crate) link: u64,
+    pub(crate) status: Value,
+}
+
+#[derive(Default)]
+pub(crate) struct Members(BTreeMap<NodeId, Beat>);
+
+impl Members {
+    pub(crate) fn contains(&self, id: NodeId) -> bool {
+        self.0.contains_key(&id)
+    }
+
+    pub(crate) fn nodes(&self) -> Vec<Node> {
+        self.0.iter().map(|(&id, beat)| Node { id, status: beat.status.clone() }).collect()
+    }
+
+    /// Takes what Redis lists, and says what changed. A Redis that has just started lists only
+    /// those who have found it again, so until it `is_complete` nobody is dropped.
+    pub(crate) fn update(
+        &mut self,
+        own: NodeId,
+        listed: BTreeMap<NodeId, Beat>,
+        is_complete: bool,
+    ) -> Vec<Event> {
+        let is_gone = |id: &NodeId, _: &mut Beat| is_complete && !listed.contains_key(id);
+        let mut events: Vec<_> =
+            self.0.extract_if(.., is_gone).map(|(id, _)| Event::Gone(id)).collect();
+        for (id, beat) in listed {
+            let link = beat.link;
+            if self.0.insert(id, beat).is_none_or(|known| known.link != link) && id != own {
+                events.push(Event::Joined(id));
+            }
+        }
+        events
+    }
+
+    pub(crate) fn remove(&mut self, id: NodeId) -> Option<Event> {
+        self.0.remove(&id).map(|_| Event::Gone(id))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_joins_again_after_a_gap_and_goes_only_by_a_complete_list() {
+        let (own, other) = (NodeId(1), NodeId(2));
+        let mut members = Members::default();
+        let mut update = |listed: &[(NodeId, u64)], is_complete| {
+            let beat = |&(id, link)| (id, Beat { link, status: Value::Null });
+            members.update(own, listed.iter().map(beat).collect(), is_complete)
+        };
+        assert_eq!(update(&[(own, 1), (other, 1)], true), [Event::Joined(other)]);
+        assert_eq!(update(&[(own, 1), (other, 1)], true), []);
+        assert_eq!(update(&[(own, 2)], false), []);
+        assert_eq!(update(&[(own, 2), (other, 2)], false), [Event::Joined(other)]);
+        assert_eq!(update(&[(own, 2)], true), [Event::Gone(other)]);
+    }
+}
