@@ -144,6 +144,9 @@ test('it goes to the first divergence, and names stay text', async (t) => {
   await waitForText(page, '#message', /At tick 30 the file has another state for seat 1 /);
   assert.match(await text(page, '#meaning'), /^<b>\.jsonl is open/);
   assert.equal(await page.$('main img, main b'), null);
+
+  await drop(page, 'plain.jsonl', `${plainLog({ module: unruly, ticks: 12 })}{"claim":{"result":null,"state":"${'0'.repeat(16)}","tick":12}}`);
+  await waitForText(page, '#jump', /first divergence, tick 12$/);
 });
 
 test('it marks missing, away and left, also for a game that it cannot draw', async (t) => {

@@ -20,7 +20,8 @@ let drops = 0;
 async function show(file: Blob, source: Source): Promise<Viewer> {
   const log = await readReplay(file);
   open?.viewer.close();
-  for (const id of ['welcome', 'loading']) setShown(id, false);
+  for (const id of ['welcome', 'loading', 'unlock']) setShown(id, false);
+  byId<HTMLButtonElement>('upload').disabled = false;
   open = { viewer: new Viewer(log, source), file };
   if (!matchMedia('(prefers-reduced-motion)').matches) open.viewer.playhead.play();
   return open.viewer;

@@ -8,7 +8,7 @@ use tickseal_sim::{Command, Engine, Native, Presence, Rng, Setup};
 const SNAKES: &[u8] = include_bytes!("../../../examples/snakes/snakes.wasm");
 
 /// Counts ticks to 60. `$extra` is outside what it saves, and each comment is a place for a fault.
-const COUNTER: &str = r#"(module (memory (export "memory") 1)
+const COUNTER: &str = r#"(module (memory (export "memory") 6)
     (global $tick (mut i32) (i32.const 0)) (global $extra (mut i32) (i32.const 0))
     (func $slot (param i32) (result i32) (;slot;) (i32.mul (local.get 0) (i32.const 4)))
     (func $at (param i32) (result i32) (i32.eq (global.get $tick) (local.get 0)))
@@ -127,8 +127,11 @@ fn what_spoils_no_verdict_is_a_warning() {
         (return (i32.const 32))";
     let twins =
         "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 64)) (return (i32.const 64))";
-    let cases: [(&[_], _); 3] = [
+    let crowd = "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 256032))
+        (return (i32.mul (call $at (i32.const 7)) (i32.const 256032)))";
+    let cases: [(&[_], _); 4] = [
         (&[("view", moving), ("hash", "drop i32.const 0")], "while the hash stays"),
+        (&[("view", crowd)], "too many for a hosted match"),
         (&[("view", twins)], "two bodies with the id 0"),
         (&[("init", "(global.set $tick (i32.const 61))")], "did not end in 150 ticks"),
     ];

@@ -15,7 +15,7 @@ export interface ReplayLog {
   ticks: number;
   /** By seat. An input holds from its tick until the next one's. */
   inputs: { tick: number; input: string }[][];
-  /** The state hashes that seats, or with null the server, claim. */
+  /** The state hashes that are claimed: by a seat, or with null by the server or a plain log's writer. */
   checkpoints: { tick: number; seat: number | null; state: string }[];
   /** Why the file was not read to its end, if it was not. */
   flaw: string | null;
@@ -125,8 +125,8 @@ function addLine(log: ReplayLog, line: Fields): void {
       const input = inputs[seat] ?? '';
       if (runs.at(-1)?.input !== input) runs.push({ tick, input });
     });
-  } else if (line.checkpoint) {
-    const { tick, seat, state } = fields(fields(line.checkpoint).body);
+  } else if (line.checkpoint ?? line.claim) {
+    const { tick, seat = null, state } = fields(line.claim ?? fields(line.checkpoint).body);
     if (tick === log.ticks && typeof state === 'string' && (seat === null || isWithin(seat, 0, log.names.length - 1))) log.checkpoints.push({ tick, seat, state });
   }
 }

@@ -11,6 +11,7 @@ export interface Report {
   message?: string;
   attestation?: string;
   rankable?: boolean;
+  settles?: boolean;
   checked?: string[];
   tick?: number;
   result?: string | null;
@@ -31,11 +32,11 @@ type Words = Record<string, string | undefined>;
 
 const MEANINGS: Words = {
   pending: 'The server is playing the match again.',
-  verified: 'Played again, the commands lead to this result.',
+  verified: 'The commands lead to this result.',
   agreed: 'Every player signed this result. The server cannot play this game again.',
-  diverged: 'Somebody signed what did not happen. The result of playing again stands.',
-  unconfirmed: 'Not every player signed the ending. That blames nobody.',
-  inconclusive: 'The game could not be played again. No player is to blame.',
+  diverged: 'It claims something that did not happen. The result of playing again stands.',
+  unconfirmed: 'Not every player signed the ending.',
+  inconclusive: 'The game could not be played again.',
   incomplete: 'The replay is sound as far as it goes, but has no ending.',
   untrusted: 'No trusted server issued this match.',
   tampered: 'This file is not what was signed. Believe nothing that it shows.',
@@ -62,7 +63,8 @@ export function showReport(report: Report): void {
   setShown('rankable', report.rankable === true);
   byId('checked').replaceChildren(...checked.map((textContent) => Object.assign(document.createElement('li'), { textContent })));
   setShown('checks', checked.length > 0);
-  showFacts({ result: report.result, match: report.match, id, uploaded: new Date(report.uploadedMs).toLocaleString() });
+  const standing = report.settles ? "It sets its match's result." : "It sets no match's result.";
+  showFacts({ result: report.result, standing: verdict === 'pending' ? null : standing, match: report.match, id, uploaded: new Date(report.uploadedMs).toLocaleString() });
   showHowToCheck(report);
 }
 
@@ -79,12 +81,12 @@ function showHowToCheck(report: Report): void {
 /** For a file that no verifier has seen: what playing it in this page has shown so far. */
 export function showUnjudged(name: string, survey: Survey | null): void {
   const mismatch = survey?.mismatch;
-  const signers = mismatch?.seats.map((seat) => (seat === null ? 'the server' : `seat ${seat}`)).join(' and ');
-  const message = mismatch ? `At tick ${mismatch.tick} the file has another state for ${signers} than its commands lead to.` : '';
+  const seats = mismatch?.seats.flatMap((seat) => (seat === null ? [] : ` for seat ${seat}`)).join(' and');
+  const message = mismatch ? `At tick ${mismatch.tick} the file has another state${seats} than its commands lead to.` : '';
   showHeadline('no verdict', 'unsure', `${name} is open in this page alone, and its signatures have not been checked.`, message);
   setText('origin', '');
   for (const id of ['rankable', 'checks']) setShown(id, false);
-  showFacts({ result: survey?.result, match: null, id: null, uploaded: null });
+  showFacts({ result: survey?.result, standing: null, match: null, id: null, uploaded: null });
 }
 
 export function showTerms({ module, options, mode, ticks, tickMicros }: ReplayLog): void {

@@ -9,7 +9,7 @@ use tickseal_sandbox::Module;
 use tickseal_sim::Fault;
 use tickseal_sim::replay::Hash;
 
-/// The arena's code takes some 3 MiB. A running game keeps its own alive besides.
+/// A running game keeps its own alive besides.
 const MAX_MODULES: usize = 32;
 
 /// Locked while its module is compiled, so that other users of that one wait, and no others.

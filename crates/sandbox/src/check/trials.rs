@@ -16,6 +16,8 @@ const HISTORY: Tick = 16;
 const MAX_GUESS: u32 = 3;
 /// A hash is suspect once the view has changed without it in this many ticks.
 const SUSPECT_TICKS: u32 = 20;
+/// A larger view does not fit the frame that a server sends.
+const MAX_HOSTED_BODIES: usize = 8_000;
 
 /// What players sign of a tick.
 #[derive(PartialEq, Eq)]
@@ -285,8 +287,11 @@ fn trap(export: &str, tick: Tick, Fault(why): &Fault) -> Finding {
     Finding { kind: Kind::Trap, tick, message: format!("`{export}` failed: {why:?}.") }
 }
 
-/// What would be drawn wrongly.
+/// What would be drawn wrongly, or not at all.
 fn flaw_in(view: &[u8], seats: usize) -> Option<String> {
+    if view.len() > MAX_HOSTED_BODIES * Body::ENCODED_LEN {
+        return Some(format!("over {MAX_HOSTED_BODIES} bodies, too many for a hosted match"));
+    }
     let mut ids = HashSet::new();
     Body::decode_all(view).find_map(|body| {
         let Body { id, position: [x, y], angle, half_extents: [width, height], .. } = body;
