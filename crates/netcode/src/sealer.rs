@@ -3,7 +3,7 @@
 use tickseal_sim::replay::{Input, Seal};
 use tickseal_sim::{Seat, Tick};
 
-use crate::limits::{AWAY_AFTER, LEFT_AFTER, LEFT_GRACE, MAX_LEAD};
+use crate::limits::{AWAY_AFTER, LEFT_AFTER, LEFT_GRACE};
 use crate::log::Log;
 use crate::pending::Pending;
 use crate::time::Schedule;
@@ -63,8 +63,7 @@ impl Sealer {
         now: MatchTime,
     ) -> Result<(), Refusal> {
         let attendance = self.seats.get_mut(seat.index()).ok_or(Refusal::NoSuchSeat)?;
-        let time = self.schedule.time_of(tick);
-        if time > now + MAX_LEAD {
+        if self.schedule.is_too_early(tick, now) {
             return Err(Refusal::TooEarly);
         }
         let is_command = matches!(input, Input::Command(_));
@@ -76,7 +75,7 @@ impl Sealer {
         }
         // Nobody waits for a seat that is away, so its commands come after their seals. One that
         // would have made the deadline brings it back.
-        if is_command && now <= time + self.schedule.deadline {
+        if is_command && now <= self.schedule.time_of(tick) + self.schedule.deadline {
             attendance.last_seen = attendance.last_seen.max(tick);
         }
         Ok(())

@@ -6,6 +6,8 @@ use std::time::Duration;
 use tickseal_sim::Tick;
 use tickseal_sim::replay::{MAX_TICKS, Rules};
 
+use crate::limits::MAX_LEAD;
+
 /// Microseconds since the agreed start. Negative during the countdown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MatchTime(pub i64);
@@ -55,6 +57,11 @@ impl Schedule {
 
     pub(crate) fn time_of(self, tick: Tick) -> MatchTime {
         MatchTime(i64::from(tick) * self.tick_micros)
+    }
+
+    /// Whether no honest peer can have come to `tick` by `now`.
+    pub(crate) fn is_too_early(self, tick: Tick, now: MatchTime) -> bool {
+        self.time_of(tick) > now + MAX_LEAD
     }
 
     /// The last tick whose time has come.

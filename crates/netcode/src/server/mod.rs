@@ -1,6 +1,7 @@
 //! The server's part in one match.
 
 mod arbiter;
+mod consensus;
 mod game;
 mod referee;
 mod stage;
@@ -68,7 +69,7 @@ pub struct Server {
 
 impl Server {
     /// `header` must be one that `key` has signed. `hosted` calls `load` at once, `refereed` only
-    /// if the seats do not all sign one ending, and `mesh` never.
+    /// if the seats do not all sign one ending, and `mesh` never. Nor is it called for a script.
     pub fn new(header: Signed<Header>, key: SecretKey, load: LoadGame, now: MatchTime) -> Self {
         let body = &header.body;
         let job: Box<dyn Job> = match body.rules.mode {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tickseal_sim::replay::{Header, MAX_TICKS};
 use tickseal_sim::{Fault, Presence, Seat};
 
+use super::consensus::Consensus;
 use super::game::Game;
 use super::{Job, LoadGame, Table, next_beat};
 use crate::ledger::{Ledger, Milestone};
@@ -18,6 +19,8 @@ use crate::{MatchTime, Refusal};
 
 pub(super) struct Referee {
     sealer: Sealer,
+    /// Only for a script, which is never played here.
+    consensus: Option<Consensus>,
     load: Option<LoadGame>,
     game: Option<Game>,
     /// When a seat first said that the game is over.
@@ -27,7 +30,8 @@ pub(super) struct Referee {
 impl Referee {
     pub(super) fn new(header: &Header, load: LoadGame) -> Self {
         let sealer = Sealer::new(Schedule::new(&header.rules), header.seats.len());
-        Self { sealer, load: Some(load), game: None, first_ending_at: None }
+        let consensus = header.rules.module.hash().is_none().then(Consensus::default);
+        Self { sealer, consensus, load: Some(load), game: None, first_ending_at: None }
     }
 
     /// Plays towards the last seal, and gives the ending if it comes to one.
@@ -95,9 +99,6 @@ impl Job for Referee {
         while let Some(seal) = self.sealer.poll_seal(now) {
             ledger.log.append(&seal).expect("the sealer extends the log");
         }
-        if ledger.seats().any(|seat| ledger.attestations.ending(Some(seat)).is_some()) {
-            self.first_ending_at.get_or_insert(now);
-        }
         // Each seat gets the time to sign its departure.
         let settled =
             ledger.log.sealed().saturating_sub(2 * ledger.header().rules.checkpoint_interval());
@@ -105,6 +106,16 @@ impl Job for Referee {
             || ledger.log.inputs(settled).is_some_and(|inputs| {
                 inputs.iter().all(|input| input.presence() == Presence::Left)
             });
+        if let Some(consensus) = &mut self.consensus {
+            let deserted_at = is_deserted.then_some(ledger.log.sealed());
+            if let Some(last) = consensus.last_tick(table, now).or(deserted_at) {
+                table.ledger.close(last, &table.key);
+            }
+            return;
+        }
+        if ledger.seats().any(|seat| ledger.attestations.ending(Some(seat)).is_some()) {
+            self.first_ending_at.get_or_insert(now);
+        }
         let is_disputed = self.first_ending_at.is_some_and(|since| now >= since + AGREE_WITHIN);
         let ending = match agreed_ending(ledger) {
             None if is_deserted || is_disputed => self.play(ledger),

@@ -11,7 +11,7 @@ use super::{Job, LoadGame, Table, next_beat};
 use crate::events::events_in;
 use crate::ledger::Ledger;
 use crate::limits::{
-    AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, LEFT_AFTER, MAX_COMMAND_TICKS, MAX_LEAD,
+    AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, LEFT_AFTER, MAX_COMMAND_TICKS,
     MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, MAX_STEPS_PER_UPDATE, SERVER_BEAT,
     SNAPSHOT_INTERVAL,
 };
@@ -155,7 +155,7 @@ impl Job for Stage {
                 Part::Pace(milliseconds) => hand.pace = Duration::from_millis(milliseconds.into()),
                 Part::Commands(window) => {
                     for (tick, input) in window.reports(MAX_COMMAND_TICKS)? {
-                        if self.schedule.time_of(tick) > now + MAX_LEAD {
+                        if self.schedule.is_too_early(tick, now) {
                             return Err(Refusal::TooEarly);
                         }
                         hand.report(tick, input, now);

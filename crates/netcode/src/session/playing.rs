@@ -8,7 +8,6 @@ use tickseal_sim::{Command, Seat, Tick};
 use super::{Role, Session};
 use crate::attestations::place;
 use crate::ledger::Milestone;
-use crate::limits::MAX_LEAD;
 use crate::{MatchTime, Notice, Outcome, Refusal};
 
 impl Session {
@@ -37,7 +36,7 @@ impl Session {
         input: Input,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        if self.schedule.time_of(tick) > now + MAX_LEAD {
+        if self.schedule.is_too_early(tick, now) {
             return Err(Refusal::TooEarly);
         }
         if let Role::Sealing(sealer) = &mut self.role {

@@ -5,7 +5,7 @@ use tickseal_sim::replay::Signed;
 
 use super::{Role, Session};
 use crate::attestations::place;
-use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD};
+use crate::limits::MAX_COMMAND_TICKS;
 use crate::link::Link;
 use crate::log::Cursor;
 use crate::window::Window;
@@ -134,7 +134,7 @@ impl Session {
                     if is_retracted || self.commands.is_forged_in(&seal, self.seat) {
                         self.outcome = Some(Outcome::Forged);
                     }
-                    if self.outcome.is_some() || self.schedule.time_of(seal.tick) > now + MAX_LEAD {
+                    if self.outcome.is_some() || self.schedule.is_too_early(seal.tick, now) {
                         return Err(Refusal::BadSeal);
                     }
                     log.append(&seal)?;
@@ -160,7 +160,7 @@ impl Session {
             }
             Part::Seals { term, window } => {
                 fetch.log.news(term, &window)?.iter().try_for_each(|seal| {
-                    let is_early = self.schedule.time_of(seal.tick) > now + MAX_LEAD;
+                    let is_early = self.schedule.is_too_early(seal.tick, now);
                     if is_early || self.commands.is_forged_in(seal, self.seat) {
                         return Err(Refusal::BadSeal);
                     }

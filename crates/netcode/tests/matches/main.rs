@@ -5,6 +5,7 @@ mod drawing;
 mod file_forms;
 mod playing;
 mod schedules;
+mod scripts;
 mod server_modes;
 mod tally;
 mod terms;
