@@ -13,6 +13,8 @@ export type ErrorCode =
   | 'in-progress'
   | 'kicked'
   | 'replaced'
+  | 'not-invited'
+  | 'booking-over'
   | 'bad-proof'
   | 'already-in-room'
   | 'not-in-room'
@@ -22,7 +24,10 @@ export type ErrorCode =
   | 'unreachable'
   | 'refused'
   | 'closed'
+  | 'timeout'
   | 'ice-failed'
+  | 'command-too-long'
+  | 'bad-replay'
   | 'game-failed';
 
 /** Everything that the SDK throws. `message` is fit to show to a player. */

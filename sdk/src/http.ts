@@ -17,3 +17,12 @@ export async function request(url: URL, init?: RequestInit): Promise<Response> {
   const code = response.status === 429 ? 'rate-limited' : [408, 500, 502, 503, 504].includes(response.status) ? 'unreachable' : 'refused';
   throw new TicksealError(code, body.error ?? `${url.href} answered ${response.status}`);
 }
+
+/** A site that answers every path with its page is the usual cause of a failure. */
+export async function jsonOf<Value>(response: Response): Promise<Value> {
+  try {
+    return (await response.json()) as Value;
+  } catch (cause) {
+    throw new TicksealError('unreachable', `${response.url} did not answer as a tickseal does: check the server's URL`, { cause });
+  }
+}

@@ -1,34 +1,39 @@
-import { request } from '../http.js';
+import { jsonOf, request } from '../http.js';
 
 export interface MeshOptions {
   /** Never connect directly. Players then do not learn each other's addresses. */
   relayOnly?: boolean;
   /** Sent to `/v1/ice` as a bearer token, for a server that gives credentials only after a login. */
   token?: string;
+  /** STUN and TURN servers, in place of the tickseal's. A room that has no server has none by default. */
+  iceServers?: RTCIceServer[];
 }
 
 const RETRY_MS = 10_000;
 
 /** The server's relay, with credentials that are renewed before they expire. */
 export class Ice {
-  #configuration: RTCConfiguration = {};
+  #configuration: RTCConfiguration;
   #timer?: ReturnType<typeof setTimeout>;
   #isClosed = false;
 
   constructor(
-    private readonly server: URL,
+    private readonly server: URL | undefined,
     private readonly options: MeshOptions,
-  ) {}
+  ) {
+    this.#configuration = { iceServers: options.iceServers ?? [], iceTransportPolicy: options.relayOnly ? 'relay' : 'all' };
+  }
 
   get configuration(): RTCConfiguration {
     return this.#configuration;
   }
 
   async fetch(): Promise<void> {
-    const { token, relayOnly } = this.options;
+    if (!this.server || this.options.iceServers) return;
+    const { token } = this.options;
     const response = await request(new URL('v1/ice', this.server), { headers: token ? { Authorization: `Bearer ${token}` } : {} });
-    const { iceServers, ttl } = (await response.json()) as { iceServers: RTCIceServer[]; ttl: number };
-    this.#configuration = { iceServers, iceTransportPolicy: relayOnly ? 'relay' : 'all' };
+    const { iceServers, ttl } = await jsonOf<{ iceServers: RTCIceServer[]; ttl: number }>(response);
+    this.#configuration = { ...this.#configuration, iceServers };
     this.#renewIn((ttl * 1000) / 2);
   }
 

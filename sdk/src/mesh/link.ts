@@ -1,5 +1,7 @@
-/** `match` is the netcode's, and as unreliable as `unreliable`. */
-export type Channel = 'reliable' | 'unreliable' | 'match';
+import { Latency } from './latency.js';
+
+/** `match` is the netcode's. It and `ping` are as unreliable as `unreliable`. */
+export type Channel = 'reliable' | 'unreliable' | 'match' | 'ping';
 
 /** What the two ends of a link tell each other through the room. */
 export interface Signal {
@@ -28,6 +30,7 @@ const CHANNELS: [Channel, RTCDataChannelInit][] = [
   ['reliable', {}],
   ['unreliable', LOSSY],
   ['match', LOSSY],
+  ['ping', LOSSY],
 ];
 const CONNECT_TIMEOUT_MS = 15_000;
 /** A broken link gets this long to heal by itself, and then this long for each restart of ICE. */
@@ -39,9 +42,12 @@ const MAX_RESTARTS_IN_A_ROW = 3;
 const MAX_CANDIDATES = 200;
 /** Past this backlog, unreliable messages are dropped: they would be stale when they came. */
 const MAX_LOSSY_BACKLOG = 64 * 1024;
+/** Past this one, reliable messages are refused. Chromium throws at 16 MiB. */
+const MAX_RELIABLE_BACKLOG = 15 * 1024 * 1024;
 
 /** One attempt at a WebRTC connection to one peer. */
 export class Link {
+  readonly latency = new Latency((text) => this.send('ping', text));
   readonly #peer: RTCPeerConnection;
   readonly #channels = new Map<Channel, RTCDataChannel>();
   readonly #owner: LinkOwner;
@@ -70,7 +76,8 @@ export class Link {
       channel.onopen = () => this.#checkOpen();
       channel.onclose = () => this.#fail();
       channel.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
-        owner.receive(name, typeof data === 'string' ? data : new Uint8Array(data));
+        if (name !== 'ping') owner.receive(name, typeof data === 'string' ? data : new Uint8Array(data));
+        else if (typeof data === 'string') this.latency.receive(data);
       };
       this.#channels.set(name, channel);
     });
@@ -115,7 +122,7 @@ export class Link {
   /** Says whether the message went out. */
   send(name: Channel, data: string | Uint8Array): boolean {
     const channel = this.#channels.get(name);
-    if (channel?.readyState !== 'open' || (name !== 'reliable' && channel.bufferedAmount > MAX_LOSSY_BACKLOG)) return false;
+    if (channel?.readyState !== 'open' || channel.bufferedAmount > (name === 'reliable' ? MAX_RELIABLE_BACKLOG : MAX_LOSSY_BACKLOG)) return false;
     // `send` has an overload for each kind, and none for their union.
     channel.send(data as string);
     return true;
@@ -136,6 +143,7 @@ export class Link {
     this.#isClosed = true;
     clearTimeout(this.#timer);
     clearTimeout(this.#repair);
+    this.latency.stop();
     this.#peer.close();
   }
 
@@ -190,9 +198,10 @@ export class Link {
   }
 
   #checkOpen(): void {
-    if (this.#isOpen || [...this.#channels.values()].some(({ readyState }) => readyState !== 'open')) return;
+    if (this.#isOpen || this.#isClosed || [...this.#channels.values()].some(({ readyState }) => readyState !== 'open')) return;
     this.#isOpen = true;
     clearTimeout(this.#timer);
+    this.latency.start();
     this.#owner.opened();
   }
 

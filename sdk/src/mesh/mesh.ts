@@ -1,13 +1,17 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
-import type { Player, Room } from '../rooms/index.js';
+import type { Player, Room, Round } from '../rooms/index.js';
 import { Ice, type MeshOptions } from './ice.js';
 import { type Channel, Link, type Signal } from './link.js';
+import { agreeOnStart } from './start.js';
 
 /** Also the least time between two attempts for one seat, however often its player asks. */
 const RETRY_MS = 1000;
 /** So many offers from one seat are answered at once. After that, one every `RETRY_MS` is. */
 const OFFER_BURST = 5;
+/** The most that Chromium takes. */
+const MAX_MESSAGE_BYTES = 256 * 1024;
+const START_TIMEOUT_MS = 600_000;
 
 interface MeshEvents {
   /** A link to this seat has opened. */
@@ -17,6 +21,8 @@ interface MeshEvents {
   /** A link could not be opened. It is tried again. */
   error: [error: TicksealError, seat: number];
   message: [data: string | Uint8Array, from: number];
+  /** Every link is closed, for good. */
+  closed: [];
   /** @internal */
   packet: [bytes: Uint8Array, from: number];
 }
@@ -42,12 +48,19 @@ export class Mesh extends Emitter<MeshEvents> {
   readonly #stops: (() => void)[];
   /** The number of running matches, which keep their links whatever becomes of the room. */
   #holds = 0;
-  #isRoomClosed = false;
+  #isClosed = false;
 
   /** Starts to connect. Links open one by one: see `seats` and the `join` event. */
   static async connect(room: Room, options: MeshOptions = {}): Promise<Mesh> {
-    const ice = new Ice(room.server, options);
+    const ice = new Ice(room.hasServer ? room.server : undefined, options);
     await ice.fetch();
+    try {
+      if (room.isClosed) throw new TicksealError('closed', 'this player is no longer in the room');
+      checkConfiguration(ice.configuration);
+    } catch (error) {
+      ice.close();
+      throw error;
+    }
     return new Mesh(room, ice);
   }
 
@@ -60,10 +73,7 @@ export class Mesh extends Emitter<MeshEvents> {
     this.#stops = [
       room.on('signal', (signal, from) => this.#receiveSignal(signal as Signal | null, from)),
       room.on('state', () => this.#prune()),
-      room.on('closed', () => {
-        this.#isRoomClosed = true;
-        this.#prune();
-      }),
+      room.on('closed', () => this.#prune()),
     ];
     // Whoever comes later does the same, so every pair gets its offer.
     for (const { seat } of room.state.players) {
@@ -82,12 +92,34 @@ export class Mesh extends Emitter<MeshEvents> {
     return this.room.state.players.every(({ seat }) => seat === this.room.seat || this.#peers.get(seat)?.link.isOpen);
   }
 
-  /** Returns false if the link is not open, or is too congested for an unreliable message. */
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
+  /** The clock that all players share, in Unix milliseconds. */
+  now(): number {
+    return this.room.now();
+  }
+
+  /** The smoothed round trip to a seat in milliseconds, once its link has been measured. */
+  latency(seat: number): number | undefined {
+    const link = this.#peers.get(seat)?.link;
+    return link?.isOpen ? link.latency.roundTripMs : undefined;
+  }
+
+  /** Says `ready` once the room is full and linked, and resolves on every page at the instant at which the round starts. */
+  start({ timeoutMs = START_TIMEOUT_MS } = {}): Promise<Round> {
+    return agreeOnStart(this, timeoutMs);
+  }
+
+  /** Returns false if the link is not open, or is too congested. */
   send(seat: number, data: string | Uint8Array, { reliable = true } = {}): boolean {
+    checkMessage(data);
     return this.#peers.get(seat)?.link.send(reliable ? 'reliable' : 'unreliable', data) ?? false;
   }
 
   broadcast(data: string | Uint8Array, options?: { reliable?: boolean }): void {
+    checkMessage(data);
     for (const seat of this.seats) this.send(seat, data, options);
   }
 
@@ -98,9 +130,12 @@ export class Mesh extends Emitter<MeshEvents> {
 
   /** Closes every link. The room stays. */
   close(): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
     for (const stop of this.#stops) stop();
     this.#ice.close();
     for (const seat of this.#peers.keys()) this.#drop(seat);
+    this.emit('closed');
   }
 
   /** @internal */
@@ -123,11 +158,11 @@ export class Mesh extends Emitter<MeshEvents> {
   }
 
   #player(seat: number): Player | undefined {
-    return this.#isRoomClosed ? undefined : this.room.state.players.find((player) => player.seat === seat);
+    return this.room.isClosed ? undefined : this.room.state.players.find((player) => player.seat === seat);
   }
 
   #prune(): void {
-    if (this.#isRoomClosed && this.#holds === 0) return this.close();
+    if (this.room.isClosed && this.#holds === 0) return this.close();
     for (const [seat, { key }] of this.#peers) {
       const player = this.#player(seat);
       if (player ? player.key !== key : this.#holds === 0) this.#drop(seat);
@@ -135,7 +170,9 @@ export class Mesh extends Emitter<MeshEvents> {
   }
 
   /** A signal is another player's text, and can be anything. */
-  #receiveSignal(signal: Signal | null, from: number): void {
+  #receiveSignal(signal: (Signal & { desync?: unknown }) | null, from: number): void {
+    // The match layer's.
+    if (signal?.desync) return;
     const peer = this.#peers.get(from);
     if (typeof signal?.link !== 'string') {
       if (from > this.room.seat) return;
@@ -187,7 +224,8 @@ export class Mesh extends Emitter<MeshEvents> {
       peer.wasOpen = false;
       this.emit('leave', seat);
     } else if (this.room.isOnline && this.#player(seat)?.connected) {
-      const message = 'no way to the other player was found, directly or through the relay: a firewall may block the TURN port';
+      const advice = this.#ice.configuration.iceServers?.length ? 'a firewall may block the TURN port' : 'pass `iceServers` that include a TURN relay';
+      const message = `no way to the other player was found, directly or through a relay: ${advice}`;
       this.emit('error', new TicksealError('ice-failed', message), seat);
     }
     if (seat < this.room.seat) this.#offerAgain(seat);
@@ -210,5 +248,21 @@ export class Mesh extends Emitter<MeshEvents> {
   #deliver(channel: Channel, data: string | Uint8Array, from: number): void {
     if (channel !== 'match') this.emit('message', data, from);
     else if (typeof data !== 'string') this.emit('packet', data, from);
+  }
+}
+
+function checkMessage(data: string | Uint8Array): void {
+  const mayBeLong = typeof data === 'string' && data.length > MAX_MESSAGE_BYTES / 3;
+  const length = typeof data === 'string' ? (mayBeLong ? new Blob([data]).size : 0) : data?.byteLength;
+  if (!(length <= MAX_MESSAGE_BYTES)) {
+    throw new TicksealError('bad-request', `a message is a string or a Uint8Array of at most ${MAX_MESSAGE_BYTES} bytes: split it, or use JSON.stringify`);
+  }
+}
+
+function checkConfiguration(configuration: RTCConfiguration): void {
+  try {
+    new RTCPeerConnection(configuration).close();
+  } catch (cause) {
+    throw new TicksealError('ice-failed', `WebRTC cannot be used (${String(cause)}): check \`iceServers\`, and that the browser allows WebRTC`, { cause });
   }
 }

@@ -1,8 +1,9 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
 import { Clock } from './clock.js';
-import { Connection, refusal } from './connection.js';
+import { hubSignaler } from './hub.js';
 import { SeatKey } from './seat-key.js';
+import { type Connection, refusal, type Signaler, type Visit } from './signaler.js';
 import type { EntryOptions, RoomListing, RoomSettings, RoomState, Round, ServerOptions } from './types.js';
 
 const PROTOCOL = 1;
@@ -10,6 +11,7 @@ const FIRST_CLOCK_SAMPLES = 5;
 const CLOCK_INTERVAL_MS = 3000;
 /** A lost connection is tried again after this, and up to twice this, so that not all come at once. */
 const RETRY_MS = 1500;
+const QUICK_MATCH_TRIES = 5;
 
 interface RoomEvents {
   /** Anything in `state` has changed, or `isOnline` has. */
@@ -30,14 +32,22 @@ interface Entry {
 
 /** A seat in a room. It is kept through lost connections, which are mended without being asked. */
 export class Room extends Emitter<RoomEvents> {
+  /** With a signaler and no `server`, it is `about:blank`. */
   readonly server: URL;
   readonly key: SeatKey;
+  /** @internal Whether `server` keeps the room, and so takes part in its matches. */
+  readonly isOnHub: boolean;
+  /** @internal Whether `server` is known to be a tickseal. */
+  readonly hasServer: boolean;
   /** @internal The round that was under way when this page came, if one was. */
   roundAtEntry: Round | null = null;
   readonly #options: EntryOptions;
-  readonly #clock = new Clock();
+  readonly #signaler: Signaler;
+  readonly #clock = new Clock(() => performance.timeOrigin + performance.now());
   #connection?: Connection;
   #timer?: ReturnType<typeof setTimeout>;
+  #reconnecting?: Promise<unknown>;
+  #isLeaving = false;
   #isClosed = false;
   // Both are set before a room is handed out.
   #seat!: number;
@@ -55,23 +65,28 @@ export class Room extends Emitter<RoomEvents> {
 
   /** Joins strangers who asked for the same game, size and rules, or waits for them. */
   static async quickMatch(options: EntryOptions & { room: RoomSettings }): Promise<Room> {
-    return new Room(options).#enter('quickMatch', { room: options.room });
+    for (let tries = 1; ; tries++) {
+      try {
+        return await new Room(options).#enter('quickMatch', { room: options.room });
+      } catch (error) {
+        // Where players keep the rooms, one may fill between being found and being entered.
+        if (tries === QUICK_MATCH_TRIES || !['room-full', 'in-progress'].includes((error as TicksealError).code)) throw error;
+      }
+    }
   }
 
   /** The public rooms that have a free seat. */
   static async list(options: ServerOptions): Promise<RoomListing[]> {
-    const connection = await Connection.open(serverUrl(options), options.login ?? {});
-    try {
-      return await connection.request('list', { game: options.game, version: options.version });
-    } finally {
-      connection.close();
-    }
+    return signalerFor(options).list(options.game, options.version);
   }
 
   private constructor(options: EntryOptions) {
     super();
     this.#options = options;
-    this.server = serverUrl(options);
+    this.#signaler = signalerFor(options);
+    this.isOnHub = !options.signaler;
+    this.hasServer = this.isOnHub || options.server !== undefined;
+    this.server = this.hasServer ? serverUrl(options) : new URL('about:blank');
     this.key = options.key ?? SeatKey.forThisTab();
   }
 
@@ -86,6 +101,11 @@ export class Room extends Emitter<RoomEvents> {
   /** False while the connection is being mended. Requests fail meanwhile. */
   get isOnline(): boolean {
     return this.#connection !== undefined;
+  }
+
+  /** True once this player is out of the room. */
+  get isClosed(): boolean {
+    return this.#isClosed;
   }
 
   /** The clock that all players share, in Unix milliseconds. It runs on without the server. */
@@ -124,20 +144,28 @@ export class Room extends Emitter<RoomEvents> {
 
   /** Frees the seat, and closes the connection. */
   async leave(): Promise<void> {
-    // Should this fail, the server frees the seat by itself within a minute.
+    this.#isLeaving = true;
+    await this.#reconnecting;
+    // Should this fail, the seat is freed within a minute.
     await this.#request('leave', null).catch(() => undefined);
     this.#close();
   }
 
   async #request(verb: string, argument: unknown): Promise<void> {
     if (this.#isClosed) throw new TicksealError('closed', 'this player is no longer in the room');
-    if (!this.#connection) throw new TicksealError('unreachable', 'the connection to the server is lost');
+    if (!this.#connection) throw new TicksealError('unreachable', 'the connection is being mended: try again when `isOnline` is true');
     await this.#connection.request(verb, argument);
   }
 
-  async #enter(verb: string, { code, room }: Entry): Promise<Room> {
-    const { login = {}, game, version } = this.#options;
-    const connection = await Connection.open(this.server, login);
+  async #enter(verb: Visit['verb'], { code, room }: Entry): Promise<Room> {
+    const { game, version } = this.#options;
+    const visit = { verb, game, version, code, room, key: this.key, remembered: this.#state, now: () => this.now() };
+    const connection = await this.#signaler.connect(visit);
+    // What comes hard on the heels of the welcome waits until that has been taken.
+    const backlog: (() => void)[] = [];
+    const inTurn = (work: () => void): unknown => (this.#connection === connection ? work() : backlog.push(work));
+    connection.on('event', (name, data) => inTurn(() => this.#receive(name, data)));
+    connection.on('lost', (isUrgent) => inTurn(() => this.#goOffline(isUrgent)));
     try {
       if (!this.#state) {
         for (let sample = 0; sample < FIRST_CLOCK_SAMPLES; sample++) await this.#sampleClock(connection);
@@ -149,9 +177,10 @@ export class Room extends Emitter<RoomEvents> {
       const welcome = await connection.request<{ seat: number; room: RoomState }>(verb, entry);
       if (this.#isClosed || (this.#state && welcome.seat !== this.#seat)) {
         await connection.request('leave');
-        throw new TicksealError('replaced', 'the seat was lost while the connection was down');
+        throw new TicksealError('replaced', 'the seat was lost while the connection was down: join the room again');
       }
       this.#attach(connection, welcome.seat, welcome.room);
+      for (const work of backlog) work();
       return this;
     } catch (error) {
       connection.close();
@@ -165,14 +194,15 @@ export class Room extends Emitter<RoomEvents> {
     // A round that began before this page came gets no `round` event.
     if (!this.#state) this.roundAtEntry = state.round;
     this.#state ??= state;
-    connection.on('event', (name, data) => this.#receive(name, data));
-    connection.on('lost', () => {
-      this.#connection = undefined;
-      this.#reconnectSoon();
-      this.emit('state', this.#state);
-    });
     this.#keepTime(connection);
     this.#update(state);
+  }
+
+  #goOffline(isUrgent: boolean): void {
+    this.#connection = undefined;
+    if (isUrgent) this.#reconnect();
+    else this.#reconnectSoon();
+    this.emit('state', this.#state);
   }
 
   #receive(name: string, data: unknown): void {
@@ -204,11 +234,15 @@ export class Room extends Emitter<RoomEvents> {
   }
 
   #reconnectSoon(): void {
-    this.#schedule(RETRY_MS * (1 + Math.random()), () => {
-      this.#enter('join', { code: this.#state.code }).catch((error: TicksealError) => {
-        if (error.code === 'unreachable' || error.code === 'rate-limited') this.#reconnectSoon();
-        else this.#close(error);
-      });
+    this.#schedule(RETRY_MS * (1 + Math.random()), () => this.#reconnect());
+  }
+
+  #reconnect(): void {
+    clearTimeout(this.#timer);
+    if (this.#isLeaving) return;
+    this.#reconnecting = this.#enter('join', { code: this.#state.code }).catch((error: TicksealError) => {
+      if (error.code === 'unreachable' || error.code === 'rate-limited') this.#reconnectSoon();
+      else this.#close(this.#isLeaving ? undefined : error);
     });
   }
 
@@ -227,8 +261,16 @@ export class Room extends Emitter<RoomEvents> {
   }
 }
 
+function signalerFor(options: ServerOptions): Signaler {
+  return options.signaler ?? hubSignaler(serverUrl(options), options.login);
+}
+
+function defaultServer(): string {
+  return /^(.*)\/v1\/sdk\/[^/]*$/.exec(import.meta.url)?.[1] ?? globalThis.location?.origin;
+}
+
 /** With a slash at the end, so that a server behind a path prefix works. */
-function serverUrl({ server = location.origin }: ServerOptions): URL {
+function serverUrl({ server = defaultServer() }: ServerOptions): URL {
   const text = `${server}`.replace(/\/?$/, '/');
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
     throw new TicksealError('unreachable', `the server's URL must be like https://play.example, not ${server}`);

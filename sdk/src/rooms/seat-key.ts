@@ -6,6 +6,7 @@ import { bytesToHex, hexToBytes, utf8ToBytes } from '@noble/hashes/utils.js';
 ed25519.hashes.sha512 = sha512;
 
 const STORAGE_KEY = 'tickseal/seat-key';
+const PROOF_DOMAIN = 'tickseal/1/seat\n';
 
 /** The Ed25519 key by which a player takes a seat, and signs what happened in a match. */
 export class SeatKey {
@@ -32,6 +33,15 @@ export class SeatKey {
 
   /** @internal */
   prove(challenge: string): string {
-    return bytesToHex(ed25519.sign(utf8ToBytes(`tickseal/1/seat\n${challenge}`), this.seed));
+    return this.sign(PROOF_DOMAIN + challenge);
   }
+
+  /** @internal `text` must start with a domain tag. */
+  sign(text: string): string {
+    return bytesToHex(ed25519.sign(utf8ToBytes(text), this.seed));
+  }
+}
+
+export function isProof(proof: string, publicKey: string, challenge: string): boolean {
+  return ed25519.verify(hexToBytes(proof), utf8ToBytes(PROOF_DOMAIN + challenge), hexToBytes(publicKey), { zip215: false });
 }

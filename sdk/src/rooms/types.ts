@@ -1,10 +1,11 @@
 import type { SeatKey } from './seat-key.js';
+import type { Signaler } from './signaler.js';
 
 /** What a room's matches are. */
 export interface Rules {
   /** Who seals and who simulates. */
   mode: 'mesh' | 'refereed' | 'hosted';
-  /** The SHA-256 of a game module that the server has. */
+  /** The SHA-256 of a game module that the server has, or `script:NAME` for a TypeScript game. */
   module: string;
   /** Passed to the game as they are. */
   options: string;
@@ -36,7 +37,7 @@ export interface Player {
   connected: boolean;
 }
 
-/** The terms of a match, as the server signed them. */
+/** The terms of a match, as the server signed them, or the page that keeps the room. */
 export interface SignedHeader {
   body: {
     match: string;
@@ -79,8 +80,10 @@ export interface RoomListing {
 }
 
 export interface ServerOptions {
-  /** The tickseal server, such as `https://play.example`. By default, the page's own. */
+  /** The tickseal server, such as `https://play.example`. By default, the one that served the SDK or the page. */
   server?: string | URL;
+  /** How players find each other. By default, through the hub of `server`. */
+  signaler?: Signaler;
   /** What the hub's login takes. */
   login?: object;
   /** Rooms of other games are never offered or joined. */

@@ -3,9 +3,9 @@
 import { PbfReader, PbfWriter } from 'pbf';
 
 export const Topic = { connection: 2, auth: 3, event: 4, rpc: 6 } as const;
-export const ConnectionAction = { accept: 4, challenge: 5 } as const;
+export const ConnectionAction = { ping: 2, pong: 3, accept: 4, challenge: 5 } as const;
 export const AuthAction = { request: 2, successful: 3 } as const;
-export const EventAction = { emit: 2 } as const;
+export const EventAction = { emit: 2, subscribe: 3, firstError: 100 } as const;
 export const RpcAction = { request: 2, accept: 4, response: 5, requestError: 7 } as const;
 
 export interface Message {
@@ -15,15 +15,17 @@ export interface Message {
   data?: string;
   correlationId?: string;
   name?: string;
+  /** The one name that a subscription lists. */
+  names?: string;
 }
 
 const ENVELOPE = { topic: 2, body: 3 } as const;
 const ACTION_FIELD = 1;
 
 /** The string fields that are used, by topic and field number. */
-const STRING_FIELDS: Record<number, Record<number, 'data' | 'correlationId' | 'name'> | undefined> = {
+const STRING_FIELDS: Record<number, Record<number, 'data' | 'correlationId' | 'name' | 'names'> | undefined> = {
   [Topic.auth]: { 2: 'data' },
-  [Topic.event]: { 2: 'data', 6: 'name' },
+  [Topic.event]: { 2: 'data', 3: 'correlationId', 6: 'name', 7: 'names' },
   [Topic.rpc]: { 2: 'data', 3: 'correlationId', 7: 'name' },
 };
 
@@ -42,10 +44,17 @@ export function encode(message: Message): Uint8Array<ArrayBuffer> {
   return frame.finish() as Uint8Array<ArrayBuffer>;
 }
 
-export function decode(frame: Uint8Array): Message {
+/** deepstream's own server puts several messages in one frame. */
+export function decode(frame: Uint8Array): Message[] {
+  const messages: Message[] = [];
+  for (const reader = new PbfReader(frame); reader.pos < reader.length; ) messages.push(decodeEnvelope(reader.readBytes()));
+  return messages;
+}
+
+function decodeEnvelope(envelope: Uint8Array): Message {
   const message: Message = { topic: 0, action: 0 };
   let body: Uint8Array = new Uint8Array();
-  new PbfReader(frame).readMessage((field, _, reader) => {
+  new PbfReader(envelope).readFields((field, _, reader) => {
     if (field === ENVELOPE.topic) message.topic = reader.readVarint();
     if (field === ENVELOPE.body) body = reader.readBytes();
   }, null);

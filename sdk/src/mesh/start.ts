@@ -1,0 +1,37 @@
+import { TicksealError } from '../error.js';
+import type { Round } from '../rooms/index.js';
+import type { Mesh } from './mesh.js';
+
+/** Says `ready` whenever the room is full and linked, and resolves at the instant at which the round starts. */
+export function agreeOnStart(mesh: Mesh, timeoutMs: number): Promise<Round> {
+  const { room } = mesh;
+  const stops: (() => void)[] = [];
+  const started = new Promise<Round>((resolve, reject) => {
+    let isAgreed = false;
+    let timer = setTimeout(() => reject(new TicksealError('timeout', 'the room was not full and ready in time: invite more players')), timeoutMs);
+    const offer = (): void => {
+      const { players, size, round } = room.state;
+      // After a round, `ready` also opens a room that has lost a player.
+      const isDue = players.length === size ? mesh.isComplete : round !== null;
+      const isSaid = players.some(({ seat, ready }) => seat === room.seat && ready);
+      if (isAgreed || !room.isOnline || isDue === isSaid) return;
+      room.ready(isDue).catch((error: TicksealError) => error.code === 'unreachable' || reject(error));
+    };
+    const closed = (): void => reject(new TicksealError('closed', 'the mesh was closed before the start'));
+    stops.push(
+      () => clearTimeout(timer),
+      room.on('state', offer),
+      mesh.on('join', offer),
+      mesh.on('error', (error) => isAgreed || reject(error)),
+      mesh.on('closed', closed),
+      room.on('round', (round) => {
+        isAgreed = true;
+        clearTimeout(timer);
+        timer = setTimeout(() => resolve(round), round.startMs - room.now());
+      }),
+    );
+    if (mesh.isClosed) closed();
+    else offer();
+  });
+  return started.finally(() => stops.forEach((stop) => stop()));
+}

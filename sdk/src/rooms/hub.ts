@@ -1,0 +1,53 @@
+import { TicksealError } from '../error.js';
+import { DeepstreamSocket } from './deepstream-socket.js';
+import { Connection, refusal, type Signaler } from './signaler.js';
+import { EventAction, type Message, RpcAction, Topic } from './wire.js';
+
+const PREFIX = 'tickseal/rooms/';
+
+/** The rooms that a tickseal server keeps. */
+export function hubSignaler(server: URL, login: object = {}): Signaler {
+  const url = new URL('deepstream', server);
+  url.protocol = url.protocol.replace('http', 'ws');
+  const connect = async (): Promise<Connection> => new HubConnection(await DeepstreamSocket.open(url, login));
+  return {
+    connect,
+    async list(game, version) {
+      const connection = await connect();
+      try {
+        return await connection.request('list', { game, version });
+      } finally {
+        connection.close();
+      }
+    },
+  };
+}
+
+class HubConnection extends Connection {
+  constructor(private readonly socket: DeepstreamSocket) {
+    super();
+    socket.onmessage = (message) => this.#receive(message);
+    socket.onlost = (error) => this.fail(error);
+  }
+
+  protected transmit(correlationId: string, verb: string, data: string): void {
+    this.socket.send({ topic: Topic.rpc, action: RpcAction.request, name: PREFIX + verb, correlationId, data });
+  }
+
+  protected dispose(): void {
+    this.socket.close();
+  }
+
+  #receive({ topic, action, name = '', correlationId = '', data = 'null' }: Message): void {
+    const waiter = this.waiter(correlationId);
+    if (topic === Topic.event && action === EventAction.emit && name.startsWith(PREFIX)) {
+      this.emit('event', name.slice(PREFIX.length), JSON.parse(data));
+    } else if (topic === Topic.rpc && action === RpcAction.response) {
+      waiter?.resolve(JSON.parse(data));
+    } else if (topic === Topic.rpc && action === RpcAction.requestError) {
+      waiter?.reject(refusal(JSON.parse(data)));
+    } else if (topic === Topic.rpc && action !== RpcAction.accept) {
+      waiter?.reject(new TicksealError('refused', `the server does not allow ${name}: check its permissions, and that it is a tickseal`));
+    }
+  }
+}
