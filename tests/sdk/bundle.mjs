@@ -7,6 +7,4 @@ export function bundle(contents) {
   return buildSync(options).outputFiles[0].text;
 }
 
-export const ROOMS_AND_MESH = "export * from 'tickseal/rooms'; export * from 'tickseal/mesh';";
-
 export const dataUrl = (text) => `data:text/javascript;base64,${Buffer.from(text).toString('base64')}`;

@@ -1,46 +1,79 @@
 // The SDK's lower layers, used alone by a page of another origin.
 
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { launchChromium, newPage } from '../support/browser.mjs';
-import { startServer } from '../support/server.mjs';
-import { bundle, dataUrl, ROOMS_AND_MESH } from './bundle.mjs';
+import { startDeepstream } from '../hub/support/deepstream.mjs';
+import { launchChromium } from '../support/browser.mjs';
+import { root, startServer } from '../support/server.mjs';
+import { bundle } from './bundle.mjs';
+import { sdkPage, startFirebase, startSite } from './support.mjs';
 
-const sdk = bundle(ROOMS_AND_MESH);
-
-/** A page with `Room`, `Mesh`, `SeatKey`, `next(emitter, event)`, and the `options` of a game on a new server. */
-async function gamePage(t) {
-  const site = createServer((_, response) => response.end('<!doctype html>')).listen(0, '127.0.0.1');
-  t.after(() => site.close());
-  await once(site, 'listening');
-  const origin = `http://127.0.0.1:${site.address().port}`;
+/** A page with the two layers, and the `options` of a game. Its server is the one that served the SDK. */
+async function gamePage(t, { files } = {}) {
+  const origin = await startSite(t, files);
   const [server, browser] = await Promise.all([startServer(t, { args: ['--allow-origin', origin] }), launchChromium(t)]);
-  const page = await newPage(browser);
-  await page.goto(origin);
-  await page.evaluate(
-    async (url, server) => {
-      Object.assign(globalThis, await import(url), { sockets: [] });
-      globalThis.options = () => ({ server, game: 'chat', key: new globalThis.SeatKey() });
-      globalThis.next = (emitter, name) => new Promise((resolve) => emitter.on(name, (...args) => resolve(args)));
-      globalThis.WebSocket = class extends WebSocket {
-        constructor(url) {
-          super(url);
-          globalThis.sockets.push(this);
-        }
-      };
-    },
-    dataUrl(sdk),
-    server.url,
-  );
+  const page = await sdkPage(browser, origin, server, ['rooms', 'mesh']);
+  await page.evaluate(() => (globalThis.options = () => ({ game: 'chat', key: new globalThis.SeatKey() })));
   return page;
 }
 
-test('rooms and mesh fit in 25 kB gzipped, without wasm', () => {
-  assert.ok(gzipSync(sdk).length <= 25_000, `${gzipSync(sdk).length} bytes`);
-  assert.doesNotMatch(sdk, /WebAssembly/);
+test('any origin may load the layers: rooms and mesh are 25 kB gzipped with no wasm, and match adds 150 kB', async (t) => {
+  const server = await startServer(t);
+  const loaded = new Map();
+  const load = async (name) => {
+    if (loaded.has(name)) return;
+    const response = await fetch(`${server.url}/v1/sdk/${name}`, { headers: { Origin: 'https://elsewhere.example' } });
+    assert.deepEqual([response.status, response.headers.get('Access-Control-Allow-Origin')], [200, '*'], name);
+    const bytes = Buffer.from(await response.arrayBuffer());
+    loaded.set(name, bytes);
+    for (const [, part] of name.endsWith('.js') ? `${bytes}`.matchAll(/(?:from|import|URL\()"(?:\.\/)?([\w-]+\.(?:js|wasm))"/g) : []) await load(part);
+  };
+  const size = () => [...loaded.values()].reduce((sum, bytes) => sum + gzipSync(bytes).length, 0);
+  const text = () => [...loaded.values()].join();
+
+  await load('rooms.js');
+  assert.doesNotMatch(text(), /RTCPeerConnection/);
+  await load('mesh.js');
+  assert.doesNotMatch(text(), /WebAssembly/);
+  const lower = size();
+  await load('match.js');
+  t.diagnostic(`rooms and mesh ${lower} bytes, match ${size() - lower} more`);
+  assert.ok(lower <= 25_000 && size() - lower <= 150_000 && loaded.has('netcode_bg.wasm'));
+  for (const path of Object.keys(JSON.parse(readFileSync(join(root, 'sdk/package.json'))).exports)) await load(`${path.slice(2)}.js`);
+});
+
+test('on every signaler a mesh opens, measures its links, starts together, and frees all when it leaves', async (t) => {
+  const files = { '/firebase.js': bundle("export { initializeApp, deleteApp } from '@firebase/app'; export * from '@firebase/database';") };
+  const [page, deepstream, firebasePort] = await Promise.all([gamePage(t, { files }), startDeepstream(t), startFirebase(t)]);
+  const { outcomes, held } = await page.evaluate(
+    async (deepstreamUrl, firebasePort) => {
+      const { Room, Mesh, options, next, localSignaler, deepstreamSignaler, firebaseSignaler } = globalThis;
+      const meet = async (signaler) => {
+        const a = await Room.create({ ...options(), signaler: signaler(), room: { size: 2 } });
+        const rooms = [a, await Room.join({ ...options(), signaler: signaler(), code: a.state.code })];
+        const meshes = await Promise.all(rooms.map((room) => Mesh.connect(room)));
+        const starts = await Promise.all(meshes.map(async (mesh) => ({ ...(await mesh.start()), at: mesh.now() })));
+        meshes[0].broadcast('go');
+        const [message] = await next(meshes[1], 'message');
+        const latencies = [meshes[0].latency(1), meshes[1].latency(0)];
+        await rooms[1].leave().then(() => a.leave());
+        return [message, starts[0].startMs === starts[1].startMs, starts.every(({ at, startMs }) => at > startMs - 50), latencies.every((ms) => ms > 0)];
+      };
+      const outcomes = await Promise.all([() => undefined, localSignaler, () => deepstreamSignaler(deepstreamUrl)].map(meet));
+      const held = globalThis.held();
+      // Firebase's own socket and timers are not the SDK's to free.
+      const firebase = await import('/firebase.js');
+      const database = () => firebase.getDatabase(firebase.initializeApp({ databaseURL: `http://127.0.0.1:${firebasePort}?ns=test` }, `${Math.random()}`));
+      firebase.forceWebSockets();
+      return { held, outcomes: [...outcomes, await meet(() => firebaseSignaler(firebase, database()))] };
+    },
+    deepstream.hubUrl,
+    firebasePort,
+  );
+  assert.deepEqual({ outcomes, held }, { outcomes: Array(4).fill(['go', true, true, true]), held: [] });
 });
 
 test('two players talk through the server and over the mesh', async (t) => {
@@ -93,4 +126,28 @@ test('failures are typed errors', async (t) => {
     return Promise.all(changes.map((change) => Room.join({ ...options(), code: 'X', ...change }).catch((error) => error.code)));
   });
   assert.deepEqual(codes, ['no-such-room', 'version-mismatch', 'unreachable', 'unreachable']);
+});
+
+test('a mesh that cannot open or start says why, and holds nothing after', async (t) => {
+  const page = await gamePage(t);
+  const { codes, held } = await page.evaluate(async () => {
+    const { Room, Mesh, options } = globalThis;
+    const rooms = [await Room.create({ ...options(), code: 'X', room: { size: 2 } })];
+    const codeOf = (work) => work().then(() => 'no error', (error) => error.code);
+    const noWay = { iceServers: [], relayOnly: true };
+    const alone = await Mesh.connect(rooms[0], noWay);
+    const codes = {
+      timeout: await codeOf(() => alone.start({ timeoutMs: 10 })),
+      oversized: await codeOf(async () => alone.broadcast('ü'.repeat(140_000))),
+      badServers: await codeOf(() => Mesh.connect(rooms[0], { iceServers: [{ urls: 'nonsense' }] })),
+    };
+    rooms.push(await Room.join({ ...options(), code: 'X' }));
+    const other = await Mesh.connect(rooms[1], noWay);
+    codes.noWay = await codeOf(() => other.start());
+    const waiting = codeOf(() => other.start());
+    await Promise.all(rooms.map((room) => room.leave()));
+    return { codes: { ...codes, left: await waiting, late: await codeOf(() => Mesh.connect(rooms[0])) }, held: globalThis.held() };
+  });
+  assert.deepEqual(codes, { timeout: 'timeout', oversized: 'bad-request', badServers: 'ice-failed', noWay: 'ice-failed', left: 'closed', late: 'closed' });
+  assert.deepEqual(held, []);
 });

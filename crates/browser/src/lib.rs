@@ -1,149 +1,17 @@
-//! The netcode as JavaScript calls it. Only the SDK does, and it wraps all of this.
+//! The netcode and the verifier as JavaScript calls them. Only the SDK does, and it wraps all of
+//! this. Each is built into a module of its own, so that a page that plays loads no verifier.
 //!
-//! The game is a module of its own, so its exports come back in through `ModuleExports`.
+//! The game is a module of its own too, or a script, so it comes back in through `ModuleExports`.
 
 mod exports;
-mod json;
+#[cfg(feature = "netcode")]
+mod session;
+#[cfg(feature = "verifier")]
+mod verifier;
 
-use std::time::Duration;
+#[cfg(feature = "netcode")]
+pub use session::{Outlet, Session};
+#[cfg(feature = "verifier")]
+pub use verifier::verify;
 
-use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via};
-use tickseal_sim::abi::Host;
-use tickseal_sim::replay::SecretKey;
-use tickseal_sim::{Command, Engine, Seat};
-use wasm_bindgen::prelude::*;
-
-use crate::exports::ModuleExports;
-
-/// One player's part in a match. Times are milliseconds since the match's start. A way is the seat
-/// at the other end of a link, or nothing for the socket to the server.
-#[wasm_bindgen]
-pub struct Session(Box<dyn Client>);
-
-#[wasm_bindgen]
-extern "C" {
-    /// Where packets go.
-    #[wasm_bindgen(typescript_type = "{ send(way: number | undefined, bytes: Uint8Array): void }")]
-    pub type Outlet;
-
-    /// `bytes` is a view of this module's memory, good only during the call.
-    #[wasm_bindgen(method)]
-    fn send(this: &Outlet, way: Option<u8>, bytes: &[u8]);
-}
-
-#[wasm_bindgen]
-impl Session {
-    /// Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
-    #[wasm_bindgen(constructor)]
-    pub fn new(
-        header: &str,
-        seed: &[u8],
-        game: Option<ModuleExports>,
-        settings: &str,
-    ) -> Result<Self, JsError> {
-        let key = SecretKey::from_seed(seed.try_into()?);
-        let given: json::Settings = serde_json::from_str(settings)?;
-        let duration = |milliseconds: u16| Duration::from_millis(milliseconds.into());
-        let settings = Settings {
-            input_delay: given.input_delay.unwrap_or(0),
-            history: given.history,
-            draw_delay: given.draw_delay_ms.map(duration),
-            snapshot_interval: given.snapshot_ms.map(duration),
-            resumed_at: given.resumed_at.map(|at| time(at as f64)),
-        };
-        let engine = game.map(|game| Box::new(Host(game)) as Box<dyn Engine>);
-        Ok(Self(tickseal_netcode::join(serde_json::from_str(header)?, key, engine, settings)?))
-    }
-
-    /// Takes a packet. One that is refused changes nothing.
-    pub fn receive(&mut self, way: Option<u8>, bytes: &[u8], now: f64) {
-        let via = way.map_or(Via::Socket, |seat| Via::Link(Seat(seat)));
-        self.0.receive(via, bytes, time(now)).ok();
-    }
-
-    /// Brings the match up to `now`, and sends what is due. Without a command the player is away.
-    /// Returns a JSON list of what the game should know, if there is anything.
-    pub fn update(
-        &mut self,
-        now: f64,
-        command: Option<Vec<u8>>,
-        is_hidden: bool,
-        outlet: &Outlet,
-    ) -> Result<Option<String>, JsError> {
-        let too_long =
-            || JsError::new(&format!("a command has at most {} bytes", Command::MAX_LEN));
-        let command = command.map(|bytes| Command::new(&bytes).ok_or_else(too_long)).transpose()?;
-        self.0.set_hidden(is_hidden);
-        let notices = self.0.update(time(now), command);
-        for (via, bytes) in self.0.transmit(time(now)) {
-            outlet.send(if let Via::Link(seat) = via { Some(seat.0) } else { None }, &bytes);
-        }
-        Ok((!notices.is_empty()).then(|| json::notices(notices)))
-    }
-
-    /// Whether the next update should follow at once.
-    #[wasm_bindgen(js_name = isBehind)]
-    pub fn is_behind(&self) -> bool {
-        self.0.is_behind()
-    }
-
-    /// Starts to leave.
-    pub fn leave(&mut self, now: f64) {
-        self.0.leave(time(now));
-    }
-
-    /// The bodies to draw at `now`.
-    pub fn view(&self, now: f64) -> Vec<u8> {
-        self.0.picture(time(now)).view
-    }
-
-    /// The bodies at the newest tick that no rollback can change.
-    #[wasm_bindgen(js_name = confirmedView)]
-    pub fn confirmed_view(&self) -> Vec<u8> {
-        self.0.confirmed_picture().view
-    }
-
-    /// Who is in each seat, in the ABI's numbering.
-    pub fn presence(&self) -> Vec<u8> {
-        self.0.presence().into_iter().map(|presence| presence as u8).collect()
-    }
-
-    /// How the match is going, as JSON.
-    pub fn statistics(&self, now: f64) -> String {
-        json::statistics(self.0.statistics(time(now)))
-    }
-
-    /// The game's result, once its last tick is sealed.
-    pub fn result(&self) -> Option<String> {
-        self.0.result().map(|(result, _)| result.to_owned())
-    }
-
-    /// How the match ended for this player, once it has.
-    pub fn outcome(&self) -> Option<String> {
-        let name = match self.0.outcome()? {
-            Outcome::Closed => "closed",
-            Outcome::Left => "left",
-            Outcome::Dropped => "dropped",
-            Outcome::Over => "over",
-            Outcome::SealerLost => "sealer-lost",
-            Outcome::Forged => "forged",
-            Outcome::GameFailed(_) => "game-failed",
-        };
-        Some(name.to_owned())
-    }
-
-    /// What went wrong, if the game failed.
-    pub fn fault(&self) -> Option<String> {
-        let Some(Outcome::GameFailed(fault)) = self.0.outcome() else { return None };
-        Some(fault.to_string())
-    }
-
-    /// The replay, as far as this player has it.
-    pub fn replay(&self) -> Option<String> {
-        self.0.replay()
-    }
-}
-
-fn time(milliseconds: f64) -> MatchTime {
-    MatchTime((milliseconds * 1000.0) as i64)
-}
+pub use crate::exports::ModuleExports;

@@ -1,3 +1,8 @@
+import type { Presence } from './types.js';
+
+/** By the ABI's numbering. */
+export const PRESENCE: Presence[] = ['present', 'away', 'left'];
+
 /** One thing to draw, as the game's `view` gives it. */
 export interface Body {
   /** The same from tick to tick. */
@@ -19,6 +24,7 @@ export interface Body {
 
 const BODY_BYTES = 32;
 const NO_SEAT = 255;
+const EVENT_SHAPE = 2;
 
 export function decodeBodies(view: Uint8Array): Body[] {
   return Array.from({ length: view.length / BODY_BYTES }, (_, index): Body => {
@@ -36,4 +42,22 @@ export function decodeBodies(view: Uint8Array): Body[] {
       value: data.getInt32(28, true),
     };
   });
+}
+
+export function encodeBodies(bodies: Partial<Body>[], events: Partial<Body>[]): Uint8Array {
+  const data = new DataView(new ArrayBuffer((bodies.length + events.length) * BODY_BYTES));
+  [...bodies, ...events].forEach((body, index) => {
+    const { id = 0, kind = 0, shape, seat, x = 0, y = 0, angle = 0, halfWidth = 0, halfHeight = halfWidth, value = 0 } = body;
+    if (id !== id >>> 0 || kind !== (kind & 0xffff)) {
+      throw new RangeError(`an id is a whole number below 2³², and a kind one below 65,536: not ${String(id)} and ${String(kind)}`);
+    }
+    const start = index * BODY_BYTES;
+    data.setUint32(start, id, true);
+    data.setUint16(start + 4, kind, true);
+    data.setUint8(start + 6, index >= bodies.length ? EVENT_SHAPE : Number(shape === 'box'));
+    data.setUint8(start + 7, seat ?? NO_SEAT);
+    [x, y, angle, halfWidth, halfHeight].forEach((float, place) => data.setFloat32(start + 8 + 4 * place, float, true));
+    data.setInt32(start + 28, value, true);
+  });
+  return new Uint8Array(data.buffer);
 }

@@ -12,7 +12,7 @@ let netcode: Promise<unknown> | undefined;
 export function loadNetcode(): Promise<unknown> {
   return (netcode ??= initNetcode().catch((cause: unknown) => {
     netcode = undefined;
-    throw new TicksealError('unreachable', 'the netcode could not be loaded', { cause });
+    throw new TicksealError('unreachable', 'the netcode could not be loaded: check the network, and that netcode_bg.wasm is served beside the script', { cause });
   }));
 }
 
@@ -48,7 +48,8 @@ export class GameModule {
   }
 }
 
-export function gameError(verb: string, cause: unknown): TicksealError {
+/** `thrown` is what a TypeScript game threw, with its stack. */
+export function gameError(verb: string, cause: unknown, thrown?: unknown): TicksealError {
   const why = cause instanceof Error ? cause.message : String(cause);
-  return new TicksealError('game-failed', `the game could not be ${verb}: ${why}`, { cause });
+  return new TicksealError('game-failed', `the game could not be ${verb}: ${why}`, { cause: thrown ?? cause });
 }

@@ -1,30 +1,39 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
+import { DebugEngine } from '../game/debug-engine.js';
+import { ScriptEngine } from '../game/engine.js';
 import type { Room, Round, SignedHeader } from '../rooms/index.js';
 import { begin, finish, interruptedRound } from './attendance.js';
-import { type Body, decodeBodies } from './bodies.js';
+import { type Body, decodeBodies, PRESENCE } from './bodies.js';
+import { DesyncFinder } from './desyncs.js';
 import { gameError, loadNetcode } from './game-module.js';
 import { Session } from './generated/netcode.js';
+import { instantiate } from './instantiate.js';
 import { Transport, type Way } from './transport.js';
 import type { Ending, Impairment, MatchEvents, MatchOptions, Presence, Statistics } from './types.js';
 import { awaitReplay, fetchMatch, type Upload, uploadReplay } from './upload.js';
 
-const PRESENCE: Presence[] = ['present', 'away', 'left'];
+const MAX_COMMAND_BYTES = 32;
 /** The netcode wants to run this often, even when ticks are longer. */
 const MAX_IDLE_MS = 33;
 /** How long packets are still answered after a `mesh` match, for players who lack the last of them. */
 const LINGER_MS = 15_000;
+/** With no server to replace a lost sealer, it is waited for only so long. */
+const SERVERLESS_PATIENCE_MS = 20_000;
+const PROGRESS_CHECK_MS = 1000;
 
 type Notice = { [Name in keyof MatchEvents]: [Name, ...MatchEvents[Name]] }[keyof MatchEvents];
 
 /** One player's part in a match. It plays by itself from the round's start; the page only draws. */
-export class Match extends Emitter<MatchEvents> {
-  /** Rejects with `game-failed` if the game or `command` throws. */
+export class Match<State = unknown> extends Emitter<MatchEvents> {
+  /** Rejects with `game-failed` if the game or `command` throws, or with `command-too-long`. */
   readonly ended: Promise<Ending>;
   readonly #room: Room;
   readonly #session: Session;
   readonly #transport: Transport;
-  readonly #options: MatchOptions;
+  readonly #options: MatchOptions<State>;
+  readonly #script?: ScriptEngine;
+  readonly #desyncs?: DesyncFinder;
   readonly #onVisibility = (): void => this.#run();
   #end?: { resolve(ending: Ending): void; reject(error: unknown): void };
   #timer?: ReturnType<typeof setTimeout>;
@@ -32,25 +41,23 @@ export class Match extends Emitter<MatchEvents> {
   #commandedTick = -Infinity;
   #dueAt = -Infinity;
   #stopAt = Infinity;
+  #progress = { confirmed: 0, checkedAt: 0, idleMs: 0 };
+  #isLeaving = false;
   #isStopped = false;
 
   /** Takes this player's seat in `round`, which comes from the room's `round` event or `interruptedRound`. */
-  static async start(room: Room, round: Round, options: MatchOptions): Promise<Match> {
+  static async start<State>(room: Room, round: Round, options: MatchOptions<State>): Promise<Match<State>> {
     const { header } = round;
     if (!header) throw new TicksealError('bad-request', 'the room has no rules, so its rounds are not matches');
-    const game = header.body.rules.mode === 'hosted' ? null : options.game;
-    if (game !== null && game?.sha256 !== header.body.rules.module) {
-      throw new TicksealError('version-mismatch', "the room's rules name another game module than the one given");
-    }
-    await loadNetcode();
+    const [exports] = await Promise.all([instantiate(header.body.rules, options), loadNetcode()]);
+    const script = exports instanceof ScriptEngine ? exports : undefined;
     try {
-      const exports = await game?.instantiate();
       const { inputDelay, history, drawDelayMs, snapshotMs } = options;
       const resumedAt = begin(room, round) ? room.now() - header.body.startMs : undefined;
       const settings = JSON.stringify({ inputDelay, history, drawDelayMs, snapshotMs, resumedAt }, (_, value: unknown) =>
         typeof value === 'number' ? Math.round(value) : value,
       );
-      const match = new Match(header, room, new Session(JSON.stringify(header), room.key.seed, exports, settings), options);
+      const match = new Match(header, room, new Session(JSON.stringify(header), room.key.seed, exports, settings), options, script);
       // A page that was replaced may be the one to come back.
       match.ended.then(
         ({ outcome }) => outcome === 'replaced' || finish(room, round),
@@ -58,8 +65,13 @@ export class Match extends Emitter<MatchEvents> {
       );
       return match;
     } catch (cause) {
-      throw gameError('started', cause);
+      throw gameError('started', cause, script?.failure);
     }
+  }
+
+  /** Downloads the netcode, which `start` otherwise does during the countdown. */
+  static async preload(): Promise<void> {
+    await loadNetcode();
   }
 
   /** The round that this seat was playing before the page was reloaded. Pass it to `start` to play on. */
@@ -71,12 +83,15 @@ export class Match extends Emitter<MatchEvents> {
     readonly header: SignedHeader,
     room: Room,
     session: Session,
-    options: MatchOptions,
+    options: MatchOptions<State>,
+    script?: ScriptEngine,
   ) {
     super();
     this.#room = room;
     this.#session = session;
     this.#options = options;
+    this.#script = script;
+    if (script instanceof DebugEngine) this.#desyncs = new DesyncFinder(room, header.body.match, script, (warning) => this.emit('warning', warning));
     this.ended = new Promise((resolve, reject) => (this.#end = { resolve, reject }));
     this.#transport = new Transport(room, header, options.mesh, {
       receive: (way, bytes) => this.#receive(way, bytes),
@@ -94,6 +109,11 @@ export class Match extends Emitter<MatchEvents> {
   /** Milliseconds since the start. Negative during the countdown. */
   get time(): number {
     return this.#room.now() - this.header.body.startMs;
+  }
+
+  /** A TypeScript game's newest state, to read and not to keep: a rollback replaces it. */
+  get state(): State {
+    return this.#script?.state as State;
   }
 
   /** What to draw now, between two states. Unless the mode is `hosted`, a rollback may change it. */
@@ -127,16 +147,19 @@ export class Match extends Emitter<MatchEvents> {
 
   /**
    * Gives up the seat and signs that, which takes about a second. A player who goes without it
-   * makes the replay of a `mesh` match `unconfirmed`.
+   * makes the replay of a `mesh` match `unconfirmed`. After the end, it frees at once what still lingers.
    */
   leave(): Promise<Ending> {
-    this.#session.leave(this.time);
+    this.#isLeaving = true;
+    if (this.#end) this.#session.leave(this.time);
+    else this.#stop();
     return this.ended;
   }
 
   /** Waits for the end, and then for the server's verdict. In `mesh` it uploads the replay, so call it on every page. */
   async report(): Promise<Upload> {
     const { outcome, replay } = await this.ended;
+    if (!this.#room.hasServer) throw new TicksealError('bad-request', 'no server can judge this match: give the room a `server`, or use `verifyReplay`');
     const { match, rules } = this.header.body;
     // After any other outcome the others play on, and theirs is the whole replay.
     const isWhole = rules.mode === 'mesh' && ['closed', 'sealer-lost', 'forged'].includes(outcome);
@@ -165,33 +188,58 @@ export class Match extends Emitter<MatchEvents> {
     try {
       const command = this.#commandFor(tick);
       const notices = this.#session.update(now, command, document.hidden, this.#transport);
-      for (const [name, notice] of JSON.parse(notices ?? '[]') as Notice[]) this.emit(name, notice as never);
+      this.#tell(JSON.parse(notices ?? '[]') as Notice[]);
       this.#checkForEnd(now);
     } catch (cause) {
-      this.#end?.reject(gameError('played', cause));
+      this.#end?.reject(cause instanceof TicksealError ? cause : gameError('played', cause, this.#script?.failure));
+      this.#end = undefined;
       return this.#stop();
     }
-    if (now >= this.#stopAt) return this.#stop();
+    if (this.#isStopped || now >= this.#stopAt) return this.#stop();
     this.#dueAt = this.#session.isBehind() ? now : Math.min((tick + 1) * tickMs, now + MAX_IDLE_MS);
     this.#timer = setTimeout(() => this.#run(), Math.ceil(this.#dueAt - this.time));
+  }
+
+  #tell(notices: Notice[]): void {
+    if (this.#script instanceof DebugEngine) for (const warning of this.#script.warnings.splice(0)) this.emit('warning', warning);
+    for (const [name, notice] of notices) {
+      if (name === 'desync') void this.#desyncs?.share(notice.tick, notice.seats);
+      this.emit(name, notice as never);
+    }
   }
 
   #commandFor(tick: number): Uint8Array | undefined {
     if (document.hidden && this.#options.whenHidden !== 'play') return undefined;
     if (tick > this.#commandedTick && this.#end) {
       this.#commandedTick = tick;
-      this.#command = this.#options.command(this);
+      const command = this.#options.command(this);
+      if (typeof command !== 'object' || typeof command?.length !== 'number') throw new TypeError('`command` must return bytes, in an array');
+      if (command.length > MAX_COMMAND_BYTES) {
+        const message = `a command has ${command.length} bytes, and the limit is ${MAX_COMMAND_BYTES}: send the player's keys, not the game's state`;
+        throw new TicksealError('command-too-long', message);
+      }
+      this.#command = Uint8Array.from(command);
     }
     return this.#command;
   }
 
   #checkForEnd(now: number): void {
-    const outcome = this.#end && this.#session.outcome();
+    const outcome = this.#end && (this.#session.outcome() ?? this.#checkProgress(now));
     if (!outcome) return;
     if (outcome === 'game-failed') throw new Error(this.#session.fault());
     // What this page last saw may not be how the match ended for the others.
     this.#resolve(outcome as Ending['outcome'], outcome === 'over' ? null : this.#session.result());
-    this.#stopAt = now + (outcome === 'closed' && this.header.body.rules.mode === 'mesh' ? LINGER_MS : 0);
+    this.#stopAt = now + (outcome === 'closed' && this.header.body.rules.mode === 'mesh' && !this.#isLeaving ? LINGER_MS : 0);
+  }
+
+  #checkProgress(now: number): 'sealer-lost' | undefined {
+    const { confirmed, checkedAt, idleMs } = this.#progress;
+    if (this.#room.isOnHub || now < checkedAt + PROGRESS_CHECK_MS) return undefined;
+    const statistics = this.statistics();
+    // Time in which this page itself slept does not count.
+    const isIdle = statistics.confirmed === confirmed && statistics.sealer !== this.seat;
+    this.#progress = { confirmed: statistics.confirmed, checkedAt: now, idleMs: isIdle ? idleMs + PROGRESS_CHECK_MS : 0 };
+    return this.#progress.idleMs > SERVERLESS_PATIENCE_MS ? 'sealer-lost' : undefined;
   }
 
   async #endRefused(isReplaced: boolean): Promise<void> {
@@ -213,6 +261,7 @@ export class Match extends Emitter<MatchEvents> {
     this.#isStopped = true;
     clearTimeout(this.#timer);
     document.removeEventListener('visibilitychange', this.#onVisibility);
+    this.#desyncs?.stop();
     this.#transport.close();
   }
 }

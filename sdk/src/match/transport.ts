@@ -1,6 +1,7 @@
 import type { Mesh } from '../mesh/index.js';
 import type { Room, SignedHeader } from '../rooms/index.js';
 import { MatchSocket, type SocketOwner } from './socket.js';
+import { TabSocket } from './tab-socket.js';
 import type { Impairment } from './types.js';
 
 /** The seat at the other end of a link, or nothing for the socket to the server. */
@@ -16,7 +17,8 @@ interface Owner extends Pick<SocketOwner, 'refused'> {
 /** Carries a match's packets over the mesh and the socket. The netcode chooses the way. */
 export class Transport {
   impairment: Impairment = {};
-  readonly #socket: MatchSocket;
+  readonly #socket: MatchSocket | TabSocket;
+  readonly #delayed = new Set<ReturnType<typeof setTimeout>>();
   readonly #stops: (() => void)[] = [];
   readonly #routes = new Map<number, { isRelayed: boolean; checkedAt: number }>();
 
@@ -27,7 +29,8 @@ export class Transport {
     owner: Owner,
   ) {
     const receive = (way: Way, bytes: Uint8Array): void => this.#pass(bytes, (late) => owner.receive(way, late));
-    this.#socket = new MatchSocket(room, header, { receive: (bytes) => receive(undefined, bytes), refused: owner.refused });
+    const socketOwner: SocketOwner = { receive: (bytes) => receive(undefined, bytes), refused: owner.refused };
+    this.#socket = room.isOnHub ? new MatchSocket(room, header, socketOwner) : new TabSocket(header.body.match, room.seat, socketOwner);
     if (!mesh) return;
     this.#stops.push(
       mesh.hold(),
@@ -61,6 +64,7 @@ export class Transport {
 
   close(): void {
     this.#socket.close();
+    for (const timer of this.#delayed) clearTimeout(timer);
     for (const stop of this.#stops.splice(0)) stop();
   }
 
@@ -72,7 +76,9 @@ export class Transport {
   #pass(bytes: Uint8Array, deliver: (bytes: Uint8Array) => void): void {
     const { delayMs = 0, loss = 0 } = this.impairment;
     if (Math.random() < loss) return;
-    if (delayMs > 0) setTimeout(deliver, delayMs, bytes.slice());
-    else deliver(bytes);
+    if (delayMs <= 0) return deliver(bytes);
+    const copy = bytes.slice();
+    const timer = setTimeout(() => this.#delayed.delete(timer) && deliver(copy), delayMs);
+    this.#delayed.add(timer);
   }
 }

@@ -1,12 +1,15 @@
+import type { Game } from '../game/game.js';
 import type { Mesh } from '../mesh/index.js';
 import type { GameModule } from './game-module.js';
 import type { Match } from './match.js';
 
-export interface MatchOptions {
+export interface MatchOptions<State = unknown> {
   /** Called once a tick for what the player is doing: up to 32 bytes, and none for nothing. */
-  command(match: Match): Uint8Array;
+  command(match: Match<State>): ArrayLike<number>;
   /** Needed unless the mode is `hosted`. */
-  game?: GameModule;
+  game?: GameModule | Game<State>;
+  /** For developing a TypeScript game: plays every tick twice, and emits `warning`s. */
+  debug?: boolean;
   /** Links to the other players. Without them everything goes through the server, as it does in `hosted`. */
   mesh?: Mesh;
   /** Ticks between a command and its effect. Each hides that much of the others' lag. By default 0. */
@@ -28,7 +31,7 @@ export interface Ending {
    * - `dropped`: this player gave no command for a minute, and the others played on.
    * - `over`: the match ended while this page was cut off.
    * - `replaced`: another page has taken this seat.
-   * - `sealer-lost`: nobody has sealed for five minutes, or the server that did was restarted.
+   * - `sealer-lost`: nobody has sealed for five minutes, or the server that did was restarted. Without a server, for 20 seconds.
    * - `forged`: the sealer lied about this player's commands, or about the replay.
    */
   outcome: 'closed' | 'left' | 'dropped' | 'over' | 'replaced' | 'sealer-lost' | 'forged';
@@ -80,7 +83,22 @@ export interface GameEvent {
   value: number;
 }
 
+/** Something that would make players' games differ, as `debug` finds it. It also goes to the console. */
+export interface Warning {
+  /**
+   * - `impure`: the game called `Math.random`, `Math.sin`, `Date.now` or the like.
+   * - `rollback`: a tick played differently the second time.
+   * - `desync`: another page has another state.
+   */
+  kind: 'impure' | 'rollback' | 'desync';
+  tick: number;
+  /** The first that differs, such as `state.players[1].x`. */
+  field?: string;
+  message: string;
+}
+
 export interface MatchEvents {
+  warning: [warning: Warning];
   event: [event: GameEvent];
   /** A new sealer has dropped the sealed ticks after `to`, and with them their confirmed events. */
   rewind: [ticks: { from: number; to: number }];

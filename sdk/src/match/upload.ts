@@ -1,5 +1,5 @@
 import { TicksealError } from '../error.js';
-import { request } from '../http.js';
+import { jsonOf, request } from '../http.js';
 
 const RETRY_MS = 3000;
 /** For a short answer. A host that is down may drop packets rather than refuse them. */
@@ -28,10 +28,11 @@ interface MatchRecord {
  * server is away. The same replay twice is one replay.
  */
 export async function uploadReplay(server: URL, replay: string): Promise<Upload> {
+  const body = await new Response(new Blob([replay]).stream().pipeThrough(new CompressionStream('gzip'))).blob();
   const { id } = await persist(async () => {
     // The upload itself may take a minute, so it cannot tell soon whether the server is there.
     await fetchJson(new URL('v1/keys', server));
-    return fetchJson<Report>(new URL('v1/replays', server), { method: 'POST', body: replay });
+    return fetchJson<Report>(new URL('v1/replays', server), { method: 'POST', body });
   });
   return awaitVerdict(server, () => fetchJson<Report>(new URL(`v1/replays/${id}`, server)));
 }
@@ -60,14 +61,14 @@ async function awaitVerdict(server: URL, fetchReport: () => Promise<Report | und
 async function persist<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
   const deadline = performance.now() + PATIENCE_MS;
   for (let delayMs = POLL_MS; performance.now() < deadline; delayMs = Math.min(delayMs * 1.5, RETRY_MS)) {
-    const pause = new Promise((resolve) => setTimeout(resolve, delayMs));
+    const dueAt = performance.now() + delayMs;
     const value = await attempt().catch((error: TicksealError) => (error.code === 'refused' ? Promise.reject(error) : undefined));
     if (value) return value;
-    await pause;
+    await new Promise((resolve) => setTimeout(resolve, dueAt - performance.now()));
   }
   throw new TicksealError('unreachable', 'the server has given no verdict on the match for ten minutes');
 }
 
 async function fetchJson<Value>(url: URL, init: RequestInit = { signal: AbortSignal.timeout(TIMEOUT_MS) }): Promise<Value> {
-  return (await (await request(url, init)).json()) as Value;
+  return jsonOf(await request(url, init));
 }

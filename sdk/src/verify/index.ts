@@ -1,2 +1,3 @@
 export { Playback } from './playback.js';
 export { inputAt, readReplay, type ReplayLog } from './replay-log.js';
+export { type Report, type VerifyOptions, verifyReplay } from './verify-replay.js';

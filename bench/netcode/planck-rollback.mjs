@@ -1,0 +1,74 @@
+// A TypeScript game with 24 planck bodies at 60 ticks a second: rolling back 8 ticks and playing them again, as
+// the netcode does it. Beside it, the same 8 ticks with no saved states, and with planck's Serializer at each.
+// Run `npm run build --workspace tickseal` first.
+
+import { Box, Chain, Circle, cloneWorld, definePlanckGame, Serializer, World } from 'tickseal/planck';
+import { start, step } from '../../tests/sdk/engine.mjs';
+
+const [BODIES, PLAYERS, DEPTH, ROLLBACKS, RUNS, SLOTS] = [24, 4, 8, 300, 7, 145];
+
+/** A heap in a box under gravity, which never sleeps and which four players stir. */
+function heap() {
+  const world = new World({ gravity: { x: 0, y: 10 }, allowSleep: false });
+  world.createBody().createFixture(new Chain([{ x: 0, y: 0 }, { x: 9, y: 0 }, { x: 9, y: 9 }, { x: 0, y: 9 }], true));
+  for (let index = 0; index < BODIES; index++) {
+    const body = world.createDynamicBody({ position: { x: 1 + (index % 6) * 1.3, y: 2 + Math.floor(index / 6) * 1.3 } });
+    body.createFixture(index % 2 ? new Box(0.5, 0.5) : new Circle(0.5), { density: 1, friction: 0.3 });
+  }
+  return world;
+}
+
+function push(world, keys) {
+  for (let [seat, body] = [0, world.getBodyList()]; seat < PLAYERS; seat++, body = body.getNext()) body.applyForceToCenter({ x: 20 * (keys[seat] - 1), y: 0 });
+}
+
+/** A game has `play(tick, keys)`, which also saves, and `load(tick)`. */
+function sdk() {
+  const game = definePlanckGame({ name: 'heap', version: '1', init: () => ({ world: heap() }), step: ({ world }, { commands }) => push(world, commands.map(([key]) => key)) });
+  const engine = start(game, { seats: PLAYERS });
+  const play = (tick, keys) => (step(engine, keys), engine.save(tick % SLOTS), engine.result(), engine.view());
+  return { play, load: (tick) => engine.load(tick % SLOTS) };
+}
+
+function plain(copy) {
+  let world = heap();
+  const saved = [];
+  const play = (tick, keys) => (push(world, keys), world.step(1 / 60), (saved[tick % (DEPTH + 1)] = copy?.(world)));
+  return { play, load: (tick) => copy && (world = copy(saved[tick % (DEPTH + 1)])), world: () => world };
+}
+
+const keys = (tick, guess) => Array.from({ length: PLAYERS }, (_, seat) => (Math.floor(tick / 20) * (1 + seat) + (seat ? 0 : guess)) % 3);
+const serialize = (world) => Serializer.fromJson(Serializer.toJson(world));
+const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
+
+function time(work) {
+  const begun = performance.now();
+  work();
+  return performance.now() - begun;
+}
+
+/** The milliseconds of each rollback. */
+function measure(game) {
+  let tick = 0;
+  while (tick < 120) game.play(++tick, keys(tick, 0));
+  return Array.from({ length: ROLLBACKS }, (_, rollback) => {
+    game.play(++tick, keys(tick, 0));
+    return time(() => {
+      game.load(tick - DEPTH);
+      for (let again = tick - DEPTH + 1; again <= tick; again++) game.play(again, keys(again, rollback % 2));
+    });
+  });
+}
+
+const sides = { 'the SDK': sdk, 'no saved states': () => plain(), 'the Serializer': () => plain(serialize) };
+const times = Object.fromEntries(Object.keys(sides).map((name) => [name, []]));
+for (let run = 0; run < RUNS; run++) for (const [name, make] of Object.entries(sides)) times[name].push(...measure(make()));
+for (const [name, all] of Object.entries(times)) {
+  const [median, worst] = [0.5, 0.99].map((share) => quantile(all, share));
+  console.log(`${name}: median ${median.toFixed(2)} ms, 99th percentile ${worst.toFixed(2)} ms; the SDK takes ${(quantile(times['the SDK'], 0.5) / median).toFixed(2)} of it`);
+}
+
+const settled = plain();
+measure(settled);
+const copies = [cloneWorld, serialize].map((copy) => quantile(Array.from({ length: 1000 }, () => time(() => copy(settled.world()))), 0.5).toFixed(2));
+console.log(`one copy with ${settled.world().getContactCount()} contacts: cloneWorld ${copies[0]} ms, the Serializer ${copies[1]} ms`);

@@ -1,0 +1,2 @@
+export type { SceneOptions, Status } from './online.js';
+export { MultiplayerScene, type Sprite } from './scene.js';

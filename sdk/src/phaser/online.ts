@@ -1,0 +1,157 @@
+// One player's way from the lobby through any number of matches. It knows nothing of Phaser.
+
+import { Emitter } from '../emitter.js';
+import { TicksealError } from '../error.js';
+import { type Ending, type Game, type Impairment, Match, type MatchOptions, rulesFor, type Upload } from '../match/index.js';
+import { Mesh, type MeshOptions } from '../mesh/index.js';
+import { type EntryOptions, Room, type Round, type Rules } from '../rooms/index.js';
+
+/** After this a player is ready without all links, and the match's packets take the way through the server. */
+const LINK_PATIENCE_MS = 5000;
+
+export interface SceneOptions
+  extends Omit<EntryOptions, 'game' | 'version'>,
+    MeshOptions,
+    Pick<MatchOptions, 'debug' | 'inputDelay' | 'history' | 'drawDelayMs' | 'whenHidden'> {
+  /** The room to join, or to open. Without one, a quick match with strangers. */
+  code?: string;
+  /** By default 2. */
+  players?: number;
+  rules?: Partial<Omit<Rules, 'module'>>;
+  /** A worse network, to try the game on. */
+  impairment?: Impairment;
+}
+
+export interface Status {
+  phase: 'connecting' | 'waiting' | 'countdown' | 'playing' | 'catching-up' | 'stalled' | 'ended' | 'failed';
+  /** In English, for the player. It is empty while playing. */
+  text: string;
+}
+
+interface OnlineEvents<State> {
+  match: [match: Match<State>];
+  ended: [ending: Ending];
+  verdict: [upload: Upload];
+  error: [error: TicksealError];
+}
+
+export class Online<State> extends Emitter<OnlineEvents<State>> {
+  room?: Room;
+  /** The match that is on, or was last. */
+  match?: Match<State>;
+  #mesh?: Mesh;
+  #phase: 'lobby' | 'match' | 'ended' | 'left' = 'lobby';
+  #failure?: TicksealError;
+  #linkTimer?: ReturnType<typeof setTimeout>;
+  #isOutOfPatience = false;
+
+  constructor(
+    private readonly game: Game<State>,
+    private readonly options: SceneOptions,
+    private readonly command: () => ArrayLike<number>,
+  ) {
+    super();
+    this.#enter().catch((error: unknown) => this.#fail(error));
+  }
+
+  get status(): Status {
+    const { room, match } = this;
+    if (this.#failure) return { phase: 'failed', text: this.#failure.message };
+    if (this.#phase === 'ended' || this.#phase === 'left') return { phase: 'ended', text: 'The match is over' };
+    if (!room?.isOnline && this.#phase === 'lobby') return { phase: 'connecting', text: 'Connecting…' };
+    if (room && (this.#phase === 'lobby' || !match)) {
+      const { players, size } = room.state;
+      return { phase: 'waiting', text: players.length < size ? `Waiting for players: ${players.length} of ${size}` : 'Waiting until all are ready' };
+    }
+    if (match && match.time < 0) return { phase: 'countdown', text: `${Math.ceil(-match.time / 1000)}` };
+    const statistics = match?.statistics();
+    if (statistics?.isStalled) return { phase: 'stalled', text: 'Waiting for the others…' };
+    // Seals that are about to be played are no news.
+    const isFarBehind = match && statistics?.isCatchingUp && match.time - (statistics.tick * match.header.body.rules.tickMicros) / 1000 > 500;
+    return isFarBehind ? { phase: 'catching-up', text: 'Catching up…' } : { phase: 'playing', text: '' };
+  }
+
+  playAgain(): void {
+    if (this.#phase !== 'ended') return;
+    this.#phase = 'lobby';
+    this.#offer();
+  }
+
+  async leave(): Promise<void> {
+    this.#phase = 'left';
+    clearTimeout(this.#linkTimer);
+    // The room keeps the links through which the departure is signed.
+    await this.match?.leave().catch(() => undefined);
+    await this.room?.leave();
+  }
+
+  get #hasLeft(): boolean {
+    return this.#phase === 'left';
+  }
+
+  async #enter(): Promise<void> {
+    const { game, options } = this;
+    const settings = { size: options.players ?? 2, rules: rulesFor(game, options.rules) };
+    const entry = { ...options, game: game.name, version: game.version, room: settings };
+    const room = (this.room = await (options.code ? Room.join({ ...entry, code: options.code }) : Room.quickMatch(entry)));
+    if (this.#hasLeft) return room.leave();
+    room.on('closed', (reason) => reason && this.#phase !== 'match' && this.#fail(reason));
+    const [mesh] = await Promise.all([Mesh.connect(room, options), Match.preload()]);
+    this.#mesh = mesh;
+    mesh.on('join', () => this.#offer());
+    // Where a server forwards the packets, the match goes on without the link.
+    mesh.on('error', (error) => room.isOnHub || this.#phase !== 'lobby' || this.#fail(error));
+    room.on('state', () => this.#offer());
+    room.on('round', (round) => this.#play(room, round));
+    const interrupted = Match.interruptedRound(room);
+    if (interrupted) this.#play(room, interrupted);
+    else this.#offer();
+  }
+
+  /** Says `ready` when it is time to. */
+  #offer(): void {
+    const { room } = this;
+    if (this.#phase !== 'lobby' || !room?.isOnline) return;
+    const { players, size, round } = room.state;
+    if (players.length < size) {
+      clearTimeout(this.#linkTimer);
+      [this.#linkTimer, this.#isOutOfPatience] = [undefined, false];
+    } else {
+      this.#linkTimer ??= setTimeout(() => {
+        this.#isOutOfPatience = true;
+        this.#offer();
+      }, LINK_PATIENCE_MS);
+    }
+    // After a round, `ready` also opens a room that has lost a player.
+    const isDue = players.length < size ? round !== null : this.#isOutOfPatience || this.#mesh?.isComplete === true;
+    if (isDue === players.some(({ seat, ready }) => seat === room.seat && ready)) return;
+    room.ready(isDue).catch((error: TicksealError) => error.code === 'unreachable' || this.#fail(error));
+  }
+
+  #play(room: Room, round: Round): void {
+    if (this.#hasLeft) return;
+    this.#phase = 'match';
+    const play = async (): Promise<void> => {
+      const match = await Match.start(room, round, { ...this.options, game: this.game, mesh: this.#mesh, command: this.command });
+      if (this.#hasLeft) return void (await match.leave());
+      this.match = match;
+      match.impair(this.options.impairment ?? {});
+      this.emit('match', match);
+      const ending = await match.ended;
+      if (this.#hasLeft) return;
+      this.#phase = 'ended';
+      this.emit('ended', ending);
+      // A server that is away costs the verdict, and not the room.
+      const tell = (upload: Upload): unknown => this.#hasLeft || this.emit('verdict', upload);
+      if (room.hasServer) match.report().then(tell, (error: TicksealError) => this.#hasLeft || this.emit('error', error));
+    };
+    play().catch((error: unknown) => this.#fail(error));
+  }
+
+  #fail(cause: unknown): void {
+    if (this.#hasLeft) return;
+    this.#failure = cause instanceof TicksealError ? cause : new TicksealError('game-failed', String(cause), { cause });
+    void this.leave();
+    this.emit('error', this.#failure);
+  }
+}

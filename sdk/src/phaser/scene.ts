@@ -1,0 +1,129 @@
+import * as Phaser from 'phaser';
+import type { Body, Ending, Game, GameEvent, Match, Upload } from '../match/index.js';
+import type { Room, TicksealError } from '../rooms/index.js';
+import { Online, type SceneOptions, type Status } from './online.js';
+
+/** Any game object that has a place. */
+export type Sprite = Phaser.GameObjects.GameObject & Pick<Phaser.GameObjects.Components.Transform, 'x' | 'y' | 'rotation'>;
+
+/**
+ * A scene that plays a game online: lobby, links, rollback, and a sprite for each body of the game's view.
+ * `preload`, `create` and `update` are the subclass's own. It goes online after `create`, and leaves when it stops.
+ */
+export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
+  /** How many pixels one unit of the game's view is. */
+  protected pixelsPerUnit = 1;
+  readonly #game: Game<State>;
+  readonly #options: SceneOptions;
+  readonly #drawn = new Map<number, { body: Body; sprite?: Sprite }>();
+  #online?: Online<State>;
+  #status?: Status;
+  #statusText?: Phaser.GameObjects.Text;
+
+  /** `game` has the world and its step. It is apart from the scene, so that a backend can play it without Phaser. */
+  constructor(game: Game<State>, options: SceneOptions = {}, config: string | Phaser.Types.Scenes.SettingsConfig = game.name) {
+    super(config);
+    this.#game = game;
+    this.#options = options;
+  }
+
+  get room(): Room | undefined {
+    return this.#online?.room;
+  }
+
+  /** The match that is on, or was last. */
+  get match(): Match<State> | undefined {
+    return this.#online?.match;
+  }
+
+  /** `data`, from `scene.start(key, data)`, outranks the constructor's options. If you override this, call it. */
+  init(data: SceneOptions = {}): void {
+    const { CREATE, UPDATE, SHUTDOWN, DESTROY } = Phaser.Scenes.Events;
+    const start = (): void => this.#goOnline({ ...this.#options, ...data });
+    const update = (): void => this.#update();
+    const stop = (): void => {
+      this.events.off(CREATE, start).off(UPDATE, update).off(SHUTDOWN, stop).off(DESTROY, stop);
+      void this.#online?.leave();
+      this.#online = this.#status = this.#statusText = undefined;
+      this.#drawn.clear();
+    };
+    this.events.on(CREATE, start).on(UPDATE, update).on(SHUTDOWN, stop).on(DESTROY, stop);
+  }
+
+  /** After the end, asks for another match. It starts once all have asked. */
+  playAgain(): void {
+    this.#online?.playAgain();
+  }
+
+  /** Called once a tick for what the player is doing: up to 32 bytes. */
+  protected abstract command(): ArrayLike<number>;
+
+  /** Called when a body comes into the view. Its sprite is destroyed when it goes. */
+  protected abstract createSprite(body: Body): Sprite | undefined;
+
+  /** Called at every frame, with the body between two ticks. */
+  protected updateSprite(sprite: Sprite, body: Body): void {
+    sprite.x = body.x * this.pixelsPerUnit;
+    sprite.y = body.y * this.pixelsPerUnit;
+    sprite.rotation = body.angle;
+  }
+
+  /** A match has begun its countdown. */
+  protected onMatch?(match: Match<State>): void;
+
+  /** What a step emitted: once as `predicted`, which is the time for its sound, and then as `confirmed` or `cancelled`. */
+  protected onEvent?(event: GameEvent): void;
+
+  protected onEnd?(ending: Ending): void;
+
+  /** The server has judged the replay. */
+  protected onVerdict?(upload: Upload): void;
+
+  /** Unless it is only the verdict that failed, the scene is offline now, and `scene.restart()` tries again. */
+  protected onError(error: TicksealError): void {
+    console.error(error);
+  }
+
+  /** By default, shows the text in the middle of the screen. */
+  protected onStatus({ text }: Status): void {
+    const { width, height } = this.scale;
+    const style = { font: '24px sans-serif', align: 'center', backgroundColor: '#000000aa', padding: { x: 12, y: 8 }, wordWrap: { width: 0.8 * width } };
+    this.#statusText ??= this.add.text(0, 0, '', style).setOrigin(0.5).setScrollFactor(0).setDepth(Number.MAX_SAFE_INTEGER);
+    this.#statusText.setPosition(width / 2, height / 2).setText(text).setVisible(text !== '');
+  }
+
+  #goOnline(options: SceneOptions): void {
+    const online = (this.#online = new Online(this.#game, options, () => this.command()));
+    online.on('match', (match) => {
+      this.#draw([]);
+      match.on('event', (event) => this.#online === online && this.onEvent?.(event));
+      this.onMatch?.(match);
+    });
+    online.on('ended', (ending) => this.onEnd?.(ending));
+    online.on('verdict', (upload) => this.onVerdict?.(upload));
+    online.on('error', (error) => this.onError(error));
+  }
+
+  #update(): void {
+    if (!this.#online) return;
+    const { status, match } = this.#online;
+    if (status.phase !== this.#status?.phase || status.text !== this.#status.text) this.onStatus((this.#status = status));
+    if (match) this.#draw(match.view());
+  }
+
+  #draw(bodies: Body[]): void {
+    const current = new Map(bodies.map((body) => [body.id, body]));
+    for (const [id, { body, sprite }] of this.#drawn) {
+      // After a rollback, an id may have gone to something else.
+      const now = current.get(id);
+      if (now?.kind === body.kind && now.seat === body.seat && now.shape === body.shape) continue;
+      sprite?.destroy();
+      this.#drawn.delete(id);
+    }
+    for (const body of current.values()) {
+      const drawn = this.#drawn.get(body.id) ?? { body, sprite: this.createSprite(body) };
+      this.#drawn.set(body.id, drawn);
+      if (drawn.sprite) this.updateSprite(drawn.sprite, body);
+    }
+  }
+}

@@ -1,0 +1,81 @@
+import { TicksealError } from '../error.js';
+import { type BodyFields, defineGame, type Game, type Step } from '../game/game.js';
+import { withWatch } from '../game/watch.js';
+import { type Body, type CircleShape, type Contact, type ContactImpulse, isPlanckExact, type Manifold, type PolygonShape, type World } from './library.js';
+import { bodiesOf } from './outline.js';
+
+/** Ids below this are left for the bodies of the game's own `view`. */
+const FIRST_ID = 1_000_000;
+
+/** A game whose state has a planck world. After each `step`, the world is stepped too. */
+export interface PlanckGame<State extends { world: World }> extends Omit<Game<State, State>, 'save' | 'load'> {
+  /** More to draw than the world's bodies, such as scores. Use ids below 1,000,000. */
+  view?(state: State): BodyFields[];
+  // These stand for `world.on`, whose listeners would hold on to the state from before a rollback.
+  beginContact?(state: State, contact: Contact, step: Step): void;
+  endContact?(state: State, contact: Contact, step: Step): void;
+  preSolve?(state: State, contact: Contact, step: Step, oldManifold: Manifold): void;
+  postSolve?(state: State, contact: Contact, step: Step, impulse: ContactImpulse): void;
+}
+
+const HOOKS = { 'begin-contact': 'beginContact', 'end-contact': 'endContact', 'pre-solve': 'preSolve', 'post-solve': 'postSolve' } as const;
+
+/** These fields are copied with their owners, and so roll back. */
+type Numbered<Owner> = Owner & { ticksealId?: number };
+
+/** Makes a `Game`. Its view has each body whose newest fixture is a circle or a polygon, with the `kind`, `seat` and `value` of its user data. */
+export function definePlanckGame<State extends { world: World }>(game: PlanckGame<State>): Game<State, State> {
+  if (!isPlanckExact()) {
+    const message = "planck was loaded before 'tickseal/planck', so browsers would disagree on it: import planck's classes from 'tickseal/planck' everywhere";
+    throw new TicksealError('game-failed', message);
+  }
+  return {
+    ...defineGame(game),
+    init(setup) {
+      const state = game.init(setup);
+      numberBodies(state.world);
+      return state;
+    },
+    step(state, step) {
+      const stop = listen(game, state, step);
+      game.step(state, step);
+      withWatch(false, () => state.world.step(step.dt));
+      stop();
+      numberBodies(state.world);
+    },
+    view: (state) => [...bodiesOf(state.world).flatMap(viewOf), ...(game.view?.(state) ?? [])],
+  };
+}
+
+function listen<State extends { world: World }>(game: PlanckGame<State>, state: State, step: Step): () => void {
+  const { world } = state;
+  const listeners = Object.entries(HOOKS)
+    .filter(([, hook]) => hook in game)
+    .map(([name, hook]) => {
+      const listener = (contact: Contact, more?: never): void => withWatch(true, () => game[hook]?.(state, contact, step, more!));
+      return [name as 'begin-contact', listener] as const;
+    });
+  for (const [name, listener] of listeners) world.on(name, listener);
+  return () => listeners.forEach(([name, listener]) => world.off(name, listener));
+}
+
+function numberBodies(world: Numbered<World>): void {
+  // New bodies are at the head of the list.
+  const fresh: Numbered<Body>[] = [];
+  for (let body: Numbered<Body> | null = world.getBodyList(); body && !body.ticksealId; body = body.getNext()) fresh.push(body);
+  for (const body of fresh.reverse()) body.ticksealId = world.ticksealId = (world.ticksealId ?? FIRST_ID - 1) + 1;
+}
+
+function viewOf(body: Numbered<Body>): BodyFields[] {
+  const shape = body.getFixtureList()?.getShape();
+  const isCircle = shape?.getType() === 'circle';
+  if (!isCircle && shape?.getType() !== 'polygon') return [];
+  let [halfWidth, halfHeight] = isCircle ? [(shape as CircleShape).getRadius(), (shape as CircleShape).getRadius()] : [0, 0];
+  for (const { x, y } of isCircle ? [] : (shape as PolygonShape).m_vertices) {
+    halfWidth = Math.max(halfWidth, Math.abs(x));
+    halfHeight = Math.max(halfHeight, Math.abs(y));
+  }
+  const { kind, seat, value } = (body.getUserData() ?? {}) as Partial<BodyFields>;
+  const { x, y } = body.getPosition();
+  return [{ id: body.ticksealId ?? 0, kind, seat, value, shape: isCircle ? 'circle' : 'box', x, y, angle: body.getAngle(), halfWidth, halfHeight }];
+}

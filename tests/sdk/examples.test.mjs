@@ -1,0 +1,56 @@
+// The examples, as their comments and the tutorial say to run them.
+
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { buildSync } from 'esbuild';
+import { launchChromium, newPage } from '../support/browser.mjs';
+import { root, startServer } from '../support/server.mjs';
+import { checkReplay, playAcrossBrowsers, playLocally, tutorialFiles } from './football.mjs';
+import { startSite } from './support.mjs';
+
+const example = (path) => join(root, 'examples', path);
+
+/** Bundled from the built package, as a game's author has it. */
+const bundle = (path, options) => buildSync({ entryPoints: [example(path)], bundle: true, format: 'esm', tsconfigRaw: {}, write: false, ...options }).outputFiles[0].text;
+
+function footballSite(t) {
+  return startSite(t, {
+    '/': readFileSync(example('football/index.html'), 'utf8').replace('main.ts', 'main.js'),
+    '/src/main.js': bundle('football/src/main.ts', { minify: true, target: 'es2022' }),
+    '/src/netcode_bg.wasm': readFileSync(join(root, 'sdk/dist/match/generated/netcode_bg.wasm')),
+  });
+}
+
+/** The arguments with which Node runs the example's verifier. */
+const verifier = () => ['--input-type=module', '--eval', bundle('football/verify.ts', { platform: 'node', packages: 'external' }), 'verify.ts'];
+
+test('the tutorial shows the example’s files', () => {
+  const files = tutorialFiles();
+  for (const name of ['index.html', 'src/game.ts', 'src/main.ts', 'verify.ts']) assert.equal(files[name], readFileSync(example(`football/${name}`), 'utf8'), name);
+});
+
+test('football, Chromium against Firefox, ends on one hash, and a false result is refused', async (t) => {
+  const site = await footballSite(t);
+  const server = await startServer(t, { args: ['--allow-origin', site] });
+  await checkReplay(await playAcrossBrowsers(t, { site, server, seconds: 8, hiddenSeconds: 1 }), server, [process.execPath, ...verifier()], root);
+});
+
+test('two tabs play football with no tickseal running', async (t) => {
+  assert.match(await playLocally(t, await footballSite(t)), /"close"/);
+});
+
+test('the chat shows what is said, as text, and who comes and goes', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t, { args: ['--web-root', example('chat')] }), launchChromium(t)]);
+  const [ada, bo] = [await newPage(browser), await newPage(browser)];
+  const shows = (page, line) => page.waitForFunction((line) => [...document.querySelectorAll('li')].some((item) => item.textContent === line), {}, line);
+  await ada.goto(`${server.url}/?name=Ada`);
+  await bo.goto(`${server.url}/?name=Bo`);
+  await Promise.all([shows(ada, 'Bo is here.'), shows(bo, 'Ada is here.')]);
+  await bo.type('#text', '<b>hi</b>\n');
+  await shows(ada, 'Bo: <b>hi</b>');
+  await bo.close();
+  await shows(ada, 'Bo has gone.');
+  assert.deepEqual(ada.errors, []);
+});

@@ -1,0 +1,2 @@
+module.exports = require('@firebase/app-compat').default;
+require('@firebase/database-compat');
