@@ -1,8 +1,9 @@
 // The hub beside @deepstream/server, on loopback. Linux only.
 //
-//   cargo build --release && node bench/hub/run.mjs [--runs 5] [events patches memory reconnect]
+//   cargo build --release && node bench/hub/run.mjs [--runs 5] [--against BINARY] [events patches memory reconnect]
 //
-// Each run starts a fresh server, and the two take turns. docs/hub.md has the method.
+// Each run starts a fresh server, and the two take turns. With --against, another build of tickseal
+// stands in deepstream's place. docs/hub.md has the method.
 
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -12,16 +13,17 @@ import * as loads from './loads.mjs';
 process.env.TEST_BINARY ??= 'target/release/tickseal';
 const { startServer } = await import('../../tests/support/server.mjs');
 
-const { values, positionals } = parseArgs({ options: { runs: { type: 'string', default: '5' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({ options: { runs: { type: 'string', default: '5' }, against: { type: 'string' } }, allowPositionals: true });
 const names = positionals.length > 0 ? positionals : Object.keys(loads);
 const runs = Number(values.runs);
 if (!(runs >= 1) || !names.every((name) => name in loads)) {
-  console.error(`usage: run.mjs [--runs N] [${Object.keys(loads).join(' ')}]`);
+  console.error(`usage: run.mjs [--runs N] [--against BINARY] [${Object.keys(loads).join(' ')}]`);
   process.exit(2);
 }
 
 // All clients share one address, so its limit has to go.
-const servers = { tickseal: () => startServer(null, { args: ['--no-rate-limits'] }), deepstream: () => startDeepstream(null) };
+const tickseal = (executable) => startServer(null, { args: ['--no-rate-limits'], executable });
+const servers = { tickseal: () => tickseal(), peer: () => (values.against ? tickseal(values.against) : startDeepstream(null)) };
 
 /** For each figure, each server's samples. */
 const samples = {};
@@ -41,7 +43,7 @@ const median = (values) => (sorted(values)[(values.length - 1) >> 1] + sorted(va
 const cell = (values) => `${median(values).toFixed(2)} (${Math.min(...values).toFixed(2)} to ${Math.max(...values).toFixed(2)})`;
 
 console.log(`Medians of ${runs} runs, on ${cpus().length} × ${cpus()[0].model} with Node ${process.version}\n`);
-console.log('| | tickseal | deepstream | Ratio |\n|---|---|---|---|');
-for (const [figure, { tickseal, deepstream }] of Object.entries(samples)) {
-  console.log(`| ${figure} | ${cell(tickseal)} | ${cell(deepstream)} | ${(median(tickseal) / median(deepstream)).toFixed(2)} |`);
+console.log(`| | tickseal | ${values.against ?? 'deepstream'} | Ratio |\n|---|---|---|---|`);
+for (const [figure, { tickseal, peer }] of Object.entries(samples)) {
+  console.log(`| ${figure} | ${cell(tickseal)} | ${cell(peer)} | ${(median(tickseal) / median(peer)).toFixed(2)} |`);
 }

@@ -7,6 +7,7 @@ import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { startCluster } from '../support/cluster.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { api, clients, logIn, readItem, writeItem } from './support/clients.mjs';
@@ -53,13 +54,14 @@ async function join(t, peer, names) {
   if (peer.version.version === '5.2.7') for (const record of records) record.on('delete', startAgain);
 }
 
-async function converges(t, server, seed) {
+async function converges(t, servers, seed) {
+  const [server] = servers;
   const { below, pick } = seeded(seed);
   const names = [0, 1, 2].map((n) => `seed${seed}/${n}`);
   await api(server, ...names.map((name) => writeItem(name, {})));
   const peers = [];
   for (const version of [...clients, clients.at(-1)]) {
-    const peer = { link: await badLink(t, server, below(15)), version };
+    const peer = { link: await badLink(t, servers[peers.length % servers.length], below(15)), version };
     peers.push(peer);
     await join(t, peer, names);
   }
@@ -105,8 +107,11 @@ test('5.2.7 gives up a lost write whose version another client has taken', async
   await until('the client to be put right', () => record.get('by') === 'other');
 });
 
-test('every client ends on the server’s value', { concurrency: 8 }, async (t) => {
-  const server = await startServer(t);
+function convergeAll(t, servers) {
   const seeds = Array.from({ length: Number(process.env.SEEDS ?? 8) }, (_, seed) => seed);
-  await Promise.all(seeds.map((seed) => t.test(`seed ${seed}`, (t) => converges(t, server, seed))));
-});
+  return Promise.all(seeds.map((seed) => t.test(`seed ${seed}`, (t) => converges(t, servers, seed))));
+}
+
+test('every client ends on the server’s value', { concurrency: 8 }, async (t) => convergeAll(t, [await startServer(t)]));
+
+test('so do clients on two nodes', { concurrency: 8 }, async (t) => convergeAll(t, (await startCluster(t)).nodes));

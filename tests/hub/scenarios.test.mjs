@@ -5,12 +5,14 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { launchChromium, newPage } from '../support/browser.mjs';
+import { startCluster } from '../support/cluster.mjs';
 import { startServer } from '../support/server.mjs';
 import { play, scenarios } from './scenarios/index.mjs';
 import { clients } from './support/clients.mjs';
 import { fixture, startDeepstream, yamlFixture } from './support/deepstream.mjs';
 
-const startTickseal = (t) => startServer(t, { args: ['--permissions-file', fixture('permissions.yml')] });
+const args = ['--permissions-file', fixture('permissions.yml')];
+const startTickseal = (t) => startServer(t, { args });
 const options = { concurrency: true, timeout: 180_000 };
 
 /** Runs every scenario with every client, all at once. */
@@ -25,13 +27,18 @@ function playAll(t, playWith, expected) {
 
 test('in Node, against tickseal', options, async (t) => {
   const { hubUrl } = await startTickseal(t);
-  await playAll(t, ({ Client }, title, id) => play(title, Client, hubUrl, id), ({ result }) => result);
+  await playAll(t, ({ Client }, title, id) => play(title, Client, [hubUrl], id), ({ result }) => result);
+});
+
+test('in Node, against two nodes of tickseal', options, async (t) => {
+  const urls = (await startCluster(t, { args })).nodes.map(({ hubUrl }) => hubUrl);
+  await playAll(t, ({ Client }, title, id) => play(title, Client, urls, id), ({ result }) => result);
 });
 
 test('in Node, against deepstream', options, async (t) => {
   const permission = { type: 'config', options: { permissions: yamlFixture('permissions.yml') } };
   const { hubUrl } = await startDeepstream(t, { permission });
-  await playAll(t, ({ Client }, title, id) => play(title, Client, hubUrl, id), ({ result, onDeepstream }) => onDeepstream ?? result);
+  await playAll(t, ({ Client }, title, id) => play(title, Client, [hubUrl], id), ({ result, onDeepstream }) => onDeepstream ?? result);
 });
 
 test('in Chromium, against tickseal', options, async (t) => {
@@ -46,6 +53,6 @@ test('in Chromium, against tickseal', options, async (t) => {
     await page.addScriptTag({ content: outputFiles[0].text });
     pages.set(client, page);
   }
-  const inPage = (title, url, id) => globalThis.scenarios.play(title, globalThis.DeepstreamClient.DeepstreamClient, url, id);
+  const inPage = (title, url, id) => globalThis.scenarios.play(title, globalThis.DeepstreamClient.DeepstreamClient, [url], id);
   await playAll(t, (client, title, id) => pages.get(client).evaluate(inPage, title, server.hubUrl, id), ({ result }) => result);
 });

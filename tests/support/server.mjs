@@ -41,8 +41,8 @@ export function sqlite(dataDir, sql) {
  * `--drain-timeout` is given. `prefix` goes before the command, as in
  * `['ip', 'netns', 'exec', name]`, and must exec it.
  */
-export async function startServer(t, { args = [], env = {}, dataDir = join(tempDir(), 'data'), httpPort = 0, turnPort = 0, prefix = [] } = {}) {
-  const [program, ...rest] = [...prefix, binary, 'serve', '--http-port', `${httpPort}`, '--turn-port', `${turnPort}`, '--data-dir', dataDir, ...args];
+export async function startServer(t, { args = [], env = {}, dataDir = join(tempDir(), 'data'), httpPort = 0, turnPort = 0, prefix = [], executable = binary } = {}) {
+  const [program, ...rest] = [...prefix, executable, 'serve', '--http-port', `${httpPort}`, '--turn-port', `${turnPort}`, '--data-dir', dataDir, ...args];
   const child = spawn(program, rest, { env: { TICKSEAL_DRAIN_TIMEOUT: '0s', ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
   const closed = once(child, 'close');
   let output = '';

@@ -1,6 +1,6 @@
 //! This node's handle on the cluster, and the state behind it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use tokio::sync::{Notify, oneshot};
 
 use crate::events::Mailbox;
-use crate::limits::{MAX_QUEUED_BYTES, MESSAGE_OVERHEAD};
+use crate::limits::{CROWDED_BYTES, MAX_QUEUED_BYTES, MESSAGE_OVERHEAD};
 use crate::link::{self, Link};
 use crate::members::Members;
 use crate::{Event, Events, Node, NodeId, Port};
@@ -20,7 +20,10 @@ use crate::{Event, Events, Node, NodeId, Port};
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
     /// The URL is not one of Redis.
-    #[error("expected a URL such as redis://:PASSWORD@HOST:6379, or rediss:// for TLS")]
+    #[error(
+        "expected a URL such as redis://:PASSWORD@HOST:6379, or rediss:// for TLS, with any / ? # \
+         in the password written as %2F %3F %23"
+    )]
     Url,
     /// Redis cannot be reached, or refuses.
     #[error("cannot use Redis at {address}: {cause}")]
@@ -64,6 +67,8 @@ pub(crate) struct State {
     pub(crate) has_left: bool,
     /// With how often each was subscribed to.
     pub(crate) channels: HashMap<String, usize>,
+    /// This node's entries in the directory.
+    pub(crate) listed: BTreeSet<String>,
     pub(crate) mailboxes: HashMap<&'static str, Mailbox>,
     pub(crate) members: Members,
     pub(crate) status: Map<String, Value>,
@@ -92,6 +97,11 @@ impl Batch {
 impl Cluster {
     /// Joins the cluster at a `redis://` or `rediss://` URL, and from then on keeps the link up.
     pub async fn connect(url: &str) -> Result<Self, ConnectError> {
+        // Such a sign would make part of the password the host, which errors name.
+        let login = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+        if login.is_some_and(|(login, _)| login.contains(['/', '?', '#'])) {
+            return Err(ConnectError::Url);
+        }
         let info = url.into_connection_info().map_err(|_| ConnectError::Url)?;
         // RESP3 lets one connection both publish and subscribe, which gives them one order.
         let settings = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
@@ -123,6 +133,11 @@ impl Cluster {
         state.batch.is_some() && state.lease_ends.is_some_and(|end| Instant::now() < end)
     }
 
+    /// Whether so much waits for Redis that senders should [`Cluster::flush`] before they go on.
+    pub fn is_crowded(&self) -> bool {
+        self.0.state.lock().batch.as_ref().is_some_and(|batch| batch.bytes > CROWDED_BYTES)
+    }
+
     /// Sets one key of the status that heartbeats carry.
     pub fn set_status(&self, key: &str, value: Value) {
         self.0.state.lock().status.insert(key.to_owned(), value);
@@ -149,6 +164,7 @@ impl Cluster {
         self.0.state.lock().mailboxes.insert(name, mailbox);
         let port = Port { cluster: self.clone(), name };
         port.hear(port.address(self.id()));
+        port.hear(port.answers());
         (port, events)
     }
 

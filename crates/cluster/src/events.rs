@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
-use crate::NodeId;
 use crate::limits::{MAX_QUEUED_BYTES, MESSAGE_OVERHEAD};
+use crate::{Listing, NodeId};
 
 /// A message, or a change in who can be reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +28,15 @@ pub enum Event {
         /// The message.
         payload: Bytes,
     },
+    /// The answer to [`Port::look_up`](crate::Port::look_up) or [`Port::enter`](crate::Port::enter).
+    Found {
+        /// As it was given.
+        token: u64,
+        /// The list.
+        list: String,
+        /// Its members. A live node that has yet to find a restarted Redis is missing.
+        listing: Listing,
+    },
     /// The link to Redis is lost. Until [`Event::Up`], nothing goes out or comes in.
     Down,
     /// The link is back, with its subscriptions. Anything may have been missed, and the others
@@ -45,6 +54,9 @@ impl Event {
         match self {
             Self::Published { payload, .. } | Self::Sent { payload, .. } => {
                 MESSAGE_OVERHEAD + payload.len()
+            }
+            Self::Found { listing, .. } => {
+                MESSAGE_OVERHEAD + listing.values().flatten().map(String::len).sum::<usize>()
             }
             _ => 0,
         }

@@ -6,6 +6,7 @@
 //! have missed one gets an [`Event`] that says so.
 
 mod cluster;
+mod directory;
 mod events;
 mod limits;
 mod link;
@@ -13,6 +14,7 @@ mod members;
 mod port;
 
 pub use cluster::{Cluster, ConnectError, Down};
+pub use directory::{Capacity, Listing};
 pub use events::{Event, Events};
 pub use limits::LEASE;
 pub use members::{Node, NodeId};

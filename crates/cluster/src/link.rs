@@ -10,13 +10,14 @@ use redis::{AsyncConnectionConfig, Client, PushInfo, PushKind, RedisError, Value
 use tokio::time::{sleep, timeout_at};
 
 use crate::cluster::{Batch, Shared};
+use crate::directory::{self, ANSWERS};
 use crate::limits::{HEARTBEAT, LEASE, RETRY_DELAY, TIMEOUT};
 use crate::members::Beat;
 use crate::port::{CHANNEL, NODE};
 use crate::{Event, NodeId};
 
 /// The sorted set of when each lease ends.
-const LEASES: &str = "leases";
+pub(crate) const LEASES: &str = "leases";
 /// The hash of heartbeats, and the channel on which nodes say that they come or go.
 const NODES: &str = "nodes";
 const HELLO: &[u8] = b"hello";
@@ -99,14 +100,16 @@ impl Link {
 
         let nodes = link.shared.prefix.clone() + NODES;
         let mut first = Batch::default();
-        {
+        let lists = {
             let mut state = link.shared.state.lock();
             for channel in state.channels.keys().chain([&nodes]) {
                 first.push(&[b"SUBSCRIBE", channel.as_bytes()]);
             }
             (state.batch, state.lease_ends) = (Some(Batch::default()), None);
-        }
+            directory::rewrite(&link.shared, &state.listed)
+        };
         link.send(first).await?;
+        lists.exec_async(&mut link.connection).await?;
         link.beat(true).await?;
         say_hello(&link.shared);
         Ok(link)
@@ -144,8 +147,9 @@ impl Link {
         let (shared, began) = (&self.shared, Instant::now());
         let beat = Beat { link: self.number, status: shared.state.lock().status.clone().into() };
         let listed: BTreeMap<String, String> = redis::cmd("EVAL")
-            .arg((include_str!("heartbeat.lua"), 2))
+            .arg((include_str!("heartbeat.lua"), 3))
             .arg((shared.prefix.clone() + LEASES, shared.prefix.clone() + NODES))
+            .arg(directory::own_key(shared))
             .arg((shared.id.to_string(), serde_json::json!(beat).to_string()))
             .arg((LEASE.as_millis() as u64, is_first))
             .query_async(&mut self.connection)
@@ -205,7 +209,10 @@ impl Ear {
                 self.greet(from, &payload);
                 return None;
             }
-            None => (channel.split_once(NODE)?.0, Event::Sent { from, payload }),
+            None => match channel.split_once(ANSWERS) {
+                Some((port, _)) => (port, directory::answer(&payload)?),
+                None => (channel.split_once(NODE)?.0, Event::Sent { from, payload }),
+            },
         };
         Some(shared.state.lock().mailboxes.get(port)?.put(event))
     }

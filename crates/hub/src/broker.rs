@@ -15,7 +15,7 @@ use crate::listening::ListenRequest;
 use crate::login::{Accepted, Refused};
 use crate::outbox::{Goodbye, Outbox, Post};
 use crate::provider::{Provider, Request};
-use crate::records::Load;
+use crate::records::{Load, Wait};
 use crate::topics::Topics;
 use crate::wire::{AuthAction, AuthMessage, ConnectionAction, Message, ParserAction, WireError};
 
@@ -27,6 +27,12 @@ pub(crate) enum Next {
     LogIn(String),
     /// Fetch these records, and call [`Topics::resume`].
     Load(Load),
+    /// Wait for a cluster's database, and call [`Topics::resume`].
+    Wait(Wait),
+    /// Send this once the cluster knows of what it confirms.
+    Confirm(Message),
+    /// Let Redis catch up.
+    Pace,
     /// Let the client read what it was sent, and call [`Topics::resume`].
     Continue,
     /// Compile the pattern, and call [`Topics::listen`].
@@ -171,15 +177,16 @@ impl Broker {
         id: ClientId,
         outcome: Result<Accepted, Refused>,
         post: &mut Post,
-    ) {
-        let Some(session) = self.sessions.get_mut(&id) else { return };
-        let Stage::AwaitingLogin { failures } = &mut session.stage else { return };
+    ) -> Next {
+        let Some(session) = self.sessions.get_mut(&id) else { return Next::Nothing };
+        let Stage::AwaitingLogin { failures } = &mut session.stage else { return Next::Nothing };
         let answer = |action, data| AuthMessage { data, ..AuthMessage::new(action) };
         match outcome {
             Ok(Accepted { user, client_data, .. }) => {
-                post.send(&session.outbox, answer(AuthAction::AuthSuccessful, client_data));
                 if let Some(client) = self.admit(id, user) {
                     self.topics.presence.join(&client, post);
+                    let success = answer(AuthAction::AuthSuccessful, client_data).into();
+                    return self.topics.confirm(&client, Next::Confirm(success), post);
                 }
             }
             Err(Refused::Malformed) => {
@@ -196,6 +203,7 @@ impl Broker {
                 }
             }
         }
+        Next::Nothing
     }
 
     /// Lets a connection use the topics as `user`, without announcing its presence.

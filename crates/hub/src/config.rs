@@ -1,5 +1,7 @@
 //! What an operator decides about a hub.
 
+use tickseal_cluster::Cluster;
+
 use crate::limits::Limits;
 use crate::login::Login;
 use crate::permissions::Permissions;
@@ -21,6 +23,8 @@ pub struct Config {
     pub retention: Retention,
     /// What a client that provides an RPC learns of its caller.
     pub requestor: Requestor,
+    /// The nodes to act as one with. They must share the store, and keep no record off the disk.
+    pub cluster: Option<Cluster>,
 }
 
 /// What a client that provides an RPC learns of its caller.

@@ -18,7 +18,8 @@ use crate::inbox::Inbox;
 use crate::limits::DRAIN_TIMEOUT;
 use crate::listening::Pattern;
 use crate::login::Caller;
-use crate::outbox::{Goodbye, Outbox};
+use crate::outbox::{Frame, Goodbye, Outbox};
+use crate::records::Unavailable;
 use crate::socket::Upgrade;
 use crate::socket::frames::Incoming;
 use crate::storage;
@@ -104,7 +105,15 @@ impl Connection {
             let loaded = match next {
                 Next::Nothing => return,
                 Next::Provide(provider, request) => return provider.request(request),
-                Next::LogIn(data) => return self.log_in(&data).await,
+                Next::LogIn(data) => {
+                    next = self.log_in(&data).await;
+                    continue;
+                }
+                Next::Pace => return shared.flush().await,
+                Next::Confirm(ack) => {
+                    shared.flush().await;
+                    return self.outbox.send(&Frame::message(ack));
+                }
                 Next::Listen(request) => {
                     let pattern = Pattern::compile(request.pattern());
                     return shared.with_broker(|broker, post| {
@@ -112,18 +121,19 @@ impl Connection {
                     });
                 }
                 Next::Load(load) => storage::load(&shared, load).await,
+                Next::Wait(wait) => wait.await.unwrap_or(Err(Unavailable)),
                 Next::Continue => Ok(()),
             };
             next = shared.with_broker(|broker, post| broker.topics.resume(id, loaded, now(), post));
         }
     }
 
-    async fn log_in(&mut self, data: &str) {
+    async fn log_in(&mut self, data: &str) -> Next {
         let outcome = self.shared.login.check(data, &self.caller).await;
         if outcome.is_ok() {
             self.caller.forget_headers();
         }
-        self.shared.with_broker(|broker, post| broker.finish_login(self.id, outcome, post));
+        self.shared.with_broker(|broker, post| broker.finish_login(self.id, outcome, post))
     }
 }
 

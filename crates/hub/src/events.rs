@@ -2,22 +2,28 @@
 
 use std::time::Instant;
 
+use bytes::Bytes;
+
 use crate::broker::Next;
 use crate::client::Client;
 use crate::json;
 use crate::limits::Limits;
 use crate::listening::{Audience, ListenRequest, ListenTopic};
-use crate::outbox::Post;
-use crate::subscriptions::add_each;
-use crate::wire::{EventAction as Action, EventMessage, Named, ParserAction};
+use crate::outbox::{Frame, Post};
+use crate::peers::{Body, EVENT, Peers};
+use crate::subscriptions::{Subscriptions, add_each};
+use crate::wire::{EventAction as Action, EventMessage, Message, Named, ParserAction};
 
 pub(crate) struct Events {
     pub(crate) audience: Audience,
+    peers: Option<Peers>,
 }
 
 impl Events {
-    pub(crate) fn new(limits: Limits) -> Self {
-        Self { audience: Audience::new(ListenTopic::Events, limits.subscriptions) }
+    pub(crate) fn new(limits: Limits, peers: Option<Peers>) -> Self {
+        let follower = peers.as_ref().map(|peers| peers.follower(EVENT));
+        let subscribers = Subscriptions::new(limits.subscriptions, follower);
+        Self { audience: Audience::new(ListenTopic::Events, subscribers, peers.clone()), peers }
     }
 
     pub(crate) fn receive(
@@ -30,9 +36,10 @@ impl Events {
         let audience = &mut self.audience;
         match request.action() {
             Action::Emit => self.emit(client, request, post),
-            Action::Subscribe => add_each(client, &request, post, |name, post| {
-                audience.subscribe(name, client, now, post)
-            }),
+            Action::Subscribe => {
+                let add = |name: &str, post: &mut Post| audience.subscribe(name, client, now, post);
+                return add_each(client, &request, post, add).map_or(Next::Nothing, Next::Confirm);
+            }
             Action::Unsubscribe => {
                 for name in &request.names {
                     audience.unsubscribe(name, client.id(), post);
@@ -65,6 +72,17 @@ impl Events {
             data: request.data,
             ..EventMessage::new(Action::Emit)
         };
+        if let Some(peers) = &self.peers {
+            peers.publish(EVENT, name, Body::Event(Message::from(event.clone()).encode().into()));
+        }
         self.audience.subscribers().broadcast(name, Some(client.id()), event, post);
+    }
+
+    /// Passes on another node's event as it was encoded there.
+    pub(crate) fn deliver(&self, name: &str, event: Bytes, post: &mut Post) {
+        let frame = Frame::encoded(event);
+        for subscriber in self.audience.subscribers().holders(name) {
+            post.send_frame(subscriber.outbox(), &frame);
+        }
     }
 }

@@ -79,7 +79,8 @@ pub(crate) fn any_messages(
     let limits = Limits { subscriptions: 2, records: 3, record_bytes: 256, ..Limits::DEFAULT };
     let lifetimes = vec![("m*".into(), Duration::from_secs(2))];
     let retention = Retention { lifetimes, memory_only: vec!["m*".into()] };
-    let mut broker = Broker::new(Topics::new(limits, permissions, retention, Requestor::Name));
+    let topics = Topics::new(limits, permissions.map(Arc::new), retention, Requestor::Name, None);
+    let mut broker = Broker::new(topics);
     let (mut now, post) = (Instant::now(), &mut Post::default());
     let clients = ["ann", "bob", "bob"].map(|user| {
         let outbox = Outbox::new(Arc::new(Inbox::new(usize::MAX)), usize::MAX);
@@ -115,6 +116,7 @@ fn follow(broker: &mut Broker, id: ClientId, mut next: Next, now: Instant, post:
         let cache = &mut broker.topics.records.cache;
         let loaded = match next {
             Next::Nothing | Next::LogIn(_) | Next::Provide(..) => return,
+            Next::Wait(_) | Next::Confirm(_) | Next::Pace => unreachable!("there is no cluster"),
             Next::Listen(request) => {
                 let pattern = Pattern::compile(request.pattern());
                 return broker.topics.listen(request, pattern, now, post);

@@ -81,6 +81,18 @@ impl Gate<'_> {
         Ok(!request.names().is_empty())
     }
 
+    /// The same for a message about one valid name, whose record is in memory. It tells nobody.
+    pub(crate) fn judge_one(
+        &self,
+        client: &Client,
+        message: &Message,
+    ) -> Result<Result<(), Refusal>, String> {
+        match purpose(message) {
+            Some((right, _, [name])) => self.judge(client, message, right, name),
+            _ => Ok(Ok(())),
+        }
+    }
+
     /// The verdict on one name, or the record that a rule is waiting for.
     fn judge(
         &self,

@@ -8,6 +8,7 @@ use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
 use parking_lot::Mutex;
+use tickseal_cluster::Cluster;
 use tickseal_store::Store;
 use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
@@ -21,10 +22,12 @@ use crate::local::LocalClient;
 use crate::login::Doorkeeper;
 use crate::matchbox::Matchbox;
 use crate::outbox::Post;
+use crate::peers::{self, Peers};
+use crate::permissions::Permissions;
 use crate::provider::Provider;
 use crate::rate::AddressRate;
 use crate::topics::Topics;
-use crate::{connection, http, matchbox, storage};
+use crate::{connection, http, matchbox, records, storage};
 
 /// A deepstream server. Clones are handles on the same one.
 #[derive(Clone)]
@@ -33,6 +36,8 @@ pub struct Hub(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) limits: Limits,
     pub(crate) store: Store,
+    pub(crate) permissions: Option<Arc<Permissions>>,
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) login: Doorkeeper,
     pub(crate) admission: Arc<Admission>,
     pub(crate) http_rate: AddressRate,
@@ -51,16 +56,21 @@ pub(crate) struct Shared {
 impl Hub {
     /// Starts a hub on the current tokio runtime. It runs until [`Hub::shutdown`].
     pub fn start(store: Store, config: Config) -> Self {
-        let Config { limits, login, permissions, retention, requestor } = config;
-        let topics = Topics::new(limits, permissions, retention.clone(), requestor);
+        let Config { limits, login, permissions, retention, requestor, cluster } = config;
+        let (port, letters) = cluster.as_ref().map(|cluster| cluster.port("hub")).unzip();
+        let (rooms, notes) = cluster.as_ref().map(|cluster| cluster.port("matchbox")).unzip();
+        let (permissions, peers) = (permissions.map(Arc::new), port.map(|port| Peers { port }));
+        let topics = Topics::new(limits, permissions.clone(), retention.clone(), requestor, peers);
         let second = Duration::from_secs(1);
         let shared = Arc::new(Shared {
             limits,
             store,
+            permissions,
+            cluster,
             login: Doorkeeper::new(login, &limits),
             admission: Admission::new(limits),
             http_rate: AddressRate::new(limits.messages_per_second, second, MESSAGE_BURST),
-            matchbox: Matchbox::default(),
+            matchbox: Matchbox::new(rooms),
             broker: Mutex::new(Broker::new(topics)),
             measured: OnceCell::new(),
             commit_awaited: Notify::new(),
@@ -68,7 +78,13 @@ impl Hub {
             closing: CancellationToken::new(),
             stop: CancellationToken::new(),
         });
-        shared.background.spawn(storage::keep_committing(shared.clone(), retention));
+        if let (Some(letters), Some(notes)) = (letters, notes) {
+            shared.background.spawn(records::keep_serving(shared.clone(), retention));
+            shared.background.spawn(peers::keep_receiving(shared.clone(), letters));
+            shared.background.spawn(matchbox::keep_receiving(shared.clone(), notes));
+        } else {
+            shared.background.spawn(storage::keep_committing(shared.clone(), retention));
+        }
         shared.background.spawn(keep_time(shared.clone()));
         Self(shared)
     }
@@ -117,6 +133,13 @@ impl Hub {
 }
 
 impl Shared {
+    /// Waits until Redis has what was sent to it. If it is away, what matters follows the gap.
+    pub(crate) async fn flush(&self) {
+        if let Some(cluster) = &self.cluster {
+            _ = cluster.flush().await;
+        }
+    }
+
     /// Runs `work` under the lock, and writes out what it sent after releasing that.
     pub(crate) fn with_broker<T>(&self, work: impl FnOnce(&mut Broker, &mut Post) -> T) -> T {
         let mut post = Post::default();

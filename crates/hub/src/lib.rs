@@ -7,6 +7,8 @@
 //! `rpc` or `presence`. All of that runs under one lock and never waits: frames come out into each
 //! connection's `outbox`, and what takes time goes back to the `connection`, which asks `login` or
 //! `storage`. Every bound is in `limits`.
+//!
+//! In a cluster, each topic also has a part that speaks to the other nodes, through `peers`.
 
 mod admission;
 mod broker;
@@ -29,6 +31,7 @@ mod local;
 mod login;
 mod matchbox;
 mod outbox;
+mod peers;
 mod permissions;
 mod presence;
 pub mod probe;

@@ -153,6 +153,25 @@ pub(crate) const RESYNC_DELAY: Duration = Duration::from_secs(1);
 /// Such copies that are remembered for one connection.
 pub(crate) const MAX_DOUBTS_PER_CLIENT: usize = 1024;
 
+/// In a cluster: records that one trip to the database reads or locks.
+pub(crate) const RECORDS_PER_ROUND: usize = 128;
+/// Writes that are judged while those are locked.
+pub(crate) const WRITES_PER_ROUND: usize = 1024;
+/// What a waiting write weighs without its data, so that one client has at most 512 waiting.
+pub(crate) const WRITE_OVERHEAD: usize = 2 * KIB;
+/// The weight of all waiting writes.
+pub(crate) const MAX_QUEUED_WRITE_BYTES: usize = 128 * MIB;
+/// How often a node counts the records, which the others write too.
+pub(crate) const MEASURE_INTERVAL: Duration = Duration::from_secs(30);
+/// Messages from other nodes that are handled in one turn at the broker's lock.
+pub(crate) const LETTERS_PER_TURN: usize = 64;
+/// A presence query for more users than this reads the list of all, as one for everyone does.
+pub(crate) const USERS_PER_LOOKUP: usize = 1024;
+/// Such queries that wait to share the next reading.
+pub(crate) const MAX_WAITING_QUERIES: usize = 1024;
+/// Added to an RPC's timeouts for the way to another node and back.
+pub(crate) const RPC_DETOUR: Duration = Duration::from_secs(2);
+
 /// The length of a permission rule, in operands. It bounds the depth of its evaluation.
 pub(crate) const MAX_RULE_OPERANDS: usize = 256;
 /// How deep its brackets may nest.

@@ -27,7 +27,7 @@ impl LocalClient {
         let (mut connection, inbox) = Connection::without_socket(shared.clone(), caller);
         connection.receive(ConnectionAction::Challenge).await;
         let accepted = Ok(Accepted::unchecked(username));
-        shared.with_broker(|broker, post| broker.finish_login(connection.id, accepted, post));
+        _ = shared.with_broker(|broker, post| broker.finish_login(connection.id, accepted, post));
         Self { connection, inbox, events: Vec::new(), requests: 0 }
     }
 

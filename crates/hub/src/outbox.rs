@@ -28,7 +28,10 @@ pub(crate) struct Frame(Bytes);
 
 impl Frame {
     pub(crate) fn message(message: impl Into<Message>) -> Self {
-        let payload = message.into().encode();
+        Self::encoded(message.into().encode().into())
+    }
+
+    pub(crate) fn encoded(payload: Bytes) -> Self {
         Self::format(WebSocketFrame::message(payload, OpCode::Data(Data::Binary), true))
     }
 

@@ -74,42 +74,62 @@ async fn commit(shared: &Shared) -> Result<(), StoreError> {
 }
 
 /// Walks the table from its oldest write on, once for each lifetime, and so looks at each write
-/// once. It runs between commits, so no row can change while it is being judged.
-struct Expiry {
+/// once. It runs between commits, so no row can change while it is being judged. In a cluster one
+/// can, and the database checks.
+pub(crate) struct Expiry {
     retention: Retention,
     last_seen: BTreeMap<Duration, Option<AgedRecord>>,
     due: std::time::Instant,
 }
 
 impl Expiry {
-    fn new(retention: Retention) -> Self {
+    pub(crate) fn new(retention: Retention) -> Self {
         let last_seen = retention.lifetimes.iter().map(|(_, lifetime)| (*lifetime, None)).collect();
         Self { retention, last_seen, due: now() }
     }
 
-    async fn run(&mut self, shared: &Shared) -> Result<(), StoreError> {
-        if self.last_seen.is_empty() || now() < self.due {
+    pub(crate) fn is_due(&self) -> bool {
+        !self.last_seen.is_empty() && self.due <= now()
+    }
+
+    pub(crate) async fn run(&mut self, shared: &Shared) -> Result<(), StoreError> {
+        if !self.is_due() {
             return Ok(());
         }
         self.due = now() + EXPIRY_INTERVAL;
-        measure(shared).await?;
+        if shared.cluster.is_none() {
+            measure(shared).await?;
+        }
         for (&lifetime, last_seen) in &mut self.last_seen {
             let (before, after) = (unix_millis(lifetime), last_seen.as_ref());
             let mut aged = shared.store.aged_records(before, after, RECORDS_PER_EXPIRY).await?;
-            if aged.len() == RECORDS_PER_EXPIRY as usize {
-                self.due = now();
-            }
-            *last_seen = aged.last().cloned().or(last_seen.take());
+            let (is_full, last) = (aged.len() == RECORDS_PER_EXPIRY as usize, aged.last().cloned());
             aged.retain(|AgedRecord { name, .. }| {
                 self.retention.lifetime(name) == Some(lifetime)
                     && !self.retention.is_memory_only(name)
             });
-            shared.with_broker(|broker, post| {
-                aged.iter().for_each(|aged| broker.topics.records.expire(aged, now(), post));
-            });
+            expire(shared, &aged).await?;
+            *last_seen = last.or(last_seen.take());
+            if is_full {
+                self.due = now();
+            }
         }
         Ok(())
     }
+}
+
+async fn expire(shared: &Shared, aged: &[AgedRecord]) -> Result<(), StoreError> {
+    if shared.cluster.is_some() {
+        let names = shared.store.expire_records(aged).await?;
+        shared.with_broker(|broker, post| {
+            names.iter().for_each(|name| broker.topics.records.reload_everywhere(name, post));
+        });
+    } else {
+        shared.with_broker(|broker, post| {
+            aged.iter().for_each(|aged| broker.topics.records.expire(aged, now(), post));
+        });
+    }
+    Ok(())
 }
 
 /// The time of day, that long ago.

@@ -7,15 +7,19 @@ use crate::client::{Client, ClientId};
 use crate::outbox::{Frame, Post};
 use crate::wire::{Message, Named, Refusal};
 
+/// Told when a name gets its first holder, and when it loses its last.
+pub(crate) type Watcher = Box<dyn Fn(&str, bool) + Send>;
+
 pub(crate) struct Subscriptions {
     by_name: HashMap<Arc<str>, BTreeMap<ClientId, Client>>,
     by_client: HashMap<ClientId, HashSet<Arc<str>>>,
     max_per_client: usize,
+    watcher: Option<Watcher>,
 }
 
 impl Subscriptions {
-    pub(crate) fn new(max_per_client: usize) -> Self {
-        Self { by_name: HashMap::new(), by_client: HashMap::new(), max_per_client }
+    pub(crate) fn new(max_per_client: usize, watcher: Option<Watcher>) -> Self {
+        Self { by_name: HashMap::new(), by_client: HashMap::new(), max_per_client, watcher }
     }
 
     pub(crate) fn add(&mut self, name: &str, client: &Client) -> Result<(), Refusal> {
@@ -25,6 +29,11 @@ impl Subscriptions {
         }
         if names.len() >= self.max_per_client {
             return Err(Refusal::Denied("This connection is at its limit of subscriptions."));
+        }
+        if let Some(watcher) = &self.watcher
+            && !self.by_name.contains_key(name)
+        {
+            watcher(name, true);
         }
         let name = self.by_name.get_key_value(name).map_or_else(|| name.into(), |(k, _)| k.clone());
         names.insert(name.clone());
@@ -55,6 +64,7 @@ impl Subscriptions {
             clients.remove(&client);
             if clients.is_empty() {
                 self.by_name.remove(name);
+                self.watcher.iter().for_each(|watcher| watcher(name, false));
             }
         }
     }
@@ -65,6 +75,11 @@ impl Subscriptions {
 
     pub(crate) fn holds(&self, name: &str, client: ClientId) -> bool {
         self.by_client.get(&client).is_some_and(|names| names.contains(name))
+    }
+
+    /// How many more names the client may hold.
+    pub(crate) fn room_for(&self, client: ClientId) -> usize {
+        self.max_per_client - self.by_client.get(&client).map_or(0, HashSet::len)
     }
 
     pub(crate) fn is_held(&self, name: &str) -> bool {
@@ -91,13 +106,13 @@ impl Subscriptions {
     }
 }
 
-/// Tries each name of a batch on its own, and acknowledges the batch unless all were denied.
+/// Tries each name of a batch on its own, and gives the batch's ack unless all were denied.
 pub(crate) fn add_each(
     client: &Client,
     request: &impl Named,
     post: &mut Post,
     mut add: impl FnMut(&str, &mut Post) -> Result<(), Refusal>,
-) {
+) -> Option<Message> {
     let mut any_held = request.names().is_empty();
     for name in request.names() {
         let outcome = add(name, post);
@@ -106,9 +121,7 @@ pub(crate) fn add_each(
             post.send(client.outbox(), request.refusal(name, refusal));
         }
     }
-    if any_held {
-        post.send(client.outbox(), request.ack());
-    }
+    any_held.then(|| request.ack())
 }
 
 /// Picks one of `candidates`. Scrambled, since plain turns would starve one of them when requests

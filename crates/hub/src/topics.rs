@@ -4,6 +4,7 @@
 //! memory. Until they are, it is parked, and its connection sends no other.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Instant;
 
 use crate::broker::Next;
@@ -14,9 +15,10 @@ use crate::gate::Gate;
 use crate::limits::{Limits, MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES};
 use crate::listening::{ListenRequest, ListenTopic, Pattern};
 use crate::outbox::Post;
+use crate::peers::Peers;
 use crate::permissions::Permissions;
 use crate::presence::Presence;
-use crate::records::{self, Records, Retention, Unavailable};
+use crate::records::{self, Records, Retention, Unavailable, Wait};
 use crate::rpc::Rpc;
 use crate::wire::{Message, ParserAction, RecordAction};
 
@@ -26,14 +28,17 @@ struct Progress {
     /// Records that stay in memory for its sake.
     held: HashSet<String>,
     loads: u8,
-    /// For a notify: its records have been marked for loading afresh.
+    /// For a notify, and in a cluster for any read: its records are being loaded afresh.
     refreshed: bool,
+    /// In a cluster: the records that it opens have been sent to be created.
+    created: bool,
 }
 
 pub(crate) struct Topics {
-    permissions: Option<Permissions>,
+    permissions: Option<Arc<Permissions>>,
+    peers: Option<Peers>,
     parked: HashMap<ClientId, (Client, Message, Progress)>,
-    events: Events,
+    pub(crate) events: Events,
     pub(crate) records: Records,
     pub(crate) rpc: Rpc,
     pub(crate) presence: Presence,
@@ -42,17 +47,19 @@ pub(crate) struct Topics {
 impl Topics {
     pub(crate) fn new(
         limits: Limits,
-        permissions: Option<Permissions>,
+        permissions: Option<Arc<Permissions>>,
         retention: Retention,
         requestor: Requestor,
+        peers: Option<Peers>,
     ) -> Self {
         Self {
             permissions,
             parked: HashMap::new(),
-            events: Events::new(limits),
-            records: Records::new(limits, retention),
-            rpc: Rpc::new(limits, requestor),
-            presence: Presence::new(limits),
+            events: Events::new(limits, peers.clone()),
+            records: Records::new(limits, retention, peers.clone()),
+            rpc: Rpc::new(limits, requestor, peers.clone()),
+            presence: Presence::new(limits, peers.clone()),
+            peers,
         }
     }
 
@@ -103,7 +110,27 @@ impl Topics {
         now: Instant,
         post: &mut Post,
     ) -> Next {
-        let gate = Gate { permissions: self.permissions.as_ref(), cache: &self.records.cache };
+        if let Some(sharing) = &mut self.records.sharing {
+            if let Some(wait) = sharing.hold_back(client.id(), &message) {
+                return self.wait(client, message, progress, wait);
+            }
+            match (records::is_change(&message), message) {
+                (true, Message::Record(request)) => {
+                    self.records.submit(client, request, now, post);
+                    return Next::Nothing;
+                }
+                (_, Message::Record(request)) if !progress.refreshed => {
+                    let names = records::read_by(&request);
+                    progress.refreshed = true;
+                    message = request.into();
+                    if !names.is_empty() {
+                        return self.park(client, message, progress, names);
+                    }
+                }
+                (_, other) => message = other,
+            }
+        }
+        let gate = Gate { permissions: self.permissions.as_deref(), cache: &self.records.cache };
         let next = match gate.screen(client, &mut message, post) {
             Ok(false) => Next::Nothing,
             Err(needed) => return self.park(client, message, progress, needed),
@@ -117,6 +144,10 @@ impl Topics {
                     return self.park(client, request.into(), progress, names);
                 }
                 Message::Record(mut request) => {
+                    let retry = std::mem::replace(&mut progress.created, true);
+                    if let Some(wait) = self.records.create_absent(client, &request, retry) {
+                        return self.wait(client, request.into(), progress, wait);
+                    }
                     let next = self.records.receive(client, &mut request, now, post);
                     if let Next::Continue = next {
                         progress.loads = 0;
@@ -126,19 +157,42 @@ impl Topics {
                     next
                 }
                 Message::Event(request) => self.events.receive(client, request, now, post),
-                Message::Rpc(request) => self
-                    .rpc
-                    .receive(client, request, now, post)
-                    .map_or(Next::Nothing, |(provider, request)| Next::Provide(provider, request)),
+                Message::Rpc(request) => self.rpc.receive(client, request, now, post),
                 Message::Presence(request) => {
                     self.presence.receive(client, &request, post);
-                    Next::Nothing
+                    // One question to the directory at a time.
+                    Next::Pace
                 }
                 Message::Parser(_) | Message::Connection(_) | Message::Auth(_) => Next::Nothing,
             },
         };
         self.release(progress);
-        next
+        self.confirm(client, next, post)
+    }
+
+    /// Waits for the cluster where that is due. A node on its own has nobody to wait for.
+    pub(crate) fn confirm(&self, client: &Client, next: Next, post: &mut Post) -> Next {
+        match (next, &self.peers) {
+            (Next::Confirm(ack), None) => {
+                post.send(client.outbox(), ack);
+                Next::Nothing
+            }
+            (Next::Pace, None) => Next::Nothing,
+            (Next::Nothing, Some(peers)) if peers.port.cluster().is_crowded() => Next::Pace,
+            (next, _) => next,
+        }
+    }
+
+    fn wait(
+        &mut self,
+        client: &Client,
+        message: Message,
+        mut progress: Progress,
+        wait: Wait,
+    ) -> Next {
+        progress.loads += 1;
+        self.parked.insert(client.id(), (client.clone(), message, progress));
+        Next::Wait(wait)
     }
 
     fn park(
@@ -149,11 +203,14 @@ impl Topics {
         needed: Vec<String>,
     ) -> Next {
         let cache = &mut self.records.cache;
-        for name in needed {
-            if !progress.held.contains(&name) {
-                cache.hold(&name);
-                progress.held.insert(name);
+        for name in &needed {
+            if progress.held.insert(name.clone()) {
+                cache.hold(name);
             }
+        }
+        if let Some(sharing) = &mut self.records.sharing {
+            let wait = sharing.read(needed);
+            return self.wait(client, message, progress, wait);
         }
         let load = cache.load_for(&progress.held);
         progress.loads += 1;

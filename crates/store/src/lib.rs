@@ -13,6 +13,7 @@ mod live_logs;
 mod postgres;
 mod records;
 mod replays;
+mod shared_records;
 mod traffic;
 mod verdicts;
 
@@ -32,6 +33,7 @@ pub use keys::StoredKey;
 pub use live_logs::LogPart;
 pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::{NewReplay, ReplayEntry, ReplayFilter, ReplayUsage};
+pub use shared_records::{Decision, SharedRecord, SharedRecords};
 pub use verdicts::{Judgement, WaitingReplay};
 
 /// Why the database could not do what was asked.

@@ -10,15 +10,15 @@ export const scenarios = { ...records, ...messaging, ...permissions };
 
 const PATIENCE_MS = 60_000;
 
-/** Runs one scenario. `id` keeps its names apart from those of every other run. */
-export async function play(title, Client, url, id) {
+/** Runs one scenario. `id` keeps its names apart from those of every other run. Its clients take the `urls` in turn. */
+export async function play(title, Client, urls, id) {
   const opened = [];
   let barriers = 0;
   const kit = {
     id,
 
     async connect(username = `user-${id}`, options = {}) {
-      const client = new Client(url, { reconnectIntervalIncrement: 50, ...options });
+      const client = new Client(urls[opened.length % urls.length], { reconnectIntervalIncrement: 50, ...options });
       opened.push(client);
       client.errors = [];
       client.on('error', (_, event) => client.errors.push(event));

@@ -1,6 +1,7 @@
 //! Listening: while a name has subscribers, one listener whose pattern matches it provides it.
 //! Listeners are asked one at a time, until one accepts.
 
+mod afar;
 mod messages;
 mod pattern;
 
@@ -12,8 +13,10 @@ use crate::client::{Client, ClientId};
 use crate::config::is_reserved;
 use crate::limits::{LISTEN_RETRY_DELAY, LISTEN_TIMEOUT, MAX_LISTENERS, MAX_LISTENERS_PER_CLIENT};
 use crate::outbox::Post;
+use crate::peers::{NoteKind, Peers};
 use crate::subscriptions::{Subscriptions, draw};
 use crate::wire::{Named, Refusal};
+use afar::Afar;
 use messages::News;
 pub(crate) use messages::{ListenRequest, ListenTopic};
 pub(crate) use pattern::Pattern;
@@ -37,7 +40,22 @@ enum Search {
     Resting {
         deadline: Instant,
     },
+    /// In a cluster: this node has yet to get its turn, and asks for it again at the deadline.
+    Waiting {
+        deadline: Instant,
+    },
     Provided(ListenerId),
+}
+
+impl Search {
+    fn deadline(&self) -> Option<Instant> {
+        match self {
+            Self::Asking { deadline, .. }
+            | Self::Resting { deadline }
+            | Self::Waiting { deadline } => Some(*deadline),
+            Self::Provided(_) => None,
+        }
+    }
 }
 
 /// The subscribers of events or of records, and those who listen for them.
@@ -48,13 +66,19 @@ pub(crate) struct Audience {
     searches: HashMap<Arc<str>, Search>,
     deadlines: BTreeSet<(Instant, Arc<str>)>,
     offers: u64,
+    afar: Option<Afar>,
 }
 
 impl Audience {
-    pub(crate) fn new(topic: ListenTopic, max_subscriptions: usize) -> Self {
+    pub(crate) fn new(
+        topic: ListenTopic,
+        subscribers: Subscriptions,
+        peers: Option<Peers>,
+    ) -> Self {
         Self {
             topic,
-            subscribers: Subscriptions::new(max_subscriptions),
+            subscribers,
+            afar: peers.map(|peers| Afar::new(peers, topic)),
             listeners: BTreeMap::new(),
             searches: HashMap::new(),
             deadlines: BTreeSet::new(),
@@ -75,9 +99,12 @@ impl Audience {
     ) -> Result<(), Refusal> {
         let is_first = !self.subscribers.is_held(name);
         self.subscribers.add(name, client)?;
-        if is_first {
+        if is_first && let Some(afar) = &self.afar {
+            afar.tell_listeners(NoteKind::Wanted, name);
+        }
+        if is_first && !self.searches.contains_key(name) {
             self.offer(name, Vec::new(), now, post);
-        } else if let Some(Search::Provided(_)) = self.searches.get(name)
+        } else if self.has_provider(name)
             && let Some(news) = self.topic.has_provider(name, true)
         {
             post.send(client.outbox(), news);
@@ -88,7 +115,9 @@ impl Audience {
     /// Says whether the client was subscribed.
     pub(crate) fn unsubscribe(&mut self, name: &str, client: ClientId, post: &mut Post) -> bool {
         let held = self.subscribers.remove(name, client);
-        self.end_if_unwanted(name, post);
+        if held {
+            self.left(name, post);
+        }
         held
     }
 
@@ -100,7 +129,7 @@ impl Audience {
         post: &mut Post,
     ) -> HashSet<Arc<str>> {
         let names = self.subscribers.remove_client(client);
-        names.iter().for_each(|name| self.end_if_unwanted(name, post));
+        names.iter().for_each(|name| self.left(name, post));
         if self.patterns_of(client).next().is_some() {
             self.remove_listeners(|(id, _)| *id == client, now, post);
         }
@@ -133,8 +162,13 @@ impl Audience {
 
         // A search that is under way comes to the new listener by itself.
         let is_open = |name| matches!(self.searches.get(name), None | Some(Search::Resting { .. }));
-        let names = self.subscribers.names().filter(|name| is_open(*name) && pattern.matches(name));
-        let names: Vec<_> = names.cloned().collect();
+        let wanted = self.afar.iter().flat_map(|afar| afar.wanted.0.keys());
+        let names = self.subscribers.names().chain(wanted);
+        let names = names.filter(|name| is_open(*name) && pattern.matches(name));
+        let names: BTreeSet<_> = names.cloned().collect();
+        if let Some(afar) = &self.afar {
+            afar.tell_all(NoteKind::Listening, vec![text.to_owned()], false);
+        }
         self.listeners.insert(id, Listener { client, pattern });
         names.iter().for_each(|name| self.offer(name, Vec::new(), now, post));
     }
@@ -162,8 +196,13 @@ impl Audience {
         }
         match self.searches.get(name) {
             Some(Search::Provided(provider)) if *provider == id => {}
-            Some(Search::Provided(_)) | None => self.tell(&id, News::Removed, name, post),
+            Some(Search::Provided(_) | Search::Waiting { .. }) | None => {
+                self.tell(&id, News::Removed, name, post);
+            }
             Some(_) => {
+                if let Some(afar) = self.afar.as_mut().filter(|afar| !afar.has_turn(name)) {
+                    afar.ask_for_turn(name);
+                }
                 self.put(name, Search::Provided(id));
                 self.announce(name, true, post);
             }
@@ -207,6 +246,10 @@ impl Audience {
                 self.announce(name, false, post);
                 Vec::new()
             }
+            Some(Search::Waiting { .. }) => {
+                self.afar.iter_mut().for_each(|afar| _ = afar.drop_turn(name));
+                Vec::new()
+            }
             Some(Search::Resting { .. }) | None => Vec::new(),
         };
         self.offer(name, asked, now, post);
@@ -220,21 +263,44 @@ impl Audience {
         let matching = self.listeners.iter().filter(|(_, listener)| listener.pattern.matches(name));
         let untried: Vec<_> = matching.map(|(id, _)| id).filter(|id| !asked.contains(id)).collect();
         self.offers += 1;
-        if let Some(id) = draw(untried.into_iter(), self.offers).cloned() {
-            self.tell(&id, News::Found, name, post);
-            asked.push(id);
-            self.put(name, Search::Asking { asked, deadline: now + LISTEN_TIMEOUT });
-        } else if !asked.is_empty() {
-            self.put(name, Search::Resting { deadline: now + LISTEN_RETRY_DELAY });
+        let Some(id) = draw(untried.into_iter(), self.offers).cloned() else {
+            self.afar.iter_mut().for_each(|afar| afar.pass_turn(name));
+            if !asked.is_empty() {
+                self.put(name, Search::Resting { deadline: now + LISTEN_RETRY_DELAY });
+            }
+            return;
+        };
+        if let Some(afar) = self.afar.as_mut().filter(|afar| !afar.has_turn(name)) {
+            afar.ask_for_turn(name);
+            return self.put(name, Search::Waiting { deadline: now + LISTEN_RETRY_DELAY });
         }
+        self.tell(&id, News::Found, name, post);
+        asked.push(id);
+        self.put(name, Search::Asking { asked, deadline: now + LISTEN_TIMEOUT });
+    }
+
+    /// One of a name's subscribers has gone.
+    fn left(&mut self, name: &str, post: &mut Post) {
+        if let Some(afar) = self.afar.as_mut().filter(|_| !self.subscribers.is_held(name)) {
+            afar.tell_listeners(NoteKind::NotWanted, name);
+            afar.provided.0.remove(name);
+        }
+        self.end_if_unwanted(name, post);
     }
 
     fn end_if_unwanted(&mut self, name: &str, post: &mut Post) {
-        if !self.subscribers.is_held(name)
-            && let Some(Search::Provided(provider)) = self.take(name)
-        {
+        if self.subscribers.is_held(name) || self.afar.iter().any(|afar| afar.wanted.has(name)) {
+            return;
+        }
+        if let Some(Search::Provided(provider)) = self.take(name) {
             self.tell(&provider, News::Removed, name, post);
         }
+        self.afar.iter_mut().for_each(|afar| afar.pass_turn(name));
+    }
+
+    fn has_provider(&self, name: &str) -> bool {
+        matches!(self.searches.get(name), Some(Search::Provided(_)))
+            || self.afar.iter().any(|afar| afar.provided.has(name))
     }
 
     fn remove_listeners(
@@ -243,15 +309,17 @@ impl Audience {
         now: Instant,
         post: &mut Post,
     ) {
-        self.listeners.retain(|id, _| !gone(id));
+        let removed = self.listeners.extract_if(.., |id, _| gone(id));
+        let texts = removed.map(|((_, text), _)| text.to_string()).collect();
         let orphaned = self.searches.iter().filter(|(_, search)| match search {
             Search::Asking { asked, .. } => asked.last().is_some_and(&gone),
             Search::Provided(provider) => gone(provider),
-            Search::Resting { .. } => false,
+            Search::Resting { .. } | Search::Waiting { .. } => false,
         });
         for name in orphaned.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             self.move_on(&name, now, post);
         }
+        self.withdraw(texts);
     }
 
     fn patterns_of(&self, client: ClientId) -> impl Iterator<Item = &ListenerId> {
@@ -265,8 +333,15 @@ impl Audience {
         }
     }
 
-    fn announce(&self, name: &str, has_provider: bool, post: &mut Post) {
-        if let Some(news) = self.topic.has_provider(name, has_provider) {
+    /// A listener here has begun to provide the name, or has stopped.
+    fn announce(&self, name: &str, provides: bool, post: &mut Post) {
+        let kind = if provides { NoteKind::Provided } else { NoteKind::NotProvided };
+        self.afar.iter().for_each(|afar| afar.tell_subscribers(kind, name));
+        self.tell_subscribers(name, post);
+    }
+
+    fn tell_subscribers(&self, name: &str, post: &mut Post) {
+        if let Some(news) = self.topic.has_provider(name, self.has_provider(name)) {
             self.subscribers.broadcast(name, None, news, post);
         }
     }
@@ -274,7 +349,7 @@ impl Audience {
     fn put(&mut self, name: &str, search: Search) {
         self.take(name);
         let name = Arc::<str>::from(name);
-        if let Search::Asking { deadline, .. } | Search::Resting { deadline } = search {
+        if let Some(deadline) = search.deadline() {
             self.deadlines.insert((deadline, name.clone()));
         }
         self.searches.insert(name, search);
@@ -282,7 +357,7 @@ impl Audience {
 
     fn take(&mut self, name: &str) -> Option<Search> {
         let (name, search) = self.searches.remove_entry(name)?;
-        if let Search::Asking { deadline, .. } | Search::Resting { deadline } = search {
+        if let Some(deadline) = search.deadline() {
             self.deadlines.remove(&(deadline, name));
         }
         Some(search)

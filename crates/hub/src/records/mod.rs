@@ -7,6 +7,7 @@ pub(crate) mod path;
 mod read;
 mod resync;
 mod retention;
+mod shared;
 mod write;
 
 use std::time::Instant;
@@ -15,20 +16,26 @@ use tickseal_store::{AgedRecord, Record};
 
 use crate::broker::Next;
 use crate::client::{Client, ClientId, Sdk};
-use crate::limits::Limits;
+use crate::limits::{Limits, is_valid_name};
 use crate::listening::{Audience, ListenRequest, ListenTopic};
 use crate::outbox::Post;
+use crate::peers::{Peers, RECORD};
+use crate::subscriptions::Subscriptions;
 use crate::wire::{Message, ParserAction, RecordAction as Action, RecordMessage, Refusal};
 use cache::Change;
 pub(crate) use cache::{Cache, Load, Unavailable};
 use resync::Doubts;
 pub use retention::Retention;
+use shared::Sharing;
+pub(crate) use shared::{Wait, is_change, keep_serving};
 pub(crate) use write::{is_late, outcome};
 
 /// What a record holds when it is created.
 pub(crate) const EMPTY: &str = "{}";
 /// From the server, the version of an absent record. From a client, "whichever comes next".
 pub(crate) const NO_VERSION: i32 = -1;
+
+const UNSAVED: &str = "The change could not be saved.";
 
 /// A reply that is due once a change is on disk.
 struct Receipt {
@@ -48,13 +55,21 @@ pub(crate) struct Records {
     pub(crate) audience: Audience,
     receipts: Vec<Receipt>,
     doubts: Doubts,
+    /// Set in a cluster, where changes go that way and never get to [`Records::receive`].
+    pub(crate) sharing: Option<Sharing>,
 }
 
 impl Records {
-    pub(crate) fn new(limits: Limits, retention: Retention) -> Self {
+    pub(crate) fn new(limits: Limits, retention: Retention, peers: Option<Peers>) -> Self {
+        let subscribers = Subscriptions::new(limits.subscriptions, None);
         Self {
-            cache: Cache::new(limits, retention),
-            audience: Audience::new(ListenTopic::Records, limits.subscriptions),
+            cache: Cache::new(
+                limits,
+                retention,
+                peers.as_ref().map(|peers| peers.follower(RECORD)),
+            ),
+            audience: Audience::new(ListenTopic::Records, subscribers, peers.clone()),
+            sharing: peers.map(Sharing::new),
             receipts: Vec::new(),
             doubts: Doubts::default(),
         }
@@ -122,6 +137,7 @@ impl Records {
 
     pub(crate) fn disconnect(&mut self, id: ClientId, now: Instant, post: &mut Post) {
         self.doubts.forget(id);
+        self.sharing.iter_mut().for_each(|sharing| sharing.disconnect(id));
         for name in self.audience.disconnect(id, now, post) {
             self.cache.release(&name);
         }
@@ -144,7 +160,7 @@ impl Records {
         for Receipt { client, request } in commit.receipts {
             let reply = match saved {
                 true => confirmation(&request),
-                false => failure(&request, &request.name, "The change could not be saved."),
+                false => failure(&request, &request.name, UNSAVED),
             };
             post.send(client.outbox(), reply);
         }
@@ -190,6 +206,16 @@ impl Kind {
             _ => Self::Other,
         }
     }
+}
+
+/// The records whose values a request asks for.
+pub(crate) fn read_by(request: &RecordMessage) -> Vec<String> {
+    let names = match Kind::of(request.action()) {
+        Kind::Subscribe | Kind::Notify => &request.names[..],
+        Kind::Read => std::slice::from_ref(&request.name),
+        _ => &[],
+    };
+    names.iter().filter(|name| is_valid_name(name)).cloned().collect()
 }
 
 /// Answers a message of any topic whose records, or whose rules' records, could not be loaded.

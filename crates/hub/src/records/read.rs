@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use tickseal_store::Record;
 
-use super::{EMPTY, NO_VERSION, Records, about, failure, whole};
+use super::{EMPTY, NO_VERSION, Records, UNSAVED, about, failure, whole};
 use crate::broker::Next;
 use crate::client::{Client, ClientId, Sdk};
 use crate::limits::CROWDED_BYTES;
 use crate::outbox::Post;
+use crate::peers::RecordNews;
 use crate::wire::{Message, Named, RecordAction as Action, RecordMessage, Refusal, VersionEntry};
 
 impl Records {
@@ -84,7 +85,10 @@ impl Records {
         }
         match request.action() {
             Action::SubscribeCreateAndRead if self.cache.get(name).is_none() => {
-                let created = self.cache.set(name, Record { version: 0, data: EMPTY.into() }, now);
+                let created = match &self.sharing {
+                    Some(sharing) => Err(sharing.uncreated(client.id()).unwrap_or(UNSAVED)),
+                    None => self.cache.set(name, Record { version: 0, data: EMPTY.into() }, now),
+                };
                 if let Err(reason) = created {
                     self.unsubscribe_one(client.id(), name, post);
                     post.send(client.outbox(), failure(request, name, reason));
@@ -157,6 +161,8 @@ impl Records {
         // A name given a thousand times must not cost subscribers a thousand copies.
         for name in request.names.iter().collect::<HashSet<_>>() {
             match self.cache.get(name) {
+                // The load has told this node's subscribers of any difference.
+                _ if self.sharing.is_some() => self.publish(name, RecordNews::default()),
                 Some(record) => {
                     self.audience.subscribers().broadcast(name, None, whole(name, record), post);
                 }

@@ -8,18 +8,20 @@ use serde_json::value::RawValue;
 use tickseal_store::Record;
 
 use super::path::Path;
-use super::{EMPTY, NO_VERSION, Receipt, Records, about, confirmation, failure};
+use super::{Cache, EMPTY, NO_VERSION, Receipt, Records, about, confirmation, failure};
 use crate::client::Client;
 use crate::json;
 use crate::limits::{MAX_PATCHES, MAX_RECORD_DEPTH, MAX_UNSAVED_WRITES};
 use crate::outbox::Post;
 use crate::wire::{RecordAction as Action, RecordMessage};
 
-const TOO_MANY_WAITING: &str = "Too many writes are waiting for the server's disk.";
+pub(super) const TOO_MANY_WAITING: &str = "Too many writes are waiting for the server's disk.";
 
-enum Rejected {
-    /// With the version that the record has.
-    Version(Action, i32),
+pub(super) enum Rejected {
+    /// Its version is taken, and this is the record.
+    Late(Record),
+    /// It skips a version, and the record has this one.
+    Early(i32),
     InvalidData,
     Failed(&'static str),
 }
@@ -34,11 +36,30 @@ impl Records {
         now: Instant,
         post: &mut Post,
     ) {
+        let result = match wants_receipt(request) && self.receipts.len() >= MAX_UNSAVED_WRITES {
+            true => Err(Rejected::Failed(TOO_MANY_WAITING)),
+            false => apply(&mut self.cache, request, now),
+        };
+        let is_done = result.is_ok();
+        self.answer_write(client, request, result, now, post);
+        if is_done && wants_receipt(request) {
+            self.confirm_when_saved(client, request, post);
+        }
+    }
+
+    /// Tells the subscribers of a change, or the writer why there was none.
+    pub(super) fn answer_write(
+        &mut self,
+        client: &Client,
+        request: &RecordMessage,
+        result: Result<RecordMessage, Rejected>,
+        now: Instant,
+        post: &mut Post,
+    ) {
         let name = &request.name;
-        let result = self.try_write(client, request, now, post);
         // A client numbers its writes from its copy, which is out of date while it is unsubscribed.
         let is_blind = || !self.audience.subscribers().holds(name, client.id());
-        if matches!(result, Err(Rejected::Version(..)))
+        if matches!(result, Err(Rejected::Late(_) | Rejected::Early(_)))
             || request.version() != NO_VERSION && is_blind()
         {
             self.doubts.raise(client, name, now);
@@ -46,18 +67,25 @@ impl Records {
         self.doubts.confirm(client.id(), name, now);
 
         let reply = match result {
-            Ok(()) => return,
+            Ok(change) => {
+                return self.audience.subscribers().broadcast(
+                    name,
+                    Some(client.id()),
+                    change,
+                    post,
+                );
+            }
             Err(Rejected::Failed(reason)) => failure(request, name, reason),
-            Err(Rejected::Version(Action::VersionExists, version)) => RecordMessage {
+            Err(Rejected::Late(Record { version, data })) => RecordMessage {
                 version: Some(version),
-                data: Some(self.cache.get(name).map_or(EMPTY, |record| &record.data).to_owned()),
+                data: Some(data.to_string()),
                 ..request.notice(name, Action::VersionExists)
             },
             // deepstream never flags the next two, and so its client reports the write as done.
-            Err(Rejected::Version(action, version)) => RecordMessage {
+            Err(Rejected::Early(version)) => RecordMessage {
                 version: Some(version),
                 is_error: request.is_write_ack,
-                ..request.notice(name, action)
+                ..request.notice(name, Action::InvalidVersion)
             },
             Err(Rejected::InvalidData) => RecordMessage {
                 is_error: request.is_write_ack,
@@ -65,45 +93,6 @@ impl Records {
             },
         };
         post.send(client.outbox(), reply);
-    }
-
-    fn try_write(
-        &mut self,
-        client: &Client,
-        request: &RecordMessage,
-        now: Instant,
-        post: &mut Post,
-    ) -> Result<(), Rejected> {
-        let (name, action) = (&request.name, request.action());
-        let (current_version, current) = match (self.cache.get(name), action) {
-            (Some(record), _) => (record.version, &*record.data),
-            (None, Action::CreateAndUpdate | Action::CreateAndPatch) => (0, EMPTY),
-            (None, _) => return Err(Rejected::Failed("The record does not exist.")),
-        };
-        let version = next_version(current_version, request.version())?;
-        let data = outcome(request, current).ok_or(Rejected::InvalidData)?;
-        let record = Record { version, data: data.into() };
-
-        let wants_receipt = request.is_write_ack && !request.correlation_id.is_empty();
-        if wants_receipt && self.receipts.len() >= MAX_UNSAVED_WRITES {
-            return Err(Rejected::Failed(TOO_MANY_WAITING));
-        }
-        self.cache.set(name, record.clone(), now).map_err(Rejected::Failed)?;
-
-        // Several patches go out as the whole record, which clients of every version understand.
-        let (action, path, data) = match action {
-            Action::Erase => (Action::Patch, request.path.clone(), None),
-            Action::Patch | Action::CreateAndPatch => {
-                (Action::Patch, request.path.clone(), request.data.clone())
-            }
-            _ => (Action::Update, None, Some(record.data.to_string())),
-        };
-        let change = RecordMessage { version: Some(version), path, data, ..about(name, action) };
-        self.audience.subscribers().broadcast(name, Some(client.id()), change, post);
-        if wants_receipt {
-            self.confirm_when_saved(client, request, post);
-        }
-        Ok(())
     }
 
     pub(super) fn delete(
@@ -141,12 +130,47 @@ pub(crate) fn is_late(request: &RecordMessage, record: &Record) -> bool {
     request.version() != NO_VERSION && request.version() <= record.version
 }
 
-fn next_version(current: i32, claimed: i32) -> Result<i32, Rejected> {
-    let next = current.checked_add(1).ok_or(Rejected::Failed("The record is out of versions."))?;
+pub(super) fn wants_receipt(request: &RecordMessage) -> bool {
+    request.is_write_ack && !request.correlation_id.is_empty()
+}
+
+/// Makes a write in the cache, and gives the change as subscribers get it.
+pub(super) fn apply(
+    cache: &mut Cache,
+    request: &RecordMessage,
+    now: Instant,
+) -> Result<RecordMessage, Rejected> {
+    let (name, action) = (&request.name, request.action());
+    let current = match (cache.get(name), action) {
+        (Some(record), _) => record,
+        (None, Action::CreateAndUpdate | Action::CreateAndPatch) => {
+            &Record { version: 0, data: EMPTY.into() }
+        }
+        (None, _) => return Err(Rejected::Failed("The record does not exist.")),
+    };
+    let version = next_version(current, request.version())?;
+    let data = outcome(request, &current.data).ok_or(Rejected::InvalidData)?;
+    let record = Record { version, data: data.into() };
+    cache.set(name, record.clone(), now).map_err(Rejected::Failed)?;
+
+    // Several patches go out as the whole record, which clients of every version understand.
+    let (action, path, data) = match action {
+        Action::Erase => (Action::Patch, request.path.clone(), None),
+        Action::Patch | Action::CreateAndPatch => {
+            (Action::Patch, request.path.clone(), request.data.clone())
+        }
+        _ => (Action::Update, None, Some(record.data.to_string())),
+    };
+    Ok(RecordMessage { version: Some(version), path, data, ..about(name, action) })
+}
+
+fn next_version(current: &Record, claimed: i32) -> Result<i32, Rejected> {
+    let next = current.version.checked_add(1);
+    let next = next.ok_or(Rejected::Failed("The record is out of versions."))?;
     match claimed {
         _ if claimed == next || claimed == NO_VERSION => Ok(next),
-        _ if claimed < next => Err(Rejected::Version(Action::VersionExists, current)),
-        _ => Err(Rejected::Version(Action::InvalidVersion, current)),
+        _ if claimed < next => Err(Rejected::Late(current.clone())),
+        _ => Err(Rejected::Early(current.version)),
     }
 }
 

@@ -77,6 +77,15 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
     if args.ice_needs_login && login.is_open() {
         bail!("--ice-needs-login needs a way to log in: {}", login::METHODS);
     }
+    if context.cluster.is_some() && !context.store.is_postgres() {
+        bail!("--redis-url needs --database-url: the nodes of a cluster share their records");
+    }
+    if context.cluster.is_some() && !args.memory_records.is_empty() {
+        bail!(
+            "--memory-records does not work with --redis-url, since nodes share records through \
+             the database: give those records a --record-lifetime"
+        );
+    }
     let limits = args.limits.into_limits();
     let config = Config {
         limits: if context.rate_limits { limits } else { limits.without_rate_limits() },
@@ -87,6 +96,7 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
             .transpose()?,
         retention: Retention { lifetimes: args.record_lifetime, memory_only: args.memory_records },
         requestor: args.rpc_requestor,
+        cluster: context.cluster.clone(),
     };
     let hub = Hub::start(context.store.clone(), config);
     let router = origins::restrict(hub.router(), context);

@@ -1,26 +1,46 @@
 //! RPC: each request goes to one provider, and on to the next if that one rejects it.
 
+mod elsewhere;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
 use std::time::Instant;
 
+use tickseal_cluster::NodeId;
+
+use crate::broker::Next;
 use crate::client::{Client, ClientId};
 use crate::config::Requestor;
 use crate::json;
 use crate::limits::{ENTRY_OVERHEAD, Limits, RPC_ACCEPT_TIMEOUT};
 use crate::outbox::Post;
-use crate::provider::{Provider, Providers, Request};
-use crate::subscriptions::{Subscriptions, add_each, draw};
+use crate::peers::{Body, Peers, RPCS};
+use crate::provider::{Providers, Request};
+use crate::subscriptions::{Subscriptions, Watcher, add_each, draw};
 use crate::wire::{Named, ParserAction, Refusal, RpcAction as Action, RpcMessage};
 
 /// The correlation id that a provider sees. Callers choose theirs freely, so two may be the same.
 type CallId = u64;
 
+/// Who gets a call's answers.
+enum Origin {
+    Client(Client),
+    Node(NodeId),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Asked {
+    Provider(ClientId),
+    Directory,
+    Node(NodeId),
+}
+
 struct Call {
-    caller: Client,
+    origin: Origin,
     request: RpcMessage,
-    /// The providers asked so far. Only the last may answer.
-    asked: Vec<ClientId>,
+    /// Those asked so far. Only the last may answer.
+    asked: Vec<Asked>,
+    /// The other nodes that are still to ask, once the directory has named them.
+    nodes: Option<Vec<NodeId>>,
     asked_at: Instant,
     accepted: bool,
     deadline: Instant,
@@ -41,37 +61,44 @@ pub(crate) struct Rpc {
     callers: HashMap<ClientId, Caller>,
     deadlines: BTreeSet<(Instant, CallId)>,
     next_id: CallId,
+    peers: Option<Peers>,
 }
 
 impl Rpc {
-    pub(crate) fn new(limits: Limits, requestor: Requestor) -> Self {
+    pub(crate) fn new(limits: Limits, requestor: Requestor, peers: Option<Peers>) -> Self {
+        let lister = peers.clone().map(|Peers { port }| -> Watcher {
+            Box::new(move |name, is_provided| match is_provided {
+                true => port.list(RPCS, name),
+                false => port.unlist(RPCS, name),
+            })
+        });
         Self {
             limits,
             requestor,
             in_process: Providers::default(),
-            providers: Subscriptions::new(limits.subscriptions),
+            providers: Subscriptions::new(limits.subscriptions, lister),
             calls: HashMap::new(),
             callers: HashMap::new(),
             deadlines: BTreeSet::new(),
             next_id: 0,
+            peers,
         }
     }
 
-    /// Returns a request for an in-process provider, to be handed over outside the lock.
     pub(crate) fn receive(
         &mut self,
         client: &Client,
         message: RpcMessage,
         now: Instant,
         post: &mut Post,
-    ) -> Option<(Arc<dyn Provider>, Request)> {
+    ) -> Next {
         if !json::is_valid_or_absent(message.data.as_deref()) {
             post.send(client.outbox(), message.notice(&message.name, Action::InvalidMessageData));
-            return None;
+            return Next::Nothing;
         }
         match message.action() {
             Action::Request => return self.request(client, message, now, post),
-            Action::Provide => self.provide(client, &message, post),
+            Action::Provide => return self.provide(client, &message, post),
             Action::Unprovide => {
                 for name in &message.names {
                     self.providers.remove(name, client.id());
@@ -83,7 +110,7 @@ impl Rpc {
             }
             _ => post.send(client.outbox(), ParserAction::UnknownAction),
         }
-        None
+        Next::Nothing
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
@@ -93,7 +120,9 @@ impl Rpc {
         {
             let action =
                 if call.accepted { Action::ResponseTimeout } else { Action::AcceptTimeout };
-            refuse(&call.caller, &call.request, action, "The provider did not answer.", post);
+            let error =
+                call.request.error(&call.request.name, action, "The provider did not answer.");
+            self.tell(&call.origin, error, post);
         }
     }
 
@@ -106,11 +135,12 @@ impl Rpc {
         }
     }
 
-    fn provide(&mut self, client: &Client, request: &RpcMessage, post: &mut Post) {
-        add_each(client, request, post, |name, _| match self.in_process.find(name) {
+    fn provide(&mut self, client: &Client, request: &RpcMessage, post: &mut Post) -> Next {
+        let ack = add_each(client, request, post, |name, _| match self.in_process.find(name) {
             Some(_) => Err(Refusal::Denied("The server provides this RPC itself.")),
             None => self.providers.add(name, client),
         });
+        ack.map_or(Next::Nothing, Next::Confirm)
     }
 
     fn request(
@@ -119,7 +149,7 @@ impl Rpc {
         message: RpcMessage,
         now: Instant,
         post: &mut Post,
-    ) -> Option<(Arc<dyn Provider>, Request)> {
+    ) -> Next {
         // Only what is counted against the caller is kept.
         let RpcMessage { name, correlation_id, data, .. } = message;
         let request = RpcMessage { name, correlation_id, data, ..RpcMessage::new(Action::Request) };
@@ -127,80 +157,103 @@ impl Rpc {
 
         if let Some(provider) = self.in_process.find(&request.name) {
             post.send(client.outbox(), reply(&request, Action::Accept, None));
-            return Some((provider, Request::new(client.clone(), request)));
+            return Next::Provide(provider, Request::new(client.clone(), request));
         } else if pending + weight(&request) > self.limits.backlog_bytes() {
             let reason = "This connection has too many unanswered requests.";
             refuse(client, &request, Action::MessageDenied, reason, post);
         } else {
-            self.next_id += 1;
-            self.route(self.next_id, client.clone(), request, Vec::new(), now, post);
+            self.begin(Origin::Client(client.clone()), request, now, post);
         }
-        None
+        Next::Nothing
     }
 
-    /// Asks a provider that is not among `asked`.
-    fn route(
-        &mut self,
-        id: CallId,
-        caller: Client,
-        request: RpcMessage,
-        mut asked: Vec<ClientId>,
-        now: Instant,
-        post: &mut Post,
-    ) {
-        let untried = self.providers.holders(&request.name).filter(|p| !asked.contains(&p.id()));
+    fn begin(&mut self, origin: Origin, request: RpcMessage, now: Instant, post: &mut Post) {
+        let (asked, nodes) = (Vec::new(), None);
+        let call =
+            Call { origin, request, asked, nodes, asked_at: now, accepted: false, deadline: now };
+        self.next_id += 1;
+        self.route(self.next_id, call, now, post);
+    }
+
+    /// Asks a provider that has not been asked yet.
+    fn route(&mut self, id: CallId, mut call: Call, now: Instant, post: &mut Post) {
+        (call.asked_at, call.accepted, call.deadline) = (now, false, now + RPC_ACCEPT_TIMEOUT);
+        let is_untried = |provider: &&Client| !call.asked.contains(&Asked::Provider(provider.id()));
+        let untried = self.providers.holders(&call.request.name).filter(is_untried);
         let Some(provider) = draw(untried, id).cloned() else {
-            return post.send(caller.outbox(), reply(&request, Action::NoRpcProvider, None));
+            return self.look_elsewhere(id, call, post);
         };
-        let mut forwarded = RpcMessage { correlation_id: id.to_string(), ..request.clone() };
-        if self.requestor != Requestor::Hidden {
-            forwarded.requestor_name.clone_from(&caller.user().id);
+        post.send(provider.outbox(), self.forwarded(id, &call));
+        call.asked.push(Asked::Provider(provider.id()));
+        self.put(id, call);
+    }
+
+    /// The request as a provider gets it. One from another node already says who calls.
+    fn forwarded(&self, id: CallId, call: &Call) -> RpcMessage {
+        let mut forwarded = RpcMessage { correlation_id: id.to_string(), ..call.request.clone() };
+        if let Origin::Client(caller) = &call.origin {
+            if self.requestor != Requestor::Hidden {
+                forwarded.requestor_name.clone_from(&caller.user().id);
+            }
+            if self.requestor == Requestor::NameAndData {
+                forwarded.requestor_data = caller.user().data.clone().unwrap_or_default();
+            }
         }
-        if self.requestor == Requestor::NameAndData {
-            forwarded.requestor_data = caller.user().data.clone().unwrap_or_default();
-        }
-        post.send(provider.outbox(), forwarded);
-        asked.push(provider.id());
-        let deadline = now + RPC_ACCEPT_TIMEOUT;
-        self.put(id, Call { caller, request, asked, asked_at: now, accepted: false, deadline });
+        forwarded
     }
 
     fn answer(&mut self, provider: &Client, answer: RpcMessage, now: Instant, post: &mut Post) {
-        let was_asked = |id: &CallId| {
-            self.calls.get(id).is_some_and(|call| call.asked.last() == Some(&provider.id()))
-        };
-        let id = answer.correlation_id.parse().ok().filter(was_asked);
-        let Some((id, mut call)) = id.and_then(|id| Some((id, self.take(id)?))) else {
+        let id = answer.correlation_id.parse().ok();
+        let asked = Asked::Provider(provider.id());
+        let Some((id, mut call)) = id.and_then(|id| Some((id, self.take_from(id, asked)?))) else {
             let reason = "No such request is waiting for this provider.";
             return refuse(provider, &answer, Action::InvalidRpcCorrelationId, reason, post);
         };
         match answer.action() {
-            Action::Reject => self.route(id, call.caller, call.request, call.asked, now, post),
+            Action::Reject => self.route(id, call, now, post),
             Action::Accept => {
                 if std::mem::replace(&mut call.accepted, true) {
                     refuse(provider, &answer, Action::MultipleAccept, "Already accepted.", post);
                 } else {
-                    post.send(call.caller.outbox(), reply(&call.request, Action::Accept, None));
+                    self.tell(&call.origin, reply(&call.request, Action::Accept, None), post);
                 }
                 call.deadline = call.asked_at + self.limits.rpc_timeout;
                 self.put(id, call);
             }
-            action => post.send(call.caller.outbox(), reply(&call.request, action, answer.data)),
+            action => self.tell(&call.origin, reply(&call.request, action, answer.data), post),
         }
     }
 
+    fn tell(&self, origin: &Origin, message: RpcMessage, post: &mut Post) {
+        match (origin, &self.peers) {
+            (Origin::Client(caller), _) => post.send(caller.outbox(), message),
+            (Origin::Node(node), Some(peers)) => peers.send(*node, Body::Rpc(message)),
+            (Origin::Node(_), None) => {}
+        }
+    }
+
+    /// A call from another node is counted there.
     fn put(&mut self, id: CallId, call: Call) {
-        let caller = self.callers.entry(call.caller.id()).or_default();
-        caller.calls.insert(id);
-        caller.bytes += weight(&call.request);
+        if let Origin::Client(client) = &call.origin {
+            let caller = self.callers.entry(client.id()).or_default();
+            caller.calls.insert(id);
+            caller.bytes += weight(&call.request);
+        }
         self.deadlines.insert((call.deadline, id));
         self.calls.insert(id, call);
+    }
+
+    /// The call, if it waits for an answer from `asked`.
+    fn take_from(&mut self, id: CallId, asked: Asked) -> Option<Call> {
+        (self.calls.get(&id)?.asked.last() == Some(&asked)).then(|| self.take(id))?
     }
 
     fn take(&mut self, id: CallId) -> Option<Call> {
         let call = self.calls.remove(&id)?;
         self.deadlines.remove(&(call.deadline, id));
-        if let Some(caller) = self.callers.get_mut(&call.caller.id()) {
+        if let Origin::Client(client) = &call.origin
+            && let Some(caller) = self.callers.get_mut(&client.id())
+        {
             caller.calls.remove(&id);
             caller.bytes -= weight(&call.request);
         }

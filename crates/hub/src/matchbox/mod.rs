@@ -2,7 +2,9 @@
 //! and pass offers, answers and candidates through the server. It shares the hub's sockets, limits
 //! and login, and nothing of its protocol.
 
-use std::collections::{BTreeMap, HashMap};
+mod groups;
+mod shared;
+
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -14,15 +16,18 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
+use tickseal_cluster::{Events, Port};
 use tungstenite::protocol::frame::coding::CloseCode;
 use uuid::Uuid;
 
 use crate::http::Failure;
 use crate::hub::Shared;
 use crate::limits::{MAX_MATCHBOX_PEERS, is_valid_name};
-use crate::outbox::{Frame, Goodbye, Outbox, Post};
+use crate::outbox::{Frame, Goodbye, Post};
 use crate::socket::frames::Incoming;
 use crate::socket::{Socket, Upgrade};
+use groups::Groups;
+use shared::SharedRooms;
 
 #[derive(Deserialize)]
 enum PeerRequest<'a> {
@@ -63,64 +68,37 @@ pub(crate) struct Options {
 /// The same name with another `next` is another room.
 type Room = (String, Option<NonZeroUsize>);
 
-/// A group is named after the peer that began it.
-type GroupId = Uuid;
+const FULL: Goodbye = Goodbye(CloseCode::Policy, "The room is full.");
 
-#[derive(Default)]
-pub(crate) struct Matchbox(Mutex<Groups>);
+pub(crate) struct Matchbox(Mutex<Rooms>);
 
-#[derive(Default)]
-struct Groups {
-    members: HashMap<GroupId, BTreeMap<Uuid, Arc<Outbox>>>,
-    /// For each room, the group that still takes peers.
-    open: HashMap<Room, GroupId>,
-}
-
-impl Groups {
-    fn join(
-        &mut self,
-        room: &Room,
-        id: Uuid,
-        outbox: &Arc<Outbox>,
-        post: &mut Post,
-    ) -> Option<GroupId> {
-        let group = *self.open.entry(room.clone()).or_insert(id);
-        let members = self.members.entry(group).or_default();
-        if members.len() >= MAX_MATCHBOX_PEERS {
-            return None;
-        }
-        post.send_frame(outbox, &PeerEvent::IdAssigned(id).frame());
-        let news = PeerEvent::NewPeer(id).frame();
-        members.values().for_each(|member| post.send_frame(member, &news));
-        members.insert(id, outbox.clone());
-        if room.1.is_some_and(|size| members.len() == size.get()) {
-            self.open.remove(room);
-        }
-        Some(group)
-    }
-
-    fn leave(&mut self, room: &Room, group: GroupId, id: Uuid, post: &mut Post) {
-        let Some(members) = self.members.get_mut(&group) else { return };
-        members.remove(&id);
-        let news = PeerEvent::PeerLeft(id).frame();
-        members.values().for_each(|member| post.send_frame(member, &news));
-        if members.is_empty() {
-            self.members.remove(&group);
-            if self.open.get(room) == Some(&group) {
-                self.open.remove(room);
-            }
-        }
-    }
+enum Rooms {
+    Own(Groups),
+    Shared(SharedRooms),
 }
 
 impl Matchbox {
-    fn with_groups<T>(&self, work: impl FnOnce(&mut Groups, &mut Post) -> T) -> T {
-        let mut post = Post::default();
-        let mut groups = self.0.lock();
-        work(&mut groups, &mut post)
+    pub(crate) fn new(port: Option<Port>) -> Self {
+        Self(Mutex::new(match port {
+            Some(port) => Rooms::Shared(SharedRooms::new(port)),
+            None => Rooms::Own(Groups::default()),
+        }))
     }
 
-    async fn serve(&self, socket: &mut Socket, group: GroupId, id: Uuid) -> Goodbye {
+    fn with_rooms<T>(&self, work: impl FnOnce(&mut Rooms, &mut Post) -> T) -> T {
+        let mut post = Post::default();
+        let mut rooms = self.0.lock();
+        work(&mut rooms, &mut post)
+    }
+
+    async fn serve(&self, socket: &mut Socket, room: &Room, id: Uuid) -> Goodbye {
+        let joined = self.with_rooms(|rooms, post| match rooms {
+            Rooms::Own(groups) => groups.join(room, id, &socket.outbox, post),
+            Rooms::Shared(rooms) => rooms.join(room, id, &socket.outbox),
+        });
+        if let Err(goodbye) = joined {
+            return goodbye;
+        }
         loop {
             let text = match socket.next_message().await {
                 Ok(Incoming::Text(text)) => text,
@@ -131,16 +109,32 @@ impl Matchbox {
                 Ok(PeerRequest::KeepAlive) => {}
                 // A receiver that has just left is no fault of the sender's.
                 Ok(PeerRequest::Signal { receiver, data }) => {
-                    let find =
-                        |groups: &Groups| groups.members.get(&group)?.get(&receiver).cloned();
-                    let receiver = find(&self.0.lock());
-                    if let Some(outbox) = receiver {
-                        outbox.send(&PeerEvent::Signal { sender: id, data }.frame());
-                    }
+                    self.with_rooms(|rooms, post| match rooms {
+                        Rooms::Own(groups) => groups.signal(id, receiver, data, post),
+                        Rooms::Shared(rooms) => rooms.signal(id, receiver, data, post),
+                    })
                 }
                 Err(_) => return Goodbye(CloseCode::Invalid, "That is not a matchbox request."),
             }
         }
+    }
+
+    fn leave(&self, room: &Room, id: Uuid) {
+        self.with_rooms(|rooms, post| match rooms {
+            Rooms::Own(groups) => groups.leave(room, id, post),
+            Rooms::Shared(rooms) => rooms.leave(id, post),
+        });
+    }
+}
+
+/// Hands what comes from the cluster to the rooms.
+pub(crate) async fn keep_receiving(shared: Arc<Shared>, mut events: Events) {
+    while let Some(event) = shared.stop.run_until_cancelled(events.next()).await {
+        shared.matchbox.with_rooms(|rooms, post| {
+            if let Rooms::Shared(rooms) = rooms {
+                rooms.receive(event, post);
+            }
+        });
     }
 }
 
@@ -162,15 +156,10 @@ pub(crate) async fn upgrade(
     tokio::spawn(async move {
         let Some(mut socket) = upgrade.finish().await else { return };
         let (matchbox, room, id) = (&shared.matchbox, (name, next), Uuid::new_v4());
-        let joined =
-            matchbox.with_groups(|groups, post| groups.join(&room, id, &socket.outbox, post));
-        let mut goodbye = Goodbye(CloseCode::Policy, "The room is full.");
-        if let Some(group) = joined {
-            let served = shared.closing.run_until_cancelled(matchbox.serve(&mut socket, group, id));
-            goodbye = served.await.unwrap_or(Goodbye::SHUTDOWN);
-            matchbox.with_groups(|groups, post| groups.leave(&room, group, id, post));
-        }
-        socket.close(goodbye).await;
+        let served =
+            shared.closing.run_until_cancelled(matchbox.serve(&mut socket, &room, id)).await;
+        matchbox.leave(&room, id);
+        socket.close(served.unwrap_or(Goodbye::SHUTDOWN)).await;
     });
     Ok(response)
 }

@@ -4,6 +4,8 @@
 //! load, a change that is not committed, or its being kept off the disk. So the database is up to
 //! date for any record that is not here, and a slow load can never bring back an older value.
 
+mod copy;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,6 +15,7 @@ use tickseal_store::{Record, RecordUsage};
 use super::Retention;
 use crate::Stats;
 use crate::limits::{ENTRY_OVERHEAD, Limits, MAX_UNSAVED_WRITES};
+use crate::subscriptions::Watcher;
 
 /// The new value of a record, or `None` for its deletion.
 pub(crate) type Change = (Arc<str>, Option<Record>);
@@ -36,6 +39,8 @@ struct Slot {
     /// `None` once it is loaded. Until then, the first epoch whose load will do.
     awaits: Option<Epoch>,
     record: Option<Record>,
+    /// In a cluster, which of the records that have had this name it is.
+    life: i64,
     home: Home,
 }
 
@@ -61,10 +66,11 @@ pub(crate) struct Cache {
     usage: RecordUsage,
     /// The last commit failed.
     failing: bool,
+    watcher: Option<Watcher>,
 }
 
 impl Cache {
-    pub(super) fn new(limits: Limits, retention: Retention) -> Self {
+    pub(super) fn new(limits: Limits, retention: Retention, watcher: Option<Watcher>) -> Self {
         Self {
             limits,
             retention,
@@ -75,6 +81,7 @@ impl Cache {
             resident_bytes: 0,
             usage: RecordUsage { count: 0, bytes: 0 },
             failing: false,
+            watcher,
         }
     }
 
@@ -103,7 +110,8 @@ impl Cache {
             true => (Home::Memory { expires: None }, None),
             false => (Home::Disk { commits: 0 }, Some(self.epoch)),
         };
-        self.slots.insert(name.into(), Slot { holds: 1, awaits, record: None, home });
+        self.slots.insert(name.into(), Slot { holds: 1, awaits, record: None, life: 0, home });
+        self.watcher.iter().for_each(|watcher| watcher(name, true));
     }
 
     pub(crate) fn release(&mut self, name: &str) {
@@ -113,6 +121,7 @@ impl Cache {
         if slot.holds == 0 && !lives_here {
             self.resident_bytes -= weight(name, slot.record.as_ref());
             self.slots.remove(name);
+            self.watcher.iter().for_each(|watcher| watcher(name, false));
         }
     }
 

@@ -1,0 +1,238 @@
+//! The users of other nodes. A node keeps track only of those whom its clients watch, and asks
+//! the cluster's directory about the rest.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use tickseal_cluster::{Event, Listing, NodeId};
+
+use super::{EVERYONE, Presence, answer};
+use crate::client::Client;
+use crate::limits::{MAX_WAITING_QUERIES, USERS_PER_LOOKUP};
+use crate::outbox::Post;
+use crate::peers::{Body, Peers, USER, USERS};
+use crate::wire::{Message, Named, PresenceAction as Action, PresenceMessage, Refusal};
+
+const CUT_OFF: Refusal = Refusal::Denied("The server cannot reach its other nodes at the moment.");
+const BUSY: Refusal = Refusal::Denied("Too many queries are waiting.");
+
+pub(super) struct Elsewhere {
+    peers: Peers,
+    /// Where else each watched user is logged in.
+    nodes: HashMap<Box<str>, BTreeSet<NodeId>>,
+    questions: HashMap<u64, Question>,
+    last_token: u64,
+    /// While a census is under way, the queries for the next.
+    next_census: Option<Vec<(Client, PresenceMessage)>>,
+}
+
+/// Why the directory was asked. The users are `None` for everyone.
+enum Question {
+    Query(Client, PresenceMessage),
+    /// Queries that share one reading of the whole list.
+    Census(Vec<(Client, PresenceMessage)>),
+    /// They have just come to be watched, so where they are is no news.
+    Start {
+        users: Option<Vec<String>>,
+        client: Client,
+        ack: Message,
+    },
+    Refresh {
+        users: Option<Vec<String>>,
+    },
+}
+
+impl Elsewhere {
+    pub(super) fn new(peers: Peers) -> Self {
+        Self {
+            peers,
+            nodes: HashMap::new(),
+            questions: HashMap::new(),
+            last_token: 0,
+            next_census: None,
+        }
+    }
+
+    pub(super) fn has(&self, user: &str) -> bool {
+        self.nodes.contains_key(user)
+    }
+
+    /// Tells the other nodes of a user's first connection here, or of the end of their last.
+    pub(super) fn report(&self, user: &str, is_online: bool) {
+        let (port, news) = (&self.peers.port, if is_online { Body::Joined } else { Body::Left });
+        if is_online {
+            port.list(USERS, user)
+        } else {
+            port.unlist(USERS, user)
+        }
+        self.peers.publish(USER, user, news(user.to_owned()));
+        self.peers.publish(USERS, EVERYONE, news(user.to_owned()));
+    }
+
+    pub(super) fn query(&mut self, client: &Client, request: &PresenceMessage, post: &mut Post) {
+        let is_small = request.action() == Action::Query && request.names.len() <= USERS_PER_LOOKUP;
+        let query = (client.clone(), request.clone());
+        match &mut self.next_census {
+            _ if is_small => self.ask(Question::Query(query.0, query.1), post),
+            Some(waiting) if waiting.len() >= MAX_WAITING_QUERIES => {
+                post.send(client.outbox(), request.refusal("", BUSY));
+            }
+            Some(waiting) => waiting.push(query),
+            None => self.ask(Question::Census(vec![query]), post),
+        }
+    }
+
+    /// Sends `ack` once no change of these users can be missed.
+    pub(super) fn start(
+        &mut self,
+        users: Option<Vec<String>>,
+        client: &Client,
+        ack: Message,
+        post: &mut Post,
+    ) {
+        self.ask(Question::Start { users, client: client.clone(), ack }, post);
+    }
+
+    fn ask(&mut self, question: Question, post: &mut Post) {
+        if !self.peers.is_up() {
+            return question.give_up(post);
+        }
+        let users = match &question {
+            Question::Query(_, request) => Some(&*request.names),
+            Question::Census(_) => {
+                self.next_census = Some(Vec::new());
+                None
+            }
+            Question::Start { users, .. } | Question::Refresh { users } => users.as_deref(),
+        };
+        self.last_token += 1;
+        self.peers.port.look_up(self.last_token, USERS, users);
+        self.questions.insert(self.last_token, question);
+    }
+
+    fn set(&mut self, user: &str, node: NodeId, is_there: bool) {
+        if is_there {
+            self.nodes.entry(user.into()).or_default().insert(node);
+        } else if self.nodes.get_mut(user).is_some_and(|at| at.remove(&node) && at.is_empty()) {
+            self.nodes.remove(user);
+        }
+    }
+}
+
+impl Question {
+    fn give_up(self, post: &mut Post) {
+        match self {
+            Self::Query(client, request) => {
+                post.send(client.outbox(), request.refusal("", CUT_OFF))
+            }
+            Self::Census(queries) => {
+                queries
+                    .into_iter()
+                    .for_each(|(client, query)| Self::Query(client, query).give_up(post));
+            }
+            Self::Start { client, ack, .. } => post.send(client.outbox(), ack),
+            Self::Refresh { .. } => {}
+        }
+    }
+}
+
+impl Presence {
+    /// Takes another node's word on one of its users.
+    pub(crate) fn hear(&mut self, node: NodeId, user: &str, is_there: bool, post: &mut Post) {
+        let (was_online, is_watched) = (self.is_online(user), self.is_watched(user));
+        let Some(elsewhere) = self.elsewhere.as_mut().filter(|_| is_watched) else { return };
+        elsewhere.set(user, node, is_there);
+        if self.is_online(user) != was_online {
+            self.announce(user, !was_online, post);
+        }
+    }
+
+    pub(crate) fn found(&mut self, token: u64, mut listing: Listing, post: &mut Post) {
+        let Some(elsewhere) = &mut self.elsewhere else { return };
+        listing.remove(&elsewhere.peers.id());
+        let others = || listing.values().flatten().map(String::as_str).collect::<HashSet<_>>();
+        match elsewhere.questions.remove(&token) {
+            Some(Question::Query(client, request)) => {
+                post.send(client.outbox(), answer(&client, &request, &self.online, &others()));
+            }
+            Some(Question::Census(queries)) => {
+                let others = others();
+                for (client, request) in queries {
+                    post.send(client.outbox(), answer(&client, &request, &self.online, &others));
+                }
+                if let Some(next) = elsewhere.next_census.take().filter(|next| !next.is_empty()) {
+                    elsewhere.ask(Question::Census(next), post);
+                }
+            }
+            Some(Question::Start { users, client, ack }) => {
+                self.correct(users, &listing);
+                post.send(client.outbox(), ack);
+            }
+            Some(Question::Refresh { users }) => {
+                for (user, is_online) in self.correct(users, &listing) {
+                    self.announce(&user, is_online, post);
+                }
+            }
+            None => {}
+        }
+    }
+
+    pub(crate) fn adapt(&mut self, change: &Event, post: &mut Post) {
+        let Some(elsewhere) = &mut self.elsewhere else { return };
+        match change {
+            Event::Down => {
+                let waiting = elsewhere.next_census.take().map(Question::Census);
+                let asked = elsewhere.questions.drain().map(|(_, question)| question);
+                asked.chain(waiting).for_each(|question| question.give_up(post));
+            }
+            Event::Gone(node) => {
+                for (user, is_online) in self.correct(None, &Listing::from([(*node, Vec::new())])) {
+                    self.announce(&user, is_online, post);
+                }
+            }
+            _ => {
+                let watched = || self.watching.names().map(|user| user.to_string()).collect();
+                let users = (!self.watching_all.is_held(EVERYONE)).then(watched);
+                elsewhere.ask(Question::Refresh { users }, post);
+            }
+        }
+    }
+
+    /// Believes `listing` about `users` on the nodes that it has. Returns who came or went by that.
+    fn correct(&mut self, users: Option<Vec<String>>, listing: &Listing) -> Vec<(String, bool)> {
+        let Some(elsewhere) = &mut self.elsewhere else { return Vec::new() };
+        let users =
+            users.unwrap_or_else(|| elsewhere.nodes.keys().map(|user| user.to_string()).collect());
+        let mut places: HashMap<&str, Vec<NodeId>> =
+            users.iter().map(|user| (user.as_str(), Vec::new())).collect();
+        for (node, users) in listing {
+            users.iter().for_each(|user| places.entry(user).or_default().push(*node));
+        }
+        places.retain(|user, _| self.watching_all.is_held(EVERYONE) || self.watching.is_held(user));
+
+        let mut changes = Vec::new();
+        for (user, places) in places {
+            let was_elsewhere = elsewhere.has(user);
+            listing.keys().for_each(|node| elsewhere.set(user, *node, places.contains(node)));
+            if elsewhere.has(user) != was_elsewhere && !self.online.contains_key(user) {
+                changes.push((user.to_owned(), !was_elsewhere));
+            }
+        }
+        changes
+    }
+
+    fn is_watched(&self, user: &str) -> bool {
+        self.watching_all.is_held(EVERYONE) || self.watching.is_held(user)
+    }
+
+    /// Lets go of a user whom nobody watches any more, or of all such for [`EVERYONE`].
+    pub(super) fn forget_unwatched(&mut self, user: &str) {
+        let is_watched = self.is_watched(user);
+        match &mut self.elsewhere {
+            Some(elsewhere) if !is_watched && user == EVERYONE => {
+                elsewhere.nodes.retain(|user, _| self.watching.is_held(user));
+            }
+            Some(elsewhere) if !is_watched => _ = elsewhere.nodes.remove(user),
+            _ => {}
+        }
+    }
+}

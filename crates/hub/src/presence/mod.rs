@@ -1,0 +1,161 @@
+//! Presence: which users are logged in. A user joins with their first connection and leaves with
+//! their last.
+
+mod elsewhere;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::client::{Client, ClientId};
+use crate::limits::Limits;
+use crate::outbox::Post;
+use crate::peers::{Peers, USER, USERS};
+use crate::subscriptions::{Subscriptions, add_each};
+use crate::wire::{Named, ParserAction, PresenceAction as Action, PresenceMessage};
+use elsewhere::Elsewhere;
+
+/// deepstream never lists this id.
+const UNLISTED: &str = "OPEN";
+/// The one name in `watching_all`.
+const EVERYONE: &str = "";
+
+pub(crate) struct Presence {
+    /// The connections of each user, in order.
+    online: HashMap<Box<str>, Vec<ClientId>>,
+    watching: Subscriptions,
+    watching_all: Subscriptions,
+    elsewhere: Option<Elsewhere>,
+}
+
+impl Presence {
+    pub(crate) fn new(limits: Limits, peers: Option<Peers>) -> Self {
+        let follower = |kind| peers.as_ref().map(|peers| peers.follower(kind));
+        Self {
+            online: HashMap::new(),
+            watching: Subscriptions::new(limits.subscriptions, follower(USER)),
+            watching_all: Subscriptions::new(1, follower(USERS)),
+            elsewhere: peers.map(Elsewhere::new),
+        }
+    }
+
+    pub(crate) fn join(&mut self, client: &Client, post: &mut Post) {
+        let user = client.user().id.as_str();
+        if user == UNLISTED {
+            return;
+        }
+        let connections = self.online.entry(user.into()).or_default();
+        connections.insert(connections.partition_point(|id| *id < client.id()), client.id());
+        if connections.len() == 1 {
+            self.report(user, true, post);
+        }
+    }
+
+    pub(crate) fn disconnect(&mut self, client: &Client, post: &mut Post) {
+        let id = client.id();
+        for user in
+            self.watching.remove_client(id).iter().chain(&self.watching_all.remove_client(id))
+        {
+            self.forget_unwatched(user);
+        }
+        let user = client.user().id.as_str();
+        let Some(connections) = self.online.get_mut(user) else { return };
+        // An HTTP request has a user too, but never joined.
+        let Ok(place) = connections.binary_search(&client.id()) else { return };
+        connections.remove(place);
+        if connections.is_empty() {
+            self.online.remove(user);
+            self.report(user, false, post);
+        }
+    }
+
+    pub(crate) fn receive(&mut self, client: &Client, request: &PresenceMessage, post: &mut Post) {
+        let reply = match request.action() {
+            Action::QueryAll | Action::Query => match &mut self.elsewhere {
+                Some(elsewhere) => return elsewhere.query(client, request, post),
+                None => answer(client, request, &self.online, &HashSet::new()).into(),
+            },
+            Action::Subscribe => {
+                let mut new = Vec::new();
+                let ack = add_each(client, request, post, |user, _| {
+                    new.extend((!self.watching.is_held(user)).then(|| user.to_owned()));
+                    self.watching.add(user, client)
+                });
+                match (ack, &mut self.elsewhere) {
+                    (None, _) => return,
+                    (Some(ack), Some(others)) => return others.start(Some(new), client, ack, post),
+                    (Some(ack), None) => ack,
+                }
+            }
+            Action::Unsubscribe => {
+                for user in &request.names {
+                    if self.watching.remove(user, client.id()) {
+                        self.forget_unwatched(user);
+                    }
+                }
+                request.ack()
+            }
+            Action::SubscribeAll => {
+                let new = self.watching_all.is_held(EVERYONE).then(Vec::new);
+                _ = self.watching_all.add(EVERYONE, client);
+                match &mut self.elsewhere {
+                    Some(elsewhere) => return elsewhere.start(new, client, request.ack(), post),
+                    None => request.ack(),
+                }
+            }
+            Action::UnsubscribeAll => {
+                if self.watching_all.remove(EVERYONE, client.id()) {
+                    self.forget_unwatched(EVERYONE);
+                }
+                request.ack()
+            }
+            _ => ParserAction::UnknownAction.into(),
+        };
+        post.send(client.outbox(), reply);
+    }
+
+    /// In a cluster, that is known only of users who are watched.
+    fn is_online(&self, user: &str) -> bool {
+        self.online.contains_key(user) || self.is_elsewhere(user)
+    }
+
+    fn is_elsewhere(&self, user: &str) -> bool {
+        self.elsewhere.as_ref().is_some_and(|elsewhere| elsewhere.has(user))
+    }
+
+    /// A user's first connection to this node has come, or their last has gone.
+    fn report(&self, user: &str, is_here: bool, post: &mut Post) {
+        self.elsewhere.iter().for_each(|elsewhere| elsewhere.report(user, is_here));
+        if !self.is_elsewhere(user) {
+            self.announce(user, is_here, post);
+        }
+    }
+
+    fn announce(&self, user: &str, is_online: bool, post: &mut Post) {
+        let (to_all, to_watchers) = match is_online {
+            true => (Action::PresenceJoinAll, Action::PresenceJoin),
+            false => (Action::PresenceLeaveAll, Action::PresenceLeave),
+        };
+        let news = |action| PresenceMessage { name: user.into(), ..PresenceMessage::new(action) };
+        self.watching_all.broadcast(EVERYONE, None, news(to_all), post);
+        self.watching.broadcast(user, None, news(to_watchers), post);
+    }
+}
+
+/// Answers a query from the users of this node, and those that were found on others.
+fn answer(
+    client: &Client,
+    request: &PresenceMessage,
+    here: &HashMap<Box<str>, Vec<ClientId>>,
+    elsewhere: &HashSet<&str>,
+) -> PresenceMessage {
+    if request.action() == Action::QueryAll {
+        let only_here = here.keys().map(|user| &**user).filter(|user| !elsewhere.contains(user));
+        let others =
+            only_here.chain(elsewhere.iter().copied()).filter(|user| *user != client.user().id);
+        let names = others.map(str::to_owned).collect();
+        return PresenceMessage { names, ..request.reply("", Action::QueryAllResponse) };
+    }
+    let is_online = |user| (user, here.contains_key(user) || elsewhere.contains(user));
+    let users: BTreeMap<_, _> = request.names.iter().map(String::as_str).map(is_online).collect();
+    let data = serde_json::to_string(&users).ok();
+    PresenceMessage { data, ..request.reply("", Action::QueryResponse) }
+}
