@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { tempDir } from './server.mjs';
@@ -29,17 +29,18 @@ async function freePort() {
 
 /**
  * Starts a server with one empty database, at `url`. It ends with the test `t`; without one, call
- * `stop`. `settings` are those of postgresql.conf.
+ * `stop`. `settings` are those of postgresql.conf. `auth` is not SCRAM unless it is asked for, since
+ * that takes a debug build a good part of a second for each connection.
  *
  * Its collation is English, as that of most real databases is. It does not wait for the disk, which
  * only a crash of the machine could show; a benchmark sets `fsync: 'on'`.
  */
-export async function startPostgres(t, settings = {}) {
+export async function startPostgres(t, { auth = 'password', ...settings } = {}) {
   const [folder, port] = [tempDir(), await freePort()];
   const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
   writeFileSync(passwordFile, PASSWORD);
   const locale = ['--encoding=UTF8', '--locale=C', '--locale-provider=icu', '--icu-locale=en'];
-  execFileSync(...command('initdb', ['-D', data, '-U', 'tickseal', '--auth=scram-sha-256', `--pwfile=${passwordFile}`, '--no-sync', ...locale]));
+  execFileSync(...command('initdb', ['-D', data, '-U', 'tickseal', `--auth=${auth}`, `--pwfile=${passwordFile}`, '--no-sync', ...locale]));
   const all = { port, listen_addresses: '127.0.0.1', unix_socket_directories: '', fsync: 'off', max_connections: 200, ...settings };
   const flags = Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
 

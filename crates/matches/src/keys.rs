@@ -22,6 +22,8 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 pub struct Key {
     number: i64,
     secret: SecretKey,
+    /// This node has only just found it, so others may not have. It signs after the next look.
+    is_spreading: bool,
     /// The half that others check with.
     pub public: PublicKey,
     /// In Unix milliseconds.
@@ -58,7 +60,11 @@ impl Keys {
     }
 
     async fn refresh(&self) -> Result<(), StoreError> {
-        let ring = read(&self.store).await?;
+        let mut ring = read(&self.store).await?;
+        let newest = self.ring.read()[0].number;
+        for key in &mut ring {
+            key.is_spreading = key.number > newest && self.store.is_postgres();
+        }
         *self.ring.write() = ring;
         Ok(())
     }
@@ -85,11 +91,23 @@ impl Keys {
     }
 
     pub(crate) fn current(&self) -> SecretKey {
-        self.ring.read()[0].secret.clone()
+        let ring = self.ring.read();
+        let known_to_all = ring.iter().find(|key| !key.is_spreading).filter(|key| key.is_trusted());
+        known_to_all.unwrap_or(&ring[0]).secret.clone()
     }
 
     pub(crate) fn trusted(&self) -> Vec<PublicKey> {
-        self.ring.read().iter().filter(|key| key.is_trusted()).map(|key| key.public).collect()
+        trusted(&self.ring.read())
+    }
+
+    /// The keys to judge a replay by. Another node may already sign with one that this node has not
+    /// seen, and what is judged a stranger's stays so.
+    pub(crate) async fn trusted_by_all(&self) -> Result<Vec<PublicKey>, StoreError> {
+        Ok(if self.store.is_postgres() {
+            trusted(&read(&self.store).await?)
+        } else {
+            self.trusted()
+        })
     }
 
     /// A match goes on under the key that issued it.
@@ -140,6 +158,10 @@ impl Key {
     }
 }
 
+fn trusted(ring: &[Key]) -> Vec<PublicKey> {
+    ring.iter().filter(|key| key.is_trusted()).map(|key| key.public).collect()
+}
+
 async fn read(store: &Store) -> Result<Vec<Key>, StoreError> {
     let damaged = || StoreError::Damaged("a signing key is missing or unreadable".into());
     let mut ring: Vec<Key> = Vec::new();
@@ -149,6 +171,7 @@ async fn read(store: &Store) -> Result<Vec<Key>, StoreError> {
             number,
             public: secret.public(),
             secret,
+            is_spreading: false,
             created_ms: created_at,
             retired_ms: ring.last().map(|newer| newer.created_ms),
             revoked_ms: revoked_at,

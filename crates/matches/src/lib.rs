@@ -18,7 +18,9 @@ pub use games::{AddError, Catalog, Games, Listing, current_arena};
 pub use keys::{Key, Keys};
 pub use live::{Admission, Live, LiveCounts, LiveLimits, Unadmitted};
 pub use rate_limit::{RateLimit, subscriber};
-pub use replays::{MAX_UPLOAD_BYTES, ReplaySettings, ReplayStats, Replays, UploadError, Uploader};
+pub use replays::{
+    MAX_UPLOAD_BYTES, ReplaySettings, ReplayStats, Replays, UploadError, Uploader, Verifier,
+};
 pub use rooms::{Booked, BookingError, BookingRequest, RoomCounts, RoomLimits, RoomSummary, Rooms};
 
 /// Bytes from the system's generator.

@@ -1,6 +1,7 @@
 //! One statement for both databases.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use sqlx::SqlitePool;
 
@@ -51,6 +52,18 @@ macro_rules! on_postgres {
         let outcome = tokio::time::timeout($deadline, work).await;
         loan.end(outcome)
     }};
+}
+
+/// The database's clock in Unix milliseconds, as SQL for `concat!`.
+macro_rules! now {
+    () => {
+        "CAST(unixepoch('subsec') * 1000 AS BIGINT)"
+    };
+}
+
+/// To add to that clock. No wait is near the cap, which keeps the sum from overflowing.
+pub(crate) fn millis(time: Duration) -> i64 {
+    time.as_millis().min(1 << 50) as i64
 }
 
 /// Names the error type of an `async` block.

@@ -1,4 +1,4 @@
-//! All of tickseal's SQL, kept to what SQLite and PostgreSQL both accept.
+//! All of tickseal's SQL, for SQLite and for PostgreSQL.
 //!
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
@@ -6,13 +6,18 @@
 mod database;
 
 mod address;
+mod copy;
+mod deliveries;
 mod file;
 mod games;
 mod keys;
 mod live_logs;
+mod occupancy;
 mod postgres;
+mod quota;
 mod records;
 mod replays;
+mod secrets;
 mod shared_records;
 mod traffic;
 mod verdicts;
@@ -27,12 +32,15 @@ use self::database::Database;
 use self::postgres::Postgres;
 
 pub use address::DatabaseUrl;
+pub use copy::CopyError;
 pub use file::{check, snapshot};
 pub use games::GameEntry;
 pub use keys::StoredKey;
 pub use live_logs::LogPart;
+pub use quota::{Intake, NewReplay, Quota, REPLAY_OVERHEAD_BYTES};
 pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::{NewReplay, ReplayEntry, ReplayFilter, ReplayUsage};
+pub use replays::{ReplayEntry, ReplayFilter};
 pub use shared_records::{Decision, SharedRecord, SharedRecords};
 pub use verdicts::{Judgement, WaitingReplay};
 

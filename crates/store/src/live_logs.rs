@@ -2,7 +2,7 @@
 
 use sqlx::{Connection, QueryBuilder};
 
-use crate::{NewReplay, Store, StoreError};
+use crate::{Intake, NewReplay, Quota, Store, StoreError};
 
 /// Far below either database's limit on parameters.
 const ROWS_PER_STATEMENT: usize = 256;
@@ -57,6 +57,6 @@ impl Store {
     /// Stores a replay and deletes its match's parts, both or neither. Returns false if the replay
     /// was there already.
     pub async fn replace_live_log(&self, replay: &NewReplay) -> Result<bool, StoreError> {
-        self.store_replay(replay, true).await
+        Ok(self.store_replay(replay, Quota::UNLIMITED, true).await? == Intake::Stored)
     }
 }

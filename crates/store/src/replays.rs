@@ -1,8 +1,7 @@
-//! Replays: storing, finding and deleting them.
+//! Replays: finding and reading them.
 
-use sqlx::{Connection, QueryBuilder};
+use sqlx::QueryBuilder;
 
-use crate::postgres::SCAN_DEADLINE;
 use crate::{Store, StoreError};
 
 const SELECT_ENTRIES: &str = "SELECT id, match_id, uploaded_at, report, settles FROM replays";
@@ -24,23 +23,6 @@ pub struct ReplayEntry {
     pub settles: bool,
 }
 
-/// A replay to store. It has no report yet.
-#[derive(Debug)]
-pub struct NewReplay {
-    /// The hash of its values.
-    pub id: String,
-    /// The match that its header names. Empty for a plain log.
-    pub match_id: String,
-    /// In Unix milliseconds.
-    pub uploaded_at: i64,
-    /// Whether this server issued its header.
-    pub is_own: bool,
-    /// Whether any stranger could have made it.
-    pub is_guest: bool,
-    /// The file.
-    pub log: Vec<u8>,
-}
-
 /// Which replays to list. What is `None` does not narrow the list.
 #[derive(Debug, Default)]
 pub struct ReplayFilter {
@@ -58,15 +40,6 @@ pub struct ReplayFilter {
     pub after: Option<(i64, String)>,
 }
 
-/// How much some replays take.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ReplayUsage {
-    /// How many there are.
-    pub count: u64,
-    /// The size of their logs.
-    pub bytes: u64,
-}
-
 type EntryRow = (String, String, i64, Option<String>, bool);
 
 impl From<EntryRow> for ReplayEntry {
@@ -76,39 +49,6 @@ impl From<EntryRow> for ReplayEntry {
 }
 
 impl Store {
-    /// Stores a replay. Returns false, and changes nothing, if its id is there already.
-    pub async fn insert_replay(&self, replay: &NewReplay) -> Result<bool, StoreError> {
-        self.store_replay(replay, false).await
-    }
-
-    pub(crate) async fn store_replay(
-        &self,
-        replay: &NewReplay,
-        replaces_live_log: bool,
-    ) -> Result<bool, StoreError> {
-        let NewReplay { id, match_id, uploaded_at, is_own, is_guest, log } = replay;
-        on_database!(self, |db| {
-            let mut transaction = db.begin().await?;
-            if replaces_live_log {
-                let delete = sqlx::query("DELETE FROM live_logs WHERE match_id = $1");
-                delete.bind(match_id).execute(&mut *transaction).await?;
-            }
-            let insert = sqlx::query(
-                "INSERT INTO replays (id, match_id, uploaded_at, size, is_own, is_guest)
-                 VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO NOTHING",
-            );
-            let insert = insert.bind(id).bind(match_id).bind(uploaded_at);
-            let insert = insert.bind(log.len() as i64).bind(is_own).bind(is_guest);
-            let is_new = insert.execute(&mut *transaction).await?.rows_affected() > 0;
-            if is_new {
-                let insert = sqlx::query("INSERT INTO replay_logs (id, log) VALUES ($1, $2)");
-                insert.bind(id).bind(log).execute(&mut *transaction).await?;
-            }
-            transaction.commit().await?;
-            Ok(is_new)
-        })
-    }
-
     /// The replay with this id.
     pub async fn replay(&self, id: &str) -> Result<Option<ReplayEntry>, StoreError> {
         on_database!(self, |db| {
@@ -144,16 +84,6 @@ impl Store {
         })
     }
 
-    /// How many replays of that match are not guests'.
-    pub async fn count_kept_replays_of(&self, match_id: &str) -> Result<u64, StoreError> {
-        on_database!(self, |db| {
-            let query = sqlx::query_scalar::<_, i64>(
-                "SELECT COUNT(*) FROM replays WHERE match_id = $1 AND is_own AND NOT is_guest",
-            );
-            Ok(query.bind(match_id).fetch_one(db).await?.unsigned_abs())
-        })
-    }
-
     /// Up to `limit` replays, newest first.
     pub async fn replays(
         &self,
@@ -184,22 +114,9 @@ impl Store {
         })
     }
 
-    /// Deletes a replay, and returns the size of its log and whether it was a guest's.
-    pub async fn delete_replay(&self, id: &str) -> Result<Option<(u64, bool)>, StoreError> {
-        on_database!(self, |db| {
-            let query = sqlx::query_as::<_, (i64, bool)>(
-                "DELETE FROM replays WHERE id = $1 RETURNING size, is_guest",
-            );
-            // SQLite hands out the row before it commits, and the commit may still fail.
-            let mut transaction = db.begin().await?;
-            let deleted = query.bind(id).fetch_optional(&mut *transaction).await?;
-            transaction.commit().await?;
-            Ok(deleted.map(|(size, is_guest)| (size.unsigned_abs(), is_guest)))
-        })
-    }
-
     /// Up to `limit` replays from before `time` that have their reports. With `spare_undelivered`,
-    /// none whose verdict the webhook has yet to accept.
+    /// none whose verdict the webhook has yet to accept. On PostgreSQL, where another node may
+    /// have the webhook, none that was stored for one.
     pub async fn replays_before(
         &self,
         time: i64,
@@ -209,22 +126,14 @@ impl Store {
         on_database!(self, |db| {
             let query = sqlx::query_scalar(
                 "SELECT id FROM replays WHERE uploaded_at < $1 AND report IS NOT NULL
-                 AND NOT ($2 AND id IN (SELECT id FROM deliveries)) LIMIT $3",
+                 AND NOT (($2 OR has_webhook AND $3) AND id IN (SELECT id FROM deliveries)) LIMIT $4",
             );
-            let query = query.bind(time).bind(spare_undelivered).bind(i64::from(limit));
+            let query = query
+                .bind(time)
+                .bind(spare_undelivered)
+                .bind(self.is_postgres())
+                .bind(i64::from(limit));
             Ok(query.fetch_all(db).await?)
-        })
-    }
-
-    /// What the replays of guests take, or what the others do.
-    pub async fn replay_usage(&self, of_guests: bool) -> Result<ReplayUsage, StoreError> {
-        on_database!(self, within SCAN_DEADLINE, |db| {
-            let query = sqlx::query_as::<_, (i64, i64)>(
-                "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM replays
-                 WHERE is_guest = $1",
-            );
-            let (count, bytes) = query.bind(of_guests).fetch_one(db).await?;
-            Ok(ReplayUsage { count: count.unsigned_abs(), bytes: bytes.unsigned_abs() })
         })
     }
 }

@@ -1,8 +1,13 @@
-//! The queue of replays that wait for a verdict, and of verdicts that wait for the webhook.
+//! The queue of replays that wait for a verdict.
+//!
+//! On PostgreSQL a node leases a replay while it verifies. The lease only saves work: every node
+//! would come to the same verdict, so the first that is recorded stands, whoever held the lease.
+
+use std::time::Duration;
 
 use sqlx::Connection;
 
-use crate::postgres::SCAN_DEADLINE;
+use crate::database::millis;
 use crate::replays::searchable;
 use crate::{Store, StoreError};
 
@@ -13,8 +18,6 @@ pub struct WaitingReplay {
     pub id: String,
     /// Whether this server issued its header.
     pub is_own: bool,
-    /// The file.
-    pub log: Vec<u8>,
 }
 
 /// What the verifier found.
@@ -32,63 +35,115 @@ pub struct Judgement {
     pub may_settle: bool,
     /// Whether it is to be verified again when its module is added.
     pub awaits_module: bool,
-    /// When the webhook is to hear of it. It hears of a guest's replay only if that settles.
-    pub deliver_at: Option<i64>,
+    /// Whether a webhook is to hear of it. It hears of a guest's replay only if that settles.
+    pub is_news: bool,
+    /// Whether the verifying node has a webhook. If not, the one that stored the replay may have.
+    pub has_webhook: bool,
 }
 
 impl Store {
     /// The next replay in the guests' queue, or in the other. It is the smallest, so that a few
     /// long uploads cannot hold up many ordinary ones.
-    pub async fn next_waiting_replay(
+    ///
+    /// On PostgreSQL nobody else gets it for the time of `lease`. SQLite has one server and writes
+    /// no lease, so there a queue can have only one worker.
+    pub async fn take_waiting_replay(
         &self,
         of_guests: bool,
+        lease: Duration,
     ) -> Result<Option<WaitingReplay>, StoreError> {
         on_database!(self, |db| {
-            let query = sqlx::query_as(
-                "SELECT id, is_own, log FROM replays JOIN replay_logs USING (id) WHERE id = (
-                     SELECT id FROM replays WHERE report IS NULL AND is_guest = $1
-                     ORDER BY size, uploaded_at LIMIT 1
-                 )",
-            );
+            let query = if self.is_postgres() {
+                let take = sqlx::query_as(concat!(
+                    "UPDATE replays SET leased_until = $1 + ",
+                    now!(),
+                    " WHERE id = (
+                         SELECT id FROM replays
+                         WHERE report IS NULL AND is_guest = $2 AND leased_until < ",
+                    now!(),
+                    "
+                         ORDER BY size, uploaded_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
+                     ) RETURNING id, is_own"
+                ));
+                take.bind(millis(lease))
+            } else {
+                sqlx::query_as(
+                    "SELECT id, is_own FROM replays WHERE report IS NULL AND is_guest = $1
+                     ORDER BY size, uploaded_at LIMIT 1",
+                )
+            };
             let row = query.bind(of_guests).fetch_optional(db).await?;
-            Ok(row.map(|(id, is_own, log)| WaitingReplay { id, is_own, log }))
+            Ok(row.map(|(id, is_own)| WaitingReplay { id, is_own }))
         })
     }
 
-    /// Records all that follows from a verdict, or nothing.
-    pub async fn judge_replay(&self, id: &str, judgement: &Judgement) -> Result<(), StoreError> {
+    /// Keeps other nodes from a replay for the time of `lease`, from now.
+    pub async fn extend_replay_lease(&self, id: &str, lease: Duration) -> Result<(), StoreError> {
+        if !self.is_postgres() {
+            return Ok(());
+        }
+        on_postgres!(self, |db| {
+            let query = sqlx::query(concat!(
+                "UPDATE replays SET leased_until = $2 + ",
+                now!(),
+                "
+                 WHERE id = $1 AND report IS NULL"
+            ));
+            query.bind(id).bind(millis(lease)).execute(db).await?;
+            Ok(())
+        })
+    }
+
+    /// Records all that follows from a verdict, or nothing. False if the replay is gone, or another
+    /// node was first.
+    pub async fn judge_replay(&self, id: &str, judgement: &Judgement) -> Result<bool, StoreError> {
         on_database!(self, |db| {
-            let Judgement { report, verdict, game, players, may_settle, awaits_module, deliver_at } =
-                judgement;
+            let mut transaction = db.begin().await?;
+            if judgement.may_settle && self.is_postgres() {
+                // Or two replays of one match would each find that no other has settled it.
+                let lock = sqlx::query(
+                    "SELECT pg_advisory_xact_lock(hashtextextended(match_id, 0))
+                     FROM replays WHERE id = $1",
+                );
+                lock.bind(id).execute(&mut *transaction).await?;
+            }
             let update = sqlx::query_scalar::<_, bool>(
                 "UPDATE replays SET report = $2, verdict = $3, game = $4, awaits_module = $5,
+                     leased_until = 0,
                      settles = settles OR $6 AND NOT EXISTS (
                          SELECT 1 FROM replays AS other
                          WHERE other.match_id = replays.match_id AND other.settles
                      )
-                 WHERE id = $1 RETURNING settles OR NOT is_guest",
+                 WHERE id = $1 AND report IS NULL
+                 RETURNING (settles OR NOT is_guest) AND (has_webhook OR $7)",
             );
-            let update = update.bind(id).bind(report).bind(verdict).bind(game);
-            let update = update.bind(awaits_module).bind(may_settle);
-            let mut transaction = db.begin().await?;
-            // It may have been deleted meanwhile.
-            let Some(is_news) = update.fetch_optional(&mut *transaction).await? else {
-                return Ok(());
+            let update = (update.bind(id).bind(&judgement.report).bind(&judgement.verdict))
+                .bind(&judgement.game)
+                .bind(judgement.awaits_module)
+                .bind(judgement.may_settle)
+                .bind(judgement.has_webhook);
+            let Some(is_awaited) = update.fetch_optional(&mut *transaction).await? else {
+                transaction.rollback().await?;
+                return Ok(false);
             };
-            for player in players {
+            for player in &judgement.players {
                 let insert = sqlx::query(
-                    "INSERT INTO replay_players (id, user_id) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                    "INSERT INTO replay_players (id, user_id) VALUES ($1, $2)
+                     ON CONFLICT DO NOTHING",
                 );
                 insert.bind(id).bind(searchable(player)).execute(&mut *transaction).await?;
             }
-            if let Some(due_at) = deliver_at.filter(|_| is_news) {
-                let insert = sqlx::query(
-                    "INSERT INTO deliveries (id, failures, due_at) VALUES ($1, 0, $2)
-                     ON CONFLICT DO NOTHING",
-                );
-                insert.bind(id).bind(due_at).execute(&mut *transaction).await?;
+            if judgement.is_news && is_awaited {
+                let insert = sqlx::query(concat!(
+                    "INSERT INTO deliveries (id, failures, due_at) VALUES ($1, 0, ",
+                    now!(),
+                    ")
+                     ON CONFLICT DO NOTHING"
+                ));
+                insert.bind(id).execute(&mut *transaction).await?;
             }
-            Ok(transaction.commit().await?)
+            transaction.commit().await?;
+            Ok(true)
         })
     }
 
@@ -106,63 +161,12 @@ impl Store {
 
     /// How many replays have each verdict, `pending` among them.
     pub async fn count_verdicts(&self) -> Result<Vec<(String, u64)>, StoreError> {
-        on_database!(self, within SCAN_DEADLINE, |db| {
+        on_database!(self, |db| {
             let query = sqlx::query_as::<_, (String, i64)>(
-                "SELECT verdict, COUNT(*) FROM replays GROUP BY verdict",
+                "SELECT verdict, COUNT(*) FROM replays GROUP BY verdict ORDER BY verdict",
             );
             let rows = query.fetch_all(db).await?;
             Ok(rows.into_iter().map(|(verdict, count)| (verdict, count.unsigned_abs())).collect())
-        })
-    }
-
-    /// Up to `limit` replays whose verdicts are due for the webhook at `now`, with how often each
-    /// has failed.
-    pub async fn due_deliveries(
-        &self,
-        now: i64,
-        limit: u32,
-    ) -> Result<Vec<(String, i64)>, StoreError> {
-        on_database!(self, |db| {
-            let query = sqlx::query_as(
-                "SELECT id, failures FROM deliveries WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
-            );
-            Ok(query.bind(now).bind(i64::from(limit)).fetch_all(db).await?)
-        })
-    }
-
-    /// Notes that the webhook has accepted a verdict.
-    pub async fn finish_delivery(&self, id: &str) -> Result<(), StoreError> {
-        on_database!(self, |db| {
-            sqlx::query("DELETE FROM deliveries WHERE id = $1").bind(id).execute(db).await?;
-            Ok(())
-        })
-    }
-
-    /// Notes that it has not, and when to try again.
-    pub async fn postpone_delivery(&self, id: &str, due_at: i64) -> Result<(), StoreError> {
-        on_database!(self, |db| {
-            let query = sqlx::query(
-                "UPDATE deliveries SET failures = failures + 1, due_at = $2 WHERE id = $1",
-            );
-            query.bind(id).bind(due_at).execute(db).await?;
-            Ok(())
-        })
-    }
-
-    /// Makes every delivery due at `now` at the latest.
-    pub async fn hasten_deliveries(&self, now: i64) -> Result<(), StoreError> {
-        on_database!(self, |db| {
-            let query = sqlx::query("UPDATE deliveries SET due_at = $1 WHERE due_at > $1");
-            query.bind(now).execute(db).await?;
-            Ok(())
-        })
-    }
-
-    /// How many verdicts the webhook has yet to accept.
-    pub async fn count_deliveries(&self) -> Result<u64, StoreError> {
-        on_database!(self, |db| {
-            let query = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM deliveries");
-            Ok(query.fetch_one(db).await?.unsigned_abs())
         })
     }
 }

@@ -23,6 +23,8 @@ pub(crate) enum Command {
     Backup(backup::Args),
     /// Fill an empty data folder from a backup
     Restore(backup::restore::Args),
+    /// Copy a data folder into an empty PostgreSQL database, and check the copy
+    CopyToPostgres(crate::copy::Args),
     /// Print a script that completes commands and flags in a shell
     Completions {
         /// The shell that will run it

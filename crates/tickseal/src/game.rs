@@ -12,7 +12,7 @@ use tickseal_matches::{Catalog, Listing};
 use tickseal_sandbox::MAX_MODULE_BYTES;
 use tickseal_sandbox::check::{self, Finding, Plan, Report};
 
-use crate::serve::DataDir;
+use crate::location::Location;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -35,9 +35,8 @@ pub(crate) struct AddArgs {
     #[arg(long)]
     name: Option<String>,
 
-    /// The server's data folder
-    #[arg(long, value_name = "DIR", default_value = "tickseal-data")]
-    data_dir: PathBuf,
+    #[command(flatten)]
+    location: Location,
 }
 
 #[derive(clap::Args)]
@@ -46,9 +45,8 @@ pub(crate) struct ListArgs {
     #[arg(long)]
     json: bool,
 
-    /// The server's data folder
-    #[arg(long, value_name = "DIR", default_value = "tickseal-data")]
-    data_dir: PathBuf,
+    #[command(flatten)]
+    location: Location,
 }
 
 #[derive(clap::Args)]
@@ -90,26 +88,26 @@ pub(crate) fn run(command: Command) -> Result<ExitCode> {
     }
 }
 
-fn add(AddArgs { file, name, data_dir }: AddArgs) -> Result<()> {
+fn add(AddArgs { file, name, location }: AddArgs) -> Result<()> {
     let wasm = read_module(&file)?;
     let name = name.unwrap_or_else(|| file.file_stem().unwrap_or_default().display().to_string());
-    let (listing, is_new) = with_catalog(&data_dir, async |catalog| {
+    let (listing, is_new) = with_catalog(&location, async |catalog| {
         catalog.add(&name, wasm).await.with_context(|| file.display().to_string())
     })?;
-    let (name, folder) = (listing.name, data_dir.display());
+    let name = listing.name;
     // Standard output has the hash alone, for scripts.
     if is_new {
-        eprintln!("Added {name} to {folder}. A room's rules name it by this hash:");
+        eprintln!("Added {name} to {location}. A room's rules name it by this hash:");
     } else {
-        eprintln!("{folder} has this module already, as {name}:");
+        eprintln!("{location} has this module already, as {name}:");
     }
     Ok(writeln!(std::io::stdout(), "{}", listing.module)?)
 }
 
-fn list(ListArgs { json, data_dir }: ListArgs) -> Result<()> {
-    let folder = data_dir.display();
-    ensure!(data_dir.is_dir(), "there is no data folder {folder}: name it with --data-dir");
-    let listings = with_catalog(&data_dir, async |catalog| Ok(catalog.list().await?))?;
+fn list(ListArgs { json, location }: ListArgs) -> Result<()> {
+    let is_there = location.database_url.is_some() || location.data_dir.is_dir();
+    ensure!(is_there, "there is no data folder {location}: name it with --data-dir");
+    let listings = with_catalog(&location, async |catalog| Ok(catalog.list().await?))?;
     let mut out = std::io::stdout().lock();
     if !json {
         writeln!(out, "{:64}  {:20}  {:>9}  NAME", "MODULE", "ADDED", "SIZE")?;
@@ -173,10 +171,13 @@ fn read_module(path: &Path) -> Result<Vec<u8>> {
     Ok(wasm)
 }
 
-fn with_catalog<T>(data_dir: &Path, work: impl AsyncFnOnce(&Catalog) -> Result<T>) -> Result<T> {
+fn with_catalog<T>(
+    location: &Location,
+    work: impl AsyncFnOnce(&Catalog) -> Result<T>,
+) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
-        let catalog = Catalog(DataDir::open(data_dir.into())?.database().await?);
+        let catalog = Catalog(location.open().await?);
         let outcome = work(&catalog).await;
         catalog.0.close().await;
         outcome

@@ -1,20 +1,19 @@
 //! `tickseal keys`.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use tickseal_matches::Key;
 use tickseal_sim::replay::PublicKey;
 
-use crate::serve::{DATABASE, DataDir};
+use crate::location::Location;
+use crate::serve::DATABASE;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The server's data folder. It may be running, and notices a change within seconds
-    #[arg(long, global = true, value_name = "DIR", default_value = "tickseal-data")]
-    data_dir: PathBuf,
+    #[command(flatten)]
+    location: Location,
 
     #[command(subcommand)]
     action: Action,
@@ -34,17 +33,22 @@ enum Action {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let Args { data_dir, action } = args;
-    ensure!(
-        data_dir.join(DATABASE).exists(),
-        "no server has run on {}: name its data folder with --data-dir",
-        data_dir.display()
-    );
+    let Args { location, action } = args;
+    if location.database_url.is_none() {
+        location.refuse_folder_of_node()?;
+        ensure!(
+            location.data_dir.join(DATABASE).exists(),
+            "no server has run on {location}: name its data folder with --data-dir"
+        );
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
-        let data = DataDir::open(data_dir)?;
-        let store = data.database().await?;
-        let keys = data.keys(&store).await?;
+        let store = location.open().await?;
+        ensure!(
+            !store.is_postgres() || !store.signing_keys().await?.is_empty(),
+            "no server has run on {location}: check --database-url"
+        );
+        let keys = location.keys(&store).await?;
         match action {
             Action::List => {}
             Action::Rotate => keys.rotate().await?,

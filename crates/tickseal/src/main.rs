@@ -2,11 +2,13 @@
 
 mod backup;
 mod cli;
+mod copy;
 mod doctor;
 mod game;
 mod health;
 mod hub;
 mod keys;
+mod location;
 mod matches;
 mod monitor;
 mod relay;
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
         Ok(Command::Config(args)) => (settings::show::run(&args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Backup(args)) => (backup::run(&args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Restore(args)) => (backup::restore::run(&args).map(|()| ExitCode::SUCCESS), 1),
+        Ok(Command::CopyToPostgres(args)) => (copy::run(args).map(|()| ExitCode::SUCCESS), 1),
         Ok(Command::Completions { shell }) => {
             (cli::print_completions(shell).map(|()| ExitCode::SUCCESS), 1)
         }

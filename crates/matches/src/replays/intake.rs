@@ -60,14 +60,13 @@ struct Parsed {
 }
 
 impl Replays {
-    /// Stores a replay, unless it is there already, and returns its id. Dropped midway, it may
-    /// leave one stored that the quota does not count.
+    /// Stores a replay, unless it is there already, and returns its id.
     pub async fn upload(&self, file: Vec<u8>, by: Uploader) -> Result<Hash, UploadError> {
         let Parsed { id, opening, has_close, log } = self.in_turn(move || parse(&file)).await??;
         if self.store.replay(&id.to_string()).await?.is_some() {
             return Ok(id);
         }
-        let keys = self.keys.trusted();
+        let keys = self.keys.trusted_by_all().await?;
         let (match_id, is_own) = match (&opening, by) {
             (Opening::Plain(_), Uploader::Anybody) => return Err(UploadError::Unsigned),
             (Opening::Plain(_), Uploader::Operator) => (String::new(), false),
@@ -84,9 +83,18 @@ impl Replays {
             Uploader::Anybody => (0, log),
         };
         let (uploaded_at, is_guest) = (unix_millis(), crowd == 0);
-        let replay = NewReplay { id: id.to_string(), match_id, uploaded_at, is_own, is_guest, log };
+        let has_webhook = self.webhook.is_some();
+        let replay = NewReplay {
+            id: id.to_string(),
+            match_id,
+            uploaded_at,
+            is_own,
+            is_guest,
+            has_webhook,
+            log,
+        };
         self.storage.admit(replay, crowd).await?;
-        self.queued.iter().for_each(|queue| queue.notify_one());
+        self.verifier.queued.iter().for_each(|queue| queue.notify_one());
         Ok(id)
     }
 
@@ -114,10 +122,11 @@ impl Replays {
             uploaded_at: unix_millis(),
             is_own: true,
             is_guest: false,
+            has_webhook: self.webhook.is_some(),
             log: log.expect("a vector takes all that is written to it"),
         };
         self.storage.keep(&replay).await?;
-        self.queued[0].notify_one();
+        self.verifier.queued[0].notify_one();
         Ok(())
     }
 }

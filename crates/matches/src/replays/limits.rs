@@ -7,8 +7,6 @@ pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
 
 /// Guests' replays together may take one part in this many of the storage.
 pub(super) const GUESTS_SHARE: u64 = 4;
-/// What a replay counts for beside its log: its report, and its rows.
-pub(super) const OVERHEAD_BYTES: u64 = 4096;
 
 /// A seat that has sealed can close any number of logs of its match. Past these counts they are
 /// guests'. Those that lack a seat's signature stop first, and so leave room for one that has all.
@@ -19,11 +17,25 @@ pub(super) const MAX_LISTED_OF_MATCH: u32 = 64;
 
 /// Uploads that are being parsed at one time.
 pub(super) const MAX_PARSING: usize = 2;
+/// Those that are being written to PostgreSQL, which leaves connections for the hub. SQLite has one
+/// writer anyway.
+pub(super) const MAX_STORING: usize = 4;
+/// Between looks at PostgreSQL for replays that other nodes have stored.
+pub(super) const QUEUE_POLL: Duration = Duration::from_millis(250);
+/// Between looks there for a verdict that an uploader waits for.
+pub(super) const REPORT_POLL: Duration = Duration::from_millis(100);
+/// How long a replay stays with a node that has fallen silent.
+pub(super) const LEASE: Duration = Duration::from_secs(8);
+pub(super) const LEASE_RENEWAL: Duration = Duration::from_secs(2);
+/// The wait after the database has failed.
+pub(super) const PAUSE: Duration = Duration::from_secs(1);
 /// Between looks for expired replays and for added modules.
 pub(super) const CHORE_INTERVAL: Duration = Duration::from_secs(5);
 pub(super) const MAX_EXPIRED_AT_ONCE: u32 = 1000;
 
 pub(super) const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
+/// The same as [`LEASE`] for a verdict. It outlasts a request, and so needs no renewal.
+pub(super) const DELIVERY_LEASE: Duration = Duration::from_secs(13);
 pub(super) const MAX_DELIVERIES_AT_ONCE: u32 = 8;
 /// The wait after a first failure. It doubles with each one.
 pub(super) const FIRST_RETRY: Duration = Duration::from_secs(1);

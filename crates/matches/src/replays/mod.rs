@@ -1,6 +1,7 @@
 //! Keeps the replays that are uploaded and those of live matches, and the verdicts on them.
 //!
-//! The database is the queue: a replay without a report is waiting. So a restart loses nothing.
+//! The database is the queue: a replay without a report is waiting. So a restart loses nothing,
+//! and all nodes on one PostgreSQL have one queue.
 
 mod background;
 mod intake;
@@ -9,6 +10,7 @@ mod storage;
 mod verifier;
 mod webhook;
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,12 +18,14 @@ use serde_json::{Map, Value, json};
 use tickseal_hub::Endpoint;
 use tickseal_sim::replay::{Hash, MatchId};
 use tickseal_store::{ReplayEntry, Store, StoreError};
-use tokio::sync::{Notify, Semaphore, watch};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 
 pub use self::intake::{UploadError, Uploader};
 pub use self::limits::MAX_UPLOAD_BYTES;
-use self::limits::{MAX_LISTED_OF_MATCH, MAX_PARSING};
+use self::limits::{MAX_LISTED_OF_MATCH, MAX_PARSING, REPORT_POLL};
 use self::storage::Storage;
+pub use self::verifier::Verifier;
 use crate::{Games, Keys};
 
 /// The `typ` of a signed verdict.
@@ -53,15 +57,12 @@ pub struct ReplayStats {
 /// A server's replays.
 pub struct Replays {
     store: Store,
-    games: Arc<Games>,
     keys: Arc<Keys>,
     storage: Storage,
     retention: Option<Duration>,
     webhook: Option<Endpoint>,
     parsing: Semaphore,
-    /// Wakes the verifier of guests' replays at 1, and that of the others at 0.
-    queued: [Notify; 2],
-    reported: watch::Sender<()>,
+    verifier: Arc<Verifier>,
 }
 
 impl Replays {
@@ -73,23 +74,14 @@ impl Replays {
         settings: ReplaySettings,
     ) -> Result<Arc<Self>, StoreError> {
         let ReplaySettings { max_bytes, retention, webhook } = settings;
-        let replays = Arc::new(Self {
-            storage: Storage::open(store.clone(), max_bytes).await?,
-            store,
-            games,
-            keys,
-            retention,
-            webhook,
-            parsing: Semaphore::new(MAX_PARSING),
-            queued: Default::default(),
-            reported: watch::Sender::new(()),
-        });
-        for of_guests in [false, true] {
-            tokio::spawn(replays.clone().keep_verifying(of_guests));
-        }
-        tokio::spawn(replays.clone().keep_requeueing());
+        let storage = Storage::open(store.clone(), max_bytes).await?;
+        let (has_webhook, workers) = (webhook.is_some(), NonZeroUsize::MIN);
+        let verifier = Verifier::start(store.clone(), games, keys.clone(), has_webhook, workers);
+        let parsing = Semaphore::new(MAX_PARSING);
+        let replays =
+            Arc::new(Self { store, keys, storage, retention, webhook, parsing, verifier });
         tokio::spawn(replays.clone().keep_delivering());
-        tokio::spawn(replays.clone().keep_expiring());
+        tokio::spawn(replays.clone().keep_tidying());
         Ok(replays)
     }
 
@@ -104,14 +96,17 @@ impl Replays {
         id: Hash,
         patience: Duration,
     ) -> Result<Option<ReplayEntry>, StoreError> {
-        let deadline = tokio::time::Instant::now() + patience;
-        let mut reported = self.reported.subscribe();
+        let deadline = Instant::now() + patience;
+        // Another node's verifier does not wake this one.
+        let poll = if self.store.is_postgres() { REPORT_POLL } else { patience };
+        let mut reported = self.verifier.reported.subscribe();
         loop {
             let entry = self.store.replay(&id.to_string()).await?;
             let is_waiting = entry.as_ref().is_some_and(|entry| entry.report.is_none());
-            if !is_waiting || tokio::time::timeout_at(deadline, reported.changed()).await.is_err() {
+            if !is_waiting || Instant::now() >= deadline {
                 return Ok(entry);
             }
+            _ = timeout_at(deadline.min(Instant::now() + poll), reported.changed()).await;
         }
     }
 
@@ -139,11 +134,16 @@ impl Replays {
         self.storage.delete(&id.to_string()).await
     }
 
+    /// This node's.
+    pub fn verifier(&self) -> &Verifier {
+        &self.verifier
+    }
+
     /// The counts as they stand.
     pub async fn stats(&self) -> Result<ReplayStats, StoreError> {
         Ok(ReplayStats {
             verdicts: self.store.count_verdicts().await?,
-            used_bytes: self.storage.used_bytes(),
+            used_bytes: self.store.replay_bytes().await?,
             max_bytes: self.storage.max_bytes,
             undelivered: self.store.count_deliveries().await?,
         })
@@ -151,6 +151,13 @@ impl Replays {
 
     /// Whether a match may start whose replay the server will have to keep.
     pub(crate) fn has_room(&self) -> bool {
-        self.storage.used_bytes() < self.storage.max_bytes
+        self.storage.has_room()
+    }
+}
+
+/// The store itself says when PostgreSQL goes away and when it is back, once for all of its users.
+fn complain(work: &str, error: &StoreError) {
+    if !matches!(error, StoreError::Away) {
+        tracing::error!("cannot {work}: {error}");
     }
 }

@@ -5,55 +5,50 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tickseal_store::{NewReplay, Store, StoreError};
-use tokio::sync::Mutex;
+use tickseal_store::{Intake, NewReplay, Quota, Store, StoreError};
+use tokio::sync::Semaphore;
 
-use super::limits::{CHORE_INTERVAL, GUESTS_SHARE, MAX_EXPIRED_AT_ONCE, OVERHEAD_BYTES};
-use super::{Replays, UploadError};
+use super::limits::{CHORE_INTERVAL, GUESTS_SHARE, MAX_EXPIRED_AT_ONCE, MAX_STORING};
+use super::{Replays, UploadError, complain};
 use crate::clock::unix_millis;
 
-/// Every replay comes and goes through this, which keeps the count of what they take.
+/// Every replay comes and goes through this. The database counts what they take, for all nodes.
 pub(super) struct Storage {
     store: Store,
     pub(super) max_bytes: u64,
-    /// That of guests' replays at 1, and that of the others at 0.
-    used: [AtomicU64; 2],
-    /// Held from the look at the quota until the count is right again.
-    admitting: Mutex<()>,
+    /// That count as it was last read, for those who cannot wait.
+    used: AtomicU64,
+    storing: Semaphore,
 }
 
 impl Storage {
     pub(super) async fn open(store: Store, max_bytes: u64) -> Result<Self, StoreError> {
-        let used = <[AtomicU64; 2]>::default();
-        for of_guests in [false, true] {
-            let usage = store.replay_usage(of_guests).await?;
-            used[usize::from(of_guests)].store(usage.bytes + usage.count * OVERHEAD_BYTES, Relaxed);
-        }
-        Ok(Self { store, max_bytes, used, admitting: Mutex::default() })
+        store.recount_replays().await?;
+        let used = store.replay_bytes().await?.into();
+        let storing = Semaphore::new(if store.is_postgres() { MAX_STORING } else { 1 });
+        Ok(Self { store, max_bytes, used, storing })
     }
 
-    pub(super) fn used_bytes(&self) -> u64 {
-        self.used.iter().map(|used| used.load(Relaxed)).sum()
+    pub(super) fn has_room(&self) -> bool {
+        self.used.load(Relaxed) < self.max_bytes
+    }
+
+    /// Should it fail, the next chore makes up for that.
+    async fn read_usage(&self) {
+        if let Ok(used) = self.store.replay_bytes().await {
+            self.used.store(used, Relaxed);
+        }
     }
 
     /// Stores an upload if it fits. It is a guest's also if its match has `crowd` replays already.
-    pub(super) async fn admit(&self, mut replay: NewReplay, crowd: u64) -> Result<(), UploadError> {
-        let _admitting = self.admitting.lock().await;
-        if self.store.replay(&replay.id).await?.is_some() {
-            return Ok(());
-        }
-        if replay.is_own && !replay.is_guest {
-            replay.is_guest = self.store.count_kept_replays_of(&replay.match_id).await? >= crowd;
-        }
-        let (used, cost) = (&self.used[usize::from(replay.is_guest)], cost(&replay));
-        if self.used_bytes() + cost > self.max_bytes {
-            return Err(UploadError::Full);
-        }
-        if replay.is_guest && used.load(Relaxed) + cost > self.max_bytes / GUESTS_SHARE {
-            return Err(UploadError::FullOfGuests);
-        }
-        if self.store.insert_replay(&replay).await? {
-            used.fetch_add(cost, Relaxed);
+    pub(super) async fn admit(&self, replay: NewReplay, crowd: u64) -> Result<(), UploadError> {
+        let _turn = self.storing.acquire().await;
+        let (bytes, guest_bytes) = (self.max_bytes, self.max_bytes / GUESTS_SHARE);
+        match self.store.insert_replay(&replay, Quota { bytes, guest_bytes, crowd }).await? {
+            Intake::Stored => self.read_usage().await,
+            Intake::Known => {}
+            Intake::Full => return Err(UploadError::Full),
+            Intake::FullOfGuests => return Err(UploadError::FullOfGuests),
         }
         Ok(())
     }
@@ -61,33 +56,29 @@ impl Storage {
     /// Stores the server's own log of a match in place of its parts. The quota does not apply: it
     /// was asked when the match started.
     pub(super) async fn keep(&self, replay: &NewReplay) -> Result<(), StoreError> {
-        if self.store.replace_live_log(replay).await? {
-            self.used[0].fetch_add(cost(replay), Relaxed);
-        }
+        self.store.replace_live_log(replay).await?;
+        self.read_usage().await;
         Ok(())
     }
 
     pub(super) async fn delete(&self, id: &str) -> Result<bool, StoreError> {
-        let _admitting = self.admitting.lock().await;
-        let Some((bytes, is_guest)) = self.store.delete_replay(id).await? else { return Ok(false) };
-        let less = |used: u64| Some(used.saturating_sub(bytes + OVERHEAD_BYTES));
-        _ = self.used[usize::from(is_guest)].fetch_update(Relaxed, Relaxed, less);
-        Ok(true)
+        let _turn = self.storing.acquire().await;
+        let was_there = self.store.delete_replay(id).await?;
+        self.read_usage().await;
+        Ok(was_there)
     }
 }
 
-fn cost(replay: &NewReplay) -> u64 {
-    replay.log.len() as u64 + OVERHEAD_BYTES
-}
-
 impl Replays {
-    pub(super) async fn keep_expiring(self: Arc<Self>) {
-        let Some(retention) = self.retention else { return };
+    pub(super) async fn keep_tidying(self: Arc<Self>) {
         loop {
-            if let Err(error) = self.expire(retention).await {
-                tracing::error!("cannot delete old replays: {error}");
+            if let Some(retention) = self.retention
+                && let Err(error) = self.expire(retention).await
+            {
+                complain("delete old replays", &error);
             }
             tokio::time::sleep(CHORE_INTERVAL).await;
+            self.storage.read_usage().await;
         }
     }
 

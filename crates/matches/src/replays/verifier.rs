@@ -1,55 +1,114 @@
 //! Gives each waiting replay its verdict.
 
+use std::convert::Infallible;
 use std::io::Cursor;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use serde_json::json;
 use tickseal_sim::replay::{GameId, PublicKey};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
-use tickseal_store::{Judgement, StoreError, WaitingReplay};
+use tickseal_store::{Judgement, Store, StoreError, WaitingReplay};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
-use super::Replays;
 use super::background::in_background;
-use super::limits::CHORE_INTERVAL;
-use crate::clock::unix_millis;
-use crate::{Games, audit};
+use super::complain;
+use super::limits::{CHORE_INTERVAL, LEASE, LEASE_RENEWAL, PAUSE, QUEUE_POLL};
+use crate::{Games, Keys, audit};
 
-impl Replays {
-    /// Guests have a queue of their own, so that no upload of theirs holds up a match's result.
-    pub(super) async fn keep_verifying(self: Arc<Self>, of_guests: bool) {
-        loop {
-            match self.verify_next(of_guests).await {
-                Ok(true) => self.reported.send_replace(()),
-                Ok(false) => {
-                    let queued = self.queued[usize::from(of_guests)].notified();
-                    _ = timeout(CHORE_INTERVAL, queued).await;
+/// One node's part in working off the queue.
+pub struct Verifier {
+    store: Store,
+    games: Arc<Games>,
+    keys: Arc<Keys>,
+    has_webhook: bool,
+    /// Wakes the queue of guests' replays at 1, and that of the others at 0.
+    pub(super) queued: [Notify; 2],
+    /// How many verdicts it has recorded.
+    pub(super) reported: watch::Sender<u64>,
+}
+
+impl Verifier {
+    /// Verifies `workers` replays of each queue at a time, for as long as the runtime runs. More
+    /// than one need PostgreSQL.
+    pub fn start(
+        store: Store,
+        games: Arc<Games>,
+        keys: Arc<Keys>,
+        has_webhook: bool,
+        workers: NonZeroUsize,
+    ) -> Arc<Self> {
+        let (queued, reported) = (Default::default(), watch::Sender::new(0));
+        let verifier = Arc::new(Self { store, games, keys, has_webhook, queued, reported });
+        // Guests have a queue of their own, so that no upload of theirs holds up a match's result.
+        for of_guests in [false, true] {
+            tokio::spawn(verifier.clone().keep_verifying(of_guests, workers));
+        }
+        tokio::spawn(verifier.clone().keep_requeueing());
+        verifier
+    }
+
+    /// How many verdicts this node has recorded since it started.
+    pub fn verdicts(&self) -> u64 {
+        *self.reported.borrow()
+    }
+
+    async fn keep_verifying(self: Arc<Self>, of_guests: bool, workers: NonZeroUsize) {
+        let workers = Arc::new(Semaphore::new(workers.get()));
+        let poll = if self.store.is_postgres() { QUEUE_POLL } else { CHORE_INTERVAL };
+        while let Ok(worker) = workers.clone().acquire_owned().await {
+            match self.store.take_waiting_replay(of_guests, LEASE).await {
+                Ok(Some(replay)) => {
+                    let verifier = self.clone();
+                    tokio::spawn(async move {
+                        verifier.work_on(&replay).await;
+                        drop(worker);
+                    });
                 }
+                Ok(None) => _ = timeout(poll, self.queued[usize::from(of_guests)].notified()).await,
                 Err(error) => {
-                    tracing::error!("cannot verify replays: {error}");
-                    sleep(CHORE_INTERVAL).await;
+                    complain("verify replays", &error);
+                    sleep(poll.max(PAUSE)).await;
                 }
             }
         }
     }
 
     /// `tickseal game add` is another process, so only the database can tell of a new module.
-    pub(super) async fn keep_requeueing(self: Arc<Self>) {
+    async fn keep_requeueing(self: Arc<Self>) {
         loop {
-            // The verifiers report a database that fails, and look at their queues by themselves.
+            // The workers report a database that fails, and look at their queues by themselves.
             _ = self.store.requeue_replays_of_added_games().await;
             sleep(CHORE_INTERVAL).await;
         }
     }
 
-    /// False if none was waiting.
-    async fn verify_next(&self, of_guests: bool) -> Result<bool, StoreError> {
-        let Some(WaitingReplay { id, is_own, log }) =
-            self.store.next_waiting_replay(of_guests).await?
-        else {
-            return Ok(false);
+    /// After a failure the replay is still waiting, and comes up again when its lease is over.
+    async fn work_on(&self, replay: &WaitingReplay) {
+        let outcome = tokio::select! {
+            outcome = self.verify(replay) => outcome,
+            never = self.keep_leased(&replay.id) => match never {},
         };
-        let (games, keys) = (self.games.clone(), self.keys.trusted());
+        if let Err(error) = outcome {
+            complain("verify replays", &error);
+            sleep(CHORE_INTERVAL).await;
+        }
+    }
+
+    async fn keep_leased(&self, id: &str) -> Infallible {
+        loop {
+            sleep(LEASE_RENEWAL).await;
+            // At worst another node does the same work.
+            _ = self.store.extend_replay_lease(id, LEASE).await;
+        }
+    }
+
+    async fn verify(&self, WaitingReplay { id, is_own }: &WaitingReplay) -> Result<(), StoreError> {
+        // One that was deleted meanwhile has no log, and its verdict will find no place.
+        let log = self.store.replay_log(id).await?.unwrap_or_default();
+        let (games, keys) = (self.games.clone(), self.keys.trusted_by_all().await?);
+        let failed_reads = games.failed_reads();
         let judged = in_background(move || judge(&log, &games, &keys)).await;
         let mut judgement =
             judged.map_err(|error| error.to_string()).flatten().unwrap_or_else(|cause| {
@@ -60,11 +119,17 @@ impl Replays {
                 let report = json!({ "verdict": verdict, "message": message }).to_string();
                 Judgement { report, verdict: verdict.to_string(), ..Judgement::default() }
             });
-        let is_news = is_own && self.webhook.is_some() && !judgement.awaits_module;
-        judgement.deliver_at = is_news.then(unix_millis);
-        self.store.judge_replay(&id, &judgement).await?;
-        tracing::info!("replay {id} is {}", judgement.verdict);
-        Ok(true)
+        if self.store.is_postgres() && self.games.failed_reads() != failed_reads {
+            // Its module may have been out of reach, which is no verdict on the replay.
+            return Err(StoreError::Away);
+        }
+        judgement.is_news = *is_own && !judgement.awaits_module;
+        judgement.has_webhook = self.has_webhook;
+        if self.store.judge_replay(id, &judgement).await? {
+            tracing::info!("replay {id} is {}", judgement.verdict);
+            self.reported.send_modify(|count| *count += 1);
+        }
+        Ok(())
     }
 }
 
@@ -82,6 +147,6 @@ fn judge(log: &[u8], games: &Games, keys: &[PublicKey]) -> Result<Judgement, Str
         may_settle: is_own && report.result.is_some(),
         awaits_module: report.finding.verdict == Verdict::Inconclusive
             && module.is_some_and(|module| games.engine(module).is_err()),
-        deliver_at: None,
+        ..Judgement::default()
     })
 }

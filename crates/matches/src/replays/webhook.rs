@@ -9,24 +9,24 @@ use tickseal_hub::Endpoint;
 use tickseal_store::StoreError;
 use tokio::time::{sleep, timeout};
 
-use super::Replays;
 use super::limits::{
-    CHORE_INTERVAL, FIRST_RETRY, LONGEST_RETRY, MAX_DELIVERIES_AT_ONCE, WEBHOOK_TIMEOUT,
+    CHORE_INTERVAL, DELIVERY_LEASE, FIRST_RETRY, LONGEST_RETRY, MAX_DELIVERIES_AT_ONCE,
+    WEBHOOK_TIMEOUT,
 };
-use crate::clock::unix_millis;
+use super::{Replays, complain};
 
 impl Replays {
     pub(super) async fn keep_delivering(self: Arc<Self>) {
         let Some(webhook) = &self.webhook else { return };
-        let mut reported = self.reported.subscribe();
+        let mut reported = self.verifier.reported.subscribe();
         // A restart is how an operator mends a wrong URL. Should this fail, they only come later.
-        _ = self.store.hasten_deliveries(unix_millis()).await;
+        _ = self.store.hasten_deliveries().await;
         loop {
             match self.deliver_due(webhook).await {
                 Ok(true) => {}
                 Ok(false) => _ = timeout(FIRST_RETRY, reported.changed()).await,
                 Err(error) => {
-                    tracing::error!("cannot deliver verdicts: {error}");
+                    complain("deliver verdicts", &error);
                     sleep(CHORE_INTERVAL).await;
                 }
             }
@@ -35,7 +35,7 @@ impl Replays {
 
     /// False if none was due.
     async fn deliver_due(&self, webhook: &Endpoint) -> Result<bool, StoreError> {
-        let due = self.store.due_deliveries(unix_millis(), MAX_DELIVERIES_AT_ONCE).await?;
+        let due = self.store.take_due_deliveries(MAX_DELIVERIES_AT_ONCE, DELIVERY_LEASE).await?;
         let deliveries = due.iter().map(|(id, failures)| self.deliver(webhook, id, *failures));
         join_all(deliveries).await.into_iter().collect::<Result<(), _>>()?;
         Ok(!due.is_empty())
@@ -55,7 +55,7 @@ impl Replays {
         };
         let wait = wait_after(failures);
         tracing::warn!("the webhook did not take replay {id}: {cause}; trying again in {wait:?}");
-        self.store.postpone_delivery(id, unix_millis() + wait.as_millis() as i64).await
+        self.store.postpone_delivery(id, wait).await
     }
 }
 

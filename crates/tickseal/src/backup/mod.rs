@@ -6,13 +6,14 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tempfile::{NamedTempFile, TempDir};
+use tickseal_store::DatabaseUrl;
 
-use crate::serve::data_dir::{DATABASE, DEFAULT_PATH, LOCK};
+use crate::serve::data_dir::{DATABASE, DEFAULT_PATH, LOCK, database_elsewhere};
 
 /// In place of a file's name: standard output, or standard input.
 const STREAM: &str = "-";
@@ -25,9 +26,17 @@ pub(crate) struct Args {
     /// The server's data folder
     #[arg(long, value_name = "DIR", default_value = DEFAULT_PATH)]
     data_dir: PathBuf,
+
+    /// Only to refuse a server that has one
+    #[arg(long, value_name = "SECRET_URL", hide = true)]
+    database_url: Option<DatabaseUrl>,
 }
 
-pub(crate) fn run(Args { file, data_dir }: &Args) -> Result<()> {
+pub(crate) fn run(Args { file, data_dir, database_url }: &Args) -> Result<()> {
+    let elsewhere = database_url.as_ref().map(DatabaseUrl::to_string);
+    if let Some(url) = elsewhere.or_else(|| database_elsewhere(data_dir)) {
+        bail!("this server keeps all of its data in {url}: back that up with pg_dump");
+    }
     let database = data_dir.join(DATABASE);
     File::open(&database).with_context(|| {
         format!("cannot read {} (name the server's folder with --data-dir)", database.display())

@@ -1,16 +1,19 @@
 //! `/metrics`. A label's value is `&'static str`, so nothing that a client says can become one.
 
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
+use axum::Router;
 use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
+use axum::routing::get;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
+use tickseal_matches::Verifier;
 
 use super::{Server, process};
 use crate::serve::Operator;
@@ -30,15 +33,28 @@ const VERDICTS: [&str; 8] = [
 
 pub(super) async fn scrape(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
     let mut scrape = Scrape::default();
+    scrape.version();
     scrape.server(&server);
     scrape.relay(&server).await;
     scrape.hub(&server);
     scrape.matches(&server);
+    scrape.verifier(server.replays.verifier());
     scrape.replays(&server).await;
-    scrape.process(&server).await;
-    let mut text = String::new();
-    encode(&mut text, &scrape.0).expect("writing to a string does not fail");
-    ([(CONTENT_TYPE, OPEN_METRICS), (CACHE_CONTROL, "no-store")], text)
+    scrape.process(server.started_at).await;
+    scrape.answer()
+}
+
+/// `/metrics` of a node that only verifies.
+pub(crate) fn verifier_router(verifier: Arc<Verifier>) -> Router {
+    let started_at = SystemTime::now();
+    let scrape = async move |_: Operator| {
+        let mut scrape = Scrape::default();
+        scrape.version();
+        scrape.verifier(&verifier);
+        scrape.process(started_at).await;
+        scrape.answer()
+    };
+    Router::new().route("/metrics", get(scrape))
 }
 
 /// What cannot be read now, such as the database, is left out, and the rest is still reported.
@@ -48,9 +64,18 @@ struct Scrape(Registry);
 type Labels = [(&'static str, &'static str); 1];
 
 impl Scrape {
-    fn server(&mut self, server: &Server) {
+    fn answer(self) -> impl IntoResponse {
+        let mut text = String::new();
+        encode(&mut text, &self.0).expect("writing to a string does not fail");
+        ([(CONTENT_TYPE, OPEN_METRICS), (CACHE_CONTROL, "no-store")], text)
+    }
+
+    fn version(&mut self) {
         let version = [(env!("CARGO_PKG_VERSION"), 1)];
         self.gauges("build_info", "Always 1, with the version as a label", ("version", version));
+    }
+
+    fn server(&mut self, server: &Server) {
         self.gauge("draining", "1 after SIGTERM", server.live.is_draining());
         let is_failing = server.is_storage_failing();
         self.gauge("storage_failing", "1 while records or matches cannot be stored", is_failing);
@@ -99,6 +124,10 @@ impl Scrape {
         self.counter("matches_started", "Matches started in any mode", live.started);
     }
 
+    fn verifier(&mut self, verifier: &Verifier) {
+        self.counter("verifications", "Verdicts that this node has given", verifier.verdicts());
+    }
+
     async fn replays(&mut self, server: &Server) {
         let Ok(stats) = server.replays.stats().await else { return };
         let count = |verdict| {
@@ -113,8 +142,8 @@ impl Scrape {
     }
 
     /// Under the names that every Prometheus client gives them.
-    async fn process(&mut self, server: &Server) {
-        let start = server.started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    async fn process(&mut self, started_at: SystemTime) {
+        let start = started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let mut gauge = |name, help, value: u64| {
             self.0.register(name, help, ConstGauge::new(saturate(value)));
         };

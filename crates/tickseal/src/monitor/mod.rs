@@ -12,6 +12,7 @@ use axum::routing::get;
 use tickseal_hub::Hub;
 use tickseal_matches::{Live, Replays, Rooms};
 
+pub(crate) use self::metrics::verifier_router;
 use crate::{matches, relay};
 
 /// The parts that are watched. Each keeps its own counters, which are read when somebody asks.

@@ -60,6 +60,11 @@ impl Budget {
                 Err(error) => tracing::warn!("cannot record the relay's traffic for now: {error}"),
             }
             self.database_failing = outcome.is_err();
+        } else if self.store.is_postgres()
+            && let Ok(used) = self.store.relay_traffic(&month).await
+        {
+            // Other nodes spend from the same budget.
+            self.used = used;
         }
         self.report(sent);
     }

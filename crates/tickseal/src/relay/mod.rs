@@ -24,7 +24,7 @@ use self::budget::{Budget, today};
 pub(crate) use self::monitor::Monitor;
 use self::public_address::PublicAddress;
 use self::report::Report;
-use crate::serve::{Context, parse_range};
+use crate::serve::{Context, Secrets, parse_range};
 use crate::tls::{Identity, url_host};
 
 /// How often traffic is recorded.
@@ -112,7 +112,7 @@ pub(crate) struct Running {
 pub(crate) async fn start(args: Args, context: &Context, identity: &Identity) -> Result<Running> {
     let mut secrets = args.turn_secret;
     if secrets.is_empty() {
-        secrets.push(context.data.secret("turn-secret")?);
+        secrets.push(context.secrets.token(Secrets::TURN_SECRET).await?);
     }
     let secret = secrets[0].clone();
     let tls_port = args.turn_tls_port.or(identity.https_port.is_none().then_some(5349));

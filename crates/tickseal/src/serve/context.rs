@@ -9,7 +9,7 @@ use tickseal_cluster::Cluster;
 use tickseal_store::Store;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use super::DataDir;
+use super::{DataDir, Secrets};
 
 const ANY_ORIGIN: &str = "*";
 
@@ -18,6 +18,7 @@ pub(crate) struct Context {
     pub(crate) public_ip: Option<IpAddr>,
     pub(crate) data: DataDir,
     pub(crate) store: Store,
+    pub(crate) secrets: Secrets,
     /// Set with `--redis-url`.
     pub(crate) cluster: Option<Cluster>,
     /// False under `--no-rate-limits`.

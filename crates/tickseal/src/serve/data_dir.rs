@@ -9,12 +9,17 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::NamedTempFile;
 use tickseal_matches::{Keys, random};
 use tickseal_sim::Hex;
-use tickseal_store::Store;
+use tickseal_store::{DatabaseUrl, Store};
+
+use crate::location;
 
 pub(crate) const DEFAULT_PATH: &str = "tickseal-data";
 pub(crate) const DATABASE: &str = "tickseal.db";
 pub(crate) const LOCK: &str = "serve.lock";
+/// Names the PostgreSQL database that the folder's server last ran on, without its password.
+const ELSEWHERE: &str = "database-elsewhere";
 
+#[derive(Clone)]
 pub(crate) struct DataDir(PathBuf);
 
 impl DataDir {
@@ -55,12 +60,37 @@ impl DataDir {
         Store::open(&path).await.map_err(|error| anyhow!("cannot open {}: {error}", path.display()))
     }
 
+    /// Also notes which database it is, for the commands that are given this folder alone.
+    pub(crate) async fn database_of_server(&self, url: Option<&DatabaseUrl>) -> Result<Store> {
+        let before = database_elsewhere(&self.0);
+        let Some(url) = url else {
+            if let Some(before) = before {
+                tracing::warn!("without --database-url, what is in {before} is not used");
+                fs::remove_file(self.0.join(ELSEWHERE)).map_err(|e| unusable(&self.0, &e))?;
+            }
+            return self.database().await;
+        };
+        let store = location::connect(url).await?;
+        if before.is_none() && self.0.join(DATABASE).exists() {
+            // Once this server has made its keys there, the database is no longer empty.
+            ensure!(
+                !store.signing_keys().await?.is_empty(),
+                "{url} is new, and {} has a server's data: run `tickseal copy-to-postgres` first, \
+                 or start afresh with another --data-dir",
+                self.0.display()
+            );
+        }
+        if before != Some(url.to_string()) {
+            self.replace(ELSEWHERE, &format!("{url}\n"))?;
+        }
+        Ok(store)
+    }
+
     /// The text of the file `name`, which gets 32 random bytes in hexadecimal on first use.
     pub(crate) fn secret(&self, name: &str) -> Result<String> {
-        let path = self.create_once(name, &format!("{}\n", Hex::<32>(random())))?;
-        let text =
-            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let secret = text.trim_start_matches('\u{feff}').trim();
+        let path = self.create_once(name, &format!("{}\n", new_secret()))?;
+        let text = self.read(name)?.unwrap_or_default();
+        let secret = text.trim();
         ensure!(!secret.is_empty(), "{} is empty: delete it to get a new secret", path.display());
         Ok(secret.to_owned())
     }
@@ -70,22 +100,43 @@ impl DataDir {
         let name = "signing-key";
         let path = self.0.join(name);
         let damaged = |error| anyhow!("{}: {error}: restore it from a backup", path.display());
-        let first = match path.exists() {
+        let first = match path.exists() && !store.is_postgres() {
             true => self.secret(name)?.parse::<Hex<32>>().map_err(damaged)?.0,
             false => random(),
         };
         Keys::open(store.clone(), first).await.context("cannot read the signing keys")
     }
 
-    /// Makes a private file, whole or not at all, unless it is there.
-    fn create_once(&self, name: &str, text: &str) -> Result<PathBuf> {
+    /// The text of the file `name`, if it is there.
+    pub(crate) fn read(&self, name: &str) -> Result<Option<String>> {
         let path = self.0.join(name);
-        let create = || {
-            let mut file = NamedTempFile::new_in(&self.0)?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist_noclobber(&path).map(drop).map_err(io::Error::from)
-        };
+        match fs::read_to_string(&path) {
+            Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
+    /// Replaces a private file, whole or not at all.
+    pub(super) fn replace(&self, name: &str, text: &str) -> Result<()> {
+        let write = || io::Result::Ok(self.draft(text)?.persist(self.0.join(name))?);
+        let failed =
+            |error: io::Error| anyhow!("cannot write {name} to the data folder: {}", error.kind());
+        write().map(drop).map_err(failed)
+    }
+
+    fn draft(&self, text: &str) -> io::Result<NamedTempFile> {
+        let mut file = NamedTempFile::new_in(&self.0)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    }
+
+    /// Makes a private file, whole or not at all, unless it is there.
+    pub(super) fn create_once(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.0.join(name);
+        let create =
+            || self.draft(text)?.persist_noclobber(&path).map(drop).map_err(io::Error::from);
         match if path.exists() { Ok(()) } else { create() } {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {
                 Err(unusable(&self.0, &error))
@@ -93,6 +144,15 @@ impl DataDir {
             _ => Ok(path),
         }
     }
+}
+
+pub(super) fn new_secret() -> String {
+    Hex::<32>(random()).to_string()
+}
+
+/// The PostgreSQL database that the server of a data folder last ran on, if it did.
+pub(crate) fn database_elsewhere(folder: &Path) -> Option<String> {
+    Some(fs::read_to_string(folder.join(ELSEWHERE)).ok()?.trim().to_owned())
 }
 
 fn unusable(folder: &Path, error: &io::Error) -> anyhow::Error {

@@ -23,7 +23,10 @@ impl IntoResponse for ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        tracing::error!("the database failed: {error}");
+        // The store has said so, once for all requests.
+        if !matches!(error, StoreError::Away) {
+            tracing::error!("the database failed: {error}");
+        }
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's database failed: try again later")
     }
 }

@@ -13,7 +13,9 @@ mod log;
 mod open_files;
 mod operator;
 mod sdk;
+mod secrets;
 mod stop;
+mod verifier;
 mod visitors;
 mod web;
 mod web_root;
@@ -27,7 +29,7 @@ use anyhow::{Context as _, Result};
 use axum::http::HeaderValue;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use ipnet::IpNet;
-use tickseal_store::{DatabaseUrl, Store};
+use tickseal_store::DatabaseUrl;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 pub(crate) use self::context::Context;
@@ -36,6 +38,7 @@ pub(crate) use self::error::ApiError;
 use self::https::Https;
 use self::listener::Listener;
 pub(crate) use self::operator::Operator;
+pub(crate) use self::secrets::Secrets;
 use crate::settings::{self, Settings};
 use crate::{hub, matches, monitor, relay, tls};
 
@@ -69,6 +72,10 @@ pub(crate) struct Args {
     /// postgres://USER:PASSWORD@HOST/DATABASE
     #[arg(long, value_name = "SECRET_URL")]
     database_url: Option<DatabaseUrl>,
+
+    /// What this node does. A verifier only works off the queue in PostgreSQL
+    #[arg(long, value_name = "ROLE", default_value = "all")]
+    role: Role,
 
     /// A site whose pages may use this server, such as https://game.example, or * for all
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',', value_parser = context::parse_origin)]
@@ -116,6 +123,23 @@ pub(crate) struct Args {
     pub(crate) settings: Settings,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Role {
+    All,
+    Verifier,
+}
+
+impl Args {
+    fn listen_address(&self) -> IpAddr {
+        self.listen.unwrap_or(match self.public_ip {
+            None if self.tls.domain().is_some() => Ipv4Addr::UNSPECIFIED.into(),
+            None => Ipv4Addr::LOCALHOST.into(),
+            Some(IpAddr::V4(_)) => Ipv4Addr::UNSPECIFIED.into(),
+            Some(IpAddr::V6(_)) => std::net::Ipv6Addr::UNSPECIFIED.into(),
+        })
+    }
+}
+
 /// A range in CIDR notation, or one address.
 pub(crate) fn parse_range(text: &str) -> Result<IpNet, &'static str> {
     let single = || text.parse::<IpAddr>().map(IpNet::from);
@@ -144,31 +168,36 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 async fn serve(args: Args) -> Result<()> {
     let signals = stop::Signals::listen().context("cannot listen for signals")?;
-    let data = DataDir::open(args.data_dir)?;
+    let data = DataDir::open(args.data_dir.clone())?;
     let _lock = data.lock()?;
+    if args.role == Role::Verifier {
+        return verifier::serve(args, signals, &data).await;
+    }
     let has_domain = args.tls.domain().is_some();
-    let listen = args.listen.unwrap_or(match args.public_ip {
-        None if has_domain => Ipv4Addr::UNSPECIFIED.into(),
-        None => Ipv4Addr::LOCALHOST.into(),
-        Some(IpAddr::V4(_)) => Ipv4Addr::UNSPECIFIED.into(),
-        Some(IpAddr::V6(_)) => std::net::Ipv6Addr::UNSPECIFIED.into(),
-    });
+    let listen = args.listen_address();
     let bind = |port, flag| Listener::bind(SocketAddr::new(listen, port), flag);
     let http = bind(args.http_port.unwrap_or(if has_domain { 80 } else { 8080 }), "--http-port")?;
     let https = args.tls.https_port().map(|port| bind(port, "--https-port")).transpose()?;
-    let identity = tls::Identity::load(args.tls, https.as_ref().map(|l| l.port), data.path())?;
+    let store = data.database_of_server(args.database_url.as_ref()).await?;
+    let secrets = Secrets::new(&data, Some(&store));
+    let identity = tls::Identity::load(args.tls, https.as_ref().map(|l| l.port), &secrets).await?;
     let context = Context {
         listen,
         public_ip: args.public_ip,
-        store: match &args.database_url {
-            Some(url) => Store::connect(url).await.with_context(|| format!("cannot use {url}"))?,
-            None => data.database().await?,
-        },
+        secrets,
+        store,
         cluster: args.cluster.connect().await?,
         data,
         rate_limits: !args.no_rate_limits,
         allowed_origins: args.allow_origin,
     };
+
+    if let Some(url) = &args.database_url {
+        anyhow::ensure!(
+            context.store.occupy(context.cluster.is_none()).await?,
+            "another server is running on {url}: stop it, or give each the same --redis-url"
+        );
+    }
 
     let relay = relay::start(args.relay, &context, &identity).await?;
     let hub = hub::start(args.hub, &context).await?;
@@ -180,7 +209,7 @@ async fn serve(args: Args) -> Result<()> {
     let private: Vec<_> = args.settings.files().chain([context.data.path().to_owned()]).collect();
     let title = args.web.title();
     let router = (args.web.around(routes, &private)?)
-        .layer(operator::layer(args.operator_token, &context.data)?)
+        .layer(operator::layer(args.operator_token, &context.secrets).await?)
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff));
 
     let host = identity.host(context.advertised_ip());
@@ -197,7 +226,7 @@ async fn serve(args: Args) -> Result<()> {
          Data       {}",
         env!("CARGO_PKG_VERSION"),
         relay.url(),
-        context.data.path().display(),
+        args.database_url.map_or(context.data.path().display().to_string(), |url| url.to_string()),
     );
     args.log.announce(&banner);
     let https = https.zip(identity.certificate.clone()).map(|(listener, certificate)| {

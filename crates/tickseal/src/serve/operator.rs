@@ -10,7 +10,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use subtle::ConstantTimeEq;
 
-use super::{ApiError, DataDir};
+use super::{ApiError, Secrets};
 
 /// Guesses are not limited, so a token must be beyond them.
 const MIN_TOKEN_LENGTH: usize = 16;
@@ -19,8 +19,14 @@ const MIN_TOKEN_LENGTH: usize = 16;
 pub(super) struct Token(Arc<str>);
 
 /// Lets the routes under it extract [`Operator`].
-pub(super) fn layer(given: Option<String>, data: &DataDir) -> anyhow::Result<Extension<Token>> {
-    let token = given.map_or_else(|| data.secret("operator-token"), Ok)?;
+pub(super) async fn layer(
+    given: Option<String>,
+    secrets: &Secrets,
+) -> anyhow::Result<Extension<Token>> {
+    let token = match given {
+        Some(token) => token,
+        None => secrets.token(Secrets::OPERATOR_TOKEN).await?,
+    };
     Ok(Extension(Token(token.into())))
 }
 

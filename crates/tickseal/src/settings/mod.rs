@@ -25,6 +25,8 @@ use crate::serve;
 const PREFIX: &str = "TICKSEAL_";
 const CONFIG: &str = "config";
 const DATA_DIR: &str = "data-dir";
+/// What commands other than `serve` take from variables and the file too.
+const SHARED: [&str; 4] = [CONFIG, DATA_DIR, "database-url", "database-url-file"];
 
 /// Where a setting was given, the strongest first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,14 +51,15 @@ pub(crate) struct Settings(Vec<Setting>);
 /// Gives secrets their `-file` flags, and `--config` to every command that has `--data-dir`.
 pub(crate) fn equip(command: Command) -> Command {
     let command = command.mut_subcommands(equip);
-    if flag(&command, CONFIG).is_some() {
-        let twins: Vec<_> = command.get_arguments().filter_map(secrets::twin).collect();
-        return command.args(twins);
-    }
     let Some(is_global) = flag(&command, DATA_DIR).map(Arg::is_global_set) else { return command };
+    let twins: Vec<_> = command.get_arguments().filter_map(secrets::twin).collect();
+    let command = command.args(twins);
+    if flag(&command, CONFIG).is_some() {
+        return command;
+    }
     let config = Arg::new(CONFIG).long(CONFIG).value_name("FILE").global(is_global);
     let config = config.value_parser(clap::value_parser!(PathBuf));
-    command.arg(config.help("The server's file of settings, to find the data folder by"))
+    command.arg(config.help("The server's file of settings, to find its data by"))
 }
 
 /// The command whose flags are the settings.
@@ -99,7 +102,7 @@ impl Settings {
 
         let mut found = Vec::new();
         for arg in command.get_arguments() {
-            let is_shared = [CONFIG, DATA_DIR].contains(&name(arg));
+            let is_shared = SHARED.contains(&name(arg));
             if is_shared || is_server && flag(&serve, name(arg)).is_some() {
                 found.extend(direct(arg, given).or_else(|| file.as_ref()?.get(name(arg))));
             }

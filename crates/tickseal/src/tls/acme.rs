@@ -1,23 +1,19 @@
-//! Keeps a certificate from an ACME authority in the data folder, and orders the next in time.
+//! Keeps a certificate from an ACME authority among the server's secrets, and orders the next in
+//! time.
 
-use std::fs;
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::future::pending;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::sign::CertifiedKey;
-use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
+use super::sharing::{self, Turn};
 use super::{Certificate, Validity, date, order, provider};
-
-const ACCOUNT_FILE: &str = "acme-account-key";
-/// The directory's URL, the key and the chain: one file, so that they always belong together.
-const CERTIFICATE_FILE: &str = "certificate.pem";
+use crate::serve::Secrets;
 
 /// Seconds between failed orders. Let's Encrypt allows five failures at once, and five an hour.
 const RETRIES: [u64; 7] = [5, 30, 120, 300, 900, 900, 1800];
@@ -28,55 +24,114 @@ const MAX_SLEEP: Duration = Duration::from_secs(600);
 pub(super) struct Acme {
     names: Vec<String>,
     directory: String,
-    folder: PathBuf,
+    secrets: Secrets,
     certificate: Arc<Certificate>,
     /// When to order, unless that is at once.
     renewal: Option<SystemTime>,
+    /// The stored certificates, as they were when they were last looked at.
+    seen: Vec<String>,
 }
 
 impl Acme {
-    /// A stored certificate serves until there is a new one, even if it is not the right one.
-    pub(super) fn load(
+    pub(super) async fn load(
         names: Vec<String>,
         directory: String,
-        folder: &Path,
+        secrets: Secrets,
         certificate: Arc<Certificate>,
     ) -> Self {
-        let mut acme = Self { names, directory, folder: folder.into(), certificate, renewal: None };
-        let path = folder.join(CERTIFICATE_FILE);
-        if path.exists() {
-            let text = fs::read_to_string(&path).map_err(anyhow::Error::from);
-            match text.and_then(|text| Ok((acme.install(&text)?, text))) {
-                Ok((validity, text)) => {
-                    let is_right = text.lines().next() == Some(&acme.origin())
-                        && acme.names.iter().all(|name| acme.certificate.covers(name));
-                    acme.renewal = is_right.then(|| validity.renewal());
-                }
-                Err(error) => tracing::warn!("{} is of no use: {error:#}", path.display()),
-            }
+        let mut acme = Self { names, directory, secrets, certificate, renewal: None, seen: vec![] };
+        if let Err(error) = acme.adopt().await {
+            tracing::warn!("{error:#}");
         }
         acme
     }
 
+    /// Takes the best of the stored certificates, unless the one at hand is as good. One that is
+    /// not the right one serves until there is a new one.
+    async fn adopt(&mut self) -> Result<()> {
+        let stored = self.secrets.variants(Secrets::CERTIFICATE).await?;
+        for text in stored.iter().filter(|text| !self.seen.contains(text)) {
+            let (certified, validity) = match parse(text) {
+                Ok(parsed) => parsed,
+                Err(error) => {
+                    let place = self.secrets.place(Secrets::CERTIFICATE);
+                    tracing::warn!("{place} is of no use: {error:#}");
+                    continue;
+                }
+            };
+            let candidate = Certificate::default();
+            candidate.replace(certified.clone());
+            let is_right = text.lines().next() == Some(&self.origin())
+                && self.names.iter().all(|name| candidate.covers(name));
+            let rank = |certificate: &Certificate, is_right: bool| {
+                let end = certificate.validity().map(|validity| validity.end);
+                (is_right, certificate.covers(&self.names[0]), end)
+            };
+            if rank(&candidate, is_right) > rank(&self.certificate, self.renewal.is_some()) {
+                self.certificate.replace(certified);
+                self.renewal = is_right.then(|| validity.renewal());
+            }
+        }
+        self.seen = stored;
+        Ok(())
+    }
+
     pub(super) async fn keep_renewing(mut self) {
-        let mut unsaved = None;
+        let mut names = self.names.clone();
+        names.sort();
+        let names = names.join(",");
+        let turn = self.secrets.shared().map(|store| Turn::new(store.clone(), &names));
+        if let Some(store) = self.secrets.shared().cloned() {
+            let certificate = self.certificate.clone();
+            tokio::spawn(async move { sharing::follow_proofs(&store, &certificate).await });
+        }
+        let longest_sleep = if turn.is_some() { sharing::POLL } else { MAX_SLEEP };
+        let mut unsaved: Option<String> = None;
         loop {
-            let left = |renewal: SystemTime| renewal.duration_since(SystemTime::now()).ok();
-            if let Some(left) = self.renewal.and_then(left) {
-                sleep(left.min(MAX_SLEEP)).await;
-            } else {
-                let (text, validity) = self.order_until_issued().await;
+            if let Some((text, validity)) = self.order_if_due(turn.as_ref()).await {
                 // A clock that is far ahead must not make it order again and again.
                 let earliest = SystemTime::now() + validity.lifetime() / 3;
                 self.renewal = Some(validity.renewal().max(earliest));
-                unsaved = Some(text);
-            }
-            if let Some(text) = &unsaved {
-                match self.save(CERTIFICATE_FILE, text) {
-                    Ok(()) => unsaved = None,
-                    Err(error) => tracing::warn!("{error:#}; a restart would need a new order"),
+                if let Err(error) = self.secrets.replace(Secrets::CERTIFICATE, &names, &text).await
+                {
+                    tracing::warn!("{error:#}; a restart would need a new order");
+                    unsaved = Some(text);
+                } else {
+                    unsaved = None;
                 }
+            } else if let Some(text) = &unsaved
+                && self.secrets.replace(Secrets::CERTIFICATE, &names, text).await.is_ok()
+            {
+                unsaved = None;
             }
+            sleep(self.time_left().unwrap_or(sharing::POLL).min(longest_sleep)).await;
+        }
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        self.renewal?.duration_since(SystemTime::now()).ok()
+    }
+
+    async fn order_if_due(&mut self, turn: Option<&Turn>) -> Option<(String, Validity)> {
+        if let Some(turn) = turn {
+            // In this order, since the node that had the turn may have only just succeeded.
+            let has_turn = self.time_left().is_none() && turn.take().await;
+            if self.adopt().await.is_err() || !has_turn {
+                return None;
+            }
+        }
+        if self.time_left().is_some() {
+            return None;
+        }
+        let lost = async {
+            match turn {
+                Some(turn) => turn.lost().await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            issued = self.order_until_issued() => Some(issued),
+            () = lost => None,
         }
     }
 
@@ -102,10 +157,13 @@ impl Acme {
     }
 
     async fn order(&self) -> Result<(String, Validity)> {
-        let account = self.account_key()?;
-        let pem = order::place(&self.directory, account, &self.names, &self.certificate).await?;
+        let (account, shared) = (self.account_key().await?, self.secrets.shared());
+        let pem =
+            order::place(&self.directory, account, &self.names, &self.certificate, shared).await?;
         let text = format!("{}\n{pem}", self.origin());
-        let validity = self.install(&text).context("the authority's certificate is unusable")?;
+        let (certified, validity) =
+            parse(&text).context("the authority's certificate is unusable")?;
+        self.certificate.replace(certified);
         Ok((text, validity))
     }
 
@@ -114,39 +172,20 @@ impl Acme {
         format!("# From {}", self.directory)
     }
 
-    fn install(&self, text: &str) -> Result<Validity> {
-        let chain = CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok);
-        let key = PrivateKeyDer::from_pem_slice(text.as_bytes()).ok().context("it has no key")?;
-        let certified = CertifiedKey::from_der(chain.collect(), key, &provider())?;
-        let validity = Validity::of(certified.end_entity_cert()?).context("it has no dates")?;
-        self.certificate.replace(certified);
-        Ok(validity)
-    }
-
-    fn account_key(&self) -> Result<PrivatePkcs8KeyDer<'static>> {
-        let text = match fs::read_to_string(self.folder.join(ACCOUNT_FILE)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let text = order::new_key()?.serialize_pem();
-                self.save(ACCOUNT_FILE, &text)?;
-                text
-            }
-            read => {
-                read.with_context(|| format!("cannot read {ACCOUNT_FILE} in the data folder"))?
-            }
-        };
+    async fn account_key(&self) -> Result<PrivatePkcs8KeyDer<'static>> {
+        let first = order::new_key()?.serialize_pem();
+        let text = self.secrets.get_or(Secrets::ACME_ACCOUNT, &first).await?;
         PrivatePkcs8KeyDer::from_pem_slice(text.as_bytes()).ok().with_context(|| {
-            format!("{ACCOUNT_FILE} in the data folder holds no key: delete it to get a new one")
+            let place = self.secrets.place(Secrets::ACME_ACCOUNT);
+            format!("{place} holds no key: delete it to get a new one")
         })
     }
+}
 
-    /// Replaces a file, whole or not at all. Only its owner can read it.
-    fn save(&self, name: &str, text: &str) -> Result<()> {
-        let write = || {
-            let mut file = NamedTempFile::new_in(&self.folder)?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(self.folder.join(name)).map(drop).map_err(io::Error::from)
-        };
-        write().map_err(|error| anyhow!("cannot write {name} to the data folder: {}", error.kind()))
-    }
+fn parse(text: &str) -> Result<(CertifiedKey, Validity)> {
+    let chain = CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok);
+    let key = PrivateKeyDer::from_pem_slice(text.as_bytes()).ok().context("it has no key")?;
+    let certified = CertifiedKey::from_der(chain.collect(), key, &provider())?;
+    let validity = Validity::of(certified.end_entity_cert()?).context("it has no dates")?;
+    Ok((certified, validity))
 }

@@ -5,10 +5,11 @@ mod certificate;
 pub(crate) mod client;
 mod files;
 mod order;
+mod sharing;
 mod validity;
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -18,6 +19,7 @@ use rustls::pki_types::DnsName;
 
 pub(crate) use self::certificate::{ACME_PROTOCOL, Certificate};
 pub(crate) use self::validity::{Validity, date};
+use crate::serve::Secrets;
 
 const LETS_ENCRYPT: &str = "https://acme-v02.api.letsencrypt.org/directory";
 
@@ -93,8 +95,12 @@ enum Upkeep {
 }
 
 impl Identity {
-    /// Loads the certificate that there is. `data` is the data folder.
-    pub(crate) fn load(args: Args, https_port: Option<u16>, data: &Path) -> Result<Self> {
+    /// Loads the certificate that there is.
+    pub(crate) async fn load(
+        args: Args,
+        https_port: Option<u16>,
+        secrets: &Secrets,
+    ) -> Result<Self> {
         let domain = args.domain().map(str::to_owned);
         let certificate = Arc::new(Certificate::default());
         let upkeep = match (args.tls_cert, args.tls_key) {
@@ -104,7 +110,8 @@ impl Identity {
             }
             (None, None) if domain.is_some() => {
                 let (names, directory) = (args.domain, args.acme_directory);
-                Some(Upkeep::Acme(acme::Acme::load(names, directory, data, certificate.clone())))
+                let acme = acme::Acme::load(names, directory, secrets.clone(), certificate.clone());
+                Some(Upkeep::Acme(acme.await))
             }
             (None, None) if https_port.is_some() => {
                 bail!(

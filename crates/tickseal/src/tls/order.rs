@@ -9,26 +9,28 @@ use axum::body::Bytes;
 use axum::http::Request;
 use instant_acme::{
     Account, AuthorizationStatus, BodyWrapper, BytesResponse, ChallengeType, Error, HttpClient,
-    Identifier, Key, KeyAuthorization, NewOrder, Order, OrderStatus, Problem, RetryPolicy,
+    Identifier, Key, NewOrder, Order, OrderStatus, Problem, RetryPolicy,
 };
 use rcgen::{CertificateParams, CustomExtension, DistinguishedName, KeyPair};
 use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::sign::CertifiedKey;
+use tickseal_store::Store;
 
 use super::client::{self, HttpsClient};
-use super::{Certificate, provider};
+use super::{Certificate, provider, sharing};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(90));
 const ORDER_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Gives the new key and its chain as PEM. The account is made if the authority has none for
-/// `account_key`.
+/// `account_key`. `shared` leads to the other nodes.
 pub(super) async fn place(
     directory: &str,
     account_key: PrivatePkcs8KeyDer<'static>,
     names: &[String],
     certificate: &Certificate,
+    shared: Option<&Store>,
 ) -> Result<String> {
     let work = async {
         let key = (Key::from_pkcs8_der(account_key.clone_key())?, account_key.into());
@@ -36,7 +38,7 @@ pub(super) async fn place(
         let (account, _) = builder.create_from_key(key, directory.to_owned()).await?;
         let identifiers: Vec<_> = names.iter().cloned().map(Identifier::Dns).collect();
         let mut order = account.new_order(&NewOrder::new(&identifiers)).await?;
-        prove(&mut order, certificate).await?;
+        prove(&mut order, certificate, shared).await?;
         let (key, mut params) = (new_key()?, CertificateParams::new(names)?);
         params.distinguished_name = DistinguishedName::new();
         order.finalize_csr(params.serialize_request(&key)?.der()).await?;
@@ -52,14 +54,19 @@ pub(super) fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
-async fn prove(order: &mut Order, certificate: &Certificate) -> Result<()> {
+async fn prove(order: &mut Order, certificate: &Certificate, shared: Option<&Store>) -> Result<()> {
     let mut authorizations = order.authorizations();
     while let Some(mut authorization) = authorizations.next().await.transpose()? {
         if authorization.status == AuthorizationStatus::Pending {
             let challenge = authorization.challenge(ChallengeType::TlsAlpn01);
             let mut challenge = challenge.context("the authority does not offer TLS-ALPN-01")?;
             let name = challenge.identifier().to_string();
-            let proof = proof(&name, &challenge.key_authorization())?;
+            let digest = challenge.key_authorization().digest().as_ref().to_vec();
+            if let Some(store) = shared {
+                sharing::publish_proof(store, &name, &digest).await?;
+                tokio::time::sleep(sharing::SPREAD).await;
+            }
+            let proof = proof(&name, &digest)?;
             certificate.proofs.write().insert(name, Arc::new(proof));
             challenge.set_ready().await?;
         }
@@ -80,9 +87,9 @@ async fn prove(order: &mut Order, certificate: &Certificate) -> Result<()> {
 }
 
 /// The certificate that shows the authority that `name` leads here.
-fn proof(name: &str, authorization: &KeyAuthorization) -> Result<CertifiedKey> {
+pub(super) fn proof(name: &str, digest: &[u8]) -> Result<CertifiedKey> {
     let (key, mut params) = (new_key()?, CertificateParams::new([name.to_owned()])?);
-    let extension = CustomExtension::new_acme_identifier(authorization.digest().as_ref());
+    let extension = CustomExtension::new_acme_identifier(digest);
     params.custom_extensions.push(extension);
     let chain = vec![params.self_signed(&key)?.into()];
     // Not `from_der`, whose checks refuse that critical extension.

@@ -1,0 +1,206 @@
+//! Storing and deleting replays, with the count of what they take.
+
+use sqlx::Connection;
+
+use crate::postgres::SCAN_DEADLINE;
+use crate::{Store, StoreError};
+
+/// What a replay counts for beside its log: its report, and its rows.
+pub const REPLAY_OVERHEAD_BYTES: u64 = 4096;
+
+const READ_USAGE: &str = "SELECT bytes, guest_bytes FROM replay_usage";
+/// It also locks the count until the transaction ends, so it comes as late as it can.
+const ADD_USAGE: &str = "INSERT INTO replay_usage (id, bytes, guest_bytes) VALUES (1, $1, $2)
+    ON CONFLICT (id) DO UPDATE SET bytes = replay_usage.bytes + excluded.bytes,
+        guest_bytes = replay_usage.guest_bytes + excluded.guest_bytes
+    RETURNING bytes, guest_bytes";
+const MEASURE_USAGE: &str = "SELECT CAST(COALESCE(SUM(size + $1), 0) AS BIGINT),
+    CAST(COALESCE(SUM(size + $1) FILTER (WHERE is_guest), 0) AS BIGINT) FROM replays";
+
+/// A replay to store. It has no report yet.
+#[derive(Debug)]
+pub struct NewReplay {
+    /// The hash of its values.
+    pub id: String,
+    /// The match that its header names. Empty for a plain log.
+    pub match_id: String,
+    /// In Unix milliseconds.
+    pub uploaded_at: i64,
+    /// Whether this server issued its header.
+    pub is_own: bool,
+    /// Whether any stranger could have made it.
+    pub is_guest: bool,
+    /// Whether a webhook is to hear of it, whichever node verifies it.
+    pub has_webhook: bool,
+    /// The file.
+    pub log: Vec<u8>,
+}
+
+/// What an upload must fit into.
+#[derive(Clone, Copy, Debug)]
+pub struct Quota {
+    /// For all replays.
+    pub bytes: u64,
+    /// For those of guests.
+    pub guest_bytes: u64,
+    /// A replay is a guest's also if its match has so many others that are not.
+    pub crowd: u64,
+}
+
+/// What became of an upload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intake {
+    /// It is stored now.
+    Stored,
+    /// It was there already.
+    Known,
+    /// There is no room.
+    Full,
+    /// There is none for guests.
+    FullOfGuests,
+}
+
+impl Quota {
+    /// Takes whatever comes.
+    pub const UNLIMITED: Self = Self { bytes: u64::MAX, guest_bytes: u64::MAX, crowd: u64::MAX };
+
+    /// The usage includes the replay.
+    fn judge(&self, (bytes, guest_bytes): (i64, i64), is_guest: bool) -> Intake {
+        if unsigned(bytes) > self.bytes {
+            Intake::Full
+        } else if is_guest && unsigned(guest_bytes) > self.guest_bytes {
+            Intake::FullOfGuests
+        } else {
+            Intake::Stored
+        }
+    }
+}
+
+/// What a log of this size adds to both counts.
+fn cost(size: i64, is_guest: bool) -> (i64, i64) {
+    let bytes = size + REPLAY_OVERHEAD_BYTES as i64;
+    (bytes, if is_guest { bytes } else { 0 })
+}
+
+fn unsigned(bytes: i64) -> u64 {
+    bytes.try_into().unwrap_or(0)
+}
+
+impl Store {
+    /// Stores a replay if it is new and fits. Otherwise nothing changes.
+    pub async fn insert_replay(
+        &self,
+        replay: &NewReplay,
+        quota: Quota,
+    ) -> Result<Intake, StoreError> {
+        self.store_replay(replay, quota, false).await
+    }
+
+    pub(crate) async fn store_replay(
+        &self,
+        replay: &NewReplay,
+        quota: Quota,
+        replaces_live_log: bool,
+    ) -> Result<Intake, StoreError> {
+        let NewReplay { id, match_id, uploaded_at, is_own, is_guest, has_webhook, log } = replay;
+        let size = log.len() as i64;
+        let (bytes, guest_bytes) = cost(size, *is_guest);
+        on_database!(self, |db| {
+            let mut transaction = db.begin().await?;
+            let db = &mut *transaction;
+            if replaces_live_log {
+                let delete = sqlx::query("DELETE FROM live_logs WHERE match_id = $1");
+                delete.bind(match_id).execute(&mut *db).await?;
+            }
+            let insert = sqlx::query(
+                "INSERT INTO replays (id, match_id, uploaded_at, size, is_own, is_guest, has_webhook)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO NOTHING",
+            );
+            let insert = insert.bind(id).bind(match_id).bind(uploaded_at).bind(size);
+            let insert = insert.bind(is_own).bind(is_guest).bind(has_webhook);
+            if insert.execute(&mut *db).await?.rows_affected() == 0 {
+                transaction.commit().await?;
+                return Ok(Intake::Known);
+            }
+
+            // A first look spares the disk a log that cannot stay.
+            let used = sqlx::query_as(READ_USAGE).fetch_optional(&mut *db).await?;
+            let used: (i64, i64) = used.unwrap_or_default();
+            let mut intake = quota.judge((used.0 + bytes, used.1 + guest_bytes), *is_guest);
+            if intake == Intake::Stored {
+                let insert = sqlx::query("INSERT INTO replay_logs (id, log) VALUES ($1, $2)");
+                insert.bind(id).bind(log).execute(&mut *db).await?;
+                let add = sqlx::query_as(ADD_USAGE).bind(bytes).bind(guest_bytes);
+                intake = quota.judge(add.fetch_one(&mut *db).await?, *is_guest);
+            }
+            if intake == Intake::Stored && *is_own && !is_guest {
+                let demote = sqlx::query(
+                    "UPDATE replays SET is_guest = TRUE WHERE id = $1 AND $3 < (
+                         SELECT COUNT(*) FROM replays WHERE match_id = $2 AND is_own AND NOT is_guest
+                     )",
+                );
+                let crowd = i64::try_from(quota.crowd).unwrap_or(i64::MAX);
+                let demoted = demote.bind(id).bind(match_id).bind(crowd).execute(&mut *db).await?;
+                if demoted.rows_affected() > 0 {
+                    let add = sqlx::query_as(ADD_USAGE).bind(0_i64).bind(bytes);
+                    intake = quota.judge(add.fetch_one(&mut *db).await?, true);
+                }
+            }
+            match intake {
+                Intake::Stored => transaction.commit().await?,
+                _ => transaction.rollback().await?,
+            }
+            Ok(intake)
+        })
+    }
+
+    /// Deletes a replay. False if there is none with this id.
+    pub async fn delete_replay(&self, id: &str) -> Result<bool, StoreError> {
+        on_database!(self, |db| {
+            let mut transaction = db.begin().await?;
+            let delete =
+                sqlx::query_as("DELETE FROM replays WHERE id = $1 RETURNING size, is_guest");
+            let deleted = delete.bind(id).fetch_optional(&mut *transaction).await?;
+            if let Some((size, is_guest)) = deleted {
+                let (bytes, guest_bytes) = cost(size, is_guest);
+                let add = sqlx::query(ADD_USAGE).bind(-bytes).bind(-guest_bytes);
+                add.execute(&mut *transaction).await?;
+            }
+            transaction.commit().await?;
+            Ok(deleted.is_some())
+        })
+    }
+
+    /// What all replays count for against the quota.
+    pub async fn replay_bytes(&self) -> Result<u64, StoreError> {
+        on_database!(self, |db| {
+            let used = sqlx::query_as::<_, (i64, i64)>(READ_USAGE).fetch_optional(db).await?;
+            Ok(used.map_or(0, |(bytes, _)| unsigned(bytes)))
+        })
+    }
+
+    /// Counts replays that an older version stored, and forgets those that were deleted by hand.
+    /// A count that is right is not written, so that a server with a full disk still starts.
+    pub async fn recount_replays(&self) -> Result<(), StoreError> {
+        let overhead = REPLAY_OVERHEAD_BYTES as i64;
+        on_database!(self, within SCAN_DEADLINE, |db| {
+            // One statement, and so one instant.
+            let compare = format!(
+                "SELECT * FROM ({MEASURE_USAGE}) AS measured LEFT JOIN ({READ_USAGE}) AS counted ON TRUE"
+            );
+            let compare = sqlx::query_as(sqlx::AssertSqlSafe(compare)).bind(overhead);
+            let found: (i64, i64, Option<i64>, Option<i64>) = compare.fetch_one(&mut *db).await?;
+            if (found.0, found.1) == (found.2.unwrap_or(0), found.3.unwrap_or(0)) {
+                return Ok(());
+            }
+            let mut transaction = db.begin().await?;
+            let lock = sqlx::query_as(ADD_USAGE).bind(0_i64).bind(0_i64);
+            let counted: (i64, i64) = lock.fetch_one(&mut *transaction).await?;
+            let measure = sqlx::query_as(MEASURE_USAGE).bind(overhead);
+            let measured: (i64, i64) = measure.fetch_one(&mut *transaction).await?;
+            let add = sqlx::query(ADD_USAGE).bind(measured.0 - counted.0);
+            add.bind(measured.1 - counted.1).execute(&mut *transaction).await?;
+            Ok(transaction.commit().await?)
+        })
+    }
+}

@@ -1,0 +1,118 @@
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tickseal_store::{GameEntry, Judgement, NewReplay, Store};
+
+use crate::{Database, insert, replay, verified};
+
+on_both!(
+    each_queue_gives_its_smallest_replay,
+    of_racing_verdicts_one_settles_the_match,
+    a_replay_waits_again_once_its_module_is_added,
+    the_webhook_hears_of_a_verdict_until_it_accepts,
+);
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+async fn take(store: &Store, of_guests: bool) -> Option<String> {
+    store.take_waiting_replay(of_guests, HOUR).await.unwrap().map(|replay| replay.id)
+}
+
+async fn each_queue_gives_its_smallest_replay(database: Database) {
+    let store = database.open().await;
+    insert(&store, replay("long", 9)).await;
+    insert(&store, replay("short", 5)).await;
+    insert(&store, NewReplay { is_guest: true, ..replay("guest", 1) }).await;
+    for (of_guests, id) in [(false, "short"), (false, "long"), (true, "guest")] {
+        assert_eq!(take(&store, of_guests).await.unwrap(), id);
+        assert!(store.judge_replay(id, &verified()).await.unwrap());
+    }
+    assert_eq!((take(&store, false).await, take(&store, true).await), (None, None));
+}
+
+async fn of_racing_verdicts_one_settles_the_match(database: Database) {
+    let nodes = [database.open().await, database.open().await];
+    let judgement = Judgement { may_settle: true, is_news: true, has_webhook: true, ..verified() };
+    for round in 0..5 {
+        let id = |index: usize| format!("{round} {}", index / 2);
+        for index in [0, 2, 4, 6] {
+            insert(&nodes[0], NewReplay { match_id: round.to_string(), ..replay(&id(index), 1) })
+                .await;
+        }
+        // Both nodes judge each of them, as after a lease has run out.
+        let judge =
+            async |index: usize| nodes[index % 2].judge_replay(&id(index), &judgement).await;
+        let recorded = join_all((0..8).map(judge)).await.into_iter().map(Result::unwrap);
+        assert_eq!(recorded.filter(|&was_first| was_first).count(), 4);
+        let entries = nodes[0].own_replays_of(&round.to_string(), 10).await.unwrap();
+        let settles: Vec<_> = entries.iter().map(|entry| entry.settles).collect();
+        assert_eq!(settles, [true, false, false, false]);
+    }
+    assert_eq!(nodes[0].count_deliveries().await.unwrap(), 20);
+}
+
+async fn a_replay_waits_again_once_its_module_is_added(database: Database) {
+    let store = database.open().await;
+    insert(&store, replay("r", 1)).await;
+    take(&store, false).await.unwrap();
+    let judgement = Judgement { game: Some("g".into()), awaits_module: true, ..verified() };
+    store.judge_replay("r", &judgement).await.unwrap();
+    store.requeue_replays_of_added_games().await.unwrap();
+    assert_eq!(take(&store, false).await, None);
+    let game = GameEntry { module: "g".into(), name: "g".into(), added_at: 0, size: 0 };
+    store.add_game(&game, b"").await.unwrap();
+    store.requeue_replays_of_added_games().await.unwrap();
+    assert_eq!(take(&store, false).await.unwrap(), "r");
+}
+
+async fn the_webhook_hears_of_a_verdict_until_it_accepts(database: Database) {
+    let store = database.open().await;
+    insert(&store, NewReplay { has_webhook: true, ..replay("heard", 1) }).await;
+    insert(&store, NewReplay { has_webhook: true, is_guest: true, ..replay("guest", 1) }).await;
+    insert(&store, replay("unheard", 1)).await;
+    for id in ["heard", "guest", "unheard"] {
+        store.judge_replay(id, &Judgement { is_news: true, ..verified() }).await.unwrap();
+    }
+    let due = async || store.take_due_deliveries(8, HOUR).await.unwrap();
+    assert_eq!(due().await, [("heard".into(), 0)]);
+    store.postpone_delivery("heard", HOUR).await.unwrap();
+    assert_eq!(due().await, []);
+    assert_eq!(store.replays_before(i64::MAX, true, 10).await.unwrap().len(), 2);
+    store.hasten_deliveries().await.unwrap();
+    assert_eq!(due().await, [("heard".into(), 1)]);
+    store.finish_delivery("heard").await.unwrap();
+    assert_eq!(store.count_deliveries().await.unwrap(), 0);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_job_goes_to_one_node_until_its_lease_is_over() {
+    let database = Database::postgres().await;
+    let nodes = [database.open().await, database.open().await];
+    let mut ids: Vec<_> = (0..6).map(|index| index.to_string()).collect();
+    for id in &ids {
+        insert(&nodes[0], NewReplay { has_webhook: true, ..replay(id, 1) }).await;
+    }
+    let taken = join_all((0..10).map(|index| take(&nodes[index % 2], false))).await;
+    let mut taken: Vec<_> = taken.into_iter().flatten().collect();
+    taken.sort();
+    assert_eq!(taken, ids);
+
+    database.execute("UPDATE replays SET leased_until = 1 WHERE id < '2'").await;
+    nodes[0].extend_replay_lease("0", HOUR).await.unwrap();
+    assert_eq!(take(&nodes[1], false).await.unwrap(), "1");
+    assert_eq!(take(&nodes[1], false).await, None);
+
+    for id in &ids {
+        nodes[0].judge_replay(id, &Judgement { is_news: true, ..verified() }).await.unwrap();
+    }
+    let due = async |index: usize| nodes[index % 2].take_due_deliveries(2, HOUR).await.unwrap();
+    for (id, _) in join_all((0..6).map(due)).await.concat() {
+        ids.remove(ids.iter().position(|other| *other == id).unwrap());
+    }
+    assert!(ids.is_empty());
+    nodes[1].hasten_deliveries().await.unwrap();
+    assert_eq!(due(1).await, []);
+    database.execute("UPDATE deliveries SET leased_until = 1 WHERE id = '3'").await;
+    assert_eq!(due(1).await, [("3".into(), 0)]);
+}

@@ -1,0 +1,70 @@
+//! The small tables, and the schema.
+
+use tickseal_store::{GameEntry, LogPart, StoreError};
+
+use crate::{Database, replay};
+
+on_both!(
+    a_game_is_added_once,
+    of_two_keys_with_one_number_the_first_stays,
+    traffic_adds_up_past_32_bits,
+    a_live_log_grows_and_gives_way_to_its_replay,
+    a_newer_database_is_refused,
+);
+
+async fn a_game_is_added_once(database: Database) {
+    let store = database.open().await;
+    let entry = GameEntry { module: "ab".into(), name: "蛇".into(), added_at: 1 << 41, size: 4 };
+    assert!(store.add_game(&entry, b"\0asm").await.unwrap());
+    assert!(!store.add_game(&GameEntry { name: "x".into(), ..entry.clone() }, b"").await.unwrap());
+    assert_eq!(store.games().await.unwrap(), [entry]);
+    assert_eq!(store.game_wasm("ab").await.unwrap().unwrap(), b"\0asm");
+    assert!(store.has_game("ab").await.unwrap() && !store.has_game("AB").await.unwrap());
+}
+
+async fn of_two_keys_with_one_number_the_first_stays(database: Database) {
+    let store = database.open().await;
+    for (number, seed) in [(1, "first"), (1, "late"), (2, "next")] {
+        store.add_signing_key(number, seed, 1 << 41).await.unwrap();
+    }
+    store.revoke_signing_key(1, 5).await.unwrap();
+    store.revoke_signing_key(1, 6).await.unwrap();
+    let keys = store.signing_keys().await.unwrap();
+    let keys: Vec<_> = keys.iter().map(|key| (key.seed.as_str(), key.revoked_at)).collect();
+    assert_eq!(keys, [("next", None), ("first", Some(5))]);
+}
+
+async fn traffic_adds_up_past_32_bits(database: Database) {
+    let (one, other) = (database.open().await, database.open().await);
+    assert_eq!(one.relay_traffic("2030-01").await.unwrap(), 0);
+    let add = async |store: &tickseal_store::Store, day| {
+        store.add_relay_traffic("2030-01", day, 1 << 40).await.unwrap()
+    };
+    let totals = tokio::join!(add(&one, 31), add(&other, 1), add(&other, 31));
+    assert_eq!(totals.0 + totals.1 + totals.2, 6 << 40);
+    one.add_relay_traffic("2030-02", 1, 7).await.unwrap();
+    assert_eq!(one.relay_traffic("2030-01").await.unwrap(), 3 << 40);
+    let days = one.relay_traffic_by_day("2030-01").await.unwrap();
+    assert_eq!(days, [("2030-01-01".into(), 1 << 40), ("2030-01-31".into(), 2 << 40)]);
+}
+
+async fn a_live_log_grows_and_gives_way_to_its_replay(database: Database) {
+    let store = database.open().await;
+    let part = |number, lines: &str| LogPart { match_id: "m".into(), number, lines: lines.into() };
+    store.append_live_logs(&[part(10, "c"), part(2, "x")]).await.unwrap();
+    store.append_live_logs(&[part(0, "a"), part(2, "b")]).await.unwrap();
+    assert_eq!(store.live_matches().await.unwrap(), ["m"]);
+    assert_eq!(store.live_log("m").await.unwrap(), b"abc");
+    assert!(store.replace_live_log(&replay("r", 3)).await.unwrap());
+    assert_eq!(store.live_log("m").await.unwrap(), b"");
+    assert_eq!(store.replay_log("r").await.unwrap().unwrap(), [0, 1, 2]);
+}
+
+async fn a_newer_database_is_refused(database: Database) {
+    database.open().await.close().await;
+    let later =
+        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+        SELECT 9999, 'later', success, checksum, 0 FROM _sqlx_migrations LIMIT 1";
+    database.execute(later).await;
+    assert!(matches!(database.try_open().await, Err(StoreError::Newer { found: 9999, .. })));
+}

@@ -1,0 +1,60 @@
+//! Where a command finds a server's database.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tickseal_matches::Keys;
+use tickseal_store::{DatabaseUrl, Store};
+
+use crate::serve::data_dir::{self, DEFAULT_PATH, DataDir};
+
+#[derive(clap::Args)]
+pub(crate) struct Location {
+    /// The server's data folder. It may be running, and notices a change within seconds
+    #[arg(long, global = true, value_name = "DIR", default_value = DEFAULT_PATH)]
+    pub(crate) data_dir: PathBuf,
+
+    /// The server's PostgreSQL database, if it has one
+    #[arg(long, global = true, value_name = "SECRET_URL")]
+    pub(crate) database_url: Option<DatabaseUrl>,
+}
+
+impl Location {
+    /// Makes the database's tables if they are absent.
+    pub(crate) async fn open(&self) -> Result<Store> {
+        if let Some(url) = &self.database_url {
+            return connect(url).await;
+        }
+        self.refuse_folder_of_node()?;
+        DataDir::open(self.data_dir.clone())?.database().await
+    }
+
+    /// What is done to SQLite in the folder of a server on PostgreSQL would go unnoticed.
+    pub(crate) fn refuse_folder_of_node(&self) -> Result<()> {
+        let Some(url) = data_dir::database_elsewhere(&self.data_dir) else { return Ok(()) };
+        let folder = self.data_dir.display();
+        anyhow::bail!("the server on {folder} keeps its data in {url}: give its --database-url")
+    }
+
+    pub(crate) async fn keys(&self, store: &Store) -> Result<Arc<Keys>> {
+        match self.database_url {
+            Some(_) => Ok(Keys::open(store.clone(), tickseal_matches::random()).await?),
+            None => DataDir::open(self.data_dir.clone())?.keys(store).await,
+        }
+    }
+}
+
+impl Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.database_url {
+            Some(url) => url.fmt(out),
+            None => self.data_dir.display().fmt(out),
+        }
+    }
+}
+
+pub(crate) async fn connect(url: &DatabaseUrl) -> Result<Store> {
+    Store::connect(url).await.with_context(|| format!("cannot use {url} (--database-url)"))
+}
