@@ -39,7 +39,6 @@ pub use keys::StoredKey;
 pub use live_logs::LogPart;
 pub use quota::{Intake, NewReplay, Quota, REPLAY_OVERHEAD_BYTES};
 pub use records::{AgedRecord, Record, RecordUsage};
-pub use replays::{NewReplay, ReplayEntry, ReplayFilter, ReplayUsage};
 pub use replays::{ReplayEntry, ReplayFilter};
 pub use shared_records::{Decision, SharedRecord, SharedRecords};
 pub use verdicts::{Judgement, WaitingReplay};
