@@ -223,6 +223,7 @@ async fn serve(args: Args) -> Result<()> {
          ICE        http{s}://{site}/v1/ice\n  \
          Signaling  ws{s}://{site}/deepstream\n  \
          Relay      {}\n  \
+         Admin      http{s}://{site}/admin\n  \
          Data       {}",
         env!("CARGO_PKG_VERSION"),
         relay.url(),
