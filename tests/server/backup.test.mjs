@@ -6,6 +6,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
+import { addGame, SNAKES } from '../support/games.mjs';
 import { binary, sqlite, startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -27,6 +28,8 @@ test('a backup made under writes restores records, replays, keys, modules and se
   const [replay, archive, restored] = ['match.jsonl', 'backup.tar.gz', 'data'].map((name) => join(tempDir(), name));
   succeed(['simulate', '--players', '2', '--ticks', '60', '--out', replay]);
   const { id } = await (await fetch(`${server.url}/v1/replays`, { method: 'POST', body: readFileSync(replay) })).json();
+  const module = addGame(server.dataDir, SNAKES);
+  succeed(['keys', 'rotate'], { env: { TICKSEAL_DATA_DIR: server.dataDir } });
   mkdirSync(join(server.dataDir, 'notes'));
   writeFileSync(join(server.dataDir, 'notes/mine'), 'kept too');
 
@@ -46,7 +49,10 @@ test('a backup made under writes restores records, replays, keys, modules and se
   for (const name of ['.', ...readdirSync(restored, { recursive: true })]) assert.equal(statSync(join(restored, name)).mode & 0o077, 0, name);
   for (const name of ['turn-secret', 'operator-token', 'notes/mine']) assert.deepEqual(readFileSync(join(restored, name)), readFileSync(join(server.dataDir, name)));
   const copy = await startServer(t, { dataDir: restored, args: ['--no-rate-limits'] });
-  assert.deepEqual(await getJson(copy, '/v1/keys'), await getJson(server, '/v1/keys'));
+  const keys = (dataDir) => succeed(['keys', 'list', '--data-dir', dataDir]);
+  assert.equal(keys(restored), keys(server.dataDir));
+  assert.equal((await getJson(copy, '/v1/keys')).keys.length, 2);
+  assert.deepEqual(Buffer.from(await (await fetch(`${copy.url}/v1/games/${module}`)).arrayBuffer()), readFileSync(SNAKES));
   await until('the verdict', async () => (await getJson(copy, `/v1/replays/${id}`)).verdict === 'verified');
   for (let index = 0; index < acknowledged; index++) {
     assert.deepEqual((await records(copy, [{ action: 'read', recordName: `r/${index}` }]))[0].data, { written: index });
