@@ -1,7 +1,6 @@
 // Calls the routes under /v1/.
 
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { operatorToken } from './operator.mjs';
 import { until } from './wait.mjs';
 
 /** Gives the answer's JSON with its `status`. */
@@ -10,7 +9,7 @@ export async function call(server, path, init) {
   return { status: response.status, ...(response.status === 204 ? {} : await response.json()) };
 }
 
-export const operatorHeaders = (server) => ({ authorization: `Bearer ${readFileSync(join(server.dataDir, 'operator-token'), 'utf8').trim()}` });
+export const operatorHeaders = (server) => ({ authorization: `Bearer ${operatorToken(server)}` });
 
 export const callAsOperator = (server, path, init) => call(server, path, { ...init, headers: operatorHeaders(server) });
 

@@ -28,10 +28,6 @@ export function addGame(dataDir, file, ...args) {
   return stdout.trim();
 }
 
-export function operatorToken(server) {
-  return readFileSync(join(server.dataDir, 'operator-token'), 'utf8').trim();
-}
-
 /** A plain command log. `inputs` gives each tick's. */
 export function plainLog({ module, options = '', ticks, inputs = () => ['', ''], tickMicros = 100_000 }) {
   const header = { log: { format: 1, module, options, seats: inputs(1).length, seed: '07'.repeat(32), tickMicros } };

@@ -8,7 +8,8 @@ import { after, before, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { launchChromium, newPage } from '../support/browser.mjs';
 import { press, text, waitForText } from '../support/demo.mjs';
-import { addGame, compileC, hashOf, operatorToken, plainLog, SNAKES } from '../support/games.mjs';
+import { addGame, compileC, hashOf, plainLog, SNAKES } from '../support/games.mjs';
+import { operatorToken } from '../support/operator.mjs';
 import { startServer, tempDir, tickseal } from '../support/server.mjs';
 
 let server, browser, arena, unruly;
