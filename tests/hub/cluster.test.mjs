@@ -163,6 +163,16 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     assert.deepEqual(met.map(({ length }) => length).sort(), [0, 1, 2].flatMap((count) => Array(10).fill(count)));
   });
 
+  await t.test('limits count the records of all nodes, and a refusal says why', async () => {
+    const strict = await startNode({ args: ['--max-records', '2', '--max-record-size', '1KiB'] });
+    await until('the records to be counted', async () => /limit of records/.test((await api(strict, writeItem(`more/${Math.random()}`, {})))[0].error));
+    const wire = await Wire.logIn(strict);
+    const { data } = await wire.ask('RECORD.SUBSCRIBECREATEANDREAD', { names: ['new'], correlationId: '0' }, 'RECORD.MESSAGE_DENIED');
+    assert.equal(data, '"The server is at its limit of records."');
+    const results = await api(strict, writeItem('order', ['x'.repeat(2000)]), writeItem('a\0b', {}), writeItem('order', {}));
+    assert.deepEqual(results.map(({ error }) => error), ['The record would be over the size limit.', 'The name is empty, too long or has a NUL in it.', undefined]);
+  });
+
   await t.test('rediss:// needs a certificate that is trusted', async (t) => {
     const [port, [key, certificate]] = [await freePort(), ['key', 'certificate'].map((name) => join(tempDir(), name))];
     const extensions = ['-addext', 'subjectAltName=IP:127.0.0.1', '-addext', 'basicConstraints=critical,CA:FALSE'];

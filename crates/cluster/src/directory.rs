@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use redis::Pipeline;
 
 use crate::cluster::Shared;
-use crate::limits::{ENTRIES_PER_COMMAND, LEASE};
+use crate::limits::{LEASE, NAMES_AT_ONCE};
 use crate::link::LEASES;
 use crate::{Event, NodeId, Port};
 
@@ -99,7 +99,7 @@ pub(crate) fn rewrite(shared: &Shared, listed: &BTreeSet<String>) -> Pipeline {
     let (key, mut commands) = (own_key(shared), Pipeline::new());
     commands.atomic().unlink(&key).zadd(&key, "", 0).pexpire(&key, LEASE.as_millis() as i64);
     let entries: Vec<_> = listed.iter().map(|entry| (0, entry)).collect();
-    for entries in entries.chunks(ENTRIES_PER_COMMAND) {
+    for entries in entries.chunks(NAMES_AT_ONCE) {
         commands.zadd_multiple(&key, entries);
     }
     commands

@@ -14,7 +14,7 @@ pub(crate) const RETRY_DELAY: Duration = Duration::from_millis(250);
 pub(crate) const MAX_QUEUED_BYTES: usize = 128 << 20;
 /// Added to the size of each message, so that a bound in bytes also bounds their number.
 pub(crate) const MESSAGE_OVERHEAD: usize = 128;
-/// Members in one command, when a node writes its lists anew.
-pub(crate) const ENTRIES_PER_COMMAND: usize = 1024;
+/// Channels or members that are sent together, when a node renews them after a gap.
+pub(crate) const NAMES_AT_ONCE: usize = 1024;
 /// With this much waiting to go to Redis, senders are asked to slow down.
 pub(crate) const CROWDED_BYTES: usize = 1 << 20;

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout_at};
 
 use crate::cluster::{Batch, Shared};
 use crate::directory::{self, ANSWERS};
-use crate::limits::{HEARTBEAT, LEASE, RETRY_DELAY, TIMEOUT};
+use crate::limits::{HEARTBEAT, LEASE, NAMES_AT_ONCE, RETRY_DELAY, TIMEOUT};
 use crate::members::Beat;
 use crate::port::{CHANNEL, NODE};
 use crate::{Event, NodeId};
@@ -99,16 +99,18 @@ impl Link {
         let mut link = Self { shared, connection, _ear: ear, number, opened: now, next_beat: now };
 
         let nodes = link.shared.prefix.clone() + NODES;
-        let mut first = Batch::default();
-        let lists = {
+        let (channels, lists) = {
             let mut state = link.shared.state.lock();
-            for channel in state.channels.keys().chain([&nodes]) {
-                first.push(&[b"SUBSCRIBE", channel.as_bytes()]);
-            }
             (state.batch, state.lease_ends) = (Some(Batch::default()), None);
-            directory::rewrite(&link.shared, &state.listed)
+            let channels: Vec<_> = state.channels.keys().cloned().chain([nodes]).collect();
+            (channels, directory::rewrite(&link.shared, &state.listed))
         };
-        link.send(first).await?;
+        // In parts, so that no number of them is too many for one timeout.
+        for channels in channels.chunks(NAMES_AT_ONCE) {
+            let mut part = Batch::default();
+            channels.iter().for_each(|channel| part.push(&[b"SUBSCRIBE", channel.as_bytes()]));
+            link.send(part).await?;
+        }
         lists.exec_async(&mut link.connection).await?;
         link.beat(true).await?;
         say_hello(&link.shared);

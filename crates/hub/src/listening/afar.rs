@@ -216,7 +216,11 @@ impl Audience {
                 self.unwant(node, &wanted, post);
                 self.set_provided(node, &provided, false, post);
             }
-            Event::Joined(_) => {}
+            // It says hello by itself, but that may have come before the news that it was gone.
+            Event::Joined(node) => {
+                afar.tell(node, Kind::Hello, Vec::new(), false);
+                afar.tell(node, Kind::Listening, own_patterns, true);
+            }
             _ => return,
         }
         let names: Vec<_> = self.searches.keys().cloned().collect();
