@@ -45,7 +45,7 @@ export async function tryRelay(servers: RTCIceServer[], transport: Transport): P
   const configuration: RTCConfiguration = { iceServers: select(servers, TRANSPORTS[transport]), iceTransportPolicy: 'relay' };
   const [near, far] = [new RTCPeerConnection(configuration), new RTCPeerConnection(configuration)];
   const failure: Trip = { isAllocated: false };
-  const ms = await attempt<number>(async (finish) => {
+  const ms = await attempt<number | undefined>(async (finish) => {
     const channel = near.createDataChannel('check');
     channel.onopen = () => channel.send(`${performance.now()}`);
     channel.onmessage = ({ data }: MessageEvent<string>) => finish(performance.now() - Number(data));
@@ -61,6 +61,7 @@ export async function tryRelay(servers: RTCIceServer[], transport: Transport): P
       await Promise.all([far.setLocalDescription(answer), near.setRemoteDescription(answer)]);
     })();
     const passTo = (other: RTCPeerConnection) => ({ candidate }: RTCPeerConnectionIceEvent) => {
+      if (!candidate && other === far && !failure.isAllocated) finish(undefined);
       if (!candidate?.candidate) return;
       failure.isAllocated = true;
       // It fails only once the check is over.
