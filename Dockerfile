@@ -15,7 +15,7 @@ RUN ldd /image/usr/bin/tickseal | grep -o '/[^ ]*' | xargs cp -L --parents -t /i
     && echo 'hosts: files dns' > /image/etc/nsswitch.conf \
     && install -d -m 1777 /image/tmp \
     && install -d -o 10001 -g 10001 -m 700 /image/data \
-    && setcap cap_net_bind_service=+ep /image/usr/bin/tickseal
+    && setcap cap_net_bind_service=+p /image/usr/bin/tickseal
 
 FROM scratch
 COPY --from=build /image /

@@ -18,6 +18,7 @@ import { curl, logged } from './outside.mjs';
 const authority = privateAuthority();
 const ca = readFileSync(authority.root);
 const own = authority.issue('localhost');
+const BINDING = Buffer.from(`000100002112a442${'00'.repeat(12)}`, 'hex');
 
 async function startHttps(t, ...args) {
   const server = await startServer(t, { args: ['--https-port', '0', ...own.args, ...args] });
@@ -43,12 +44,11 @@ function folderWithLargeFile() {
 describe('HTTPS', { concurrency: true }, () => {
   test('shares its port with TURN, with or without ALPN', async (t) => {
     const server = await startHttps(t, '--turn-user', 'ada:word');
-    const binding = Buffer.from(`000100002112a442${'00'.repeat(12)}`, 'hex');
     for (const maxVersion of ['TLSv1.2', 'TLSv1.3']) {
       for (const ALPNProtocols of [undefined, ['stun.turn']]) {
         const socket = await secure(t, server.httpsPort, { ALPNProtocols, maxVersion });
         // Two requests in the first record must both be answered.
-        socket.write(Buffer.concat([binding, binding]));
+        socket.write(Buffer.concat([BINDING, BINDING]));
         let replies = '';
         socket.setEncoding('hex').on('data', (text) => (replies += text));
         await until('two replies', () => replies.match(/0101....2112a442/g)?.length === 2);
@@ -68,6 +68,15 @@ describe('HTTPS', { concurrency: true }, () => {
     const target = (...args) => curl({}, '-w', '%{redirect_url}', `http://127.0.0.1:${server.httpPort}//x?y=1`, ...args);
     assert.equal(await target(), `${server.url}//x?y=1`);
     assert.equal(await target('-H', 'Host: elsewhere.test'), `${server.url}//x?y=1`);
+  });
+
+  test('is served on both families once it listens on every interface', async (t) => {
+    const { httpsPort } = await startHttps(t, '--listen', '0.0.0.0');
+    for (const [host, family] of [['127.0.0.1', '01'], ['::1', '02']]) {
+      const socket = await secure(t, httpsPort, { host });
+      socket.write(BINDING);
+      assert.match((await once(socket, 'data'))[0].toString('hex'), new RegExp(`^0101.{36}0020.{4}00${family}`));
+    }
   });
 
   test('carries a large file whole', async (t) => {

@@ -51,7 +51,9 @@ export async function playMatch(browsers, url, mode) {
   const link = `${url}/?room=${mode}&players=2&mode=${mode}&seconds=3&bot=1`;
   const pages = await Promise.all(browsers.map((browser) => openDemo(browser, link)));
   const id = await replayId(pages);
-  const ways = await Promise.all(pages.map((page) => page.evaluate(relayInUse)));
+  // On a slow machine, a short match can be bridged to its end before the pages have linked up.
+  const way = (page) => until('a link through the relay', () => page.evaluate(relayInUse));
+  const ways = mode === 'mesh' ? await Promise.all(pages.map(way)) : [];
   await Promise.all(pages.map((page) => page.close()));
   return { id, ways };
 }

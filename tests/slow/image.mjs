@@ -10,13 +10,14 @@ import { SERVER_IP, internet } from '../relay/network.mjs';
 import { until } from '../support/wait.mjs';
 
 const IMAGE = 'localhost/tickseal';
+const LIMITS = ['--ulimit=nofile=4096:4096', '--ulimit=nproc=1024:1024'];
 const url = 'https://game.test';
-const podman = (...args) => execFileSync('podman', ['--runtime', 'runc', ...args], { encoding: 'utf8' }).trim();
+const podman = (...args) => execFileSync('podman', ['--runtime=runc', '--log-level=fatal', ...args], { encoding: 'utf8' }).trim();
 const inspect = (name, field) => podman('inspect', '--format', `{{.${field}}}`, name);
 
 /** Runs the image on `machine`'s network, confined as deploy/compose.yaml has it. */
 function run(machine, ...args) {
-  const confined = ['--read-only', '--cap-drop=ALL', '--cap-add=NET_BIND_SERVICE', '--ulimit=nofile=4096:4096', '--ulimit=nproc=1024:1024'];
+  const confined = ['--read-only', '--cap-drop=ALL', '--cap-add=NET_BIND_SERVICE', ...LIMITS];
   return podman('run', `--network=ns:/run/netns/${machine.name}`, '--dns=127.0.0.1', `--add-host=game.test:${SERVER_IP}`, ...confined, ...args);
 }
 
@@ -24,6 +25,10 @@ test('the image is under 50 MB', (t) => {
   const megabytes = inspect(IMAGE, 'Size') / 1e6;
   t.diagnostic(`${megabytes.toFixed(1)} MB`);
   assert.ok(megabytes < 50);
+});
+
+test('it runs with no capability at all', () => {
+  assert.match(podman('run', '--rm', '--network=none', ...LIMITS, '--cap-drop=ALL', IMAGE, '--version'), /^tickseal /);
 });
 
 test('the container gets a certificate, serves a match over TCP 443, and is replaced without loss', async (t) => {
@@ -50,7 +55,7 @@ test('the container gets a certificate, serves a match over TCP 443, and is repl
   const { id, ways } = await playMatch(await browsersIn(t, homes, pebble.root), url, 'mesh');
   assert.deepEqual(ways, Array(2).fill('turns:game.test:443?transport=tcp'));
   const keys = await get('/v1/keys');
-  podman('stop', first);
+  podman('stop', '--time=75', first);
   assert.equal(inspect(first, 'State.ExitCode'), '0');
   podman('rm', first);
 

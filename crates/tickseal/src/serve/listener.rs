@@ -16,6 +16,13 @@ const ACCEPT_RETRY_DELAY: Duration = Duration::from_secs(1);
 #[cfg(target_os = "linux")]
 const STALL_TIMEOUT: Duration = Duration::from_secs(45);
 
+/// The image's binary is permitted to bind ports below 1024, but must ask for it: were that
+/// automatic, it could not run at all where capabilities are dropped. Threads inherit the right.
+pub(super) fn claim_low_ports() {
+    #[cfg(target_os = "linux")]
+    caps::raise(None, caps::CapSet::Effective, caps::Capability::CAP_NET_BIND_SERVICE).ok();
+}
+
 pub(super) struct Listener {
     socket: TcpListener,
     pub(super) port: u16,

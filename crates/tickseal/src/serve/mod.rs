@@ -153,6 +153,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     log.start();
     settings::unknown_variables().iter().for_each(|warning| tracing::warn!("{warning}"));
     open_files::raise_limit();
+    listener::claim_low_ports();
     let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
     let served = runtime.block_on(serve(args));
     // A replay that is being verified is simply verified again at the next start.
