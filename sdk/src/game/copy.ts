@@ -58,7 +58,8 @@ const nothing = (): void => undefined;
 const PLAIN: Copier<object> = { create: (original) => ({ ...original }), fill: copyFields };
 
 const INSTANCE: Copier<object> = {
-  create: (original) => Object.assign(Object.create(Object.getPrototypeOf(original) as object | null) as object, original),
+  // V8 makes a slow dictionary of an object that gets its fields one by one.
+  create: (original) => Object.setPrototypeOf({ ...original }, Object.getPrototypeOf(original) as object | null) as object,
   fill: copyFields,
 };
 

@@ -42,6 +42,8 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
   #mesh?: Mesh;
   #phase: 'lobby' | 'match' | 'ended' | 'left' = 'lobby';
   #failure?: TicksealError;
+  /** Why the room was lost. A match plays on without it. */
+  #removal?: TicksealError;
   #linkTimer?: ReturnType<typeof setTimeout>;
   #isOutOfPatience = false;
 
@@ -95,12 +97,18 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     const entry = { ...options, game: game.name, version: game.version, room: settings };
     const room = (this.room = await (options.code ? Room.join({ ...entry, code: options.code }) : Room.quickMatch(entry)));
     if (this.#hasLeft) return room.leave();
-    room.on('closed', (reason) => reason && this.#phase !== 'match' && this.#fail(reason));
+    room.on('closed', (reason) => {
+      this.#removal = reason;
+      this.#offer();
+    });
     const [mesh] = await Promise.all([Mesh.connect(room, options), Match.preload()]);
     this.#mesh = mesh;
     mesh.on('join', () => this.#offer());
-    // Where a server forwards the packets, the match goes on without the link.
-    mesh.on('error', (error) => room.isOnHub || this.#phase !== 'lobby' || this.#fail(error));
+    // Once, since the link is tried again and again. The match may have another way for its packets.
+    const stop = mesh.on('error', (error) => {
+      stop();
+      this.emit('error', error);
+    });
     room.on('state', () => this.#offer());
     room.on('round', (round) => this.#play(room, round));
     const interrupted = Match.interruptedRound(room);
@@ -111,7 +119,9 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
   /** Says `ready` when it is time to. */
   #offer(): void {
     const { room } = this;
-    if (this.#phase !== 'lobby' || !room?.isOnline) return;
+    if (this.#phase !== 'lobby') return;
+    if (this.#removal) return this.#fail(this.#removal);
+    if (!room?.isOnline) return;
     const { players, size, round } = room.state;
     if (players.length < size) {
       clearTimeout(this.#linkTimer);

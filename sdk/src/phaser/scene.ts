@@ -79,7 +79,7 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
   /** The server has judged the replay. */
   protected onVerdict?(upload: Upload): void;
 
-  /** Unless it is only the verdict that failed, the scene is offline now, and `scene.restart()` tries again. */
+  /** Unless it is only a link or the verdict that failed, the status is now `failed`, and `scene.restart()` tries again. */
   protected onError(error: TicksealError): void {
     console.error(error);
   }

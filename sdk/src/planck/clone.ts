@@ -1,7 +1,7 @@
 // Teaches `deepCopy` planck's classes. It rests on the internals of one version, which the package pins.
 
 import { type Copier, copiers, type CopyOf, deepCopy } from '../game/copy.js';
-import { AABB, BroadPhase, Contact, ContactEdge, DynamicTree, type Manifold, TreeNode, Vec2, type World } from './library.js';
+import { AABB, Body, Box, BroadPhase, Circle, Contact, ContactEdge, DynamicTree, Fixture, FixtureProxy, type Manifold, Polygon, Rot, Sweep, Transform, TreeNode, Vec2, World } from './library.js';
 
 /** A copy that goes on exactly as `world` would: with its contacts, joints, sleep, user data and listeners. */
 export function cloneWorld(world: World): World {
@@ -24,6 +24,25 @@ register<{ m_tree: unknown; m_moveBuffer: number[] }>(BroadPhase, {
 
 // The rest is for speed. Constructors keep the objects' shapes as the solver knows them, and parts that
 // have one owner need no bookkeeping.
+
+type Fields = Record<string, unknown>;
+
+/** Every field goes into an instance that is constructed from `args`. */
+function registerBlank(type: { prototype: object }, ...args: unknown[]): void {
+  register<Fields>(type, {
+    create: () => new (type as new (...args: unknown[]) => Fields)(...args),
+    fill(copy, original, copyOf) {
+      for (const key of Object.keys(original)) copy[key] = copyOf(original[key]);
+    },
+  });
+}
+
+// planck does not export the classes of a body's position and velocity.
+const { c_position, c_velocity } = new World().createBody() as unknown as Record<'c_position' | 'c_velocity', object>;
+for (const type of [World, FixtureProxy, Transform, Rot, Sweep, Circle, Polygon, c_position.constructor, c_velocity.constructor]) registerBlank(type);
+registerBlank(Body, null, {});
+registerBlank(Fixture, null, new Circle(1), {});
+registerBlank(Box, 1, 1);
 
 register<{ m_root: unknown; m_nodes: unknown; m_lastProxyId: number }>(DynamicTree, {
   create: () => new DynamicTree(),

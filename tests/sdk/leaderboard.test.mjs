@@ -1,0 +1,77 @@
+// The leaderboard example, with a real server and real matches.
+
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { buildSync } from 'esbuild';
+import { decodeJwt, decodeProtectedHeader, generateKeyPair, SignJWT } from 'jose';
+import { launchChromium } from '../support/browser.mjs';
+import { ARENA, arenaRules } from '../support/player.mjs';
+import { root, startServer } from '../support/server.mjs';
+import { until } from '../support/wait.mjs';
+import { sdkPage } from './support.mjs';
+
+const [JWT_SECRET, OPERATOR_TOKEN] = ['a secret of thirty-two characters', 'the-token-of-the-operator'];
+
+/** Each must be told of the other, so the backend's port is chosen first. */
+async function startBoth(t) {
+  const probe = createServer().listen(0, '127.0.0.1').unref();
+  await once(probe, 'listening');
+  const backend = `http://127.0.0.1:${probe.address().port}`;
+  const server = await startServer(t, { args: ['--jwt-secret', JWT_SECRET, '--operator-token', OPERATOR_TOKEN, '--verdict-webhook', `${backend}/verdicts`] });
+  await once(probe.close(), 'close');
+  const [{ text }] = buildSync({ entryPoints: [join(root, 'examples/leaderboard/server.ts')], format: 'esm', write: false }).outputFiles;
+  const env = { JWT_SECRET, OPERATOR_TOKEN, MODULE: ARENA, TICKS: '60', TICKSEAL_URL: server.url, PORT: new URL(backend).port };
+  const child = spawn(process.execPath, ['--input-type=module', '--eval', text], { cwd: root, env, stdio: ['ignore', 'pipe', 'inherit'] });
+  t.after(() => child.kill('SIGKILL'));
+  await Promise.race([once(child.stdout, 'data'), once(child, 'exit').then(() => assert.fail('the backend exited'))]);
+  const call = async (path, body, token) => {
+    const response = await fetch(backend + path, body && { method: 'POST', body: JSON.stringify(body), headers: { authorization: `Bearer ${token}` } });
+    return response.ok ? response.json() : response.status;
+  };
+  return { server, call };
+}
+
+/** In the page: plays the room with each token, and gives the replay's id. */
+async function play(tokens, entry) {
+  const { GameModule, Match, Room, SeatKey, next } = globalThis;
+  const player = async (token) => {
+    const room = await Room.join({ game: 'arena', login: { token }, key: new SeatKey(), ...entry });
+    const game = await GameModule.load(room.server, room.state.rules.module);
+    const [[round]] = await Promise.all([next(room, 'round'), room.ready()]);
+    return (await Match.start(room, round, { game, command: () => [1] })).report();
+  };
+  return (await Promise.all(tokens.map(player)))[0].id;
+}
+
+test('only a signed, rankable result of a booked match counts, and only once', async (t) => {
+  const [{ server, call }, browser] = await Promise.all([startBoth(t), launchChromium(t)]);
+  const tokens = [];
+  for (const name of ['ada', 'bo']) tokens.push((await call('/login', { name, password: `${name} password` })).token);
+  assert.equal(await call('/login', { name: 'ada', password: 'bo password' }), 401);
+  assert.equal(await call('/challenge', { opponent: 'bo' }, 'no token'), 401);
+  const [booking, same] = await Promise.all([call('/challenge', { opponent: 'bo' }, tokens[0]), call('/challenge', { opponent: 'ada' }, tokens[1])]);
+  assert.deepEqual(same, booking);
+
+  const page = await sdkPage(browser, `${server.url}/health-check`, server);
+  const refusal = await page.evaluate((entry) => globalThis.Room.join({ game: 'arena', login: { token: 'wrong' }, ...entry }).catch(({ code }) => code), booking);
+  assert.equal(refusal, 'refused');
+  const ownRoom = { code: 'own', room: { size: 2, rules: arenaRules({ mode: 'refereed', ticks: 60 }) } };
+  const ids = await Promise.all([booking, ownRoom].map((entry) => page.evaluate(play, tokens, entry)));
+  const [booked, own] = await Promise.all(ids.map(async (id) => (await fetch(`${server.url}/v1/replays/${id}`)).json()));
+  assert.deepEqual([booked.rankable, own.rankable], [true, true]);
+
+  const { winners } = JSON.parse(booked.result);
+  const wins = async () => Object.fromEntries((await call('/leaderboard')).map(({ name, wins }) => [name, wins]));
+  const expected = { ada: Number(winners.includes(0)), bo: Number(winners.includes(1)) };
+  await until('the webhook', async () => Object.values(await wins()).some(Boolean));
+  for (const { signed } of [booked, own]) assert.deepEqual(await call('/verdicts', { signed }), { counted: false });
+  const { privateKey } = await generateKeyPair('EdDSA');
+  const forged = await new SignJWT(decodeJwt(booked.signed)).setProtectedHeader(decodeProtectedHeader(booked.signed)).sign(privateKey);
+  assert.equal(await call('/verdicts', { signed: forged }), 401);
+  assert.deepEqual(await wins(), expected);
+  assert.notDeepEqual(await call('/challenge', { opponent: 'bo' }, tokens[0]), booking);
+});
