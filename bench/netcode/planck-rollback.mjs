@@ -5,7 +5,7 @@
 import { Box, Chain, Circle, cloneWorld, definePlanckGame, Serializer, World } from 'tickseal/planck';
 import { start, step } from '../../tests/sdk/engine.mjs';
 
-const [BODIES, PLAYERS, DEPTH, ROLLBACKS, RUNS, SLOTS] = [24, 4, 8, 300, 7, 145];
+const [BODIES, PLAYERS, DEPTH, ROLLBACKS, RUNS, SLOTS] = [24, 4, 8, 300, 5, 145];
 
 /** A heap in a box under gravity, which never sleeps and which four players stir. */
 function heap() {
@@ -41,10 +41,12 @@ const keys = (tick, guess) => Array.from({ length: PLAYERS }, (_, seat) => (Math
 const serialize = (world) => Serializer.fromJson(Serializer.toJson(world));
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 
+/** In milliseconds of CPU, on all of the process's threads, so that other programs do not count. */
 function time(work) {
-  const begun = performance.now();
+  const begun = process.cpuUsage();
   work();
-  return performance.now() - begun;
+  const { user, system } = process.cpuUsage(begun);
+  return (user + system) / 1000;
 }
 
 /** The milliseconds of each rollback. */

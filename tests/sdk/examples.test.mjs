@@ -7,6 +7,8 @@ import { test } from 'node:test';
 import { buildSync } from 'esbuild';
 import { launchChromium, newPage } from '../support/browser.mjs';
 import { root, startServer } from '../support/server.mjs';
+import { dataUrl } from './bundle.mjs';
+import { start, step } from './engine.mjs';
 import { checkReplay, playAcrossBrowsers, playLocally, tutorialFiles } from './football.mjs';
 import { startSite } from './support.mjs';
 
@@ -29,6 +31,15 @@ const verifier = () => ['--input-type=module', '--eval', bundle('football/verify
 test('the tutorial shows the example’s files', () => {
   const files = tutorialFiles();
   for (const name of ['index.html', 'src/game.ts', 'src/main.ts', 'verify.ts']) assert.equal(files[name], readFileSync(example(`football/${name}`), 'utf8'), name);
+});
+
+test('a goal in football counts once and brings a new ball, also when every tick is rolled back', async () => {
+  const code = bundle('football/src/game.ts', { packages: 'external' }).replace(/"(tickseal\/\w+)"/g, (_, name) => JSON.stringify(import.meta.resolve(name)));
+  const engine = start((await import(dataUrl(code))).football, { debug: true });
+  engine.state.ball.setPosition({ x: 17, y: 6 });
+  engine.state.ball.setLinearVelocity({ x: 9, y: 0 });
+  for (let tick = 0; tick < 30; tick++) step(engine);
+  assert.deepEqual([engine.state.score, engine.warnings, engine.state.ball.getPosition().x < 12], [[1, 0], [], true]);
 });
 
 test('football, Chromium against Firefox, ends on one hash, and a false result is refused', async (t) => {

@@ -19,14 +19,17 @@ const endingOf = async (page, timeoutMs) => {
   return until('the end', () => page.evaluate(() => globalThis.ending), timeoutMs);
 };
 
-/** Chases the ball with the arrow keys, by what the page draws. */
+/** Plays with the arrow keys, by what the page draws. */
 function chaseBall(scene) {
   const CODES = { left: 37, up: 38, right: 39, down: 40 };
   setInterval(() => {
     const view = scene.match?.view() ?? [];
     const [own, ball] = [view.find(({ kind, seat }) => kind === 1 && seat === scene.match.seat), view.find(({ kind }) => kind === 2)];
     if (!own || !ball) return;
-    const [x, y] = [ball.x - own.x, ball.y - own.y];
+    // Seat 0 pushes the ball from behind towards the right goal, and seat 1 keeps to the crates.
+    const isBehind = own.x < ball.x - 0.5;
+    const aim = own.seat === 0 ? { x: ball.x - (isBehind ? 0.3 : 1.5), y: ball.y + 0.1 * (ball.y - 6) } : { x: 10 + 4 * Math.sin(scene.match.time / 700), y: 2 };
+    const [x, y] = [aim.x - own.x, aim.y - own.y];
     for (const [key, isHeld] of Object.entries({ left: x < -0.3, right: x > 0.3, up: y < -0.3, down: y > 0.3 })) {
       if (isHeld !== scene.keys[key].isDown) dispatchEvent(new KeyboardEvent(isHeld ? 'keydown' : 'keyup', { keyCode: CODES[key] }));
     }
