@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'too-many-rooms'
   | 'too-many-matches'
   | 'server-stopping'
+  | 'unavailable'
   | 'no-such-room'
   | 'code-taken'
   | 'room-full'

@@ -39,12 +39,12 @@ export async function openPlayer(browser, server) {
  * `told`, a list of what it has emitted.
  */
 export function enter(page, settings) {
-  return page.evaluate(async ({ size, rules, seed, hasMesh = true, options }) => {
+  return page.evaluate(async ({ size, rules, seed, hasMesh = true, meshOptions, code = 'X', options }) => {
     const { GameModule, Match, Mesh, Room, SeatKey } = await import('/player/sdk.js');
     const key = seed && new SeatKey(new Uint8Array(32).fill(seed));
-    const room = await Room.join({ game: 'arena', code: 'X', room: { size, rules }, key });
+    const room = await Room.join({ game: 'arena', code, room: { size, rules }, key });
     const game = await GameModule.load(room.server, rules.module);
-    const mesh = hasMesh ? await Mesh.connect(room) : undefined;
+    const mesh = hasMesh ? await Mesh.connect(room, meshOptions) : undefined;
     // Another direction about seven times a second, with a dash now and then.
     const command = (match) => new Uint8Array([(Math.floor(match.time / 150) * (7 + 2 * match.seat)) % 23]);
     const start = async (round) => {
@@ -52,7 +52,7 @@ export function enter(page, settings) {
       globalThis.startedAt = performance.now();
       const match = await Match.start(room, round, { game, mesh, command, ...options });
       for (const name of ['event', 'rewind', 'desync']) match.on(name, (notice) => globalThis.told.push({ name, ...notice }));
-      globalThis.match = match;
+      Object.assign(globalThis, { match, room, mesh });
     };
     const interrupted = Match.interruptedRound(room);
     if (interrupted) return start(interrupted);

@@ -19,10 +19,10 @@ export async function logIn(t, server, login = {}) {
   return player;
 }
 
-/** Two players in a room of their own. `start` readies both, and gives the round's header. */
+/** Two players in a room of their own, on one server or on one each. `start` readies both, and gives the round's header. */
 export async function openRoom(t, server, mode, ticks = 100_000, otherRules = {}) {
   const rules = { mode, module: ARENA, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400, ...otherRules };
-  const [host, guest] = [await logIn(t, server), await logIn(t, server)];
+  const [host, guest] = [await logIn(t, server[0] ?? server), await logIn(t, server[1] ?? server)];
   await guest.enter('join', { code: (await host.enter('create', { room: { size: 2, rules } })).room.code });
   const room = {
     players: [host, guest],

@@ -59,12 +59,12 @@ export async function startServer(t, { args = [], env = {}, dataDir = join(tempD
     if (child.exitCode !== null) throw new Error(`the server exited: ${output}`);
     return /^ +Data +.*\n/m.test(output);
   });
-  const url = output.match(/(?:Demo|Game) +(\S+)\//)[1];
+  const url = output.match(/(?:Demo|Game|Health) +(\S+)\//)[1];
   return {
     url,
-    hubUrl: output.match(/Signaling +(\S+)/)[1],
+    hubUrl: output.match(/Signaling +(\S+)/)?.[1],
     httpPort: Number(new URL(url).port || 80),
-    turnPort: Number(output.match(/Relay +turn:\S+:(\d+)/)[1]),
+    turnPort: Number(output.match(/Relay +turn:\S+:(\d+)/)?.[1]),
     dataDir,
     pid: child.pid,
     output: () => output,

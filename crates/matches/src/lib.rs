@@ -12,6 +12,7 @@ mod proof;
 mod rate_limit;
 mod replays;
 mod rooms;
+mod turns;
 
 pub use audit::{audit, is_gzip, unpack};
 pub use games::{AddError, Catalog, Games, Listing, current_arena};

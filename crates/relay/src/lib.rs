@@ -28,5 +28,5 @@ pub use config::{Config, Quotas, Tls};
 pub use credentials::Credentials;
 pub use driver::{Entrance, Relay, StartError, host_addresses};
 pub use ipnet::IpNet;
-pub use server::is_public;
+pub use server::{Sibling, is_public};
 pub use stats::{AllocationSummary, Dropped, Refusal, Stats, Traffic};

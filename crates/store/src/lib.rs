@@ -1,4 +1,4 @@
-//! All of tickseal's SQL, for SQLite and for PostgreSQL.
+//! All of tickseal's SQL, for SQLite and for PostgreSQL. Only `cluster` is for the latter alone.
 //!
 //! It stores names, numbers and bytes, and knows nothing of protocols or games.
 
@@ -6,6 +6,7 @@
 mod database;
 
 mod address;
+mod cluster;
 mod copy;
 mod deliveries;
 mod file;
@@ -32,6 +33,7 @@ use self::database::Database;
 use self::postgres::Postgres;
 
 pub use address::DatabaseUrl;
+pub use cluster::{ClusterStore, Holder, MeshClaim, RoomRow, StartedMatch, Token};
 pub use copy::CopyError;
 pub use file::{check, snapshot};
 pub use games::GameEntry;
@@ -63,6 +65,9 @@ pub enum StoreError {
     /// It holds something that tickseal cannot have written.
     #[error("it is damaged: {0}")]
     Damaged(String),
+    /// Another node has taken over what was to be written.
+    #[error("this node has lost its lease")]
+    Fenced,
     /// It cannot hold every player's name.
     #[error("its encoding is {0}: make the database with ENCODING 'UTF8'")]
     Encoding(String),

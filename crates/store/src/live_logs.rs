@@ -2,7 +2,7 @@
 
 use sqlx::{Connection, QueryBuilder};
 
-use crate::{Intake, NewReplay, Quota, Store, StoreError};
+use crate::{Intake, NewReplay, Quota, Store, StoreError, Token};
 
 /// Far below either database's limit on parameters.
 const ROWS_PER_STATEMENT: usize = 256;
@@ -12,6 +12,8 @@ const ROWS_PER_STATEMENT: usize = 256;
 pub struct LogPart {
     /// The match.
     pub match_id: String,
+    /// In a shared database, the lease under which it is written.
+    pub lease: Option<Token>,
     /// Its place among that match's parts.
     pub number: u32,
     /// Whole lines.
@@ -55,8 +57,13 @@ impl Store {
     }
 
     /// Stores a replay and deletes its match's parts, both or neither. Returns false if the replay
-    /// was there already.
-    pub async fn replace_live_log(&self, replay: &NewReplay) -> Result<bool, StoreError> {
-        Ok(self.store_replay(replay, Quota::UNLIMITED, true).await? == Intake::Stored)
+    /// was there already. With a `lease`, it also ends the match, and fails with
+    /// [`StoreError::Fenced`] if that has lost it.
+    pub async fn replace_live_log(
+        &self,
+        replay: &NewReplay,
+        lease: Option<Token>,
+    ) -> Result<bool, StoreError> {
+        Ok(self.store_replay(replay, Quota::UNLIMITED, true, lease).await? == Intake::Stored)
     }
 }

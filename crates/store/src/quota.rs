@@ -2,8 +2,9 @@
 
 use sqlx::Connection;
 
+use crate::cluster::END_MATCH;
 use crate::postgres::SCAN_DEADLINE;
-use crate::{Store, StoreError};
+use crate::{Store, StoreError, Token};
 
 /// What a replay counts for beside its log: its report, and its rows.
 pub const REPLAY_OVERHEAD_BYTES: u64 = 4096;
@@ -93,7 +94,7 @@ impl Store {
         replay: &NewReplay,
         quota: Quota,
     ) -> Result<Intake, StoreError> {
-        self.store_replay(replay, quota, false).await
+        self.store_replay(replay, quota, false, None).await
     }
 
     pub(crate) async fn store_replay(
@@ -101,6 +102,7 @@ impl Store {
         replay: &NewReplay,
         quota: Quota,
         replaces_live_log: bool,
+        lease: Option<Token>,
     ) -> Result<Intake, StoreError> {
         let NewReplay { id, match_id, uploaded_at, is_own, is_guest, has_webhook, log } = replay;
         let size = log.len() as i64;
@@ -108,6 +110,12 @@ impl Store {
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
             let db = &mut *transaction;
+            if let Some(lease) = lease {
+                let end = sqlx::query(END_MATCH).bind(match_id).bind(lease.0).bind(id);
+                if end.execute(&mut *db).await?.rows_affected() == 0 {
+                    return Err(StoreError::Fenced);
+                }
+            }
             if replaces_live_log {
                 let delete = sqlx::query("DELETE FROM live_logs WHERE match_id = $1");
                 delete.bind(match_id).execute(&mut *db).await?;

@@ -5,6 +5,8 @@ export interface MeshOptions {
   relayOnly?: boolean;
   /** Sent to `/v1/ice` as a bearer token, for a server that gives credentials only after a login. */
   token?: string;
+  /** Prefers the relays of a cluster that were started with this `--region`. */
+  region?: string;
   /** STUN and TURN servers, in place of the tickseal's. A room that has no server has none by default. */
   iceServers?: RTCIceServer[];
 }
@@ -15,6 +17,7 @@ const RETRY_MS = 10_000;
 export class Ice {
   #configuration: RTCConfiguration;
   #timer?: ReturnType<typeof setTimeout>;
+  #fetchedAt = -Infinity;
   #isClosed = false;
 
   constructor(
@@ -30,11 +33,19 @@ export class Ice {
 
   async fetch(): Promise<void> {
     if (!this.server || this.options.iceServers) return;
-    const { token } = this.options;
-    const response = await request(new URL('v1/ice', this.server), { headers: token ? { Authorization: `Bearer ${token}` } : {} });
+    const { token, region } = this.options;
+    const url = new URL('v1/ice', this.server);
+    if (region) url.searchParams.set('region', region);
+    this.#fetchedAt = performance.now();
+    const response = await request(url, { headers: token ? { Authorization: `Bearer ${token}` } : {} });
     const { iceServers, ttl } = await jsonOf<{ iceServers: RTCIceServer[]; ttl: number }>(response);
     this.#configuration = { ...this.#configuration, iceServers };
     this.#renewIn((ttl * 1000) / 2);
+  }
+
+  /** Asks again soon, since a relay may be gone and another have come. */
+  doubt(): void {
+    this.#renewIn(this.#fetchedAt + RETRY_MS - performance.now());
   }
 
   close(): void {
@@ -43,6 +54,7 @@ export class Ice {
   }
 
   #renewIn(delayMs: number): void {
+    clearTimeout(this.#timer);
     if (!this.#isClosed) this.#timer = setTimeout(() => void this.fetch().catch(() => this.#renewIn(RETRY_MS)), delayMs);
   }
 }

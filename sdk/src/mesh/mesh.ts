@@ -220,6 +220,7 @@ export class Mesh extends Emitter<MeshEvents> {
   }
 
   #recover(seat: number, peer: Peer): void {
+    this.#ice.doubt();
     if (peer.wasOpen) {
       peer.wasOpen = false;
       this.emit('leave', seat);

@@ -241,7 +241,7 @@ export class Room extends Emitter<RoomEvents> {
     clearTimeout(this.#timer);
     if (this.#isLeaving) return;
     this.#reconnecting = this.#enter('join', { code: this.#state.code }).catch((error: TicksealError) => {
-      if (error.code === 'unreachable' || error.code === 'rate-limited') this.#reconnectSoon();
+      if (['unreachable', 'unavailable', 'rate-limited'].includes(error.code)) this.#reconnectSoon();
       else this.#close(this.#isLeaving ? undefined : error);
     });
   }

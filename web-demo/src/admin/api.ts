@@ -18,6 +18,24 @@ export interface Overview {
   rooms: { waiting: number; started: number; players: number; listed: Room[] };
   live: { sealing: number; connections: number; started: number };
   replays: { bytes: number; maxBytes: number; webhooks: number; verdicts: Record<string, number> } | null;
+  cluster: Cluster | null;
+}
+
+export interface Cluster {
+  /** Whether this node reaches Redis. */
+  isUp: boolean;
+  nodes: Node[];
+}
+
+type Counts = Partial<Record<'connections' | 'players' | 'matches' | 'allocations' | 'bytesSent', number>>;
+
+/** One that has just started has only its id. */
+export interface Node {
+  id: string;
+  isThis: boolean;
+  role: string | null;
+  relay: { host: string | null; port: number; region: string | null; hasSecret: boolean } | null;
+  figures: (Counts & Pick<Overview, 'version' | 'uptimeMs' | 'process'> & { trouble?: string | null }) | null;
 }
 
 export interface Month {

@@ -2,6 +2,7 @@
 
 import { byId, setText } from '../dom.js';
 import type { Overview } from './api.js';
+import { nodeAlerts, showNodes } from './nodes.js';
 import { setTable } from './table.js';
 import { forecast, showMonth, showRate } from './traffic.js';
 import { bytes, counted, duration, number } from './units.js';
@@ -12,7 +13,8 @@ const NEARLY_FULL = 0.9;
 export function showBoard(overview: Overview): void {
   const { version, uptimeMs, nowMs, month } = overview;
   setText('server', `${version}, up ${duration(uptimeMs)}`);
-  showAlerts(alerts(overview));
+  showAlerts([...alerts(overview), ...nodeAlerts(overview.cluster)]);
+  showNodes(overview.cluster);
   showFigures(overview);
   if (month) showMonth(month, nowMs);
   showRate(overview);

@@ -53,7 +53,10 @@ export function showMonth(month: Month, nowMs: number): void {
   setText('month-note', `${bytes(used)}${share}${expected ? `, heading for ${bytes(expected)}` : ''}`);
 }
 
-export function showRate({ uptimeMs, relay: { bytesSent } }: Overview): void {
+export function showRate({ cluster, month, ...node }: Overview): void {
+  // Behind a balancer each answer may be another node's, but all have the same month.
+  if (cluster && !month) return;
+  const [uptimeMs, bytesSent] = cluster && month ? [performance.now(), month.bytes] : [node.uptimeMs, node.relay.bytesSent];
   // A server that has restarted counts from zero.
   const isOfThisRun = samples.every((sample) => sample.uptimeMs <= uptimeMs && sample.bytesSent <= bytesSent);
   samples = samples.filter((sample) => isOfThisRun && sample.uptimeMs < uptimeMs && sample.uptimeMs >= uptimeMs - RATE_WINDOW_MS);

@@ -14,6 +14,8 @@ impl Goodbye {
     pub(super) const LATE: Self = Self(1008, "No hello came in time.");
     pub(super) const TOO_LONG: Self = Self(1009, "The frame is longer than any that a match has.");
     pub(super) const BUSY: Self = Self(1013, "The server cannot take this connection now.");
+    pub(super) const ELSEWHERE: Self =
+        Self(1013, "The node that has this match cannot be reached now.");
 
     pub(super) const MALFORMED: Self =
         Self(4000, "The hello must be JSON text with a signed header, a seat and a proof.");
@@ -24,4 +26,10 @@ impl Goodbye {
         Self(4000, "The proof is not the seat's signature on this connection's challenge.");
     pub(super) const REPLACED: Self = Self(4001, "Another connection has taken this seat.");
     pub(super) const OVER: Self = Self(4004, "The match is no longer running on this server.");
+
+    /// What a player is told when the node that has its match closes with `code`.
+    pub(super) fn passed_on(code: u16) -> Self {
+        let known = [Self::STOPPING, Self::FOREIGN, Self::REPLACED, Self::OVER];
+        known.into_iter().find(|goodbye| goodbye.0 == code).unwrap_or(Self::ELSEWHERE)
+    }
 }

@@ -2,13 +2,14 @@
 //!
 //! Matches only add to memory here. One task does all the waiting for the database.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tickseal_sim::replay::MatchId;
-use tickseal_store::{LogPart, Store, StoreError};
-use tokio::sync::Notify;
+use tickseal_store::{LogPart, Store, StoreError, Token};
+use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
@@ -27,13 +28,21 @@ pub(super) struct Journal {
 struct State {
     /// Each stays until its replay is stored.
     logs: HashMap<MatchId, Log>,
-    /// With the whole replay, if the match was closed.
-    ended: VecDeque<(MatchId, Option<Arc<str>>)>,
+    ended: VecDeque<Ended>,
     is_failing: bool,
+}
+
+struct Ended {
+    id: MatchId,
+    /// The whole replay, if the match was closed.
+    replay: Option<Arc<str>>,
+    stored: Option<oneshot::Sender<()>>,
 }
 
 #[derive(Default)]
 struct Log {
+    /// In a shared database, nothing is written once another lease has the match.
+    lease: Option<Token>,
     stored_parts: u32,
     unstored: String,
 }
@@ -44,21 +53,37 @@ pub(super) struct Recorder {
     journal: Arc<Journal>,
     id: MatchId,
     bytes: usize,
-    replay: Option<Arc<str>>,
+    closed: Option<(Arc<str>, oneshot::Sender<()>)>,
 }
 
 impl Journal {
-    /// Makes replays of the logs that a crash left behind.
+    pub(super) fn new(store: Store, replays: Arc<Replays>) -> Self {
+        Self { store, replays, state: Mutex::default(), urgent: Notify::new() }
+    }
+
+    /// For a database that no other node uses: makes replays of the logs that a crash left behind.
     pub(super) async fn recover(store: Store, replays: Arc<Replays>) -> Result<Self, StoreError> {
-        let mut state = State::default();
-        for id in store.live_matches().await?.iter().filter_map(|id| id.parse().ok()) {
-            state.logs.insert(id, Log::default());
-            state.ended.push_back((id, None));
+        let journal = Self::new(store, replays);
+        for id in journal.store.live_matches().await?.iter().filter_map(|id| id.parse().ok()) {
+            journal.adopt(id, None);
         }
-        let journal = Self { store, replays, state: Mutex::new(state), urgent: Notify::new() };
         // A server with a full disk still starts, and tries again.
         journal.note(journal.store_everything().await);
         Ok(journal)
+    }
+
+    /// Has a replay made of what another run or node has stored of a match.
+    pub(super) fn adopt(&self, id: MatchId, lease: Option<Token>) {
+        let mut state = self.state.lock();
+        if let Entry::Vacant(slot) = state.logs.entry(id) {
+            slot.insert(Log { lease, ..Log::default() });
+            state.ended.push_back(Ended { id, replay: None, stored: None });
+            self.urgent.notify_one();
+        }
+    }
+
+    pub(super) fn matches(&self) -> Vec<String> {
+        self.state.lock().logs.keys().map(MatchId::to_string).collect()
     }
 
     /// Whether a log that began now could expect to be stored.
@@ -75,9 +100,9 @@ impl Journal {
         self.state.lock().logs.contains_key(&id)
     }
 
-    pub(super) fn open(self: &Arc<Self>, id: MatchId) -> Recorder {
-        self.state.lock().logs.insert(id, Log::default());
-        Recorder { journal: self.clone(), id, bytes: 0, replay: None }
+    pub(super) fn open(self: &Arc<Self>, id: MatchId, lease: Option<Token>) -> Recorder {
+        self.state.lock().logs.insert(id, Log { lease, ..Log::default() });
+        Recorder { journal: self.clone(), id, bytes: 0, closed: None }
     }
 
     /// Writes until `stop`, and then whatever is left.
@@ -126,13 +151,16 @@ impl Journal {
             .filter(|&(&id, log)| !log.unstored.is_empty() && choose(id, log))
             .map(|(&id, log)| {
                 let (number, lines) = (log.stored_parts, log.unstored.clone());
-                (id, LogPart { match_id: id.to_string(), number, lines })
+                (id, LogPart { match_id: id.to_string(), lease: log.lease, number, lines })
             })
             .unzip();
         if parts.is_empty() {
             return Ok(());
         }
-        self.store.append_live_logs(&parts).await?;
+        match self.store.cluster() {
+            Some(shared) => shared.append_leased_logs(&parts).await?,
+            None => self.store.append_live_logs(&parts).await?,
+        }
         let mut state = self.state.lock();
         for (id, part) in ids.into_iter().zip(&parts) {
             state.logs.entry(id).and_modify(|log| {
@@ -145,21 +173,35 @@ impl Journal {
 
     /// False if no match has ended.
     async fn store_next_replay(&self) -> Result<bool, StoreError> {
-        let Some((id, replay)) = self.state.lock().ended.front().cloned() else { return Ok(false) };
-        if let Some(replay) = replay {
-            self.replays.keep(id, replay.as_bytes()).await?;
-        } else {
-            self.store_lines(|other, _| other == id).await?;
-            let log = self.store.live_log(&id.to_string()).await?;
-            if !log.is_empty() {
-                self.replays.keep(id, &log).await?;
-            }
+        let next = {
+            let state = self.state.lock();
+            let lease = |id| state.logs.get(&id).and_then(|log| log.lease);
+            state.ended.front().map(|ended| (ended.id, ended.replay.clone(), lease(ended.id)))
+        };
+        let Some((id, replay, lease)) = next else { return Ok(false) };
+        let kept = match replay {
+            Some(replay) => self.replays.keep(id, lease, replay.as_bytes()).await,
+            None => self.keep_unclosed(id, lease).await,
+        };
+        let is_kept = match kept {
+            Err(StoreError::Fenced) => false,
+            kept => kept.map(|()| true)?,
+        };
+        let mut state = self.state.lock();
+        state.logs.remove(&id);
+        let stored = state.ended.pop_front().and_then(|ended| ended.stored);
+        stored.filter(|_| is_kept).into_iter().for_each(|stored| _ = stored.send(()));
+        Ok(true)
+    }
+
+    async fn keep_unclosed(&self, id: MatchId, lease: Option<Token>) -> Result<(), StoreError> {
+        self.store_lines(|other, _| other == id).await?;
+        let log = self.store.live_log(&id.to_string()).await?;
+        if !log.is_empty() {
+            self.replays.keep(id, lease, &log).await?;
             tracing::warn!("match {id} was cut short");
         }
-        let mut state = self.state.lock();
-        state.ended.pop_front();
-        state.logs.remove(&id);
-        Ok(true)
+        Ok(())
     }
 }
 
@@ -181,15 +223,19 @@ impl Recorder {
         self.bytes > MAX_LOG_BYTES
     }
 
-    /// Has `replay` stored in place of what was appended.
-    pub(super) fn close(mut self, replay: String) {
-        self.replay = Some(replay.into());
+    /// Has `replay` stored in place of what was appended. The answer comes once it is, and is an
+    /// error if another node has taken the match.
+    pub(super) fn close(mut self, replay: String) -> oneshot::Receiver<()> {
+        let (stored, answer) = oneshot::channel();
+        self.closed = Some((replay.into(), stored));
+        answer
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.journal.state.lock().ended.push_back((self.id, self.replay.take()));
+        let (replay, stored) = self.closed.take().unzip();
+        self.journal.state.lock().ended.push_back(Ended { id: self.id, replay, stored });
         self.journal.urgent.notify_one();
     }
 }

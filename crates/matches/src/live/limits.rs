@@ -77,3 +77,20 @@ pub(super) const MAX_UNSTORED_REPLAYS: usize = 1024;
 pub(super) const RETURN_WITHIN: Duration = Duration::from_secs(2);
 /// How long a stopping server waits for its matches' threads.
 pub(super) const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A node that has not renewed its lease for this long loses its matches.
+pub(super) const LEASE: Duration = Duration::from_secs(8);
+/// Also how often a node looks for matches that have lost theirs.
+pub(super) const RENEW_INTERVAL: Duration = Duration::from_secs(1);
+/// How often old leases are deleted.
+pub(super) const FORGET_INTERVAL: Duration = Duration::from_secs(60);
+/// How often a node reads the database's clock before it trusts its own.
+pub(super) const FIRST_CLOCK_SAMPLES: usize = 5;
+/// A match that a draining node offers is given up if no player comes for this long.
+pub(super) const OFFER_LASTS: Duration = Duration::from_secs(30);
+/// How often two nodes tell each other that a seat's way between them is open.
+pub(super) const PULSE_INTERVAL: Duration = Duration::from_secs(1);
+/// It is closed when this many are missing.
+pub(super) const MISSED_PULSES: u8 = 3;
+/// A seat's frames from another node that wait for their turn. More are dropped.
+pub(super) const MAX_BRIDGED_FRAMES: usize = 64;

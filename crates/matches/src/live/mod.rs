@@ -4,14 +4,22 @@
 //! match. There the match is one task, a `table`, which owns its netcode and its sockets. So no
 //! frame is queued between threads, and a panic unwinds that match alone. What the server seals
 //! goes to the `journal`. Every bound is in `limits`.
+//!
+//! Where nodes share a database, `placement` says which has a match, under its `lease`, and the
+//! `bridge` carries the frames of players who have reached another.
 
+mod bridge;
+mod connection;
 mod goodbye;
 mod hello;
 mod journal;
+mod lease;
 mod limits;
 mod overview;
+mod placement;
 mod quota;
 mod socket;
+mod start;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,35 +28,38 @@ mod wire;
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::available_parallelism;
 
 use parking_lot::Mutex;
-use tickseal_sim::replay::{Hash, Header, MatchId, Mode, PublicKey, SecretKey, Signed};
-use tickseal_sim::{Fault, Hex};
+use tickseal_cluster::{Cluster, NodeId};
+use tickseal_sim::Hex;
+use tickseal_sim::replay::{Header, MatchId, Mode, PublicKey, Signed};
 use tickseal_store::{Store, StoreError};
 use tickseal_stream::Stream;
-use tokio::sync::mpsc::{self, Sender};
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::sync::mpsc::Sender;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{LocalPoolHandle, TaskTracker};
 
+use self::bridge::Guest;
+use self::connection::Connection;
 use self::goodbye::Goodbye;
 use self::hello::Hello;
 use self::journal::Journal;
 pub use self::limits::LiveLimits;
 use self::limits::{
-    CONNECTS_PER_MINUTE, Count, HELLO_TIMEOUT, MAX_ARRIVALS, MAX_WORKERS, MESH_MATCHES,
-    STOP_TIMEOUT, STRANGERS,
+    CONNECTS_PER_MINUTE, Count, HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES, STOP_TIMEOUT, STRANGERS,
 };
 pub use self::overview::LiveCounts;
+use self::placement::{Placement, Way};
 use self::quota::{Exceeded, Place, Quota};
 use self::socket::Socket;
-use self::table::{Arrival, Setting, Table};
+pub(crate) use self::start::Prepared;
+use self::start::Seating;
+use self::table::Arrival;
 use crate::clock::Clock;
-use crate::games::Loaded;
 use crate::{Games, Keys, RateLimit, Replays, random};
 
 /// The way into each running match. There is none once the server is stopping.
@@ -64,6 +75,9 @@ pub struct Live {
     tasks: TaskTracker,
     doors: Arc<Mutex<Doors>>,
     journal: Arc<Journal>,
+    /// Absent on SQLite.
+    placement: Option<Arc<Placement>>,
+    stopping: CancellationToken,
     writer: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
     matches: Quota,
     mesh_matches: Quota,
@@ -107,27 +121,35 @@ pub struct Admission {
     stranger: Place,
 }
 
-/// Takes a match's door away however the match ends.
-struct Hinge(Arc<Mutex<Doors>>, MatchId);
-
 impl Live {
     /// Starts the threads, after making replays of any logs that a crash left. `keys` sign headers
     /// and endings. Without `limits`, nothing is counted.
     pub async fn new(
         store: Store,
+        cluster: Option<&Cluster>,
         replays: Arc<Replays>,
         games: Arc<Games>,
         keys: Arc<Keys>,
         limits: Option<LiveLimits>,
     ) -> Result<Arc<Self>, StoreError> {
-        let journal = Arc::new(Journal::recover(store, replays).await?);
+        let (clock, placement, events, journal) = match store.cluster() {
+            Some(shared) => {
+                let clock = Clock::following();
+                let (placement, events) = Placement::join(shared, cluster, clock.clone()).await?;
+                (clock, Some(placement), events, Journal::new(store, replays))
+            }
+            None => (Clock::new(), None, None, Journal::recover(store, replays).await?),
+        };
+        let journal = Arc::new(journal);
         let stop = CancellationToken::new();
         let writer = tokio::spawn(journal.clone().keep_writing(stop.clone()));
         let cores = available_parallelism().map_or(1, usize::from);
         let quota = |count: fn(LiveLimits) -> Count| Quota::new(limits.map(count));
-        Ok(Arc::new(Self {
+        let live = Arc::new(Self {
             keys,
-            clock: Clock::new(),
+            clock,
+            placement,
+            stopping: CancellationToken::new(),
             games,
             workers: LocalPoolHandle::new(cores.min(MAX_WORKERS)),
             tasks: TaskTracker::new(),
@@ -147,69 +169,25 @@ impl Live {
             connects: RateLimit::per_minute(limits.map(|_| CONNECTS_PER_MINUTE)),
             started: AtomicU64::new(0),
             is_draining: AtomicBool::new(false),
-        }))
+        });
+        live.take_part(events);
+        Ok(live)
     }
 
-    pub(crate) fn clock(&self) -> Clock {
-        self.clock
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.clock
     }
 
     pub(crate) fn issuer(&self) -> PublicKey {
         self.keys.current().public()
     }
 
-    /// Whether the server is sealing this match, or has yet to store its replay.
-    pub fn is_live(&self, id: MatchId) -> bool {
-        self.journal.contains(id)
-    }
-
-    /// Signs a new header, and starts its match if the server is to seal it. Nothing else starts
-    /// such a match, so the server never signs two logs for one header.
-    pub(crate) fn start(
-        &self,
-        mut header: Header,
-        players: impl IntoIterator<Item = IpAddr>,
-    ) -> Result<Signed<Header>, Busy> {
-        // The key may have been rotated since the header was drawn up.
-        let key = self.keys.current();
-        header.issuer = key.public();
-        if self.is_draining() {
-            return Err(Busy::Stopping);
+    /// Whether any node is sealing this match, or has yet to store its replay.
+    pub async fn is_live(&self, id: MatchId) -> Result<bool, StoreError> {
+        match &self.placement {
+            Some(placement) => placement.store.is_sealing(&id.to_string()).await,
+            None => Ok(self.journal.contains(id)),
         }
-        if header.rules.mode == Mode::Mesh {
-            self.started.fetch_add(1, Relaxed);
-            return Ok(header.sign(&key));
-        }
-        if !self.journal.has_room() {
-            return Err(Busy::NoStorage);
-        }
-        let place = self.matches.take(players).map_err(|exceeded| match exceeded {
-            Exceeded::Total => Busy::Full,
-            Exceeded::PerAddress => Busy::Greedy,
-        })?;
-        let header = header.sign(&key);
-        let mut doors = self.doors.lock();
-        let doors = doors.as_mut().ok_or(Busy::Stopping)?;
-        doors.insert(header.body.match_id, self.spawn(header.clone(), key, place));
-        self.started.fetch_add(1, Relaxed);
-        Ok(header)
-    }
-
-    /// Runs a match on the worker that has the fewest, and returns its door.
-    fn spawn(&self, header: Signed<Header>, key: SecretKey, place: Place) -> Sender<Arrival> {
-        let (id, module) = (header.body.match_id, header.body.rules.module.hash());
-        let recorder = (header.body.rules.mode != Mode::Mesh).then(|| self.journal.open(id));
-        let game = load(self.games.clone(), module.filter(|_| recorder.is_some()));
-        let (door, arrivals) = mpsc::channel(MAX_ARRIVALS);
-        let (clock, tasks) = (self.clock, self.tasks.clone());
-        let setting = Setting { header, key, clock, arrivals, recorder, place, tasks };
-        let held = (Hinge(self.doors.clone(), id), self.tasks.token());
-        self.workers.spawn_pinned(move || async move {
-            let _held = held;
-            let game = game.await;
-            Table::new(setting, Box::new(move || game?.engine())).run().await;
-        });
-        door
     }
 
     /// Counts a new connection, or refuses it.
@@ -238,7 +216,7 @@ impl Live {
         admission: Admission,
         upgraded: impl Future<Output = Option<(Stream, Vec<u8>)>>,
     ) {
-        let Admission { address, connection, stranger: _stranger } = admission;
+        let Admission { address, connection, stranger } = admission;
         let deadline = Instant::now() + HELLO_TIMEOUT;
         let Ok(Some((stream, early))) = timeout_at(deadline, upgraded).await else { return };
         let Ok(mut socket) = Socket::new(stream, early, connection).await else { return };
@@ -248,36 +226,62 @@ impl Live {
             let json = json.map_err(|_| Goodbye::LATE)??;
             let Hello { header, seat, .. } =
                 Hello::check(&json, id, &self.keys.trusted(), challenge)?;
-            let entry = self.door(header, address)?.try_reserve_owned();
-            Ok((seat, entry.map_err(|_| Goodbye::BUSY)?))
+            Ok::<_, Goodbye>((self.way(&header, address).await?, Guest { header, seat, address }))
         };
-        match greeted.await {
-            Ok((seat, entry)) => _ = entry.send((seat, Box::new(socket))),
-            Err(goodbye) => socket.close(goodbye).await,
-        }
+        let greeted = greeted.await;
+        drop(stranger);
+        let goodbye = match greeted {
+            Ok((Way::Door(door), Guest { seat, .. })) => match door.try_reserve_owned() {
+                Ok(entry) => {
+                    entry.send((seat, Connection::Here(Box::new(socket))));
+                    return;
+                }
+                Err(_) => Goodbye::BUSY,
+            },
+            Ok((Way::Node(node), guest)) => self.forward(node, &guest, &mut socket).await,
+            Err(goodbye) => goodbye,
+        };
+        self.tasks.track_future(socket.close(goodbye)).await;
+    }
+
+    /// Serves a socket whose match is on another node, until it must close.
+    async fn forward(&self, node: NodeId, guest: &Guest, socket: &mut Socket) -> Goodbye {
+        let Some(placement) = &self.placement else { return Goodbye::OVER };
+        let carried = async {
+            match placement.bridge_to(node, guest) {
+                Ok(end) => end.carry(socket).await,
+                Err(goodbye) => goodbye,
+            }
+        };
+        let carried = self.tasks.track_future(self.stopping.run_until_cancelled(carried));
+        carried.await.unwrap_or(Goodbye::STOPPING)
+    }
+
+    fn running(&self, id: MatchId) -> Result<Option<Sender<Arrival>>, Goodbye> {
+        Ok(self.doors.lock().as_ref().ok_or(Goodbye::STOPPING)?.get(&id).cloned())
     }
 
     /// A `mesh` match holds nothing that must last, so its header is enough to set it up anew.
-    fn door(&self, header: Signed<Header>, address: IpAddr) -> Result<Sender<Arrival>, Goodbye> {
-        let mut doors = self.doors.lock();
-        let doors = doors.as_mut().ok_or(Goodbye::STOPPING)?;
-        let id = header.body.match_id;
-        if let Some(door) = doors.get(&id) {
-            return Ok(door.clone());
+    async fn way(&self, header: &Signed<Header>, address: IpAddr) -> Result<Way, Goodbye> {
+        if let Some(door) = self.running(header.body.match_id)? {
+            return Ok(Way::Door(door));
+        }
+        if let Some(placement) = &self.placement {
+            return self.locate(placement, header, address).await;
         }
         if header.body.rules.mode != Mode::Mesh {
             return Err(Goodbye::OVER);
         }
         let place = self.mesh_matches.take([address]).map_err(|_| Goodbye::BUSY)?;
         let key = self.keys.secret(header.body.issuer).ok_or(Goodbye::FOREIGN)?;
-        let door = self.spawn(header, key, place);
-        doors.insert(id, door.clone());
-        Ok(door)
+        let door = self.open(header.clone(), Seating { key, place, hold: None });
+        door.map(Way::Door).ok_or(Goodbye::STOPPING)
     }
 
     /// Ends every match, and stores the logs of those that the server was sealing.
     pub async fn stop(&self) {
         drop(self.doors.lock().take());
+        self.stopping.cancel();
         self.tasks.close();
         // The log of a match that is still busy becomes a replay at the next start.
         _ = timeout(STOP_TIMEOUT, self.tasks.wait()).await;
@@ -286,20 +290,8 @@ impl Live {
             stop.cancel();
             _ = writer.await;
         }
-    }
-}
-
-/// Off the match's thread: a module's first use takes a second, which other matches must not wait.
-async fn load(games: Arc<Games>, module: Option<Hash>) -> Result<Loaded, Fault> {
-    let module = module.ok_or_else(|| Fault("the server does not play this match".into()))?;
-    let loaded = spawn_blocking(move || games.load(module)).await;
-    loaded.unwrap_or_else(|error| Err(Fault(error.to_string())))
-}
-
-impl Drop for Hinge {
-    fn drop(&mut self) {
-        if let Some(doors) = self.0.lock().as_mut() {
-            doors.remove(&self.1);
+        if let Some(placement) = &self.placement {
+            placement.leave().await;
         }
     }
 }

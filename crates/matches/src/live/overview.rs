@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Live;
 use super::limits::RETURN_WITHIN;
+use super::placement::Placement;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -42,6 +43,11 @@ impl Live {
         self.is_draining.load(Relaxed)
     }
 
+    /// False while a shared database cannot be reached. Always true on SQLite.
+    pub fn has_lease(&self) -> bool {
+        self.placement.as_ref().is_none_or(|placement| placement.lease.is_held())
+    }
+
     pub(crate) fn drain(&self) {
         self.is_draining.store(true, Relaxed);
     }
@@ -54,7 +60,10 @@ impl Live {
         let mut last_played = Instant::now();
         while last_played.elapsed() < RETURN_WITHIN {
             sleep(POLL_INTERVAL).await;
-            if self.connections.taken() > 0 {
+            // While other nodes serve, a player who is slow to connect or to return still may.
+            let is_awaited = self.matches.taken() > 0
+                && self.placement.as_deref().is_some_and(Placement::has_relief);
+            if self.connections.taken() > 0 || is_awaited {
                 last_played = Instant::now();
             }
         }

@@ -9,18 +9,20 @@ use tickseal_netcode::{LoadGame, MatchTime, Server};
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Header, SecretKey, Signed};
 use tokio::sync::mpsc::Receiver;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::TaskTracker;
 
+use super::connection::Connection;
 use super::goodbye::Goodbye;
 use super::journal::Recorder;
 use super::limits::{DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
+use super::placement::Hold;
 use super::quota::Place;
-use super::socket::Socket;
 use crate::clock::Clock;
 
 /// A socket whose hello has been checked.
-pub(super) type Arrival = (Seat, Box<Socket>);
+pub(super) type Arrival = (Seat, Connection);
 
 /// What a match is given before it goes to its thread.
 pub(super) struct Setting {
@@ -32,6 +34,8 @@ pub(super) struct Setting {
     /// Absent in `mesh`.
     pub(super) recorder: Option<Recorder>,
     pub(super) place: Place,
+    /// Absent on SQLite.
+    pub(super) hold: Option<Hold>,
     pub(super) tasks: TaskTracker,
 }
 
@@ -41,10 +45,14 @@ pub(super) struct Table {
     start: Duration,
     arrivals: Receiver<Arrival>,
     /// By seat.
-    sockets: Vec<Option<Box<Socket>>>,
+    sockets: Vec<Option<Connection>>,
     /// Given back at the close, so that a rematch need not wait for this one to linger.
     place: Option<Place>,
     recorder: Option<Recorder>,
+    hold: Option<Hold>,
+    /// Under a lease, nobody sees the ending until it is stored: another node may have ended the
+    /// match as incomplete by now.
+    storing: Option<oneshot::Receiver<()>>,
     tasks: TaskTracker,
     due: MatchTime,
     next_pulse: MatchTime,
@@ -54,7 +62,7 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(setting: Setting, load: LoadGame) -> Self {
-        let Setting { header, key, clock, arrivals, recorder, place, tasks } = setting;
+        let Setting { header, key, clock, arrivals, recorder, place, hold, tasks } = setting;
         let start = Duration::from_millis(header.body.start_ms);
         let now = match_time(clock.now(), start);
         let sockets = header.body.seats.iter().map(|_| None).collect();
@@ -66,6 +74,8 @@ impl Table {
             sockets,
             place: Some(place),
             recorder,
+            hold,
+            storing: None,
             tasks,
             due: now,
             next_pulse: now + PING_INTERVAL,
@@ -100,15 +110,18 @@ impl Table {
     }
 
     fn turn(&mut self, cx: &mut Context<'_>, now: MatchTime) -> Result<(), Goodbye> {
+        self.check_hold(cx, now)?;
         while let Poll::Ready(arrival) = self.arrivals.poll_recv(cx) {
             let (seat, mut socket) = arrival.ok_or(Goodbye::STOPPING)?;
-            socket.move_here();
+            if socket.is_abandoned() {
+                continue;
+            }
+            socket.socket().into_iter().for_each(|socket| socket.move_here());
             self.dismiss(seat, Goodbye::REPLACED);
             self.sockets[seat.index()] = Some(socket);
             self.last_attended = now;
         }
         self.for_each_socket(|server, seat, socket| {
-            socket.flush(cx);
             // A frame that is refused changes nothing, and the seat plays on.
             socket.receive(cx, |frame| _ = server.receive(seat, frame, now))
         });
@@ -116,6 +129,7 @@ impl Table {
         if now >= self.due {
             self.server.update(now);
             self.record(now);
+            self.check_hold(cx, now)?;
             self.check_age(now)?;
             self.transmit(cx, now);
             self.due = self.server.next_update(now).min(now + MAX_SLEEP);
@@ -125,13 +139,35 @@ impl Table {
         Ok(())
     }
 
+    fn check_hold(&mut self, cx: &mut Context<'_>, now: MatchTime) -> Result<(), Goodbye> {
+        let Some(hold) = &self.hold else { return Ok(()) };
+        let grants = hold.grants();
+        if hold.tenure.is_lost() {
+            return Err(if grants.is_some() { Goodbye::ELSEWHERE } else { Goodbye::OVER });
+        }
+        if let Some((after, until)) = grants {
+            let time = |ms: i64| match_time(Duration::from_millis(ms.unsigned_abs()), self.start);
+            self.server.allow_grants(time(after), time(until));
+        }
+        if let Some(Poll::Ready(stored)) = self.storing.as_mut().map(|wait| Pin::new(wait).poll(cx))
+        {
+            (self.storing, self.closed_at) = (None, Some(now));
+            stored.map_err(|_| Goodbye::OVER)?;
+        }
+        Ok(())
+    }
+
     fn record(&mut self, now: MatchTime) {
         let Some(mut recorder) = self.recorder.take() else { return };
         recorder.append(&self.server.take_log());
         match self.server.replay() {
             Some(replay) => {
-                (self.place, self.closed_at) = (None, Some(now));
-                recorder.close(replay);
+                self.place = None;
+                let stored = recorder.close(replay);
+                match self.hold {
+                    Some(_) => self.storing = Some(stored),
+                    None => self.closed_at = Some(now),
+                }
             }
             None => self.recorder = Some(recorder),
         }
@@ -143,7 +179,9 @@ impl Table {
         }
         if now >= self.next_pulse {
             self.next_pulse = now + PING_INTERVAL;
-            self.for_each_socket(|_, _, socket| socket.check_pulse());
+            self.for_each_socket(|_, _, way| {
+                way.socket().map_or(Ok(()), |socket| socket.check_pulse())
+            });
         }
         let is_over = self.closed_at.is_some_and(|closed_at| now >= closed_at + LINGER)
             || now >= self.last_attended + DESERTED_AFTER
@@ -152,18 +190,23 @@ impl Table {
     }
 
     fn transmit(&mut self, cx: &mut Context<'_>, now: MatchTime) {
-        for (seat, frame) in self.server.transmit(now) {
+        let frames = self.server.transmit(now);
+        for (seat, frame) in frames.into_iter().filter(|_| self.storing.is_none()) {
             if let Some(Some(socket)) = self.sockets.get_mut(seat.index()) {
                 socket.send(frame);
             }
         }
-        self.sockets.iter_mut().flatten().for_each(|socket| socket.flush(cx));
+        self.sockets
+            .iter_mut()
+            .flatten()
+            .filter_map(Connection::socket)
+            .for_each(|socket| socket.flush(cx));
     }
 
     /// Closes those for which `act` gives a reason.
     fn for_each_socket(
         &mut self,
-        mut act: impl FnMut(&mut Server, Seat, &mut Socket) -> Result<(), Goodbye>,
+        mut act: impl FnMut(&mut Server, Seat, &mut Connection) -> Result<(), Goodbye>,
     ) {
         for seat in Seat::all(self.sockets.len()) {
             if let Some(socket) = &mut self.sockets[seat.index()]
@@ -176,7 +219,7 @@ impl Table {
 
     fn dismiss(&mut self, seat: Seat, goodbye: Goodbye) {
         if let Some(socket) = self.sockets[seat.index()].take() {
-            self.tasks.spawn(socket.close(goodbye));
+            socket.close(goodbye, &self.tasks);
         }
     }
 }

@@ -7,7 +7,7 @@ use flate2::write::GzEncoder;
 use tickseal_sim::replay::{Hash, Line, MatchId, Opening, PublicKey, ReadError, Reader, sha256};
 use tickseal_sim::verify::{Trust, Verdict, verify};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
-use tickseal_store::{NewReplay, StoreError};
+use tickseal_store::{NewReplay, StoreError, Token};
 use tokio::task::spawn_blocking;
 
 use super::Replays;
@@ -108,7 +108,12 @@ impl Replays {
 
     /// Stores the server's own `log` of a match, which is in canonical form, in place of the parts
     /// that were stored while it ran.
-    pub(crate) async fn keep(&self, match_id: MatchId, log: &[u8]) -> Result<(), StoreError> {
+    pub(crate) async fn keep(
+        &self,
+        match_id: MatchId,
+        lease: Option<Token>,
+        log: &[u8],
+    ) -> Result<(), StoreError> {
         let log = log.to_vec();
         // Not in the background: the logs of running matches wait for this.
         let packed = spawn_blocking(move || {
@@ -125,7 +130,7 @@ impl Replays {
             has_webhook: self.webhook.is_some(),
             log: log.expect("a vector takes all that is written to it"),
         };
-        self.storage.keep(&replay).await?;
+        self.storage.keep(&replay, lease).await?;
         self.verifier.queued[0].notify_one();
         Ok(())
     }

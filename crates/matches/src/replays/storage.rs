@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tickseal_store::{Intake, NewReplay, Quota, Store, StoreError};
+use tickseal_store::{Intake, NewReplay, Quota, Store, StoreError, Token};
 use tokio::sync::Semaphore;
 
 use super::limits::{CHORE_INTERVAL, GUESTS_SHARE, MAX_EXPIRED_AT_ONCE, MAX_STORING};
@@ -55,8 +55,12 @@ impl Storage {
 
     /// Stores the server's own log of a match in place of its parts. The quota does not apply: it
     /// was asked when the match started.
-    pub(super) async fn keep(&self, replay: &NewReplay) -> Result<(), StoreError> {
-        self.store.replace_live_log(replay).await?;
+    pub(super) async fn keep(
+        &self,
+        replay: &NewReplay,
+        lease: Option<Token>,
+    ) -> Result<(), StoreError> {
+        self.store.replace_live_log(replay, lease).await?;
         self.read_usage().await;
         Ok(())
     }

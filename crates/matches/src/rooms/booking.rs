@@ -51,11 +51,12 @@ pub enum BookingError {
     Unavailable(String),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Booking {
     users: Vec<String>,
     pub(super) match_id: MatchId,
     /// Until then its match may start. `None` once it has, or the time is up.
-    open_until: Option<Duration>,
+    pub(super) open_until: Option<Duration>,
 }
 
 impl Rooms {
@@ -81,7 +82,10 @@ impl Rooms {
         let booked = Booked { code: new_code(), match_id, expires_ms: until.as_millis() as u64 };
         let mut room = Room::new(booked.code.clone(), game, version, settings);
         room.booking = Some(Booking { users, match_id, open_until: Some(until) });
-        let added = self.lobby.lock().add(room);
+        let added = match &self.shared {
+            Some(shared) => shared.add(room).await,
+            None => self.lobby.lock().add(room).map(drop),
+        };
         added.map_err(|refusal| BookingError::Unavailable(refusal.message))?;
         Ok(booked)
     }
@@ -97,9 +101,9 @@ fn check_users(users: &[String]) -> Result<(), Refusal> {
 impl Booking {
     /// The seat that is kept for `member`'s user.
     pub(super) fn seat_of(&self, member: &Member) -> Result<Seat, Refusal> {
-        let user = member.client.user();
+        let caller = &member.caller;
         let mut seats = Seat::all(self.users.len()).zip(&self.users);
-        let seat = seats.find(|&(_, id)| user.authenticated && *id == user.id);
+        let seat = seats.find(|&(_, id)| caller.authenticated && *id == caller.user);
         seat.map(|(seat, _)| seat).ok_or_else(|| {
             Code::NotInvited.because("this room is for certain users: log in as one of them")
         })

@@ -4,10 +4,11 @@ use serde::Serialize;
 use tickseal_hub::Client;
 use tickseal_sim::Seat;
 
+use super::caller::Caller;
 use super::limits::MAX_LABEL_CHARS;
-use super::lobby::{Lobby, RoomKey, new_code};
+use super::lobby::{Lobby, RoomKey, new_code, no_such_room};
 use super::member::Member;
-use super::protocol::{Code, Entry, Greeting, PROTOCOL, Refusal, to_json};
+use super::protocol::{Code, Entry, Greeting, PROTOCOL, Refusal, Settings, to_json};
 use super::room::{Room, RoomState};
 use super::{Rooms, checks, parse};
 
@@ -25,25 +26,44 @@ struct Welcome<'a> {
     room: RoomState<'a>,
 }
 
-impl Rooms {
-    pub(super) fn enter(
-        &self,
-        lobby: &mut Lobby,
-        way: Way,
-        client: &Client,
-        json: &str,
-    ) -> Result<String, Refusal> {
-        let Entry { game, version, code, room: settings, player, .. } =
-            self.check_entry(way, json)?;
-        let member = Member::admit(player, client, self.challenge(client))?;
-        if lobby.place(client.id()).is_ok() {
-            return Err(Code::AlreadyInRoom.because("this connection is in a room: leave it first"));
+/// An entry that has been checked.
+#[derive(Clone)]
+pub(super) struct Application {
+    pub(super) way: Way,
+    pub(super) game: String,
+    pub(super) version: String,
+    pub(super) code: Option<String>,
+    pub(super) settings: Option<Settings>,
+    pub(super) member: Member,
+}
+
+impl Way {
+    pub(super) fn of(verb: &str) -> Option<Self> {
+        match verb {
+            "create" => Some(Self::Create),
+            "join" => Some(Self::Join),
+            "quickMatch" => Some(Self::QuickMatch),
+            _ => None,
         }
-        let existing = match (way, &code, &settings) {
-            (Way::Join, Some(code), _) => Some(RoomKey::new(code)),
-            (Way::QuickMatch, _, Some(like)) => lobby.find_quick((&game, &version), like, &member),
+    }
+}
+
+pub(super) fn welcome(room: &Room, seat: Seat) -> String {
+    to_json(&Welcome { seat, room: room.state() })
+}
+
+pub(super) fn already_in_room() -> Refusal {
+    Code::AlreadyInRoom.because("this connection is in a room: leave it first")
+}
+
+impl Application {
+    pub(super) fn enter(self, lobby: &mut Lobby) -> Result<(), Refusal> {
+        let existing = match (self.way, &self.code) {
+            (Way::Join, Some(code)) => Some(RoomKey::new(code)),
+            (Way::QuickMatch, _) => self.find_quick(lobby),
             _ => None,
         };
+        let Self { way, game, version, code, settings, member } = self;
         if let Some(key) = existing
             && let Some(room) = lobby.room(&key)
         {
@@ -53,17 +73,37 @@ impl Rooms {
                     room.game, room.version
                 )));
             }
-            lobby.join(&key, member)?;
-        } else if let Some(settings) = settings {
-            let code = code.map_or_else(new_code, |code| code.trim().to_owned());
-            let mut room = Room::new(code, game, version, settings);
-            room.is_quick = way == Way::QuickMatch;
-            lobby.open(room, member)?;
-        } else {
-            return Err(Code::NoSuchRoom.because("there is no room with this code"));
+            return lobby.join(&key, member);
         }
-        let (room, seat) = lobby.place(client.id())?;
-        Ok(to_json(&Welcome { seat, room: room.state() }))
+        let code = code.map_or_else(new_code, |code| code.trim().to_owned());
+        let mut room = Room::new(code, game, version, settings.ok_or_else(no_such_room)?);
+        room.is_quick = way == Way::QuickMatch;
+        lobby.open(room, member)
+    }
+
+    /// Joins a quick room, but opens none.
+    pub(super) fn join_quick(self, lobby: &mut Lobby) -> Result<(), Refusal> {
+        let key = self.find_quick(lobby).ok_or_else(no_such_room)?;
+        lobby.join(&key, self.member)
+    }
+
+    fn find_quick(&self, lobby: &Lobby) -> Option<RoomKey> {
+        lobby.find_quick((&self.game, &self.version), self.settings.as_ref()?, &self.member)
+    }
+}
+
+impl Rooms {
+    pub(super) fn apply(
+        &self,
+        way: Way,
+        client: &Client,
+        caller: Caller,
+        json: &str,
+    ) -> Result<Application, Refusal> {
+        let Entry { game, version, code, room: settings, player, .. } =
+            self.check_entry(way, json)?;
+        let member = Member::admit(player, caller, self.challenge(client))?;
+        Ok(Application { way, game, version, code, settings, member })
     }
 
     fn check_entry(&self, way: Way, json: &str) -> Result<Entry, Refusal> {

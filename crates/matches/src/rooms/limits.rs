@@ -24,6 +24,20 @@ pub(super) const MAX_BOOKING_SECONDS: u64 = 86_400;
 /// From the last player's ready to tick 0.
 pub(super) const COUNTDOWN: Duration = Duration::from_secs(3);
 
+/// In a cluster, a request is refused if the database has not let it be answered by then. The SDK
+/// gives a connection up after 15 seconds.
+pub(super) const ANSWER_WITHIN: Duration = Duration::from_secs(10);
+/// The requests of one connection that may wait behind one that is with the database.
+pub(super) const MAX_BACKLOG: usize = 128;
+/// A player whom so many quick rooms have barred gets a new one.
+pub(super) const MAX_QUICK_ROOMS_TRIED: usize = 8;
+/// How often a node compares its rooms with the database, and so the longest that lost news lasts.
+pub(super) const UPKEEP_INTERVAL: Duration = Duration::from_secs(2);
+/// In one round of the upkeep.
+pub(super) const MAX_STALE_ROOMS: usize = 256;
+/// The upkeep leaves most connections to the database to others.
+pub(super) const ROOMS_TENDED_AT_ONCE: usize = 3;
+
 /// The bounds that an operator can set.
 #[derive(Clone, Copy, Debug)]
 pub struct RoomLimits {

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use tickseal_hub::ClientId;
 use tickseal_sim::Seat;
 
+use super::caller::CallerId;
 use super::limits::{MAX_LISTED_ROOMS, SEAT_KEPT_FOR};
 use super::member::Member;
 use super::protocol::{Code, List, REMOVED_EVENT, Refusal, Settings, to_json};
@@ -26,6 +26,10 @@ impl RoomKey {
     pub(super) fn new(code: &str) -> Self {
         Self(code.trim().to_ascii_uppercase())
     }
+
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
+    }
 }
 
 pub(super) struct Lobby {
@@ -33,7 +37,7 @@ pub(super) struct Lobby {
     pub(super) is_draining: bool,
     rooms: HashMap<RoomKey, Room>,
     /// The connected members.
-    places: HashMap<ClientId, (RoomKey, Seat)>,
+    places: HashMap<CallerId, (RoomKey, Seat)>,
 }
 
 pub(super) fn new_code() -> String {
@@ -41,9 +45,34 @@ pub(super) fn new_code() -> String {
     random::<CODE_LENGTH>().into_iter().map(letter).collect()
 }
 
+pub(super) fn not_in_room() -> Refusal {
+    Code::NotInRoom.because("this connection is in no room")
+}
+
+pub(super) fn no_such_room() -> Refusal {
+    Code::NoSuchRoom.because("there is no room with this code")
+}
+
 impl Lobby {
     pub(super) fn new(max_rooms: usize) -> Self {
         Self { max_rooms, is_draining: false, rooms: HashMap::new(), places: HashMap::new() }
+    }
+
+    /// A lobby of one room, or of none. One can be opened in it if it `has_space`.
+    pub(super) fn around(room: Option<Room>, has_space: bool) -> Self {
+        let mut lobby = Self::new(usize::from(has_space));
+        if let Some(room) = room {
+            let key = RoomKey::new(&room.code);
+            let connected = room.members.iter().filter(|(_, member)| member.is_connected());
+            let places = connected.map(|(&seat, member)| (member.caller.id, (key.clone(), seat)));
+            lobby.places.extend(places);
+            lobby.rooms.insert(key, room);
+        }
+        lobby
+    }
+
+    pub(super) fn into_room(mut self, key: &RoomKey) -> Option<Room> {
+        self.rooms.remove(key)
     }
 
     pub(super) fn rooms(&self) -> impl Iterator<Item = &Room> {
@@ -55,10 +84,10 @@ impl Lobby {
     }
 
     /// The room and seat of a client.
-    pub(super) fn place(&mut self, client: ClientId) -> Result<(&mut Room, Seat), Refusal> {
+    pub(super) fn place(&mut self, client: CallerId) -> Result<(&mut Room, Seat), Refusal> {
         let place = self.places.get(&client);
         let place = place.and_then(|(key, seat)| Some((self.rooms.get_mut(key)?, *seat)));
-        place.ok_or_else(|| Code::NotInRoom.because("this connection is in no room"))
+        place.ok_or_else(not_in_room)
     }
 
     /// Adds a room with its first member.
@@ -85,14 +114,15 @@ impl Lobby {
     }
 
     pub(super) fn join(&mut self, key: &RoomKey, member: Member) -> Result<(), Refusal> {
-        let room = self.rooms.get_mut(key);
-        let room =
-            room.ok_or_else(|| Code::NoSuchRoom.because("there is no room with this code"))?;
+        let room = self.rooms.get_mut(key).ok_or_else(no_such_room)?;
         let seat = room.seat_for(&member)?;
-        self.places.insert(member.client.id(), (key.clone(), seat));
+        let id = member.caller.id;
+        // In a cluster, this connection may have a seat from an entry that it was told had failed.
+        room.members.retain(|&other, held| other == seat || held.caller.id != id);
         if let Some(former) = room.members.insert(seat, member) {
             self.dismiss(&former, Code::Replaced.because("another connection has taken this seat"));
         }
+        self.places.insert(id, (key.clone(), seat));
         self.settle(key);
         Ok(())
     }
@@ -132,7 +162,7 @@ impl Lobby {
     /// Lets `change` at a client's room and seat, and then tells the room.
     pub(super) fn change(
         &mut self,
-        client: ClientId,
+        client: CallerId,
         change: impl FnOnce(&mut Room, Seat) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
         let (room, seat) = self.place(client)?;
@@ -142,7 +172,7 @@ impl Lobby {
         Ok(())
     }
 
-    pub(super) fn leave(&mut self, client: ClientId) -> Result<(), Refusal> {
+    pub(super) fn leave(&mut self, client: CallerId) -> Result<(), Refusal> {
         self.change(client, |room, seat| {
             room.members.remove(&seat);
             Ok(())
@@ -152,7 +182,7 @@ impl Lobby {
     }
 
     /// Keeps the client's seat for it, if it can prove itself again.
-    pub(super) fn disconnect(&mut self, client: ClientId, now: Duration) {
+    pub(super) fn disconnect(&mut self, client: CallerId, now: Duration) {
         let Some((key, seat)) = self.places.remove(&client) else { return };
         let Some(room) = self.rooms.get_mut(&key) else { return };
         match room.members.get_mut(&seat).filter(|member| member.identity.is_some()) {
@@ -162,8 +192,22 @@ impl Lobby {
         self.settle(&key);
     }
 
+    pub(super) fn disconnect_all(&mut self, is_gone: impl Fn(CallerId) -> bool, now: Duration) {
+        let gone: Vec<_> = self.places.keys().copied().filter(|&id| is_gone(id)).collect();
+        gone.into_iter().for_each(|id| self.disconnect(id, now));
+    }
+
+    /// Undoes [`Self::disconnect`] for a client that was only taken for gone, if its seat was kept.
+    pub(super) fn reconnect(&mut self, key: &RoomKey, client: CallerId) {
+        let mut members = self.rooms.get_mut(key).into_iter().flat_map(|room| &mut room.members);
+        if let Some((&seat, member)) = members.find(|(_, member)| member.caller.id == client) {
+            member.dropped_at = None;
+            self.places.insert(client, (key.clone(), seat));
+        }
+    }
+
     pub(super) fn dismiss(&mut self, member: &Member, reason: Refusal) {
-        self.places.remove(&member.client.id());
+        self.places.remove(&member.caller.id);
         member.emit(REMOVED_EVENT, &to_json(&reason));
     }
 

@@ -6,9 +6,9 @@ use std::collections::hash_map::Entry as Slot;
 use tickseal_hub::Request;
 use tickseal_sim::replay::Hash;
 
-use super::Rooms;
-use super::limits::MAX_REQUEST_BYTES;
-use super::protocol::{Entry, PREFIX};
+use super::entering::Way;
+use super::protocol::Entry;
+use super::{Rooms, verb};
 
 impl Rooms {
     /// Gives the request back if it can be answered now. A client has one held at most.
@@ -34,10 +34,8 @@ impl Rooms {
         None
     }
 
-    fn unknown_module(&self, request: &Request) -> Option<Hash> {
-        let verb = request.name().strip_prefix(PREFIX)?;
-        let is_entry = matches!(verb, "create" | "join" | "quickMatch");
-        let json = request.data().filter(|json| is_entry && json.len() <= MAX_REQUEST_BYTES)?;
+    pub(super) fn unknown_module(&self, request: &Request) -> Option<Hash> {
+        let json = Way::of(verb(request)).and(request.data())?;
         let module = serde_json::from_str::<Entry>(json).ok()?.room?.rules?.module.hash()?;
         (!self.games.is_known(module)).then_some(module)
     }

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-use tickseal_hub::Client;
+use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Hash, Player, PublicKey, sha256};
 
+use super::caller::Caller;
 use super::checks;
 use super::limits::{MAX_PLAYER_METADATA_BYTES, MIN_SECRET_BYTES};
 use super::protocol::{Applicant, Code, Json, Refusal};
 use crate::proof::proves_key;
 
 /// What a seat is taken and retaken by.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Identity {
     /// The client signed its connection's challenge. Matches need this.
     Key(PublicKey),
@@ -21,11 +21,12 @@ pub(super) enum Identity {
     Secret(Hash),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Member {
     /// Without one, the seat is free as soon as the connection drops.
     pub(super) identity: Option<Identity>,
     /// Stays after the connection has dropped.
-    pub(super) client: Client,
+    pub(super) caller: Caller,
     /// When it did.
     pub(super) dropped_at: Option<Duration>,
     pub(super) name: String,
@@ -46,10 +47,10 @@ pub(super) struct MemberState<'a> {
 }
 
 impl Member {
-    /// `challenge` is the one of `client`'s connection.
+    /// `challenge` is the one of `caller`'s connection.
     pub(super) fn admit(
         player: Applicant,
-        client: &Client,
+        caller: Caller,
         challenge: Hash,
     ) -> Result<Self, Refusal> {
         let Applicant { name, metadata, key, proof, secret } = player;
@@ -70,14 +71,7 @@ impl Member {
                 )));
             }
         };
-        Ok(Self {
-            identity,
-            client: client.clone(),
-            dropped_at: None,
-            name,
-            metadata,
-            ready: false,
-        })
+        Ok(Self { identity, caller, dropped_at: None, name, metadata, ready: false })
     }
 
     pub(super) fn key(&self) -> Option<PublicKey> {
@@ -97,24 +91,23 @@ impl Member {
     }
 
     pub(super) fn emit(&self, event: &str, json: &str) {
-        if self.is_connected() {
-            self.client.emit(event, json);
+        if let Some(client) = self.caller.client.as_ref().filter(|_| self.is_connected()) {
+            client.emit(event, json);
         }
     }
 
     /// This member in a match's header, if it has a key.
     pub(super) fn player(&self) -> Option<Player> {
-        let user = self.client.user();
-        let (authenticated, name) = (user.authenticated, self.name.clone());
-        Some(Player { authenticated, key: self.key()?, name, user: user.id.clone() })
+        let (authenticated, name) = (self.caller.authenticated, self.name.clone());
+        Some(Player { authenticated, key: self.key()?, name, user: self.caller.user.clone() })
     }
 
     pub(super) fn state(&self, seat: Seat) -> MemberState<'_> {
         MemberState {
             seat,
             name: &self.name,
-            user: &self.client.user().id,
-            authenticated: self.client.user().authenticated,
+            user: &self.caller.user,
+            authenticated: self.caller.authenticated,
             key: self.key(),
             metadata: &self.metadata,
             ready: self.ready,

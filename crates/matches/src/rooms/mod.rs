@@ -1,6 +1,7 @@
 //! Rooms, as RPCs and events on the hub. `docs/rooms.md` describes them for clients.
 
 mod booking;
+mod caller;
 mod checks;
 mod entering;
 mod limits;
@@ -10,6 +11,7 @@ mod member;
 mod overview;
 mod protocol;
 mod room;
+mod shared;
 #[cfg(test)]
 mod tests;
 
@@ -19,21 +21,26 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use tickseal_cluster::Cluster;
 use tickseal_hub::{Client, ClientId, Hub, Provider, Request};
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Hash, sha256};
+use tickseal_store::ClusterStore;
 
 pub use self::booking::{Booked, BookingError, BookingRequest};
-use self::entering::Way;
+use self::caller::{Caller, CallerId};
+use self::entering::{Way, already_in_room, welcome};
 pub use self::limits::RoomLimits;
 use self::limits::{MAX_PLAYER_METADATA_BYTES, MAX_REQUEST_BYTES, MAX_ROOM_METADATA_BYTES};
 use self::lobby::Lobby;
+use self::member::Member;
 pub use self::overview::{RoomCounts, RoomSummary};
 use self::protocol::{
     Code, Incoming, Kick, MESSAGE_EVENT, Outgoing, PREFIX, PlayerChange, Ready, Refusal,
     RoomChange, SIGNAL_EVENT, to_json,
 };
-use self::room::Room;
+use self::room::{Room, Starter};
+use self::shared::Shared;
 use crate::clock::Clock;
 use crate::{Games, Live, RateLimit, random};
 
@@ -42,7 +49,9 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 /// The provider of every `tickseal/rooms/` RPC.
 pub struct Rooms {
     this: Weak<Self>,
+    /// Stays empty in a cluster.
     lobby: Mutex<Lobby>,
+    shared: Option<Arc<Shared>>,
     /// Entries that wait for a [`lookup`].
     held: Mutex<HashMap<ClientId, Request>>,
     games: Arc<Games>,
@@ -54,28 +63,48 @@ pub struct Rooms {
 }
 
 impl Rooms {
-    /// Serves rooms on `hub`, and hands their matches to `live`.
-    pub fn provide(hub: &Hub, live: Arc<Live>, games: Arc<Games>, limits: RoomLimits) -> Arc<Self> {
+    /// Serves rooms on `hub` for as long as the runtime runs, and hands their matches to `live`.
+    /// With a `cluster`, they are those of all its nodes.
+    pub fn provide(
+        hub: &Hub,
+        cluster: Option<(&Cluster, ClusterStore)>,
+        live: Arc<Live>,
+        games: Arc<Games>,
+        limits: RoomLimits,
+    ) -> Arc<Self> {
+        let shared = cluster.map(|(cluster, store)| {
+            let (port, events) = cluster.port("rooms");
+            let shared = Arc::new(Shared::new(store, port, live.clone(), limits.max_rooms));
+            let own = shared.clone();
+            tokio::spawn(async move { tokio::join!(own.keep_listening(events), own.keep_up()) });
+            shared
+        });
         let rooms = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             held: Mutex::default(),
             lobby: Mutex::new(Lobby::new(limits.max_rooms)),
+            shared,
             games,
-            clock: live.clock(),
+            clock: live.clock().clone(),
             live,
             entries: RateLimit::per_minute(limits.entries_per_minute),
             salt: random(),
         });
         hub.provide(PREFIX, rooms.clone());
+        tokio::spawn(rooms.clone().keep_sweeping());
         rooms
     }
 
-    /// Frees the seats of players who stay away, until it is dropped.
-    pub async fn keep_sweeping(self: Arc<Self>) {
-        loop {
+    /// Frees the seats of players who stay away.
+    async fn keep_sweeping(self: Arc<Self>) {
+        while self.shared.is_none() {
             tokio::time::sleep(SWEEP_INTERVAL).await;
             self.lobby.lock().sweep(self.clock.now());
         }
+    }
+
+    fn in_cluster(&self) -> Option<(&Arc<Shared>, Arc<Self>)> {
+        Some((self.shared.as_ref()?, self.this.upgrade()?))
     }
 
     /// What a client signs to prove its key. No two connections get the same, so a proof that is
@@ -84,98 +113,141 @@ impl Rooms {
         sha256(&[&self.salt, format!("{:?}", client.id()).as_bytes()].concat())
     }
 
-    /// The answer leaves under the lock, so that it never overtakes a newer state event.
-    fn serve(&self, lobby: &mut Lobby, request: Request) {
-        let answer = self.answer(lobby, &request);
-        request.respond(answer.map_err(|refusal| to_json(&refusal)));
-    }
-
-    fn answer(&self, lobby: &mut Lobby, request: &Request) -> Result<String, Refusal> {
-        let (client, json) = (request.client(), request.data().unwrap_or("null"));
-        checks::require(json.len() <= MAX_REQUEST_BYTES, || {
-            format!("the request has {} bytes; the limit is {MAX_REQUEST_BYTES}", json.len())
+    /// The answer, if it needs no room.
+    fn screen(&self, request: &Request) -> Result<Option<String>, Refusal> {
+        let (client, verb, length) = (request.client(), verb(request), argument(request).len());
+        checks::require(length <= MAX_REQUEST_BYTES, || {
+            format!("the request has {length} bytes; the limit is {MAX_REQUEST_BYTES}")
         })?;
-        let verb = request.name().strip_prefix(PREFIX).unwrap_or_default();
-        let looks_for_rooms = matches!(verb, "create" | "join" | "quickMatch" | "list");
+        let looks_for_rooms = verb == "list" || Way::of(verb).is_some();
         if looks_for_rooms && !self.entries.allows(client.address()) {
             return Err(Code::RateLimited.because("too many requests for rooms: wait a minute"));
         }
         match verb {
-            "time" => Ok(to_json(&(self.clock.now().as_secs_f64() * 1000.0))),
-            "challenge" => Ok(to_json(&self.challenge(client))),
-            "list" => Ok(to_json(&lobby.list(&parse(json)?))),
-            "create" => self.enter(lobby, Way::Create, client, json),
-            "join" => self.enter(lobby, Way::Join, client, json),
-            "quickMatch" => self.enter(lobby, Way::QuickMatch, client, json),
-            _ => self.act(lobby, verb, client.id(), json).map(|()| to_json(&())),
+            "time" => Ok(Some(to_json(&(self.clock.now().as_secs_f64() * 1000.0)))),
+            "challenge" => Ok(Some(to_json(&self.challenge(client)))),
+            "leave" | "ready" | "setPlayer" | "setRoom" | "kick" => Ok(None),
+            _ if looks_for_rooms || event_of(verb).is_some() => Ok(None),
+            _ => Err(no_such_rpc(verb)),
         }
     }
 
-    /// The RPCs of a client that is in a room.
-    fn act(
-        &self,
-        lobby: &mut Lobby,
-        verb: &str,
-        client: ClientId,
-        json: &str,
-    ) -> Result<(), Refusal> {
-        match verb {
-            "send" => pass_on(lobby, client, MESSAGE_EVENT, parse(json)?),
-            "signal" => pass_on(lobby, client, SIGNAL_EVENT, parse(json)?),
-            "leave" => lobby.leave(client),
-            "ready" => lobby.change(client, |room, seat| {
-                let Ready { ready } = parse(json)?;
-                room.set_ready(seat, ready, &self.live)
-            }),
-            "setPlayer" => lobby.change(client, |room, seat| set_player(room, seat, parse(json)?)),
-            "setRoom" => lobby.change(client, |room, seat| set_room(room, seat, parse(json)?)),
-            "kick" => {
-                let Kick { seat: target } = parse(json)?;
-                let (room, seat) = lobby.place(client)?;
-                require_host(room, seat)?;
-                checks::require(target != seat, || "the host cannot kick itself: leave".into())?;
-                let kicked = room.members.remove(&target).ok_or_else(|| no_such_seat(target))?;
-                room.ban(&kicked);
-                lobby.dismiss(&kicked, Code::Kicked.because("the host removed this player"));
-                lobby.change(client, |_, _| Ok(()))
+    /// The answer leaves under the lock, so that it never overtakes a newer state event.
+    fn serve(&self, lobby: &mut Lobby, request: Request) {
+        let answer = self.answer(lobby, &request);
+        respond(request, answer);
+    }
+
+    fn answer(&self, lobby: &mut Lobby, request: &Request) -> Result<String, Refusal> {
+        let (client, verb, json) = (request.client(), verb(request), argument(request));
+        let id = CallerId::alone(client.id());
+        if let Some(event) = event_of(verb) {
+            let message = parse(json)?;
+            let (room, from) = lobby.place(id)?;
+            let (receivers, json) = address(room, from, message)?;
+            receivers.for_each(|member| member.emit(event, &json));
+        } else if let Some(way) = Way::of(verb) {
+            let application = self.apply(way, client, Caller::alone(client), json)?;
+            if lobby.place(id).is_ok() {
+                return Err(already_in_room());
             }
-            _ => Err(Code::BadRequest.because(format!("rooms have no RPC {verb:?}"))),
+            application.enter(lobby)?;
+            return lobby.place(id).map(|(room, seat)| welcome(room, seat));
+        } else if verb == "list" {
+            return Ok(to_json(&lobby.list(&parse(json)?)));
+        } else {
+            let live = &self.live;
+            act(lobby, verb, id, json, live, &mut |header, players| live.start(header, players))?;
         }
+        Ok(to_json(&()))
     }
 }
 
 impl Provider for Rooms {
     fn request(&self, request: Request) {
-        if let Some(request) = self.hold_for_lookup(request) {
+        if let Some(answer) = self.screen(&request).transpose() {
+            respond(request, answer);
+        } else if let Some((shared, this)) = self.in_cluster() {
+            shared.request(this, request);
+        } else if let Some(request) = self.hold_for_lookup(request) {
             self.serve(&mut self.lobby.lock(), request);
         }
     }
 
     fn disconnected(&self, client: ClientId) {
+        if let Some((shared, this)) = self.in_cluster() {
+            return shared.disconnected(this, client);
+        }
         self.held.lock().remove(&client);
-        self.lobby.lock().disconnect(client, self.clock.now());
+        self.lobby.lock().disconnect(CallerId::alone(client), self.clock.now());
     }
 }
 
-fn pass_on(
+fn verb(request: &Request) -> &str {
+    request.name().strip_prefix(PREFIX).unwrap_or_default()
+}
+
+fn argument(request: &Request) -> &str {
+    request.data().unwrap_or("null")
+}
+
+fn respond(request: Request, answer: Result<String, Refusal>) {
+    request.respond(answer.map_err(|refusal| to_json(&refusal)));
+}
+
+/// The RPCs by which a client changes the room that it is in.
+fn act(
     lobby: &mut Lobby,
-    sender: ClientId,
-    event: &str,
-    message: Outgoing,
+    verb: &str,
+    caller: CallerId,
+    json: &str,
+    live: &Live,
+    start: &mut Starter<'_>,
 ) -> Result<(), Refusal> {
-    let (room, from) = lobby.place(sender)?;
-    let json = to_json(&Incoming { from, data: message.data });
-    match message.to {
-        Some(to) => {
-            let member = room.members.get(&to).filter(|member| member.is_connected());
-            member.ok_or_else(|| no_such_seat(to))?.emit(event, &json);
+    match verb {
+        "leave" => lobby.leave(caller),
+        "ready" => lobby.change(caller, |room, seat| {
+            let Ready { ready } = parse(json)?;
+            room.set_ready(seat, ready, live, start)
+        }),
+        "setPlayer" => lobby.change(caller, |room, seat| set_player(room, seat, parse(json)?)),
+        "setRoom" => lobby.change(caller, |room, seat| set_room(room, seat, parse(json)?)),
+        "kick" => {
+            let Kick { seat: target } = parse(json)?;
+            let (room, seat) = lobby.place(caller)?;
+            require_host(room, seat)?;
+            checks::require(target != seat, || "the host cannot kick itself: leave".into())?;
+            let kicked = room.members.remove(&target).ok_or_else(|| no_such_seat(target))?;
+            room.ban(&kicked);
+            lobby.dismiss(&kicked, Code::Kicked.because("the host removed this player"));
+            lobby.change(caller, |_, _| Ok(()))
         }
-        None => {
-            let others = room.members.iter().filter(|&(&seat, _)| seat != from);
-            others.for_each(|(_, member)| member.emit(event, &json));
-        }
+        _ => Err(no_such_rpc(verb)),
     }
-    Ok(())
+}
+
+/// The event that an RPC sends to other players, if it is one of those.
+fn event_of(verb: &str) -> Option<&'static str> {
+    match verb {
+        "send" => Some(MESSAGE_EVENT),
+        "signal" => Some(SIGNAL_EVENT),
+        _ => None,
+    }
+}
+
+/// Who gets a message, and what they get.
+fn address(
+    room: &Room,
+    from: Seat,
+    Outgoing { to, data }: Outgoing,
+) -> Result<(impl Iterator<Item = &Member>, String), Refusal> {
+    if let Some(to) = to.filter(|to| !room.members.get(to).is_some_and(Member::is_connected)) {
+        return Err(no_such_seat(to));
+    }
+    let receivers = room.members.iter().filter(move |&(&seat, member)| {
+        member.is_connected() && to.map_or(seat != from, |to| seat == to)
+    });
+    Ok((receivers.map(|(_, member)| member), to_json(&Incoming { from, data })))
 }
 
 fn set_player(room: &mut Room, seat: Seat, change: PlayerChange) -> Result<(), Refusal> {
@@ -205,6 +277,10 @@ fn require_host(room: &Room, seat: Seat) -> Result<(), Refusal> {
         );
     }
     if seat == room.host { Ok(()) } else { Err(Code::NotHost.because("only the host may do that")) }
+}
+
+fn no_such_rpc(verb: &str) -> Refusal {
+    Code::BadRequest.because(format!("rooms have no RPC {verb:?}"))
 }
 
 fn no_such_seat(seat: Seat) -> Refusal {

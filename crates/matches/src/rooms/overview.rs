@@ -30,21 +30,28 @@ pub struct RoomSummary {
 }
 
 impl Rooms {
+    /// In a cluster, a room counts on the node of its first connected player.
+    fn survey<T>(&self, look: impl FnOnce(&mut dyn Iterator<Item = &Room>) -> T) -> T {
+        match &self.shared {
+            Some(shared) => look(&mut shared.guests.lock().rooms()),
+            None => look(&mut self.lobby.lock().rooms()),
+        }
+    }
+
     /// The counts as they stand.
     pub fn counts(&self) -> RoomCounts {
         let mut counts = RoomCounts::default();
-        for room in self.lobby.lock().rooms() {
-            *if room.has_started() { &mut counts.started } else { &mut counts.waiting } += 1;
-            counts.players += connected(room).count();
-        }
+        self.survey(|rooms| {
+            for room in rooms {
+                *if room.has_started() { &mut counts.started } else { &mut counts.waiting } += 1;
+                counts.players += connected(room).count();
+            }
+        });
         counts
     }
 
     /// The `limit` rooms with the most players.
     pub fn busiest(&self, limit: usize) -> Vec<RoomSummary> {
-        let lobby = self.lobby.lock();
-        let mut rooms: Vec<_> = lobby.rooms().map(|room| (connected(room).count(), room)).collect();
-        rooms.sort_unstable_by_key(|&(players, room)| (std::cmp::Reverse(players), &room.code));
         let summary = |(_, room): (usize, &Room)| RoomSummary {
             code: room.code.clone(),
             game: room.game.clone(),
@@ -53,10 +60,15 @@ impl Rooms {
             started: room.has_started(),
             players: connected(room).map(str::to_owned).collect(),
         };
-        rooms.into_iter().take(limit).map(summary).collect()
+        self.survey(|rooms| {
+            let mut rooms: Vec<_> = rooms.map(|room| (connected(room).count(), room)).collect();
+            rooms.sort_unstable_by_key(|&(players, room)| (std::cmp::Reverse(players), &room.code));
+            rooms.into_iter().take(limit).map(summary).collect()
+        })
     }
 
     /// Refuses new rooms and new matches from now on. Players can still return to their seats.
+    /// In a cluster rooms go on, and their matches start on other nodes.
     pub fn drain(&self) {
         self.lobby.lock().is_draining = true;
         self.live.drain();

@@ -39,7 +39,7 @@ pub(super) struct Greeting {
     pub(super) protocol: u32,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Settings {
     pub(super) size: usize,
@@ -121,6 +121,7 @@ pub(super) enum Code {
     TooManyRooms,
     TooManyMatches,
     ServerStopping,
+    Unavailable,
     NoSuchRoom,
     CodeTaken,
     RoomFull,
@@ -139,7 +140,7 @@ pub(super) enum Code {
 /// An RPC's error, and the reason in a `removed` event.
 #[derive(Debug, Serialize)]
 pub(super) struct Refusal {
-    code: Code,
+    pub(super) code: Code,
     pub(super) message: String,
 }
 

@@ -1,20 +1,25 @@
 //! One room: its seats, and its rounds.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::net::IpAddr;
+use std::time::Duration;
 
-use serde::Serialize;
-use tickseal_hub::Client;
+use serde::{Deserialize, Serialize};
 use tickseal_sim::replay::{FORMAT, Header, Mode, Signed};
 use tickseal_sim::{Hex, Seat};
 
 use super::booking::Booking;
-use super::limits::{COUNTDOWN, MAX_BANS};
+use super::caller::{Caller, CallerId};
+use super::limits::{COUNTDOWN, MAX_BANS, SEAT_KEPT_FOR};
 use super::member::{Identity, Member, MemberState};
 use super::protocol::{Code, Json, Refusal, STATE_EVENT, Settings, to_json};
 use crate::live::Busy;
 use crate::{Live, random};
 
-#[derive(Serialize)]
+/// Signs a round's header, given the players' addresses, and sees to it that its match starts.
+pub(super) type Starter<'a> = dyn FnMut(Header, Vec<IpAddr>) -> Result<Signed<Header>, Busy> + 'a;
+
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Round {
     number: u32,
@@ -23,11 +28,14 @@ struct Round {
 }
 
 /// What is kept of a kicked player.
+#[derive(Clone, Serialize, Deserialize)]
 struct Ban {
     identity: Option<Identity>,
-    client: Client,
+    caller: Caller,
 }
 
+/// Nodes of different versions read each other's rooms, so a new field needs a default.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Room {
     pub(super) code: String,
     pub(super) game: String,
@@ -95,6 +103,30 @@ impl Room {
         self.round.is_none() && self.members.len() < self.settings.size
     }
 
+    /// The connections of all members, also those that have dropped.
+    pub(super) fn callers(&self) -> impl Iterator<Item = CallerId> {
+        self.members.values().map(|member| member.caller.id)
+    }
+
+    pub(super) fn connected(&self) -> impl Iterator<Item = CallerId> {
+        self.members.values().filter(|member| member.is_connected()).map(|member| member.caller.id)
+    }
+
+    pub(super) fn seat_of(&self, caller: CallerId) -> Option<Seat> {
+        self.members.iter().find(|(_, member)| member.caller.id == caller).map(|(&seat, _)| seat)
+    }
+
+    pub(super) fn has_banned(&self, caller: CallerId) -> bool {
+        self.bans.iter().any(|ban| ban.caller.id == caller)
+    }
+
+    /// When a kept seat or the booking runs out next.
+    pub(super) fn due(&self) -> Option<Duration> {
+        let seats = self.members.values().filter_map(|member| member.dropped_at);
+        let booking = self.booking.as_ref().and_then(|booking| booking.open_until);
+        seats.map(|dropped_at| dropped_at + SEAT_KEPT_FOR).chain(booking).min()
+    }
+
     /// The seat that `member` holds already, by its identity.
     pub(super) fn seat_held_by(&self, member: &Member) -> Option<Seat> {
         let is_same = |held: &Member| held.identity.is_some() && held.identity == member.identity;
@@ -135,7 +167,7 @@ impl Room {
         if self.bans.len() == MAX_BANS {
             self.bans.pop_front();
         }
-        self.bans.push_back(Ban { identity: member.identity, client: member.client.clone() });
+        self.bans.push_back(Ban { identity: member.identity, caller: member.caller.clone() });
     }
 
     /// Starts a round if `seat` is the last to be ready. Nothing changes if it cannot start.
@@ -144,12 +176,13 @@ impl Room {
         seat: Seat,
         ready: bool,
         live: &Live,
+        start: &mut Starter<'_>,
     ) -> Result<(), Refusal> {
         self.booking.iter().filter(|_| ready).try_for_each(Booking::require_open)?;
         let is_full = self.members.len() == self.settings.size;
         let mut others = self.members.iter().filter(|&(&other, _)| other != seat);
         if ready && is_full && others.all(|(_, member)| member.is_waiting()) {
-            return self.start_round(live);
+            return self.start_round(live, start);
         }
         self.members.entry(seat).and_modify(|member| member.ready = ready);
         Ok(())
@@ -169,7 +202,7 @@ impl Room {
         self.members.values().for_each(|member| member.emit(STATE_EVENT, &state));
     }
 
-    fn start_round(&mut self, live: &Live) -> Result<(), Refusal> {
+    fn start_round(&mut self, live: &Live, start: &mut Starter<'_>) -> Result<(), Refusal> {
         let start_ms = (live.clock().now() + COUNTDOWN).as_millis() as u64;
         let header = self.settings.rules.clone().map(|rules| Header {
             format: FORMAT,
@@ -184,8 +217,8 @@ impl Room {
             seed: Hex(random()),
             start_ms,
         });
-        let addresses = self.members.values().map(|member| member.client.address());
-        let header = header.map(|header| live.start(header, addresses)).transpose();
+        let addresses = self.members.values().map(|member| member.caller.address).collect();
+        let header = header.map(|header| start(header, addresses)).transpose();
         let header = header.map_err(|busy| match busy {
             Busy::Stopping => Code::ServerStopping.because(busy.to_string()),
             _ => Code::TooManyMatches.because(busy.to_string()),
@@ -211,9 +244,9 @@ impl Room {
 
 impl Ban {
     fn covers(&self, member: &Member) -> bool {
-        let (then, now) = (self.client.user(), member.client.user());
-        self.client.id() == member.client.id()
+        let (then, now) = (&self.caller, &member.caller);
+        then.id == now.id
             || self.identity.is_some() && self.identity == member.identity
-            || then.authenticated && now.authenticated && then.id == now.id
+            || then.authenticated && now.authenticated && then.user == now.user
     }
 }

@@ -17,6 +17,7 @@ pub(super) struct Arbiter {
     /// A grant's number is the second of the match in which it was made. So a restarted server
     /// needs no memory to avoid the numbers of the one before it.
     first_second: u32,
+    last_second: u32,
     inquiry: Option<Inquiry>,
     inquiries: u32,
     /// Where a sealer has ended the match. Only a seat that has all of that may still get a term.
@@ -33,7 +34,14 @@ struct Inquiry {
 impl Arbiter {
     pub(super) fn new(header: &Header, now: MatchTime) -> Self {
         let (authority, first_second) = (Authority::new(header), second(now) + 1);
-        Self { authority, first_second, inquiry: None, inquiries: 0, end: None }
+        Self {
+            authority,
+            first_second,
+            last_second: u32::MAX,
+            inquiry: None,
+            inquiries: 0,
+            end: None,
+        }
     }
 
     /// Of those who ask, the one that is best placed.
@@ -54,7 +62,8 @@ impl Arbiter {
     fn grant(&mut self, table: &Table, sealer: Seat, now: MatchTime) {
         let number = second(now).saturating_mul(Term::GRANT);
         let term = Term { number, sealer };
-        if second(now) >= self.first_second && number > self.authority.number() && term.is_grant() {
+        let is_allowed = (self.first_second..=self.last_second).contains(&second(now));
+        if is_allowed && number > self.authority.number() && term.is_grant() {
             let signed = Signed::new(term, table.ledger.header().match_id, &table.key);
             self.authority.appoint(signed, table.links[sealer.index()].birth);
             self.inquiry = None;
@@ -115,6 +124,11 @@ impl Job for Arbiter {
         }
     }
 
+    fn allow_grants(&mut self, after: MatchTime, until: MatchTime) {
+        self.first_second = self.first_second.max(second(after).saturating_add(1));
+        self.last_second = second(until);
+    }
+
     fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime {
         let is_busy = |seat: Seat| {
             let link = &table.links[seat.index()];
@@ -144,4 +158,54 @@ impl Job for Arbiter {
 /// Counted from 1, and 0 before the start.
 fn second(now: MatchTime) -> u32 {
     (now.0.div_euclid(1_000_000) + 1).clamp(0, u32::MAX.into()) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use tickseal_sim::Hex;
+    use tickseal_sim::replay::{FORMAT, Mode, Player, Rules, SecretKey};
+
+    use super::*;
+    use crate::Server;
+
+    /// The terms that a server grants which is asked all the time.
+    fn grants(after_ms: i64, until_ms: i64) -> Vec<u32> {
+        let (key, time) = (SecretKey::from_seed(&[1; 32]), |ms| MatchTime(ms * 1000));
+        let (name, user, options) = (String::new(), String::new(), String::new());
+        let module = Hex([0; 32]).into();
+        let header = Header {
+            format: FORMAT,
+            issuer: key.public(),
+            match_id: Hex([0; 16]),
+            rules: Rules {
+                deadline_ms: 400,
+                mode: Mode::Mesh,
+                module,
+                options,
+                tick_micros: 16_667,
+            },
+            sealer: Some(Seat(0)),
+            seats: vec![Player { authenticated: false, key: key.public(), name, user }],
+            seed: Hex(Default::default()),
+            start_ms: 0,
+        };
+        let mut arbiter = Arbiter::new(&header, time(0));
+        let server = Server::new(header.sign(&key), key, Box::new(|| unreachable!()), time(0));
+        arbiter.allow_grants(time(after_ms), time(until_ms));
+        let mut terms = Vec::new();
+        for ms in (0..10_000).step_by(100) {
+            arbiter.grant(&server.table, Seat(0), time(ms));
+            terms.push(arbiter.authority.number());
+        }
+        terms.dedup();
+        terms.split_off(1)
+    }
+
+    #[test]
+    fn servers_that_take_turns_never_grant_the_same_term() {
+        for change_ms in [2000, 2001, 2500, 2999] {
+            assert_eq!(grants(0, change_ms), [2000, 3000]);
+            assert_eq!(grants(change_ms, 4500), [4000, 5000]);
+        }
+    }
 }

@@ -46,6 +46,8 @@ trait Job {
 
     fn update(&mut self, table: &mut Table, now: MatchTime);
 
+    fn allow_grants(&mut self, _after: MatchTime, _until: MatchTime) {}
+
     fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime;
 
     /// How often `to` should get a packet, if at all.
@@ -111,6 +113,12 @@ impl Server {
     /// Seals, plays and grants what is due, with a bounded amount of work.
     pub fn update(&mut self, now: MatchTime) {
         self.job.update(&mut self.table, now);
+    }
+
+    /// Where servers take turns with a `mesh` match: another may have granted terms up to `after`,
+    /// and the next may do so from `until`. This one then grants none that either could.
+    pub fn allow_grants(&mut self, after: MatchTime, until: MatchTime) {
+        self.job.allow_grants(after, until);
     }
 
     /// When [`update`](Self::update) and [`transmit`](Self::transmit) are next due.

@@ -126,6 +126,21 @@ impl Relay {
         self.shared.lock().server.set_public_ip(ip);
     }
 
+    /// [`Config::public_ip`] as it is by now.
+    pub fn public_ip(&self) -> Option<IpAddr> {
+        self.shared.lock().server.public_ip()
+    }
+
+    /// Whether [`Self::drain`] has been called.
+    pub fn is_draining(&self) -> bool {
+        self.shared.lock().server.is_draining()
+    }
+
+    /// Names the other relays of a cluster, whose relayed addresses the peer filter lets through.
+    pub fn set_siblings(&self, siblings: Vec<crate::Sibling>) {
+        self.shared.lock().server.set_siblings(siblings);
+    }
+
     /// The counters as they stand.
     pub fn stats(&self) -> Stats {
         self.shared.lock().server.stats()

@@ -78,7 +78,7 @@ impl Server {
         let (relayed, to) = (sender.relayed, RelayPort(peer.port()));
         if reach.allocations && self.allocations.at(to).is_some_and(|a| a.relayed == peer) {
             self.deliver(to, relayed, Origin::Allocation, payload, net)
-        } else if reach.network {
+        } else if reach.network || self.filter.is_sibling(peer) {
             net.send_to_peer(from, peer, payload);
             self.stats.to_peers.add(weight(payload));
             Ok(())
@@ -99,7 +99,8 @@ impl Server {
         let now = self.now.uptime;
         let receiver = self.allocations.at_mut(to).ok_or(Dropped::NoAllocation)?;
         let reach = receiver.peers.reach(peer, now);
-        if !reach.is_some_and(|reach| reach.network || origin == Origin::Allocation) {
+        let is_relay = || origin == Origin::Allocation || self.filter.is_sibling(peer);
+        if !reach.is_some_and(|reach| reach.network || is_relay()) {
             return Err(Dropped::NoPermission);
         }
         if !receiver.receiving.spend_bytes(weight(payload), self.quotas.bytes_per_second, now) {

@@ -38,6 +38,10 @@ impl Host {
         self.public_ip = ip;
     }
 
+    pub(super) fn public_ip(&self) -> Option<IpAddr> {
+        self.public_ip
+    }
+
     pub(super) fn is_own(&self, ip: IpAddr) -> bool {
         self.public_ip == Some(ip) || self.interfaces.contains(&ip)
     }

@@ -23,7 +23,7 @@ use self::allocations::Allocations;
 use self::auth::Authenticator;
 use self::host::Host;
 use self::peer_filter::PeerFilter;
-pub use self::peer_filter::is_public;
+pub use self::peer_filter::{Sibling, is_public};
 use self::random::Random;
 pub use self::random::Seed;
 use self::rate::SourceLimiter;
@@ -133,6 +133,21 @@ impl Server {
     /// Changes [`Config::public_ip`] for new allocations.
     pub fn set_public_ip(&mut self, ip: Option<IpAddr>) {
         self.host.set_public_ip(ip);
+    }
+
+    /// [`Config::public_ip`] as it is by now.
+    pub fn public_ip(&self) -> Option<IpAddr> {
+        self.host.public_ip()
+    }
+
+    /// Whether new allocations are refused for good.
+    pub fn is_draining(&self) -> bool {
+        self.is_draining
+    }
+
+    /// Names the other relays of a cluster, whose relayed addresses the peer filter lets through.
+    pub fn set_siblings(&mut self, siblings: Vec<Sibling>) {
+        self.filter.siblings = siblings;
     }
 
     /// Tells the server which addresses are its host's, so that it shields their other services.

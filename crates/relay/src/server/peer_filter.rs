@@ -1,6 +1,7 @@
 //! Which addresses a client may reach through the relay.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::ops::RangeInclusive;
 
 use ipnet::{IpNet, Ipv4Net};
 
@@ -33,23 +34,33 @@ pub(super) struct Reach {
     pub(super) network: bool,
 }
 
+/// Another relay of this server's cluster: the address and the ports of its allocations.
+pub type Sibling = (IpAddr, RangeInclusive<u16>);
+
 pub(super) struct PeerFilter {
     allowed: Vec<IpNet>,
+    /// Their allocations can be reached, also at an address that is private or this host's own.
+    pub(super) siblings: Vec<Sibling>,
 }
 
 impl PeerFilter {
     pub(super) fn new(allowed: Vec<IpNet>) -> Self {
-        Self { allowed }
+        Self { allowed, siblings: Vec::new() }
+    }
+
+    pub(super) fn is_sibling(&self, peer: SocketAddr) -> bool {
+        self.siblings.iter().any(|(ip, ports)| *ip == peer.ip() && ports.contains(&peer.port()))
     }
 
     /// How an allocation at `relayed` may reach `peer`, if at all.
     pub(super) fn reach(&self, host: &Host, relayed: IpAddr, peer: IpAddr) -> Option<Reach> {
         let allocations = peer == relayed || host.relays_on(peer);
+        let has_sibling = self.siblings.iter().any(|(ip, _)| *ip == peer);
         let peer = reduce(peer);
         let is_own = peer == relayed || host.is_own(peer);
         let network =
             (is_public(peer) && !is_own) || self.allowed.iter().any(|net| net.contains(&peer));
-        (allocations || network).then_some(Reach { allocations, network })
+        (allocations || network || has_sibling).then_some(Reach { allocations, network })
     }
 }
 

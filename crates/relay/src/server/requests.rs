@@ -145,7 +145,8 @@ impl Server {
         let [high, low, _, _] = request.fixed(ATTR_CHANNEL_NUMBER)?.ok_or(Malformed)?;
         let number = ChannelNumber::new(u16::from_be_bytes([high, low])).ok_or(Malformed)?;
         let reach = admit(&self.filter, &self.host, allocation, peer.ip())?;
-        if !reach.network && !to_relay_port {
+        let is_relayed = (reach.allocations && to_relay_port) || self.filter.is_sibling(peer);
+        if !reach.network && !is_relayed {
             return Err(Refusal::ForbiddenPeer);
         }
         allocation.peers.bind(number, peer, reach, self.now.uptime)?;

@@ -93,6 +93,11 @@ impl World {
         world
     }
 
+    /// Replaces the other relays of its cluster.
+    pub fn set_siblings(&self, siblings: Vec<tickseal_relay::Sibling>) {
+        self.0.borrow_mut().server.set_siblings(siblings);
+    }
+
     /// Replaces the host's addresses.
     pub fn set_interfaces(&self, addresses: &[&str]) {
         let addresses = addresses.iter().map(|ip| ip.parse().expect("an IP")).collect();

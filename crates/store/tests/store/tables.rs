@@ -50,12 +50,17 @@ async fn traffic_adds_up_past_32_bits(database: Database) {
 
 async fn a_live_log_grows_and_gives_way_to_its_replay(database: Database) {
     let store = database.open().await;
-    let part = |number, lines: &str| LogPart { match_id: "m".into(), number, lines: lines.into() };
+    let part = |number, lines: &str| LogPart {
+        match_id: "m".into(),
+        lease: None,
+        number,
+        lines: lines.into(),
+    };
     store.append_live_logs(&[part(10, "c"), part(2, "x")]).await.unwrap();
     store.append_live_logs(&[part(0, "a"), part(2, "b")]).await.unwrap();
     assert_eq!(store.live_matches().await.unwrap(), ["m"]);
     assert_eq!(store.live_log("m").await.unwrap(), b"abc");
-    assert!(store.replace_live_log(&replay("r", 3)).await.unwrap());
+    assert!(store.replace_live_log(&replay("r", 3), None).await.unwrap());
     assert_eq!(store.live_log("m").await.unwrap(), b"");
     assert_eq!(store.replay_log("r").await.unwrap().unwrap(), [0, 1, 2]);
 }

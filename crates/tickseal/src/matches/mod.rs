@@ -65,17 +65,23 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ru
     let replays = replays.context("cannot read the database")?;
 
     let limits = context.rate_limits.then(|| args.live.limits());
-    let live =
-        Live::new(context.store.clone(), replays.clone(), games.clone(), keys.clone(), limits)
-            .await;
+    let live = Live::new(
+        context.store.clone(),
+        context.cluster.as_ref(),
+        replays.clone(),
+        games.clone(),
+        keys.clone(),
+        limits,
+    )
+    .await;
     let live = live.context("cannot read the database")?;
 
     let limits = RoomLimits {
         max_rooms: if context.rate_limits { args.max_rooms } else { usize::MAX },
         entries_per_minute: context.rate_limits.then_some(args.max_room_entries),
     };
-    let rooms = Rooms::provide(hub, live.clone(), games.clone(), limits);
-    tokio::spawn(rooms.clone().keep_sweeping());
+    let cluster = context.cluster.as_ref().zip(context.store.cluster());
+    let rooms = Rooms::provide(hub, cluster, live.clone(), games.clone(), limits);
 
     let router = Router::new()
         .route("/v1/keys", get(async move || Json(keys.published())))

@@ -231,7 +231,7 @@ async fn summary(
 ) -> Result<Json<Value>, ApiError> {
     let id = parse_match_id(&id)?;
     // Asked first: a match stops being live only once its replay is stored.
-    let is_live = api.live.is_live(id);
+    let is_live = api.live.is_live(id).await?;
     let entries = api.replays.of_match(id).await?;
     if !is_live && entries.is_empty() {
         return Err(no_such_match());

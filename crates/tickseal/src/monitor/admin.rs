@@ -12,7 +12,7 @@ use axum::response::IntoResponse;
 use serde_json::json;
 use tickseal_relay::AllocationSummary;
 
-use super::{Server, process};
+use super::{Server, nodes, process};
 use crate::serve::{ApiError, Operator, embedded};
 
 /// Of rooms, and of allocations.
@@ -33,7 +33,7 @@ pub(super) async fn page(
 }
 
 pub(super) async fn overview(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let (month, process) = (server.relay.month().await.ok(), process::usage().await);
+    let (month, process) = (server.relay.month().await, process::usage().await);
     let replays = server.replays.stats().await.ok().map(|stats| {
         json!({
             "verdicts": BTreeMap::from_iter(stats.verdicts),
@@ -69,6 +69,7 @@ pub(super) async fn overview(_: Operator, State(server): State<Arc<Server>>) -> 
             "players": rooms.players,
             "listed": server.rooms.busiest(MAX_LISTED),
         },
+        "cluster": server.cluster.as_ref().map(|cluster| nodes::list(cluster, &server.relay)),
         "live": server.live.counts(),
         "replays": replays,
     });

@@ -16,6 +16,7 @@ use prometheus_client::registry::Registry;
 use tickseal_matches::Verifier;
 
 use super::{Server, process};
+use crate::relay;
 use crate::serve::Operator;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -35,7 +36,7 @@ pub(super) async fn scrape(_: Operator, State(server): State<Arc<Server>>) -> im
     let mut scrape = Scrape::default();
     scrape.version();
     scrape.server(&server);
-    scrape.relay(&server).await;
+    scrape.relay(&server.relay).await;
     scrape.hub(&server);
     scrape.matches(&server);
     scrape.verifier(server.replays.verifier());
@@ -51,6 +52,20 @@ pub(crate) fn verifier_router(verifier: Arc<Verifier>) -> Router {
         let mut scrape = Scrape::default();
         scrape.version();
         scrape.verifier(&verifier);
+        scrape.process(started_at).await;
+        scrape.answer()
+    };
+    Router::new().route("/metrics", get(scrape))
+}
+
+/// `/metrics` of a node that only relays.
+pub(crate) fn relay_router(relay: relay::Monitor) -> Router {
+    let started_at = SystemTime::now();
+    let scrape = async move |_: Operator| {
+        let mut scrape = Scrape::default();
+        scrape.version();
+        scrape.gauge("draining", "1 after SIGTERM", relay.is_draining());
+        scrape.relay(&relay).await;
         scrape.process(started_at).await;
         scrape.answer()
     };
@@ -81,8 +96,8 @@ impl Scrape {
         self.gauge("storage_failing", "1 while records or matches cannot be stored", is_failing);
     }
 
-    async fn relay(&mut self, server: &Server) {
-        let stats = server.relay.stats();
+    async fn relay(&mut self, relay: &relay::Monitor) {
+        let stats = relay.stats();
         let (clients, peers) = (stats.to_clients, stats.to_peers);
         self.gauge("relay_allocations", "Live allocations", stats.allocations);
         self.counter("relay_allocations_made", "Allocations granted", stats.allocations_made);
@@ -96,7 +111,7 @@ impl Scrape {
         self.counters("relay_refused", "Requests refused", ("reason", refused));
         let dropped = stats.dropped.iter().map(|(why, &count)| (why.into(), count));
         self.counters("relay_dropped", "Messages and connections discarded", ("reason", dropped));
-        if let Ok(month) = server.relay.month().await {
+        if let Some(month) = relay.month().await {
             self.gauge("relay_month_bytes", "Bytes relayed in this calendar month", month.bytes);
             if let Some(budget) = month.budget {
                 self.gauge("relay_month_budget_bytes", "The value of --monthly-traffic", budget);

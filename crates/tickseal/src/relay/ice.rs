@@ -1,11 +1,12 @@
-//! `/v1/ice`: the relay's addresses, with a credential.
+//! `/v1/ice`: the relays' addresses, with a credential.
 
+use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use axum::extract::{ConnectInfo, State};
+use axum::extract::{ConnectInfo, Query, State};
 use axum::http::header::{CACHE_CONTROL, HOST, RETRY_AFTER};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
@@ -13,11 +14,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
+use tickseal_cluster::Cluster;
 use tickseal_matches::RateLimit;
 use tickseal_relay::Credentials;
 
+use super::listing::{Listing, choose};
 use crate::serve::{ApiError, Context};
-use crate::tls::{Certificate, Identity, url_host};
+use crate::tls::{Certificate, Identity};
 
 /// How long a credential can make allocations. Those that it made live on.
 const TTL: Duration = Duration::from_secs(3600);
@@ -26,11 +29,9 @@ const REQUESTS_PER_MINUTE: Option<NonZero<u32>> = NonZero::new(120);
 
 struct Ice {
     secret: String,
-    port: u16,
-    tls_ports: Vec<u16>,
+    own: Listing,
     certificate: Option<Arc<Certificate>>,
-    /// The domain, else `--public-ip`.
-    host: Option<String>,
+    cluster: Option<Cluster>,
     requests: RateLimit,
 }
 
@@ -38,13 +39,11 @@ pub(super) fn router(
     context: &Context,
     identity: &Identity,
     secret: String,
-    port: u16,
-    tls_ports: Vec<u16>,
+    own: Listing,
 ) -> Router {
     let requests = RateLimit::per_minute(REQUESTS_PER_MINUTE.filter(|_| context.rate_limits));
-    let host = identity.domain.clone().or(context.public_ip.map(url_host));
-    let certificate = identity.certificate.clone();
-    let ice = Ice { secret, port, tls_ports, certificate, host, requests };
+    let (certificate, cluster) = (identity.certificate.clone(), context.cluster.clone());
+    let ice = Ice { secret, own, certificate, cluster, requests };
     Router::new()
         .route("/v1/ice", get(servers))
         .route_layer(context.cors())
@@ -54,6 +53,7 @@ pub(super) fn router(
 async fn servers(
     State(ice): State<Arc<Ice>>,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
+    Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     if !ice.requests.allows(client.ip()) {
@@ -63,22 +63,42 @@ async fn servers(
     }
     let asked = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let asked = asked.as_ref().map(Authority::host);
-    let host = ice.host.as_deref().or(asked);
-    let host =
-        host.ok_or_else(|| ApiError::new(StatusCode::BAD_REQUEST, "the request has no Host"))?;
+    let host_of = |relay: &Listing| {
+        let host = relay.host.as_deref().or(asked).map(str::to_owned);
+        host.ok_or_else(|| ApiError::new(StatusCode::BAD_REQUEST, "the request has no Host"))
+    };
 
-    let port = ice.port;
-    let mut urls =
-        Vec::from(["udp", "tcp"].map(|way| format!("turn:{host}:{port}?transport={way}")));
-    if let Some(certificate) = &ice.certificate {
-        let name = certificate.name(&[host, asked.unwrap_or(host)]);
-        let name = name.as_deref().unwrap_or(host);
-        urls.extend(ice.tls_ports.iter().map(|port| format!("turns:{name}:{port}?transport=tcp")));
+    let live = ice.cluster.iter().flat_map(Cluster::nodes).filter_map(|node| Listing::of(&node));
+    let region = query.get("region").map(String::as_str);
+    let mut relays = choose(live.collect(), &ice.own.marks[0], region, client.ip());
+    // Alone, or with every relay draining: this one at least answers STUN.
+    if relays.is_empty() {
+        let host = host_of(&ice.own)?;
+        let tls_host = ice.certificate.as_ref().map(|certificate| {
+            certificate.name(&[&host, asked.unwrap_or(&host)]).unwrap_or(host.clone())
+        });
+        relays.push(Listing { tls_host, ..ice.own.clone() });
+    }
+    let (mut stun, mut urls) = (Vec::new(), Vec::new());
+    for relay in &relays {
+        let (host, port) = (host_of(relay)?, relay.port);
+        stun.push(format!("stun:{host}:{port}"));
+        urls.extend(["udp", "tcp"].map(|way| format!("turn:{host}:{port}?transport={way}")));
+        if let Some(name) = &relay.tls_host {
+            urls.extend(
+                relay.tls_ports.iter().map(|port| format!("turns:{name}:{port}?transport=tcp")),
+            );
+        }
+    }
+    // Nodes may share a name.
+    for list in [&mut stun, &mut urls] {
+        let mut seen = HashSet::new();
+        list.retain(|url| seen.insert(url.clone()));
     }
     let Credentials { username, password } =
         Credentials::mint_for_address(&ice.secret, client.ip(), SystemTime::now() + TTL);
     let servers = json!([
-        { "urls": [format!("stun:{host}:{port}")] },
+        { "urls": stun },
         { "urls": urls, "username": username, "credential": password },
     ]);
     let body = Json(json!({ "iceServers": servers, "ttl": TTL.as_secs() }));

@@ -1,34 +1,37 @@
 //! The relay's settings, its start-up, and the chores that go on beside it.
 
 mod budget;
+mod chores;
 mod ice;
+mod listing;
 mod monitor;
 mod public_address;
+mod remote_budget;
 mod report;
 
 use std::io::ErrorKind;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::num::NonZero;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use axum::Router;
 use bytesize::ByteSize;
+use tickseal_cluster::Cluster;
 use tickseal_relay::{Config, Credentials, Entrance, IpNet, Quotas, Relay, StartError, Tls};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::budget::{Budget, today};
+use self::chores::Account;
+pub(crate) use self::listing::Listing;
+use self::listing::{Member, mark};
 pub(crate) use self::monitor::Monitor;
 use self::public_address::PublicAddress;
-use self::report::Report;
-use crate::serve::{Context, Secrets, parse_range};
+use self::remote_budget::RemoteBudget;
+use crate::serve::{Context, Secrets, advertised_ip, parse_range};
 use crate::tls::{Identity, url_host};
-
-/// How often traffic is recorded.
-const CHORES_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[group(id = "relay")]
@@ -59,6 +62,10 @@ pub(crate) struct Args {
     /// A range that may be relayed to, although it is private or this server's own
     #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = parse_range)]
     allow_peer: Vec<IpNet>,
+
+    /// In a cluster, where this relay is. /v1/ice?region=NAME prefers the relays of that name
+    #[arg(long, value_name = "NAME", value_parser = parse_region)]
+    region: Option<String>,
 
     /// The most allocations in all
     #[arg(long, value_name = "N", default_value_t = Quotas::DEFAULT.total)]
@@ -99,32 +106,96 @@ fn parse_user(text: &str) -> Result<Credentials> {
     Ok(Credentials { username: name.into(), password: password.into() })
 }
 
+fn parse_region(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let fits = is_plain && (1..=32).contains(&text.len());
+    fits.then(|| text.to_owned())
+        .ok_or("expected up to 32 letters, digits, - and _, such as eu-west")
+}
+
+impl Args {
+    /// A relay without a database has no other way to the secret of `/v1/ice`.
+    pub(crate) fn require_secret(&self) -> Result<()> {
+        ensure!(
+            !self.turn_secret.is_empty(),
+            "--role relay needs --turn-secret: give that of the other nodes, which is turn-secret \
+             in their data folders unless they were given one"
+        );
+        Ok(())
+    }
+}
+
+/// Where a relay runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub(crate) listen: IpAddr,
+    pub(crate) public_ip: Option<IpAddr>,
+    pub(crate) rate_limits: bool,
+    pub(crate) cluster: Option<&'a Cluster>,
+}
+
 pub(crate) struct Running {
     router: Router,
     url: String,
     pub(crate) monitor: Monitor,
     pub(crate) entrance: Entrance,
     address: PublicAddress,
+    /// Set in a cluster.
+    member: Option<Arc<Member>>,
     stop: CancellationToken,
     chores: JoinHandle<()>,
 }
 
-pub(crate) async fn start(args: Args, context: &Context, identity: &Identity) -> Result<Running> {
-    let mut secrets = args.turn_secret;
-    if secrets.is_empty() {
-        secrets.push(context.secrets.token(Secrets::TURN_SECRET).await?);
+/// Starts the relay of a server that has a database, with `/v1/ice`.
+pub(crate) async fn start(
+    mut args: Args,
+    context: &Context,
+    identity: &Identity,
+) -> Result<Running> {
+    if args.turn_secret.is_empty() {
+        args.turn_secret.push(context.secrets.token(Secrets::TURN_SECRET).await?);
     }
-    let secret = secrets[0].clone();
+    let &Context { listen, public_ip, rate_limits, ref store, .. } = context;
+    let site = Site { listen, public_ip, rate_limits, cluster: context.cluster.as_ref() };
+    let monthly = if rate_limits { args.monthly_traffic.get() } else { u64::MAX };
+    let budget = Budget::open(store.clone(), monthly, today()).await;
+    let budget = budget.context("cannot read this month's relay traffic from the database")?;
+    site.cluster.inspect(|cluster| remote_budget::keep(cluster, store.clone(), monthly));
+
+    let secret = args.turn_secret[0].clone();
+    let (mut running, own) = launch(args, site, identity, Account::Own(budget)).await?;
+    running.router = ice::router(context, identity, secret, own);
+    running.monitor.traffic = Some((store.clone(), rate_limits.then_some(monthly)));
+    Ok(running)
+}
+
+/// Starts a relay without a database, which needs a secret and a cluster.
+pub(crate) async fn start_alone(
+    args: Args,
+    site: Site<'_>,
+    identity: &Identity,
+) -> Result<Running> {
+    let budget = RemoteBudget::new(site.cluster.context("a relay needs a cluster")?);
+    Ok(launch(args, site, identity, Account::Remote(budget)).await?.0)
+}
+
+async fn launch(
+    args: Args,
+    site: Site<'_>,
+    identity: &Identity,
+    account: Account,
+) -> Result<(Running, Listing)> {
+    let marks: Vec<_> = args.turn_secret.iter().map(|secret| mark(secret)).collect();
     let tls_port = args.turn_tls_port.or(identity.https_port.is_none().then_some(5349));
     let tls = identity.certificate.as_ref().zip(tls_port);
-    let address = PublicAddress::find(context, identity.domain.clone()).await;
+    let address = PublicAddress::find(site, identity.domain.clone()).await;
     let config = Config {
-        listen: SocketAddr::new(context.listen, args.turn_port),
+        listen: SocketAddr::new(site.listen, args.turn_port),
         tls: tls
             .map(|(certificate, port)| Tls { port, config: certificate.server_config().into() }),
         public_ip: address.ip,
-        relay_ports: args.relay_ports,
-        secrets,
+        relay_ports: args.relay_ports.clone(),
+        secrets: args.turn_secret,
         users: args.turn_user.iter().map(|text| parse_user(text)).collect::<Result<_>>()?,
         allowed_peers: args.allow_peer,
         quotas: Quotas {
@@ -133,32 +204,49 @@ pub(crate) async fn start(args: Args, context: &Context, identity: &Identity) ->
             total: args.max_allocations,
             bytes_per_second: args.allocation_rate,
         },
-        rate_limits: context.rate_limits,
+        rate_limits: site.rate_limits,
         threads: None,
     };
-    let monthly = if context.rate_limits { args.monthly_traffic.get() } else { u64::MAX };
-    let budget = Budget::open(context.store.clone(), monthly, today()).await;
-    let budget = budget.context("cannot read this month's relay traffic from the database")?;
     let relay = Arc::new(Relay::start(config).map_err(explain)?);
-    relay.set_traffic_limit(budget.limit());
+    relay.set_traffic_limit(account.limit());
 
     let port = relay.local_addr().port();
     let tls_ports: Vec<_> = identity.https_port.into_iter().chain(relay.tls_port()).collect();
-    let host = identity.domain.clone().unwrap_or_else(|| url_host(context.advertised_ip()));
+    let advertised = advertised_ip(site.listen, site.public_ip);
+    let host = identity.domain.clone().unwrap_or_else(|| url_host(advertised));
     let mut url = format!("turn:{host}:{port}");
     for port in &tls_ports {
-        url += &format!(" and turns:{}:{port}", identity.host(context.advertised_ip()));
+        url += &format!(" and turns:{}:{port}", identity.host(advertised));
     }
-    let router = ice::router(context, identity, secret, port, tls_ports);
-    let entrance = relay.entrance();
-    let monitor = Monitor {
-        relay: Arc::downgrade(&relay),
-        store: context.store.clone(),
-        budget: context.rate_limits.then_some(monthly),
+    let (name, ip) = (identity.domain.clone(), site.public_ip.map(url_host));
+    let listing = Listing {
+        // The nodes of a cluster may share a name.
+        host: if site.cluster.is_some() { ip.or(name) } else { name.or(ip) },
+        port,
+        tls_host: None,
+        tls_ports,
+        region: args.region,
+        ip: address.ip,
+        relay_ports: args.relay_ports,
+        marks,
+        is_draining: false,
     };
+    let member = site.cluster.map(|cluster| {
+        let (cluster, relay, listing) = (cluster.clone(), Arc::downgrade(&relay), listing.clone());
+        let (domain, certificate) = (identity.domain.clone(), identity.certificate.clone());
+        Arc::new(Member { cluster, relay, listing, domain, certificate })
+    });
+    if let Some(member) = &member {
+        member.update();
+        tokio::spawn(member.clone().keep_updating());
+    }
+    let entrance = relay.entrance();
+    let mark = listing.marks.first().cloned().unwrap_or_default();
+    let monitor = Monitor { relay: Arc::downgrade(&relay), traffic: None, mark };
     let stop = CancellationToken::new();
-    let chores = tokio::spawn(do_chores(relay, budget, stop.clone()));
-    Ok(Running { router, url, monitor, entrance, address, stop, chores })
+    let chores = tokio::spawn(chores::run(relay, account, site.rate_limits, stop.clone()));
+    let router = Router::new();
+    Ok((Running { router, url, monitor, entrance, address, member, stop, chores }, listing))
 }
 
 fn explain(error: StartError) -> anyhow::Error {
@@ -176,21 +264,6 @@ fn explain(error: StartError) -> anyhow::Error {
     }
 }
 
-/// Owns the relay, and so stops it on returning.
-async fn do_chores(relay: Arc<Relay>, mut budget: Budget, stop: CancellationToken) {
-    let mut report = Report::new(Instant::now());
-    while stop.run_until_cancelled(tokio::time::sleep(CHORES_INTERVAL)).await.is_some() {
-        let stats = relay.stats();
-        report.log(&stats, Instant::now());
-        budget.settle(stats.bytes_sent(), today()).await;
-        relay.set_traffic_limit(budget.limit());
-    }
-    let stats = relay.stats();
-    drop(relay);
-    report.summarise(&stats);
-    budget.settle(stats.bytes_sent(), today()).await;
-}
-
 impl Running {
     pub(crate) fn router(&self) -> Router {
         self.router.clone()
@@ -199,6 +272,17 @@ impl Running {
     /// Logs the public address, and from then on keeps it in step with the domain.
     pub(crate) fn follow_public_address(&self) {
         self.address.clone().follow(self.monitor.relay.clone());
+    }
+
+    /// Refuses new allocations from now on, and has `/v1/ice` leave this relay out.
+    pub(crate) fn drain(&self) {
+        self.monitor.relay.upgrade().inspect(|relay| relay.drain());
+        self.member.iter().for_each(|member| _ = member.update());
+    }
+
+    /// Waits until no player is using it.
+    pub(crate) async fn fallen_silent(&self) {
+        chores::await_silence(&self.monitor).await;
     }
 
     /// For the operator to read.

@@ -3,7 +3,7 @@
 use std::sync::Weak;
 
 use tickseal_relay::{AllocationSummary, Relay, Stats};
-use tickseal_store::{Store, StoreError};
+use tickseal_store::Store;
 
 use super::budget::{month_of, today};
 
@@ -11,9 +11,10 @@ use super::budget::{month_of, today};
 #[derive(Clone)]
 pub(crate) struct Monitor {
     pub(super) relay: Weak<Relay>,
-    pub(super) store: Store,
-    /// Absent under `--no-rate-limits`.
-    pub(super) budget: Option<u64>,
+    /// The database, if this node has one, and the budget, unless `--no-rate-limits` lifts it.
+    pub(super) traffic: Option<(Store, Option<u64>)>,
+    /// That of the secret which `/v1/ice` uses.
+    pub(crate) mark: String,
 }
 
 /// This month's traffic.
@@ -34,15 +35,15 @@ impl Monitor {
         self.relay.upgrade().map(|relay| relay.allocations(limit)).unwrap_or_default()
     }
 
-    pub(crate) async fn month(&self) -> Result<Month, StoreError> {
-        let month = month_of(today());
-        let days = self.store.relay_traffic_by_day(&month).await?;
-        let bytes = self.store.relay_traffic(&month).await?;
-        Ok(Month { month, bytes, budget: self.budget, days })
+    /// Absent while there is no database to read.
+    pub(crate) async fn month(&self) -> Option<Month> {
+        let ((store, budget), month) = (self.traffic.as_ref()?, month_of(today()));
+        let days = store.relay_traffic_by_day(&month).await.ok()?;
+        let bytes = store.relay_traffic(&month).await.ok()?;
+        Some(Month { month, bytes, budget: *budget, days })
     }
 
-    /// Refuses new allocations from now on.
-    pub(crate) fn drain(&self) {
-        self.relay.upgrade().inspect(|relay| relay.drain());
+    pub(crate) fn is_draining(&self) -> bool {
+        self.relay.upgrade().is_none_or(|relay| relay.is_draining())
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tickseal_relay::{Relay, host_addresses, is_public};
 use tokio::time::{sleep, timeout};
 
-use crate::serve::Context;
+use super::Site;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 /// A record is often made or mended after the first start, and a home's address changes.
@@ -23,9 +23,9 @@ pub(super) struct PublicAddress {
 }
 
 impl PublicAddress {
-    pub(super) async fn find(context: &Context, domain: Option<String>) -> Self {
-        let domain = domain.filter(|_| context.public_ip.is_none());
-        let mut address = Self { listen: context.listen, domain, ip: context.public_ip };
+    pub(super) async fn find(site: Site<'_>, domain: Option<String>) -> Self {
+        let domain = domain.filter(|_| site.public_ip.is_none());
+        let mut address = Self { listen: site.listen, domain, ip: site.public_ip };
         address.look_up().await;
         address
     }

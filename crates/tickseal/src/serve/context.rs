@@ -30,9 +30,7 @@ pub(crate) struct Context {
 impl Context {
     /// The address to show to the operator.
     pub(crate) fn advertised_ip(&self) -> IpAddr {
-        let local =
-            if self.listen.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.listen };
-        self.public_ip.unwrap_or(local)
+        advertised_ip(self.listen, self.public_ip)
     }
 
     /// Lets pages of the allowed origins read a route's answers.
@@ -48,6 +46,10 @@ impl Context {
             .allow_headers([AUTHORIZATION, CONTENT_TYPE])
             .max_age(Duration::from_secs(3600))
     }
+}
+
+pub(crate) fn advertised_ip(listen: IpAddr, public_ip: Option<IpAddr>) -> IpAddr {
+    public_ip.unwrap_or(if listen.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { listen })
 }
 
 /// An origin as a browser would send it: lowercase, with no slash and no default port.

@@ -34,13 +34,19 @@ pub(super) struct Gate {
 }
 
 impl Https {
-    pub(super) fn new(listener: Listener, certificate: Arc<Certificate>, relay: Entrance) -> Self {
+    /// `checks` are answered on the plain port too.
+    pub(super) fn new(
+        listener: Listener,
+        certificate: Arc<Certificate>,
+        relay: Entrance,
+        checks: Router,
+    ) -> Self {
         let mut config = certificate.server_config();
         config.alpn_protocols = PROTOCOLS.map(Vec::from).into();
         let gate = Arc::new(Gate { acceptor: Arc::new(config).into(), relay });
         let port = listener.port;
         // A container's health check must pass while an order keeps failing: a restart won't help.
-        let redirects = Router::new().route("/health-check", get(async || ())).fallback(
+        let redirects = checks.route("/health-check", get(async || ())).fallback(
             async move |uri: Uri, headers: HeaderMap| redirect(&certificate, port, &uri, &headers),
         );
         Self { listener, gate, redirects }

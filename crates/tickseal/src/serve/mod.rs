@@ -12,6 +12,8 @@ mod listener;
 mod log;
 mod open_files;
 mod operator;
+mod readiness;
+mod relay_only;
 mod sdk;
 mod secrets;
 mod stop;
@@ -32,12 +34,13 @@ use ipnet::IpNet;
 use tickseal_store::DatabaseUrl;
 use tower_http::set_header::SetResponseHeaderLayer;
 
-pub(crate) use self::context::Context;
+pub(crate) use self::context::{Context, advertised_ip};
 pub(crate) use self::data_dir::{DATABASE, DataDir};
 pub(crate) use self::error::ApiError;
 use self::https::Https;
 use self::listener::Listener;
 pub(crate) use self::operator::Operator;
+pub(crate) use self::readiness::Readiness;
 pub(crate) use self::secrets::Secrets;
 use crate::settings::{self, Settings};
 use crate::{hub, matches, monitor, relay, tls};
@@ -73,7 +76,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SECRET_URL")]
     database_url: Option<DatabaseUrl>,
 
-    /// What this node does. A verifier only works off the queue in PostgreSQL
+    /// What this node does. A relay only relays, and a verifier only works off the queue in
+    /// PostgreSQL
     #[arg(long, value_name = "ROLE", default_value = "all")]
     role: Role,
 
@@ -126,6 +130,7 @@ pub(crate) struct Args {
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Role {
     All,
+    Relay,
     Verifier,
 }
 
@@ -171,8 +176,10 @@ async fn serve(args: Args) -> Result<()> {
     let signals = stop::Signals::listen().context("cannot listen for signals")?;
     let data = DataDir::open(args.data_dir.clone())?;
     let _lock = data.lock()?;
-    if args.role == Role::Verifier {
-        return verifier::serve(args, signals, &data).await;
+    match args.role {
+        Role::All => {}
+        Role::Relay => return relay_only::serve(args, signals, &data).await,
+        Role::Verifier => return verifier::serve(args, signals, &data).await,
     }
     let has_domain = args.tls.domain().is_some();
     let listen = args.listen_address();
@@ -205,8 +212,10 @@ async fn serve(args: Args) -> Result<()> {
     let matches = matches::start(args.matches, &context, hub.hub()).await?;
     let nosniff = HeaderValue::from_static("nosniff");
     let routes = matches.router().merge(hub.router()).merge(hub.guard_ice(relay.router()));
-    let routes = routes.merge(sdk::router());
-    let routes = routes.merge(monitor::router(&relay, hub.hub(), &matches));
+    let readiness = Readiness::new(relay.monitor.clone(), matches.live.clone(), &context);
+    let routes = routes.merge(sdk::router()).merge(readiness.router());
+    let cluster = context.cluster.clone().map(|cluster| (cluster, readiness.clone()));
+    let routes = routes.merge(monitor::router(&relay, hub.hub(), &matches, cluster));
     let private: Vec<_> = args.settings.files().chain([context.data.path().to_owned()]).collect();
     let title = args.web.title();
     let router = (args.web.around(routes, &private)?)
@@ -233,14 +242,18 @@ async fn serve(args: Args) -> Result<()> {
     args.log.announce(&banner);
     let https = https.zip(identity.certificate.clone()).map(|(listener, certificate)| {
         tracing::info!("TCP port {} redirects to HTTPS", http.port);
-        Https::new(listener, certificate, relay.entrance.clone())
+        Https::new(listener, certificate, relay.entrance.clone(), readiness.router())
     });
     relay.follow_public_address();
     identity.keep_fresh();
 
     let stop = signals.wait(args.drain_timeout, async {
-        relay.monitor.drain();
+        relay.drain();
         matches.rooms.drain();
+        if context.cluster.is_some() {
+            // Its relay also serves players whose matches are on other nodes.
+            tokio::join!(tokio::time::sleep(readiness::NOTICE), relay.fallen_silent());
+        }
         matches.live.all_ended().await;
     });
     let (trusted_proxies, rate_limits) = (args.trusted_proxy, context.rate_limits);

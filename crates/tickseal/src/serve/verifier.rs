@@ -25,8 +25,7 @@ pub(super) async fn serve(args: Args, signals: Signals, data: &DataDir) -> Resul
     let operator = operator::layer(args.operator_token, &Secrets::new(data, Some(&store))).await?;
     let cluster = args.cluster.connect().await?;
     if let Some(cluster) = &cluster {
-        cluster.set_status("role", "verifier".into());
-        cluster.announce();
+        monitor::nodes::report(cluster, "verifier", || serde_json::json!({}));
     }
 
     let workers = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use futures_util::{SinkExt, StreamExt};
 use serde_json::json;
 use tickseal_arena::Arena;
+use tickseal_netcode::LoadGame;
 use tickseal_sim::replay::{Header, Mode, Signed};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
 use tokio_tungstenite::tungstenite::Message;
@@ -12,6 +13,7 @@ use tokio_tungstenite::tungstenite::Message;
 use super::{Client, LOCALHOST, Rig, connection, key, until};
 use crate::live::goodbye::Goodbye;
 use crate::live::limits::{HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES, STRANGERS};
+use crate::live::start::Seating;
 use crate::live::{Busy, LiveLimits, Unadmitted};
 
 const LIMITS: LiveLimits = LiveLimits {
@@ -86,8 +88,8 @@ async fn a_panic_ends_only_its_own_match_which_leaves_an_incomplete_replay() {
     let others: Vec<_> = (0..MAX_WORKERS).map(|_| rig.start(Mode::Refereed)).collect();
     let header = rig.header(Mode::Hosted).sign(&key(9));
     let (id, place) = (header.body.match_id, rig.live.matches.take([LOCALHOST]).unwrap());
-    let door = rig.live.spawn(header.clone(), place, || Ok(Native::<Doomed>::boxed()));
-    rig.live.doors.lock().as_mut().unwrap().insert(id, door);
+    let game = async { Box::new(|| Ok(Native::<Doomed>::boxed())) as LoadGame };
+    rig.live.spawn(header.clone(), Seating { key: key(9), place, hold: None }, game);
 
     assert_eq!(rig.report(id).await["verdict"], "incomplete");
     assert_closed(take_seat(&rig, &header).await, Goodbye::OVER).await;
@@ -113,12 +115,14 @@ async fn one_address_cannot_take_every_match_and_mesh_takes_none() {
 async fn one_address_cannot_have_every_mesh_match_set_up() {
     let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
     let header = || rig.header(Mode::Mesh).sign(&key(9));
-    let open = |header, from| rig.live.door(header, address(from)).err();
+    let open = async |header, from| rig.live.way(&header, address(from)).await.err();
     let first = header();
-    assert_eq!(open(first.clone(), 1), None);
-    (1..MESH_MATCHES.per_address).for_each(|_| assert_eq!(open(header(), 1), None));
-    assert_eq!(open(header(), 1), Some(Goodbye::BUSY));
-    assert_eq!((open(first, 1), open(header(), 2)), (None, None));
+    assert_eq!(open(first.clone(), 1).await, None);
+    for _ in 1..MESH_MATCHES.per_address {
+        assert_eq!(open(header(), 1).await, None);
+    }
+    assert_eq!(open(header(), 1).await, Some(Goodbye::BUSY));
+    assert_eq!((open(first, 1).await, open(header(), 2).await), (None, None));
 }
 
 #[tokio::test]

@@ -43,7 +43,8 @@ impl Rig {
         let settings = ReplaySettings { max_bytes, retention: None, webhook: None };
         let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
         let replays = replays.unwrap();
-        let live = Live::new(store.clone(), replays.clone(), games, keys, limits).await.unwrap();
+        let live =
+            Live::new(store.clone(), None, replays.clone(), games, keys, limits).await.unwrap();
         Self { live, store, replays, _folder: folder }
     }
 
@@ -84,7 +85,7 @@ impl Rig {
 
     /// The report on the only replay of a match, once it has ended.
     async fn report(&self, id: MatchId) -> Value {
-        until(async || !self.live.is_live(id)).await;
+        until(async || !self.live.is_live(id).await.unwrap()).await;
         let [entry] = &self.replays.of_match(id).await.unwrap()[..] else { panic!("not one") };
         let entry = self.replays.await_report(entry.id.parse().unwrap(), PATIENCE).await;
         entry.unwrap().unwrap().report.unwrap().parse().unwrap()

@@ -12,7 +12,7 @@ async fn a_match_that_nobody_attends_is_closed_and_its_replay_replaces_the_parts
     let mut header = rig.header(Mode::Hosted);
     header.rules.options = tickseal_arena::options(90);
     let id = rig.live.start(header, [LOCALHOST]).unwrap().body.match_id;
-    assert!(rig.live.is_live(id));
+    assert!(rig.live.is_live(id).await.unwrap());
 
     let report = rig.report(id).await;
     assert_eq!(report["verdict"], "verified");
@@ -25,7 +25,7 @@ async fn a_match_that_nobody_attends_is_closed_and_its_replay_replaces_the_parts
 async fn what_was_stored_before_a_crash_becomes_a_replay_in_order() {
     let rig = Rig::new().await;
     let id = rig.header(Mode::Refereed).match_id;
-    let mut recorder = rig.live.journal.open(id);
+    let mut recorder = rig.live.journal.open(id, None);
     for (line, stored) in [("a\n", "a\n"), ("b\n", "a\nb\n"), ("c\n", "a\nb\nc\n")] {
         recorder.append(line);
         until(async || rig.stored_log(id).await == stored).await;
@@ -61,5 +61,5 @@ async fn no_match_starts_while_the_database_fails() {
     rig.store.close().await;
     until(async || !rig.live.journal.has_room()).await;
     assert_eq!(rig.live.start(rig.header(Mode::Refereed), []).err(), Some(Busy::NoStorage));
-    assert!(rig.live.is_live(id));
+    assert!(rig.live.is_live(id).await.unwrap());
 }

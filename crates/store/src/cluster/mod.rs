@@ -1,0 +1,43 @@
+//! What nodes share while they run. This SQL is for PostgreSQL alone.
+//!
+//! Nearly every change is one statement, so a node that is paused holds no lock meanwhile.
+
+/// As `on_database!`, for a [`ClusterStore`].
+macro_rules! on_postgres {
+    ($store:expr, |$db:ident| $body:expr) => {{
+        let mut loan = $store.0.lend().await?;
+        let $db = &mut *loan.connection;
+        let work = $crate::database::fallible(async { $body });
+        let outcome = tokio::time::timeout($crate::postgres::DEADLINE, work).await;
+        loan.end(outcome)
+    }};
+}
+
+mod match_leases;
+mod node_leases;
+mod relay_reports;
+mod rooms;
+
+use std::sync::Arc;
+
+pub(crate) use self::match_leases::END_MATCH;
+pub use self::match_leases::{Holder, MeshClaim};
+pub use self::node_leases::Token;
+pub use self::rooms::{RoomRow, StartedMatch};
+use crate::Store;
+use crate::database::Database;
+use crate::postgres::Postgres;
+
+/// A handle on the tables that only PostgreSQL has.
+#[derive(Clone, Debug)]
+pub struct ClusterStore(Arc<Postgres>);
+
+impl Store {
+    /// Nothing on SQLite, which no other node can share.
+    pub fn cluster(&self) -> Option<ClusterStore> {
+        match &self.database {
+            Database::Sqlite(_) => None,
+            Database::Postgres(postgres) => Some(ClusterStore(postgres.clone())),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Rooms. Each is replaced as a whole, by whoever has read its newest version.
+
+use super::{ClusterStore, Token};
+use crate::StoreError;
+
+/// A room as it is stored. The migration says what the fields hold.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "they are the table's columns")]
+pub struct RoomRow {
+    pub state: String,
+    pub nodes: Vec<u64>,
+    pub due_ms: Option<i64>,
+    pub game: String,
+    pub game_version: String,
+    pub free_seats: i32,
+    pub listing: Option<String>,
+    pub queue: Option<String>,
+    pub waiting: i32,
+    pub identities: Vec<String>,
+}
+
+/// A match that a node is to seal, and that starts with a change of its room or not at all.
+#[derive(Debug)]
+pub struct StartedMatch {
+    /// Its id.
+    pub match_id: String,
+    /// Without one, it is offered to any node.
+    pub lease: Option<Token>,
+    /// The first line of its log.
+    pub header: String,
+}
+
+/// A statement with the code as `$1`, and a [`RoomRow`] as `$2` to `$11`.
+macro_rules! with_row {
+    ($sql:literal, $code:expr, $row:expr) => {
+        sqlx::query_scalar($sql)
+            .bind($code)
+            .bind(&$row.state)
+            .bind($row.nodes.iter().map(|node| node.cast_signed()).collect::<Vec<_>>())
+            .bind($row.due_ms)
+            .bind(&$row.game)
+            .bind(&$row.game_version)
+            .bind($row.free_seats)
+            .bind(&$row.listing)
+            .bind(&$row.queue)
+            .bind($row.waiting)
+            .bind(&$row.identities)
+    };
+}
+
+impl ClusterStore {
+    /// A room's version and state.
+    pub async fn room(&self, code: &str) -> Result<Option<(i64, String)>, StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query_as("SELECT version, state FROM rooms WHERE code = $1");
+            Ok(query.bind(code).fetch_optional(db).await?)
+        })
+    }
+
+    /// Adds a room, and returns its version. Nothing is added if the code is taken, or if the room
+    /// `leads_queue` and another does.
+    pub async fn add_room(
+        &self,
+        code: &str,
+        row: &RoomRow,
+        leads_queue: bool,
+    ) -> Result<Option<i64>, StoreError> {
+        on_postgres!(self, |db| {
+            let query = with_row!(
+                "INSERT INTO rooms (code, state, nodes, due_ms, game, game_version, free_seats,
+                     listing, queue, waiting, identities, front_of)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
+                     CASE WHEN $12 AND $10 > 0 THEN $9 END)
+                 ON CONFLICT DO NOTHING RETURNING version",
+                code,
+                row
+            );
+            Ok(query.bind(leads_queue).fetch_optional(db).await?)
+        })
+    }
+
+    /// Replaces a room that is still at `version`, and returns the new one.
+    pub async fn replace_room(
+        &self,
+        code: &str,
+        version: i64,
+        row: &RoomRow,
+        started: Option<&StartedMatch>,
+    ) -> Result<Option<i64>, StoreError> {
+        on_postgres!(self, |db| {
+            let query = with_row!(
+                "WITH changed AS (
+                     UPDATE rooms SET version = DEFAULT, state = $2, nodes = $3, due_ms = $4,
+                         game = $5, game_version = $6, free_seats = $7, listing = $8, queue = $9,
+                         waiting = $10, identities = $11,
+                         front_of = CASE WHEN $10 > 0 THEN front_of END
+                     WHERE code = $1 AND version = $12 RETURNING version
+                 ), leased AS (
+                     INSERT INTO match_leases (match_id, kind, lease)
+                     SELECT $13, 'sealed', $14 FROM changed WHERE $13 IS NOT NULL RETURNING match_id
+                 ), logged AS (
+                     INSERT INTO live_logs (match_id, part, lines)
+                     SELECT match_id, 0, $15 FROM leased
+                 )
+                 SELECT version FROM changed",
+                code,
+                row
+            );
+            let query = (query.bind(version))
+                .bind(started.map(|started| &started.match_id))
+                .bind(started.and_then(|started| started.lease).map(|lease| lease.0))
+                .bind(started.map(|started| started.header.as_bytes()));
+            Ok(query.fetch_optional(db).await?)
+        })
+    }
+
+    /// Deletes a room if it is still at `version`.
+    pub async fn delete_room(&self, code: &str, version: i64) -> Result<bool, StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query("DELETE FROM rooms WHERE code = $1 AND version = $2");
+            Ok(query.bind(code).bind(version).execute(db).await?.rows_affected() > 0)
+        })
+    }
+
+    /// The listings of a game's rooms, the fullest first.
+    pub async fn list_rooms(
+        &self,
+        game: &str,
+        version: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query_scalar(
+                "SELECT listing FROM rooms
+                 WHERE listing IS NOT NULL AND game = $1 AND ($2 IS NULL OR game_version = $2)
+                 ORDER BY free_seats, code LIMIT $3",
+            );
+            Ok(query.bind(game).bind(version).bind(limit as i64).fetch_all(db).await?)
+        })
+    }
+
+    /// The codes of a queue's rooms in which `identity` has a seat, and then of those in which
+    /// most are waiting.
+    pub async fn quick_rooms(
+        &self,
+        queue: &str,
+        identity: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query_scalar(
+                "SELECT code FROM rooms WHERE queue = $1 AND (waiting > 0 OR $2 = ANY (identities))
+                 ORDER BY ($2 = ANY (identities)) IS TRUE DESC, waiting DESC, code LIMIT $3",
+            );
+            Ok(query.bind(queue).bind(identity).bind(limit as i64).fetch_all(db).await?)
+        })
+    }
+
+    /// The codes and versions of the rooms that have a connected player on `node`.
+    pub async fn rooms_on(&self, node: u64) -> Result<Vec<(String, i64)>, StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query_as("SELECT code, version FROM rooms WHERE $1 = ANY (nodes)");
+            Ok(query.bind(node.cast_signed()).fetch_all(db).await?)
+        })
+    }
+
+    /// Some rooms in which something is due, or which have players on nodes without a lease: each
+    /// code with those nodes. Callers get different ones, and so share the work.
+    pub async fn stale_rooms(
+        &self,
+        now_ms: i64,
+        limit: usize,
+    ) -> Result<Vec<(String, Vec<u64>)>, StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query_as::<_, (String, Vec<i64>)>(
+                "SELECT code, ARRAY (SELECT unnest(nodes) EXCEPT SELECT unnest(leased))
+                 FROM rooms, (SELECT ARRAY (SELECT node FROM node_leases WHERE NOT is_revoked))
+                     AS live (leased)
+                 WHERE due_ms <= $1 OR NOT nodes <@ leased ORDER BY random() LIMIT $2",
+            );
+            let rooms = query.bind(now_ms).bind(limit as i64).fetch_all(db).await?;
+            let unsigned = |nodes: Vec<i64>| nodes.into_iter().map(i64::cast_unsigned).collect();
+            Ok(rooms.into_iter().map(|(code, nodes)| (code, unsigned(nodes))).collect())
+        })
+    }
+
+    /// How many rooms there are.
+    pub async fn count_rooms(&self) -> Result<usize, StoreError> {
+        on_postgres!(self, |db| {
+            let count: i64 = sqlx::query_scalar("SELECT count(*) FROM rooms").fetch_one(db).await?;
+            Ok(count as usize)
+        })
+    }
+}
