@@ -36,6 +36,9 @@ const TICK: Duration = Duration::from_micros(16_667);
 const MINUTE: Duration = Duration::from_secs(60);
 /// How long a client stays before another takes its place.
 const VISIT: Duration = MINUTE;
+/// Uploads flood in once in each quarter of the usual run, so that the quarters compare.
+const FLOOD_MINUTES: u32 = 5;
+const FIRST_FLOOD_MINUTE: u32 = 2;
 
 /// While the load is counted.
 type Window = Range<Instant>;
@@ -67,16 +70,16 @@ async fn soak(minutes: u32) -> Result<()> {
     let began = Instant::now();
     let crowd = Crowd::gather(&server, began..began + MINUTE * minutes);
     let mut report = Report::begin(&server.metrics().await?)?;
-    let mut flood = None;
+    let mut floods = Vec::new();
     for minute in 1..=minutes {
         sleep_until(began + MINUTE * minute).await;
         report.add_minute(&server.metrics().await?, relayed.take()?, crowd.take())?;
-        if minute == minutes / 2 {
+        if minute % FLOOD_MINUTES == FIRST_FLOOD_MINUTE {
             let server = server.clone();
-            flood = Some(spawn_local(async move { uploads::flood(&server).await }));
+            floods.push(spawn_local(async move { uploads::flood(&server).await }));
         }
     }
-    if let Some(flood) = flood {
+    for flood in floods {
         flood.await??;
     }
     report.conclude(&server.metrics().await?, server.peak_memory()?)
