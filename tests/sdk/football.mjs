@@ -48,11 +48,12 @@ async function open(page, url) {
 export async function playAcrossBrowsers(t, { site, server, seconds, hiddenSeconds }) {
   const browsers = await Promise.all([launchChromium(t), launchFirefox(t)]);
   const url = `${site}/?server=${server.url}&seconds=${seconds}&delay=40&loss=0.05`;
-  const pages = [await open(await newPage(browsers[0]), url), await open(await newPage(browsers[1]), url)];
+  const cover = await newPage(browsers[0]);
+  const pages = [await open(await cover.browserContext().newPage(), url), await open(await newPage(browsers[1]), url)];
   const [chromium, firefox] = pages;
   await untilScene(firefox, 'the kick-off', `(scene) => scene.match?.statistics().confirmed > ${seconds * 15}`);
 
-  await (await chromium.browserContext().newPage()).bringToFront();
+  await cover.bringToFront();
   await untilScene(firefox, 'the hidden tab to be away', (scene) => scene.match.presence()[0] === 'away');
   await sleep(1000 * hiddenSeconds);
   await chromium.bringToFront();
@@ -88,7 +89,8 @@ export async function playLocally(t, site) {
   // Two goals, eight crates, two players, the ball, two scores and the clock, and then the status.
   await untilScene(pages[1], 'the sprites', (scene) => scene.children.length === 17 && scene.children.list.some(({ text }) => text?.startsWith('Full time')));
   for (const page of pages) await inScene(page, (scene) => scene.playAgain());
-  await untilScene(pages[1], 'the rematch', (scene) => scene.match.time < 0 && scene.children.length === 17);
+  await untilScene(pages[1], 'the rematch', (scene) => scene.match.header.body.match === scene.room.state.round.header.body.match && scene.room.state.round.number === 2);
+  await untilScene(pages[1], 'the old sprites to have gone', (scene) => scene.children.length === 17);
 
   await inScene(pages[1], (scene) => void scene.scene.stop());
   await untilScene(first, 'the other to have left', (scene) => scene.room.state.players.length === 1);
