@@ -115,7 +115,7 @@ test('what goes wrong is a sentence on the page', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   for (const count of [1, 2]) await waitForText(await openDemo(browser, `${server.url}/?room=X`), '#seats', new RegExp(`Player ${count}you`));
   const cases = [
-    ['/?room=x', /^All 2 seats of the room are taken\.$/],
+    ['/?room=x', /^All 2 seats of the room are taken: try another room\.$/],
     ['/?room=Y&players=9', /"players" must be a whole number from 2 to 8/],
     ['/?room=Y&mode=chess', /"chess"|"mode"/],
     ['/replays/nothing', /no such replay/],

@@ -45,7 +45,7 @@ test('a goal in football counts once and brings a new ball, also when every tick
 test('football, Chromium against Firefox, ends on one hash, and a false result is refused', async (t) => {
   const site = await footballSite(t);
   const server = await startServer(t, { args: ['--allow-origin', site] });
-  await checkReplay(await playAcrossBrowsers(t, { site, server, seconds: 8, hiddenSeconds: 1 }), server, [process.execPath, ...verifier()], root);
+  await checkReplay(await playAcrossBrowsers(t, { site, server, seconds: 8, hiddenFrom: 0, hiddenSeconds: 1 }), server, [process.execPath, ...verifier()], root);
 });
 
 test('two tabs play football with no tickseal running', async (t) => {

@@ -45,15 +45,17 @@ async function open(page, url) {
 }
 
 /** Plays Chromium against Firefox over a bad network, and hides Chromium's tab for a while. Gives the server's replay, and the result. */
-export async function playAcrossBrowsers(t, { site, server, seconds, hiddenSeconds }) {
+export async function playAcrossBrowsers(t, { site, server, seconds, hiddenFrom, hiddenSeconds }) {
   const browsers = await Promise.all([launchChromium(t), launchFirefox(t)]);
   const url = `${site}/?server=${server.url}&seconds=${seconds}&delay=40&loss=0.05`;
-  const cover = await newPage(browsers[0]);
-  const pages = [await open(await cover.browserContext().newPage(), url), await open(await newPage(browsers[1]), url)];
-  const [chromium, firefox] = pages;
-  await untilScene(firefox, 'the kick-off', `(scene) => scene.match?.statistics().confirmed > ${seconds * 15}`);
-
-  await cover.bringToFront();
+  const chromium = await open(await newPage(browsers[0]), url);
+  const hide = async () => (await chromium.browserContext().newPage()).bringToFront();
+  // On a slow machine, a short match could be over before a tab that hides in its middle has done so.
+  if (hiddenFrom === 0) await hide();
+  const firefox = await open(await newPage(browsers[1]), url);
+  const pages = [chromium, firefox];
+  await untilScene(firefox, 'the match to get going', `(scene) => scene.match?.statistics().confirmed > ${60 * hiddenFrom}`);
+  if (hiddenFrom > 0) await hide();
   await untilScene(firefox, 'the hidden tab to be away', (scene) => scene.match.presence()[0] === 'away');
   await sleep(1000 * hiddenSeconds);
   await chromium.bringToFront();

@@ -11,7 +11,7 @@ const project = process.env.TUTORIAL_PROJECT;
 
 test('the build, Chromium against Firefox for a minute, ends on one hash', async (t) => {
   const server = await startServer(t, { args: ['--web-root', join(project, 'dist')] });
-  const played = await playAcrossBrowsers(t, { site: server.url, server, seconds: 60, hiddenSeconds: 10 });
+  const played = await playAcrossBrowsers(t, { site: server.url, server, seconds: 60, hiddenFrom: 15, hiddenSeconds: 10 });
   await checkReplay(played, server, ['npx', 'tsx', 'verify.ts'], project);
 });
 

@@ -19,7 +19,8 @@ fn script(players: usize, ticks: u32) -> Plan {
 
 fn judge_without_game(played: &Simulation) -> Report {
     let trust = Trust { keys: &[script(1, 1).issuer_key().public()], required: true };
-    verify(replay(played, 0).as_bytes(), trust, |_| Err(Fault("a script".into()))).unwrap()
+    let report = verify(replay(played, 0).as_bytes(), trust, |_| Err(Fault("a script".into())));
+    report.expect("the replay can be read")
 }
 
 #[test]
