@@ -111,6 +111,7 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
       assert.equal(write.success, false);
       assert.ok(relayed.sent > 0 && relayed.received === relayed.sent);
       assert.equal((await call(node, 'keys')).status, 200);
+      assert.equal((await metrics(node)).tickseal_storage_failing, 1);
 
       await postgres[comeBack]();
       await logged(node, /what needs the database is refused[^]*PostgreSQL is back/);

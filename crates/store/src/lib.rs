@@ -129,6 +129,11 @@ impl Store {
         matches!(self.database, Database::Postgres(_))
     }
 
+    /// Whether the last call found PostgreSQL away.
+    pub fn is_away(&self) -> bool {
+        matches!(&self.database, Database::Postgres(postgres) if postgres.is_away())
+    }
+
     /// Whether the database answers.
     pub async fn ping(&self) -> Result<(), StoreError> {
         on_database!(self, within postgres::CONNECT_TIMEOUT, |db| Ok(db.ping().await?))

@@ -70,12 +70,12 @@ impl Postgres {
     }
 
     pub(crate) async fn lend(&self) -> Result<Loan<'_>, StoreError> {
-        let trying = self.is_away.load(Relaxed).then(|| self.trying.try_lock());
+        let trying = self.is_away().then(|| self.trying.try_lock());
         let _trying = trying.transpose().map_err(|_| StoreError::Away)?;
         let connection = self.pool.acquire().await.map_err(|error| match error {
             sqlx::Error::PoolClosed => error.into(),
-            sqlx::Error::PoolTimedOut => self.lose(StoreError::Away),
-            _ => self.lose(error.into()),
+            sqlx::Error::PoolTimedOut => self.lose(None),
+            _ => self.lose(Some(error)),
         })?;
         if self.is_away.swap(false, Relaxed) {
             tracing::info!("PostgreSQL is back");
@@ -83,11 +83,22 @@ impl Postgres {
         Ok(Loan { postgres: self, connection, is_sound: false })
     }
 
-    fn lose(&self, error: StoreError) -> StoreError {
+    pub(crate) fn is_away(&self) -> bool {
+        self.is_away.load(Relaxed)
+    }
+
+    /// The cause is logged once, and not by each caller.
+    fn lose(&self, cause: Option<sqlx::Error>) -> StoreError {
         if !self.is_away.swap(true, Relaxed) {
-            tracing::error!("{error}; what needs the database is refused until it is back");
+            let cause = cause.map(|cause| format!(" ({})", StoreError::from(cause)));
+            let (error, cause) = (StoreError::Away, cause.unwrap_or_default());
+            tracing::error!("{error}{cause}; what needs the database is refused until it is back");
         }
-        error
+        // They may lead to a machine that is gone, and each would take a timeout to find that out.
+        while let Some(idle) = self.pool.try_acquire() {
+            drop(idle.detach());
+        }
+        StoreError::Away
     }
 
     /// A server that hangs does not keep this one from stopping.
@@ -101,7 +112,7 @@ impl Loan<'_> {
         mut self,
         outcome: Result<Result<T, StoreError>, Elapsed>,
     ) -> Result<T, StoreError> {
-        let outcome = outcome.unwrap_or_else(|_| Err(self.postgres.lose(StoreError::Away)));
+        let outcome = outcome.unwrap_or_else(|_| Err(self.postgres.lose(None)));
         self.is_sound = outcome.is_ok();
         outcome
     }
@@ -126,9 +137,10 @@ pub(crate) async fn connect(options: &PgConnectOptions) -> Result<PgConnection, 
 }
 
 /// sqlx holds an advisory lock meanwhile, so of nodes that start together one migrates, and the
-/// others find it done.
+/// others find it done. One that stands still loses its session, and so the lock.
 pub(crate) async fn migrate(db: &mut PgConnection) -> Result<(), StoreError> {
     let known = MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default();
+    sqlx::query("SET idle_session_timeout = '10s'").execute(&mut *db).await?;
     match MIGRATIONS.run_direct(None, db, false).await {
         Err(MigrateError::VersionMissing(found)) if found > known => {
             let newest = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations");

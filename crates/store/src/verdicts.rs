@@ -147,14 +147,21 @@ impl Store {
         })
     }
 
-    /// Queues the replays again whose modules were missing, and have been added since.
-    pub async fn requeue_replays_of_added_games(&self) -> Result<(), StoreError> {
+    /// Queues the replays again whose modules were missing, and have been added since or are
+    /// `built_in`. During an upgrade, a node may have lacked one that this node has.
+    pub async fn requeue_replays_of_added_games(
+        &self,
+        built_in: &[String],
+    ) -> Result<(), StoreError> {
         on_database!(self, |db| {
-            let query = sqlx::query(
+            let mut query = sqlx::QueryBuilder::new(
                 "UPDATE replays SET report = NULL, verdict = 'pending', awaits_module = FALSE
-                 WHERE awaits_module AND game IN (SELECT module FROM games)",
+                 WHERE awaits_module AND game IN (SELECT module FROM games",
             );
-            query.execute(db).await?;
+            for module in built_in {
+                query.push(" UNION ALL SELECT ").push_bind(module);
+            }
+            query.push(")").build().execute(db).await?;
             Ok(())
         })
     }

@@ -90,6 +90,11 @@ impl Games {
         self.in_memory.contains_key(&module) || self.found.lock().contains(&module)
     }
 
+    /// The modules that need no database.
+    pub(crate) fn in_memory(&self) -> impl Iterator<Item = Hash> {
+        self.in_memory.keys().copied()
+    }
+
     /// A module's file.
     pub async fn wasm(&self, module: Hash) -> Result<Option<Cow<'static, [u8]>>, StoreError> {
         match (self.in_memory.get(&module), &self.database) {

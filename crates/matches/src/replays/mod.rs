@@ -139,6 +139,11 @@ impl Replays {
         &self.verifier
     }
 
+    /// Whether PostgreSQL is away, which the verifier finds out within seconds.
+    pub fn is_storage_failing(&self) -> bool {
+        self.store.is_away()
+    }
+
     /// The counts as they stand.
     pub async fn stats(&self) -> Result<ReplayStats, StoreError> {
         Ok(ReplayStats {

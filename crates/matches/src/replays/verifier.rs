@@ -77,9 +77,10 @@ impl Verifier {
 
     /// `tickseal game add` is another process, so only the database can tell of a new module.
     async fn keep_requeueing(self: Arc<Self>) {
+        let built_in: Vec<_> = self.games.in_memory().map(|module| module.to_string()).collect();
         loop {
             // The workers report a database that fails, and look at their queues by themselves.
-            _ = self.store.requeue_replays_of_added_games().await;
+            _ = self.store.requeue_replays_of_added_games(&built_in).await;
             sleep(CHORE_INTERVAL).await;
         }
     }

@@ -57,11 +57,15 @@ async fn a_replay_waits_again_once_its_module_is_added(database: Database) {
     take(&store, false).await.unwrap();
     let judgement = Judgement { game: Some("g".into()), awaits_module: true, ..verified() };
     store.judge_replay("r", &judgement).await.unwrap();
-    store.requeue_replays_of_added_games().await.unwrap();
+    store.requeue_replays_of_added_games(&["other".into()]).await.unwrap();
     assert_eq!(take(&store, false).await, None);
     let game = GameEntry { module: "g".into(), name: "g".into(), added_at: 0, size: 0 };
     store.add_game(&game, b"").await.unwrap();
-    store.requeue_replays_of_added_games().await.unwrap();
+    store.requeue_replays_of_added_games(&[]).await.unwrap();
+    assert_eq!(take(&store, false).await.unwrap(), "r");
+
+    store.judge_replay("r", &Judgement { game: Some("new".into()), ..judgement }).await.unwrap();
+    store.requeue_replays_of_added_games(&["other".into(), "new".into()]).await.unwrap();
     assert_eq!(take(&store, false).await.unwrap(), "r");
 }
 

@@ -58,6 +58,8 @@ pub(crate) fn router(
 
 impl Server {
     fn is_storage_failing(&self) -> bool {
-        self.hub.stats().is_storage_failing || self.live.is_storage_failing()
+        self.hub.stats().is_storage_failing
+            || self.live.is_storage_failing()
+            || self.replays.is_storage_failing()
     }
 }

@@ -45,7 +45,7 @@ pub(super) async fn place(
         Ok(key.serialize_pem() + &order.poll_certificate(&POLLING).await?)
     };
     let outcome = tokio::time::timeout(ORDER_TIMEOUT, work).await;
-    certificate.proofs.write().clear();
+    certificate.proofs.write().retain(|name, _| !names.contains(name));
     outcome.context("the authority took too long")?
 }
 
