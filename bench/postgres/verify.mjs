@@ -1,5 +1,5 @@
 // Verifications a second on one, two and four nodes, beside `tickseal verify` on the same replay.
-// `docs/postgres.md` has the figures.
+// It needs an idle machine, since verifiers give way to all other work.
 //
 //   TEST_BINARY=target/release/tickseal node bench/postgres/verify.mjs
 
