@@ -45,7 +45,7 @@ for (const [mode, signal] of [['refereed', 'SIGKILL'], ['hosted', 'SIGKILL'], ['
 }
 
 test('a mesh match outlives its node, and then its sealer, whose term another node grants', options, async (t) => {
-  const { pages, id, holder, other, postgres, site } = await begin(t, 'mesh', 1800);
+  const { pages, id, holder, other, postgres, site } = await begin(t, 'mesh', 3600);
   await holder.stop('SIGKILL');
   await timed(t, 'moved', until('the match to move', () => holderOf(postgres, id) === idOf(other)));
   await untilAllBack(pages);
