@@ -9,21 +9,21 @@ use super::Busy;
 use crate::outbox::Post;
 use crate::peers::{Body, RECORD, RecordNews};
 use crate::records::{Records, outcome, whole};
-use crate::wire::RecordAction as Action;
+use crate::wire::{RecordAction as Action, RecordMessage};
 
 impl Records {
     pub(crate) fn hear(&mut self, name: &str, news: RecordNews, post: &mut Post) {
         let Some(sharing) = &mut self.sharing else { return };
         let busy = sharing.busy.get_mut(name);
         let copy = self.cache.shared(name).filter(|copy| copy.life == news.life);
+        let is_deletion = |change: &RecordMessage| change.action() == Action::Deleted;
         match (copy, &news.change) {
-            (Some(_), Some(change)) if change.action() == Action::Deleted => {
-                // The clerk may be about to bring it back from before that.
-                if busy.is_none() {
-                    self.cache.put(name, None);
-                    return self.announce_deletion(name, None, post);
-                }
+            (Some(_), Some(change)) if is_deletion(change) && busy.is_none() => {
+                self.cache.put(name, None);
+                return self.announce_deletion(name, None, post);
             }
+            // The clerk may be about to bring it back from before that.
+            (_, Some(change)) if is_deletion(change) => {}
             (Some(copy), Some(change)) if change.version() <= copy.record.version => return,
             (Some(copy), Some(change)) if change.version() - 1 == copy.record.version => {
                 if let Some(data) = outcome(change, &copy.record.data) {
