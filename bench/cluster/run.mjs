@@ -21,9 +21,9 @@ if (![runs, ...sizes].every((count) => count >= 1)) {
 const SHAPES = [
   { kind: 'event', rooms: 50, subscribers: 8, messages: 5000 },
   { kind: 'event', rooms: 50, subscribers: 1, messages: 10_000 },
-  { kind: 'event', rooms: 1, subscribers: 1, messages: 1000 },
+  { kind: 'event', rooms: 1, subscribers: 1, messages: 500 },
   { kind: 'patch', rooms: 50, subscribers: 8, messages: 3000 },
-  { kind: 'patch', rooms: 1, subscribers: 1, messages: 300 },
+  { kind: 'patch', rooms: 1, subscribers: 1, messages: 150 },
 ];
 
 const sorted = (values) => values.toSorted((a, b) => a - b);
