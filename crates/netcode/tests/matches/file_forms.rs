@@ -92,9 +92,9 @@ proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
-    fn a_replay_that_is_cut_off_anywhere_is_incomplete(cut: Index, in_header: bool) {
+    fn a_replay_that_is_cut_off_anywhere_is_incomplete(cut: Index, in_header: bool, end_of_line in "(\r?\n){0,2}") {
         let end = if in_header { REPLAY.find('\n').unwrap() } else { REPLAY.len() - 2 };
-        let file = &REPLAY[..=cut.index(end)];
+        let file = REPLAY[..=cut.index(end)].to_owned() + &end_of_line;
         prop_assert_eq!(audit(file).finding.verdict, Verdict::Incomplete);
     }
 

@@ -92,10 +92,10 @@ impl<R: BufRead> Reader<R> {
         if !reader.fetch()? {
             return Err(if reader.broke_off { ReadError::CutOff } else { ReadError::Empty });
         }
-        if reader.is_cut_off() && reader.starts_as_header() {
-            return Err(ReadError::CutOff);
+        if let Err(error) = reader.check_format() {
+            let is_cut_off = reader.starts_as_header() && reader.is_cut_off();
+            return Err(if is_cut_off { ReadError::CutOff } else { error });
         }
-        reader.check_format()?;
         let (checked, opening) = match reader.parse()? {
             Line::Header(header) => (header.body.check(), Opening::Signed(header)),
             Line::Log(header) => (header.check(), Opening::Plain(header)),
@@ -107,10 +107,13 @@ impl<R: BufRead> Reader<R> {
 
     /// The next line, or `None` at the end. Before the close, a line that was cut off is the end.
     pub fn next_line(&mut self) -> Result<Option<Line>, ReadError> {
-        if !self.fetch()? || !self.is_closed && self.is_cut_off() {
+        if !self.fetch()? {
             return Ok(None);
         }
-        let line = self.parse()?;
+        let line = match self.parse() {
+            Err(_) if !self.is_closed && self.is_cut_off() => return Ok(None),
+            parsed => parsed?,
+        };
         self.is_closed |= matches!(line, Line::Close(_));
         match line {
             Line::Seal(seal) if seal.tick > MAX_TICKS => {
@@ -176,9 +179,10 @@ impl<R: BufRead> Reader<R> {
         [r#"{"header":{"#, r#"{"log":{"#].iter().any(agrees)
     }
 
-    fn is_cut_off(&self) -> bool {
-        !self.text.ends_with(b"\n")
-            && serde_json::from_slice::<Value>(&self.text).is_err_and(|error| error.is_eof())
+    /// Whether the line stops short and is the last. An editor may have added a line feed.
+    fn is_cut_off(&mut self) -> bool {
+        let value = serde_json::from_slice::<Value>(self.text.trim_ascii_end());
+        value.is_err_and(|error| error.is_eof()) && matches!(self.fetch(), Ok(false))
     }
 
     /// Looks at the version alone, since another version may differ in everything else.
