@@ -146,6 +146,15 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     await until('the webhook', () => backend.heard.length >= 3);
     const heard = backend.heard.map(({ signed }) => decodeJwt(signed));
     assert.deepEqual(heard.map(({ verdict, settles }) => `${verdict} ${settles}`).sort(), ['unconfirmed false', 'verified false', 'verified true']);
+
+    // Nor is it news when the operator passes a forgery on, or a deleted replay comes back.
+    await judged(server, sound.replace('"01"', '"03"'), callAsOperator);
+    await callAsOperator(server, `replays/${first.id}`, { method: 'DELETE' });
+    const last = await judged(server, playByHand(header, players, { input: () => '04' }));
+    assert.deepEqual([last.settles, (await judged(server, sound)).settles], [false, true]);
+    const next = await judged(server, playByHand(header, players, { input: () => '08' }));
+    await until('the webhook', () => backend.heard.length >= 5);
+    assert.deepEqual(backend.heard.slice(3).map(({ signed }) => decodeJwt(signed).id).sort(), [last.id, next.id].sort());
   });
 
   test('a loser who signs a false hash is named, and the result stands', async (t) => {
@@ -181,6 +190,9 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     assert.ok(taken.length > 40 && taken.length < 60 && taken.every((status) => status === 200), `${taken}`);
     assert.deepEqual((await statuses(fork, 18)).sort(), [...Array(16).fill(200), 507, 507]);
     assert.equal((await judged(server, sound)).settles, true);
+
+    const slow = await startMatch(t, server, 'mesh', 300, { tickMicros: 1_000_000 });
+    assert.equal((await upload(server, playByHand(slow.header, slow.players))).status, 507, 'five minutes of play have not passed');
   });
 
   test('the webhook is tried again until it accepts, also after kill -9', async (t) => {

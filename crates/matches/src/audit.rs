@@ -1,5 +1,6 @@
 //! Verifies a file as people keep it, with the games that are at hand.
 
+use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -26,11 +27,23 @@ pub fn unpack<'a>(mut file: impl BufRead + Send + 'a) -> io::Result<Box<dyn BufR
 /// Audits a replay. The native arena is faster than its module but is not the authority, so it
 /// may only confirm a result: wherever it disagrees or fails, the sandbox decides.
 pub fn audit(
-    mut file: impl BufRead + Seek + Send,
+    file: impl BufRead + Seek + Send,
     games: &Games,
     trust: Trust<'_>,
 ) -> Result<Report, ReadError> {
-    let fastest = || verify(unpack(&mut file)?, trust, |game| games.fastest_engine(module(game)?));
+    audit_noting(file, games, trust, &Cell::default())
+}
+
+/// The same, and sets `lacked_game` if the game could not be loaded.
+pub(crate) fn audit_noting(
+    mut file: impl BufRead + Seek + Send,
+    games: &Games,
+    trust: Trust<'_>,
+    lacked_game: &Cell<bool>,
+) -> Result<Report, ReadError> {
+    let note = |engine: Result<_, _>| engine.inspect_err(|_| lacked_game.set(true));
+    let fastest =
+        || verify(unpack(&mut file)?, trust, |game| note(games.fastest_engine(module(game)?)));
     if let Ok(report) = catch_unwind(AssertUnwindSafe(fastest)) {
         let report = report?;
         let is_confirmed = match report.finding.verdict {
@@ -44,7 +57,7 @@ pub fn audit(
         }
     }
     file.rewind()?;
-    verify(unpack(file)?, trust, |game| games.engine(module(game)?))
+    verify(unpack(file)?, trust, |game| note(games.engine(module(game)?)))
 }
 
 fn module(game: &GameId) -> Result<Hash, Fault> {

@@ -99,28 +99,26 @@ impl Store {
     pub async fn judge_replay(&self, id: &str, judgement: &Judgement) -> Result<bool, StoreError> {
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
-            if judgement.may_settle && self.is_postgres() {
-                // Or two replays of one match would each find that no other has settled it.
-                let lock = sqlx::query(
-                    "SELECT pg_advisory_xact_lock(hashtextextended(match_id, 0))
-                     FROM replays WHERE id = $1",
-                );
-                lock.bind(id).execute(&mut *transaction).await?;
-            }
+            let claim = sqlx::query(
+                "INSERT INTO settled_matches (match_id, replay_id)
+                 SELECT match_id, id FROM replays WHERE id = $1 AND $2 ON CONFLICT DO NOTHING",
+            );
+            let claim = claim.bind(id).bind(judgement.may_settle);
+            let is_first = claim.execute(&mut *transaction).await?.rows_affected() > 0;
             let update = sqlx::query_scalar::<_, bool>(
                 "UPDATE replays SET report = $2, verdict = $3, game = $4, awaits_module = $5,
                      leased_until = 0,
-                     settles = settles OR $6 AND NOT EXISTS (
-                         SELECT 1 FROM replays AS other
-                         WHERE other.match_id = replays.match_id AND other.settles
+                     settles = EXISTS (
+                         SELECT 1 FROM settled_matches AS settled
+                         WHERE settled.match_id = replays.match_id AND settled.replay_id = $1
                      )
                  WHERE id = $1 AND report IS NULL
-                 RETURNING (settles OR NOT is_guest) AND (has_webhook OR $7)",
+                 RETURNING ($6 OR NOT (settles OR is_guest)) AND (has_webhook OR $7)",
             );
             let update = (update.bind(id).bind(&judgement.report).bind(&judgement.verdict))
                 .bind(&judgement.game)
                 .bind(judgement.awaits_module)
-                .bind(judgement.may_settle)
+                .bind(is_first)
                 .bind(judgement.has_webhook);
             let Some(is_awaited) = update.fetch_optional(&mut *transaction).await? else {
                 transaction.rollback().await?;

@@ -5,8 +5,6 @@ mod compiled;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rust_embed::Embed;
@@ -39,7 +37,6 @@ pub struct Games {
     /// Those that were found there. A module is never removed, so this cannot go stale.
     found: Mutex<HashSet<Hash>>,
     compiled: Compiled,
-    failed_reads: AtomicU64,
 }
 
 /// A game that can be started without a wait, on any thread.
@@ -57,7 +54,6 @@ impl Games {
             database: None,
             found: Mutex::default(),
             compiled: Compiled::new(),
-            failed_reads: AtomicU64::new(0),
         }
     }
 
@@ -124,16 +120,10 @@ impl Games {
         self.compile(module).map(Loaded::Module)
     }
 
-    /// How often a module has been missing only because the database failed.
-    pub(crate) fn failed_reads(&self) -> u64 {
-        self.failed_reads.load(Relaxed)
-    }
-
     fn compile(&self, module: Hash) -> Result<Module, Fault> {
         self.compiled.get_or_compile(module, || {
             let wasm = match &self.database {
                 Some((_, runtime)) => runtime.block_on(self.wasm(module)).map_err(|error| {
-                    self.failed_reads.fetch_add(1, Relaxed);
                     tracing::error!("cannot read the game module {module}: {error}");
                     Fault(format!("module {module} is missing for now: the database failed"))
                 })?,

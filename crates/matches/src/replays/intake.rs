@@ -5,14 +5,14 @@ use std::io::{self, Read, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_sim::replay::{Hash, Line, MatchId, Opening, PublicKey, ReadError, Reader, sha256};
-use tickseal_sim::verify::{Trust, Verdict, verify};
+use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
 use tickseal_store::{NewReplay, StoreError, Token};
 use tokio::task::spawn_blocking;
 
 use super::Replays;
 use super::background::in_background;
-use super::limits::{MAX_KEPT_OF_MATCH, MAX_UNCONFIRMED_OF_MATCH, MAX_UPLOAD_BYTES};
+use super::limits::{CLOCK_SLACK, MAX_KEPT_OF_MATCH, MAX_UNCONFIRMED_OF_MATCH, MAX_UPLOAD_BYTES};
 use crate::clock::unix_millis;
 use crate::unpack;
 
@@ -43,6 +43,9 @@ pub enum UploadError {
     /// The share of guests is used up.
     #[error("this server has no room for more replays, but for whole ones of its own matches")]
     FullOfGuests,
+    /// The uploader has stored all that it may for now.
+    #[error("this address has stored its share of replays for today")]
+    Greedy,
     /// There was no thread to parse it on.
     #[error("the server cannot read replays now ({0}): try again shortly")]
     Busy(io::Error),
@@ -61,10 +64,20 @@ struct Parsed {
 
 impl Replays {
     /// Stores a replay, unless it is there already, and returns its id.
-    pub async fn upload(&self, file: Vec<u8>, by: Uploader) -> Result<Hash, UploadError> {
+    ///
+    /// A new one is refused unless `may_store` allows the bytes that it takes.
+    pub async fn upload(
+        &self,
+        file: Vec<u8>,
+        by: Uploader,
+        may_store: impl FnOnce(usize) -> bool,
+    ) -> Result<Hash, UploadError> {
         let Parsed { id, opening, has_close, log } = self.in_turn(move || parse(&file)).await??;
         if self.store.replay(&id.to_string()).await?.is_some() {
             return Ok(id);
+        }
+        if !may_store(log.len()) {
+            return Err(UploadError::Greedy);
         }
         let keys = self.keys.trusted_by_all().await?;
         let (match_id, is_own) = match (&opening, by) {
@@ -164,11 +177,23 @@ fn repack(text: impl io::BufRead) -> Result<Parsed, ReadError> {
 fn crowd(log: &[u8], keys: &[PublicKey]) -> u64 {
     let trust = Trust { keys, required: true };
     let audit = |text| verify(text, trust, |_| Ok(Native::<Unplayed>::boxed())).ok();
-    match unpack(log).ok().and_then(audit).map(|report| report.finding.verdict) {
+    match unpack(log)
+        .ok()
+        .and_then(audit)
+        .filter(has_had_the_time)
+        .map(|report| report.finding.verdict)
+    {
         Some(Verdict::Diverged) => MAX_KEPT_OF_MATCH,
         Some(Verdict::Incomplete | Verdict::Unconfirmed) => MAX_UNCONFIRMED_OF_MATCH,
         _ => 0,
     }
+}
+
+/// Whether so many ticks can have been played since the match started.
+fn has_had_the_time(report: &Report) -> bool {
+    let length_ms = u64::from(report.ticks) * u64::from(report.tick_micros.unwrap_or(0)) / 1000;
+    let now_ms = unix_millis().unsigned_abs() + CLOCK_SLACK.as_millis() as u64;
+    report.start_ms.is_some_and(|start_ms| start_ms + length_ms <= now_ms)
 }
 
 /// Stands in for the game where only signatures count. It never ends, so a log that has all of

@@ -12,6 +12,8 @@ pub(super) const GUESTS_SHARE: u64 = 4;
 /// guests'. Those that lack a seat's signature stop first, and so leave room for one that has all.
 pub(super) const MAX_UNCONFIRMED_OF_MATCH: u64 = 16;
 pub(super) const MAX_KEPT_OF_MATCH: u64 = 32;
+/// How much longer a log may be than its match is old, before it counts as a guest's.
+pub(super) const CLOCK_SLACK: Duration = Duration::from_secs(60);
 /// The most replays that are listed for a match.
 pub(super) const MAX_LISTED_OF_MATCH: u32 = 64;
 

@@ -1,5 +1,6 @@
 //! Gives each waiting replay its verdict.
 
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::io::Cursor;
 use std::num::NonZeroUsize;
@@ -15,7 +16,8 @@ use tokio::time::{sleep, timeout};
 use super::background::in_background;
 use super::complain;
 use super::limits::{CHORE_INTERVAL, LEASE, LEASE_RENEWAL, PAUSE, QUEUE_POLL};
-use crate::{Games, Keys, audit};
+use crate::audit::audit_noting;
+use crate::{Games, Keys};
 
 /// One node's part in working off the queue.
 pub struct Verifier {
@@ -109,22 +111,26 @@ impl Verifier {
         // One that was deleted meanwhile has no log, and its verdict will find no place.
         let log = self.store.replay_log(id).await?.unwrap_or_default();
         let (games, keys) = (self.games.clone(), self.keys.trusted_by_all().await?);
-        let failed_reads = games.failed_reads();
         let judged = in_background(move || judge(&log, &games, &keys)).await;
-        let mut judgement =
-            judged.map_err(|error| error.to_string()).flatten().unwrap_or_else(|cause| {
-                // It gets a report all the same, or it would stay at the head of the queue.
-                tracing::error!("cannot verify replay {id}: {cause}");
-                let (verdict, message) =
-                    (Verdict::Inconclusive, "The verifier failed. No player is to blame.");
-                let report = json!({ "verdict": verdict, "message": message }).to_string();
-                Judgement { report, verdict: verdict.to_string(), ..Judgement::default() }
-            });
-        if self.store.is_postgres() && self.games.failed_reads() != failed_reads {
-            // Its module may have been out of reach, which is no verdict on the replay.
-            return Err(StoreError::Away);
-        }
-        judgement.is_news = *is_own && !judgement.awaits_module;
+        let judged = match judged {
+            // No thread was to be had, which is no verdict on the replay.
+            Err(error) if error.raw_os_error().is_some() => return Err(StoreError::Away),
+            judged => judged.map_err(|error| error.to_string()).flatten(),
+        };
+        let mut judgement = judged.unwrap_or_else(|cause| {
+            // It gets a report all the same, or it would stay at the head of the queue.
+            tracing::error!("cannot verify replay {id}: {cause}");
+            let (verdict, message) =
+                (Verdict::Inconclusive, "The verifier failed. No player is to blame.");
+            let report = json!({ "verdict": verdict, "message": message }).to_string();
+            Judgement {
+                report,
+                verdict: verdict.to_string(),
+                is_news: true,
+                ..Judgement::default()
+            }
+        });
+        judgement.is_news &= *is_own;
         judgement.has_webhook = self.has_webhook;
         if self.store.judge_replay(id, &judgement).await? {
             tracing::info!("replay {id} is {}", judgement.verdict);
@@ -136,9 +142,12 @@ impl Verifier {
 
 fn judge(log: &[u8], games: &Games, keys: &[PublicKey]) -> Result<Judgement, String> {
     let trust = Trust { keys, required: false };
-    let report = audit(Cursor::new(log), games, trust).map_err(|error| error.to_string())?;
+    let lacked_game = Cell::default();
+    let report = audit_noting(Cursor::new(log), games, trust, &lacked_game);
+    let report = report.map_err(|error| error.to_string())?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
-    let module = report.module.as_ref().and_then(GameId::hash);
+    // A module that the database failed to give is there at the next look, like one just added.
+    let awaits_module = report.finding.verdict == Verdict::Inconclusive && lacked_game.get();
     let players = report.players.iter().filter(|_| is_own);
     Ok(Judgement {
         report: json!(report).to_string(),
@@ -146,8 +155,9 @@ fn judge(log: &[u8], games: &Games, keys: &[PublicKey]) -> Result<Judgement, Str
         game: report.module.as_ref().map(GameId::to_string),
         players: players.map(|player| player.user.clone()).collect(),
         may_settle: is_own && report.result.is_some(),
-        awaits_module: report.finding.verdict == Verdict::Inconclusive
-            && module.is_some_and(|module| games.engine(module).is_err()),
+        awaits_module,
+        // Anybody who has the header can make a tampered one.
+        is_news: !awaits_module && report.finding.verdict != Verdict::Tampered,
         ..Judgement::default()
     })
 }

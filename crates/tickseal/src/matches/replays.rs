@@ -32,6 +32,9 @@ use crate::serve::{ApiError, Context, Operator};
 
 /// From one address. Every player uploads, and a whole match may sit behind one router.
 const UPLOADS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).expect("it is not zero");
+/// From one address: some 700 matches of five minutes. Anybody can open a room and make up a
+/// match in it, so only this keeps one address from filling the storage.
+const STORED_KIB_PER_DAY: NonZeroU32 = NonZeroU32::new(128 << 10).expect("it is not zero");
 /// How long the answer to an upload waits for the verdict.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -83,6 +86,7 @@ struct Api {
     store: Store,
     access: Access,
     uploads: RateLimit,
+    stored_kib: RateLimit,
     budget: UploadBudget,
 }
 
@@ -114,6 +118,7 @@ pub(super) fn router(
         store: context.store.clone(),
         access: args.replay_access,
         uploads: RateLimit::per_minute(context.rate_limits.then_some(UPLOADS_PER_MINUTE)),
+        stored_kib: RateLimit::per_day(context.rate_limits.then_some(STORED_KIB_PER_DAY)),
         budget: UploadBudget::default(),
     };
     Router::new()
@@ -137,10 +142,14 @@ async fn upload(
     let by = if operator.is_some() { Uploader::Operator } else { Uploader::Anybody };
     let (file, share) = api.budget.read(client.ip(), body).await?;
     // It runs to its end should the client hang up, so that quota and budget stay right.
-    let replays = api.replays.clone();
+    let own = api.clone();
     let stored = tokio::spawn(async move {
-        let _share = share;
-        replays.upload(file, by).await
+        let _turn = share.turn().await;
+        let may_store = |bytes: usize| {
+            let kib = NonZeroU32::MIN.saturating_add((bytes >> 10) as u32);
+            by == Uploader::Operator || own.stored_kib.allows_many(client.ip(), kib)
+        };
+        own.replays.upload(file, by, may_store).await
     });
     let stored = stored.await.unwrap_or_else(|error| Err(UploadError::Busy(error.into())));
     let entry = api.replays.await_report(stored.map_err(refuse)?, PATIENCE).await?;
@@ -153,6 +162,7 @@ fn refuse(error: UploadError) -> ApiError {
         UploadError::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UploadError::Unsigned => StatusCode::UNAUTHORIZED,
         UploadError::Full | UploadError::FullOfGuests => StatusCode::INSUFFICIENT_STORAGE,
+        UploadError::Greedy => StatusCode::TOO_MANY_REQUESTS,
         UploadError::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
         UploadError::Store(error) => return error.into(),
     };

@@ -1,6 +1,7 @@
 //! Reads uploads into memory, within bounds on each, on each address and on all together.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use axum::http::StatusCode;
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use tickseal_matches::{MAX_UPLOAD_BYTES, subscriber};
+use tokio::sync::OwnedMutexGuard;
 
 use crate::serve::ApiError;
 
@@ -27,7 +29,13 @@ pub(super) struct UploadBudget(Arc<Mutex<InFlight>>);
 #[derive(Default)]
 struct InFlight {
     total: usize,
-    by_address: HashMap<IpAddr, usize>,
+    by_address: HashMap<IpAddr, Sender>,
+}
+
+#[derive(Default)]
+struct Sender {
+    bytes: usize,
+    turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// One upload's part of the budget, until it is dropped.
@@ -77,14 +85,21 @@ async fn collect(mut body: Body, share: &mut Share) -> Result<Vec<u8>, ApiError>
 }
 
 impl Share {
+    /// Waits for the address's other uploads. A small file can unpack to much work, and so one
+    /// address must not have more than one place in the line for the parser.
+    pub(super) async fn turn(&self) -> OwnedMutexGuard<()> {
+        let turn = self.of.lock().by_address.get(&self.address).map(|sender| sender.turn.clone());
+        turn.unwrap_or_default().lock_owned().await
+    }
+
     fn grow(&mut self, bytes: usize) -> bool {
         let mut in_flight = self.of.lock();
-        let own = in_flight.by_address.get(&self.address).unwrap_or(&0) + bytes;
+        let own = in_flight.by_address.get(&self.address).map_or(0, |sender| sender.bytes) + bytes;
         let reserve = if own <= LITTLE_BYTES { RESERVED_BYTES } else { 0 };
         let fits = in_flight.total + bytes <= MAX_BYTES_IN_FLIGHT + reserve;
-        if fits {
+        if fits && bytes > 0 {
             in_flight.total += bytes;
-            in_flight.by_address.insert(self.address, own);
+            in_flight.by_address.entry(self.address).or_default().bytes = own;
             self.bytes += bytes;
         }
         fits
@@ -95,14 +110,28 @@ impl Drop for Share {
     fn drop(&mut self) {
         let mut in_flight = self.of.lock();
         in_flight.total -= self.bytes;
-        let rest = in_flight.by_address.remove(&self.address).unwrap_or(0) - self.bytes;
-        in_flight.by_address.extend((rest > 0).then_some((self.address, rest)));
+        if let Entry::Occupied(mut sender) = in_flight.by_address.entry(self.address) {
+            sender.get_mut().bytes -= self.bytes;
+            if sender.get().bytes == 0 {
+                sender.remove();
+            }
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn the_uploads_of_one_address_take_turns() {
+        let budget = UploadBudget::default();
+        let mut shares = [1, 1, 2].map(|last| budget.share(IpAddr::from([192, 0, 2, last])));
+        assert!(shares.iter_mut().all(|share| share.grow(1)));
+        let _first = shares[0].turn().await;
+        let may_go = |share: &Share| futures_util::FutureExt::now_or_never(share.turn()).is_some();
+        assert!(!may_go(&shares[1]) && may_go(&shares[2]));
+    }
 
     #[test]
     fn an_address_that_fills_the_budget_leaves_room_for_small_uploads_of_others() {
