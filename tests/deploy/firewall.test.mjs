@@ -6,7 +6,8 @@ import { SERVER_IP, internet } from '../relay/network.mjs';
 import { newPage } from '../support/browser.mjs';
 import { startServer } from '../support/server.mjs';
 import { startPebble } from './authority.mjs';
-import { ONLY_443, browsersIn, curl, logged, playMatch } from './outside.mjs';
+import { ONLY_443, curl, logged } from './outside.mjs';
+import { browsersIn, playMatch } from './players.mjs';
 
 /** What /check concludes, and the titles of its lines by their status. */
 async function check(browser) {

@@ -2,11 +2,8 @@
 
 import assert from 'node:assert/strict';
 import { run } from '../relay/peers.mjs';
-import { launchChromium } from '../support/browser.mjs';
-import { openDemo, replayId } from '../support/demo.mjs';
 import { binary } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
-import { trusting } from './authority.mjs';
 
 /** nftables rules for a network that lets nothing out but TCP 443. */
 export const ONLY_443 = 'ct direction reply accept; tcp dport 443 accept; drop';
@@ -39,28 +36,4 @@ export function logged(server, pattern) {
   return until(`${pattern} in the log`, () => pattern.test(server.output())).catch((error) => {
     throw new Error(`${error.message}:\n${server.output()}`);
   });
-}
-
-/** A Chromium in each home, which trusts `root`. */
-export function browsersIn(t, homes, root) {
-  return Promise.all(homes.map((home) => launchChromium(t, { executablePath: home.wrap('chromium'), env: trusting(root) })));
-}
-
-/** Plays a match with a page in each browser. Gives its replay's id, and each page's way to the relay. */
-export async function playMatch(browsers, url, mode) {
-  const link = `${url}/?room=${mode}&players=2&mode=${mode}&seconds=3&bot=1`;
-  const pages = await Promise.all(browsers.map((browser) => openDemo(browser, link)));
-  const id = await replayId(pages);
-  // On a slow machine, a short match can be bridged to its end before the pages have linked up.
-  const way = (page) => until('a link through the relay', () => page.evaluate(relayInUse));
-  const ways = mode === 'mesh' ? await Promise.all(pages.map(way)) : [];
-  await Promise.all(pages.map((page) => page.close()));
-  return { id, ways };
-}
-
-/** Runs in a page. */
-async function relayInUse() {
-  const stats = (await globalThis.peers.at(-1)?.getStats()) ?? new Map();
-  const pair = stats.get([...stats.values()].find(({ type }) => type === 'transport')?.selectedCandidatePairId);
-  return stats.get(pair?.localCandidateId)?.url;
 }

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { which } from '../support/browser.mjs';
+import { which } from '../support/which.mjs';
 import { tempDir } from '../support/server.mjs';
 
 /** The server's address as the homes see it. Documentation ranges count as public. */

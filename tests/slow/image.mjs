@@ -5,7 +5,8 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { startPebble } from '../deploy/authority.mjs';
-import { ONLY_443, browsersIn, curl, playMatch } from '../deploy/outside.mjs';
+import { ONLY_443, curl } from '../deploy/outside.mjs';
+import { browsersIn, playMatch } from '../deploy/players.mjs';
 import { SERVER_IP, internet } from '../relay/network.mjs';
 import { until } from '../support/wait.mjs';
 

@@ -1,12 +1,7 @@
 // Starts real browsers.
 
-import { execFileSync } from 'node:child_process';
 import puppeteer from 'puppeteer-core';
-
-/** The path of a program on PATH. A missing one fails the test. */
-export function which(program) {
-  return execFileSync('sh', ['-c', 'command -v "$0" || { echo "$0 is not installed" >&2; exit 1; }', program], { encoding: 'utf8' }).trim();
-}
+import { which } from './which.mjs';
 
 function launch(t, options) {
   const launched = puppeteer.launch({ headless: true, timeout: 120_000, ...options });
