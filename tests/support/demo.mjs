@@ -6,15 +6,15 @@ import { join } from 'node:path';
 import { newPage } from './browser.mjs';
 import { tempDir, tickseal } from './server.mjs';
 
-/** Opens a URL of the demo in a new window. `globalThis.peers` there lists its RTCPeerConnections. */
+/** Opens a URL of the demo in a new window. `globalThis.peers` there lists its RTCPeerConnections that have channels. */
 export async function openDemo(browser, url) {
   const page = await newPage(browser);
   await page.evaluateOnNewDocument(() => {
     globalThis.peers = [];
     globalThis.RTCPeerConnection = class extends RTCPeerConnection {
-      constructor(configuration) {
-        super(configuration);
-        globalThis.peers.push(this);
+      createDataChannel(...args) {
+        if (!globalThis.peers.includes(this)) globalThis.peers.push(this);
+        return super.createDataChannel(...args);
       }
     };
   });
