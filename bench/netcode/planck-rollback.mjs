@@ -41,12 +41,12 @@ const keys = (tick, guess) => Array.from({ length: PLAYERS }, (_, seat) => (Math
 const serialize = (world) => Serializer.fromJson(Serializer.toJson(world));
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 
-/** In milliseconds of CPU, on all of the process's threads, so that other programs do not count. */
+/** The milliseconds that pass, which a frame must hold, and those of CPU on all threads, the collector's too. */
 function time(work) {
-  const begun = process.cpuUsage();
+  const [begun, used] = [performance.now(), process.cpuUsage()];
   work();
-  const { user, system } = process.cpuUsage(begun);
-  return (user + system) / 1000;
+  const [elapsed, { user, system }] = [performance.now() - begun, process.cpuUsage(used)];
+  return { elapsed, cpu: (user + system) / 1000 };
 }
 
 /** The milliseconds of each rollback. */
@@ -65,12 +65,14 @@ function measure(game) {
 const sides = { 'the SDK': sdk, 'no saved states': () => plain(), 'the Serializer': () => plain(serialize) };
 const times = Object.fromEntries(Object.keys(sides).map((name) => [name, []]));
 for (let run = 0; run < RUNS; run++) for (const [name, make] of Object.entries(sides)) times[name].push(...measure(make()));
-for (const [name, all] of Object.entries(times)) {
-  const [median, worst] = [0.5, 0.99].map((share) => quantile(all, share));
-  console.log(`${name}: median ${median.toFixed(2)} ms, 99th percentile ${worst.toFixed(2)} ms; the SDK takes ${(quantile(times['the SDK'], 0.5) / median).toFixed(2)} of it`);
+for (const clock of ['elapsed', 'cpu']) {
+  const at = (name, share) => quantile(times[name].map((sample) => sample[clock]), share);
+  for (const name of Object.keys(sides)) {
+    console.log(`${name}, ${clock}: median ${at(name, 0.5).toFixed(2)} ms, 99th percentile ${at(name, 0.99).toFixed(2)} ms; the SDK takes ${(at('the SDK', 0.5) / at(name, 0.5)).toFixed(2)} of it`);
+  }
 }
 
 const settled = plain();
 measure(settled);
-const copies = [cloneWorld, serialize].map((copy) => quantile(Array.from({ length: 1000 }, () => time(() => copy(settled.world()))), 0.5).toFixed(2));
+const copies = [cloneWorld, serialize].map((copy) => quantile(Array.from({ length: 1000 }, () => time(() => copy(settled.world())).elapsed), 0.5).toFixed(2));
 console.log(`one copy with ${settled.world().getContactCount()} contacts: cloneWorld ${copies[0]} ms, the Serializer ${copies[1]} ms`);
