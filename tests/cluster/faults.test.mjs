@@ -91,6 +91,18 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     assert.deepEqual([await verdicts(b, hosted.id), postgres.sql('SELECT count(*) FROM live_logs')], [before, '0']);
   });
 
+  test('a node whose lease is revoked starts no match under it', async (t) => {
+    const { postgres, nodes: [a, b] } = await startCluster(t);
+    // It can then take no new lease either.
+    postgres.sql(`UPDATE node_leases SET is_revoked = true WHERE node = x'${idOf(b)}'::BIGINT;
+      ALTER TABLE node_leases ADD CHECK (is_revoked OR node <> x'${idOf(b)}'::BIGINT)`);
+    await until('it to notice', async () => (await readiness(b)) === 'this node is without PostgreSQL');
+    const offered = await startMatch(t, [b, b], 'hosted', 30);
+    assert.match(await (await takeSeat(t, b, offered, 0)).closed, /^1013/);
+    await takeSeat(t, a, offered, 0);
+    assert.deepEqual(await verdicts(b, offered.id), [['verified', 30]]);
+  });
+
   test('Redis is restarted empty: rooms and matches stay', async (t) => {
     const { redis, nodes: [a, b] } = await startCluster(t);
     const [ada, bob] = await lobby(t, [a, b]);

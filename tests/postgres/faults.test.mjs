@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import { logged } from '../deploy/outside.mjs';
 import { api, readItem, writeItem } from '../hub/support/clients.mjs';
 import { turnServer, uclient } from '../relay/peers.mjs';
@@ -44,7 +45,19 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     assert.deepEqual(counts.map((count) => count.tickseal_verifications_total), [0, 1]);
     const statuses = ['health-check', 'v1/ready', 'v1/ice', 'deepstream', 'metrics'].map(async (path) => (await fetch(`${verifier.url}/${path}`)).status);
     assert.deepEqual(await Promise.all(statuses), [200, 200, 404, 404, 401]);
+    assert.deepEqual(await call(verifier, 'ready'), { status: 200, ready: true });
     assert.equal(await verifier.stop(), 0);
+  });
+
+  test('a replay of a newer format waits for a newer node, and holds up no other', async (t) => {
+    const { sql, startNode } = await newCluster(t, steady);
+    const node = await startNode();
+    const log = gzipSync('{"log":{"format":99}}\n').toString('hex');
+    sql(`INSERT INTO replays (id, match_id, uploaded_at, size, is_own, is_guest) VALUES ('newer', '', 0, 1, true, false);
+         INSERT INTO replay_logs VALUES ('newer', '\\x${log}')`);
+    await logged(node, /replay newer is left to a newer node: .*format 99/);
+    assert.equal((await judged(node, (await scriptMatch(t, node)).replay())).verdict, 'agreed');
+    assert.equal(sql("SELECT report IS NULL FROM replays WHERE id = 'newer'"), 't');
   });
 
   test('the webhook of a node that is killed goes to another', async (t) => {

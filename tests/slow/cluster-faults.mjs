@@ -69,6 +69,15 @@ for (const store of ['redis', 'postgres']) {
     await cluster[store].start();
     assert.deepEqual(await endings(cluster.pages), both('closed, verified'));
   });
+
+  test(`a mesh match is played to its end while ${store} is away, and verified afterwards`, options, async (t) => {
+    const cluster = await begin(t, 'mesh', 900);
+    await cluster[store].stop({ crash: true });
+    const outcomes = await Promise.all(cluster.pages.map((page) => page.evaluate(async () => (await globalThis.match.ended).outcome)));
+    assert.deepEqual(outcomes, both('closed'));
+    await cluster[store].start();
+    assert.deepEqual(await endings(cluster.pages), both('closed, verified'));
+  });
 }
 
 for (const mode of ['mesh', 'hosted']) {

@@ -11,7 +11,7 @@ import { Session } from './generated/netcode.js';
 import { instantiate } from './instantiate.js';
 import { Transport, type Way } from './transport.js';
 import type { Ending, Impairment, MatchEvents, MatchOptions, Presence, Statistics } from './types.js';
-import { awaitReplay, fetchMatch, type Upload, uploadReplay } from './upload.js';
+import { awaitReplay, fetchResult, type Upload, uploadReplay } from './upload.js';
 
 const MAX_COMMAND_BYTES = 32;
 /** The netcode wants to run this often, even when ticks are longer. */
@@ -248,7 +248,7 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     if (!isReplaced && rules.mode === 'mesh') return;
     this.#stop();
     if (isReplaced) return this.#resolve('replaced');
-    const result = (await fetchMatch(this.#room.server, match).catch(() => undefined))?.result;
+    const result = await fetchResult(this.#room.server, match).catch(() => undefined);
     this.#resolve(result ? 'over' : 'sealer-lost', result);
   }
 

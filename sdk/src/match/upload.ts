@@ -45,8 +45,16 @@ export function awaitReplay(server: URL, match: string): Promise<Upload> {
   });
 }
 
+/** How a match has ended, once the server has judged what it has stored of it. */
+export async function fetchResult(server: URL, match: string): Promise<string | null | undefined> {
+  const record = await fetchMatch(server, match);
+  if (record?.replays[0]?.verdict !== 'pending') return record?.result;
+  await awaitReplay(server, match);
+  return (await fetchMatch(server, match))?.result;
+}
+
 /** Nothing, if the server has not heard of the match. */
-export function fetchMatch(server: URL, match: string): Promise<MatchRecord | undefined> {
+function fetchMatch(server: URL, match: string): Promise<MatchRecord | undefined> {
   return fetchJson<MatchRecord>(new URL(`v1/matches/${match}`, server)).catch((error: TicksealError) =>
     error.code === 'refused' ? undefined : Promise.reject(error),
   );

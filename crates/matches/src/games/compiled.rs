@@ -1,7 +1,7 @@
 //! The compiled code of the modules that were used last.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hashlink::LruCache;
 use parking_lot::Mutex;
@@ -12,10 +12,22 @@ use tickseal_sim::replay::Hash;
 /// A running game keeps its own alive besides.
 const MAX_MODULES: usize = 32;
 
-/// Locked while its module is compiled, so that other users of that one wait, and no others.
-type Entry = Arc<Mutex<Option<Module>>>;
+#[derive(Default)]
+struct Entry {
+    code: OnceLock<Module>,
+    /// Held while a match compiles it, so that other matches of that game wait, and no others.
+    turn: Mutex<()>,
+}
 
-pub(super) struct Compiled(Mutex<LruCache<Hash, Entry>>);
+/// Who needs a module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum User {
+    Match,
+    /// It may run only when the cores are idle, so nobody must wait for it.
+    Verifier,
+}
+
+pub(super) struct Compiled(Mutex<LruCache<Hash, Arc<Entry>>>);
 
 impl Compiled {
     pub(super) fn new() -> Self {
@@ -27,10 +39,11 @@ impl Compiled {
     pub(super) fn get_or_compile<'a>(
         &self,
         module: Hash,
+        user: User,
         fetch: impl FnOnce() -> Result<Cow<'a, [u8]>, Fault>,
     ) -> Result<Module, Fault> {
         let entry = self.0.lock().get(&module).cloned();
-        if let Some(code) = entry.and_then(|entry| entry.lock().clone()) {
+        if let Some(code) = entry.and_then(|entry| entry.code.get().cloned()) {
             return Ok(code);
         }
         let wasm = fetch()?;
@@ -40,11 +53,12 @@ impl Compiled {
             entries.insert(module, entry.clone());
             entry
         };
-        let mut code = entry.lock();
-        match &*code {
-            Some(code) => Ok(code.clone()),
-            None => Ok(code.insert(Module::compile(&wasm)?).clone()),
+        let _turn = (user == User::Match).then(|| entry.turn.lock());
+        if let Some(code) = entry.code.get() {
+            return Ok(code.clone());
         }
+        let code = Module::compile(&wasm)?;
+        Ok(entry.code.get_or_init(|| code).clone())
     }
 }
 
@@ -61,12 +75,21 @@ mod tests {
         let compiled = Compiled::new();
         let get = |number: usize, wasm: Option<&'static [u8]>| {
             let fetch = || wasm.map(Cow::Borrowed).ok_or(Fault("missing".into()));
-            compiled.get_or_compile(Hex([number as u8; 32]), fetch).is_ok()
+            compiled.get_or_compile(Hex([number as u8; 32]), User::Match, fetch).is_ok()
         };
         assert!(get(0, Some(WASM)));
         assert!((1..=MAX_MODULES).all(|number| !get(number, None)));
         assert!(get(0, None));
         assert!((1..=MAX_MODULES).all(|number| !get(number, Some(b"quick to refuse"))));
         assert!(!get(0, None));
+    }
+
+    #[test]
+    fn the_verifier_takes_no_turn_that_a_match_could_wait_for() {
+        let (compiled, module, entry) = (Compiled::new(), Hex([0; 32]), Arc::<Entry>::default());
+        compiled.0.lock().insert(module, entry.clone());
+        let _turn = entry.turn.lock();
+        assert!(compiled.get_or_compile(module, User::Verifier, || Ok(WASM.into())).is_ok());
+        assert!(entry.code.get().is_some());
     }
 }

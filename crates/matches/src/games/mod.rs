@@ -16,7 +16,7 @@ use tickseal_store::{Store, StoreError};
 use tokio::runtime::Handle;
 
 pub use self::catalog::{AddError, Catalog, Listing};
-use self::compiled::Compiled;
+use self::compiled::{Compiled, User};
 
 /// Every arena that was ever released, since replays name them.
 #[derive(Embed)]
@@ -65,7 +65,7 @@ impl Games {
     /// Takes a `.wasm` file for as long as this value lives, or says why it is no game module.
     pub fn add(&mut self, wasm: Vec<u8>) -> Result<(), Fault> {
         let module = sha256(&wasm);
-        self.compiled.get_or_compile(module, || Ok(wasm.as_slice().into()))?;
+        self.compiled.get_or_compile(module, User::Verifier, || Ok(wasm.as_slice().into()))?;
         self.in_memory.insert(module, wasm.into());
         Ok(())
     }
@@ -104,24 +104,28 @@ impl Games {
     /// A module in the sandbox, not yet started. It may wait for the database and the compiler, so
     /// it must not be called from a task.
     pub fn engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
-        Loaded::Module(self.compile(module)?).engine()
+        Loaded::Module(self.compile(module, User::Verifier)?).engine()
     }
 
     /// The fastest game that plays as `module` does. It waits as [`engine`](Self::engine) does.
     pub(crate) fn fastest_engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
-        self.load(module)?.engine()
+        self.fastest(module, User::Verifier)?.engine()
     }
 
-    /// The part of [`fastest_engine`](Self::fastest_engine) that waits.
+    /// For a live match, the part of [`fastest_engine`](Self::fastest_engine) that waits.
     pub(crate) fn load(&self, module: Hash) -> Result<Loaded, Fault> {
+        self.fastest(module, User::Match)
+    }
+
+    fn fastest(&self, module: Hash, user: User) -> Result<Loaded, Fault> {
         if module == current_arena() {
             return Ok(Loaded::NativeArena);
         }
-        self.compile(module).map(Loaded::Module)
+        self.compile(module, user).map(Loaded::Module)
     }
 
-    fn compile(&self, module: Hash) -> Result<Module, Fault> {
-        self.compiled.get_or_compile(module, || {
+    fn compile(&self, module: Hash, user: User) -> Result<Module, Fault> {
+        self.compiled.get_or_compile(module, user, || {
             let wasm = match &self.database {
                 Some((_, runtime)) => runtime.block_on(self.wasm(module)).map_err(|error| {
                     tracing::error!("cannot read the game module {module}: {error}");

@@ -220,6 +220,7 @@ impl Live {
                 (place, Some((placement.clone(), id, claim)))
             }
             Holder::Offered if self.is_draining() => return Err(Goodbye::STOPPING),
+            Holder::Offered if !self.has_lease() => return Err(Goodbye::BUSY),
             Holder::Offered => {
                 let place = self.matches.take([address]).map_err(|_| Goodbye::BUSY)?;
                 if !store.claim_offered(&name, tenure.token).await? {

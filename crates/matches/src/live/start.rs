@@ -65,7 +65,8 @@ impl Live {
         if is_sealed && !self.journal.has_room() {
             return Err(Busy::NoStorage);
         }
-        if !is_sealed || is_draining {
+        // A lease that may have been revoked would lose the match at once.
+        if !is_sealed || is_draining || !self.has_lease() {
             return Ok(Prepared { header: header.sign(&key), seating: None });
         }
         let place = self.matches.take(players).map_err(|exceeded| match exceeded {

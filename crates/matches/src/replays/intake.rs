@@ -91,7 +91,12 @@ impl Replays {
         let (crowd, log) = match by {
             Uploader::Operator => (u64::MAX, log),
             Uploader::Anybody if is_own && has_close => {
-                self.in_turn(move || (crowd(&log, &keys), log)).await?
+                // By the clock that the header's start is from.
+                let now_ms = match self.store.cluster() {
+                    Some(shared) => shared.now().await?.as_millis() as u64,
+                    None => unix_millis().unsigned_abs(),
+                };
+                self.in_turn(move || (crowd(&log, &keys, now_ms), log)).await?
             }
             Uploader::Anybody => (0, log),
         };
@@ -174,13 +179,13 @@ fn repack(text: impl io::BufRead) -> Result<Parsed, ReadError> {
 
 /// How many replays its match may have before this closed one counts as a guest's. A header is no secret,
 /// so only signatures show that a log comes from the match's players.
-fn crowd(log: &[u8], keys: &[PublicKey]) -> u64 {
+fn crowd(log: &[u8], keys: &[PublicKey], now_ms: u64) -> u64 {
     let trust = Trust { keys, required: true };
     let audit = |text| verify(text, trust, |_| Ok(Native::<Unplayed>::boxed())).ok();
     match unpack(log)
         .ok()
         .and_then(audit)
-        .filter(has_had_the_time)
+        .filter(|report| has_had_the_time(report, now_ms))
         .map(|report| report.finding.verdict)
     {
         Some(Verdict::Diverged) => MAX_KEPT_OF_MATCH,
@@ -190,10 +195,10 @@ fn crowd(log: &[u8], keys: &[PublicKey]) -> u64 {
 }
 
 /// Whether so many ticks can have been played since the match started.
-fn has_had_the_time(report: &Report) -> bool {
+fn has_had_the_time(report: &Report, now_ms: u64) -> bool {
     let length_ms = u64::from(report.ticks) * u64::from(report.tick_micros.unwrap_or(0)) / 1000;
-    let now_ms = unix_millis().unsigned_abs() + CLOCK_SLACK.as_millis() as u64;
-    report.start_ms.is_some_and(|start_ms| start_ms + length_ms <= now_ms)
+    let latest_ms = now_ms + CLOCK_SLACK.as_millis() as u64;
+    report.start_ms.is_some_and(|start_ms| start_ms + length_ms <= latest_ms)
 }
 
 /// Stands in for the game where only signatures count. It never ends, so a log that has all of

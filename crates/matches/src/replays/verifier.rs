@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use serde_json::json;
-use tickseal_sim::replay::{GameId, PublicKey};
+use tickseal_sim::replay::{GameId, PublicKey, ReadError};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
 use tickseal_store::{Judgement, Store, StoreError, WaitingReplay};
 use tokio::sync::{Notify, Semaphore, watch};
@@ -115,7 +115,13 @@ impl Verifier {
         let judged = match judged {
             // No thread was to be had, which is no verdict on the replay.
             Err(error) if error.raw_os_error().is_some() => return Err(StoreError::Away),
-            judged => judged.map_err(|error| error.to_string()).flatten(),
+            // The node that stored it could read it, and takes it when this one's lease is over.
+            Ok(Err(error @ ReadError::Malformed { line: 1, .. })) if self.store.is_postgres() => {
+                tracing::warn!("replay {id} is left to a newer node: {error}");
+                return Ok(());
+            }
+            Ok(judged) => judged.map_err(|error| error.to_string()),
+            Err(error) => Err(error.to_string()),
         };
         let mut judgement = judged.unwrap_or_else(|cause| {
             // It gets a report all the same, or it would stay at the head of the queue.
@@ -140,11 +146,10 @@ impl Verifier {
     }
 }
 
-fn judge(log: &[u8], games: &Games, keys: &[PublicKey]) -> Result<Judgement, String> {
+fn judge(log: &[u8], games: &Games, keys: &[PublicKey]) -> Result<Judgement, ReadError> {
     let trust = Trust { keys, required: false };
     let lacked_game = Cell::default();
-    let report = audit_noting(Cursor::new(log), games, trust, &lacked_game);
-    let report = report.map_err(|error| error.to_string())?;
+    let report = audit_noting(Cursor::new(log), games, trust, &lacked_game)?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
     // A module that the database failed to give is there at the next look, like one just added.
     let awaits_module = report.finding.verdict == Verdict::Inconclusive && lacked_game.get();
