@@ -4,8 +4,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium } from '../support/browser.mjs';
 import { startCluster } from '../support/cluster.mjs';
+import { skewed } from '../support/clock.mjs';
 import { until } from '../support/wait.mjs';
-import { endings, getJson, play, skewed, verdicts } from './support.mjs';
+import { endings, getJson, play, verdicts } from './support.mjs';
 
 test('pages on two nodes whose clocks differ', { timeout: 240_000 }, async (t) => {
   const [{ postgres, startNode }, browser] = await Promise.all([startCluster(t, { nodes: 0 }), launchChromium(t)]);

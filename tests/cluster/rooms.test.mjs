@@ -4,11 +4,12 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { SignJWT } from 'jose';
 import { startCluster } from '../support/cluster.mjs';
+import { skewed } from '../support/clock.mjs';
 import { asOperator } from '../support/operator.mjs';
 import { arenaRules } from '../support/player.mjs';
 import { logIn } from '../support/seats.mjs';
 import { until } from '../support/wait.mjs';
-import { connected, getJson, skewed, visit } from './support.mjs';
+import { connected, getJson, visit } from './support.mjs';
 
 const SECRET = 'the secret of a seat';
 const LOGIN_SECRET = 'a secret of thirty-two characters';

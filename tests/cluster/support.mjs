@@ -1,6 +1,5 @@
 // Players for tests of rooms and matches on several nodes.
 
-import { execFileSync } from 'node:child_process';
 import { DeepstreamClient } from '@deepstream/client';
 import { arenaRules, enter, openPlayer, untilStatistics } from '../support/player.mjs';
 import { until } from '../support/wait.mjs';
@@ -38,12 +37,6 @@ export async function verdicts(node, id) {
 /** The id of the node that has a match, and that of a node. */
 export const holderOf = (postgres, id) => postgres.sql(`SELECT lpad(to_hex(node), 16, '0') FROM match_leases JOIN node_leases ON token = lease WHERE match_id = '${id}'`);
 export const idOf = (node) => node.output().match(/joined the cluster.*node.*?([0-9a-f]{16})/)[1];
-
-/** The variables with which a node's system clock is off by so many seconds. */
-export function skewed(seconds) {
-  const library = execFileSync('faketime', ['-m', '-f', '+0', 'printenv', 'LD_PRELOAD'], { encoding: 'utf8' }).trim();
-  return { LD_PRELOAD: library, FAKETIME: `${seconds < 0 ? '' : '+'}${seconds}`, FAKETIME_DONT_FAKE_MONOTONIC: '1' };
-}
 
 let rooms = 0;
 

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { skewed } from '../support/clock.mjs';
 import { startCluster } from '../support/cluster.mjs';
 import { freePort, startRedis } from '../support/redis.mjs';
 import { tempDir, tickseal } from '../support/server.mjs';
@@ -90,6 +91,25 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     for (const wire of wires) await until('the expiry', async () => decode(await wire.nextBytes()).kind === 'RECORD.DELETED');
   });
 
+  await t.test('a node whose clock is ahead expires no record early', async (t) => {
+    const cluster = await startCluster(t, { nodes: 0, args: ['--record-lifetime', 'long/*=1h', '--record-lifetime', 'short/*=1s'] });
+    const [slow] = await Promise.all([cluster.startNode({ env: skewed(-7200) }), cluster.startNode({ env: skewed(7200) })]);
+    await api(slow, writeItem('long/1', {}), writeItem('short/1', {}));
+    const names = () => cluster.postgres.sql('SELECT name FROM records');
+    await until('the short life to end', () => !names().includes('short'));
+    assert.equal(names(), 'long/1');
+  });
+
+  await t.test('subscribers follow a database that has gone back in time', async () => {
+    const wire = await Wire.logIn(b);
+    await api(a, writeItem('past', { n: 1 }), writeItem('past', { n: 2 }), writeItem('past', { n: 3 }));
+    await wire.openRecord('past');
+    postgres.sql(`UPDATE records SET data = '{"n":1}', version = 1 WHERE name = 'past'`);
+    await api(a, writeItem('past', { n: 'again' }));
+    const { version, data } = await wire.expect('RECORD.UPDATE');
+    assert.deepEqual([version, data], [2, '{"n":"again"}']);
+  });
+
   await t.test('the HTTP API reaches the providers and users of other nodes', async () => {
     const name = 'zoë "\\/\u{1F3B2}';
     const provider = await Wire.logIn(c, { username: name });
@@ -126,6 +146,24 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     await until('the other listener to take over', () => successors().length === 10 && records.every((record) => record.hasProvider));
     for (const reader of readers) reader.close();
     await until('it to be told to stop', () => successors().length === 0);
+  });
+
+  await t.test('a listener that comes back is asked at once, though its node waited for the turn before', async () => {
+    const listen = async (node) => {
+      const wire = await Wire.logIn(node);
+      await wire.ask('EVENT.LISTEN', { name: '^again$' }, 'EVENT.LISTEN');
+      return wire;
+    };
+    const provider = await listen(b);
+    await (await Wire.logIn(a)).subscribe('again');
+    await provider.expect('EVENT.SUBSCRIPTION_FOR_PATTERN_FOUND');
+    provider.send('EVENT.LISTEN_ACCEPT', { name: '^again$', subscription: 'again' });
+    for (const [wire, node] of [[await listen(a), a], [provider, b]]) {
+      await wire.ask('EVENT.UNLISTEN', { name: '^again$' }, 'EVENT.UNLISTEN');
+      // Its answer comes after all that the node has asked of Redis before.
+      await api(node, { topic: 'presence', action: 'query' });
+    }
+    await (await listen(a)).expect('EVENT.SUBSCRIPTION_FOR_PATTERN_FOUND');
   });
 
   await t.test('a node that starts later learns of the listeners, and its users go when it stops', async () => {
@@ -171,6 +209,14 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     assert.equal(data, '"The server is at its limit of records."');
     const results = await api(strict, writeItem('order', ['x'.repeat(2000)]), writeItem('a\0b', {}), writeItem('order', {}));
     assert.deepEqual(results.map(({ error }) => error), ['The record would be over the size limit.', 'The name is empty, too long or has a NUL in it.', undefined]);
+  });
+
+  await t.test("a write is refused when its node's memory for records is full", async () => {
+    const small = await startNode({ args: ['--max-record-memory', '64KiB'] });
+    const [wire, large] = [await Wire.logIn(small), ['x'.repeat(40_000)]];
+    for (const name of ['large/1', 'large/2']) await wire.openRecord(name);
+    const results = await api(small, writeItem('large/1', large), writeItem('large/2', large));
+    assert.deepEqual(results.map(({ error }) => error), [undefined, "The server's memory for records is full."]);
   });
 
   await t.test('rediss:// needs a certificate that is trusted', async (t) => {

@@ -153,11 +153,6 @@ impl Cluster {
         self.0.state.lock().members.nodes()
     }
 
-    /// Whether [`Cluster::nodes`] has this one.
-    pub fn is_live(&self, node: NodeId) -> bool {
-        self.0.state.lock().members.contains(node)
-    }
-
     /// Opens the port `name`, a plain word that no other part uses.
     pub fn port(&self, name: &'static str) -> (Port, Events) {
         let (mailbox, events) = Mailbox::new();

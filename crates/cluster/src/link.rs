@@ -51,6 +51,7 @@ pub(crate) async fn keep_up(mut link: Link, client: Client) {
         drop(link);
         tracing::error!(%cause, "lost Redis, so this node is cut off from the others");
         shared.state.lock().tell_all(&Event::Down);
+        let mut logged = String::new();
         link = loop {
             sleep(RETRY_DELAY).await;
             if shared.state.lock().has_left {
@@ -59,7 +60,11 @@ pub(crate) async fn keep_up(mut link: Link, client: Client) {
             number += 1;
             match Link::open(&shared, &client, number).await {
                 Ok(link) => break link,
-                Err(cause) => tracing::debug!(%cause, "Redis is still away"),
+                Err(cause) if cause.to_string() == logged => {}
+                Err(cause) => {
+                    tracing::warn!(%cause, "cannot use Redis yet");
+                    logged = cause.to_string();
+                }
             }
         };
         tracing::info!("Redis is back");

@@ -64,10 +64,6 @@ pub(crate) struct Beat {
 pub(crate) struct Members(BTreeMap<NodeId, Beat>);
 
 impl Members {
-    pub(crate) fn contains(&self, id: NodeId) -> bool {
-        self.0.contains_key(&id)
-    }
-
     pub(crate) fn nodes(&self) -> Vec<Node> {
         self.0.iter().map(|(&id, beat)| Node { id, status: beat.status.clone() }).collect()
     }

@@ -50,7 +50,8 @@ pub(crate) async fn keep_committing(shared: Arc<Shared>, retention: Retention) {
         let result = async { commit(&shared).await.and(expiry.run(&shared).await) }.await;
         match (&result, std::mem::replace(&mut failing, result.is_err())) {
             (Err(error), false) => {
-                tracing::error!(%error, "cannot save records, so writes are refused; check the disk");
+                let mend = if shared.store.is_away() { "" } else { "; check the disk" };
+                tracing::error!(%error, "cannot save records, so writes are refused{mend}");
             }
             (Ok(()), true) => tracing::info!("records are being saved again"),
             _ => {}
@@ -66,7 +67,7 @@ pub(crate) async fn keep_committing(shared: Arc<Shared>, retention: Retention) {
 
 async fn commit(shared: &Shared) -> Result<(), StoreError> {
     let commit = shared.with_broker(|broker, _| broker.topics.records.begin_commit());
-    let result = shared.store.save_records(&commit.changes, unix_millis(Duration::ZERO)).await;
+    let result = shared.store.save_records(&commit.changes, unix_millis()).await;
     shared.with_broker(|broker, post| {
         broker.topics.records.finish_commit(commit, result.is_ok(), post);
     });
@@ -97,11 +98,12 @@ impl Expiry {
             return Ok(());
         }
         self.due = now() + EXPIRY_INTERVAL;
-        if shared.cluster.is_none() {
-            measure(shared).await?;
-        }
+        let now_ms = match shared.cluster.as_ref().and(shared.store.cluster()) {
+            Some(database) => millis(database.now().await?),
+            None => measure(shared).await.map(|()| unix_millis())?,
+        };
         for (&lifetime, last_seen) in &mut self.last_seen {
-            let (before, after) = (unix_millis(lifetime), last_seen.as_ref());
+            let (before, after) = (now_ms - millis(lifetime), last_seen.as_ref());
             let mut aged = shared.store.aged_records(before, after, RECORDS_PER_EXPIRY).await?;
             let (is_full, last) = (aged.len() == RECORDS_PER_EXPIRY as usize, aged.last().cloned());
             aged.retain(|AgedRecord { name, .. }| {
@@ -132,8 +134,10 @@ async fn expire(shared: &Shared, aged: &[AgedRecord]) -> Result<(), StoreError> 
     Ok(())
 }
 
-/// The time of day, that long ago.
-pub(crate) fn unix_millis(ago: Duration) -> i64 {
-    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(ago);
-    since_epoch.as_millis().try_into().unwrap_or(i64::MAX)
+pub(crate) fn unix_millis() -> i64 {
+    millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}
+
+fn millis(time: Duration) -> i64 {
+    time.as_millis().try_into().unwrap_or(i64::MAX)
 }

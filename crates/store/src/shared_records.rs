@@ -30,14 +30,21 @@ const READ: &str = "SELECT name, life, version, data FROM records WHERE name = A
 /// Every transaction takes its locks in one order, so that none waits for one that waits for it.
 const LOCK: &str =
     "SELECT name, life, version, data FROM records WHERE name = ANY($1) ORDER BY name FOR UPDATE";
-const CREATE: &str = "INSERT INTO records (name, life, version, data, written_at)
-    SELECT *, $5 FROM unnest($1::TEXT[], $2::BIGINT[], $3::INTEGER[], $4::TEXT[]) ORDER BY 1
-    ON CONFLICT (name) DO NOTHING";
+/// Lifetimes go by the database's clock, since those of the nodes may differ.
+const CREATE: &str = concat!(
+    "INSERT INTO records (name, life, version, data, written_at) SELECT *, ",
+    now!(),
+    " FROM unnest($1::TEXT[], $2::BIGINT[], $3::INTEGER[], $4::TEXT[]) ORDER BY 1
+    ON CONFLICT (name) DO NOTHING"
+);
 /// Unlike an UPDATE with a join, it uses the index whatever the planner believes of the table.
-const REPLACE: &str = "INSERT INTO records (name, life, version, data, written_at)
-    SELECT *, $5 FROM unnest($1::TEXT[], $2::BIGINT[], $3::INTEGER[], $4::TEXT[])
+const REPLACE: &str = concat!(
+    "INSERT INTO records (name, life, version, data, written_at) SELECT *, ",
+    now!(),
+    " FROM unnest($1::TEXT[], $2::BIGINT[], $3::INTEGER[], $4::TEXT[])
     ON CONFLICT (name) DO UPDATE SET life = excluded.life, version = excluded.version,
-    data = excluded.data, written_at = excluded.written_at";
+    data = excluded.data, written_at = excluded.written_at"
+);
 
 impl Store {
     /// The named records as they were last committed.
@@ -50,7 +57,6 @@ impl Store {
     pub async fn change_records<T>(
         &self,
         names: &[String],
-        written_at: i64,
         mut decide: impl FnMut(&SharedRecords) -> Decision<T>,
     ) -> Result<T, StoreError> {
         on_postgres!(self, |db| loop {
@@ -64,7 +70,7 @@ impl Store {
                     Decision::Write(changes, outcome) => break (changes, outcome),
                 }
             };
-            if write(&mut transaction, &found, &changes, written_at).await? {
+            if write(&mut transaction, &found, &changes).await? {
                 transaction.commit().await?;
                 return Ok(outcome);
             }
@@ -106,7 +112,6 @@ async fn write(
     db: &mut PgConnection,
     found: &SharedRecords,
     changes: &SharedRecords,
-    written_at: i64,
 ) -> Result<bool, StoreError> {
     let existed = |name: &str| found.get(name).is_some_and(Option::is_some);
     for (statement, exists) in [(CREATE, false), (REPLACE, true)] {
@@ -118,8 +123,7 @@ async fn write(
             .collect();
         if !names.is_empty() {
             let query = sqlx::query(statement).bind(&names).bind(lives).bind(versions).bind(data);
-            if query.bind(written_at).execute(&mut *db).await?.rows_affected() < names.len() as u64
-            {
+            if query.execute(&mut *db).await?.rows_affected() < names.len() as u64 {
                 return Ok(false);
             }
         }

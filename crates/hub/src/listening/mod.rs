@@ -161,10 +161,15 @@ impl Audience {
         post.send(outbox, message.ack());
 
         // A search that is under way comes to the new listener by itself.
-        let is_open = |name| matches!(self.searches.get(name), None | Some(Search::Resting { .. }));
+        let is_open = |name: &Arc<str>| match self.searches.get(name) {
+            None | Some(Search::Resting { .. }) => true,
+            // A node without a listener does not hear that the turn is free.
+            Some(Search::Waiting { .. }) => !self.afar.iter().any(|afar| afar.has_turn(name)),
+            Some(_) => false,
+        };
         let wanted = self.afar.iter().flat_map(|afar| afar.wanted.0.keys());
         let names = self.subscribers.names().chain(wanted);
-        let names = names.filter(|name| is_open(*name) && pattern.matches(name));
+        let names = names.filter(|name| is_open(name) && pattern.matches(name));
         let names: BTreeSet<_> = names.cloned().collect();
         if let Some(afar) = &self.afar {
             afar.tell_all(NoteKind::Listening, vec![text.to_owned()], false);

@@ -12,7 +12,6 @@ mod value;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::time::Duration;
 
 use regex_automata::meta::Regex;
 
@@ -112,7 +111,7 @@ impl Scope<'_> {
         match variable {
             Variable::Name => Ok(Value::String((*name).into())),
             Variable::Action => Ok(Value::Number((*action).into())),
-            Variable::Now => Ok(Value::Number(unix_millis(Duration::ZERO) as f64)),
+            Variable::Now => Ok(Value::Number(unix_millis() as f64)),
             Variable::User => Value::from_json(self.user.get_or_init(|| {
                 let (id, data) =
                     (serde_json::json!(user.id), user.data.as_deref().unwrap_or("null"));

@@ -2,6 +2,7 @@
 //! the cluster's directory about the rest.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::mem::take;
 
 use tickseal_cluster::{Event, Listing, NodeId};
 
@@ -23,6 +24,8 @@ pub(super) struct Elsewhere {
     last_token: u64,
     /// While a census is under way, the queries for the next.
     next_census: Option<Vec<(Client, PresenceMessage)>>,
+    /// Something may have been missed since the last refresh began.
+    is_refresh_due: bool,
 }
 
 /// Why the directory was asked. The users are `None` for everyone.
@@ -49,6 +52,7 @@ impl Elsewhere {
             questions: HashMap::new(),
             last_token: 0,
             next_census: None,
+            is_refresh_due: false,
         }
     }
 
@@ -171,6 +175,7 @@ impl Presence {
                 for (user, is_online) in self.correct(users, &listing) {
                     self.announce(&user, is_online, post);
                 }
+                self.refresh_if_due(post);
             }
             None => {}
         }
@@ -190,10 +195,26 @@ impl Presence {
                 }
             }
             _ => {
-                let watched = || self.watching.names().map(|user| user.to_string()).collect();
-                let users = (!self.watching_all.is_held(EVERYONE)).then(watched);
-                elsewhere.ask(Question::Refresh { users }, post);
+                elsewhere.is_refresh_due = true;
+                self.refresh_if_due(post);
             }
+        }
+    }
+
+    /// One at a time and in parts: after a gap every node hears of every other, and Redis serves
+    /// nobody else during a lookup.
+    fn refresh_if_due(&mut self, post: &mut Post) {
+        let Some(elsewhere) = &mut self.elsewhere else { return };
+        let is_refresh = |question| matches!(question, &Question::Refresh { .. });
+        if elsewhere.questions.values().any(is_refresh) || !take(&mut elsewhere.is_refresh_due) {
+            return;
+        }
+        if self.watching_all.is_held(EVERYONE) {
+            return elsewhere.ask(Question::Refresh { users: None }, post);
+        }
+        let watched: Vec<_> = self.watching.names().map(|user| user.to_string()).collect();
+        for part in watched.chunks(USERS_PER_LOOKUP) {
+            elsewhere.ask(Question::Refresh { users: Some(part.to_vec()) }, post);
         }
     }
 

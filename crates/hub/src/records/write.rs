@@ -15,7 +15,7 @@ use crate::limits::{MAX_PATCHES, MAX_RECORD_DEPTH, MAX_UNSAVED_WRITES};
 use crate::outbox::Post;
 use crate::wire::{RecordAction as Action, RecordMessage};
 
-pub(super) const TOO_MANY_WAITING: &str = "Too many writes are waiting for the server's disk.";
+pub(super) const TOO_MANY_WAITING: &str = "Too many writes are waiting to be saved.";
 
 pub(super) enum Rejected {
     /// Its version is taken, and this is the record.

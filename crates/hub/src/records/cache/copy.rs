@@ -7,19 +7,25 @@ use crate::limits::Limits;
 use crate::records::Retention;
 
 impl Cache {
-    /// A cache of these rows alone, in which to try changes out.
+    /// A cache of these rows alone, in which to try changes out. They may grow by `room`.
     pub(in crate::records) fn draft(
         limits: Limits,
         usage: RecordUsage,
+        room: u64,
         rows: &SharedRecords,
     ) -> Self {
-        let limits = Limits { resident_bytes: u64::MAX, ..limits };
         let mut cache = Self { usage, ..Self::new(limits, Retention::default(), None) };
         for (name, row) in rows {
             cache.hold(name);
             cache.put(name, row.clone());
         }
+        cache.limits.resident_bytes = cache.resident_bytes.saturating_add(room);
         cache
+    }
+
+    /// What is left of the memory for records.
+    pub(in crate::records) fn room(&self) -> u64 {
+        self.limits.resident_bytes.saturating_sub(self.resident_bytes)
     }
 
     pub(in crate::records) fn is_held(&self, name: &str) -> bool {

@@ -1,7 +1,6 @@
 //! Makes a cluster node's trips to the database.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use tickseal_store::{Decision, StoreError};
 use tokio::time::{Instant, sleep, timeout};
@@ -11,7 +10,7 @@ use crate::hub::{Shared, now};
 use crate::limits::{COMMIT_RETRY_DELAY, EXPIRY_INTERVAL, MEASURE_INTERVAL};
 use crate::outbox::Post;
 use crate::records::{Records, Retention};
-use crate::storage::{Expiry, unix_millis};
+use crate::storage::Expiry;
 
 pub(crate) async fn keep_serving(shared: Arc<Shared>, retention: Retention) {
     let housekeeping = shared.stop.run_until_cancelled(keep_house(&shared, retention));
@@ -54,9 +53,9 @@ async fn read(shared: &Shared) -> Option<Result<(), StoreError>> {
 async fn write(shared: &Shared) -> Option<Result<(), StoreError>> {
     let round = with_records(shared, |records, post| records.begin_writing(now(), post))?;
     let (limits, permissions) = (shared.limits, shared.permissions.as_deref());
-    let mut judge = Judge { limits, permissions, usage: round.usage, loads: 0 };
+    let mut judge = Judge { limits, permissions, usage: round.usage, room: round.room, loads: 0 };
     let mut has_written = false;
-    let written = shared.store.change_records(&round.names, unix_millis(Duration::ZERO), |rows| {
+    let written = shared.store.change_records(&round.names, |rows| {
         let decision = judge.decide(&round.jobs, rows, now());
         has_written |= matches!(decision, Decision::Write(..));
         decision
@@ -102,7 +101,11 @@ async fn keep_house(shared: &Shared, retention: Retention) {
 fn report(shared: &Shared, outcome: Result<(), StoreError>) -> bool {
     match (&outcome, with_records(shared, |all, _| all.cache.set_failing(outcome.is_err()))) {
         (Err(error), false) => tracing::error!(%error, "cannot read or save records"),
-        (Ok(()), true) => tracing::info!("records are being saved again"),
+        (Ok(()), true) => {
+            tracing::info!("records are being saved again");
+            // It may have come back from a backup, or as a replica that was behind.
+            with_records(shared, |records, _| records.reload_all());
+        }
         _ => {}
     }
     outcome.is_ok()

@@ -1,7 +1,8 @@
 //! Keeps this node's copies of records, and their subscribers, up with the database.
 //!
 //! News from two nodes can overtake each other, and any can be lost. So news is applied only if it
-//! is the very next version of the copy, and otherwise the record is loaded.
+//! is the very next version of the copy, and otherwise the record is loaded. That goes for old
+//! news too: after a failover, the database may have gone back in time.
 
 use tickseal_store::{Record, SharedRecord};
 
@@ -24,7 +25,6 @@ impl Records {
             }
             // The clerk may be about to bring it back from before that.
             (_, Some(change)) if is_deletion(change) => {}
-            (Some(copy), Some(change)) if change.version() <= copy.record.version => return,
             (Some(copy), Some(change)) if change.version() - 1 == copy.record.version => {
                 if let Some(data) = outcome(change, &copy.record.data) {
                     let record = Record { version: change.version(), data: data.into() };

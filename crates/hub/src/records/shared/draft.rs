@@ -35,6 +35,7 @@ pub(super) struct Judge<'a> {
     pub(super) limits: Limits,
     pub(super) permissions: Option<&'a Permissions>,
     pub(super) usage: RecordUsage,
+    pub(super) room: u64,
     /// How often it has asked for further records.
     pub(super) loads: u8,
 }
@@ -46,7 +47,7 @@ impl Judge<'_> {
         rows: &SharedRecords,
         now: Instant,
     ) -> Decision<Draft> {
-        let mut cache = Cache::draft(self.limits, self.usage, rows);
+        let mut cache = Cache::draft(self.limits, self.usage, self.room, rows);
         let life_of = |(name, row): (_, &Option<SharedRecord>)| Some((name, row.as_ref()?.life));
         let mut lives: HashMap<&String, i64> = rows.iter().filter_map(life_of).collect();
         let (mut verdicts, mut missing, mut after) = (Vec::new(), Vec::new(), SharedRecords::new());

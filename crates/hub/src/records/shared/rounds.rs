@@ -24,6 +24,8 @@ pub(super) struct WriteRound {
     pub(super) names: Vec<String>,
     pub(super) jobs: Vec<Job>,
     pub(super) usage: RecordUsage,
+    /// In this node's memory.
+    pub(super) room: u64,
     unsure: Vec<String>,
 }
 
@@ -97,8 +99,8 @@ impl Records {
                 self.mark_busy(name);
             }
         }
-        let (names, usage) = (Vec::from_iter(names), self.cache.usage());
-        (!names.is_empty()).then_some(WriteRound { names, jobs, usage, unsure })
+        let (names, usage, room) = (Vec::from_iter(names), self.cache.usage(), self.cache.room());
+        (!names.is_empty()).then_some(WriteRound { names, jobs, usage, room, unsure })
     }
 
     /// Whoever lost a race gets the winner's value before the refusal, as on one node.
