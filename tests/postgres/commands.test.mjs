@@ -11,7 +11,8 @@ import { call, callAsOperator, verdictOf } from '../support/api.mjs';
 import { SNAKES } from '../support/games.mjs';
 import { operatorToken } from '../support/operator.mjs';
 import { PASSWORD, startPostgres } from '../support/postgres.mjs';
-import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
+import { root, sqlite, startServer, tempDir, tickseal } from '../support/server.mjs';
+import { until } from '../support/wait.mjs';
 
 const authority = privateAuthority();
 const { cert, key } = authority.issue('localhost');
@@ -79,6 +80,19 @@ test('commands find the database as the server does, and do not fall back on SQL
   assertRefused(serve('--database-url', url), /another server is running on postgres:.*--redis-url/);
   await server.stop('SIGKILL');
   await startServer(t, { args: ['--config', config] });
+});
+
+test('no command migrates a database beneath an older server', async (t) => {
+  const url = postgres.createDatabase();
+  const [shared, single] = await Promise.all([startServer(t, { args: ['--database-url', url] }), startServer(t)]);
+  const forget = 'DELETE FROM _sqlx_migrations WHERE version > 11; DROP TABLE settled_matches';
+  postgres.sql(forget, url);
+  sqlite(single.dataDir, forget);
+  for (const [server, place] of [[shared, ['--database-url', url]], [single, ['--data-dir', single.dataDir]]]) {
+    assertRefused(tickseal(['game', 'list', ...place]), /an older tickseal is running on/);
+    await server.stop();
+    await until('the command to work', () => tickseal(['game', 'list', ...place]).status === 0);
+  }
 });
 
 for (const name of readdirSync(join(root, 'tests/fixtures')).filter((name) => name.startsWith('schema-'))) {

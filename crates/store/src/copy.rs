@@ -49,8 +49,8 @@ struct Table {
     name: String,
     /// Each with the type that SQLite's schema declares.
     columns: Vec<(String, String)>,
-    /// The columns of the primary key, as a list in SQL.
-    key: String,
+    /// The columns of the primary key.
+    key: Vec<String>,
 }
 
 impl Store {
@@ -117,20 +117,27 @@ impl Table {
             let key = sqlx::query_scalar::<_, String>(
                 "SELECT name FROM pragma_table_info($1) WHERE pk > 0 ORDER BY pk",
             );
-            let key = key.bind(&name).fetch_all(&mut *db).await?.join(", ");
+            let key = key.bind(&name).fetch_all(&mut *db).await?;
             tables.push(Self { name, columns, key });
         }
         Ok(tables)
     }
 
-    /// The same rows in the same order from either database, since both order text by its bytes.
-    fn select(&self) -> AssertSqlSafe<String> {
+    /// The same rows in the same order from either database, given its collation by bytes.
+    fn select(&self, by_bytes: &str) -> AssertSqlSafe<String> {
+        let is_text =
+            |name| self.columns.iter().any(|column| (&column.0, &*column.1) == (name, "TEXT"));
+        let order = self.key.iter().map(|name| match is_text(name) {
+            true => format!("{name} COLLATE {by_bytes}"),
+            false => name.clone(),
+        });
+        let order = order.collect::<Vec<_>>().join(", ");
         let columns = self.columns.iter().map(|(name, kind)| match kind.as_str() {
             "INTEGER" => format!("CAST({name} AS BIGINT)"),
             _ => name.clone(),
         });
         let columns = columns.collect::<Vec<_>>().join(", ");
-        AssertSqlSafe(format!("SELECT {columns} FROM {} ORDER BY {}", self.name, self.key))
+        AssertSqlSafe(format!("SELECT {columns} FROM {} ORDER BY {order}", self.name))
     }
 
     fn values<'r, R: Row>(&self, row: &'r R) -> sqlx::Result<Vec<Value>>
@@ -155,7 +162,7 @@ impl Table {
         source: &mut SqliteConnection,
         target: &mut PgConnection,
     ) -> sqlx::Result<()> {
-        let mut rows = sqlx::query(self.select()).fetch(source);
+        let mut rows = sqlx::query(self.select("BINARY")).fetch(source);
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while let Some(row) = rows.try_next().await? {
             let values = self.values(&row)?;
@@ -192,8 +199,9 @@ impl Table {
         source: &mut SqliteConnection,
         target: &mut PgConnection,
     ) -> sqlx::Result<Option<u64>> {
-        let originals = sqlx::query(self.select()).try_map(|row: SqliteRow| self.values(&row));
-        let copies = sqlx::query(self.select()).try_map(|row: PgRow| self.values(&row));
+        let originals =
+            sqlx::query(self.select("BINARY")).try_map(|row: SqliteRow| self.values(&row));
+        let copies = sqlx::query(self.select(r#""C""#)).try_map(|row: PgRow| self.values(&row));
         let (mut originals, mut copies) = (originals.fetch(source), copies.fetch(target));
         let mut count = 0;
         loop {

@@ -7,6 +7,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection, SqliteConnection};
 
 use crate::StoreError;
+use crate::database::newest;
 
 pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
 
@@ -31,11 +32,24 @@ pub async fn check(path: &Path) -> Result<(), StoreError> {
     if finding == "ok" { Ok(()) } else { Err(StoreError::Damaged(finding)) }
 }
 
-/// Changes nothing, whatever it finds.
+/// Whether opening the database at `path` would migrate what an older version has made.
+pub async fn is_outdated(path: &Path) -> Result<bool, StoreError> {
+    Ok(path.exists() && version(path).await?.is_some_and(|found| found < newest(&MIGRATIONS)))
+}
+
 pub(crate) async fn refuse_newer(path: &Path) -> Result<(), StoreError> {
+    let known = newest(&MIGRATIONS);
+    match version(path).await? {
+        Some(found) if found > known => Err(StoreError::Newer { found, known }),
+        _ => Ok(()),
+    }
+}
+
+/// The last migration that it has had. Changes nothing, whatever it finds.
+async fn version(path: &Path) -> Result<Option<i64>, StoreError> {
     let mut connection = inspect(path).await?;
     let ledger = sqlx::query("SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'");
-    let found: Option<i64> = match ledger.fetch_optional(&mut connection).await? {
+    let found = match ledger.fetch_optional(&mut connection).await? {
         Some(_) => {
             let newest = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations");
             newest.fetch_one(&mut connection).await?
@@ -43,11 +57,7 @@ pub(crate) async fn refuse_newer(path: &Path) -> Result<(), StoreError> {
         None => None,
     };
     connection.close().await?;
-    let known = MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default();
-    match found {
-        Some(found) if found > known => Err(StoreError::Newer { found, known }),
-        _ => Ok(()),
-    }
+    Ok(found)
 }
 
 async fn inspect(path: &Path) -> Result<SqliteConnection, sqlx::Error> {

@@ -26,7 +26,6 @@ mod verdicts;
 use std::path::Path;
 use std::sync::Arc;
 
-use sqlx::Connection;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 
 use self::database::Database;
@@ -35,7 +34,7 @@ use self::postgres::Postgres;
 pub use address::DatabaseUrl;
 pub use cluster::{ClusterStore, Holder, MeshClaim, RoomRow, StartedMatch, Token};
 pub use copy::CopyError;
-pub use file::{check, snapshot};
+pub use file::{check, is_outdated, snapshot};
 pub use games::GameEntry;
 pub use keys::StoredKey;
 pub use live_logs::LogPart;
@@ -132,11 +131,6 @@ impl Store {
     /// Whether the last call found PostgreSQL away.
     pub fn is_away(&self) -> bool {
         matches!(&self.database, Database::Postgres(postgres) if postgres.is_away())
-    }
-
-    /// Whether the database answers.
-    pub async fn ping(&self) -> Result<(), StoreError> {
-        on_database!(self, within postgres::CONNECT_TIMEOUT, |db| Ok(db.ping().await?))
     }
 
     /// Waits for running statements, then closes every connection.

@@ -9,9 +9,9 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 use tokio::time::{sleep, timeout};
 
-use crate::database::Database;
+use crate::database::{Database, newest};
 use crate::postgres::{self, DEADLINE};
-use crate::{Store, StoreError};
+use crate::{DatabaseUrl, Store, StoreError};
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// PostgreSQL notices in 11 s that a machine is gone, and the lock waits for one that is stopping.
@@ -20,6 +20,21 @@ const SESSION: &str = "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval 
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 impl Store {
+    /// Whether [`Store::connect`] would migrate the database beneath a server of an older version.
+    pub async fn has_older_server(url: &DatabaseUrl) -> Result<bool, StoreError> {
+        let mut db = postgres::connect(&url.options).await?;
+        let is_occupied = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+                 WHERE locktype = 'advisory' AND (classid, objid, objsubid) = (1, 1, 2)
+                     AND datname = current_database())",
+        );
+        let is_outdated = sqlx::query_scalar("SELECT MAX(version) < $1 FROM _sqlx_migrations");
+        let has_older = is_occupied.fetch_one(&mut db).await?
+            && is_outdated.bind(newest(&postgres::MIGRATIONS)).fetch_one(&mut db).await?;
+        db.close().await?;
+        Ok(has_older)
+    }
+
     /// Enters the database as a server, for as long as the runtime runs. False if there is another,
     /// and either of them `is_alone`.
     pub async fn occupy(&self, is_alone: bool) -> Result<bool, StoreError> {

@@ -12,13 +12,14 @@ use tokio::sync::Mutex;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
+use crate::database::newest;
 use crate::{DatabaseUrl, StoreError};
 
 pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
 
 const MAX_CONNECTIONS: u32 = 10;
 /// The wait for a connection.
-pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The wait for what is done on it.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
 /// The same for a statement that reads a whole table.
@@ -139,7 +140,7 @@ pub(crate) async fn connect(options: &PgConnectOptions) -> Result<PgConnection, 
 /// sqlx holds an advisory lock meanwhile, so of nodes that start together one migrates, and the
 /// others find it done. One that stands still loses its session, and so the lock.
 pub(crate) async fn migrate(db: &mut PgConnection) -> Result<(), StoreError> {
-    let known = MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default();
+    let known = newest(&MIGRATIONS);
     sqlx::query("SET idle_session_timeout = '10s'").execute(&mut *db).await?;
     match MIGRATIONS.run_direct(None, db, false).await {
         Err(MigrateError::VersionMissing(found)) if found > known => {

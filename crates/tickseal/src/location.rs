@@ -4,11 +4,11 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tickseal_matches::Keys;
-use tickseal_store::{DatabaseUrl, Store};
+use tickseal_store::{DatabaseUrl, Store, is_outdated};
 
-use crate::serve::data_dir::{self, DEFAULT_PATH, DataDir};
+use crate::serve::data_dir::{self, DATABASE, DEFAULT_PATH, DataDir};
 
 #[derive(clap::Args)]
 pub(crate) struct Location {
@@ -22,13 +22,21 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    /// Makes the database's tables if they are absent.
+    /// Makes the database's tables if they are absent, but migrates none beneath a running server,
+    /// which could then not start again.
     pub(crate) async fn open(&self) -> Result<Store> {
+        let older =
+            || anyhow!("an older tickseal is running on {self}: use it, or upgrade it first");
         if let Some(url) = &self.database_url {
-            return connect(url).await;
+            let has_older = Store::has_older_server(url).await.with_context(|| unusable(url))?;
+            return if has_older { Err(older()) } else { connect(url).await };
         }
         self.refuse_folder_of_node()?;
-        DataDir::open(self.data_dir.clone())?.database().await
+        let data = DataDir::open(self.data_dir.clone())?;
+        // Opening it says best what is wrong with a database that cannot be read.
+        let is_outdated = is_outdated(&data.path().join(DATABASE)).await.unwrap_or(false);
+        let _lock = is_outdated.then(|| data.lock()).transpose().map_err(|_| older())?;
+        data.database().await
     }
 
     /// What is done to SQLite in the folder of a server on PostgreSQL would go unnoticed.
@@ -56,5 +64,9 @@ impl Display for Location {
 }
 
 pub(crate) async fn connect(url: &DatabaseUrl) -> Result<Store> {
-    Store::connect(url).await.with_context(|| format!("cannot use {url} (--database-url)"))
+    Store::connect(url).await.with_context(|| unusable(url))
+}
+
+fn unusable(url: &DatabaseUrl) -> String {
+    format!("cannot use {url} (--database-url)")
 }

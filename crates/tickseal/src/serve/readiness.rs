@@ -10,6 +10,7 @@ use axum::{Json, Router};
 use serde_json::json;
 use tickseal_cluster::Cluster;
 use tickseal_matches::Live;
+use tickseal_store::Store;
 
 use super::{ApiError, Context};
 use crate::relay;
@@ -18,27 +19,35 @@ use crate::relay;
 pub(super) const NOTICE: Duration = Duration::from_secs(3);
 
 /// It reads only what the parts know already, so asking costs the stores nothing.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Readiness {
-    relay: relay::Monitor,
+    relay: Option<relay::Monitor>,
     live: Option<Arc<Live>>,
+    /// Of a node that has no lease to tell by.
+    store: Option<Store>,
     cluster: Option<Cluster>,
 }
 
 impl Readiness {
     pub(super) fn new(relay: relay::Monitor, live: Arc<Live>, context: &Context) -> Self {
-        Self { relay, live: Some(live), cluster: context.cluster.clone() }
+        Self { relay: Some(relay), live: Some(live), store: None, cluster: context.cluster.clone() }
     }
 
     pub(super) fn of_relay(relay: relay::Monitor, cluster: Cluster) -> Self {
-        Self { relay, live: None, cluster: Some(cluster) }
+        Self { relay: Some(relay), cluster: Some(cluster), ..Self::default() }
+    }
+
+    pub(super) fn of_verifier(store: Store) -> Self {
+        Self { store: Some(store), ..Self::default() }
     }
 
     /// Why the node is not ready, if it is not.
     pub(crate) fn trouble(&self) -> Option<&'static str> {
-        if self.relay.is_draining() {
+        if self.relay.as_ref().is_some_and(relay::Monitor::is_draining) {
             Some("draining")
-        } else if self.live.as_ref().is_some_and(|live| !live.has_lease()) {
+        } else if self.live.as_ref().is_some_and(|live| !live.has_lease())
+            || self.store.as_ref().is_some_and(Store::is_away)
+        {
             Some("without PostgreSQL")
         } else if self.cluster.as_ref().is_some_and(|cluster| !cluster.is_up()) {
             Some("without Redis")

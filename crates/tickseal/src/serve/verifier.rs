@@ -11,7 +11,7 @@ use tickseal_matches::{Games, Verifier};
 
 use super::listener::Listener;
 use super::stop::Signals;
-use super::{ApiError, Args, DataDir, Secrets, http, operator};
+use super::{Args, DataDir, Readiness, Secrets, http, operator};
 use crate::monitor;
 
 /// It takes no notice of the settings of other parts, so that all nodes can have one file of them.
@@ -31,10 +31,9 @@ pub(super) async fn serve(args: Args, signals: Signals, data: &DataDir) -> Resul
     let workers = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let (games, keys) = (Arc::new(Games::stored(store.clone())), data.keys(&store).await?);
     let verifier = Verifier::start(store.clone(), games, keys, false, workers);
-    let database = store.clone();
     let router = Router::new()
         .route("/health-check", get(async || ()))
-        .route("/v1/ready", get(async move || database.ping().await.map_err(ApiError::from)))
+        .merge(Readiness::of_verifier(store.clone()).router())
         .merge(monitor::verifier_router(verifier))
         .layer(operator);
     args.log.announce(&format!(
