@@ -1,6 +1,7 @@
 //! `tickseal backup`: the whole data folder as one `.tar.gz`, whether or not a server runs on it.
 
 pub(crate) mod restore;
+mod scratch;
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
@@ -10,9 +11,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
 use tickseal_store::DatabaseUrl;
 
+use self::scratch::Scratch;
 use crate::serve::data_dir::{DATABASE, DEFAULT_PATH, LOCK, database_elsewhere};
 
 /// In place of a file's name: standard output, or standard input.
@@ -44,7 +46,8 @@ pub(crate) fn run(Args { file, data_dir, database_url }: &Args) -> Result<()> {
     if file == STREAM {
         ensure!(!io::stdout().is_terminal(), "a backup is no text: send it to a file or a pipe");
         // In a container, nothing else may be writable.
-        return archive(data_dir, data_dir, io::stdout().lock()).context("cannot make the backup");
+        let make = || archive(data_dir, &Scratch::within(data_dir)?, io::stdout().lock());
+        return make().context("cannot make the backup");
     }
 
     let unwritable = || format!("cannot write {}", file.display());
@@ -55,8 +58,9 @@ pub(crate) fn run(Args { file, data_dir, database_url }: &Args) -> Result<()> {
         !folder.starts_with(data_dir.canonicalize()?),
         "a backup in the data folder is lost with it: choose another place, or - for standard output"
     );
-    let mut partial = NamedTempFile::new_in(&folder).with_context(unwritable)?;
-    archive(data_dir, &folder, &mut partial).with_context(unwritable)?;
+    let scratch = Scratch::within(&folder).with_context(unwritable)?;
+    let mut partial = NamedTempFile::new_in(scratch.path()).with_context(unwritable)?;
+    archive(data_dir, &scratch, &mut partial).with_context(unwritable)?;
     partial.as_file().sync_all().with_context(unwritable)?;
     let size = partial.persist_noclobber(file).with_context(unwritable)?.metadata()?.len();
     eprintln!("{} is saved in {} ({})", data_dir.display(), file.display(), ByteSize(size));
@@ -64,8 +68,7 @@ pub(crate) fn run(Args { file, data_dir, database_url }: &Args) -> Result<()> {
 }
 
 /// The database's copy lies in `scratch` meanwhile.
-fn archive(data_dir: &Path, scratch: &Path, out: impl Write) -> Result<()> {
-    let scratch = private_folder(scratch)?;
+fn archive(data_dir: &Path, scratch: &Scratch, out: impl Write) -> Result<()> {
     let copy = std::path::absolute(scratch.path().join(DATABASE))?;
     block_on(tickseal_store::snapshot(&data_dir.join(DATABASE), &copy))?;
 
@@ -110,13 +113,6 @@ fn other_files(data_dir: &Path, within: &Path) -> io::Result<Vec<PathBuf>> {
 /// What is in a data folder without being data: the lock, unfinished files, and a disk's own.
 fn is_incidental(name: &Path) -> bool {
     name == LOCK || name == "lost+found" || name.to_string_lossy().starts_with(".tmp")
-}
-
-fn private_folder(parent: &Path) -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.tempdir_in(parent)
 }
 
 fn block_on(work: impl Future<Output = Result<(), tickseal_store::StoreError>>) -> Result<()> {

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use flate2::read::GzDecoder;
 
-use super::{STREAM, block_on, is_incidental, private_folder};
+use super::{STREAM, Scratch, block_on, is_incidental};
 use crate::serve::data_dir::{DATABASE, DEFAULT_PATH, DataDir, LOCK};
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub(crate) fn run(Args { file, data_dir }: &Args) -> Result<()> {
         "{} is not empty, and nothing is overwritten: move it away, or choose another --data-dir",
         data_dir.display()
     );
-    let staging = private_folder(data_dir)?;
+    let staging = Scratch::within(data_dir)?;
     unpack(input, staging.path()).with_context(|| format!("cannot restore {}", file.display()))?;
     for name in names_in(staging.path())?.iter().filter(|name| !is_incidental(name)) {
         give_to_owner(&staging.path().join(name), data_dir)?;
