@@ -59,6 +59,7 @@ describe('--domain', { concurrency: true }, () => {
     await logged(server, /no certificate was issued for game\.test: this server was not found on port 443.*The authority says.*Next try in 5s/);
     assert.match(await get('http://other.test/', '-w', '%{http_code}'), /no certificate yet: this server was not found on port 443.*\n503$/);
     assert.match((await doctor(machine, 'other.test', pebble.root)).faults.certificate, /^failed: .*this server was not found on port 443/);
+    assert.match((await doctor(machine, 'http://other.test', pebble.root)).faults.certificate, /^failed: .*this server was not found on port 443/);
     assert.equal((await runOn(machine, [binary, 'health'])).status, 0);
 
     machine.setNames({ 'game.test': '127.0.0.1' });

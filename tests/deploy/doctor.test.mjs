@@ -8,6 +8,7 @@ import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { SERVER_IP, internet } from '../relay/network.mjs';
+import { metrics } from '../support/operator.mjs';
 import { binary, root, startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { privateAuthority } from './authority.mjs';
@@ -89,6 +90,31 @@ describe('doctor', { concurrency: 4 }, () => {
     const { home, examine } = await deploy(t);
     home.setNames({ 'game.test': [SERVER_IP, '192.0.2.2'] });
     assert.match((await examine()).faults.connect, /^failed: .*remove the name's record for 192\.0\.2\.2/);
+  });
+
+  test('warns that it tries no firewall where the name leads to loopback', async (t) => {
+    const { machine } = await deploy(t, { args: ['--public-ip', SERVER_IP] });
+    machine.setNames({ 'game.test': '127.0.0.1' });
+    assert.match((await doctor(machine, 'https://game.test', authority.root)).faults.dns, /^warning: .*another machine/);
+  });
+
+  test('leaves no allocation behind when the quota runs out', async (t) => {
+    const server = await startServer(t, { args: ['--max-allocations', '1'] });
+    assert.match((await doctor({}, server.url)).faults['relay-udp'], /error 486/);
+    assert.equal((await metrics(server)).tickseal_relay_allocations, 0);
+  });
+
+  test('tries every relay of a cluster, and blames only the one that is silent', async (t) => {
+    const server = await startServer(t);
+    const proxy = createServer(async ({ url }, response) => {
+      const text = await (await fetch(server.url + url)).text();
+      response.end(text.replace('"turn:', `"turn:127.0.0.2:${server.turnPort}?transport=udp","turn:`));
+    }).listen(0, '127.0.0.1');
+    t.after(() => proxy.close());
+    await once(proxy, 'listening');
+    const { names, faults } = await doctor({}, `http://127.0.0.1:${proxy.address().port}`);
+    assert.match(faults['relay-udp'], /^failed: UDP port \d+ of 127\.0\.0\.2 gives no answer/);
+    assert.deepEqual([names.filter((name) => name.startsWith('relay-')), faults['public-address']], [['relay-udp', 'relay-udp', 'relay-tcp'], undefined]);
   });
 
   const certificates = [

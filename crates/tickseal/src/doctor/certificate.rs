@@ -3,8 +3,9 @@
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use axum::http::StatusCode;
+use axum::body::Bytes;
 use axum::http::header::LOCATION;
+use axum::http::{Response, StatusCode};
 use rustls::CertificateError::{self, *};
 use rustls::pki_types::UnixTime;
 
@@ -17,6 +18,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 const SHORT_NOTICE: Duration = Duration::from_secs(21 * 86_400);
 const RENEW: &str = "with --domain, the server's log says why renewal fails; with --tls-cert or \
                      a proxy, renew the files";
+const REORDER: &str = "mend that, and restart the server to order again at once";
 
 pub(super) async fn check(site: &Site) -> Step<()> {
     if !site.url.is_https {
@@ -47,6 +49,9 @@ pub(super) async fn check(site: &Site) -> Step<()> {
 
 async fn plain(site: &Site) -> Step<()> {
     let response = site.get("", None).await.ok();
+    if let Some(why) = response.as_ref().and_then(absence) {
+        return Err(Finding::failed(format!("this port says{why}"), REORDER));
+    }
     let location = response.as_ref().and_then(|response| response.headers().get(LOCATION));
     let location = location.and_then(|location| location.to_str().ok());
     if let Some(https) = location.filter(|location| location.starts_with("https://")) {
@@ -68,17 +73,11 @@ async fn no_handshake(site: &Site, error: &io::Error) -> Finding {
     if let Some(finding) = refusal(error, &site.url.host) {
         return finding;
     }
-    // A server that is still without a certificate tells why on its plain port.
     if let Some(plain) = site.port_80()
         && let Ok(response) = plain.get("", None).await
-        && response.status() == StatusCode::SERVICE_UNAVAILABLE
+        && let Some(why) = absence(&response)
     {
-        let message =
-            format!("the TLS handshake fails, and port 80 says{}", quote(response.body()));
-        return Finding::failed(
-            message,
-            "mend that, and restart the server to order again at once",
-        );
+        return Finding::failed(format!("the TLS handshake fails, and port 80 says{why}"), REORDER);
     }
     Finding::failed(
         format!(
@@ -86,6 +85,13 @@ async fn no_handshake(site: &Site, error: &io::Error) -> Finding {
         ),
         "read the server's log, or check the URL with http://",
     )
+}
+
+/// A server that is still without a certificate tells why on its plain port.
+fn absence(response: &Response<Bytes>) -> Option<String> {
+    let words = quote(response.body());
+    (response.status() == StatusCode::SERVICE_UNAVAILABLE && words.contains("no certificate yet"))
+        .then_some(words)
 }
 
 /// Why the certificate that `host` showed was refused, if that is what happened.

@@ -10,7 +10,7 @@ use super::site::{Site, quote};
 use super::{Finding, Login, Step};
 
 /// More than a tickseal server lists.
-const MAX_URLS: usize = 8;
+const MAX_URLS: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Transport {

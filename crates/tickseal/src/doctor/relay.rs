@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
+use std::ops::ControlFlow;
 
 use futures_util::future::join_all;
 use tickseal_matches::random;
@@ -44,21 +45,43 @@ pub(super) async fn examine(ice: &Ice, site: &[IpAddr], report: &mut Report) {
             }
         }
     }
-    let Some(&first) = targets.first() else { return };
+    // A cluster lists several relays, and each has its own faults.
+    let mut relays: Vec<Vec<Target>> = Vec::new();
+    for target in targets {
+        match relays.iter_mut().find(|relay| relay[0].ip == target.ip) {
+            Some(relay) => relay.push(target),
+            None => relays.push(vec![target]),
+        }
+    }
+    let is_only = relays.iter().filter(|relay| relay.iter().any(Target::is_udp)).count() <= 1;
+    for relay in &relays {
+        if examine_one(relay, site, is_only, report).await.is_break() {
+            break;
+        }
+    }
+}
+
+/// `targets` have one address. It breaks where the other addresses would only repeat a fault.
+async fn examine_one(
+    targets: &[Target<'_>],
+    site: &[IpAddr],
+    is_only: bool,
+    report: &mut Report,
+) -> ControlFlow<()> {
+    let first = targets[0];
     let (mapped, outcomes) =
         tokio::join!(first.bind(), join_all(targets.iter().map(|t| t.relay())));
     let is_reached = |outcome: &Result<_, _>| !matches!(outcome, Err(Trouble::Network(_)));
-    let reached: Vec<_> =
-        targets.iter().zip(&outcomes).filter(|(_, o)| is_reached(o)).map(|(&t, _)| t).collect();
+    let has_other_way = outcomes.iter().any(is_reached);
 
     // Silence at one address and an answer at the site's is no matter of firewalls.
-    if !reached.iter().any(|target| target.ip == first.ip) && !site.contains(&first.ip) {
+    if is_only && !has_other_way && !site.contains(&first.ip) {
         let at_site = targets.iter().map(|&target| Target { ip: site[0], ..target }.bind());
         if join_all(at_site).await.iter().any(Result::is_ok) {
-            return report.add("public-address", wrong_address(first.ip, site[0]));
+            report.add("public-address", wrong_address(first.ip, site[0]));
+            return ControlFlow::Break(());
         }
     }
-    let has_other_way = !reached.is_empty();
     report.add(
         "stun",
         match mapped {
@@ -78,9 +101,14 @@ pub(super) async fn examine(ice: &Ice, site: &[IpAddr], report: &mut Report) {
         check_relayed_address(target, &mut allocation, site, report).await;
         allocation.release().await;
     }
+    ControlFlow::Continue(())
 }
 
 impl Target<'_> {
+    fn is_udp(&self) -> bool {
+        self.endpoint.transport == Transport::Udp
+    }
+
     async fn open(self) -> io::Result<Client> {
         Client::open(self.endpoint, self.ip, self.login).await
     }
@@ -100,7 +128,14 @@ impl Target<'_> {
 
     /// Sends data each way between two allocations, as two relayed players would.
     async fn relay(self) -> Result<Finding, Trouble> {
-        let (mut a, mut b) = (self.allocate().await?, self.allocate().await?);
+        let mut a = self.allocate().await?;
+        let mut b = match self.allocate().await {
+            Ok(b) => b,
+            Err(trouble) => {
+                a.release().await;
+                return Err(trouble);
+            }
+        };
         let exchange = async {
             a.client.ask(Request::Permit(b.relayed)).await?;
             b.client.ask(Request::Permit(a.relayed)).await?;

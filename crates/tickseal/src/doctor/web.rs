@@ -1,12 +1,13 @@
 //! The checks of the name, the port, the first request and the clock.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, SystemTime};
 
 use axum::http::StatusCode;
 use axum::http::header::{DATE, LOCATION};
 use futures_util::future::join_all;
+use tokio::net::TcpSocket;
 
 use super::site::{self, Site, Url, quote};
 use super::{Finding, Step};
@@ -25,7 +26,18 @@ pub(super) async fn resolve(url: &Url) -> Step<Vec<IpAddr>> {
         )
     })?;
     let list: Vec<_> = addresses.iter().map(IpAddr::to_string).collect();
-    Ok((addresses, Finding::ok(format!("{host} is {}", list.join(" and ")))))
+    let seen = format!("{host} is {}", list.join(" and "));
+    let means_loopback = host.rsplit('.').next() == Some("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+    let finding = if !means_loopback && addresses.iter().all(IpAddr::is_loopback) {
+        Finding::warning(
+            format!("{seen} here, so neither its records nor any firewall will be tried"),
+            "run this on another machine, or open /check in a browser",
+        )
+    } else {
+        Finding::ok(seen)
+    };
+    Ok((addresses, finding))
 }
 
 /// Tries every address, since a stale AAAA record troubles only those players who have IPv6.
@@ -52,11 +64,7 @@ pub(super) async fn connect(url: &Url, addresses: &[IpAddr]) -> Step<SocketAddr>
             ),
         });
     };
-    // These say that this machine lacks the family, and nothing about the server.
-    let no_route = [ErrorKind::NetworkUnreachable, ErrorKind::AddrNotAvailable];
-    let finding = match shut
-        .find(|(ip, error)| !ip.is_loopback() && !no_route.contains(&error.kind()))
-    {
+    let finding = match shut.find(|(ip, error)| !ip.is_loopback() && !lacks_family(ip, error)) {
         None => Finding::ok(format!("TCP port {port} of {open} is open")),
         Some((ip, error)) => Finding::failed(
             format!(
@@ -66,6 +74,13 @@ pub(super) async fn connect(url: &Url, addresses: &[IpAddr]) -> Step<SocketAddr>
         ),
     };
     Ok((SocketAddr::new(open, port), finding))
+}
+
+/// Whether `error` is about this machine's IPv4 or IPv6, and says nothing about the server.
+fn lacks_family(ip: &IpAddr, error: &io::Error) -> bool {
+    let socket = || if ip.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+    matches!(error.kind(), ErrorKind::NetworkUnreachable | ErrorKind::AddrNotAvailable)
+        || socket().is_err()
 }
 
 /// Gives the server's time.

@@ -117,8 +117,11 @@ impl Acme {
             // In this order, since the node that had the turn may have only just succeeded.
             let has_turn = self.time_left().is_none() && turn.take().await;
             if self.adopt().await.is_err() || !has_turn {
+                let elsewhere = "another node is ordering one, and its log says how that goes";
+                *self.certificate.failure.write() = Some(elsewhere.into());
                 return None;
             }
+            *self.certificate.failure.write() = None;
         }
         if self.time_left().is_some() {
             return None;
