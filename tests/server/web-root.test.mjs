@@ -86,6 +86,15 @@ test('nothing outside the folder is served, nor a dotfile, nor what the server k
   assert.equal((await get(server, '/alias.js')).text, 'plain');
 });
 
+test('a private file stays private in the next deployment', async (t) => {
+  const parent = folderWith({ '1/tickseal.toml': '', '2/tickseal.toml': '', '2/index.html': 'second' });
+  symlinkSync('1', join(parent, 'current'));
+  const server = await host(t, join(parent, 'current'), '--config', join(parent, 'current/tickseal.toml'));
+  symlinkSync('2', join(parent, 'next'));
+  renameSync(join(parent, 'next'), join(parent, 'current'));
+  assert.deepEqual([(await get(server, '/')).text, (await get(server, '/tickseal.toml')).status], ['second', 404]);
+});
+
 test('a compressed copy is sent to those who take it, unless its original is newer', async (t) => {
   const text = 'export const game = 1;';
   const folder = folderWith({ 'game.js': text, 'game.js.gz': gzipSync(text), 'game.js.br': brotliCompressSync(text) });

@@ -22,6 +22,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
+use tower_http::timeout::DeadlineBody;
 
 use super::client_address;
 use super::https::{Gate, Https};
@@ -32,6 +33,8 @@ use super::visitors::{Visit, Visitors};
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
 /// For a request's head, and for an idle connection.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(20);
+/// For a request's body. Routes that strangers can use allow less, and say so.
+const BODY_TIMEOUT: Duration = Duration::from_secs(130);
 /// The most that is buffered for a connection, and so the longest head.
 const MAX_BUFFER_BYTES: usize = 64 * 1024;
 /// How long requests get to finish once the server is told to stop.
@@ -110,7 +113,7 @@ impl Server {
             visit.note_request();
             let client = client_address::resolve(peer.ip(), request.headers(), &self.proxies);
             request.extensions_mut().insert(ConnectInfo(SocketAddr::new(client, peer.port())));
-            router.clone().oneshot(request)
+            router.clone().oneshot(request.map(|body| DeadlineBody::new(BODY_TIMEOUT, body)))
         });
         let mut connection = pin!(
             http1::Builder::new()

@@ -34,7 +34,7 @@ impl Folder {
         let metadata = real.metadata()?;
         let is_public = real.strip_prefix(&root).is_ok_and(|within| !is_hidden(within))
             && !is_hidden(path)
-            && !self.private.iter().any(|private| real.starts_with(private))
+            && !self.private.iter().any(|private| real.starts_with(root.join(private)))
             // Opening a pipe would wait for ever.
             && (metadata.is_file() || metadata.is_dir());
         if !is_public || self.is_stale(&root.join(path), &metadata) {

@@ -22,6 +22,7 @@ use super::embedded::no_such_page;
 struct Site {
     /// As it was given. It may be a link that each deployment points elsewhere.
     root: PathBuf,
+    /// Absolute, or from the root.
     private: Arc<[PathBuf]>,
 }
 
@@ -35,16 +36,19 @@ pub(super) fn service(root: PathBuf, private: &[PathBuf]) -> Result<MethodRouter
         Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
     };
     let private = private.iter().flat_map(|path| [path.canonicalize().ok(), in_real_folder(path)]);
-    let private: Arc<[PathBuf]> = private.flatten().collect();
+    let mut private: Vec<_> = private.flatten().collect();
     ensure!(
         !private.iter().any(|path| real.starts_with(path)),
         "{} is within the data folder, which is never served: keep the two apart",
         flag()
     );
+    // And the same place in the next deployment.
+    let within = private.iter().filter_map(|path| Some(path.strip_prefix(&real).ok()?.to_owned()));
+    private.extend(within.collect::<Vec<_>>());
     if !real.join("index.html").exists() {
         tracing::warn!("{} has no index.html, so / shows nothing", flag());
     }
-    Ok(get(answer).with_state(Arc::new(Site { root, private })))
+    Ok(get(answer).with_state(Arc::new(Site { root, private: private.into() })))
 }
 
 async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
