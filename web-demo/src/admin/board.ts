@@ -26,7 +26,7 @@ function alerts({ draining, storageFailing, month, nowMs, process, replays }: Ov
   const isSpent = month !== null && month.bytes >= budget;
   const conditions: [holds: boolean, sentence: string][] = [
     [draining, 'The server is stopping. Matches may end, and no new room or allocation is made.'],
-    [storageFailing, 'The database cannot be written, so records and replays are not saved. Is the disk full?'],
+    [storageFailing, 'The database cannot be written, so records and replays are not saved. Its disk may be full, or PostgreSQL away: the log says which.'],
     [isSpent, 'The traffic budget is spent, so new allocations are refused. Raise --monthly-traffic, or wait for next month.'],
     [!isSpent && month !== null && (forecast(month, nowMs) ?? 0) > budget, 'At this pace, the traffic budget will be spent before the month ends.'],
     [replays !== null && replays.bytes > NEARLY_FULL * replays.maxBytes, 'Replays have nearly filled --max-replay-storage.'],
