@@ -18,9 +18,9 @@ x-settings: &settings
   TICKSEAL_PUBLIC_IP: ${TICKSEAL_PUBLIC_IP:?set it in .env}
   TICKSEAL_DATABASE_URL: postgres://tickseal:${STORE_PASSWORD:?set it in .env}@172.30.77.3/tickseal
   TICKSEAL_REDIS_URL: redis://:${STORE_PASSWORD}@172.30.77.4
-  TICKSEAL_TRUSTED_PROXY: 172.30.77.2
-  # Longer than your longest match. Keep stop_grace_period above it.
-  TICKSEAL_DRAIN_TIMEOUT: 10m
+  TICKSEAL_TRUSTED_PROXY: ${TICKSEAL_TRUSTED_PROXY:-172.30.77.2}
+  # Longer than your longest match. Keep STOP_GRACE_PERIOD above it.
+  TICKSEAL_DRAIN_TIMEOUT: ${TICKSEAL_DRAIN_TIMEOUT:-10m}
 
 x-node: &node
   <<: *service
@@ -30,7 +30,7 @@ x-node: &node
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
-  stop_grace_period: 615s
+  stop_grace_period: ${STOP_GRACE_PERIOD:-615s}
   read_only: true
   tmpfs: /tmp
   cap_drop: [ALL]
