@@ -13,9 +13,10 @@ import { fixture, startDeepstream, yamlFixture } from './support/deepstream.mjs'
 
 const args = ['--permissions-file', fixture('permissions.yml')];
 const startTickseal = (t) => startServer(t, { args });
-const options = { concurrency: true, timeout: 180_000 };
+// All at once, they would keep this process from answering an offer to a listener in its 500 ms.
+const options = { concurrency: 8, timeout: 180_000 };
 
-/** Runs every scenario with every client, all at once. */
+/** Runs every scenario with every client. */
 function playAll(t, playWith, expected) {
   const runs = clients.flatMap((client) => Object.keys(scenarios).map((title) => [client, title]));
   const check = ([client, title], place) =>
