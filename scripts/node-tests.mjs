@@ -1,5 +1,5 @@
-// Runs every file of tests/: first those without a browser, several at a time since they mostly wait, and
-// then the others one by one, since browsers that compete for a core miss their ticks.
+// Runs the files of tests/ that need no browser, several at a time since they mostly wait, or the others,
+// one by one since browsers that compete for a core miss their ticks.
 
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
@@ -9,6 +9,7 @@ const files = readdirSync('tests', { recursive: true }).filter((name) => name.en
 const { metafile } = await build({ entryPoints: files, bundle: true, packages: 'external', external: ['*.js'], platform: 'node', format: 'esm', metafile: true, write: false, outdir: 'unused', logLevel: 'error' });
 const inBrowser = Object.values(metafile.outputs).filter(({ imports }) => imports.some(({ path }) => path === 'puppeteer-core')).map(({ entryPoint }) => entryPoint);
 
-const passes = (concurrency, some) => spawnSync(process.execPath, ['--test', `--test-concurrency=${concurrency}`, '--test-reporter=spec', ...some], { stdio: 'inherit' }).status === 0;
-const outcomes = [passes(3, files.filter((file) => !inBrowser.includes(file))), passes(1, inBrowser)];
-process.exitCode = outcomes.every(Boolean) ? 0 : 1;
+const lanes = { 'without-browser': [3, files.filter((file) => !inBrowser.includes(file))], 'with-browser': [1, inBrowser] };
+if (!Object.hasOwn(lanes, process.argv[2])) throw new Error(`usage: node-tests.mjs ${Object.keys(lanes).join(' | ')}`);
+const [concurrency, lane] = lanes[process.argv[2]];
+process.exitCode = spawnSync(process.execPath, ['--test', `--test-concurrency=${concurrency}`, '--test-reporter=spec', ...lane], { stdio: 'inherit' }).status ?? 1;
