@@ -30,8 +30,8 @@ macro_rules! on_database {
                 let $db = &mut *connection;
                 $crate::database::fallible(async { $body }).await
             }
-            $crate::database::Database::Postgres(_) => {
-                on_postgres!($store, within $deadline, |$db| $body)
+            $crate::database::Database::Postgres(postgres) => {
+                on_loan!(postgres, within $deadline, |$db| $body)
             }
         }
     };
@@ -39,14 +39,18 @@ macro_rules! on_database {
 
 /// The same for what only a cluster does, with `db` as a `&mut PgConnection`.
 macro_rules! on_postgres {
-    ($store:expr, |$db:ident| $body:expr) => {
-        on_postgres!($store, within $crate::postgres::DEADLINE, |$db| $body)
-    };
-    ($store:expr, within $deadline:expr, |$db:ident| $body:expr) => {{
+    ($store:expr, |$db:ident| $body:expr) => {{
         let $crate::database::Database::Postgres(postgres) = &$store.database else {
             return Err($crate::StoreError::NotPostgres);
         };
-        let mut loan = postgres.lend().await?;
+        on_loan!(postgres, within $crate::postgres::DEADLINE, |$db| $body)
+    }};
+}
+
+/// Runs `body` on a connection that a [`Postgres`] lends.
+macro_rules! on_loan {
+    ($postgres:expr, within $deadline:expr, |$db:ident| $body:expr) => {{
+        let mut loan = $postgres.lend().await?;
         let $db = &mut *loan.connection;
         let work = $crate::database::fallible(async { $body });
         let outcome = tokio::time::timeout($deadline, work).await;

@@ -4,13 +4,9 @@
 
 /// As `on_database!`, for a [`ClusterStore`].
 macro_rules! on_postgres {
-    ($store:expr, |$db:ident| $body:expr) => {{
-        let mut loan = $store.0.lend().await?;
-        let $db = &mut *loan.connection;
-        let work = $crate::database::fallible(async { $body });
-        let outcome = tokio::time::timeout($crate::postgres::DEADLINE, work).await;
-        loan.end(outcome)
-    }};
+    ($store:expr, |$db:ident| $body:expr) => {
+        on_loan!($store.0, within $crate::postgres::DEADLINE, |$db| $body)
+    };
 }
 
 mod match_leases;
