@@ -28,7 +28,7 @@ mod wire;
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::available_parallelism;
 
 use parking_lot::Mutex;
@@ -85,6 +85,7 @@ pub struct Live {
     strangers: Quota,
     connects: RateLimit,
     started: AtomicU64,
+    attended_meshes: Arc<AtomicUsize>,
     is_draining: AtomicBool,
 }
 
@@ -168,6 +169,7 @@ impl Live {
             strangers: quota(|_| STRANGERS),
             connects: RateLimit::per_minute(limits.map(|_| CONNECTS_PER_MINUTE)),
             started: AtomicU64::new(0),
+            attended_meshes: Arc::default(),
             is_draining: AtomicBool::new(false),
         });
         live.take_part(events);

@@ -1,5 +1,7 @@
 //! Live matches as their operator sees them.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -17,10 +19,40 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 pub struct LiveCounts {
     /// `refereed` and `hosted` matches that are running.
     pub sealing: usize,
+    /// `mesh` matches to which a player is connected.
+    pub mesh: usize,
     /// Sockets to matches of any mode.
     pub connections: usize,
     /// Matches of any mode that this run has started.
     pub started: u64,
+}
+
+/// One match's part in a count of the matches that have a player connected. A `mesh` match never
+/// tells the server that it is over, and its task outlives it by minutes.
+pub(super) struct Attendance {
+    count: Arc<AtomicUsize>,
+    is_counted: bool,
+}
+
+impl Attendance {
+    pub(super) fn new(count: Arc<AtomicUsize>) -> Self {
+        Self { count, is_counted: false }
+    }
+
+    pub(super) fn set(&mut self, has_players: bool) {
+        match (self.is_counted, has_players) {
+            (false, true) => _ = self.count.fetch_add(1, Relaxed),
+            (true, false) => _ = self.count.fetch_sub(1, Relaxed),
+            _ => {}
+        }
+        self.is_counted = has_players;
+    }
+}
+
+impl Drop for Attendance {
+    fn drop(&mut self) {
+        self.set(false);
+    }
 }
 
 impl Live {
@@ -28,6 +60,7 @@ impl Live {
     pub fn counts(&self) -> LiveCounts {
         LiveCounts {
             sealing: self.matches.taken(),
+            mesh: self.attended_meshes.load(Relaxed),
             connections: self.connections.taken(),
             started: self.started.load(Relaxed),
         }

@@ -13,6 +13,7 @@ use tokio::sync::mpsc::{self, Sender};
 use tokio::task::spawn_blocking;
 
 use super::limits::MAX_ARRIVALS;
+use super::overview::Attendance;
 use super::placement::{Hold, Placement};
 use super::quota::{Exceeded, Place};
 use super::table::{Arrival, Setting, Table};
@@ -111,7 +112,9 @@ impl Live {
         let recorder = (header.body.rules.mode != Mode::Mesh).then(|| self.journal.open(id, lease));
         let (door, arrivals) = mpsc::channel(MAX_ARRIVALS);
         let (clock, tasks) = (self.clock.clone(), self.tasks.clone());
-        let setting = Setting { header, key, clock, arrivals, recorder, place, hold, tasks };
+        let attendance = recorder.is_none().then(|| Attendance::new(self.attended_meshes.clone()));
+        let setting =
+            Setting { header, key, clock, arrivals, recorder, attendance, place, hold, tasks };
         let held = (Hinge(self.doors.clone(), id), self.tasks.token());
         self.workers.spawn_pinned(move || async move {
             let _held = held;

@@ -17,6 +17,7 @@ use super::connection::Connection;
 use super::goodbye::Goodbye;
 use super::journal::Recorder;
 use super::limits::{DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
+use super::overview::Attendance;
 use super::placement::Hold;
 use super::quota::Place;
 use crate::clock::Clock;
@@ -33,6 +34,8 @@ pub(super) struct Setting {
     pub(super) arrivals: Receiver<Arrival>,
     /// Absent in `mesh`.
     pub(super) recorder: Option<Recorder>,
+    /// Only in `mesh`.
+    pub(super) attendance: Option<Attendance>,
     pub(super) place: Place,
     /// Absent on SQLite.
     pub(super) hold: Option<Hold>,
@@ -49,6 +52,7 @@ pub(super) struct Table {
     /// Given back at the close, so that a rematch need not wait for this one to linger.
     place: Option<Place>,
     recorder: Option<Recorder>,
+    attendance: Option<Attendance>,
     hold: Option<Hold>,
     /// Under a lease, nobody sees the ending until it is stored: another node may have ended the
     /// match as incomplete by now.
@@ -62,7 +66,8 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(setting: Setting, load: LoadGame) -> Self {
-        let Setting { header, key, clock, arrivals, recorder, place, hold, tasks } = setting;
+        let Setting { header, key, clock, arrivals, recorder, attendance, place, hold, tasks } =
+            setting;
         let start = Duration::from_millis(header.body.start_ms);
         let now = match_time(clock.now(), start);
         let sockets = header.body.seats.iter().map(|_| None).collect();
@@ -74,6 +79,7 @@ impl Table {
             sockets,
             place: Some(place),
             recorder,
+            attendance,
             hold,
             storing: None,
             tasks,
@@ -174,8 +180,12 @@ impl Table {
     }
 
     fn check_age(&mut self, now: MatchTime) -> Result<(), Goodbye> {
-        if self.sockets.iter().any(Option::is_some) {
+        let has_players = self.sockets.iter().any(Option::is_some);
+        if has_players {
             self.last_attended = now;
+        }
+        if let Some(attendance) = &mut self.attendance {
+            attendance.set(has_players);
         }
         if now >= self.next_pulse {
             self.next_pulse = now + PING_INTERVAL;

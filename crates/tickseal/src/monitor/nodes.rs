@@ -16,11 +16,12 @@ const INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) fn report_server(cluster: &Cluster, readiness: Readiness, server: Arc<Server>) {
     report(cluster, "all", move || {
+        let live = server.live.counts();
         json!({
             "trouble": readiness.trouble(),
             "connections": server.hub.stats().connections,
             "players": server.rooms.counts().players,
-            "matches": server.live.counts().sealing,
+            "matches": live.sealing + live.mesh,
             "allocations": server.relay.stats().allocations,
             "bytesSent": server.relay.stats().bytes_sent(),
         })
