@@ -31,6 +31,8 @@ export interface Report {
   tickMicros: number | null;
   startMs: number | null;
   ticks: number;
+  /** The last tick that a signature covers. Anybody could have written the seals after it. */
+  signedTicks: number;
   players: { key: string; name: string; user: string; authenticated: boolean }[];
   /** What was found to hold, in sentences. */
   checked: string[];

@@ -6,11 +6,11 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::Value;
 use tickseal_netcode::simulation::Plan;
-use tickseal_sim::replay::{Checkpoint, Close, Input, Line, Mode, Signed, Writer, sha256};
+use tickseal_sim::replay::{Checkpoint, Close, GameId, Input, Line, Mode, Signed, Writer, sha256};
 use tickseal_sim::verify::{Attestation, Trust, Verdict, verify};
 use tickseal_sim::{Command, Fault, Seat};
 
-use crate::tally::{audit, lines, plan, play, read, replay, seeded};
+use crate::tally::{audit, bot, lines, plan, play, read, replay, seeded, start_with_one_astray};
 
 static PLAN: LazyLock<Plan> = LazyLock::new(|| plan(3, 150));
 pub(crate) static REPLAY: LazyLock<String> = LazyLock::new(|| replay(&play(&PLAN), 0));
@@ -145,6 +145,69 @@ fn a_loser_who_will_not_sign_leaves_it_unconfirmed() {
             .finding;
     assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(60)));
     assert_eq!(finding.seats, [Seat(1)]);
+}
+
+/// `odd` has another state from tick 100 on, and seat 1's game has not ended where the sealer's has.
+fn desynced(odd: &[Seat]) -> String {
+    resigned(|checkpoint| {
+        if let Some(seat) =
+            checkpoint.seat.filter(|seat| odd.contains(seat) && checkpoint.tick >= 100)
+        {
+            checkpoint.state.0[0] ^= 1 + seat.0;
+        }
+        checkpoint.seat != Some(Seat(1)) || checkpoint.result.is_none()
+    })
+}
+
+#[test]
+fn after_a_desync_the_report_says_from_which_tick_and_who_was_right() {
+    let finding = audit(desynced(&[Seat(0)])).finding;
+    assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(120)));
+    assert_eq!(finding.seats, [Seat(0)]);
+    assert_eq!(
+        finding.message,
+        "The checkpoints of seats 0, 1, 2 differ from tick 120. Playing the game again confirms \
+         seats 1, 2, and contradicts seat 0. There is no signed ending or departure from seat 1."
+    );
+    let finding = audit(desynced(&[Seat(0), Seat(1), Seat(2)])).finding;
+    assert!(finding.message.contains("confirms none of them"), "{}", finding.message);
+}
+
+#[test]
+fn without_the_game_a_desync_names_all_who_signed() {
+    let mut plan = plan(2, 150);
+    plan.rules.module = GameId::Script("tally@1".into());
+    let mut played = start_with_one_astray::<false>(&plan, Seat(1));
+    played.run(bot);
+    let no_game = |_: &GameId| Err(Fault("a script".into()));
+    let finding = verify(replay(&played, 0).as_bytes(), Trust::default(), no_game).unwrap().finding;
+    assert_eq!((finding.tick, finding.seats), (Some(60), vec![Seat(0), Seat(1)]));
+    assert!(finding.message.starts_with("The checkpoints of seats 0, 1 differ from tick 60. Only"));
+}
+
+#[test]
+fn a_replay_is_sound_only_as_far_as_it_is_signed() {
+    for replay in &*REPLAYS {
+        let judge = |lines: &[&String]| {
+            let report = audit(lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+            (report.ticks, report.signed_ticks, report.finding.tick, report.finding.message)
+        };
+        let all: Vec<_> = replay.iter().collect();
+        assert!(matches!(judge(&all), (150, 150, None, _)));
+
+        let is_seal = |line: &&String| line.starts_with(r#"{"seal""#);
+        let bare: Vec<_> = all[..1].iter().copied().chain(replay.iter().filter(is_seal)).collect();
+        let (ticks, signed, tick, message) = judge(&bare);
+        assert_eq!((ticks, signed, tick), (150, 0, Some(0)));
+        assert!(!message.contains("sound") && message.contains("Only its header is signed"));
+
+        let cut = replay.iter().position(|line| line.ends_with(r#""tick":100}}"#)).unwrap();
+        let (ticks, signed, _, message) = judge(&all[..=cut]);
+        assert_eq!((ticks, signed), (100, 60));
+        assert!(
+            message.contains("sound up to tick 60,") && message.contains("after 60 are unsigned")
+        );
+    }
 }
 
 #[test]

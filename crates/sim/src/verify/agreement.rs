@@ -1,4 +1,4 @@
-//! What the seats' own signatures say of the ending, without any game.
+//! What the seats' own signatures say of the match, without any game.
 
 use super::report::{Finding, Verdict, name_seats};
 use crate::replay::{Checkpoint, Input, Line};
@@ -12,15 +12,28 @@ struct Word {
     signed_off: bool,
 }
 
+impl Word {
+    fn signed_ticks(&self) -> Tick {
+        self.last.as_ref().map_or(0, |last| last.tick)
+    }
+
+    fn ending(&self) -> Option<(Tick, &str)> {
+        let last = self.last.as_ref()?;
+        Some((last.tick, last.result.as_deref()?))
+    }
+}
+
 pub(super) struct Agreement {
     seats: Vec<Word>,
+    /// The first tick at which two seats signed different states, or only one of them an ending.
+    differs_from: Option<Tick>,
     /// The last tick for which every seat that was still there signed the same.
     common: Tick,
 }
 
 impl Agreement {
     pub(super) fn new(seats: usize) -> Self {
-        Self { seats: vec![Word::default(); seats], common: 0 }
+        Self { seats: vec![Word::default(); seats], differs_from: None, common: 0 }
     }
 
     /// Takes a line that the audit has admitted.
@@ -36,64 +49,93 @@ impl Agreement {
         }
     }
 
-    fn note(&mut self, checkpoint: &Checkpoint) {
-        let Some(seat) = checkpoint.seat else { return };
-        let word = &mut self.seats[seat.index()];
-        word.signed_off = checkpoint.result.is_some() || word.has_left;
-        word.last = Some(checkpoint.clone());
-        let Checkpoint { tick, state, result, .. } = checkpoint;
-        let concurs = |word: &Word| {
-            let says =
-                |own: &Checkpoint| (&own.tick, &own.state, &own.result) == (tick, state, result);
-            word.has_left || word.last.as_ref().is_some_and(says)
+    fn note(&mut self, new: &Checkpoint) {
+        let Some(seat) = new.seat else { return };
+        let contradicts = |earlier: &&Checkpoint| match earlier.tick == new.tick {
+            true => (earlier.state, &earlier.result) != (new.state, &new.result),
+            false => earlier.result.is_some(),
         };
-        if self.seats.iter().all(concurs) {
-            self.common = *tick;
+        let earlier = self.seats.iter().filter_map(|word| word.last.as_ref());
+        let difference = earlier.filter(contradicts).map(|earlier| earlier.tick).min();
+        self.differs_from = self.differs_from.or(difference);
+
+        let word = &mut self.seats[seat.index()];
+        word.signed_off = new.result.is_some() || word.has_left;
+        word.last = Some(new.clone());
+        let has_signed = |word: &Word| word.has_left || word.signed_ticks() == new.tick;
+        if self.differs_from.is_none() && self.seats.iter().all(has_signed) {
+            self.common = new.tick;
         }
     }
 
-    /// The seats that signed neither an ending nor their departure.
-    pub(super) fn silence(&self) -> Option<Finding> {
-        let word = |seat: &Seat| &self.seats[seat.index()];
-        let seats: Vec<_> = self.all().filter(|seat| !word(seat).signed_off).collect();
-        let last_signed = |seat| word(seat).last.as_ref().map_or(0, |last| last.tick);
-        let tick = seats.iter().map(last_signed).min()?;
-        let message = format!(
-            "There is no signed ending or departure from {}. All seats signed up to tick {tick}. \
-             A lost connection looks like this, and so does a refusal to sign.",
-            name_seats(&seats)
-        );
-        Some(Finding { tick: Some(tick), seats, ..Finding::new(Verdict::Unconfirmed, message) })
+    /// Whether every seat signed an ending or its departure.
+    pub(super) fn has_all_signed_off(&self) -> bool {
+        self.seats.iter().all(|word| word.signed_off)
     }
 
-    /// The seats that signed an ending, if those endings differ.
-    pub(super) fn dispute(&self) -> Option<Finding> {
-        let (seats, endings): (Vec<_>, Vec<_>) = self.endings().unzip();
-        let tick = self.common;
-        let message = match endings.first() {
-            None => "No seat signed an ending.".to_owned(),
-            Some(first) if endings.iter().all(|ending| ending == first) => return None,
-            Some(_) => format!(
-                "The endings that {} signed differ. All seats signed the same up to tick {tick}. \
+    /// The result, if all who signed an ending signed the same.
+    pub(super) fn common_result(&self) -> Option<&str> {
+        let mut endings = self.seats.iter().filter_map(Word::ending);
+        let first = endings.next()?;
+        endings.all(|ending| ending == first).then_some(first.1)
+    }
+
+    /// Why the seats' signatures do not confirm a result. `mistaken` are the seats whose checkpoints
+    /// the game contradicts, if it was played again.
+    pub(super) fn unconfirmed(&self, mistaken: Option<&[Seat]>) -> Finding {
+        let silent = self.seats_where(|word| !word.signed_off);
+        let silence =
+            format!("There is no signed ending or departure from {}.", name_seats(&silent));
+        let finding = |tick, seats, message| Finding {
+            tick: Some(tick),
+            seats,
+            ..Finding::new(Verdict::Unconfirmed, message)
+        };
+        let Some(tick) = self.differs_from else {
+            let signed = silent.iter().map(|seat| self.seats[seat.index()].signed_ticks());
+            let tick = signed.min().unwrap_or_default();
+            let message = format!(
+                "{silence} All seats signed up to tick {tick}. A lost connection looks like this, \
+                 and so does a refusal to sign."
+            );
+            return finding(tick, silent, message);
+        };
+
+        let signers = self.seats_where(|word| word.signed_ticks() >= tick);
+        let is_at_an_ending = self.seats.iter().filter_map(Word::ending).any(|end| end.0 == tick);
+        if is_at_an_ending && silent.is_empty() {
+            let message = format!(
+                "The endings that {} signed differ. All seats signed the same up to tick {}. \
                  Only playing the game again can tell which is right.",
-                name_seats(&seats)
+                name_seats(&signers),
+                self.common
+            );
+            return finding(self.common, signers, message);
+        }
+        let mut message =
+            format!("The checkpoints of {} differ from tick {tick}. ", name_seats(&signers));
+        let (wrong, right): (Vec<_>, Vec<_>) = signers
+            .iter()
+            .partition(|seat| mistaken.is_none_or(|mistaken| mistaken.contains(seat)));
+        message += &match mistaken {
+            None => "Only playing the game again can tell which is right.".to_owned(),
+            Some(_) if right.is_empty() => {
+                "Playing the game again confirms none of them, so it may not be deterministic."
+                    .to_owned()
+            }
+            Some(_) => format!(
+                "Playing the game again confirms {}, and contradicts {}.",
+                name_seats(&right),
+                name_seats(&wrong)
             ),
         };
-        Some(Finding { tick: Some(tick), seats, ..Finding::new(Verdict::Unconfirmed, message) })
+        if !silent.is_empty() {
+            message = format!("{message} {silence}");
+        }
+        finding(tick, wrong, message)
     }
 
-    pub(super) fn into_result(self) -> Option<String> {
-        self.endings().next().map(|(_, (_, result))| result.to_owned())
-    }
-
-    fn endings(&self) -> impl Iterator<Item = (Seat, (Tick, &str))> {
-        self.all().zip(&self.seats).filter_map(|(seat, word)| {
-            let last = word.last.as_ref()?;
-            Some((seat, (last.tick, last.result.as_deref()?)))
-        })
-    }
-
-    fn all(&self) -> impl Iterator<Item = Seat> + use<> {
-        Seat::all(self.seats.len())
+    fn seats_where(&self, holds: impl Fn(&Word) -> bool) -> Vec<Seat> {
+        Seat::all(self.seats.len()).filter(|seat| holds(&self.seats[seat.index()])).collect()
     }
 }

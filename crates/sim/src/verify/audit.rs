@@ -142,20 +142,37 @@ impl<'a> Audit<'a> {
         self.tampering.clone()
     }
 
+    /// The last tick that a signature covers.
+    pub(super) fn signed_ticks(&self) -> Tick {
+        self.sound_until.1
+    }
+
     pub(super) fn incompleteness(&self) -> Option<Finding> {
-        let why = match (self.closed, self.has_ending) {
+        let (signed, last) = (self.signed_ticks(), self.order.tick());
+        let message = match (self.closed, self.has_ending) {
             (true, true) => return None,
-            (true, false) => "the match was given up there",
-            (false, _) => "it stops there, without the sealer's close",
+            (true, false) => {
+                format!("The replay is sound up to tick {last}, but the match was given up there.")
+            }
+            (false, _) if signed == last => format!(
+                "The replay is sound up to tick {last}, but it stops there, without the sealer's close."
+            ),
+            (false, _) if signed == 0 => format!(
+                "The replay stops at tick {last}, without the sealer's close. Only its header is \
+                 signed: anybody could have written the commands."
+            ),
+            (false, _) => format!(
+                "The replay is sound up to tick {signed}, and stops at tick {last}, without the \
+                 sealer's close. The ticks after {signed} are unsigned: anybody could have written \
+                 them."
+            ),
         };
-        let tick = self.order.tick();
-        let message = format!("The replay is sound up to tick {tick}, but {why}.");
-        Some(Finding { tick: Some(tick), ..Finding::new(Verdict::Incomplete, message) })
+        Some(Finding { tick: Some(signed), ..Finding::new(Verdict::Incomplete, message) })
     }
 
     /// What has been found to hold.
     pub(super) fn summary(&self) -> impl Iterator<Item = String> {
-        let (checkpoints, tick) = (self.checkpoints, self.sound_until.1);
+        let (checkpoints, tick) = (self.checkpoints, self.signed_ticks());
         let chain = (checkpoints > 0).then(|| {
             format!("The commands up to tick {tick} form one chain. Signed checkpoints on it: {checkpoints}.")
         });

@@ -16,12 +16,12 @@ pub enum Verdict {
     Tampered,
     /// Trust was required, and another key, or none, issued the header.
     Untrusted,
-    /// Sound as far as it goes, but has no ending.
+    /// Has no close or no ending. It is sound only up to [`Report::signed_ticks`].
     Incomplete,
     /// The game module is missing, trapped or hit a limit. No player is to blame.
     Inconclusive,
     /// In `mesh`, or for a game that cannot be played again, a seat signed neither the ending nor
-    /// its own departure; or seats of such a game signed different results. It blames nobody.
+    /// its own departure; or seats of such a game signed different results. No result stands.
     Unconfirmed,
     /// Playing again disagrees with a checkpoint or the claimed result. The re-run result stands.
     Diverged,
@@ -109,6 +109,8 @@ pub struct Report {
     pub checked: Vec<String>,
     /// The number of seals.
     pub ticks: Tick,
+    /// The last tick that a signature covers. Anybody could have written the seals after it.
+    pub signed_ticks: Tick,
     /// What the game ended with, if the verdict is `verified`, `diverged` or `agreed`.
     pub result: Option<String>,
     /// From the header.
@@ -141,6 +143,7 @@ impl Report {
             rankable: false,
             checked: Vec::new(),
             ticks: 0,
+            signed_ticks: 0,
             result: None,
             match_id: None,
             issuer: None,

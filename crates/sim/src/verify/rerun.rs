@@ -24,6 +24,7 @@ pub(super) struct Rerun {
     engine: Result<Box<dyn Engine>, Fault>,
     sealer: Option<Seat>,
     is_signed: bool,
+    allows_surplus_seals: bool,
     /// The last tick that was played.
     tick: Tick,
     /// The hash at that tick, once somebody has asked.
@@ -34,6 +35,8 @@ pub(super) struct Rerun {
     /// The last tick at which a checkpoint was confirmed.
     confirmed_at: Option<Tick>,
     divergence: Option<Divergence>,
+    /// The seats that signed anything that the game contradicts.
+    mistaken: Vec<Seat>,
 }
 
 impl Rerun {
@@ -46,6 +49,7 @@ impl Rerun {
             engine: engine.and_then(|mut engine| engine.init(setup).map(|()| engine)),
             sealer,
             is_signed: true,
+            allows_surplus_seals: false,
             tick: 0,
             state: None,
             result: None,
@@ -53,12 +57,19 @@ impl Rerun {
             confirmed: 0,
             confirmed_at: None,
             divergence: None,
+            mistaken: Vec::new(),
         }
     }
 
     /// Names nobody, since nobody has signed.
     pub(super) fn of_plain_log(self) -> Self {
         Self { is_signed: false, ..self }
+    }
+
+    /// For a sealer without the game, which seals on while any seat plays. The fault is then with
+    /// the seat that signs a tick after the end.
+    pub(super) fn allowing_surplus_seals(self) -> Self {
+        Self { allows_surplus_seals: true, ..self }
     }
 
     pub(super) fn follow(&mut self, line: &Line, number: u64) {
@@ -89,7 +100,9 @@ impl Rerun {
     fn play(&mut self, seal: &Seal, line: u64) -> Result<(), Fault> {
         let Ok(engine) = &mut self.engine else { return Ok(()) };
         if self.result.is_some() {
-            self.diverge(seal.tick, line, self.sealer, Discord::Surplus);
+            if !self.allows_surplus_seals {
+                self.diverge(seal.tick, line, self.sealer, Discord::Surplus);
+            }
             return Ok(());
         }
         let (commands, presence): (Vec<_>, Vec<_>) =
@@ -106,7 +119,8 @@ impl Rerun {
             self.state = Some(Hex(engine.hash()?.to_be_bytes()));
         }
         self.compared += 1;
-        if Some(claim.state) != self.state || claim.result != self.result {
+        if (claim.tick, Some(claim.state), &claim.result) != (self.tick, self.state, &self.result) {
+            self.mistaken.extend(signer.filter(|seat| !self.mistaken.contains(seat)));
             self.diverge(claim.tick, line, signer, Discord::Untrue);
         } else {
             self.confirmed += 1;
@@ -124,6 +138,10 @@ impl Rerun {
             first.lines[1] = line;
             first.signers.extend(self.is_signed.then_some(signer));
         }
+    }
+
+    pub(super) fn mistaken(&self) -> &[Seat] {
+        &self.mistaken
     }
 
     pub(super) fn is_over(&self) -> bool {

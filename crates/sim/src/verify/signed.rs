@@ -18,11 +18,15 @@ pub(super) fn judge(
 ) -> Result<Report, ReadError> {
     let header = &signed.body;
     let has_game = engine.is_ok();
-    let rests_on_seats = !has_game && matches!(header.rules.module, GameId::Script(_));
+    let is_script = matches!(header.rules.module, GameId::Script(_));
+    let rests_on_seats = !has_game && is_script;
     let mut audit = Audit::new(signed, reader.line_number());
     let is_genuine = audit.tampering().is_none();
     let mut agreement = Agreement::new(header.seats.len());
     let mut rerun = Rerun::new(&header.setup(), header.sealer, engine);
+    if is_script && header.sealer.is_none() {
+        rerun = rerun.allowing_surplus_seals();
+    }
     let mut ticks = 0;
     loop {
         // Only the close needs the digest of the lines before it, and it is dear to take.
@@ -46,15 +50,17 @@ pub(super) fn judge(
     let cut_short = || audit.incompleteness().map(|incomplete| breakdown().unwrap_or(incomplete));
     let unsound = audit.tampering().or(untrusted).or_else(cut_short);
     let finding = if rests_on_seats {
-        unsound.or_else(|| agreement.silence()).or_else(|| agreement.dispute()).unwrap_or_else(|| {
+        let is_agreed = agreement.has_all_signed_off() && agreement.common_result().is_some();
+        unsound.or_else(|| (!is_agreed).then(|| agreement.unconfirmed(None))).unwrap_or_else(|| {
             let message = "The chain and all signatures hold, and every seat that stayed signed \
                            the same result. Nothing was played again.";
             Finding::new(Verdict::Agreed, message)
         })
     } else {
         // A log that the server has sealed needs nobody else's word.
-        let silence = || header.sealer.and_then(|_| agreement.silence());
-        let flaw = unsound.or_else(|| rerun.fault()).or_else(silence);
+        let is_confirmed = header.sealer.is_none() || agreement.has_all_signed_off();
+        let unconfirmed = || (!is_confirmed).then(|| agreement.unconfirmed(Some(rerun.mistaken())));
+        let flaw = unsound.or_else(|| rerun.fault()).or_else(unconfirmed);
         flaw.or_else(|| rerun.divergence()).unwrap_or_else(|| {
             let message = "The chain and all signatures hold, and playing the commands again \
                            gives every checkpoint and the result.";
@@ -77,7 +83,7 @@ pub(super) fn judge(
     let checked = origin.into_iter().chain(audit.summary()).chain(rerun.summary()).collect();
     let result = match finding.verdict {
         Verdict::Verified | Verdict::Diverged => rerun.into_result(),
-        Verdict::Agreed => agreement.into_result(),
+        Verdict::Agreed => agreement.common_result().map(str::to_owned),
         _ => None,
     };
     let rankable = result.is_some()
@@ -91,6 +97,7 @@ pub(super) fn judge(
         rankable,
         checked,
         ticks,
+        signed_ticks: audit.signed_ticks(),
         result,
         match_id: Some(header.match_id),
         issuer: Some(header.issuer),
