@@ -1,12 +1,14 @@
 //! The checkpoints that will be in the replay.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tickseal_sim::abi::MAX_RESULT_BYTES;
 use tickseal_sim::replay::{Checkpoint, Header, Signed};
 use tickseal_sim::{Seat, Tick};
 
-use crate::limits::{MAX_BATCH, MAX_BATCH_BYTES};
+use crate::archive::{Archive, PagedList};
+use crate::limits::{MAX_BATCH, MAX_BATCH_BYTES, PAGE_CHECKPOINTS};
 use crate::log::Log;
 use crate::{MatchTime, Refusal};
 
@@ -16,7 +18,8 @@ const CHECKPOINT_BYTES: usize = 120;
 /// Each signer's checkpoints, the server's first. A seat skips none, so a count says which of them
 /// somebody has. It admits only what the verifier does, so that no seat can make an honest replay
 /// look tampered with.
-pub(crate) struct Attestations(Vec<Vec<Signed<Checkpoint>>>);
+#[derive(Clone)]
+pub(crate) struct Attestations(Vec<PagedList<Signed<Checkpoint>>>);
 
 /// Which checkpoints are on their way to one peer.
 #[derive(Default)]
@@ -32,10 +35,14 @@ pub(crate) fn place(signer: Option<Seat>) -> usize {
 
 impl Attestations {
     pub(crate) fn new(seats: usize) -> Self {
-        Self(vec![Vec::new(); seats + 1])
+        Self(vec![PagedList::new(); seats + 1])
     }
 
-    pub(crate) fn by_signer(&self) -> &[Vec<Signed<Checkpoint>>] {
+    pub(crate) fn archive_in(&mut self, archive: &Arc<dyn Archive>) {
+        self.0.iter_mut().for_each(|list| list.archive_in(archive, PAGE_CHECKPOINTS));
+    }
+
+    pub(crate) fn by_signer(&self) -> &[PagedList<Signed<Checkpoint>>] {
         &self.0
     }
 
@@ -73,8 +80,12 @@ impl Attestations {
         // The referee signs the ending alone.
         let is_next = tick == next || result.is_some() && (tick < next || seat.is_none());
         let is_in_turn = is_next && tick > last && !self.has_signed_off(seat, log);
-        if !is_in_turn || log.chain(tick) != Some(chain) {
+        if !is_in_turn || tick > log.sealed() {
             return Ok(());
+        }
+        if log.chain(tick) != Some(chain) {
+            // Only a seat drops seals. The server may have had to read its archive to find this out.
+            return if header.sealer.is_some() { Ok(()) } else { Err(Refusal::BadCheckpoint) };
         }
         let is_too_long = result.as_ref().is_some_and(|result| result.len() > MAX_RESULT_BYTES);
         if is_too_long || term != log.term_of(tick) || !header.was_signed(seat, &signed) {
@@ -112,8 +123,8 @@ impl Attestations {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         for ((list, count), &taken) in self.0.iter().zip(&mut offered.counts).zip(counts) {
             *count = taken.max(*count);
-            let due = list.iter().skip(*count as usize);
-            for signed in due.take_while(|signed| signed.body.tick <= sealed) {
+            let due = list.slice(*count as usize..(*count as usize).saturating_add(MAX_BATCH));
+            for signed in due.iter().take_while(|signed| signed.body.tick <= sealed) {
                 bytes += CHECKPOINT_BYTES + signed.body.result.as_ref().map_or(0, String::len);
                 if batch.len() == MAX_BATCH || bytes > MAX_BATCH_BYTES && !batch.is_empty() {
                     return batch;

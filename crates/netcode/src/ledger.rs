@@ -1,6 +1,9 @@
 //! A replay in the making.
 
-use tickseal_sim::replay::{Checkpoint, Close, Header, Line, Seal, SecretKey, Signed, Writer};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use tickseal_sim::replay::{Checkpoint, Close, Hash, Header, Line, SecretKey, Signed, Writer};
 use tickseal_sim::{Hex, Seat, Tick};
 
 use crate::attestations::Attestations;
@@ -8,7 +11,7 @@ use crate::limits::RESEND_INTERVAL;
 use crate::link::Link;
 use crate::log::Log;
 use crate::wire::{Flag, Part};
-use crate::{MatchTime, Refusal};
+use crate::{Archive, MatchTime, Refusal};
 
 /// A tick that was played as sealed, and that calls for a checkpoint.
 #[derive(Clone, PartialEq, Eq)]
@@ -24,6 +27,7 @@ impl From<&Checkpoint> for Milestone {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Ledger {
     signed_header: Signed<Header>,
     pub(crate) log: Log,
@@ -37,6 +41,12 @@ impl Ledger {
         let header = &signed_header.body;
         let (log, attestations) = (Log::new(header), Attestations::new(header.seats.len()));
         Self { signed_header, log, attestations, close: None }
+    }
+
+    /// From now on, old seals and checkpoints move to `archive`.
+    pub(crate) fn archive_in(&mut self, archive: &Arc<dyn Archive>) {
+        self.log.archive_in(archive);
+        self.attestations.archive_in(archive);
     }
 
     pub(crate) fn header(&self) -> &Header {
@@ -83,7 +93,7 @@ impl Ledger {
     /// Ends the replay at `tick`, as its sealer.
     pub(crate) fn close(&mut self, tick: Tick, key: &SecretKey) {
         let counts = self.attestations.counts();
-        let close = Close { digest: self.write(tick, &counts).digest(), tick };
+        let close = Close { digest: self.digest(tick, &counts), tick };
         self.close = Some((Signed::new(close, self.header().match_id, key), counts));
     }
 
@@ -92,7 +102,7 @@ impl Ledger {
         let (header, Close { digest, tick }) = (self.header(), close.body.clone());
         let fits = tick <= self.log.sealed()
             && header.was_signed(self.log.term(header).map(|term| term.sealer), &close)
-            && digest == self.write(tick, &counts).digest();
+            && digest == self.digest(tick, &counts);
         self.close = fits.then_some((close, counts));
         fits
     }
@@ -123,52 +133,71 @@ impl Ledger {
 
     /// The whole replay if it is closed, and else as far as `through`.
     pub(crate) fn replay(&self, through: Tick) -> String {
-        let Some((close, counts)) = &self.close else {
-            return self.write(through, &self.attestations.counts()).into_text();
-        };
-        let mut writer = self.write(close.body.tick, counts);
-        writer.push(&Line::Close(close.clone()));
+        let mut writer = Writer::default();
+        self.write_replay(through, &mut |line| writer.push(line));
         writer.into_text()
+    }
+
+    /// The same, line by line.
+    pub(crate) fn write_replay(&self, through: Tick, write: &mut dyn FnMut(&Line)) {
+        let Some((close, counts)) = &self.close else {
+            return self.write(through, &self.attestations.counts(), write);
+        };
+        self.write(close.body.tick, counts, write);
+        write(&Line::Close(close.clone()));
     }
 
     /// The lines after those of tick `written`, without the seats' checkpoints, which come late.
     pub(crate) fn sequel(&self, written: Option<Tick>) -> String {
-        let (through, counts) = (self.log.sealed(), [u32::MAX]);
-        let Some(after) = written else { return self.write(through, &counts).into_text() };
-        let mut writer = Writer::default();
-        self.write_ticks(&mut writer, after, through, &counts);
+        let (through, counts, mut writer) = (self.log.sealed(), [u32::MAX], Writer::default());
+        let write = &mut |line: &Line| writer.push(line);
+        match written {
+            None => self.write(through, &counts, write),
+            Some(after) => self.write_ticks(after, through, &counts, write),
+        }
         writer.into_text()
     }
 
-    fn write(&self, through: Tick, counts: &[u32]) -> Writer {
-        let mut writer = Writer::default();
-        writer.push(&Line::Header(Box::new(self.signed_header.clone())));
-        self.write_ticks(&mut writer, 0, through, counts);
-        // A term that began after the last tick has sealed nothing, but it signs the close.
-        for opening in self.log.openings().iter().filter(|opening| opening.after >= through) {
-            writer.push(&Line::Term(opening.term.clone()));
-        }
-        writer
+    fn digest(&self, through: Tick, counts: &[u32]) -> Hash {
+        let mut hasher = Sha256::new();
+        self.write(through, counts, &mut |line| hasher.update(format!("{line}\n")));
+        Hex(hasher.finalize().into())
     }
 
-    fn write_ticks(&self, writer: &mut Writer, after: Tick, through: Tick, counts: &[u32]) {
+    /// The lines before the close, with the first `counts` of each signer's checkpoints.
+    fn write(&self, through: Tick, counts: &[u32], write: &mut dyn FnMut(&Line)) {
+        write(&Line::Header(Box::new(self.signed_header.clone())));
+        self.write_ticks(0, through, counts, write);
+        // A term that began after the last tick has sealed nothing, but it signs the close.
+        for opening in self.log.openings().iter().filter(|opening| opening.after >= through) {
+            write(&Line::Term(opening.term.clone()));
+        }
+    }
+
+    fn write_ticks(
+        &self,
+        after: Tick,
+        through: Tick,
+        counts: &[u32],
+        write: &mut dyn FnMut(&Line),
+    ) {
         let openings = self.log.openings().iter();
         let mut openings = openings.skip_while(|opening| opening.after < after).peekable();
         let mut signers: Vec<_> = (self.attestations.by_signer().iter().zip(counts))
             .map(|(list, &count)| {
-                let list = &list[..list.len().min(count as usize)];
-                list[list.partition_point(|signed| signed.body.tick <= after)..].iter().peekable()
+                let first = list.partition_point(|signed| signed.body.tick <= after);
+                list.iter(first..count as usize).peekable()
             })
             .collect();
-        let sealed = (after + 1..=through).map_while(|tick| Some((tick, self.log.inputs(tick)?)));
-        for (tick, inputs) in sealed {
+        for seal in self.log.seals(after, through) {
+            let tick = seal.tick;
             while let Some(opening) = openings.next_if(|opening| opening.after < tick) {
-                writer.push(&Line::Term(opening.term.clone()));
+                write(&Line::Term(opening.term.clone()));
             }
-            writer.push(&Line::Seal(Seal { inputs: inputs.to_vec(), tick }));
+            write(&Line::Seal(seal));
             for list in &mut signers {
                 if let Some(signed) = list.next_if(|signed| signed.body.tick == tick) {
-                    writer.push(&Line::Checkpoint(signed.clone()));
+                    write(&Line::Checkpoint(signed));
                 }
             }
         }

@@ -4,6 +4,7 @@
 //! told the match time and the bytes that arrived, and hand back bytes to send. [`simulation`] runs
 //! whole matches in virtual time.
 
+mod archive;
 mod attestations;
 mod authority;
 mod budget;
@@ -27,6 +28,7 @@ mod viewer;
 mod window;
 mod wire;
 
+pub use archive::Archive;
 pub use client::{
     Client, LinkStatistics, Notice, Outcome, Settings, StartError, Statistics, Via, join,
 };
@@ -34,5 +36,5 @@ pub use events::EventStatus;
 pub use limits::MAX_FRAME_BYTES;
 pub use picture::Picture;
 pub use refusal::Refusal;
-pub use server::{LoadGame, Server};
+pub use server::{LoadGame, Server, Transcript};
 pub use time::MatchTime;

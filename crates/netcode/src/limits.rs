@@ -35,6 +35,10 @@ pub(crate) const MAX_HISTORY: u16 = 2000;
 /// Besides, this many are saved [`ANCHOR_INTERVAL`] apart, for when a new term drops seals.
 pub(crate) const ANCHORS: u16 = 16;
 pub(crate) const ANCHOR_INTERVAL: Duration = ms(2000);
+/// The server archives its log in pages of this many ticks, and holds up to two in memory.
+pub(crate) const PAGE_TICKS: usize = 256;
+/// The same for each signer's checkpoints.
+pub(crate) const PAGE_CHECKPOINTS: usize = 16;
 
 // Floods.
 
@@ -112,6 +116,8 @@ pub(crate) const SILENT_AFTER: Duration = ms(10_000);
 pub(crate) const CLOSE_AFTER: Duration = ms(20_000);
 /// Unless the server does not answer. Then it may be the sealer that is cut off, and replaced.
 pub(crate) const CLOSE_ALONE_AFTER: Duration = ms(40_000);
+/// A server without the game seals on for this long after the first ending, while a seat plays.
+pub(crate) const PLAY_ON_FOR: Duration = ms(600_000);
 /// The server waits this long for all seats' endings, before it plays the log itself.
 pub(crate) const AGREE_WITHIN: Duration = ms(2000);
 /// A seat that wants to leave waits this long for its departure to be taken.

@@ -1,11 +1,15 @@
 //! The seals of a match, and the terms that made them.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use tickseal_sim::replay::{Chain, Header, Input, MAX_TICKS, Seal, Signed, Term};
 use tickseal_sim::{Presence, Seat, Tick};
 
 use crate::Refusal;
-use crate::limits::{MAX_BATCH, MAX_SEAL_TICKS, MAX_TERMS};
+use crate::archive::{Archive, PagedList};
+use crate::limits::{MAX_BATCH, MAX_SEAL_TICKS, MAX_TERMS, PAGE_TICKS};
 use crate::window::Window;
 use crate::wire::{Head, Part};
 
@@ -37,9 +41,9 @@ impl Cursor {
 pub(crate) struct Log {
     seats: usize,
     /// One row of `seats` entries a tick.
-    inputs: Vec<Input>,
+    inputs: PagedList<Input>,
     /// By tick, from 0.
-    chains: Vec<Chain>,
+    chains: PagedList<Chain>,
     /// The terms after the first. A log that is catching up knows them before their seals.
     openings: Vec<Opening>,
     /// The lowest tick that the log was cut back to, until that is asked for.
@@ -48,8 +52,14 @@ pub(crate) struct Log {
 
 impl Log {
     pub(crate) fn new(header: &Header) -> Self {
-        let (seats, chains) = (header.seats.len(), vec![Chain::start(header)]);
-        Self { seats, inputs: Vec::new(), chains, openings: Vec::new(), cut: None }
+        let (seats, mut chains) = (header.seats.len(), PagedList::new());
+        chains.push(Chain::start(header));
+        Self { seats, inputs: PagedList::new(), chains, openings: Vec::new(), cut: None }
+    }
+
+    pub(crate) fn archive_in(&mut self, archive: &Arc<dyn Archive>) {
+        self.inputs.archive_in(archive, PAGE_TICKS * self.seats);
+        self.chains.archive_in(archive, PAGE_TICKS);
     }
 
     /// The last tick that is sealed.
@@ -90,12 +100,16 @@ impl Log {
     }
 
     pub(crate) fn chain(&self, tick: Tick) -> Option<Chain> {
-        self.chains.get(tick as usize).copied()
+        self.chains.slice(tick as usize..(tick as usize).saturating_add(1)).first().copied()
+    }
+
+    fn last_chain(&self) -> Chain {
+        *self.chains.last().expect("there is one for tick 0")
     }
 
     pub(crate) fn head(&self) -> Head {
         let Cursor { term, sealed } = self.cursor();
-        Head { chain: self.chains[sealed as usize], term, tick: sealed }
+        Head { chain: self.last_chain(), term, tick: sealed }
     }
 
     /// Whether the log goes through `head`.
@@ -107,8 +121,23 @@ impl Log {
     }
 
     /// The inputs of a sealed tick.
-    pub(crate) fn inputs(&self, tick: Tick) -> Option<&[Input]> {
-        self.inputs.chunks(self.seats).nth(tick.checked_sub(1)? as usize)
+    pub(crate) fn inputs(&self, tick: Tick) -> Option<Cow<'_, [Input]>> {
+        (1..=self.sealed()).contains(&tick).then(|| self.rows(tick - 1, tick))
+    }
+
+    /// The inputs of the sealed ticks after `after` and through `through`, row by row.
+    fn rows(&self, after: Tick, through: Tick) -> Cow<'_, [Input]> {
+        let end_of = |tick: Tick| tick.min(self.sealed()) as usize * self.seats;
+        self.inputs.slice(end_of(after)..end_of(through))
+    }
+
+    /// The seals after `after` and through `through`, as far as the log goes.
+    pub(crate) fn seals(&self, after: Tick, through: Tick) -> impl Iterator<Item = Seal> {
+        let through = through.min(self.sealed());
+        let mut inputs =
+            self.inputs.iter(after as usize * self.seats..through as usize * self.seats);
+        (after + 1..=through)
+            .map(move |tick| Seal { inputs: inputs.by_ref().take(self.seats).collect(), tick })
     }
 
     pub(crate) fn input(&self, tick: Tick, seat: Seat) -> Option<Input> {
@@ -139,8 +168,8 @@ impl Log {
         }
         let opened = &self.opened_before(seal.tick)[self.opened_before(sealed).len()..];
         let open = |chain: Chain, opening: &Opening| chain.open(&opening.term.body);
-        self.chains.push(opened.iter().fold(self.chains[sealed as usize], open).extend(seal));
-        self.inputs.extend(&seal.inputs);
+        self.chains.push(opened.iter().fold(self.last_chain(), open).extend(seal));
+        seal.inputs.iter().for_each(|&input| self.inputs.push(input));
         Ok(())
     }
 
@@ -187,7 +216,8 @@ impl Log {
             return Some(Part::Openings { base: number(shared), openings });
         }
         let through = sealed.min(cursor.sealed.saturating_add(MAX_SEAL_TICKS));
-        let input = |tick, seat| self.inputs[(tick as usize - 1) * self.seats + seat];
+        let rows = self.rows(cursor.sealed, through);
+        let input = |tick, seat| rows[(tick - cursor.sealed - 1) as usize * self.seats + seat];
         let window = Window::new(cursor.sealed, through, self.seats, input)?;
         Some(Part::Seals { term, window })
     }

@@ -233,7 +233,7 @@ fn dated(frame: &Frame) -> impl Iterator<Item = (Tick, Body)> {
 fn guess(before: &Frame, log: &Log, pending: &Pending) -> Moves {
     let tick = before.tick + 1;
     if let Some(inputs) = log.inputs(tick) {
-        return inputs.into();
+        return Moves::from(&*inputs);
     }
     let mut moves = before.moves.clone();
     for seat in Seat::all(moves.commands.len()) {

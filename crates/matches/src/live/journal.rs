@@ -7,17 +7,22 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tickseal_netcode::Transcript;
 use tickseal_sim::replay::MatchId;
-use tickseal_store::{LogPart, Store, StoreError, Token};
+use tickseal_store::{ClusterStore, LogPart, Store, StoreError, Token};
 use tokio::sync::{Notify, oneshot};
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::limits::{MAX_LOG_BYTES, MAX_UNSTORED_REPLAYS, STORE_INTERVAL};
+use super::limits::{MAX_LOG_BYTES, MAX_UNSTORED_BYTES, MAX_UNSTORED_REPLAYS, STORE_INTERVAL};
 use crate::Replays;
+use crate::replays::PackedLog;
 
 pub(super) struct Journal {
     store: Store,
+    /// Only in a cluster, where every write is fenced by a lease.
+    cluster: Option<ClusterStore>,
     replays: Arc<Replays>,
     state: Mutex<State>,
     /// There is a header or an ending, which does not wait for the next interval.
@@ -29,41 +34,49 @@ struct State {
     /// Each stays until its replay is stored.
     logs: HashMap<MatchId, Log>,
     ended: VecDeque<Ended>,
+    /// Of all logs together.
+    unstored_bytes: usize,
     is_failing: bool,
 }
 
 struct Ended {
     id: MatchId,
-    /// The whole replay, if the match was closed.
-    replay: Option<Arc<str>>,
+    /// Absent after a crash or a panic. The stored lines then become the replay.
+    transcript: Option<Transcript>,
     stored: Option<oneshot::Sender<()>>,
 }
 
 #[derive(Default)]
 struct Log {
-    /// In a shared database, nothing is written once another lease has the match.
+    /// In a cluster, nothing is written once another lease has the match.
     lease: Option<Token>,
     stored_parts: u32,
     unstored: String,
 }
 
-/// A running match's hold on its log. If it is dropped unclosed, as by a panic, what was appended
-/// becomes an incomplete replay.
+/// A running match's hold on its log. If it is dropped unfinished, as by a panic, what was
+/// appended becomes an incomplete replay.
 pub(super) struct Recorder {
     journal: Arc<Journal>,
     id: MatchId,
     bytes: usize,
-    closed: Option<(Arc<str>, oneshot::Sender<()>)>,
+    /// Lines were left out, so no later ones may follow.
+    has_gap: bool,
+    finished: Option<(Transcript, oneshot::Sender<()>)>,
 }
 
 impl Journal {
-    pub(super) fn new(store: Store, replays: Arc<Replays>) -> Self {
-        Self { store, replays, state: Mutex::default(), urgent: Notify::new() }
+    pub(super) fn new(store: Store, cluster: Option<ClusterStore>, replays: Arc<Replays>) -> Self {
+        Self { store, cluster, replays, state: Mutex::default(), urgent: Notify::new() }
     }
 
     /// For a database that no other node uses: makes replays of the logs that a crash left behind.
     pub(super) async fn recover(store: Store, replays: Arc<Replays>) -> Result<Self, StoreError> {
-        let journal = Self::new(store, replays);
+        // The database may have been a cluster's, and may be one again.
+        if let Some(former) = store.cluster() {
+            former.forget_sealed_matches().await?;
+        }
+        let journal = Self::new(store, None, replays);
         for id in journal.store.live_matches().await?.iter().filter_map(|id| id.parse().ok()) {
             journal.adopt(id, None);
         }
@@ -77,7 +90,7 @@ impl Journal {
         let mut state = self.state.lock();
         if let Entry::Vacant(slot) = state.logs.entry(id) {
             slot.insert(Log { lease, ..Log::default() });
-            state.ended.push_back(Ended { id, replay: None, stored: None });
+            state.ended.push_back(Ended { id, transcript: None, stored: None });
             self.urgent.notify_one();
         }
     }
@@ -89,7 +102,8 @@ impl Journal {
     /// Whether a log that began now could expect to be stored.
     pub(super) fn has_room(&self) -> bool {
         let state = self.state.lock();
-        self.replays.has_room() && !state.is_failing && state.ended.len() < MAX_UNSTORED_REPLAYS
+        let is_working = !state.is_failing && !self.store.is_away();
+        is_working && self.replays.has_room() && state.ended.len() < MAX_UNSTORED_REPLAYS
     }
 
     pub(super) fn is_failing(&self) -> bool {
@@ -102,7 +116,7 @@ impl Journal {
 
     pub(super) fn open(self: &Arc<Self>, id: MatchId, lease: Option<Token>) -> Recorder {
         self.state.lock().logs.insert(id, Log { lease, ..Log::default() });
-        Recorder { journal: self.clone(), id, bytes: 0, closed: None }
+        Recorder { journal: self.clone(), id, bytes: 0, has_gap: false, finished: None }
     }
 
     /// Writes until `stop`, and then whatever is left.
@@ -157,14 +171,15 @@ impl Journal {
         if parts.is_empty() {
             return Ok(());
         }
-        match self.store.cluster() {
-            Some(shared) => shared.append_leased_logs(&parts).await?,
+        match &self.cluster {
+            Some(cluster) => cluster.append_leased_logs(&parts).await?,
             None => self.store.append_live_logs(&parts).await?,
         }
         let mut state = self.state.lock();
+        state.unstored_bytes -= parts.iter().map(|part| part.lines.len()).sum::<usize>();
         for (id, part) in ids.into_iter().zip(&parts) {
             state.logs.entry(id).and_modify(|log| {
-                log.unstored.drain(..part.lines.len());
+                log.unstored = log.unstored.split_off(part.lines.len());
                 log.stored_parts += 1;
             });
         }
@@ -176,66 +191,103 @@ impl Journal {
         let next = {
             let state = self.state.lock();
             let lease = |id| state.logs.get(&id).and_then(|log| log.lease);
-            state.ended.front().map(|ended| (ended.id, ended.replay.clone(), lease(ended.id)))
+            state.ended.front().map(|ended| (ended.id, ended.transcript.clone(), lease(ended.id)))
         };
-        let Some((id, replay, lease)) = next else { return Ok(false) };
-        let kept = match replay {
-            Some(replay) => self.replays.keep(id, lease, replay.as_bytes()).await,
-            None => self.keep_unclosed(id, lease).await,
-        };
-        let is_kept = match kept {
-            Err(StoreError::Fenced) => false,
+        let Some((id, transcript, lease)) = next else { return Ok(false) };
+        let is_kept = match self.keep(id, lease, transcript).await {
+            Err(StoreError::Fenced) => {
+                tracing::warn!("match {id} is another node's now, which stores its replay");
+                false
+            }
             kept => kept.map(|()| true)?,
         };
         let mut state = self.state.lock();
-        state.logs.remove(&id);
-        let stored = state.ended.pop_front().and_then(|ended| ended.stored);
-        stored.filter(|_| is_kept).into_iter().for_each(|stored| _ = stored.send(()));
+        state.unstored_bytes -= state.logs.remove(&id).map_or(0, |log| log.unstored.len());
+        if let Some(stored) = state.ended.pop_front().and_then(|ended| ended.stored)
+            && is_kept
+        {
+            _ = stored.send(());
+        }
         Ok(true)
     }
 
-    async fn keep_unclosed(&self, id: MatchId, lease: Option<Token>) -> Result<(), StoreError> {
-        self.store_lines(|other, _| other == id).await?;
-        let log = self.store.live_log(&id.to_string()).await?;
-        if !log.is_empty() {
-            self.replays.keep(id, lease, &log).await?;
+    async fn keep(
+        &self,
+        id: MatchId,
+        lease: Option<Token>,
+        transcript: Option<Transcript>,
+    ) -> Result<(), StoreError> {
+        // This fails where the match's archive cannot be read.
+        let written = match transcript {
+            Some(transcript) => spawn_blocking(move || pack(&transcript)).await.ok(),
+            None => None,
+        };
+        let (log, is_closed) = match written {
+            Some(written) => written,
+            None => {
+                self.store_lines(|other, _| other == id).await?;
+                let lines = self.store.live_log(&id.to_string()).await?;
+                if lines.is_empty() {
+                    return Ok(());
+                }
+                let packed = spawn_blocking(move || PackedLog::new(|append| append(&lines)));
+                (packed.await.expect("packing does not panic"), false)
+            }
+        };
+        self.replays.keep(id, lease, log).await?;
+        if !is_closed {
             tracing::warn!("match {id} was cut short");
         }
         Ok(())
     }
 }
 
+/// With whether it is closed.
+fn pack(transcript: &Transcript) -> (PackedLog, bool) {
+    let log =
+        PackedLog::new(|append| transcript.write(|line| append(format!("{line}\n").as_bytes())));
+    (log, transcript.is_closed())
+}
+
 impl Recorder {
-    /// Takes whole lines, the header first.
+    /// Takes whole lines, the header first. They matter only after a crash, so once the database is
+    /// too far behind they are left out, and the match goes on.
     pub(super) fn append(&mut self, lines: &str) {
-        if lines.is_empty() {
+        let is_header = self.bytes == 0;
+        self.bytes += lines.len();
+        if lines.is_empty() || self.has_gap {
             return;
         }
         let mut state = self.journal.state.lock();
+        if !is_header && state.unstored_bytes + lines.len() > MAX_UNSTORED_BYTES {
+            self.has_gap = true;
+            tracing::warn!("the database is far behind: match {} is stored when it ends", self.id);
+            return;
+        }
+        state.unstored_bytes += lines.len();
         state.logs.entry(self.id).and_modify(|log| log.unstored.push_str(lines));
-        if self.bytes == 0 {
+        if is_header {
             self.journal.urgent.notify_one();
         }
-        self.bytes += lines.len();
     }
 
     pub(super) fn is_full(&self) -> bool {
         self.bytes > MAX_LOG_BYTES
     }
 
-    /// Has `replay` stored in place of what was appended. The answer comes once it is, and is an
+    /// Has `transcript` stored in place of what was appended. The answer comes once it is, and is an
     /// error if another node has taken the match.
-    pub(super) fn close(mut self, replay: String) -> oneshot::Receiver<()> {
+    pub(super) fn finish(mut self, transcript: Transcript) -> oneshot::Receiver<()> {
         let (stored, answer) = oneshot::channel();
-        self.closed = Some((replay.into(), stored));
+        self.finished = Some((transcript, stored));
         answer
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        let (replay, stored) = self.closed.take().unzip();
-        self.journal.state.lock().ended.push_back(Ended { id: self.id, replay, stored });
+        let (transcript, stored) = self.finished.take().unzip();
+        self.journal.state.lock().ended.push_back(Ended { id: self.id, transcript, stored });
         self.journal.urgent.notify_one();
     }
 }

@@ -71,8 +71,12 @@ pub(super) const LINGER: Duration = Duration::from_secs(10);
 pub(super) const STORE_INTERVAL: Duration = Duration::from_secs(1);
 /// A match whose log outgrows this is cut short. It is over two hours of the arena for eight.
 pub(super) const MAX_LOG_BYTES: usize = 64 << 20;
+/// The lines of all logs that wait for the database: half a minute of 100 busy matches.
+pub(super) const MAX_UNSTORED_BYTES: usize = 16 << 20;
+/// A match is cut short when the disk has refused this much of its archive: some seven minutes.
+pub(super) const MAX_UNARCHIVED_BYTES: usize = 1 << 20;
 /// No match starts while this many replays wait for the database.
-pub(super) const MAX_UNSTORED_REPLAYS: usize = 1024;
+pub(super) const MAX_UNSTORED_REPLAYS: usize = 256;
 /// A draining server stops once nobody has played for this long. It is time for a page to reload.
 pub(super) const RETURN_WITHIN: Duration = Duration::from_secs(2);
 /// How long a stopping server waits for its matches' threads.

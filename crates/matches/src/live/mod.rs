@@ -3,11 +3,12 @@
 //! A socket says `hello` on the network's threads, and then moves to the worker thread of its
 //! match. There the match is one task, a `table`, which owns its netcode and its sockets. So no
 //! frame is queued between threads, and a panic unwinds that match alone. What the server seals
-//! goes to the `journal`. Every bound is in `limits`.
+//! goes to the `journal`, and leaves memory for the `archive`. Every bound is in `limits`.
 //!
-//! Where nodes share a database, `placement` says which has a match, under its `lease`, and the
+//! In a cluster, `placement` says which node has a match, under its `lease`, and the
 //! `bridge` carries the frames of players who have reached another.
 
+mod archive;
 mod bridge;
 mod connection;
 mod goodbye;
@@ -27,6 +28,7 @@ mod wire;
 
 use std::collections::HashMap;
 use std::net::IpAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::available_parallelism;
@@ -75,7 +77,9 @@ pub struct Live {
     tasks: TaskTracker,
     doors: Arc<Mutex<Doors>>,
     journal: Arc<Journal>,
-    /// Absent on SQLite.
+    /// Where matches keep their archives.
+    folder: Arc<Path>,
+    /// Absent outside a cluster.
     placement: Option<Arc<Placement>>,
     stopping: CancellationToken,
     writer: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
@@ -124,20 +128,22 @@ pub struct Admission {
 
 impl Live {
     /// Starts the threads, after making replays of any logs that a crash left. `keys` sign headers
-    /// and endings. Without `limits`, nothing is counted.
+    /// and endings, and `folder` takes temporary files. Without `limits`, nothing is counted.
     pub async fn new(
         store: Store,
         cluster: Option<&Cluster>,
+        folder: &Path,
         replays: Arc<Replays>,
         games: Arc<Games>,
         keys: Arc<Keys>,
         limits: Option<LiveLimits>,
     ) -> Result<Arc<Self>, StoreError> {
-        let (clock, placement, events, journal) = match store.cluster() {
-            Some(shared) => {
+        let (clock, placement, events, journal) = match cluster.zip(store.cluster()) {
+            Some((cluster, shared)) => {
                 let clock = Clock::following();
-                let (placement, events) = Placement::join(shared, cluster, clock.clone()).await?;
-                (clock, Some(placement), events, Journal::new(store, replays))
+                let (placement, events) =
+                    Placement::join(shared.clone(), cluster, clock.clone()).await?;
+                (clock, Some(placement), Some(events), Journal::new(store, Some(shared), replays))
             }
             None => (Clock::new(), None, None, Journal::recover(store, replays).await?),
         };
@@ -149,6 +155,7 @@ impl Live {
         let live = Arc::new(Self {
             keys,
             clock,
+            folder: folder.into(),
             placement,
             stopping: CancellationToken::new(),
             games,
@@ -172,7 +179,9 @@ impl Live {
             attended_meshes: Arc::default(),
             is_draining: AtomicBool::new(false),
         });
-        live.take_part(events);
+        if let Some((placement, events)) = live.placement.clone().zip(events) {
+            live.take_part(placement, events);
+        }
         Ok(live)
     }
 

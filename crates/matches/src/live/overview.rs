@@ -76,7 +76,7 @@ impl Live {
         self.is_draining.load(Relaxed)
     }
 
-    /// False while a shared database cannot be reached. Always true on SQLite.
+    /// False while a cluster's database cannot be reached. Always true on a single server.
     pub fn has_lease(&self) -> bool {
         self.placement.as_ref().is_none_or(|placement| placement.lease.is_held())
     }

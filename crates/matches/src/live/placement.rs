@@ -1,4 +1,4 @@
-//! Which node has which match, where nodes share a database.
+//! Which node of a cluster has which match.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -20,7 +20,6 @@ use super::limits::{FORGET_INTERVAL, OFFER_LASTS, PULSE_INTERVAL, RENEW_INTERVAL
 use super::start::Seating;
 use super::table::Arrival;
 use crate::clock::Clock;
-use crate::random;
 use crate::turns::Turns;
 
 /// The key of a node's status that says whether it would take an offered match.
@@ -29,8 +28,7 @@ const TAKES_MATCHES: &str = "takesMatches";
 pub(super) struct Placement {
     pub(super) store: ClusterStore,
     pub(super) lease: Lease,
-    /// Absent without Redis.
-    bridge: Option<Arc<Bridge>>,
+    bridge: Arc<Bridge>,
     clock: Clock,
     /// By match, so that two hellos make one claim.
     claims: Turns,
@@ -79,17 +77,16 @@ impl Placement {
     /// Sets `clock` to the database's. The events are for [`Live::take_part`].
     pub(super) async fn join(
         store: ClusterStore,
-        cluster: Option<&Cluster>,
+        cluster: &Cluster,
         clock: Clock,
-    ) -> Result<(Arc<Self>, Option<Events>), StoreError> {
-        let node = cluster.map_or_else(|| NodeId(u64::from_ne_bytes(random())), Cluster::id);
-        let lease = Lease::take(store.clone(), node, clock.clone()).await?;
+    ) -> Result<(Arc<Self>, Events), StoreError> {
+        let lease = Lease::take(store.clone(), cluster.id(), clock.clone()).await?;
         store.lease_stray_logs(lease.tenure().token).await?;
-        let (port, events) = cluster.map(|cluster| cluster.port("live")).unzip();
+        let (port, events) = cluster.port("live");
         let placement = Self {
             store,
             lease,
-            bridge: port.map(Bridge::new),
+            bridge: Bridge::new(port),
             clock,
             claims: Turns::new(),
             released: Mutex::default(),
@@ -100,15 +97,15 @@ impl Placement {
 
     /// Whether another node would take a match that this one offers.
     pub(super) fn has_relief(&self) -> bool {
-        let nodes = self.bridge.iter().flat_map(|bridge| bridge.port.cluster().nodes());
+        let nodes = self.bridge.port.cluster().nodes().into_iter();
         nodes
             .filter(|node| node.id != self.lease.node)
             .any(|node| node.status[TAKES_MATCHES] == true)
     }
 
     pub(super) fn bridge_to(&self, node: NodeId, guest: &Guest) -> Result<End, Goodbye> {
-        let bridge = self.bridge.as_ref().filter(|bridge| bridge.port.cluster().is_up());
-        Ok(bridge.ok_or(Goodbye::ELSEWHERE)?.open(node, guest))
+        let is_up = self.bridge.port.cluster().is_up();
+        is_up.then(|| self.bridge.open(node, guest)).ok_or(Goodbye::ELSEWHERE)
     }
 
     /// For when every match has ended, and the journal has stored what it could.
@@ -128,33 +125,42 @@ impl Placement {
 
 impl Live {
     /// Starts the chores of a node, which run until [`Placement::leave`].
-    pub(super) fn take_part(self: &Arc<Self>, events: Option<Events>) {
-        let Some(placement) = self.placement.clone() else { return };
+    pub(super) fn take_part(self: &Arc<Self>, placement: Arc<Placement>, events: Events) {
         let (live, stop) = (self.clone(), placement.stop.clone());
         tokio::spawn(stop.run_until_cancelled_owned(async move {
-            let bridging = async {
-                if let Some((bridge, events)) = placement.bridge.as_ref().zip(events) {
-                    tokio::join!(live.keep_bridging(bridge, events), live.keep_pulsing(bridge));
-                }
-            };
-            tokio::join!(placement.lease.keep(), live.keep_tidy(&placement), bridging);
+            tokio::join!(
+                placement.lease.keep(),
+                live.keep_tidy(&placement),
+                live.keep_bridging(&placement.bridge, events),
+                live.keep_pulsing(&placement.bridge),
+            );
         }));
     }
 
-    /// Errors are left to the store, which logs when the database goes and comes back.
     async fn keep_tidy(&self, placement: &Placement) {
-        let mut forget_at = Instant::now();
+        let (mut forget_at, mut was_failing) = (Instant::now(), false);
         loop {
-            let (lease, running) = (placement.lease.tenure().token, self.journal.matches());
-            let adopted = placement.store.adopt_matches(lease, &running, OFFER_LASTS).await;
-            let adopted = adopted.iter().flatten().filter_map(|id| id.parse().ok());
-            adopted.for_each(|id| self.journal.adopt(id, Some(lease)));
-            _ = placement.release().await;
-            if Instant::now() >= forget_at && placement.store.forget_old_leases().await.is_ok() {
-                forget_at = Instant::now() + FORGET_INTERVAL;
+            let tidied = self.tidy(placement, &mut forget_at).await;
+            if !was_failing && let Err(error) = &tidied {
+                log_failure("look for matches that have lost their node", error);
             }
+            was_failing = tidied.is_err();
             sleep(RENEW_INTERVAL).await;
         }
+    }
+
+    async fn tidy(&self, placement: &Placement, forget_at: &mut Instant) -> Result<(), StoreError> {
+        let (lease, running) = (placement.lease.tenure().token, self.journal.matches());
+        let adopted = placement.store.adopt_matches(lease, &running, OFFER_LASTS).await?;
+        for id in adopted.iter().filter_map(|id| id.parse().ok()) {
+            self.journal.adopt(id, Some(lease));
+        }
+        placement.release().await?;
+        if Instant::now() >= *forget_at {
+            placement.store.forget_old_leases().await?;
+            *forget_at = Instant::now() + FORGET_INTERVAL;
+        }
+        Ok(())
     }
 
     async fn keep_pulsing(&self, bridge: &Bridge) {
@@ -246,7 +252,15 @@ fn beaten_by(holder: Holder) -> Result<Way, Goodbye> {
 }
 
 impl From<StoreError> for Goodbye {
-    fn from(_: StoreError) -> Self {
+    fn from(error: StoreError) -> Self {
+        log_failure("find a match's node", &error);
         Self::ELSEWHERE
+    }
+}
+
+/// The store itself logs an outage, once.
+fn log_failure(task: &str, error: &StoreError) {
+    if !matches!(error, StoreError::Away) {
+        tracing::error!("cannot {task}: {error}");
     }
 }

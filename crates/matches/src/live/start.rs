@@ -31,7 +31,7 @@ pub(crate) struct Prepared {
 pub(super) struct Seating {
     pub(super) key: SecretKey,
     pub(super) place: Place,
-    /// Absent on SQLite.
+    /// Absent outside a cluster.
     pub(super) hold: Option<Hold>,
 }
 
@@ -111,10 +111,20 @@ impl Live {
         let lease = hold.as_ref().map(|hold| hold.tenure.token);
         let recorder = (header.body.rules.mode != Mode::Mesh).then(|| self.journal.open(id, lease));
         let (door, arrivals) = mpsc::channel(MAX_ARRIVALS);
-        let (clock, tasks) = (self.clock.clone(), self.tasks.clone());
+        let (clock, folder, tasks) = (self.clock.clone(), self.folder.clone(), self.tasks.clone());
         let attendance = recorder.is_none().then(|| Attendance::new(self.attended_meshes.clone()));
-        let setting =
-            Setting { header, key, clock, arrivals, recorder, attendance, place, hold, tasks };
+        let setting = Setting {
+            header,
+            key,
+            clock,
+            folder,
+            arrivals,
+            recorder,
+            attendance,
+            place,
+            hold,
+            tasks,
+        };
         let held = (Hinge(self.doors.clone(), id), self.tasks.token());
         self.workers.spawn_pinned(move || async move {
             let _held = held;

@@ -1,11 +1,13 @@
 //! One live match on its thread: its [`Server`], and the sockets of its seats.
 
 use std::future::poll_fn;
+use std::path::Path;
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tickseal_netcode::{LoadGame, MatchTime, Server};
+use tickseal_netcode::{Archive, LoadGame, MatchTime, Server};
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Header, SecretKey, Signed};
 use tokio::sync::mpsc::Receiver;
@@ -13,6 +15,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::TaskTracker;
 
+use super::archive::FileArchive;
 use super::connection::Connection;
 use super::goodbye::Goodbye;
 use super::journal::Recorder;
@@ -30,6 +33,8 @@ pub(super) struct Setting {
     pub(super) header: Signed<Header>,
     pub(super) key: SecretKey,
     pub(super) clock: Clock,
+    /// Where the match's archive goes.
+    pub(super) folder: Arc<Path>,
     /// Closes when the server stops.
     pub(super) arrivals: Receiver<Arrival>,
     /// Absent in `mesh`.
@@ -37,13 +42,14 @@ pub(super) struct Setting {
     /// Only in `mesh`.
     pub(super) attendance: Option<Attendance>,
     pub(super) place: Place,
-    /// Absent on SQLite.
+    /// Absent outside a cluster.
     pub(super) hold: Option<Hold>,
     pub(super) tasks: TaskTracker,
 }
 
 pub(super) struct Table {
     server: Server,
+    archive: Arc<FileArchive>,
     clock: Clock,
     start: Duration,
     arrivals: Receiver<Arrival>,
@@ -66,13 +72,25 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(setting: Setting, load: LoadGame) -> Self {
-        let Setting { header, key, clock, arrivals, recorder, attendance, place, hold, tasks } =
-            setting;
+        let Setting {
+            header,
+            key,
+            clock,
+            folder,
+            arrivals,
+            recorder,
+            attendance,
+            place,
+            hold,
+            tasks,
+        } = setting;
         let start = Duration::from_millis(header.body.start_ms);
         let now = match_time(clock.now(), start);
         let sockets = header.body.seats.iter().map(|_| None).collect();
+        let archive = Arc::new(FileArchive::new(header.body.match_id, folder));
         Self {
-            server: Server::new(header, key, load, now),
+            server: Server::new(header, key, load, &(archive.clone() as Arc<dyn Archive>), now),
+            archive,
             clock,
             start,
             arrivals,
@@ -95,6 +113,9 @@ impl Table {
         self.record(self.due);
         let mut timer = pin!(sleep(Duration::ZERO));
         let goodbye = poll_fn(|cx| self.poll(cx, timer.as_mut())).await;
+        if let Some(recorder) = self.recorder.take() {
+            drop(recorder.finish(self.server.transcript()));
+        }
         Seat::all(self.sockets.len()).for_each(|seat| self.dismiss(seat, goodbye));
     }
 
@@ -164,18 +185,14 @@ impl Table {
     }
 
     fn record(&mut self, now: MatchTime) {
-        let Some(mut recorder) = self.recorder.take() else { return };
+        let Some(recorder) = &mut self.recorder else { return };
         recorder.append(&self.server.take_log());
-        match self.server.replay() {
-            Some(replay) => {
-                self.place = None;
-                let stored = recorder.close(replay);
-                match self.hold {
-                    Some(_) => self.storing = Some(stored),
-                    None => self.closed_at = Some(now),
-                }
-            }
-            None => self.recorder = Some(recorder),
+        let Some(recorder) = self.recorder.take_if(|_| self.server.is_closed()) else { return };
+        self.place = None;
+        let stored = recorder.finish(self.server.transcript());
+        match self.hold {
+            Some(_) => self.storing = Some(stored),
+            None => self.closed_at = Some(now),
         }
     }
 
@@ -195,7 +212,7 @@ impl Table {
         }
         let is_over = self.closed_at.is_some_and(|closed_at| now >= closed_at + LINGER)
             || now >= self.last_attended + DESERTED_AFTER
-            || self.recorder.as_ref().is_some_and(Recorder::is_full);
+            || self.recorder.as_ref().is_some_and(|log| log.is_full() || self.archive.is_full());
         if is_over { Err(Goodbye::OVER) } else { Ok(()) }
     }
 

@@ -4,15 +4,15 @@ use std::io::{self, Read, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use tickseal_sim::replay::{Hash, Line, MatchId, Opening, PublicKey, ReadError, Reader, sha256};
+use tickseal_sim::replay::{Hash, Line, MatchId, Opening, PublicKey, ReadError, Reader};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
 use tickseal_store::{NewReplay, StoreError, Token};
-use tokio::task::spawn_blocking;
 
 use super::Replays;
 use super::background::in_background;
 use super::limits::{CLOCK_SLACK, MAX_KEPT_OF_MATCH, MAX_UNCONFIRMED_OF_MATCH, MAX_UPLOAD_BYTES};
+use super::packed::PackedLog;
 use crate::clock::unix_millis;
 use crate::unpack;
 
@@ -91,11 +91,11 @@ impl Replays {
         let (crowd, log) = match by {
             Uploader::Operator => (u64::MAX, log),
             Uploader::Anybody if is_own && has_close => {
-                // By the clock that the header's start is from.
-                let now_ms = match self.store.cluster() {
-                    Some(shared) => shared.now().await?.as_millis() as u64,
-                    None => unix_millis().unsigned_abs(),
-                };
+                // The header's start is by the database's clock in a cluster, and else by this one.
+                let mut now_ms = unix_millis().unsigned_abs();
+                if let Some(shared) = self.store.cluster() {
+                    now_ms = now_ms.max(shared.now().await?.as_millis() as u64);
+                }
                 self.in_turn(move || (crowd(&log, &keys, now_ms), log)).await?
             }
             Uploader::Anybody => (0, log),
@@ -124,21 +124,13 @@ impl Replays {
         in_background(work).await.map_err(UploadError::Busy)
     }
 
-    /// Stores the server's own `log` of a match, which is in canonical form, in place of the parts
-    /// that were stored while it ran.
+    /// Stores the server's own log of a match in place of the parts that were stored while it ran.
     pub(crate) async fn keep(
         &self,
         match_id: MatchId,
         lease: Option<Token>,
-        log: &[u8],
+        PackedLog { id, gzip }: PackedLog,
     ) -> Result<(), StoreError> {
-        let log = log.to_vec();
-        // Not in the background: the logs of running matches wait for this.
-        let packed = spawn_blocking(move || {
-            let mut packer = packer();
-            (sha256(&log), packer.write_all(&log).and_then(|()| packer.finish()))
-        });
-        let (id, log) = packed.await.expect("packing does not panic");
         let replay = NewReplay {
             id: id.to_string(),
             match_id: match_id.to_string(),
@@ -146,7 +138,7 @@ impl Replays {
             is_own: true,
             is_guest: false,
             has_webhook: self.webhook.is_some(),
-            log: log.expect("a vector takes all that is written to it"),
+            log: gzip,
         };
         self.storage.keep(&replay, lease).await?;
         self.verifier.queued[0].notify_one();

@@ -6,6 +6,7 @@
 mod background;
 mod intake;
 mod limits;
+mod packed;
 mod storage;
 mod verifier;
 mod webhook;
@@ -24,6 +25,7 @@ use tokio::time::{Instant, timeout_at};
 pub use self::intake::{UploadError, Uploader};
 pub use self::limits::MAX_UPLOAD_BYTES;
 use self::limits::{MAX_LISTED_OF_MATCH, MAX_PARSING, REPORT_POLL};
+pub(crate) use self::packed::PackedLog;
 use self::storage::Storage;
 pub use self::verifier::Verifier;
 use crate::{Games, Keys};

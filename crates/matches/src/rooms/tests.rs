@@ -35,7 +35,9 @@ impl Server {
         let keys = Keys::open(store.clone(), [0; 32]).await.unwrap();
         let settings = ReplaySettings { max_bytes: u64::MAX, retention: None, webhook: None };
         let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
-        let live = Live::new(store, None, replays.unwrap(), games.clone(), keys, None).await;
+        let live =
+            Live::new(store, None, folder.path(), replays.unwrap(), games.clone(), keys, None)
+                .await;
         let rooms = Rooms::provide(&hub, None, live.unwrap(), games, limits);
         Self { hub, rooms, _folder: folder }
     }

@@ -162,11 +162,14 @@ fn second(now: MatchTime) -> u32 {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use tickseal_sim::Hex;
     use tickseal_sim::replay::{FORMAT, Mode, Player, Rules, SecretKey};
 
     use super::*;
-    use crate::Server;
+    use crate::simulation::MemoryArchive;
+    use crate::{Archive, Server};
 
     /// The terms that a server grants which is asked all the time.
     fn grants(after_ms: i64, until_ms: i64) -> Vec<u32> {
@@ -190,7 +193,9 @@ mod tests {
             start_ms: 0,
         };
         let mut arbiter = Arbiter::new(&header, time(0));
-        let server = Server::new(header.sign(&key), key, Box::new(|| unreachable!()), time(0));
+        let archive: Arc<dyn Archive> = Arc::new(MemoryArchive::default());
+        let server =
+            Server::new(header.sign(&key), key, Box::new(|| unreachable!()), &archive, time(0));
         arbiter.allow_grants(time(after_ms), time(until_ms));
         let mut terms = Vec::new();
         for ms in (0..10_000).step_by(100) {

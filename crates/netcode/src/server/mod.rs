@@ -6,9 +6,10 @@ mod game;
 mod referee;
 mod stage;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, Mode, SecretKey, Signed};
+use tickseal_sim::replay::{Header, Line, Mode, SecretKey, Signed};
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
@@ -19,7 +20,7 @@ use crate::ledger::Ledger;
 use crate::limits::{BLOCK_BUDGET, MAX_FRAME_BYTES, SILENT_AFTER};
 use crate::link::Link;
 use crate::wire::{Packet, Part, SERVER, Status};
-use crate::{MatchTime, Refusal};
+use crate::{Archive, MatchTime, Refusal};
 
 /// Gives the match's game, not yet started.
 pub type LoadGame = Box<dyn FnOnce() -> Result<Box<dyn Engine>, Fault>>;
@@ -72,7 +73,14 @@ pub struct Server {
 impl Server {
     /// `header` must be one that `key` has signed. `hosted` calls `load` at once, `refereed` only
     /// if the seats do not all sign one ending, and `mesh` never. Nor is it called for a script.
-    pub fn new(header: Signed<Header>, key: SecretKey, load: LoadGame, now: MatchTime) -> Self {
+    /// All but the last seconds of the log go to `archive`.
+    pub fn new(
+        header: Signed<Header>,
+        key: SecretKey,
+        load: LoadGame,
+        archive: &Arc<dyn Archive>,
+        now: MatchTime,
+    ) -> Self {
         let body = &header.body;
         let job: Box<dyn Job> = match body.rules.mode {
             Mode::Mesh => Box::new(Arbiter::new(body, now)),
@@ -82,7 +90,9 @@ impl Server {
         let links = body.seats.iter().map(|_| Link::new(body.match_id, now)).collect();
         let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.seats.len().pow(2) };
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
-        let table = Table { ledger: Ledger::new(header), key, links };
+        let mut ledger = Ledger::new(header);
+        ledger.archive_in(archive);
+        let table = Table { ledger, key, links };
         Self { table, job, forwarding, mail: Vec::new(), written: None }
     }
 
@@ -164,6 +174,32 @@ impl Server {
     /// Where the server seals, the whole replay, once it is closed.
     pub fn replay(&self) -> Option<String> {
         self.table.ledger.closed_at().map(|last| self.table.ledger.replay(last))
+    }
+
+    /// Whether the server has signed the replay's close.
+    pub fn is_closed(&self) -> bool {
+        self.table.ledger.closed_at().is_some()
+    }
+
+    /// The replay as it stands, closed or not. This is quick, since the archive is shared.
+    pub fn transcript(&self) -> Transcript {
+        Transcript(self.table.ledger.clone())
+    }
+}
+
+/// A replay that can be written later, and on another thread.
+#[derive(Clone)]
+pub struct Transcript(Ledger);
+
+impl Transcript {
+    /// Whether it ends with the server's close.
+    pub fn is_closed(&self) -> bool {
+        self.0.closed_at().is_some()
+    }
+
+    /// Hands over each line in turn.
+    pub fn write(&self, mut write: impl FnMut(&Line)) {
+        self.0.write_replay(self.0.log.sealed(), &mut write);
     }
 }
 

@@ -40,9 +40,8 @@ impl Referee {
             self.game = Some(Game::start(load, ledger.header())?);
         }
         let Some(game) = &mut self.game else { return Ok(None) };
-        for _ in 0..MAX_STEPS_PER_UPDATE {
-            let Some(inputs) = ledger.log.inputs(game.tick + 1) else { break };
-            if game.step(inputs)? {
+        for seal in ledger.log.seals(game.tick, game.tick + MAX_STEPS_PER_UPDATE) {
+            if game.step(&seal.inputs)? {
                 return game.milestone().map(Some);
             }
         }

@@ -80,7 +80,8 @@ impl Session {
             let place = place(Some(seat));
             let (peer, compared) = (&mut self.peers[place], &mut self.compared[place]);
             let both = own.len().min(lists[place].len());
-            let mut pairs = (*compared..both).map(|at| (&own[at].body, &lists[place][at].body));
+            let (own, others) = (own.slice(*compared..both), lists[place].slice(*compared..both));
+            let mut pairs = own.iter().zip(&*others).map(|(own, other)| (&own.body, &other.body));
             let differing = pairs.find(|&(own, other)| Milestone::from(own) != other.into());
             if let Some((own, other)) = differing.filter(|_| !peer.is_reported_as_desynced) {
                 peer.is_reported_as_desynced = true;

@@ -129,7 +129,9 @@ impl Session {
                 for seal in log.news(term, &window)? {
                     let is_retracted = self.discarded.as_ref().is_some_and(|earlier| {
                         earlier.term_of(seal.tick) == term
-                            && earlier.inputs(seal.tick).is_some_and(|inputs| inputs != seal.inputs)
+                            && earlier
+                                .inputs(seal.tick)
+                                .is_some_and(|inputs| *inputs != seal.inputs)
                     });
                     if is_retracted || self.commands.is_forged_in(&seal, self.seat) {
                         self.outcome = Some(Outcome::Forged);

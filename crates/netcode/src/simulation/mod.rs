@@ -1,18 +1,21 @@
 //! Plays whole matches through real [`Client`]s and a real [`Server`], in virtual time.
 
+mod archive;
 mod network;
 mod plan;
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tickseal_sim::replay::{Header, Signed};
 use tickseal_sim::{Command, Engine, Rng, Seat};
 
+pub(crate) use self::archive::MemoryArchive;
 use self::network::Datagram;
 pub use self::network::{Conditions, Network};
 pub use self::plan::Plan;
-use crate::{Client, MatchTime, Notice, Picture, Server, Settings, StartError, Via, join};
+use crate::{Archive, Client, MatchTime, Notice, Picture, Server, Settings, StartError, Via, join};
 
 /// How often each peer gets to act.
 const STEP: Duration = Duration::from_millis(8);
@@ -95,8 +98,9 @@ impl Simulation {
     pub fn start_server(&mut self) {
         let engines = self.engines.clone();
         let load = Box::new(move || Ok(engines(None)));
-        self.server =
-            Some(Server::new(self.header.clone(), self.plan.issuer_key(), load, self.now));
+        let archive: Arc<dyn Archive> = Arc::new(MemoryArchive::default());
+        let (header, key) = (self.header.clone(), self.plan.issuer_key());
+        self.server = Some(Server::new(header, key, load, &archive, self.now));
         self.server_due = self.now;
     }
 

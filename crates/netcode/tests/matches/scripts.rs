@@ -4,10 +4,10 @@ use tickseal_netcode::Outcome;
 use tickseal_netcode::simulation::{Plan, Simulation};
 use tickseal_sim::replay::{GameId, Mode};
 use tickseal_sim::verify::{Attestation, Report, Trust, Verdict, verify};
-use tickseal_sim::{Fault, Seat};
+use tickseal_sim::{Fault, Native, Seat};
 
 use crate::tally::{
-    audit, bot, common_replay, plan, play, replay, seconds, start, start_with_one_astray,
+    Astray, audit, bot, common_replay, plan, play, replay, seconds, start, start_with_one_astray,
 };
 
 fn script(players: usize, ticks: u32) -> Plan {
@@ -66,12 +66,52 @@ fn one_seat_in_three_cannot_end_the_match_early() {
 }
 
 #[test]
-fn a_seat_whose_game_never_ends_is_waited_for_only_so_long() {
-    let mut played = start_with_one_astray::<true>(&script(2, 60_000), Seat(1));
+fn in_a_duel_the_loser_cannot_end_the_match_early() {
+    let mut played = start_with_one_astray::<true>(&script(2, 2400), Seat(1));
+    played.run(bot);
+    let Report { finding, ticks, result, .. } = judge_without_game(&played);
+    assert_eq!((finding.verdict, ticks, result), (Verdict::Unconfirmed, 2400, None));
+    assert_eq!(finding.seats, [Seat(0), Seat(1)]);
+
+    let Report { finding, result, .. } = audit(common_replay(&played, [0]));
+    assert_eq!((finding.verdict, finding.seats), (Verdict::Diverged, vec![Seat(1)]));
+    assert_eq!(result.as_deref(), played.peers[0].client.result().map(|result| result.0));
+}
+
+#[test]
+fn a_seat_that_plays_on_past_an_early_ending_may_lose_its_connection_for_a_while() {
+    let mut played = start_with_one_astray::<true>(&script(2, 2400), Seat(1));
+    played.run_until(seconds(5), bot);
+    played.peers[0].is_frozen = true;
+    played.run_until(seconds(30), bot);
+    played.peers[0].is_frozen = false;
+    played.run(bot);
+    assert_eq!(judge_without_game(&played).ticks, 2400);
+}
+
+#[test]
+fn a_seat_whose_game_never_ends_is_waited_for_ten_minutes() {
+    // Seat 1 ends after 100 ticks of a second.
+    let mut plan = script(2, 60_000);
+    plan.rules.tick_micros = 1_000_000;
+    let mut played = start_with_one_astray::<true>(&plan, Seat(1));
     played.run(bot);
     assert!(played.peers.iter().all(|peer| peer.client.outcome() == Some(&Outcome::Closed)));
-    assert_eq!(judge_without_game(&played).finding.verdict, Verdict::Unconfirmed);
-    assert!(played.now() < seconds(25));
+    assert!((seconds(700)..seconds(705)).contains(&played.now()));
+    let finding = judge_without_game(&played).finding;
+    assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(100)));
+    assert_eq!(finding.seats, [Seat(0), Seat(1)]);
+    assert!(!finding.message.contains("lost connection"), "{}", finding.message);
+}
+
+#[test]
+fn the_server_is_not_named_for_sealing_on_while_a_seat_plays_past_the_true_end() {
+    let mut played = start_with_one_astray::<true>(&script(2, 300), Seat(1));
+    played.run(bot);
+    let true_game = |_: &GameId| Ok(Native::<Astray<true>>::boxed());
+    let report = verify(replay(&played, 0).as_bytes(), Trust::default(), true_game).unwrap();
+    assert_eq!((report.finding.verdict, report.finding.seats), (Verdict::Diverged, vec![Seat(0)]));
+    assert_eq!(report.result.as_deref(), played.peers[1].client.result().map(|result| result.0));
 }
 
 #[test]

@@ -69,6 +69,20 @@ fn a_loser_who_goes_silent_cannot_void_the_match() {
 }
 
 #[test]
+fn the_archived_part_of_a_log_serves_a_reloaded_page_the_referee_and_the_replay() {
+    // Long enough for seals and checkpoints to be archived. The silent seat makes the referee play.
+    let plan = plan_in(Mode::Refereed, 3, 3000);
+    let mut played = start(&plan);
+    played.run_until(seconds(40), bot);
+    played.reload(Seat(1)).unwrap();
+    played.run_until(seconds(48), bot);
+    played.peers[2].is_frozen = true;
+    played.run(bot);
+    let replay = common_replay(&played, 0..2);
+    assert_eq!(judge(&plan, &replay), (Verdict::Verified, Attestation::Witnessed, 3000));
+}
+
+#[test]
 fn a_seat_that_claims_an_early_ending_is_named_and_the_match_goes_on() {
     let mut played = start_with_one_astray::<true>(&plan_in(Mode::Refereed, 2, 600), Seat(1));
     played.run(bot);

@@ -99,7 +99,7 @@ pub(crate) fn start(plan: &Plan) -> Simulation {
 
 /// A game that ends after 100 ticks, or else draws other random numbers than it should.
 #[derive(Clone)]
-struct Astray<const ENDS_EARLY: bool>(Tally);
+pub(crate) struct Astray<const ENDS_EARLY: bool>(Tally);
 
 impl<const ENDS_EARLY: bool> Game for Astray<ENDS_EARLY> {
     fn init(setup: &Setup<'_>) -> Result<Self, String> {

@@ -140,7 +140,15 @@ impl ClusterStore {
         })
     }
 
-    /// Gives `lease` the logs that have none, as those of a SQLite folder that was copied.
+    /// For a single server that takes over from a cluster, and ends all of its matches.
+    pub async fn forget_sealed_matches(&self) -> Result<(), StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query("DELETE FROM match_leases WHERE kind = 'sealed'");
+            Ok(query.execute(db).await.map(drop)?)
+        })
+    }
+
+    /// Gives `lease` the logs that have none: those that a single server left.
     pub async fn lease_stray_logs(&self, lease: Token) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query(

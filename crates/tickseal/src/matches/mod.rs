@@ -68,6 +68,7 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ru
     let live = Live::new(
         context.store.clone(),
         context.cluster.as_ref(),
+        context.data.path(),
         replays.clone(),
         games.clone(),
         keys.clone(),

@@ -30,7 +30,8 @@ pub(crate) struct Readiness {
 
 impl Readiness {
     pub(super) fn new(relay: relay::Monitor, live: Arc<Live>, context: &Context) -> Self {
-        Self { relay: Some(relay), live: Some(live), store: None, cluster: context.cluster.clone() }
+        let store = context.cluster.is_none().then(|| context.store.clone());
+        Self { relay: Some(relay), live: Some(live), store, cluster: context.cluster.clone() }
     }
 
     pub(super) fn of_relay(relay: relay::Monitor, cluster: Cluster) -> Self {

@@ -44,7 +44,9 @@ impl Rig {
         let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
         let replays = replays.unwrap();
         let live =
-            Live::new(store.clone(), None, replays.clone(), games, keys, limits).await.unwrap();
+            Live::new(store.clone(), None, folder.path(), replays.clone(), games, keys, limits)
+                .await
+                .unwrap();
         Self { live, store, replays, _folder: folder }
     }
 

@@ -5,6 +5,7 @@ use tickseal_sim::replay::{Mode, sha256};
 use super::{LOCALHOST, Rig, until};
 use crate::live::Busy;
 use crate::live::journal::Journal;
+use crate::live::limits::MAX_UNSTORED_BYTES;
 
 #[tokio::test]
 async fn a_match_that_nobody_attends_is_closed_and_its_replay_replaces_the_parts() {
@@ -62,4 +63,31 @@ async fn no_match_starts_while_the_database_fails() {
     until(async || !rig.live.journal.has_room()).await;
     assert_eq!(rig.live.start(rig.header(Mode::Refereed), []).err(), Some(Busy::NoStorage));
     assert!(rig.live.is_live(id).await.unwrap());
+}
+
+#[tokio::test]
+async fn lines_that_the_database_is_too_far_behind_for_are_left_out_with_all_that_follow() {
+    let rig = Rig::new().await;
+    let [first, second] = [(); 2].map(|()| rig.header(Mode::Refereed).match_id);
+    let mut recorders = [first, second].map(|id| rig.live.journal.open(id, None));
+    // Nothing is written in between, since this task does not yield.
+    let long = "x".repeat(MAX_UNSTORED_BYTES - 4);
+    recorders[0].append(&long);
+    ["a\n", "bbb\n", "c\n"].into_iter().for_each(|line| recorders[1].append(line));
+    until(async || rig.stored_log(first).await.len() == long.len()).await;
+    recorders[1].append("d\n");
+    recorders[0].append("e\n");
+    until(async || rig.stored_log(first).await.ends_with("e\n")).await;
+    assert_eq!(rig.stored_log(second).await, "a\n");
+}
+
+#[tokio::test]
+async fn a_match_longer_than_memory_holds_is_verified_from_its_archive() {
+    let rig = Rig::new().await;
+    let mut header = rig.header(Mode::Hosted);
+    header.rules.options = tickseal_arena::options(1500);
+    header.start_ms -= 30_000;
+    let id = rig.live.start(header, [LOCALHOST]).unwrap().body.match_id;
+    let report = rig.report(id).await;
+    assert_eq!((&report["verdict"], &report["signedTicks"]), (&"verified".into(), &1500.into()));
 }
