@@ -4,7 +4,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { tempDir } from './server.mjs';
 import { until } from './wait.mjs';
 
@@ -13,9 +13,9 @@ export const PASSWORD = 'open-sesame';
 const versions = '/usr/lib/postgresql';
 const bin = join(versions, readdirSync(versions).sort((a, b) => b - a)[0], 'bin');
 
-/** PostgreSQL refuses to be root. In a user namespace it is not, also where root has no other user to become. */
+/** PostgreSQL and PgBouncer refuse to be root. In a user namespace they are not, also where root has no other user to become. */
 function command(program, args) {
-  const [file, ...rest] = [...(process.getuid() === 0 ? ['unshare', '--map-user=1', '--map-group=1'] : []), join(bin, program), ...args];
+  const [file, ...rest] = [...(process.getuid() === 0 ? ['unshare', '--map-user=1', '--map-group=1'] : []), resolve(bin, program), ...args];
   return [file, rest];
 }
 
@@ -108,4 +108,23 @@ export async function startPostgres(t, { auth = 'password', ...settings } = {}) 
     freeze,
     thaw,
   };
+}
+
+/** Runs PgBouncer before `postgres` until the test `t` ends. Gives a function that turns a direct URL into its own. */
+export async function startPgBouncer(t, postgres, settings) {
+  const [folder, port] = [tempDir(), await freePort()];
+  const [config, users] = [join(folder, 'pgbouncer.ini'), join(folder, 'users')];
+  writeFileSync(users, `"tickseal" "${PASSWORD}"\n`);
+  const all = { listen_addr: '127.0.0.1', listen_port: port, unix_socket_dir: '', auth_type: 'md5', auth_file: users, ...settings };
+  const lines = Object.entries(all).map(([name, value]) => `${name} = ${value}\n`);
+  writeFileSync(config, `[databases]\n* = host=127.0.0.1 port=${postgres.port}\n[pgbouncer]\n${lines.join('')}`);
+  const child = spawn(...command('/usr/sbin/pgbouncer', [config]), { stdio: ['ignore', 'ignore', 'pipe'] });
+  t.after(() => child.kill('SIGKILL'));
+  let log = '';
+  child.stderr.setEncoding('utf8').on('data', (text) => (log += text));
+  await until('PgBouncer to start', () => {
+    if (child.exitCode !== null) throw new Error(`PgBouncer exited: ${log}`);
+    return log.includes('process up');
+  });
+  return (url) => url.replace(`:${postgres.port}/`, `:${port}/`);
 }

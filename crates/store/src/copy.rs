@@ -7,6 +7,7 @@ use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, QueryBuilder, Row, SqliteConnection};
 
+use crate::connect::connect_checked;
 use crate::database::Database;
 use crate::{DatabaseUrl, Store, StoreError, postgres};
 
@@ -68,7 +69,7 @@ impl Store {
         };
         let mut source = pool.acquire().await?;
         let tables = Table::all(&mut source).await?;
-        let mut connection = postgres::connect(&url.options).await?;
+        let mut connection = connect_checked(url).await?;
         postgres::migrate(&mut connection).await?;
 
         let mut target = connection.begin().await?;
@@ -97,7 +98,9 @@ impl Store {
         report("secrets", secrets.len() as u64);
         target.commit().await?;
         // The copy stands, whatever becomes of the connection.
-        _ = connection.close().await;
+        if let Err(error) = connection.close().await {
+            StoreError::from(error).log("close the connection after the copy");
+        }
         Ok(())
     }
 }

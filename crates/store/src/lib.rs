@@ -7,13 +7,16 @@ mod database;
 
 mod address;
 mod cluster;
+mod connect;
 mod copy;
 mod deliveries;
 mod file;
 mod games;
 mod keys;
 mod live_logs;
+mod log;
 mod occupancy;
+mod parameters;
 mod postgres;
 mod quota;
 mod records;
@@ -70,6 +73,9 @@ pub enum StoreError {
     /// It cannot hold every player's name.
     #[error("its encoding is {0}: make the database with ENCODING 'UTF8'")]
     Encoding(String),
+    /// PostgreSQL cannot be used as it is set up. The text has the cause and the way round.
+    #[error("{0}")]
+    Setup(String),
     /// It was asked for what only a cluster does.
     #[error("this needs PostgreSQL: give --database-url")]
     NotPostgres,

@@ -1,24 +1,29 @@
 //! The link to PostgreSQL, which unlike a file can be away, hang, and have other users.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::pool::PoolConnection;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
-use tokio::sync::Mutex;
+use sqlx::postgres::PgPoolOptions;
+use sqlx::{Connection, PgConnection, PgPool};
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit, watch};
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
+use crate::connect::connect_checked;
 use crate::database::newest;
+use crate::log::log_failure;
+use crate::occupancy::Access;
 use crate::{DatabaseUrl, StoreError};
 
 pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
 
 const MAX_CONNECTIONS: u32 = 10;
-/// The wait for a connection.
+/// The wait for a free place in the pool.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(3);
+/// The wait for a connection in that place.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// The wait for what is done on it.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
@@ -35,10 +40,25 @@ const SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_
 
 #[derive(Debug)]
 pub(crate) struct Postgres {
-    pub(crate) pool: PgPool,
+    pub(crate) url: DatabaseUrl,
+    pub(crate) access: watch::Sender<Access>,
+    purpose: Purpose,
+    pool: PgPool,
+    /// One for each connection. sqlx has one timeout for a pool that is full and a server that is
+    /// gone, so callers queue here, and only the latter is an outage.
+    places: Semaphore,
+    /// How many loans have succeeded. While it rises, the server is there.
+    answers: AtomicU64,
     is_away: AtomicBool,
     /// While it is away, one caller at a time tries, and the others are refused at once.
     trying: Mutex<()>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Purpose {
+    General,
+    /// One connection for a node's lease, which must not wait behind other statements.
+    Lease,
 }
 
 /// A connection that goes back to the pool only after a success. Any other may hang, be in a
@@ -47,16 +67,27 @@ pub(crate) struct Loan<'a> {
     postgres: &'a Postgres,
     pub(crate) connection: PoolConnection<sqlx::Postgres>,
     is_sound: bool,
+    _place: SemaphorePermit<'a>,
 }
 
 impl Postgres {
     pub(crate) async fn open(url: &DatabaseUrl) -> Result<Self, StoreError> {
         // Not from the pool, which hides why it cannot connect.
-        let mut connection = connect(&url.options).await?;
+        let mut connection = connect_checked(url).await?;
         migrate(&mut connection).await?;
         connection.close().await?;
-        let pool = PgPoolOptions::new()
-            .max_connections(MAX_CONNECTIONS)
+        Ok(Self::new(url.clone(), Purpose::General))
+    }
+
+    /// It connects when it is first used.
+    pub(crate) fn new(url: DatabaseUrl, purpose: Purpose) -> Self {
+        let options = match purpose {
+            Purpose::General => PgPoolOptions::new().max_connections(MAX_CONNECTIONS),
+            // It keeps its connection, since the server may have no other to give.
+            Purpose::Lease => PgPoolOptions::new().max_connections(1).max_lifetime(None),
+        };
+        let places = Semaphore::new(options.get_max_connections() as usize);
+        let pool = options
             .acquire_timeout(CONNECT_TIMEOUT)
             .acquire_slow_threshold(CONNECT_TIMEOUT)
             .after_connect(|db, _| {
@@ -67,25 +98,60 @@ impl Postgres {
                 Box::pin(async move { Ok(seen.idle_for < SURELY_ALIVE || db.ping().await.is_ok()) })
             })
             .connect_lazy_with((*url.options).clone());
-        Ok(Self { pool, is_away: AtomicBool::new(false), trying: Mutex::default() })
+        Self {
+            url,
+            access: watch::Sender::new(Access::Allowed),
+            purpose,
+            pool,
+            places,
+            answers: AtomicU64::new(0),
+            is_away: AtomicBool::new(false),
+            trying: Mutex::default(),
+        }
     }
 
     pub(crate) async fn lend(&self) -> Result<Loan<'_>, StoreError> {
+        let Ok(Ok(place)) = timeout(QUEUE_TIMEOUT, self.places.acquire()).await else {
+            return Err(self.overloaded("get a connection to PostgreSQL", "all are in use"));
+        };
         let trying = self.is_away().then(|| self.trying.try_lock());
         let _trying = trying.transpose().map_err(|_| StoreError::Away)?;
+        if timeout(CONNECT_TIMEOUT, self.wait_for(Access::Allowed)).await.is_err() {
+            return Err(self.lose(None));
+        }
+        let answers = self.answers.load(Relaxed);
         let connection = self.pool.acquire().await.map_err(|error| match error {
             sqlx::Error::PoolClosed => error.into(),
+            sqlx::Error::PoolTimedOut if self.answers.load(Relaxed) > answers => {
+                self.overloaded("open a further connection to PostgreSQL", "it gives none in time")
+            }
             sqlx::Error::PoolTimedOut => self.lose(None),
             _ => self.lose(Some(error)),
         })?;
         if self.is_away.swap(false, Relaxed) {
-            tracing::info!("PostgreSQL is back");
+            match self.purpose {
+                Purpose::General => tracing::info!("PostgreSQL is back"),
+                Purpose::Lease => tracing::info!("this node can renew its lease again"),
+            }
         }
-        Ok(Loan { postgres: self, connection, is_sound: false })
+        Ok(Loan { postgres: self, connection, is_sound: false, _place: place })
+    }
+
+    pub(crate) async fn wait_for(&self, wanted: Access) {
+        let mut access = self.access.subscribe();
+        access.wait_for(|access| *access == wanted).await.expect("`self` has the sender");
     }
 
     pub(crate) fn is_away(&self) -> bool {
         self.is_away.load(Relaxed)
+    }
+
+    /// Fails one caller, and leaves it to the next connection to show whether there is an outage.
+    fn overloaded(&self, action: &'static str, cause: &str) -> StoreError {
+        if !self.is_away() {
+            log_failure(action, cause.into());
+        }
+        StoreError::Away
     }
 
     /// The cause is logged once, and not by each caller.
@@ -93,7 +159,11 @@ impl Postgres {
         if !self.is_away.swap(true, Relaxed) {
             let cause = cause.map(|cause| format!(" ({})", StoreError::from(cause)));
             let (error, cause) = (StoreError::Away, cause.unwrap_or_default());
-            tracing::error!("{error}{cause}; what needs the database is refused until it is back");
+            let effect = match self.purpose {
+                Purpose::General => "what needs the database is refused until it is back",
+                Purpose::Lease => "this node cannot renew its lease",
+            };
+            tracing::error!("{error}{cause}; {effect}");
         }
         // They may lead to a machine that is gone, and each would take a timeout to find that out.
         while let Some(idle) = self.pool.try_acquire() {
@@ -104,7 +174,9 @@ impl Postgres {
 
     /// A server that hangs does not keep this one from stopping.
     pub(crate) async fn close(&self) {
-        _ = timeout(CONNECT_TIMEOUT, self.pool.close()).await;
+        if timeout(CONNECT_TIMEOUT, self.pool.close()).await.is_err() {
+            tracing::warn!("stopping without waiting any longer for PostgreSQL");
+        }
     }
 }
 
@@ -113,8 +185,12 @@ impl Loan<'_> {
         mut self,
         outcome: Result<Result<T, StoreError>, Elapsed>,
     ) -> Result<T, StoreError> {
-        let outcome = outcome.unwrap_or_else(|_| Err(self.postgres.lose(None)));
+        let Ok(outcome) = outcome else {
+            let cause = "PostgreSQL did not answer in time";
+            return Err(self.postgres.overloaded("finish a statement", cause));
+        };
         self.is_sound = outcome.is_ok();
+        self.postgres.answers.fetch_add(self.is_sound.into(), Relaxed);
         outcome
     }
 }
@@ -124,16 +200,6 @@ impl Drop for Loan<'_> {
         if !self.is_sound {
             self.connection.close_on_drop();
         }
-    }
-}
-
-/// A connection of its own, without the pool's limits on time.
-pub(crate) async fn connect(options: &PgConnectOptions) -> Result<PgConnection, StoreError> {
-    let mut db = timeout(DEADLINE, options.connect()).await.map_err(|_| StoreError::Away)??;
-    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut db).await?;
-    match encoding.as_str() {
-        "UTF8" | "SQL_ASCII" => Ok(db),
-        _ => Err(StoreError::Encoding(encoding)),
     }
 }
 

@@ -64,6 +64,7 @@ impl Lease {
         node: NodeId,
         clock: Clock,
     ) -> Result<Self, StoreError> {
+        let store = store.for_lease();
         let tenure = Mutex::new(Arc::new(Tenure::begin(&store, node, &clock).await?));
         Ok(Self { store, node, clock, tenure, renewed_at: Mutex::new(Some(Instant::now())) })
     }
@@ -84,15 +85,20 @@ impl Lease {
         // lasts to find it again.
         let (mut steady_since, mut last) = (Instant::now(), Instant::now());
         loop {
-            let renewed = self.renew().await;
+            let renewed = self.renew().await.inspect_err(|error| error.log("renew the lease"));
             *self.renewed_at.lock() = renewed.is_ok().then(Instant::now);
             if renewed.is_err() || last.elapsed() > LEASE / 2 {
                 steady_since = Instant::now();
             }
             last = Instant::now();
             if steady_since.elapsed() >= LEASE {
-                for node in self.store.revoke_expired_leases().await.unwrap_or_default() {
-                    tracing::warn!("node {} has lost its lease", NodeId(node));
+                match self.store.revoke_expired_leases().await {
+                    Ok(nodes) => {
+                        for node in nodes {
+                            tracing::warn!("node {} has lost its lease", NodeId(node));
+                        }
+                    }
+                    Err(error) => error.log("revoke the leases that have run out"),
                 }
             }
             sleep(RENEW_INTERVAL).await;
@@ -118,6 +124,8 @@ impl Lease {
     pub(super) async fn give_up(&self) {
         let tenure = self.tenure();
         tenure.lose();
-        _ = self.store.give_up_lease(tenure.token, self.clock.millis()).await;
+        if let Err(error) = self.store.give_up_lease(tenure.token, self.clock.millis()).await {
+            error.log("give up the lease");
+        }
     }
 }

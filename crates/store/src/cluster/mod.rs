@@ -22,11 +22,18 @@ pub use self::node_leases::Token;
 pub use self::rooms::{RoomRow, StartedMatch};
 use crate::Store;
 use crate::database::Database;
-use crate::postgres::Postgres;
+use crate::postgres::{Postgres, Purpose};
 
 /// A handle on the tables that only PostgreSQL has.
 #[derive(Clone, Debug)]
 pub struct ClusterStore(Arc<Postgres>);
+
+impl ClusterStore {
+    /// A handle with a connection of its own, so that slow statements cannot cost a node its lease.
+    pub fn for_lease(&self) -> Self {
+        Self(Arc::new(Postgres::new(self.0.url.clone(), Purpose::Lease)))
+    }
+}
 
 impl Store {
     /// Nothing on SQLite, which no other node can share.

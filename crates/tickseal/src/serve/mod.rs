@@ -257,7 +257,14 @@ async fn serve(args: Args) -> Result<()> {
         matches.live.all_ended().await;
     });
     let (trusted_proxies, rate_limits) = (args.trusted_proxy, context.rate_limits);
-    http::serve(http::Ports { http, https, trusted_proxies, rate_limits }, router, stop).await;
+    tokio::select! {
+        () = http::serve(http::Ports { http, https, trusted_proxies, rate_limits }, router, stop) => {}
+        // Without the usual shutdown, which would write to what is now the other's database.
+        () = context.store.evicted() => anyhow::bail!(
+            "stopping, since this server lost its lock on the database and another server took \
+             it: run only one, or give each the same --redis-url"
+        ),
+    }
     matches.shutdown().await;
     hub.shutdown().await;
     relay.shutdown().await;
