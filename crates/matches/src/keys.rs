@@ -55,7 +55,9 @@ impl Keys {
         loop {
             tokio::time::sleep(REFRESH_INTERVAL).await;
             // While the database is away, the keys at hand are the best there are.
-            _ = self.refresh().await;
+            if let Err(error) = self.refresh().await {
+                error.log("read the signing keys");
+            }
         }
     }
 

@@ -34,7 +34,8 @@ pub(super) async fn page(
 
 pub(super) async fn overview(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
     let (month, process) = (server.relay.month().await, process::usage().await);
-    let replays = server.replays.stats().await.ok().map(|stats| {
+    let stats = server.replays.stats().await.inspect_err(|error| error.log("count the replays"));
+    let replays = stats.ok().map(|stats| {
         json!({
             "verdicts": BTreeMap::from_iter(stats.verdicts),
             "bytes": stats.used_bytes,

@@ -144,7 +144,10 @@ impl Scrape {
     }
 
     async fn replays(&mut self, server: &Server) {
-        let Ok(stats) = server.replays.stats().await else { return };
+        let stats = match server.replays.stats().await {
+            Ok(stats) => stats,
+            Err(error) => return error.log("count the replays"),
+        };
         let count = |verdict| {
             stats.verdicts.iter().find(|(name, _)| name == verdict).map_or(0, |&(_, count)| count)
         };

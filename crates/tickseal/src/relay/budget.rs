@@ -60,11 +60,12 @@ impl Budget {
                 Err(error) => tracing::warn!("cannot record the relay's traffic for now: {error}"),
             }
             self.database_failing = outcome.is_err();
-        } else if self.store.is_postgres()
-            && let Ok(used) = self.store.relay_traffic(&month).await
-        {
+        } else if self.store.is_postgres() {
             // Other nodes spend from the same budget.
-            self.used = used;
+            match self.store.relay_traffic(&month).await {
+                Ok(used) => self.used = used,
+                Err(error) => error.log("read the relay's traffic"),
+            }
         }
         self.report(sent);
     }

@@ -3,7 +3,7 @@
 use std::sync::Weak;
 
 use tickseal_relay::{AllocationSummary, Relay, Stats};
-use tickseal_store::Store;
+use tickseal_store::{Store, StoreError};
 
 use super::budget::{month_of, today};
 
@@ -38,8 +38,9 @@ impl Monitor {
     /// Absent while there is no database to read.
     pub(crate) async fn month(&self) -> Option<Month> {
         let ((store, budget), month) = (self.traffic.as_ref()?, month_of(today()));
-        let days = store.relay_traffic_by_day(&month).await.ok()?;
-        let bytes = store.relay_traffic(&month).await.ok()?;
+        let log = |error: &StoreError| error.log("read the relay's traffic");
+        let days = store.relay_traffic_by_day(&month).await.inspect_err(log).ok()?;
+        let bytes = store.relay_traffic(&month).await.inspect_err(log).ok()?;
         Some(Month { month, bytes, budget: *budget, days })
     }
 

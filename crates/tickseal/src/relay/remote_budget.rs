@@ -90,10 +90,14 @@ pub(super) fn keep(cluster: &Cluster, store: Store, monthly: u64) {
         loop {
             if let Event::Sent { from, payload } = events.next().await
                 && let Ok(Message::Report { sent }) = serde_json::from_slice(&payload)
-                && let Ok(used) = record(&store, &shared, from.0, sent).await
             {
-                let left = monthly.saturating_sub(used);
-                port.send(from, &encode(&Message::Recorded { sent, left }));
+                match record(&store, &shared, from.0, sent).await {
+                    Ok(used) => {
+                        let left = monthly.saturating_sub(used);
+                        port.send(from, &encode(&Message::Recorded { sent, left }));
+                    }
+                    Err(error) => error.log("record the traffic of a relay node"),
+                }
             }
         }
     });

@@ -23,10 +23,7 @@ impl IntoResponse for ApiError {
 
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        // The store has said so, once for all requests.
-        if !matches!(error, StoreError::Away) {
-            tracing::error!("the database failed: {error}");
-        }
+        error.log("use the database for a request");
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's database failed: try again later")
     }
 }

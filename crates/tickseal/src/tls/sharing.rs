@@ -29,7 +29,8 @@ pub(super) async fn publish_proof(store: &Store, name: &str, digest: &[u8]) -> R
 pub(super) async fn follow_proofs(store: &Store, certificate: &Certificate) {
     let mut known = Vec::new();
     loop {
-        if let Ok(proofs) = store.secrets(PROOF).await {
+        let proofs = store.secrets(PROOF).await;
+        if let Ok(proofs) = proofs.inspect_err(|error| error.log("read the proofs for ACME")) {
             for (name, digest) in proofs.iter().filter(|proof| !known.contains(*proof)) {
                 let name = &name[PROOF.len()..];
                 let digest = hex::decode(digest).ok().filter(|digest| digest.len() == 32);
@@ -56,12 +57,18 @@ impl Turn {
     }
 
     pub(super) async fn take(&self) -> bool {
-        matches!(self.store.take_chore(&self.chore, &self.holder, LEASE).await, Ok(true))
+        self.try_take().await == Some(true)
+    }
+
+    /// `None` if the database cannot say.
+    async fn try_take(&self) -> Option<bool> {
+        let taken = self.store.take_chore(&self.chore, &self.holder, LEASE).await;
+        taken.inspect_err(|error| error.log("agree on which node orders the certificate")).ok()
     }
 
     /// Keeps the turn, and returns if another node has it all the same.
     pub(super) async fn lost(&self) {
-        while !matches!(self.store.take_chore(&self.chore, &self.holder, LEASE).await, Ok(false)) {
+        while self.try_take().await != Some(false) {
             sleep(LEASE_RENEWAL).await;
         }
     }

@@ -65,9 +65,7 @@ fn unavailable() -> Refusal {
 
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
-        if !matches!(error, StoreError::Away) {
-            tracing::warn!("cannot read or store a room: {error}");
-        }
+        error.log("read or store a room");
         unavailable()
     }
 }
