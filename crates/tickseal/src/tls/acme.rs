@@ -9,8 +9,10 @@ use anyhow::{Context, Result};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::sign::CertifiedKey;
+use tickseal_store::StoreError;
 use tokio::time::sleep;
 
+use super::renewal_info::RenewalInfo;
 use super::sharing::{self, Turn};
 use super::{Certificate, Validity, date, order, provider};
 use crate::serve::Secrets;
@@ -20,14 +22,20 @@ const RETRIES: [u64; 7] = [5, 30, 120, 300, 900, 900, 1800];
 const LAST_RETRY: u64 = 3600;
 /// Timers stand still while a machine is suspended, so the clock is read again this often.
 const MAX_SLEEP: Duration = Duration::from_secs(600);
+/// An authority that wants every certificate renewed at once gets two orders in this time.
+const ORDER_PAIR_INTERVAL: Duration = Duration::from_secs(3600);
 
 pub(super) struct Acme {
     names: Vec<String>,
     directory: String,
     secrets: Secrets,
     certificate: Arc<Certificate>,
-    /// When to order, unless that is at once.
+    /// When to order by the certificate's own dates, unless that is at once.
     renewal: Option<SystemTime>,
+    /// The authority's word on the certificate, which outranks its dates.
+    renewal_info: Option<RenewalInfo>,
+    /// When the last two certificates were issued to this process, the earlier first.
+    issued: [SystemTime; 2],
     /// The stored certificates, as they were when they were last looked at.
     seen: Vec<String>,
 }
@@ -39,7 +47,16 @@ impl Acme {
         secrets: Secrets,
         certificate: Arc<Certificate>,
     ) -> Self {
-        let mut acme = Self { names, directory, secrets, certificate, renewal: None, seen: vec![] };
+        let mut acme = Self {
+            names,
+            directory,
+            secrets,
+            certificate,
+            renewal: None,
+            renewal_info: None,
+            issued: [SystemTime::UNIX_EPOCH; 2],
+            seen: vec![],
+        };
         if let Err(error) = acme.adopt().await {
             tracing::warn!("{error:#}");
         }
@@ -50,7 +67,8 @@ impl Acme {
     /// not the right one serves until there is a new one.
     async fn adopt(&mut self) -> Result<()> {
         let stored = self.secrets.variants(Secrets::CERTIFICATE).await?;
-        for text in stored.iter().filter(|text| !self.seen.contains(text)) {
+        let seen = std::mem::replace(&mut self.seen, stored.clone());
+        for text in stored.iter().filter(|text| !seen.contains(text)) {
             let (certified, validity) = match parse(text) {
                 Ok(parsed) => parsed,
                 Err(error) => {
@@ -69,11 +87,17 @@ impl Acme {
             };
             if rank(&candidate, is_right) > rank(&self.certificate, self.renewal.is_some()) {
                 self.certificate.replace(certified);
-                self.renewal = is_right.then(|| validity.renewal());
+                self.schedule(is_right.then(|| validity.renewal()));
             }
         }
-        self.seen = stored;
         Ok(())
+    }
+
+    /// Call it for each new certificate. `None` is for one that must be replaced at once.
+    fn schedule(&mut self, renewal: Option<SystemTime>) {
+        let current = renewal.and(self.certificate.current());
+        self.renewal_info = current.and_then(|current| RenewalInfo::new(current.cert.first()?));
+        self.renewal = renewal;
     }
 
     pub(super) async fn keep_renewing(mut self) {
@@ -88,10 +112,17 @@ impl Acme {
         let longest_sleep = if turn.is_some() { sharing::POLL } else { MAX_SLEEP };
         let mut unsaved: Option<String> = None;
         loop {
+            // Nobody may ask about a certificate that has expired (RFC 9773 §4.3).
+            if let Some(info) = &mut self.renewal_info
+                && self.certificate.validity().is_some_and(|valid| valid.end > SystemTime::now())
+            {
+                info.refresh(&self.directory).await;
+            }
             if let Some((text, validity)) = self.order_if_due(turn.as_ref()).await {
                 // A clock that is far ahead must not make it order again and again.
                 let earliest = SystemTime::now() + validity.lifetime() / 3;
-                self.renewal = Some(validity.renewal().max(earliest));
+                self.schedule(Some(validity.renewal().max(earliest)));
+                self.issued = [self.issued[1], SystemTime::now()];
                 if let Err(error) = self.secrets.replace(Secrets::CERTIFICATE, &names, &text).await
                 {
                     tracing::warn!("{error:#}; a restart would need a new order");
@@ -99,24 +130,41 @@ impl Acme {
                 } else {
                     unsaved = None;
                 }
-            } else if let Some(text) = &unsaved
-                && self.secrets.replace(Secrets::CERTIFICATE, &names, text).await.is_ok()
-            {
-                unsaved = None;
+                continue;
             }
-            sleep(self.time_left().unwrap_or(sharing::POLL).min(longest_sleep)).await;
+            if let Some(text) = &unsaved {
+                match self.secrets.replace(Secrets::CERTIFICATE, &names, text).await {
+                    Ok(()) => unsaved = None,
+                    Err(error) => log_storage_error(&error, "store the certificate"),
+                }
+            }
+            let next_request = self.renewal_info.as_ref().and_then(|info| until(info.next_request));
+            let pause = self.time_left().unwrap_or(sharing::POLL).min(longest_sleep);
+            sleep(next_request.map_or(pause, |next| next.min(pause))).await;
         }
     }
 
     fn time_left(&self) -> Option<Duration> {
-        self.renewal?.duration_since(SystemTime::now()).ok()
+        let by_dates = self.renewal?;
+        let suggested = self.renewal_info.as_ref().and_then(|info| info.renewal);
+        let Some((suggested, validity)) = suggested.zip(self.certificate.validity()) else {
+            return until(by_dates);
+        };
+        let earliest = (self.issued[0] + ORDER_PAIR_INTERVAL).min(by_dates);
+        // Whatever the authority says, a failed order needs time to be tried again.
+        let latest = (validity.end - validity.lifetime() / 10).max(by_dates);
+        until(suggested.clamp(earliest, latest))
     }
 
     async fn order_if_due(&mut self, turn: Option<&Turn>) -> Option<(String, Validity)> {
         if let Some(turn) = turn {
             // In this order, since the node that had the turn may have only just succeeded.
             let has_turn = self.time_left().is_none() && turn.take().await;
-            if self.adopt().await.is_err() || !has_turn {
+            let adopted = self.adopt().await;
+            if let Err(error) = &adopted {
+                log_storage_error(error, "read the stored certificates");
+            }
+            if adopted.is_err() || !has_turn {
                 let elsewhere = "another node is ordering one, and its log says how that goes";
                 *self.certificate.failure.write() = Some(elsewhere.into());
                 return None;
@@ -154,15 +202,25 @@ impl Acme {
             let delay = Duration::from_secs(delays.next().unwrap_or(LAST_RETRY));
             let again = humantime::format_duration(delay);
             tracing::warn!("no certificate was issued for {names}: {error}. Next try in {again}");
-            *self.certificate.failure.write() = Some(error);
+            *self.certificate.failure.write() = Some(order::without_token(error));
             sleep(delay).await;
         }
     }
 
     async fn order(&self) -> Result<(String, Validity)> {
         let (account, shared) = (self.account_key().await?, self.secrets.shared());
-        let pem =
-            order::place(&self.directory, account, &self.names, &self.certificate, shared).await?;
+        // Only an authority that has answered about the old certificate knows of replacing it.
+        let replaces = self.renewal_info.as_ref().filter(|info| info.renewal.is_some());
+        let replaces = replaces.map(|info| info.id.clone());
+        let pem = order::place(
+            &self.directory,
+            account,
+            &self.names,
+            replaces,
+            &self.certificate,
+            shared,
+        )
+        .await?;
         let text = format!("{}\n{pem}", self.origin());
         let (certified, validity) =
             parse(&text).context("the authority's certificate is unusable")?;
@@ -182,6 +240,18 @@ impl Acme {
             let place = self.secrets.place(Secrets::ACME_ACCOUNT);
             format!("{place} holds no key: delete it to get a new one")
         })
+    }
+}
+
+fn until(time: SystemTime) -> Option<Duration> {
+    time.duration_since(SystemTime::now()).ok()
+}
+
+/// Only PostgreSQL is asked often enough to flood the log.
+fn log_storage_error(error: &anyhow::Error, action: &'static str) {
+    match error.downcast_ref::<StoreError>() {
+        Some(error) => error.log(action),
+        None => tracing::warn!("{error:#}"),
     }
 }
 

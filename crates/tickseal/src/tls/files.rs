@@ -1,6 +1,7 @@
 //! The operator's certificate files, picked up again when they change.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -89,7 +90,15 @@ fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
 }
 
 fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let bytes =
-        fs::read(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+    let bytes = fs::read(path).map_err(|error| {
+        let advice = match error.kind() {
+            ErrorKind::PermissionDenied => {
+                "; let a group of the server's user read it and enter the folders above it. For \
+                 certbot's files, see \"With certbot\" in docs/deploy.md"
+            }
+            _ => "",
+        };
+        anyhow!("cannot read {}: {error}{advice}", path.display())
+    })?;
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }

@@ -5,6 +5,7 @@ mod certificate;
 pub(crate) mod client;
 mod files;
 mod order;
+mod renewal_info;
 mod sharing;
 mod validity;
 

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use axum::body::Bytes;
 use axum::http::Request;
 use instant_acme::{
-    Account, AuthorizationStatus, BodyWrapper, BytesResponse, ChallengeType, Error, HttpClient,
-    Identifier, Key, NewOrder, Order, OrderStatus, Problem, RetryPolicy,
+    Account, AuthorizationStatus, BodyWrapper, BytesResponse, CertificateIdentifier, ChallengeType,
+    Error, HttpClient, Identifier, Key, NewOrder, Order, OrderStatus, Problem, RetryPolicy,
 };
 use rcgen::{CertificateParams, CustomExtension, DistinguishedName, KeyPair};
 use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer};
@@ -29,6 +29,7 @@ pub(super) async fn place(
     directory: &str,
     account_key: PrivatePkcs8KeyDer<'static>,
     names: &[String],
+    replaces: Option<CertificateIdentifier<'static>>,
     certificate: &Certificate,
     shared: Option<&Store>,
 ) -> Result<String> {
@@ -37,7 +38,7 @@ pub(super) async fn place(
         let builder = Account::builder_with_http(Box::new(Http(client::https()?)));
         let (account, _) = builder.create_from_key(key, directory.to_owned()).await?;
         let identifiers: Vec<_> = names.iter().cloned().map(Identifier::Dns).collect();
-        let mut order = account.new_order(&NewOrder::new(&identifiers)).await?;
+        let mut order = new_order(&account, &identifiers, replaces).await?;
         prove(&mut order, certificate, shared).await?;
         let (key, mut params) = (new_key()?, CertificateParams::new(names)?);
         params.distinguished_name = DistinguishedName::new();
@@ -47,6 +48,22 @@ pub(super) async fn place(
     let outcome = tokio::time::timeout(ORDER_TIMEOUT, work).await;
     certificate.proofs.write().retain(|name, _| !names.contains(name));
     outcome.context("the authority took too long")?
+}
+
+/// Naming the certificate that it `replaces` exempts an order from rate limits (RFC 9773 §5). The
+/// authority refuses that if another account ordered the old one, or another order has named it.
+async fn new_order(
+    account: &Account,
+    identifiers: &[Identifier],
+    replaces: Option<CertificateIdentifier<'static>>,
+) -> Result<Order, Error> {
+    if let Some(old) = replaces {
+        match account.new_order(&NewOrder::new(identifiers).replaces(old)).await {
+            Ok(order) => return Ok(order),
+            Err(error) => tracing::debug!("ordering without naming the old certificate: {error}"),
+        }
+    }
+    account.new_order(&NewOrder::new(identifiers)).await
 }
 
 /// P-256, which ACME accounts need, and which makes the cheapest handshakes.
@@ -116,9 +133,31 @@ pub(super) fn explain(error: &anyhow::Error) -> String {
     }
 }
 
+/// For strangers to read: the link that unpauses an account has a token in its query.
+pub(super) fn without_token(explanation: String) -> String {
+    match explanation.split_once("?jwt=") {
+        Some((start, _)) => format!("{start}\" (the server's log has the whole link)"),
+        None => explanation,
+    }
+}
+
 /// The kinds are those of RFC 8555 §6.7.
 fn advice(problem: &Problem) -> &'static str {
+    let detail = problem.detail.as_deref().unwrap_or_default();
     match problem.r#type.as_deref().and_then(|kind| kind.rsplit(':').next()).unwrap_or_default() {
+        // Let's Encrypt has no kinds of their own for these two.
+        _ if detail.contains("unpause") => {
+            "the account is paused after many failed orders, and waiting does not end that: fix \
+             what made them fail, and then open the authority's link to unpause it"
+        }
+        "unauthorized" if detail.contains("deactivated") => {
+            "the account is deactivated: delete acme-account-key to get a new one"
+        }
+        "externalAccountRequired" => {
+            "the authority needs an account binding, which is not supported: choose another \
+             --acme-directory, or give --tls-cert and --tls-key"
+        }
+        "userActionRequired" => "the authority waits for you to do what it says",
         "dns" => "the name does not resolve: give it an A record with this server's address",
         "connection" | "tls" | "unauthorized" | "incorrectResponse" => {
             "this server was not found on port 443 of that name: open TCP 443 in the firewall, and \
