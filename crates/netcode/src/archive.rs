@@ -20,17 +20,24 @@ pub trait Archive: Send + Sync {
 /// An [`Archive`] with an encoding. It is a trait so that browsers, which archive nothing, do not
 /// download the encoders.
 trait PageStore<T>: Send + Sync {
-    fn store(&self, page: &[T]) -> u32;
-    fn load(&self, key: u32) -> Vec<T>;
+    /// Moves the first `len` of `entries` to a new page.
+    fn store(&self, entries: &mut Vec<T>, len: usize) -> u32;
+    /// `range` of the entries of these pages, followed by `recent`.
+    fn load(&self, keys: &[u32], range: Range<usize>, recent: &[T]) -> Vec<T>;
 }
 
-impl<T: Serialize + DeserializeOwned> PageStore<T> for Arc<dyn Archive> {
-    fn store(&self, page: &[T]) -> u32 {
-        self.put(postcard::to_stdvec(page).expect("a slice has a known length"))
+impl<T: Clone + Serialize + DeserializeOwned> PageStore<T> for Arc<dyn Archive> {
+    fn store(&self, entries: &mut Vec<T>, len: usize) -> u32 {
+        let page = entries.drain(..len);
+        self.put(postcard::to_stdvec(page.as_slice()).expect("a slice has a known length"))
     }
 
-    fn load(&self, key: u32) -> Vec<T> {
-        postcard::from_bytes(&self.get(key)).expect("an archive returns what it was given")
+    fn load(&self, keys: &[u32], range: Range<usize>, recent: &[T]) -> Vec<T> {
+        let page = |&key| -> Vec<T> {
+            postcard::from_bytes(&self.get(key)).expect("an archive returns what it was given")
+        };
+        let old = keys.iter().flat_map(page).take(range.end).skip(range.start);
+        old.chain(recent.iter().cloned()).collect()
     }
 }
 
@@ -74,8 +81,7 @@ impl<T: Clone> PagedList<T> {
         if let Some(store) = &self.store
             && self.recent.len() == 2 * self.page_len
         {
-            self.keys.push(store.store(&self.recent[..self.page_len]));
-            self.recent.drain(..self.page_len);
+            self.keys.push(store.store(&mut self.recent, self.page_len));
         }
         self.recent.push(entry);
     }
@@ -94,8 +100,8 @@ impl<T: Clone> PagedList<T> {
             return Cow::Borrowed(recent);
         };
         let keys = &self.keys[start / self.page_len..end.min(archived).div_ceil(self.page_len)];
-        let old = keys.iter().flat_map(|&key| store.load(key)).skip(start % self.page_len);
-        Cow::Owned(old.take(end - start).chain(recent.iter().cloned()).collect())
+        let skipped = start % self.page_len;
+        Cow::Owned(store.load(keys, skipped..skipped + end - start, recent))
     }
 
     /// The same, with one page in memory at a time.
