@@ -121,6 +121,15 @@ export default {
     result: { all: [true, false], one: [true, false], others: [true], asked: [true, false] },
   },
 
+  'users are listed in the order of their first logins': {
+    async run({ id, connect }) {
+      for (const letter of 'qzamcxbz') await connect(`${id}-${letter}`);
+      const users = await (await connect()).presence.getAll();
+      return users.filter((user) => user.startsWith(`${id}-`)).map((user) => user.at(-1)).join('');
+    },
+    result: 'qzamcxb',
+  },
+
   'subscriptions and providers come back with the connection': {
     async run({ id, connect, settle, until }) {
       const [ann, bob] = [await connect(), await connect()];

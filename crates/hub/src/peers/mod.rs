@@ -17,6 +17,8 @@ pub(crate) const RECORD: &str = "record/";
 pub(crate) const USER: &str = "user/";
 /// The channel of all users, and the list of those who are logged in.
 pub(crate) const USERS: &str = "users";
+/// The list of those users once more, each after the time of their login.
+pub(crate) const LOGINS: &str = "logins";
 /// The channel of listen patterns, which every node hears.
 pub(crate) const PATTERNS: &str = "patterns";
 /// The list of the RPCs that clients provide.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use prost::Message as _;
 use tickseal_cluster::{Event, Events, NodeId};
 
-use super::{Body, EVENT, Letter, NoteKind, RECORD, RPCS, USERS};
+use super::{Body, EVENT, LOGINS, Letter, NoteKind, RECORD, RPCS, USERS};
 use crate::hub::{Shared, now};
 use crate::limits::LETTERS_PER_TURN;
 use crate::listening::Pattern;
@@ -77,7 +77,7 @@ impl Arrival {
                 }
             },
             Self::Other(Event::Found { token, list, listing }) => match list.as_str() {
-                USERS => presence.found(token, listing, post),
+                USERS | LOGINS => presence.found(token, listing, post),
                 RPCS => rpc.found(token, &listing, now, post),
                 _ => {
                     events.audience.found(token, &list, &listing, now, post);

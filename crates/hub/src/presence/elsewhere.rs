@@ -1,16 +1,16 @@
 //! The users of other nodes. A node keeps track only of those whom its clients watch, and asks
 //! the cluster's directory about the rest.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::mem::take;
 
 use tickseal_cluster::{Event, Listing, NodeId};
 
-use super::{EVERYONE, Presence, answer};
+use super::{EVERYONE, LoginTime, Presence, answer};
 use crate::client::Client;
 use crate::limits::{MAX_WAITING_QUERIES, USERS_PER_LOOKUP};
 use crate::outbox::Post;
-use crate::peers::{Body, Peers, USER, USERS};
+use crate::peers::{Body, LOGINS, Peers, USER, USERS};
 use crate::wire::{Message, Named, PresenceAction as Action, PresenceMessage, Refusal};
 
 const CUT_OFF: Refusal = Refusal::Denied("The server cannot reach its other nodes at the moment.");
@@ -24,6 +24,8 @@ pub(super) struct Elsewhere {
     last_token: u64,
     /// While a census is under way, the queries for the next.
     next_census: Option<Vec<(Client, PresenceMessage)>>,
+    /// What [`Question::LoginTimes`] found, until the census that follows it is answered.
+    login_times: HashMap<String, LoginTime>,
     /// Something may have been missed since the last refresh began.
     is_refresh_due: bool,
 }
@@ -33,6 +35,8 @@ enum Question {
     Query(Client, PresenceMessage),
     /// Queries that share one reading of the whole list.
     Census(Vec<(Client, PresenceMessage)>),
+    /// Goes ahead of each census, to put its users in order.
+    LoginTimes,
     /// They have just come to be watched, so where they are is no news.
     Start {
         users: Option<Vec<String>>,
@@ -52,6 +56,7 @@ impl Elsewhere {
             questions: HashMap::new(),
             last_token: 0,
             next_census: None,
+            login_times: HashMap::new(),
             is_refresh_due: false,
         }
     }
@@ -61,12 +66,15 @@ impl Elsewhere {
     }
 
     /// Tells the other nodes of a user's first connection here, or of the end of their last.
-    pub(super) fn report(&self, user: &str, is_online: bool) {
+    pub(super) fn report(&self, user: &str, since: LoginTime, is_online: bool) {
         let (port, news) = (&self.peers.port, if is_online { Body::Joined } else { Body::Left });
+        let login = format!("{since} {user}");
         if is_online {
-            port.list(USERS, user)
+            port.list(LOGINS, &login);
+            port.list(USERS, user);
         } else {
-            port.unlist(USERS, user)
+            port.unlist(USERS, user);
+            port.unlist(LOGINS, &login);
         }
         self.peers.publish(USER, user, news(user.to_owned()));
         self.peers.publish(USERS, EVERYONE, news(user.to_owned()));
@@ -100,16 +108,20 @@ impl Elsewhere {
         if !self.peers.is_up() {
             return question.give_up(post);
         }
-        let users = match &question {
-            Question::Query(_, request) => Some(&*request.names),
+        let (list, users) = match &question {
+            Question::Query(_, request) => (USERS, Some(&*request.names)),
             Question::Census(_) => {
                 self.next_census = Some(Vec::new());
-                None
+                self.ask(Question::LoginTimes, post);
+                (USERS, None)
             }
-            Question::Start { users, .. } | Question::Refresh { users } => users.as_deref(),
+            Question::LoginTimes => (LOGINS, None),
+            Question::Start { users, .. } | Question::Refresh { users } => {
+                (USERS, users.as_deref())
+            }
         };
         self.last_token += 1;
-        self.peers.port.look_up(self.last_token, USERS, users);
+        self.peers.port.look_up(self.last_token, list, users);
         self.questions.insert(self.last_token, question);
     }
 
@@ -134,7 +146,7 @@ impl Question {
                     .for_each(|(client, query)| Self::Query(client, query).give_up(post));
             }
             Self::Start { client, ack, .. } => post.send(client.outbox(), ack),
-            Self::Refresh { .. } => {}
+            Self::LoginTimes | Self::Refresh { .. } => {}
         }
     }
 }
@@ -153,13 +165,20 @@ impl Presence {
     pub(crate) fn found(&mut self, token: u64, mut listing: Listing, post: &mut Post) {
         let Some(elsewhere) = &mut self.elsewhere else { return };
         listing.remove(&elsewhere.peers.id());
-        let others = || listing.values().flatten().map(String::as_str).collect::<HashSet<_>>();
+        // Whoever has no time yet has only just logged in.
+        let others = |times: &HashMap<String, LoginTime>| {
+            let since = |user: &str| times.get(user).copied().unwrap_or(LoginTime::MAX);
+            let users = listing.values().flatten();
+            users.map(|user| (user.as_str(), since(user))).collect::<HashMap<_, _>>()
+        };
         match elsewhere.questions.remove(&token) {
             Some(Question::Query(client, request)) => {
-                post.send(client.outbox(), answer(&client, &request, &self.online, &others()));
+                let others = others(&HashMap::new());
+                post.send(client.outbox(), answer(&client, &request, &self.online, &others));
             }
+            Some(Question::LoginTimes) => elsewhere.login_times = login_times(&listing),
             Some(Question::Census(queries)) => {
-                let others = others();
+                let others = others(&take(&mut elsewhere.login_times));
                 for (client, request) in queries {
                     post.send(client.outbox(), answer(&client, &request, &self.online, &others));
                 }
@@ -256,4 +275,18 @@ impl Presence {
             _ => {}
         }
     }
+}
+
+/// Each user's first login, from a listing of [`LOGINS`].
+fn login_times(listing: &Listing) -> HashMap<String, LoginTime> {
+    let mut times = HashMap::new();
+    for login in listing.values().flatten() {
+        if let Some((since, user)) = login.split_once(' ')
+            && let Ok(since) = since.parse()
+        {
+            let first: &mut LoginTime = times.entry(user.to_owned()).or_insert(since);
+            *first = since.min(*first);
+        }
+    }
+    times
 }

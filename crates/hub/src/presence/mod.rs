@@ -3,7 +3,10 @@
 
 mod elsewhere;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::Value;
 
 use crate::client::{Client, ClientId};
 use crate::limits::Limits;
@@ -18,9 +21,18 @@ const UNLISTED: &str = "OPEN";
 /// The one name in `watching_all`.
 const EVERYONE: &str = "";
 
+/// Microseconds since 1970, by the clock of the user's node. It only puts users in order.
+type LoginTime = u64;
+
+struct OnlineUser {
+    since: LoginTime,
+    /// In order.
+    connections: Vec<ClientId>,
+}
+
 pub(crate) struct Presence {
-    /// The connections of each user, in order.
-    online: HashMap<Box<str>, Vec<ClientId>>,
+    online: HashMap<Box<str>, OnlineUser>,
+    last_login: LoginTime,
     watching: Subscriptions,
     watching_all: Subscriptions,
     elsewhere: Option<Elsewhere>,
@@ -31,6 +43,7 @@ impl Presence {
         let follower = |kind| peers.as_ref().map(|peers| peers.follower(kind));
         Self {
             online: HashMap::new(),
+            last_login: 0,
             watching: Subscriptions::new(limits.subscriptions, follower(USER)),
             watching_all: Subscriptions::new(1, follower(USERS)),
             elsewhere: peers.map(Elsewhere::new),
@@ -42,10 +55,14 @@ impl Presence {
         if user == UNLISTED {
             return;
         }
-        let connections = self.online.entry(user.into()).or_default();
+        let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        // It rises even if the clock is set back.
+        self.last_login = (clock.as_micros() as LoginTime).max(self.last_login + 1);
+        let new = OnlineUser { since: self.last_login, connections: Vec::new() };
+        let OnlineUser { connections, .. } = self.online.entry(user.into()).or_insert(new);
         connections.insert(connections.partition_point(|id| *id < client.id()), client.id());
         if connections.len() == 1 {
-            self.report(user, true, post);
+            self.report(user, self.last_login, true, post);
         }
     }
 
@@ -57,13 +74,14 @@ impl Presence {
             self.forget_unwatched(user);
         }
         let user = client.user().id.as_str();
-        let Some(connections) = self.online.get_mut(user) else { return };
+        let Some(OnlineUser { since, connections }) = self.online.get_mut(user) else { return };
         // An HTTP request has a user too, but never joined.
         let Ok(place) = connections.binary_search(&client.id()) else { return };
         connections.remove(place);
         if connections.is_empty() {
+            let since = *since;
             self.online.remove(user);
-            self.report(user, false, post);
+            self.report(user, since, false, post);
         }
     }
 
@@ -71,7 +89,7 @@ impl Presence {
         let reply = match request.action() {
             Action::QueryAll | Action::Query => match &mut self.elsewhere {
                 Some(elsewhere) => return elsewhere.query(client, request, post),
-                None => answer(client, request, &self.online, &HashSet::new()).into(),
+                None => answer(client, request, &self.online, &HashMap::new()).into(),
             },
             Action::Subscribe => {
                 let mut new = Vec::new();
@@ -122,8 +140,8 @@ impl Presence {
     }
 
     /// A user's first connection to this node has come, or their last has gone.
-    fn report(&self, user: &str, is_here: bool, post: &mut Post) {
-        self.elsewhere.iter().for_each(|elsewhere| elsewhere.report(user, is_here));
+    fn report(&self, user: &str, since: LoginTime, is_here: bool, post: &mut Post) {
+        self.elsewhere.iter().for_each(|elsewhere| elsewhere.report(user, since, is_here));
         if !self.is_elsewhere(user) {
             self.announce(user, is_here, post);
         }
@@ -140,22 +158,30 @@ impl Presence {
     }
 }
 
-/// Answers a query from the users of this node, and those that were found on others.
+/// Answers a query from the users of this node, and those that were found on others. Everyone is
+/// listed in the order of their logins, and named users in the order of the request.
 fn answer(
     client: &Client,
     request: &PresenceMessage,
-    here: &HashMap<Box<str>, Vec<ClientId>>,
-    elsewhere: &HashSet<&str>,
+    here: &HashMap<Box<str>, OnlineUser>,
+    elsewhere: &HashMap<&str, LoginTime>,
 ) -> PresenceMessage {
     if request.action() == Action::QueryAll {
-        let only_here = here.keys().map(|user| &**user).filter(|user| !elsewhere.contains(user));
-        let others =
-            only_here.chain(elsewhere.iter().copied()).filter(|user| *user != client.user().id);
-        let names = others.map(str::to_owned).collect();
+        let only_elsewhere = elsewhere.iter().filter(|(user, _)| !here.contains_key(**user));
+        let mut users: Vec<_> = only_elsewhere.map(|(user, since)| (*since, *user)).collect();
+        users.extend(here.iter().map(|(user, OnlineUser { since, .. })| {
+            (*elsewhere.get(&**user).map_or(since, |other| other.min(since)), &**user)
+        }));
+        users.sort_unstable();
+        let others = users.into_iter().filter(|(_, user)| *user != client.user().id);
+        let names = others.map(|(_, user)| user.to_owned()).collect();
         return PresenceMessage { names, ..request.reply("", Action::QueryAllResponse) };
     }
-    let is_online = |user| (user, here.contains_key(user) || elsewhere.contains(user));
-    let users: BTreeMap<_, _> = request.names.iter().map(String::as_str).map(is_online).collect();
-    let data = serde_json::to_string(&users).ok();
+    let mut seen = HashSet::new();
+    let users = request.names.iter().map(String::as_str).filter(|user| seen.insert(*user));
+    let member = |user: &str| {
+        format!("{}:{}", Value::from(user), here.contains_key(user) || elsewhere.contains_key(user))
+    };
+    let data = Some(format!("{{{}}}", users.map(member).collect::<Vec<_>>().join(",")));
     PresenceMessage { data, ..request.reply("", Action::QueryResponse) }
 }
