@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { startServer } from '../support/server.mjs';
 import { enter } from './support/matchbox.mjs';
+import { Wire } from './support/wire.mjs';
 
 test('peers of a room meet, signal and part', async (t) => {
   const server = await startServer(t);
@@ -41,5 +42,20 @@ test('next=N makes groups of N, however many come at once', async (t) => {
   assert.deepEqual([await ann.next(), await ann.next()], [{ NewPeer: bob.id }, { PeerLeft: bob.id }]);
   await enter(server, 'b?next=2');
   await ann.expectNothing();
-  for (const next of ['0', 'two', '1000']) await assert.rejects(enter(server, `a?next=${next}`), /400/);
+});
+
+test('every path and query that matchbox_server takes names a room', async (t) => {
+  const server = await startServer(t);
+  const long = 'x'.repeat(2000);
+  const sameRooms = [['', '?other=1'], ['?next=2', '?next=9&next=2'], ['a', 'a?next=two'], ['b?next=', 'b?next=0'], ['a?next=1000', 'a?next=1000'], ['%00', '%00'], [long, long], [`${long}y`, `${long}y`], ['%C3%A9%2F', 'é%2f']];
+  const peers = [];
+  for (const rooms of sameRooms) {
+    const [first, second] = [await enter(server, rooms[0]), await enter(server, rooms[1])];
+    assert.deepEqual(await first.next(), { NewPeer: second.id }, rooms[0]);
+    peers.push(first, second);
+  }
+  for (const peer of peers) await peer.expectNothing();
+
+  const withoutSlash = await Wire.open(`${server.url}/v1/matchbox`);
+  assert.deepEqual(await peers[0].next(), { NewPeer: JSON.parse(await withoutSlash.nextBytes()).IdAssigned });
 });

@@ -100,6 +100,8 @@ impl Hub {
             .route("/api", post(http::run).get(http::refuse_get))
             .route("/api/auth", post(http::log_in))
             .route("/health-check", get(async || ()))
+            .route("/v1/matchbox", get(matchbox::upgrade))
+            .route("/v1/matchbox/", get(matchbox::upgrade))
             .route("/v1/matchbox/{room}", get(matchbox::upgrade))
             .with_state(self.0.clone())
     }

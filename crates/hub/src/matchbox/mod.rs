@@ -5,24 +5,27 @@
 mod groups;
 mod shared;
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use axum::extract::{ConnectInfo, Path, Query, Request, State};
-use axum::http::StatusCode;
 use axum::response::Response;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
 use tickseal_cluster::{Events, Port};
 use tungstenite::protocol::frame::coding::CloseCode;
 use uuid::Uuid;
 
 use crate::http::Failure;
 use crate::hub::Shared;
-use crate::limits::{MAX_MATCHBOX_PEERS, is_valid_name};
+use crate::limits::is_valid_name;
 use crate::outbox::{Frame, Goodbye, Post};
 use crate::socket::frames::Incoming;
 use crate::socket::{Socket, Upgrade};
@@ -57,15 +60,8 @@ impl PeerEvent<'_> {
     }
 }
 
-#[derive(Deserialize)]
-pub(crate) struct Options {
-    /// Groups peers in sets of this size, in the order of their arrival.
-    next: Option<NonZeroUsize>,
-    /// A URL is all that `matchbox_socket` lets a game send.
-    token: Option<String>,
-}
-
-/// The same name with another `next` is another room.
+/// A name, and `next`, which groups peers in sets of that size in the order of their arrival. The
+/// same name with another `next` is another room.
 type Room = (String, Option<NonZeroUsize>);
 
 const FULL: Goodbye = Goodbye(CloseCode::Policy, "The room is full.");
@@ -138,24 +134,31 @@ pub(crate) async fn keep_receiving(shared: Arc<Shared>, mut events: Events) {
     }
 }
 
-/// The route `/v1/matchbox/{room}`.
+/// Takes every name and every `next`, as `matchbox_server` does. A name that is empty, long or has
+/// a NUL in it is kept as its hash, and a `next` that is no positive number is ignored.
+fn room(name: String, query: &HashMap<String, String>) -> Room {
+    let name = if is_valid_name(&name) { name } else { BASE64.encode(Sha256::digest(name)) };
+    (name, query.get("next").and_then(|next| next.parse().ok()))
+}
+
+/// The route `/v1/matchbox/{room}`, and the same without a room.
 pub(crate) async fn upgrade(
     State(shared): State<Arc<Shared>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    Path(name): Path<String>,
-    Query(Options { next, token }): Query<Options>,
+    name: Option<Path<String>>,
+    Query(query): Query<HashMap<String, String>>,
     mut request: Request,
 ) -> Result<Response, Failure> {
-    if !is_valid_name(&name) || next.is_some_and(|size| size.get() > MAX_MATCHBOX_PEERS) {
-        return Err((StatusCode::BAD_REQUEST, "The room's name or its next is too large.\n").into());
-    }
+    let room = room(name.map(|Path(name)| name).unwrap_or_default(), &query);
     let (response, upgrade) = Upgrade::accept(&shared, peer.ip(), &mut request)?;
+    // A URL is all that `matchbox_socket` lets a game send.
+    let token = query.get("token");
     let credentials = token.map_or(json!({}), |token| json!({ "token": token })).to_string();
     shared.login.check(&credentials, &shared.login.caller(peer.ip(), request.headers())).await?;
 
     tokio::spawn(async move {
         let Some(mut socket) = upgrade.finish().await else { return };
-        let (matchbox, room, id) = (&shared.matchbox, (name, next), Uuid::new_v4());
+        let (matchbox, id) = (&shared.matchbox, Uuid::new_v4());
         let served =
             shared.closing.run_until_cancelled(matchbox.serve(&mut socket, &room, id)).await;
         matchbox.leave(&room, id);
