@@ -51,13 +51,13 @@ test('a rule has the value that JavaScript gives it', async (t) => {
       const data = JSON.parse(JSON.stringify({ x: random.pick(VALUES), y: random.pick(VALUES), z: random.pick(VALUES.slice(8, 17)) }));
       return { data, ...pinned(expression(random, 1 + random.below(3)), data) };
     });
-    const event = Object.fromEntries([['*', {}], ...cases.map(({ rule }, place) => [`e${place}`, { publish: rule }])]);
+    const rpc = Object.fromEntries([['*', {}], ...cases.map(({ rule }, place) => [`e${place}`, { request: rule }])]);
     const path = join(tempDir(), 'permissions.json');
-    writeFileSync(path, JSON.stringify({ event, record: { '*': {} }, rpc: { '*': {} }, presence: { '*': {} } }));
+    writeFileSync(path, JSON.stringify({ rpc, record: { '*': {} }, event: { '*': {} }, presence: { '*': {} } }));
     const server = await startServer(t, { args: ['--permissions-file', path] });
-    const results = await api(server, ...cases.map(({ data }, place) => ({ topic: 'event', action: 'emit', eventName: `e${place}`, data })));
-    const MESSAGE_PERMISSION_ERROR = 103;
-    assert.deepEqual(cases.filter(({ throws }, place) => results[place].errorEvent !== (throws ? MESSAGE_PERMISSION_ERROR : undefined)), []);
+    const results = await api(server, ...cases.map(({ data }, place) => ({ topic: 'rpc', action: 'make', rpcName: `e${place}`, data })));
+    const [NO_RPC_PROVIDER, MESSAGE_PERMISSION_ERROR] = [100, 106];
+    assert.deepEqual(cases.filter(({ throws }, place) => results[place].errorEvent !== (throws ? MESSAGE_PERMISSION_ERROR : NO_RPC_PROVIDER)), []);
     await server.stop();
   }
 });

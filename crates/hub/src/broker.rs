@@ -10,7 +10,7 @@ use tungstenite::protocol::frame::coding::CloseCode;
 
 use crate::Stats;
 use crate::client::{Client, ClientId, Sdk, User};
-use crate::limits::{LOGIN_TIMEOUT, MAX_LOGIN_ATTEMPTS};
+use crate::limits::{Limits, WEBHOOK_TIMEOUT};
 use crate::listening::ListenRequest;
 use crate::login::{Accepted, Refused};
 use crate::outbox::{Goodbye, Outbox, Post};
@@ -43,7 +43,7 @@ pub(crate) enum Next {
 
 enum Stage {
     AwaitingChallenge,
-    AwaitingLogin { failures: u8 },
+    AwaitingLogin { failures: u32 },
     LoggedIn(Client),
 }
 
@@ -64,6 +64,7 @@ impl Session {
 }
 
 pub(crate) struct Broker {
+    limits: Limits,
     sessions: HashMap<ClientId, Session>,
     login_deadlines: BTreeSet<(Instant, ClientId)>,
     last_id: u64,
@@ -73,8 +74,9 @@ pub(crate) struct Broker {
 }
 
 impl Broker {
-    pub(crate) fn new(topics: Topics) -> Self {
+    pub(crate) fn new(topics: Topics, limits: Limits) -> Self {
         Self {
+            limits,
             sessions: HashMap::new(),
             login_deadlines: BTreeSet::new(),
             last_id: 0,
@@ -102,7 +104,7 @@ impl Broker {
             address,
             stage: Stage::AwaitingChallenge,
             sdk: Sdk::Current,
-            login_deadline: now + LOGIN_TIMEOUT,
+            login_deadline: now + self.limits.login_timeout,
             closed: false,
         };
         if self.shutting_down {
@@ -165,6 +167,10 @@ impl Broker {
             (Stage::AwaitingLogin { .. }, Ok(Message::Auth(request)))
                 if request.action() == AuthAction::Request =>
             {
+                // The client throws if the timeout arrives while it waits for an answer.
+                self.login_deadlines.remove(&(session.login_deadline, id));
+                session.login_deadline = now + WEBHOOK_TIMEOUT + self.limits.login_timeout;
+                self.login_deadlines.insert((session.login_deadline, id));
                 return Next::LogIn(request.data.unwrap_or_default());
             }
             (Stage::AwaitingLogin { .. }, Ok(_)) => post.send(outbox, AuthAction::InvalidMessage),
@@ -191,13 +197,17 @@ impl Broker {
             }
             Err(Refused::Malformed) => {
                 post.send(&session.outbox, AuthAction::InvalidMessageData);
+                // The client ignores that. Without these two it would reconnect and try again.
+                let data = Refused::Malformed.into_client_data();
+                post.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));
+                post.send(&session.outbox, AuthAction::TooManyAuthAttempts);
                 session.close(Goodbye(CloseCode::Policy, "The login data is not usable."));
             }
             Err(refused) => {
                 let data = refused.into_client_data();
                 post.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));
                 *failures += 1;
-                if *failures >= MAX_LOGIN_ATTEMPTS {
+                if *failures >= self.limits.login_attempts {
                     post.send(&session.outbox, AuthAction::TooManyAuthAttempts);
                     session.close(Goodbye(CloseCode::Policy, "Too many failed logins."));
                 }

@@ -23,6 +23,8 @@ pub struct Config {
     pub retention: Retention,
     /// What a client that provides an RPC learns of its caller.
     pub requestor: Requestor,
+    /// Which of the listeners whose patterns match a name is asked first.
+    pub listener_order: ListenerOrder,
     /// The nodes to act as one with. They must share the store, and keep no record off the disk.
     pub cluster: Option<Cluster>,
 }
@@ -37,6 +39,16 @@ pub enum Requestor {
     Name,
     /// The user id, and the server data of the login.
     NameAndData,
+}
+
+/// The order in which listeners are asked to provide a name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ListenerOrder {
+    /// A different one each time, which spreads the load.
+    #[default]
+    Shuffled,
+    /// The one that began to listen first is asked first.
+    Arrival,
 }
 
 /// Why a setting or a file cannot be used, in words for the operator.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use axum::extract::{ConnectInfo, Request, State};
 use axum::response::Response;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 use tungstenite::protocol::frame::coding::CloseCode;
 
 use crate::admission::Rejection;
@@ -15,7 +15,7 @@ use crate::broker::Next;
 use crate::client::ClientId;
 use crate::hub::{Shared, now};
 use crate::inbox::Inbox;
-use crate::limits::DRAIN_TIMEOUT;
+use crate::limits::{DRAIN_TIMEOUT, MIN_REFUSED_CONNECTION_AGE};
 use crate::listening::Pattern;
 use crate::login::Caller;
 use crate::outbox::{Frame, Goodbye, Outbox};
@@ -39,6 +39,7 @@ pub(crate) async fn upgrade(
 
 async fn serve(shared: Arc<Shared>, upgrade: Box<Upgrade>, caller: Caller) {
     let Some(mut socket) = upgrade.finish().await else { return };
+    let opened = Instant::now();
     let mut connection = Connection::open(shared, socket.outbox.clone(), caller);
     let goodbye = loop {
         let next = match socket.next_message().await {
@@ -52,6 +53,9 @@ async fn serve(shared: Arc<Shared>, upgrade: Box<Upgrade>, caller: Caller) {
         }
     };
     drop(connection);
+    if matches!(goodbye.0, CloseCode::Size | CloseCode::Unsupported) {
+        Box::pin(sleep_until(opened + MIN_REFUSED_CONNECTION_AGE)).await;
+    }
     socket.close(goodbye).await;
 }
 

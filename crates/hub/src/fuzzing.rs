@@ -80,7 +80,7 @@ pub(crate) fn any_messages(
     let lifetimes = vec![("m*".into(), Duration::from_secs(2))];
     let retention = Retention { lifetimes, memory_only: vec!["m*".into()] };
     let topics = Topics::new(limits, permissions.map(Arc::new), retention, Requestor::Name, None);
-    let mut broker = Broker::new(topics);
+    let mut broker = Broker::new(topics, limits);
     let (mut now, post) = (Instant::now(), &mut Post::default());
     let clients = ["ann", "bob", "bob"].map(|user| {
         let outbox = Outbox::new(Arc::new(Inbox::new(usize::MAX)), usize::MAX);

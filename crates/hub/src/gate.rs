@@ -3,7 +3,7 @@
 
 use crate::client::Client;
 use crate::config::is_reserved;
-use crate::limits::is_valid_name;
+use crate::limits::{is_valid_name, is_valid_user_id};
 use crate::outbox::Post;
 use crate::permissions::{Permissions, Question, Right, Stop};
 use crate::records::{self, Cache};
@@ -13,7 +13,8 @@ use crate::wire::{
 
 const BAD_NAME: Refusal = Refusal::Denied("The name is empty, too long or has a NUL in it.");
 const RESERVED: Refusal = Refusal::Denied("Names that start with tickseal/ are the server's.");
-const FORBIDDEN: Refusal = Refusal::Denied("The permissions do not allow this.");
+pub(crate) const NOT_PERMITTED: &str = "The permissions do not allow this.";
+const FORBIDDEN: Refusal = Refusal::Denied(NOT_PERMITTED);
 
 /// What a message is about.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,8 +40,9 @@ impl Gate<'_> {
         post: &mut Post,
     ) -> Result<bool, Vec<String>> {
         let Some((right, target, names)) = purpose(message) else { return Ok(true) };
-        let needs_records =
-            matches!(message, Message::Record(_)) && right != Right::ListenToRecords;
+        let needs_records = matches!(message, Message::Record(_))
+            && !matches!(right, Right::ListenToRecords | Right::Notify);
+        let is_valid = if right == Right::Presence { is_valid_user_id } else { is_valid_name };
         let own = names.iter().filter(|name| needs_records && is_valid_name(name));
         if own.clone().any(|name| !self.cache.is_loaded(name)) {
             return Err(own.cloned().collect());
@@ -50,7 +52,7 @@ impl Gate<'_> {
         for (place, name) in names.iter().enumerate() {
             let verdict = match target {
                 Target::Everyone => self.judge(client, message, right, ""),
-                _ if !is_valid_name(name) => Ok(Err(BAD_NAME)),
+                _ if !is_valid(name) => Ok(Err(BAD_NAME)),
                 _ => self.judge(client, message, right, name),
             };
             match verdict {

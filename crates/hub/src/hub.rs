@@ -56,11 +56,14 @@ pub(crate) struct Shared {
 impl Hub {
     /// Starts a hub on the current tokio runtime. It runs until [`Hub::shutdown`].
     pub fn start(store: Store, config: Config) -> Self {
-        let Config { limits, login, permissions, retention, requestor, cluster } = config;
+        let Config { limits, login, permissions, retention, requestor, listener_order, cluster } =
+            config;
         let (port, letters) = cluster.as_ref().map(|cluster| cluster.port("hub")).unzip();
         let (rooms, notes) = cluster.as_ref().map(|cluster| cluster.port("matchbox")).unzip();
         let (permissions, peers) = (permissions.map(Arc::new), port.map(|port| Peers { port }));
-        let topics = Topics::new(limits, permissions.clone(), retention.clone(), requestor, peers);
+        let mut topics =
+            Topics::new(limits, permissions.clone(), retention.clone(), requestor, peers);
+        topics.set_listener_order(listener_order);
         let second = Duration::from_secs(1);
         let shared = Arc::new(Shared {
             limits,
@@ -71,7 +74,7 @@ impl Hub {
             admission: Admission::new(limits),
             http_rate: AddressRate::new(limits.messages_per_second, second, MESSAGE_BURST),
             matchbox: Matchbox::new(rooms),
-            broker: Mutex::new(Broker::new(topics)),
+            broker: Mutex::new(Broker::new(topics, limits)),
             measured: OnceCell::new(),
             commit_awaited: Notify::new(),
             background: TaskTracker::new(),

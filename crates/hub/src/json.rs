@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeOwned, Deserializer, Error, IgnoredAny, MapAccess, Visitor,
+};
 use serde_json::value::RawValue;
 
 /// A client parses every `data` that it gets and throws if it cannot, so none passes unchecked.
@@ -40,6 +42,71 @@ pub(crate) fn string(quoted: &str) -> serde_json::Result<Cow<'_, str>> {
     match quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(plain) if !plain.contains('\\') => Ok(plain.into()),
         _ => serde_json::from_str::<String>(quoted).map(Cow::Owned),
+    }
+}
+
+/// The content of a JSON string, with U+FFFD for half a surrogate pair.
+pub(crate) fn string_lossy(quoted: &str) -> serde_json::Result<Cow<'_, str>> {
+    string(quoted).or_else(|_| parse_lossy::<String>(quoted).map(Cow::Owned))
+}
+
+/// Reads JSON whose strings may hold half a surrogate pair, as those of JavaScript do when they
+/// were cut in the middle of an emoji. Each such half becomes U+FFFD.
+pub(crate) fn parse_lossy<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    let code_unit = |at: usize| {
+        let digits = text.get(at..at + 6)?.strip_prefix(r"\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let (mut well_formed, mut at) = (Cow::from(text), 0);
+    while let Some(byte) = text.as_bytes().get(at) {
+        if *byte != b'\\' {
+            at += 1;
+            continue;
+        }
+        at += match (code_unit(at), code_unit(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                well_formed.to_mut().replace_range(at..at + 6, r"\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    serde_json::from_str(&well_formed)
+}
+
+/// For `deserialize_with`, on a field with text from JavaScript: half a surrogate pair, which a
+/// Rust string cannot hold, becomes U+FFFD.
+pub fn deserialize_lossy<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    parse_lossy(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(D::Error::custom)
+}
+
+/// An object as `JSON.parse` reads it: its values may be of any depth and size, and of a repeated
+/// key the last counts.
+#[derive(Default)]
+pub(crate) struct Object<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl<'a> Object<'a> {
+    pub(crate) fn parse(text: &'a str) -> serde_json::Result<Self> {
+        let Entries::<&RawValue, &RawValue>(entries) = serde_json::from_str(text)?;
+        let unquote = |(key, value): (&'a RawValue, _)| Ok((string_lossy(key.get())?, value));
+        entries.into_iter().map(unquote).collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(key, _)| &**key)
+    }
+
+    /// The JSON text of a member.
+    pub(crate) fn raw(&self, key: &str) -> Option<&'a RawValue> {
+        self.0.iter().rfind(|(name, _)| name == key).map(|(_, value)| *value)
+    }
+
+    /// A member, if it is there and is a `T`.
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        parse_lossy(self.raw(key)?.get()).ok()
     }
 }
 

@@ -50,9 +50,10 @@ mod wire;
 mod yaml;
 
 pub use client::{Client, ClientId, User};
-pub use config::{Config, ConfigError, RESERVED_PREFIX, Requestor};
+pub use config::{Config, ConfigError, ListenerOrder, RESERVED_PREFIX, Requestor};
 pub use endpoint::{Endpoint, Unanswered};
 pub use hub::Hub;
+pub use json::deserialize_lossy;
 pub use limits::Limits;
 pub use local::LocalClient;
 pub use login::{Jwt, Login, PasswordHash, Users, Webhook};

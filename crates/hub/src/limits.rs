@@ -16,6 +16,12 @@ pub struct Limits {
     pub messages_per_second: u32,
     /// Failed logins a minute from one address.
     pub failed_logins_per_minute: u32,
+    /// How long a connection may wait before its first attempt to log in, and between attempts.
+    pub login_timeout: Duration,
+    /// Failed logins on one connection.
+    pub login_attempts: u32,
+    /// Items in one HTTP API request.
+    pub api_items: usize,
     /// The size of a message from a client.
     pub message_bytes: usize,
     /// One connection's events, records, watched users and provided RPCs, each counted apart.
@@ -39,6 +45,9 @@ impl Limits {
         connections_per_address: 256,
         messages_per_second: 1000,
         failed_logins_per_minute: 60,
+        login_timeout: Duration::from_secs(180),
+        login_attempts: 3,
+        api_items: 10_000,
         message_bytes: MIB,
         subscriptions: 10_000,
         record_bytes: MIB,
@@ -77,6 +86,9 @@ pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(100);
 
 /// How long a peer gets to take the last bytes of a handshake or of a closing connection.
 pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long a connection lasts at least if it is closed for a message that cannot be read.
+/// deepstream's client reconnects at once, and may send the same message again.
+pub(crate) const MIN_REFUSED_CONNECTION_AGE: Duration = Duration::from_secs(1);
 /// The time between WebSocket pings.
 pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(30);
 /// Pings that may go unanswered, each for a whole interval.
@@ -92,10 +104,6 @@ pub(crate) const FLOOD_TIMEOUT: Duration = Duration::from_secs(10);
 /// Addresses whose use of one rate is remembered.
 pub(crate) const MAX_RATED_ADDRESSES: usize = 65_536;
 
-/// How long a connection may stay without logging in.
-pub(crate) const LOGIN_TIMEOUT: Duration = Duration::from_secs(180);
-/// Failed logins on one connection.
-pub(crate) const MAX_LOGIN_ATTEMPTS: u8 = 3;
 /// The size of a client's login data, and of a webhook's answer.
 pub(crate) const MAX_LOGIN_BYTES: usize = 64 * KIB;
 /// How long the login webhook has to answer.
@@ -107,8 +115,6 @@ pub(crate) const MAX_CONCURRENT_HASHES: usize = 2;
 pub(crate) const MAX_NAME_BYTES: usize = 512;
 /// Names in one message. A client that reconnects asks for all its records at once.
 pub(crate) const MAX_BATCH_NAMES: usize = 65_536;
-/// Items in one HTTP API request.
-pub(crate) const MAX_HTTP_ITEMS: usize = 1000;
 /// How long an HTTP API request may take to arrive, and then to be carried out.
 pub(crate) const HTTP_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -179,6 +185,10 @@ pub(crate) const MAX_RULE_NESTING: usize = 32;
 
 /// Peers in one matchbox room.
 pub(crate) const MAX_MATCHBOX_PEERS: usize = 256;
+
+pub(crate) fn is_valid_user_id(id: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&id.len())
+}
 
 /// NUL is refused because PostgreSQL cannot keep it in text.
 pub(crate) fn is_valid_name(name: &str) -> bool {

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use crate::broker::Next;
 use crate::client::{Client, ClientId};
-use crate::config::Requestor;
+use crate::config::{ListenerOrder, Requestor};
 use crate::events::Events;
 use crate::gate::Gate;
 use crate::limits::{Limits, MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES};
@@ -61,6 +61,11 @@ impl Topics {
             presence: Presence::new(limits, peers.clone()),
             peers,
         }
+    }
+
+    pub(crate) fn set_listener_order(&mut self, order: ListenerOrder) {
+        self.events.audience.order = order;
+        self.records.audience.order = order;
     }
 
     pub(crate) fn receive(
@@ -119,7 +124,10 @@ impl Topics {
                     self.records.submit(client, request, now, post);
                     return Next::Nothing;
                 }
-                (_, Message::Record(request)) if !progress.refreshed => {
+                // A load tells subscribers of what it finds, so a notify must pass the gate first.
+                (_, Message::Record(request))
+                    if !progress.refreshed && request.action() != RecordAction::Notify =>
+                {
                     let names = records::read_by(&request);
                     progress.refreshed = true;
                     message = request.into();
@@ -138,9 +146,19 @@ impl Topics {
                 Message::Record(request)
                     if request.action() == RecordAction::Notify && !progress.refreshed =>
                 {
-                    let names = request.names.clone();
-                    names.iter().for_each(|name| self.records.cache.invalidate(name));
+                    let names = records::read_by(&request);
+                    if self.records.sharing.is_none() {
+                        names.iter().for_each(|name| self.records.cache.invalidate(name));
+                    }
                     progress.refreshed = true;
+                    return self.park(client, request.into(), progress, names);
+                }
+                // Another notify has invalidated one of the records since they were loaded.
+                Message::Record(request)
+                    if request.action() == RecordAction::Notify
+                        && !request.names.iter().all(|name| self.records.cache.is_loaded(name)) =>
+                {
+                    let names = records::read_by(&request);
                     return self.park(client, request.into(), progress, names);
                 }
                 Message::Record(mut request) => {

@@ -3,37 +3,59 @@
 
 mod authorization;
 pub(crate) mod item;
+mod outcome;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Json;
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use axum::extract::{ConnectInfo, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::admission::{Rejection, Ticket};
 use crate::connection::Connection;
 use crate::hub::{Shared, now};
 use crate::inbox::Inbox;
-use crate::limits::{HTTP_TIMEOUT, MAX_BATCH_NAMES, MAX_HTTP_ITEMS};
+use crate::json::Object;
+use crate::limits::{HTTP_TIMEOUT, MAX_BATCH_NAMES};
 use crate::login::Refused;
 use crate::wire::Message;
 pub(crate) use authorization::require_login;
-use item::Outcome;
+use outcome::Outcome;
 
 /// A request that is turned away as a whole, with a line of text.
 pub(crate) struct Failure(StatusCode, String);
 
 impl Failure {
-    fn bad_request(problem: impl std::fmt::Display) -> Self {
-        Self(StatusCode::BAD_REQUEST, format!("Invalid request: {problem}.\n"))
+    /// With deepstream's line ending. Programs match on these texts, so they are its own too.
+    fn new(status: StatusCode, text: &str) -> Self {
+        Self(status, format!("{text}\r\n\r\n"))
+    }
+
+    fn bad_request(text: &str) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, text)
+    }
+
+    fn unparsed(error: serde_json::Error) -> Self {
+        Self::bad_request(&format!("Failed to parse body of request: {error}"))
+    }
+
+    fn parameter(name: &str, must: &str) -> Self {
+        Self::bad_request(&format!("Invalid message: the \"{name}\" parameter must {must}"))
+    }
+
+    /// `denial` is the text for wrong credentials.
+    fn login(refused: Refused, denial: &str) -> Self {
+        match refused {
+            Refused::Denied(_) => Self::new(StatusCode::UNAUTHORIZED, denial),
+            other => other.into(),
+        }
     }
 }
 
@@ -46,7 +68,7 @@ impl From<Rejection> for Failure {
 impl From<Refused> for Failure {
     fn from(refused: Refused) -> Self {
         let status = match refused {
-            Refused::Malformed => StatusCode::BAD_REQUEST,
+            Refused::Malformed | Refused::TooLarge => StatusCode::BAD_REQUEST,
             Refused::Denied(_) => StatusCode::UNAUTHORIZED,
             Refused::Throttled => StatusCode::TOO_MANY_REQUESTS,
             Refused::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
@@ -61,13 +83,13 @@ impl IntoResponse for Failure {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Batch<'a> {
-    #[serde(borrow)]
-    body: Vec<&'a RawValue>,
-    auth_data: Option<Value>,
-    token: Option<String>,
+pub(crate) struct LoggedIn {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client_data: Option<Box<RawValue>>,
 }
 
 #[derive(Serialize)]
@@ -82,13 +104,14 @@ pub(crate) async fn log_in(
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     body: Body,
-) -> Result<Json<Value>, Failure> {
+) -> Result<Json<LoggedIn>, Failure> {
     let (_ticket, body) = admit(&shared, peer.ip(), &headers, body).await?;
-    let data = str::from_utf8(&body).map_err(Failure::bad_request)?;
-    let accepted = shared.login.check(data, &shared.login.caller(peer.ip(), &headers)).await?;
-    let client_data = accepted.client_data.and_then(|data| serde_json::from_str(&data).ok());
-    let fields = [("token", accepted.token), ("clientData", client_data)];
-    Ok(Json(fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()))
+    let data: &RawValue = serde_json::from_str(&body).map_err(Failure::unparsed)?;
+    let accepted = shared.login.check(data.get(), &shared.login.caller(peer.ip(), &headers)).await;
+    let accepted =
+        accepted.map_err(|refused| Failure::login(refused, "Invalid authentication data."))?;
+    let client_data = accepted.client_data.and_then(|data| RawValue::from_string(data).ok());
+    Ok(Json(LoggedIn { token: accepted.token, client_data }))
 }
 
 /// `POST /api`
@@ -99,32 +122,35 @@ pub(crate) async fn run(
     body: Body,
 ) -> Result<Json<Results>, Failure> {
     let (_ticket, body) = admit(&shared, peer.ip(), &headers, body).await?;
-    let batch: Batch<'_> = serde_json::from_slice(&body).map_err(Failure::bad_request)?;
-    let messages = parse_items(&batch.body)?;
+    let request = Object::parse(&body).map_err(Failure::unparsed)?;
+    let items = items(&request, shared.limits.api_items)?;
     // The request itself has been counted.
-    shared.http_rate.count(peer.ip(), messages.len() as u32 - 1, now());
+    shared.http_rate.count(peer.ip(), items.len() as u32 - 1, now());
 
-    let credentials = batch.auth_data.or(batch.token.map(|token| json!({ "token": token })));
     let caller = shared.login.caller(peer.ip(), &headers);
-    let accepted =
-        shared.login.check(&credentials.unwrap_or(json!({})).to_string(), &caller).await?;
+    let accepted = shared.login.check(&credentials(&request)?, &caller).await;
+    let accepted = accepted
+        .map_err(|refused| Failure::login(refused, "Unsuccessful authentication attempt."))?;
 
-    let mut answers = Answers::new(messages.len(), shared.limits.backlog_bytes());
+    let messages = parse_items(&items)?;
+    let mut answers = Answers::new(&items, shared.limits.backlog_bytes());
     let (mut connection, inbox) = Connection::without_socket(shared.clone(), caller);
     let work = async {
         shared.with_broker(|broker, _| broker.admit(connection.id, accepted.user))?;
         answers.collect(messages, &mut connection, &inbox).await
     };
-    let unanswered = match timeout(HTTP_TIMEOUT, work).await {
-        Ok(_) => "The request was cut short.",
-        Err(_) => "The request ran out of time.",
+    let unanswered: fn() -> Outcome = match timeout(HTTP_TIMEOUT, work).await {
+        Ok(_) => || Outcome::abandoned("The request was cut short."),
+        Err(_) => Outcome::timed_out,
     };
     Ok(Json(answers.finish(unanswered)))
 }
 
 /// `GET /api`
 pub(crate) async fn refuse_get() -> Failure {
-    Failure::bad_request("send a POST")
+    Failure::bad_request(
+        "Reading records via HTTP GET is not yet implemented, please use a post request instead.",
+    )
 }
 
 /// Asking for JSON also means that a browser makes a preflight before another site's request.
@@ -133,30 +159,63 @@ async fn admit(
     address: IpAddr,
     headers: &HeaderMap,
     body: Body,
-) -> Result<(Ticket, Bytes), Rejection> {
+) -> Result<(Ticket, String), Failure> {
     let ticket = shared.admission.admit(address)?;
     if shared.http_rate.is_exhausted(address, now()) {
-        return Err((StatusCode::TOO_MANY_REQUESTS, "Over the limit of messages a second.\n"));
+        return Err(
+            (StatusCode::TOO_MANY_REQUESTS, "Over the limit of messages a second.\n").into()
+        );
     }
     shared.http_rate.count(address, 1, now());
     let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
     if !kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json")) {
-        return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, "Send application/json.\n"));
+        let text = r#"Invalid "Content-Type" header. Supported media types: "application/json""#;
+        return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, text));
     }
     let body = timeout(HTTP_TIMEOUT, axum::body::to_bytes(body, shared.limits.message_bytes));
     let body = shared.closing.run_until_cancelled(body).await.and_then(Result::ok);
     let body = body.ok_or((StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time.\n"))?;
     let too_large = (StatusCode::PAYLOAD_TOO_LARGE, "The body is over the message size limit.\n");
-    Ok((ticket, body.map_err(|_| too_large)?))
+    let body = body.map_err(|_| too_large)?;
+    // As Node's body parser reads it.
+    let text = String::from_utf8_lossy(&body);
+    let text = text.trim_start_matches('\u{feff}');
+    Ok((ticket, if text.is_empty() { "{}" } else { text }.to_owned()))
+}
+
+fn items<'a>(request: &Object<'a>, limit: usize) -> Result<Vec<&'a RawValue>, Failure> {
+    let body = request.raw("body").filter(|body| body.get() != "null");
+    let body = body.ok_or_else(|| Failure::parameter("body", "exist."))?;
+    let items: Vec<_> = serde_json::from_str(body.get()).unwrap_or_default();
+    match items.len() {
+        0 => Err(Failure::parameter("body", "be a non-empty array of Objects.")),
+        count if count > limit => {
+            Err(Failure::parameter("body", &format!("have at most {limit} items.")))
+        }
+        _ => Ok(items),
+    }
+}
+
+/// The login data, as JSON text.
+fn credentials(request: &Object<'_>) -> Result<String, Failure> {
+    let given = |key| request.raw(key).map(RawValue::get).filter(|value| *value != "null");
+    match (given("authData"), given("token")) {
+        (Some(data), _) if data.starts_with(['{', '[']) => Ok(data.to_owned()),
+        (Some(_), _) => Err(Failure::parameter("authData", "be an object")),
+        (None, Some(token)) if token.starts_with('"') => Ok(format!(r#"{{"token":{token}}}"#)),
+        (None, Some(_)) => Err(Failure::parameter("token", "be a non-empty string")),
+        (None, None) => Ok("{}".to_owned()),
+    }
 }
 
 /// Nothing is carried out unless every item makes sense.
 fn parse_items(items: &[&RawValue]) -> Result<Vec<Message>, Failure> {
-    if !(1..=MAX_HTTP_ITEMS).contains(&items.len()) {
-        return Err(Failure::bad_request(format!("body must have 1 to {MAX_HTTP_ITEMS} items")));
-    }
     let parse = |(place, item): (usize, &&RawValue)| {
-        let fault = |problem: &str| Failure::bad_request(format!("in item {place}, {problem}"));
+        let fault = |problem: &str| {
+            Failure::bad_request(&format!(
+                "Failed to parse JIF object at index {place}. Reason: {problem}"
+            ))
+        };
         let mut message = item::to_message(item.get(), place).map_err(|problem| fault(&problem))?;
         if message.as_named().is_some_and(|named| named.names().len() > MAX_BATCH_NAMES) {
             return Err(fault("there are too many names"));
@@ -166,14 +225,15 @@ fn parse_items(items: &[&RawValue]) -> Result<Vec<Message>, Failure> {
     items.iter().enumerate().map(parse).collect()
 }
 
-struct Answers {
+struct Answers<'a> {
+    items: &'a [&'a RawValue],
     outcomes: Vec<Option<Outcome>>,
     spare_bytes: usize,
 }
 
-impl Answers {
-    fn new(count: usize, spare_bytes: usize) -> Self {
-        Self { outcomes: std::iter::repeat_with(|| None).take(count).collect(), spare_bytes }
+impl<'a> Answers<'a> {
+    fn new(items: &'a [&'a RawValue], spare_bytes: usize) -> Self {
+        Self { items, outcomes: items.iter().map(|_| None).collect(), spare_bytes }
     }
 
     /// Items begin in their order. Commits and RPCs are then awaited together.
@@ -197,14 +257,16 @@ impl Answers {
                 self.outcomes[place].get_or_insert_with(Outcome::success);
             }
         }
-        while self.outcomes.iter().any(Option::is_none) {
-            self.take(inbox.next().await?);
+        for place in 0..self.outcomes.len() {
+            while self.outcomes[place].is_none() {
+                self.take(inbox.next().await?);
+            }
         }
         Some(())
     }
 
     fn take(&mut self, reply: Message) {
-        let Some((place, outcome)) = Outcome::of(reply) else { return };
+        let Some((place, outcome)) = Outcome::of(reply, self.items) else { return };
         let Some(slot @ None) = self.outcomes.get_mut(place) else { return };
         let Some(spare_bytes) = self.spare_bytes.checked_sub(outcome.bytes()) else {
             *slot = Some(Outcome::abandoned("The answers are too large for one request."));
@@ -213,8 +275,8 @@ impl Answers {
         (*slot, self.spare_bytes) = (Some(outcome), spare_bytes);
     }
 
-    fn finish(self, unanswered: &str) -> Results {
-        let settle = |outcome: Option<_>| outcome.unwrap_or_else(|| Outcome::abandoned(unanswered));
+    fn finish(self, unanswered: fn() -> Outcome) -> Results {
+        let settle = |outcome: Option<_>| outcome.unwrap_or_else(unanswered);
         let body: Vec<_> = self.outcomes.into_iter().map(settle).collect();
         let result = match body.iter().filter(|outcome| outcome.success).count() {
             0 => "FAILURE",

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::client::{Client, ClientId};
-use crate::config::is_reserved;
+use crate::config::{ListenerOrder, is_reserved};
 use crate::limits::{LISTEN_RETRY_DELAY, LISTEN_TIMEOUT, MAX_LISTENERS, MAX_LISTENERS_PER_CLIENT};
 use crate::outbox::Post;
 use crate::peers::{NoteKind, Peers};
@@ -27,6 +27,8 @@ type ListenerId = (ClientId, Arc<str>);
 struct Listener {
     client: Client,
     pattern: Pattern,
+    /// Higher for a listener that came later.
+    arrival: u64,
 }
 
 /// Where a subscribed name stands. One that no pattern matches has none.
@@ -65,6 +67,8 @@ pub(crate) struct Audience {
     listeners: BTreeMap<ListenerId, Listener>,
     searches: HashMap<Arc<str>, Search>,
     deadlines: BTreeSet<(Instant, Arc<str>)>,
+    pub(crate) order: ListenerOrder,
+    arrivals: u64,
     offers: u64,
     afar: Option<Afar>,
 }
@@ -82,6 +86,8 @@ impl Audience {
             listeners: BTreeMap::new(),
             searches: HashMap::new(),
             deadlines: BTreeSet::new(),
+            order: ListenerOrder::default(),
+            arrivals: 0,
             offers: 0,
         }
     }
@@ -174,7 +180,8 @@ impl Audience {
         if let Some(afar) = &self.afar {
             afar.tell_all(NoteKind::Listening, vec![text.to_owned()], false);
         }
-        self.listeners.insert(id, Listener { client, pattern });
+        self.arrivals += 1;
+        self.listeners.insert(id, Listener { client, pattern, arrival: self.arrivals });
         names.iter().for_each(|name| self.offer(name, Vec::new(), now, post));
     }
 
@@ -266,9 +273,13 @@ impl Audience {
             return;
         }
         let matching = self.listeners.iter().filter(|(_, listener)| listener.pattern.matches(name));
-        let untried: Vec<_> = matching.map(|(id, _)| id).filter(|id| !asked.contains(id)).collect();
+        let untried: Vec<_> = matching.filter(|(id, _)| !asked.contains(id)).collect();
         self.offers += 1;
-        let Some(id) = draw(untried.into_iter(), self.offers).cloned() else {
+        let next = match self.order {
+            ListenerOrder::Shuffled => draw(untried.into_iter(), self.offers),
+            ListenerOrder::Arrival => untried.into_iter().min_by_key(|(_, next)| next.arrival),
+        };
+        let Some(id) = next.map(|(id, _)| id.clone()) else {
             self.afar.iter_mut().for_each(|afar| afar.pass_turn(name));
             if !asked.is_empty() {
                 self.put(name, Search::Resting { deadline: now + LISTEN_RETRY_DELAY });

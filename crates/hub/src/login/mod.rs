@@ -5,15 +5,18 @@ mod jwt;
 mod users;
 mod webhook;
 
+use std::fmt::Display;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use axum::http::HeaderMap;
-use serde_json::{Map, Value, json};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::client::User;
 use crate::hub::now;
-use crate::limits::{Limits, MAX_LOGIN_BYTES, is_valid_name};
+use crate::json::Object;
+use crate::limits::{Limits, MAX_LOGIN_BYTES, is_valid_user_id};
 use crate::rate::AddressRate;
 pub use jwt::Jwt;
 pub use users::{PasswordHash, Users};
@@ -41,7 +44,20 @@ impl Login {
 }
 
 /// What a client sent to log in.
-type Credentials = Map<String, Value>;
+struct Credentials<'a> {
+    json: &'a RawValue,
+    fields: Object<'a>,
+}
+
+impl<'a> Credentials<'a> {
+    /// To deepstream an array is an object too.
+    fn parse(data: &'a str) -> Option<Self> {
+        let json: &RawValue = serde_json::from_str(data).ok()?;
+        let is_array = json.get().starts_with('[');
+        let fields = if is_array { Object::default() } else { Object::parse(data).ok()? };
+        Some(Self { json, fields })
+    }
+}
 
 /// Where a login comes from.
 pub(crate) struct Caller {
@@ -61,7 +77,7 @@ pub(crate) struct Accepted {
     /// JSON text for the client.
     pub(crate) client_data: Option<String>,
     /// From a webhook: what the HTTP API's caller may log in with from now on.
-    pub(crate) token: Option<Value>,
+    pub(crate) token: Option<Box<RawValue>>,
     /// Whether a method accepted it, as opposed to the login being open or a guest's.
     pub(crate) vouched_for: bool,
 }
@@ -71,13 +87,17 @@ impl Accepted {
         Self { user: User::unverified(id), client_data: None, token: None, vouched_for: false }
     }
 
-    /// Fails if `id` cannot be a name.
-    fn vouched(id: &str, server_data: Option<&Value>, client_data: Option<&Value>) -> Option<Self> {
+    /// Fails if `id` is empty or too long. Both kinds of data are JSON.
+    fn vouched<Json: Display + ?Sized>(
+        id: &str,
+        server_data: Option<&Json>,
+        client_data: Option<&Json>,
+    ) -> Option<Self> {
         let (id, authenticated) =
-            (is_valid_name(id).then(|| id.to_owned())?, id != User::ANONYMOUS);
+            (is_valid_user_id(id).then(|| id.to_owned())?, id != User::ANONYMOUS);
         Some(Self {
-            user: User { id, authenticated, data: server_data.map(Value::to_string) },
-            client_data: client_data.map(Value::to_string),
+            user: User { id, authenticated, data: server_data.map(Json::to_string) },
+            client_data: client_data.map(Json::to_string),
             token: None,
             vouched_for: true,
         })
@@ -86,10 +106,12 @@ impl Accepted {
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Refused {
-    /// The data is not a JSON object, or its `username` cannot be an id.
+    /// The data is not a JSON object.
     Malformed,
-    /// With what the client is told.
-    Denied(Option<Value>),
+    /// The data, or its `username`, is over its limit.
+    TooLarge,
+    /// With the JSON text that the client is told.
+    Denied(Option<String>),
     /// The address has failed too often of late.
     Throttled,
     /// The webhook gave no answer.
@@ -98,12 +120,13 @@ pub(crate) enum Refused {
 
 impl Refused {
     fn because(reason: &str) -> Self {
-        Self::Denied(Some(json!({ "error": reason })))
+        Self::Denied(Some(json!({ "error": reason }).to_string()))
     }
 
     pub(crate) fn sentence(&self) -> &'static str {
         match self {
             Self::Malformed => "The login data is not usable.",
+            Self::TooLarge => "The login data is over 64 KiB, or its username over 512 bytes.",
             Self::Denied(_) => "The login was refused.",
             Self::Throttled => "Too many failed logins from your address. Wait a minute.",
             Self::Unavailable => "The login service did not answer. Try again later.",
@@ -112,7 +135,7 @@ impl Refused {
 
     pub(crate) fn into_client_data(self) -> Option<String> {
         match self {
-            Self::Denied(data) => data.as_ref().map(Value::to_string),
+            Self::Denied(data) => data,
             other => Some(json!({ "error": other.sentence() }).to_string()),
         }
     }
@@ -140,18 +163,20 @@ impl Doorkeeper {
     }
 
     pub(crate) async fn check(&self, data: &str, caller: &Caller) -> Result<Accepted, Refused> {
-        let parsed = (data.len() <= MAX_LOGIN_BYTES).then(|| serde_json::from_str(data).ok());
-        let credentials: Credentials = parsed.flatten().ok_or(Refused::Malformed)?;
+        if data.len() > MAX_LOGIN_BYTES {
+            return Err(Refused::TooLarge);
+        }
+        let credentials = Credentials::parse(data).ok_or(Refused::Malformed)?;
         if self.login.is_open() {
-            let id = credentials.get("username").and_then(as_id);
+            let id = credentials.fields.get("username").as_ref().and_then(as_id);
             let id = id.as_deref().unwrap_or(User::ANONYMOUS);
-            return is_valid_name(id).then(|| Accepted::unchecked(id)).ok_or(Refused::Malformed);
+            return is_valid_user_id(id).then(|| Accepted::unchecked(id)).ok_or(Refused::TooLarge);
         }
         let outcome = match self.failures.is_exhausted(caller.address, now()) {
             true => Err(Refused::Throttled),
             false => self.ask_methods(&credentials, caller).await,
         };
-        let is_guest = self.login.guests && credentials.keys().all(|key| key == "username");
+        let is_guest = self.login.guests && credentials.fields.keys().all(|key| key == "username");
         match outcome {
             Err(_) if is_guest => return Ok(Accepted::unchecked(User::ANONYMOUS)),
             Err(Refused::Denied(_)) => self.failures.count(caller.address, 1, now()),
@@ -162,13 +187,13 @@ impl Doorkeeper {
 
     async fn ask_methods(
         &self,
-        credentials: &Credentials,
+        credentials: &Credentials<'_>,
         caller: &Caller,
     ) -> Result<Accepted, Refused> {
-        let text = |key| credentials.get(key).and_then(Value::as_str);
+        let text = |key| credentials.fields.get::<String>(key);
         let mut refused = Refused::because("This server needs credentials.");
         if let (Some(jwt), Some(token)) = (&self.login.jwt, text("token")) {
-            match jwt.check(token) {
+            match jwt.check(&token) {
                 Ok(accepted) => return Ok(accepted),
                 Err(reason) => refused = Refused::because(reason),
             }
@@ -176,10 +201,10 @@ impl Doorkeeper {
         if let (Some(users), Some(name), Some(password)) =
             (&self.login.users, text("username"), text("password"))
         {
-            match users.check(name, password).await {
+            match users.check(&name, &password).await {
                 Some(accepted) => return Ok(accepted),
                 // The webhook gets no say over a user of the file.
-                None if users.knows(name) => return Err(Refused::Denied(None)),
+                None if users.knows(&name) => return Err(Refused::Denied(None)),
                 None => refused = Refused::Denied(None),
             }
         }

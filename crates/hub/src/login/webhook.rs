@@ -6,6 +6,7 @@ use axum::http::header::{COOKIE, REFERER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
@@ -13,6 +14,7 @@ use super::{Accepted, Caller, Credentials, Refused, as_id};
 use crate::client::User;
 use crate::config::ConfigError;
 use crate::endpoint::Endpoint;
+use crate::json::{self, Object};
 use crate::limits::{MAX_LOGIN_BYTES, WEBHOOK_TIMEOUT};
 
 /// A service that decides on logins.
@@ -26,7 +28,7 @@ impl Webhook {
 
     pub(super) async fn check(
         &self,
-        credentials: &Credentials,
+        credentials: &Credentials<'_>,
         caller: &Caller,
     ) -> Result<Accepted, Refused> {
         let answer = timeout(WEBHOOK_TIMEOUT, self.ask(credentials, caller)).await;
@@ -45,7 +47,7 @@ impl Webhook {
 
     async fn ask(
         &self,
-        credentials: &Credentials,
+        credentials: &Credentials<'_>,
         caller: &Caller,
     ) -> Result<(StatusCode, Bytes), Box<dyn Error + Send + Sync>> {
         let headers = caller.headers.as_deref().map(header_object).unwrap_or_default();
@@ -54,10 +56,11 @@ impl Webhook {
             "referer": headers.get(REFERER.as_str()),
             "headers": headers,
         });
-        let body = json!({ "connectionData": connection, "authData": credentials });
+        let auth_data: Value = json::parse_lossy(credentials.json.get())?;
+        let body = json!({ "connectionData": connection, "authData": auth_data });
         // deepstream's sample configuration promotes this one field to a header.
-        let token = credentials.get("token").and_then(Value::as_str);
-        let token = token.and_then(|token| HeaderValue::from_str(token).ok());
+        let token = credentials.fields.get::<String>("token");
+        let token = token.and_then(|token| HeaderValue::from_str(&token).ok());
         let header = token.map(|token| (HeaderName::from_static("token"), token));
         let (head, body) = self.0.post(&body, header).await?.into_parts();
         Ok((head.status, Limited::new(body, MAX_LOGIN_BYTES).collect().await?.to_bytes()))
@@ -78,20 +81,28 @@ fn header_object(headers: &HeaderMap) -> Map<String, Value> {
 /// The body is an object with `id`, `clientData` and `serverData`, or else plain text: the id of
 /// an accepted user, or the reason for a refusal.
 fn interpret(status: StatusCode, body: &[u8]) -> Result<Accepted, Refused> {
-    let answer = serde_json::from_slice(body)
-        .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body).trim()));
-    let client_data = answer.get("clientData");
-    if status != StatusCode::OK || answer.get("isValid").is_some_and(|valid| valid != true) {
-        return Err(match answer.as_str() {
+    let body = String::from_utf8_lossy(body);
+    let body = body.trim_start_matches('\u{feff}').trim();
+    let answer = Object::parse(body).unwrap_or_default();
+    // The whole body, unless it is an object or an array.
+    let scalar = match json::is_valid(body) {
+        true if json::depth(body) > 0 => Value::Null,
+        true => json::parse_lossy(body).unwrap_or_else(|_| body.into()),
+        false => body.into(),
+    };
+    let client_data = answer.raw("clientData");
+    let is_valid = answer.raw("isValid").is_none_or(|valid| valid.get() == "true");
+    if status != StatusCode::OK || !is_valid {
+        return Err(match scalar.as_str() {
             Some(reason) if !reason.is_empty() => Refused::because(reason),
-            _ => Refused::Denied(client_data.cloned()),
+            _ => Refused::Denied(client_data.map(RawValue::to_string)),
         });
     }
-    let id = as_id(answer.get("id").unwrap_or(&answer));
+    let id = as_id(&answer.get("id").unwrap_or(scalar));
     let id = id.as_deref().unwrap_or(User::ANONYMOUS);
-    let Some(accepted) = Accepted::vouched(id, answer.get("serverData"), client_data) else {
+    let Some(accepted) = Accepted::vouched(id, answer.raw("serverData"), client_data) else {
         tracing::warn!("the login webhook answered with an id that is too long");
         return Err(Refused::Unavailable);
     };
-    Ok(Accepted { token: answer.get("token").cloned(), ..accepted })
+    Ok(Accepted { token: answer.raw("token").map(RawValue::to_owned), ..accepted })
 }

@@ -31,17 +31,15 @@ impl<'a> Value<'a> {
         Ok(match text.as_bytes().first() {
             Some(b'{') => Self::Object(text),
             Some(b'[') => Self::Array(text),
-            Some(b'"') => Self::String(json::string(text)?),
+            Some(b'"') => Self::String(json::string_lossy(text)?),
             Some(b'n') => Self::Null,
             Some(b't' | b'f') => Self::Bool(text == "true"),
             _ => Self::Number(parse_number(text)),
         })
     }
 
-    /// The depth is bounded because turning an array into a string is recursive.
     pub(super) fn from_unchecked_json(text: &'a str) -> Result<Self, Stop> {
-        let is_usable = json::is_valid(text) && json::depth(text) <= MAX_RECORD_DEPTH;
-        if is_usable { Self::from_json(text) } else { Err(Stop::Thrown) }
+        if json::is_valid(text) { Self::from_json(text) } else { Err(Stop::Thrown) }
     }
 
     pub(super) fn captured(text: &str, span: Option<Span>) -> Self {
@@ -93,6 +91,8 @@ impl<'a> Value<'a> {
             Self::Number(number) => format_number(number).into(),
             Self::String(text) => text,
             Self::Object(_) => "[object Object]".into(),
+            // Bounds the recursion below.
+            Self::Array(text) if json::depth(text) > MAX_RECORD_DEPTH => return Err(Stop::Thrown),
             Self::Array(_) | Self::List(_) => {
                 let text =
                     |item: Self| if item.is_nullish() { Ok("".into()) } else { item.into_text() };

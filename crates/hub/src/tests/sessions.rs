@@ -14,7 +14,7 @@ use tokio_tungstenite::{WebSocketStream, client_async};
 
 use super::events::emit;
 use super::peer::{Bench, login};
-use crate::limits::{LOGIN_TIMEOUT, PING_INTERVAL};
+use crate::limits::{Limits, PING_INTERVAL};
 use crate::wire::{AuthAction, ConnectionAction, Message};
 use crate::{Config, Login, Users};
 
@@ -28,7 +28,7 @@ async fn nothing_passes_before_the_login_and_the_login_has_a_deadline() {
     peer.expect(ConnectionAction::Accept).await;
     peer.send(emit("e", "1")).await;
     peer.expect(AuthAction::InvalidMessage).await;
-    bench.skip(LOGIN_TIMEOUT);
+    bench.skip(Limits::DEFAULT.login_timeout);
     peer.expect(ConnectionAction::AuthenticationTimeout).await;
     assert_eq!(peer.next().await, None);
 }

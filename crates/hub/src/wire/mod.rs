@@ -3,6 +3,7 @@
 mod actions;
 mod messages;
 mod replies;
+mod surrogates;
 
 use bytes::Bytes;
 use prost::Message as _;
@@ -91,7 +92,8 @@ topics! {
 impl Message {
     /// Ignores whatever follows the first message, as deepstream's own decoder does.
     pub(crate) fn decode(bytes: Bytes) -> Result<Self, WireError> {
-        Self::from_envelope(Envelope::decode_length_delimited(bytes)?)
+        let Envelope { topic, body } = Envelope::decode_length_delimited(bytes)?;
+        Self::from_envelope(Envelope { topic, body: surrogates::replace(body)? })
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tickseal_hub::deserialize_lossy;
 use tickseal_sim::replay::{MatchId, Rules};
 use tickseal_sim::{Hex, Seat};
 
@@ -19,12 +20,15 @@ use crate::random;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct BookingRequest {
+    #[serde(deserialize_with = "deserialize_lossy")]
     game: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     version: String,
     /// What is played.
+    #[serde(deserialize_with = "deserialize_lossy")]
     pub rules: Rules,
     /// By seat.
+    #[serde(deserialize_with = "deserialize_lossy")]
     users: Vec<String>,
     metadata: Option<Json>,
     expires_in_seconds: Option<u64>,

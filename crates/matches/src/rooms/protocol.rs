@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tickseal_hub::deserialize_lossy;
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{PublicKey, Rules, Signature};
 
@@ -24,9 +25,11 @@ pub(super) type Json = Box<RawValue>;
 pub(super) struct Entry {
     #[serde(rename = "protocol")]
     _checked_first: u32,
+    #[serde(deserialize_with = "deserialize_lossy")]
     pub(super) game: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(super) version: String,
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(super) code: Option<String>,
     pub(super) room: Option<Settings>,
     #[serde(default)]
@@ -47,24 +50,28 @@ pub(super) struct Settings {
     pub(super) public: bool,
     pub(super) metadata: Option<Json>,
     /// With these, each round is a match, and gets a signed header.
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(super) rules: Option<Rules>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Applicant {
-    #[serde(default)]
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(super) name: String,
     pub(super) metadata: Option<Json>,
     pub(super) key: Option<PublicKey>,
     pub(super) proof: Option<Signature>,
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(super) secret: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct List {
+    #[serde(deserialize_with = "deserialize_lossy")]
     pub(super) game: String,
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(super) version: Option<String>,
 }
 
@@ -92,6 +99,7 @@ pub(super) struct RoomChange {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PlayerChange {
+    #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(super) name: Option<String>,
     pub(super) metadata: Option<Json>,
 }

@@ -25,6 +25,18 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value = DEFAULT.messages_per_second.to_string())]
     max_messages_per_second: NonZeroU32,
 
+    /// How long a connection may wait before it tries to log in
+    #[arg(long, value_name = "TIME", default_value = time(DEFAULT.login_timeout), value_parser = parse_time)]
+    login_timeout: Duration,
+
+    /// Failed logins on one connection
+    #[arg(long, value_name = "N", default_value = DEFAULT.login_attempts.to_string())]
+    max_login_attempts: NonZeroU32,
+
+    /// Items in one HTTP API request
+    #[arg(long, value_name = "N", default_value = DEFAULT.api_items.to_string())]
+    max_api_items: NonZeroUsize,
+
     /// The size of a message, or of an HTTP API request
     #[arg(long, value_name = "SIZE", default_value = size(DEFAULT.message_bytes as u64), value_parser = parse_size)]
     max_message_size: u64,
@@ -61,6 +73,9 @@ impl Args {
             connections: self.max_connections.get(),
             connections_per_address: self.max_connections_per_address.get(),
             messages_per_second: self.max_messages_per_second.get(),
+            login_timeout: self.login_timeout,
+            login_attempts: self.max_login_attempts.get(),
+            api_items: self.max_api_items.get(),
             message_bytes: in_memory(self.max_message_size),
             subscriptions: self.max_subscriptions.get(),
             record_bytes: in_memory(self.max_record_size),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use axum::Router;
-use tickseal_hub::{Config, ConfigError, Hub, Permissions, Requestor, Retention};
+use tickseal_hub::{Config, ConfigError, Hub, ListenerOrder, Permissions, Requestor, Retention};
 use tower_http::cors::CorsLayer;
 
 use crate::serve::Context;
@@ -40,6 +40,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "WHAT", default_value = "hidden", value_parser = parse_requestor)]
     rpc_requestor: Requestor,
 
+    /// The order in which listeners are asked to provide a name: shuffled or arrival
+    #[arg(long, value_name = "ORDER", default_value = "shuffled", value_parser = parse_order)]
+    listener_order: ListenerOrder,
+
     #[command(flatten)]
     limits: limits::Args,
 }
@@ -56,6 +60,14 @@ fn parse_requestor(text: &str) -> Result<Requestor, &'static str> {
         "name" => Ok(Requestor::Name),
         "name-and-data" => Ok(Requestor::NameAndData),
         _ => Err("expected hidden, name or name-and-data"),
+    }
+}
+
+fn parse_order(text: &str) -> Result<ListenerOrder, &'static str> {
+    match text {
+        "shuffled" => Ok(ListenerOrder::Shuffled),
+        "arrival" => Ok(ListenerOrder::Arrival),
+        _ => Err("expected shuffled or arrival"),
     }
 }
 
@@ -96,6 +108,7 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
             .transpose()?,
         retention: Retention { lifetimes: args.record_lifetime, memory_only: args.memory_records },
         requestor: args.rpc_requestor,
+        listener_order: args.listener_order,
         cluster: context.cluster.clone(),
     };
     let hub = Hub::start(context.store.clone(), config);
