@@ -3,23 +3,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { SERVER_IP, internet } from '../relay/network.mjs';
-import { newPage } from '../support/browser.mjs';
+import { check } from '../support/check-page.mjs';
 import { startServer } from '../support/server.mjs';
 import { startPebble } from './authority.mjs';
 import { ONLY_443, curl, logged } from './outside.mjs';
 import { browsersIn, playMatch } from './players.mjs';
-
-/** What /check concludes, and the titles of its lines by their status. */
-async function check(browser) {
-  const page = await newPage(browser);
-  await page.goto('https://game.test/check');
-  await page.waitForSelector('#save:not([hidden])');
-  const titles = (status) => page.$$eval(`li[data-status=${status}] b`, (all) => all.map(({ textContent }) => textContent));
-  const result = { text: await page.$eval('[role=status]', ({ innerText }) => innerText), warning: await titles('warning'), failed: await titles('failed') };
-  assert.deepEqual(page.errors, []);
-  await page.close();
-  return result;
-}
 
 test('with nothing but TCP 443, pages finish verified matches, and /check says what is blocked', async (t) => {
   const { server: machine, homes, routers } = internet(t, { open: [80, 443, 3478], homeRules: ONLY_443 });
@@ -36,7 +24,7 @@ test('with nothing but TCP 443, pages finish verified matches, and /check says w
   assert.equal(await verdict(await playMatch(browsers, server.url, 'hosted')), 'verified');
 
   routers[1].sh('nft flush chain ip home firewall');
-  const [strict, open] = await Promise.all(browsers.map(check));
+  const [strict, open] = await Promise.all(browsers.map((browser) => check(browser, server.url)));
   assert.match(strict.text, /You can play from here\s+Without UDP .* over TLS/);
   assert.deepEqual([strict.warning, strict.failed], [['STUN', 'Relay over UDP', 'Relay over TCP'], []]);
   assert.match(open.text, /You can play from here\s+This network lets everything through/);

@@ -1,13 +1,12 @@
 // The page /check: whether this browser, on this network, can play on this server.
 
-import { failed, type Finding, type Status } from './check/finding.js';
-import { judgeRelay, judgeStun, offeredTransports, tryRelay, tryStun } from './check/relay.js';
+import { failed, type Finding, type Outcome } from './check/finding.js';
+import { judge, NO_RELAY } from './check/judge.js';
+import { offeredTransports, tryRelays, tryStun } from './check/relay.js';
 import { checkCertificate, checkClock, checkCredentials, checkHub, checkServer, type Login } from './check/server.js';
 import { asSentence, byId, setShown, setText } from './dom.js';
 
 const RUNNING: Finding = { status: 'running', message: '' };
-
-type Outcome = [status: Status, headline: string, advice: string];
 
 const findings = new Map<string, Finding>();
 
@@ -40,28 +39,23 @@ async function examine(login?: Login): Promise<Outcome> {
   const needsLogin = [hub, credentials].some(({ status }) => status === 'warning');
   if (needsLogin) setShown('login', true);
 
-  const ways = iceServers ? await examineRelay(iceServers) : [];
+  const outcome = iceServers && (await examineRelay(iceServers));
   if (hub.status === 'failed') return cannot;
   if (needsLogin) return ['warning', 'This server needs a login', 'Enter one to check the rest.'];
-  if (ways.length === 0) return ['failed', 'You may not reach other players', 'Without the relay, only direct connections and matches through the server work.'];
-  if (ways.includes('UDP')) return ['ok', 'You can play from here', 'This network lets everything through that a match needs.'];
-  return ['warning', 'You can play from here', `Without UDP your matches go through the relay over ${ways[0]}, with a little more delay.`];
+  return outcome ?? ['failed', NO_RELAY, 'Without credentials, the relay cannot be used or checked.'];
 }
 
-/** Gives the transports that work. */
-async function examineRelay(iceServers: RTCIceServer[]): Promise<string[]> {
+async function examineRelay(servers: RTCIceServer[]): Promise<Outcome> {
   if (typeof RTCPeerConnection !== 'function') {
     show('WebRTC', failed('It is switched off in this browser, perhaps by an extension.', 'Allow it for this site.'));
-    return [];
+    return ['failed', NO_RELAY, 'Without WebRTC, only matches through the server work.'];
   }
-  const transports = offeredTransports(iceServers);
-  for (const title of ['STUN', ...transports.map((transport) => `Relay over ${transport}`)]) show(title, RUNNING);
-  const stun = tryStun(iceServers);
-  const trips = await Promise.all(transports.map(async (transport) => ({ transport, trip: await tryRelay(iceServers, transport) })));
-  const ways = trips.filter(({ trip }) => 'ms' in trip).map(({ transport }) => transport);
-  for (const { transport, trip } of trips) show(`Relay over ${transport}`, judgeRelay(transport, trip, ways.length > 0));
-  show('STUN', judgeStun(await stun, ways.includes('UDP')));
-  return ways;
+  for (const title of ['STUN', ...offeredTransports(servers).map((transport) => `Relay over ${transport}`)]) show(title, RUNNING);
+  const [hasOutsideAddress, trips] = await Promise.all([tryStun(servers), tryRelays(servers)]);
+  const { stun, relays, outcome } = judge({ servers, hasOutsideAddress, trips });
+  show('STUN', stun);
+  for (const [transport, finding] of relays) show(`Relay over ${transport}`, finding);
+  return outcome;
 }
 
 function enteredLogin(): Login | undefined {
@@ -83,7 +77,7 @@ function conclude([status, headline, advice]: Outcome): void {
 
 async function run(): Promise<void> {
   findings.clear();
-  conclude(['running', 'Checking…', 'This takes up to ten seconds.']);
+  conclude(['running', 'Checking…', 'This takes about ten seconds if something is blocked.']);
   conclude(await examine(enteredLogin()).catch((error: unknown): Outcome => ['failed', 'The check broke off', asSentence(error)]));
 }
 

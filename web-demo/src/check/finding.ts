@@ -8,6 +8,9 @@ export interface Finding {
   mend?: string;
 }
 
+/** What the page concludes from all checks. */
+export type Outcome = [status: Status, headline: string, advice: string];
+
 /** How long any one answer is waited for. */
 export const PATIENCE_MS = 10_000;
 
