@@ -22,7 +22,7 @@ test('snakes is played, verified and shown', async (t) => {
       for (const page of pages) await page.goto(`${server.url}/?room=${mode}&mode=${mode}&ticks=30`);
       await until('the ending', async () => {
         await pages[0].keyboard.press('ArrowDown');
-        return /You (win|lose)/.test(await text(pages[0], '#status'));
+        return /You (win|lose)|A draw/.test(await text(pages[0], '#status'));
       });
       for (const page of pages) await waitForText(page, '#status', /The replay is verified/);
 

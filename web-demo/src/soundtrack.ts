@@ -27,7 +27,11 @@ export function accompany(match: Match): void {
 
   match.ended
     .finally(() => clearInterval(timer))
-    .then(({ result }) => result !== null && playSound((JSON.parse(result) as Result).winners.includes(match.seat) ? 'win' : 'end'))
+    .then(({ result }) => {
+      if (result === null) return;
+      const { winners } = JSON.parse(result) as Result;
+      playSound(winners.length === 1 && winners[0] === match.seat ? 'win' : 'end');
+    })
     // The player tells of a match that fails.
     .catch(() => undefined);
 }

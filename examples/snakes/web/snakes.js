@@ -63,7 +63,8 @@ async function follow(match) {
     frame = requestAnimationFrame(paint);
   });
   const { result } = await match.ended.finally(() => cancelAnimationFrame(frame));
-  const outcome = result === null ? 'The match broke off' : JSON.parse(result).winners.includes(match.seat) ? 'You win' : 'You lose';
+  const winners = result === null ? null : JSON.parse(result).winners;
+  const outcome = !winners ? 'The match broke off' : !winners.includes(match.seat) ? 'You lose' : winners.length > 1 ? 'A draw' : 'You win';
   say(`${outcome}.`);
   const { url, verdict } = await match.report();
   say(`${outcome}. The replay is ${verdict}. Reload to play again.`);
