@@ -111,7 +111,27 @@ test('/admin asks for the token, shows the server, and pages, filters and delete
   await waitForText(page, '#month-note', /kB of 1 MB/);
   assert.equal(await text(page, '#month-graph text.limit'), 'budget 1 MB');
 
+  // A mesh match counts for as long as a player is connected, but not in the metric.
+  const mesh = await room.start();
+  const seats = [await takeSeat(t, server, mesh, 0), await takeSeat(t, server, mesh, 1)];
+  await waitForText(page, '#matches', /^2$/);
+  assert.equal((await metrics(server)).tickseal_live_matches, 1);
+  for (const { socket } of seats) socket.close();
+  await waitForText(page, '#matches', /^1$/);
+
+  await page.setRequestInterception(true);
+  const failDelete = (request) => (request.method() === 'DELETE' ? request.respond({ status: 503, body: '{"error":"the database is unreachable"}' }) : request.continue());
+  page.on('request', failDelete).once('dialog', (dialog) => dialog.accept());
+  await page.$eval('#replays tr:last-child', (row) => row.scrollIntoView());
+  await press(page, '#replays tr:last-child button');
+  await waitForText(page, '#problem', /the database is unreachable/i);
+  assert.ok(await (await page.$('#problem')).isIntersectingViewport({ threshold: 0.99 }), 'the error is out of sight');
+  assert.match(await text(page, '#problem'), /could not be deleted/);
+  await page.setRequestInterception(false);
+  page.off('request', failDelete);
+
   await press(page, '#older');
+  assert.equal(await text(page, '#problem'), '');
   await untilRows(2);
   await press(page, '#verdict-incomplete');
   await untilRows(1);

@@ -7,10 +7,14 @@ import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { launchChromium, newPage } from '../support/browser.mjs';
+import { ARENA, playByHand, toLines, toText } from '../support/by-hand.mjs';
 import { press, text, waitForText } from '../support/demo.mjs';
 import { addGame, compileC, hashOf, plainLog, SNAKES } from '../support/games.mjs';
 import { operatorToken } from '../support/operator.mjs';
+import { startMatch } from '../support/seats.mjs';
 import { startServer, tempDir, tickseal } from '../support/server.mjs';
+
+const PHONE = { width: 390, height: 750, isMobile: true, hasTouch: true };
 
 let server, browser, arena, unruly;
 
@@ -28,13 +32,13 @@ async function upload(body, to = server) {
   return `${to.url}/replays/${(await response.json()).id}`;
 }
 
-async function open(t, url) {
+async function open(t, url, viewport = { width: 1200, height: 800 }) {
   const page = await newPage(browser);
   t.after(async () => {
     await page.browserContext().close();
     assert.deepEqual(page.errors, []);
   });
-  await page.setViewport({ width: 1200, height: 800 });
+  await page.setViewport(viewport);
   await page.goto(url);
   return page;
 }
@@ -56,6 +60,17 @@ async function scrubTo(page, tick) {
 const shows = (page, tick) => page.waitForSelector(`#stage[data-tick="${tick}"]`);
 const commandsNow = (page) => page.$$eval('#commands .now td', (cells) => cells.map((cell) => cell.textContent));
 const linesOf = (replay, kind) => replay.trim().split('\n').flatMap((line) => JSON.parse(line)[kind] ?? []);
+
+const isShown = (page, selector) => page.$eval(selector, (element) => element.checkVisibility());
+
+/** The ticks between which a mark lies on the scrub bar, to the nearest ten. */
+function markedTicks(page, selector, ticks) {
+  const measure = (mark, ticks) => {
+    const [{ left, right }, bar] = [mark, mark.parentElement].map((element) => element.getBoundingClientRect());
+    return [left, right].map((x) => Math.round(Math.abs(x - bar.left) / bar.width * ticks / 10) * 10);
+  };
+  return page.$eval(selector, measure, ticks);
+}
 
 /** How many pixels of a canvas have exactly this colour. */
 function pixels(page, selector, color) {
@@ -221,4 +236,167 @@ test('where replays are for the operator, it asks for the token', async (t) => {
   await shows(page, 60);
   await page.reload();
   await waitForText(page, '#verdict', /^verified$/);
+});
+
+test('/admin and the viewer have one sign-in, which "Sign out" ends on every page', async (t) => {
+  const closed = await startServer(t, { args: ['--replay-access', 'operator'] });
+  const [url, token] = [await upload(arena, closed), operatorToken(closed)];
+  const isLocked = (page) => page.waitForSelector('form:not([hidden]) #token');
+  const holdsToken = (page) => page.evaluate((token) => JSON.stringify([sessionStorage, localStorage, document.querySelector('#token').value]).includes(token), token);
+  const page = await open(t, url);
+  await (await isLocked(page)).type(`${token}\n`);
+  await waitForText(page, '#verdict', /^verified$/);
+  assert.equal(await page.$eval('#token', ({ value }) => value), '');
+
+  // A tab that a page opens starts with a copy of its token.
+  const [copy] = await Promise.all([new Promise((resolve) => page.once('popup', resolve)), page.evaluate(() => void window.open(location.href))]);
+  await waitForText(copy, '#verdict', /^verified$/);
+  await page.bringToFront();
+  await page.goto(`${closed.url}/admin`);
+  await Promise.all([page.waitForNavigation(), press(page, '#sign-out')]);
+  await isLocked(page);
+  assert.equal(await holdsToken(page), false);
+  await page.evaluate(() => history.back());
+  await page.waitForSelector('#unlock:not([hidden])');
+  assert.equal(await isShown(page, '#viewer'), false);
+  await isLocked(copy);
+  assert.equal(await holdsToken(copy), false);
+
+  await page.goto(`${closed.url}/admin`);
+  await (await isLocked(page)).type(`${token}\n`);
+  await (await page.waitForSelector('#replays a')).click();
+  await waitForText(page, '#verdict', /^verified$/);
+  await Promise.all([page.waitForNavigation(), press(page, '#sign-out')]);
+  await isLocked(page);
+  assert.equal(await holdsToken(page), false);
+});
+
+test('on a phone, a typed tick counts for the next tap, even if the field keeps the focus', async (t) => {
+  const url = await upload(arena);
+  const page = await open(t, `${url}?tick=10`, PHONE);
+  await page.browserContext().overridePermissions(server.url, ['clipboard-read', 'clipboard-sanitized-write']);
+  await shows(page, 10);
+  async function type(digits) {
+    await page.$eval('#tick', (field) => [field.focus(), field.select()]);
+    await page.keyboard.type(digits);
+  }
+  await type('345');
+  await page.tap('#link');
+  await waitForText(page, '#link', /Copied/);
+  assert.deepEqual([await page.evaluate(() => navigator.clipboard.readText()), await page.evaluate(() => location.href)], Array(2).fill(`${url}?tick=345`));
+
+  // Safari leaves the focus in the field, as `press` does.
+  await type('77');
+  await press(page, '#link');
+  assert.equal(await page.evaluate(() => location.search), '?tick=77');
+  await type('200');
+  await press(page, '#forward');
+  await shows(page, 201);
+  for (const digits of ['9999', '8888']) {
+    await type(`${digits}\n`);
+    assert.equal(await page.$eval('#tick', ({ value }) => value), '600');
+  }
+});
+
+test('it says who won, and a draw has no winner', async (t) => {
+  // Nobody scores, so the seats that stay share first place.
+  const logOf = (...last) => plainLog({ module: ARENA, options: '{"ticks":5}', tickMicros: 16_667, ticks: 5, inputs: (tick) => last.map((input) => (tick === 5 ? input : '')) });
+  const places = (page) => page.$$eval('#players .place', (cells) => cells.map((cell) => cell.textContent));
+  const page = await open(t, `${server.url}/replays/file`);
+  for (const [last, outcome, expected] of [
+    [['left', '', 'left'], 'Player 2 wins', ['', 'winner', '']],
+    [['', ''], 'A draw, 0 to 0', ['draw', 'draw']],
+    [['', 'left', ''], 'A draw between Player 1 and Player 3', ['draw', '', 'draw']],
+  ]) {
+    await page.goto(await upload(logOf(...last)));
+    await waitForText(page, '#verdict', /^verified$/);
+    assert.deepEqual([await text(page, '#outcome'), await places(page), await isShown(page, '#outcome-caveat')], [outcome, expected, false]);
+  }
+  await drop(page, 'log.jsonl', logOf('', 'left'));
+  await waitForText(page, '#outcome', /^Player 1 wins/);
+  assert.ok(await isShown(page, '#outcome-caveat'), "a file's result is shown as certain");
+});
+
+test('the scrub bar marks the ticks of a tampered replay that the fault can be in', async (t) => {
+  const lines = toLines(arena);
+  lines.find(({ seal }) => seal?.tick === 200).seal.inputs[0] = '1f';
+  const page = await open(t, await upload(toText(lines)));
+  await waitForText(page, '#verdict', /^tampered$/);
+  await waitForText(page, '#jump', /tampering, ticks 181 to 240$/);
+  assert.deepEqual(await markedTicks(page, '#pointer', 600), [180, 240]);
+  await press(page, '#jump');
+  await shows(page, 181);
+  assert.equal(await text(page, '#outcome'), '');
+});
+
+test('ticks that no signature covers are marked, and only a closed mesh log is said to be sealed by its players', async (t) => {
+  const page = await open(t, `${server.url}/replays/file`);
+  async function view(replay, verdict) {
+    await page.goto(await upload(replay));
+    await waitForText(page, '#verdict', verdict);
+  }
+  const seals = Array.from({ length: 100 }, (_, index) => ({ seal: { inputs: ['01', ''], tick: index + 1 } }));
+  for (const mode of ['refereed', 'hosted', 'mesh']) {
+    const { header } = await startMatch(t, server, mode);
+    await view(toText([{ header }, ...seals]), /^incomplete$/);
+    assert.match(await text(page, '#origin'), /^countersigned: .* does not vouch for this log, which was never closed/);
+    assert.match(await text(page, '#unsigned'), /^Unsigned: ticks 1 to 100\./);
+    assert.deepEqual(await markedTicks(page, '#unsigned-ticks', 100), [0, 100]);
+  }
+
+  const { header, players } = await startMatch(t, server, 'mesh', 100);
+  const whole = playByHand(header, players);
+  await view(whole.slice(0, whole.indexOf('\n', whole.indexOf('"tick":80}')) + 1), /^incomplete$/);
+  assert.match(await text(page, '#unsigned'), /^Unsigned: ticks 61 to 80\./);
+  assert.deepEqual(await markedTicks(page, '#unsigned-ticks', 80), [60, 80]);
+
+  // A report that an older server stored has no `signedTicks`, and calls all ticks sound.
+  await page.setRequestInterception(true);
+  const asOlderServer = async (request) => {
+    if (!/\/v1\/replays\/\w+$/.test(request.url())) return request.continue();
+    const report = await (await fetch(request.url())).json();
+    return request.respond({ body: JSON.stringify({ ...report, signedTicks: undefined, message: 'The replay is sound up to tick 80.' }) });
+  };
+  await page.on('request', asOlderServer).reload();
+  await waitForText(page, '#unsigned', /^Unsigned: ticks 61 to 80\./);
+  assert.doesNotMatch(await text(page, '#judgement'), /sound/);
+  await page.setRequestInterception(false);
+  page.off('request', asOlderServer);
+
+  await view(whole, /^verified$/);
+  assert.match(await text(page, '#origin'), /its players sealed it/);
+  assert.deepEqual([await text(page, '#unsigned'), await isShown(page, '#unsigned-ticks')], ['', false]);
+});
+
+test('a file that is not whole says so before it is uploaded', async (t) => {
+  const page = await open(t, `${server.url}/replays/file`);
+  const upTo = (mark) => arena.slice(0, arena.lastIndexOf('\n', arena.indexOf(mark)) + 1);
+  const gzipped = gzipSync(arena);
+  const files = {
+    'between-lines': [upTo('"tick":200}'), /cut off.* stops at tick 199\b/],
+    'without-close': [upTo('{"close"'), /cut off.* stops at tick 600\b/],
+    'header-alone': [upTo('{"seal"'), /cut off.* stops at tick 0\b/],
+    'half-gzip': [gzipped.subarray(0, gzipped.length / 2), /cut off/],
+    'without-last-seals': [upTo('"tick":200}') + arena.slice(arena.indexOf('{"close"')), /not the close of tick 199\b/],
+    'added-to': [`${arena}{"seal":{"inputs":["","",""],"tick":601}}\n`, /after the close/],
+    'stray-line': [arena.replace('{"seal"', '{}\n{"seal"'), /line 2: it is not a seal/],
+    'plain': [plainLog({ module: unruly, ticks: 12 }), /stops at tick 12, before the game is over/],
+    'without-gzip-checksum': [gzipped.subarray(0, -8), /^$/],
+  };
+  for (const [name, [content, flaw]] of Object.entries(files)) {
+    await drop(page, name, content);
+    await waitForText(page, '#meaning', new RegExp(`^${name} is open`));
+    await waitForText(page, '#flaw', flaw);
+  }
+});
+
+test('a file that is no replay takes the last verdict off the screen', async (t) => {
+  const page = await open(t, await upload(arena));
+  await waitForText(page, '#verdict', /^verified$/);
+  await drop(page, 'holiday.png', '\x89PNG\r\n');
+  await waitForText(page, '#problem', /not a tickseal replay/);
+  assert.doesNotMatch(`${await page.title()} ${await page.evaluate(() => document.body.innerText)}`, /verified/);
+  assert.match(await text(page, '#problem'), /holiday\.png/);
+  await page.evaluate(() => history.back());
+  await waitForText(page, 'title', /^verified/);
 });

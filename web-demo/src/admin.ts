@@ -1,27 +1,31 @@
 // The operator's page: signs in, and keeps the board up to date.
 
-import { get, hasToken, type Overview, setToken, WrongToken } from './admin/api.js';
+import { get, type Overview, WrongToken } from './admin/api.js';
 import { showBoard } from './admin/board.js';
 import { ReplayList } from './admin/replays.js';
 import { byId, clearProblem, setShown, showProblem } from './dom.js';
+import { forgetToken, isSignedIn, signIn, signOut } from './operator.js';
 
 const REFRESH_MS = 2000;
 
-const replays = new ReplayList((action) => void action.catch(report));
+const replays = new ReplayList((action) => {
+  clearProblem();
+  action.catch(report);
+});
 let timer: number | undefined;
 let isStale = false;
 
-function showSignedIn(isSignedIn: boolean): void {
-  setShown('sign-in', !isSignedIn);
-  setShown('board', isSignedIn);
-  setShown('session', isSignedIn);
-  if (!isSignedIn) byId('token').focus();
+function showSignedIn(isIn: boolean): void {
+  setShown('sign-in', !isIn);
+  setShown('board', isIn);
+  setShown('session', isIn);
+  if (!isIn) byId('token').focus();
 }
 
 function report(error: unknown): void {
   showProblem(error);
   if (!(error instanceof WrongToken)) return;
-  setToken(null);
+  forgetToken();
   showSignedIn(false);
 }
 
@@ -45,20 +49,15 @@ async function keepUpdating(): Promise<void> {
   }
   byId('board').classList.toggle('stale', isStale);
   clearTimeout(timer);
-  if (hasToken()) timer = setTimeout(() => void keepUpdating(), REFRESH_MS);
+  if (isSignedIn()) timer = setTimeout(() => void keepUpdating(), REFRESH_MS);
 }
 
 byId('sign-in').onsubmit = (event) => {
   event.preventDefault();
-  const input = byId<HTMLInputElement>('token');
-  setToken(input.value.trim());
-  input.value = '';
+  signIn(byId('token'));
   void keepUpdating();
 };
-byId('sign-out').onclick = () => {
-  setToken(null);
-  location.reload();
-};
+byId('sign-out').onclick = signOut;
 
-if (hasToken()) void keepUpdating();
+if (isSignedIn()) void keepUpdating();
 else showSignedIn(false);

@@ -2,24 +2,24 @@
 
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
-import { readReplay } from 'tickseal/verify';
+import { readReplay, type ReplayLog } from 'tickseal/verify';
 import { byId, clearProblem, setShown, setText, showProblem } from './dom.js';
+import { isSignedIn, signOut } from './operator.js';
 import { fileName } from './viewer/report.js';
-import { fetchLog, fetchReport, hasToken, upload } from './viewer/server.js';
+import { fetchLog, fetchReport, upload } from './viewer/server.js';
 import { type Source, Viewer } from './viewer/viewer.js';
 
 /** In the place of an id, for the page with no replay of the server's. */
 const FILE_PATH = '/replays/file';
+const TITLE = document.title;
 const POLL_MS = 1000;
 const COPIED_MS = 1500;
 
 let open: { viewer: Viewer; file: Blob } | null = null;
-/** Counts the files that were dropped, so that a slow download does not displace one. */
+/** Counts the files that were dropped, so that one that is slow to load does not displace a later one. */
 let drops = 0;
 
-async function show(file: Blob, source: Source): Promise<Viewer> {
-  const log = await readReplay(file);
-  open?.viewer.close();
+function show(file: Blob, log: ReplayLog, source: Source): Viewer {
   for (const id of ['welcome', 'loading', 'unlock']) setShown(id, false);
   byId<HTMLButtonElement>('upload').disabled = false;
   open = { viewer: new Viewer(log, source), file };
@@ -27,17 +27,27 @@ async function show(file: Blob, source: Source): Promise<Viewer> {
   return open.viewer;
 }
 
+/** Takes the open replay and its verdict off the screen. */
+function showInstead(part: 'loading' | 'welcome'): void {
+  open?.viewer.close();
+  open = null;
+  document.title = TITLE;
+  for (const id of ['welcome', 'loading', 'unlock']) setShown(id, id === part);
+}
+
 async function openStored(id: string): Promise<void> {
-  setShown('loading', true);
+  showInstead('loading');
   // The log first, since it asks for the token, without which a report may be only a part.
   const file = await fetchLog(id);
   let report = await fetchReport(id);
+  const log = await readReplay(file);
   if (drops > 0) return;
-  const viewer = await show(file, { report });
+  const viewer = show(file, log, { report });
   const tick = new URLSearchParams(location.search).get('tick');
   if (tick !== null) {
     viewer.playhead.pause();
     viewer.playhead.seek(Number(tick));
+    viewer.changed();
   }
   while (report.verdict === 'pending') {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
@@ -47,16 +57,30 @@ async function openStored(id: string): Promise<void> {
   }
 }
 
+/** False if a later file has taken its place. */
+async function openFile(file: File): Promise<boolean> {
+  const drop = ++drops;
+  // First, so that the last verdict is never taken for this file's.
+  showInstead('loading');
+  if (location.pathname !== FILE_PATH) history.pushState(null, '', FILE_PATH);
+  try {
+    const log = await readReplay(file);
+    if (drop === drops) show(file, log, { name: file.name });
+  } catch (cause) {
+    if (drop !== drops) return false;
+    showInstead('welcome');
+    throw new Error(`cannot open ${file.name}: ${(cause as Error).message}`, { cause });
+  }
+  return drop === drops;
+}
+
 /** A replay, its game module, or both. */
 async function openFiles(files: File[]): Promise<void> {
   clearProblem();
-  const isModule = await Promise.all(files.map(async (file) => (await file.slice(0, 4).text()) === '\0asm'));
+  // One that cannot be read, such as a folder, is left to fail as a replay.
+  const isModule = await Promise.all(files.map(async (file) => (await file.slice(0, 4).text().catch(() => '')) === '\0asm'));
   const [replay, module] = [files[isModule.indexOf(false)], files[isModule.indexOf(true)]];
-  if (replay) {
-    await show(replay, { name: replay.name });
-    drops++;
-    if (location.pathname !== FILE_PATH) history.pushState(null, '', FILE_PATH);
-  }
+  if (replay && !(await openFile(replay))) return;
   if (!module) return;
   if (!open) throw new Error(`${module.name} is a game module: open a replay first`);
   const { viewer } = open;
@@ -70,7 +94,7 @@ async function askForVerdict(): Promise<void> {
   const [{ viewer, file }, button] = [open, byId<HTMLButtonElement>('upload')];
   button.disabled = true;
   const { id } = await upload(file).finally(() => (button.disabled = false));
-  location.assign(`/replays/${id}?tick=${viewer.playhead.tick}`);
+  if (open?.viewer === viewer) location.assign(`/replays/${id}?tick=${viewer.playhead.tick}`);
 }
 
 /** Puts the link in the address bar too, since a page on plain HTTP has no clipboard. */
@@ -83,7 +107,7 @@ async function shareTick(link: HTMLAnchorElement): Promise<void> {
 
 /** A plain link would not send the operator's token. */
 function saveLoaded(event: Event): void {
-  if (!hasToken() || !open) return;
+  if (!isSignedIn() || !open) return;
   event.preventDefault();
   const href = URL.createObjectURL(open.file);
   Object.assign(document.createElement('a'), { href, download: fileName(byId('fact-id').textContent) }).click();
@@ -94,6 +118,7 @@ const picker = byId<HTMLInputElement>('file');
 picker.onchange = () => void openFiles([...(picker.files ?? [])]).catch(showProblem).finally(() => (picker.value = ''));
 byId('open').onclick = byId('choose').onclick = () => picker.click();
 byId('upload').onclick = () => void askForVerdict().catch(showProblem);
+byId('sign-out').onclick = signOut;
 byId('download').onclick = saveLoaded;
 byId('link').onclick = (event) => {
   event.preventDefault();
@@ -111,12 +136,13 @@ document.ondrop = (event) => {
 };
 onpopstate = () => location.reload();
 
+setShown('sign-out', isSignedIn());
 if (location.pathname === FILE_PATH) {
-  setShown('welcome', true);
+  showInstead('welcome');
 } else {
   openStored(location.pathname.slice('/replays/'.length)).catch((error: unknown) => {
+    if (drops > 0) return;
+    showInstead('welcome');
     showProblem(error);
-    setShown('loading', false);
-    setShown('welcome', !open);
   });
 }

@@ -2,31 +2,33 @@
 
 export interface Memory {
   read(): string;
+  /** The empty string removes the entry. */
   write(value: string): void;
 }
 
-function memory(storage: () => Storage, name: string): Memory {
-  const key = `arena/${name}`;
-  let latest: string | undefined;
+export function memory(storage: () => Storage, key: string): Memory {
+  let unsaved: string | undefined;
   return {
     read() {
       try {
-        return latest ?? storage().getItem(key) ?? '';
+        return unsaved ?? storage().getItem(key) ?? '';
       } catch {
         return '';
       }
     },
     write(value) {
-      latest = value;
       try {
-        storage().setItem(key, value);
+        if (value === '') storage().removeItem(key);
+        else storage().setItem(key, value);
+        unsaved = undefined;
       } catch {
         // It lasts as long as the page, then.
+        unsaved = value;
       }
     },
   };
 }
 
-export const storedName = memory(() => localStorage, 'name');
-export const storedMute = memory(() => localStorage, 'mute');
-export const storedBots = memory(() => sessionStorage, 'bots');
+export const storedName = memory(() => localStorage, 'arena/name');
+export const storedMute = memory(() => localStorage, 'arena/mute');
+export const storedBots = memory(() => sessionStorage, 'arena/bots');

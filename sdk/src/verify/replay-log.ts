@@ -17,6 +17,10 @@ export interface ReplayLog {
   inputs: { tick: number; input: string }[][];
   /** The state hashes that are claimed: by a seat, or with null by the server or a plain log's writer. */
   checkpoints: { tick: number; seat: number | null; state: string }[];
+  /** The line of each tick's seal, from tick 1. It places a report's `lines` in the match. */
+  sealLines: number[];
+  /** Whether it ends with a close. A replay without one is cut off or unfinished, and a plain log never has one. */
+  isClosed: boolean;
   /** Why the file was not read to its end, if it was not. */
   flaw: string | null;
 }
@@ -31,6 +35,9 @@ const INPUT = /^(?:missing|away|left|(?:[0-9a-f]{2}){0,32})$/;
 
 type Fields = Record<string, unknown>;
 
+/** The bytes of the file could not be read or unpacked any further. */
+class CutOff extends Error {}
+
 /**
  * Reads a replay or a plain command log, gzipped or not, to show it. It checks no signature, and
  * of a damaged file it gives the ticks before the damage.
@@ -41,7 +48,7 @@ export async function readReplay(file: Blob): Promise<ReplayLog> {
   try {
     for await (const lines of linesOf(file)) {
       for (const line of lines) {
-        if (line.trim() && log) addLine(log, parse(line));
+        if (line.trim() && log) addLine(log, parse(line), number);
         else if (line.trim()) log = readHeader(parse(line));
         number++;
       }
@@ -49,7 +56,8 @@ export async function readReplay(file: Blob): Promise<ReplayLog> {
   } catch (cause) {
     const why = `line ${number}: ${(cause as Error).message}`;
     if (!log) throw new TicksealError('bad-request', `this is not a tickseal replay (${why})`, { cause });
-    log.flaw = why;
+    // A replay that has lost only gzip's checksum is whole.
+    if (!(log.isClosed && cause instanceof CutOff)) log.flaw = why;
   }
   if (!log) throw new TicksealError('bad-request', 'the file is empty');
   return log;
@@ -71,7 +79,7 @@ async function* linesOf(file: Blob): AsyncGenerator<string[]> {
   const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
   const bytes = first === 0x1f && second === 0x8b ? file.stream().pipeThrough(new DecompressionStream('gzip')) : file.stream();
   const reader = bytes.pipeThrough(new TextDecoderStream()).getReader();
-  const read = (): Promise<ReadableStreamReadResult<string>> => reader.read().catch(() => Promise.reject(new Error('the file is cut off or damaged')));
+  const read = (): Promise<ReadableStreamReadResult<string>> => reader.read().catch(() => Promise.reject(new CutOff('the file is cut off or damaged')));
   let [rest, size] = ['', 0];
   try {
     for (let chunk = await read(); !chunk.done; chunk = await read()) {
@@ -111,16 +119,18 @@ function readHeader(line: Fields): ReplayLog {
     const { name } = fields(fields(seats)[seat]);
     return typeof name === 'string' ? name : '';
   });
-  return { module, options, seed, tickMicros, mode: typeof mode === 'string' ? mode : null, names, ticks: 0, inputs: names.map(() => []), checkpoints: [], flaw: null };
+  return { module, options, seed, tickMicros, mode: typeof mode === 'string' ? mode : null, names, ticks: 0, inputs: names.map(() => []), checkpoints: [], sealLines: [], isClosed: false, flaw: null };
 }
 
-function addLine(log: ReplayLog, line: Fields): void {
+function addLine(log: ReplayLog, line: Fields, number: number): void {
+  if (log.isClosed) throw new Error('it comes after the close');
   if (line.seal) {
     const { tick, inputs } = fields(line.seal);
     if (tick !== log.ticks + 1) throw new Error(`it is not the seal of tick ${log.ticks + 1}`);
     if (tick > MAX_TICKS) throw new Error(`a match has at most ${MAX_TICKS} ticks`);
     if (!Array.isArray(inputs) || inputs.length !== log.names.length || !inputs.every(isInput)) throw new Error('it does not have one input for each seat');
     log.ticks = tick;
+    log.sealLines.push(number);
     log.inputs.forEach((runs, seat) => {
       const input = inputs[seat] ?? '';
       if (runs.at(-1)?.input !== input) runs.push({ tick, input });
@@ -128,6 +138,11 @@ function addLine(log: ReplayLog, line: Fields): void {
   } else if (line.checkpoint ?? line.claim) {
     const { tick, seat = null, state } = fields(line.claim ?? fields(line.checkpoint).body);
     if (tick === log.ticks && typeof state === 'string' && (seat === null || isWithin(seat, 0, log.names.length - 1))) log.checkpoints.push({ tick, seat, state });
+  } else if (line.close) {
+    if (fields(fields(line.close).body).tick !== log.ticks) throw new Error(`it is not the close of tick ${log.ticks}`);
+    log.isClosed = true;
+  } else if (!line.term) {
+    throw new Error('it is not a seal, a checkpoint, a term or a close');
   }
 }
 

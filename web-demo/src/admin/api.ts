@@ -1,6 +1,7 @@
-// The operator's routes, and the token that opens them.
+// The operator's routes.
 
-const TOKEN = 'tickseal/operator-token';
+import { authorization } from '../operator.js';
+
 const TIMEOUT_MS = 10_000;
 
 /** What `/v1/admin` answers. */
@@ -16,7 +17,7 @@ export interface Overview {
   month: Month | null;
   hub: { connections: number; records: number };
   rooms: { waiting: number; started: number; players: number; listed: Room[] };
-  live: { sealing: number; connections: number; started: number };
+  live: { sealing: number; mesh: number; connections: number; started: number };
   replays: { bytes: number; maxBytes: number; webhooks: number; verdicts: Record<string, number> } | null;
   cluster: Cluster | null;
 }
@@ -63,19 +64,8 @@ interface Room {
 
 export class WrongToken extends Error {}
 
-export function hasToken(): boolean {
-  return sessionStorage.getItem(TOKEN) !== null;
-}
-
-export function setToken(token: string | null): void {
-  if (token === null) sessionStorage.removeItem(TOKEN);
-  else sessionStorage.setItem(TOKEN, token);
-}
-
 export async function request(path: string, method = 'GET'): Promise<Response> {
-  // A header cannot carry just any character, and no token has others than these.
-  const token = sessionStorage.getItem(TOKEN)?.replace(/[^!-~]/g, '?') ?? '';
-  const options: RequestInit = { method, headers: { authorization: `Bearer ${token}` }, cache: 'no-store', signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const options: RequestInit = { method, headers: authorization(), cache: 'no-store', signal: AbortSignal.timeout(TIMEOUT_MS) };
   const response = await fetch(path, options).catch(() => {
     throw new Error('the server does not answer');
   });

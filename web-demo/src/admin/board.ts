@@ -45,7 +45,7 @@ function showAlerts(sentences: string[]): void {
 function showFigures({ rooms, live, relay, hub, replays, process }: Overview): void {
   const figures: Record<string, [value: string, note: string]> = {
     players: [number(rooms.players), `in ${counted(rooms.waiting + rooms.started, 'room')}`],
-    matches: [number(live.sealing), `${number(live.started)} of any mode so far`],
+    matches: [number(live.sealing + live.mesh), `${number(live.mesh)} in mesh, ${number(live.started)} so far`],
     allocated: [number(relay.allocations), `${number(relay.allocationsMade)} so far`],
     connections: [number(hub.connections), `${counted(hub.records, 'record')} stored`],
     queue: replays ? [number(replays.verdicts.pending ?? 0), `${counted(replays.webhooks, 'webhook')} to send`] : ['–', ''],

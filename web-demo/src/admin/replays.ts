@@ -1,7 +1,7 @@
 // The list of replays, by verdict and by page.
 
 import { byId, setShown, setText } from '../dom.js';
-import { get, type Overview, request } from './api.js';
+import { get, type Overview, request, WrongToken } from './api.js';
 import { type Cell, setTable } from './table.js';
 import { bytes, counted, number } from './units.js';
 
@@ -67,6 +67,13 @@ export class ReplayList {
     this.#run(this.refresh());
   }
 
+  async #delete(id: string, name: string): Promise<void> {
+    await request(`/v1/replays/${id}`, 'DELETE').catch((cause: Error) => {
+      throw cause instanceof WrongToken ? cause : new Error(`the replay ${name} could not be deleted: ${cause.message}`, { cause });
+    });
+    await this.refresh();
+  }
+
   #filterButton(verdict: string): HTMLElement {
     const id = `verdict-${verdict}`;
     const known = document.getElementById(id);
@@ -83,7 +90,7 @@ export class ReplayList {
     badge.dataset.verdict = verdict;
     const remove = Object.assign(document.createElement('button'), { textContent: 'Delete', ariaLabel: `Delete ${name}` });
     remove.onclick = () => {
-      if (confirm(`Delete the replay ${name} for good?`)) this.#run(request(`/v1/replays/${id}`, 'DELETE').then(() => this.refresh()));
+      if (confirm(`Delete the replay ${name} for good?`)) this.#run(this.#delete(id, name));
     };
     const names = players.map((player, seat) => player.name || `seat ${seat}`).join(', ');
     const stored = new Date(uploadedMs).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });

@@ -23,6 +23,7 @@ export function bindControls(viewer: Controlled): void {
     playhead.pause();
     playhead.seek(tick ?? playhead.tick);
   };
+  const typedTick = (): number | undefined => (tickBox.value === '' ? undefined : tickBox.valueAsNumber);
   const shiftSpeed = (by: number): void => {
     speed.selectedIndex = Math.max(0, Math.min(speed.length - 1, speed.selectedIndex + by));
   };
@@ -54,6 +55,7 @@ export function bindControls(viewer: Controlled): void {
     viewer.changed();
   };
 
+  delete tickBox.dataset.shown;
   scrub.max = tickBox.max = `${playhead.ticks}`;
   playhead.speed = Number(speed.value);
   for (const [id, action] of Object.entries(actions)) byId(id).onclick = act(action);
@@ -61,7 +63,15 @@ export function bindControls(viewer: Controlled): void {
   byId('stage').onclick = act(actions.play);
   scrub.oninput = act(() => stopAt(scrub.valueAsNumber));
   tickBox.onfocus = act(() => playhead.pause());
-  tickBox.onchange = act(() => stopAt(tickBox.valueAsNumber));
+  // On every key, since on a phone a tap elsewhere need not take the focus, and then no `change` comes.
+  tickBox.oninput = act(() => {
+    stopAt(typedTick());
+    tickBox.dataset.shown = `${playhead.tick}`;
+  });
+  tickBox.onchange = act(() => {
+    stopAt(typedTick());
+    delete tickBox.dataset.shown;
+  });
   speed.onchange = byId('values').onchange = act();
   document.onkeydown = (event) => {
     const action = keys[event.shiftKey && event.key.startsWith('Arrow') ? `Shift+${event.key}` : event.key];
@@ -70,6 +80,11 @@ export function bindControls(viewer: Controlled): void {
     event.preventDefault();
     act(action)();
   };
+}
+
+/** The buttons are hidden with the viewer, but the keys would go on working. */
+export function unbindControls(): void {
+  document.onkeydown = null;
 }
 
 export function showControls({ tick, ticks, tickMs, isPlaying }: Playhead): void {
@@ -81,6 +96,7 @@ export function showControls({ tick, ticks, tickMs, isPlaying }: Playhead): void
   scrub.value = `${tick}`;
   // What is being typed stays.
   if (tickBox.dataset.shown !== `${tick}`) tickBox.value = tickBox.dataset.shown = `${tick}`;
+  byId<HTMLAnchorElement>('link').href = `?tick=${tick}`;
   setText('clock', `${clock(tick)} / ${clock(ticks)}`);
   byId('play').setAttribute('aria-label', isPlaying ? 'Pause' : 'Play');
 }

@@ -14,18 +14,15 @@ export interface Report {
   settles?: boolean;
   checked?: string[];
   tick?: number;
+  lines?: [number, number];
+  /** Absent in reports that an older server stored. */
+  signedTicks?: number;
   result?: string | null;
   module?: string | null;
   match?: string | null;
   issuer?: string | null;
   players?: { user: string; authenticated: boolean }[];
   uploadedMs: number;
-}
-
-/** A tick that is worth going to. */
-export interface Pointer {
-  tick: number;
-  label: string;
 }
 
 type Words = Record<string, string | undefined>;
@@ -35,31 +32,38 @@ const MEANINGS: Words = {
   verified: 'The commands lead to this result.',
   agreed: 'Every player signed this result. The server cannot play this game again.',
   diverged: 'It claims something that did not happen. The result of playing again stands.',
-  unconfirmed: 'Not every player signed the ending.',
+  unconfirmed: 'Not every player signed the same ending, so no result stands.',
   inconclusive: 'The game could not be played again.',
-  incomplete: 'The replay is sound as far as it goes, but has no ending.',
+  incomplete: 'The replay has no ending, so no result stands.',
   untrusted: 'No trusted server issued this match.',
   tampered: 'This file is not what was signed. Believe nothing that it shows.',
 };
 const ORIGINS: Words = {
   witnessed: 'This server issued the match and sealed it tick by tick, so no player could drop or change the commands of another.',
-  countersigned: 'This server issued the match, and its players sealed it.',
   'self-signed': 'This server did not issue the match. Anybody can make up such a replay, players and all.',
   unsigned: 'This is a plain list of commands, which nobody has signed. Anybody can write one.',
 };
-const POINTERS: Words = { diverged: 'first divergence', inconclusive: 'failure', unconfirmed: 'last tick that all signed' };
 
 export function isIssuedHere(report: Report | null): boolean {
   return report?.attestation === 'witnessed' || report?.attestation === 'countersigned';
 }
 
-export function showReport(report: Report): void {
+function describeOrigin({ attestation = '', verdict }: Report, log: ReplayLog): string {
+  if (attestation !== 'countersigned') return ORIGINS[attestation] ?? '';
+  if (verdict === 'tampered') return 'This server issued the match, but does not vouch for this log.';
+  if (log.mode === 'mesh' && log.isClosed) return 'This server issued the match, and its players sealed it.';
+  return 'This server issued the match, but does not vouch for this log, which was never closed.';
+}
+
+export function showReport(report: Report, log: ReplayLog): void {
   const { id, verdict, attestation = '', checked = [] } = report;
   const isSound = verdict === 'verified' || verdict === 'agreed';
   // Anybody can make up a match that verifies, so that alone is not shown as good.
   const tone = verdict === 'tampered' || verdict === 'diverged' ? 'bad' : isSound && isIssuedHere(report) ? 'good' : 'unsure';
-  showHeadline(verdict, tone, MEANINGS[verdict] ?? 'This page does not know this verdict. Treat it as not verified.', report.message ?? '');
-  setText('origin', attestation && `${attestation}: ${ORIGINS[attestation] ?? ''}`);
+  // An older server's report calls an unclosed log sound up to its last tick, signed or not.
+  const overstates = verdict === 'incomplete' && report.signedTicks === undefined && log.mode !== null && !log.isClosed;
+  showHeadline(verdict, tone, MEANINGS[verdict] ?? 'This page does not know this verdict. Treat it as not verified.', overstates ? '' : (report.message ?? ''));
+  setText('origin', attestation && `${attestation}: ${describeOrigin(report, log)}`);
   setShown('rankable', report.rankable === true);
   byId('checked').replaceChildren(...checked.map((textContent) => Object.assign(document.createElement('li'), { textContent })));
   setShown('checks', checked.length > 0);
@@ -79,11 +83,11 @@ function showHowToCheck(report: Report): void {
 }
 
 /** For a file that no verifier has seen: what playing it in this page has shown so far. */
-export function showUnjudged(name: string, survey: Survey | null): void {
+export function showUnjudged(name: string, survey: Survey | null, isFlawed: boolean): void {
   const mismatch = survey?.mismatch;
   const seats = mismatch?.seats.flatMap((seat) => (seat === null ? [] : ` for seat ${seat}`)).join(' and');
   const message = mismatch ? `At tick ${mismatch.tick} the file has another state${seats} than its commands lead to.` : '';
-  showHeadline('no verdict', 'unsure', `${name} is open in this page alone, and its signatures have not been checked.`, message);
+  showHeadline('no verdict', mismatch || isFlawed ? 'bad' : 'unsure', `${name} is open in this page alone, and its signatures have not been checked.`, message);
   setText('origin', '');
   for (const id of ['rankable', 'checks']) setShown(id, false);
   showFacts({ result: survey?.result, standing: null, match: null, id: null, uploaded: null });
@@ -91,11 +95,6 @@ export function showUnjudged(name: string, survey: Survey | null): void {
 
 export function showTerms({ module, options, mode, ticks, tickMicros }: ReplayLog): void {
   showFacts({ game: module, options, mode, ticks: `${ticks}, of ${+(tickMicros / 1000).toFixed(1)} ms each` });
-}
-
-export function pointerOf(report: Report | null, survey: Survey | null): Pointer | null {
-  if (report?.tick !== undefined) return { tick: report.tick, label: POINTERS[report.verdict] ?? 'fault' };
-  return !report && survey?.mismatch ? { tick: survey.mismatch.tick, label: 'first divergence' } : null;
 }
 
 export function fileName(id: string): string {

@@ -5,33 +5,22 @@ import { colorOf, displayName, Key, MODULE } from '../arena.js';
 import { byId, setRows } from '../dom.js';
 import { isAbsence, type Stretch, summaryOf } from './marks.js';
 import { isIssuedHere, type Report } from './report.js';
+import { placeOf, type Standings } from './standings.js';
 
 /** The table has this many ticks on each side of the current one. */
 const REACH = 3;
 const ARENA_KEYS = [[Key.up, '↑'], [Key.down, '↓'], [Key.left, '←'], [Key.right, '→'], [Key.dash, '»']] as const;
 
-export function showPlayers(log: ReplayLog, marks: Stretch[], report: Report | null): void {
-  const { scores, winners } = standings(report?.result);
+export function showPlayers(log: ReplayLog, marks: Stretch[], report: Report | null, standings: Standings): void {
   const rows = log.names.map((name, seat) => {
     const player = report?.players?.[seat];
     // A stranger's header may claim any login.
     const login = player?.authenticated && isIssuedHere(report) ? `logged in as ${player.user}` : '';
-    const note = [`seat ${seat}`, winners.includes(seat) ? 'winner' : '', summaryOf(marks, seat), login].filter(Boolean).join(' · ');
-    const score = scores[seat];
-    return { color: colorOf(seat).css, cells: { name: displayName(name, seat), note, value: typeof score === 'number' ? `${score}` : '' } };
+    const note = [`seat ${seat}`, summaryOf(marks, seat), login].filter(Boolean).join(' · ');
+    const [score, place] = [standings.scores[seat], placeOf(standings, seat)];
+    return { color: colorOf(seat).css, className: place, cells: { name: displayName(name, seat), place, note, value: typeof score === 'number' ? `${score}` : '' } };
   });
   setRows('players', rows);
-}
-
-/** A result is any text. By convention it has these two lists. */
-function standings(result: string | null | undefined): { scores: unknown[]; winners: unknown[] } {
-  const list = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-  try {
-    const { scores, winners } = JSON.parse(result ?? '') as Record<string, unknown>;
-    return { scores: list(scores), winners: list(winners) };
-  } catch {
-    return { scores: [], winners: [] };
-  }
 }
 
 export function showCommands(log: ReplayLog, now: number): void {

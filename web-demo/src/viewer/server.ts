@@ -1,9 +1,8 @@
 // The viewer's requests. Where the server wants the operator's token, the page asks for it.
 
 import { byId, setShown, setText } from '../dom.js';
+import { authorization, forgetToken, isSignedIn, signIn } from '../operator.js';
 import type { Report } from './report.js';
-
-const TOKEN_KEY = 'tickseal-operator-token';
 
 export async function fetchReport(id: string): Promise<Report> {
   return (await (await request(`/v1/replays/${id}`)).json()) as Report;
@@ -23,18 +22,12 @@ export async function fetchModule(sha256: string): Promise<WebAssembly.Module | 
   return response.status === 404 ? null : WebAssembly.compileStreaming(await accepted(response));
 }
 
-export function hasToken(): boolean {
-  return token !== null;
-}
-
-let token = inStorage(() => sessionStorage.getItem(TOKEN_KEY));
-
 async function request(path: string, init?: RequestInit): Promise<Response> {
   for (;;) {
-    const response = await reach(path, { ...init, headers: token === null ? {} : { Authorization: `Bearer ${token}` } });
+    // What the token opened must not stay in the browser's cache after "Sign out".
+    const response = await reach(path, { ...init, headers: authorization(), cache: isSignedIn() ? 'no-store' : 'default' });
     if (response.status !== 401) return accepted(response);
-    const given = (token = await askForToken(token !== null));
-    inStorage(() => sessionStorage.setItem(TOKEN_KEY, given));
+    await askForToken();
   }
 }
 
@@ -49,25 +42,19 @@ async function accepted(response: Response): Promise<Response> {
   throw new Error(error ?? `the server answered ${response.status}`);
 }
 
-function askForToken(wasRefused: boolean): Promise<string> {
-  const input = byId<HTMLInputElement>('token');
-  setText('token-refusal', wasRefused ? 'The server did not take that token.' : '');
+function askForToken(): Promise<void> {
+  setText('token-refusal', isSignedIn() ? 'The server did not take that token.' : '');
+  forgetToken();
+  setShown('sign-out', false);
   setShown('unlock', true);
-  input.select();
+  byId('token').focus();
   return new Promise((resolve) => {
     byId('unlock').onsubmit = (event) => {
       event.preventDefault();
+      signIn(byId('token'));
       setShown('unlock', false);
-      resolve(input.value.trim());
+      setShown('sign-out', true);
+      resolve();
     };
   });
-}
-
-/** A browser that blocks storage throws, and the token then lasts until the page is left. */
-function inStorage<Value>(use: () => Value): Value | null {
-  try {
-    return use();
-  } catch {
-    return null;
-  }
 }

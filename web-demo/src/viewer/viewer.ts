@@ -3,14 +3,16 @@
 import { inputAt, type ReplayLog } from 'tickseal/verify';
 import { asSentence, byId, setShown, setText } from '../dom.js';
 import { freshContext } from './canvas.js';
-import { bindControls, type Controlled, showControls } from './controls.js';
+import { bindControls, type Controlled, showControls, unbindControls } from './controls.js';
+import { describeFlaw, describeUnsigned, type Pointer, pointerOf, signedTicksOf } from './faults.js';
 import { drawLanes, marksOf, type Stretch } from './marks.js';
 import { Playhead } from './playhead.js';
 import { Projector } from './projector.js';
-import { type Pointer, pointerOf, type Report, showReport, showTerms, showUnjudged } from './report.js';
+import { type Report, showReport, showTerms, showUnjudged } from './report.js';
 import { showCommands, showPlayers } from './seats.js';
 import { fetchModule } from './server.js';
 import { drawStage } from './stage.js';
+import { showOutcome, standingsOf } from './standings.js';
 
 const LOADING = 'Loading the game…';
 
@@ -28,6 +30,9 @@ export class Viewer implements Controlled {
   #request: number | null = null;
   #tabledTick = -1;
   #isClosed = false;
+  #pointer: Pointer | null = null;
+  /** What the page's own playing had found when the findings were last shown. */
+  #shownProgress = '';
 
   constructor(
     readonly log: ReplayLog,
@@ -39,7 +44,6 @@ export class Viewer implements Controlled {
     bindControls(this);
     showTerms(log);
     byId('timeline').style.setProperty('--seats', `${log.names.length}`);
-    setText('flaw', log.flaw === null ? '' : `The file is shown up to tick ${log.ticks}, and no further because of ${log.flaw}.`);
     for (const id of ['link', 'take-away']) setShown(id, 'report' in source);
     setShown('upload', 'name' in source);
     setShown('viewer', true);
@@ -53,36 +57,35 @@ export class Viewer implements Controlled {
     return 'report' in this.#source ? this.#source.report : null;
   }
 
-  get #pointer(): Pointer | null {
-    return pointerOf(this.#report, this.#projector?.survey ?? null);
-  }
-
   judge(source: Source): void {
     this.#source = source;
-    if ('report' in source) showReport(source.report);
-    showPlayers(this.log, this.marks, this.#report);
+    this.#showFindings();
     this.changed();
   }
 
   useModule(module: WebAssembly.Module): void {
     if (this.#isClosed) return;
     this.#projector?.close();
-    this.#projector = new Projector(this.log, module, () => this.changed());
+    this.#projector = new Projector(this.log, module, () => this.#progressed());
     this.changed();
   }
 
   pointedTick(): number | undefined {
-    return this.#pointer?.tick;
+    return this.#pointer?.first;
   }
 
   changed(): void {
     if (this.#isClosed) return;
     if (!this.playhead.isPlaying) this.#projector?.want(this.playhead.tick);
+    // At once, since a tap on the link can come before the next frame.
+    showControls(this.playhead);
     this.#request ??= requestAnimationFrame(() => this.#draw());
   }
 
   close(): void {
     this.#isClosed = true;
+    setShown('viewer', false);
+    unbindControls();
     this.#projector?.close();
     this.#resizes.disconnect();
     cancelAnimationFrame(this.#request ?? 0);
@@ -102,6 +105,41 @@ export class Viewer implements Controlled {
     this.changed();
   }
 
+  #progressed(): void {
+    const survey = this.#projector?.survey;
+    const progress = `${survey?.isDone} ${survey?.mismatch?.tick}`;
+    if (!this.#report && progress !== this.#shownProgress) this.#showFindings();
+    this.#shownProgress = progress;
+    this.changed();
+  }
+
+  /** What the server has found, or for a file, what this page has. */
+  #showFindings(): void {
+    const [log, source, report, survey] = [this.log, this.#source, this.#report, this.#projector?.survey ?? null];
+    const [flaw, signedTicks] = [describeFlaw(log, report, survey), signedTicksOf(log, report)];
+    if ('report' in source) showReport(source.report, log);
+    else showUnjudged(source.name, survey, flaw !== '');
+    setText('flaw', flaw);
+    setText('unsigned', describeUnsigned(log, report));
+    const standings = standingsOf(log, (report ?? survey)?.result ?? null);
+    showOutcome(log, standings);
+    setShown('outcome-caveat', !report && standings.winners !== null);
+    showPlayers(log, this.marks, report, standings);
+
+    const pointer = (this.#pointer = pointerOf(log, report, survey));
+    for (const id of ['jump', 'pointer']) setShown(id, pointer !== null);
+    setText('jump', pointer?.label ?? '');
+    this.#place('--pointer', pointer?.first ?? 0);
+    this.#place('--pointer-end', pointer?.last ?? 0);
+    for (const id of ['unsigned-ticks', 'unsigned-key']) setShown(id, signedTicks < log.ticks);
+    this.#place('--signed', signedTicks);
+  }
+
+  /** Tells the style where a tick is on the scrub bar. */
+  #place(property: string, tick: number): void {
+    byId('timeline').style.setProperty(property, `${100 * Math.min(1, tick / Math.max(1, this.log.ticks))}%`);
+  }
+
   #resized(): void {
     drawLanes(byId('lanes'), this.log, this.marks);
     this.changed();
@@ -116,8 +154,6 @@ export class Viewer implements Controlled {
     this.#drawTimeline();
     showControls(playhead);
     if (this.#tabledTick !== playhead.tick) showCommands(log, (this.#tabledTick = playhead.tick));
-    if ('name' in this.#source) showUnjudged(this.#source.name, this.#projector?.survey ?? null);
-    byId<HTMLAnchorElement>('link').href = `?tick=${playhead.tick}`;
     if (playhead.isPlaying) this.changed();
   }
 
@@ -142,13 +178,8 @@ export class Viewer implements Controlled {
   }
 
   #drawTimeline(): void {
-    const [timeline, pointer] = [byId('timeline'), this.#pointer];
-    const share = (tick: number): string => `${100 * Math.min(1, tick / Math.max(1, this.log.ticks))}%`;
     const readyUpTo = this.#projector?.readyUpTo ?? (this.#excuse === LOADING ? 0 : Infinity);
-    timeline.style.setProperty('--ready', share(readyUpTo));
-    timeline.style.setProperty('--pointer', share(pointer?.tick ?? 0));
-    timeline.setAttribute('aria-busy', `${readyUpTo < Infinity}`);
-    for (const id of ['jump', 'pointer']) setShown(id, pointer !== null);
-    setText('jump', pointer ? `Go to the ${pointer.label}, tick ${pointer.tick}` : '');
+    this.#place('--ready', readyUpTo);
+    byId('timeline').setAttribute('aria-busy', `${readyUpTo < Infinity}`);
   }
 }

@@ -1,0 +1,58 @@
+// Where in a match something is wrong: the ticks that the verdict names, those that nobody signed, and an early end.
+
+import type { ReplayLog } from 'tickseal/verify';
+import type { Survey } from './messages.js';
+import type { Report } from './report.js';
+
+/** The ticks that are worth going to. */
+export interface Pointer {
+  first: number;
+  last: number;
+  /** For the button that goes there. */
+  label: string;
+}
+
+const NAMES: Record<string, string | undefined> = { diverged: 'the first divergence', inconclusive: 'the failure', tampered: 'the tampering' };
+
+export function pointerOf(log: ReplayLog, report: Report | null, survey: Survey | null): Pointer | null {
+  if (!report) {
+    if (survey?.mismatch) return pointer(NAMES.diverged, survey.mismatch.tick);
+    return log.flaw === null ? null : pointer('the damage', log.ticks);
+  }
+  if (report.tick !== undefined) return pointer(NAMES[report.verdict], report.tick);
+  if (report.verdict !== 'tampered' || !report.lines) return null;
+  const tickAt = (line: number): number => log.sealLines.findLastIndex((sealLine) => sealLine <= line) + 1;
+  const last = tickAt(report.lines[1]);
+  return pointer(NAMES.tampered, Math.min(tickAt(report.lines[0] - 1) + 1, last), last);
+}
+
+function pointer(name: string | undefined, first: number, last = first): Pointer {
+  return { first, last, label: `Go to ${name ? `${name}, ` : ''}${span(first, last)}` };
+}
+
+function span(first: number, last: number): string {
+  return first === last ? `tick ${first}` : `ticks ${first} to ${last}`;
+}
+
+/** The last tick that a signature covers. Where no report says so, the last for which the file has one. */
+export function signedTicksOf(log: ReplayLog, report: Report | null): number {
+  if (log.mode === null) return 0;
+  return Math.min(log.ticks, report?.signedTicks ?? (log.isClosed ? log.ticks : (log.checkpoints.at(-1)?.tick ?? 0)));
+}
+
+/** Empty if every tick is signed, and for a plain log whose report says as much. */
+export function describeUnsigned(log: ReplayLog, report: Report | null): string {
+  const signedTicks = signedTicksOf(log, report);
+  if (signedTicks >= log.ticks || report?.attestation === 'unsigned') return '';
+  const ticks = span(signedTicks + 1, log.ticks);
+  return `Unsigned: ${ticks}. No valid signature covers ${signedTicks + 1 === log.ticks ? 'it' : 'them'}, so anybody could have written the commands.`;
+}
+
+/** Why the file is not whole, as far as this page can tell. A report has its own words for an early end. */
+export function describeFlaw(log: ReplayLog, report: Report | null, survey: Survey | null): string {
+  if (log.flaw !== null) return `The file can be read only up to tick ${log.ticks} (${log.flaw}).`;
+  if (report) return '';
+  if (log.mode !== null && !log.isClosed) return `The file is cut off, or its match was never closed. It stops at tick ${log.ticks}.`;
+  const isUnfinished = survey?.isDone && survey.tick === log.ticks && survey.result === null;
+  return isUnfinished ? `The file stops at tick ${log.ticks}, before the game is over.` : '';
+}
