@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync } from 'node:fs';
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { privateAuthority } from '../deploy/authority.mjs';
@@ -54,7 +54,7 @@ test('no security setting is dropped in silence', () => {
   assertRefused(connect(named, { PGCHANNELBINDING: 'require' }), /PGCHANNELBINDING.*sslmode=verify-full/);
   assertRefused(connect(named, { PGSSLMODE: 'verify_full' }), /PGSSLMODE/);
   assertRefused(connect(`${named}?sslmode=require&sslrootcert=${privateAuthority().root}`), /invalid peer certificate/);
-  assertConnects(`${named}?sslmode=require&sslrootcert=${authority.root}`);
+  assertConnects(`${postgres.url}?sslmode=require&sslrootcert=${authority.root}`);
   assertRefused(connect(`${named}?sslmode=verify-full&sslrootcert=/absent.pem`), /cannot read \/absent\.pem \(sslrootcert\)/);
 });
 
@@ -76,6 +76,30 @@ test('a certificate of X.509 version 1 is named, with a way round that works', a
   assert.equal(sql('SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()'), 't');
   assertRefused(connect(url), /X\.509 version 1.*subjectAltName.*sslmode=disable/);
   assertConnects(`${url}?sslmode=disable`);
+});
+
+test('a certificate that is its own authority, and a server that refuses TLS, get their ways round', async (t) => {
+  const hba = join(tempDir(), 'pg_hba.conf');
+  writeFileSync(hba, 'hostssl postgres all 127.0.0.1/32 password\nhostnossl template1 all 127.0.0.1/32 password\n');
+  const { url, sql } = await startPostgres(t, { ssl: 'on', ssl_cert_file: authority.root, ssl_key_file: authority.root.replace(/pem$/, 'key'), hba_file: hba });
+  const plain = url.replace(/postgres$/, 'template1');
+  for (const [refused, advice, working] of [
+    [`${url}?sslmode=require&sslrootcert=${authority.root}`, /CA:FALSE.*sslmode=require without sslrootcert/, `${url}?sslmode=require`],
+    [`${url}?sslmode=allow`, /pg_hba\.conf.*sslmode=require/, `${url}?sslmode=require`],
+    [plain, /pg_hba\.conf.*sslmode=disable/, `${plain}?sslmode=disable`],
+  ]) {
+    assert.equal(sql('SELECT 1', refused), '1');
+    assertRefused(connect(refused), advice);
+    assertConnects(working);
+  }
+});
+
+test('a client certificate logs in', async (t) => {
+  const [hba, client] = [join(tempDir(), 'pg_hba.conf'), authority.issue('client')];
+  writeFileSync(hba, 'hostssl all all 127.0.0.1/32 trust clientcert=verify-ca\n');
+  const { url } = await startPostgres(t, { ssl: 'on', ssl_cert_file: cert, ssl_key_file: key, ssl_ca_file: authority.root, hba_file: hba });
+  assertRefused(connect(url), /requires a valid client certificate/);
+  assertConnects(`${url}?sslcert=${client.cert}&sslkey=${client.key}`);
 });
 
 test('a server runs behind PgBouncer in session mode, and keeps a second one out', async (t) => {

@@ -1,6 +1,8 @@
 // A pool that is full, a lock that is lost, and statements that keep failing.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { after, describe, test } from 'node:test';
 import { logged } from '../deploy/outside.mjs';
 import { api, writeItem } from '../hub/support/clients.mjs';
@@ -91,6 +93,26 @@ describe('contention', { concurrency: true, timeout: 240_000 }, () => {
     await writes(server);
     await assert.rejects(startSingle(t, url), /another server is running/);
     assert.equal(await server.stop(), 0);
+  });
+
+  test('a server does not take its own old session for another server', async (t) => {
+    // A network that loses the connections which are open, and tells neither end.
+    const sockets = [];
+    const network = createServer((near) => {
+      const far = connect(postgres.port, '127.0.0.1');
+      for (const socket of [near, far]) sockets.push(socket.on('error', () => {}));
+      near.pipe(far).pipe(near);
+    }).listen(0, '127.0.0.1');
+    t.after(() => (network.close(), sockets.forEach((socket) => socket.destroy())));
+    await once(network, 'listening');
+    const url = postgres.createDatabase();
+    const server = await startSingle(t, url.replace(`:${postgres.port}/`, `:${network.address().port}/`));
+    const holder = () => postgres.sql(`SELECT pid ${LOCKS} AND granted`, url);
+    const old = holder();
+    for (const socket of sockets) socket.unpipe();
+    await logged(server, /lost the lock on the database/);
+    await until('a new session to have the lock', () => ![old, ''].includes(holder()));
+    await writes(server);
   });
 
   test('a statement that keeps failing in the background is logged, and not each time', async (t) => {
