@@ -86,7 +86,7 @@ impl Probe {
             message.add(ATTR_USERNAME, username.as_bytes());
             message.add(ATTR_REALM, realm.as_bytes());
             message.add(ATTR_NONCE, nonce);
-            let tag = Key::new(username, realm, password).mac(&message.raw).finalize();
+            let tag = Key::new(username.as_bytes(), realm, password).mac(&message.raw).finalize();
             message.add(ATTR_MESSAGE_INTEGRITY, &tag.into_bytes());
         }
         message.raw

@@ -56,14 +56,14 @@ impl Server {
             client,
             relayed,
             username: login.username.into(),
-            user: login.user.into(),
+            user: login.user.clone(),
             made_by: (request.id, lifetime),
             peers: Peers::default(),
             sending: Allowance::default(),
             receiving: Allowance::default(),
         };
         self.allocations.insert(allocation, self.now.uptime + lifetime);
-        self.per_user.add(login.user.into());
+        self.per_user.add(login.user.clone());
         self.per_source.add(client.source());
         if let Some(id) = client.connection {
             self.waiting.remove(id);
@@ -118,7 +118,7 @@ impl Server {
             Err(Refusal::TrafficLimit)
         } else if self.per_source.of(&client.source()) >= self.quotas.per_source {
             Err(Refusal::SourceQuota)
-        } else if self.per_user.of(login.user) >= self.quotas.per_user {
+        } else if self.per_user.of(&login.user) >= self.quotas.per_user {
             Err(Refusal::UserQuota)
         } else if self.allocations.len() >= self.quotas.total {
             Err(Refusal::TotalQuota)

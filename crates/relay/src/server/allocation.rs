@@ -17,7 +17,7 @@ pub(super) struct Allocation {
     pub(super) client: Client,
     /// As the client was told it; behind a NAT the socket has another IP.
     pub(super) relayed: SocketAddr,
-    pub(super) username: Box<str>,
+    pub(super) username: Box<[u8]>,
     /// Whose quota it counts against.
     pub(super) user: Box<str>,
     /// The Allocate that made it and the lifetime granted, to answer a retransmission alike.

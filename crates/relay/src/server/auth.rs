@@ -16,9 +16,10 @@ const NONCE_TAG_LEN: usize = 12;
 
 /// Who signed a request.
 pub(super) struct Login<'a> {
-    pub(super) username: &'a str,
+    /// As it was sent. Like coturn, the relay does not insist on UTF-8.
+    pub(super) username: &'a [u8],
     /// The username without its expiry, so that a fresh credential brings no fresh quota.
-    pub(super) user: &'a str,
+    pub(super) user: Box<str>,
     pub(super) key: Key,
     /// In Unix seconds. Only Allocate looks at it, so that a match can outlast its credentials.
     pub(super) expiry: u64,
@@ -70,18 +71,21 @@ impl Authenticator {
     }
 
     fn login<'a>(&self, request: &Stun, username: &'a [u8]) -> Option<Login<'a>> {
-        let username = str::from_utf8(username).ok().filter(|name| name.len() <= MAX_USERNAME)?;
+        if username.len() > MAX_USERNAME {
+            return None;
+        }
+        let text = String::from_utf8_lossy(username);
         let try_password = |password: &str| {
             Some(Key::new(username, REALM, password)).filter(|key| request.is_signed_with(key))
         };
-        if let Some(password) = self.users.get(username) {
+        if let Some(password) = self.users.get(&*text) {
             let key = try_password(password)?;
-            return Some(Login { username, user: username, key, expiry: u64::MAX });
+            return Some(Login { username, user: text.into(), key, expiry: u64::MAX });
         }
-        let (expiry, user) = credentials::split(username)?;
+        let (expiry, user) = credentials::split(&text)?;
         let mut passwords = self.secrets.iter().map(|s| credentials::password(s, username));
         let key = passwords.find_map(|password| try_password(&password))?;
-        Some(Login { username, user, key, expiry })
+        Some(Login { username, user: user.into(), key, expiry })
     }
 
     fn is_fresh(&self, nonce: &[u8], source: SocketAddr, unix: u64) -> bool {

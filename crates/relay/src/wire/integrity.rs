@@ -14,8 +14,8 @@ pub(crate) fn hmac_sha1(key: &[u8]) -> HmacSha1 {
 pub(crate) struct Key([u8; 16]);
 
 impl Key {
-    pub(crate) fn new(username: &str, realm: &str, password: &str) -> Self {
-        Self(Md5::digest([username, realm, password].join(":")).into())
+    pub(crate) fn new(username: &[u8], realm: &str, password: &str) -> Self {
+        Self(Md5::digest([username, realm.as_bytes(), password.as_bytes()].join(&b':')).into())
     }
 
     /// The MAC of a message, given all of it that precedes MESSAGE-INTEGRITY. The header's length

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use tickseal_relay::server::{Client, ConnectionId, Network, Now, RelayPort, Server};
-use tickseal_relay::{Config, Credentials, Stats};
+use tickseal_relay::{AllocationSummary, Config, Credentials, Stats};
 
 use crate::{Link, SECRET, TurnClient, addr};
 
@@ -177,6 +177,11 @@ impl World {
     /// The server's counters.
     pub fn stats(&self) -> Stats {
         self.0.borrow().server.stats()
+    }
+
+    /// The live allocations.
+    pub fn allocations(&self) -> Vec<AllocationSummary> {
+        self.0.borrow().server.allocations(usize::MAX)
     }
 
     /// Whether the server remembers nobody and holds no socket.

@@ -1,5 +1,8 @@
 //! Who is let in.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use sha1::Sha1;
 use tickseal_relay::{Credentials, Dropped};
 use tickseal_relay_testkit::attributes::*;
 use tickseal_relay_testkit::methods::METHOD_CREATE_PERMISSION;
@@ -30,6 +33,48 @@ fn usernames_work_in_every_form_that_coturn_takes() {
         assert_eq!(allocate_as(&world, login(username, password)), Ok(()), "{username}");
     }
     assert_eq!(allocate_as(&world, login("ada", "h5LU8IaTKnrfGDKfzs9y1eQPLfA=")), Err(401));
+}
+
+/// The user that an Allocate with this username counts against, in the year 2027.
+fn user_of(username: &str) -> Result<String, u16> {
+    let mac = Hmac::<Sha1>::new_from_slice(SECRET.as_bytes()).expect("any key will do");
+    let password = BASE64_STANDARD.encode(mac.chain_update(username).finalize().into_bytes());
+    let world = World::default();
+    let mut client = world.client(ADA);
+    client.login = login(username, &password);
+    client.allocate()?;
+    Ok(world.allocations().remove(0).user)
+}
+
+#[test]
+fn text_after_the_expiry_is_allowed_and_a_fraction_names_no_user() {
+    for (username, user) in [
+        ("1900000000.123", ""),
+        ("+1900000000", ""),
+        ("1900000000-ada", "-ada"),
+        (":1900000000:ada", "ada"),
+        ("ada:1900000000.5", "ada"),
+        ("ada: 1900000000:phone", "ada"),
+        ("1900000000:ada:phone", "ada:phone"),
+        ("+1900000000:ada", "ada"),
+    ] {
+        assert_eq!(user_of(username), Ok(user.into()), "{username}");
+    }
+}
+
+#[test]
+fn no_form_of_username_outlasts_its_expiry() {
+    for username in [
+        "1700000000.1900000000",
+        "1700000000:1900000000",
+        "+4915112345678:1700000000",
+        "1900000000.5:1700000000",
+        "ada:1700000000:1900000000",
+        "-1900000000",
+        "99999999999999999999999",
+    ] {
+        assert_eq!(user_of(username), Err(401), "{username}");
+    }
 }
 
 #[test]
