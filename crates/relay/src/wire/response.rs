@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use hmac::Mac;
+use rtc_stun::addr::MappedAddress;
 use rtc_stun::attributes::{ATTR_MESSAGE_INTEGRITY, AttrType};
 use rtc_stun::error_code::*;
 use rtc_stun::fingerprint::FINGERPRINT;
@@ -25,6 +26,8 @@ pub(crate) struct Response {
     message: Message,
     /// A client that sends a fingerprint may need one to recognise the answer.
     fingerprint: bool,
+    /// The client follows RFC 3489, which has no XOR addresses.
+    is_classic: bool,
 }
 
 impl Response {
@@ -41,11 +44,23 @@ impl Response {
         message.typ = MessageType::new(request.kind.method, class);
         message.transaction_id = request.id;
         message.write_header();
-        Self { message, fingerprint: request.has_fingerprint }
+        if let Some(id) = request.classic_id {
+            message.raw[4..8].copy_from_slice(&id);
+        }
+        Self {
+            message,
+            fingerprint: request.has_fingerprint,
+            is_classic: request.classic_id.is_some(),
+        }
     }
 
     pub(crate) fn mapped(self, address: SocketAddr) -> Self {
-        self.with(XorMappedAddress { ip: address.ip(), port: address.port() })
+        let (ip, port) = (address.ip(), address.port());
+        if self.is_classic {
+            self.with(MappedAddress { ip, port })
+        } else {
+            self.with(XorMappedAddress { ip, port })
+        }
     }
 
     pub(crate) fn relayed(self, address: SocketAddr) -> Self {

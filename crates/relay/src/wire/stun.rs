@@ -6,7 +6,9 @@ use std::net::SocketAddr;
 use hmac::Mac;
 use rtc_stun::attributes::*;
 use rtc_stun::fingerprint::fingerprint_value;
-use rtc_stun::message::{MAGIC_COOKIE, MESSAGE_HEADER_SIZE, MessageType, TransactionId};
+use rtc_stun::message::{
+    BINDING_REQUEST, MAGIC_COOKIE, MESSAGE_HEADER_SIZE, MessageType, TransactionId,
+};
 
 use super::{Key, address};
 
@@ -40,6 +42,9 @@ pub(crate) struct Malformed;
 pub(crate) struct Stun<'a> {
     pub(crate) kind: MessageType,
     pub(crate) id: TransactionId,
+    /// What an RFC 3489 client sent in place of the magic cookie: the start of its longer
+    /// transaction id.
+    pub(super) classic_id: Option<[u8; 4]>,
     pub(super) has_fingerprint: bool,
     /// The message up to MESSAGE-INTEGRITY. Anyone on the path can add attributes after that, so
     /// they are out of reach (RFC 8489 §14.5).
@@ -48,19 +53,22 @@ pub(crate) struct Stun<'a> {
 }
 
 impl<'a> Stun<'a> {
-    /// Makes the checks of RFC 8489 §6.3.
+    /// Makes the checks of RFC 8489 §6.3. Only a Binding request may lack the magic cookie
+    /// (RFC 5389 §12.2), as those of libnice before 0.1.23 do.
     pub(super) fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (&[t0, t1, l0, l1, c0, c1, c2, c3, id @ ..], mut rest) =
             bytes.split_first_chunk::<MESSAGE_HEADER_SIZE>()?;
-        if u32::from_be_bytes([c0, c1, c2, c3]) != MAGIC_COOKIE
+        let mut kind = MessageType::default();
+        kind.read_value(u16::from_be_bytes([t0, t1]));
+        let classic_id = Some([c0, c1, c2, c3]).filter(|&c| c != MAGIC_COOKIE.to_be_bytes());
+        if (classic_id.is_some() && kind != BINDING_REQUEST)
             || usize::from(u16::from_be_bytes([l0, l1])) != rest.len()
         {
             return None;
         }
-        let mut kind = MessageType::default();
-        kind.read_value(u16::from_be_bytes([t0, t1]));
         let id = TransactionId(id);
-        let mut message = Self { kind, id, has_fingerprint: false, signed: bytes, integrity: None };
+        let mut message =
+            Self { kind, id, classic_id, has_fingerprint: false, signed: bytes, integrity: None };
 
         while !rest.is_empty() {
             let before = &bytes[..bytes.len() - rest.len()];
@@ -116,6 +124,8 @@ impl<'a> Stun<'a> {
     /// The attributes that the sender requires the relay to understand, and that it does not.
     pub(crate) fn unknown_attributes(&self) -> impl Iterator<Item = AttrType> {
         self.attributes()
+            // RFC 3489 clients often send one that asks for no change.
+            .filter(|&(kind, value)| kind != ATTR_CHANGE_REQUEST || value != [0; 4])
             .map(|(kind, _)| kind)
             .filter(|kind| kind.required() && !UNDERSTOOD.contains(kind))
     }

@@ -92,7 +92,14 @@ fn stranger_sends(world: &World, bytes: &[u8]) {
     let before = world.stats().allocations;
     let mut link = world.client("192.0.2.66:66").link;
     link.transmit(bytes);
-    assert!(link.receive().is_none_or(|reply| Reply::parse(&reply).bytes().len() <= 128));
+    if let Some(reply) = link.receive() {
+        assert!(reply.len() <= 128);
+        assert_eq!(reply[4..20], bytes[4..20], "the cookie and the transaction id");
+        // `rtc-stun` cannot read a reply to an RFC 3489 client.
+        if reply[4..8] == MAGIC_COOKIE.to_be_bytes() {
+            Reply::parse(&reply);
+        }
+    }
     assert_eq!((link.receive(), world.stats().allocations), (None, before));
 }
 

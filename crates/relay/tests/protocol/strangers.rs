@@ -16,6 +16,24 @@ fn a_binding_tells_the_address_that_the_server_saw() {
 }
 
 #[test]
+fn without_the_magic_cookie_only_a_binding_is_answered_and_its_address_is_plain() {
+    let reply_to = |request: Request| {
+        let (mut link, mut bytes) =
+            (World::default().client("192.0.2.1:258").link, request.bytes().to_vec());
+        bytes[4..20].copy_from_slice(b"sixteen bytes id");
+        link.transmit(&bytes);
+        link.receive()
+    };
+    let mapped = [0, 1, 0, 8, 0, 1, 1, 2, 192, 0, 2, 1];
+    let success = Some([&[1, 1, 0, 12], &b"sixteen bytes id"[..], &mapped].concat());
+    let change = |flags| Request::new(METHOD_BINDING).with(ATTR_CHANGE_REQUEST, &[0, 0, 0, flags]);
+    assert_eq!(reply_to(Request::new(METHOD_BINDING)), success);
+    assert_eq!(reply_to(change(0)), success);
+    assert_eq!(reply_to(change(6)).unwrap()[..2], [1, 0x11], "an error response");
+    assert_eq!(reply_to(Request::allocate()), None);
+}
+
+#[test]
 fn replies_are_at_most_128_bytes_and_leave_no_state() {
     let world = World::default();
     let mut eve = world.client("[2001:db8::7]:7");
