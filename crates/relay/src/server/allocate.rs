@@ -102,9 +102,7 @@ impl Server {
         let additional = family_code(request, ADDITIONAL_ADDRESS_FAMILY)?;
         match (requested, additional.map(Family::from_code)) {
             (Some(code), None) => Family::from_code(code).and_then(ip_of),
-            // The RFC has a host without IPv4 refuse this. Browsers never name a family, so such a
-            // host would be of no use to them.
-            (None, None) => ip_of(Family::V4).or_else(|| ip_of(Family::V6)),
+            (None, None) => self.host.default_relay_ip(client.local.ip()),
             (None, Some(Some(Family::V6))) => ip_of(Family::V4),
             _ => return Err(Refusal::BadRequest),
         }

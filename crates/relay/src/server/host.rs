@@ -51,6 +51,17 @@ impl Host {
         self.on_all_interfaces && self.public(Family::of(ip)).is_none() && self.is_own(ip)
     }
 
+    /// Where a client that names no family is relayed. The RFC has a host without IPv4 refuse it,
+    /// but browsers never name one. A private IPv4 address, such as a container's, does not count
+    /// when the public address is IPv6.
+    pub(super) fn default_relay_ip(&self, contacted: IpAddr) -> Option<RelayIp> {
+        let v6 = || self.relay_ip(contacted, Family::V6);
+        match self.relay_ip(contacted, Family::V4) {
+            Some(v4) if is_public(v4.advertised) || self.public(Family::V6).is_none() => Some(v4),
+            v4 => v6().or(v4),
+        }
+    }
+
     /// Where a client that came to `contacted` is relayed, if the host has that family.
     pub(super) fn relay_ip(&self, contacted: IpAddr, family: Family) -> Option<RelayIp> {
         let Some(public) = self.public(family) else {
@@ -87,7 +98,10 @@ impl Host {
         let candidates = self.interfaces.iter().copied().filter(|&ip| {
             self.on_all_interfaces && Family::of(ip) == family && reaches_other_networks(ip)
         });
-        candidates.min_by_key(|&ip| !is_public(ip))
+        // A private address, such as that of Docker's bridge, is of no use on the internet.
+        candidates
+            .min_by_key(|&ip| !is_public(ip))
+            .filter(|&ip| is_public(ip) || !is_public(contacted))
     }
 }
 

@@ -59,6 +59,26 @@ fn a_host_without_ipv4_relays_browsers_on_ipv6() {
 }
 
 #[test]
+fn dockers_bridge_is_not_given_to_a_client_that_came_to_a_public_ipv6_address() {
+    let world = World::default();
+    world.set_interfaces(&["127.0.0.1", "172.17.0.1", "2001:db8:5::1"]);
+    let mut cyd = world.client_of(SERVER_V6, CYD);
+    let as_ipv4 = Request::allocate().with(ATTR_REQUESTED_ADDRESS_FAMILY, &[1, 0, 0, 0]);
+    assert_eq!(cyd.ask(as_ipv4), Err(440));
+    assert_eq!(ip(cyd.allocate().unwrap()), "2001:db8:5::1");
+}
+
+#[test]
+fn a_public_ipv6_address_outranks_a_private_ipv4_one_but_not_a_public_one() {
+    for (interface, relayed) in [("172.17.0.2", "2001:db8:5::1"), ("203.0.113.1", "203.0.113.1")] {
+        let world = World::with(|config| config.public_ip = "2001:db8:5::1".parse().ok());
+        world.set_interfaces(&[interface]);
+        let mut ada = world.client_of(&format!("{interface}:3478"), ADA);
+        assert_eq!(ip(ada.allocate().unwrap()), relayed);
+    }
+}
+
+#[test]
 fn asking_for_both_families_gets_ipv4_and_is_told_so() {
     let mut ada = World::default().client(ADA);
     let both = || Request::allocate().with(AttrType(0x8000), &[2, 0, 0, 0]);

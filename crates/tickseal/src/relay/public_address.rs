@@ -59,7 +59,11 @@ impl PublicAddress {
 
     fn log(&self) {
         let interface = || match self.listen {
-            ip if ip.is_unspecified() => choose(&host_addresses().ok()?, None, &[]),
+            ip if ip.is_unspecified() => {
+                let all = host_addresses().ok()?;
+                let public: Vec<_> = all.iter().copied().filter(|&ip| is_public(ip)).collect();
+                choose(&public, None, &[]).or_else(|| choose(&all, None, &[]))
+            }
             ip => (!ip.is_loopback()).then_some(ip),
         };
         let (ip, source) = match (self.ip, &self.domain) {
@@ -70,7 +74,12 @@ impl PublicAddress {
                 None => return,
             },
         };
-        if is_public(ip) {
+        if is_public(ip) && ip.is_ipv6() && self.ip.is_none() && self.listen.is_unspecified() {
+            tracing::info!(
+                "the public address is {ip}, from {source}; if players also come over IPv4, \
+                 through a NAT, give that address as --public-ip"
+            );
+        } else if is_public(ip) {
             tracing::info!("the public address is {ip}, from {source}");
         } else {
             tracing::warn!(
