@@ -26,7 +26,7 @@ mod wire;
 
 pub use config::{Config, Quotas, Tls};
 pub use credentials::Credentials;
-pub use driver::{Entrance, Relay, StartError, host_addresses};
+pub use driver::{Entrance, Relay, StartError, UdpBuffers, host_addresses};
 pub use ipnet::IpNet;
 pub use server::{Sibling, is_public};
 pub use stats::{AllocationSummary, Dropped, Refusal, Stats, Traffic};

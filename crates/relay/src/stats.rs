@@ -92,6 +92,8 @@ pub enum Dropped {
     ConnectionTimeout,
     /// A connection that broke the rules of TLS, or gave up on the certificate.
     TlsFailed,
+    /// A datagram that Linux dropped before the relay could read it, as the socket's buffer was full.
+    ReceiveBuffer,
 }
 
 /// Why a request was refused. Converts to its name in snake case.

@@ -10,6 +10,7 @@ use socket2::{Domain, SockRef, Socket, Type};
 
 use super::StartError;
 use super::shared::Event;
+use super::udp_options::{KernelDrops, allow_fragmentation};
 use crate::Config;
 use crate::config::twin;
 use crate::limits::{ACCEPT_BACKLOG, LISTENER_BUFFER, MAX_BIND_ATTEMPTS};
@@ -86,6 +87,7 @@ fn new_socket(address: SocketAddr, kind: Type) -> io::Result<Socket> {
 pub(super) struct UdpListener {
     pub(super) socket: UdpSocket,
     pub(super) address: SocketAddr,
+    pub(super) drops: KernelDrops,
 }
 
 impl UdpListener {
@@ -123,7 +125,7 @@ impl UdpListener {
     }
 
     fn listen(socket: Socket, address: SocketAddr) -> io::Result<Self> {
-        // Some systems refuse a size above their limit; the default then has to do.
+        // Some systems refuse a size above their limit. `Relay::udp_buffers` tells the outcome.
         let _ = socket.set_recv_buffer_size(LISTENER_BUFFER);
         let _ = socket.set_send_buffer_size(LISTENER_BUFFER);
         #[cfg(target_os = "linux")]
@@ -136,7 +138,8 @@ impl UdpListener {
 
     fn wrap(socket: Socket) -> io::Result<Self> {
         let socket = UdpSocket::from_std(socket.into());
-        Ok(Self { address: socket.local_addr()?, socket })
+        allow_fragmentation(&socket)?;
+        Ok(Self { address: socket.local_addr()?, socket, drops: KernelDrops::default() })
     }
 }
 

@@ -19,6 +19,7 @@ mod outbox;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod shared;
+mod udp_options;
 mod worker;
 
 use std::io;
@@ -39,6 +40,7 @@ use self::listeners::{Listeners, UdpListener};
 use self::portable as platform;
 pub use self::shared::host_addresses;
 use self::shared::{Event, Shared};
+pub use self::udp_options::UdpBuffers;
 use self::worker::Worker;
 use crate::limits::{MAX_THREADS, MAX_WAITING};
 use crate::{AllocationSummary, Config, Stats};
@@ -71,6 +73,7 @@ pub enum StartError {
 pub struct Relay {
     local_addr: SocketAddr,
     tls_port: Option<u16>,
+    udp_buffers: UdpBuffers,
     shared: Arc<Shared>,
     entrance: Entrance,
     threads: Vec<(Arc<Waker>, JoinHandle<()>)>,
@@ -88,14 +91,21 @@ impl Relay {
         let threads = config.threads.or_else(|| thread::available_parallelism().ok());
         let threads = threads.map_or(1, |n| n.get().min(MAX_THREADS));
         let Listeners { address, tls_port, udp, acceptors } = Listeners::bind(&config)?;
+        let udp_buffers = UdpBuffers::of((&udp[0].socket).into())?;
 
         let polls = (0..threads).map(|_| Poll::new()).collect::<io::Result<Vec<_>>>()?;
         let shared = Arc::new(Shared::new(&config, &polls)?);
         let (door_poll, (queue, guests)) = (Poll::new()?, mpsc::sync_channel(MAX_WAITING));
         let door_bell = bell(&door_poll)?;
         let entrance = Entrance { queue, bell: door_bell.clone() };
-        let mut relay =
-            Self { local_addr: address, tls_port, shared, entrance, threads: Vec::new() };
+        let mut relay = Self {
+            local_addr: address,
+            tls_port,
+            udp_buffers,
+            shared,
+            entrance,
+            threads: Vec::new(),
+        };
         for (index, poll) in polls.into_iter().enumerate() {
             let listeners = udp.iter().map(|listener| listener.for_worker(index, poll.registry()));
             let listeners = listeners.collect::<io::Result<_>>()?;
@@ -114,6 +124,11 @@ impl Relay {
     /// The port for TLS, if there is one.
     pub fn tls_port(&self) -> Option<u16> {
         self.tls_port
+    }
+
+    /// The buffers that the system granted, which may be less than [`UdpBuffers::WANTED`].
+    pub fn udp_buffers(&self) -> UdpBuffers {
+        self.udp_buffers
     }
 
     /// The way in for clients that came to a port which is not the relay's.

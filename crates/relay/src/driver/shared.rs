@@ -14,6 +14,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::connection::Connection;
 use super::outbox::{Outbox, Urgency};
+use super::udp_options::{KernelDrops, allow_fragmentation};
 use crate::Config;
 use crate::credentials::unix_seconds;
 use crate::server::{Client, ConnectionId, Network, Now, RelayPort, Seed, Server};
@@ -131,6 +132,7 @@ pub fn host_addresses() -> io::Result<Vec<IpAddr>> {
 pub(super) struct PortSocket {
     pub(super) socket: UdpSocket,
     pub(super) family: Family,
+    pub(super) drops: KernelDrops,
 }
 
 /// The server's [`Network`] while one thread holds the lock.
@@ -166,9 +168,11 @@ impl Wires<'_> {
 impl Network for Wires<'_> {
     fn open_port(&mut self, ip: IpAddr, port: RelayPort) -> io::Result<()> {
         let mut socket = UdpSocket::bind(SocketAddr::new(ip, port.0))?;
+        allow_fragmentation(&socket)?;
         let registry = self.shared.worker_for(port.0.into());
         registry.register(&mut socket, Event::Port(port).token(), Interest::READABLE)?;
-        self.ports.insert(port, Arc::new(PortSocket { socket, family: Family::of(ip) }));
+        let socket = PortSocket { socket, family: Family::of(ip), drops: KernelDrops::default() };
+        self.ports.insert(port, Arc::new(socket));
         Ok(())
     }
 

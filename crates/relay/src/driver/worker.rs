@@ -95,7 +95,10 @@ impl<'a> Worker<'a> {
             return false;
         };
         let more = self.receiver.read_clients(listener, &mut self.inbox);
+        // A buffer that has overflowed gives a full batch, so other reads are spared the system call.
+        let overflow = if more { listener.drops.take_new(&listener.socket) } else { 0 };
         self.shared.serve(self.now, &mut self.outbox, |server, wires| {
+            server.count(Dropped::ReceiveBuffer, overflow);
             for (remote, to, bytes) in self.inbox.iter() {
                 let local = to.map_or(listener.address, |ip| (ip, listener.address.port()).into());
                 server.handle_client(Client { remote, local, connection: None }, bytes, wires);
@@ -107,7 +110,9 @@ impl<'a> Worker<'a> {
     fn read_port(&mut self, port: RelayPort) -> bool {
         let Some(open) = self.shared.lock().ports.get(&port).cloned() else { return false };
         let more = self.receiver.read_peers(&open.socket, open.family, &mut self.inbox);
+        let overflow = if more { open.drops.take_new(&open.socket) } else { 0 };
         self.shared.serve(self.now, &mut self.outbox, |server, wires| {
+            server.count(Dropped::ReceiveBuffer, overflow);
             for (peer, _, bytes) in self.inbox.iter() {
                 server.handle_peer(port, peer, bytes, wires);
             }

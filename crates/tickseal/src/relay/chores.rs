@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::Monitor;
 use super::budget::{Budget, today};
 use super::remote_budget::RemoteBudget;
-use super::report::Report;
+use super::report::{Report, warn_of_small_buffers};
 
 /// How often traffic is recorded.
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -53,7 +53,13 @@ pub(super) async fn run(
     stop: CancellationToken,
 ) {
     let mut report = Report::new(Instant::now());
+    // A server on loopback is a developer's, whose load needs no large buffers.
+    let mut buffers = (!relay.local_addr().ip().is_loopback()).then(|| relay.udp_buffers());
     while stop.run_until_cancelled(sleep(INTERVAL)).await.is_some() {
+        // Not at once, so that a start that fails prints only its error.
+        if let Some(buffers) = buffers.take() {
+            warn_of_small_buffers(buffers);
+        }
         let stats = relay.stats();
         report.log(&stats, Instant::now());
         account.settle(stats.bytes_sent()).await;

@@ -1,15 +1,15 @@
-//! The relay's counters in the log, in a number of lines that no client can raise.
+//! The relay's warnings and counters in the log, in a number of lines that no client can raise.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use tickseal_relay::{Dropped, Refusal, Stats};
+use tickseal_relay::{Dropped, Refusal, Stats, UdpBuffers};
 
 /// The least time between two summaries, and between two warnings of one kind.
 const QUIET: Duration = Duration::from_secs(600);
 
 /// What an operator may want to mend, with how often it has happened.
-fn troubles(Stats { refused, dropped, .. }: &Stats) -> [(&'static str, u64); 8] {
+fn troubles(Stats { refused, dropped, .. }: &Stats) -> [(&'static str, u64); 9] {
     [
         (
             "refused a wrong password: a backend's secret must be among --turn-secret",
@@ -31,10 +31,38 @@ fn troubles(Stats { refused, dropped, .. }: &Stats) -> [(&'static str, u64); 8] 
         ),
         ("dropped packets beyond --allocation-rate", dropped[Dropped::ByteRate]),
         (
+            "lost packets to a full UDP buffer: raise net.core.rmem_max if the log said so at the start, or give it more CPU",
+            dropped[Dropped::ReceiveBuffer],
+        ),
+        (
             "failed a TLS handshake: if players are affected, check the certificate's name and chain",
             dropped[Dropped::TlsFailed],
         ),
     ]
+}
+
+/// Says which limit to raise if the system has cut the relay's UDP buffers.
+pub(super) fn warn_of_small_buffers(UdpBuffers { receive, send }: UdpBuffers) {
+    let wanted = UdpBuffers::WANTED;
+    let smallest = receive.min(send);
+    if smallest >= wanted {
+        return;
+    }
+    let fix = if cfg!(target_os = "linux") {
+        let limits = [("rmem_max", receive), ("wmem_max", send)].into_iter();
+        let settings: String = (limits.filter(|&(_, size)| size < wanted))
+            .map(|(limit, _)| format!(" net.core.{limit}={wanted}"))
+            .collect();
+        format!("run `sysctl -w{settings}` on the host, and keep that in /etc/sysctl.d")
+    } else {
+        "raise its limit on socket buffers".to_owned()
+    };
+    tracing::warn!(
+        "the system cut the UDP buffers from {} to {} KiB, so a busy relay may lose packets: {fix}; \
+         then restart tickseal",
+        wanted >> 10,
+        smallest >> 10,
+    );
 }
 
 pub(super) struct Report {
