@@ -62,6 +62,14 @@ pub(crate) const STREAM_SEND_BUFFER: usize = 64 << 10;
 pub(crate) const MAX_DATA_BACKLOG: usize = 16 << 10;
 /// Unsent bytes at which it is closed. Data alone cannot get there, so replies have room.
 pub(crate) const MAX_BACKLOG: usize = 2 * MAX_DATA_BACKLOG + MAX_DATAGRAM;
+/// Bytes that a connection may always hold, each way: a packet of an ordinary MTU, and a reply.
+pub(crate) const OWN_BUFFER: usize = 2048;
+/// Bytes that all connections together may hold beyond that, unsent or half received.
+pub(crate) const MAX_BUFFERED: usize = 16 << 20;
+/// Those of one source: a full backlog of data for more than a hundred connections.
+pub(crate) const MAX_BUFFERED_PER_SOURCE: usize = 2 << 20;
+/// More than TLS adds to the largest message.
+pub(crate) const TLS_OVERHEAD: usize = 160;
 
 /// The largest UDP payload over IPv4.
 pub(crate) const MAX_DATAGRAM: usize = 65_507;

@@ -94,6 +94,9 @@ pub enum Dropped {
     TlsFailed,
     /// A datagram that Linux dropped before the relay could read it, as the socket's buffer was full.
     ReceiveBuffer,
+    /// A message, or its connection, for which the buffers of TCP and TLS clients have no room: either
+    /// those of its source or those of all.
+    BufferQuota,
 }
 
 /// Why a request was refused. Converts to its name in snake case.

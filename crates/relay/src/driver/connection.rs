@@ -3,6 +3,7 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr};
+use std::sync::Arc;
 
 use mio::net::TcpStream;
 use mio::{Interest, Registry};
@@ -10,10 +11,15 @@ use parking_lot::Mutex;
 use rustls::ServerConnection;
 use socket2::SockRef;
 
+use super::budget::{BufferBudget, Reservation};
 use super::outbox::Urgency;
 use super::shared::Event;
-use crate::limits::{MAX_BACKLOG, MAX_DATA_BACKLOG, STREAM_READ, STREAM_SEND_BUFFER};
+use crate::Dropped;
+use crate::limits::{
+    MAX_BACKLOG, MAX_DATA_BACKLOG, OWN_BUFFER, STREAM_READ, STREAM_SEND_BUFFER, TLS_OVERHEAD,
+};
 use crate::server::{Client, ConnectionId, Framer};
+use crate::source::Source;
 
 const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
 
@@ -22,6 +28,7 @@ pub(super) enum Ended {
     Closed,
     TlsFailed,
     NotTurn,
+    BufferQuota,
 }
 
 /// A thread's buffers for reading connections.
@@ -40,9 +47,15 @@ pub(super) struct Connection {
     pub(super) id: ConnectionId,
     pub(super) client: Client,
     /// Taken before the server's lock.
-    pub(super) framer: Mutex<Framer>,
+    pub(super) incoming: Mutex<Incoming>,
     /// Never held together with the server's lock.
     stream: Mutex<Stream>,
+}
+
+/// The start of a message that has yet to arrive whole.
+pub(super) struct Incoming {
+    pub(super) framer: Framer,
+    pub(super) reservation: Reservation,
 }
 
 struct Stream {
@@ -50,6 +63,8 @@ struct Stream {
     tls: Option<Box<ServerConnection>>,
     /// As they go on the wire, so already encrypted.
     unsent: Vec<u8>,
+    /// Covers `unsent`.
+    reservation: Reservation,
     /// The kernel's buffer is full, and the reading thread will hear when it has room.
     blocked: bool,
 }
@@ -60,6 +75,7 @@ impl Connection {
         mut socket: TcpStream,
         tls: Option<Box<ServerConnection>>,
         registry: &Registry,
+        budget: &Arc<BufferBudget>,
     ) -> io::Result<Self> {
         // A listener for both families writes IPv4 addresses as IPv6.
         let canonical = |address: SocketAddr| (address.ip().to_canonical(), address.port()).into();
@@ -76,8 +92,11 @@ impl Connection {
             tls
         });
         registry.register(&mut socket, Event::Connection(id).token(), INTEREST)?;
-        let stream = Stream { socket, tls, unsent: Vec::new(), blocked: false };
-        Ok(Self { id, client, framer: Mutex::default(), stream: Mutex::new(stream) })
+        let reserve = || Reservation::new(budget, Source::of(client.remote.ip()));
+        let incoming = Incoming { framer: Framer::default(), reservation: reserve() };
+        let stream =
+            Stream { socket, tls, unsent: Vec::new(), reservation: reserve(), blocked: false };
+        Ok(Self { id, client, incoming: Mutex::new(incoming), stream: Mutex::new(stream) })
     }
 
     /// Gives the reading to another thread, which hears at once of what is waiting.
@@ -111,14 +130,21 @@ impl Connection {
     }
 
     /// Queues a whole message or, if the client is too far behind, none of it.
-    pub(super) fn queue(&self, message: &[u8], urgency: Urgency) -> bool {
+    pub(super) fn queue(&self, message: &[u8], urgency: Urgency) -> Result<(), Dropped> {
         let stream = &mut *self.stream.lock();
         if stream.unsent.len() >= MAX_DATA_BACKLOG {
             stream.write();
         }
         let limit = if urgency == Urgency::Data { MAX_DATA_BACKLOG } else { MAX_BACKLOG };
         if stream.unsent.len() >= limit {
-            return false;
+            return Err(Dropped::StalledClient);
+        }
+        if !stream.make_room(message.len()) {
+            // A client over TCP does not ask twice, so it is better told that the reply is lost.
+            if urgency == Urgency::Reply {
+                stream.abort();
+            }
+            return Err(Dropped::BufferQuota);
         }
         match &mut stream.tls {
             None => stream.unsent.extend_from_slice(message),
@@ -128,7 +154,7 @@ impl Connection {
                 stream.collect_tls();
             }
         }
-        true
+        Ok(())
     }
 
     /// Writes as much as the kernel takes.
@@ -145,6 +171,17 @@ impl Connection {
 }
 
 impl Stream {
+    /// Reserves memory for one more message, if need be by writing those before it.
+    fn make_room(&mut self, length: usize) -> bool {
+        let reserve = |stream: &mut Self| {
+            stream.reservation.resize(stream.unsent.len() + length + TLS_OVERHEAD)
+        };
+        reserve(self) || {
+            self.write();
+            reserve(self)
+        }
+    }
+
     fn collect_tls(&mut self) {
         if let Some(tls) = &mut self.tls {
             while tls.wants_write() && tls.write_tls(&mut self.unsent).is_ok() {}
@@ -160,9 +197,11 @@ impl Stream {
                 Ok(0) | Err(_) => self.abort(),
             }
         }
-        if self.unsent.len() >= MAX_BACKLOG {
+        // Messages have their room already, but what TLS itself sends does not.
+        if self.unsent.len() >= MAX_BACKLOG || !self.reservation.resize(self.unsent.len()) {
             self.abort();
         }
+        self.unsent.shrink_to(OWN_BUFFER);
     }
 
     /// The reading thread finds the stream at its end, and tidies up.

@@ -47,7 +47,8 @@ impl Door {
             self.accepted += 1;
             let id = ConnectionId(self.accepted);
             // A client that has left already fails here.
-            if let Ok(connection) = Connection::new(id, socket, tls, &self.registry) {
+            if let Ok(connection) = Connection::new(id, socket, tls, &self.registry, &shared.budget)
+            {
                 shared.serve(now, outbox, |server, wires| {
                     if server.admit(id, connection.client.remote.ip()) {
                         wires.add_connection(id, connection);

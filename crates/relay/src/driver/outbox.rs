@@ -8,6 +8,7 @@ use super::connection::Connection;
 use super::listeners::UdpListener;
 use super::platform::Sender;
 use super::shared::PortSocket;
+use crate::Dropped;
 use crate::limits::{BATCH, MAX_DATAGRAM};
 use crate::server::Client;
 use crate::wire::Family;
@@ -24,6 +25,7 @@ pub(super) enum Urgency {
 pub(super) struct Losses {
     pub(super) failed: u64,
     pub(super) stalled: u64,
+    pub(super) over_quota: u64,
 }
 
 /// Keeps its memory when flushed, so that it soon stops allocating.
@@ -80,7 +82,11 @@ impl Outbox {
         }
         // Queued first, so that a connection's messages share one write.
         for (connection, urgency, range) in &self.frames {
-            losses.stalled += u64::from(!connection.queue(&self.bytes[range.clone()], *urgency));
+            match connection.queue(&self.bytes[range.clone()], *urgency) {
+                Ok(()) => {}
+                Err(Dropped::BufferQuota) => losses.over_quota += 1,
+                Err(_) => losses.stalled += 1,
+            }
         }
         for (connection, ..) in self.frames.drain(..) {
             connection.flush();

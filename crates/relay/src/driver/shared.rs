@@ -12,6 +12,7 @@ use mio::{Interest, Poll, Registry, Token};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxBuildHasher;
 
+use super::budget::BufferBudget;
 use super::connection::Connection;
 use super::outbox::{Outbox, Urgency};
 use super::udp_options::{KernelDrops, allow_fragmentation};
@@ -66,6 +67,7 @@ pub(super) struct Shared {
     /// Of each worker but the door.
     registries: Vec<Registry>,
     started: Instant,
+    pub(super) budget: Arc<BufferBudget>,
     pub(super) is_stopping: AtomicBool,
 }
 
@@ -93,6 +95,7 @@ impl Shared {
                 .map(|p| p.registry().try_clone())
                 .collect::<Result<_, _>>()?,
             started: Instant::now(),
+            budget: BufferBudget::new(config.rate_limits),
             is_stopping: AtomicBool::new(false),
         })
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use mio::{Events, Poll};
 
-use super::connection::{Connection, Ended, ReadBuffers};
+use super::connection::{Connection, Ended, Incoming, ReadBuffers};
 use super::door::Door;
 use super::inbox::Inbox;
 use super::listeners::UdpListener;
@@ -131,6 +131,7 @@ impl<'a> Worker<'a> {
                     Ended::Closed => {}
                     Ended::TlsFailed => server.count(Dropped::TlsFailed, 1),
                     Ended::NotTurn => server.count(Dropped::Malformed, 1),
+                    Ended::BufferQuota => server.count(Dropped::BufferQuota, 1),
                 }
                 server.handle_disconnect(connection.client, wires);
                 wires.close_connection(id);
@@ -142,7 +143,7 @@ impl<'a> Worker<'a> {
     fn read_stream(&mut self, connection: &Connection, door: Option<&Door>) -> Result<bool, Ended> {
         let Some(bytes) = connection.read(&mut self.buffers)? else { return Ok(false) };
         let client = connection.client;
-        let mut framer = connection.framer.lock();
+        let Incoming { framer, reservation } = &mut *connection.incoming.lock();
         let has_allocation = self.shared.serve(self.now, &mut self.outbox, |server, wires| {
             // The server may have hung up meanwhile, and must hear no more of this client.
             if !wires.has_connection(connection.id) {
@@ -153,6 +154,9 @@ impl<'a> Worker<'a> {
         })?;
         if !has_allocation && framer.unfinished() > MAX_STRANGER_MESSAGE {
             return Err(Ended::NotTurn);
+        }
+        if !reservation.resize(framer.unfinished()) {
+            return Err(Ended::BufferQuota);
         }
         let Some(door) = door.filter(|_| has_allocation) else { return Ok(true) };
         // The reply to the Allocate has to leave before any that the next thread makes.
@@ -168,6 +172,7 @@ impl<'a> Worker<'a> {
             let server = &mut self.shared.lock().server;
             server.count(Dropped::SendFailed, losses.failed);
             server.count(Dropped::StalledClient, losses.stalled);
+            server.count(Dropped::BufferQuota, losses.over_quota);
         }
     }
 }

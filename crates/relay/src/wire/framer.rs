@@ -2,6 +2,8 @@
 
 use rtc_stun::message::{MAGIC_COOKIE, MESSAGE_HEADER_SIZE};
 
+use crate::limits::OWN_BUFFER;
+
 /// The stream holds something other than STUN and ChannelData. Nothing marks where the next
 /// message starts, so the connection has to end.
 #[derive(Debug, PartialEq, Eq)]
@@ -24,6 +26,7 @@ impl Framer {
             let used = cut(&self.unfinished, handle)?;
             self.unfinished.drain(..used);
         }
+        self.unfinished.shrink_to(OWN_BUFFER);
         Ok(())
     }
 

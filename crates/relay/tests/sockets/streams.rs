@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
+use std::num::NonZero;
 use std::sync::Arc;
 
 use rustls::pki_types::PrivateKeyDer;
@@ -115,6 +116,50 @@ fn a_stalled_client_loses_its_own_packets_and_holds_up_nobody() {
     let (relay, trust) = start_with_tls();
     stall(&relay, TurnClient::tcp(relay.local_addr(), "stalled"));
     stall(&relay, TurnClient::tls(at("127.0.0.1", relay.tls_port().unwrap()), trust, "stalled"));
+}
+
+#[test]
+fn unfinished_messages_from_one_address_are_limited_in_all_and_ordinary_packets_still_pass() {
+    let relay = start(|_| {});
+    let [mut ada, mut bob] = ["ada", "bob"].map(|user| TurnClient::tcp(relay.local_addr(), user));
+    ada.pair_with(&mut bob, CHANNEL);
+    let message = channel_data(CHANNEL, &[0; 65_000]);
+    let hoard = |_| {
+        let mut eve = TurnClient::tcp(relay.local_addr(), "eve");
+        eve.allocate().unwrap();
+        // The relay may hang up before it has taken all.
+        eve.link.0.write_all(&message[..64_000]).ok();
+        eve
+    };
+    let hoarders: Vec<_> = (0..50).map(hoard).collect();
+    // 33 of them fit into 2 MiB.
+    eventually(|| relay.stats().dropped[Dropped::BufferQuota] >= 17);
+    eventually(|| relay.stats().allocations <= 2 + 33);
+    ada.send_on(CHANNEL, &[7; 1500]);
+    assert!(bob.receive() == Some(Data::Channel(CHANNEL, vec![7; 1500])));
+
+    drop(hoarders);
+    eventually(|| relay.stats().allocations == 2);
+    talk(&mut ada, &mut bob);
+}
+
+#[test]
+fn the_backlogs_of_stalled_clients_at_one_address_are_limited_in_all() {
+    let relay = start(|config| config.quotas.bytes_per_second = NonZero::<u64>::MAX);
+    let mut sender = TurnClient::tcp(relay.local_addr(), "sender");
+    let at_sender = sender.allocate().unwrap();
+    let connect = |channel| {
+        let mut client = TurnClient::tcp(relay.local_addr(), "stalled");
+        sender.bind(channel, client.allocate().unwrap()).unwrap();
+        client.bind(channel, at_sender).unwrap();
+        (channel_data(channel, &[7; 60_000]), client)
+    };
+    let stalled: Vec<_> = (CHANNEL..CHANNEL + 120).map(connect).collect();
+    eventually(|| {
+        stalled.iter().for_each(|(message, _)| sender.link.transmit(message));
+        relay.stats().dropped[Dropped::StalledClient] > 0
+            && relay.stats().dropped[Dropped::BufferQuota] > 0
+    });
 }
 
 #[test]
