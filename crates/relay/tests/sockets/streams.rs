@@ -146,13 +146,15 @@ fn unfinished_messages_from_one_address_are_limited_in_all_and_ordinary_packets_
 #[test]
 fn the_backlogs_of_stalled_clients_at_one_address_are_limited_in_all() {
     let relay = start(|config| config.quotas.bytes_per_second = NonZero::<u64>::MAX);
-    let mut sender = TurnClient::tcp(relay.local_addr(), "sender");
+    let mut sender = TurnClient::tcp(at("::1", relay.local_addr().port()), "from another address");
     let at_sender = sender.allocate().unwrap();
     let connect = |channel| {
         let mut client = TurnClient::tcp(relay.local_addr(), "stalled");
         sender.bind(channel, client.allocate().unwrap()).unwrap();
         client.bind(channel, at_sender).unwrap();
-        (channel_data(channel, &[7; 60_000]), client)
+        // Sizes vary, so that the backlogs do not all end just past their limit.
+        let length = 40_000 + 150 * usize::from(channel - CHANNEL);
+        (channel_data(channel, &vec![7; length]), client)
     };
     let stalled: Vec<_> = (CHANNEL..CHANNEL + 120).map(connect).collect();
     eventually(|| {
