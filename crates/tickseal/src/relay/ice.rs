@@ -19,8 +19,8 @@ use tickseal_matches::RateLimit;
 use tickseal_relay::Credentials;
 
 use super::listing::{Listing, choose};
+use super::turn_host::TlsHost;
 use crate::serve::{ApiError, Context};
-use crate::tls::{Certificate, Identity};
 
 /// How long a credential can make allocations. Those that it made live on.
 const TTL: Duration = Duration::from_secs(3600);
@@ -30,20 +30,14 @@ const REQUESTS_PER_MINUTE: Option<NonZero<u32>> = NonZero::new(120);
 struct Ice {
     secret: String,
     own: Listing,
-    certificate: Option<Arc<Certificate>>,
+    tls_host: TlsHost,
     cluster: Option<Cluster>,
     requests: RateLimit,
 }
 
-pub(super) fn router(
-    context: &Context,
-    identity: &Identity,
-    secret: String,
-    own: Listing,
-) -> Router {
+pub(super) fn router(context: &Context, tls_host: TlsHost, secret: String, own: Listing) -> Router {
     let requests = RateLimit::per_minute(REQUESTS_PER_MINUTE.filter(|_| context.rate_limits));
-    let (certificate, cluster) = (identity.certificate.clone(), context.cluster.clone());
-    let ice = Ice { secret, own, certificate, cluster, requests };
+    let ice = Ice { secret, own, tls_host, cluster: context.cluster.clone(), requests };
     Router::new()
         .route("/v1/ice", get(servers))
         .route_layer(context.cors())
@@ -74,9 +68,7 @@ async fn servers(
     // Alone, or with every relay draining: this one at least answers STUN.
     if relays.is_empty() {
         let host = host_of(&ice.own)?;
-        let tls_host = ice.certificate.as_ref().map(|certificate| {
-            certificate.name(&[&host, asked.unwrap_or(&host)]).unwrap_or(host.clone())
-        });
+        let tls_host = ice.tls_host.choose_or(&[&host, asked.unwrap_or(&host)], &host);
         relays.push(Listing { tls_host, ..ice.own.clone() });
     }
     let (mut stun, mut urls) = (Vec::new(), Vec::new());

@@ -11,7 +11,7 @@ use tickseal_cluster::{Cluster, Node};
 use tickseal_matches::subscriber;
 use tickseal_relay::{Credentials, Relay};
 
-use crate::tls::Certificate;
+use super::turn_host::TlsHost;
 
 /// The key of a node's status.
 const RELAY: &str = "relay";
@@ -59,7 +59,7 @@ pub(super) struct Member {
     pub(super) listing: Listing,
     /// The name that the certificate should have.
     pub(super) domain: Option<String>,
-    pub(super) certificate: Option<Arc<Certificate>>,
+    pub(super) tls_host: TlsHost,
 }
 
 impl Member {
@@ -70,7 +70,7 @@ impl Member {
         (listing.ip, listing.is_draining) = (relay.public_ip(), relay.is_draining());
         // A certificate may have yet to be ordered, or be replaced by one for another name.
         let names: Vec<_> = self.domain.iter().chain(&listing.host).map(String::as_str).collect();
-        listing.tls_host = self.certificate.as_ref().and_then(|found| found.name(&names));
+        listing.tls_host = self.tls_host.choose(&names);
         self.cluster.set_status(RELAY, serde_json::to_value(&listing).unwrap_or_default());
 
         let (own, others): (Vec<_>, Vec<_>) =

@@ -8,6 +8,7 @@ mod monitor;
 mod public_address;
 mod remote_budget;
 mod report;
+mod turn_host;
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
@@ -30,12 +31,18 @@ use self::listing::{Member, mark};
 pub(crate) use self::monitor::Monitor;
 use self::public_address::PublicAddress;
 use self::remote_budget::RemoteBudget;
+use self::turn_host::TlsHost;
 use crate::serve::{Context, Secrets, advertised_ip, parse_range};
 use crate::tls::{Identity, url_host};
 
 #[derive(clap::Args)]
 #[group(id = "relay")]
 pub(crate) struct Args {
+    /// The name or address that players are given for the relay, where the site's own leads to a
+    /// CDN [default: --domain, else --public-ip]
+    #[arg(long, value_name = "HOST", value_parser = turn_host::parse)]
+    turn_host: Option<String>,
+
     /// The UDP and TCP port of STUN and TURN. 0 picks a free one
     #[arg(long, value_name = "PORT", default_value_t = 3478)]
     turn_port: u16,
@@ -114,6 +121,10 @@ fn parse_region(text: &str) -> Result<String, &'static str> {
 }
 
 impl Args {
+    pub(crate) fn has_host(&self) -> bool {
+        self.turn_host.is_some()
+    }
+
     /// A relay without a database has no other way to the secret of `/v1/ice`.
     pub(crate) fn require_secret(&self) -> Result<()> {
         ensure!(
@@ -140,6 +151,7 @@ pub(crate) struct Running {
     pub(crate) monitor: Monitor,
     pub(crate) entrance: Entrance,
     address: PublicAddress,
+    tls_host: TlsHost,
     /// Set in a cluster.
     member: Option<Arc<Member>>,
     stop: CancellationToken,
@@ -164,7 +176,7 @@ pub(crate) async fn start(
 
     let secret = args.turn_secret[0].clone();
     let (mut running, own) = launch(args, site, identity, Account::Own(budget)).await?;
-    running.router = ice::router(context, identity, secret, own);
+    running.router = ice::router(context, running.tls_host.clone(), secret, own);
     running.monitor.traffic = Some((store.clone(), rate_limits.then_some(monthly)));
     Ok(running)
 }
@@ -188,7 +200,8 @@ async fn launch(
     let marks: Vec<_> = args.turn_secret.iter().map(|secret| mark(secret)).collect();
     let tls_port = args.turn_tls_port.or(identity.https_port.is_none().then_some(5349));
     let tls = identity.certificate.as_ref().zip(tls_port);
-    let address = PublicAddress::find(site, identity.domain.clone()).await;
+    let name = args.turn_host.clone().or_else(|| identity.domain.clone());
+    let address = PublicAddress::find(site, name.clone()).await;
     let config = Config {
         listen: SocketAddr::new(site.listen, args.turn_port),
         tls: tls
@@ -213,15 +226,18 @@ async fn launch(
     let port = relay.local_addr().port();
     let tls_ports: Vec<_> = identity.https_port.into_iter().chain(relay.tls_port()).collect();
     let advertised = advertised_ip(site.listen, site.public_ip);
-    let host = identity.domain.clone().unwrap_or_else(|| url_host(advertised));
+    let host = name.clone().unwrap_or_else(|| url_host(advertised));
     let mut url = format!("turn:{host}:{port}");
     for port in &tls_ports {
-        url += &format!(" and turns:{}:{port}", identity.host(advertised));
+        let host = args.turn_host.clone().unwrap_or_else(|| identity.host(advertised));
+        url += &format!(" and turns:{host}:{port}");
     }
-    let (name, ip) = (identity.domain.clone(), site.public_ip.map(url_host));
+    let ip = site.public_ip.map(url_host);
+    // The nodes of a cluster may share a domain.
+    let prefers_ip = site.cluster.is_some() && args.turn_host.is_none();
+    let tls_host = TlsHost { turn_host: args.turn_host, certificate: identity.certificate.clone() };
     let listing = Listing {
-        // The nodes of a cluster may share a name.
-        host: if site.cluster.is_some() { ip.or(name) } else { name.or(ip) },
+        host: if prefers_ip { ip.or(name) } else { name.or(ip) },
         port,
         tls_host: None,
         tls_ports,
@@ -233,8 +249,8 @@ async fn launch(
     };
     let member = site.cluster.map(|cluster| {
         let (cluster, relay, listing) = (cluster.clone(), Arc::downgrade(&relay), listing.clone());
-        let (domain, certificate) = (identity.domain.clone(), identity.certificate.clone());
-        Arc::new(Member { cluster, relay, listing, domain, certificate })
+        let (domain, tls_host) = (identity.domain.clone(), tls_host.clone());
+        Arc::new(Member { cluster, relay, listing, domain, tls_host })
     });
     if let Some(member) = &member {
         member.update();
@@ -246,7 +262,10 @@ async fn launch(
     let stop = CancellationToken::new();
     let chores = tokio::spawn(chores::run(relay, account, site.rate_limits, stop.clone()));
     let router = Router::new();
-    Ok((Running { router, url, monitor, entrance, address, member, stop, chores }, listing))
+    Ok((
+        Running { router, url, monitor, entrance, address, tls_host, member, stop, chores },
+        listing,
+    ))
 }
 
 fn explain(error: StartError) -> anyhow::Error {
@@ -269,9 +288,11 @@ impl Running {
         self.router.clone()
     }
 
-    /// Logs the public address, and from then on keeps it in step with the domain.
+    /// Logs the public address, and from then on keeps it in step with the relay's name. Warns if
+    /// the certificate lacks that name.
     pub(crate) fn follow_public_address(&self) {
         self.address.clone().follow(self.monitor.relay.clone());
+        tokio::spawn(self.tls_host.clone().check());
     }
 
     /// Refuses new allocations from now on, and has `/v1/ice` leave this relay out.

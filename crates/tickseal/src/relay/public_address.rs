@@ -1,4 +1,4 @@
-//! The address that the relay gives out: from the flag, else the domain, else the interface.
+//! The address that the relay gives out: from the flag, else the relay's host, else the interface.
 
 use std::net::IpAddr;
 use std::sync::Weak;
@@ -16,25 +16,25 @@ const LOOKUP_INTERVAL: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub(super) struct PublicAddress {
     listen: IpAddr,
-    /// Absent if the flag has decided.
-    domain: Option<String>,
+    /// `--turn-host` or `--domain`. Absent if `--public-ip` has decided.
+    host: Option<String>,
     /// Without one, a client is relayed on the interface's address that it contacted.
     pub(super) ip: Option<IpAddr>,
 }
 
 impl PublicAddress {
-    pub(super) async fn find(site: Site<'_>, domain: Option<String>) -> Self {
-        let domain = domain.filter(|_| site.public_ip.is_none());
-        let mut address = Self { listen: site.listen, domain, ip: site.public_ip };
+    pub(super) async fn find(site: Site<'_>, host: Option<String>) -> Self {
+        let host = host.filter(|_| site.public_ip.is_none());
+        let mut address = Self { listen: site.listen, host, ip: site.public_ip };
         address.look_up().await;
         address
     }
 
-    /// Logs the address, and follows the domain's record for as long as the relay runs.
+    /// Logs the address, and follows the host's record for as long as the relay runs.
     pub(super) fn follow(mut self, relay: Weak<Relay>) {
         self.log();
         tokio::spawn(async move {
-            while self.domain.is_some() {
+            while self.host.is_some() {
                 sleep(LOOKUP_INTERVAL).await;
                 let before = self.ip;
                 self.look_up().await;
@@ -49,8 +49,9 @@ impl PublicAddress {
 
     /// A lookup that fails changes nothing.
     async fn look_up(&mut self) {
-        let Some(domain) = &self.domain else { return };
-        let lookup = timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host((domain.as_str(), 0)));
+        let Some(host) = &self.host else { return };
+        let lookup =
+            timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host((host.trim_matches(['[', ']']), 0)));
         if let Ok(Ok(found)) = lookup.await {
             let found: Vec<_> = found.map(|address| address.ip()).collect();
             self.ip = choose(&found, self.ip, &host_addresses().unwrap_or_default());
@@ -66,9 +67,9 @@ impl PublicAddress {
             }
             ip => (!ip.is_loopback()).then_some(ip),
         };
-        let (ip, source) = match (self.ip, &self.domain) {
+        let (ip, source) = match (self.ip, &self.host) {
             (Some(ip), None) => (ip, "--public-ip"),
-            (Some(ip), Some(domain)) => (ip, domain.as_str()),
+            (Some(ip), Some(host)) => (ip, host.as_str()),
             (None, _) => match interface() {
                 Some(ip) => (ip, "the network interface"),
                 None => return,

@@ -17,8 +17,8 @@ use crate::{monitor, relay, tls};
 pub(super) async fn serve(args: Args, signals: Signals, data: &DataDir) -> Result<()> {
     let has_domain = args.tls.domain().is_some();
     ensure!(
-        has_domain || args.public_ip.is_some(),
-        "--role relay needs --public-ip or --domain: that is where /v1/ice sends players"
+        has_domain || args.public_ip.is_some() || args.relay.has_host(),
+        "--role relay needs --public-ip or --domain, or else --turn-host: that is where /v1/ice sends players"
     );
     let listen = args.listen_address();
     let bind = |port, flag| Listener::bind(SocketAddr::new(listen, port), flag);
