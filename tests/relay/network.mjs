@@ -53,6 +53,16 @@ function cable(upper, lower, net, device) {
     ip route add default via ${net}.1`);
 }
 
+/** The server's address on the link that `linkOverIpv6` makes. */
+export const SERVER_IPV6 = '2001:db8:5::1';
+
+/** Joins two machines by a link that has only IPv6. */
+export function linkOverIpv6(server, client) {
+  server.sh(`ip link add six type veth peer name six netns ${client.name}`);
+  server.sh(`ip address add ${SERVER_IPV6}/64 dev six nodad; ip link set six up`);
+  client.sh('ip address add 2001:db8:5::2/64 dev six nodad; ip link set six up');
+}
+
 /** A machine whose network leads nowhere. Browsers gather no candidates without one. */
 export function isolatedHost(t) {
   const machine = host(t);
@@ -94,5 +104,5 @@ export function internet(t, { open, homeRules = '' }) {
     routers.push(router);
     return computer;
   });
-  return { server, homes, routers };
+  return { server, homes, routers, backbone };
 }
