@@ -7,21 +7,22 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { SERVER_IP, internet } from '../relay/network.mjs';
+import { SERVER_IP, SERVER_IPV6, host, internet, linkOverIpv6 } from '../relay/network.mjs';
 import { metrics } from '../support/operator.mjs';
 import { binary, root, startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { privateAuthority } from './authority.mjs';
-import { curl, doctor, runOn } from './outside.mjs';
+import { curl, doctor, logged, runOn } from './outside.mjs';
 
 const authority = privateAuthority();
 const good = authority.issue('game.test');
 const ALL_PORTS = [80, 443, 3478, '49152-65535'];
+const CDN_IP = '198.51.100.2';
 
 function network(t, { open = ALL_PORTS, homeRules } = {}) {
-  const { server: machine, homes: [home] } = internet(t, { open, homeRules });
+  const { server: machine, homes: [home], routers, backbone } = internet(t, { open, homeRules });
   for (const each of [machine, home]) each.setNames({ 'game.test': SERVER_IP });
-  return { machine, home, examine: (url = 'https://game.test') => doctor(home, url, authority.root) };
+  return { machine, home, routers, backbone, examine: (url = 'https://game.test') => doctor(home, url, authority.root) };
 }
 
 async function deploy(t, { args = [], certificate = good, ...options } = {}) {
@@ -35,15 +36,36 @@ async function deployBehindNginx(t, { edit = (text) => text, publicIp = SERVER_I
   const net = network(t);
   await startServer(t, { prefix: net.machine.prefix, httpPort: 8080, turnPort: 3478, args: ['--public-ip', publicIp, '--trusted-proxy', '127.0.0.1'] });
   const site = readFileSync(join(root, 'deploy/nginx.conf'), 'utf8').replace(/\S+fullchain\.pem/, good.cert).replace(/\S+privkey\.pem/, good.key);
-  const folder = tempDir();
-  const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${folder};`).join(' ');
-  const config = `daemon off; master_process off; user root; pid ${folder}/pid; events {} http { access_log off; ${paths} ${edit(site)} }`;
-  writeFileSync(join(folder, 'nginx.conf'), config.replaceAll('game.example', 'game.test'));
-  const [program, ...args] = [...net.machine.prefix, 'nginx', '-e', 'stderr', '-c', join(folder, 'nginx.conf')];
-  const nginx = spawn(program, args, { stdio: ['ignore', 'ignore', 'inherit'] });
-  t.after(() => nginx.kill('SIGKILL'));
+  startNginx(t, net.machine, edit(site).replaceAll('game.example', 'game.test'));
   await until('nginx', () => curl(net.home, '--cacert', authority.root, 'https://game.test/v1/keys'));
   return net;
+}
+
+function startNginx(t, machine, site) {
+  const folder = tempDir();
+  const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${folder};`).join(' ');
+  writeFileSync(join(folder, 'nginx.conf'), `daemon off; master_process off; user root; pid ${folder}/pid; events {} http { access_log off; ${paths} ${site} }`);
+  const [program, ...args] = [...machine.prefix, 'nginx', '-e', 'stderr', '-c', join(folder, 'nginx.conf')];
+  const nginx = spawn(program, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+  t.after(() => nginx.kill('SIGKILL'));
+}
+
+/** The server as www.game.test, whose record leads to a CDN. That of turn.game.test leads to the server. */
+async function deployBehindCdn(t, args) {
+  const [net, { cert, key, args: files }] = [network(t), authority.issue('*.game.test')];
+  for (const each of [net.machine, net.home]) each.setNames({ 'www.game.test': CDN_IP, 'turn.game.test': SERVER_IP });
+  await startServer(t, { prefix: net.machine.prefix, httpPort: 80, turnPort: 3478, args: ['--domain', 'www.game.test', ...files, ...args] });
+  startNginx(t, net.routers[1], `
+    server { listen 80; return 308 https://$host$request_uri; }
+    server {
+      listen 443 ssl; ssl_certificate ${cert}; ssl_certificate_key ${key};
+      location / {
+        proxy_pass https://${SERVER_IP}; proxy_http_version 1.1; proxy_set_header Host $host;
+        proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $http_connection;
+      }
+    }`);
+  await until('the CDN', () => curl(net.home, '--cacert', authority.root, 'https://www.game.test/v1/keys'));
+  return () => net.examine('https://www.game.test');
 }
 
 function assertFaults({ faults }, expected) {
@@ -84,6 +106,58 @@ describe('doctor', { concurrency: 4 }, () => {
   test('names a wrong public address that /v1/ice gives out', async (t) => {
     const { examine } = await deployBehindNginx(t, { publicIp: '203.0.113.99' });
     assertFaults(await examine(), { 'public-address': /^failed: .*sent to 203\.0\.113\.99,.*--public-ip 203\.0\.113\.1$/ });
+  });
+
+  test('advises --turn-host behind a CDN, and passes once that is followed', async (t) => {
+    const advice = /^failed: .*give --turn-host a name that leads straight to the server/;
+    const before = await deployBehindCdn(t, ['--public-ip', SERVER_IP]);
+    assertFaults(await before(), { stun: advice, 'relay-udp': advice, 'relay-tcp': advice, 'relay-tls': advice });
+    const { names, faults } = await (await deployBehindCdn(t, ['--turn-host', 'turn.game.test']))();
+    assert.deepEqual([names.slice(-5), faults], [['relay-udp', 'relay-tcp', 'relay-tls', 'public-address', 'relay-ports'], {}]);
+  });
+
+  test("names a relayed address that is the CDN's", async (t) => {
+    const examine = await deployBehindCdn(t, ['--turn-host', 'turn.game.test', '--public-ip', CDN_IP]);
+    assertFaults(await examine(), { 'public-address': /^failed: .*sent to 198\.51\.100\.2,.*--public-ip 203\.0\.113\.1$/ });
+  });
+
+  test('tries the relay over both families, and says when this machine lacks one', async (t) => {
+    const { machine, home, examine } = await deploy(t);
+    home.setNames({ 'game.test': [SERVER_IP, SERVER_IPV6] });
+    assertFaults(await examine(), { 'relay-route': /^warning: .*no route to 2001:db8:5::1.*with IPv6/ });
+    linkOverIpv6(machine, home);
+    machine.sh(`nft 'table ip6 firewall { chain inward { type filter hook input priority filter; udp dport 3478 reject; }; }'`);
+    const blocked = /^failed: UDP port 3478 of game\.test over IPv6 is blocked/;
+    assertFaults(await examine(), { stun: blocked, 'relay-udp': blocked });
+  });
+
+  for (const args of [[], ['--domain', 'game.test']]) {
+    test(`passes an IPv6-only host with Docker's bridge, ${args.length ? 'with' : 'without'} --domain`, async (t) => {
+      const [machine, home] = [host(t), host(t)];
+      linkOverIpv6(machine, home);
+      machine.sh('ip link add docker0 type veth peer name container; ip address add 172.17.0.1/16 dev docker0; ip link set container up; ip link set docker0 up');
+      for (const each of [machine, home]) each.setNames({ 'game.test': SERVER_IPV6 });
+      const server = await startServer(t, { prefix: machine.prefix, httpPort: 80, turnPort: 3478, args: ['--listen', '::', '--https-port', '443', ...good.args, ...args] });
+      const { names, faults } = await doctor(home, 'https://game.test', authority.root);
+      assert.deepEqual([names.at(-1), faults], ['relay-ports', {}]);
+      await logged(server, /the public address is 2001:db8:5::1/);
+    });
+  }
+
+  const fromInside = /^warning: .*NAT.*another machine/;
+  test('on the server itself, does not call UDP blocked because the NAT loops back only TCP', async (t) => {
+    // Off loopback, only the address that the relay sees can show where doctor runs.
+    const { machine } = await deploy(t, { open: [80, 443, 3478], args: ['--listen', '10.9.0.2'] });
+    assertFaults(await doctor(machine, 'https://game.test', authority.root), { stun: fromInside, 'relay-udp': fromInside, 'relay-ports': /^warning/ });
+  });
+
+  test('on the server itself, goes on over loopback if the NAT loops back nothing', async (t) => {
+    const { machine, backbone } = await deploy(t, { args: ['--public-ip', SERVER_IP] });
+    backbone.sh('nft insert rule ip cloud inward iifname server accept; ip route add prohibit 203.0.113.1');
+    const checks = ['connect', 'stun', 'relay-udp', 'relay-tcp', 'relay-tls'];
+    assertFaults(await doctor(machine, 'https://game.test', authority.root), Object.fromEntries(checks.map((name) => [name, fromInside])));
+    machine.setNames({ 'game.test': '127.0.0.1' });
+    assertFaults(await doctor(machine, 'https://game.test', authority.root), { dns: /^warning/, 'public-address': fromInside });
   });
 
   test('names a stale record', async (t) => {

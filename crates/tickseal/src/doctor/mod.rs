@@ -4,8 +4,10 @@ mod certificate;
 mod hub;
 mod ice;
 mod relay;
+mod relay_faults;
 mod report;
 mod site;
+mod target;
 mod turn;
 mod web;
 
@@ -21,6 +23,9 @@ use self::site::{Site, Url};
 
 /// How long any one answer is waited for.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The advice for what cannot be told from the server's own machine or network.
+const CHECK_FROM_OUTSIDE: &str =
+    "run this on another machine, outside the server's network, or open /check in a browser";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -1,64 +1,67 @@
 //! The checks of the relay. What works on one transport tells why another does not.
 
-use std::io::{self, ErrorKind};
+use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 use std::ops::ControlFlow;
 
 use futures_util::future::join_all;
 use tickseal_matches::random;
+use tickseal_relay::is_public;
 use tickseal_relay::probe::Request;
-use tickseal_relay::{Credentials, is_public};
-use tokio::time::Instant;
 
 use super::ice::{Endpoint, Ice, Transport};
+use super::relay_faults::{Evidence, explain, wrong_host, wrong_relayed_address};
 use super::site::look_up;
-use super::turn::{Client, Trouble, udp_to};
-use super::{Finding, Report, certificate};
-
-/// About what a browser's largest packets have.
-const PAYLOAD_BYTES: usize = 1200;
-
-/// An endpoint at the address that its name led to.
-#[derive(Clone, Copy)]
-struct Target<'a> {
-    endpoint: &'a Endpoint,
-    ip: IpAddr,
-    login: &'a Credentials,
-}
-
-struct Allocation {
-    client: Client,
-    mapped: SocketAddr,
-    relayed: SocketAddr,
-}
+use super::target::{Allocation, Target};
+use super::turn::{Trouble, udp_to};
+use super::{CHECK_FROM_OUTSIDE, Finding, Report};
 
 /// `site` holds the addresses of the web server.
 pub(super) async fn examine(ice: &Ice, site: &[IpAddr], report: &mut Report) {
-    let mut targets = Vec::new();
+    // A cluster lists several relays, and a name has two families. Each has its own faults.
+    let mut relays: Vec<Vec<Target>> = Vec::new();
     for endpoint in &ice.endpoints {
-        match look_up(&endpoint.host).await.ok().and_then(|found| found.first().copied()) {
-            Some(ip) => targets.push(Target { endpoint, ip, login: &ice.login }),
-            None => {
-                let message = format!("/v1/ice names {}, which does not resolve", endpoint.host);
-                let mend = "correct --domain; behind a proxy, give --public-ip";
-                report.add(name(endpoint), Finding::failed(message, mend));
+        let addresses = one_of_each_family(look_up(&endpoint.host).await.unwrap_or_default());
+        if addresses.is_empty() {
+            let message = format!("/v1/ice names {}, which does not resolve", endpoint.host);
+            let mend = "give the name a DNS record, or give --turn-host one that has it";
+            report.add(name(endpoint), Finding::failed(message, mend));
+        }
+        for ip in addresses {
+            let target = Target { endpoint, ip, login: &ice.login };
+            match relays.iter_mut().find(|relay| relay[0].ip == ip) {
+                Some(relay) => relay.push(target),
+                None => relays.push(vec![target]),
             }
         }
     }
-    // A cluster lists several relays, and each has its own faults.
-    let mut relays: Vec<Vec<Target>> = Vec::new();
-    for target in targets {
-        match relays.iter_mut().find(|relay| relay[0].ip == target.ip) {
-            Some(relay) => relay.push(target),
-            None => relays.push(vec![target]),
-        }
-    }
-    let is_only = relays.iter().filter(|relay| relay.iter().any(Target::is_udp)).count() <= 1;
+    let udp = relays.iter().flatten().filter(|target| target.is_udp());
+    let is_only = udp.map(|target| &target.endpoint.host).collect::<BTreeSet<_>>().len() <= 1;
     for relay in &relays {
-        if examine_one(relay, site, is_only, report).await.is_break() {
+        let Target { ip, endpoint, .. } = relay[0];
+        if !has_route_to(ip, endpoint.port).await {
+            let family = if ip.is_ipv4() { "IPv4" } else { "IPv6" };
+            let message =
+                format!("this machine has no route to {ip}, so the relay was not tried there");
+            report.add(
+                "relay-route",
+                Finding::warning(message, format!("run this on a machine with {family}")),
+            );
+        } else if examine_one(relay, site, is_only, report).await.is_break() {
             break;
         }
     }
+}
+
+/// `addresses` are sorted by family. `localhost` is tried once, since no firewall is in its way.
+fn one_of_each_family(mut addresses: Vec<IpAddr>) -> Vec<IpAddr> {
+    addresses.dedup_by(|a, b| a.is_ipv4() == b.is_ipv4() || (a.is_loopback() && b.is_loopback()));
+    addresses
+}
+
+/// Connecting a UDP socket looks up the route and sends nothing.
+async fn has_route_to(ip: IpAddr, port: u16) -> bool {
+    udp_to(SocketAddr::new(ip, port)).await.is_ok()
 }
 
 /// `targets` have one address. It breaks where the other addresses would only repeat a fault.
@@ -76,101 +79,55 @@ async fn examine_one(
 
     // Silence at one address and an answer at the site's is no matter of firewalls.
     if is_only && !has_other_way && !site.contains(&first.ip) {
-        let at_site = targets.iter().map(|&target| Target { ip: site[0], ..target }.bind());
+        let ip = *site.iter().find(|ip| ip.is_ipv4() == first.ip.is_ipv4()).unwrap_or(&site[0]);
+        let at_site = targets.iter().map(|&target| Target { ip, ..target }.bind());
         if join_all(at_site).await.iter().any(Result::is_ok) {
-            report.add("public-address", wrong_address(first.ip, site[0]));
+            report.add("public-address", wrong_host(first, ip));
             return ControlFlow::Break(());
         }
     }
+    let answering = targets.iter().zip(&outcomes).find(|(_, outcome)| is_reached(outcome));
+    let has_silence = mapped.is_err() || !outcomes.iter().all(is_reached);
+    let evidence = match answering.map(|(&target, _)| target) {
+        answering if has_silence && is_behind_same_nat(first, answering).await => {
+            Evidence::BehindSameNat
+        }
+        Some(_) => Evidence::OtherPortAnswers,
+        None => Evidence::NoPortAnswers,
+    };
     report.add(
         "stun",
         match mapped {
             Ok(mapped) => Finding::ok(format!("the server sees this machine as {mapped}")),
-            Err(trouble) => explain(first, &trouble, has_other_way),
+            Err(trouble) => explain(first, &trouble, evidence),
         },
     );
     let mut working = None;
     for (&target, outcome) in targets.iter().zip(outcomes) {
         working = working.or(outcome.is_ok().then_some(target));
-        let finding = outcome.unwrap_or_else(|trouble| explain(target, &trouble, has_other_way));
+        let finding = outcome.unwrap_or_else(|trouble| explain(target, &trouble, evidence));
         report.add(name(target.endpoint), finding);
     }
     if let Some(target) = working
         && let Ok(mut allocation) = target.allocate().await
     {
-        check_relayed_address(target, &mut allocation, site, report).await;
+        check_relayed_address(target, &mut allocation, report).await;
         allocation.release().await;
     }
     ControlFlow::Continue(())
 }
 
-impl Target<'_> {
-    fn is_udp(&self) -> bool {
-        self.endpoint.transport == Transport::Udp
+/// Whether the relay runs on this machine, or sees it come from the relay's own public address.
+async fn is_behind_same_nat(target: Target<'_>, answering: Option<Target<'_>>) -> bool {
+    if target.ip.is_loopback() {
+        return false;
     }
-
-    async fn open(self) -> io::Result<Client> {
-        Client::open(self.endpoint, self.ip, self.login).await
+    if let Some(answering) = answering
+        && answering.bind().await.is_ok_and(|mapped| mapped.ip() == target.ip)
+    {
+        return true;
     }
-
-    async fn bind(self) -> Result<SocketAddr, Trouble> {
-        let [mapped, _] = self.open().await?.ask(Request::Binding).await?;
-        mapped.ok_or_else(malformed)
-    }
-
-    async fn allocate(self) -> Result<Allocation, Trouble> {
-        let mut client = self.open().await?;
-        match client.ask(Request::Allocate).await? {
-            [Some(mapped), Some(relayed)] => Ok(Allocation { client, mapped, relayed }),
-            _ => Err(malformed()),
-        }
-    }
-
-    /// Sends data each way between two allocations, as two relayed players would.
-    async fn relay(self) -> Result<Finding, Trouble> {
-        let mut a = self.allocate().await?;
-        let mut b = match self.allocate().await {
-            Ok(b) => b,
-            Err(trouble) => {
-                a.release().await;
-                return Err(trouble);
-            }
-        };
-        let exchange = async {
-            a.client.ask(Request::Permit(b.relayed)).await?;
-            b.client.ask(Request::Permit(a.relayed)).await?;
-            let (payload, start) = (random::<PAYLOAD_BYTES>(), Instant::now());
-            let there =
-                b.client.expect(&payload, async || a.client.send(b.relayed, &payload).await);
-            let mut outcome = there.await;
-            if outcome.is_ok() {
-                let send = async || b.client.send(a.relayed, &payload).await;
-                outcome = a.client.expect(&payload, send).await;
-            }
-            let (Endpoint { host, port, .. }, ms) = (self.endpoint, start.elapsed().as_millis());
-            Ok(match outcome {
-                Ok(()) => {
-                    Finding::ok(format!("data went there and back by {host}:{port} in {ms} ms"))
-                }
-                Err(error) => Finding::failed(
-                    format!(
-                        "{host}:{port} grants allocations, but {PAYLOAD_BYTES} bytes do not get through ({error})"
-                    ),
-                    "check the path's MTU, and that --allocation-rate is not tiny",
-                ),
-            })
-        };
-        let finding = exchange.await;
-        tokio::join!(a.release(), b.release());
-        finding
-    }
-}
-
-impl Allocation {
-    /// So that a monitor uses up no quota.
-    async fn release(mut self) {
-        self.client.ask(Request::Release).await.ok();
-    }
+    target.is_on_this_machine().await
 }
 
 /// Two allocations reach each other in memory, whatever address they were told. Anyone else needs
@@ -178,23 +135,29 @@ impl Allocation {
 async fn check_relayed_address(
     target: Target<'_>,
     Allocation { client, mapped, relayed }: &mut Allocation,
-    site: &[IpAddr],
     report: &mut Report,
 ) {
     let ip = relayed.ip();
-    let is_right = ip == target.ip
-        || site.contains(&ip)
-        || ((is_public(ip) || !is_public(target.ip))
-            && Target { ip, ..target }.bind().await.is_ok());
+    // The site's addresses prove nothing here: they may be a CDN's.
+    let is_known = ip == target.ip
+        || look_up(&target.endpoint.host).await.is_ok_and(|found| found.contains(&ip));
+    let is_plausible = is_public(ip) || !is_public(target.ip);
+    if !is_known && is_plausible && !has_route_to(ip, relayed.port()).await {
+        let message = format!("players are relayed at {ip}, to which this machine has no route");
+        return report.add(
+            "public-address",
+            Finding::warning(message, "run this on a machine with both IPv4 and IPv6"),
+        );
+    }
+    let is_right = is_known || (is_plausible && Target { ip, ..target }.bind().await.is_ok());
     if !is_right {
-        return report.add("public-address", wrong_address(ip, target.ip));
+        return report.add("public-address", wrong_relayed_address(ip, target.ip));
     }
     report.add("public-address", Finding::ok(format!("players are relayed at {ip}")));
 
     if mapped.ip() == ip && !ip.is_loopback() {
         let message = "this is the server's own address, so its firewall has not been tried";
-        let mend = "run this on another machine, or open /check in a browser";
-        return report.add("relay-ports", Finding::warning(message, mend));
+        return report.add("relay-ports", Finding::warning(message, CHECK_FROM_OUTSIDE));
     }
     // The relay takes no peer on a private network, and then this cannot be tried from here.
     if !is_public(mapped.ip()) || client.ask(Request::Permit(*mapped)).await.is_err() {
@@ -220,78 +183,4 @@ fn name(endpoint: &Endpoint) -> &'static str {
         Transport::Tcp => "relay-tcp",
         Transport::Tls => "relay-tls",
     }
-}
-
-fn malformed() -> Trouble {
-    Trouble::Network(ErrorKind::InvalidData.into())
-}
-
-fn wrong_address(given: IpAddr, actual: IpAddr) -> Finding {
-    let mend = match is_public(actual) {
-        true => format!("start the server with --public-ip {actual}"),
-        false => {
-            "correct --public-ip. If that is right, check from outside the server's network".into()
-        }
-    };
-    Finding::failed(
-        format!(
-            "the public address is wrong: players are sent to {given}, but the relay answers at {actual}"
-        ),
-        mend,
-    )
-}
-
-fn explain(target: Target, trouble: &Trouble, has_other_way: bool) -> Finding {
-    let Endpoint { transport, host, port } = target.endpoint;
-    let error = match trouble {
-        Trouble::Network(error) => error,
-        Trouble::Refused(code) => return refusal(*code),
-    };
-    if let Some(finding) = certificate::refusal(error, host) {
-        return finding;
-    }
-    let protocol = if *transport == Transport::Udp { "UDP" } else { "TCP" };
-    let seen = format!("{protocol} port {port} of {host}");
-    let open = format!(
-        "open {protocol} {port} on the server and in the provider's firewall, and publish it if \
-         there is a container"
-    );
-    match error.kind() {
-        ErrorKind::InvalidData | ErrorKind::UnexpectedEof => Finding::failed(
-            format!("{seen} does not speak TURN: a proxy or CDN has taken the connection"),
-            "let the name point straight at tickseal, or run it behind the proxy without --domain",
-        ),
-        _ if !has_other_way => Finding::failed(
-            format!(
-                "{seen} gives no answer ({error}), nor does any other port of the relay: a firewall blocks them, or {} is not the server's public address",
-                target.ip
-            ),
-            format!("{open}; behind a proxy or CDN, give the server's own address as --public-ip"),
-        ),
-        _ => Finding::failed(
-            format!(
-                "{seen} is blocked ({error}), though the relay answers on another: a firewall there or on this network stops it"
-            ),
-            open,
-        ),
-    }
-}
-
-fn refusal(code: u16) -> Finding {
-    let (cause, mend) = match code {
-        401 => (
-            "the relay refuses the credentials of /v1/ice: it is another server's",
-            "check --public-ip, and stop any other TURN server on the port",
-        ),
-        486 => (
-            "a quota or the monthly traffic is used up",
-            "the server's log names the flag to raise; behind a proxy, set --trusted-proxy",
-        ),
-        508 => (
-            "the server is stopping, or has no relay port or file descriptor left",
-            "widen --relay-ports, or raise the limit on open files",
-        ),
-        _ => ("the relay refuses", "read the server's log"),
-    };
-    Finding::failed(format!("{cause} (error {code})"), mend)
 }

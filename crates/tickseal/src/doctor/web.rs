@@ -1,7 +1,7 @@
 //! The checks of the name, the port, the first request and the clock.
 
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::{Duration, SystemTime};
 
 use axum::http::StatusCode;
@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use tokio::net::TcpSocket;
 
 use super::site::{self, Site, Url, quote};
-use super::{Finding, Step};
+use super::{CHECK_FROM_OUTSIDE, Finding, Step};
 
 /// The `Date` header has whole seconds, and takes a moment to arrive.
 const CLOCK_NOISE: Duration = Duration::from_secs(10);
@@ -22,7 +22,7 @@ pub(super) async fn resolve(url: &Url) -> Step<Vec<IpAddr>> {
     let addresses = site::look_up(host).await.map_err(|error| {
         Finding::failed(
             format!("{host} does not resolve ({error})"),
-            "give the name an A record with the server's address; a new one can take minutes to spread",
+            "give the name an A or AAAA record with the server's address; a new one can take minutes to spread",
         )
     })?;
     let list: Vec<_> = addresses.iter().map(IpAddr::to_string).collect();
@@ -32,7 +32,7 @@ pub(super) async fn resolve(url: &Url) -> Step<Vec<IpAddr>> {
     let finding = if !means_loopback && addresses.iter().all(IpAddr::is_loopback) {
         Finding::warning(
             format!("{seen} here, so neither its records nor any firewall will be tried"),
-            "run this on another machine, or open /check in a browser",
+            CHECK_FROM_OUTSIDE,
         )
     } else {
         Finding::ok(seen)
@@ -47,6 +47,18 @@ pub(super) async fn connect(url: &Url, addresses: &[IpAddr]) -> Step<SocketAddr>
     let outcomes = join_all(addresses.iter().map(attempt)).await;
     let open = outcomes.iter().find(|(_, error)| error.is_none()).map(|&(ip, _)| ip);
     let mut shut = outcomes.iter().filter_map(|(ip, error)| Some((ip, error.as_ref()?)));
+    let unreachable =
+        shut.clone().find(|(ip, error)| !ip.is_loopback() && !lacks_family(ip, error));
+    if let Some((ip, error)) = unreachable
+        && let Some(local) = served_here(url).await
+    {
+        let message = format!(
+            "this machine serves {}, but cannot reach it at {ip} ({error}): either its NAT does not loop back, or the firewall or the record is wrong",
+            url.host
+        );
+        let address = open.map_or(local, |ip| SocketAddr::new(ip, port));
+        return Ok((address, Finding::warning(message, CHECK_FROM_OUTSIDE)));
+    }
     let Some(open) = open else {
         return Err(match shut.next().map(|(_, error)| error) {
             Some(error) if error.kind() == ErrorKind::ConnectionRefused => Finding::failed(
@@ -64,7 +76,7 @@ pub(super) async fn connect(url: &Url, addresses: &[IpAddr]) -> Step<SocketAddr>
             ),
         });
     };
-    let finding = match shut.find(|(ip, error)| !ip.is_loopback() && !lacks_family(ip, error)) {
+    let finding = match unreachable {
         None => Finding::ok(format!("TCP port {port} of {open} is open")),
         Some((ip, error)) => Finding::failed(
             format!(
@@ -74,6 +86,12 @@ pub(super) async fn connect(url: &Url, addresses: &[IpAddr]) -> Step<SocketAddr>
         ),
     };
     Ok((SocketAddr::new(open, port), finding))
+}
+
+/// The site's address on loopback, if the certificate there proves that this machine serves it.
+async fn served_here(url: &Url) -> Option<SocketAddr> {
+    let address = url.is_https.then(|| SocketAddr::from((Ipv4Addr::LOCALHOST, url.port)))?;
+    Site { url: url.clone(), address }.open().await.ok().map(|_| address)
 }
 
 /// Whether `error` is about this machine's IPv4 or IPv6, and says nothing about the server.
