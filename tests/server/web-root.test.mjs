@@ -111,6 +111,25 @@ test('a compressed copy is sent to those who take it, unless its original is new
   assert.equal(`${gunzipSync((await get(server, '/game.js.gz')).bytes)}`, text);
 });
 
+test('a build file that is asked for by its compressed name is decompressed by the client', async (t) => {
+  const types = { 'framework.js': 'text/javascript', wasm: 'application/wasm', data: 'application/octet-stream', 'symbols.json': 'application/json' };
+  const builds = Object.entries(types).flatMap(([name, type]) => [[`Build/Game.${name}.br`, 'br', type], [`Build/Game.${name}.gz`, 'gzip', type]]);
+  builds.push(['Game.jsgz', 'gzip', 'text/javascript'], ['game.pck.gz', 'gzip', 'application/octet-stream'], ['level.json.br', 'br', 'application/json']);
+  const untouched = ['source.tar.gz', 'source.tar.br', 'level.json.gz', 'Build/Game.data.unityweb', '_framework/dotnet.wasm.br', 'picture.svgbr'];
+  const files = Object.fromEntries([...builds, ...untouched.map((name) => [name])].map(([name, encoding]) => [name, (encoding === 'br' ? brotliCompressSync : gzipSync)(name)]));
+  const server = await host(t, folderWith({ ...files, 'Build/Game.wasm.br.gz': gzipSync(files['Build/Game.wasm.br']) }));
+  for (const [name, encoding, type] of builds) {
+    const response = await fetch(`${server.url}/${name}?v=1`);
+    assert.deepEqual([response.headers.get('content-encoding'), response.headers.get('content-type'), await response.text()], [encoding, type, name]);
+  }
+  for (const name of untouched) {
+    const { headers, bytes } = await get(server, `/${name}`, { 'accept-encoding': 'gzip, br' });
+    assert.deepEqual([headers['content-encoding'], bytes], [undefined, files[name]], name);
+  }
+  const { status, headers } = await get(server, '/Build/Absent.wasm.br');
+  assert.deepEqual([status, headers['content-encoding']], [404, undefined]);
+});
+
 test('a new version gets through, though it has the length and the date of the old', async (t) => {
   const parent = tempDir();
   function deploy(text) {

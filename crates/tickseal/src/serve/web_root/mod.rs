@@ -1,5 +1,6 @@
 //! `--web-root`: the operator's own files.
 
+mod compressed;
 mod folder;
 
 use std::path::{Path, PathBuf};
@@ -58,8 +59,9 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
     if path.starts_with("//") || path.starts_with("/v1/") {
         return no_such_page().into_response();
     }
-    if request.headers.contains_key(RANGE) {
-        // Who asks for a part means a part of the file itself.
+    let as_compressed = compressed::headers(path);
+    if as_compressed.is_some() || request.headers.contains_key(RANGE) {
+        // Who asks for a compressed file or for a part means that very file.
         request.headers.remove(ACCEPT_ENCODING);
     }
     let mut response = site.fetch(request.clone()).await;
@@ -69,6 +71,9 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
         && request.headers.remove(RANGE).is_some()
     {
         response = site.fetch(request).await;
+    }
+    if let Some(headers) = as_compressed.filter(|_| response.status().is_success()) {
+        response.headers_mut().extend(headers);
     }
     if response.status() == StatusCode::NOT_FOUND {
         response = no_such_page().into_response();
