@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { createHmac, generateKeyPairSync, sign } from 'node:crypto';
+import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
@@ -14,9 +14,9 @@ import { startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { clients, logIn, newClient, post, readItem } from './support/clients.mjs';
 import { fixture, startDeepstream, yamlFixture } from './support/deepstream.mjs';
+import { SECRET, token } from './support/tokens.mjs';
 import { Wire } from './support/wire.mjs';
 
-const SECRET = 'a secret of at least thirty-two characters';
 const usersFile = ['--users-file', fixture('users.yml'), '--users-hash', 'md5:100:32'];
 
 function file(text) {
@@ -35,13 +35,6 @@ const adminsOnly = () => {
   return ['--permissions-file', file(JSON.stringify({ record, event: { '*': {} }, rpc: { '*': {} }, presence: { '*': { allow: true } } }))];
 };
 const mayRead = (client) => client.record.has('r').then(() => true, () => false);
-
-function token(claims, alg = 'HS256', key = SECRET) {
-  const parts = [{ alg }, { sub: 'ann', exp: Math.floor(Date.now() / 1000) + 600, ...claims }];
-  const text = parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
-  const signature = alg.startsWith('HS') ? createHmac('sha256', key).update(text).digest() : sign(alg === 'EdDSA' ? null : 'sha256', Buffer.from(text), { key, dsaEncoding: 'ieee-p1363' });
-  return `${text}.${signature.toString('base64url')}`;
-}
 
 /** A login service. It answers as the login data tells it to, or never. */
 async function startWebhook(t, tls) {
@@ -94,6 +87,13 @@ test('a webhook’s answers mean the same to both servers', async (t) => {
     const answer = { token: 't', clientData: { a: 1 } };
     assert.deepEqual((await post(server, '/api/auth', { status: 200, answer })).body, answer);
   }
+});
+
+test('a webhook gets a User-Agent', async (t) => {
+  const hook = await startWebhook(t);
+  const server = await startServer(t, { args: ['--login-webhook', hook.url] });
+  await post(server, '/api/auth', { status: 200 });
+  assert.match(hook.requests[0].headers['user-agent'], /^tickseal\/\d+\.\d+\.\d+$/);
 });
 
 test('a webhook that is slow or down refuses that login, and delays no other', async (t) => {
@@ -217,6 +217,9 @@ test('a setting that cannot be used stops the start with one line', () => {
     [['--permissions-file', file('record: [')], /settings: .*line 1/],
     [['--permissions-file', 'absent.yml'], /absent\.yml: No such file/],
     [['--users-file', fixture('users.yml')], /line 3: the user "ann" has a hashed password/],
+    [['--users-file', file('ann:\n  password: "${TEST_UNSET}"')], /settings: line 2: the environment variable TEST_UNSET is not set/],
+    [['--permissions-file', file(rules.replace('eval(name)', "name === '${TEST_UNSET}'"))], /line 13: .*TEST_UNSET is not set/],
+    [['--users-file', file(Buffer.from('\ufeffann: { password: word }', 'utf16le'))], /not UTF-8: save it/],
     [['--users-hash', 'md5:100:32'], /needs --users-file/],
     [['--config', file('jwt-issuer = "us"')], /need --jwt-secret or --jwt-keys/],
     [['--jwt-secret', 'short'], /at least 32/],
@@ -240,4 +243,32 @@ test('YAML loads alike however it was saved', async (t) => {
   assert.deepEqual(await ann.login({ username: 'ann', password: 'sesame' }), { colour: 'red', newsletter: 'no' });
   await ann.record.setDataWithAck('profile/ann', { motto: 'hi' });
   await assert.rejects(ann.record.setDataWithAck('profile/bob', { motto: 'hi' }), /MESSAGE_DENIED/);
+});
+
+test('${NAME} in the users and permissions files is filled in from the environment', async (t) => {
+  const password = String.raw`p"a's\n #1: {ß}, $& ` + '${TEST_UNSET}';
+  const env = { TEST_PASSWORD: `${password}\n`, TEST_NAME: 'backend', TEST_LEVEL: '3', TEST_ROLES: '[a, b]' };
+  const users = [
+    '\ufeff# Größe: ${TEST_UNSET}',
+    '${TEST_NAME}:',
+    '  password: "${TEST_PASSWORD}" # not ${TEST_UNSET}',
+    '  clientData: { level: ${TEST_LEVEL}, text: "${TEST_LEVEL}", roles: ${TEST_ROLES}, both: ${TEST_NAME}-${TEST_LEVEL}, price: $5 }',
+    "single: { password: '${TEST_PASSWORD}' }",
+    'plain:',
+    '  password: ${TEST_PASSWORD}',
+    'block:',
+    '  password: >-',
+    '    ${TEST_PASSWORD}',
+    'literal: { password: "\\x24{TEST_UNSET}" }',
+  ];
+  const permissions = { record: { '*': { read: "user.id === '${TEST_NAME}'" } }, event: { '*': {} }, rpc: { '*': {} }, presence: { '*': {} } };
+  const server = await startServer(t, { env, args: ['--users-file', file(users.join('\r\n')), '--permissions-file', file(JSON.stringify(permissions))] });
+  for (const username of ['backend', 'single', 'plain', 'block']) {
+    assert.equal((await post(server, '/api/auth', { username, password: '${TEST_PASSWORD}' })).status, 401, username);
+    assert.equal(await mayRead(await logIn(t, server, { username, password })), username === 'backend', username);
+  }
+  const clientData = { level: 3, text: '3', roles: ['a', 'b'], both: 'backend-3', price: '$5' };
+  assert.deepEqual(await attempt(t, server, { username: 'backend', password }), [true, clientData]);
+  assert.equal((await post(server, '/api/auth', { username: 'literal', password: '${TEST_UNSET}' })).status, 200);
+  await assert.rejects(startServer(t, { env: { ...env, TEST_PASSWORD: '' }, args: ['--users-file', file(users.join('\n'))] }), /line 3: .*empty password/);
 });

@@ -6,6 +6,8 @@ import { createHmac } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { post } from '../hub/support/clients.mjs';
+import { SECRET, token } from '../hub/support/tokens.mjs';
 import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -80,6 +82,35 @@ test('a secret is read from a file as an editor saves it, and outranks one from 
   assert.match(refusal(['--jwt-secret-file', fileWith(Buffer.from('secret', 'utf16le'))]), /not UTF-8/);
 });
 
+test('a final line break is dropped from a variable, a flag and a string in the file', async (t) => {
+  const operatorToken = 'a-token-of-sixteen-characters';
+  const settings = { 'turn-secret': 'first, of two\r\n\r\nsecond\n', 'turn-user': 'ada:word\n', 'operator-token': `${operatorToken}\n`, 'jwt-secret': `${SECRET}\n`, 'max-rooms': '5\r\n', 'allow-origin': 'https://a.example\nhttps://b.example,\n' };
+  const env = Object.fromEntries(Object.entries(settings).map(([name, value]) => [`TICKSEAL_${name.toUpperCase().replaceAll('-', '_')}`, value]));
+  const file = fileWith(Object.entries(settings).map(([name, value]) => `${name} = ${JSON.stringify(value)}`).join('\n'));
+  const flags = Object.entries({ ...settings, 'turn-secret': 'first, of two\n', 'allow-origin': 'https://b.example\n' }).flatMap(([name, value]) => [`--${name}`, value]);
+  for (const options of [{ env: { ...env, TICKSEAL_NO_RATE_LIMITS: 'true\n' } }, { env: { TICKSEAL_CONFIG: `${file}\n` } }, { args: flags }]) {
+    const server = await startServer(t, options);
+    const response = await fetch(`${server.url}/v1/ice`, { headers: { origin: 'https://b.example' } });
+    assert.equal(response.headers.get('access-control-allow-origin'), 'https://b.example');
+    const { username, credential } = (await response.json()).iceServers.find((entry) => entry.username);
+    assert.equal(credential, createHmac('sha1', 'first, of two').update(username).digest('base64'));
+    assert.ok((await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${operatorToken}` } })).ok);
+    // A backend that reads the same variable may keep the line break.
+    for (const key of [SECRET, `${SECRET}\n`]) assert.equal((await post(server, '/api/auth', { token: token({}, 'HS256', key) })).status, 200);
+    assert.equal(tickseal(['health'], { env: { TICKSEAL_HTTP_PORT: `${server.httpPort}\n` } }).status, 0);
+  }
+  for (const name of ['TICKSEAL_TURN_SECRET', 'TICKSEAL_JWT_SECRET']) await assert.rejects(startServer(t, { env: { [name]: '\n' } }), /exited.*(empty|at least 32)/s);
+});
+
+test('${NAME} in the file is filled in, and no secret is ever a placeholder', () => {
+  const file = fileWith('# ${UNSET}\nmax-rooms = "${ROOMS}"\njwt-secret = "${JWT}"');
+  assert.match(config(['--config', file], { ROOMS: '7\n', JWT: SECRET }), /^max-rooms = 7 /m);
+  assert.match(refusal(['--config', file], { ROOMS: '7' }), /line 3: jwt-secret: the environment variable JWT is not set$/);
+  config(['--config', file, '--jwt-secret', SECRET], { ROOMS: '7' });
+  assert.match(refusal([], { TICKSEAL_TURN_SECRET: '${TURN_SECRET}' }), /TICKSEAL_TURN_SECRET: .*nothing has filled in/);
+  assert.match(refusal(['--turn-user', 'ada:${PASSWORD}']), /--turn-user: .*nothing has filled in/);
+});
+
 test('a mistake in the file names its line, and what was meant', () => {
   const cases = [
     ['\nhttp_port = 1', /tickseal\.toml: line 2: there is no setting "http_port": did you mean http-port\?$/],
@@ -105,7 +136,20 @@ test('a bad value gets the same advice in a flag and in a variable', () => {
     ['max-rooms', 'many', /expected a whole number$/],
     ['max-rooms', '10,000', /did you mean '10000'\?$/],
     ['max-rooms', '"5"', /did you mean '5'\?$/],
-    ['max-rooms', '5\r', /'5\\r'.*did you mean '5'\?$/],
+    ['max-rooms', '5\r5', /'5\\r5'.*expected a whole number$/],
+    ['max-rooms', '1,5', /expected a whole number$/],
+    ['domain', '203.0.113.7', /an address goes in --public-ip$/],
+    ['domain', 'my game', /a port or a \*$/],
+    ['domain', 'https://game.example:443/', /did you mean 'game.example'\?$/],
+    ['rpc-timeout', '10000', /with its unit.*did you mean '10000ms'\?$/],
+    ['rpc-timeout', '10', /did you mean '10s'\?$/],
+    ['rpc-timeout', '500', /with its unit[^?]*$/],
+    ['replay-retention', '90', /with its unit[^?]*$/],
+    ['trusted-proxy', '10.0.0.0/33', /such as 10.0.0.0\/8$/],
+    ['public-ip', 'localhost', /such as 203.0.113.7$/],
+    ['acme-directory', 'ca.example/directory', /did you mean 'https:\/\/ca.example\/directory'\?$/],
+    ['allow-origin', 'localhost:5173', /did you mean 'http:\/\/localhost:5173'\?$/],
+    ['allow-origin', 'null', /without a path$/],
     ['listen', '0.0.0.0:8080', /did you mean '0.0.0.0'\?$/],
     ['listen', 'localhost', /did you mean '127.0.0.1'\?$/],
     ['turn-port', '0.0.0.0:3478', /did you mean '3478'\?$/],

@@ -1,8 +1,9 @@
-//! A URL of the operator's own service, to which JSON is posted.
+//! A URL that the operator has named: a webhook, or an identity provider's keys.
 
 use std::error::Error;
 
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{self, ACCEPT, CONTENT_TYPE};
+use axum::http::request::Builder;
 use axum::http::{HeaderName, HeaderValue, Request, Response, Uri};
 use bytes::Bytes;
 use http_body_util::Full;
@@ -16,10 +17,12 @@ use serde_json::Value;
 
 use crate::config::ConfigError;
 
+/// The `User-Agent` of outgoing requests. Many firewalls refuse a request without one.
+pub const USER_AGENT: &str = concat!("tickseal/", env!("CARGO_PKG_VERSION"));
 /// Connections to the service that are kept for later requests.
 const MAX_IDLE_CONNECTIONS: usize = 16;
 
-/// Where a webhook is. Redirects are not followed.
+/// A URL, and a client for it. Redirects are not followed.
 pub struct Endpoint {
     url: Uri,
     client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
@@ -73,7 +76,22 @@ impl Endpoint {
         if let Some((name, value)) = header {
             request = request.header(name, value);
         }
-        let request = request.body(body.to_string().into()).map_err(|error| first_cause(&error))?;
+        self.send(request, body.to_string().into()).await
+    }
+
+    /// Fetches the URL. It has no time limit of its own.
+    pub(crate) async fn get(&self) -> Result<Response<Incoming>, Unanswered> {
+        let request = Request::get(&self.url).header(ACCEPT, "application/json, */*");
+        self.send(request, Full::default()).await
+    }
+
+    async fn send(
+        &self,
+        head: Builder,
+        body: Full<Bytes>,
+    ) -> Result<Response<Incoming>, Unanswered> {
+        let request = head.header(header::USER_AGENT, USER_AGENT).body(body);
+        let request = request.map_err(|error| first_cause(&error))?;
         self.client.request(request).await.map_err(|error| first_cause(&error))
     }
 }

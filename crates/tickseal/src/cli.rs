@@ -47,6 +47,7 @@ pub(crate) enum Command {
 
 /// A flag outranks its variable, which outranks its key in the file.
 pub(crate) fn parse(mut args: Vec<OsString>) -> Result<Command> {
+    settings::trim_arguments(&mut args);
     let command = settings::equip(Command::command());
     let given = command.clone().try_get_matches_from(&args).or_else(|error| match error.kind() {
         // A variable or the file may have what is missing.

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use axum::body::Body;
+use axum::http::Request;
+use axum::http::header::USER_AGENT;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 
@@ -15,6 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(4);
 pub(crate) struct Args {
     /// The server's port for plain HTTP. It is healthy if any of these answers
     #[arg(long, value_name = "PORT", env = "TICKSEAL_HTTP_PORT", default_values_t = [8080, 80])]
+    #[arg(value_parser = |text: &str| text.trim().parse::<u16>())]
     http_port: Vec<u16>,
 }
 
@@ -22,8 +25,10 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let client = Client::builder(TokioExecutor::new()).build_http::<Body>();
     for port in &args.http_port {
-        let url = format!("http://{}:{port}/health-check", Ipv4Addr::LOCALHOST).parse()?;
-        let answer = tokio::time::timeout(TIMEOUT, client.get(url)).await;
+        let url = format!("http://{}:{port}/health-check", Ipv4Addr::LOCALHOST);
+        let request = Request::get(url).header(USER_AGENT, tickseal_hub::USER_AGENT);
+        let answer =
+            tokio::time::timeout(TIMEOUT, client.request(request.body(Body::empty())?)).await;
         if matches!(answer, Ok(Ok(response)) if response.status().is_success()) {
             return Ok(ExitCode::SUCCESS);
         }

@@ -3,11 +3,12 @@
 use std::io;
 
 use axum::http::StatusCode;
+use axum::http::header::USER_AGENT;
 use futures_util::{SinkExt, StreamExt};
 use serde_json::json;
 use tickseal_hub::probe::{self, Answer};
 use tokio_tungstenite::{WebSocketStream, client_async};
-use tungstenite::{Error, Message};
+use tungstenite::{ClientRequestBuilder, Error, Message};
 
 use super::site::{Duplex, Site, in_time, quote};
 use super::{Finding, Login};
@@ -53,8 +54,10 @@ pub(super) async fn log_in(site: &Site, login: Option<&Login>) -> Finding {
 async fn upgrade(site: &Site) -> Result<Socket, Finding> {
     let url = format!("{}/deepstream", site.url).replacen("http", "ws", 1);
     let attempt = async {
+        let request = ClientRequestBuilder::new(url.parse().map_err(io::Error::other)?)
+            .with_header(USER_AGENT.as_str(), tickseal_hub::USER_AGENT);
         let stream = site.open().await?;
-        in_time(async { Ok(client_async(url, stream).await) }).await
+        in_time(async { Ok(client_async(request, stream).await) }).await
     };
     let seen = match attempt.await {
         Ok(Ok((socket, _))) => return Ok(socket),

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 
 use axum::body::Bytes;
-use axum::http::header::{AUTHORIZATION, HOST};
+use axum::http::header::{AUTHORIZATION, HOST, USER_AGENT};
 use axum::http::{HeaderValue, Request, Response, Uri};
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper_util::rt::TokioIo;
@@ -93,6 +93,7 @@ impl Site {
         authorization: Option<HeaderValue>,
     ) -> io::Result<Response<Bytes>> {
         let request = Request::get(format!("{}{route}", self.url.base));
+        let request = request.header(USER_AGENT, tickseal_hub::USER_AGENT);
         let request = request.header(HOST, self.url.authority()).body(Empty::<Bytes>::new());
         let mut request = request.map_err(io::Error::other)?;
         request.headers_mut().extend(authorization.map(|value| (AUTHORIZATION, value)));

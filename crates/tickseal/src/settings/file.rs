@@ -6,9 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Arg, Command};
+use tickseal_hub::fill_placeholders;
 use toml::{Spanned, Value};
 
-use super::{CONFIG, Setting, Source, advice, flag, is_list, is_switch, mistakes, name, read_text};
+use super::{
+    CONFIG, Setting, Source, advice, flag, is_list, is_switch, mistakes, name, read_text,
+    white_space,
+};
 
 pub(super) struct ConfigFile(Vec<Setting>);
 
@@ -32,8 +36,16 @@ impl ConfigFile {
         table.into_iter().map(setting).collect::<Result<_>>().map(Self)
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<Setting> {
-        self.0.iter().find(|setting| name(&setting.flag) == key).cloned()
+    /// Each `${NAME}` is filled in only here, so that a key which goes unused needs no variable.
+    pub(super) fn get(&self, key: &str) -> Option<Result<Setting>> {
+        let setting = self.0.iter().find(|setting| name(&setting.flag) == key)?;
+        let fill = |value: &OsString| {
+            let text =
+                fill_placeholders(&value.to_string_lossy()).with_context(|| setting.place())?;
+            Ok(white_space::values(&setting.flag, text.into()))
+        };
+        let values = setting.values.iter().map(fill).collect::<Result<Vec<_>>>();
+        Some(values.map(|values| Setting { values: values.concat(), ..setting.clone() }))
     }
 }
 

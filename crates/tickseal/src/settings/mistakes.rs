@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command};
 
+use super::hints::repairs;
 use super::secrets::is_secret;
 use super::{flag, name, serve_command, value_name, with_value};
 
@@ -47,6 +48,9 @@ fn refusal(flag: &Arg, error: &clap::Error, place: &str) -> String {
     let choices = context(ContextKind::ValidValue).filter(|choices| !choices.is_empty());
     let reason = error.source().map(ToString::to_string);
     let reason = match (reason, choices) {
+        _ if value_name(flag) == "TIME" && value.parse::<u64>().is_ok_and(|number| number > 0) => {
+            "expected a time with its unit, such as 500ms, 30s, 2h or 7d".to_owned()
+        }
         (Some(reason), _) if reason.starts_with("expected") => reason,
         (_, Some(choices)) => format!("expected one of {choices}"),
         (reason, None) => expectation(flag, &value)
@@ -57,7 +61,8 @@ fn refusal(flag: &Arg, error: &clap::Error, place: &str) -> String {
     if is_secret(flag) {
         return format!("invalid value{place}: {reason}");
     }
-    let repair = repairs(&value).into_iter().find(|text| try_value(flag, text.as_ref()).is_ok());
+    let repair =
+        repairs(flag, &value).into_iter().find(|text| try_value(flag, text.as_ref()).is_ok());
     let likely = repair.or_else(|| context(ContextKind::SuggestedValue));
     let hint = likely.map(|likely| format!("; did you mean '{}'?", likely.escape_debug()));
     format!("invalid value '{}'{place}: {reason}{}", value.escape_debug(), hint.unwrap_or_default())
@@ -65,38 +70,20 @@ fn refusal(flag: &Arg, error: &clap::Error, place: &str) -> String {
 
 /// For values whose parser speaks of digits and syntax.
 fn expectation(flag: &Arg, value: &str) -> Option<&'static str> {
+    let is_domain =
+        value.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
     Some(match value_name(flag) {
         "PORT" => "expected a port, from 0 to 65535",
         "N" | "MIB" if value == "0" => "expected a whole number above zero",
         "N" => "expected a whole number",
         "MIB" => "expected a whole number of mebibytes, without a unit",
         "TIME" => "expected a time, such as 30s or 5m",
-        "IP" if name(flag) == "public-ip" && value.ends_with(char::is_alphabetic) => {
+        "IP" if name(flag) == "public-ip" && is_domain => {
             "expected an IP address, and a name goes in --domain"
         }
         "IP" => "expected an IP address alone, such as 203.0.113.7",
         _ => return None,
     })
-}
-
-/// What a value would be without each of the usual slips.
-fn repairs(value: &str) -> Vec<String> {
-    let bare = value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']);
-    let (scheme, rest) = bare.split_once("://").unwrap_or(("https", bare));
-    let authority = rest.split('/').next().unwrap_or(rest);
-    let (host, port) = authority.rsplit_once(':').unwrap_or((authority, authority));
-    let repairs = [
-        bare.to_owned(),
-        bare.to_lowercase(),
-        bare.replace(['_', ',', ' '], ""),
-        bare.replace("..", "-").replace(':', "-"),
-        authority.to_owned(),
-        host.replace("localhost", "127.0.0.1").replace(['[', ']'], ""),
-        port.to_owned(),
-        format!("{bare}s"),
-        format!("{scheme}://{authority}"),
-    ];
-    repairs.into_iter().filter(|repair| !bare.is_empty() && repair != value).collect()
 }
 
 /// Prints help and exits, or makes one line of clap's several.

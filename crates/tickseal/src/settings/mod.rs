@@ -4,10 +4,12 @@
 //! into its flag, and clap reads one whole command line.
 
 mod file;
+mod hints;
 mod mistakes;
 mod reference;
 mod secrets;
 pub(crate) mod show;
+mod white_space;
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
@@ -20,6 +22,7 @@ use clap::{Arg, ArgMatches, Command};
 
 use self::file::ConfigFile;
 pub(crate) use self::mistakes::explain;
+pub(crate) use self::white_space::trim_arguments;
 use crate::serve;
 
 const PREFIX: &str = "TICKSEAL_";
@@ -104,13 +107,15 @@ impl Settings {
         for arg in command.get_arguments() {
             let is_shared = SHARED.contains(&name(arg));
             if is_shared || is_server && flag(&serve, name(arg)).is_some() {
-                found.extend(direct(arg, given).or_else(|| file.as_ref()?.get(name(arg))));
+                let in_file = || file.as_ref()?.get(name(arg));
+                found.extend(direct(arg, given).map(Ok).or_else(in_file).transpose()?);
             }
         }
         let found = secrets::drop_outranked(found)?;
         for setting in found.iter().filter(|setting| setting.source != Source::Flag) {
             setting.check()?;
         }
+        found.iter().try_for_each(secrets::refuse_placeholder)?;
         Ok(Self(found))
     }
 
@@ -120,7 +125,14 @@ impl Settings {
 
     /// The files that settings name. Many hold secrets.
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let files = self.0.iter().filter(|setting| value_name(&setting.flag) == "FILE");
+        let files = self.0.iter().filter(|setting| value_name(&setting.flag).starts_with("FILE"));
+        files.flat_map(|setting| setting.values.iter().map(PathBuf::from))
+    }
+
+    /// Those of them that are read only at the start: `--config`, and the files of secrets.
+    pub(crate) fn files_read_once(&self) -> impl Iterator<Item = PathBuf> {
+        let is_read_once = |flag| name(flag) == CONFIG || secrets::original(flag).is_some();
+        let files = self.0.iter().filter(move |setting| is_read_once(&setting.flag));
         files.flat_map(|setting| setting.values.iter().map(PathBuf::from))
     }
 }
@@ -155,7 +167,7 @@ fn direct(flag: &Arg, given: &ArgMatches) -> Option<Setting> {
         (given.get_raw(id)?.map(OsString::from).collect(), Source::Flag)
     } else {
         let variable = variable(flag);
-        (vec![std::env::var_os(&variable)?], Source::Variable(variable))
+        (white_space::values(flag, std::env::var_os(&variable)?), Source::Variable(variable))
     };
     Some(Setting { flag: flag.clone(), values, source })
 }
@@ -241,7 +253,7 @@ fn with_value(flag: &Arg, value: &std::ffi::OsStr) -> OsString {
 }
 
 /// A text file, without the mark that some editors put first.
-fn read_text(path: &std::path::Path) -> Result<String> {
+pub(crate) fn read_text(path: &std::path::Path) -> Result<String> {
     let text = String::from_utf8(std::fs::read(path)?).ok().filter(|text| !text.contains('\0'));
     let text = text.context("it is not UTF-8: save it in that encoding, rather than UTF-16")?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())

@@ -52,6 +52,22 @@ pub(super) fn drop_outranked(settings: Vec<Setting>) -> Result<Vec<Setting>> {
     Ok(settings.into_iter().filter(|setting| !outranked.contains(setting.flag.get_id())).collect())
 }
 
+/// systemd and `docker run --env-file` leave `${NAME}` as it is, and anyone could guess that secret.
+pub(super) fn refuse_placeholder(setting: &Setting) -> Result<()> {
+    let is_placeholder = |value: &OsString| {
+        // Of NAME:PASSWORD, only the password counts.
+        let secret = value.to_str().and_then(|text| text.trim().rsplit(':').next());
+        let name = secret.and_then(|secret| secret.strip_prefix("${")?.strip_suffix('}'));
+        name.is_some_and(|name| name.chars().all(|sign| sign.is_alphanumeric() || sign == '_'))
+    };
+    ensure!(
+        !is_secret(&setting.flag) || !setting.values.iter().any(is_placeholder),
+        "{}: the secret is a ${{...}} that nothing has filled in: give its value",
+        setting.place()
+    );
+    Ok(())
+}
+
 /// The values of `secret` that the files hold.
 pub(super) fn read(secret: &Arg, paths: &[OsString]) -> Result<Vec<String>> {
     let read = |path: &Path| {

@@ -72,6 +72,9 @@ fn value<'a>(flag: &Arg, values: impl Iterator<Item = &'a OsStr>) -> String {
     let literal = |text: &str| match text.parse::<i64>() {
         Ok(number) if number.to_string() == text => text.to_owned(),
         _ if value_name(flag) == "URL" => quoted(&origin_only(text)),
+        _ if value_name(flag) == "FILE_OR_URL" && text.contains("://") => {
+            quoted(&origin_only(text))
+        }
         _ => quoted(text),
     };
     let items =
