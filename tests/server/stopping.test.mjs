@@ -49,7 +49,7 @@ describe('stopping', { concurrency: 3, timeout: 180_000 }, () => {
     assert.equal((await (await fetch(`${next.url}/v1/matches/${room.id}`)).json()).replays.length, 1);
   });
 
-  for (const signals of [['SIGINT'], ['SIGTERM', 'SIGTERM'], ['SIGTERM', 'SIGINT']]) {
+  for (const signals of [['SIGINT'], ['SIGTERM', 'SIGTERM'], ['SIGTERM', 'SIGINT'], ['SIGQUIT', 'SIGQUIT']]) {
     test(`${signals.join(' and then ')} stops at once`, async (t) => {
       const { server } = await playing(t, '1h');
       const exit = server.stop(signals[0]);

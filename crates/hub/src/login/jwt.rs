@@ -1,20 +1,29 @@
 //! Login with a JSON Web Token (RFC 7519) that the game's own backend, or its identity provider,
 //! has signed. `sub` is the user id, and all the claims are the user's server data.
 
+use std::sync::Arc;
+
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::jwk::JwkSet;
 use jsonwebtoken::{DecodingKey, Validation};
+use parking_lot::RwLock;
 use serde_json::Value;
 
+use super::key_url::KeyUrl;
+use super::keys::{self, Source};
 use super::{Accepted, as_id};
 use crate::config::ConfigError;
 
 /// RFC 7518, section 3.2. One token is enough to guess a shorter secret offline.
 const MIN_SECRET_BYTES: usize = 32;
 
-/// The keys that may sign a token, and whom it must be from and for.
+/// The current keys, which a reload or a fetch replaces.
+pub(super) type SharedKeys = Arc<RwLock<Arc<[DecodingKey]>>>;
+
+/// The keys that may sign a token, and whom it must be from and for. Clones share the keys.
+#[derive(Clone)]
 pub struct Jwt {
-    keys: Vec<DecodingKey>,
+    keys: SharedKeys,
+    url: Option<Arc<KeyUrl>>,
     /// The `iss` that a token must have.
     pub issuer: Option<String>,
     /// The `aud` that it must have. Without this, a token that names any audience is refused.
@@ -22,40 +31,66 @@ pub struct Jwt {
 }
 
 impl Jwt {
-    /// For tokens signed with HS256, HS384 or HS512.
+    fn new(keys: Vec<DecodingKey>) -> Self {
+        Self { keys: Arc::new(RwLock::new(keys.into())), url: None, issuer: None, audience: None }
+    }
+
+    /// For tokens signed with HS256, HS384 or HS512. If the secret ends in a line break, tokens may
+    /// be signed with or without it, since some backends drop it and others do not.
     pub fn with_secret(secret: &str) -> Result<Self, ConfigError> {
-        let key = DecodingKey::from_secret(secret.as_bytes()).ok();
-        let key = key.filter(|_| secret.len() >= MIN_SECRET_BYTES).ok_or_else(|| {
-            ConfigError(format!("it must have at least {MIN_SECRET_BYTES} characters"))
-        })?;
-        Ok(Self { keys: vec![key], issuer: None, audience: None })
-    }
-
-    /// For tokens signed with RSA, ECDSA or Ed25519: one public key in PEM, or a JSON key set.
-    pub fn with_public_keys(text: &str) -> Result<Self, ConfigError> {
-        let text = text.trim_start_matches('\u{feff}');
-        let keys: Vec<_> = match serde_json::from_str::<JwkSet>(text) {
-            Ok(set) => set.keys.iter().filter_map(|key| DecodingKey::from_jwk(key).ok()).collect(),
-            Err(_) if text.contains("PRIVATE KEY") => {
-                return Err(ConfigError("it holds a private key; give the public one".to_owned()));
-            }
-            Err(_) => {
-                [DecodingKey::from_rsa_pem, DecodingKey::from_ec_pem, DecodingKey::from_ed_pem]
-                    .iter()
-                    .filter_map(|read| read(text.as_bytes()).ok())
-                    .collect()
-            }
-        };
-        if keys.is_empty() {
-            let problem = "it holds neither a public key in PEM nor a JSON Web Key Set";
-            return Err(ConfigError(problem.to_owned()));
+        let mut forms = vec![secret.trim_end_matches(['\r', '\n']), secret];
+        if forms[0].len() < MIN_SECRET_BYTES {
+            return Err(ConfigError(format!(
+                "it must have at least {MIN_SECRET_BYTES} characters"
+            )));
         }
-        Ok(Self { keys, issuer: None, audience: None })
+        forms.dedup();
+        let keys = forms.iter().filter_map(|form| DecodingKey::from_secret(form.as_bytes()).ok());
+        Ok(Self::new(keys.collect()))
     }
 
-    pub(super) fn check(&self, token: &str) -> Result<Accepted, &'static str> {
-        for key in &self.keys {
-            return match jsonwebtoken::decode::<Value>(token, key, &self.validation(key)) {
+    /// For tokens signed with RSA, ECDSA or Ed25519: public keys in PEM, or a JSON key set.
+    pub fn with_public_keys(text: &str) -> Result<Self, ConfigError> {
+        keys::parse(text, Source::File).map(Self::new)
+    }
+
+    /// The same, from a URL. They are fetched again on a schedule, and for a token that none of
+    /// them has signed.
+    pub async fn with_key_url(url: &str) -> Result<Self, ConfigError> {
+        let jwt = Self::new(Vec::new());
+        Ok(Self { url: Some(KeyUrl::follow(url, jwt.keys.clone()).await?), ..jwt })
+    }
+
+    /// Takes the keys of `new`, and keeps the issuer and the audience.
+    pub fn replace_keys(&self, new: Self) {
+        let keys = new.keys.read().clone();
+        *self.keys.write() = keys;
+    }
+
+    /// Fetches the keys now, if they come from a URL. A failure is logged, and keeps the old ones.
+    pub async fn refresh_keys(&self) {
+        if let Some(url) = &self.url {
+            url.refresh().await;
+        }
+    }
+
+    pub(super) async fn check(&self, token: &str) -> Result<Accepted, &'static str> {
+        let mut outcome = self.check_with_known_keys(token);
+        if outcome.is_none()
+            && let Some(url) = &self.url
+            && jsonwebtoken::decode_header(token).is_ok()
+        {
+            url.refresh_unless_recent().await;
+            outcome = self.check_with_known_keys(token);
+        }
+        outcome.unwrap_or(Err("The token is malformed, or was not signed by a known key."))
+    }
+
+    /// Gives `None` if none of them has signed it.
+    fn check_with_known_keys(&self, token: &str) -> Option<Result<Accepted, &'static str>> {
+        let keys = self.keys.read().clone();
+        for key in keys.iter() {
+            return Some(match jsonwebtoken::decode::<Value>(token, key, &self.validation(key)) {
                 Ok(data) => {
                     let id = data.claims.get("sub").and_then(as_id);
                     id.and_then(|id| Accepted::vouched(&id, Some(&data.claims), None))
@@ -69,9 +104,9 @@ impl Jwt {
                     ErrorKind::MissingRequiredClaim(_) => Err("The token lacks exp, iss or aud."),
                     _ => continue,
                 },
-            };
+            });
         }
-        Err("The token is malformed, or was not signed by a known key.")
+        None
     }
 
     /// The key decides the family of algorithms, so a token cannot choose a weaker one.

@@ -2,6 +2,8 @@
 //! JWT, then a name in the users file, and then the webhook is asked.
 
 mod jwt;
+mod key_url;
+mod keys;
 mod users;
 mod webhook;
 
@@ -193,7 +195,7 @@ impl Doorkeeper {
         let text = |key| credentials.fields.get::<String>(key);
         let mut refused = Refused::because("This server needs credentials.");
         if let (Some(jwt), Some(token)) = (&self.login.jwt, text("token")) {
-            match jwt.check(&token) {
+            match jwt.check(&token).await {
                 Ok(accepted) => return Ok(accepted),
                 Err(reason) => refused = Refused::because(reason),
             }

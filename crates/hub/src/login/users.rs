@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use parking_lot::RwLock;
 use pbkdf2::pbkdf2_hmac;
 use serde::Deserialize;
 use serde_json::Value;
@@ -72,11 +74,14 @@ struct Entry {
     server_data: Option<Value>,
 }
 
-/// The users of a file.
+type Entries = Arc<HashMap<String, Entry>>;
+
+/// The users of a file. Clones share them.
+#[derive(Clone)]
 pub struct Users {
-    entries: HashMap<String, Entry>,
+    entries: Arc<RwLock<Entries>>,
     hash: Option<PasswordHash>,
-    hashing: Semaphore,
+    hashing: Arc<Semaphore>,
 }
 
 impl Users {
@@ -103,17 +108,25 @@ impl Users {
         if let Some((line, fault)) = faults.min() {
             return Err(ConfigError::at_line(line, fault));
         }
-        Ok(Self { entries, hash, hashing: Semaphore::new(MAX_CONCURRENT_HASHES) })
+        let hashing = Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES));
+        Ok(Self { entries: Arc::new(RwLock::new(entries.into())), hash, hashing })
+    }
+
+    /// Takes the users of `new`, which must have the same hash setting, for all later logins.
+    pub fn replace(&self, new: Self) {
+        let entries = new.entries.read().clone();
+        *self.entries.write() = entries;
     }
 
     pub(super) fn knows(&self, name: &str) -> bool {
-        self.entries.contains_key(name)
+        self.entries.read().contains_key(name)
     }
 
     pub(super) async fn check(&self, name: &str, password: &str) -> Option<Accepted> {
-        let entry = self.entries.get(name);
+        let entries = self.entries.read().clone();
+        let entry = entries.get(name);
         // An unknown name costs the same work, so that the time does not tell which names exist.
-        let stored = &entry.or(self.entries.values().next())?.password.value;
+        let stored = &entry.or(entries.values().next())?.password.value;
         let is_right = match self.hash {
             None => Sha256::digest(stored).as_slice().ct_eq(&Sha256::digest(password)),
             Some(hash) => {

@@ -1,7 +1,9 @@
 //! Reads `permissions.yml`: sections, then name patterns, then a rule for each right.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use regex_automata::meta::Regex;
 use serde_saphyr::Spanned;
 
@@ -81,7 +83,7 @@ impl Permissions {
         for (_, right, rule) in ranked.into_iter().rev() {
             rules.entry(right).or_default().push(rule);
         }
-        Ok(Self { rules })
+        Ok(Self { rules: Arc::new(RwLock::new(rules.into())) })
     }
 }
 

@@ -12,7 +12,9 @@ mod value;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use regex_automata::meta::Regex;
 
 use crate::client::User;
@@ -78,16 +80,26 @@ struct Rule {
     expression: Expression,
 }
 
-/// The rules of a permissions file.
+/// In the order of their precedence.
+type Rules = Arc<HashMap<Right, Vec<Rule>>>;
+
+/// The rules of a permissions file. Clones share them.
+#[derive(Clone)]
 pub struct Permissions {
-    /// In the order of their precedence.
-    rules: HashMap<Right, Vec<Rule>>,
+    rules: Arc<RwLock<Rules>>,
 }
 
 impl Permissions {
+    /// Takes the rules of `new`, for all later messages.
+    pub fn replace(&self, new: Self) {
+        let rules = new.rules.read().clone();
+        *self.rules.write() = rules;
+    }
+
     /// Without a rule for it, nothing is allowed.
     pub(crate) fn allow(&self, question: &Question<'_>) -> Result<bool, Stop> {
-        let mut rules = self.rules.get(&question.right).into_iter().flatten();
+        let all = self.rules.read().clone();
+        let mut rules = all.get(&question.right).into_iter().flatten();
         let Some(rule) = rules.find(|rule| rule.pattern.is_match(question.name)) else {
             return Ok(false);
         };

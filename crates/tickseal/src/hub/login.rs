@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use tickseal_hub::{Jwt, Login, PasswordHash, Users, Webhook};
 
-use super::load;
+use super::files::load;
+use crate::serve::Reloads;
 
 pub(super) const METHODS: &str = "add --users-file, --login-webhook, --jwt-secret or --jwt-keys";
 
@@ -28,8 +29,9 @@ pub(super) struct Args {
     #[arg(long, value_name = "SECRET")]
     jwt_secret: Option<String>,
 
-    /// Accept JSON Web Tokens by their public key in PEM, or by a JSON Web Key Set
-    #[arg(long, value_name = "FILE")]
+    /// Accept JSON Web Tokens by these public keys, in PEM or as a JSON Web Key Set. A URL is fetched
+    /// again as its keys rotate
+    #[arg(long, value_name = "FILE_OR_URL")]
     jwt_keys: Option<PathBuf>,
 
     /// The iss that a token must have
@@ -48,11 +50,11 @@ pub(super) struct Args {
 impl Args {
     /// Half a method stops the start, or it would leave the login open. That is checked here and
     /// not by clap, which does not count a value from the configuration file as given.
-    pub(super) fn load(self) -> Result<Login> {
+    pub(super) async fn load(self, reloads: &Reloads) -> Result<Login> {
         let mut jwt = match (self.jwt_secret, self.jwt_keys) {
             (Some(_), Some(_)) => bail!("give --jwt-secret or --jwt-keys, not both"),
             (Some(secret), None) => Some(Jwt::with_secret(&secret).context("--jwt-secret")?),
-            (None, Some(path)) => Some(load(&path, Jwt::with_public_keys)?),
+            (None, Some(path)) => Some(load_keys(path, reloads).await?),
             (None, None) => None,
         };
         match &mut jwt {
@@ -63,7 +65,9 @@ impl Args {
             None => {}
         }
         let users = match (self.users_file, self.users_hash) {
-            (Some(path), hash) => Some(load(&path, |text| Users::parse(text, hash))?),
+            (Some(path), hash) => {
+                Some(load(path, move |text| Users::parse(text, hash), Users::replace, reloads)?)
+            }
             (None, Some(_)) => bail!("--users-hash needs --users-file"),
             (None, None) => None,
         };
@@ -75,4 +79,18 @@ impl Args {
             guests: self.allow_guests,
         })
     }
+}
+
+async fn load_keys(source: PathBuf, reloads: &Reloads) -> Result<Jwt> {
+    let Some(url) = source.to_str().filter(|text| text.contains("://")) else {
+        return load(source, Jwt::with_public_keys, Jwt::replace_keys, reloads);
+    };
+    let jwt = Jwt::with_key_url(url).await.context("--jwt-keys")?;
+    let (shared, mut reloads) = (jwt.clone(), reloads.clone());
+    tokio::spawn(async move {
+        while reloads.next().await {
+            shared.refresh_keys().await;
+        }
+    });
+    Ok(jwt)
 }

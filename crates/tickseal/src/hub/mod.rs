@@ -1,16 +1,16 @@
 //! The hub's settings and start-up.
 
+mod files;
 mod limits;
 mod login;
-mod origins;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use axum::Router;
-use tickseal_hub::{Config, ConfigError, Hub, ListenerOrder, Permissions, Requestor, Retention};
-use tower_http::cors::CorsLayer;
+use tickseal_hub::{Config, Hub, ListenerOrder, Permissions, Requestor, Retention};
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 use crate::serve::Context;
 
@@ -71,12 +71,6 @@ fn parse_order(text: &str) -> Result<ListenerOrder, &'static str> {
     }
 }
 
-/// Reads a file of settings, and names it in any error.
-fn load<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, ConfigError>) -> Result<T> {
-    let read = || anyhow::Ok(parse(&std::fs::read_to_string(path)?)?);
-    read().with_context(|| path.display().to_string())
-}
-
 pub(crate) struct Running {
     hub: Hub,
     router: Router,
@@ -85,7 +79,7 @@ pub(crate) struct Running {
 }
 
 pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
-    let login = args.login.load()?;
+    let login = args.login.load(&context.reloads).await?;
     if args.ice_needs_login && login.is_open() {
         bail!("--ice-needs-login needs a way to log in: {}", login::METHODS);
     }
@@ -104,7 +98,9 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
         login,
         permissions: args
             .permissions_file
-            .map(|path| load(&path, Permissions::parse))
+            .map(|path| {
+                files::load(path, Permissions::parse, Permissions::replace, &context.reloads)
+            })
             .transpose()?,
         retention: Retention { lifetimes: args.record_lifetime, memory_only: args.memory_records },
         requestor: args.rpc_requestor,
@@ -112,7 +108,11 @@ pub(crate) async fn start(args: Args, context: &Context) -> Result<Running> {
         cluster: context.cluster.clone(),
     };
     let hub = Hub::start(context.store.clone(), config);
-    let router = origins::restrict(hub.router(), context);
+    let mut cors = context.cors().allow_headers(AllowHeaders::mirror_request());
+    if !context.origins.is_restricted() {
+        cors = cors.allow_origin(AllowOrigin::any());
+    }
+    let router = context.origins.refuse_others(hub.router().route_layer(cors));
     Ok(Running { hub, router, ice_cors: args.ice_needs_login.then(|| context.cors()) })
 }
 

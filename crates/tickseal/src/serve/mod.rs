@@ -12,8 +12,10 @@ mod listener;
 mod log;
 mod open_files;
 mod operator;
+mod origins;
 mod readiness;
 mod relay_only;
+mod reload;
 mod sdk;
 mod secrets;
 mod stop;
@@ -41,6 +43,7 @@ use self::https::Https;
 use self::listener::Listener;
 pub(crate) use self::operator::Operator;
 pub(crate) use self::readiness::Readiness;
+pub(crate) use self::reload::Reloads;
 pub(crate) use self::secrets::Secrets;
 use crate::settings::{self, Settings};
 use crate::{hub, matches, monitor, relay, tls};
@@ -81,9 +84,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ROLE", default_value = "all")]
     role: Role,
 
-    /// A site whose pages may use this server, such as https://game.example, or * for all
-    #[arg(long, value_name = "ORIGIN", value_delimiter = ',', value_parser = context::parse_origin)]
-    allow_origin: Vec<String>,
+    /// A site whose pages may use this server, such as https://game.example or
+    /// https://*.itch.zone, or * for all
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',', value_parser = origins::Pattern::parse)]
+    allow_origin: Vec<origins::Pattern>,
 
     /// A proxy whose X-Forwarded-For header is believed, as an address or a range
     #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = parse_range)]
@@ -174,6 +178,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 async fn serve(args: Args) -> Result<()> {
     let signals = stop::Signals::listen().context("cannot listen for signals")?;
+    let reloads =
+        Reloads::listen(args.settings.files_read_once()).context("cannot listen for signals")?;
     let data = DataDir::open(args.data_dir.clone())?;
     let _lock = data.lock()?;
     match args.role {
@@ -197,7 +203,8 @@ async fn serve(args: Args) -> Result<()> {
         cluster: args.cluster.connect().await?,
         data,
         rate_limits: !args.no_rate_limits,
-        allowed_origins: args.allow_origin,
+        origins: origins::Origins::new(args.allow_origin),
+        reloads,
     };
 
     if let Some(url) = &args.database_url {

@@ -1,4 +1,4 @@
-//! When to stop: at once on Ctrl+C, and on SIGTERM once the matches have ended.
+//! When to stop: at once on Ctrl+C, and on SIGTERM or SIGQUIT once the matches have ended.
 
 use std::io;
 use std::time::Duration;
@@ -6,11 +6,20 @@ use std::time::Duration;
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+#[derive(PartialEq)]
+enum Request {
+    Drain,
+    StopNow,
+}
+
 pub(super) struct Signals {
     #[cfg(unix)]
     terminate: Signal,
     #[cfg(unix)]
     interrupt: Signal,
+    /// nginx's signal for a graceful stop.
+    #[cfg(unix)]
+    quit: Signal,
     #[cfg(windows)]
     terminate: tokio::signal::windows::CtrlBreak,
     #[cfg(windows)]
@@ -26,14 +35,30 @@ impl Signals {
         #[cfg(windows)]
         let (terminate, interrupt) =
             (tokio::signal::windows::ctrl_break()?, tokio::signal::windows::ctrl_c()?);
-        Ok(Self { terminate, interrupt })
+        Ok(Self {
+            terminate,
+            interrupt,
+            #[cfg(unix)]
+            quit: signal(SignalKind::quit())?,
+        })
+    }
+
+    async fn next(&mut self) -> Request {
+        #[cfg(unix)]
+        let quit = self.quit.recv();
+        #[cfg(windows)]
+        let quit = std::future::pending::<()>();
+        tokio::select! {
+            _ = self.terminate.recv() => Request::Drain,
+            _ = quit => Request::Drain,
+            _ = self.interrupt.recv() => Request::StopNow,
+        }
     }
 
     /// Waits for a signal, and after SIGTERM for `drain`, for `patience` or for another signal.
     pub(super) async fn wait(mut self, patience: Duration, drain: impl Future<Output = ()>) {
-        tokio::select! {
-            _ = self.terminate.recv() => {}
-            _ = self.interrupt.recv() => return,
+        if self.next().await == Request::StopNow {
+            return;
         }
         let time = humantime::format_duration(patience);
         tracing::info!("draining: matches have {time} to end, and a second signal stops at once");
@@ -43,8 +68,7 @@ impl Signals {
                     tracing::warn!("--drain-timeout has passed: the remaining matches are cut short");
                 }
             }
-            _ = self.terminate.recv() => {}
-            _ = self.interrupt.recv() => {}
+            _ = self.next() => {}
         }
     }
 }
