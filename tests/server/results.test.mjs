@@ -39,6 +39,7 @@ async function startBackend(t) {
   const listener = createServer(async (request, response) => {
     const body = await json(request);
     backend.attempts++;
+    backend.userAgent = request.headers['user-agent'];
     if (backend.status === 204) backend.heard.push(body);
     response.writeHead(backend.status).end();
   }).listen(0, '127.0.0.1');
@@ -54,6 +55,7 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const server = await startServer(t, { args: [...LOGIN, ...backend.args] });
     const { match } = await startBooked(t, server, { users: ['bo', 'ada'], rules: rules('hosted') });
     const body = await until('the webhook', () => backend.heard[0]);
+    assert.match(backend.userAgent, /^tickseal\/\d/);
     const keys = createRemoteJWKSet(new URL(`${server.url}/v1/keys`));
     const { payload } = await jwtVerify(body.signed, keys, { typ: 'tickseal-verdict+jwt' });
     assert.deepEqual([payload.match, payload.verdict, payload.attestation, payload.rankable, payload.settles], [match, 'verified', 'witnessed', true, true]);
