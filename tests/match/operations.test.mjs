@@ -58,7 +58,7 @@ test('with the disk full, the relay and a running match carry on, and nothing is
   assert.ok(sent > 0 && received === sent, `${received} of ${sent}`);
   const endings = await Promise.all(pages.map((page) => page.evaluate(async () => (await globalThis.match.ended).outcome)));
   assert.deepEqual(endings, ['closed', 'closed']);
-  assert.equal((await upload()).status, 503);
+  assert.equal((await upload()).status, 507);
   await assert.rejects(startMatch(t, server, 'hosted'), { message: /no room for this match's replay/ });
   assert.ok((await startMatch(t, server, 'mesh')).id);
 

@@ -34,3 +34,10 @@ export function plainLog({ module, options = '', ticks, inputs = () => ['', ''],
   const seals = Array.from({ length: ticks }, (_, index) => ({ seal: { inputs: inputs(index + 1), tick: index + 1 } }));
   return [header, ...seals].map((line) => `${JSON.stringify(line)}\n`).join('');
 }
+
+/** The bytes of a module with a custom section added, which changes its hash and size but not its play. */
+export function withPadding(file, padding) {
+  const size = padding.length + 1;
+  const leb128 = [0, 7, 14, 21].map((shift) => ((size >> shift) & 127) | (shift < 21 ? 128 : 0));
+  return Buffer.concat([readFileSync(file), Buffer.from([0, ...leb128, 0]), padding]);
+}

@@ -4,6 +4,7 @@
 //! It knows nothing of HTTP routes or of settings' names. Rooms speak through the hub.
 
 mod audit;
+mod background;
 mod clock;
 mod games;
 mod keys;

@@ -59,6 +59,12 @@ impl Module {
         Ok(module)
     }
 
+    /// The memory that its code and data take, in bytes.
+    pub fn size(&self) -> usize {
+        let image = self.0.image_range();
+        image.end.addr() - image.start.addr()
+    }
+
     /// A game of its own, not yet started.
     pub fn instantiate(&self) -> Result<Host<Instance>, Fault> {
         Instance::new(&self.0).map(Host)

@@ -21,10 +21,10 @@ impl Store {
                     now!(),
                     " WHERE id = ANY (ARRAY (
                          SELECT id FROM deliveries
-                         WHERE due_at <= ",
-                    now!(),
-                    " AND leased_until < ",
-                    now!(),
+                         WHERE ",
+                    is_past!("due_at"),
+                    " AND ",
+                    is_past!("leased_until"),
                     "
                          ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED
                      )) RETURNING id, failures"
@@ -32,8 +32,8 @@ impl Store {
                 take.bind(millis(lease))
             } else {
                 sqlx::query_as(concat!(
-                    "SELECT id, failures FROM deliveries WHERE due_at <= ",
-                    now!(),
+                    "SELECT id, failures FROM deliveries WHERE ",
+                    is_past!("due_at"),
                     "
                      ORDER BY due_at LIMIT $1"
                 ))

@@ -5,7 +5,16 @@
 #[macro_use]
 mod database;
 
+/// SQL for whether the end of a wait or a lease has come. One that is over a day ahead was written
+/// while the clock was wrong, and counts as past.
+macro_rules! is_past {
+    ($column:literal) => {
+        concat!("(", $column, " <= ", now!(), " OR ", $column, " > ", now!(), " + 86400000)")
+    };
+}
+
 mod address;
+mod blob;
 mod cluster;
 mod connect;
 mod copy;
@@ -21,6 +30,7 @@ mod postgres;
 mod quota;
 mod records;
 mod replays;
+mod retention;
 mod secrets;
 mod shared_records;
 mod traffic;
@@ -35,6 +45,7 @@ use self::database::Database;
 use self::postgres::Postgres;
 
 pub use address::DatabaseUrl;
+pub use blob::Blob;
 pub use cluster::{ClusterStore, Holder, MeshClaim, RoomRow, StartedMatch, Token};
 pub use copy::CopyError;
 pub use file::{check, is_outdated, snapshot};
@@ -44,6 +55,7 @@ pub use live_logs::LogPart;
 pub use quota::{Intake, NewReplay, Quota, REPLAY_OVERHEAD_BYTES};
 pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::{ReplayEntry, ReplayFilter};
+pub use retention::RetentionClock;
 pub use shared_records::{Decision, SharedRecord, SharedRecords};
 pub use verdicts::{Judgement, WaitingReplay};
 
@@ -85,6 +97,16 @@ pub enum StoreError {
     /// The database is unreachable, full or damaged.
     #[error("{}", describe(.0))]
     Database(sqlx::Error),
+}
+
+impl StoreError {
+    /// Whether the database could not write for lack of space.
+    pub fn is_disk_full(&self) -> bool {
+        const SQLITE_FULL: &str = "13";
+        const POSTGRES_DISK_FULL: &str = "53100";
+        let Self::Database(sqlx::Error::Database(error)) = self else { return false };
+        matches!(error.code().as_deref(), Some(SQLITE_FULL | POSTGRES_DISK_FULL))
+    }
 }
 
 // Not as a source: sqlx's messages quote theirs, and a chain would say each twice.

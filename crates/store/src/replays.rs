@@ -59,14 +59,6 @@ impl Store {
         })
     }
 
-    /// Its log.
-    pub async fn replay_log(&self, id: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        on_database!(self, |db| {
-            let query = sqlx::query_scalar("SELECT log FROM replay_logs WHERE id = $1");
-            Ok(query.bind(id).fetch_optional(db).await?)
-        })
-    }
-
     /// Up to `limit` of the replays of a match that this server issued: the one that settled it
     /// first, those of guests last, and otherwise as they came.
     pub async fn own_replays_of(

@@ -59,8 +59,8 @@ impl Store {
                     now!(),
                     " WHERE id = (
                          SELECT id FROM replays
-                         WHERE report IS NULL AND is_guest = $2 AND leased_until < ",
-                    now!(),
+                         WHERE report IS NULL AND is_guest = $2 AND ",
+                    is_past!("leased_until"),
                     "
                          ORDER BY size, uploaded_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
                      ) RETURNING id, is_own"

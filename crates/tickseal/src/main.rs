@@ -16,6 +16,7 @@ mod serve;
 mod settings;
 mod simulate;
 mod tls;
+mod transfer;
 mod verify;
 
 use std::process::ExitCode;

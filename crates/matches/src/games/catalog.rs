@@ -52,7 +52,8 @@ impl Catalog {
         {
             return Err(AddError::Name);
         }
-        let module = sha256(&wasm).to_string();
+        let hashed = spawn_blocking(move || (sha256(&wasm).to_string(), wasm)).await;
+        let (module, wasm) = hashed.expect("hashing does not panic");
         if let Some(known) = self.list().await?.into_iter().find(|known| known.module == module) {
             return Ok((known, false));
         }

@@ -1,7 +1,6 @@
 //! The compiled code of the modules that were used last.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
 
 use hashlink::LruCache;
 use parking_lot::Mutex;
@@ -11,54 +10,46 @@ use tickseal_sim::replay::Hash;
 
 /// A running game keeps its own alive besides.
 const MAX_MODULES: usize = 32;
+/// Of their code together. The newest stays whatever its size.
+const MAX_CODE_BYTES: usize = 48 << 20;
 
-#[derive(Default)]
-struct Entry {
-    code: OnceLock<Module>,
-    /// Held while a match compiles it, so that other matches of that game wait, and no others.
-    turn: Mutex<()>,
+pub(super) struct Compiled {
+    modules: Mutex<LruCache<Hash, Module>>,
+    /// One module is compiled at a time, since that takes many times its size in memory.
+    compiling: Mutex<()>,
 }
-
-/// Who needs a module.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum User {
-    Match,
-    /// It may run only when the cores are idle, so nobody must wait for it.
-    Verifier,
-}
-
-pub(super) struct Compiled(Mutex<LruCache<Hash, Arc<Entry>>>);
 
 impl Compiled {
     pub(super) fn new() -> Self {
-        Self(Mutex::new(LruCache::new(MAX_MODULES)))
+        Self { modules: Mutex::new(LruCache::new(MAX_MODULES)), compiling: Mutex::default() }
     }
 
-    /// Calls `fetch` only if `module` is not here. One that cannot be fetched displaces none, since
-    /// any stranger's replay can name such a module.
+    pub(super) fn get(&self, module: Hash) -> Option<Module> {
+        self.modules.lock().get(&module).cloned()
+    }
+
+    /// Calls `fetch` only if `module` is not here.
     pub(super) fn get_or_compile<'a>(
         &self,
         module: Hash,
-        user: User,
         fetch: impl FnOnce() -> Result<Cow<'a, [u8]>, Fault>,
     ) -> Result<Module, Fault> {
-        let entry = self.0.lock().get(&module).cloned();
-        if let Some(code) = entry.and_then(|entry| entry.code.get().cloned()) {
+        if let Some(code) = self.get(module) {
             return Ok(code);
         }
-        let wasm = fetch()?;
-        let entry = {
-            let mut entries = self.0.lock();
-            let entry = entries.get(&module).cloned().unwrap_or_default();
-            entries.insert(module, entry.clone());
-            entry
-        };
-        let _turn = (user == User::Match).then(|| entry.turn.lock());
-        if let Some(code) = entry.code.get() {
-            return Ok(code.clone());
+        let _compiling = self.compiling.lock();
+        if let Some(code) = self.get(module) {
+            return Ok(code);
         }
-        let code = Module::compile(&wasm)?;
-        Ok(entry.code.get_or_init(|| code).clone())
+        let code = Module::compile(&fetch()?)?;
+        let mut modules = self.modules.lock();
+        modules.insert(module, code.clone());
+        while modules.len() > 1
+            && modules.iter().map(|(_, code)| code.size()).sum::<usize>() > MAX_CODE_BYTES
+        {
+            modules.remove_lru();
+        }
+        Ok(code)
     }
 }
 
@@ -71,25 +62,15 @@ mod tests {
     const WASM: &[u8] = include_bytes!("../../../../examples/snakes/snakes.wasm");
 
     #[test]
-    fn a_module_is_compiled_once_until_enough_others_have_displaced_it() {
+    fn a_module_is_compiled_once_and_none_that_fails_displaces_it() {
         let compiled = Compiled::new();
         let get = |number: usize, wasm: Option<&'static [u8]>| {
             let fetch = || wasm.map(Cow::Borrowed).ok_or(Fault("missing".into()));
-            compiled.get_or_compile(Hex([number as u8; 32]), User::Match, fetch).is_ok()
+            compiled.get_or_compile(Hex([number as u8; 32]), fetch).is_ok()
         };
         assert!(get(0, Some(WASM)));
-        assert!((1..=MAX_MODULES).all(|number| !get(number, None)));
+        assert!((1..=MAX_MODULES).all(|number| !get(number, None) && !get(number, Some(b"text"))));
+        let _other_module = compiled.compiling.lock();
         assert!(get(0, None));
-        assert!((1..=MAX_MODULES).all(|number| !get(number, Some(b"quick to refuse"))));
-        assert!(!get(0, None));
-    }
-
-    #[test]
-    fn the_verifier_takes_no_turn_that_a_match_could_wait_for() {
-        let (compiled, module, entry) = (Compiled::new(), Hex([0; 32]), Arc::<Entry>::default());
-        compiled.0.lock().insert(module, entry.clone());
-        let _turn = entry.turn.lock();
-        assert!(compiled.get_or_compile(module, User::Verifier, || Ok(WASM.into())).is_ok());
-        assert!(entry.code.get().is_some());
     }
 }

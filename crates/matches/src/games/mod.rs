@@ -2,9 +2,11 @@
 
 mod catalog;
 mod compiled;
+mod preload;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::io::{BufRead, Cursor};
 
 use parking_lot::Mutex;
 use rust_embed::Embed;
@@ -16,7 +18,7 @@ use tickseal_store::{Store, StoreError};
 use tokio::runtime::Handle;
 
 pub use self::catalog::{AddError, Catalog, Listing};
-use self::compiled::{Compiled, User};
+use self::compiled::Compiled;
 
 /// Every arena that was ever released, since replays name them.
 #[derive(Embed)]
@@ -29,7 +31,7 @@ pub fn current_arena() -> Hash {
     name.trim().parse().expect("the build script writes a hash there")
 }
 
-/// Game modules by their hash. Each is compiled when it is first needed.
+/// Game modules by their hash. Each is compiled ahead, or else when it is first needed.
 pub struct Games {
     in_memory: HashMap<Hash, Cow<'static, [u8]>>,
     /// Asked for every other module, since another process may have added it.
@@ -37,6 +39,7 @@ pub struct Games {
     /// Those that were found there. A module is never removed, so this cannot go stale.
     found: Mutex<HashSet<Hash>>,
     compiled: Compiled,
+    preloading: tokio::sync::Mutex<()>,
 }
 
 /// A game that can be started without a wait, on any thread.
@@ -54,6 +57,7 @@ impl Games {
             database: None,
             found: Mutex::default(),
             compiled: Compiled::new(),
+            preloading: tokio::sync::Mutex::default(),
         }
     }
 
@@ -65,7 +69,7 @@ impl Games {
     /// Takes a `.wasm` file for as long as this value lives, or says why it is no game module.
     pub fn add(&mut self, wasm: Vec<u8>) -> Result<(), Fault> {
         let module = sha256(&wasm);
-        self.compiled.get_or_compile(module, User::Verifier, || Ok(wasm.as_slice().into()))?;
+        self.compiled.get_or_compile(module, || Ok(wasm.as_slice().into()))?;
         self.in_memory.insert(module, wasm.into());
         Ok(())
     }
@@ -91,8 +95,21 @@ impl Games {
         self.in_memory.keys().copied()
     }
 
-    /// A module's file.
-    pub async fn wasm(&self, module: Hash) -> Result<Option<Cow<'static, [u8]>>, StoreError> {
+    /// A module's file and its size. Reading it blocks, and so must not be done in a task.
+    pub async fn open(
+        &self,
+        module: Hash,
+    ) -> Result<Option<(Box<dyn BufRead + Send>, u64)>, StoreError> {
+        if let Some(wasm) = self.in_memory.get(&module) {
+            return Ok(Some((Box::new(Cursor::new(wasm.clone())), wasm.len() as u64)));
+        }
+        let Some((store, _)) = &self.database else { return Ok(None) };
+        let Some(file) = store.open_game(&module.to_string()).await? else { return Ok(None) };
+        let size = file.size();
+        Ok(Some((Box::new(file), size)))
+    }
+
+    async fn wasm(&self, module: Hash) -> Result<Option<Cow<'static, [u8]>>, StoreError> {
         match (self.in_memory.get(&module), &self.database) {
             (None, Some((store, _))) => {
                 Ok(store.game_wasm(&module.to_string()).await?.map(Cow::Owned))
@@ -104,28 +121,24 @@ impl Games {
     /// A module in the sandbox, not yet started. It may wait for the database and the compiler, so
     /// it must not be called from a task.
     pub fn engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
-        Loaded::Module(self.compile(module, User::Verifier)?).engine()
+        Loaded::Module(self.compile(module)?).engine()
     }
 
     /// The fastest game that plays as `module` does. It waits as [`engine`](Self::engine) does.
     pub(crate) fn fastest_engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
-        self.fastest(module, User::Verifier)?.engine()
+        self.load(module)?.engine()
     }
 
     /// For a live match, the part of [`fastest_engine`](Self::fastest_engine) that waits.
     pub(crate) fn load(&self, module: Hash) -> Result<Loaded, Fault> {
-        self.fastest(module, User::Match)
-    }
-
-    fn fastest(&self, module: Hash, user: User) -> Result<Loaded, Fault> {
         if module == current_arena() {
             return Ok(Loaded::NativeArena);
         }
-        self.compile(module, user).map(Loaded::Module)
+        self.compile(module).map(Loaded::Module)
     }
 
-    fn compile(&self, module: Hash, user: User) -> Result<Module, Fault> {
-        self.compiled.get_or_compile(module, user, || {
+    fn compile(&self, module: Hash) -> Result<Module, Fault> {
+        self.compiled.get_or_compile(module, || {
             let wasm = match &self.database {
                 Some((_, runtime)) => runtime.block_on(self.wasm(module)).map_err(|error| {
                     tracing::error!("cannot read the game module {module}: {error}");

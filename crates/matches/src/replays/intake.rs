@@ -1,6 +1,7 @@
 //! From an upload or a live match's log to a stored replay.
 
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -8,9 +9,9 @@ use tickseal_sim::replay::{Hash, Line, MatchId, Opening, PublicKey, ReadError, R
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
 use tickseal_store::{NewReplay, StoreError, Token};
+use tokio::task::spawn_blocking;
 
 use super::Replays;
-use super::background::in_background;
 use super::limits::{CLOCK_SLACK, MAX_KEPT_OF_MATCH, MAX_UNCONFIRMED_OF_MATCH, MAX_UPLOAD_BYTES};
 use super::packed::PackedLog;
 use crate::clock::unix_millis;
@@ -68,11 +69,12 @@ impl Replays {
     /// A new one is refused unless `may_store` allows the bytes that it takes.
     pub async fn upload(
         &self,
-        file: Vec<u8>,
+        file: File,
         by: Uploader,
         may_store: impl FnOnce(usize) -> bool,
     ) -> Result<Hash, UploadError> {
-        let Parsed { id, opening, has_close, log } = self.in_turn(move || parse(&file)).await??;
+        let _turn = self.parsing.acquire().await;
+        let Parsed { id, opening, has_close, log } = off_thread(move || parse(file)).await??;
         if self.store.replay(&id.to_string()).await?.is_some() {
             return Ok(id);
         }
@@ -96,7 +98,7 @@ impl Replays {
                 if let Some(shared) = self.store.cluster() {
                     now_ms = now_ms.max(shared.now().await?.as_millis() as u64);
                 }
-                self.in_turn(move || (crowd(&log, &keys, now_ms), log)).await?
+                off_thread(move || (crowd(&log, &keys, now_ms), log)).await?
             }
             Uploader::Anybody => (0, log),
         };
@@ -116,14 +118,6 @@ impl Replays {
         Ok(id)
     }
 
-    async fn in_turn<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, UploadError> {
-        let _turn = self.parsing.acquire().await;
-        in_background(work).await.map_err(UploadError::Busy)
-    }
-
     /// Stores the server's own log of a match in place of the parts that were stored while it ran.
     pub(crate) async fn keep(
         &self,
@@ -140,18 +134,26 @@ impl Replays {
             has_webhook: self.webhook.is_some(),
             log: gzip,
         };
-        self.storage.keep(&replay, lease).await?;
+        self.storage.keep(replay, lease).await?;
         self.verifier.queued[0].notify_one();
         Ok(())
     }
+}
+
+/// At normal priority, since the uploader waits, and the replay is not safe until it is stored.
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, UploadError> {
+    spawn_blocking(work).await.map_err(|error| UploadError::Busy(error.into()))
 }
 
 fn packer() -> GzEncoder<Vec<u8>> {
     GzEncoder::new(Vec::new(), Compression::default())
 }
 
-fn parse(file: &[u8]) -> Result<Parsed, UploadError> {
-    let mut text = unpack(file).map_err(ReadError::from)?.take(MAX_UPLOAD_BYTES as u64 + 1);
+fn parse(file: File) -> Result<Parsed, UploadError> {
+    let text = unpack(BufReader::new(file)).map_err(ReadError::from)?;
+    let mut text = text.take(MAX_UPLOAD_BYTES as u64 + 1);
     let parsed = repack(&mut text);
     if text.limit() == 0 { Err(UploadError::TooLarge) } else { Ok(parsed?) }
 }

@@ -17,10 +17,10 @@ pub(super) const CLOCK_SLACK: Duration = Duration::from_secs(60);
 /// The most replays that are listed for a match.
 pub(super) const MAX_LISTED_OF_MATCH: u32 = 64;
 
-/// Uploads that are being parsed at one time.
+/// Uploads that are in memory at one time, to be parsed and stored.
 pub(super) const MAX_PARSING: usize = 2;
-/// Those that are being written to PostgreSQL, which leaves connections for the hub. SQLite has one
-/// writer anyway.
+/// Replays that are being written to PostgreSQL or deleted there, which leaves connections for the
+/// hub. SQLite has one writer anyway.
 pub(super) const MAX_STORING: usize = 4;
 /// Between looks at PostgreSQL for replays that other nodes have stored.
 pub(super) const QUEUE_POLL: Duration = Duration::from_millis(250);

@@ -3,7 +3,6 @@
 //! The database is the queue: a replay without a report is waiting. So a restart loses nothing,
 //! and all nodes on one PostgreSQL have one queue.
 
-mod background;
 mod intake;
 mod limits;
 mod packed;
@@ -18,7 +17,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use tickseal_hub::Endpoint;
 use tickseal_sim::replay::{Hash, MatchId};
-use tickseal_store::{ReplayEntry, Store, StoreError};
+use tickseal_store::{ReplayEntry, RetentionClock, Store, StoreError};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
@@ -77,13 +76,16 @@ impl Replays {
     ) -> Result<Arc<Self>, StoreError> {
         let ReplaySettings { max_bytes, retention, webhook } = settings;
         let storage = Storage::open(store.clone(), max_bytes).await?;
+        // Before anything is stored, since its first reading may go by the newest write.
+        let mut clock = RetentionClock::new(store.clone());
+        clock.tick().await?;
         let (has_webhook, workers) = (webhook.is_some(), NonZeroUsize::MIN);
         let verifier = Verifier::start(store.clone(), games, keys.clone(), has_webhook, workers);
         let parsing = Semaphore::new(MAX_PARSING);
         let replays =
             Arc::new(Self { store, keys, storage, retention, webhook, parsing, verifier });
         tokio::spawn(replays.clone().keep_delivering());
-        tokio::spawn(replays.clone().keep_tidying());
+        tokio::spawn(replays.clone().keep_tidying(clock));
         Ok(replays)
     }
 
@@ -159,12 +161,5 @@ impl Replays {
     /// Whether a match may start whose replay the server will have to keep.
     pub(crate) fn has_room(&self) -> bool {
         self.storage.has_room()
-    }
-}
-
-/// The store itself says when PostgreSQL goes away and when it is back, once for all of its users.
-fn complain(work: &str, error: &StoreError) {
-    if !matches!(error, StoreError::Away) {
-        tracing::error!("cannot {work}: {error}");
     }
 }

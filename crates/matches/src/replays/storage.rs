@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-use tickseal_store::{Intake, NewReplay, Quota, Store, StoreError, Token};
+use tickseal_store::{Intake, NewReplay, Quota, RetentionClock, Store, StoreError, Token};
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
 
 use super::limits::{CHORE_INTERVAL, GUESTS_SHARE, MAX_EXPIRED_AT_ONCE, MAX_STORING};
-use super::{Replays, UploadError, complain};
+use super::{Replays, UploadError};
 use crate::clock::unix_millis;
 
 /// Every replay comes and goes through this. The database counts what they take, for all nodes.
@@ -35,16 +36,19 @@ impl Storage {
 
     /// Should it fail, the next chore makes up for that.
     async fn read_usage(&self) {
-        if let Ok(used) = self.store.replay_bytes().await {
-            self.used.store(used, Relaxed);
+        match self.store.replay_bytes().await {
+            Ok(used) => self.used.store(used, Relaxed),
+            Err(error) => error.log("measure the replays"),
         }
     }
 
-    /// Stores an upload if it fits. It is a guest's also if its match has `crowd` replays already.
+    /// Stores an upload if it fits. If its match has `crowd` replays already, it counts as a guest's.
     pub(super) async fn admit(&self, replay: NewReplay, crowd: u64) -> Result<(), UploadError> {
         let _turn = self.storing.acquire().await;
         let (bytes, guest_bytes) = (self.max_bytes, self.max_bytes / GUESTS_SHARE);
-        match self.store.insert_replay(&replay, Quota { bytes, guest_bytes, crowd }).await? {
+        let quota = Quota { bytes, guest_bytes, crowd };
+        let store = self.store.clone();
+        match off_thread(async move { store.insert_replay(&replay, quota).await }).await? {
             Intake::Stored => self.read_usage().await,
             Intake::Known => {}
             Intake::Full => return Err(UploadError::Full),
@@ -57,10 +61,11 @@ impl Storage {
     /// was asked when the match started.
     pub(super) async fn keep(
         &self,
-        replay: &NewReplay,
+        replay: NewReplay,
         lease: Option<Token>,
     ) -> Result<(), StoreError> {
-        self.store.replace_live_log(replay, lease).await?;
+        let store = self.store.clone();
+        off_thread(async move { store.replace_live_log(&replay, lease).await }).await?;
         self.read_usage().await;
         Ok(())
     }
@@ -73,21 +78,31 @@ impl Storage {
     }
 }
 
+/// sqlx copies a log, and for PostgreSQL encrypts it, on the thread that polls the query.
+async fn off_thread<T: Send + 'static>(write: impl Future<Output = T> + Send + 'static) -> T {
+    let runtime = Handle::current();
+    let written = spawn_blocking(move || runtime.block_on(write)).await;
+    written.expect("storing does not panic, and nobody cancels it")
+}
+
 impl Replays {
-    pub(super) async fn keep_tidying(self: Arc<Self>) {
+    pub(super) async fn keep_tidying(self: Arc<Self>, mut clock: RetentionClock) {
         loop {
-            if let Some(retention) = self.retention
-                && let Err(error) = self.expire(retention).await
-            {
-                complain("delete old replays", &error);
+            if let Err(error) = self.expire(&mut clock).await {
+                error.log("delete old replays");
             }
             tokio::time::sleep(CHORE_INTERVAL).await;
             self.storage.read_usage().await;
         }
     }
 
-    async fn expire(&self, retention: Duration) -> Result<(), StoreError> {
-        let before = unix_millis() - i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
+    async fn expire(&self, clock: &mut RetentionClock) -> Result<(), StoreError> {
+        // Also without a retention, since the next start may have one.
+        clock.tick().await?;
+        let Some(retention) = self.retention else { return Ok(()) };
+        // A replay has its time from a node's clock, which may be behind PostgreSQL's.
+        let by_own_clock = unix_millis() - i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
+        let before = clock.cutoff(retention).min(by_own_clock);
         let old = self.store.replays_before(before, self.webhook.is_some(), MAX_EXPIRED_AT_ONCE);
         for id in old.await? {
             self.storage.delete(&id).await?;

@@ -2,21 +2,20 @@
 
 use std::cell::Cell;
 use std::convert::Infallible;
-use std::io::Cursor;
+use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use serde_json::json;
 use tickseal_sim::replay::{GameId, PublicKey, ReadError};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
-use tickseal_store::{Judgement, Store, StoreError, WaitingReplay};
+use tickseal_store::{Blob, Judgement, Store, StoreError, WaitingReplay};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
-use super::background::in_background;
-use super::complain;
 use super::limits::{CHORE_INTERVAL, LEASE, LEASE_RENEWAL, PAUSE, QUEUE_POLL};
 use crate::audit::audit_noting;
+use crate::background::in_background;
 use crate::{Games, Keys};
 
 /// One node's part in working off the queue.
@@ -70,7 +69,7 @@ impl Verifier {
                 }
                 Ok(None) => _ = timeout(poll, self.queued[usize::from(of_guests)].notified()).await,
                 Err(error) => {
-                    complain("verify replays", &error);
+                    error.log("verify replays");
                     sleep(poll.max(PAUSE)).await;
                 }
             }
@@ -81,8 +80,9 @@ impl Verifier {
     async fn keep_requeueing(self: Arc<Self>) {
         let built_in: Vec<_> = self.games.in_memory().map(|module| module.to_string()).collect();
         loop {
-            // The workers report a database that fails, and look at their queues by themselves.
-            _ = self.store.requeue_replays_of_added_games(&built_in).await;
+            if let Err(error) = self.store.requeue_replays_of_added_games(&built_in).await {
+                error.log("look for replays whose modules were added");
+            }
             sleep(CHORE_INTERVAL).await;
         }
     }
@@ -94,7 +94,7 @@ impl Verifier {
             never = self.keep_leased(&replay.id) => match never {},
         };
         if let Err(error) = outcome {
-            complain("verify replays", &error);
+            error.log("verify replays");
             sleep(CHORE_INTERVAL).await;
         }
     }
@@ -103,18 +103,25 @@ impl Verifier {
         loop {
             sleep(LEASE_RENEWAL).await;
             // At worst another node does the same work.
-            _ = self.store.extend_replay_lease(id, LEASE).await;
+            if let Err(error) = self.store.extend_replay_lease(id, LEASE).await {
+                error.log("extend a replay's lease");
+            }
         }
     }
 
     async fn verify(&self, WaitingReplay { id, is_own }: &WaitingReplay) -> Result<(), StoreError> {
-        // One that was deleted meanwhile has no log, and its verdict will find no place.
-        let log = self.store.replay_log(id).await?.unwrap_or_default();
+        let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_by_all().await?);
-        let judged = in_background(move || judge(&log, &games, &keys)).await;
+        let judged = in_background("verifier", move || judge(log, &games, &keys)).await;
         let judged = match judged {
             // No thread was to be had, which is no verdict on the replay.
             Err(error) if error.raw_os_error().is_some() => return Err(StoreError::Away),
+            // It was deleted meanwhile.
+            Ok(Err(ReadError::Io(error))) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            Ok(Err(ReadError::Io(error))) => match error.downcast::<StoreError>() {
+                Ok(error) => return Err(error),
+                Err(error) => Err(error.to_string()),
+            },
             // The node that stored it could read it, and takes it when this one's lease is over.
             Ok(Err(error @ ReadError::Malformed { line: 1, .. })) if self.store.is_postgres() => {
                 tracing::warn!("replay {id} is left to a newer node: {error}");
@@ -146,10 +153,12 @@ impl Verifier {
     }
 }
 
-fn judge(log: &[u8], games: &Games, keys: &[PublicKey]) -> Result<Judgement, ReadError> {
+fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgement, ReadError> {
+    // One that was deleted meanwhile has no log, and its verdict will find no place.
+    let log = log.ok_or(ReadError::Empty)?;
     let trust = Trust { keys, required: false };
     let lacked_game = Cell::default();
-    let report = audit_noting(Cursor::new(log), games, trust, &lacked_game)?;
+    let report = audit_noting(log, games, trust, &lacked_game)?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
     // A module that the database failed to give is there at the next look, like one just added.
     let awaits_module = report.finding.verdict == Verdict::Inconclusive && lacked_game.get();

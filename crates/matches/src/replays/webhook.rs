@@ -9,24 +9,26 @@ use tickseal_hub::Endpoint;
 use tickseal_store::StoreError;
 use tokio::time::{sleep, timeout};
 
+use super::Replays;
 use super::limits::{
     CHORE_INTERVAL, DELIVERY_LEASE, FIRST_RETRY, LONGEST_RETRY, MAX_DELIVERIES_AT_ONCE,
     WEBHOOK_TIMEOUT,
 };
-use super::{Replays, complain};
 
 impl Replays {
     pub(super) async fn keep_delivering(self: Arc<Self>) {
         let Some(webhook) = &self.webhook else { return };
         let mut reported = self.verifier.reported.subscribe();
-        // A restart is how an operator mends a wrong URL. Should this fail, they only come later.
-        _ = self.store.hasten_deliveries().await;
+        // A restart is how an operator fixes a wrong URL.
+        if let Err(error) = self.store.hasten_deliveries().await {
+            error.log("retry the webhook at once");
+        }
         loop {
             match self.deliver_due(webhook).await {
                 Ok(true) => {}
                 Ok(false) => _ = timeout(FIRST_RETRY, reported.changed()).await,
                 Err(error) => {
-                    complain("deliver verdicts", &error);
+                    error.log("deliver verdicts");
                     sleep(CHORE_INTERVAL).await;
                 }
             }

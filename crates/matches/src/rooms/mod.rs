@@ -15,7 +15,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -52,8 +52,8 @@ pub struct Rooms {
     /// Stays empty in a cluster.
     lobby: Mutex<Lobby>,
     shared: Option<Arc<Shared>>,
-    /// Entries that wait for a [`lookup`].
-    held: Mutex<HashMap<ClientId, Request>>,
+    /// Requests that wait for a game module: see [`lookup`].
+    held: Mutex<HashMap<ClientId, VecDeque<Request>>>,
     games: Arc<Games>,
     live: Arc<Live>,
     clock: Clock,
@@ -90,6 +90,7 @@ impl Rooms {
             entries: RateLimit::per_minute(limits.entries_per_minute),
             salt: random(),
         });
+        tokio::spawn(rooms.games.clone().keep_preloading());
         hub.provide(PREFIX, rooms.clone());
         tokio::spawn(rooms.clone().keep_sweeping());
         rooms
@@ -169,8 +170,8 @@ impl Provider for Rooms {
             respond(request, answer);
         } else if let Some((shared, this)) = self.in_cluster() {
             shared.request(this, request);
-        } else if let Some(request) = self.hold_for_lookup(request) {
-            self.serve(&mut self.lobby.lock(), request);
+        } else {
+            self.serve_in_order(request);
         }
     }
 
@@ -178,8 +179,9 @@ impl Provider for Rooms {
         if let Some((shared, this)) = self.in_cluster() {
             return shared.disconnected(this, client);
         }
+        let mut lobby = self.lobby.lock();
         self.held.lock().remove(&client);
-        self.lobby.lock().disconnect(CallerId::alone(client), self.clock.now());
+        lobby.disconnect(CallerId::alone(client), self.clock.now());
     }
 }
 

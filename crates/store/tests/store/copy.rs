@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use tickseal_store::{CopyError, Judgement, NewReplay, Record, Store};
 
-use crate::{Database, insert, replay, verified};
+use crate::{Database, insert, log_of, replay, verified};
 
 /// More rows and more bytes than one statement takes, in an order that a dictionary does not have.
 async fn fill(database: &Database) -> Store {
@@ -36,7 +36,7 @@ async fn a_copy_has_every_row_and_overwrites_nothing() {
     assert_eq!(copy.record_usage().await.unwrap(), original.record_usage().await.unwrap());
     assert_eq!(copy.replay_bytes().await.unwrap(), original.replay_bytes().await.unwrap());
     assert_eq!(copy.replay("b").await.unwrap(), original.replay("b").await.unwrap());
-    assert!(copy.replay_log("c").await.unwrap() == Some(replay("c", 3 << 20).log));
+    assert!(log_of(&copy, "c").await == Some(replay("c", 3 << 20).log));
     assert_eq!(copy.secrets("").await.unwrap(), secrets);
     let again = original.copy_to(&target.url(), &secrets, |_, _| {}).await;
     assert!(matches!(again, Err(CopyError::NotEmpty(_))));

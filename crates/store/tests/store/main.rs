@@ -100,6 +100,16 @@ fn replay(id: &str, size: usize) -> NewReplay {
     }
 }
 
+async fn log_of(store: &Store, id: &str) -> Option<Vec<u8>> {
+    let mut blob = store.open_replay_log(id).await.unwrap()?;
+    let read = move || {
+        let mut log = Vec::new();
+        std::io::copy(&mut blob, &mut log).unwrap();
+        log
+    };
+    Some(tokio::task::spawn_blocking(read).await.unwrap())
+}
+
 async fn insert(store: &Store, replay: NewReplay) {
     assert_eq!(store.insert_replay(&replay, Quota::UNLIMITED).await.unwrap(), Intake::Stored);
 }

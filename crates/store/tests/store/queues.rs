@@ -10,12 +10,24 @@ on_both!(
     of_racing_verdicts_one_settles_the_match,
     a_replay_waits_again_once_its_module_is_added,
     the_webhook_hears_of_a_verdict_until_it_accepts,
+    a_wait_that_was_set_under_a_wrong_clock_does_not_hold_up_a_job,
 );
 
 const HOUR: Duration = Duration::from_secs(3600);
 
 async fn take(store: &Store, of_guests: bool) -> Option<String> {
     store.take_waiting_replay(of_guests, HOUR).await.unwrap().map(|replay| replay.id)
+}
+
+async fn a_wait_that_was_set_under_a_wrong_clock_does_not_hold_up_a_job(database: Database) {
+    let (store, year) = (database.open().await, 365 * 24 * HOUR);
+    insert(&store, NewReplay { has_webhook: true, ..replay("a", 1) }).await;
+    store.extend_replay_lease("a", year).await.unwrap();
+    assert_eq!(take(&store, false).await.unwrap(), "a");
+    store.judge_replay("a", &Judgement { is_news: true, ..verified() }).await.unwrap();
+    store.postpone_delivery("a", year).await.unwrap();
+    assert_eq!(store.take_due_deliveries(1, year).await.unwrap(), [("a".into(), 1)]);
+    assert_eq!(store.take_due_deliveries(1, HOUR).await.unwrap().len(), 1);
 }
 
 async fn each_queue_gives_its_smallest_replay(database: Database) {

@@ -3,7 +3,7 @@ use tickseal_store::{
     Intake, Judgement, NewReplay, Quota, REPLAY_OVERHEAD_BYTES, ReplayFilter, Store,
 };
 
-use crate::{Database, insert, replay, verified};
+use crate::{Database, insert, log_of, replay, verified};
 
 on_both!(
     replays_are_found_by_each_filter,
@@ -85,7 +85,7 @@ async fn racing_uploads_fill_the_quota_and_no_more(database: Database) {
     assert!(
         store.delete_replay("same").await.unwrap() && !store.delete_replay("same").await.unwrap()
     );
-    assert_eq!(store.replay_log("same").await.unwrap(), None);
+    assert_eq!(log_of(&store, "same").await, None);
     assert_eq!(store.replay_bytes().await.unwrap(), 5 * COST);
     assert_eq!(store.insert_replay(&replay("next", 100), quota).await.unwrap(), Intake::Stored);
 }

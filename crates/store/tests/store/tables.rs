@@ -2,7 +2,7 @@
 
 use tickseal_store::{GameEntry, LogPart, StoreError};
 
-use crate::{Database, replay};
+use crate::{Database, log_of, replay};
 
 on_both!(
     a_game_is_added_once,
@@ -62,7 +62,7 @@ async fn a_live_log_grows_and_gives_way_to_its_replay(database: Database) {
     assert_eq!(store.live_log("m").await.unwrap(), b"abc");
     assert!(store.replace_live_log(&replay("r", 3), None).await.unwrap());
     assert_eq!(store.live_log("m").await.unwrap(), b"");
-    assert_eq!(store.replay_log("r").await.unwrap().unwrap(), [0, 1, 2]);
+    assert_eq!(log_of(&store, "r").await.unwrap(), [0, 1, 2]);
 }
 
 async fn a_newer_database_is_refused(database: Database) {

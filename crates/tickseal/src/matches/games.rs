@@ -5,11 +5,11 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tickseal_matches::{AddError, Catalog, Games, Listing};
@@ -20,6 +20,8 @@ use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
 use crate::serve::{ApiError, Operator};
+use crate::transfer::Share;
+use crate::transfer::download::respond;
 
 struct Api {
     games: Arc<Games>,
@@ -39,15 +41,18 @@ pub(super) fn router(store: Store, games: Arc<Games>) -> Router {
 
 async fn download(
     State(api): State<Arc<Api>>,
+    Extension(share): Extension<Arc<Share>>,
     Path(module): Path<String>,
+    request: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
     let absent = || ApiError::new(StatusCode::NOT_FOUND, "there is no such game module");
-    let wasm = api.games.wasm(module.parse().map_err(|_| absent())?).await?.ok_or_else(absent)?;
+    let module = module.parse().map_err(|_| absent())?;
+    let (wasm, size) = api.games.open(module).await?.ok_or_else(absent)?;
     let headers = [
         (CONTENT_TYPE, "application/wasm"),
         (CACHE_CONTROL, "public, max-age=31536000, immutable"),
     ];
-    Ok((headers, wasm))
+    Ok((headers, respond(wasm, size, &request, share).await?))
 }
 
 async fn list(_: Operator, State(api): State<Arc<Api>>) -> Result<Json<Value>, ApiError> {

@@ -15,7 +15,6 @@ use axum::routing::get;
 use axum::{Json, Router};
 use tickseal_hub::Hub;
 use tickseal_matches::{Games, Live, Replays, RoomLimits, Rooms};
-use tower_http::compression::CompressionLayer;
 
 use crate::serve::Context;
 
@@ -90,7 +89,6 @@ pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Ru
         .merge(live::router(live.clone()))
         .merge(replays::router(&args.replays, context, replays.clone(), live.clone()))
         .merge(rooms::router(rooms.clone()))
-        .route_layer(CompressionLayer::new())
         .route_layer(context.cors());
     Ok(Running { rooms, live, replays, router })
 }

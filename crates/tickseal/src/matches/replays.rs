@@ -1,6 +1,5 @@
 //! The settings of replays, and the routes that give them and the results of matches.
 
-use std::io::{self, BufRead, Cursor};
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -10,25 +9,24 @@ use anyhow::Context as _;
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{ConnectInfo, Path, Query, State};
-use axum::http::header::{
-    ACCEPT_ENCODING, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, VARY,
-};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 use tickseal_hub::Endpoint;
-use tickseal_matches::{
-    Live, RateLimit, ReplaySettings, Replays, UploadError, Uploader, is_gzip, unpack,
-};
+use tickseal_matches::{Live, RateLimit, ReplaySettings, Replays, UploadError, Uploader};
 use tickseal_sim::replay::Hash;
 use tickseal_store::{ReplayEntry, Store};
+use tokio::task::spawn_blocking;
 
 use super::listing::{Listing, cursor};
 use super::live::{no_such_match, parse_match_id};
-use super::upload::UploadBudget;
+use super::upload::Uploads;
 use crate::serve::{ApiError, Context, Operator};
+use crate::transfer::Share;
+use crate::transfer::download::respond;
 
 /// From one address. Every player uploads, and a whole match may sit behind one router.
 const UPLOADS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).expect("it is not zero");
@@ -85,9 +83,9 @@ struct Api {
     live: Arc<Live>,
     store: Store,
     access: Access,
-    uploads: RateLimit,
+    upload_rate: RateLimit,
     stored_kib: RateLimit,
-    budget: UploadBudget,
+    uploads: Uploads,
 }
 
 type Shared = State<Arc<Api>>;
@@ -104,6 +102,17 @@ impl Api {
         }
         description
     }
+
+    /// Off the async threads, since each is signed.
+    async fn describe_all(
+        self: Arc<Self>,
+        entries: Vec<ReplayEntry>,
+        operator: Option<Operator>,
+    ) -> Vec<Value> {
+        let describe = move |entry| self.describe(entry, &operator);
+        let described = spawn_blocking(|| entries.into_iter().map(describe).collect());
+        described.await.expect("describing does not panic")
+    }
 }
 
 pub(super) fn router(
@@ -117,9 +126,9 @@ pub(super) fn router(
         live,
         store: context.store.clone(),
         access: args.replay_access,
-        uploads: RateLimit::per_minute(context.rate_limits.then_some(UPLOADS_PER_MINUTE)),
+        upload_rate: RateLimit::per_minute(context.rate_limits.then_some(UPLOADS_PER_MINUTE)),
         stored_kib: RateLimit::per_day(context.rate_limits.then_some(STORED_KIB_PER_DAY)),
-        budget: UploadBudget::default(),
+        uploads: Uploads::new(context.data.path().to_owned(), context.rate_limits),
     };
     Router::new()
         .route("/v1/replays", get(list).post(upload))
@@ -135,12 +144,12 @@ async fn upload(
     operator: Option<Operator>,
     body: Body,
 ) -> Result<Json<Value>, ApiError> {
-    if operator.is_none() && !api.uploads.allows(client.ip()) {
+    if operator.is_none() && !api.upload_rate.allows(client.ip()) {
         let message = "too many uploads: wait a minute";
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, message));
     }
     let by = if operator.is_some() { Uploader::Operator } else { Uploader::Anybody };
-    let (file, share) = api.budget.read(client.ip(), body).await?;
+    let (file, share) = api.uploads.receive(client.ip(), body).await?;
     // It runs to its end should the client hang up, so that quota and budget stay right.
     let own = api.clone();
     let stored = tokio::spawn(async move {
@@ -181,6 +190,7 @@ async fn report(
 async fn log(
     State(api): Shared,
     operator: Option<Operator>,
+    Extension(share): Extension<Arc<Share>>,
     Path(id): Path<String>,
     request: HeaderMap,
 ) -> Result<Response, ApiError> {
@@ -188,25 +198,11 @@ async fn log(
         return Err(Operator::refusal());
     }
     let id = parse_id(&id)?.to_string();
-    let log = api.store.replay_log(&id).await?.ok_or_else(not_found)?;
+    let log = api.store.open_replay_log(&id).await?.ok_or_else(not_found)?;
     let disposition = format!("attachment; filename=\"{}.jsonl\"", &id[..12]);
-    let headers = [
-        (CONTENT_TYPE, "application/jsonl"),
-        (CONTENT_DISPOSITION, &disposition),
-        (VARY, ACCEPT_ENCODING.as_str()),
-    ];
-    let accepted = request.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
-    if is_gzip(&log) && accepted.unwrap_or_default().split(',').any(|name| name.trim() == "gzip") {
-        return Ok((headers, [(CONTENT_ENCODING, "gzip")], log).into_response());
-    }
-    let mut text = unpack(Cursor::new(log)).expect("memory can be read");
-    let next_chunk = move || -> io::Result<Option<Vec<u8>>> {
-        let chunk = text.fill_buf()?.to_vec();
-        text.consume(chunk.len());
-        Ok((!chunk.is_empty()).then_some(chunk))
-    };
-    let chunks = std::iter::repeat_with(next_chunk).map_while(Result::transpose);
-    Ok((headers, Body::from_stream(futures_util::stream::iter(chunks))).into_response())
+    let headers = [(CONTENT_TYPE, "application/jsonl"), (CONTENT_DISPOSITION, &disposition)];
+    let size = log.size();
+    Ok((headers, respond(log, size, &request, share).await?).into_response())
 }
 
 async fn delete(
@@ -220,7 +216,7 @@ async fn delete(
 
 /// For the operator alone, since a replay's id is what opens it.
 async fn list(
-    _: Operator,
+    operator: Operator,
     State(api): Shared,
     query: Result<Query<Listing>, QueryRejection>,
 ) -> Result<Json<Value>, ApiError> {
@@ -230,23 +226,26 @@ async fn list(
     let has_more = entries.len() > limit as usize;
     entries.truncate(limit as usize);
     let next = entries.last().filter(|_| has_more).map(cursor);
-    let replays: Vec<_> = entries.into_iter().map(|entry| api.replays.describe(entry)).collect();
+    let replays = api.describe_all(entries, Some(operator)).await;
     Ok(Json(json!({ "replays": replays, "next": next })))
 }
 
 async fn summary(
     State(api): Shared,
     operator: Option<Operator>,
+    Extension(share): Extension<Arc<Share>>,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, ApiError> {
     let id = parse_match_id(&id)?;
+    // Anybody can give a match dozens of replays, so the answer can be large.
+    let _turn = if operator.is_none() { Some(share.turn().await) } else { None };
     // Asked first: a match stops being live only once its replay is stored.
     let is_live = api.live.is_live(id).await?;
     let entries = api.replays.of_match(id).await?;
     if !is_live && entries.is_empty() {
         return Err(no_such_match());
     }
-    let replays: Vec<_> = entries.into_iter().map(|entry| api.describe(entry, &operator)).collect();
+    let replays = api.describe_all(entries, operator).await;
     let settling = replays.first().filter(|first| first["settles"] == true);
     let result = settling.map(|replay| &replay["result"]);
     Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))

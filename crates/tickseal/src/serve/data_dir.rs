@@ -11,6 +11,7 @@ use tickseal_matches::{Keys, random};
 use tickseal_sim::Hex;
 use tickseal_store::{DatabaseUrl, Store};
 
+use super::error::is_disk_full;
 use crate::location;
 
 pub(crate) const DEFAULT_PATH: &str = "tickseal-data";
@@ -18,6 +19,8 @@ pub(crate) const DATABASE: &str = "tickseal.db";
 pub(crate) const LOCK: &str = "serve.lock";
 /// Names the PostgreSQL database that the folder's server last ran on, without its password.
 const ELSEWHERE: &str = "database-elsewhere";
+/// A disk that has no room for so much counts as full. The empty schema takes about half of it.
+const PROBE_BYTES: usize = 512 << 10;
 
 #[derive(Clone)]
 pub(crate) struct DataDir(PathBuf);
@@ -57,7 +60,20 @@ impl DataDir {
     pub(crate) async fn database(&self) -> Result<Store> {
         // SQLite would make the file readable by all. Its journals inherit this one's mode.
         let path = self.create_once(DATABASE, "")?;
-        Store::open(&path).await.map_err(|error| anyhow!("cannot open {}: {error}", path.display()))
+        Store::open(&path)
+            .await
+            .map_err(|error| self.explain(anyhow!("cannot open {}: {error}", path.display())))
+    }
+
+    /// Names a full disk as the cause, if it is. SQLite calls that an I/O error, unless it was
+    /// the database or its log that could not grow.
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        match self.draft(&" ".repeat(PROBE_BYTES)) {
+            Err(cause) if is_disk_full(&cause) => {
+                anyhow!("{:#} ({error:#})", unusable(&self.0, &cause))
+            }
+            _ => error,
+        }
     }
 
     /// Also notes which database it is, for the commands that are given this folder alone.
@@ -157,5 +173,8 @@ pub(crate) fn database_elsewhere(folder: &Path) -> Option<String> {
 
 fn unusable(folder: &Path, error: &io::Error) -> anyhow::Error {
     let (folder, cause) = (folder.display(), error.kind());
+    if is_disk_full(error) {
+        return anyhow!("the disk is full: make room for the data folder {folder}");
+    }
     anyhow!("cannot write to the data folder {folder}: {cause}; choose another with --data-dir")
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::LazyLock;
 
+use axum::Extension;
 use axum::body::Bytes;
 use axum::http::header::{
     ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG,
@@ -19,6 +20,7 @@ use tickseal_sim::Hex;
 use tokio::sync::OnceCell;
 
 use super::ApiError;
+use crate::transfer::MemoryCost;
 
 #[derive(Embed)]
 #[folder = "../../web-demo/dist"]
@@ -43,15 +45,17 @@ pub(crate) async fn file(name: &str, request: &HeaderMap) -> Result<Response, Ap
         return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
     }
     let content = [(CONTENT_TYPE, file.metadata.mimetype()), (CONTENT_SECURITY_POLICY, POLICY)];
-    if !items(request, ACCEPT_ENCODING).any(allows_gzip) {
-        return Ok((caching, content, file.data).into_response());
+    // All responses share the same bytes.
+    let cost = Extension(MemoryCost(0));
+    if !accepts_gzip(request) {
+        return Ok((caching, content, cost, file.data).into_response());
     }
     // In a task of its own, so that a client that hangs up does not waste the work.
     let data = file.data;
     let compress = async move || tokio::task::spawn_blocking(move || gzip(&data)).await;
     let body = tokio::spawn(gzipped.get_or_try_init(compress)).await.flatten();
     let body = body.map_err(|error| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error))?;
-    Ok((caching, content, [(CONTENT_ENCODING, "gzip")], body.clone()).into_response())
+    Ok((caching, content, cost, [(CONTENT_ENCODING, "gzip")], body.clone()).into_response())
 }
 
 pub(super) fn no_such_page() -> ApiError {
@@ -62,6 +66,10 @@ pub(super) fn no_such_page() -> ApiError {
 fn items(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
     let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
     values.flat_map(|value| value.split(',')).map(str::trim)
+}
+
+pub(crate) fn accepts_gzip(request: &HeaderMap) -> bool {
+    items(request, ACCEPT_ENCODING).any(allows_gzip)
 }
 
 /// RFC 9110 §12.5.3.

@@ -3,6 +3,7 @@
 //! It drives hyper itself, rather than through `axum::serve`, so that the hub and live matches can
 //! take the stream back after an upgrade.
 
+use std::convert::Infallible;
 use std::future::pending;
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::ConnectInfo;
 use hyper::Request;
 use hyper::body::Incoming;
@@ -21,13 +23,13 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tower::ServiceExt;
 use tower_http::timeout::DeadlineBody;
 
 use super::client_address;
 use super::https::{Gate, Https};
 use super::listener::Listener;
 use super::visitors::{Visit, Visitors};
+use crate::transfer::{Budget, bodies};
 
 /// For a TLS handshake and the first byte after it.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -51,6 +53,7 @@ pub(super) struct Ports {
 struct Server {
     proxies: Vec<IpNet>,
     visitors: Visitors,
+    bodies: Budget,
     connections: TaskTracker,
     stopping: CancellationToken,
 }
@@ -61,6 +64,7 @@ pub(super) async fn serve(ports: Ports, router: Router, stop: impl Future<Output
     let server = Arc::new(Server {
         proxies: trusted_proxies,
         visitors: Visitors::new(rate_limits),
+        bodies: Budget::new(rate_limits.then_some(bodies::LIMITS)),
         connections: TaskTracker::new(),
         stopping: CancellationToken::new(),
     });
@@ -113,7 +117,9 @@ impl Server {
             visit.note_request();
             let client = client_address::resolve(peer.ip(), request.headers(), &self.proxies);
             request.extensions_mut().insert(ConnectInfo(SocketAddr::new(client, peer.port())));
-            router.clone().oneshot(request.map(|body| DeadlineBody::new(BODY_TIMEOUT, body)))
+            let request = request.map(|body| Body::new(DeadlineBody::new(BODY_TIMEOUT, body)));
+            let answer = bodies::answer(router.clone(), &self.bodies, client, request);
+            async { Ok::<_, Infallible>(answer.await) }
         });
         let mut connection = pin!(
             http1::Builder::new()

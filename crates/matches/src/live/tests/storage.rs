@@ -34,8 +34,9 @@ async fn what_was_stored_before_a_crash_becomes_a_replay_in_order() {
 
     let restarted = Journal::recover(rig.store.clone(), rig.replays.clone()).await.unwrap();
     assert!(!restarted.contains(id));
-    let replay = rig.store.replay_log(&sha256(b"a\nb\nc\n").to_string()).await.unwrap();
-    let text = std::io::read_to_string(crate::unpack(&*replay.unwrap()).unwrap());
+    let replay = rig.store.open_replay_log(&sha256(b"a\nb\nc\n").to_string()).await.unwrap();
+    let read = || std::io::read_to_string(crate::unpack(replay.unwrap())?);
+    let text = tokio::task::spawn_blocking(read).await.unwrap();
     assert_eq!(text.unwrap(), "a\nb\nc\n");
     assert_eq!(rig.stored_log(id).await, "");
 }

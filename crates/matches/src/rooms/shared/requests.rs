@@ -52,7 +52,7 @@ impl Shared {
     /// Works off a guest's backlog, and then sees it out if it has left.
     async fn serve(self: Arc<Self>, rooms: Arc<Rooms>, number: u64) {
         let left = loop {
-            let (request, came) = {
+            let (request, mut came) = {
                 let mut guests = self.guests.lock();
                 let Some(guest) = guests.all.get_mut(&number) else { return };
                 match guest.backlog.as_mut().and_then(VecDeque::pop_front) {
@@ -67,6 +67,16 @@ impl Shared {
                     }
                 }
             };
+            let uncompiled = {
+                let guests = self.guests.lock();
+                let room = guests.key_of(number).and_then(|key| guests.room(key));
+                room.and_then(|room| rooms.uncompiled_module(room, &request))
+            };
+            if let Some(module) = uncompiled {
+                rooms.games.preload(module).await;
+                // The deadline is for the database.
+                came = Instant::now();
+            }
             let answer = in_time(came, self.answer(&rooms, &request)).await;
             // Under the lock, so that a welcome never overtakes a newer state event.
             let guests = self.guests.lock();

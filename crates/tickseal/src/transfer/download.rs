@@ -1,0 +1,84 @@
+//! Streams a stored file to a client, gzipped if the client accepts that.
+//!
+//! A piece is read only when the connection has room for it, so a slow reader holds a few buffers,
+//! and neither a thread nor a connection to the database.
+
+use std::io::{self, BufRead, ErrorKind, Read};
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, VARY};
+use axum::http::{HeaderMap, HeaderValue};
+use axum::response::{IntoResponse, Response};
+use flate2::Compression;
+use flate2::bufread::{GzEncoder, MultiGzDecoder};
+use futures_util::stream::try_unfold;
+use tickseal_matches::is_gzip;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+
+use super::{MemoryCost, Share};
+use crate::serve::ApiError;
+use crate::serve::embedded::accepts_gzip;
+
+const PIECE_BYTES: usize = 32 << 10;
+/// About what a download holds: a chunk from the database, the state of gzip, and a few pieces.
+const DOWNLOAD_BYTES: usize = 512 << 10;
+
+/// The threads that read and compress, for all downloads together.
+static WORKERS: Semaphore = Semaphore::const_new(2);
+
+/// The response that carries `file`, which has `size` bytes as it is stored.
+pub(crate) async fn respond(
+    mut file: impl BufRead + Send + 'static,
+    size: u64,
+    request: &HeaderMap,
+    share: Arc<Share>,
+) -> Result<Response, ApiError> {
+    let sniff = move || Ok((is_gzip(file.fill_buf()?), file));
+    let (is_stored_gzipped, file) = in_turn(&share, sniff).await?;
+    let is_sent_gzipped = accepts_gzip(request);
+    let mut headers = HeaderMap::from_iter([(VARY, ACCEPT_ENCODING.into())]);
+    if is_sent_gzipped {
+        headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    let reader: Box<dyn Read + Send> = match (is_stored_gzipped, is_sent_gzipped) {
+        (true, false) => Box::new(MultiGzDecoder::new(file)),
+        (false, true) => Box::new(GzEncoder::new(file, Compression::default())),
+        _ => {
+            headers.insert(CONTENT_LENGTH, size.into());
+            Box::new(file)
+        }
+    };
+    let pieces = try_unfold(reader, move |reader| {
+        let share = share.clone();
+        async move { in_turn(&share, move || next_piece(reader)).await }
+    });
+    let cost = axum::Extension(MemoryCost(DOWNLOAD_BYTES));
+    Ok((headers, cost, Body::from_stream(pieces)).into_response())
+}
+
+fn next_piece<R: Read>(mut reader: R) -> io::Result<Option<(Bytes, R)>> {
+    let mut piece = Vec::with_capacity(PIECE_BYTES);
+    let read = reader.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut piece);
+    if let Err(error) = &read
+        && error.kind() != ErrorKind::NotFound
+    {
+        tracing::error!("a download broke off: {error}");
+    }
+    Ok((read? > 0).then(|| (piece.into(), reader)))
+}
+
+/// In a task of its own, which ends its turn even if the connection stops polling the body.
+async fn in_turn<T: Send + 'static>(
+    share: &Arc<Share>,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let share = share.clone();
+    let task = tokio::spawn(async move {
+        let _turn = share.turn().await;
+        let _worker = WORKERS.acquire().await;
+        spawn_blocking(work).await?
+    });
+    task.await?
+}
