@@ -31,11 +31,15 @@ pub(crate) enum Next {
     Wait(Wait),
     /// Send this once the cluster knows of what it confirms.
     Confirm(Message),
+    /// Send this, unless it answers only a part of a batch. It never gets to the connection.
+    Acknowledge(Message),
+    /// Let the readers at the client's address make room for output, and call [`Topics::resume`].
+    WaitForReaders,
     /// Let Redis catch up.
     Pace,
-    /// Let the client read what it was sent, and call [`Topics::resume`].
+    /// Let others run and the client read what it was sent, and call [`Topics::resume`].
     Continue,
-    /// Compile the pattern, and call [`Topics::listen`].
+    /// Compile the pattern, and call `listen` on its [`Topics::audience`].
     Listen(ListenRequest),
     /// Hand this over.
     Provide(Arc<dyn Provider>, Request),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use crate::memory::Account;
 use crate::outbox::{Frame, Outbox};
 use crate::wire::{EventAction, EventMessage};
 
@@ -114,6 +115,10 @@ impl Client {
 
     pub(crate) fn outbox(&self) -> &Arc<Outbox> {
         &self.0.outbox
+    }
+
+    pub(crate) fn account(&self) -> &Arc<Account> {
+        self.0.outbox.account()
     }
 }
 

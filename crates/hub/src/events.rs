@@ -44,7 +44,7 @@ impl Events {
                 for name in &request.names {
                     audience.unsubscribe(name, client.id(), post);
                 }
-                post.send(client.outbox(), request.ack());
+                return Next::Acknowledge(request.ack());
             }
             Action::Listen => {
                 return Next::Listen(ListenRequest::new(ListenTopic::Events, client, request));

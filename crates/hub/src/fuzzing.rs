@@ -11,10 +11,12 @@ use crate::config::Requestor;
 use crate::inbox::Inbox;
 use crate::limits::Limits;
 use crate::listening::Pattern;
+use crate::memory::Memory;
 use crate::outbox::{Outbox, Post};
 use crate::permissions::Permissions;
-use crate::records::Retention;
+use crate::records::patch;
 use crate::records::path::Path;
+use crate::records::{Retention, Unavailable};
 use crate::socket::frames::Frames;
 use crate::topics::Topics;
 use crate::wire::{Message, RecordAction, RecordMessage, WireError};
@@ -33,8 +35,8 @@ pub fn any_bytes(bytes: &[u8]) {
         }
         1 => {
             if let Ok(path) = Path::parse(first)
+                && let Ok(patched) = patch::apply(second, &[(path, Some("7"))])
                 && json::is_valid(second)
-                && let Ok(patched) = path.apply(second, Some("7"))
             {
                 assert!(json::is_valid(&patched), "{patched}");
             }
@@ -82,8 +84,10 @@ pub(crate) fn any_messages(
     let topics = Topics::new(limits, permissions.map(Arc::new), retention, Requestor::Name, None);
     let mut broker = Broker::new(topics, limits);
     let (mut now, post) = (Instant::now(), &mut Post::default());
+    let memory = Memory::new(limits);
     let clients = ["ann", "bob", "bob"].map(|user| {
-        let outbox = Outbox::new(Arc::new(Inbox::new(usize::MAX)), usize::MAX);
+        let account = memory.account(Ipv4Addr::LOCALHOST.into());
+        let outbox = Outbox::new(Arc::new(Inbox::new(&account, usize::MAX)), account, usize::MAX);
         let id = broker.connect(&outbox, Ipv4Addr::LOCALHOST.into(), now);
         let client = broker.admit(id, User::unverified(user)).expect("it has just connected");
         broker.topics.presence.join(&client, post);
@@ -108,6 +112,8 @@ pub(crate) fn any_messages(
     commit(&mut broker, true, post);
     broker.handle_timeout(now + Duration::from_secs(60), post);
     assert_eq!(broker.topics.records.cache.residents(), (0, 0));
+    drop(std::mem::take(post));
+    assert_eq!(memory.used(), [0; 6]);
 }
 
 /// Does what a connection does, with a database that is always empty.
@@ -116,10 +122,19 @@ fn follow(broker: &mut Broker, id: ClientId, mut next: Next, now: Instant, post:
         let cache = &mut broker.topics.records.cache;
         let loaded = match next {
             Next::Nothing | Next::LogIn(_) | Next::Provide(..) => return,
-            Next::Wait(_) | Next::Confirm(_) | Next::Pace => unreachable!("there is no cluster"),
+            Next::Confirm(_) | Next::Acknowledge(_) | Next::Pace => {
+                unreachable!("there is no cluster")
+            }
+            // The connection would wait for a commit, or for its readers.
+            Next::Wait(_) | Next::WaitForReaders => Err(Unavailable::NOT_LOADED),
             Next::Listen(request) => {
                 let pattern = Pattern::compile(request.pattern());
-                return broker.topics.listen(request, pattern, now, post);
+                let audience = broker.topics.audience(request.topic);
+                let mut scan = audience.listen(request, pattern, post);
+                while let Some(rest) = scan {
+                    scan = audience.scan(rest, now, post);
+                }
+                return;
             }
             Next::Load(load) => {
                 load.names.iter().try_for_each(|name| cache.fill(name, None, load.epoch))

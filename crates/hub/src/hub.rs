@@ -21,6 +21,7 @@ use crate::limits::{Limits, MESSAGE_BURST, TIMER_RESOLUTION};
 use crate::local::LocalClient;
 use crate::login::Doorkeeper;
 use crate::matchbox::Matchbox;
+use crate::memory::Memory;
 use crate::outbox::Post;
 use crate::peers::{self, Peers};
 use crate::permissions::Permissions;
@@ -40,6 +41,7 @@ pub(crate) struct Shared {
     pub(crate) cluster: Option<Cluster>,
     pub(crate) login: Doorkeeper,
     pub(crate) admission: Arc<Admission>,
+    pub(crate) memory: Arc<Memory>,
     pub(crate) http_rate: AddressRate,
     pub(crate) matchbox: Matchbox,
     broker: Mutex<Broker>,
@@ -72,6 +74,7 @@ impl Hub {
             cluster,
             login: Doorkeeper::new(login, &limits),
             admission: Admission::new(limits),
+            memory: Memory::new(limits),
             http_rate: AddressRate::new(limits.messages_per_second, second, MESSAGE_BURST),
             matchbox: Matchbox::new(rooms),
             broker: Mutex::new(Broker::new(topics, limits)),
@@ -99,9 +102,10 @@ impl Hub {
     /// a `ConnectInfo<SocketAddr>`.
     pub fn router(&self) -> Router {
         Router::new()
-            .route("/deepstream", get(connection::upgrade))
             .route("/api", post(http::run).get(http::refuse_get))
             .route("/api/auth", post(http::log_in))
+            .route_layer(from_fn_with_state(self.0.clone(), http::take_turns))
+            .route("/deepstream", get(connection::upgrade))
             .route("/health-check", get(async || ()))
             .route("/v1/matchbox", get(matchbox::upgrade))
             .route("/v1/matchbox/", get(matchbox::upgrade))
@@ -168,6 +172,7 @@ pub(crate) fn now() -> Instant {
 async fn keep_time(shared: Arc<Shared>) {
     while shared.stop.run_until_cancelled(tokio::time::sleep(TIMER_RESOLUTION)).await.is_some() {
         shared.with_broker(|broker, post| broker.handle_timeout(now(), post));
+        shared.memory.slow_readers.close_stalled(now());
         shared.login.prune(now());
         shared.http_rate.prune(now());
     }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Cursor, IoSlice};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
@@ -10,7 +11,8 @@ use tokio::sync::Notify;
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::OpCode;
 
-use crate::limits::ENTRY_OVERHEAD;
+use crate::limits::{ENTRY_OVERHEAD, SMALL_MESSAGE_BYTES};
+use crate::memory::{Account, Charge, Pool};
 use crate::outbox::Sink;
 use crate::wire::Message;
 
@@ -20,22 +22,24 @@ pub(crate) struct Inbox {
     arrived: Notify,
 }
 
-#[derive(Default)]
 struct Queue {
     messages: VecDeque<(Message, usize)>,
-    bytes: usize,
+    charge: Charge,
     closed: bool,
 }
 
 impl Inbox {
-    pub(crate) fn new(max_bytes: usize) -> Self {
-        Self { queue: Mutex::default(), max_bytes, arrived: Notify::new() }
+    pub(crate) fn new(account: &Arc<Account>, max_bytes: usize) -> Self {
+        let charge = account.charge(Pool::Output, 0);
+        let queue = Queue { messages: VecDeque::new(), charge, closed: false };
+        Self { queue: Mutex::new(queue), max_bytes, arrived: Notify::new() }
     }
 
     pub(crate) fn pop(&self) -> Option<Message> {
         let mut queue = self.queue.lock();
         let (message, weight) = queue.messages.pop_front()?;
-        queue.bytes -= weight;
+        let left = queue.charge.bytes() - weight;
+        queue.charge.resize(left);
         Some(message)
     }
 
@@ -62,15 +66,22 @@ impl Sink for Inbox {
         self.arrived.notify_one();
         for frame in frames {
             let weight = ENTRY_OVERHEAD + frame.len();
-            let fits = queue.bytes + weight <= self.max_bytes;
+            let bytes = queue.charge.bytes() + weight;
+            // It may pass the pool's limit by one message, so that its reader gets to say why not.
+            let has_room = queue.charge.account().check(Pool::Output, 1).is_ok();
+            let fits = bytes <= SMALL_MESSAGE_BYTES || bytes <= self.max_bytes && has_room;
             let Some(message) = parse(frame).filter(|_| fits) else {
                 queue.closed = true;
                 return Err(io::ErrorKind::BrokenPipe.into());
             };
-            queue.bytes += weight;
+            queue.charge.resize(bytes);
             queue.messages.push_back((message, weight));
         }
         Ok(frames.iter().map(|frame| frame.len()).sum())
+    }
+
+    fn is_socket(&self) -> bool {
+        false
     }
 
     fn poll_writable(&self, _: &mut Context<'_>) -> Poll<()> {

@@ -6,11 +6,14 @@
 //! login it goes on to `topics`, past the `gate` and the `permissions`, and to `events`, `records`,
 //! `rpc` or `presence`. All of that runs under one lock and never waits: frames come out into each
 //! connection's `outbox`, and what takes time goes back to the `connection`, which asks `login` or
-//! `storage`. Every bound is in `limits`.
+//! `storage`. Every bound is in `limits`. `memory` counts what each address makes the hub hold, and
+//! `scheduler` the time that it takes.
 //!
 //! In a cluster, each topic also has a part that speaks to the other nodes, through `peers`.
 
 mod admission;
+mod backlog;
+mod batch;
 mod broker;
 mod client;
 mod config;
@@ -30,6 +33,7 @@ mod listening;
 mod local;
 mod login;
 mod matchbox;
+mod memory;
 mod outbox;
 mod peers;
 mod permissions;
@@ -40,6 +44,7 @@ mod provider;
 mod rate;
 mod records;
 mod rpc;
+mod scheduler;
 mod socket;
 mod stats;
 mod storage;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::memory::Pool;
+
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
@@ -34,6 +36,8 @@ pub struct Limits {
     pub stored_bytes: u64,
     /// The size of the records that are in memory.
     pub resident_bytes: u64,
+    /// The memory for all clients' subscriptions, messages and unanswered requests.
+    pub client_bytes: usize,
     /// How long a client that provides an RPC has to answer.
     pub rpc_timeout: Duration,
 }
@@ -54,6 +58,7 @@ impl Limits {
         records: 1_000_000,
         stored_bytes: 1024 * MIB as u64,
         resident_bytes: 256 * MIB as u64,
+        client_bytes: 256 * MIB,
         rpc_timeout: Duration::from_secs(10),
     };
 
@@ -73,6 +78,43 @@ impl Limits {
     pub(crate) fn backlog_bytes(&self) -> usize {
         self.message_bytes.max(self.record_bytes).max(MIB).saturating_mul(8)
     }
+
+    /// The total of a pool. Its share always has room for what one connection may bring.
+    pub(crate) fn pool_bytes(&self, pool: Pool) -> usize {
+        let eighth = self.client_bytes / 8;
+        let messages = self.message_bytes.max(self.record_bytes).saturating_mul(8);
+        let (total, least_share) = match pool {
+            Pool::Input => (eighth, messages),
+            Pool::Output => (3 * eighth, messages),
+            Pool::Subscriptions => (3 * eighth, self.subscriptions.saturating_mul(KIB)),
+            Pool::Requests => (eighth, self.backlog_bytes()),
+            Pool::Records => (usize::try_from(self.resident_bytes).unwrap_or(usize::MAX), 0),
+            Pool::Unsaved => (MAX_UNSAVED_BYTES, 0),
+        };
+        total.max(least_share.saturating_mul(SHARES))
+    }
+
+    /// One address's part of a pool: a quarter, or its part of all connections if that is more.
+    pub(crate) fn share_bytes(&self, pool: Pool) -> usize {
+        let total = self.pool_bytes(pool);
+        let as_connections =
+            total as u128 * self.connections_per_address as u128 / self.connections.max(1) as u128;
+        let share = usize::try_from(as_connections).unwrap_or(total).max(total / SHARES);
+        match pool {
+            Pool::Records => share.max(self.record_bytes.saturating_mul(2)).min(total),
+            _ => share.min(total),
+        }
+    }
+
+    /// Whether one address may have all connections, as in a load test.
+    pub(crate) fn has_one_address(&self) -> bool {
+        self.connections_per_address >= self.connections
+    }
+
+    /// Records that are fetched for one address at one time.
+    pub(crate) fn loads_per_address(&self) -> usize {
+        RECORDS_PER_LOAD * if self.has_one_address() { 16 } else { 1 }
+    }
 }
 
 impl Default for Limits {
@@ -83,6 +125,28 @@ impl Default for Limits {
 
 /// How often timeouts are looked at, and so how late one can fire.
 pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(100);
+
+/// RPCs that time out at one such look, and records in memory that expire.
+pub(crate) const TIMEOUTS_PER_TICK: usize = 2048;
+
+/// How long the tasks of one address run before all others get a turn.
+pub(crate) const TIME_SLICE: Duration = Duration::from_millis(1);
+/// An address that has run for this long at once then pauses for as long.
+pub(crate) const LONG_STEP: Duration = Duration::from_millis(3);
+/// The longest such pause. On a busy machine a step takes long through no fault of its own.
+pub(crate) const MAX_PAUSE: Duration = Duration::from_millis(10);
+/// How many addresses it takes to fill a pool of memory.
+const SHARES: usize = 4;
+/// How long a message waits for room in a pool before it is refused.
+pub(crate) const MEMORY_TIMEOUT: Duration = Duration::from_secs(10);
+/// Up to this size a message needs no room in a pool, since the number of connections bounds those.
+pub(crate) const SMALL_MESSAGE_BYTES: usize = 4 * KIB;
+/// A read of more than this waits while there is little room for output.
+pub(crate) const LARGE_READ_BYTES: usize = 16 * KIB;
+/// While there is little room for output, a reader that takes nothing for this long is closed.
+pub(crate) const STALL_TIMEOUT: Duration = Duration::from_secs(5);
+/// What a subscription takes in each table, beside its name.
+pub(crate) const SUBSCRIPTION_OVERHEAD: usize = 208;
 
 /// How long a peer gets to take the last bytes of a handshake or of a closing connection.
 pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -115,6 +179,12 @@ pub(crate) const MAX_CONCURRENT_HASHES: usize = 2;
 pub(crate) const MAX_NAME_BYTES: usize = 512;
 /// Names in one message. A client that reconnects asks for all its records at once.
 pub(crate) const MAX_BATCH_NAMES: usize = 65_536;
+/// Names that are handled in one turn at the broker's lock.
+pub(crate) const NAMES_PER_PART: usize = 1000;
+/// Users in a presence message that cannot be handled in parts.
+pub(crate) const MAX_PRESENCE_NAMES: usize = 10_000;
+/// What an item of an HTTP API request takes as a message and a result, beside its text.
+pub(crate) const HTTP_ITEM_OVERHEAD: usize = 512;
 /// How long an HTTP API request may take to arrive, and then to be carried out.
 pub(crate) const HTTP_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -124,7 +194,9 @@ pub(crate) const RPC_ACCEPT_TIMEOUT: Duration = Duration::from_secs(1);
 pub(crate) const ENTRY_OVERHEAD: usize = 256;
 
 /// Listeners of events, and of records. Each new name is matched against all of them.
-pub(crate) const MAX_LISTENERS: usize = 512;
+pub(crate) const MAX_LISTENERS: usize = 1024;
+/// The same, from one address.
+pub(crate) const MAX_LISTENERS_PER_ADDRESS: usize = 512;
 /// The same, on one connection.
 pub(crate) const MAX_LISTENERS_PER_CLIENT: usize = 128;
 /// The size of a listen pattern once compiled.
@@ -140,8 +212,10 @@ pub(crate) const MAX_RECORD_DEPTH: usize = 64;
 pub(crate) const MAX_ARRAY_INDEX: usize = 10_000;
 /// Paths in one write.
 pub(crate) const MAX_PATCHES: usize = 64;
+/// Array items that the paths of one write fill with null.
+pub(crate) const MAX_FILLED_ITEMS: usize = MAX_PATCHES * (MAX_ARRAY_INDEX + 1);
 /// Records fetched by one query, which bounds what is in memory before it has been counted.
-pub(crate) const RECORDS_PER_LOAD: usize = 64;
+pub(crate) const RECORDS_PER_LOAD: usize = 8;
 /// How often one message may go back to the database, as its rules refer to further records.
 pub(crate) const MAX_LOADS_PER_MESSAGE: u8 = 16;
 /// How long a write that asked for no acknowledgement may wait for others to share its commit.
@@ -150,12 +224,16 @@ pub(crate) const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 pub(crate) const COMMIT_RETRY_DELAY: Duration = Duration::from_millis(500);
 /// Changed records, and acknowledgements, that wait for the next commit.
 pub(crate) const MAX_UNSAVED_WRITES: usize = 65_536;
+/// Their size, past which further writes wait for the commit.
+const MAX_UNSAVED_BYTES: usize = 16 * MIB;
 /// How often the database is searched for records that have outlived their lifetime.
 pub(crate) const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
 /// Rows that one such search looks at, for each lifetime.
 pub(crate) const RECORDS_PER_EXPIRY: u32 = 2048;
 /// How long after its last write a client whose copy may be wrong is sent the record again.
 pub(crate) const RESYNC_DELAY: Duration = Duration::from_secs(1);
+/// How much is sent again to one address at one look at the timeouts.
+pub(crate) const RESYNC_BYTES_PER_TICK: usize = 256 * KIB;
 /// Such copies that are remembered for one connection.
 pub(crate) const MAX_DOUBTS_PER_CLIENT: usize = 1024;
 
@@ -163,6 +241,8 @@ pub(crate) const MAX_DOUBTS_PER_CLIENT: usize = 1024;
 pub(crate) const RECORDS_PER_ROUND: usize = 128;
 /// Writes that are judged while those are locked.
 pub(crate) const WRITES_PER_ROUND: usize = 1024;
+/// The size of those writes and of their records, past which the rest wait for the next round.
+pub(crate) const BYTES_PER_ROUND: usize = 2 * MIB;
 /// What a waiting write weighs without its data, so that one client has at most 512 waiting.
 pub(crate) const WRITE_OVERHEAD: usize = 2 * KIB;
 /// The weight of all waiting writes.

@@ -2,29 +2,32 @@
 //!
 //! A message is framed once, however many get it. It is queued while the broker is locked, which
 //! fixes its order, and written by the sender's own task once the lock is released. The receiver's
-//! task wakes only when its socket is full.
+//! task wakes only when its socket is full, or when the sender has too many receivers to write to.
 
-use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::io::{self, IoSlice};
-use std::sync::Arc;
+use std::pin::pin;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker, ready};
+use std::time::Instant;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use parking_lot::Mutex;
 use tungstenite::protocol::CloseFrame;
 use tungstenite::protocol::frame::Frame as WebSocketFrame;
 use tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
 
-use crate::limits::CROWDED_BYTES;
+use crate::backlog::{Backlog, Buffer};
+use crate::hub::now;
+use crate::limits::{CROWDED_BYTES, SMALL_MESSAGE_BYTES, STALL_TIMEOUT, TIME_SLICE};
+use crate::memory::{Account, Full, Pool};
 use crate::wire::Message;
 
 const FRAMES_PER_WRITE: usize = 64;
-/// Queue slots that a connection keeps once a burst is over.
-const IDLE_CAPACITY: usize = 4;
 
 /// Whole WebSocket frames, ready for any connection: a server's frames are not masked.
 #[derive(Clone)]
-pub(crate) struct Frame(Bytes);
+pub(crate) struct Frame(Arc<Buffer>);
 
 impl Frame {
     pub(crate) fn message(message: impl Into<Message>) -> Self {
@@ -47,10 +50,14 @@ impl Frame {
         Self::format(WebSocketFrame::message(text, OpCode::Data(Data::Text), true))
     }
 
+    fn close(Goodbye(code, reason): Goodbye) -> Self {
+        Self::format(WebSocketFrame::close(Some(CloseFrame { code, reason: reason.into() })))
+    }
+
     fn format(frame: WebSocketFrame) -> Self {
         let mut bytes = Vec::with_capacity(frame.len());
         frame.format(&mut bytes).expect("writing to a Vec cannot fail");
-        Self(bytes.into())
+        Self(Buffer::new(bytes))
     }
 }
 
@@ -64,6 +71,11 @@ pub(crate) trait Sink: Send + Sync {
         Ok(())
     }
 
+    /// Whether it can be full, and so has a task that polls the outbox.
+    fn is_socket(&self) -> bool {
+        true
+    }
+
     /// Ready when a write that would have blocked is worth repeating.
     fn poll_writable(&self, cx: &mut Context<'_>) -> Poll<()>;
 }
@@ -74,121 +86,213 @@ pub(crate) struct Goodbye(pub(crate) CloseCode, pub(crate) &'static str);
 
 impl Goodbye {
     pub(crate) const SHUTDOWN: Self = Self(CloseCode::Away, "The server is shutting down.");
+    pub(crate) const NOT_READING: Self =
+        Self(CloseCode::Policy, "Over the limit of unread messages.");
 }
 
-pub(crate) struct Outbox(Mutex<State>);
+impl From<Full> for Goodbye {
+    fn from(full: Full) -> Self {
+        Self(CloseCode::Again, full.reason())
+    }
+}
+
+pub(crate) struct Outbox {
+    account: Arc<Account>,
+    state: Mutex<State>,
+}
 
 struct State {
+    outbox: Weak<Outbox>,
     /// Let go at the end, so that a `Client` that someone keeps does not keep a socket open.
     sink: Option<Arc<dyn Sink>>,
-    queue: VecDeque<Bytes>,
-    queued_bytes: usize,
+    backlog: Backlog,
     max_bytes: usize,
-    /// The sink is full, and the connection's own task flushes when it has room again.
+    /// The connection's own task flushes, once the sink has room.
     blocked: bool,
+    /// Since when the sink has been full and has taken nothing.
+    stalled_since: Option<Instant>,
+    /// It is in the list of slow readers.
+    is_listed: bool,
     /// Nothing more will be queued, and that task must end the connection.
     closed: bool,
     waker: Option<Waker>,
 }
 
 impl Outbox {
-    pub(crate) fn new(sink: Arc<dyn Sink>, max_bytes: usize) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State {
-            sink: Some(sink),
-            queue: VecDeque::new(),
-            queued_bytes: 0,
-            max_bytes,
-            blocked: false,
-            closed: false,
-            waker: None,
-        })))
+    pub(crate) fn new(sink: Arc<dyn Sink>, account: Arc<Account>, max_bytes: usize) -> Arc<Self> {
+        Arc::new_cyclic(|outbox| Self {
+            state: Mutex::new(State {
+                outbox: outbox.clone(),
+                sink: Some(sink),
+                backlog: Backlog::new(account.clone()),
+                max_bytes,
+                blocked: false,
+                stalled_since: None,
+                is_listed: false,
+                closed: false,
+                waker: None,
+            }),
+            account,
+        })
+    }
+
+    /// The account of the connection's address.
+    pub(crate) fn account(&self) -> &Arc<Account> {
+        &self.account
     }
 
     /// Queues and writes. For use outside the broker's lock; inside it there is [`Post`].
     pub(crate) fn send(&self, frame: &Frame) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         if state.push(frame) {
             state.flush();
         }
     }
 
     /// Ends the output with a close frame, after what is already queued.
-    pub(crate) fn close(&self, Goodbye(code, reason): Goodbye) {
-        let frame = WebSocketFrame::close(Some(CloseFrame { code, reason: reason.into() }));
-        let mut state = self.0.lock();
-        state.push(&Frame::format(frame));
+    pub(crate) fn close(&self, goodbye: Goodbye) {
+        let mut state = self.state.lock();
+        state.push(&Frame::close(goodbye));
         state.flush();
         state.closed = true;
         state.wake();
     }
 
-    /// Ends the output now, dropping what is queued.
-    pub(crate) fn abort(&self) {
-        self.0.lock().abort();
+    /// Ends the output with a close frame, in the place of what is queued.
+    pub(crate) fn evict(&self, goodbye: Goodbye) {
+        self.state.lock().evict(goodbye);
     }
 
+    /// Ends the output now, dropping what is queued.
+    pub(crate) fn abort(&self) {
+        self.state.lock().abort();
+    }
+
+    pub(crate) fn has_socket(&self) -> bool {
+        self.state.lock().has_socket()
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.state.lock().closed
+    }
+
+    /// Whether the client should read before it asks for more.
     pub(crate) fn is_crowded(&self) -> bool {
-        self.0.lock().queued_bytes > CROWDED_BYTES
+        let state = self.state.lock();
+        let is_short = || self.account.check_headroom(Pool::Output).is_err();
+        state.backlog.bytes() > CROWDED_BYTES || state.stalled_since.is_some() && is_short()
+    }
+
+    /// Closes a reader that has stalled while the pool is short. Says whether to check it again.
+    pub(crate) fn check_stall(&self, now: Instant) -> bool {
+        let mut state = self.state.lock();
+        if state.stalled_since.is_some_and(|since| since + STALL_TIMEOUT <= now)
+            && let Err(full) = self.account.check_headroom(Pool::Output)
+        {
+            state.evict(full.into());
+        }
+        state.is_listed = state.stalled_since.is_some() && !state.closed;
+        state.is_listed
     }
 
     /// Writes out any backlog, and is ready once the outbox has been closed.
     pub(crate) fn poll_closed(&self, cx: &mut Context<'_>) -> Poll<()> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         _ = state.poll_unblocked(cx);
         if state.closed { Poll::Ready(()) } else { Poll::Pending }
     }
 
     /// Writes out any backlog, and is ready once there is none.
     pub(crate) fn poll_drained(&self, cx: &mut Context<'_>) -> Poll<()> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.flush();
         state.poll_unblocked(cx)
+    }
+
+    /// Keeps writing out any backlog while the connection's task waits for something else.
+    pub(crate) async fn write_during<F: Future>(&self, wait: F) -> F::Output {
+        let mut wait = pin!(wait);
+        poll_fn(|cx| {
+            _ = self.poll_closed(cx);
+            wait.as_mut().poll(cx)
+        })
+        .await
     }
 }
 
 impl State {
     /// Says whether the caller must flush. If the queue held something, someone else already must.
-    fn push(&mut self, Frame(bytes): &Frame) -> bool {
-        let overflows = |state: &Self| {
-            state.queued_bytes + bytes.len() + state.queue.len() * size_of::<Bytes>()
-                > state.max_bytes
-        };
+    fn push(&mut self, Frame(frame): &Frame) -> bool {
+        if self.closed {
+            return false;
+        }
+        let overflows = |state: &Self| state.backlog.bytes() + frame.len() > state.max_bytes;
         if overflows(self) {
             // The reader may be quick, and the queue long only because nobody has flushed it yet.
             self.flush();
             if overflows(self) {
-                tracing::debug!("closing a connection that does not read its messages");
-                self.abort();
+                self.evict(Goodbye::NOT_READING);
+            }
+            if self.closed {
+                return false;
             }
         }
-        if self.closed {
-            return false;
+        self.backlog.push(frame.clone());
+        if self.blocked {
+            self.charge_or_flush();
         }
-        self.queued_bytes += bytes.len();
-        self.queue.push_back(bytes.clone());
-        self.queue.len() == 1
+        self.backlog.len() == 1
+    }
+
+    /// Counts what waits for the connection's task. Where the pool is full, the sink must take it.
+    fn charge_or_flush(&mut self) {
+        let will_last =
+            self.stalled_since.is_some() || self.backlog.uncharged_bytes() > SMALL_MESSAGE_BYTES;
+        if will_last && self.backlog.charge().is_err() {
+            self.flush();
+        }
     }
 
     fn flush(&mut self) {
-        while let (Some(sink), Some(first)) = (&self.sink, self.queue.front()) {
-            let written = if self.queue.len() == 1 {
-                sink.write(&[IoSlice::new(first)])
+        while let (Some(sink), 1..) = (&self.sink, self.backlog.len()) {
+            let written = if self.backlog.len() == 1 {
+                sink.write(self.backlog.slices().next().as_slice())
             } else {
-                let frames = self.queue.iter().take(FRAMES_PER_WRITE);
-                sink.write(&frames.map(|frame| IoSlice::new(frame)).collect::<Vec<_>>())
+                sink.write(&self.backlog.slices().take(FRAMES_PER_WRITE).collect::<Vec<_>>())
             };
             match written {
-                Ok(count @ 1..) => self.advance(count),
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return self.block(),
+                Ok(count @ 1..) => {
+                    self.backlog.advance(count);
+                    self.stalled_since = None;
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return self.stall(),
                 Ok(0) | Err(_) => self.abort(),
             }
         }
-        self.queue.shrink_to(IDLE_CAPACITY);
         match self.sink.as_ref().map_or(Ok(()), |sink| sink.flush()) {
             Ok(()) => self.blocked = false,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.block(),
             Err(_) => self.abort(),
         }
+    }
+
+    /// The sink is full, so the backlog stays in memory.
+    fn stall(&mut self) {
+        self.block();
+        self.stalled_since.get_or_insert_with(now);
+        if !self.is_listed
+            && let Some(outbox) = self.outbox.upgrade()
+        {
+            self.is_listed = true;
+            outbox.account.memory.slow_readers.insert(self.outbox.clone());
+        }
+        if let Err(full) = self.backlog.charge() {
+            self.evict(full.into());
+        }
+    }
+
+    fn has_socket(&self) -> bool {
+        self.sink.as_ref().is_some_and(|sink| sink.is_socket())
     }
 
     fn block(&mut self) {
@@ -209,22 +313,23 @@ impl State {
         Poll::Ready(())
     }
 
-    fn advance(&mut self, mut count: usize) {
-        self.queued_bytes -= count;
-        while let Some(first) = self.queue.front_mut() {
-            if count < first.len() {
-                return first.advance(count);
-            }
-            count -= first.len();
-            self.queue.pop_front();
+    fn evict(&mut self, goodbye: Goodbye) {
+        if std::mem::replace(&mut self.closed, true) {
+            return;
         }
+        tracing::debug!(reason = goodbye.1, "closing a connection that does not read its messages");
+        if !self.backlog.drop_unbegun() {
+            return self.abort();
+        }
+        self.backlog.push(Frame::close(goodbye).0);
+        self.blocked = true;
+        self.wake();
     }
 
     fn abort(&mut self) {
         self.sink = None;
-        self.queue = VecDeque::new();
-        self.queued_bytes = 0;
-        (self.blocked, self.closed) = (false, true);
+        self.backlog.clear();
+        (self.blocked, self.stalled_since, self.closed) = (false, None, true);
         self.wake();
     }
 
@@ -247,14 +352,26 @@ impl Post {
     }
 
     pub(crate) fn send_frame(&mut self, outbox: &Arc<Outbox>, frame: &Frame) {
-        if outbox.0.lock().push(frame) {
+        if outbox.state.lock().push(frame) {
             self.to_flush.push(outbox.clone());
         }
     }
 }
 
 impl Drop for Post {
+    /// Writes for one time slice, and leaves the rest to the receivers' tasks.
     fn drop(&mut self) {
-        self.to_flush.iter().for_each(|outbox| outbox.0.lock().flush());
+        let start = (self.to_flush.len() > 1).then(Instant::now);
+        let mut is_late = false;
+        for outbox in &self.to_flush {
+            let mut state = outbox.state.lock();
+            if is_late && state.has_socket() {
+                state.block();
+                state.charge_or_flush();
+            } else {
+                state.flush();
+                is_late = start.is_some_and(|start| start.elapsed() >= TIME_SLICE);
+            }
+        }
     }
 }

@@ -11,20 +11,30 @@ use crate::hub::{Shared, now};
 use crate::limits::{
     COMMIT_INTERVAL, COMMIT_RETRY_DELAY, EXPIRY_INTERVAL, RECORDS_PER_EXPIRY, RECORDS_PER_LOAD,
 };
+use crate::memory::Account;
 use crate::records::{Load, Retention, Unavailable};
+use crate::scheduler::without_queueing;
 
-pub(crate) async fn load(shared: &Shared, Load { names, epoch }: Load) -> Result<(), Unavailable> {
+pub(crate) async fn load(
+    shared: &Shared,
+    account: &Arc<Account>,
+    Load { names, epoch }: Load,
+) -> Result<(), Unavailable> {
     let failed = |error: StoreError| {
         tracing::error!(%error, "cannot load records");
-        Unavailable
+        Unavailable::NOT_LOADED
     };
-    measure(shared).await.map_err(failed)?;
+    without_queueing(measure(shared)).await.map_err(failed)?;
     for names in names.chunks(RECORDS_PER_LOAD) {
-        let found = shared.store.load_records(names).await.map_err(failed)?;
+        let _permits = account.loads.acquire_many(names.len() as u32).await;
+        let found = without_queueing(shared.store.load_records(names)).await.map_err(failed)?;
         let mut found: HashMap<_, _> = found.into_iter().collect();
         shared.with_broker(|broker, _| {
             let cache = &mut broker.topics.records.cache;
-            names.iter().try_for_each(|name| cache.fill(name, found.remove(name), epoch))
+            names.iter().try_for_each(|name| {
+                cache.request(name, account);
+                cache.fill(name, found.remove(name), epoch)
+            })
         })?;
     }
     Ok(())
@@ -45,6 +55,10 @@ async fn measure(shared: &Shared) -> Result<(), StoreError> {
 pub(crate) async fn keep_committing(shared: Arc<Shared>, retention: Retention) {
     let mut expiry = Expiry::new(retention);
     let mut failing = false;
+    // At once, so that the statistics are right before any record has been used.
+    if let Some(Err(error)) = shared.stop.run_until_cancelled(measure(&shared)).await {
+        tracing::error!(%error, "cannot count the records");
+    }
     let due = || timeout(COMMIT_INTERVAL, shared.commit_awaited.notified());
     while shared.stop.run_until_cancelled(due()).await.is_some() {
         let result = async { commit(&shared).await.and(expiry.run(&shared).await) }.await;

@@ -1,9 +1,11 @@
 //! Who holds which name: the subscribers of events, records or users, or the providers of RPCs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::client::{Client, ClientId};
+use crate::limits::SUBSCRIPTION_OVERHEAD;
+use crate::memory::{Charge, Pool};
 use crate::outbox::{Frame, Post};
 use crate::wire::{Message, Named, Refusal};
 
@@ -11,25 +13,48 @@ use crate::wire::{Message, Named, Refusal};
 pub(crate) type Watcher = Box<dyn Fn(&str, bool) + Send>;
 
 pub(crate) struct Subscriptions {
-    by_name: HashMap<Arc<str>, BTreeMap<ClientId, Client>>,
-    by_client: HashMap<ClientId, HashSet<Arc<str>>>,
+    /// In the order of their ids.
+    by_name: HashMap<Arc<str>, Vec<Client>>,
+    by_client: HashMap<ClientId, Held>,
     max_per_client: usize,
+    /// In how many tables a name is kept for its holder's sake.
+    tables: usize,
     watcher: Option<Watcher>,
+}
+
+struct Held {
+    names: HashSet<Arc<str>>,
+    charge: Charge,
 }
 
 impl Subscriptions {
     pub(crate) fn new(max_per_client: usize, watcher: Option<Watcher>) -> Self {
-        Self { by_name: HashMap::new(), by_client: HashMap::new(), max_per_client, watcher }
+        let tables = 1 + usize::from(watcher.is_some());
+        Self { by_name: HashMap::new(), by_client: HashMap::new(), max_per_client, tables, watcher }
+    }
+
+    /// For names that each have a slot in the record cache too.
+    pub(crate) fn of_records(max_per_client: usize) -> Self {
+        Self { tables: 2, ..Self::new(max_per_client, None) }
+    }
+
+    fn weight(&self, name: &str) -> usize {
+        self.tables * (SUBSCRIPTION_OVERHEAD + name.len())
     }
 
     pub(crate) fn add(&mut self, name: &str, client: &Client) -> Result<(), Refusal> {
-        let names = self.by_client.entry(client.id()).or_default();
+        let weight = self.weight(name);
+        let Held { names, charge } = self.by_client.entry(client.id()).or_insert_with(|| Held {
+            names: HashSet::new(),
+            charge: client.account().charge(Pool::Subscriptions, 0),
+        });
         if names.contains(name) {
             return Err(Refusal::Repeated);
         }
         if names.len() >= self.max_per_client {
             return Err(Refusal::Denied("This connection is at its limit of subscriptions."));
         }
+        charge.try_grow(weight).map_err(|full| Refusal::Denied(full.reason()))?;
         if let Some(watcher) = &self.watcher
             && !self.by_name.contains_key(name)
         {
@@ -37,22 +62,29 @@ impl Subscriptions {
         }
         let name = self.by_name.get_key_value(name).map_or_else(|| name.into(), |(k, _)| k.clone());
         names.insert(name.clone());
-        self.by_name.entry(name).or_default().insert(client.id(), client.clone());
+        let clients = self.by_name.entry(name).or_insert_with(|| Vec::with_capacity(1));
+        clients.insert(clients.partition_point(|other| other.id() < client.id()), client.clone());
         Ok(())
     }
 
     /// Says whether the client held the name.
     pub(crate) fn remove(&mut self, name: &str, client: ClientId) -> bool {
-        let held = self.by_client.get_mut(&client).is_some_and(|names| names.remove(name));
-        if held {
-            self.remove_holder(name, client);
+        let weight = self.weight(name);
+        let Some(Held { names, charge }) = self.by_client.get_mut(&client) else { return false };
+        if !names.remove(name) {
+            return false;
         }
-        held
+        charge.resize(charge.bytes() - weight);
+        if names.len() < names.capacity() / 4 {
+            names.shrink_to_fit();
+        }
+        self.remove_holder(name, client);
+        true
     }
 
     /// Returns the names that the client held.
     pub(crate) fn remove_client(&mut self, client: ClientId) -> HashSet<Arc<str>> {
-        let names = self.by_client.remove(&client).unwrap_or_default();
+        let names = self.by_client.remove(&client).map(|held| held.names).unwrap_or_default();
         for name in &names {
             self.remove_holder(name, client);
         }
@@ -60,26 +92,29 @@ impl Subscriptions {
     }
 
     fn remove_holder(&mut self, name: &str, client: ClientId) {
-        if let Some(clients) = self.by_name.get_mut(name) {
-            clients.remove(&client);
-            if clients.is_empty() {
-                self.by_name.remove(name);
-                self.watcher.iter().for_each(|watcher| watcher(name, false));
-            }
+        let Some(clients) = self.by_name.get_mut(name) else { return };
+        if let Ok(place) = clients.binary_search_by_key(&client, Client::id) {
+            clients.remove(place);
+        }
+        if clients.is_empty() {
+            self.by_name.remove(name);
+            self.watcher.iter().for_each(|watcher| watcher(name, false));
+        } else if clients.len() < clients.capacity() / 4 {
+            clients.shrink_to_fit();
         }
     }
 
-    pub(crate) fn holders(&self, name: &str) -> impl Iterator<Item = &Client> + Clone {
-        self.by_name.get(name).into_iter().flat_map(BTreeMap::values)
+    pub(crate) fn holders(&self, name: &str) -> impl DoubleEndedIterator<Item = &Client> + Clone {
+        self.by_name.get(name).into_iter().flatten()
     }
 
     pub(crate) fn holds(&self, name: &str, client: ClientId) -> bool {
-        self.by_client.get(&client).is_some_and(|names| names.contains(name))
+        self.by_client.get(&client).is_some_and(|held| held.names.contains(name))
     }
 
     /// How many more names the client may hold.
     pub(crate) fn room_for(&self, client: ClientId) -> usize {
-        self.max_per_client - self.by_client.get(&client).map_or(0, HashSet::len)
+        self.max_per_client - self.by_client.get(&client).map_or(0, |held| held.names.len())
     }
 
     pub(crate) fn is_held(&self, name: &str) -> bool {

@@ -1,26 +1,30 @@
 //! The way of a message from a client that has logged in: past the gate, and on to its topic.
 //!
 //! A message is judged and carried out in one step, with every record that it or its rules need in
-//! memory. Until they are, it is parked, and its connection sends no other.
+//! memory. Until they are, it is parked, and its connection sends no other. A message with many names
+//! takes that way part by part.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::batch::Batch;
 use crate::broker::Next;
 use crate::client::{Client, ClientId};
 use crate::config::{ListenerOrder, Requestor};
 use crate::events::Events;
 use crate::gate::Gate;
-use crate::limits::{Limits, MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES};
-use crate::listening::{ListenRequest, ListenTopic, Pattern};
+use crate::limits::{
+    Limits, MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES, MAX_PRESENCE_NAMES,
+};
+use crate::listening::{Audience, ListenTopic};
 use crate::outbox::Post;
 use crate::peers::Peers;
 use crate::permissions::Permissions;
 use crate::presence::Presence;
 use crate::records::{self, Records, Retention, Unavailable, Wait};
 use crate::rpc::Rpc;
-use crate::wire::{Message, ParserAction, RecordAction};
+use crate::wire::{Message, ParserAction, RecordAction, Refusal};
 
 /// What a message has come by on its way.
 #[derive(Default)]
@@ -32,7 +36,11 @@ struct Progress {
     refreshed: bool,
     /// In a cluster: the records that it opens have been sent to be created.
     created: bool,
+    /// The parts that follow this one.
+    batch: Option<Box<Batch>>,
 }
+
+const TOO_MANY_NAMES: Refusal = Refusal::Denied("The message has too many names.");
 
 pub(crate) struct Topics {
     permissions: Option<Arc<Permissions>>,
@@ -75,14 +83,35 @@ impl Topics {
         now: Instant,
         post: &mut Post,
     ) -> Next {
+        let is_presence = matches!(message, Message::Presence(_));
+        if let Message::Record(request) = &mut message {
+            // Only the server sends these, and they would be kept while the message is parked.
+            request.versions = Vec::new();
+        }
         // Replies echo the correlation id once for each name, so both are bounded first.
         let fault = match message.as_named() {
-            None => ParserAction::UnknownTopic,
+            None => ParserAction::UnknownTopic.into(),
             Some(named) if named.correlation_id().len() > MAX_NAME_BYTES => {
-                ParserAction::InvalidMessage
+                ParserAction::InvalidMessage.into()
             }
-            Some(named) if named.names().len() > MAX_BATCH_NAMES => ParserAction::InvalidMessage,
-            Some(_) => return self.attempt(client, message, Progress::default(), now, post),
+            Some(named) if named.names().len() > MAX_BATCH_NAMES => {
+                named.refusal("", TOO_MANY_NAMES)
+            }
+            Some(_) => {
+                // In a cluster, presence sends its own acknowledgement.
+                let (is_whole, patterns) =
+                    (is_presence && self.peers.is_some(), self.patterns(&message));
+                let batch = if is_whole { None } else { Batch::split(&mut message, patterns) };
+                match message.as_named() {
+                    Some(named) if named.names().len() > MAX_PRESENCE_NAMES => {
+                        named.refusal("", TOO_MANY_NAMES)
+                    }
+                    _ => {
+                        let progress = Progress { batch, ..Progress::default() };
+                        return self.attempt(client, message, progress, now, post);
+                    }
+                }
+            }
         };
         post.send(client.outbox(), fault);
         Next::Nothing
@@ -99,12 +128,15 @@ impl Topics {
         let Some((client, mut message, progress)) = self.parked.remove(&id) else {
             return Next::Nothing;
         };
-        if loaded.is_ok() && progress.loads <= MAX_LOADS_PER_MESSAGE {
-            return self.attempt(&client, message, progress, now, post);
-        }
-        records::refuse_unloaded(&client, &mut message, post);
-        self.release(progress);
-        Next::Nothing
+        let cause = match loaded {
+            Ok(()) if progress.loads <= MAX_LOADS_PER_MESSAGE => {
+                return self.attempt(&client, message, progress, now, post);
+            }
+            Ok(()) => Unavailable::NOT_LOADED,
+            Err(cause) => cause,
+        };
+        records::refuse_unloaded(&client, &mut message, cause, post);
+        self.finish(&client, progress, Next::Nothing, post)
     }
 
     fn attempt(
@@ -115,6 +147,10 @@ impl Topics {
         now: Instant,
         post: &mut Post,
     ) -> Next {
+        if let Some(wait) = self.records.wait_for_commit(client, &message) {
+            self.parked.insert(client.id(), (client.clone(), message, progress));
+            return Next::Wait(wait);
+        }
         if let Some(sharing) = &mut self.records.sharing {
             if let Some(wait) = sharing.hold_back(client.id(), &message) {
                 return self.wait(client, message, progress, wait);
@@ -161,6 +197,12 @@ impl Topics {
                     let names = records::read_by(&request);
                     return self.park(client, request.into(), progress, names);
                 }
+                Message::Record(request)
+                    if self.records.must_wait_for_readers(client, &request) =>
+                {
+                    self.parked.insert(client.id(), (client.clone(), request.into(), progress));
+                    return Next::WaitForReaders;
+                }
                 Message::Record(mut request) => {
                     let retry = std::mem::replace(&mut progress.created, true);
                     if let Some(wait) = self.records.create_absent(client, &request, retry) {
@@ -177,21 +219,56 @@ impl Topics {
                 Message::Event(request) => self.events.receive(client, request, now, post),
                 Message::Rpc(request) => self.rpc.receive(client, request, now, post),
                 Message::Presence(request) => {
-                    self.presence.receive(client, &request, post);
-                    // One question to the directory at a time.
-                    Next::Pace
+                    match self.presence.receive(client, &request, post) {
+                        Some(reply) if self.peers.is_none() => Next::Acknowledge(reply),
+                        reply => {
+                            reply.into_iter().for_each(|reply| post.send(client.outbox(), reply));
+                            // One question to the directory at a time.
+                            Next::Pace
+                        }
+                    }
                 }
                 Message::Parser(_) | Message::Connection(_) | Message::Auth(_) => Next::Nothing,
             },
         };
+        self.finish(client, progress, next, post)
+    }
+
+    /// Ends a message, or parks its next part.
+    fn finish(
+        &mut self,
+        client: &Client,
+        mut progress: Progress,
+        next: Next,
+        post: &mut Post,
+    ) -> Next {
+        let batch = progress.batch.take();
         self.release(progress);
-        self.confirm(client, next, post)
+        let Some(mut batch) = batch else { return self.confirm(client, next, post) };
+        if let Next::Confirm(ack) | Next::Acknowledge(ack) = next {
+            batch.ack = Some(ack);
+        }
+        let Some(part) = batch.next_part(self.patterns(batch.message())) else {
+            return self.confirm(client, batch.ack.map_or(Next::Nothing, Next::Confirm), post);
+        };
+        let progress = Progress { batch: Some(batch), ..Progress::default() };
+        self.parked.insert(client.id(), (client.clone(), part, progress));
+        Next::Continue
+    }
+
+    /// How many patterns each name of a message may be matched against.
+    fn patterns(&self, message: &Message) -> usize {
+        match message {
+            Message::Event(_) => self.events.audience.patterns(),
+            Message::Record(_) => self.records.audience.patterns(),
+            _ => 0,
+        }
     }
 
     /// Waits for the cluster where that is due. A node on its own has nobody to wait for.
     pub(crate) fn confirm(&self, client: &Client, next: Next, post: &mut Post) -> Next {
         match (next, &self.peers) {
-            (Next::Confirm(ack), None) => {
+            (Next::Confirm(ack), None) | (Next::Acknowledge(ack), _) => {
                 post.send(client.outbox(), ack);
                 Next::Nothing
             }
@@ -225,6 +302,7 @@ impl Topics {
             if progress.held.insert(name.clone()) {
                 cache.hold(name);
             }
+            cache.request(name, client.account());
         }
         if let Some(sharing) = &mut self.records.sharing {
             let wait = sharing.read(needed);
@@ -240,19 +318,11 @@ impl Topics {
         progress.held.iter().for_each(|name| self.records.cache.release(name));
     }
 
-    /// Continues after a [`Next::Listen`].
-    pub(crate) fn listen(
-        &mut self,
-        request: ListenRequest,
-        pattern: Result<Pattern, &'static str>,
-        now: Instant,
-        post: &mut Post,
-    ) {
-        let audience = match request.topic {
+    pub(crate) fn audience(&mut self, topic: ListenTopic) -> &mut Audience {
+        match topic {
             ListenTopic::Events => &mut self.events.audience,
             ListenTopic::Records => &mut self.records.audience,
-        };
-        audience.listen(request, pattern, now, post);
+        }
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {

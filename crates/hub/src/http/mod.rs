@@ -3,6 +3,7 @@
 
 mod authorization;
 pub(crate) mod item;
+mod metering;
 mod outcome;
 
 use std::net::{IpAddr, SocketAddr};
@@ -19,14 +20,18 @@ use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use crate::admission::{Rejection, Ticket};
+use crate::batch;
 use crate::connection::Connection;
 use crate::hub::{Shared, now};
 use crate::inbox::Inbox;
 use crate::json::Object;
-use crate::limits::{HTTP_TIMEOUT, MAX_BATCH_NAMES};
+use crate::limits::{HTTP_ITEM_OVERHEAD, HTTP_TIMEOUT, MAX_BATCH_NAMES, SMALL_MESSAGE_BYTES};
 use crate::login::Refused;
+use crate::memory::{Charge, Full, Pool, wait_for_room};
+use crate::scheduler::{checkpoint, without_queueing};
 use crate::wire::Message;
 pub(crate) use authorization::require_login;
+pub(crate) use metering::take_turns;
 use outcome::Outcome;
 
 /// A request that is turned away as a whole, with a line of text.
@@ -93,7 +98,7 @@ pub(crate) struct LoggedIn {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Results {
+struct Results {
     result: &'static str,
     body: Vec<Outcome>,
 }
@@ -107,7 +112,8 @@ pub(crate) async fn log_in(
 ) -> Result<Json<LoggedIn>, Failure> {
     let (_ticket, body) = admit(&shared, peer.ip(), &headers, body).await?;
     let data: &RawValue = serde_json::from_str(&body).map_err(Failure::unparsed)?;
-    let accepted = shared.login.check(data.get(), &shared.login.caller(peer.ip(), &headers)).await;
+    let caller = shared.login.caller(peer.ip(), &headers);
+    let accepted = without_queueing(shared.login.check(data.get(), &caller)).await;
     let accepted =
         accepted.map_err(|refused| Failure::login(refused, "Invalid authentication data."))?;
     let client_data = accepted.client_data.and_then(|data| RawValue::from_string(data).ok());
@@ -120,20 +126,26 @@ pub(crate) async fn run(
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     body: Body,
-) -> Result<Json<Results>, Failure> {
+) -> Result<Response, Failure> {
     let (_ticket, body) = admit(&shared, peer.ip(), &headers, body).await?;
     let request = Object::parse(&body).map_err(Failure::unparsed)?;
+    checkpoint().await;
     let items = items(&request, shared.limits.api_items)?;
     // The request itself has been counted.
     shared.http_rate.count(peer.ip(), items.len() as u32 - 1, now());
 
     let caller = shared.login.caller(peer.ip(), &headers);
-    let accepted = shared.login.check(&credentials(&request)?, &caller).await;
+    let accepted = without_queueing(shared.login.check(&credentials(&request)?, &caller)).await;
     let accepted = accepted
         .map_err(|refused| Failure::login(refused, "Unsuccessful authentication attempt."))?;
 
-    let messages = parse_items(&items)?;
-    let mut answers = Answers::new(&items, shared.limits.backlog_bytes());
+    let account = shared.memory.account(peer.ip());
+    let weight = (items.len() * HTTP_ITEM_OVERHEAD).saturating_sub(SMALL_MESSAGE_BYTES);
+    let weight = weight.min(shared.limits.share_bytes(Pool::Requests));
+    let mut charge = wait_for_room(|| account.try_charge(Pool::Requests, weight)).await?;
+    let messages = parse_items(&items, &mut charge).await?;
+    let output = account.charge(Pool::Output, 0);
+    let mut answers = Answers::new(&items, output, shared.limits.backlog_bytes());
     let (mut connection, inbox) = Connection::without_socket(shared.clone(), caller);
     let work = async {
         shared.with_broker(|broker, _| broker.admit(connection.id, accepted.user))?;
@@ -143,7 +155,7 @@ pub(crate) async fn run(
         Ok(_) => || Outcome::abandoned("The request was cut short."),
         Err(_) => Outcome::timed_out,
     };
-    Ok(Json(answers.finish(unanswered)))
+    Ok(answers.finish(unanswered))
 }
 
 /// `GET /api`
@@ -159,7 +171,7 @@ async fn admit(
     address: IpAddr,
     headers: &HeaderMap,
     body: Body,
-) -> Result<(Ticket, String), Failure> {
+) -> Result<((Ticket, Charge), String), Failure> {
     let ticket = shared.admission.admit(address)?;
     if shared.http_rate.is_exhausted(address, now()) {
         return Err(
@@ -172,15 +184,16 @@ async fn admit(
         let text = r#"Invalid "Content-Type" header. Supported media types: "application/json""#;
         return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, text));
     }
-    let body = timeout(HTTP_TIMEOUT, axum::body::to_bytes(body, shared.limits.message_bytes));
+    let account = shared.memory.account(address);
+    let body =
+        timeout(HTTP_TIMEOUT, metering::read_body(&account, body, shared.limits.message_bytes));
     let body = shared.closing.run_until_cancelled(body).await.and_then(Result::ok);
     let body = body.ok_or((StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time.\n"))?;
-    let too_large = (StatusCode::PAYLOAD_TOO_LARGE, "The body is over the message size limit.\n");
-    let body = body.map_err(|_| too_large)?;
+    let (body, charge) = body?;
     // As Node's body parser reads it.
     let text = String::from_utf8_lossy(&body);
     let text = text.trim_start_matches('\u{feff}');
-    Ok((ticket, if text.is_empty() { "{}" } else { text }.to_owned()))
+    Ok(((ticket, charge), if text.is_empty() { "{}" } else { text }.to_owned()))
 }
 
 fn items<'a>(request: &Object<'a>, limit: usize) -> Result<Vec<&'a RawValue>, Failure> {
@@ -209,8 +222,10 @@ fn credentials(request: &Object<'_>) -> Result<String, Failure> {
 }
 
 /// Nothing is carried out unless every item makes sense.
-fn parse_items(items: &[&RawValue]) -> Result<Vec<Message>, Failure> {
-    let parse = |(place, item): (usize, &&RawValue)| {
+async fn parse_items(items: &[&RawValue], charge: &mut Charge) -> Result<Vec<Message>, Failure> {
+    let mut messages = Vec::with_capacity(items.len());
+    for (place, item) in items.iter().enumerate() {
+        checkpoint().await;
         let fault = |problem: &str| {
             Failure::bad_request(&format!(
                 "Failed to parse JIF object at index {place}. Reason: {problem}"
@@ -220,20 +235,22 @@ fn parse_items(items: &[&RawValue]) -> Result<Vec<Message>, Failure> {
         if message.as_named().is_some_and(|named| named.names().len() > MAX_BATCH_NAMES) {
             return Err(fault("there are too many names"));
         }
-        Ok(message)
-    };
-    items.iter().enumerate().map(parse).collect()
+        charge.try_grow(batch::weight(&mut message))?;
+        messages.push(message);
+    }
+    Ok(messages)
 }
 
 struct Answers<'a> {
     items: &'a [&'a RawValue],
     outcomes: Vec<Option<Outcome>>,
-    spare_bytes: usize,
+    charge: Charge,
+    max_bytes: usize,
 }
 
 impl<'a> Answers<'a> {
-    fn new(items: &'a [&'a RawValue], spare_bytes: usize) -> Self {
-        Self { items, outcomes: items.iter().map(|_| None).collect(), spare_bytes }
+    fn new(items: &'a [&'a RawValue], charge: Charge, max_bytes: usize) -> Self {
+        Self { items, outcomes: items.iter().map(|_| None).collect(), charge, max_bytes }
     }
 
     /// Items begin in their order. Commits and RPCs are then awaited together.
@@ -268,14 +285,19 @@ impl<'a> Answers<'a> {
     fn take(&mut self, reply: Message) {
         let Some((place, outcome)) = Outcome::of(reply, self.items) else { return };
         let Some(slot @ None) = self.outcomes.get_mut(place) else { return };
-        let Some(spare_bytes) = self.spare_bytes.checked_sub(outcome.bytes()) else {
-            *slot = Some(Outcome::abandoned("The answers are too large for one request."));
-            return;
+        let bytes = self.charge.bytes() + outcome.bytes();
+        let room = match bytes {
+            ..=SMALL_MESSAGE_BYTES => Ok(()),
+            _ if bytes > self.max_bytes => Err("The answers are too large for one request."),
+            _ => self.charge.account().check(Pool::Output, outcome.bytes()).map_err(Full::reason),
         };
-        (*slot, self.spare_bytes) = (Some(outcome), spare_bytes);
+        *slot = Some(room.map_or_else(Outcome::abandoned, |()| {
+            self.charge.resize(bytes);
+            outcome
+        }));
     }
 
-    fn finish(self, unanswered: fn() -> Outcome) -> Results {
+    fn finish(self, unanswered: fn() -> Outcome) -> Response {
         let settle = |outcome: Option<_>| outcome.unwrap_or_else(unanswered);
         let body: Vec<_> = self.outcomes.into_iter().map(settle).collect();
         let result = match body.iter().filter(|outcome| outcome.success).count() {
@@ -283,6 +305,6 @@ impl<'a> Answers<'a> {
             all if all == body.len() => "SUCCESS",
             _ => "PARTIAL_SUCCESS",
         };
-        Results { result, body }
+        metering::json_response(Results { result, body }, self.charge)
     }
 }

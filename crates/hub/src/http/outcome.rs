@@ -148,12 +148,6 @@ impl Outcome {
                 .saying(&format!("Record read failed. Record \"{name}\" could not be found.")),
             RecordAction::MessageDenied => failure.denied(asked, reply.data),
             RecordAction::MessagePermissionError => failure.other(action, name, None),
-            RecordAction::InvalidMessageData if reply.data.is_none() => {
-                failure.other(action, name, None).saying("The path or the data is not usable.")
-            }
-            RecordAction::RecordLoadError => {
-                failure.other(action, name, None).saying("The record could not be loaded.")
-            }
             _ => failure.other(action, name, reply.data),
         }
     }

@@ -65,6 +65,11 @@ impl Afar {
         afar
     }
 
+    /// How many patterns the other nodes have.
+    pub(super) fn patterns(&self) -> usize {
+        self.patterns.values().map(HashMap::len).sum()
+    }
+
     fn note(&self, kind: Kind, names: Vec<String>, is_complete: bool) -> Body {
         let is_of_records = self.topic == ListenTopic::Records;
         Body::Listening(ListenNote { is_of_records, kind: kind.into(), names, is_complete })

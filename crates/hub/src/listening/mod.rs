@@ -9,9 +9,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::batch::part_length;
 use crate::client::{Client, ClientId};
 use crate::config::{ListenerOrder, is_reserved};
-use crate::limits::{LISTEN_RETRY_DELAY, LISTEN_TIMEOUT, MAX_LISTENERS, MAX_LISTENERS_PER_CLIENT};
+use crate::limits::{
+    LISTEN_RETRY_DELAY, LISTEN_TIMEOUT, MAX_LISTENERS, MAX_LISTENERS_PER_ADDRESS,
+    MAX_LISTENERS_PER_CLIENT, NAMES_PER_PART,
+};
+use crate::memory::{Charge, Pool};
 use crate::outbox::Post;
 use crate::peers::{NoteKind, Peers};
 use crate::subscriptions::{Subscriptions, draw};
@@ -29,6 +34,13 @@ struct Listener {
     pattern: Pattern,
     /// Higher for a listener that came later.
     arrival: u64,
+    _charge: Charge,
+}
+
+/// The names that a new listener has yet to be matched against.
+pub(crate) struct Scan {
+    listener: ListenerId,
+    names: Vec<Arc<str>>,
 }
 
 /// Where a subscribed name stands. One that no pattern matches has none.
@@ -68,6 +80,8 @@ pub(crate) struct Audience {
     searches: HashMap<Arc<str>, Search>,
     deadlines: BTreeSet<(Instant, Arc<str>)>,
     pub(crate) order: ListenerOrder,
+    /// Listeners that have gone, and whose names have yet to be offered to others.
+    removed: BTreeSet<ListenerId>,
     arrivals: u64,
     offers: u64,
     afar: Option<Afar>,
@@ -87,6 +101,7 @@ impl Audience {
             searches: HashMap::new(),
             deadlines: BTreeSet::new(),
             order: ListenerOrder::default(),
+            removed: BTreeSet::new(),
             arrivals: 0,
             offers: 0,
         }
@@ -94,6 +109,11 @@ impl Audience {
 
     pub(crate) fn subscribers(&self) -> &Subscriptions {
         &self.subscribers
+    }
+
+    /// How many patterns a new name is matched against.
+    pub(crate) fn patterns(&self) -> usize {
+        self.listeners.len() + self.afar.as_ref().map_or(0, Afar::patterns)
     }
 
     pub(crate) fn subscribe(
@@ -142,47 +162,77 @@ impl Audience {
         names
     }
 
+    /// Adds a listener. The names that are subscribed already are left to [`Self::scan`].
     pub(crate) fn listen(
         &mut self,
         request: ListenRequest,
         pattern: Result<Pattern, &'static str>,
-        now: Instant,
         post: &mut Post,
-    ) {
+    ) -> Option<Scan> {
         let ListenRequest { client, message, .. } = request;
         let (outbox, text) = (client.outbox(), message.name());
         let Ok(pattern) = pattern else {
-            return post.send(outbox, self.topic.news(News::InvalidPattern, text, ""));
+            post.send(outbox, self.topic.news(News::InvalidPattern, text, ""));
+            return None;
         };
         let id = (client.id(), Arc::from(text));
-        if self.listeners.contains_key(&id) {
-            return post.send(outbox, message.refusal(text, Refusal::Repeated));
-        }
-        if self.listeners.len() >= MAX_LISTENERS
-            || self.patterns_of(client.id()).count() >= MAX_LISTENERS_PER_CLIENT
-        {
-            let refusal = Refusal::Denied("There are too many listen patterns.");
-            return post.send(outbox, message.refusal(text, refusal));
-        }
+        let charge = self.admit(&id, &client, &pattern);
+        let charge = charge.map_err(|why| post.send(outbox, message.refusal(text, why))).ok()?;
         post.send(outbox, message.ack());
 
+        if let Some(afar) = &self.afar {
+            afar.tell_all(NoteKind::Listening, vec![text.to_owned()], false);
+        }
+        self.arrivals += 1;
+        let listener = Listener { client, pattern, arrival: self.arrivals, _charge: charge };
+        self.listeners.insert(id.clone(), listener);
+        let wanted = self.afar.iter().flat_map(|afar| afar.wanted.0.keys());
+        let wanted = wanted.filter(|name| !self.subscribers.is_held(name));
+        Some(Scan {
+            listener: id,
+            names: self.subscribers.names().chain(wanted).cloned().collect(),
+        })
+    }
+
+    fn admit(
+        &self,
+        id: &ListenerId,
+        client: &Client,
+        pattern: &Pattern,
+    ) -> Result<Charge, Refusal> {
+        let account = client.account();
+        let is_neighbour = |other: &&Listener| other.client.account().network == account.network;
+        if self.listeners.contains_key(id) {
+            return Err(Refusal::Repeated);
+        }
+        if self.listeners.len() >= MAX_LISTENERS
+            || self.listeners.values().filter(is_neighbour).count() >= MAX_LISTENERS_PER_ADDRESS
+            || self.patterns_of(client.id()).count() >= MAX_LISTENERS_PER_CLIENT
+        {
+            return Err(Refusal::Denied("There are too many listen patterns."));
+        }
+        let charge = account.try_charge(Pool::Subscriptions, pattern.bytes());
+        charge.map_err(|full| Refusal::Denied(full.reason()))
+    }
+
+    /// Offers a new listener one turn's worth of names, and returns the rest.
+    pub(crate) fn scan(&mut self, mut scan: Scan, now: Instant, post: &mut Post) -> Option<Scan> {
+        let pattern = &self.listeners.get(&scan.listener)?.pattern;
         // A search that is under way comes to the new listener by itself.
-        let is_open = |name: &Arc<str>| match self.searches.get(name) {
+        let is_open = |name: &str| match self.searches.get(name) {
             None | Some(Search::Resting { .. }) => true,
             // A node without a listener does not hear that the turn is free.
             Some(Search::Waiting { .. }) => !self.afar.iter().any(|afar| afar.has_turn(name)),
             Some(_) => false,
         };
-        let wanted = self.afar.iter().flat_map(|afar| afar.wanted.0.keys());
-        let names = self.subscribers.names().chain(wanted);
-        let names = names.filter(|name| is_open(name) && pattern.matches(name));
-        let names: BTreeSet<_> = names.cloned().collect();
-        if let Some(afar) = &self.afar {
-            afar.tell_all(NoteKind::Listening, vec![text.to_owned()], false);
+        let left = scan.names.len() - part_length(scan.names.iter().rev(), self.patterns());
+        let names = scan.names.drain(left..);
+        let names =
+            names.filter(|name| pattern.matches(name) && is_open(name) && self.is_wanted(name));
+        for name in names.collect::<BTreeSet<_>>() {
+            self.offer(&name, Vec::new(), now, post);
         }
-        self.arrivals += 1;
-        self.listeners.insert(id, Listener { client, pattern, arrival: self.arrivals });
-        names.iter().for_each(|name| self.offer(name, Vec::new(), now, post));
+        (left > 0).then_some(scan)
     }
 
     pub(crate) fn unlisten(
@@ -237,7 +287,10 @@ impl Audience {
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
-        while let Some((_, name)) = self.deadlines.first().filter(|(at, _)| *at <= now).cloned() {
+        self.hand_over(now, post);
+        let due = self.deadlines.iter().take_while(|(at, _)| *at <= now).map(|(_, name)| name);
+        for _ in 0..part_length(due, self.patterns()) {
+            let Some((_, name)) = self.deadlines.first().cloned() else { break };
             if let Some(Search::Asking { asked, .. }) = self.searches.get(&name)
                 && let Some(silent) = asked.last()
             {
@@ -304,8 +357,12 @@ impl Audience {
         self.end_if_unwanted(name, post);
     }
 
+    fn is_wanted(&self, name: &str) -> bool {
+        self.subscribers.is_held(name) || self.afar.iter().any(|afar| afar.wanted.has(name))
+    }
+
     fn end_if_unwanted(&mut self, name: &str, post: &mut Post) {
-        if self.subscribers.is_held(name) || self.afar.iter().any(|afar| afar.wanted.has(name)) {
+        if self.is_wanted(name) {
             return;
         }
         if let Some(Search::Provided(provider)) = self.take(name) {
@@ -325,17 +382,48 @@ impl Audience {
         now: Instant,
         post: &mut Post,
     ) {
-        let removed = self.listeners.extract_if(.., |id, _| gone(id));
-        let texts = removed.map(|((_, text), _)| text.to_string()).collect();
+        let removed: Vec<_> =
+            self.listeners.extract_if(.., |id, _| gone(id)).map(|(id, _)| id).collect();
+        let texts = removed.iter().map(|(_, text)| text.to_string()).collect();
+        self.removed.extend(removed);
+        self.hand_over(now, post);
+        self.withdraw(texts);
+    }
+
+    /// Offers one turn's worth of the names of listeners that have gone to the others.
+    fn hand_over(&mut self, now: Instant, post: &mut Post) {
+        if self.removed.is_empty() {
+            return;
+        }
         let orphaned = self.searches.iter().filter(|(_, search)| match search {
-            Search::Asking { asked, .. } => asked.last().is_some_and(&gone),
-            Search::Provided(provider) => gone(provider),
+            Search::Asking { asked, .. } => {
+                asked.last().is_some_and(|id| self.removed.contains(id))
+            }
+            Search::Provided(provider) => self.removed.contains(provider),
             Search::Resting { .. } | Search::Waiting { .. } => false,
         });
-        for name in orphaned.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-            self.move_on(&name, now, post);
+        let names: Vec<_> =
+            orphaned.map(|(name, _)| name.clone()).take(NAMES_PER_PART + 1).collect();
+        let length = part_length(&names, self.patterns());
+        if length == names.len() {
+            self.removed.clear();
         }
-        self.withdraw(texts);
+        names[..length].iter().for_each(|name| self.move_on(name, now, post));
+    }
+
+    /// A listener that comes back must not be taken for the provider of its earlier names. Says
+    /// whether some of those are still to hand over.
+    pub(crate) fn hand_over_before(
+        &mut self,
+        request: &ListenRequest,
+        now: Instant,
+        post: &mut Post,
+    ) -> bool {
+        let id = (request.client.id(), Arc::from(request.pattern()));
+        if self.removed.contains(&id) {
+            self.hand_over(now, post);
+        }
+        self.removed.contains(&id)
     }
 
     fn patterns_of(&self, client: ClientId) -> impl Iterator<Item = &ListenerId> {

@@ -25,6 +25,10 @@ impl Pattern {
         dfa.map(|dfa| Self(Box::new(dfa))).map_err(|_| "it is malformed or too complex")
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&*self.0) + self.0.memory_usage()
+    }
+
     pub(crate) fn matches(&self, name: &str) -> bool {
         matches!(self.0.try_search_fwd(&Input::new(name).earliest(true)), Ok(Some(_)))
     }

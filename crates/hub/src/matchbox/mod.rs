@@ -27,6 +27,7 @@ use crate::http::Failure;
 use crate::hub::Shared;
 use crate::limits::is_valid_name;
 use crate::outbox::{Frame, Goodbye, Post};
+use crate::scheduler::schedule;
 use crate::socket::frames::Incoming;
 use crate::socket::{Socket, Upgrade};
 use groups::Groups;
@@ -156,13 +157,13 @@ pub(crate) async fn upgrade(
     let credentials = token.map_or(json!({}), |token| json!({ "token": token })).to_string();
     shared.login.check(&credentials, &shared.login.caller(peer.ip(), request.headers())).await?;
 
-    tokio::spawn(async move {
+    tokio::spawn(schedule(upgrade.account.clone(), async move {
         let Some(mut socket) = upgrade.finish().await else { return };
         let (matchbox, id) = (&shared.matchbox, Uuid::new_v4());
         let served =
             shared.closing.run_until_cancelled(matchbox.serve(&mut socket, &room, id)).await;
         matchbox.leave(&room, id);
         socket.close(served.unwrap_or(Goodbye::SHUTDOWN)).await;
-    });
+    }));
     Ok(response)
 }

@@ -13,7 +13,7 @@ use crate::limits::Limits;
 use crate::outbox::Post;
 use crate::peers::{Peers, USER, USERS};
 use crate::subscriptions::{Subscriptions, add_each};
-use crate::wire::{Named, ParserAction, PresenceAction as Action, PresenceMessage};
+use crate::wire::{Message, Named, ParserAction, PresenceAction as Action, PresenceMessage};
 use elsewhere::Elsewhere;
 
 /// deepstream never lists this id.
@@ -85,10 +85,19 @@ impl Presence {
         }
     }
 
-    pub(crate) fn receive(&mut self, client: &Client, request: &PresenceMessage, post: &mut Post) {
+    /// Gives the reply, unless the other nodes must be asked first.
+    pub(crate) fn receive(
+        &mut self,
+        client: &Client,
+        request: &PresenceMessage,
+        post: &mut Post,
+    ) -> Option<Message> {
         let reply = match request.action() {
             Action::QueryAll | Action::Query => match &mut self.elsewhere {
-                Some(elsewhere) => return elsewhere.query(client, request, post),
+                Some(elsewhere) => {
+                    elsewhere.query(client, request, post);
+                    return None;
+                }
                 None => answer(client, request, &self.online, &HashMap::new()).into(),
             },
             Action::Subscribe => {
@@ -98,8 +107,11 @@ impl Presence {
                     self.watching.add(user, client)
                 });
                 match (ack, &mut self.elsewhere) {
-                    (None, _) => return,
-                    (Some(ack), Some(others)) => return others.start(Some(new), client, ack, post),
+                    (None, _) => return None,
+                    (Some(ack), Some(others)) => {
+                        others.start(Some(new), client, ack, post);
+                        return None;
+                    }
                     (Some(ack), None) => ack,
                 }
             }
@@ -115,7 +127,10 @@ impl Presence {
                 let new = self.watching_all.is_held(EVERYONE).then(Vec::new);
                 _ = self.watching_all.add(EVERYONE, client);
                 match &mut self.elsewhere {
-                    Some(elsewhere) => return elsewhere.start(new, client, request.ack(), post),
+                    Some(elsewhere) => {
+                        elsewhere.start(new, client, request.ack(), post);
+                        return None;
+                    }
                     None => request.ack(),
                 }
             }
@@ -127,7 +142,7 @@ impl Presence {
             }
             _ => ParserAction::UnknownAction.into(),
         };
-        post.send(client.outbox(), reply);
+        Some(reply)
     }
 
     /// In a cluster, that is known only of users who are watched.

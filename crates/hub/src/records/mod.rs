@@ -3,6 +3,7 @@
 //! A message gets here only when it has passed the gate, and so with its records in memory.
 
 mod cache;
+pub(crate) mod patch;
 pub(crate) mod path;
 mod read;
 mod resync;
@@ -13,11 +14,13 @@ mod write;
 use std::time::Instant;
 
 use tickseal_store::{AgedRecord, Record};
+use tokio::sync::oneshot;
 
 use crate::broker::Next;
 use crate::client::{Client, ClientId, Sdk};
-use crate::limits::{Limits, is_valid_name};
+use crate::limits::{LARGE_READ_BYTES, Limits, TIMEOUTS_PER_TICK, is_valid_name};
 use crate::listening::{Audience, ListenRequest, ListenTopic};
+use crate::memory::{Charge, Pool};
 use crate::outbox::Post;
 use crate::peers::{Peers, RECORD};
 use crate::subscriptions::Subscriptions;
@@ -26,7 +29,7 @@ use cache::Change;
 pub(crate) use cache::{Cache, Load, Unavailable};
 use resync::Doubts;
 pub use retention::Retention;
-use shared::Sharing;
+use shared::{Sharing, Waker};
 pub(crate) use shared::{Wait, is_change, keep_serving};
 pub(crate) use write::{is_late, outcome};
 
@@ -42,18 +45,22 @@ struct Receipt {
     client: Client,
     /// The request, without its data.
     request: RecordMessage,
+    _charge: Charge,
 }
 
 /// The changes that go into one transaction, and the replies that wait for it.
 pub(crate) struct Commit {
     pub(crate) changes: Vec<Change>,
     receipts: Vec<Receipt>,
+    _charges: Vec<Option<Charge>>,
 }
 
 pub(crate) struct Records {
     pub(crate) cache: Cache,
     pub(crate) audience: Audience,
     receipts: Vec<Receipt>,
+    /// Writers that wait for a commit to make room among the unsaved writes.
+    held_back: Vec<Waker>,
     doubts: Doubts,
     /// Set in a cluster, where changes go that way and never get to [`Records::receive`].
     pub(crate) sharing: Option<Sharing>,
@@ -61,7 +68,7 @@ pub(crate) struct Records {
 
 impl Records {
     pub(crate) fn new(limits: Limits, retention: Retention, peers: Option<Peers>) -> Self {
-        let subscribers = Subscriptions::new(limits.subscriptions, None);
+        let subscribers = Subscriptions::of_records(limits.subscriptions);
         Self {
             cache: Cache::new(
                 limits,
@@ -71,6 +78,7 @@ impl Records {
             audience: Audience::new(ListenTopic::Records, subscribers, peers.clone()),
             sharing: peers.map(Sharing::new),
             receipts: Vec::new(),
+            held_back: Vec::new(),
             doubts: Doubts::default(),
         }
     }
@@ -89,7 +97,7 @@ impl Records {
             (Kind::Read, _) => self.read(client, request, now, post),
             (Kind::Write, _) => self.write(client, request, now, post),
             (Kind::Delete, _) => self.delete(client, request, now, post),
-            (Kind::Notify, _) => self.notify(client, request, post),
+            (Kind::Notify, _) => return self.notify(request, post),
             (_, Action::Unsubscribe) => self.unsubscribe(client, request, post),
             (_, Action::Listen) => {
                 let request = std::mem::take(request);
@@ -105,7 +113,8 @@ impl Records {
 
     pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
         self.audience.handle_timeout(now, post);
-        while let Some(name) = self.cache.first_expired(now) {
+        for _ in 0..TIMEOUTS_PER_TICK {
+            let Some(name) = self.cache.first_expired(now) else { break };
             self.cache.hold(&name);
             self.cache.remove(&name, now);
             self.announce_deletion(&name, None, post);
@@ -120,7 +129,9 @@ impl Records {
                     message.set_action(Action::VersionExists);
                 }
                 post.send(client.outbox(), message);
+                return record.data.len();
             }
+            0
         });
     }
 
@@ -139,25 +150,69 @@ impl Records {
         self.doubts.forget(id);
         self.sharing.iter_mut().for_each(|sharing| sharing.disconnect(id));
         for name in self.audience.disconnect(id, now, post) {
-            self.cache.release(&name);
+            self.end_subscription(&name);
         }
+    }
+
+    /// Lets go of a record that has lost a subscriber, and has the oldest one left pay for it.
+    fn end_subscription(&mut self, name: &str) {
+        if let Some(oldest) = self.audience.subscribers().holders(name).next() {
+            self.cache.charge_to(name, oldest.account());
+        }
+        self.cache.release(name);
+    }
+
+    /// Slows an address down to the speed of the database, so that its writes neither fill memory
+    /// nor make the commits long that others wait for.
+    pub(crate) fn wait_for_commit(&mut self, client: &Client, message: &Message) -> Option<Wait> {
+        let Message::Record(request) = message else { return None };
+        let writes = is_change(message) || request.action() == Action::SubscribeCreateAndRead;
+        if !writes || client.account().check(Pool::Unsaved, 1).is_ok() {
+            return None;
+        }
+        let (waker, wait) = oneshot::channel();
+        self.held_back.push(waker);
+        Some(wait)
+    }
+
+    fn wake_held_back(&mut self) {
+        for waker in std::mem::take(&mut self.held_back) {
+            // Its connection may have closed.
+            _ = waker.send(Ok(()));
+        }
+    }
+
+    /// Whether the answer would be large, while the client's address has little room for output.
+    /// An HTTP request does not wait, since its own answers may be what takes the room.
+    pub(crate) fn must_wait_for_readers(&self, client: &Client, request: &RecordMessage) -> bool {
+        let names = match request.action() {
+            Action::SubscribeAndRead | Action::SubscribeCreateAndRead => &request.names[..],
+            Action::Read => std::slice::from_ref(&request.name),
+            _ => return false,
+        };
+        let sizes = names.iter().filter_map(|name| Some(self.cache.get(name)?.data.len()));
+        client.account().check_headroom(Pool::Output).is_err()
+            && sizes.sum::<usize>() > LARGE_READ_BYTES
+            && client.outbox().has_socket()
     }
 
     /// Whether a client is waiting for the next commit.
     pub(crate) fn is_commit_awaited(&self) -> bool {
-        !self.receipts.is_empty()
+        !self.receipts.is_empty() || !self.held_back.is_empty()
     }
 
     /// Everything that changed since the last commit, which must have been finished.
     pub(crate) fn begin_commit(&mut self) -> Commit {
-        Commit { changes: self.cache.take_changes(), receipts: std::mem::take(&mut self.receipts) }
+        let (changes, charges) = self.cache.take_changes();
+        Commit { changes, receipts: std::mem::take(&mut self.receipts), _charges: charges }
     }
 
     /// Changes that were not `saved` go into the next commit, since subscribers already have them.
     /// Their writers are told that they are not on disk.
     pub(crate) fn finish_commit(&mut self, commit: Commit, saved: bool, post: &mut Post) {
         self.cache.finish(commit.changes, saved);
-        for Receipt { client, request } in commit.receipts {
+        self.wake_held_back();
+        for Receipt { client, request, .. } in commit.receipts {
             let reply = match saved {
                 true => confirmation(&request),
                 false => failure(&request, &request.name, UNSAVED),
@@ -170,7 +225,7 @@ impl Records {
     fn announce_deletion(&mut self, name: &str, deleter: Option<ClientId>, post: &mut Post) {
         let subscribers = self.audience.subscribers();
         subscribers.broadcast(name, deleter, about(name, Action::Deleted), post);
-        for subscriber in subscribers.holders(name).map(Client::id).collect::<Vec<_>>() {
+        for subscriber in subscribers.holders(name).rev().map(Client::id).collect::<Vec<_>>() {
             self.unsubscribe_one(subscriber, name, post);
         }
     }
@@ -219,7 +274,12 @@ pub(crate) fn read_by(request: &RecordMessage) -> Vec<String> {
 }
 
 /// Answers a message of any topic whose records, or whose rules' records, could not be loaded.
-pub(crate) fn refuse_unloaded(client: &Client, message: &mut Message, post: &mut Post) {
+pub(crate) fn refuse_unloaded(
+    client: &Client,
+    message: &mut Message,
+    Unavailable(reason): Unavailable,
+    post: &mut Post,
+) {
     let Some(request) = message.as_named() else { return };
     let names = match request.names() {
         [] => vec![request.name().to_owned()],
@@ -228,7 +288,12 @@ pub(crate) fn refuse_unloaded(client: &Client, message: &mut Message, post: &mut
     for name in &names {
         let reply = match &mut *message {
             Message::Record(request) => {
-                Some(failure(request, name, "The record could not be loaded.").into())
+                let mut reply = failure(request, name, reason);
+                // The answer to a read has no reason for the sake of deepstream's client alone.
+                if !client.outbox().has_socket() {
+                    reply.data = Some(serde_json::json!(reason).to_string());
+                }
+                Some(reply.into())
             }
             other => other.as_named().map(|request| request.refusal(name, Refusal::RuleFailed)),
         };

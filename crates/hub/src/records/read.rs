@@ -1,6 +1,5 @@
 //! Reading records and subscribing to them.
 
-use std::collections::HashSet;
 use std::time::Instant;
 
 use tickseal_store::Record;
@@ -75,7 +74,12 @@ impl Records {
         post: &mut Post,
     ) -> bool {
         match self.audience.subscribe(name, client, now, post) {
-            Ok(()) => self.cache.hold(name),
+            Ok(()) => {
+                self.cache.hold(name);
+                if self.audience.subscribers().holders(name).nth(1).is_none() {
+                    self.cache.charge_to(name, client.account());
+                }
+            }
             Err(refusal) => {
                 post.send(client.outbox(), request.refusal(name, refusal));
                 if refusal != Refusal::Repeated {
@@ -87,7 +91,10 @@ impl Records {
             Action::SubscribeCreateAndRead if self.cache.get(name).is_none() => {
                 let created = match &self.sharing {
                     Some(sharing) => Err(sharing.uncreated(client.id()).unwrap_or(UNSAVED)),
-                    None => self.cache.set(name, Record { version: 0, data: EMPTY.into() }, now),
+                    None => {
+                        let record = Record { version: 0, data: EMPTY.into() };
+                        self.cache.set(name, record, client.account(), now)
+                    }
                 };
                 if let Err(reason) = created {
                     self.unsubscribe_one(client.id(), name, post);
@@ -152,24 +159,31 @@ impl Records {
 
     pub(super) fn unsubscribe_one(&mut self, client: ClientId, name: &str, post: &mut Post) {
         if self.audience.unsubscribe(name, client, post) {
-            self.cache.release(name);
+            self.end_subscription(name);
         }
     }
 
-    /// Sends subscribers what has just been loaded afresh, after another program wrote it.
-    pub(super) fn notify(&mut self, client: &Client, request: &RecordMessage, post: &mut Post) {
+    /// Sends subscribers what has just been loaded afresh, after another program wrote it. Takes
+    /// as many names as make a fair amount of output, and leaves the rest in `request`.
+    pub(super) fn notify(&mut self, request: &mut RecordMessage, post: &mut Post) -> Next {
         // A name given a thousand times must not cost subscribers a thousand copies.
-        for name in request.names.iter().collect::<HashSet<_>>() {
+        request.names.sort_unstable();
+        request.names.dedup();
+        let mut bytes = 0;
+        while bytes <= CROWDED_BYTES
+            && let Some(name) = &request.names.pop()
+        {
             match self.cache.get(name) {
                 // The load has told this node's subscribers of any difference.
                 _ if self.sharing.is_some() => self.publish(name, RecordNews::default()),
                 Some(record) => {
+                    bytes += record.data.len();
                     self.audience.subscribers().broadcast(name, None, whole(name, record), post);
                 }
                 None => self.announce_deletion(name, None, post),
             }
         }
-        post.send(client.outbox(), request.ack());
+        if request.names.is_empty() { Next::Acknowledge(request.ack()) } else { Next::Continue }
     }
 
     fn head_response(&self, name: &str) -> RecordMessage {

@@ -9,11 +9,13 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use crate::client::{Client, ClientId};
-use crate::limits::{MAX_DOUBTS_PER_CLIENT, RESYNC_DELAY};
+use crate::limits::{ENTRY_OVERHEAD, MAX_DOUBTS_PER_CLIENT, RESYNC_BYTES_PER_TICK, RESYNC_DELAY};
+use crate::memory::{Charge, Pool};
 
 struct Doubt {
     due: Instant,
     confirmed: bool,
+    _charge: Charge,
 }
 
 #[derive(Default)]
@@ -27,25 +29,34 @@ impl Doubts {
         let due = now + RESYNC_DELAY;
         if let Some(doubt) = doubts.get_mut(name) {
             doubt.due = due;
-        } else if doubts.len() < MAX_DOUBTS_PER_CLIENT {
-            doubts.insert(name.into(), Doubt { due, confirmed: false });
+        } else if doubts.len() < MAX_DOUBTS_PER_CLIENT
+            && let Ok(charge) =
+                client.account().try_charge(Pool::Subscriptions, ENTRY_OVERHEAD + name.len())
+        {
+            doubts.insert(name.into(), Doubt { due, confirmed: false, _charge: charge });
         }
     }
 
     /// If the copy is in doubt, it will need the record again: it has been written to, for one.
     pub(super) fn confirm(&mut self, client: ClientId, name: &str, now: Instant) {
         if let Some(doubt) = self.0.get_mut(&client).and_then(|(_, doubts)| doubts.get_mut(name)) {
-            *doubt = Doubt { due: now + RESYNC_DELAY, confirmed: true };
+            (doubt.due, doubt.confirmed) = (now + RESYNC_DELAY, true);
         }
     }
 
     /// Calls `resend` for each copy that is due. That may cross a new write, so it stays in doubt.
-    pub(super) fn settle(&mut self, now: Instant, mut resend: impl FnMut(&Client, &str)) {
+    /// `resend` says how much it sent, and past an address's allowance the rest stay due.
+    pub(super) fn settle(&mut self, now: Instant, mut resend: impl FnMut(&Client, &str) -> usize) {
+        let mut sent = HashMap::new();
         self.0.retain(|_, (client, doubts)| {
             doubts.retain(|name, doubt| {
                 if doubt.due <= now && doubt.confirmed {
-                    resend(client, name);
-                    *doubt = Doubt { due: now + RESYNC_DELAY, confirmed: false };
+                    let sent = sent.entry(client.account().network).or_insert(0);
+                    if *sent >= RESYNC_BYTES_PER_TICK || client.outbox().is_crowded() {
+                        return true;
+                    }
+                    *sent += ENTRY_OVERHEAD + resend(client, name);
+                    (doubt.due, doubt.confirmed) = (now + RESYNC_DELAY, false);
                 }
                 doubt.due > now
             });

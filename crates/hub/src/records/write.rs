@@ -7,11 +7,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tickseal_store::Record;
 
-use super::path::Path;
+use super::patch;
+use super::path::{Invalid, Path};
 use super::{Cache, EMPTY, NO_VERSION, Receipt, Records, about, confirmation, failure};
 use crate::client::Client;
 use crate::json;
 use crate::limits::{MAX_PATCHES, MAX_RECORD_DEPTH, MAX_UNSAVED_WRITES};
+use crate::memory::Pool;
 use crate::outbox::Post;
 use crate::wire::{RecordAction as Action, RecordMessage};
 
@@ -22,7 +24,7 @@ pub(super) enum Rejected {
     Late(Record),
     /// It skips a version, and the record has this one.
     Early(i32),
-    InvalidData,
+    InvalidData(Invalid),
     Failed(&'static str),
 }
 
@@ -38,7 +40,7 @@ impl Records {
     ) {
         let result = match wants_receipt(request) && self.receipts.len() >= MAX_UNSAVED_WRITES {
             true => Err(Rejected::Failed(TOO_MANY_WAITING)),
-            false => apply(&mut self.cache, request, now),
+            false => apply(&mut self.cache, client, request, now),
         };
         let is_done = result.is_ok();
         self.answer_write(client, request, result, now, post);
@@ -87,9 +89,9 @@ impl Records {
                 is_error: request.is_write_ack,
                 ..request.notice(name, Action::InvalidVersion)
             },
-            Err(Rejected::InvalidData) => RecordMessage {
+            Err(Rejected::InvalidData(Invalid(reason))) => RecordMessage {
                 is_error: request.is_write_ack,
-                ..request.notice(name, Action::InvalidMessageData)
+                ..request.error(name, Action::InvalidMessageData, reason)
             },
         };
         post.send(client.outbox(), reply);
@@ -108,6 +110,7 @@ impl Records {
         }
         self.cache.hold(name);
         self.cache.remove(name, now);
+        self.cache.charge_unsaved(name, client.account());
         self.announce_deletion(name, Some(client.id()), post);
         self.confirm_when_saved(client, request, post);
         self.cache.release(name);
@@ -121,7 +124,9 @@ impl Records {
             is_write_ack: request.is_write_ack,
             ..request.reply(&request.name, request.action())
         };
-        self.receipts.push(Receipt { client: client.clone(), request });
+        let bytes = size_of::<Receipt>() + request.name.len() + request.correlation_id.len();
+        let charge = client.account().charge(Pool::Unsaved, bytes);
+        self.receipts.push(Receipt { client: client.clone(), request, _charge: charge });
     }
 }
 
@@ -137,6 +142,7 @@ pub(super) fn wants_receipt(request: &RecordMessage) -> bool {
 /// Makes a write in the cache, and gives the change as subscribers get it.
 pub(super) fn apply(
     cache: &mut Cache,
+    writer: &Client,
     request: &RecordMessage,
     now: Instant,
 ) -> Result<RecordMessage, Rejected> {
@@ -149,9 +155,9 @@ pub(super) fn apply(
         (None, _) => return Err(Rejected::Failed("The record does not exist.")),
     };
     let version = next_version(current, request.version())?;
-    let data = outcome(request, &current.data).ok_or(Rejected::InvalidData)?;
+    let data = written(request, &current.data).map_err(Rejected::InvalidData)?;
     let record = Record { version, data: data.into() };
-    cache.set(name, record.clone(), now).map_err(Rejected::Failed)?;
+    cache.set(name, record.clone(), writer.account(), now).map_err(Rejected::Failed)?;
 
     // Several patches go out as the whole record, which clients of every version understand.
     let (action, path, data) = match action {
@@ -181,30 +187,43 @@ struct Patch<'a> {
     data: Option<&'a RawValue>,
 }
 
-/// The record's text after a write, or `None` if the write makes no sense or nests too deep.
+/// The record's text after a write, or `None` if the write is invalid.
 pub(crate) fn outcome<'a>(request: &'a RecordMessage, current: &'a str) -> Option<Cow<'a, str>> {
+    written(request, current).ok()
+}
+
+fn written<'a>(request: &'a RecordMessage, current: &'a str) -> Result<Cow<'a, str>, Invalid> {
     let value = request.data.as_deref().filter(|_| request.action() != Action::Erase);
     if !json::is_valid_or_absent(value) {
-        return None;
+        return Err(Invalid("The data is not valid JSON."));
     }
     match request.action() {
-        // A whole record is an object or an array.
-        Action::Update | Action::CreateAndUpdate => value
-            .filter(|value| (1..=MAX_RECORD_DEPTH).contains(&json::depth(value)))
-            .map(Cow::from),
+        Action::Update | Action::CreateAndUpdate => match json::depth(request.data()) {
+            0 => Err(Invalid("A whole record must be an object or an array.")),
+            1..=MAX_RECORD_DEPTH => Ok(request.data().into()),
+            _ => Err(Invalid::TOO_DEEP),
+        },
         Action::PatchMulti => {
-            let patches: Vec<Patch<'_>> = serde_json::from_str(value?).ok()?;
-            (1..=MAX_PATCHES).contains(&patches.len()).then_some(())?;
-            patches.iter().try_fold(Cow::from(current), |record, Patch { path, data }| {
-                patch(&record, path, data.map(RawValue::get)).map(Cow::from)
-            })
+            let patches: Vec<Patch<'_>> = serde_json::from_str(request.data())
+                .map_err(|_| Invalid("The data must be a list of objects with path and data."))?;
+            if !(1..=MAX_PATCHES).contains(&patches.len()) {
+                return Err(Invalid("One write must have from 1 to 64 paths."));
+            }
+            let parsed = patches
+                .iter()
+                .map(|Patch { path, data }| parse_patch(path, data.map(RawValue::get)));
+            let parsed = parsed.collect::<Result<Vec<_>, _>>()?;
+            patch::apply(current, &parsed).map(Cow::from)
         }
-        _ => patch(current, request.path(), value).map(Cow::from),
+        _ => patch::apply(current, &[parse_patch(request.path(), value)?]).map(Cow::from),
     }
 }
 
-fn patch(record: &str, path: &str, value: Option<&str>) -> Option<String> {
-    let path = Path::parse(path).ok()?;
+fn parse_patch<'a>(
+    path: &'a str,
+    value: Option<&'a str>,
+) -> Result<(Path<'a>, Option<&'a str>), Invalid> {
+    let path = Path::parse(path)?;
     let fits = path.depth() + value.map_or(0, json::depth) <= MAX_RECORD_DEPTH;
-    fits.then(|| path.apply(record, value).ok())?
+    if fits { Ok((path, value)) } else { Err(Invalid::TOO_DEEP) }
 }

@@ -11,7 +11,8 @@ use crate::broker::Next;
 use crate::client::{Client, ClientId};
 use crate::config::Requestor;
 use crate::json;
-use crate::limits::{ENTRY_OVERHEAD, Limits, RPC_ACCEPT_TIMEOUT};
+use crate::limits::{ENTRY_OVERHEAD, Limits, RPC_ACCEPT_TIMEOUT, TIMEOUTS_PER_TICK};
+use crate::memory::{Charge, Pool};
 use crate::outbox::Post;
 use crate::peers::{Body, Peers, RPCS};
 use crate::provider::{Providers, Request};
@@ -44,6 +45,8 @@ struct Call {
     asked_at: Instant,
     accepted: bool,
     deadline: Instant,
+    /// A call from another node is counted there.
+    _charge: Option<Charge>,
 }
 
 #[derive(Default)]
@@ -103,7 +106,7 @@ impl Rpc {
                 for name in &message.names {
                     self.providers.remove(name, client.id());
                 }
-                post.send(client.outbox(), message.ack());
+                return Next::Acknowledge(message.ack());
             }
             Action::Accept | Action::Reject | Action::Response | Action::RequestError => {
                 self.answer(client, message, now, post);
@@ -114,10 +117,9 @@ impl Rpc {
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
-        while let Some(&(deadline, id)) = self.deadlines.first()
-            && deadline <= now
-            && let Some(call) = self.take(id)
-        {
+        for _ in 0..TIMEOUTS_PER_TICK {
+            let due = self.deadlines.first().copied().filter(|(deadline, _)| *deadline <= now);
+            let Some(call) = due.and_then(|(_, id)| self.take(id)) else { break };
             let action =
                 if call.accepted { Action::ResponseTimeout } else { Action::AcceptTimeout };
             let error =
@@ -168,9 +170,37 @@ impl Rpc {
     }
 
     fn begin(&mut self, origin: Origin, request: RpcMessage, now: Instant, post: &mut Post) {
+        let charge = match &origin {
+            Origin::Client(caller) => {
+                match caller
+                    .account()
+                    .try_charge(Pool::Requests, size_of::<Call>() + weight(&request))
+                {
+                    Ok(charge) => Some(charge),
+                    Err(full) => {
+                        return refuse(
+                            caller,
+                            &request,
+                            Action::MessageDenied,
+                            full.reason(),
+                            post,
+                        );
+                    }
+                }
+            }
+            Origin::Node(_) => None,
+        };
         let (asked, nodes) = (Vec::new(), None);
-        let call =
-            Call { origin, request, asked, nodes, asked_at: now, accepted: false, deadline: now };
+        let call = Call {
+            origin,
+            request,
+            asked,
+            nodes,
+            asked_at: now,
+            accepted: false,
+            deadline: now,
+            _charge: charge,
+        };
         self.next_id += 1;
         self.route(self.next_id, call, now, post);
     }

@@ -9,10 +9,10 @@ use bytes::{Buf, Bytes, BytesMut};
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 
+use crate::limits::SMALL_MESSAGE_BYTES;
 use crate::outbox::Goodbye;
 
 const FIRST_READ_BYTES: usize = 1000;
-const MAX_READ_BYTES: usize = 64 * 1024;
 const MAX_CONTROL_BYTES: u64 = 125;
 
 const MALFORMED: Goodbye = Goodbye(CloseCode::Protocol, "That is not a valid WebSocket frame.");
@@ -35,17 +35,32 @@ pub(crate) struct Frames {
     unread: BytesMut,
     /// The kind and the start of a message that comes in fragments.
     fragments: Option<(Data, Vec<u8>)>,
+    /// The bytes that the next frame still lacks, once its header has arrived.
+    missing: usize,
+    /// The most that the unfinished message can come to, if it is not a small one.
+    large_message_bytes: usize,
 }
 
 impl Frames {
     pub(crate) fn new(early_bytes: &[u8], max_message_bytes: usize) -> Self {
-        Self { max_message_bytes, unread: early_bytes.into(), fragments: None }
+        Self {
+            max_message_bytes,
+            unread: early_bytes.into(),
+            fragments: None,
+            missing: 0,
+            large_message_bytes: 0,
+        }
     }
 
-    /// The buffer, with room for a read. It grows with what has arrived, not with what a header
-    /// claims is to come.
+    /// The memory to set aside before reading on. A message asks once, for all that it may need,
+    /// so that several cannot each wait for the others' room.
+    pub(crate) fn large_message_bytes(&self) -> usize {
+        self.large_message_bytes
+    }
+
+    /// The buffer, with room for a read.
     pub(crate) fn buffer(&mut self) -> &mut BytesMut {
-        self.unread.reserve((self.unread.len() * 4).clamp(FIRST_READ_BYTES, MAX_READ_BYTES));
+        self.unread.reserve(self.missing.max(FIRST_READ_BYTES));
         &mut self.unread
     }
 
@@ -64,12 +79,22 @@ impl Frames {
         };
         let start = cursor.position() as usize;
         let (length, mask) = self.check(&header, length)?;
-        if self.unread.len() - start < length {
+        self.missing = length.saturating_sub(self.unread.len() - start);
+        let earlier = self.fragments.as_ref().map(|(_, bytes)| bytes.len());
+        if earlier.unwrap_or(0) + length > SMALL_MESSAGE_BYTES {
+            let is_whole = header.is_final && earlier.is_none();
+            self.large_message_bytes = if is_whole { length } else { self.max_message_bytes };
+        }
+        if self.missing > 0 {
             return Ok(None);
         }
         self.unread.advance(start);
         let mut payload = self.unread.split_to(length);
         unmask(&mut payload, mask);
+        if length > SMALL_MESSAGE_BYTES {
+            // What follows must not keep the large buffer alive.
+            self.unread = self.unread[..].into();
+        }
 
         Ok(Some(match header.opcode {
             OpCode::Data(kind) => self.assemble(kind, payload, header.is_final),
@@ -111,6 +136,7 @@ impl Frames {
                 (kind, bytes.into())
             }
         };
+        self.large_message_bytes = 0;
         if kind == Data::Text { Incoming::Text(whole) } else { Incoming::Binary(whole) }
     }
 }

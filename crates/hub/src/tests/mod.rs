@@ -1,6 +1,7 @@
 //! Transcripts of the protocol, through a real hub and database. Real clients are in `tests/hub`.
 
 mod events;
+mod fairness;
 mod files;
 mod listening;
 mod peer;

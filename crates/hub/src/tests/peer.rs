@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 use tempfile::TempDir;
-use tickseal_store::Store;
+use tickseal_store::{Record, Store};
 
 use crate::connection::Connection;
 use crate::hub::now;
@@ -30,8 +30,17 @@ pub(super) struct Bench {
 
 impl Bench {
     pub(super) async fn new(config: Config) -> Self {
+        Self::with_records(config, &[]).await
+    }
+
+    /// The records are in the database before the hub starts.
+    pub(super) async fn with_records(
+        config: Config,
+        records: &[(Arc<str>, Option<Record>)],
+    ) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("db")).await.unwrap();
+        store.save_records(records, 0).await.unwrap();
         Self { hub: Hub::start(store.clone(), config), store, _folder: folder }
     }
 

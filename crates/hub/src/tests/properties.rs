@@ -9,6 +9,7 @@ use tungstenite::protocol::frame::Frame;
 use tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use crate::fuzzing::{any_bytes, any_messages};
+use crate::records::patch;
 use crate::records::path::Path;
 use crate::socket::frames::{Frames, Incoming};
 use crate::wire::*;
@@ -144,16 +145,34 @@ proptest! {
     ) {
         let record = format!("{:#}", json!({ "kept": old, "changed": old }));
         let text = format!("changed{}", steps.concat());
-        let (path, new_text) = (Path::parse(&text).unwrap(), new.to_string());
-        let patched = path.apply(&record, Some(&new_text)).unwrap();
-        prop_assert_eq!(&path.apply(&patched, Some(&new_text)).unwrap(), &patched);
+        let apply = |record: &str, value| patch::apply(record, &[(Path::parse(&text).unwrap(), value)]);
+        let new_text = new.to_string();
+        let patched = apply(&record, Some(&new_text)).unwrap();
+        prop_assert_eq!(&apply(&patched, Some(&new_text)).unwrap(), &patched);
 
         let pointer = format!("/{}", text.replace(['.', '['], "/").replace(']', ""));
         let parse = |text: &str| serde_json::from_str::<Value>(text).unwrap();
-        let (erased, patched) = (parse(&path.apply(&patched, None).unwrap()), parse(&patched));
+        let (erased, patched) = (parse(&apply(&patched, None).unwrap()), parse(&patched));
         prop_assert_eq!(patched.pointer(&pointer), Some(&new));
         prop_assert!(erased.pointer(&pointer).is_none_or(Value::is_null));
         prop_assert_eq!((&patched["kept"], &erased["kept"]), (&old, &old));
+    }
+
+    #[test]
+    fn several_patches_at_once_give_what_they_give_one_by_one(
+        old in json_value(),
+        patches in vec(
+            (vec(select(&["[0]", "[3]", ".1", ".a", ".b"][..]), 0..4), proptest::option::of(json_value())),
+            1..8,
+        ),
+    ) {
+        let record = json!({ "r": old }).to_string();
+        let texts: Vec<_> = patches.iter()
+            .map(|(steps, value)| (format!("r{}", steps.concat()), value.as_ref().map(Value::to_string)))
+            .collect();
+        let parsed = || texts.iter().map(|(path, value)| (Path::parse(path).unwrap(), value.as_deref()));
+        let one_by_one = parsed().fold(record.clone(), |record, one| patch::apply(&record, &[one]).unwrap());
+        prop_assert_eq!(patch::apply(&record, &parsed().collect::<Vec<_>>()).unwrap(), one_by_one);
     }
 
     #[test]
@@ -170,6 +189,14 @@ proptest! {
     fn no_run_of_messages_panics_or_leaks_a_record(steps in vec((any::<u8>(), message()), 0..60)) {
         any_messages(None, steps.into_iter().map(|(step, message)| (step, Ok(message))));
     }
+}
+
+#[test]
+fn a_patch_sees_a_repeated_or_escaped_key_as_javascript_does() {
+    let record = r#"{"a":{"x":1},"b":"}\"","\u0061":{"y":2}}"#;
+    let apply = |path, value| patch::apply(record, &[(Path::parse(path).unwrap(), value)]).unwrap();
+    assert_eq!(apply("a.z", Some("3")), r#"{"\u0061":{"y":2,"z":3},"b":"}\""}"#);
+    assert_eq!(apply("a", None), r#"{"b":"}\""}"#);
 }
 
 #[test]

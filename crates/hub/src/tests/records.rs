@@ -128,9 +128,8 @@ async fn a_record_that_nobody_holds_leaves_memory_and_comes_back() {
 #[tokio::test]
 async fn at_a_limit_writes_are_refused_until_room_is_made() {
     let limits = Limits { records: 2, record_bytes: 8, stored_bytes: 14, ..Limits::DEFAULT };
-    let bench = Bench::new(limited(limits)).await;
     let stored = Record { version: 1, data: "[1,2,3]".into() };
-    bench.store.save_records(&[("a".into(), Some(stored))], 0).await.unwrap();
+    let bench = Bench::with_records(limited(limits), &[("a".into(), Some(stored))]).await;
     let mut ann = bench.log_in("ann").await;
     expect_refusal(&mut ann, put("a", "[1,2,3,4]"), Action::RecordUpdateError).await;
     expect_refusal(&mut ann, put("b", "[1,2,3]"), Action::RecordUpdateError).await;

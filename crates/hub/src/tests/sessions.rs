@@ -8,6 +8,7 @@ use futures_util::{SinkExt, StreamExt};
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::{WebSocketStream, client_async};
@@ -78,4 +79,19 @@ async fn a_client_that_only_answers_pings_stays_and_one_that_does_not_is_closed(
     }
     sleep(PING_INTERVAL * 4).await;
     timeout(PING_INTERVAL, bench.hub.0.admission.close()).await.expect("it is still connected");
+}
+
+#[tokio::test]
+async fn a_large_message_that_trickles_in_is_not_waited_for_without_end() {
+    let bench = Bench::new(Config::default()).await;
+    let mut socket = log_in_over_tcp(&bench).await;
+    let header_of_65_535_bytes = [0x82, 0xfe, 0xff, 0xff, 0, 0, 0, 0];
+    socket.get_mut().write_all(&header_of_65_535_bytes).await.unwrap();
+    tokio::time::pause();
+    for _ in 0..100 {
+        // It fails once the hub has closed the connection.
+        _ = socket.get_mut().write_all(&[0]).await;
+        sleep(PING_INTERVAL / 10).await;
+    }
+    assert_eq!(bench.hub.stats().connections, 0);
 }

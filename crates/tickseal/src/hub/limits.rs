@@ -61,6 +61,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "SIZE", default_value = size(DEFAULT.resident_bytes), value_parser = parse_size)]
     max_record_memory: u64,
 
+    /// The memory for all hub clients' subscriptions, messages and unanswered requests
+    #[arg(long, value_name = "SIZE", default_value = size(DEFAULT.client_bytes as u64), value_parser = parse_size)]
+    max_client_memory: u64,
+
     /// How long a client that provides an RPC has to answer
     #[arg(long, value_name = "TIME", default_value = time(DEFAULT.rpc_timeout), value_parser = parse_time)]
     rpc_timeout: Duration,
@@ -82,6 +86,7 @@ impl Args {
             records: self.max_records.get(),
             stored_bytes: self.max_record_storage,
             resident_bytes: self.max_record_memory,
+            client_bytes: in_memory(self.max_client_memory),
             rpc_timeout: self.rpc_timeout,
             ..DEFAULT
         }

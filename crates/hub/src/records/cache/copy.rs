@@ -2,7 +2,7 @@
 
 use tickseal_store::{RecordUsage, SharedRecord, SharedRecords};
 
-use super::{Cache, weight};
+use super::Cache;
 use crate::limits::Limits;
 use crate::records::Retention;
 
@@ -43,8 +43,8 @@ impl Cache {
 
     /// Loads a held record, if memory has room for it.
     pub(in crate::records) fn fill_shared(&mut self, name: &str, row: Option<SharedRecord>) {
-        let needed = weight(name, row.as_ref().map(|row| &row.record));
-        if needed == 0 || self.resident_bytes + needed <= self.limits.resident_bytes {
+        let record = row.as_ref().map(|row| &row.record);
+        if self.check_room(name, record, self.payer(name)).is_ok() {
             self.put(name, row);
         }
     }
@@ -53,9 +53,8 @@ impl Cache {
     pub(in crate::records) fn put(&mut self, name: &str, row: Option<SharedRecord>) {
         let Some(slot) = self.slots.get_mut(name) else { return };
         let (life, record) = row.map(|row| (row.life, row.record)).unzip();
-        self.resident_bytes -= weight(name, slot.record.as_ref());
-        self.resident_bytes += weight(name, record.as_ref());
-        (slot.awaits, slot.life, slot.record) = (None, life.unwrap_or_default(), record);
+        slot.life = life.unwrap_or_default();
+        slot.set(name, record, &mut self.resident_bytes);
     }
 
     pub(in crate::records) fn usage(&self) -> RecordUsage {

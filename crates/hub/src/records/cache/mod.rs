@@ -3,6 +3,8 @@
 //! A record stays for as long as something holds it: a subscriber, a message that waits for a
 //! load, a change that is not committed, or its being kept off the disk. So the database is up to
 //! date for any record that is not here, and a slow load can never bring back an older value.
+//!
+//! Each record counts against one address: its oldest subscriber's, or else the one that asked for it.
 
 mod copy;
 
@@ -15,14 +17,21 @@ use tickseal_store::{Record, RecordUsage};
 use super::Retention;
 use crate::Stats;
 use crate::limits::{ENTRY_OVERHEAD, Limits, MAX_UNSAVED_WRITES};
+use crate::memory::{Account, Charge, Pool};
 use crate::subscriptions::Watcher;
 
 /// The new value of a record, or `None` for its deletion.
 pub(crate) type Change = (Arc<str>, Option<Record>);
 
-/// The database failed, or memory has no room for what it returned.
+/// Why records cannot be had: the database failed, or memory has no room.
 #[derive(Clone, Copy)]
-pub(crate) struct Unavailable;
+pub(crate) struct Unavailable(pub(crate) &'static str);
+
+impl Unavailable {
+    pub(crate) const NOT_LOADED: Self = Self("The record could not be loaded.");
+}
+
+const MEMORY_FULL: &str = "The server's memory for records is full.";
 
 /// Records to fetch from the database.
 pub(crate) struct Load {
@@ -42,6 +51,19 @@ struct Slot {
     /// In a cluster, which of the records that have had this name it is.
     life: i64,
     home: Home,
+    charge: Option<Charge>,
+}
+
+impl Slot {
+    /// Also keeps `resident_bytes` and the charge in step.
+    fn set(&mut self, name: &str, record: Option<Record>, resident_bytes: &mut u64) {
+        let (old, new) = (weight(name, self.record.as_ref()), weight(name, record.as_ref()));
+        *resident_bytes = *resident_bytes - old + new;
+        if let Some(charge) = &mut self.charge {
+            charge.resize(new as usize);
+        }
+        (self.awaits, self.record) = (None, record);
+    }
 }
 
 enum Home {
@@ -58,7 +80,8 @@ pub(crate) struct Cache {
     limits: Limits,
     retention: Retention,
     slots: HashMap<Arc<str>, Slot>,
-    unsaved: HashSet<Arc<str>>,
+    /// With what each counts against its last writer.
+    unsaved: HashMap<Arc<str>, Option<Charge>>,
     /// Of records that are kept off the disk. The database knows the age of the others.
     expiries: BTreeSet<(Instant, Arc<str>)>,
     epoch: Epoch,
@@ -75,7 +98,7 @@ impl Cache {
             limits,
             retention,
             slots: HashMap::new(),
-            unsaved: HashSet::new(),
+            unsaved: HashMap::new(),
             expiries: BTreeSet::new(),
             epoch: Epoch::default(),
             resident_bytes: 0,
@@ -110,7 +133,8 @@ impl Cache {
             true => (Home::Memory { expires: None }, None),
             false => (Home::Disk { commits: 0 }, Some(self.epoch)),
         };
-        self.slots.insert(name.into(), Slot { holds: 1, awaits, record: None, life: 0, home });
+        let slot = Slot { holds: 1, awaits, record: None, life: 0, home, charge: None };
+        self.slots.insert(name.into(), slot);
         self.watcher.iter().for_each(|watcher| watcher(name, true));
     }
 
@@ -123,6 +147,49 @@ impl Cache {
             self.slots.remove(name);
             self.watcher.iter().for_each(|watcher| watcher(name, false));
         }
+    }
+
+    /// Counts a held record against `account`, whatever the limits.
+    pub(super) fn charge_to(&mut self, name: &str, account: &Arc<Account>) {
+        if let Some(slot) = self.slots.get_mut(name) {
+            let bytes = weight(name, slot.record.as_ref()) as usize;
+            slot.charge = Some(account.charge(Pool::Records, bytes));
+        }
+    }
+
+    /// Says who asks for a held record, unless it is in memory for somebody else already.
+    pub(crate) fn request(&mut self, name: &str, account: &Arc<Account>) {
+        if self.get(name).is_none() {
+            self.charge_to(name, account);
+        }
+    }
+
+    /// Counts a change against its writer until it is committed.
+    pub(super) fn charge_unsaved(&mut self, name: &str, account: &Arc<Account>) {
+        let bytes =
+            ENTRY_OVERHEAD + name.len() + self.get(name).map_or(0, |record| record.data.len());
+        if let Some(charge) = self.unsaved.get_mut(name) {
+            *charge = Some(account.charge(Pool::Unsaved, bytes));
+        }
+    }
+
+    /// Whether memory has room for `record` in the place of what the slot has.
+    fn check_room(
+        &self,
+        name: &str,
+        record: Option<&Record>,
+        account: Option<&Arc<Account>>,
+    ) -> Result<(), &'static str> {
+        let growth = weight(name, record).saturating_sub(weight(name, self.get(name)));
+        if growth > 0 && self.resident_bytes + growth > self.limits.resident_bytes {
+            return Err(MEMORY_FULL);
+        }
+        let share = account.map_or(Ok(()), |account| account.check(Pool::Records, growth as usize));
+        share.map_err(|full| full.reason())
+    }
+
+    fn payer(&self, name: &str) -> Option<&Arc<Account>> {
+        self.slots.get(name)?.charge.as_ref().map(Charge::account)
     }
 
     pub(crate) fn is_loaded(&self, name: &str) -> bool {
@@ -160,14 +227,13 @@ impl Cache {
         record: Option<Record>,
         epoch: Epoch,
     ) -> Result<(), Unavailable> {
-        let is_awaited = |slot: &&mut Slot| slot.awaits.is_some_and(|first| first <= epoch);
-        let Some(slot) = self.slots.get_mut(name).filter(is_awaited) else { return Ok(()) };
-        let (old, new) = (weight(name, slot.record.as_ref()), weight(name, record.as_ref()));
-        if new > old && self.resident_bytes - old + new > self.limits.resident_bytes {
-            return Err(Unavailable);
+        let awaits = self.slots.get(name).and_then(|slot| slot.awaits);
+        if awaits.is_some_and(|first| first <= epoch) {
+            self.check_room(name, record.as_ref(), self.payer(name)).map_err(Unavailable)?;
+            if let Some(slot) = self.slots.get_mut(name) {
+                slot.set(name, record, &mut self.resident_bytes);
+            }
         }
-        self.resident_bytes = self.resident_bytes - old + new;
-        (slot.awaits, slot.record) = (None, record);
         Ok(())
     }
 
@@ -177,11 +243,11 @@ impl Cache {
         &mut self,
         name: &str,
         record: Record,
+        writer: &Arc<Account>,
         now: Instant,
     ) -> Result<(), &'static str> {
         let current = self.get(name);
         let (old, new) = (size(name, current), size(name, Some(&record)));
-        let growth = weight(name, Some(&record)).saturating_sub(weight(name, current));
         let on_disk =
             self.slots.get(name).is_some_and(|slot| matches!(slot.home, Home::Disk { .. }));
 
@@ -191,14 +257,15 @@ impl Cache {
             Err("The server is at its limit of records.")
         } else if new > old && self.usage.bytes + (new - old) > self.limits.stored_bytes {
             Err("The server's storage for records is full.")
-        } else if growth > 0 && self.resident_bytes + growth > self.limits.resident_bytes {
-            Err("The server's memory for records is full.")
+        } else if let Err(reason) = self.check_room(name, Some(&record), Some(writer)) {
+            Err(reason)
         } else if on_disk && self.failing {
             Err("The server cannot save records at the moment.")
-        } else if on_disk && self.is_behind() && !self.unsaved.contains(name) {
+        } else if on_disk && self.is_behind() && !self.unsaved.contains_key(name) {
             Err("The server's disk is not keeping up.")
         } else {
             self.replace(name, Some(record), now);
+            self.charge_unsaved(name, writer);
             Ok(())
         }
     }
@@ -222,16 +289,15 @@ impl Cache {
     fn replace(&mut self, name: &str, record: Option<Record>, now: Instant) {
         let Some(slot) = self.slots.get_mut(name) else { return };
         let (old, new) = (slot.record.as_ref(), record.as_ref());
-        self.resident_bytes = self.resident_bytes - weight(name, old) + weight(name, new);
         // Saturating, because other programs may add rows and tell us with a notify.
         let RecordUsage { count, bytes } = &mut self.usage;
         *count = count.saturating_sub(old.is_some().into()) + u64::from(new.is_some());
         *bytes = bytes.saturating_sub(size(name, old)) + size(name, new);
 
         match &mut slot.home {
-            Home::Disk { .. } if self.unsaved.contains(name) => {}
+            Home::Disk { .. } if self.unsaved.contains_key(name) => {}
             Home::Disk { commits } => {
-                self.unsaved.insert(name.into());
+                self.unsaved.insert(name.into(), None);
                 *commits += 1;
                 slot.holds += 1;
             }
@@ -244,7 +310,7 @@ impl Cache {
                 self.expiries.extend(expires.map(|at| (at, name.into())));
             }
         }
-        (slot.awaits, slot.record) = (None, record);
+        slot.set(name, record, &mut self.resident_bytes);
     }
 
     /// A record that is kept off the disk and has outlived its lifetime.
@@ -257,16 +323,18 @@ impl Cache {
     }
 
     /// The changes to commit. They stay held until they come back through [`Self::finish`].
-    pub(super) fn take_changes(&mut self) -> Vec<Change> {
-        let names = std::mem::take(&mut self.unsaved);
-        names.into_iter().map(|name| (name.clone(), self.get(&name).cloned())).collect()
+    pub(super) fn take_changes(&mut self) -> (Vec<Change>, Vec<Option<Charge>>) {
+        let unsaved = std::mem::take(&mut self.unsaved).into_iter();
+        unsaved.map(|(name, charge)| ((name.clone(), self.get(&name).cloned()), charge)).unzip()
     }
 
     /// Lets go of changes that were saved, and keeps the others for the next commit.
     pub(super) fn finish(&mut self, changes: Vec<Change>, saved: bool) {
         self.failing = !saved;
         for (name, _) in changes {
-            if saved || !self.unsaved.insert(name.clone()) {
+            if !saved && !self.unsaved.contains_key(&name) {
+                self.unsaved.insert(name, None);
+            } else {
                 if let Some(Slot { home: Home::Disk { commits }, .. }) = self.slots.get_mut(&name) {
                     *commits -= 1;
                 }

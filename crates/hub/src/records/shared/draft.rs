@@ -7,8 +7,9 @@ use std::time::Instant;
 use tickseal_store::{Decision, Record, RecordUsage, SharedRecord, SharedRecords};
 
 use super::Job;
+use crate::client::Client;
 use crate::gate::Gate;
-use crate::limits::{Limits, MAX_LOADS_PER_MESSAGE};
+use crate::limits::{BYTES_PER_ROUND, Limits, MAX_LOADS_PER_MESSAGE};
 use crate::peers::RecordNews;
 use crate::permissions::Permissions;
 use crate::records::write::{Rejected, apply};
@@ -26,7 +27,7 @@ pub(super) struct Draft {
     pub(super) before: SharedRecords,
     /// The records that changed.
     pub(super) after: SharedRecords,
-    /// One for each job.
+    /// One for each job, from the first on. Those that are left over wait for the next round.
     pub(super) verdicts: Vec<Verdict>,
     pub(super) usage: RecordUsage,
 }
@@ -51,7 +52,11 @@ impl Judge<'_> {
         let life_of = |(name, row): (_, &Option<SharedRecord>)| Some((name, row.as_ref()?.life));
         let mut lives: HashMap<&String, i64> = rows.iter().filter_map(life_of).collect();
         let (mut verdicts, mut missing, mut after) = (Vec::new(), Vec::new(), SharedRecords::new());
-        for Job { client, request } in jobs {
+        let mut bytes = 0;
+        for Job { client, request, .. } in jobs {
+            if bytes >= BYTES_PER_ROUND {
+                break;
+            }
             let gate = Gate { permissions: self.permissions, cache: &cache };
             let name = &request.name;
             verdicts.push(match gate.judge_one(client, &Message::Record(request.clone())) {
@@ -60,7 +65,7 @@ impl Judge<'_> {
                     Verdict::Denied(Refusal::RuleFailed)
                 }
                 Ok(Err(refusal)) => Verdict::Denied(refusal),
-                Ok(Ok(())) => match carry_out(&mut cache, request, now) {
+                Ok(Ok(())) => match carry_out(&mut cache, client, request, now) {
                     Err(rejected) => Verdict::Rejected(rejected),
                     Ok(None) => Verdict::Done(None),
                     Ok(Some(change)) => {
@@ -76,6 +81,7 @@ impl Judge<'_> {
                     }
                 },
             });
+            bytes += request.data().len() + cache.get(name).map_or(0, |record| record.data.len());
         }
         if !missing.is_empty() && self.loads < MAX_LOADS_PER_MESSAGE {
             self.loads += 1;
@@ -90,6 +96,7 @@ impl Judge<'_> {
 /// Gives what changed, if anything did.
 fn carry_out(
     cache: &mut Cache,
+    writer: &Client,
     request: &RecordMessage,
     now: Instant,
 ) -> Result<Option<RecordMessage>, Rejected> {
@@ -98,14 +105,14 @@ fn carry_out(
         (Action::Create, Some(_)) | (Action::Delete, None) => Ok(None),
         (Action::Create, None) => {
             let record = Record { version: 0, data: EMPTY.into() };
-            cache.set(name, record, now).map_err(Rejected::Failed)?;
+            cache.set(name, record, writer.account(), now).map_err(Rejected::Failed)?;
             Ok(Some(about(name, Action::Create)))
         }
         (Action::Delete, Some(_)) => {
             cache.remove(name, now);
             Ok(Some(about(name, Action::Deleted)))
         }
-        _ => apply(cache, request, now).map(Some),
+        _ => apply(cache, writer, request, now).map(Some),
     }
 }
 

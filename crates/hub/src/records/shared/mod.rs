@@ -24,6 +24,7 @@ use super::write::{Rejected, TOO_MANY_WAITING};
 use super::{Kind, Records, Unavailable, about};
 use crate::client::{Client, ClientId};
 use crate::limits::{CROWDED_BYTES, MAX_QUEUED_WRITE_BYTES, WRITE_OVERHEAD, is_valid_name};
+use crate::memory::{Charge, Pool};
 use crate::outbox::Post;
 use crate::peers::{Peers, RecordNews};
 use crate::wire::{Message, RecordAction as Action, RecordMessage};
@@ -32,7 +33,7 @@ const CUT_OFF: &str = "The server cannot reach its other nodes at the moment.";
 
 /// Says when a parked message may go on.
 pub(crate) type Wait = oneshot::Receiver<Result<(), Unavailable>>;
-type Waker = oneshot::Sender<Result<(), Unavailable>>;
+pub(super) type Waker = oneshot::Sender<Result<(), Unavailable>>;
 
 pub(crate) struct Sharing {
     peers: Peers,
@@ -60,9 +61,17 @@ struct Reading {
 struct Job {
     client: Client,
     request: RecordMessage,
+    _charge: Charge,
 }
 
 impl Job {
+    /// A small patch to a large record is a large job.
+    fn new(client: &Client, request: RecordMessage, record_bytes: usize) -> Self {
+        let bytes = WRITE_OVERHEAD + request.data().len() + request.path().len() + record_bytes;
+        let charge = client.account().charge(Pool::Unsaved, bytes);
+        Self { client: client.clone(), request, _charge: charge }
+    }
+
     fn weight(&self) -> usize {
         WRITE_OVERHEAD + self.request.data().len() + self.request.path().len()
     }
@@ -190,7 +199,8 @@ impl Records {
             data,
             ..RecordMessage::default()
         };
-        if let Err((job, reason)) = sharing.queue(Job { client: client.clone(), request }) {
+        let record_bytes = self.cache.get(&request.name).map_or(0, |record| record.data.len());
+        if let Err((job, reason)) = sharing.queue(Job::new(client, request, record_bytes)) {
             self.fail(&job, reason, now, post);
         }
     }
@@ -211,8 +221,7 @@ impl Records {
         if absent.peek().is_none() || retry && sharing.uncreated(client.id()).is_some() {
             return None;
         }
-        let job =
-            |name: &String| Job { client: client.clone(), request: about(name, Action::Create) };
+        let job = |name: &String| Job::new(client, about(name, Action::Create), 0);
         let refusal = absent.try_for_each(|name| sharing.queue(job(name))).err();
         let writer = sharing.writers.entry(client.id()).or_default();
         writer.uncreated = refusal.map(|(_, reason)| reason);
@@ -222,7 +231,7 @@ impl Records {
     /// The writer already shows its write, so it is sent the record again.
     fn fail(
         &mut self,
-        Job { client, request }: &Job,
+        Job { client, request, .. }: &Job,
         reason: &'static str,
         now: Instant,
         post: &mut Post,

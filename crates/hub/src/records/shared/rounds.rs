@@ -68,7 +68,7 @@ impl Records {
         }
         for (reading, part) in round.readings {
             if !part.iter().all(|name| self.cache.is_loaded(name)) {
-                _ = reading.done.send(Err(Unavailable));
+                _ = reading.done.send(Err(Unavailable("The memory for records is full.")));
             } else if reading.names.is_empty() {
                 _ = reading.done.send(Ok(()));
             } else {
@@ -106,12 +106,16 @@ impl Records {
     /// Whoever lost a race gets the winner's value before the refusal, as on one node.
     pub(super) fn finish_writing(
         &mut self,
-        round: WriteRound,
+        mut round: WriteRound,
         draft: Draft,
         now: Instant,
         post: &mut Post,
     ) {
         let Draft { before, after, verdicts, usage } = draft;
+        for job in round.jobs.split_off(verdicts.len()).into_iter().rev() {
+            self.sharing.as_mut().expect("only a cluster has rounds").jobs.push_front(job);
+        }
+        self.wake_held_back();
         for (name, row) in &before {
             self.catch_up(name, row.as_ref(), post);
         }
@@ -144,6 +148,7 @@ impl Records {
     }
 
     fn fail_queued(&mut self, reason: &'static str, now: Instant, post: &mut Post) {
+        self.wake_held_back();
         while let Some(job) = self.sharing.as_mut().and_then(|sharing| sharing.jobs.pop_front()) {
             self.fail(&job, reason, now, post);
             self.sharing.iter_mut().for_each(|sharing| sharing.retire(&job));
@@ -151,7 +156,7 @@ impl Records {
     }
 
     fn pronounce(&mut self, job: &Job, verdict: Verdict, now: Instant, post: &mut Post) {
-        let Job { client, request } = job;
+        let Job { client, request, .. } = job;
         let (name, action) = (&request.name, request.action());
         let news = match verdict {
             Verdict::Done(news) => news,

@@ -1,0 +1,245 @@
+//! Counts the memory that clients make the hub hold. Each pool has a total, and one address may
+//! use only a share of it.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
+
+use crate::backlog::{SharedFrames, SlowReaders};
+use crate::limits::{Limits, MEMORY_TIMEOUT, TIMER_RESOLUTION};
+use crate::rate::network;
+use crate::scheduler::Scheduler;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pool {
+    /// Large messages and HTTP bodies, from their first bytes until they have been handled.
+    Input,
+    /// Messages and HTTP answers that their receivers have yet to read.
+    Output,
+    /// Subscriptions of every kind, provided RPCs and listen patterns.
+    Subscriptions,
+    /// Unanswered RPCs, and the names of batches that are under way.
+    Requests,
+    /// Records that are in memory.
+    Records,
+    /// Writes that wait for their commit.
+    Unsaved,
+}
+
+const POOLS: [Pool; 6] =
+    [Pool::Input, Pool::Output, Pool::Subscriptions, Pool::Requests, Pool::Records, Pool::Unsaved];
+
+/// A pool has no room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Full {
+    pool: Pool,
+    /// The address has used up its share. Otherwise the total is used up.
+    pub(crate) is_share: bool,
+}
+
+impl Full {
+    pub(crate) fn reason(self) -> &'static str {
+        match (self.pool, self.is_share) {
+            (Pool::Input, true) => "Your address is at its limit of memory for incoming messages.",
+            (Pool::Input, false) => "The server's memory for incoming messages is full.",
+            (Pool::Output, true) => "Your address is at its limit of memory for unread messages.",
+            (Pool::Output, false) => "The server's memory for unread messages is full.",
+            (Pool::Subscriptions, true) => "Your address is at its limit of subscriptions.",
+            (Pool::Subscriptions, false) => "The server is at its limit of subscriptions.",
+            (Pool::Requests, true) => "Your address has too many unanswered requests.",
+            (Pool::Requests, false) => "The server has too many unanswered requests.",
+            (Pool::Records, true) => "Your address is at its limit of memory for records.",
+            (Pool::Records, false) => "The server's memory for records is full.",
+            (Pool::Unsaved, _) => "Too many writes are waiting to be saved.",
+        }
+    }
+}
+
+/// The bytes in use under one limit.
+pub(crate) struct Counter {
+    used: AtomicUsize,
+    limit: usize,
+}
+
+impl Counter {
+    fn new(limit: usize) -> Self {
+        Self { used: AtomicUsize::new(0), limit }
+    }
+
+    /// Not atomic with [`Self::add`], so each thread can pass the limit by one charge.
+    fn has_room(&self, bytes: usize) -> bool {
+        bytes == 0 || self.used.load(Relaxed).saturating_add(bytes) <= self.limit
+    }
+
+    pub(crate) fn add(&self, bytes: usize) {
+        self.used.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn subtract(&self, bytes: usize) {
+        self.used.fetch_sub(bytes, Relaxed);
+    }
+}
+
+/// The hub's totals, and the account of each address that holds anything.
+pub(crate) struct Memory {
+    limits: Limits,
+    totals: [Counter; POOLS.len()],
+    accounts: Mutex<HashMap<IpAddr, Weak<Account>>>,
+    pub(crate) slow_readers: SlowReaders,
+}
+
+impl Memory {
+    pub(crate) fn new(limits: Limits) -> Arc<Self> {
+        Arc::new(Self {
+            limits,
+            totals: POOLS.map(|pool| Counter::new(limits.pool_bytes(pool))),
+            accounts: Mutex::default(),
+            slow_readers: SlowReaders::default(),
+        })
+    }
+
+    pub(crate) fn account(self: &Arc<Self>, address: IpAddr) -> Arc<Account> {
+        let (network, mut accounts) = (network(address), self.accounts.lock());
+        if let Some(account) = accounts.get(&network).and_then(Weak::upgrade) {
+            return account;
+        }
+        let account = Arc::new(Account {
+            memory: self.clone(),
+            network,
+            shares: POOLS.map(|pool| Counter::new(self.limits.share_bytes(pool))),
+            shared_frames: SharedFrames::default(),
+            scheduler: Scheduler::new(!self.limits.has_one_address()),
+            loads: Semaphore::new(self.limits.loads_per_address()),
+            listens: Semaphore::new(1),
+        });
+        accounts.insert(network, Arc::downgrade(&account));
+        account
+    }
+
+    pub(crate) fn total(&self, pool: Pool) -> &Counter {
+        &self.totals[pool as usize]
+    }
+
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub(crate) fn used(&self) -> [usize; POOLS.len()] {
+        POOLS.map(|pool| self.total(pool).used.load(Relaxed))
+    }
+}
+
+/// What all connections of one IPv4 address or IPv6 /64 use together.
+pub(crate) struct Account {
+    pub(crate) memory: Arc<Memory>,
+    pub(crate) network: IpAddr,
+    shares: [Counter; POOLS.len()],
+    pub(crate) shared_frames: SharedFrames,
+    pub(crate) scheduler: Scheduler,
+    /// A permit for each record that is being fetched, whose size is not known yet.
+    pub(crate) loads: Semaphore,
+    /// Held while a new listen pattern is matched against a copy of all subscribed names.
+    pub(crate) listens: Semaphore,
+}
+
+impl Account {
+    pub(crate) fn share(&self, pool: Pool) -> &Counter {
+        &self.shares[pool as usize]
+    }
+
+    pub(crate) fn check(&self, pool: Pool, bytes: usize) -> Result<(), Full> {
+        self.check_each(pool, bytes, bytes)
+    }
+
+    /// For memory that several addresses hold, and that the total counts only once.
+    pub(crate) fn check_each(&self, pool: Pool, own: usize, total: usize) -> Result<(), Full> {
+        if !self.memory.total(pool).has_room(total) {
+            Err(Full { pool, is_share: false })
+        } else if !self.share(pool).has_room(own) {
+            Err(Full { pool, is_share: true })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Fails when less than a quarter of a share is free.
+    pub(crate) fn check_headroom(&self, pool: Pool) -> Result<(), Full> {
+        self.check(pool, self.share(pool).limit / 4)
+    }
+
+    /// Counts memory whatever the limits.
+    pub(crate) fn charge(self: &Arc<Self>, pool: Pool, bytes: usize) -> Charge {
+        let mut charge = Charge { account: self.clone(), pool, bytes: 0 };
+        charge.resize(bytes);
+        charge
+    }
+
+    pub(crate) fn try_charge(self: &Arc<Self>, pool: Pool, bytes: usize) -> Result<Charge, Full> {
+        self.check(pool, bytes).map(|()| self.charge(pool, bytes))
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        let mut accounts = self.memory.accounts.lock();
+        // The address may have a new account already.
+        if accounts.get(&self.network).is_some_and(|account| account.strong_count() == 0) {
+            accounts.remove(&self.network);
+        }
+    }
+}
+
+/// Bytes that count against an account and the total, until this is dropped.
+pub(crate) struct Charge {
+    account: Arc<Account>,
+    pool: Pool,
+    bytes: usize,
+}
+
+impl Charge {
+    pub(crate) fn account(&self) -> &Arc<Account> {
+        &self.account
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn try_grow(&mut self, bytes: usize) -> Result<(), Full> {
+        self.account.check(self.pool, bytes).map(|()| self.resize(self.bytes + bytes))
+    }
+
+    /// Sets the size whatever the limits.
+    pub(crate) fn resize(&mut self, bytes: usize) {
+        for counter in [self.account.share(self.pool), self.account.memory.total(self.pool)] {
+            if bytes > self.bytes {
+                counter.add(bytes - self.bytes);
+            } else if bytes < self.bytes {
+                counter.subtract(self.bytes - bytes);
+            }
+        }
+        self.bytes = bytes;
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}
+
+/// Repeats `attempt` until it finds room, or gives up after [`MEMORY_TIMEOUT`]. So a burst is only
+/// slowed down.
+pub(crate) async fn wait_for_room<T>(attempt: impl Fn() -> Result<T, Full>) -> Result<T, Full> {
+    let deadline = Instant::now() + MEMORY_TIMEOUT;
+    loop {
+        match attempt() {
+            Err(_) if Instant::now() < deadline => {}
+            outcome => return outcome,
+        }
+        sleep(TIMER_RESOLUTION).await;
+    }
+}
