@@ -1,7 +1,7 @@
 // When the server compiles a game module.
 
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { startCluster } from '../support/cluster.mjs';
@@ -54,6 +54,24 @@ test('new modules are compiled unasked, and any other before the countdown of it
   const { before, during } = await workAroundCountdown(t, server);
   assert.ok(before > during, `${before} before the countdown, ${during} in it`);
   await compiled(server, newest);
+});
+
+test('the code is kept on disk, and compiled again if that is damaged', async (t) => {
+  const dataDir = join(tempDir(), 'data');
+  const module = add(['--data-dir', dataDir], readFileSync(SNAKES));
+  const cached = () => readdirSync(join(dataDir, 'module-cache/modules'), { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile() && !entry.name.includes('.'));
+  async function inodeAfterStart() {
+    const server = await startServer(t, { dataDir });
+    await compiled(server, module);
+    await server.stop();
+    const [file, ...others] = cached().map(({ parentPath, name }) => join(parentPath, name));
+    assert.deepEqual(others, []);
+    return { file, inode: statSync(file).ino, size: statSync(file).size };
+  }
+  const first = await inodeAfterStart();
+  assert.deepEqual(await inodeAfterStart(), first);
+  truncateSync(first.file, 100);
+  assert.equal((await inodeAfterStart()).size, first.size);
 });
 
 test('a node of a cluster compiles before the countdown too', async (t) => {

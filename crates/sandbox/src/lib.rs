@@ -10,4 +10,4 @@ mod module;
 
 pub use instance::Instance;
 pub use limits::MAX_MODULE_BYTES;
-pub use module::Module;
+pub use module::{Compiler, Module};

@@ -15,3 +15,6 @@ pub(crate) const FUEL_PER_MICROSECOND: u64 = 2_000;
 pub(crate) const FUEL_RESERVE: u64 = 5 * FUEL_PER_CALL;
 /// A step that takes more than this for each microsecond of its tick leaves no time to roll back.
 pub(crate) const SLOW_FUEL_PER_MICROSECOND: u64 = FUEL_PER_MICROSECOND / 4;
+
+/// Compiled code on disk. Past this, the modules that were used longest ago are deleted there.
+pub(crate) const MAX_CACHE_BYTES: u64 = 256 << 20;

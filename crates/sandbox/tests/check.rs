@@ -1,7 +1,7 @@
 //! `check` passes a sound module, and names the kind and the first tick of each planted fault.
 
 use snakes::Snakes;
-use tickseal_sandbox::Module;
+use tickseal_sandbox::Compiler;
 use tickseal_sandbox::check::{Kind, Plan, Report, Unchecked, check};
 use tickseal_sim::{Command, Engine, Native, Presence, Rng, Setup};
 
@@ -163,7 +163,7 @@ fn the_example_passes() {
 
 #[test]
 fn the_examples_committed_module_plays_as_its_source_does() {
-    let mut module = Module::compile(SNAKES).unwrap().instantiate().unwrap();
+    let mut module = Compiler::default().compile(SNAKES).unwrap().instantiate().unwrap();
     let mut native = Native::<Snakes>::default();
     let setup = Setup { seed: [3; 32], seats: 4, tick_micros: 100_000, options: "3000" };
     let mut rng = Rng::new(&setup.seed);

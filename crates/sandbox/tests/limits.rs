@@ -1,6 +1,6 @@
 //! Modules that misbehave get a fault, and the host goes on.
 
-use tickseal_sandbox::Module;
+use tickseal_sandbox::Compiler;
 use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 
 fn play(from: &str, to: &str) -> Result<u64, Fault> {
@@ -20,7 +20,7 @@ fn play_for(ticks: u32, from: &str, to: &str) -> Result<u64, Fault> {
         (func (export "result") (result i32) (;result;) i32.const 0)
         (func (export "view") (result i32) i32.const 0))"#;
     let wasm = wat::parse_str(text.replace(from, to)).expect("the text is a module");
-    let mut game = Module::compile(&wasm)?.instantiate()?;
+    let mut game = Compiler::default().compile(&wasm)?.instantiate()?;
     game.init(&Setup { seed: [0; 32], seats: 2, tick_micros: 16_667, options: "" })?;
     let commands = [Command::new(&[0xaa, 0xbb]).expect("two bytes fit"), Command::NEUTRAL];
     (0..ticks).try_for_each(|_| game.step(&commands, &[Presence::Present, Presence::Left]))?;
@@ -55,7 +55,7 @@ fn each_kind_of_misbehaviour_is_a_fault_that_names_it() {
         let Fault(message) = play(from, to).expect_err(to);
         assert!(message.contains(cause), "{to}: {message}");
     }
-    assert!(Module::compile(b"<!doctype html>").is_err());
+    assert!(Compiler::default().compile(b"<!doctype html>").is_err());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What the operator does with game modules: adding and listing them.
 
 use serde::Serialize;
-use tickseal_sandbox::Module;
+use tickseal_sandbox::Compiler;
 use tickseal_sim::replay::sha256;
 use tickseal_sim::{Fault, Hex};
 use tickseal_store::{GameEntry, Store, StoreError};
@@ -57,7 +57,8 @@ impl Catalog {
         if let Some(known) = self.list().await?.into_iter().find(|known| known.module == module) {
             return Ok((known, false));
         }
-        let compiled = spawn_blocking(move || Module::compile(&wasm).map(|_| wasm)).await;
+        let compiled =
+            spawn_blocking(move || Compiler::default().compile(&wasm).map(|_| wasm)).await;
         let compiled = compiled.unwrap_or_else(|_| Err(Fault("the compiler failed on it".into())));
         let wasm = compiled.map_err(AddError::Module)?;
         let (added_at, size) = (unix_millis(), wasm.len() as i64);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use hashlink::LruCache;
 use parking_lot::Mutex;
-use tickseal_sandbox::Module;
+use tickseal_sandbox::{Compiler, Module};
 use tickseal_sim::Fault;
 use tickseal_sim::replay::Hash;
 
@@ -16,12 +16,12 @@ const MAX_CODE_BYTES: usize = 48 << 20;
 pub(super) struct Compiled {
     modules: Mutex<LruCache<Hash, Module>>,
     /// One module is compiled at a time, since that takes many times its size in memory.
-    compiling: Mutex<()>,
+    compiler: Mutex<Compiler>,
 }
 
 impl Compiled {
-    pub(super) fn new() -> Self {
-        Self { modules: Mutex::new(LruCache::new(MAX_MODULES)), compiling: Mutex::default() }
+    pub(super) fn new(compiler: Compiler) -> Self {
+        Self { modules: Mutex::new(LruCache::new(MAX_MODULES)), compiler: Mutex::new(compiler) }
     }
 
     pub(super) fn get(&self, module: Hash) -> Option<Module> {
@@ -37,11 +37,11 @@ impl Compiled {
         if let Some(code) = self.get(module) {
             return Ok(code);
         }
-        let _compiling = self.compiling.lock();
+        let compiler = self.compiler.lock();
         if let Some(code) = self.get(module) {
             return Ok(code);
         }
-        let code = Module::compile(&fetch()?)?;
+        let code = compiler.compile(&fetch()?)?;
         let mut modules = self.modules.lock();
         modules.insert(module, code.clone());
         while modules.len() > 1
@@ -63,14 +63,14 @@ mod tests {
 
     #[test]
     fn a_module_is_compiled_once_and_none_that_fails_displaces_it() {
-        let compiled = Compiled::new();
+        let compiled = Compiled::new(Compiler::default());
         let get = |number: usize, wasm: Option<&'static [u8]>| {
             let fetch = || wasm.map(Cow::Borrowed).ok_or(Fault("missing".into()));
             compiled.get_or_compile(Hex([number as u8; 32]), fetch).is_ok()
         };
         assert!(get(0, Some(WASM)));
         assert!((1..=MAX_MODULES).all(|number| !get(number, None) && !get(number, Some(b"text"))));
-        let _other_module = compiled.compiling.lock();
+        let _other_module = compiled.compiler.lock();
         assert!(get(0, None));
     }
 }

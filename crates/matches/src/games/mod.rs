@@ -7,11 +7,12 @@ mod preload;
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, Cursor};
+use std::path::Path;
 
 use parking_lot::Mutex;
 use rust_embed::Embed;
 use tickseal_arena::Arena;
-use tickseal_sandbox::Module;
+use tickseal_sandbox::{Compiler, Module};
 use tickseal_sim::replay::{Hash, sha256};
 use tickseal_sim::{Engine, Fault, Hex, Native};
 use tickseal_store::{Store, StoreError};
@@ -56,14 +57,20 @@ impl Games {
             in_memory: files.map(|file| (Hex(file.metadata.sha256_hash()), file.data)).collect(),
             database: None,
             found: Mutex::default(),
-            compiled: Compiled::new(),
+            compiled: Compiled::new(Compiler::default()),
             preloading: tokio::sync::Mutex::default(),
         }
     }
 
     /// The arena's modules and those in the database, which is read on the current runtime.
-    pub fn stored(store: Store) -> Self {
-        Self { database: Some((store, Handle::current())), ..Self::built_in() }
+    /// Their compiled code is kept in the folder `cache`.
+    pub fn stored(store: Store, cache: &Path) -> Self {
+        let compiler = Compiler::with_cache(cache).unwrap_or_else(|fault| {
+            tracing::warn!("compiled game modules are not kept on disk: {fault}");
+            Compiler::default()
+        });
+        let (database, compiled) = (Some((store, Handle::current())), Compiled::new(compiler));
+        Self { database, compiled, ..Self::built_in() }
     }
 
     /// Takes a `.wasm` file for as long as this value lives, or says why it is no game module.

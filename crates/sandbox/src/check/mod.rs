@@ -14,8 +14,8 @@ use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::script::Script;
 use self::trials::Baseline;
-use crate::Module;
 use crate::limits::SLOW_FUEL_PER_MICROSECOND;
+use crate::{Compiler, Module};
 
 const MAX_TICKS: Tick = 100_000;
 /// A game that random commands end at once would otherwise be started thousands of times.
@@ -115,9 +115,9 @@ pub enum Unchecked {
 /// Checks the module in the file `wasm`. The same file and plan give the same report.
 pub fn check(wasm: &[u8], mut plan: Plan) -> Result<Report, Unchecked> {
     plan.check_ranges().map_err(Unchecked::Plan)?;
-    let module = Module::compile(wasm).map_err(Unchecked::Module)?;
+    let module = Compiler::default().compile(wasm).map_err(Unchecked::Module)?;
     plan.settle_options(&module).map_err(Unchecked::Refused)?;
-    let with_other_nans = Module::compile_with_other_nans(wasm).map_err(Unchecked::Module)?;
+    let with_other_nans = Compiler::with_other_nans().compile(wasm).map_err(Unchecked::Module)?;
     let mut report = Report {
         module: sha256(wasm),
         step_limit: u64::from(plan.tick_micros) * SLOW_FUEL_PER_MICROSECOND,

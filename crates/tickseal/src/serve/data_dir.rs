@@ -39,6 +39,11 @@ impl DataDir {
         &self.0
     }
 
+    /// The folder for the compiled code of game modules.
+    pub(crate) fn module_cache(&self) -> PathBuf {
+        self.0.join("module-cache")
+    }
+
     /// Keeps any other server out until the file is dropped, or the process ends in any way.
     pub(crate) fn lock(&self) -> Result<File> {
         let path = self.create_once(LOCK, "")?;

@@ -29,7 +29,8 @@ pub(super) async fn serve(args: Args, signals: Signals, data: &DataDir) -> Resul
     }
 
     let workers = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let (games, keys) = (Arc::new(Games::stored(store.clone())), data.keys(&store).await?);
+    let games = Arc::new(Games::stored(store.clone(), &data.module_cache()));
+    let keys = data.keys(&store).await?;
     let verifier = Verifier::start(store.clone(), games, keys, false, workers);
     let router = Router::new()
         .route("/health-check", get(async || ()))
