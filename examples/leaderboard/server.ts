@@ -82,9 +82,10 @@ async function takeVerdict({ signed }: Record<string, unknown>): Promise<object>
   const { payload } = await jwtVerify<Verdict>(String(signed), ticksealKeys, { typ: 'tickseal-verdict+jwt' });
   const isCounted = payload.settles && payload.rankable && unsettled.delete(payload.match);
   const winners = isCounted ? (JSON.parse(payload.result) as { winners: number[] }).winners : [];
+  const isDraw = winners.length > 1;
   for (const [seat, { user }] of payload.players.entries()) {
     const account = accounts.get(user);
-    if (account && winners.includes(seat)) account.wins++;
+    if (account && winners.includes(seat) && !isDraw) account.wins++;
   }
   return { counted: isCounted };
 }

@@ -35,14 +35,15 @@ async function startBoth(t) {
   return { server, call };
 }
 
-/** In the page: plays the room with each token, and gives the replay's id. */
-async function play(tokens, entry) {
+/** In the page: plays the room with each token, and gives the replay's id. Nobody scores, so it is a draw unless the token `leaver` leaves. */
+async function play(tokens, entry, leaver) {
   const { GameModule, Match, Room, SeatKey, next } = globalThis;
   const player = async (token) => {
     const room = await Room.join({ game: 'arena', login: { token }, key: new SeatKey(), ...entry });
     const game = await GameModule.load(room.server, room.state.rules.module);
     const [[round]] = await Promise.all([next(room, 'round'), room.ready()]);
-    return (await Match.start(room, round, { game, command: () => [1] })).report();
+    const match = await Match.start(room, round, { game, command: () => [] });
+    return token === leaver ? match.leave() : match.report();
   };
   return (await Promise.all(tokens.map(player)))[0].id;
 }
@@ -60,18 +61,25 @@ test('only a signed, rankable result of a booked match counts, and only once', a
   const refusal = await page.evaluate((entry) => globalThis.Room.join({ game: 'arena', login: { token: 'wrong' }, ...entry }).catch(({ code }) => code), booking);
   assert.equal(refusal, 'refused');
   const ownRoom = { code: 'own', room: { size: 2, rules: arenaRules({ mode: 'refereed', ticks: 60 }) } };
-  const ids = await Promise.all([booking, ownRoom].map((entry) => page.evaluate(play, tokens, entry)));
-  const [booked, own] = await Promise.all(ids.map(async (id) => (await fetch(`${server.url}/v1/replays/${id}`)).json()));
+  const ids = await Promise.all([booking, ownRoom].map((entry) => page.evaluate(play, tokens, entry, tokens[1])));
+  const reportOf = async (id) => (await fetch(`${server.url}/v1/replays/${id}`)).json();
+  const [booked, own] = await Promise.all(ids.map(reportOf));
   assert.deepEqual([booked.rankable, own.rankable], [true, true]);
 
-  const { winners } = JSON.parse(booked.result);
   const wins = async () => Object.fromEntries((await call('/leaderboard')).map(({ name, wins }) => [name, wins]));
-  const expected = { ada: Number(winners.includes(0)), bo: Number(winners.includes(1)) };
+  const expected = { ada: 1, bo: 0 };
   await until('the webhook', async () => Object.values(await wins()).some(Boolean));
   for (const { signed } of [booked, own]) assert.deepEqual(await call('/verdicts', { signed }), { counted: false });
   const { privateKey } = await generateKeyPair('EdDSA');
   const forged = await new SignJWT(decodeJwt(booked.signed)).setProtectedHeader(decodeProtectedHeader(booked.signed)).sign(privateKey);
   assert.equal(await call('/verdicts', { signed: forged }), 401);
   assert.deepEqual(await wins(), expected);
-  assert.notDeepEqual(await call('/challenge', { opponent: 'bo' }, tokens[0]), booking);
+
+  const rematch = await call('/challenge', { opponent: 'bo' }, tokens[0]);
+  assert.notDeepEqual(rematch, booking);
+  const draw = await reportOf(await page.evaluate(play, tokens, rematch));
+  assert.deepEqual([draw.rankable, JSON.parse(draw.result).winners], [true, [0, 1]]);
+  // Either this or the webhook settles it.
+  await call('/verdicts', { signed: draw.signed });
+  assert.deepEqual(await wins(), expected);
 });
