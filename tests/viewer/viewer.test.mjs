@@ -327,6 +327,22 @@ test('the scrub bar marks the ticks of a tampered replay that the fault can be i
   await press(page, '#jump');
   await shows(page, 181);
   assert.equal(await text(page, '#outcome'), '');
+
+  await drop(page, 'tampered.jsonl', toText(lines));
+  await waitForText(page, '#message', /At tick 240 .* for seats 0, 1, 2 than/);
+  assert.deepEqual(await markedTicks(page, '#pointer', 600), [240, 240]);
+});
+
+test('where the checkpoints of a mesh match differ, it says who was right and goes to that tick', async (t) => {
+  const { header, players } = await startMatch(t, server, 'mesh', 200);
+  // From tick 100, seat 0 has another state, in which the match has not ended yet.
+  const attest = (checkpoint) => (checkpoint.seat === 1 || checkpoint.tick < 100 ? checkpoint : { ...checkpoint, state: 'f'.repeat(16), result: null });
+  const page = await open(t, `${await upload(playByHand(header, players, { attest }))}?tick=0`);
+  await waitForText(page, '#verdict', /^unconfirmed$/);
+  assert.match(await text(page, '#message'), /differ from tick 120\. .* confirms seat 1, and contradicts seat 0/);
+  assert.equal(await text(page, '#outcome'), '');
+  await press(page, '#jump');
+  await shows(page, 120);
 });
 
 test('ticks that no signature covers are marked, and only a closed mesh log is said to be sealed by its players', async (t) => {
@@ -349,6 +365,10 @@ test('ticks that no signature covers are marked, and only a closed mesh log is s
   await view(whole.slice(0, whole.indexOf('\n', whole.indexOf('"tick":80}')) + 1), /^incomplete$/);
   assert.match(await text(page, '#unsigned'), /^Unsigned: ticks 61 to 80\./);
   assert.deepEqual(await markedTicks(page, '#unsigned-ticks', 80), [60, 80]);
+  assert.match(await text(page, '#message'), /sound up to tick 60\b/);
+  assert.equal((await text(page, '#judgement')).match(/anybody could have written/g).length, 1);
+  await press(page, '#jump');
+  await shows(page, 61);
 
   // A report that an older server stored has no `signedTicks`, and calls all ticks sound.
   await page.setRequestInterception(true);
@@ -360,6 +380,7 @@ test('ticks that no signature covers are marked, and only a closed mesh log is s
   await page.on('request', asOlderServer).reload();
   await waitForText(page, '#unsigned', /^Unsigned: ticks 61 to 80\./);
   assert.doesNotMatch(await text(page, '#judgement'), /sound/);
+  assert.match(await text(page, '#jump'), /unsigned part, tick 61$/);
   await page.setRequestInterception(false);
   page.off('request', asOlderServer);
 

@@ -19,6 +19,8 @@ export function pointerOf(log: ReplayLog, report: Report | null, survey: Survey 
     if (survey?.mismatch) return pointer(NAMES.diverged, survey.mismatch.tick);
     return log.flaw === null ? null : pointer('the damage', log.ticks);
   }
+  const signedTicks = signedTicksOf(log, report);
+  if (report.verdict === 'incomplete' && log.mode !== null && signedTicks < log.ticks) return pointer('the unsigned part', signedTicks + 1);
   if (report.tick !== undefined) return pointer(NAMES[report.verdict], report.tick);
   if (report.verdict !== 'tampered' || !report.lines) return null;
   const tickAt = (line: number): number => log.sealLines.findLastIndex((sealLine) => sealLine <= line) + 1;
@@ -44,8 +46,10 @@ export function signedTicksOf(log: ReplayLog, report: Report | null): number {
 export function describeUnsigned(log: ReplayLog, report: Report | null): string {
   const signedTicks = signedTicksOf(log, report);
   if (signedTicks >= log.ticks || report?.attestation === 'unsigned') return '';
-  const ticks = span(signedTicks + 1, log.ticks);
-  return `Unsigned: ${ticks}. No valid signature covers ${signedTicks + 1 === log.ticks ? 'it' : 'them'}, so anybody could have written the commands.`;
+  const unsigned = `Unsigned: ${span(signedTicks + 1, log.ticks)}.`;
+  const isExplainedByReport = report?.verdict === 'incomplete' && report.signedTicks !== undefined;
+  if (isExplainedByReport) return unsigned;
+  return `${unsigned} No valid signature covers ${signedTicks + 1 === log.ticks ? 'it' : 'them'}, so anybody could have written the commands.`;
 }
 
 /** Why the file is not whole, as far as this page can tell. A report has its own words for an early end. */

@@ -34,7 +34,7 @@ const MEANINGS: Words = {
   diverged: 'It claims something that did not happen. The result of playing again stands.',
   unconfirmed: 'Not every player signed the same ending, so no result stands.',
   inconclusive: 'The game could not be played again.',
-  incomplete: 'The replay has no ending, so no result stands.',
+  incomplete: 'The replay is unfinished, so no result stands.',
   untrusted: 'No trusted server issued this match.',
   tampered: 'This file is not what was signed. Believe nothing that it shows.',
 };
@@ -85,8 +85,9 @@ function showHowToCheck(report: Report): void {
 /** For a file that no verifier has seen: what playing it in this page has shown so far. */
 export function showUnjudged(name: string, survey: Survey | null, isFlawed: boolean): void {
   const mismatch = survey?.mismatch;
-  const seats = mismatch?.seats.flatMap((seat) => (seat === null ? [] : ` for seat ${seat}`)).join(' and');
-  const message = mismatch ? `At tick ${mismatch.tick} the file has another state${seats} than its commands lead to.` : '';
+  const seats = mismatch?.seats.filter((seat) => seat !== null) ?? [];
+  const whose = seats.length === 0 ? '' : ` for ${seats.length === 1 ? 'seat' : 'seats'} ${seats.join(', ')}`;
+  const message = mismatch ? `At tick ${mismatch.tick} the file has another state${whose} than its commands lead to.` : '';
   showHeadline('no verdict', mismatch || isFlawed ? 'bad' : 'unsure', `${name} is open in this page alone, and its signatures have not been checked.`, message);
   setText('origin', '');
   for (const id of ['rankable', 'checks']) setShown(id, false);
