@@ -1,13 +1,13 @@
-// The settings that deepstream's own tests change, and what a refused notify does.
+// The settings that deepstream's own tests change, and what a notify does.
 
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { startCluster } from '../support/cluster.mjs';
-import { startServer, tempDir } from '../support/server.mjs';
+import { sqlite, startServer, tempDir } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
-import { api, newClient, post } from './support/clients.mjs';
+import { api, newClient, post, writeItem } from './support/clients.mjs';
 import { fixture } from './support/deepstream.mjs';
 import { Wire, decode } from './support/wire.mjs';
 
@@ -54,6 +54,29 @@ test('a server with other settings', options, async (t) => {
       assert.deepEqual(asked, patterns);
     }
   });
+});
+
+test('a notify tells subscribers of what another program has changed or deleted', options, async (t) => {
+  const [single, { nodes, postgres }] = await Promise.all([startServer(t), startCluster(t)]);
+  const setUps = [[single, single, (text) => sqlite(single.dataDir, text)], [...nodes, postgres.sql]];
+  for (const [near, far, sql] of setUps) {
+    await api(near, writeItem('outside', [1]));
+    const wires = [await Wire.logIn(near), await Wire.logIn(far)];
+    for (const wire of wires) await wire.openRecord('outside');
+    const notify = () => api(near, { topic: 'record', action: 'notify', recordNames: ['outside'] });
+
+    for (const [data, version] of [['[2]', 100], ['[3]', 100], ['[4]', 1]]) {
+      sql(`UPDATE records SET data = '${data}', version = ${version}`);
+      await notify();
+      for (const wire of wires) {
+        const update = await wire.expect('RECORD.UPDATE');
+        assert.deepEqual([update.data, update.version], [data, version]);
+      }
+    }
+    sql('DELETE FROM records');
+    await notify();
+    for (const wire of wires) await wire.expect('RECORD.DELETED');
+  }
 });
 
 test('in a cluster, a notify has an effect only on the names that it is allowed', options, async (t) => {
