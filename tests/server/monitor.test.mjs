@@ -124,7 +124,7 @@ test('/admin asks for the token, shows the server, and pages, filters and delete
   page.on('request', failDelete).once('dialog', (dialog) => dialog.accept());
   await page.$eval('#replays tr:last-child', (row) => row.scrollIntoView());
   await press(page, '#replays tr:last-child button');
-  await waitForText(page, '#problem', /the database is unreachable/i);
+  await waitForText(page, '#problem', /database is unreachable/);
   assert.ok(await (await page.$('#problem')).isIntersectingViewport({ threshold: 0.99 }), 'the error is out of sight');
   assert.match(await text(page, '#problem'), /could not be deleted/);
   await page.setRequestInterception(false);
