@@ -49,7 +49,8 @@ function startNginx(t, machine, site) {
 async function assertProxyClosesFirst(t, machine, port, clients = 1) {
   const sockets = (filter) => machine.sh(`ss -Htn ${filter}`);
   await until('the proxy', () => sockets(`state listening sport = :${port}`));
-  const connect = port === 443 ? ['openssl', 's_client', '-quiet', '-connect', 'game.test:443'] : ['bash', '-c', 'exec 3<>/dev/tcp/127.0.0.1/80; head -3 >&3; exec cat <&3'];
+  // With a socket for its input, bash would run the user's .bashrc.
+  const connect = port === 443 ? ['openssl', 's_client', '-quiet', '-connect', 'game.test:443'] : ['bash', '--norc', '-c', 'exec 3<>/dev/tcp/127.0.0.1/80; head -3 >&3; exec cat <&3'];
   const ask = () => {
     const client = spawnOn(t, machine, connect);
     let answer = '';
