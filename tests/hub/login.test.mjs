@@ -218,6 +218,7 @@ test('a setting that cannot be used stops the start with one line', () => {
     [['--permissions-file', 'absent.yml'], /absent\.yml: No such file/],
     [['--users-file', fixture('users.yml')], /line 3: the user "ann" has a hashed password/],
     [['--users-file', file('ann:\n  password: "${TEST_UNSET}"')], /settings: line 2: the environment variable TEST_UNSET is not set/],
+    [['--users-file', file('ann:\n  password: ${HOME:-hunter2}')], /line 2: write \$\{HOME\} without a default(?!.*hunter2)/],
     [['--permissions-file', file(rules.replace('eval(name)', "name === '${TEST_UNSET}'"))], /line 13: .*TEST_UNSET is not set/],
     [['--users-file', file(Buffer.from('\ufeffann: { password: word }', 'utf16le'))], /not UTF-8: save it/],
     [['--users-hash', 'md5:100:32'], /needs --users-file/],
@@ -259,7 +260,8 @@ test('${NAME} in the users and permissions files is filled in from the environme
     'block:',
     '  password: >-',
     '    ${TEST_PASSWORD}',
-    'literal: { password: "\\x24{TEST_UNSET}" }',
+    'literal: { password: "\\u0024{TEST_UNSET}" }',
+    'generated: { password: "${2}a${b!c}${${TEST_NAME}" }',
   ];
   const permissions = { record: { '*': { read: "user.id === '${TEST_NAME}'" } }, event: { '*': {} }, rpc: { '*': {} }, presence: { '*': {} } };
   const server = await startServer(t, { env, args: ['--users-file', file(users.join('\r\n')), '--permissions-file', file(JSON.stringify(permissions))] });
@@ -270,5 +272,6 @@ test('${NAME} in the users and permissions files is filled in from the environme
   const clientData = { level: 3, text: '3', roles: ['a', 'b'], both: 'backend-3', price: '$5' };
   assert.deepEqual(await attempt(t, server, { username: 'backend', password }), [true, clientData]);
   assert.equal((await post(server, '/api/auth', { username: 'literal', password: '${TEST_UNSET}' })).status, 200);
+  assert.equal((await post(server, '/api/auth', { username: 'generated', password: '${2}a${b!c}${backend' })).status, 200);
   await assert.rejects(startServer(t, { env: { ...env, TEST_PASSWORD: '' }, args: ['--users-file', file(users.join('\n'))] }), /line 3: .*empty password/);
 });

@@ -40,9 +40,17 @@ test('refused origins are logged as text, and only so many', async (t) => {
   assert.match(lines[19], /no more are logged/);
 });
 
-test('an origin that can match nothing stops the start', () => {
-  const values = ['wss://game.example', 'https://.itch.zone', 'https://**.itch.zone', 'https://game.example:99999', 'https://game.example:80*', 'https://(a|b).example', 'https://spiel.köln', 'file://index.html', '*.itch.zone'];
-  for (const value of values) {
+test('an origin that no browser sends gets a warning, and matches only itself', async (t) => {
+  const values = ['wss://game.example', 'https://.itch.zone', 'https://**.itch.zone', 'https://game.example:99999', 'https://game.example:80*', 'https://(a).example', 'file://index.html'];
+  const server = await startServer(t, { args: ['--allow-origin', [...values, 'https://good.example'].join()] });
+  for (const origin of ['wss://game.example', 'https://good.example']) await Wire.logIn(server, {}, { origin });
+  await assert.rejects(Wire.logIn(server, {}, { origin: 'https://a.itch.zone' }), /403/);
+  await server.stop();
+  assert.deepEqual([...server.output().matchAll(/--allow-origin (\S+) matches no browser's page: /g)].map(([, origin]) => origin), values);
+});
+
+test('a value that is no origin stops the start', () => {
+  for (const value of ['https://spiel.köln', '*.itch.zone', 'https://game.example/play']) {
     const { status, stderr } = tickseal(['config', '--allow-origin', value]);
     assert.equal(status, 2, value);
     assert.match(stderr, /for '--allow-origin': expected/);

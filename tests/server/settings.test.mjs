@@ -111,6 +111,16 @@ test('${NAME} in the file is filled in, and no secret is ever a placeholder', ()
   assert.match(refusal(['--turn-user', 'ada:${PASSWORD}']), /--turn-user: .*nothing has filled in/);
 });
 
+test('a secret that has ${...} by chance, or is long enough only with its line break, is taken as written', async (t) => {
+  const [turn, jwt] = ['k7${Qz}w9', `${'x'.repeat(31)}\n`];
+  const server = await startServer(t, { args: ['--config', fileWith(`turn-secret = "${turn}"`)], env: { TICKSEAL_JWT_SECRET: jwt } });
+  const { username, credential } = (await (await fetch(`${server.url}/v1/ice`)).json()).iceServers.find((entry) => entry.username);
+  assert.equal(credential, createHmac('sha1', turn).update(username).digest('base64'));
+  assert.equal((await post(server, '/api/auth', { token: token({}, 'HS256', jwt) })).status, 200);
+  await until('the warning', () => /line 1: turn-secret: no variable fills/.test(server.output()));
+  assert.doesNotMatch(server.output(), /\{Qz\}/);
+});
+
 test('a mistake in the file names its line, and what was meant', () => {
   const cases = [
     ['\nhttp_port = 1', /tickseal\.toml: line 2: there is no setting "http_port": did you mean http-port\?$/],

@@ -5,18 +5,32 @@ use std::ops::Range;
 
 use crate::config::ConfigError;
 
-/// Where each `${NAME}` is, in order. A name has no quote or line break.
+/// Where each `${NAME}` is, in order. Other text in braces, as a generated password or a regular
+/// expression may have, is no placeholder.
 pub(crate) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
             let start = from + text[from..].find("${")?;
-            from = start + text[start..].find(['}', '"', '\'', '\n'])?;
-            if text[from..].starts_with('}') && from > start + "${".len() {
-                return Some(start..from + 1);
+            from = start + "${".len();
+            let end = from + text[from..].find(['}', '"', '\'', '\n'])?;
+            if text[end..].starts_with('}') && is_name(name_in(&text[from..end])) {
+                return Some(start..end + 1);
             }
         }
     })
+}
+
+/// `${ NAME }` and the shell's `${NAME:-default}` have a name too. They are refused, since as plain
+/// text they would be passwords that anyone could guess.
+fn name_in(braces: &str) -> &str {
+    braces.split(':').next().unwrap_or(braces).trim()
+}
+
+/// Kubernetes allows dots and hyphens.
+fn is_name(text: &str) -> bool {
+    text.starts_with(|sign: char| sign.is_ascii_alphabetic() || sign == '_')
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
 }
 
 /// Replaces each `${NAME}` with that environment variable, without its final line break. Fails if
@@ -36,12 +50,17 @@ pub(crate) fn fill(text: &str, escape: impl Fn(&str) -> String) -> Result<String
     Ok(filled + &text[copied..])
 }
 
-fn variable(name: &str) -> Result<String, ConfigError> {
+fn variable(braces: &str) -> Result<String, ConfigError> {
+    let name = name_in(braces);
+    if name != braces {
+        // A default may be a secret, so it is not repeated.
+        return Err(ConfigError(format!("write ${{{name}}} without a default or spaces")));
+    }
     let problem = match env::var(name).as_deref().map(|text| text.trim_end_matches(['\r', '\n'])) {
         Ok(value) if value.contains(['\r', '\n']) => "has several lines",
         Ok(value) => return Ok(value.to_owned()),
         Err(VarError::NotPresent) => "is not set",
         Err(VarError::NotUnicode(_)) => "is not UTF-8",
     };
-    Err(ConfigError(format!("the environment variable {} {problem}", name.escape_debug())))
+    Err(ConfigError(format!("the environment variable {name} {problem}")))
 }

@@ -6,6 +6,8 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 use crate::config::ConfigError;
 use crate::placeholders;
 
+const AS_TEXT: &str = r"if the text itself is meant, write its $ as \u0024 within double quotes";
+
 pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ConfigError> {
     let text = &fill_placeholders(text.trim_start_matches('\u{feff}'))?;
     // YAML would read the unquoted rule `! user.data.banned` as its opposite.
@@ -54,8 +56,9 @@ fn fill_placeholders(text: &str) -> Result<String, ConfigError> {
             && placeholders::find(source).next().is_some()
         {
             filled += before;
-            filled += &fill_scalar(source, &style)
-                .map_err(|problem| ConfigError::at_line(span.start.line() as u64, problem))?;
+            filled += &fill_scalar(source, &style).map_err(|problem| {
+                ConfigError::at_line(span.start.line() as u64, format!("{problem}; {AS_TEXT}"))
+            })?;
             copied = place.end;
         }
     }

@@ -39,7 +39,8 @@ impl Jwt {
     /// be signed with or without it, since some backends drop it and others do not.
     pub fn with_secret(secret: &str) -> Result<Self, ConfigError> {
         let mut forms = vec![secret.trim_end_matches(['\r', '\n']), secret];
-        if forms[0].len() < MIN_SECRET_BYTES {
+        forms.retain(|form| form.len() >= MIN_SECRET_BYTES);
+        if forms.is_empty() {
             return Err(ConfigError(format!(
                 "it must have at least {MIN_SECRET_BYTES} characters"
             )));

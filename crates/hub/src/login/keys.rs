@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::config::ConfigError;
 
 /// A token is tried against each key. Providers publish fewer than ten.
-const MAX_KEYS: usize = 100;
+const MAX_FETCHED_KEYS: usize = 100;
 const ED25519_KEY_BYTES: usize = 32;
 const PEM_START: &str = "-----BEGIN ";
 const UNSUPPORTED: &str = "it is not a valid RSA, P-256, P-384 or Ed25519 key";
@@ -35,8 +35,8 @@ pub(super) fn parse(text: &str, source: Source) -> Result<Vec<DecodingKey>, Conf
             .map(|(rest, number)| (format!("key {number}"), from_pem(&[PEM_START, rest].concat())))
             .collect(),
     };
-    if candidates.len() > MAX_KEYS {
-        return Err(ConfigError(format!("it has more than {MAX_KEYS} keys")));
+    if source == Source::Url && candidates.len() > MAX_FETCHED_KEYS {
+        return Err(ConfigError(format!("it has more than {MAX_FETCHED_KEYS} keys")));
     }
     let (mut keys, mut skipped) = (Vec::new(), Vec::new());
     for (name, key) in candidates {

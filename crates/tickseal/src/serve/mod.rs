@@ -45,7 +45,7 @@ pub(crate) use self::operator::Operator;
 pub(crate) use self::readiness::Readiness;
 pub(crate) use self::reload::Reloads;
 pub(crate) use self::secrets::Secrets;
-use crate::settings::{self, Settings};
+use crate::settings::Settings;
 use crate::{hub, matches, monitor, relay, tls};
 
 #[derive(clap::Args)]
@@ -160,7 +160,7 @@ pub(crate) fn parse_range(text: &str) -> Result<IpNet, &'static str> {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let log = args.log;
     log.start();
-    settings::unknown_variables().iter().for_each(|warning| tracing::warn!("{warning}"));
+    args.settings.warnings().for_each(|warning| tracing::warn!("{warning}"));
     open_files::raise_limit();
     listener::claim_low_ports();
     let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;

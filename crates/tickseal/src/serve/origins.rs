@@ -32,18 +32,22 @@ pub(super) enum Pattern {
         host: String,
         port: String,
     },
+    /// What no browser sends, though another client may. It matches only itself.
+    Odd {
+        origin: String,
+        flaw: &'static str,
+    },
 }
 
 impl Pattern {
-    /// Writes it as browsers do: in lowercase, with no slash and no default port. Refuses what no
-    /// browser would send.
+    /// Writes it as browsers do: in lowercase, with no slash and no default port.
     pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
         const EXPECTED: &str =
             "expected an origin such as https://game.example or https://*.example, without a path";
         if text == "*" {
             return Ok(Self::Any);
         }
-        if !text.is_ascii() {
+        if !text.trim().is_ascii() {
             return Err("expected the name in its ASCII form, which starts with xn--");
         }
         let uri: Uri = text.trim().to_lowercase().parse().map_err(|_| EXPECTED)?;
@@ -51,34 +55,46 @@ impl Pattern {
         else {
             return Err(EXPECTED);
         };
+        let authority = authority.as_str().rsplit('@').next().unwrap_or_default();
+        let odd = |flaw| Self::Odd { origin: format!("{scheme}://{authority}"), flaw };
+        Ok(Self::site(scheme, authority).unwrap_or_else(odd))
+    }
+
+    /// Fails with the reason why no browser would send it.
+    fn site(scheme: &str, authority: &str) -> Result<Self, &'static str> {
+        const BAD_HOST: &str = "its host is no name, address or pattern such as *.example";
         // Other schemes stay open, since app shells have their own, such as capacitor://localhost.
         if ["ws", "wss", "file"].contains(&scheme) {
-            return Err("expected the origin of the game's page, with http:// or https://");
+            return Err("the origin of a page starts with http:// or https://");
         }
-        let (host, port) = split_port(authority.as_str().rsplit('@').next().unwrap_or_default());
+        let (host, port) = split_port(authority);
         let is_web = matches!(scheme, "http" | "https");
         let host = match host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            Some(address) => format!("[{}]", address.parse::<Ipv6Addr>().map_err(|_| EXPECTED)?),
-            None if host.is_empty() || is_web && !is_host_pattern(host) => return Err(EXPECTED),
+            Some(address) => format!("[{}]", address.parse::<Ipv6Addr>().map_err(|_| BAD_HOST)?),
+            None if host.is_empty() || is_web && !is_host_pattern(host) => return Err(BAD_HOST),
             None => host.to_owned(),
         };
         let port = match (scheme, port) {
             (_, "") | ("http", "80") | ("https", "443") => String::new(),
             (_, "*") => port.to_owned(),
             _ => (port.parse::<NonZeroU16>().map(|port| port.to_string()))
-                .map_err(|_| "expected a port from 1 to 65535, or * for any")?,
+                .map_err(|_| "a port is from 1 to 65535, or * for any")?,
         };
         Ok(Self::Site { scheme: scheme.to_owned(), host, port })
     }
 
     fn matches(&self, origin: &str) -> bool {
-        let Self::Site { scheme, host, port } = self else { return true };
-        origin.split_once("://").is_some_and(|(its_scheme, authority)| {
-            let (its_host, its_port) = split_port(authority);
-            its_scheme == scheme
-                && (port == "*" || its_port == port)
-                && host_matches(host, its_host)
-        })
+        match self {
+            Self::Any => true,
+            Self::Odd { origin: wanted, .. } => origin == wanted,
+            Self::Site { scheme, host, port } => {
+                let Some((its_scheme, authority)) = origin.split_once("://") else { return false };
+                let (its_host, its_port) = split_port(authority);
+                its_scheme == scheme
+                    && (port == "*" || its_port == port)
+                    && host_matches(host, its_host)
+            }
+        }
     }
 }
 
@@ -122,6 +138,11 @@ pub(crate) struct Origins {
 
 impl Origins {
     pub(super) fn new(patterns: Vec<Pattern>) -> Self {
+        for pattern in &patterns {
+            if let Pattern::Odd { origin, flaw } = pattern {
+                tracing::warn!("--allow-origin {origin} matches no browser's page: {flaw}");
+            }
+        }
         Self { patterns: patterns.into(), log: Arc::default() }
     }
 

@@ -40,13 +40,26 @@ impl ConfigFile {
     pub(super) fn get(&self, key: &str) -> Option<Result<Setting>> {
         let setting = self.0.iter().find(|setting| name(&setting.flag) == key)?;
         let fill = |value: &OsString| {
-            let text =
-                fill_placeholders(&value.to_string_lossy()).with_context(|| setting.place())?;
+            let text = value.to_string_lossy();
+            let text = match fill_placeholders(&text) {
+                // TOML has no way to escape one, and a generated secret may have it by chance.
+                Err(_) if !text.starts_with("${") => text.into_owned(),
+                filled => filled.with_context(|| setting.place())?,
+            };
             Ok(white_space::values(&setting.flag, text.into()))
         };
         let values = setting.values.iter().map(fill).collect::<Result<Vec<_>>>();
         Some(values.map(|values| Setting { values: values.concat(), ..setting.clone() }))
     }
+}
+
+/// A warning if [`ConfigFile::get`] has left a placeholder. The name may be a part of a secret.
+pub(super) fn unfilled(setting: &Setting) -> Option<String> {
+    let is_unfilled = |value: &OsString| fill_placeholders(&value.to_string_lossy()).is_err();
+    let is_in_file = matches!(setting.source, Source::File { .. });
+    (is_in_file && setting.values.iter().any(is_unfilled)).then(|| {
+        format!("{}: no variable fills its ${{...}}, so it is taken as written", setting.place())
+    })
 }
 
 /// The line itself is never shown, since it may hold a secret.

@@ -123,6 +123,11 @@ impl Settings {
         self.0.iter().find(|setting| name(&setting.flag) == flag)
     }
 
+    /// What is probably a mistake, but stops nothing.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        self.0.iter().filter_map(file::unfilled).chain(unknown_variables())
+    }
+
     /// The files that settings name. Many hold secrets.
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
         let files = self.0.iter().filter(|setting| value_name(&setting.flag).starts_with("FILE"));
@@ -139,7 +144,7 @@ impl Settings {
 
 /// A warning for each variable that looks like a setting and is none. They are no errors, since
 /// Kubernetes sets `TICKSEAL_PORT` and others for a service of that name.
-pub(crate) fn unknown_variables() -> Vec<String> {
+fn unknown_variables() -> Vec<String> {
     let serve = serve_command();
     let warning = |(unknown, _): (OsString, OsString)| {
         let unknown = unknown.into_string().ok()?;

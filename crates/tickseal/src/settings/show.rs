@@ -7,10 +7,7 @@ use anyhow::Result;
 use clap::Arg;
 
 use super::secrets::{is_secret, original};
-use super::{
-    CONFIG, Settings, is_list, is_switch, name, reference, serve_command, unknown_variables,
-    value_name,
-};
+use super::{CONFIG, Settings, is_list, is_switch, name, reference, serve_command, value_name};
 use crate::serve;
 
 const HIDDEN: &str = "(hidden)";
@@ -28,7 +25,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let text = if args.reference { reference::markdown() } else { toml(&args.serve.settings)? };
-    unknown_variables().iter().for_each(|warning| eprintln!("tickseal: {warning}"));
+    args.serve.settings.warnings().for_each(|warning| eprintln!("tickseal: {warning}"));
     Ok(std::io::stdout().write_all(text.as_bytes())?)
 }
 

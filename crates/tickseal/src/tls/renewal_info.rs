@@ -100,8 +100,8 @@ impl RenewalInfo {
 }
 
 async fn get<T: DeserializeOwned>(url: &str) -> Result<(T, HeaderMap)> {
-    let agent = concat!("tickseal/", env!("CARGO_PKG_VERSION"));
-    let request = Request::get(url).header(USER_AGENT, agent).body(Empty::<Bytes>::new())?;
+    let request = Request::get(url).header(USER_AGENT, tickseal_hub::USER_AGENT);
+    let request = request.body(Empty::<Bytes>::new())?;
     let exchange = async {
         let (head, body) = client::https()?.request(request).await?.into_parts();
         ensure!(head.status.is_success(), "it answers {}", head.status);
