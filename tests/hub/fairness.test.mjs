@@ -1,9 +1,13 @@
 // One address can neither keep the others waiting nor take their memory, and is told why it is refused.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { metrics } from '../support/operator.mjs';
-import { startServer } from '../support/server.mjs';
+import { startServer, tempDir } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { api, post, readItem, writeItem } from './support/clients.mjs';
 import { decode, Wire } from './support/wire.mjs';
@@ -56,6 +60,21 @@ test('a burst of patches lets others in between', async (t) => {
   assert.ok(versions.size > 10, `the bystander was answered only at versions ${[...versions]}`);
 });
 
+test('a rule that reads a large record for each of many names lets others in between', async (t) => {
+  const permissions = join(tempDir(), 'permissions.json');
+  const record = { '*': { create: true, write: true, read: 'oldData.isPublic === true' } };
+  writeFileSync(permissions, JSON.stringify({ record, event: { '*': {} }, rpc: { '*': {} }, presence: { '*': {} } }));
+  const server = await startServer(t, { args: ['--permissions-file', permissions], env: { TOKIO_WORKER_THREADS: '1' } });
+  const [reader, bystander] = [await Wire.logIn(server), await Wire.logIn(server, {}, BYSTANDER)];
+  await api(server, writeItem('big', { isPublic: true, items: range(150_000, () => 0) }), writeItem('private', {}));
+  await reader.openRecord('big');
+  let [replies, pings] = [null, 0];
+  answers(reader, 'RECORD.SUBSCRIBEANDHEAD', { names: [...range(200, () => 'big'), 'private', 'big'], correlationId: '1' }).then((all) => (replies = all));
+  for (; !replies; pings++) await bystander.ping();
+  assert.ok(pings > 20, `the bystander was answered only ${pings} times`);
+  assert.deepEqual(replies.filter(({ isError }) => isError).map(({ kind, name }) => [kind, name]), [['RECORD.MESSAGE_DENIED', 'private']]);
+});
+
 test('an address has a share of the subscriptions, the unanswered RPCs and the record memory', async (t) => {
   const server = await startServer(t, { args: ['--max-record-memory', '8MiB'] });
   const [wires, bystander] = [await logInMany(server, 12), await Wire.logIn(server, {}, BYSTANDER)];
@@ -98,6 +117,8 @@ test('a large batch is handled in parts, and acknowledged once, at its end', asy
     for (const subscription of round === 0 ? names.slice(0, 1500) : []) listener.send('EVENT.LISTEN_ACCEPT', { name: '^n/', subscription });
     await answers(listener, 'EVENT.UNLISTEN', { name: '^n/' });
   }
+  const query = await wire.ask('PRESENCE.QUERY', { names: range(20_000, String), correlationId: '1' }, 'PRESENCE.QUERY_RESPONSE');
+  assert.equal(Object.keys(JSON.parse(query.data)).length, 20_000);
   const refusal = await wire.ask('EVENT.SUBSCRIBE', { names: range(70_000, () => 'a'), correlationId: '1' }, 'EVENT.MESSAGE_DENIED');
   assert.match(refusal.data, /too many names/);
 });
@@ -128,6 +149,17 @@ test('unfinished messages and unread answers of one address are bounded', { time
   const reason = 'Your address is at its limit of memory for incoming messages.';
   assert.deepEqual(await Promise.race(senders.map(({ closed }) => closed)), { code: 1013, reason });
   for (const { socket } of [...readers, ...senders]) socket.terminate();
+});
+
+test('HTTP bodies that state no length wait for room', async (t) => {
+  const server = await startServer(t);
+  const body = JSON.stringify({ body: [{ topic: 'event', action: 'emit', eventName: 'e', data: 'x'.repeat(900_000) }] });
+  const requests = range(12, () => request(`${server.url}/api`, { method: 'POST', agent: false, headers: { 'content-type': 'application/json' } }));
+  const statuses = Promise.all(requests.map(async (sent) => (await once(sent, 'response'))[0].resume().statusCode));
+  for (const sent of requests) sent.write(body.slice(0, -1));
+  await (await Wire.logIn(server)).ping();
+  for (const sent of requests) sent.end(body.slice(-1));
+  assert.deepEqual(new Set(await statuses), new Set([200]));
 });
 
 test('the answers to HTTP requests count as unread messages', async (t) => {

@@ -27,7 +27,7 @@ pub(crate) enum Next {
     LogIn(String),
     /// Fetch these records, and call [`Topics::resume`].
     Load(Load),
-    /// Wait for a cluster's database, and call [`Topics::resume`].
+    /// Wait for the database, and call [`Topics::resume`].
     Wait(Wait),
     /// Send this once the cluster knows of what it confirms.
     Confirm(Message),

@@ -201,7 +201,7 @@ impl Connection {
     /// Adds a listener, and offers it the names that are subscribed already, a few at a time.
     async fn listen(&self, request: ListenRequest) -> Result<(), Goodbye> {
         let (shared, topic) = (&self.shared, request.topic);
-        let _permit = self.outbox.account().listens.acquire().await;
+        let _share = self.outbox.account().scans.acquire().await;
         while shared.with_broker(|broker, post| {
             broker.topics.audience(topic).hand_over_before(&request, now(), post)
         }) {
@@ -209,6 +209,7 @@ impl Connection {
         }
         let pattern = Pattern::compile(request.pattern());
         checkpoint().await;
+        let _total = shared.memory.scans.acquire().await;
         let mut scan = shared.with_broker(|broker, post| {
             broker.topics.audience(topic).listen(request, pattern, post)
         });

@@ -64,7 +64,8 @@ impl Events {
     fn emit(&self, client: &Client, request: EventMessage, post: &mut Post) {
         let name = &request.name;
         if !json::is_valid_or_absent(request.data.as_deref()) {
-            return post.send(client.outbox(), request.notice(name, Action::InvalidMessageData));
+            let error = request.error(name, Action::InvalidMessageData, json::NOT_JSON);
+            return post.send(client.outbox(), EventMessage { is_error: false, ..error });
         }
         // Built afresh, so that a sender cannot set flags on what others receive.
         let event = EventMessage {

@@ -1,9 +1,13 @@
 //! Decides, name by name, whether a client may do what a message asks: first the hub's own rules
 //! on names, which nothing overrides, then the operator's permissions.
 
+use std::cell::Cell;
+
 use crate::client::Client;
 use crate::config::is_reserved;
-use crate::limits::{is_valid_name, is_valid_user_id};
+use crate::limits::{
+    ENTRY_OVERHEAD, NAMES_PER_PART, RULE_BYTES_PER_TURN, is_valid_name, is_valid_user_id,
+};
 use crate::outbox::Post;
 use crate::permissions::{Permissions, Question, Right, Stop};
 use crate::records::{self, Cache};
@@ -25,62 +29,110 @@ enum Target {
     Everyone,
 }
 
-pub(crate) struct Gate<'a> {
-    pub(crate) permissions: Option<&'a Permissions>,
-    pub(crate) cache: &'a Cache,
+pub(crate) enum Screening {
+    /// Some of the message is left to carry out.
+    Passed,
+    Refused,
+    /// These records must be in memory to tell.
+    Needs(Vec<String>),
+    /// The rules have read enough for one turn at the broker's lock. Call again.
+    Unfinished,
 }
 
-impl Gate<'_> {
-    /// Refuses the names that may not pass and takes them out of the message. Says whether any of
-    /// it is left to carry out, or else which records must be in memory to tell.
+/// The verdicts on a message's first names, kept while its screening is unfinished.
+#[derive(Default)]
+pub(crate) struct Verdicts(Vec<Verdict>);
+
+struct Verdict {
+    /// Which rights a name needs depends on whether its record exists.
+    existed: bool,
+    /// As from [`Gate::judge`].
+    outcome: Result<Result<(), Refusal>, String>,
+}
+
+pub(crate) struct Gate<'a> {
+    permissions: Option<&'a Permissions>,
+    cache: &'a Cache,
+    bytes_read: Cell<usize>,
+}
+
+impl<'a> Gate<'a> {
+    pub(crate) fn new(permissions: Option<&'a Permissions>, cache: &'a Cache) -> Self {
+        Self { permissions, cache, bytes_read: Cell::new(0) }
+    }
+
+    /// How much JSON the rules have read so far.
+    pub(crate) fn bytes_read(&self) -> usize {
+        self.bytes_read.get()
+    }
+
+    /// Refuses the names that may not pass and takes them out of the message.
     pub(crate) fn screen(
         &self,
         client: &Client,
         message: &mut Message,
+        Verdicts(verdicts): &mut Verdicts,
         post: &mut Post,
-    ) -> Result<bool, Vec<String>> {
-        let Some((right, target, names)) = purpose(message) else { return Ok(true) };
+    ) -> Screening {
+        let Some((right, target, names)) = purpose(message) else { return Screening::Passed };
         let needs_records = matches!(message, Message::Record(_))
             && !matches!(right, Right::ListenToRecords | Right::Notify);
         let is_valid = if right == Right::Presence { is_valid_user_id } else { is_valid_name };
         let own = names.iter().filter(|name| needs_records && is_valid_name(name));
         if own.clone().any(|name| !self.cache.is_loaded(name)) {
-            return Err(own.cloned().collect());
+            verdicts.clear();
+            return Screening::Needs(own.cloned().collect());
         }
 
-        let (mut refused, mut missing) = (Vec::new(), Vec::new());
         for (place, name) in names.iter().enumerate() {
-            let verdict = match target {
+            let existed = needs_records && self.cache.get(name).is_some();
+            if verdicts.get(place).is_some_and(|verdict| verdict.existed == existed) {
+                continue;
+            }
+            if self.bytes_read() > RULE_BYTES_PER_TURN {
+                return Screening::Unfinished;
+            }
+            let outcome = match target {
                 Target::Everyone => self.judge(client, message, right, ""),
                 _ if !is_valid(name) => Ok(Err(BAD_NAME)),
                 _ => self.judge(client, message, right, name),
             };
-            match verdict {
+            match verdicts.get_mut(place) {
+                Some(outdated) => *outdated = Verdict { existed, outcome },
+                None => verdicts.push(Verdict { existed, outcome }),
+            }
+        }
+
+        let (mut refused, mut missing) = (Vec::new(), Vec::new());
+        for (place, verdict) in std::mem::take(verdicts).into_iter().enumerate() {
+            match verdict.outcome {
                 Ok(Ok(())) => {}
                 Ok(Err(refusal)) => refused.push((place, refusal)),
                 Err(record) => missing.push(record),
             }
         }
         if !missing.is_empty() {
-            return Err(own.cloned().chain(missing).collect());
+            return Screening::Needs(own.cloned().chain(missing).collect());
         }
         if refused.is_empty() {
-            return Ok(true);
+            return Screening::Passed;
         }
 
-        let Some(request) = message.as_named() else { return Ok(false) };
+        let Some(request) = message.as_named() else { return Screening::Refused };
         if target != Target::Names {
             post.send(client.outbox(), request.refusal(request.name(), refused[0].1));
-            return Ok(false);
+            return Screening::Refused;
         }
         let mut refused = refused.into_iter().peekable();
         for (place, name) in std::mem::take(request.names_mut()).into_iter().enumerate() {
             match refused.next_if(|(refused, _)| *refused == place) {
+                // Only a message that cannot be handled in parts has more.
+                Some(_) if refused.len() >= NAMES_PER_PART => {}
                 Some((_, refusal)) => post.send(client.outbox(), request.refusal(&name, refusal)),
                 None => request.names_mut().push(name),
             }
         }
-        Ok(!request.names().is_empty())
+        if request.names().is_empty() { Screening::Refused } else { Screening::Passed }
     }
 
     /// The same for a message about one valid name, whose record is in memory. It tells nobody.
@@ -115,8 +167,9 @@ impl Gate<'_> {
                 return Ok(Err(RESERVED));
             }
             let Some(permissions) = self.permissions else { continue };
-            let question =
-                Question { right, name, action, user: client.user(), message, cache: self.cache };
+            let (user, cache, bytes_read) = (client.user(), self.cache, &self.bytes_read);
+            bytes_read.update(|bytes| bytes + ENTRY_OVERHEAD);
+            let question = Question { right, name, action, user, message, cache, bytes_read };
             match permissions.allow(&question) {
                 Ok(true) => {}
                 Ok(false) => return Ok(Err(FORBIDDEN)),

@@ -17,7 +17,7 @@ use tokio_util::task::TaskTracker;
 use crate::admission::Admission;
 use crate::broker::Broker;
 use crate::config::Config;
-use crate::limits::{Limits, MESSAGE_BURST, TIMER_RESOLUTION};
+use crate::limits::{LISTEN_TURNS_PER_TICK, Limits, MESSAGE_BURST, TIMER_RESOLUTION};
 use crate::local::LocalClient;
 use crate::login::Doorkeeper;
 use crate::matchbox::Matchbox;
@@ -172,6 +172,13 @@ pub(crate) fn now() -> Instant {
 async fn keep_time(shared: Arc<Shared>) {
     while shared.stop.run_until_cancelled(tokio::time::sleep(TIMER_RESOLUTION)).await.is_some() {
         shared.with_broker(|broker, post| broker.handle_timeout(now(), post));
+        for _ in 0..LISTEN_TURNS_PER_TICK {
+            if !shared.with_broker(|broker, post| broker.topics.handle_listen_timeouts(now(), post))
+            {
+                break;
+            }
+            tokio::task::yield_now().await;
+        }
         shared.memory.slow_readers.close_stalled(now());
         shared.login.prune(now());
         shared.http_rate.prune(now());

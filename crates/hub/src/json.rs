@@ -9,6 +9,8 @@ use serde::de::{
 };
 use serde_json::value::RawValue;
 
+pub(crate) const NOT_JSON: &str = "The data is not valid JSON.";
+
 /// A client parses every `data` that it gets and throws if it cannot, so none passes unchecked.
 pub(crate) fn is_valid_or_absent(data: Option<&str>) -> bool {
     data.is_none_or(is_valid)

@@ -107,13 +107,13 @@ impl Limits {
     }
 
     /// Whether one address may have all connections, as in a load test.
-    pub(crate) fn has_one_address(&self) -> bool {
+    pub(crate) fn is_one_address_unlimited(&self) -> bool {
         self.connections_per_address >= self.connections
     }
 
     /// Records that are fetched for one address at one time.
     pub(crate) fn loads_per_address(&self) -> usize {
-        RECORDS_PER_LOAD * if self.has_one_address() { 16 } else { 1 }
+        RECORDS_PER_LOAD * if self.is_one_address_unlimited() { 16 } else { 1 }
     }
 }
 
@@ -128,6 +128,8 @@ pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(100);
 
 /// RPCs that time out at one such look, and records in memory that expire.
 pub(crate) const TIMEOUTS_PER_TICK: usize = 2048;
+/// Turns that it then takes at the broker's lock, to offer names that are due to other listeners.
+pub(crate) const LISTEN_TURNS_PER_TICK: usize = 20;
 
 /// How long the tasks of one address run before all others get a turn.
 pub(crate) const TIME_SLICE: Duration = Duration::from_millis(1);
@@ -136,7 +138,7 @@ pub(crate) const LONG_STEP: Duration = Duration::from_millis(3);
 /// The longest such pause. On a busy machine a step takes long through no fault of its own.
 pub(crate) const MAX_PAUSE: Duration = Duration::from_millis(10);
 /// How many addresses it takes to fill a pool of memory.
-const SHARES: usize = 4;
+pub(crate) const SHARES: usize = 4;
 /// How long a message waits for room in a pool before it is refused.
 pub(crate) const MEMORY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Up to this size a message needs no room in a pool, since the number of connections bounds those.
@@ -181,8 +183,8 @@ pub(crate) const MAX_NAME_BYTES: usize = 512;
 pub(crate) const MAX_BATCH_NAMES: usize = 65_536;
 /// Names that are handled in one turn at the broker's lock.
 pub(crate) const NAMES_PER_PART: usize = 1000;
-/// Users in a presence message that cannot be handled in parts.
-pub(crate) const MAX_PRESENCE_NAMES: usize = 10_000;
+/// The JSON that permission rules read in one such turn, with [`ENTRY_OVERHEAD`] for each rule.
+pub(crate) const RULE_BYTES_PER_TURN: usize = 256 * KIB;
 /// What an item of an HTTP API request takes as a message and a result, beside its text.
 pub(crate) const HTTP_ITEM_OVERHEAD: usize = 512;
 /// How long an HTTP API request may take to arrive, and then to be carried out.

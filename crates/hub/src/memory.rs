@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
 use crate::backlog::{SharedFrames, SlowReaders};
-use crate::limits::{Limits, MEMORY_TIMEOUT, TIMER_RESOLUTION};
+use crate::limits::{Limits, MEMORY_TIMEOUT, SHARES, TIMER_RESOLUTION};
 use crate::rate::network;
 use crate::scheduler::Scheduler;
 
@@ -92,6 +92,8 @@ pub(crate) struct Memory {
     totals: [Counter; POOLS.len()],
     accounts: Mutex<HashMap<IpAddr, Weak<Account>>>,
     pub(crate) slow_readers: SlowReaders,
+    /// A permit for each copy of all subscribed names that a new listen pattern is matched against.
+    pub(crate) scans: Semaphore,
 }
 
 impl Memory {
@@ -101,6 +103,7 @@ impl Memory {
             totals: POOLS.map(|pool| Counter::new(limits.pool_bytes(pool))),
             accounts: Mutex::default(),
             slow_readers: SlowReaders::default(),
+            scans: Semaphore::new(SHARES),
         })
     }
 
@@ -114,9 +117,9 @@ impl Memory {
             network,
             shares: POOLS.map(|pool| Counter::new(self.limits.share_bytes(pool))),
             shared_frames: SharedFrames::default(),
-            scheduler: Scheduler::new(!self.limits.has_one_address()),
+            scheduler: Scheduler::new(!self.limits.is_one_address_unlimited()),
             loads: Semaphore::new(self.limits.loads_per_address()),
-            listens: Semaphore::new(1),
+            scans: Semaphore::new(1),
         });
         accounts.insert(network, Arc::downgrade(&account));
         account
@@ -141,8 +144,8 @@ pub(crate) struct Account {
     pub(crate) scheduler: Scheduler,
     /// A permit for each record that is being fetched, whose size is not known yet.
     pub(crate) loads: Semaphore,
-    /// Held while a new listen pattern is matched against a copy of all subscribed names.
-    pub(crate) listens: Semaphore,
+    /// Its share of [`Memory::scans`].
+    pub(crate) scans: Semaphore,
 }
 
 impl Account {

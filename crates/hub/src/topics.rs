@@ -2,7 +2,7 @@
 //!
 //! A message is judged and carried out in one step, with every record that it or its rules need in
 //! memory. Until they are, it is parked, and its connection sends no other. A message with many names
-//! takes that way part by part.
+//! takes that way part by part, and where its rules read much, judging a part takes several steps.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -13,10 +13,8 @@ use crate::broker::Next;
 use crate::client::{Client, ClientId};
 use crate::config::{ListenerOrder, Requestor};
 use crate::events::Events;
-use crate::gate::Gate;
-use crate::limits::{
-    Limits, MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES, MAX_PRESENCE_NAMES,
-};
+use crate::gate::{Gate, Screening, Verdicts};
+use crate::limits::{Limits, MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES};
 use crate::listening::{Audience, ListenTopic};
 use crate::outbox::Post;
 use crate::peers::Peers;
@@ -36,6 +34,7 @@ struct Progress {
     refreshed: bool,
     /// In a cluster: the records that it opens have been sent to be created.
     created: bool,
+    verdicts: Verdicts,
     /// The parts that follow this one.
     batch: Option<Box<Batch>>,
 }
@@ -102,15 +101,8 @@ impl Topics {
                 let (is_whole, patterns) =
                     (is_presence && self.peers.is_some(), self.patterns(&message));
                 let batch = if is_whole { None } else { Batch::split(&mut message, patterns) };
-                match message.as_named() {
-                    Some(named) if named.names().len() > MAX_PRESENCE_NAMES => {
-                        named.refusal("", TOO_MANY_NAMES)
-                    }
-                    _ => {
-                        let progress = Progress { batch, ..Progress::default() };
-                        return self.attempt(client, message, progress, now, post);
-                    }
-                }
+                let progress = Progress { batch, ..Progress::default() };
+                return self.attempt(client, message, progress, now, post);
             }
         };
         post.send(client.outbox(), fault);
@@ -174,11 +166,15 @@ impl Topics {
                 (_, other) => message = other,
             }
         }
-        let gate = Gate { permissions: self.permissions.as_deref(), cache: &self.records.cache };
-        let next = match gate.screen(client, &mut message, post) {
-            Ok(false) => Next::Nothing,
-            Err(needed) => return self.park(client, message, progress, needed),
-            Ok(true) => match message {
+        let gate = Gate::new(self.permissions.as_deref(), &self.records.cache);
+        let next = match gate.screen(client, &mut message, &mut progress.verdicts, post) {
+            Screening::Refused => Next::Nothing,
+            Screening::Needs(needed) => return self.park(client, message, progress, needed),
+            Screening::Unfinished => {
+                self.parked.insert(client.id(), (client.clone(), message, progress));
+                return Next::Continue;
+            }
+            Screening::Passed => match message {
                 Message::Record(request)
                     if request.action() == RecordAction::Notify && !progress.refreshed =>
                 {
@@ -329,6 +325,13 @@ impl Topics {
         self.events.audience.handle_timeout(now, post);
         self.records.handle_timeout(now, post);
         self.rpc.handle_timeout(now, post);
+    }
+
+    /// Goes on with what [`Self::handle_timeout`] has left of the offers to listeners, and says
+    /// whether there is more.
+    pub(crate) fn handle_listen_timeouts(&mut self, now: Instant, post: &mut Post) -> bool {
+        self.events.audience.handle_timeout(now, post)
+            | self.records.audience.handle_timeout(now, post)
     }
 
     pub(crate) fn disconnect(&mut self, client: &Client, now: Instant, post: &mut Post) {

@@ -41,7 +41,8 @@ pub(crate) async fn take_turns(
     schedule(shared.memory.account(peer.ip()), next.run(request)).await
 }
 
-/// A body that states its length waits for room. Any other is counted as it comes.
+/// A large body waits for room. It asks once, for all that it may need, so that several cannot each
+/// wait for the others' room.
 pub(super) async fn read_body(
     account: &Arc<Account>,
     mut body: Body,
@@ -58,9 +59,12 @@ pub(super) async fn read_body(
             let text = "The body is over the message size limit.\n";
             return Err((StatusCode::PAYLOAD_TOO_LARGE, text).into());
         }
-        charge.try_grow(weight(bytes.len() + data.len()).saturating_sub(charge.bytes()))?;
+        if weight(bytes.len() + data.len()) > charge.bytes() {
+            charge = wait_for_room(|| account.try_charge(Pool::Input, weight(max_bytes))).await?;
+        }
         bytes.extend_from_slice(&data);
     }
+    charge.resize(weight(bytes.len()));
     Ok((bytes, charge))
 }
 

@@ -200,7 +200,7 @@ impl Audience {
             }
         } else if let Some(Search::Waiting { .. }) = self.searches.get(name) {
             self.take(name);
-            self.offer(name, Vec::new(), now, post);
+            self.offer(name, None, now, post);
         }
     }
 
@@ -275,7 +275,7 @@ impl Audience {
         self.unwant(node, &ended, post);
         for name in &names {
             if !self.searches.contains_key(&**name) {
-                self.offer(name, Vec::new(), now, post);
+                self.offer(name, None, now, post);
             }
         }
     }

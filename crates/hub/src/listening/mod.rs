@@ -4,6 +4,7 @@
 mod afar;
 mod messages;
 mod pattern;
+mod round;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -19,12 +20,13 @@ use crate::limits::{
 use crate::memory::{Charge, Pool};
 use crate::outbox::Post;
 use crate::peers::{NoteKind, Peers};
-use crate::subscriptions::{Subscriptions, draw};
+use crate::subscriptions::Subscriptions;
 use crate::wire::{Named, Refusal};
 use afar::Afar;
 use messages::News;
 pub(crate) use messages::{ListenRequest, ListenTopic};
 pub(crate) use pattern::Pattern;
+use round::Round;
 
 /// A client, and the text of one of its patterns.
 type ListenerId = (ClientId, Arc<str>);
@@ -45,9 +47,10 @@ pub(crate) struct Scan {
 
 /// Where a subscribed name stands. One that no pattern matches has none.
 enum Search {
-    /// The last of `asked` has until the deadline to answer.
+    /// The listener has until the deadline to answer.
     Asking {
-        asked: Vec<ListenerId>,
+        listener: ListenerId,
+        round: Round,
         deadline: Instant,
     },
     /// Nobody accepted, and all are asked again at the deadline.
@@ -129,7 +132,7 @@ impl Audience {
             afar.tell_listeners(NoteKind::Wanted, name);
         }
         if is_first && !self.searches.contains_key(name) {
-            self.offer(name, Vec::new(), now, post);
+            self.offer(name, None, now, post);
         } else if self.has_provider(name)
             && let Some(news) = self.topic.has_provider(name, true)
         {
@@ -230,7 +233,7 @@ impl Audience {
         let names =
             names.filter(|name| pattern.matches(name) && is_open(name) && self.is_wanted(name));
         for name in names.collect::<BTreeSet<_>>() {
-            self.offer(&name, Vec::new(), now, post);
+            self.offer(&name, None, now, post);
         }
         (left > 0).then_some(scan)
     }
@@ -279,62 +282,57 @@ impl Audience {
         now: Instant,
         post: &mut Post,
     ) {
-        if let Some(Search::Asking { asked, .. }) = self.searches.get(name)
-            && asked.last() == Some(&(client.id(), Arc::from(pattern)))
+        if let Some(Search::Asking { listener, .. }) = self.searches.get(name)
+            && *listener == (client.id(), Arc::from(pattern))
         {
             self.move_on(name, now, post);
         }
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
+    /// Does one turn's worth of what is due, and says whether more is.
+    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) -> bool {
         self.hand_over(now, post);
         let due = self.deadlines.iter().take_while(|(at, _)| *at <= now).map(|(_, name)| name);
         for _ in 0..part_length(due, self.patterns()) {
             let Some((_, name)) = self.deadlines.first().cloned() else { break };
-            if let Some(Search::Asking { asked, .. }) = self.searches.get(&name)
-                && let Some(silent) = asked.last()
-            {
-                self.tell(silent, News::TimedOut, &name, post);
+            if let Some(Search::Asking { listener, .. }) = self.searches.get(&name) {
+                self.tell(listener, News::TimedOut, &name, post);
             }
             self.move_on(&name, now, post);
         }
+        !self.removed.is_empty() || self.deadlines.first().is_some_and(|(at, _)| *at <= now)
     }
 
     /// Gives up on whoever was being asked for the name, or was providing it.
     fn move_on(&mut self, name: &str, now: Instant, post: &mut Post) {
-        let asked = match self.take(name) {
-            Some(Search::Asking { mut asked, .. }) => {
-                asked.retain(|id| self.listeners.contains_key(id));
-                asked
-            }
+        let round = match self.take(name) {
+            Some(Search::Asking { round, .. }) => Some(round),
             Some(Search::Provided(_)) => {
                 self.announce(name, false, post);
-                Vec::new()
+                None
             }
             Some(Search::Waiting { .. }) => {
                 self.afar.iter_mut().for_each(|afar| _ = afar.drop_turn(name));
-                Vec::new()
+                None
             }
-            Some(Search::Resting { .. }) | None => Vec::new(),
+            Some(Search::Resting { .. }) | None => None,
         };
-        self.offer(name, asked, now, post);
+        self.offer(name, round, now, post);
     }
 
-    /// Asks a listener that is not among `asked`.
-    fn offer(&mut self, name: &str, mut asked: Vec<ListenerId>, now: Instant, post: &mut Post) {
+    /// Asks the next listener of `round`, or the first of a new one.
+    fn offer(&mut self, name: &str, round: Option<Round>, now: Instant, post: &mut Post) {
         if is_reserved(name) {
             return;
         }
-        let matching = self.listeners.iter().filter(|(_, listener)| listener.pattern.matches(name));
-        let untried: Vec<_> = matching.filter(|(id, _)| !asked.contains(id)).collect();
         self.offers += 1;
-        let next = match self.order {
-            ListenerOrder::Shuffled => draw(untried.into_iter(), self.offers),
-            ListenerOrder::Arrival => untried.into_iter().min_by_key(|(_, next)| next.arrival),
-        };
-        let Some(id) = next.map(|(id, _)| id.clone()) else {
+        let mut round = round.unwrap_or(Round::new(self.order, self.offers, self.arrivals));
+        let matching = self.listeners.iter().filter(|(_, listener)| listener.pattern.matches(name));
+        let mut matching = matching.map(|(id, listener)| (listener.arrival, id)).peekable();
+        let has_listeners = matching.peek().is_some();
+        let Some(id) = round.next(matching).cloned() else {
             self.afar.iter_mut().for_each(|afar| afar.pass_turn(name));
-            if !asked.is_empty() {
+            if has_listeners {
                 self.put(name, Search::Resting { deadline: now + LISTEN_RETRY_DELAY });
             }
             return;
@@ -344,8 +342,7 @@ impl Audience {
             return self.put(name, Search::Waiting { deadline: now + LISTEN_RETRY_DELAY });
         }
         self.tell(&id, News::Found, name, post);
-        asked.push(id);
-        self.put(name, Search::Asking { asked, deadline: now + LISTEN_TIMEOUT });
+        self.put(name, Search::Asking { listener: id, round, deadline: now + LISTEN_TIMEOUT });
     }
 
     /// One of a name's subscribers has gone.
@@ -396,10 +393,9 @@ impl Audience {
             return;
         }
         let orphaned = self.searches.iter().filter(|(_, search)| match search {
-            Search::Asking { asked, .. } => {
-                asked.last().is_some_and(|id| self.removed.contains(id))
+            Search::Asking { listener, .. } | Search::Provided(listener) => {
+                self.removed.contains(listener)
             }
-            Search::Provided(provider) => self.removed.contains(provider),
             Search::Resting { .. } | Search::Waiting { .. } => false,
         });
         let names: Vec<_> =
@@ -411,8 +407,8 @@ impl Audience {
         names[..length].iter().for_each(|name| self.move_on(name, now, post));
     }
 
-    /// A listener that comes back must not be taken for the provider of its earlier names. Says
-    /// whether some of those are still to hand over.
+    /// A listener that comes back must not be taken for the provider of its earlier names, and
+    /// those that have gone must not pile up. Says whether the new listener has to wait for more.
     pub(crate) fn hand_over_before(
         &mut self,
         request: &ListenRequest,
@@ -420,10 +416,11 @@ impl Audience {
         post: &mut Post,
     ) -> bool {
         let id = (request.client.id(), Arc::from(request.pattern()));
-        if self.removed.contains(&id) {
+        let must_wait = self.removed.contains(&id) || self.removed.len() >= MAX_LISTENERS;
+        if must_wait {
             self.hand_over(now, post);
         }
-        self.removed.contains(&id)
+        must_wait
     }
 
     fn patterns_of(&self, client: ClientId) -> impl Iterator<Item = &ListenerId> {

@@ -10,7 +10,7 @@ mod file;
 mod parser;
 mod value;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -73,6 +73,8 @@ pub(crate) struct Question<'a> {
     pub(crate) user: &'a User,
     pub(crate) message: &'a Message,
     pub(crate) cache: &'a Cache,
+    /// Grows by the size of each record, and of the user, whenever the rule refers to it.
+    pub(crate) bytes_read: &'a Cell<usize>,
 }
 
 struct Rule {
@@ -124,14 +126,14 @@ impl Scope<'_> {
             Variable::Name => Ok(Value::String((*name).into())),
             Variable::Action => Ok(Value::Number((*action).into())),
             Variable::Now => Ok(Value::Number(unix_millis() as f64)),
-            Variable::User => Value::from_json(self.user.get_or_init(|| {
+            Variable::User => self.read(self.user.get_or_init(|| {
                 let (id, data) =
                     (serde_json::json!(user.id), user.data.as_deref().unwrap_or("null"));
                 format!(r#"{{"id":{id},"isAuthenticated":{},"data":{data}}}"#, user.authenticated)
             })),
             Variable::Data => self.data(),
             Variable::OldData => match (cache.get(name), message) {
-                (Some(record), _) => Value::from_json(&record.data),
+                (Some(record), _) => self.read(&record.data),
                 // By the time that it is read, it has been created.
                 (None, Message::Record(request))
                     if request.action() == RecordAction::SubscribeCreateAndRead =>
@@ -169,6 +171,11 @@ impl Scope<'_> {
         if is_valid_name(name) && !cache.is_loaded(name) {
             return Err(Stop::Missing(name.to_owned()));
         }
-        cache.get(name).map_or(Ok(Value::Null), |record| Value::from_json(&record.data))
+        cache.get(name).map_or(Ok(Value::Null), |record| self.read(&record.data))
+    }
+
+    fn read<'a>(&self, json: &'a str) -> Result<Value<'a>, Stop> {
+        self.question.bytes_read.update(|bytes| bytes + json.len());
+        Value::from_json(json)
     }
 }

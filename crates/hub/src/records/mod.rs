@@ -52,6 +52,7 @@ struct Receipt {
 pub(crate) struct Commit {
     pub(crate) changes: Vec<Change>,
     receipts: Vec<Receipt>,
+    held_back: Vec<Waker>,
     _charges: Vec<Option<Charge>>,
 }
 
@@ -176,10 +177,7 @@ impl Records {
     }
 
     fn wake_held_back(&mut self) {
-        for waker in std::mem::take(&mut self.held_back) {
-            // Its connection may have closed.
-            _ = waker.send(Ok(()));
-        }
+        wake(std::mem::take(&mut self.held_back));
     }
 
     /// Whether the answer would be large, while the client's address has little room for output.
@@ -204,14 +202,17 @@ impl Records {
     /// Everything that changed since the last commit, which must have been finished.
     pub(crate) fn begin_commit(&mut self) -> Commit {
         let (changes, charges) = self.cache.take_changes();
-        Commit { changes, receipts: std::mem::take(&mut self.receipts), _charges: charges }
+        // Both lists start afresh, so that whoever comes next is seen to wait for another commit.
+        let (receipts, held_back) =
+            (std::mem::take(&mut self.receipts), std::mem::take(&mut self.held_back));
+        Commit { changes, receipts, held_back, _charges: charges }
     }
 
     /// Changes that were not `saved` go into the next commit, since subscribers already have them.
     /// Their writers are told that they are not on disk.
     pub(crate) fn finish_commit(&mut self, commit: Commit, saved: bool, post: &mut Post) {
         self.cache.finish(commit.changes, saved);
-        self.wake_held_back();
+        wake(commit.held_back);
         for Receipt { client, request, .. } in commit.receipts {
             let reply = match saved {
                 true => confirmation(&request),
@@ -271,6 +272,13 @@ pub(crate) fn read_by(request: &RecordMessage) -> Vec<String> {
         _ => &[],
     };
     names.iter().filter(|name| is_valid_name(name)).cloned().collect()
+}
+
+fn wake(writers: Vec<Waker>) {
+    for waker in writers {
+        // Its connection may have closed.
+        _ = waker.send(Ok(()));
+    }
 }
 
 /// Answers a message of any topic whose records, or whose rules' records, could not be loaded.

@@ -195,7 +195,7 @@ pub(crate) fn outcome<'a>(request: &'a RecordMessage, current: &'a str) -> Optio
 fn written<'a>(request: &'a RecordMessage, current: &'a str) -> Result<Cow<'a, str>, Invalid> {
     let value = request.data.as_deref().filter(|_| request.action() != Action::Erase);
     if !json::is_valid_or_absent(value) {
-        return Err(Invalid("The data is not valid JSON."));
+        return Err(Invalid(json::NOT_JSON));
     }
     match request.action() {
         Action::Update | Action::CreateAndUpdate => match json::depth(request.data()) {

@@ -96,7 +96,8 @@ impl Rpc {
         post: &mut Post,
     ) -> Next {
         if !json::is_valid_or_absent(message.data.as_deref()) {
-            post.send(client.outbox(), message.notice(&message.name, Action::InvalidMessageData));
+            let error = message.error(&message.name, Action::InvalidMessageData, json::NOT_JSON);
+            post.send(client.outbox(), RpcMessage { is_error: false, ..error });
             return Next::Nothing;
         }
         match message.action() {

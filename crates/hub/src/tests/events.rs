@@ -44,7 +44,9 @@ async fn broken_json_and_reserved_names_reach_nobody() {
     subscribe(&mut bob, &["e", "tickseal/e"]).await;
     bob.expect(ack()).await;
     ann.send(emit("e", "{")).await;
-    ann.expect(refusal(Action::InvalidMessageData, Action::Emit, "e")).await;
+    let data = Some(r#""The data is not valid JSON.""#.into());
+    ann.expect(EventMessage { data, ..refusal(Action::InvalidMessageData, Action::Emit, "e") })
+        .await;
     ann.send(emit("tickseal/e", "1")).await;
     ann.expect(refusal(Action::MessageDenied, Action::Emit, "tickseal/e")).await;
     bob.expect_nothing();

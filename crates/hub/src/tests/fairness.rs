@@ -10,13 +10,15 @@ use std::task::{Context, Poll, Waker};
 use super::peer::Bench;
 use super::records::put;
 use crate::backlog::{Backlog, Buffer};
+use crate::client::{Client, ClientId, Sdk, User};
 use crate::hub::now;
 use crate::limits::{MEMORY_TIMEOUT, STALL_TIMEOUT, TIME_SLICE};
 use crate::memory::{Account, Memory, Pool, wait_for_room};
 use crate::outbox::{Frame, Outbox, Post, Sink};
+use crate::records::Records;
 use crate::scheduler::{checkpoint, schedule};
 use crate::wire::RecordMessage;
-use crate::{Config, Limits};
+use crate::{Config, Limits, Retention};
 
 fn account(memory: &Arc<Memory>, host: u8) -> Arc<Account> {
     memory.account(Ipv4Addr::new(127, 0, 0, host).into())
@@ -143,4 +145,22 @@ async fn writes_wait_for_the_commit_instead_of_piling_up() {
     }
     ann.expect_nothing();
     assert_eq!(bench.hub.stats().records, 12);
+}
+
+#[test]
+fn a_writer_that_is_held_back_during_a_commit_asks_for_the_next_one() {
+    let account = account(&Memory::new(Limits::DEFAULT), 1);
+    let _unsaved = account.charge(Pool::Unsaved, Limits::DEFAULT.share_bytes(Pool::Unsaved));
+    let outbox = Outbox::new(Arc::new(SlowSink::default()), account, 1000);
+    let address = Ipv4Addr::LOCALHOST.into();
+    let ann = Client::new(ClientId(1), User::unverified("ann"), address, outbox, Sdk::Current);
+    let mut records = Records::new(Limits::DEFAULT, Retention::default(), None);
+
+    let mut wait = records.wait_for_commit(&ann, &put("r", "{}").into()).unwrap();
+    let commit = records.begin_commit();
+    // The committing task is woken only when this turns true.
+    assert!(!records.is_commit_awaited());
+    let _later = records.wait_for_commit(&ann, &put("r", "{}").into());
+    records.finish_commit(commit, true, &mut Post::default());
+    assert!(wait.try_recv().is_ok() && records.is_commit_awaited());
 }

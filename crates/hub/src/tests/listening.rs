@@ -1,9 +1,11 @@
+use std::collections::BTreeSet;
+
 use super::events::{ack, subscribe};
 use super::peer::{Bench, Peer};
 use crate::Config;
 use crate::limits::{LISTEN_RETRY_DELAY, LISTEN_TIMEOUT};
 use crate::listening::Pattern;
-use crate::wire::{EventAction as Action, EventMessage};
+use crate::wire::{EventAction as Action, EventMessage, Message};
 
 fn message(action: Action, pattern: &str, name: &str) -> EventMessage {
     EventMessage { name: pattern.into(), subscription: name.into(), ..EventMessage::new(action) }
@@ -78,4 +80,28 @@ fn patterns_mean_what_they_mean_in_javascript() {
     for refused in ["(", "[", "\\", "(?=a)", "(?i)a", r"(a)\1", "a.{40}b", "(a{999}){999}"] {
         assert!(Pattern::compile(refused).is_err(), "{refused}");
     }
+}
+
+#[tokio::test]
+async fn every_listener_is_asked_once_even_if_it_arrives_during_the_search() {
+    let bench = Bench::new(Config::default()).await;
+    let mut bob = bench.log_in("bob").await;
+    // No offer may time out on a busy machine.
+    tokio::time::pause();
+    let mut patterns: BTreeSet<_> = (0..100).map(|n| format!("a|{n}")).collect();
+    let mut subscribers = Vec::new();
+    for (n, pattern) in patterns.iter().enumerate() {
+        if n == 90 {
+            subscribers.push(subscriber(&bench, "a").await);
+        }
+        bob.send(message(Action::Listen, pattern, "")).await;
+    }
+    while !patterns.is_empty() {
+        let Some(Message::Event(offer)) = bob.next().await else { panic!("no offer") };
+        if !offer.is_ack {
+            assert!(patterns.remove(&offer.name), "{offer:?}");
+            bob.send(message(Action::ListenReject, &offer.name, "a")).await;
+        }
+    }
+    bob.expect_nothing();
 }

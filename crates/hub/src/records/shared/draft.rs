@@ -57,9 +57,11 @@ impl Judge<'_> {
             if bytes >= BYTES_PER_ROUND {
                 break;
             }
-            let gate = Gate { permissions: self.permissions, cache: &cache };
+            let gate = Gate::new(self.permissions, &cache);
             let name = &request.name;
-            verdicts.push(match gate.judge_one(client, &Message::Record(request.clone())) {
+            let judged = gate.judge_one(client, &Message::Record(request.clone()));
+            bytes += gate.bytes_read();
+            verdicts.push(match judged {
                 Err(record) => {
                     missing.push(record);
                     Verdict::Denied(Refusal::RuleFailed)

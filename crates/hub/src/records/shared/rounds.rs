@@ -68,7 +68,9 @@ impl Records {
         }
         for (reading, part) in round.readings {
             if !part.iter().all(|name| self.cache.is_loaded(name)) {
-                _ = reading.done.send(Err(Unavailable("The memory for records is full.")));
+                _ = reading.done.send(Err(Unavailable(
+                    "The memory for records is full, or your address has used its share.",
+                )));
             } else if reading.names.is_empty() {
                 _ = reading.done.send(Ok(()));
             } else {
