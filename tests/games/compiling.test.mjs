@@ -5,6 +5,7 @@ import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { startCluster } from '../support/cluster.mjs';
+import { cpuTime } from '../support/cpu.mjs';
 import { SNAKES, compileC, hashOf, withPadding } from '../support/games.mjs';
 import { openRoom, takeSeat } from '../support/seats.mjs';
 import { startServer, tempDir, tickseal } from '../support/server.mjs';
@@ -29,22 +30,16 @@ function addOldSnakes(location) {
 
 const compiled = (server, module) => until('the module to be compiled', () => server.output().includes(`game module ${module} is ready`));
 
-/** The processor time that the server has used, which unlike the wall time does not depend on the machine's load. */
-function work(server) {
-  const [user, system] = readFileSync(`/proc/${server.pid}/stat`, 'utf8').split(' ').slice(13, 15);
-  return Number(user) + Number(system);
-}
-
 /** The server's work before the countdown of a match of snakes, and from then until the match runs. */
 async function workAroundCountdown(t, server) {
   const room = await openRoom(t, server, 'hosted', 0, RULES);
-  const atOpening = work(server);
+  const atOpening = cpuTime(server);
   await room.start();
-  const atCountdown = work(server);
+  const atCountdown = cpuTime(server);
   // Only a match that is running dismisses one of two sockets for the same seat.
   const sockets = [await takeSeat(t, server, room, 0), await takeSeat(t, server, room, 0)];
   await Promise.race(sockets.map(({ closed }) => closed));
-  return { before: atCountdown - atOpening, during: work(server) - atCountdown };
+  return { before: atCountdown - atOpening, during: cpuTime(server) - atCountdown };
 }
 
 test('new modules are compiled unasked, and any other before the countdown of its match', async (t) => {

@@ -11,6 +11,7 @@ import { buffer, json } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { callAsOperator, judged, upload } from '../support/api.mjs';
+import { cpuTime } from '../support/cpu.mjs';
 import { SNAKES, plainLog, withPadding } from '../support/games.mjs';
 import { startPostgres } from '../support/postgres.mjs';
 import { binary, sqlite, startServer, tempDir, tickseal } from '../support/server.mjs';
@@ -90,9 +91,13 @@ test("stalled uploads take no memory, and keep out only their own address's", as
 test('beside a busy loop on its core, the server stores and verifies an upload', async (t) => {
   const core = ['taskset', '--cpu-list', status('self', 'Cpus_allowed_list')];
   const server = await startServer(t, { prefix: core });
-  const loop = spawn(core[0], [...core.slice(1), 'timeout', '30', 'sh', '-c', 'while :; do :; done']);
+  const loop = spawn(core[0], [...core.slice(1), 'sh', '-c', 'ulimit -t 120; while :; do :; done']);
   t.after(() => loop.kill());
-  assert.deepEqual([(await judged(server, sound)).verdict, loop.exitCode], ['verified', null]);
+  const before = cpuTime(server);
+  assert.equal((await judged(server, sound)).verdict, 'verified');
+  // The loop also runs while the server waits for the disk and for this test, hence the second.
+  const [own, loops] = [cpuTime(server) - before, cpuTime(loop)];
+  assert.ok(loops < 4 * own + 100, `the server had ${own}, and the loop ${loops}`);
 });
 
 test('a full disk is named at the start, and gives an upload 507', async (t) => {
