@@ -6,6 +6,7 @@ import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { privateAuthority } from '../deploy/authority.mjs';
+import { logged } from '../deploy/outside.mjs';
 import { judged } from '../support/api.mjs';
 import { PASSWORD, startPgBouncer, startPostgres } from '../support/postgres.mjs';
 import { startServer, tempDir, tickseal } from '../support/server.mjs';
@@ -51,11 +52,17 @@ test('sslrootcert=system checks the authority and the name', () => {
 
 test('no security setting is dropped in silence', () => {
   assertRefused(connect(`${named}?sslmode=require&channel_binding=require`), /channel_binding.*sslmode=verify-full/);
-  assertRefused(connect(named, { PGCHANNELBINDING: 'require' }), /PGCHANNELBINDING.*sslmode=verify-full/);
   assertRefused(connect(named, { PGSSLMODE: 'verify_full' }), /PGSSLMODE/);
-  assertRefused(connect(`${named}?sslmode=require&sslrootcert=${privateAuthority().root}`), /invalid peer certificate/);
-  assertConnects(`${postgres.url}?sslmode=require&sslrootcert=${authority.root}`);
+  assertRefused(connect(`${named}?sslmode=verify-ca&sslrootcert=${privateAuthority().root}`), /invalid peer certificate/);
+  assertConnects(`${postgres.url}?sslmode=verify-ca&sslrootcert=${authority.root}`);
   assertRefused(connect(`${named}?sslmode=verify-full&sslrootcert=/absent.pem`), /cannot read \/absent\.pem \(sslrootcert\)/);
+});
+
+test('a server starts with a warning where libpq would check more than the URL says', async (t) => {
+  const args = ['--database-url', `${postgres.createDatabase()}?sslmode=require&sslrootcert=${authority.root}`];
+  const server = await startServer(t, { args, env: { PGCHANNELBINDING: 'require' } });
+  await logged(server, /PGCHANNELBINDING is not supported.*sslmode=verify-full/);
+  await logged(server, /not checked against sslrootcert.*sslmode=verify-full/);
 });
 
 test('the authority in ~/.postgresql is trusted', () => {
@@ -84,7 +91,7 @@ test('a certificate that is its own authority, and a server that refuses TLS, ge
   const { url, sql } = await startPostgres(t, { ssl: 'on', ssl_cert_file: authority.root, ssl_key_file: authority.root.replace(/pem$/, 'key'), hba_file: hba });
   const plain = url.replace(/postgres$/, 'template1');
   for (const [refused, advice, working] of [
-    [`${url}?sslmode=require&sslrootcert=${authority.root}`, /CA:FALSE.*sslmode=require without sslrootcert/, `${url}?sslmode=require`],
+    [`${url}?sslmode=verify-ca&sslrootcert=${authority.root}`, /CA:FALSE.*sslmode=require/, `${url}?sslmode=require&sslrootcert=${authority.root}`],
     [`${url}?sslmode=allow`, /pg_hba\.conf.*sslmode=require/, `${url}?sslmode=require`],
     [plain, /pg_hba\.conf.*sslmode=disable/, `${plain}?sslmode=disable`],
   ]) {

@@ -20,21 +20,24 @@ pub struct DatabaseUrl {
     pub(crate) options: Arc<PgConnectOptions>,
     /// The files that TLS needs, each with the name of its parameter.
     pub(crate) files: Vec<(&'static str, String)>,
+    /// What libpq would check, and is not checked here.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl FromStr for DatabaseUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut parameters = split(text.trim())?;
-        parameters::add_defaults(&mut parameters, |name| std::env::var(name).ok());
-        Self::from_parameters(parameters)
+        let (mut parameters, mut warnings) = (split(text.trim())?, Vec::new());
+        parameters::add_defaults(&mut parameters, &mut warnings, |name| std::env::var(name).ok());
+        Self::from_parameters(parameters, warnings)
     }
 }
 
 impl DatabaseUrl {
-    fn from_parameters(parameters: Parameters) -> Result<Self, String> {
+    fn from_parameters(parameters: Parameters, mut warnings: Vec<String>) -> Result<Self, String> {
         let parameters = parameters::for_driver(parameters)?;
+        warnings.extend(parameters::warning(&parameters).map(String::from));
         // Only by way of a URL does sqlx look for the password in `.pgpass`.
         let url = Url::parse_with_params("postgres://", &parameters).expect("the base is a URL");
         let mut options = PgConnectOptions::from_url(&url)
@@ -52,7 +55,7 @@ impl DatabaseUrl {
         }
         // PgBouncer refuses a client that sets `extra_float_digits`, as sqlx does by default.
         let options = options.extra_float_digits(None).disable_statement_logging();
-        Ok(Self { options: Arc::new(options), files })
+        Ok(Self { options: Arc::new(options), files, warnings })
     }
 }
 
@@ -130,7 +133,7 @@ mod tests {
 
     /// Without this machine's variables and files.
     fn parse(text: &str) -> Result<DatabaseUrl, String> {
-        DatabaseUrl::from_parameters(split(text.trim())?)
+        DatabaseUrl::from_parameters(split(text.trim())?, Vec::new())
     }
 
     #[test]
@@ -173,7 +176,6 @@ mod tests {
         let mode =
             |query| parse(&format!("postgres://h/d?{query}")).unwrap().options.get_ssl_mode();
         assert!(matches!(mode("sslrootcert=system"), PgSslMode::VerifyFull));
-        assert!(matches!(mode("sslmode=require&sslrootcert=ca.pem"), PgSslMode::VerifyCa));
         assert!(matches!(mode("ssl=true"), PgSslMode::Require));
         assert!(matches!(mode("requiressl=1"), PgSslMode::Require));
         assert!(matches!(mode("ssl=true&sslmode=verify-full"), PgSslMode::VerifyFull));

@@ -31,11 +31,8 @@ pub(crate) async fn connect_checked(url: &DatabaseUrl) -> Result<PgConnection, S
     if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
         return Err(StoreError::Encoding(encoding));
     }
-    if matches!(url.options.get_ssl_mode(), PgSslMode::VerifyCa) {
-        tracing::warn!(
-            "PostgreSQL's certificate is not checked for its name, and the system's authorities \
-             are trusted beside sslrootcert: give sslmode=verify-full"
-        );
+    for warning in &url.warnings {
+        tracing::warn!("{warning}");
     }
     Ok(db)
 }
@@ -69,7 +66,7 @@ fn explain(url: &DatabaseUrl, error: StoreError) -> StoreError {
          trust"
     } else if text.contains("CaUsedAsEndEntity") {
         "the server's certificate is an authority's: issue it again with \
-         basicConstraints=CA:FALSE, or give sslmode=require without sslrootcert to skip the check"
+         basicConstraints=CA:FALSE, or give sslmode=require to skip the check"
     } else if text.contains("UnknownIssuer") {
         "give the certificate of the server's authority as sslrootcert"
     } else if text.contains("not valid for name") {

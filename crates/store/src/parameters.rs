@@ -2,6 +2,7 @@
 //!
 //! sqlx skips a parameter that it does not know, also a misspelt `sslmode`. So each one is either
 //! passed on, dropped because that weakens nothing, or refused with what to do instead.
+//! The exception is `sslrootcert` beside `sslmode=require`: see [`warning`].
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -93,18 +94,29 @@ pub(crate) fn unknown(name: Option<&str>) -> String {
     )
 }
 
-/// Fills in what libpq takes from the environment and from `~/.postgresql`.
-pub(crate) fn add_defaults(parameters: &mut Parameters, variable: impl Fn(&str) -> Option<String>) {
+/// Fills in what libpq takes from the environment and from `~/.postgresql`. A variable that cannot
+/// be honored may be meant for another program, so it gives a warning and no refusal.
+pub(crate) fn add_defaults(
+    parameters: &mut Parameters,
+    warnings: &mut Vec<String>,
+    variable: impl Fn(&str) -> Option<String>,
+) {
     let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
     if parameters.contains_key("ssl") || parameters.get("requiressl").is_some_and(|v| v == "1") {
         // The URL outranks PGSSLMODE.
         parameters.entry("sslmode".into()).or_insert("require".into());
     }
-    for (name, variable_name, _) in PARAMETERS {
+    for (name, variable_name, support) in PARAMETERS {
+        let Some(variable_name) = variable_name else { continue };
         // sqlx reads PEM text from a variable too, but only a path from a URL.
-        let value = variable_name.and_then(variable).filter(|value| !value.contains("-----BEGIN"));
-        if let Some(value) = value {
-            parameters.entry((*name).into()).or_insert(value);
+        let value = variable(variable_name).filter(|value| !value.contains("-----BEGIN"));
+        let Some(value) = value.filter(|_| !parameters.contains_key(*name)) else { continue };
+        match support {
+            Only(values, advice) if !values.contains(&value.as_str()) => {
+                warnings
+                    .push(format!("{variable_name} is not supported, and is ignored: {advice}"));
+            }
+            _ => _ = parameters.insert((*name).into(), value),
         }
     }
     let Some(home) = variable("HOME") else { return };
@@ -123,15 +135,14 @@ pub(crate) fn add_defaults(parameters: &mut Parameters, variable: impl Fn(&str) 
 /// The parameters that make sqlx do what libpq does with `given`.
 pub(crate) fn for_driver(given: Parameters) -> Result<Parameters, String> {
     let mut passed = Parameters::new();
-    for (name, variable, support) in PARAMETERS {
+    for (name, _, support) in PARAMETERS {
         let Some(value) = given.get(*name) else { continue };
         match support {
             Driver => _ = passed.insert((*name).into(), value.clone()),
             Only(values, advice) if !values.contains(&value.as_str()) => {
-                let variable = variable.map(|name| format!(" (or {name})")).unwrap_or_default();
                 let expected = match values.join(" or ").as_str() {
-                    "" => format!("no {name}{variable}, which is not supported"),
-                    values => format!("{name}{variable} to be {values}, as no other is supported"),
+                    "" => format!("no {name}, which is not supported"),
+                    values => format!("{name} to be {values}, as no other is supported"),
                 };
                 return Err(format!("expected {expected}: {advice}"));
             }
@@ -146,6 +157,24 @@ pub(crate) fn for_driver(given: Parameters) -> Result<Parameters, String> {
     let fallback = given.get("fallback_application_name").map_or("tickseal", String::as_str);
     passed.entry("application_name".into()).or_insert(fallback.into());
     Ok(passed)
+}
+
+/// Where the certificate is checked less than libpq would, given the result of [`for_driver`].
+///
+/// With a root, libpq makes `require` a `verify-ca`. Here that would refuse the self-signed
+/// certificates that libpq takes, and still accept any from a public authority.
+pub(crate) fn warning(passed: &Parameters) -> Option<&'static str> {
+    match passed.get("sslmode")?.as_str() {
+        "require" if passed.contains_key("sslrootcert") => Some(
+            "under sslmode=require, PostgreSQL's certificate is not checked against sslrootcert: \
+             give sslmode=verify-full",
+        ),
+        "verify-ca" => Some(
+            "PostgreSQL's certificate is not checked for its name, and the system's authorities \
+             are trusted beside sslrootcert: give sslmode=verify-full",
+        ),
+        _ => None,
+    }
 }
 
 fn ssl_mode(given: &Parameters) -> Result<String, String> {
@@ -169,10 +198,6 @@ fn ssl_mode(given: &Parameters) -> Result<String, String> {
                 .into(),
         );
     }
-    Ok(match mode.as_str() {
-        // PostgreSQL has no TLS on a Unix socket.
-        _ if get("host").is_some_and(|host| host.starts_with('/')) => "disable".into(),
-        "require" if root.is_some() => "verify-ca".into(),
-        _ => mode,
-    })
+    // PostgreSQL has no TLS on a Unix socket.
+    Ok(if get("host").is_some_and(|host| host.starts_with('/')) { "disable".into() } else { mode })
 }
