@@ -79,6 +79,17 @@ fn in_a_duel_the_loser_cannot_end_the_match_early() {
 }
 
 #[test]
+fn an_early_ending_is_not_agreed_by_a_seat_that_plays_past_it_and_then_leaves() {
+    let mut played = start_with_one_astray::<true>(&script(2, 2400), Seat(1));
+    played.run_until(seconds(5), bot);
+    played.peers[0].client.leave(seconds(5));
+    played.run(bot);
+    let Report { finding, result, .. } = judge_without_game(&played);
+    assert_eq!((finding.verdict, finding.tick, result), (Verdict::Unconfirmed, Some(100), None));
+    assert!(finding.message.ends_with("can tell which is right."), "{}", finding.message);
+}
+
+#[test]
 fn a_seat_that_plays_on_past_an_early_ending_may_lose_its_connection_for_a_while() {
     let mut played = start_with_one_astray::<true>(&script(2, 2400), Seat(1));
     played.run_until(seconds(5), bot);

@@ -73,11 +73,14 @@ impl Agreement {
         self.seats.iter().all(|word| word.signed_off)
     }
 
-    /// The result, if all who signed an ending signed the same.
+    /// The result, if all who signed an ending signed the same, and no other seat played past it.
     pub(super) fn common_result(&self) -> Option<&str> {
-        let mut endings = self.seats.iter().filter_map(Word::ending);
-        let first = endings.next()?;
-        endings.all(|ending| ending == first).then_some(first.1)
+        let (tick, result) = self.seats.iter().find_map(Word::ending)?;
+        let concurs = |word: &Word| match word.ending() {
+            Some(ending) => ending == (tick, result),
+            None => word.signed_ticks() < tick,
+        };
+        self.seats.iter().all(concurs).then_some(result)
     }
 
     /// Why the seats' signatures do not confirm a result. `mistaken` are the seats whose checkpoints
@@ -103,7 +106,8 @@ impl Agreement {
 
         let signers = self.seats_where(|word| word.signed_ticks() >= tick);
         let is_at_an_ending = self.seats.iter().filter_map(Word::ending).any(|end| end.0 == tick);
-        if is_at_an_ending && silent.is_empty() {
+        let has_ended = |seat: &Seat| self.seats[seat.index()].ending().is_some();
+        if is_at_an_ending && silent.is_empty() && signers.iter().all(has_ended) {
             let message = format!(
                 "The endings that {} signed differ. All seats signed the same up to tick {}. \
                  Only playing the game again can tell which is right.",
