@@ -115,10 +115,13 @@ impl<T: Clone> PagedList<T> {
     /// As for a slice. It reads the archive only if the point is not among the recent entries.
     pub(crate) fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
         let recent = self.recent.partition_point(&is_before);
-        match &self.store {
-            Some(_) if recent == 0 => self.iter(0..self.len()).take_while(is_before).count(),
-            _ => self.archived_len() + recent,
-        }
+        let Some(store) = self.store.as_ref().filter(|_| recent == 0) else {
+            return self.archived_len() + recent;
+        };
+        let in_page =
+            |&key: &u32| store.load(&[key], 0..self.page_len, &[]).partition_point(&is_before);
+        let whole_pages = self.keys.partition_point(|key| in_page(key) == self.page_len);
+        whole_pages * self.page_len + self.keys.get(whole_pages).map_or(0, in_page)
     }
 }
 

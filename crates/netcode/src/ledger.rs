@@ -92,8 +92,15 @@ impl Ledger {
 
     /// Ends the replay at `tick`, as its sealer.
     pub(crate) fn close(&mut self, tick: Tick, key: &SecretKey) {
+        self.sign_close(
+            Close { digest: self.digest(tick, &self.attestations.counts()), tick },
+            key,
+        );
+    }
+
+    /// The same, given the digest with all checkpoints so far.
+    pub(crate) fn sign_close(&mut self, close: Close, key: &SecretKey) {
         let counts = self.attestations.counts();
-        let close = Close { digest: self.digest(tick, &counts), tick };
         self.close = Some((Signed::new(close, self.header().match_id, key), counts));
     }
 
@@ -149,13 +156,23 @@ impl Ledger {
 
     /// The lines after those of tick `written`, without the seats' checkpoints, which come late.
     pub(crate) fn sequel(&self, written: Option<Tick>) -> String {
-        let (through, counts, mut writer) = (self.log.sealed(), [u32::MAX], Writer::default());
-        let write = &mut |line: &Line| writer.push(line);
-        match written {
-            None => self.write(through, &counts, write),
-            Some(after) => self.write_ticks(after, through, &counts, write),
-        }
+        let mut writer = Writer::default();
+        self.write_after(written, self.log.sealed(), &[u32::MAX], &mut |line| writer.push(line));
         writer.into_text()
+    }
+
+    /// For a log that the server seals: the lines after those of tick `written`, or from the header.
+    pub(crate) fn write_after(
+        &self,
+        written: Option<Tick>,
+        through: Tick,
+        counts: &[u32],
+        write: &mut dyn FnMut(&Line),
+    ) {
+        match written {
+            None => self.write(through, counts, write),
+            Some(after) => self.write_ticks(after, through, counts, write),
+        }
     }
 
     fn digest(&self, through: Tick, counts: &[u32]) -> Hash {

@@ -30,6 +30,8 @@ pub(crate) const MAX_BATCH_BYTES: usize = 4_000;
 pub(crate) const MAX_TERMS: usize = 10_000;
 /// The most ticks that one update plays, so that catching up leaves the page alive.
 pub(crate) const MAX_STEPS_PER_UPDATE: u32 = 240;
+/// The most ticks that one of the server's updates hashes for the close.
+pub(crate) const MAX_HASHED_PER_UPDATE: Tick = 512;
 /// The most states that are saved for rollback.
 pub(crate) const MAX_HISTORY: u16 = 2000;
 /// Besides, this many are saved [`ANCHOR_INTERVAL`] apart, for when a new term drops seals.

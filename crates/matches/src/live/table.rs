@@ -12,6 +12,7 @@ use tickseal_sim::Seat;
 use tickseal_sim::replay::{Header, SecretKey, Signed};
 use tokio::sync::mpsc::Receiver;
 use tokio::sync::oneshot;
+use tokio::task::yield_now;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::TaskTracker;
 
@@ -114,6 +115,10 @@ impl Table {
         let mut timer = pin!(sleep(Duration::ZERO));
         let goodbye = poll_fn(|cx| self.poll(cx, timer.as_mut())).await;
         if let Some(recorder) = self.recorder.take() {
+            while self.server.is_closing() {
+                self.server.update(self.due);
+                yield_now().await;
+            }
             drop(recorder.finish(self.server.transcript()));
         }
         Seat::all(self.sockets.len()).for_each(|seat| self.dismiss(seat, goodbye));

@@ -1,6 +1,7 @@
 //! The server's part in one match.
 
 mod arbiter;
+mod closing;
 mod consensus;
 mod game;
 mod referee;
@@ -13,6 +14,7 @@ use tickseal_sim::replay::{Header, Line, Mode, SecretKey, Signed};
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
+use self::closing::Closing;
 use self::referee::Referee;
 use self::stage::Stage;
 use crate::budget::Budget;
@@ -32,6 +34,8 @@ struct Table {
     key: SecretKey,
     /// By seat.
     links: Vec<Link>,
+    /// A job sets this to end the match, and is not called until the close is signed.
+    closing: Option<Closing>,
 }
 
 /// What the server does in one mode.
@@ -92,7 +96,7 @@ impl Server {
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
         let mut ledger = Ledger::new(header);
         ledger.archive_in(archive);
-        let table = Table { ledger, key, links };
+        let table = Table { ledger, key, links, closing: None };
         Self { table, job, forwarding, mail: Vec::new(), written: None }
     }
 
@@ -104,9 +108,8 @@ impl Server {
             _ if frame.len() > MAX_FRAME_BYTES => Err(Refusal::Malformed),
             [SERVER, ref packet @ ..] => {
                 link.admit(now)?;
-                let Some(parts) = link.hear(Packet::decode(packet)?, true, now)? else {
-                    return Ok(());
-                };
+                let parts = link.hear(Packet::decode(packet)?, true, now)?;
+                let Some(parts) = parts.filter(|_| !self.is_closing()) else { return Ok(()) };
                 let taken = self.job.receive(&mut self.table, from, parts, now);
                 taken.map_err(|refusal| self.table.links[from.index()].charge(refusal, now))
             }
@@ -122,7 +125,14 @@ impl Server {
 
     /// Seals, plays and grants what is due, with a bounded amount of work.
     pub fn update(&mut self, now: MatchTime) {
-        self.job.update(&mut self.table, now);
+        if !self.is_closing() {
+            self.job.update(&mut self.table, now);
+        }
+        let Table { ledger, key, closing, .. } = &mut self.table;
+        if let Some(close) = closing.as_mut().and_then(|closing| closing.advance(ledger)) {
+            ledger.sign_close(close, key);
+            *closing = None;
+        }
     }
 
     /// Where servers take turns with a `mesh` match: another may have granted terms up to `after`,
@@ -133,7 +143,7 @@ impl Server {
 
     /// When [`update`](Self::update) and [`transmit`](Self::transmit) are next due.
     pub fn next_update(&self, now: MatchTime) -> MatchTime {
-        self.job.next_update(&self.table, now)
+        if self.is_closing() { now } else { self.job.next_update(&self.table, now) }
     }
 
     /// Whether a frame waits to be forwarded, so that `transmit` is due at once.
@@ -143,6 +153,10 @@ impl Server {
 
     /// The frames to send now. Any of them may be dropped.
     pub fn transmit(&mut self, now: MatchTime) -> Vec<(Seat, Vec<u8>)> {
+        // No seat learns of an ending that a crash could still undo.
+        if self.is_closing() {
+            return std::mem::take(&mut self.mail);
+        }
         let mut frames = Vec::new();
         for seat in self.table.ledger.seats() {
             let link = &self.table.links[seat.index()];
@@ -174,6 +188,11 @@ impl Server {
     /// Where the server seals, the whole replay, once it is closed.
     pub fn replay(&self) -> Option<String> {
         self.table.ledger.closed_at().map(|last| self.table.ledger.replay(last))
+    }
+
+    /// Whether the match has ended, and its close needs further updates.
+    pub fn is_closing(&self) -> bool {
+        self.table.closing.is_some()
     }
 
     /// Whether the server has signed the replay's close.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tickseal_sim::replay::{Header, MAX_TICKS};
 use tickseal_sim::{Fault, Presence, Seat};
 
+use super::closing::Closing;
 use super::consensus::Consensus;
 use super::game::Game;
 use super::{Job, LoadGame, Table, next_beat};
@@ -107,9 +108,7 @@ impl Job for Referee {
             });
         if let Some(consensus) = &mut self.consensus {
             let deserted_at = is_deserted.then_some(ledger.log.sealed());
-            if let Some(last) = consensus.last_tick(table, now).or(deserted_at) {
-                table.ledger.close(last, &table.key);
-            }
+            table.closing = consensus.last_tick(table, now).or(deserted_at).map(Closing::at);
             return;
         }
         if ledger.seats().any(|seat| ledger.attestations.ending(Some(seat)).is_some()) {
@@ -122,12 +121,11 @@ impl Job for Referee {
         };
         match ending {
             Ok(Some(ending)) => {
-                let last = ending.tick;
+                table.closing = Some(Closing::at(ending.tick));
                 ledger.sign(ending, None, key);
-                ledger.close(last, key);
             }
             Ok(None) if !is_deserted || self.is_behind(ledger) => {}
-            Ok(None) | Err(_) => ledger.close(ledger.log.sealed(), key),
+            Ok(None) | Err(_) => table.closing = Some(Closing::at(ledger.log.sealed())),
         }
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tickseal_sim::replay::{Header, Input, MAX_TICKS, Seal};
 use tickseal_sim::{Fault, Seat, Tick};
 
+use super::closing::Closing;
 use super::game::Game;
 use super::{Job, LoadGame, Table, next_beat};
 use crate::events::events_in;
@@ -170,7 +171,7 @@ impl Job for Stage {
     fn update(&mut self, table: &mut Table, now: MatchTime) {
         if table.ledger.closed_at().is_none() && self.play(table, now) != Ok(true) {
             self.game = None;
-            table.ledger.close(table.ledger.log.sealed(), &table.key);
+            table.closing = Some(Closing::at(table.ledger.log.sealed()));
         }
     }
 

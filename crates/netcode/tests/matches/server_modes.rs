@@ -83,6 +83,21 @@ fn the_archived_part_of_a_log_serves_a_reloaded_page_the_referee_and_the_replay(
 }
 
 #[test]
+fn a_long_log_is_closed_over_several_updates() {
+    for mode in MODES {
+        let plan = plan_in(mode, 2, 1500);
+        let (mut played, mut updates) = (start(&plan), 0);
+        while !played.is_over() {
+            played.step(bot);
+            updates += usize::from(played.server.as_ref().unwrap().is_closing());
+        }
+        assert_eq!(updates, 2);
+        let replay = common_replay(&played, 0..2);
+        assert_eq!(judge(&plan, &replay), (Verdict::Verified, Attestation::Witnessed, 1500));
+    }
+}
+
+#[test]
 fn a_seat_that_claims_an_early_ending_is_named_and_the_match_goes_on() {
     let mut played = start_with_one_astray::<true>(&plan_in(Mode::Refereed, 2, 600), Seat(1));
     played.run(bot);
