@@ -148,7 +148,7 @@ impl Games {
         self.compiled.get_or_compile(module, || {
             let wasm = match &self.database {
                 Some((_, runtime)) => runtime.block_on(self.wasm(module)).map_err(|error| {
-                    tracing::error!("cannot read the game module {module}: {error}");
+                    error.log("read a game module");
                     Fault(format!("module {module} is missing for now: the database failed"))
                 })?,
                 None => self.in_memory.get(&module).cloned(),

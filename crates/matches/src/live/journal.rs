@@ -147,10 +147,10 @@ impl Journal {
 
     fn note<T>(&self, outcome: Result<T, StoreError>) -> Option<T> {
         let was_failing = std::mem::replace(&mut self.state.lock().is_failing, outcome.is_err());
-        if !was_failing && let Err(error) = &outcome {
-            tracing::error!("cannot store the logs of live matches, so none will start: {error}");
+        if !was_failing && outcome.is_err() {
+            tracing::warn!("no refereed or hosted match will start until logs can be stored");
         }
-        outcome.ok()
+        outcome.inspect_err(|error| error.log("store the logs of live matches")).ok()
     }
 
     async fn store_everything(&self) -> Result<(), StoreError> {

@@ -138,13 +138,11 @@ impl Live {
     }
 
     async fn keep_tidy(&self, placement: &Placement) {
-        let (mut forget_at, mut was_failing) = (Instant::now(), false);
+        let mut forget_at = Instant::now();
         loop {
-            let tidied = self.tidy(placement, &mut forget_at).await;
-            if !was_failing && let Err(error) = &tidied {
-                log_failure("look for matches that have lost their node", error);
+            if let Err(error) = self.tidy(placement, &mut forget_at).await {
+                error.log("look for matches that have lost their node");
             }
-            was_failing = tidied.is_err();
             sleep(RENEW_INTERVAL).await;
         }
     }
@@ -253,14 +251,7 @@ fn beaten_by(holder: Holder) -> Result<Way, Goodbye> {
 
 impl From<StoreError> for Goodbye {
     fn from(error: StoreError) -> Self {
-        log_failure("find a match's node", &error);
+        error.log("find a match's node");
         Self::ELSEWHERE
-    }
-}
-
-/// The store itself logs an outage, once.
-fn log_failure(task: &str, error: &StoreError) {
-    if !matches!(error, StoreError::Away) {
-        tracing::error!("cannot {task}: {error}");
     }
 }

@@ -115,7 +115,10 @@ impl Verifier {
         let judged = in_background("verifier", move || judge(log, &games, &keys)).await;
         let judged = match judged {
             // No thread was to be had, which is no verdict on the replay.
-            Err(error) if error.raw_os_error().is_some() => return Err(StoreError::Away),
+            Err(error) if error.raw_os_error().is_some() => {
+                tracing::error!("cannot start a thread to verify replay {id}: {error}");
+                return Err(StoreError::Away);
+            }
             // It was deleted meanwhile.
             Ok(Err(ReadError::Io(error))) if error.kind() == ErrorKind::NotFound => return Ok(()),
             Ok(Err(ReadError::Io(error))) => match error.downcast::<StoreError>() {
