@@ -53,11 +53,11 @@ for (const database of ['SQLite', 'PostgreSQL']) {
 
     const before = residentBytes(server);
     const unread = [];
-    for (let count = 0; count < 64; count++) unread.push(await download(t, server, count < 40 ? `games/${module}` : `replays/${old}/log`, count < 2 ? 'gzip' : 'identity'));
+    for (let count = 0; count < 23; count++) unread.push(await download(t, server, count < 15 ? `games/${module}` : `replays/${old}/log`, count < 2 ? 'gzip' : 'identity'));
     assert.ok(residentBytes(server) - before < 150 * MIB, `${(residentBytes(server) - before) / MIB} MiB`);
     assert.ok(unread.every(({ statusCode }) => statusCode === 200));
 
-    const refused = await download(t, server, `games/${module}`, 'gzip');
+    const refused = await download(t, server, `replays/${old}/log`, 'gzip');
     assert.deepEqual([refused.statusCode, await json(refused)], [429, { error: 'this address has too many large requests and downloads under way: let some finish' }]);
     assert.ok(`${await contentOf(await download(t, server, `replays/${id}/log`, 'gzip', 2))}` === log);
     if (postgres) await until('no transaction to be open', () => postgres.sql("SELECT COUNT(*) FROM pg_stat_activity WHERE state = 'idle in transaction' OR wait_event = 'ClientWrite'") === '0');
@@ -70,6 +70,13 @@ for (const database of ['SQLite', 'PostgreSQL']) {
     assert.equal((await download(t, server, `games/${module}`, 'identity')).statusCode, 200);
   });
 }
+
+test('one address may download a whole page of small replays at once', async (t) => {
+  const server = await startServer(t);
+  const { id } = await upload(server, sound);
+  const responses = await Promise.all(Array.from({ length: 100 }, () => download(t, server, `replays/${id}/log`, 'gzip')));
+  for (const response of responses) assert.ok(`${await contentOf(response)}` === sound);
+});
 
 test("stalled uploads take no memory, and keep out only their own address's", async (t) => {
   const server = await startServer(t);

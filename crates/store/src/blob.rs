@@ -7,7 +7,10 @@ use tokio::sync::oneshot;
 
 use crate::{Store, StoreError};
 
-const CHUNK_BYTES: u64 = 256 << 10;
+const MIN_CHUNK_BYTES: u64 = 256 << 10;
+/// SQLite loads a whole value to give a part of it, so with chunks of a fixed size the time would
+/// grow with the square of the file's.
+const MAX_CHUNKS: u64 = 16;
 
 /// Where one kind of file is stored.
 #[derive(Clone, Copy)]
@@ -70,16 +73,22 @@ impl Store {
         Column { table, key, name }: Column,
         id: &str,
         start: u64,
+        length: u64,
     ) -> Result<Option<Vec<u8>>, StoreError> {
-        let sql = format!("SELECT substr({name}, $2, {CHUNK_BYTES}) FROM {table} WHERE {key} = $1");
+        let sql = format!("SELECT substr({name}, $2, $3) FROM {table} WHERE {key} = $1");
         on_database!(self, |db| {
             let query = sqlx::query_scalar(sqlx::AssertSqlSafe(sql));
-            Ok(query.bind(id).bind(start as i32 + 1).fetch_optional(db).await?)
+            Ok(query.bind(id).bind(start as i32 + 1).bind(length as i32).fetch_optional(db).await?)
         })
     }
 }
 
 impl Blob {
+    /// How much of a file of `size` bytes is in memory at one time.
+    pub fn chunk_size(size: u64) -> u64 {
+        size.div_ceil(MAX_CHUNKS).max(MIN_CHUNK_BYTES).min(size)
+    }
+
     /// In bytes.
     pub fn size(&self) -> u64 {
         self.size
@@ -88,9 +97,10 @@ impl Blob {
     /// In a task rather than by `block_on`, which would panic while the runtime shuts down.
     fn fetch(&self) -> io::Result<Vec<u8>> {
         let (store, id) = (self.store.clone(), self.id.clone());
-        let (column, start) = (self.column, self.position);
+        let (column, start, length) = (self.column, self.position, Self::chunk_size(self.size));
         let (sender, chunk) = oneshot::channel();
-        self.runtime.spawn(async move { sender.send(store.read_chunk(column, &id, start).await) });
+        self.runtime
+            .spawn(async move { sender.send(store.read_chunk(column, &id, start, length).await) });
         let chunk = chunk.blocking_recv().unwrap_or(Err(sqlx::Error::PoolClosed.into()));
         let chunk = chunk.map_err(io::Error::other)?.filter(|chunk| !chunk.is_empty());
         chunk.ok_or_else(|| io::Error::new(ErrorKind::NotFound, "the file was deleted"))

@@ -14,6 +14,7 @@ use flate2::Compression;
 use flate2::bufread::{GzEncoder, MultiGzDecoder};
 use futures_util::stream::try_unfold;
 use tickseal_matches::is_gzip;
+use tickseal_store::Blob;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
@@ -22,8 +23,9 @@ use crate::serve::ApiError;
 use crate::serve::embedded::accepts_gzip;
 
 const PIECE_BYTES: usize = 32 << 10;
-/// About what a download holds: a chunk from the database, the state of gzip, and a few pieces.
-const DOWNLOAD_BYTES: usize = 512 << 10;
+/// About what gzip's state takes.
+const ENCODER_BYTES: usize = 256 << 10;
+const DECODER_BYTES: usize = 48 << 10;
 
 /// The threads that read and compress, for all downloads together.
 static WORKERS: Semaphore = Semaphore::const_new(2);
@@ -42,20 +44,21 @@ pub(crate) async fn respond(
     if is_sent_gzipped {
         headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     }
-    let reader: Box<dyn Read + Send> = match (is_stored_gzipped, is_sent_gzipped) {
-        (true, false) => Box::new(MultiGzDecoder::new(file)),
-        (false, true) => Box::new(GzEncoder::new(file, Compression::default())),
+    let (reader, gzip_bytes): (Box<dyn Read + Send>, _) = match (is_stored_gzipped, is_sent_gzipped)
+    {
+        (true, false) => (Box::new(MultiGzDecoder::new(file)), DECODER_BYTES),
+        (false, true) => (Box::new(GzEncoder::new(file, Compression::default())), ENCODER_BYTES),
         _ => {
             headers.insert(CONTENT_LENGTH, size.into());
-            Box::new(file)
+            (Box::new(file), 0)
         }
     };
     let pieces = try_unfold(reader, move |reader| {
         let share = share.clone();
         async move { in_turn(&share, move || next_piece(reader)).await }
     });
-    let cost = axum::Extension(MemoryCost(DOWNLOAD_BYTES));
-    Ok((headers, cost, Body::from_stream(pieces)).into_response())
+    let cost = MemoryCost(Blob::chunk_size(size) as usize + gzip_bytes + 2 * PIECE_BYTES);
+    Ok((headers, axum::Extension(cost), Body::from_stream(pieces)).into_response())
 }
 
 fn next_piece<R: Read>(mut reader: R) -> io::Result<Option<(Bytes, R)>> {
