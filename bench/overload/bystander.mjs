@@ -1,6 +1,7 @@
 // A client at another address, in a process of its own so that the load's generator cannot delay it.
 // It measures round trips until its parent sends a message, and answers with the times in ms.
 
+import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
@@ -9,7 +10,9 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Wire } from '../../tests/hub/support/wire.mjs';
 
-const PAUSE_MS = 10;
+/** Within the rate at which the relay answers an address that has no allocation. */
+const PAUSE_MS = 20;
+const GIVE_UP_MS = 10_000;
 const server = JSON.parse(process.argv[2]);
 const localAddress = '127.0.0.2';
 
@@ -42,7 +45,9 @@ async function measure([name, roundTrip]) {
   const times = [];
   while (!isOver) {
     const start = performance.now();
+    const watchdog = setTimeout(() => assert.fail(`${name} had no answer`), GIVE_UP_MS);
     await roundTrip();
+    clearTimeout(watchdog);
     times.push(performance.now() - start);
     await sleep(PAUSE_MS);
   }

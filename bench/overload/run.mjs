@@ -22,7 +22,7 @@ const { metrics } = await import('../../tests/support/operator.mjs');
 const { openRoom, takeSeat } = await import('../../tests/support/seats.mjs');
 const { startServer, tickseal } = await import('../../tests/support/server.mjs');
 
-const LIMITS = { roundTripMs: 50, residentMb: 400, verdictRatio: 5 };
+const LIMITS = { roundTripMs: 50, residentMb: 400, verdictRatio: 5, matchMbPerMinute: 0.05 };
 /** All that one address may play in. */
 const MATCHES = 25;
 const SERVER_CORE = ['taskset', '--cpu-list', '0'];
@@ -37,6 +37,8 @@ if (!(seconds > 0) || !names.every((name) => name in loads)) {
 const cleanups = [];
 const scope = { after: (cleanup) => cleanups.unshift(cleanup) };
 const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+
+const megabytes = (server, field) => readFileSync(`/proc/${server.pid}/status`, 'utf8').match(new RegExp(`${field}:\\s+(\\d+)`))[1] * 1024e-6;
 
 /** A signed replay of 3.6 MB. */
 const longReplay = (seed) => tickseal(['simulate', '--players', '4', '--ticks', '48000', '--seed', `${seed}`]).stdout;
@@ -59,7 +61,7 @@ async function verdictTime(server, replay) {
 async function storeLargeFiles(server) {
   const { module } = await callAsOperator(server, 'games?name=large', { method: 'POST', body: withPadding(SNAKES, randomBytes(15e6)) });
   const inputs = () => Array.from({ length: 16 }, () => randomBytes(32).toString('hex'));
-  const { id } = await judged(server, plainLog({ module: '0'.repeat(64), ticks: 28_000, inputs }));
+  const { id } = await judged(server, plainLog({ module: '0'.repeat(64), ticks: 28_000, inputs }), callAsOperator);
   return { module, replay: id };
 }
 
@@ -73,14 +75,25 @@ async function startMatches(server) {
   }
 }
 
+/** The MB by which a match grows in a minute. It takes a new server, whose heap has no room to spare. */
+async function matchGrowth() {
+  const server = await startServer(scope, { prefix: SERVER_CORE });
+  await startMatches(server);
+  const before = await sleep(20_000).then(() => megabytes(server, 'VmRSS'));
+  const after = await sleep(60_000).then(() => megabytes(server, 'VmRSS'));
+  await server.stop();
+  return (after - before) / MATCHES;
+}
+
 async function measure() {
   const replays = [1, 2, 3].map(longReplay);
   execFileSync('taskset', ['--all-tasks', '--cpu-list', '--pid', '1', `${process.pid}`]);
+  const growth = positionals.length === 0 ? await matchGrowth() : undefined;
   const server = await startServer(scope, { prefix: SERVER_CORE });
   const files = await storeLargeFiles(server);
 
   const idle = await verdictTime(server, replays[0]);
-  const busyLoop = spawn(SERVER_CORE[0], [...SERVER_CORE.slice(1), 'timeout', `${seconds + 600}`, 'sh', '-c', 'while :; do :; done']);
+  const busyLoop = spawn(SERVER_CORE[0], [...SERVER_CORE.slice(1), 'sh', '-c', 'while kill -0 $PPID; do :; done']);
   scope.after(() => busyLoop.kill());
   const busy = await verdictTime(server, replays[1]);
 
@@ -99,12 +112,12 @@ async function measure() {
   const [loaded] = await Promise.all([sleep(seconds * 100).then(() => verdictTime(server, replays[2])), ...names.map((name) => loads[name](run))]);
   bystander.send('stop');
   const roundTrips = await fromBystander();
-  const residentMb = readFileSync(`/proc/${server.pid}/status`, 'utf8').match(/VmHWM:\s+(\d+)/)[1] * 1024e-6;
+  const residentMb = megabytes(server, 'VmHWM');
   const matches = (await metrics(server)).tickseal_live_matches;
-  return { idle, busy, loaded, roundTrips, residentMb, matches, answers };
+  return { growth, idle, busy, loaded, roundTrips, residentMb, matches, answers };
 }
 
-const { idle, busy, loaded, roundTrips, residentMb, matches, answers } = await measure().finally(async () => {
+const { growth, idle, busy, loaded, roundTrips, residentMb, matches, answers } = await measure().finally(async () => {
   for (const cleanup of cleanups) await cleanup();
 });
 
@@ -117,11 +130,13 @@ for (const [name, times] of roundTrips) {
   if (times.at(-1) >= LIMITS.roundTripMs) failures.push(`${name} took ${LIMITS.roundTripMs} ms or more.`);
 }
 console.log(`\nThe server's peak memory was ${residentMb.toFixed(0)} MB, and ${matches} of ${MATCHES} matches ran to the end.`);
+if (growth !== undefined) console.log(`A match grew by ${growth.toFixed(3)} MB a minute.`);
 console.log(`A verdict took ${idle.toFixed(1)} s when idle, ${busy.toFixed(1)} s beside the busy loop (${(busy / idle).toFixed(1)} times as long), and ${loaded.toFixed(1)} s under all loads.\n`);
 for (const [answer, count] of [...answers].sort()) row(count, answer);
 
 if (residentMb >= LIMITS.residentMb) failures.push(`The server took ${LIMITS.residentMb} MB or more.`);
 if (busy / idle > LIMITS.verdictRatio) failures.push(`The busy loop slowed a verdict more than ${LIMITS.verdictRatio} times.`);
+if (growth > LIMITS.matchMbPerMinute) failures.push(`A match grew by more than ${LIMITS.matchMbPerMinute} MB a minute.`);
 if (matches !== MATCHES) failures.push('A match was lost.');
 for (const failure of failures) console.error(`FAILED: ${failure}`);
 process.exitCode = failures.length > 0 ? 1 : 0;
