@@ -1,6 +1,6 @@
 //! Who holds which name: the subscribers of events, records or users, or the providers of RPCs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::client::{Client, ClientId};
@@ -13,8 +13,9 @@ use crate::wire::{Message, Named, Refusal};
 pub(crate) type Watcher = Box<dyn Fn(&str, bool) + Send>;
 
 pub(crate) struct Subscriptions {
-    /// In the order of their ids.
-    by_name: HashMap<Arc<str>, Vec<Client>>,
+    /// The holders, in the order of their ids. Like the hub's other tables of all names it is a
+    /// tree, since a hash table of this size stops everybody for tens of milliseconds when it grows.
+    by_name: BTreeMap<Arc<str>, Vec<Client>>,
     by_client: HashMap<ClientId, Held>,
     max_per_client: usize,
     /// In how many tables a name is kept for its holder's sake.
@@ -30,7 +31,13 @@ struct Held {
 impl Subscriptions {
     pub(crate) fn new(max_per_client: usize, watcher: Option<Watcher>) -> Self {
         let tables = 1 + usize::from(watcher.is_some());
-        Self { by_name: HashMap::new(), by_client: HashMap::new(), max_per_client, tables, watcher }
+        Self {
+            by_name: BTreeMap::new(),
+            by_client: HashMap::new(),
+            max_per_client,
+            tables,
+            watcher,
+        }
     }
 
     /// For names that each have a slot in the record cache too.

@@ -5,7 +5,7 @@
 //! its listeners only in its turn, which it gets by being the one member of the name's list in the
 //! directory, and keeps while one of them provides. So a name has one provider in the cluster.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -26,12 +26,12 @@ pub(super) struct Afar {
     /// The nodes with a provider, for names that have subscribers here.
     pub(super) provided: NodesByName,
     /// The names at which this node has, or has asked for, its turn, with the token of that.
-    turns: HashMap<Arc<str>, u64>,
+    turns: BTreeMap<Arc<str>, u64>,
     last_token: u64,
 }
 
 #[derive(Default)]
-pub(super) struct NodesByName(pub(super) HashMap<Arc<str>, BTreeSet<NodeId>>);
+pub(super) struct NodesByName(pub(super) BTreeMap<Arc<str>, BTreeSet<NodeId>>);
 
 impl NodesByName {
     pub(super) fn has(&self, name: &str) -> bool {
@@ -239,7 +239,8 @@ impl Audience {
         if !texts.is_empty() {
             afar.tell_all(Kind::NotListening, texts, false);
             let matches = |name: &str| self.listeners.values().any(|l| l.pattern.matches(name));
-            let unmatched: Vec<_> = afar.wanted.0.extract_if(|name, _| !matches(name)).collect();
+            let unmatched: Vec<_> =
+                afar.wanted.0.extract_if(.., |name, _| !matches(name)).collect();
             for (name, _) in unmatched {
                 self.take(&name);
                 self.afar.iter_mut().for_each(|afar| afar.pass_turn(&name));

@@ -6,7 +6,7 @@ mod messages;
 mod pattern;
 mod round;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -80,7 +80,7 @@ pub(crate) struct Audience {
     topic: ListenTopic,
     subscribers: Subscriptions,
     listeners: BTreeMap<ListenerId, Listener>,
-    searches: HashMap<Arc<str>, Search>,
+    searches: BTreeMap<Arc<str>, Search>,
     deadlines: BTreeSet<(Instant, Arc<str>)>,
     pub(crate) order: ListenerOrder,
     /// Listeners that have gone, and whose names have yet to be offered to others.
@@ -101,7 +101,7 @@ impl Audience {
             subscribers,
             afar: peers.map(|peers| Afar::new(peers, topic)),
             listeners: BTreeMap::new(),
-            searches: HashMap::new(),
+            searches: BTreeMap::new(),
             deadlines: BTreeSet::new(),
             order: ListenerOrder::default(),
             removed: BTreeSet::new(),

@@ -1,7 +1,7 @@
 //! The users of other nodes. A node keeps track only of those whom its clients watch, and asks
 //! the cluster's directory about the rest.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::take;
 
 use tickseal_cluster::{Event, Listing, NodeId};
@@ -19,7 +19,7 @@ const BUSY: Refusal = Refusal::Denied("Too many queries are waiting.");
 pub(super) struct Elsewhere {
     peers: Peers,
     /// Where else each watched user is logged in.
-    nodes: HashMap<Box<str>, BTreeSet<NodeId>>,
+    nodes: BTreeMap<Box<str>, BTreeSet<NodeId>>,
     questions: HashMap<u64, Question>,
     last_token: u64,
     /// While a census is under way, the queries for the next.
@@ -52,7 +52,7 @@ impl Elsewhere {
     pub(super) fn new(peers: Peers) -> Self {
         Self {
             peers,
-            nodes: HashMap::new(),
+            nodes: BTreeMap::new(),
             questions: HashMap::new(),
             last_token: 0,
             next_census: None,

@@ -8,7 +8,7 @@
 
 mod copy;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -79,7 +79,7 @@ enum Home {
 pub(crate) struct Cache {
     limits: Limits,
     retention: Retention,
-    slots: HashMap<Arc<str>, Slot>,
+    slots: BTreeMap<Arc<str>, Slot>,
     /// With what each counts against its last writer.
     unsaved: HashMap<Arc<str>, Option<Charge>>,
     /// Of records that are kept off the disk. The database knows the age of the others.
@@ -97,7 +97,7 @@ impl Cache {
         Self {
             limits,
             retention,
-            slots: HashMap::new(),
+            slots: BTreeMap::new(),
             unsaved: HashMap::new(),
             expiries: BTreeSet::new(),
             epoch: Epoch::default(),
