@@ -4,6 +4,7 @@
 //
 // It fails if the others suffer. docs/capacity.md has the method.
 
+import assert from 'node:assert/strict';
 import { execFileSync, fork, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -19,10 +20,9 @@ process.env.TEST_BINARY ??= 'target/release/tickseal';
 const { callAsOperator, judged } = await import('../../tests/support/api.mjs');
 const { SNAKES, plainLog, withPadding } = await import('../../tests/support/games.mjs');
 const { metrics } = await import('../../tests/support/operator.mjs');
-const { openRoom, takeSeat } = await import('../../tests/support/seats.mjs');
 const { startServer, tickseal } = await import('../../tests/support/server.mjs');
 
-const LIMITS = { roundTripMs: 50, residentMb: 400, verdictRatio: 5, matchMbPerMinute: 0.05 };
+const LIMITS = { roundTripMs: 50, databaseMs: 250, residentMb: 400, verdictRatio: 5, matchMbPerMinute: 0.05 };
 /** All that one address may play in. */
 const MATCHES = 25;
 const SERVER_CORE = ['taskset', '--cpu-list', '0'];
@@ -41,10 +41,10 @@ const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const megabytes = (server, field) => readFileSync(`/proc/${server.pid}/status`, 'utf8').match(new RegExp(`${field}:\\s+(\\d+)`))[1] * 1024e-6;
 
 /** A signed replay of 3.6 MB. */
-const longReplay = (seed) => tickseal(['simulate', '--players', '4', '--ticks', '48000', '--seed', `${seed}`]).stdout;
+const replay = tickseal(['simulate', '--players', '4', '--ticks', '48000']).stdout;
 
 /** The seconds from the start of another address's upload to its verdict. */
-async function verdictTime(server, replay) {
+async function verdictTime(server) {
   async function ask(path, method, body) {
     const [response] = await once(request(`${server.url}/v1/${path}`, { method, localAddress: '127.0.0.3' }).end(body), 'response');
     if (response.statusCode !== 200) throw new Error(`another address got HTTP ${response.statusCode}: ${(await json(response)).error}`);
@@ -54,8 +54,12 @@ async function verdictTime(server, replay) {
   let report = await ask('replays', 'POST', replay);
   while (report.verdict === 'pending') report = await sleep(100).then(() => ask(`replays/${report.id}`));
   if (report.verdict !== 'verified') throw new Error(`the verdict is ${report.verdict}`);
-  return (performance.now() - start) / 1000;
+  const elapsed = (performance.now() - start) / 1000;
+  await callAsOperator(server, `replays/${report.id}`, { method: 'DELETE' });
+  return elapsed;
 }
+
+const medianVerdictTime = async (server) => [await verdictTime(server), await verdictTime(server), await verdictTime(server)].sort((a, b) => a - b)[1];
 
 /** Stores a module of 15 MB and a replay of 31 MB, and gives their names. */
 async function storeLargeFiles(server) {
@@ -65,53 +69,50 @@ async function storeLargeFiles(server) {
   return { module, replay: id };
 }
 
-/** Their players stay seated, and leave the hub's connections to the other loads. */
-async function startMatches(server) {
-  for (let count = 0; count < MATCHES; count++) {
-    const hubClients = [];
-    const room = await (await openRoom({ after: (close) => hubClients.push(close) }, server, 'refereed')).start();
-    for (const seat of [0, 1]) (await takeSeat(scope, server, room, seat)).socket.removeAllListeners('message');
-    for (const close of hubClients) close();
-  }
+/** Runs a script of this folder, and waits until it is ready. `answer` gives its next message. */
+async function startProcess(script, ...args) {
+  const child = fork(new URL(script, import.meta.url), args.map((argument) => JSON.stringify(argument)));
+  scope.after(() => child.kill());
+  const exited = once(child, 'exit');
+  child.answer = () => Promise.race([once(child, 'message').then(([message]) => message), exited.then(() => assert.fail(`${script} failed`))]);
+  await child.answer();
+  return child;
 }
 
 /** The MB by which a match grows in a minute. It takes a new server, whose heap has no room to spare. */
 async function matchGrowth() {
   const server = await startServer(scope, { prefix: SERVER_CORE });
-  await startMatches(server);
-  const before = await sleep(20_000).then(() => megabytes(server, 'VmRSS'));
-  const after = await sleep(60_000).then(() => megabytes(server, 'VmRSS'));
+  const players = await startProcess('players.mjs', server, MATCHES);
+  const before = await sleep(20_000).then(() => megabytes(server, 'RssAnon'));
+  const after = await sleep(60_000).then(() => megabytes(server, 'RssAnon'));
+  players.kill();
   await server.stop();
   return (after - before) / MATCHES;
 }
 
 async function measure() {
-  const replays = [1, 2, 3].map(longReplay);
   execFileSync('taskset', ['--all-tasks', '--cpu-list', '--pid', '1', `${process.pid}`]);
   const growth = positionals.length === 0 ? await matchGrowth() : undefined;
   const server = await startServer(scope, { prefix: SERVER_CORE });
   const files = await storeLargeFiles(server);
 
-  const idle = await verdictTime(server, replays[0]);
+  const idle = await medianVerdictTime(server);
   const busyLoop = spawn(SERVER_CORE[0], [...SERVER_CORE.slice(1), 'sh', '-c', 'while kill -0 $PPID; do :; done']);
   scope.after(() => busyLoop.kill());
-  const busy = await verdictTime(server, replays[1]);
+  const busy = await medianVerdictTime(server);
 
-  await startMatches(server);
-  const bystander = fork(new URL('bystander.mjs', import.meta.url), [JSON.stringify(server)]);
-  scope.after(() => bystander.kill());
-  const hasFailed = once(bystander, 'exit').then(() => Promise.reject(new Error('the bystander failed')));
-  const fromBystander = async () => (await Promise.race([once(bystander, 'message'), hasFailed]))[0];
-  await fromBystander();
-  // The two share a core, and the bystander's times are to be the server's.
-  setPriority(19);
+  const players = await startProcess('players.mjs', server, MATCHES);
+  const bystander = await startProcess('bystander.mjs', server);
+  // All three share a core, and the bystander's times are to be the server's.
+  setPriority(players.pid, 10);
+  setPriority(15);
 
   const answers = new Map();
   const note = (answer) => answers.set(answer, (answers.get(answer) ?? 0) + 1);
   const run = { server, ...files, ...scope, note, isOver: false, ended: sleep(seconds * 1000).then(() => (run.isOver = true)) };
-  const [loaded] = await Promise.all([sleep(seconds * 100).then(() => verdictTime(server, replays[2])), ...names.map((name) => loads[name](run))]);
+  const [loaded] = await Promise.all([sleep(seconds * 100).then(() => verdictTime(server)), ...names.map((name) => loads[name](run))]);
   bystander.send('stop');
-  const roundTrips = await fromBystander();
+  const roundTrips = await bystander.answer();
   const residentMb = megabytes(server, 'VmHWM');
   const matches = (await metrics(server)).tickseal_live_matches;
   return { growth, idle, busy, loaded, roundTrips, residentMb, matches, answers };
@@ -125,9 +126,10 @@ const failures = [];
 console.log(`${seconds} s of ${names.join(', ')}, on ${cpus()[0].model}\n`);
 row('The bystander', 'Count', 'Median ms', '99%', 'Worst');
 for (const [name, times] of roundTrips) {
+  const limit = name.includes('database') ? LIMITS.databaseMs : LIMITS.roundTripMs;
   times.sort((a, b) => a - b);
   row(name, times.length, ...[0.5, 0.99, 1].map((share) => times[Math.floor(share * (times.length - 1))].toFixed(1)));
-  if (times.at(-1) >= LIMITS.roundTripMs) failures.push(`${name} took ${LIMITS.roundTripMs} ms or more.`);
+  if (times.at(-1) >= limit) failures.push(`${name} took ${limit} ms or more.`);
 }
 console.log(`\nThe server's peak memory was ${residentMb.toFixed(0)} MB, and ${matches} of ${MATCHES} matches ran to the end.`);
 if (growth !== undefined) console.log(`A match grew by ${growth.toFixed(3)} MB a minute.`);

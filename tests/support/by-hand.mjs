@@ -21,6 +21,7 @@ export function newKey() {
   const { publicKey, privateKey } = generateKeyPairSync('ed25519');
   return {
     key: publicKey.export({ type: 'spki', format: 'der' }).subarray(-32).toString('hex'),
+    seed: privateKey.export({ type: 'pkcs8', format: 'der' }).subarray(-32),
     sign: (bytes) => sign(null, Buffer.from(bytes), privateKey).toString('hex'),
   };
 }
