@@ -66,7 +66,7 @@ test('a backup goes through pipes, finds its folder in the file of settings, and
   writeFileSync(config, `data-dir = "${server.dataDir}"\nmax-rooms = 5`);
   const input = succeed(['backup', '-', '--config', config], { encoding: 'buffer' });
   succeed(['restore', '-', '--data-dir', restored], { input });
-  assert.deepEqual(readdirSync(restored), readdirSync(server.dataDir));
+  assert.deepEqual(readdirSync(restored), readdirSync(server.dataDir).filter((name) => name !== 'module-cache'));
 
   sqlite(server.dataDir, 'UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1');
   const newer = succeed(['backup', '-', '--config', config], { encoding: 'buffer' });

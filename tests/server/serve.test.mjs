@@ -70,7 +70,7 @@ test('a database from a newer version is refused, and left as it is', async (t) 
   const server = await startServer(t);
   await server.stop();
   sqlite(server.dataDir, "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) VALUES (9999, 'later', 1, x'00', 0)");
-  const contents = () => readdirSync(server.dataDir).map((name) => [name, readFileSync(join(server.dataDir, name))]);
+  const contents = () => readdirSync(server.dataDir).map((name) => [name, name === 'module-cache' || readFileSync(join(server.dataDir, name))]);
   const before = contents();
   assert.match(refusal(['--data-dir', server.dataDir]), /from a newer tickseal \(schema 9999.*run the newer version/);
   assert.deepEqual(contents(), before);

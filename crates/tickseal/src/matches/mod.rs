@@ -57,7 +57,7 @@ impl Running {
 pub(crate) async fn start(args: Args, context: &Context, hub: &Hub) -> Result<Running> {
     let keys = context.data.keys(&context.store).await?;
     tokio::spawn(keys.clone().keep_fresh());
-    let games = Arc::new(Games::stored(context.store.clone(), &context.data.module_cache()));
+    let games = Arc::new(Games::stored(context.store.clone(), &context.data.module_cache()?));
     let settings = args.replays.settings()?;
     let replays =
         Replays::start(context.store.clone(), games.clone(), keys.clone(), settings).await;

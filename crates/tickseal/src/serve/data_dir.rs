@@ -39,9 +39,9 @@ impl DataDir {
         &self.0
     }
 
-    /// The folder for the compiled code of game modules.
-    pub(crate) fn module_cache(&self) -> PathBuf {
-        self.0.join("module-cache")
+    /// The folder for the compiled code of game modules, which is as private as this one.
+    pub(crate) fn module_cache(&self) -> Result<PathBuf> {
+        Ok(Self::open(self.0.join("module-cache"))?.0)
     }
 
     /// Keeps any other server out until the file is dropped, or the process ends in any way.

@@ -29,7 +29,7 @@ pub(super) async fn serve(args: Args, signals: Signals, data: &DataDir) -> Resul
     }
 
     let workers = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let games = Arc::new(Games::stored(store.clone(), &data.module_cache()));
+    let games = Arc::new(Games::stored(store.clone(), &data.module_cache()?));
     let keys = data.keys(&store).await?;
     let verifier = Verifier::start(store.clone(), games, keys, false, workers);
     let router = Router::new()
