@@ -1,5 +1,5 @@
 // Verifications a second on one, two and four nodes, beside `tickseal verify` on the same replay.
-// It needs an idle machine, since verifiers give way to all other work.
+// It needs an idle machine, since verifiers run at a lower priority.
 //
 //   TEST_BINARY=target/release/tickseal node bench/postgres/verify.mjs
 
