@@ -35,6 +35,9 @@ pub(crate) enum Pool {
 const POOLS: [Pool; 6] =
     [Pool::Input, Pool::Output, Pool::Subscriptions, Pool::Requests, Pool::Records, Pool::Unsaved];
 
+pub(crate) const RECORD_MEMORY_FULL: &str = "The server's memory for records is full.";
+pub(crate) const TOO_MANY_WAITING: &str = "Too many writes are waiting to be saved.";
+
 /// A pool has no room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Full {
@@ -55,8 +58,8 @@ impl Full {
             (Pool::Requests, true) => "Your address has too many unanswered requests.",
             (Pool::Requests, false) => "The server has too many unanswered requests.",
             (Pool::Records, true) => "Your address is at its limit of memory for records.",
-            (Pool::Records, false) => "The server's memory for records is full.",
-            (Pool::Unsaved, _) => "Too many writes are waiting to be saved.",
+            (Pool::Records, false) => RECORD_MEMORY_FULL,
+            (Pool::Unsaved, _) => TOO_MANY_WAITING,
         }
     }
 }

@@ -13,11 +13,9 @@ use super::{Cache, EMPTY, NO_VERSION, Receipt, Records, about, confirmation, fai
 use crate::client::Client;
 use crate::json;
 use crate::limits::{MAX_PATCHES, MAX_RECORD_DEPTH, MAX_UNSAVED_WRITES};
-use crate::memory::Pool;
+use crate::memory::{Pool, TOO_MANY_WAITING};
 use crate::outbox::Post;
 use crate::wire::{RecordAction as Action, RecordMessage};
-
-pub(super) const TOO_MANY_WAITING: &str = "Too many writes are waiting to be saved.";
 
 pub(super) enum Rejected {
     /// Its version is taken, and this is the record.

@@ -17,7 +17,7 @@ use tickseal_store::{Record, RecordUsage};
 use super::Retention;
 use crate::Stats;
 use crate::limits::{ENTRY_OVERHEAD, Limits, MAX_UNSAVED_WRITES};
-use crate::memory::{Account, Charge, Pool};
+use crate::memory::{Account, Charge, Pool, RECORD_MEMORY_FULL};
 use crate::subscriptions::Watcher;
 
 /// The new value of a record, or `None` for its deletion.
@@ -30,8 +30,6 @@ pub(crate) struct Unavailable(pub(crate) &'static str);
 impl Unavailable {
     pub(crate) const NOT_LOADED: Self = Self("The record could not be loaded.");
 }
-
-const MEMORY_FULL: &str = "The server's memory for records is full.";
 
 /// Records to fetch from the database.
 pub(crate) struct Load {
@@ -182,7 +180,7 @@ impl Cache {
     ) -> Result<(), &'static str> {
         let growth = weight(name, record).saturating_sub(weight(name, self.get(name)));
         if growth > 0 && self.resident_bytes + growth > self.limits.resident_bytes {
-            return Err(MEMORY_FULL);
+            return Err(RECORD_MEMORY_FULL);
         }
         let share = account.map_or(Ok(()), |account| account.check(Pool::Records, growth as usize));
         share.map_err(|full| full.reason())

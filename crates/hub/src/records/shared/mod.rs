@@ -20,11 +20,11 @@ use tokio::sync::{Notify, oneshot};
 
 pub(crate) use clerk::keep_serving;
 
-use super::write::{Rejected, TOO_MANY_WAITING};
+use super::write::Rejected;
 use super::{Kind, Records, Unavailable, about};
 use crate::client::{Client, ClientId};
 use crate::limits::{CROWDED_BYTES, MAX_QUEUED_WRITE_BYTES, WRITE_OVERHEAD, is_valid_name};
-use crate::memory::{Charge, Pool};
+use crate::memory::{Charge, Pool, TOO_MANY_WAITING};
 use crate::outbox::Post;
 use crate::peers::{Peers, RecordNews};
 use crate::wire::{Message, RecordAction as Action, RecordMessage};
