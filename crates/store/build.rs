@@ -1,4 +1,4 @@
-//! `sqlx::migrate!` embeds the migrations, but cannot tell Cargo to watch for new ones.
+//! The migrations are embedded by a macro, which cannot tell Cargo to watch for new ones.
 
 fn main() {
     println!("cargo::rerun-if-changed=../../migrations");

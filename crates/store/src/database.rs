@@ -74,8 +74,3 @@ pub(crate) fn millis(time: Duration) -> i64 {
 pub(crate) fn fallible<T, F: Future<Output = Result<T, StoreError>>>(work: F) -> F {
     work
 }
-
-/// The version of the schema that `migrations` lead to.
-pub(crate) fn newest(migrations: &sqlx::migrate::Migrator) -> i64 {
-    migrations.iter().map(|migration| migration.version).max().unwrap_or_default()
-}

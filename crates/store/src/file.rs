@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
-use sqlx::migrate::Migrator;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection, SqliteConnection};
 
 use crate::StoreError;
-use crate::database::newest;
-
-pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
+use crate::migrations::{SQLITE, newest};
 
 /// Writes the database at `path`, as it is at one instant, to the new file `copy`. Others may go
 /// on writing to it meanwhile. It is not migrated, so any version can be copied.
@@ -34,11 +31,11 @@ pub async fn check(path: &Path) -> Result<(), StoreError> {
 
 /// Whether opening the database at `path` would migrate what an older version has made.
 pub async fn is_outdated(path: &Path) -> Result<bool, StoreError> {
-    Ok(path.exists() && version(path).await?.is_some_and(|found| found < newest(&MIGRATIONS)))
+    Ok(path.exists() && version(path).await?.is_some_and(|found| found < newest(&SQLITE)))
 }
 
 pub(crate) async fn refuse_newer(path: &Path) -> Result<(), StoreError> {
-    let known = newest(&MIGRATIONS);
+    let known = newest(&SQLITE);
     match version(path).await? {
         Some(found) if found > known => Err(StoreError::Newer { found, known }),
         _ => Ok(()),

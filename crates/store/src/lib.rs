@@ -24,6 +24,7 @@ mod games;
 mod keys;
 mod live_logs;
 mod log;
+mod migrations;
 mod occupancy;
 mod parameters;
 mod postgres;
@@ -142,7 +143,7 @@ impl Store {
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal);
         let pool = SqlitePoolOptions::new().max_connections(4).connect_with(options).await?;
-        file::MIGRATIONS.run(&pool).await?;
+        migrations::SQLITE.run(&pool).await?;
         Ok(Self { database: Database::Sqlite(pool) })
     }
 

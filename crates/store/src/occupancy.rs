@@ -14,9 +14,10 @@ use sqlx::{Connection, PgConnection, Row};
 use tokio::time::{sleep, timeout};
 
 use crate::connect::connect;
-use crate::database::{Database, newest};
+use crate::database::Database;
 use crate::log::log_failure;
-use crate::postgres::{self, DEADLINE, Postgres};
+use crate::migrations::{POSTGRES, newest};
+use crate::postgres::{DEADLINE, Postgres};
 use crate::{DatabaseUrl, Store, StoreError};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
@@ -57,7 +58,7 @@ impl Store {
         if !holders.fetch_all(&mut db).await?.is_empty() {
             let version = sqlx::raw_sql("SELECT MAX(version) FROM _sqlx_migrations");
             let version: i64 = version.fetch_one(&mut db).await?.try_get(0)?;
-            has_older = version < newest(&postgres::MIGRATIONS);
+            has_older = version < newest(&POSTGRES);
         }
         db.close().await?;
         Ok(has_older)

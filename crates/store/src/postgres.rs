@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::migrate::MigrateError;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{Connection, PgConnection, PgPool};
@@ -13,12 +13,10 @@ use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use crate::connect::connect_checked;
-use crate::database::newest;
 use crate::log::log_failure;
+use crate::migrations::{POSTGRES, newest};
 use crate::occupancy::Access;
 use crate::{DatabaseUrl, StoreError};
-
-pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
 
 const MAX_CONNECTIONS: u32 = 10;
 /// The wait for a free place in the pool.
@@ -206,9 +204,9 @@ impl Drop for Loan<'_> {
 /// sqlx holds an advisory lock meanwhile, so of nodes that start together one migrates, and the
 /// others find it done. One that stands still loses its session, and so the lock.
 pub(crate) async fn migrate(db: &mut PgConnection) -> Result<(), StoreError> {
-    let known = newest(&MIGRATIONS);
+    let known = newest(&POSTGRES);
     sqlx::query("SET idle_session_timeout = '10s'").execute(&mut *db).await?;
-    match MIGRATIONS.run_direct(None, db, false).await {
+    match POSTGRES.run_direct(None, db, false).await {
         Err(MigrateError::VersionMissing(found)) if found > known => {
             let newest = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations");
             Err(StoreError::Newer { found: newest.fetch_one(db).await?, known })
