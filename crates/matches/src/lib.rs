@@ -4,7 +4,6 @@
 //! It knows nothing of HTTP routes or of settings' names. Rooms speak through the hub.
 
 mod audit;
-mod background;
 mod clock;
 mod games;
 mod keys;
@@ -13,7 +12,6 @@ mod proof;
 mod rate_limit;
 mod replays;
 mod rooms;
-mod turns;
 
 pub use audit::{audit, is_gzip, unpack};
 pub use games::{AddError, Catalog, Games, Listing, current_arena};

@@ -8,7 +8,7 @@ use tickseal_sim::Fault;
 use tickseal_sim::replay::Hash;
 
 use super::{Games, current_arena};
-use crate::background::in_background;
+use tickseal_tasks::at_low_priority;
 
 /// How many of the newest modules are compiled unasked. Older ones are mostly old versions.
 const MAX_PRELOADED: usize = 8;
@@ -29,7 +29,7 @@ impl Games {
             return;
         }
         let games = self.clone();
-        let compiled = in_background("compiler", move || games.compile(module)).await;
+        let compiled = at_low_priority("compiler", move || games.compile(module)).await;
         match compiled.unwrap_or_else(|error| Err(Fault(error.to_string()))) {
             Ok(_) => tracing::info!("game module {module} is ready"),
             Err(fault) => tracing::error!("cannot compile the game module {module}: {fault}"),

@@ -20,7 +20,7 @@ use super::limits::{FORGET_INTERVAL, OFFER_LASTS, PULSE_INTERVAL, RENEW_INTERVAL
 use super::start::Seating;
 use super::table::Arrival;
 use crate::clock::Clock;
-use crate::turns::Turns;
+use tickseal_tasks::KeyedMutex;
 
 /// The key of a node's status that says whether it would take an offered match.
 const TAKES_MATCHES: &str = "takesMatches";
@@ -31,7 +31,7 @@ pub(super) struct Placement {
     bridge: Arc<Bridge>,
     clock: Clock,
     /// By match, so that two hellos make one claim.
-    claims: Turns,
+    claims: KeyedMutex,
     /// `mesh` matches that this node has let go of, and when.
     released: Mutex<Vec<(MatchId, MeshClaim, i64)>>,
     stop: CancellationToken,
@@ -88,7 +88,7 @@ impl Placement {
             lease,
             bridge: Bridge::new(port),
             clock,
-            claims: Turns::new(),
+            claims: KeyedMutex::default(),
             released: Mutex::default(),
             stop: CancellationToken::new(),
         };
@@ -205,7 +205,7 @@ impl Live {
         address: IpAddr,
     ) -> Result<Way, Goodbye> {
         let id = header.body.match_id;
-        let _turn = placement.claims.take(id).await;
+        let _guard = placement.claims.lock(id).await;
         if let Some(door) = self.running(id)? {
             return Ok(Way::Door(door));
         }

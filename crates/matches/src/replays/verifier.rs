@@ -15,8 +15,8 @@ use tokio::time::{sleep, timeout};
 
 use super::limits::{CHORE_INTERVAL, LEASE, LEASE_RENEWAL, PAUSE, QUEUE_POLL};
 use crate::audit::audit_noting;
-use crate::background::in_background;
 use crate::{Games, Keys};
+use tickseal_tasks::at_low_priority;
 
 /// One node's part in working off the queue.
 pub struct Verifier {
@@ -112,7 +112,7 @@ impl Verifier {
     async fn verify(&self, WaitingReplay { id, is_own }: &WaitingReplay) -> Result<(), StoreError> {
         let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_by_all().await?);
-        let judged = in_background("verifier", move || judge(log, &games, &keys)).await;
+        let judged = at_low_priority("verifier", move || judge(log, &games, &keys)).await;
         let judged = match judged {
             // No thread was to be had, which is no verdict on the replay.
             Err(error) if error.raw_os_error().is_some() => {

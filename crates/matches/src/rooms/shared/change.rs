@@ -33,7 +33,7 @@ impl Shared {
         mut edit: impl FnMut(&mut Draft) -> Result<(), Refusal>,
         finish: impl FnOnce(&mut Guests) -> T,
     ) -> Result<Option<T>, Refusal> {
-        let _turn = self.changes.take(key).await;
+        let _guard = self.changes.lock(key).await;
         // Each round that fails is another node's success, and the caller has a deadline.
         loop {
             let stored = self.store.room(key.as_str()).await?;

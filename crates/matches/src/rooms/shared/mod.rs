@@ -22,7 +22,7 @@ use tokio::sync::Notify;
 use self::guests::Guests;
 use super::protocol::{Code, Refusal};
 use crate::Live;
-use crate::turns::Turns;
+use tickseal_tasks::KeyedMutex;
 
 pub(super) struct Shared {
     store: ClusterStore,
@@ -31,9 +31,9 @@ pub(super) struct Shared {
     live: Arc<Live>,
     pub(super) guests: Mutex<Guests>,
     /// By room: this node's own changes do not race each other.
-    changes: Turns,
+    changes: KeyedMutex,
     /// By the queue of quick rooms. Taken before a turn of `changes`.
-    searches: Turns,
+    searches: KeyedMutex,
     max_rooms: usize,
     /// Those of all nodes at the last upkeep, and what this one has added and deleted since.
     rooms: AtomicUsize,
@@ -50,8 +50,8 @@ impl Shared {
             node,
             live,
             guests: Mutex::new(Guests::new(node)),
-            changes: Turns::new(),
-            searches: Turns::new(),
+            changes: KeyedMutex::default(),
+            searches: KeyedMutex::default(),
             max_rooms,
             rooms: AtomicUsize::new(0),
             gap: Notify::new(),

@@ -158,7 +158,7 @@ impl Shared {
             return Err(Code::BadRequest.because("quickMatch needs a room"));
         };
         let (queue, identity) = (queue_of(game, version, like), member.identity.map(name_of));
-        let _turn = self.searches.take(&queue).await;
+        let _guard = self.searches.lock(&queue).await;
         let own = RoomKey::new(application.code.insert(new_code()));
         let mut refusing = HashSet::new();
         loop {

@@ -1,11 +1,11 @@
-//! Verifying and compiling, which give way to the relay, the hub and live matches.
+//! Long computations, such as verifying and compiling, which must not delay packets.
 
 use std::io;
 
 use tokio::sync::oneshot;
 
 /// Runs `work` on a thread of its own, since one that has given up its priority cannot take it back.
-pub(crate) async fn in_background<T: Send + 'static>(
+pub async fn at_low_priority<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<T> {
@@ -57,7 +57,7 @@ mod tests {
     async fn the_work_gives_way_but_keeps_a_share_of_a_busy_core() {
         const SCHED_BATCH: i32 = 3;
         let [own, _] = niceness_and_policy();
-        let found = in_background("test", niceness_and_policy).await.unwrap();
+        let found = at_low_priority("test", niceness_and_policy).await.unwrap();
         assert_eq!(found, [own.max(4), SCHED_BATCH]);
     }
 }

@@ -1,0 +1,5 @@
+//! Limits by address, and the count of what the server has refused.
+//!
+//! It holds the mechanisms. The numbers are in each part's own `limits.rs`.
+
+pub mod refusals;
