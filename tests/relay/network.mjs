@@ -29,7 +29,9 @@ export function host(t) {
     writeFileSync(hosts, lines.join(''));
   }
   setNames({});
-  sh('ip link set lo up');
+  // A link-local address would appear a second or two after its link. Chromium takes that for a
+  // change of network, and fails the requests under way with ERR_NETWORK_CHANGED.
+  sh('ip link set lo up; echo 1 > /proc/sys/net/ipv6/conf/default/addr_gen_mode');
 
   /** The path of a script that runs `program` on this machine. */
   function wrap(program) {
