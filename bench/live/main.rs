@@ -18,8 +18,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rand::random;
 use serde_json::{Value, json};
-use tickseal_matches::{Games, current_arena, random};
+use tickseal_games::{Games, current_arena};
 use tickseal_sim::Tick;
 use tickseal_sim::replay::{Input, Line, MatchId, Mode, Reader, Rules, SecretKey};
 use tickseal_sim::verify::{Trust, Verdict};
@@ -188,7 +189,7 @@ impl Load {
         let (games, before) = (Games::built_in(), Instant::now());
         for replay in replays {
             let finding =
-                tickseal_matches::audit(Cursor::new(replay), &games, Trust::default())?.finding;
+                tickseal_games::audit(Cursor::new(replay), &games, Trust::default())?.finding;
             ensure!(finding.verdict == Verdict::Verified, "{}", finding.message);
         }
         Ok(before.elapsed().div_duration_f64(TICK * self.ticks) / replays.len() as f64)

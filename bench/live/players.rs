@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{FutureExt, SinkExt, StreamExt};
+use rand::random;
 use serde_json::json;
 use tickseal_arena::{Arena, Bot};
-use tickseal_matches::random;
 use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via, join};
 use tickseal_sim::replay::{Header, Mode, SecretKey, Signed};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Rng, Seat, Setup, Tick};

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use rand::random;
 use serde_json::{Value, json};
-use tickseal_matches::{current_arena, random};
+use tickseal_games::current_arena;
 use tickseal_sim::replay::{Mode, Rules, SecretKey};
 use tickseal_sim::{Hex, Tick};
 use tokio::task::spawn_local;

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
+use rand::random;
 use serde_json::{Value, json};
-use tickseal_matches::{current_arena, random};
+use tickseal_games::current_arena;
 use tickseal_sim::replay::FORMAT;
 use tickseal_sim::{Hex, Rng};
 use tokio::time::sleep;

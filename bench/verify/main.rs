@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_arena::Arena;
-use tickseal_matches::{Games, audit, current_arena};
+use tickseal_games::{Games, audit, current_arena};
 use tickseal_sim::replay::{Header, Line, Opening, Reader};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Command, Game, Presence};

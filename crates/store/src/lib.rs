@@ -39,6 +39,7 @@ mod verdicts;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 
@@ -124,6 +125,11 @@ fn describe(error: &sqlx::Error) -> String {
         sqlx::Error::Io(error) => error.to_string(),
         _ => error.to_string(),
     }
+}
+
+/// The system's time in the form that rows keep.
+pub fn unix_millis() -> i64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
 }
 
 /// A handle on the database. Clones share its connections.

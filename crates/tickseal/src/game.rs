@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
-use tickseal_matches::{Catalog, Listing};
+use tickseal_games::{Catalog, Listing};
 use tickseal_sandbox::MAX_MODULE_BYTES;
 use tickseal_sandbox::check::{self, Finding, Plan, Report};
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
-use tickseal_matches::Key;
+use tickseal_replays::Key;
 use tickseal_sim::replay::PublicKey;
 
 use crate::location::Location;

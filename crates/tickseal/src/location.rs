@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use tickseal_matches::Keys;
+use tickseal_replays::Keys;
 use tickseal_store::{DatabaseUrl, Store, is_outdated};
 
 use crate::serve::data_dir::{self, DATABASE, DEFAULT_PATH, DataDir};
@@ -48,7 +48,7 @@ impl Location {
 
     pub(crate) async fn keys(&self, store: &Store) -> Result<Arc<Keys>> {
         match self.database_url {
-            Some(_) => Ok(Keys::open(store.clone(), tickseal_matches::random()).await?),
+            Some(_) => Ok(Keys::open(store.clone(), rand::random()).await?),
             None => DataDir::open(self.data_dir.clone())?.keys(store).await,
         }
     }

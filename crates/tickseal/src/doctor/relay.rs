@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::ops::ControlFlow;
 
 use futures_util::future::join_all;
-use tickseal_matches::random;
+use rand::random;
 use tickseal_relay::is_public;
 use tickseal_relay::probe::Request;
 
@@ -164,7 +164,7 @@ async fn check_relayed_address(
         return;
     }
     let knock = async {
-        let (socket, payload) = (udp_to(*relayed).await?, random::<32>());
+        let (socket, payload) = (udp_to(*relayed).await?, random::<[u8; 32]>());
         client.expect(&payload, async || socket.send(&payload).await.map(drop)).await
     };
     let port = relayed.port();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use tickseal_matches::random;
+use rand::random;
 use tickseal_relay::Credentials;
 use tickseal_relay::probe::Request;
 use tokio::time::Instant;
@@ -84,7 +84,7 @@ impl Target<'_> {
         let exchange = async {
             a.client.ask(Request::Permit(b.relayed)).await?;
             b.client.ask(Request::Permit(a.relayed)).await?;
-            let (payload, start) = (random::<PAYLOAD_BYTES>(), Instant::now());
+            let (payload, start) = (random::<[u8; PAYLOAD_BYTES]>(), Instant::now());
             let there =
                 b.client.expect(&payload, async || a.client.send(b.relayed, &payload).await);
             let mut outcome = there.await;

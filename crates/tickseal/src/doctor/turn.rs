@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use tickseal_matches::random;
+use rand::random;
 use tickseal_relay::Credentials;
 use tickseal_relay::probe::{Answer, Probe, Request};
 use tickseal_relay::server::Framer;

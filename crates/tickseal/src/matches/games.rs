@@ -12,7 +12,7 @@ use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tickseal_matches::{AddError, Catalog, Games, Listing};
+use tickseal_games::{AddError, Catalog, Games, Listing};
 use tickseal_sandbox::MAX_MODULE_BYTES;
 use tickseal_sandbox::check::{self, Plan, Report};
 use tickseal_store::Store;

@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::get;
 use hyper_util::rt::TokioIo;
-use tickseal_matches::{Live, LiveLimits, Unadmitted};
+use tickseal_live::{Live, LiveLimits, Unadmitted};
 use tickseal_sim::replay::MatchId;
 use tickseal_stream::Stream;
 use tungstenite::handshake::server::create_response_with_body;

@@ -13,8 +13,11 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use axum::routing::get;
 use axum::{Json, Router};
+use tickseal_games::Games;
 use tickseal_hub::Hub;
-use tickseal_matches::{Games, Live, Replays, RoomLimits, Rooms};
+use tickseal_live::Live;
+use tickseal_replays::Replays;
+use tickseal_rooms::{RoomLimits, Rooms};
 
 use crate::serve::Context;
 

@@ -8,7 +8,7 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
-use tickseal_matches::{Booked, BookingError, BookingRequest, Rooms};
+use tickseal_rooms::{Booked, BookingError, BookingRequest, Rooms};
 
 use crate::serve::{ApiError, Operator};
 

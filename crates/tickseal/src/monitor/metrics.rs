@@ -13,7 +13,7 @@ use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
-use tickseal_matches::Verifier;
+use tickseal_replays::Verifier;
 
 use super::{Server, process};
 use crate::relay;

@@ -12,7 +12,9 @@ use axum::Router;
 use axum::routing::get;
 use tickseal_cluster::Cluster;
 use tickseal_hub::Hub;
-use tickseal_matches::{Live, Replays, Rooms};
+use tickseal_live::Live;
+use tickseal_replays::Replays;
+use tickseal_rooms::Rooms;
 
 pub(crate) use self::metrics::{relay_router, verifier_router};
 use crate::serve::Readiness;

@@ -15,7 +15,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
 use tickseal_cluster::Cluster;
-use tickseal_matches::RateLimit;
+use tickseal_limits::RateLimit;
 use tickseal_relay::Credentials;
 
 use super::listing::{Listing, choose};

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use tickseal_cluster::{Cluster, Node};
-use tickseal_matches::subscriber;
+use tickseal_limits::subscriber;
 use tickseal_relay::{Credentials, Relay};
 
 use super::turn_host::TlsHost;

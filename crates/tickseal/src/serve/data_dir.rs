@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use rand::random;
 use tempfile::NamedTempFile;
-use tickseal_matches::{Keys, random};
+use tickseal_replays::Keys;
 use tickseal_sim::Hex;
 use tickseal_store::{DatabaseUrl, Store};
 

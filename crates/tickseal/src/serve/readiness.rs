@@ -9,7 +9,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
 use tickseal_cluster::Cluster;
-use tickseal_matches::Live;
+use tickseal_live::Live;
 use tickseal_store::Store;
 
 use super::{ApiError, Context};

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use axum::Router;
 use axum::routing::get;
-use tickseal_matches::{Games, Verifier};
+use tickseal_games::Games;
+use tickseal_replays::Verifier;
 
 use super::listener::Listener;
 use super::stop::Signals;

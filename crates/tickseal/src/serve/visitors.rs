@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tickseal_matches::subscriber;
+use tickseal_limits::subscriber;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 

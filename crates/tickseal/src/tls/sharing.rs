@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tickseal_matches::random;
+use rand::random;
 use tickseal_store::Store;
 use tokio::time::sleep;
 
@@ -53,7 +53,7 @@ pub(super) struct Turn {
 
 impl Turn {
     pub(super) fn new(store: Store, names: &str) -> Self {
-        Self { store, chore: format!("order {names}"), holder: hex::encode(random::<8>()) }
+        Self { store, chore: format!("order {names}"), holder: hex::encode(random::<[u8; 8]>()) }
     }
 
     pub(super) async fn take(&self) -> bool {

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use tickseal_matches::subscriber;
+use tickseal_limits::subscriber;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::serve::ApiError;

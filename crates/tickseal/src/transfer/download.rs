@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use flate2::Compression;
 use flate2::bufread::{GzEncoder, MultiGzDecoder};
 use futures_util::stream::try_unfold;
-use tickseal_matches::is_gzip;
+use tickseal_games::is_gzip;
 use tickseal_store::Blob;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;

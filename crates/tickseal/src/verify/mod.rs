@@ -13,7 +13,7 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
-use tickseal_matches::{Games, audit};
+use tickseal_games::{Games, audit};
 use tickseal_sim::replay::{PublicKey, ReadError};
 use tickseal_sim::verify::{Report, Trust};
 

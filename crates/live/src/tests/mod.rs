@@ -1,0 +1,121 @@
+//! Live matches with a real database and real sockets. `tests/server/live.test.mjs` has what needs
+//! the whole binary.
+
+mod matches;
+mod sockets;
+mod storage;
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rand::random;
+use serde_json::Value;
+use tempfile::TempDir;
+use tickseal_games::{Games, current_arena};
+use tickseal_replays::{Keys, ReplaySettings, Replays};
+use tickseal_sim::Hex;
+use tickseal_sim::replay::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey};
+use tickseal_store::Store;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::protocol::Role;
+
+use super::{Live, LiveLimits};
+
+const LOCALHOST: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+const PATIENCE: Duration = Duration::from_secs(60);
+
+type Client = WebSocketStream<TcpStream>;
+
+struct Rig {
+    live: Arc<Live>,
+    store: Store,
+    replays: Arc<Replays>,
+    _folder: TempDir,
+}
+
+impl Rig {
+    async fn with(max_bytes: u64, limits: Option<LiveLimits>) -> Self {
+        let folder = TempDir::new().unwrap();
+        let store = Store::open(&folder.path().join("db")).await.unwrap();
+        let games = Arc::new(Games::built_in());
+        let keys = Keys::open(store.clone(), [9; 32]).await.unwrap();
+        let settings = ReplaySettings { max_bytes, retention: None, webhook: None };
+        let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
+        let replays = replays.unwrap();
+        let live =
+            Live::new(store.clone(), None, folder.path(), replays.clone(), games, keys, limits)
+                .await
+                .unwrap();
+        Self { live, store, replays, _folder: folder }
+    }
+
+    async fn new() -> Self {
+        Self::with(u64::MAX, None).await
+    }
+
+    /// For a long match of the arena between the keys 0 and 1, which begins now.
+    fn header(&self, mode: Mode) -> Header {
+        let player = |seat| {
+            let (name, user) = (String::new(), String::new());
+            Player { authenticated: false, key: key(seat).public(), name, user }
+        };
+        let (module, options) = (current_arena().into(), tickseal_arena::options(100_000));
+        Header {
+            format: FORMAT,
+            issuer: self.live.issuer(),
+            match_id: Hex(random()),
+            rules: Rules { deadline_ms: 20, mode, module, options, tick_micros: 16_667 },
+            sealer: (mode == Mode::Mesh).then_some(tickseal_sim::Seat(0)),
+            seats: vec![player(0), player(1)],
+            seed: Hex(random()),
+            start_ms: self.live.clock().now().as_millis() as u64,
+        }
+    }
+
+    fn start(&self, mode: Mode) -> MatchId {
+        self.live.start(self.header(mode), [LOCALHOST]).unwrap().body.match_id
+    }
+
+    async fn stored_log(&self, id: MatchId) -> String {
+        String::from_utf8(self.store.live_log(&id.to_string()).await.unwrap()).unwrap()
+    }
+
+    async fn stored_seals(&self, id: MatchId) -> usize {
+        self.stored_log(id).await.matches("{\"seal\"").count()
+    }
+
+    /// The report on the only replay of a match, once it has ended.
+    async fn report(&self, id: MatchId) -> Value {
+        until(async || !self.live.is_live(id).await.unwrap()).await;
+        let [entry] = &self.replays.of_match(id).await.unwrap()[..] else { panic!("not one") };
+        let entry = self.replays.await_report(entry.id.parse().unwrap(), PATIENCE).await;
+        entry.unwrap().unwrap().report.unwrap().parse().unwrap()
+    }
+}
+
+fn key(number: u8) -> SecretKey {
+    SecretKey::from_seed(&[number; 32])
+}
+
+async fn until(holds: impl AsyncFn() -> bool) {
+    let wait = async {
+        while !holds().await {
+            sleep(Duration::from_millis(10)).await;
+        }
+    };
+    timeout(PATIENCE, wait).await.unwrap();
+}
+
+/// Both ends of a connection, past the upgrade. The client's kernel takes little that it does not
+/// read.
+async fn connection() -> (Client, tickseal_stream::Stream) {
+    let listener = TcpListener::bind((LOCALHOST, 0)).await.unwrap();
+    let client = TcpSocket::new_v4().unwrap();
+    client.set_recv_buffer_size(16 * 1024).unwrap();
+    let client = client.connect(listener.local_addr().unwrap()).await.unwrap();
+    let client = WebSocketStream::from_raw_socket(client, Role::Client, None).await;
+    (client, listener.accept().await.unwrap().0.into())
+}

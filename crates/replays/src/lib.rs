@@ -1,0 +1,167 @@
+//! Keeps the replays that are uploaded and those of live matches, and the verdicts on them.
+//!
+//! The database is the queue: a replay without a report is waiting. So a restart loses nothing,
+//! and all nodes on one PostgreSQL have one queue.
+
+mod intake;
+mod keys;
+mod limits;
+mod packed;
+mod storage;
+mod verifier;
+mod webhook;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use tickseal_games::Games;
+use tickseal_hub::Endpoint;
+use tickseal_sim::replay::{Hash, MatchId};
+use tickseal_store::{ReplayEntry, RetentionClock, Store, StoreError};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+pub use self::intake::{UploadError, Uploader};
+pub use self::keys::{Key, Keys};
+pub use self::limits::MAX_UPLOAD_BYTES;
+use self::limits::{MAX_LISTED_OF_MATCH, MAX_PARSING, REPORT_POLL};
+pub use self::packed::PackedLog;
+use self::storage::Storage;
+pub use self::verifier::Verifier;
+
+/// The `typ` of a signed verdict.
+const VERDICT_TYPE: &str = "tickseal-verdict+jwt";
+
+/// What an operator can set.
+pub struct ReplaySettings {
+    /// The size of all stored replays.
+    pub max_bytes: u64,
+    /// How long one is kept. Without it, for ever.
+    pub retention: Option<Duration>,
+    /// Hears of the verdicts on this server's matches.
+    pub webhook: Option<Endpoint>,
+}
+
+/// How the replays stand.
+#[derive(Debug)]
+pub struct ReplayStats {
+    /// How many have each verdict. The queue's length is that of `pending`.
+    pub verdicts: Vec<(String, u64)>,
+    /// How much of the quota is used.
+    pub used_bytes: u64,
+    /// The quota.
+    pub max_bytes: u64,
+    /// Verdicts that the webhook has yet to accept.
+    pub undelivered: u64,
+}
+
+/// A server's replays.
+pub struct Replays {
+    store: Store,
+    keys: Arc<Keys>,
+    storage: Storage,
+    retention: Option<Duration>,
+    webhook: Option<Endpoint>,
+    parsing: Semaphore,
+    verifier: Arc<Verifier>,
+}
+
+impl Replays {
+    /// Verifies, delivers and expires for as long as the runtime runs.
+    pub async fn start(
+        store: Store,
+        games: Arc<Games>,
+        keys: Arc<Keys>,
+        settings: ReplaySettings,
+    ) -> Result<Arc<Self>, StoreError> {
+        let ReplaySettings { max_bytes, retention, webhook } = settings;
+        let storage = Storage::open(store.clone(), max_bytes).await?;
+        // Before anything is stored, since its first reading may go by the newest write.
+        let mut clock = RetentionClock::new(store.clone());
+        clock.tick().await?;
+        let (has_webhook, workers) = (webhook.is_some(), NonZeroUsize::MIN);
+        let verifier = Verifier::start(store.clone(), games, keys.clone(), has_webhook, workers);
+        let parsing = Semaphore::new(MAX_PARSING);
+        let replays =
+            Arc::new(Self { store, keys, storage, retention, webhook, parsing, verifier });
+        tokio::spawn(replays.clone().keep_delivering());
+        tokio::spawn(replays.clone().keep_tidying(clock));
+        Ok(replays)
+    }
+
+    /// The replays of a match that this server issued, the one that settled it first.
+    pub async fn of_match(&self, match_id: MatchId) -> Result<Vec<ReplayEntry>, StoreError> {
+        self.store.own_replays_of(&match_id.to_string(), MAX_LISTED_OF_MATCH).await
+    }
+
+    /// A replay's entry, as soon as it has its report or when `patience` runs out.
+    pub async fn await_report(
+        &self,
+        id: Hash,
+        patience: Duration,
+    ) -> Result<Option<ReplayEntry>, StoreError> {
+        let deadline = Instant::now() + patience;
+        // Another node's verifier does not wake this one.
+        let poll = if self.store.is_postgres() { REPORT_POLL } else { patience };
+        let mut reported = self.verifier.reported.subscribe();
+        loop {
+            let entry = self.store.replay(&id.to_string()).await?;
+            let is_waiting = entry.as_ref().is_some_and(|entry| entry.report.is_none());
+            if !is_waiting || Instant::now() >= deadline {
+                return Ok(entry);
+            }
+            _ = timeout_at(deadline.min(Instant::now() + poll), reported.changed()).await;
+        }
+    }
+
+    /// The verifier's report with what the server knows besides, and all of that again as `signed`.
+    pub fn describe(&self, entry: ReplayEntry) -> Value {
+        let mut description = json!({
+            "id": entry.id,
+            "match": Some(entry.match_id).filter(|id| !id.is_empty()),
+            "uploadedMs": entry.uploaded_at,
+            "verdict": "pending",
+            "rankable": false,
+            "settles": entry.settles,
+        });
+        let report =
+            entry.report.and_then(|report| serde_json::from_str::<Map<_, _>>(&report).ok());
+        if let Some(report) = report {
+            report.into_iter().for_each(|(key, value)| description[key] = value);
+            description["signed"] = self.keys.sign_jws(VERDICT_TYPE, &description).into();
+        }
+        description
+    }
+
+    /// Deletes a replay. False if there is none with this id.
+    pub async fn delete(&self, id: Hash) -> Result<bool, StoreError> {
+        self.storage.delete(&id.to_string()).await
+    }
+
+    /// This node's.
+    pub fn verifier(&self) -> &Verifier {
+        &self.verifier
+    }
+
+    /// Whether PostgreSQL is away, which the verifier finds out within seconds.
+    pub fn is_storage_failing(&self) -> bool {
+        self.store.is_away()
+    }
+
+    /// The counts as they stand.
+    pub async fn stats(&self) -> Result<ReplayStats, StoreError> {
+        Ok(ReplayStats {
+            verdicts: self.store.count_verdicts().await?,
+            used_bytes: self.store.replay_bytes().await?,
+            max_bytes: self.storage.max_bytes,
+            undelivered: self.store.count_deliveries().await?,
+        })
+    }
+
+    /// Whether a match may start whose replay the server will have to keep.
+    pub fn has_room(&self) -> bool {
+        self.storage.has_room()
+    }
+}

@@ -1,0 +1,181 @@
+//! Gives each waiting replay its verdict.
+
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use serde_json::json;
+use tickseal_games::Games;
+use tickseal_games::audit_noting;
+use tickseal_sim::replay::{GameId, PublicKey, ReadError};
+use tickseal_sim::verify::{Attestation, Trust, Verdict};
+use tickseal_store::{Blob, Judgement, Store, StoreError, WaitingReplay};
+use tickseal_tasks::at_low_priority;
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio::time::{sleep, timeout};
+
+use super::limits::{CHORE_INTERVAL, LEASE, LEASE_RENEWAL, PAUSE, QUEUE_POLL};
+use crate::Keys;
+
+/// One node's part in working off the queue.
+pub struct Verifier {
+    store: Store,
+    games: Arc<Games>,
+    keys: Arc<Keys>,
+    has_webhook: bool,
+    /// Wakes the queue of guests' replays at 1, and that of the others at 0.
+    pub(super) queued: [Notify; 2],
+    /// How many verdicts it has recorded.
+    pub(super) reported: watch::Sender<u64>,
+}
+
+impl Verifier {
+    /// Verifies `workers` replays of each queue at a time, for as long as the runtime runs. More
+    /// than one need PostgreSQL.
+    pub fn start(
+        store: Store,
+        games: Arc<Games>,
+        keys: Arc<Keys>,
+        has_webhook: bool,
+        workers: NonZeroUsize,
+    ) -> Arc<Self> {
+        let (queued, reported) = (Default::default(), watch::Sender::new(0));
+        let verifier = Arc::new(Self { store, games, keys, has_webhook, queued, reported });
+        // Guests have a queue of their own, so that no upload of theirs holds up a match's result.
+        for of_guests in [false, true] {
+            tokio::spawn(verifier.clone().keep_verifying(of_guests, workers));
+        }
+        tokio::spawn(verifier.clone().keep_requeueing());
+        verifier
+    }
+
+    /// How many verdicts this node has recorded since it started.
+    pub fn verdicts(&self) -> u64 {
+        *self.reported.borrow()
+    }
+
+    async fn keep_verifying(self: Arc<Self>, of_guests: bool, workers: NonZeroUsize) {
+        let workers = Arc::new(Semaphore::new(workers.get()));
+        let poll = if self.store.is_postgres() { QUEUE_POLL } else { CHORE_INTERVAL };
+        while let Ok(worker) = workers.clone().acquire_owned().await {
+            match self.store.take_waiting_replay(of_guests, LEASE).await {
+                Ok(Some(replay)) => {
+                    let verifier = self.clone();
+                    tokio::spawn(async move {
+                        verifier.work_on(&replay).await;
+                        drop(worker);
+                    });
+                }
+                Ok(None) => _ = timeout(poll, self.queued[usize::from(of_guests)].notified()).await,
+                Err(error) => {
+                    error.log("verify replays");
+                    sleep(poll.max(PAUSE)).await;
+                }
+            }
+        }
+    }
+
+    /// `tickseal game add` is another process, so only the database can tell of a new module.
+    async fn keep_requeueing(self: Arc<Self>) {
+        let built_in: Vec<_> = self.games.in_memory().map(|module| module.to_string()).collect();
+        loop {
+            if let Err(error) = self.store.requeue_replays_of_added_games(&built_in).await {
+                error.log("look for replays whose modules were added");
+            }
+            sleep(CHORE_INTERVAL).await;
+        }
+    }
+
+    /// After a failure the replay is still waiting, and comes up again when its lease is over.
+    async fn work_on(&self, replay: &WaitingReplay) {
+        let outcome = tokio::select! {
+            outcome = self.verify(replay) => outcome,
+            never = self.keep_leased(&replay.id) => match never {},
+        };
+        if let Err(error) = outcome {
+            error.log("verify replays");
+            sleep(CHORE_INTERVAL).await;
+        }
+    }
+
+    async fn keep_leased(&self, id: &str) -> Infallible {
+        loop {
+            sleep(LEASE_RENEWAL).await;
+            // At worst another node does the same work.
+            if let Err(error) = self.store.extend_replay_lease(id, LEASE).await {
+                error.log("extend a replay's lease");
+            }
+        }
+    }
+
+    async fn verify(&self, WaitingReplay { id, is_own }: &WaitingReplay) -> Result<(), StoreError> {
+        let log = self.store.open_replay_log(id).await?;
+        let (games, keys) = (self.games.clone(), self.keys.trusted_by_all().await?);
+        let judged = at_low_priority("verifier", move || judge(log, &games, &keys)).await;
+        let judged = match judged {
+            // No thread was to be had, which is no verdict on the replay.
+            Err(error) if error.raw_os_error().is_some() => {
+                tracing::error!("cannot start a thread to verify replay {id}: {error}");
+                return Err(StoreError::Away);
+            }
+            // It was deleted meanwhile.
+            Ok(Err(ReadError::Io(error))) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            Ok(Err(ReadError::Io(error))) => match error.downcast::<StoreError>() {
+                Ok(error) => return Err(error),
+                Err(error) => Err(error.to_string()),
+            },
+            // The node that stored it could read it, and takes it when this one's lease is over.
+            Ok(Err(error @ ReadError::Malformed { line: 1, .. })) if self.store.is_postgres() => {
+                tracing::warn!("replay {id} is left to a newer node: {error}");
+                return Ok(());
+            }
+            Ok(judged) => judged.map_err(|error| error.to_string()),
+            Err(error) => Err(error.to_string()),
+        };
+        let mut judgement = judged.unwrap_or_else(|cause| {
+            // It gets a report all the same, or it would stay at the head of the queue.
+            tracing::error!("cannot verify replay {id}: {cause}");
+            let (verdict, message) =
+                (Verdict::Inconclusive, "The verifier failed. No player is to blame.");
+            let report = json!({ "verdict": verdict, "message": message }).to_string();
+            Judgement {
+                report,
+                verdict: verdict.to_string(),
+                is_news: true,
+                ..Judgement::default()
+            }
+        });
+        judgement.is_news &= *is_own;
+        judgement.has_webhook = self.has_webhook;
+        if self.store.judge_replay(id, &judgement).await? {
+            tracing::info!("replay {id} is {}", judgement.verdict);
+            self.reported.send_modify(|count| *count += 1);
+        }
+        Ok(())
+    }
+}
+
+fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgement, ReadError> {
+    // One that was deleted meanwhile has no log, and its verdict will find no place.
+    let log = log.ok_or(ReadError::Empty)?;
+    let trust = Trust { keys, required: false };
+    let lacked_game = Cell::default();
+    let report = audit_noting(log, games, trust, &lacked_game)?;
+    let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
+    // A module that the database failed to give is there at the next look, like one just added.
+    let awaits_module = report.finding.verdict == Verdict::Inconclusive && lacked_game.get();
+    let players = report.players.iter().filter(|_| is_own);
+    Ok(Judgement {
+        report: json!(report).to_string(),
+        verdict: report.finding.verdict.to_string(),
+        game: report.module.as_ref().map(GameId::to_string),
+        players: players.map(|player| player.user.clone()).collect(),
+        may_settle: is_own && report.result.is_some(),
+        awaits_module,
+        // Anybody who has the header can make a tampered one.
+        is_news: !awaits_module && report.finding.verdict != Verdict::Tampered,
+        ..Judgement::default()
+    })
+}
