@@ -1,4 +1,4 @@
-// Takes the picture of the README and docs/demo.md: four bots in a real match, through the debug build.
+// Takes the picture of the README and docs/reference/demo.md: four bots in a real match, through the debug build.
 
 import { join } from 'node:path';
 import { launchChromium } from '../tests/support/browser.mjs';
@@ -17,7 +17,7 @@ try {
   // Just after a goal, so that its burst is in the picture.
   const scores = await text(page, '#scores');
   await until('a goal', async () => (await text(page, '#scores')) !== scores);
-  await page.screenshot({ path: join(root, 'docs/arena.png') });
+  await page.screenshot({ path: join(root, 'docs/images/arena.png') });
 } finally {
   await Promise.all([browser.close(), server.stop()]);
 }

@@ -2,7 +2,7 @@
 //
 //   cargo build --release && node bench/cluster/run.mjs [--runs 3] [1 2 4]
 //
-// docs/cluster-performance.md has the method.
+// docs/performance.md has the method.
 
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';

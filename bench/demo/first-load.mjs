@@ -1,4 +1,4 @@
-// What a first visit costs in each mode: bytes on the wire, and the time until play. See docs/demo.md.
+// What a first visit costs in each mode: bytes on the wire, and the time until play. See docs/performance.md.
 
 import assert from 'node:assert/strict';
 import { launchChromium, newPage } from '../../tests/support/browser.mjs';

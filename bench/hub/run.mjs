@@ -3,7 +3,7 @@
 //   cargo build --release && node bench/hub/run.mjs [--runs 5] [--against BINARY] [events patches memory reconnect]
 //
 // Each run starts a fresh server, and the two take turns. With --against, another build of tickseal
-// stands in deepstream's place. docs/hub.md has the method.
+// stands in deepstream's place. docs/performance.md has the method.
 
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';

@@ -1,6 +1,6 @@
 //! Plays many matches at once against the release binary, which gets one core, and prints what they
-//! cost it and whether they kept time. `docs/live.md` explains the method. It needs Linux and two
-//! cores.
+//! cost it and whether they kept time. `docs/performance.md` explains the method. It needs Linux and
+//! two cores.
 //!
 //! ```sh
 //! cargo bench --bench live -- refereed|hosted MATCHES [SECONDS]

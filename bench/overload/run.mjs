@@ -2,7 +2,7 @@
 //
 //   cargo build --release && node bench/overload/run.mjs [--seconds 90] [LOAD...]
 //
-// It fails if the others suffer. docs/capacity.md has the method.
+// It fails if the others suffer. docs/performance.md has the method.
 
 import assert from 'node:assert/strict';
 import { execFileSync, fork, spawn } from 'node:child_process';

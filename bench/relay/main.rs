@@ -1,5 +1,5 @@
 //! Runs Debian's coturn and tickseal in turn under the same load, on loopback, and prints medians.
-//! `docs/relay-performance.md` explains the method. It needs Linux and two cores.
+//! `docs/performance.md` explains the method. It needs Linux and two cores.
 //!
 //! ```sh
 //! cargo build --release

@@ -1,6 +1,6 @@
 //! Runs relay traffic, hub clients, matches and uploads together against the release binary, which
 //! gets one core and 512 MB. Before that, it measures what a full verification queue does to the
-//! relay. `docs/capacity.md` explains the method. It needs Linux and two cores.
+//! relay. `docs/performance.md` explains the method. It needs Linux and two cores.
 //!
 //! ```sh
 //! cargo bench --bench soak -- [MINUTES]

@@ -1,4 +1,5 @@
-//! How fast replays are verified, against the bare simulation. `docs/replays.md` has the figures.
+//! How fast replays are verified, against the bare simulation. `docs/performance.md` has the
+//! figures.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Cursor, Write};

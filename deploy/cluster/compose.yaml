@@ -3,7 +3,7 @@
 #   TICKSEAL_PUBLIC_IP=203.0.113.7
 #   STORE_PASSWORD=what `openssl rand -hex 16` prints
 #
-# docs/cluster.md says how to add HTTPS, and how to upgrade without ending a match.
+# docs/guides/cluster.md says how to add HTTPS, and how to upgrade without ending a match.
 
 name: tickseal-cluster
 

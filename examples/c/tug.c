@@ -1,5 +1,5 @@
 // Tug of war for two, as a game module in C. A seat pulls in each tick in which its command starts
-// with a byte that is not 0, and tires as it does. docs/games.md has the ABI and the command that
+// with a byte that is not 0, and tires as it does. docs/reference/game-modules.md has the ABI and the command that
 // builds this.
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// One server on PostgreSQL, with no Redis: the first set-up of docs/postgres.md.
+// One server on PostgreSQL, with no Redis: the first set-up of docs/reference/postgres.md.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';

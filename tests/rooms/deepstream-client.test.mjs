@@ -1,4 +1,4 @@
-// The rooms API through deepstream's own client, as docs/rooms.md describes it.
+// The rooms API through deepstream's own client, as docs/reference/rooms.md describes it.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';

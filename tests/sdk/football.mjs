@@ -118,6 +118,6 @@ export async function checkReplay({ replay, result, seeds }, server, [program, .
 
 /** By name, the files that the tutorial spells out: each code block that follows a line which ends in `NAME`: */
 export function tutorialFiles() {
-  const text = readFileSync(join(root, 'docs/sdk-tutorial.md'), 'utf8');
+  const text = readFileSync(join(root, 'docs/guides/typescript-game.md'), 'utf8');
   return Object.fromEntries([...text.matchAll(/`([\w./]+)`:\n\n```\w+\n(.*?)^```$/gms)].map(([, name, code]) => [name, code]));
 }

@@ -1,4 +1,4 @@
-// The `/v1/matches` routes and the socket, as docs/live.md describes them.
+// The `/v1/matches` routes and the socket, as docs/internals/live-matches.md describes them.
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';

@@ -71,8 +71,8 @@ test('metrics count what happened, in series that no client adds to, and Prometh
   const script = 'import sys; from prometheus_client.openmetrics.parser import text_string_to_metric_families as read; print(sum(len(f.samples) for f in read(sys.stdin.read())))';
   const input = await (await asOperator(server, '/metrics')).text();
   assert.equal(Number(execFileSync('/usr/bin/python3', ['-c', script], { input })), Object.keys(busy).length);
-  const page = readFileSync(join(root, 'docs/monitoring.md'), 'utf8');
-  for (const series of Object.keys(busy)) assert.ok(page.includes(`\`${series.replace(/^tickseal_|\{.*/g, '')}`), `${series} is not in docs/monitoring.md`);
+  const page = readFileSync(join(root, 'docs/reference/monitoring.md'), 'utf8');
+  for (const series of Object.keys(busy)) assert.ok(page.includes(`\`${series.replace(/^tickseal_|\{.*/g, '')}`), `${series} is not in docs/reference/monitoring.md`);
 });
 
 test('with --log-format json, all output is JSON lines, a failure to start too', async (t) => {

@@ -1,4 +1,4 @@
-// What a backend sees, as docs/results.md describes it.
+// What a backend sees, as docs/guides/results.md describes it.
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';

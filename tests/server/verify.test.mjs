@@ -111,7 +111,7 @@ test('what unpacks without end, and what is no replay, is refused with the cause
     [flood(' '), /at most 131072 bytes/],
     [damaged, /corrupt|line \d+/],
     [gzipSync('{"name":"a package"}\n'), /not the header/],
-    [readFileSync(join(root, 'docs/arena.png')), /not UTF-8/],
+    [readFileSync(join(root, 'docs/images/arena.png')), /not UTF-8/],
   ];
   for (const [input, cause] of cases) {
     const { status, error } = audit(input);

@@ -1,4 +1,4 @@
-// The rest of docs/new-game.md, for the game that was built in GAME_FOLDER.
+// The rest of docs/guides/wasm-game.md, for the game that was built in GAME_FOLDER.
 
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';

@@ -1,4 +1,4 @@
-// Writes and checks replays from docs/replay-format.md alone, with none of tickseal's code.
+// Writes and checks replays from docs/reference/replay-format.md alone, with none of tickseal's code.
 
 import assert from 'node:assert/strict';
 import { createHash, createPublicKey, generateKeyPairSync, sign, verify } from 'node:crypto';

@@ -13,7 +13,7 @@ export const hashOf = (file) => createHash('sha256').update(readFileSync(file)).
 
 /** Compiles a C file of the repository by the very command in the docs, and gives the module's path. */
 export function compileC(source) {
-  const [command] = readFileSync(join(root, 'docs/games.md'), 'utf8').match(/^clang .*$/m);
+  const [command] = readFileSync(join(root, 'docs/reference/game-modules.md'), 'utf8').match(/^clang .*$/m);
   const cwd = tempDir();
   copyFileSync(join(root, source), join(cwd, 'tug.c'));
   execSync(command, { cwd, stdio: 'inherit' });

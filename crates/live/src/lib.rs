@@ -1,4 +1,5 @@
-//! The server's part in matches while they are played. `docs/live.md` describes it for clients.
+//! The server's part in matches while they are played. `docs/internals/live-matches.md`
+//! describes it.
 //!
 //! A socket says `hello` on the network's threads, and then moves to the worker thread of its
 //! match. There the match is one task, a `table`, which owns its netcode and its sockets. So no

@@ -1,4 +1,4 @@
-//! Rooms, as RPCs and events on the hub. `docs/rooms.md` describes them for clients.
+//! Rooms, as RPCs and events on the hub. `docs/reference/rooms.md` describes them for clients.
 
 mod booking;
 mod caller;

@@ -1,4 +1,4 @@
-//! The arguments, events and errors of the rooms API, as `docs/rooms.md` describes them.
+//! The arguments, events and errors of the rooms API, as `docs/reference/rooms.md` describes them.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

@@ -1,6 +1,6 @@
 // Programs that use a deepstream client, each with the result that it must have. They run in Node
 // and in a browser, against either server, with `fixtures/permissions.yml`. Where deepstream's
-// server gives another result, `onDeepstream` has it, and docs/deepstream.md says why.
+// server gives another result, `onDeepstream` has it, and docs/guides/from-deepstream.md says why.
 
 import messaging from './messaging.mjs';
 import permissions from './permissions.mjs';

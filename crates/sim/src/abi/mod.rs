@@ -1,4 +1,5 @@
-//! How a host calls a game module: a `.wasm` file with no imports. `docs/games.md` specifies it.
+//! How a host calls a game module: a `.wasm` file with no imports.
+//! `docs/reference/game-modules.md` specifies it.
 //!
 //! [`Host`] is the caller's half, over any wasm runtime. [`export_game!`](crate::export_game) makes
 //! the module's half.

@@ -1,4 +1,4 @@
-//! A match as a file of JSON Lines. `docs/replay-format.md` specifies it.
+//! A match as a file of JSON Lines. `docs/reference/replay-format.md` specifies it.
 //!
 //! Hashes and signatures cover each value's canonical form, RFC 8785. Every struct here declares
 //! its fields in alphabetical order, which makes `serde_json`'s compact output that form.

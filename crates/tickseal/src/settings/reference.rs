@@ -1,11 +1,11 @@
-//! `docs/settings.md`, made of what `serve --help` says.
+//! `docs/reference/settings.md`, made of what `serve --help` says.
 
 use clap::Arg;
 
 use super::{is_list, is_switch, name, serve_command, value_name};
 
 const INTRODUCTION: &str = "\
-<!-- Generated: cargo run -- config --reference > docs/settings.md -->
+<!-- Generated: cargo run -- config --reference > docs/reference/settings.md -->
 # Settings
 
 These are the flags of `tickseal serve`. Each is also [a variable and a key in a file](server.md#settings):

@@ -15,7 +15,7 @@ const HIDDEN: &str = "(hidden)";
 #[derive(clap::Args)]
 #[group(id = "show")]
 pub(crate) struct Args {
-    /// Print docs/settings.md instead
+    /// Print docs/reference/settings.md instead
     #[arg(long, hide = true)]
     reference: bool,
 
