@@ -1,4 +1,4 @@
-// Takes the picture of the README and docs/reference/demo.md: four bots in a real match, through the debug build.
+// Takes the picture of the README: four bots in a real match, through the debug build.
 
 import { join } from 'node:path';
 import { launchChromium } from '../tests/support/browser.mjs';

@@ -1,4 +1,4 @@
-// "With certbot" of docs/guides/production.md, for users like those of the unit and the image. Needs root, to become them.
+// "With certbot" of docs/reference/https.md, for users like those of the unit and the image. Needs root, to become them.
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
@@ -12,7 +12,7 @@ import { host } from '../relay/network.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
-const guide = readFileSync(join(root, 'docs/guides/production.md'), 'utf8').split('### With certbot')[1];
+const guide = readFileSync(join(root, 'docs/reference/https.md'), 'utf8').split('### With certbot')[1];
 const [commands, variables] = [...guide.matchAll(/```sh\n([^]*?)```/g)].map(([, block]) => block.replaceAll('game.example', 'game.test'));
 
 for (const [name, user, group] of [['the unit', 61234, 987], ['the image', 10001, 10001]]) {

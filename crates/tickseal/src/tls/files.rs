@@ -94,7 +94,7 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
         let advice = match error.kind() {
             ErrorKind::PermissionDenied => {
                 "; let a group of the server's user read it and enter the folders above it. For \
-                 certbot's files, see \"With certbot\" in docs/guides/production.md"
+                 certbot's files, see \"With certbot\" in docs/reference/https.md"
             }
             _ => "",
         };
