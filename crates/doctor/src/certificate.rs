@@ -8,10 +8,10 @@ use axum::http::header::LOCATION;
 use axum::http::{Response, StatusCode};
 use rustls::CertificateError::{self, *};
 use rustls::pki_types::UnixTime;
+use tickseal_edge::tls::{self, Validity, date};
 
 use super::site::{self, Site, quote};
 use super::{Finding, Step};
-use crate::tls::{self, Validity, date};
 
 const DAY: Duration = Duration::from_secs(86_400);
 /// Renewal is due when a third of the lifetime is left. It is overdue at a quarter, or at this.
@@ -49,14 +49,14 @@ pub(super) async fn check(site: &Site) -> Step<()> {
 
 async fn plain(site: &Site) -> Step<()> {
     let response = site.get("", None).await.ok();
-    if let Some(why) = response.as_ref().and_then(absence) {
+    if let Some(why) = response.as_ref().and_then(why_no_certificate) {
         return Err(Finding::failed(format!("this port says{why}"), REORDER));
     }
     let location = response.as_ref().and_then(|response| response.headers().get(LOCATION));
     let location = location.and_then(|location| location.to_str().ok());
     if let Some(https) = location.filter(|location| location.starts_with("https://")) {
-        let mend = format!("run `tickseal doctor {https}`");
-        return Err(Finding::failed("this port only redirects to HTTPS", mend));
+        let fix = format!("run `tickseal doctor {https}`");
+        return Err(Finding::failed("this port only redirects to HTTPS", fix));
     }
     let finding = if site.address.ip().is_loopback() {
         Finding::ok("none is needed on loopback")
@@ -75,7 +75,7 @@ async fn no_handshake(site: &Site, error: &io::Error) -> Finding {
     }
     if let Some(plain) = site.port_80()
         && let Ok(response) = plain.get("", None).await
-        && let Some(why) = absence(&response)
+        && let Some(why) = why_no_certificate(&response)
     {
         return Finding::failed(format!("the TLS handshake fails, and port 80 says{why}"), REORDER);
     }
@@ -88,7 +88,7 @@ async fn no_handshake(site: &Site, error: &io::Error) -> Finding {
 }
 
 /// A server that is still without a certificate tells why on its plain port.
-fn absence(response: &Response<Bytes>) -> Option<String> {
+fn why_no_certificate(response: &Response<Bytes>) -> Option<String> {
     let words = quote(response.body());
     (response.status() == StatusCode::SERVICE_UNAVAILABLE && words.contains("no certificate yet"))
         .then_some(words)

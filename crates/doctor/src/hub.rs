@@ -10,7 +10,7 @@ use tickseal_hub::probe::{self, Answer};
 use tokio_tungstenite::{WebSocketStream, client_async};
 use tungstenite::{ClientRequestBuilder, Error, Message};
 
-use super::site::{Duplex, Site, in_time, quote};
+use super::site::{Duplex, Site, quote, with_timeout};
 use super::{Finding, Login};
 
 const PASS_UPGRADES: &str = "have the proxy pass WebSockets on; nginx needs `proxy_http_version \
@@ -28,7 +28,7 @@ pub(super) async fn log_in(site: &Site, login: Option<&Login>) -> Finding {
         Ok(Answer::Greeted) => ask(&mut socket, probe::login(data)).await,
         other => other,
     };
-    in_time(async { socket.close(None).await.map_err(io::Error::other) }).await.ok();
+    with_timeout(async { socket.close(None).await.map_err(io::Error::other) }).await.ok();
     match answer {
         Ok(Answer::LoggedIn) => Finding::ok("a WebSocket opens, and the login is accepted"),
         Ok(Answer::Refused) if login.is_none() => Finding::warning(
@@ -57,7 +57,7 @@ async fn upgrade(site: &Site) -> Result<Socket, Finding> {
         let request = ClientRequestBuilder::new(url.parse().map_err(io::Error::other)?)
             .with_header(USER_AGENT.as_str(), tickseal_hub::USER_AGENT);
         let stream = site.open().await?;
-        in_time(async { Ok(client_async(request, stream).await) }).await
+        with_timeout(async { Ok(client_async(request, stream).await) }).await
     };
     let seen = match attempt.await {
         Ok(Ok((socket, _))) => return Ok(socket),
@@ -65,9 +65,9 @@ async fn upgrade(site: &Site) -> Result<Socket, Finding> {
             let (status, body) = (response.status(), response.body().as_deref());
             let seen = format!("/deepstream answers {status}{}", quote(body.unwrap_or_default()));
             if [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE].contains(&status) {
-                let mend =
+                let fix =
                     "raise the hub's limits on connections; behind a proxy, set --trusted-proxy";
-                return Err(Finding::failed(format!("the hub is full: {seen}"), mend));
+                return Err(Finding::failed(format!("the hub is full: {seen}"), fix));
             }
             seen
         }
@@ -79,7 +79,7 @@ async fn upgrade(site: &Site) -> Result<Socket, Finding> {
 }
 
 async fn ask(socket: &mut Socket, question: Vec<u8>) -> io::Result<Answer> {
-    in_time(async {
+    with_timeout(async {
         socket.send(Message::binary(question)).await.map_err(io::Error::other)?;
         loop {
             let message = socket.next().await.ok_or(io::ErrorKind::UnexpectedEof)?;

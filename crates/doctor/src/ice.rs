@@ -72,8 +72,8 @@ pub(super) async fn fetch(site: &Site, login: Option<&Login>) -> Step<Ice> {
         }
         StatusCode::UNAUTHORIZED => return Err(Finding::failed(seen, "check --login")),
         StatusCode::TOO_MANY_REQUESTS => {
-            let mend = "behind a proxy, set --trusted-proxy, or all players count as one";
-            return Err(Finding::failed(seen, mend));
+            let fix = "behind a proxy, set --trusted-proxy, or all players count as one";
+            return Err(Finding::failed(seen, fix));
         }
         _ => return Err(Finding::failed(seen, routes)),
     }

@@ -1,4 +1,7 @@
-//! `tickseal doctor`: checks a deployment from outside, in the order in which a player needs it.
+//! Checks a deployment from outside, in the order in which a player needs its parts, and says how to
+//! fix each fault.
+//!
+//! It is only a client: it knows the server's public routes and protocols, and none of its settings.
 
 mod certificate;
 mod hub;
@@ -11,56 +14,33 @@ mod target;
 mod turn;
 mod web;
 
-use std::io::Write;
-use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
-use self::report::{Finding, Report};
-use self::site::{Site, Url};
+pub use self::report::Report;
+use self::report::{Finding, Step};
+use self::site::Site;
+pub use self::site::Url;
 
 /// How long any one answer is waited for.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// The advice for what cannot be told from the server's own machine or network.
 const CHECK_FROM_OUTSIDE: &str =
     "run this on another machine, outside the server's network, or open /check in a browser";
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// The server, as players know it, such as https://game.example
-    #[arg(value_parser = Url::parse)]
-    url: Url,
+/// The data of a login at the hub, such as `{"token": "..."}`.
+pub type Login = Map<String, Value>;
 
-    /// What to log in with, if the server wants it: {"token": "..."} or {"username": "...",
-    /// "password": "..."}
-    #[arg(long, value_name = "JSON", env = "TICKSEAL_LOGIN", hide_env_values = true)]
-    login: Option<String>,
-
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-}
-
-type Login = Map<String, Value>;
-
-#[tokio::main(flavor = "current_thread")]
-pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    // Not left to clap, whose message would show the password.
-    let login = args.login.map(|text| serde_json::from_str::<Login>(&text).ok());
-    let expected = r#"--login needs a JSON object, such as {"token": "..."}"#;
-    let login = login.map(|login| login.context(expected)).transpose()?;
-
-    let mut report = Report::new(&args.url, !args.json);
-    examine(args.url, login.as_ref(), &mut report).await;
-    let last = if args.json { report.to_json().to_string() } else { report.summary() };
-    writeln!(std::io::stdout(), "{last}").ok();
-    Ok(if report.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+/// Runs every check. With `print`, each finding goes to standard output as soon as it is made.
+pub async fn examine(url: Url, login: Option<&Login>, print: bool) -> Report {
+    let mut report = Report::new(&url, print);
+    run_checks(url, login, &mut report).await;
+    report
 }
 
 /// Stops at a failure that all the rest would only repeat.
-async fn examine(url: Url, login: Option<&Login>, report: &mut Report) -> Option<()> {
+async fn run_checks(url: Url, login: Option<&Login>, report: &mut Report) -> Option<()> {
     let addresses = report.step("dns", web::resolve(&url).await)?;
     let address = report.step("connect", web::connect(&url, &addresses).await)?;
     let site = Site { url, address };
@@ -75,6 +55,3 @@ async fn examine(url: Url, login: Option<&Login>, report: &mut Report) -> Option
     relay::examine(&ice, &addresses, report).await;
     Some(())
 }
-
-/// A finding, with what later checks need if they can go on.
-type Step<T> = Result<(T, Finding), Finding>;

@@ -13,7 +13,7 @@ use super::ice::{Endpoint, Ice, Transport};
 use super::relay_faults::{Evidence, explain, wrong_host, wrong_relayed_address};
 use super::site::look_up;
 use super::target::{Allocation, Target};
-use super::turn::{Trouble, udp_to};
+use super::turn::{TurnError, udp_to};
 use super::{CHECK_FROM_OUTSIDE, Finding, Report};
 
 /// `site` holds the addresses of the web server.
@@ -24,8 +24,8 @@ pub(super) async fn examine(ice: &Ice, site: &[IpAddr], report: &mut Report) {
         let addresses = one_of_each_family(look_up(&endpoint.host).await.unwrap_or_default());
         if addresses.is_empty() {
             let message = format!("/v1/ice names {}, which does not resolve", endpoint.host);
-            let mend = "give the name a DNS record, or give --turn-host one that has it";
-            report.add(name(endpoint), Finding::failed(message, mend));
+            let fix = "give the name a DNS record, or give --turn-host one that has it";
+            report.add(name(endpoint), Finding::failed(message, fix));
         }
         for ip in addresses {
             let target = Target { endpoint, ip, login: &ice.login };
@@ -64,7 +64,7 @@ async fn has_route_to(ip: IpAddr, port: u16) -> bool {
     udp_to(SocketAddr::new(ip, port)).await.is_ok()
 }
 
-/// `targets` have one address. It breaks where the other addresses would only repeat a fault.
+/// Checks `targets`, which share one address. Breaks where the other addresses would only repeat a fault.
 async fn examine_one(
     targets: &[Target<'_>],
     site: &[IpAddr],
@@ -74,10 +74,10 @@ async fn examine_one(
     let first = targets[0];
     let (mapped, outcomes) =
         tokio::join!(first.bind(), join_all(targets.iter().map(|t| t.relay())));
-    let is_reached = |outcome: &Result<_, _>| !matches!(outcome, Err(Trouble::Network(_)));
+    let is_reached = |outcome: &Result<_, _>| !matches!(outcome, Err(TurnError::Network(_)));
     let has_other_way = outcomes.iter().any(is_reached);
 
-    // Silence at one address and an answer at the site's is no matter of firewalls.
+    // If the relay is silent here but answers at the site's address, the published address is wrong.
     if is_only && !has_other_way && !site.contains(&first.ip) {
         let ip = *site.iter().find(|ip| ip.is_ipv4() == first.ip.is_ipv4()).unwrap_or(&site[0]);
         let at_site = targets.iter().map(|&target| Target { ip, ..target }.bind());
@@ -99,13 +99,13 @@ async fn examine_one(
         "stun",
         match mapped {
             Ok(mapped) => Finding::ok(format!("the server sees this machine as {mapped}")),
-            Err(trouble) => explain(first, &trouble, evidence),
+            Err(failure) => explain(first, &failure, evidence),
         },
     );
     let mut working = None;
     for (&target, outcome) in targets.iter().zip(outcomes) {
         working = working.or(outcome.is_ok().then_some(target));
-        let finding = outcome.unwrap_or_else(|trouble| explain(target, &trouble, evidence));
+        let finding = outcome.unwrap_or_else(|failure| explain(target, &failure, evidence));
         report.add(name(target.endpoint), finding);
     }
     if let Some(target) = working
@@ -163,12 +163,12 @@ async fn check_relayed_address(
     if !is_public(mapped.ip()) || client.ask(Request::Permit(*mapped)).await.is_err() {
         return;
     }
-    let knock = async {
+    let probe = async {
         let (socket, payload) = (udp_to(*relayed).await?, random::<[u8; 32]>());
         client.expect(&payload, async || socket.send(&payload).await.map(drop)).await
     };
     let port = relayed.port();
-    report.add("relay-ports", match knock.await {
+    report.add("relay-ports", match probe.await {
         Ok(()) => Finding::ok(format!("UDP port {port} can be reached from outside")),
         Err(_) => Finding::warning(
             format!("UDP port {port} cannot be reached from here. Matches work, but where one player needs the relay, both use it"),

@@ -7,7 +7,7 @@ use tickseal_relay::is_public;
 
 use super::ice::{Endpoint, Transport};
 use super::target::Target;
-use super::turn::Trouble;
+use super::turn::TurnError;
 use super::{CHECK_FROM_OUTSIDE, Finding, certificate};
 
 const BYPASS_CDN: &str = "give --turn-host a name that leads straight to the server, such as a \
@@ -50,11 +50,11 @@ fn wrong_address(given: IpAddr, actual: IpAddr, fix: String) -> Finding {
     Finding::failed(format!("the public address is wrong: {seen}"), fix)
 }
 
-pub(super) fn explain(target: Target, trouble: &Trouble, evidence: Evidence) -> Finding {
+pub(super) fn explain(target: Target, failure: &TurnError, evidence: Evidence) -> Finding {
     let Endpoint { transport, host, port } = target.endpoint;
-    let error = match trouble {
-        Trouble::Network(error) => error,
-        Trouble::Refused(code) => return refusal(*code),
+    let error = match failure {
+        TurnError::Network(error) => error,
+        TurnError::Refused(code) => return refusal(*code),
     };
     if let Some(finding) = certificate::refusal(error, host) {
         return finding;
@@ -94,7 +94,7 @@ pub(super) fn explain(target: Target, trouble: &Trouble, evidence: Evidence) -> 
 }
 
 fn refusal(code: u16) -> Finding {
-    let (cause, mend) = match code {
+    let (cause, fix) = match code {
         401 => (
             "the relay refuses the credentials of /v1/ice: it is another server's",
             "check --turn-host and --public-ip, and stop any other TURN server on the port",
@@ -109,5 +109,5 @@ fn refusal(code: u16) -> Finding {
         ),
         _ => ("the relay refuses", "read the server's log"),
     };
-    Finding::failed(format!("{cause} (error {code})"), mend)
+    Finding::failed(format!("{cause} (error {code})"), fix)
 }

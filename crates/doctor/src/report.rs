@@ -5,8 +5,10 @@ use std::io::Write;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Step;
 use super::site::Url;
+
+/// A finding, with what later checks need if they can go on.
+pub(super) type Step<T> = Result<(T, Finding), Finding>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -22,21 +24,21 @@ pub(super) struct Finding {
     status: Status,
     /// What was seen, and its likely cause.
     message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mend: Option<String>,
+    #[serde(rename = "mend", skip_serializing_if = "Option::is_none")]
+    fix: Option<String>,
 }
 
 impl Finding {
     pub(super) fn ok(message: impl Into<String>) -> Self {
-        Self { status: Status::Ok, message: message.into(), mend: None }
+        Self { status: Status::Ok, message: message.into(), fix: None }
     }
 
-    pub(super) fn warning(message: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { status: Status::Warning, message: message.into(), mend: Some(mend.into()) }
+    pub(super) fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Status::Warning, message: message.into(), fix: Some(fix.into()) }
     }
 
-    pub(super) fn failed(message: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { status: Status::Failed, ..Self::warning(message, mend) }
+    pub(super) fn failed(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Status::Failed, ..Self::warning(message, fix) }
     }
 }
 
@@ -47,29 +49,30 @@ struct Check {
     finding: Finding,
 }
 
-pub(super) struct Report {
+/// The findings of all checks.
+pub struct Report {
     url: String,
     /// Whether each finding is printed as it comes.
-    is_live: bool,
+    prints: bool,
     is_cut_short: bool,
     checks: Vec<Check>,
 }
 
 impl Report {
-    pub(super) fn new(url: &Url, is_live: bool) -> Self {
-        Self { url: url.to_string(), is_live, is_cut_short: false, checks: Vec::new() }
+    pub(super) fn new(url: &Url, prints: bool) -> Self {
+        Self { url: url.to_string(), prints, is_cut_short: false, checks: Vec::new() }
     }
 
     pub(super) fn add(&mut self, name: &'static str, finding: Finding) {
-        if self.is_live {
+        if self.prints {
             let status = match finding.status {
                 Status::Ok => "ok",
                 Status::Warning => "warning",
                 Status::Failed => "FAILED",
             };
             let mut text = format!("{status:8}{name:16}{}\n", printable(&finding.message));
-            if let Some(mend) = &finding.mend {
-                text += &format!("{:24}To mend it: {}\n", "", printable(mend));
+            if let Some(fix) = &finding.fix {
+                text += &format!("{:24}To mend it: {}\n", "", printable(fix));
             }
             std::io::stdout().write_all(text.as_bytes()).ok();
         }
@@ -86,11 +89,13 @@ impl Report {
         value
     }
 
-    pub(super) fn is_ok(&self) -> bool {
+    /// Whether no check has failed.
+    pub fn is_ok(&self) -> bool {
         self.names(Status::Failed).is_empty()
     }
 
-    pub(super) fn summary(&self) -> String {
+    /// The closing line, for a person.
+    pub fn summary(&self) -> String {
         let rest = if self.is_cut_short { " The rest could not be checked." } else { "" };
         let (url, failed, warned) =
             (&self.url, self.names(Status::Failed), self.names(Status::Warning));
@@ -101,7 +106,8 @@ impl Report {
         }
     }
 
-    pub(super) fn to_json(&self) -> Value {
+    /// All findings, for a program.
+    pub fn to_json(&self) -> Value {
         json!({ "url": self.url, "ok": self.is_ok(), "checks": self.checks })
     }
 
@@ -111,7 +117,7 @@ impl Report {
     }
 }
 
-/// A server's words must not steer the terminal.
+/// Keeps control characters in a server's answer from reaching the terminal.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

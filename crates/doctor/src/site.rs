@@ -10,20 +10,21 @@ use axum::http::{HeaderValue, Request, Response, Uri};
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
+use tickseal_edge::tls;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
-use super::PATIENCE;
-use crate::tls;
+use super::TIMEOUT;
 
 const MAX_BODY_BYTES: usize = 256 * 1024;
 /// How much of an answer is quoted.
 const MAX_QUOTED_CHARS: usize = 500;
 
+/// A server's address, as players know it.
 #[derive(Clone)]
-pub(super) struct Url {
+pub struct Url {
     pub(super) is_https: bool,
     /// An IPv6 address is in brackets.
     pub(super) host: String,
@@ -34,7 +35,7 @@ pub(super) struct Url {
 
 impl Url {
     /// Takes what an address bar shows, even with a room's link in it.
-    pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
         let expected = "expected a URL such as https://game.example";
         let text = if text.contains("://") { text.into() } else { format!("https://{text}") };
         let uri: Uri = text.trim().parse().map_err(|_| expected)?;
@@ -105,7 +106,7 @@ impl Site {
             let body = Limited::new(body, MAX_BODY_BYTES).collect().await?;
             Ok::<_, axum::BoxError>(Response::from_parts(head, body.to_bytes()))
         };
-        in_time(async { exchange.await.map_err(io::Error::other) }).await
+        with_timeout(async { exchange.await.map_err(io::Error::other) }).await
     }
 
     /// Where HTTPS on its usual port has its plain counterpart.
@@ -117,13 +118,13 @@ impl Site {
     }
 }
 
-pub(super) async fn in_time<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()))
+pub(super) async fn with_timeout<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()))
 }
 
 /// IPv4 comes first, as it is what browsers are relayed on.
 pub(super) async fn look_up(host: &str) -> io::Result<Vec<IpAddr>> {
-    let found = in_time(tokio::net::lookup_host((host.trim_matches(['[', ']']), 0))).await?;
+    let found = with_timeout(tokio::net::lookup_host((host.trim_matches(['[', ']']), 0))).await?;
     let mut addresses: Vec<_> = found.map(|address| address.ip()).collect();
     addresses.sort_unstable();
     addresses.dedup();
@@ -131,7 +132,7 @@ pub(super) async fn look_up(host: &str) -> io::Result<Vec<IpAddr>> {
 }
 
 pub(super) async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
-    let socket = in_time(TcpStream::connect(address)).await?;
+    let socket = with_timeout(TcpStream::connect(address)).await?;
     socket.set_nodelay(true)?;
     Ok(socket)
 }
@@ -140,7 +141,7 @@ pub(super) async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
 pub(super) async fn handshake(socket: TcpStream, host: &str) -> io::Result<TlsStream<TcpStream>> {
     let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned());
     let connector = TlsConnector::from(tls::client::config().map_err(io::Error::other)?);
-    in_time(connector.connect(name.map_err(io::Error::other)?, socket)).await
+    with_timeout(connector.connect(name.map_err(io::Error::other)?, socket)).await
 }
 
 /// The start of a body, unless it is a whole page.

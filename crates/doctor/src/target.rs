@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::Finding;
 use super::ice::{Endpoint, Transport};
-use super::turn::{Client, Trouble};
+use super::turn::{Client, TurnError};
 
 /// About what a browser's largest packets have.
 const PAYLOAD_BYTES: usize = 1200;
@@ -58,12 +58,12 @@ impl Target<'_> {
         Client::open(self.endpoint, self.ip, self.login).await
     }
 
-    pub(super) async fn bind(self) -> Result<SocketAddr, Trouble> {
+    pub(super) async fn bind(self) -> Result<SocketAddr, TurnError> {
         let [mapped, _] = self.open().await?.ask(Request::Binding).await?;
         mapped.ok_or_else(malformed)
     }
 
-    pub(super) async fn allocate(self) -> Result<Allocation, Trouble> {
+    pub(super) async fn allocate(self) -> Result<Allocation, TurnError> {
         let mut client = self.open().await?;
         match client.ask(Request::Allocate).await? {
             [Some(mapped), Some(relayed)] => Ok(Allocation { client, mapped, relayed }),
@@ -72,13 +72,13 @@ impl Target<'_> {
     }
 
     /// Sends data each way between two allocations, as two relayed players would.
-    pub(super) async fn relay(self) -> Result<Finding, Trouble> {
+    pub(super) async fn relay(self) -> Result<Finding, TurnError> {
         let mut a = self.allocate().await?;
         let mut b = match self.allocate().await {
             Ok(b) => b,
-            Err(trouble) => {
+            Err(failure) => {
                 a.release().await;
-                return Err(trouble);
+                return Err(failure);
             }
         };
         let exchange = async {
@@ -122,6 +122,6 @@ impl Allocation {
     }
 }
 
-fn malformed() -> Trouble {
-    Trouble::Network(ErrorKind::InvalidData.into())
+fn malformed() -> TurnError {
+    TurnError::Network(ErrorKind::InvalidData.into())
 }

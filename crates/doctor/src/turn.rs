@@ -14,19 +14,19 @@ use tokio::net::UdpSocket;
 use tokio::time::timeout;
 
 use super::ice::{Endpoint, Transport};
-use super::site::{self, Duplex, in_time};
+use super::site::{self, Duplex, with_timeout};
 
 /// How soon a datagram that may be lost is sent again (RFC 8489 §6.2.1).
 const RESEND_DELAY: Duration = Duration::from_millis(500);
 const READ_BYTES: usize = 2048;
 
-pub(super) enum Trouble {
+pub(super) enum TurnError {
     Network(io::Error),
     /// With this STUN error code.
     Refused(u16),
 }
 
-impl From<io::Error> for Trouble {
+impl From<io::Error> for TurnError {
     fn from(error: io::Error) -> Self {
         Self::Network(error)
     }
@@ -72,13 +72,13 @@ impl Client {
     pub(super) async fn ask(
         &mut self,
         request: Request<'_>,
-    ) -> Result<[Option<SocketAddr>; 2], Trouble> {
+    ) -> Result<[Option<SocketAddr>; 2], TurnError> {
         // A client is challenged only once.
         loop {
             let message = self.probe.encode(request, random());
-            match in_time(self.exchange(&message)).await? {
+            match with_timeout(self.exchange(&message)).await? {
                 Answer::Success { mapped, relayed } => return Ok([mapped, relayed]),
-                Answer::Refused(code) => return Err(Trouble::Refused(code)),
+                Answer::Refused(code) => return Err(TurnError::Refused(code)),
                 Answer::Challenged | Answer::Data(_) => {}
             }
         }
@@ -96,7 +96,7 @@ impl Client {
         mut send: impl AsyncFnMut() -> io::Result<()>,
     ) -> io::Result<()> {
         let is_it = |answer: &Answer| matches!(answer, Answer::Data(data) if data == payload);
-        in_time(async {
+        with_timeout(async {
             loop {
                 send().await?;
                 if let Ok(arrived) = timeout(RESEND_DELAY, self.read(is_it)).await {

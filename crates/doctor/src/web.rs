@@ -40,15 +40,15 @@ pub(super) async fn resolve(url: &Url) -> Step<Vec<IpAddr>> {
     Ok((addresses, finding))
 }
 
-/// Tries every address, since a stale AAAA record troubles only those players who have IPv6.
+/// Tries every address, since a stale AAAA record affects only those players who have IPv6.
 pub(super) async fn connect(url: &Url, addresses: &[IpAddr]) -> Step<SocketAddr> {
     let port = url.port;
     let attempt = async |&ip| (ip, site::connect(SocketAddr::new(ip, port)).await.err());
     let outcomes = join_all(addresses.iter().map(attempt)).await;
     let open = outcomes.iter().find(|(_, error)| error.is_none()).map(|&(ip, _)| ip);
-    let mut shut = outcomes.iter().filter_map(|(ip, error)| Some((ip, error.as_ref()?)));
+    let mut failed = outcomes.iter().filter_map(|(ip, error)| Some((ip, error.as_ref()?)));
     let unreachable =
-        shut.clone().find(|(ip, error)| !ip.is_loopback() && !lacks_family(ip, error));
+        failed.clone().find(|(ip, error)| !ip.is_loopback() && !lacks_family(ip, error));
     if let Some((ip, error)) = unreachable
         && let Some(local) = served_here(url).await
     {
@@ -60,7 +60,7 @@ pub(super) async fn connect(url: &Url, addresses: &[IpAddr]) -> Step<SocketAddr>
         return Ok((address, Finding::warning(message, CHECK_FROM_OUTSIDE)));
     }
     let Some(open) = open else {
-        return Err(match shut.next().map(|(_, error)| error) {
+        return Err(match failed.next().map(|(_, error)| error) {
             Some(error) if error.kind() == ErrorKind::ConnectionRefused => Finding::failed(
                 format!("nothing listens on TCP port {port}: the server is not running there"),
                 "start it and read its log; it listens beyond loopback only with --domain, \
@@ -104,8 +104,8 @@ fn lacks_family(ip: &IpAddr, error: &io::Error) -> bool {
 /// Gives the server's time.
 pub(super) async fn health(site: &Site) -> Step<Option<SystemTime>> {
     let response = site.get("health-check", None).await.map_err(|error| {
-        let mend = "check the URL's scheme and port, and the server's log";
-        Finding::failed(format!("the port gives no HTTP answer ({error})"), mend)
+        let fix = "check the URL's scheme and port, and the server's log";
+        Finding::failed(format!("the port gives no HTTP answer ({error})"), fix)
     })?;
     let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
     let answer = format!("/health-check answers {}{}", response.status(), quote(response.body()));
@@ -155,10 +155,10 @@ pub(super) fn clock(server: Option<SystemTime>) -> Finding {
         "the server's clock is {amount} {way} this machine's, so tokens and credentials made \
          elsewhere expire at the wrong time"
     );
-    let mend = "run `timedatectl set-ntp true` on whichever is wrong";
+    let fix = "run `timedatectl set-ntp true` on whichever is wrong";
     match skew {
         _ if skew <= CLOCK_NOISE => Finding::ok("the server's clock agrees with this machine's"),
-        _ if skew <= MAX_CLOCK_SKEW => Finding::warning(message, mend),
-        _ => Finding::failed(message, mend),
+        _ if skew <= MAX_CLOCK_SKEW => Finding::warning(message, fix),
+        _ => Finding::failed(message, fix),
     }
 }

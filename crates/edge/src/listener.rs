@@ -12,25 +12,26 @@ use tokio::net::{TcpListener, TcpStream};
 const BACKLOG: i32 = 8192;
 /// How long to wait when the system has no descriptor for a new connection.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_secs(1);
-/// How long a peer may take none of the bytes that wait for it, be it gone or just not reading.
+/// How long a peer may leave sent bytes unread or unacknowledged before its connection is closed.
 #[cfg(target_os = "linux")]
 const STALL_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// The image's binary is permitted to bind ports below 1024, but must ask for it: were that
 /// automatic, it could not run at all where capabilities are dropped. Threads inherit the right.
-pub(super) fn claim_low_ports() {
+pub fn claim_low_ports() {
     #[cfg(target_os = "linux")]
     caps::raise(None, caps::CapSet::Effective, caps::Capability::CAP_NET_BIND_SERVICE).ok();
 }
 
-pub(super) struct Listener {
+/// A bound TCP port.
+pub struct Listener {
     socket: TcpListener,
-    pub(super) port: u16,
+    port: u16,
 }
 
 impl Listener {
-    /// `flag` is what sets the port.
-    pub(super) fn bind(address: SocketAddr, flag: &str) -> Result<Self> {
+    /// An error names `flag` as the way to choose another port.
+    pub fn bind(address: SocketAddr, flag: &str) -> Result<Self> {
         listen(address).map_err(|error| {
             let (ip, port) = (address.ip(), address.port());
             match error.kind() {
@@ -48,7 +49,12 @@ impl Listener {
         })
     }
 
-    pub(super) async fn accept(&self) -> (TcpStream, SocketAddr) {
+    /// The port that was bound, also if 0 was asked for.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub(crate) async fn accept(&self) -> (TcpStream, SocketAddr) {
         loop {
             match self.socket.accept().await {
                 Ok((stream, peer)) => {
@@ -67,8 +73,8 @@ impl Listener {
 
 fn listen(mut address: SocketAddr) -> io::Result<Listener> {
     let open = |address| Socket::new(Domain::for_address(address), Type::STREAM, None);
-    // A wildcard stands for both families where the host has both, as it does for the relay: a
-    // domain with an AAAA record gets visitors, and its authority, over IPv6.
+    // A wildcard stands for both families where the host has both: a
+    // domain with an AAAA record is reached over IPv6, also by the certificate authority.
     let both = SocketAddr::new(Ipv6Addr::UNSPECIFIED.into(), address.port());
     let socket = match address.ip().is_unspecified().then(|| open(both)) {
         Some(Ok(socket)) => {

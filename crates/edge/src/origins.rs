@@ -6,15 +6,17 @@ use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Router};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tower_http::cors::{AllowOrigin, CorsLayer};
+
+use crate::refusal::Reason;
 
 /// Within this time a refused origin is logged once, and only [`MAX_LOGGED`] of them are.
 const LOG_PERIOD: Duration = Duration::from_secs(600);
@@ -24,24 +26,30 @@ const MAX_LOGGED_BYTES: usize = 300;
 
 /// One value of `--allow-origin`.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Pattern {
+pub enum OriginPattern {
+    /// `*`.
     Any,
-    /// The host may have a `*` in each label. The port is empty for the scheme's default, or `*`.
+    /// The origins of web pages.
     Site {
+        /// Such as `https`.
         scheme: String,
+        /// It may have a `*` in each label.
         host: String,
+        /// A number, `*`, or empty for the scheme's default.
         port: String,
     },
-    /// What no browser sends, though another client may. It matches only itself.
-    Odd {
+    /// An origin that no browser sends, though another client may. It matches only itself.
+    Literal {
+        /// The origin as it was given.
         origin: String,
+        /// Why no browser sends it.
         flaw: &'static str,
     },
 }
 
-impl Pattern {
-    /// Writes it as browsers do: in lowercase, with no slash and no default port.
-    pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
+impl OriginPattern {
+    /// Normalises the origin as browsers do: in lowercase, with no slash and no default port.
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
         const EXPECTED: &str =
             "expected an origin such as https://game.example or https://*.example, without a path";
         if text == "*" {
@@ -56,8 +64,8 @@ impl Pattern {
             return Err(EXPECTED);
         };
         let authority = authority.as_str().rsplit('@').next().unwrap_or_default();
-        let odd = |flaw| Self::Odd { origin: format!("{scheme}://{authority}"), flaw };
-        Ok(Self::site(scheme, authority).unwrap_or_else(odd))
+        let literal = |flaw| Self::Literal { origin: format!("{scheme}://{authority}"), flaw };
+        Ok(Self::site(scheme, authority).unwrap_or_else(literal))
     }
 
     /// Fails with the reason why no browser would send it.
@@ -86,13 +94,15 @@ impl Pattern {
     fn matches(&self, origin: &str) -> bool {
         match self {
             Self::Any => true,
-            Self::Odd { origin: wanted, .. } => origin == wanted,
+            Self::Literal { origin: wanted, .. } => origin == wanted,
             Self::Site { scheme, host, port } => {
-                let Some((its_scheme, authority)) = origin.split_once("://") else { return false };
-                let (its_host, its_port) = split_port(authority);
-                its_scheme == scheme
-                    && (port == "*" || its_port == port)
-                    && host_matches(host, its_host)
+                let Some((given_scheme, authority)) = origin.split_once("://") else {
+                    return false;
+                };
+                let (given_host, given_port) = split_port(authority);
+                given_scheme == scheme
+                    && (port == "*" || given_port == port)
+                    && host_matches(host, given_host)
             }
         }
     }
@@ -131,15 +141,16 @@ fn host_matches(pattern: &str, host: &str) -> bool {
 
 /// All values of `--allow-origin`. Clones share one log of refusals.
 #[derive(Clone)]
-pub(crate) struct Origins {
-    patterns: Arc<[Pattern]>,
+pub struct Origins {
+    patterns: Arc<[OriginPattern]>,
     log: Arc<Mutex<RefusalLog>>,
 }
 
 impl Origins {
-    pub(super) fn new(patterns: Vec<Pattern>) -> Self {
+    /// Warns of patterns that no page can match.
+    pub fn new(patterns: Vec<OriginPattern>) -> Self {
         for pattern in &patterns {
-            if let Pattern::Odd { origin, flaw } = pattern {
+            if let OriginPattern::Literal { origin, flaw } = pattern {
                 tracing::warn!("--allow-origin {origin} matches no browser's page: {flaw}");
             }
         }
@@ -147,14 +158,14 @@ impl Origins {
     }
 
     /// Without `--allow-origin`, any site may open a WebSocket, as with a deepstream server.
-    pub(crate) fn is_restricted(&self) -> bool {
-        !self.patterns.is_empty() && !self.patterns.contains(&Pattern::Any)
+    pub fn is_restricted(&self) -> bool {
+        !self.patterns.is_empty() && !self.patterns.contains(&OriginPattern::Any)
     }
 
     /// Lets pages of the allowed origins read a route's answers.
-    pub(super) fn cors(&self) -> CorsLayer {
+    pub fn cors(&self) -> CorsLayer {
         let origins = self.clone();
-        let allowed = match self.patterns.contains(&Pattern::Any) {
+        let allowed = match self.patterns.contains(&OriginPattern::Any) {
             true => AllowOrigin::any(),
             false => AllowOrigin::predicate(move |_, request| origins.allows(&request.headers)),
         };
@@ -166,7 +177,7 @@ impl Origins {
     }
 
     /// Browsers do not apply CORS to WebSockets, so the server itself has to refuse other sites.
-    pub(crate) fn refuse_others(&self, routes: Router) -> Router {
+    pub fn refuse_others(&self, routes: Router) -> Router {
         match self.is_restricted() {
             true => routes.route_layer(from_fn_with_state(self.clone(), check)),
             false => routes,
@@ -191,7 +202,8 @@ async fn check(State(origins): State<Origins>, request: Request, next: Next) -> 
     if origins.allows(request.headers()) {
         return next.run(request).await;
     }
-    (StatusCode::FORBIDDEN, "This site is not among the server's allowed origins.\n")
+    let reason = Extension(Reason("origin_not_allowed"));
+    (StatusCode::FORBIDDEN, reason, "This site is not among the server's allowed origins.\n")
         .into_response()
 }
 
@@ -246,7 +258,7 @@ mod tests {
             ("http://localhost:*", "http://localhost", true),
             ("http://localhost:*", "null", false),
         ] {
-            let matches = Pattern::parse(pattern).unwrap().matches(origin);
+            let matches = OriginPattern::parse(pattern).unwrap().matches(origin);
             assert_eq!(matches, expected, "{pattern} and {origin}");
         }
     }

@@ -95,7 +95,7 @@ impl Hub {
         Self(shared)
     }
 
-    /// The routes `/deepstream`, `/api`, `/api/auth`, `/health-check` and `/v1/matchbox/{room}`.
+    /// The routes `/deepstream`, `/api`, `/api/auth` and `/v1/matchbox/{room}`.
     ///
     /// The hub takes the socket back after an upgrade. So serve these with hyper's `http1`
     /// connection, `with_upgrades`, on a `TokioIo<tickseal_stream::Stream>`, and give each request
@@ -106,7 +106,6 @@ impl Hub {
             .route("/api/auth", post(http::log_in))
             .route_layer(from_fn_with_state(self.0.clone(), http::take_turns))
             .route("/deepstream", get(connection::upgrade))
-            .route("/health-check", get(async || ()))
             .route("/v1/matchbox", get(matchbox::upgrade))
             .route("/v1/matchbox/", get(matchbox::upgrade))
             .route("/v1/matchbox/{room}", get(matchbox::upgrade))

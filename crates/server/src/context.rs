@@ -1,40 +1,59 @@
-//! What every part of the server is started with.
+//! What every part of the server is started with, whatever the role and the topology.
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use tickseal_cluster::Cluster;
-use tickseal_store::Store;
-use tower_http::cors::CorsLayer;
+use tickseal_tasks::Supervisor;
+use tokio::sync::watch;
 
-use super::origins::Origins;
-use super::{DataDir, Reloads, Secrets};
+use crate::data::DataDir;
 
 pub(crate) struct Context {
     pub(crate) listen: IpAddr,
     pub(crate) public_ip: Option<IpAddr>,
     pub(crate) data: DataDir,
-    pub(crate) store: Store,
-    pub(crate) secrets: Secrets,
-    /// Set with `--redis-url`.
-    pub(crate) cluster: Option<Cluster>,
     /// False under `--no-rate-limits`.
     pub(crate) rate_limits: bool,
-    pub(crate) origins: Origins,
     pub(crate) reloads: Reloads,
+    pub(crate) supervisor: Supervisor,
 }
 
 impl Context {
     /// The address to show to the operator.
     pub(crate) fn advertised_ip(&self) -> IpAddr {
-        advertised_ip(self.listen, self.public_ip)
-    }
-
-    /// Lets pages of the allowed origins read a route's answers.
-    pub(crate) fn cors(&self) -> CorsLayer {
-        self.origins.cors()
+        let local =
+            if self.listen.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.listen };
+        self.public_ip.unwrap_or(local)
     }
 }
 
-pub(crate) fn advertised_ip(listen: IpAddr, public_ip: Option<IpAddr>) -> IpAddr {
-    public_ip.unwrap_or(if listen.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { listen })
+/// The context lasts as long as its server, and so do the tasks, also if the start fails.
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.supervisor.stop();
+    }
+}
+
+/// Tells parts when to read their files again.
+#[derive(Default)]
+pub(crate) struct Reloads(watch::Sender<()>);
+
+pub(crate) struct ReloadRequests(watch::Receiver<()>);
+
+impl Reloads {
+    pub(crate) fn request(&self) {
+        self.0.send_replace(());
+    }
+
+    pub(crate) fn subscribe(&self) -> ReloadRequests {
+        ReloadRequests(self.0.subscribe())
+    }
+}
+
+impl ReloadRequests {
+    /// Waits for a request. All that came since the last call count as one.
+    pub(crate) async fn next(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending().await
+        }
+    }
 }

@@ -1,47 +1,37 @@
-//! The `tickseal` binary: its command line, and the wiring of relay, hub, rooms and replays.
+//! The `tickseal` binary: its command line, its settings from variables and a file, and its signals.
+//!
+//! It only parses and calls. The server is in `tickseal_server`.
 
-mod backup;
 mod cli;
-mod copy;
-mod doctor;
-mod game;
-mod health;
-mod hub;
-mod keys;
-mod location;
-mod matches;
-mod monitor;
-mod relay;
-mod serve;
+mod commands;
 mod settings;
-mod simulate;
-mod tls;
-mod transfer;
-mod verify;
 
 use std::process::ExitCode;
 
-use crate::cli::Command;
+use anyhow::Result;
 
-/// The exit status for a wrong command line, or a file that cannot be used.
-const UNUSABLE: u8 = 2;
+use crate::cli::Command;
+use crate::commands::{
+    UNUSABLE, config, data, doctor, game, health, keys, serve, simulate, verify,
+};
 
 fn main() -> ExitCode {
+    let done = |outcome: Result<()>| (outcome.map(|()| ExitCode::SUCCESS), 1);
     let (outcome, on_error) = match cli::parse(std::env::args_os().collect()) {
-        Ok(Command::Serve(args)) => (serve::run(*args), 1),
-        Ok(Command::Config(args)) => (settings::show::run(&args).map(|()| ExitCode::SUCCESS), 1),
-        Ok(Command::Backup(args)) => (backup::run(&args).map(|()| ExitCode::SUCCESS), 1),
-        Ok(Command::Restore(args)) => (backup::restore::run(&args).map(|()| ExitCode::SUCCESS), 1),
-        Ok(Command::CopyToPostgres(args)) => (copy::run(args).map(|()| ExitCode::SUCCESS), 1),
-        Ok(Command::Completions { shell }) => {
-            (cli::print_completions(shell).map(|()| ExitCode::SUCCESS), 1)
-        }
-        Ok(Command::Keys(args)) => (keys::run(args).map(|()| ExitCode::SUCCESS), 1),
-        Ok(Command::Simulate(args)) => (simulate::run(&args).map(|()| ExitCode::SUCCESS), 1),
-        Ok(Command::Verify(args)) => (verify::run(&args), UNUSABLE),
-        Ok(Command::Game(command)) => (game::run(command), UNUSABLE),
-        Ok(Command::Doctor(args)) => (doctor::run(args), UNUSABLE),
-        Ok(Command::Health(args)) => (health::run(args), 1),
+        Ok((command, settings)) => match command {
+            Command::Serve(args) => (serve::run(args.server, &settings), 1),
+            Command::Config(args) => done(config::run(&args, &settings)),
+            Command::Backup(args) => done(data::backup(&args)),
+            Command::Restore(args) => done(data::restore(&args)),
+            Command::CopyToPostgres(args) => done(data::copy_to_postgres(args)),
+            Command::Completions { shell } => done(cli::print_completions(shell)),
+            Command::Keys(args) => done(keys::run(args)),
+            Command::Simulate(args) => done(simulate::run(&args)),
+            Command::Verify(args) => (verify::run(&args), UNUSABLE),
+            Command::Game(command) => (game::run(command), UNUSABLE),
+            Command::Doctor(args) => (doctor::run(args), UNUSABLE),
+            Command::Health(args) => (health::run(args), 1),
+        },
         Err(error) => (Err(error), UNUSABLE),
     };
     outcome.unwrap_or_else(|error| {

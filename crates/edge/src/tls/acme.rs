@@ -1,7 +1,5 @@
-//! Keeps a certificate from an ACME authority among the server's secrets, and orders the next in
-//! time.
+//! Keeps a certificate from an ACME authority in storage, and orders the next one in time.
 
-use std::future::pending;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -9,30 +7,31 @@ use anyhow::{Context, Result};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::sign::CertifiedKey;
-use tickseal_store::StoreError;
+use tickseal_tasks::Supervisor;
 use tokio::time::sleep;
 
 use super::renewal_info::RenewalInfo;
-use super::sharing::{self, Turn};
+use super::storage::{ACCOUNT_KEY, AcmeStorage, CERTIFICATE, OrderLease, follow_challenges};
 use super::{Certificate, Validity, date, order, provider};
-use crate::serve::Secrets;
 
 /// Seconds between failed orders. Let's Encrypt allows five failures at once, and five an hour.
 const RETRIES: [u64; 7] = [5, 30, 120, 300, 900, 900, 1800];
 const LAST_RETRY: u64 = 3600;
 /// Timers stand still while a machine is suspended, so the clock is read again this often.
 const MAX_SLEEP: Duration = Duration::from_secs(600);
+/// Between two attempts to take the lease, while an order is due.
+const LEASE_RETRY: Duration = Duration::from_secs(1);
 /// An authority that wants every certificate renewed at once gets two orders in this time.
 const ORDER_PAIR_INTERVAL: Duration = Duration::from_secs(3600);
 
 pub(super) struct Acme {
     names: Vec<String>,
     directory: String,
-    secrets: Secrets,
+    storage: Arc<dyn AcmeStorage>,
     certificate: Arc<Certificate>,
     /// When to order by the certificate's own dates, unless that is at once.
     renewal: Option<SystemTime>,
-    /// The authority's word on the certificate, which outranks its dates.
+    /// When the authority wants the certificate renewed, which outranks its dates.
     renewal_info: Option<RenewalInfo>,
     /// When the last two certificates were issued to this process, the earlier first.
     issued: [SystemTime; 2],
@@ -44,13 +43,13 @@ impl Acme {
     pub(super) async fn load(
         names: Vec<String>,
         directory: String,
-        secrets: Secrets,
+        storage: Arc<dyn AcmeStorage>,
         certificate: Arc<Certificate>,
     ) -> Self {
         let mut acme = Self {
             names,
             directory,
-            secrets,
+            storage,
             certificate,
             renewal: None,
             renewal_info: None,
@@ -63,16 +62,16 @@ impl Acme {
         acme
     }
 
-    /// Takes the best of the stored certificates, unless the one at hand is as good. One that is
-    /// not the right one serves until there is a new one.
+    /// Takes the best of the stored certificates, unless the one at hand is as good. One from
+    /// another authority, or for other names, serves until there is a new one.
     async fn adopt(&mut self) -> Result<()> {
-        let stored = self.secrets.variants(Secrets::CERTIFICATE).await?;
+        let stored = self.storage.variants(CERTIFICATE).await?;
         let seen = std::mem::replace(&mut self.seen, stored.clone());
         for text in stored.iter().filter(|text| !seen.contains(text)) {
             let (certified, validity) = match parse(text) {
                 Ok(parsed) => parsed,
                 Err(error) => {
-                    let place = self.secrets.place(Secrets::CERTIFICATE);
+                    let place = self.storage.describe(CERTIFICATE);
                     tracing::warn!("{place} is of no use: {error:#}");
                     continue;
                 }
@@ -100,16 +99,18 @@ impl Acme {
         self.renewal = renewal;
     }
 
-    pub(super) async fn keep_renewing(mut self) {
+    pub(super) fn start(self, supervisor: &Supervisor) {
+        let challenges = follow_challenges(self.storage.clone(), self.certificate.clone());
+        supervisor.spawn("acme challenges", challenges);
+        supervisor.spawn("acme renewal", self.keep_renewing());
+    }
+
+    async fn keep_renewing(mut self) {
         let mut names = self.names.clone();
         names.sort();
         let names = names.join(",");
-        let turn = self.secrets.shared().map(|store| Turn::new(store.clone(), &names));
-        if let Some(store) = self.secrets.shared().cloned() {
-            let certificate = self.certificate.clone();
-            tokio::spawn(async move { sharing::follow_proofs(&store, &certificate).await });
-        }
-        let longest_sleep = if turn.is_some() { sharing::POLL } else { MAX_SLEEP };
+        let lease = OrderLease::new(self.storage.clone(), &names);
+        let longest_sleep = self.storage.poll_interval().min(MAX_SLEEP);
         let mut unsaved: Option<String> = None;
         loop {
             // Nobody may ask about a certificate that has expired (RFC 9773 §4.3).
@@ -118,13 +119,12 @@ impl Acme {
             {
                 info.refresh(&self.directory).await;
             }
-            if let Some((text, validity)) = self.order_if_due(turn.as_ref()).await {
+            if let Some((text, validity)) = self.order_if_due(&lease).await {
                 // A clock that is far ahead must not make it order again and again.
                 let earliest = SystemTime::now() + validity.lifetime() / 3;
                 self.schedule(Some(validity.renewal().max(earliest)));
                 self.issued = [self.issued[1], SystemTime::now()];
-                if let Err(error) = self.secrets.replace(Secrets::CERTIFICATE, &names, &text).await
-                {
+                if let Err(error) = self.storage.replace(CERTIFICATE, &names, &text).await {
                     tracing::warn!("{error:#}; a restart would need a new order");
                     unsaved = Some(text);
                 } else {
@@ -133,13 +133,13 @@ impl Acme {
                 continue;
             }
             if let Some(text) = &unsaved {
-                match self.secrets.replace(Secrets::CERTIFICATE, &names, text).await {
+                match self.storage.replace(CERTIFICATE, &names, text).await {
                     Ok(()) => unsaved = None,
-                    Err(error) => log_storage_error(&error, "store the certificate"),
+                    Err(error) => self.storage.log_error(&error, "store the certificate"),
                 }
             }
             let next_request = self.renewal_info.as_ref().and_then(|info| until(info.next_request));
-            let pause = self.time_left().unwrap_or(sharing::POLL).min(longest_sleep);
+            let pause = self.time_left().unwrap_or(LEASE_RETRY).min(longest_sleep);
             sleep(next_request.map_or(pause, |next| next.min(pause))).await;
         }
     }
@@ -156,33 +156,25 @@ impl Acme {
         until(suggested.clamp(earliest, latest))
     }
 
-    async fn order_if_due(&mut self, turn: Option<&Turn>) -> Option<(String, Validity)> {
-        if let Some(turn) = turn {
-            // In this order, since the node that had the turn may have only just succeeded.
-            let has_turn = self.time_left().is_none() && turn.take().await;
-            let adopted = self.adopt().await;
-            if let Err(error) = &adopted {
-                log_storage_error(error, "read the stored certificates");
-            }
-            if adopted.is_err() || !has_turn {
-                let elsewhere = "another node is ordering one, and its log says how that goes";
-                *self.certificate.failure.write() = Some(elsewhere.into());
-                return None;
-            }
-            *self.certificate.failure.write() = None;
+    async fn order_if_due(&mut self, lease: &OrderLease) -> Option<(String, Validity)> {
+        // The lease comes first, since its last holder may have only just stored a certificate.
+        let has_lease = self.time_left().is_none() && lease.take().await;
+        let adopted = self.adopt().await;
+        if let Err(error) = &adopted {
+            self.storage.log_error(error, "read the stored certificates");
         }
+        if adopted.is_err() || !has_lease {
+            let waiting = "another node is ordering one, and its log says how that goes";
+            *self.certificate.failure.write() = Some(waiting.into());
+            return None;
+        }
+        *self.certificate.failure.write() = None;
         if self.time_left().is_some() {
             return None;
         }
-        let lost = async {
-            match turn {
-                Some(turn) => turn.lost().await,
-                None => pending().await,
-            }
-        };
         tokio::select! {
             issued = self.order_until_issued() => Some(issued),
-            () = lost => None,
+            () = lease.lost() => None,
         }
     }
 
@@ -208,7 +200,7 @@ impl Acme {
     }
 
     async fn order(&self) -> Result<(String, Validity)> {
-        let (account, shared) = (self.account_key().await?, self.secrets.shared());
+        let account = self.account_key().await?;
         // Only an authority that has answered about the old certificate knows of replacing it.
         let replaces = self.renewal_info.as_ref().filter(|info| info.renewal.is_some());
         let replaces = replaces.map(|info| info.id.clone());
@@ -218,7 +210,7 @@ impl Acme {
             &self.names,
             replaces,
             &self.certificate,
-            shared,
+            &*self.storage,
         )
         .await?;
         let text = format!("{}\n{pem}", self.origin());
@@ -228,16 +220,16 @@ impl Acme {
         Ok((text, validity))
     }
 
-    /// Lets a move from a staging directory to the real one replace the certificate.
+    /// The first line of a stored certificate. With it, a change of `--acme-directory` is noticed.
     fn origin(&self) -> String {
         format!("# From {}", self.directory)
     }
 
     async fn account_key(&self) -> Result<PrivatePkcs8KeyDer<'static>> {
         let first = order::new_key()?.serialize_pem();
-        let text = self.secrets.get_or(Secrets::ACME_ACCOUNT, &first).await?;
+        let text = self.storage.get_or(ACCOUNT_KEY, &first).await?;
         PrivatePkcs8KeyDer::from_pem_slice(text.as_bytes()).ok().with_context(|| {
-            let place = self.secrets.place(Secrets::ACME_ACCOUNT);
+            let place = self.storage.describe(ACCOUNT_KEY);
             format!("{place} holds no key: delete it to get a new one")
         })
     }
@@ -245,14 +237,6 @@ impl Acme {
 
 fn until(time: SystemTime) -> Option<Duration> {
     time.duration_since(SystemTime::now()).ok()
-}
-
-/// Only PostgreSQL is asked often enough to flood the log.
-fn log_storage_error(error: &anyhow::Error, action: &'static str) {
-    match error.downcast_ref::<StoreError>() {
-        Some(error) => error.log(action),
-        None => tracing::warn!("{error:#}"),
-    }
 }
 
 fn parse(text: &str) -> Result<(CertifiedKey, Validity)> {

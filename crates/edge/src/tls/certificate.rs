@@ -15,18 +15,20 @@ use super::{Validity, provider};
 /// What an authority offers when it comes to check a name (RFC 8737 §3).
 pub(crate) const ACME_PROTOCOL: &[u8] = b"acme-tls/1";
 
+/// The current certificate, if there is one yet.
 #[derive(Debug, Default)]
-pub(crate) struct Certificate {
+pub struct Certificate {
     /// Absent until the first order succeeds.
     current: RwLock<Option<Arc<CertifiedKey>>>,
     /// Why the last order failed.
     pub(super) failure: RwLock<Option<String>>,
-    /// For each name, what the authority must be shown while an order is under way.
-    pub(super) proofs: RwLock<HashMap<String, Arc<CertifiedKey>>>,
+    /// For each name, the certificate that answers its challenge while an order is under way.
+    pub(super) challenges: RwLock<HashMap<String, Arc<CertifiedKey>>>,
 }
 
 impl Certificate {
-    pub(crate) fn server_config(self: &Arc<Self>) -> ServerConfig {
+    /// A TLS configuration that always presents the current certificate.
+    pub fn server_config(self: &Arc<Self>) -> ServerConfig {
         ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .expect("ring has every default version")
@@ -47,14 +49,14 @@ impl Certificate {
     }
 
     /// Why there is no certificate, if there is none.
-    pub(crate) fn absence(&self) -> Option<String> {
+    pub fn why_missing(&self) -> Option<String> {
         let why = || self.failure.read().clone().unwrap_or("one has just been ordered".into());
         self.current().is_none().then(why)
     }
 
     /// A name that a browser will accept this certificate for: the first of `preferred` that is
     /// one, or else one from the certificate.
-    pub(crate) fn name(&self, preferred: &[&str]) -> Option<String> {
+    pub fn name(&self, preferred: &[&str]) -> Option<String> {
         let current = self.current()?;
         let certificate = EndEntityCert::try_from(current.end_entity_cert().ok()?).ok()?;
         let is_valid = |host: &&str| {
@@ -73,7 +75,7 @@ impl Certificate {
 impl ResolvesServerCert for Certificate {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         if hello.alpn().is_some_and(|offered| offered.eq([ACME_PROTOCOL])) {
-            return self.proofs.read().get(hello.server_name()?).cloned();
+            return self.challenges.read().get(hello.server_name()?).cloned();
         }
         self.current()
     }

@@ -13,9 +13,12 @@ use rustls::{ClientConfig, RootCertStore};
 
 use super::provider;
 
+pub(super) const USER_AGENT: &str = concat!("tickseal/", env!("CARGO_PKG_VERSION"));
+
 pub(super) type HttpsClient<B> = Client<HttpsConnector<HttpConnector>, B>;
 
-pub(crate) fn config() -> Result<Arc<ClientConfig>> {
+/// The configuration of a TLS client.
+pub fn config() -> Result<Arc<ClientConfig>> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     ensure!(

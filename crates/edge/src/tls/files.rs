@@ -34,7 +34,7 @@ impl Files {
         Ok(Self { chain, key, names, certificate })
     }
 
-    /// Logs each fault once.
+    /// Picks up new files for ever, and logs each fault once.
     pub(super) async fn watch(self) {
         let (this, mut last) = (Arc::new(self), None);
         loop {
@@ -52,7 +52,7 @@ impl Files {
         }
     }
 
-    /// Should the files be half written or unsound, the old certificate stays.
+    /// If the files are half written or invalid, the old certificate stays.
     fn refresh(&self) -> Result<()> {
         let chain = read_chain(&self.chain)?;
         if self.certificate.current().is_none_or(|current| current.cert != chain) {

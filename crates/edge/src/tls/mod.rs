@@ -2,11 +2,11 @@
 
 mod acme;
 mod certificate;
-pub(crate) mod client;
+pub mod client;
 mod files;
 mod order;
 mod renewal_info;
-mod sharing;
+mod storage;
 mod validity;
 
 use std::net::IpAddr;
@@ -17,16 +17,18 @@ use anyhow::{Result, bail};
 use axum::http::Uri;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::DnsName;
+use tickseal_tasks::Supervisor;
 
-pub(crate) use self::certificate::{ACME_PROTOCOL, Certificate};
-pub(crate) use self::validity::{Validity, date};
-use crate::serve::Secrets;
+pub(crate) use self::certificate::ACME_PROTOCOL;
+pub use self::certificate::Certificate;
+pub use self::storage::{ACCOUNT_KEY, AcmeStorage, CERTIFICATE, Challenge};
+pub use self::validity::{Validity, date};
 
 const LETS_ENCRYPT: &str = "https://acme-v02.api.letsencrypt.org/directory";
 
-#[derive(clap::Args)]
-#[group(id = "tls")]
-pub(crate) struct Args {
+/// The settings of HTTPS and its certificate.
+#[derive(Clone, Default, clap::Args)]
+pub struct TlsConfig {
     /// Serve HTTPS under this name. Without --tls-cert it orders a certificate, and so agrees to
     /// the terms of the authority
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = parse_domain)]
@@ -68,51 +70,53 @@ fn parse_directory(text: &str) -> Result<String, &'static str> {
     is_https.then(|| text.to_owned()).ok_or("expected an https:// URL")
 }
 
-impl Args {
+impl TlsConfig {
     /// The name that players are given.
-    pub(crate) fn domain(&self) -> Option<&str> {
+    pub fn domain(&self) -> Option<&str> {
         self.domain.first().map(String::as_str)
     }
 
     /// Absent if there is no HTTPS. A certificate alone serves only the relay.
-    pub(crate) fn https_port(&self) -> Option<u16> {
+    pub fn https_port(&self) -> Option<u16> {
         self.https_port.or(self.domain().map(|_| 443))
     }
 }
 
-/// What the parts that speak TLS are started with.
-pub(crate) struct Identity {
-    pub(crate) domain: Option<String>,
-    pub(crate) certificate: Option<Arc<Certificate>>,
-    /// As it was bound.
-    pub(crate) https_port: Option<u16>,
-    /// Keeps the certificate fresh, once it is spawned.
-    upkeep: Option<Upkeep>,
+/// The server's name and certificate.
+pub struct Identity {
+    /// The name that players are given.
+    pub domain: Option<String>,
+    /// Absent if the server has no TLS.
+    pub certificate: Option<Arc<Certificate>>,
+    /// The HTTPS port that was bound.
+    pub https_port: Option<u16>,
+    /// Where new certificates come from.
+    source: Option<Source>,
 }
 
-enum Upkeep {
+enum Source {
     Files(files::Files),
     Acme(acme::Acme),
 }
 
 impl Identity {
-    /// Loads the certificate that there is.
-    pub(crate) async fn load(
-        args: Args,
+    /// Loads the certificate from its files or from `storage`, and orders none yet.
+    pub async fn load(
+        config: TlsConfig,
         https_port: Option<u16>,
-        secrets: &Secrets,
+        storage: Arc<dyn AcmeStorage>,
     ) -> Result<Self> {
-        let domain = args.domain().map(str::to_owned);
+        let domain = config.domain().map(str::to_owned);
         let certificate = Arc::new(Certificate::default());
-        let upkeep = match (args.tls_cert, args.tls_key) {
+        let source = match (config.tls_cert, config.tls_key) {
             (Some(chain), Some(key)) => {
-                let files = files::Files::load(chain, key, args.domain, certificate.clone())?;
-                Some(Upkeep::Files(files))
+                let files = files::Files::load(chain, key, config.domain, certificate.clone())?;
+                Some(Source::Files(files))
             }
             (None, None) if domain.is_some() => {
-                let (names, directory) = (args.domain, args.acme_directory);
-                let acme = acme::Acme::load(names, directory, secrets.clone(), certificate.clone());
-                Some(Upkeep::Acme(acme.await))
+                let (names, directory) = (config.domain, config.acme_directory);
+                let acme = acme::Acme::load(names, directory, storage, certificate.clone());
+                Some(Source::Acme(acme.await))
             }
             (None, None) if https_port.is_some() => {
                 bail!(
@@ -122,29 +126,29 @@ impl Identity {
             (None, None) => None,
             _ => bail!("--tls-cert and --tls-key go together: give both"),
         };
-        let certificate = upkeep.is_some().then_some(certificate);
-        Ok(Self { domain, certificate, https_port, upkeep })
+        let certificate = source.is_some().then_some(certificate);
+        Ok(Self { domain, certificate, https_port, source })
     }
 
     /// The host of a URL that TLS will work with, for a server that is otherwise known as `ip`.
-    pub(crate) fn host(&self, ip: IpAddr) -> String {
+    pub fn host(&self, ip: IpAddr) -> String {
         let certified = || self.certificate.as_ref()?.name(&[&url_host(ip)]);
         self.domain.clone().or_else(certified).unwrap_or_else(|| url_host(ip))
     }
 
-    /// Call it once nothing can fail the start, so that a server in a loop of restarts does not
-    /// use up the authority's patience.
-    pub(crate) fn keep_fresh(self) {
-        match self.upkeep {
-            Some(Upkeep::Files(files)) => drop(tokio::spawn(files.watch())),
-            Some(Upkeep::Acme(acme)) => drop(tokio::spawn(acme.keep_renewing())),
+    /// Starts to watch the files, or to order certificates. Call it once nothing can fail the start,
+    /// so that a server in a restart loop does not use up the authority's rate limits.
+    pub fn keep_fresh(self, supervisor: &Supervisor) {
+        match self.source {
+            Some(Source::Files(files)) => supervisor.spawn("certificate files", files.watch()),
+            Some(Source::Acme(acme)) => acme.start(supervisor),
             None => {}
         }
     }
 }
 
 /// An address as URLs have it.
-pub(crate) fn url_host(ip: IpAddr) -> String {
+pub fn url_host(ip: IpAddr) -> String {
     if ip.is_ipv6() { format!("[{ip}]") } else { ip.to_string() }
 }
 

@@ -14,24 +14,24 @@ use instant_acme::{
 use rcgen::{CertificateParams, CustomExtension, DistinguishedName, KeyPair};
 use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::sign::CertifiedKey;
-use tickseal_store::Store;
 
 use super::client::{self, HttpsClient};
-use super::{Certificate, provider, sharing};
+use super::storage::{AcmeStorage, Challenge};
+use super::{Certificate, provider};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(90));
 const ORDER_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Gives the new key and its chain as PEM. The account is made if the authority has none for
-/// `account_key`. `shared` leads to the other nodes.
+/// `account_key`.
 pub(super) async fn place(
     directory: &str,
     account_key: PrivatePkcs8KeyDer<'static>,
     names: &[String],
     replaces: Option<CertificateIdentifier<'static>>,
     certificate: &Certificate,
-    shared: Option<&Store>,
+    storage: &dyn AcmeStorage,
 ) -> Result<String> {
     let work = async {
         let key = (Key::from_pkcs8_der(account_key.clone_key())?, account_key.into());
@@ -39,14 +39,14 @@ pub(super) async fn place(
         let (account, _) = builder.create_from_key(key, directory.to_owned()).await?;
         let identifiers: Vec<_> = names.iter().cloned().map(Identifier::Dns).collect();
         let mut order = new_order(&account, &identifiers, replaces).await?;
-        prove(&mut order, certificate, shared).await?;
+        answer_challenges(&mut order, certificate, storage).await?;
         let (key, mut params) = (new_key()?, CertificateParams::new(names)?);
         params.distinguished_name = DistinguishedName::new();
         order.finalize_csr(params.serialize_request(&key)?.der()).await?;
         Ok(key.serialize_pem() + &order.poll_certificate(&POLLING).await?)
     };
     let outcome = tokio::time::timeout(ORDER_TIMEOUT, work).await;
-    certificate.proofs.write().retain(|name, _| !names.contains(name));
+    certificate.challenges.write().retain(|name, _| !names.contains(name));
     outcome.context("the authority took too long")?
 }
 
@@ -71,20 +71,22 @@ pub(super) fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
-async fn prove(order: &mut Order, certificate: &Certificate, shared: Option<&Store>) -> Result<()> {
+async fn answer_challenges(
+    order: &mut Order,
+    certificate: &Certificate,
+    storage: &dyn AcmeStorage,
+) -> Result<()> {
     let mut authorizations = order.authorizations();
     while let Some(mut authorization) = authorizations.next().await.transpose()? {
         if authorization.status == AuthorizationStatus::Pending {
             let challenge = authorization.challenge(ChallengeType::TlsAlpn01);
             let mut challenge = challenge.context("the authority does not offer TLS-ALPN-01")?;
             let name = challenge.identifier().to_string();
-            let digest = challenge.key_authorization().digest().as_ref().to_vec();
-            if let Some(store) = shared {
-                sharing::publish_proof(store, &name, &digest).await?;
-                tokio::time::sleep(sharing::SPREAD).await;
-            }
-            let proof = proof(&name, &digest)?;
-            certificate.proofs.write().insert(name, Arc::new(proof));
+            let digest = challenge.key_authorization().digest().as_ref().try_into()?;
+            let published = Challenge { name, digest };
+            storage.publish_challenge(&published).await?;
+            let response = challenge_response(&published)?;
+            certificate.challenges.write().insert(published.name, response);
             challenge.set_ready().await?;
         }
     }
@@ -104,17 +106,19 @@ async fn prove(order: &mut Order, certificate: &Certificate, shared: Option<&Sto
 }
 
 /// The certificate that shows the authority that `name` leads here.
-pub(super) fn proof(name: &str, digest: &[u8]) -> Result<CertifiedKey> {
+pub(super) fn challenge_response(
+    Challenge { name, digest }: &Challenge,
+) -> Result<Arc<CertifiedKey>> {
     let (key, mut params) = (new_key()?, CertificateParams::new([name.to_owned()])?);
     let extension = CustomExtension::new_acme_identifier(digest);
     params.custom_extensions.push(extension);
     let chain = vec![params.self_signed(&key)?.into()];
     // Not `from_der`, whose checks refuse that critical extension.
     let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    Ok(CertifiedKey::new(chain, provider().key_provider.load_private_key(key)?))
+    Ok(CertifiedKey::new(chain, provider().key_provider.load_private_key(key)?).into())
 }
 
-/// The likely cause and its mend, with the authority's own words.
+/// The likely cause and its fix, with the authority's own words.
 pub(super) fn explain(error: &anyhow::Error) -> String {
     match error.downcast_ref() {
         Some(Error::Api(problem)) => {
@@ -133,7 +137,7 @@ pub(super) fn explain(error: &anyhow::Error) -> String {
     }
 }
 
-/// For strangers to read: the link that unpauses an account has a token in its query.
+/// Makes an explanation fit for the public: the link that unpauses an account has a token in its query.
 pub(super) fn without_token(explanation: String) -> String {
     match explanation.split_once("?jwt=") {
         Some((start, _)) => format!("{start}\" (the server's log has the whole link)"),

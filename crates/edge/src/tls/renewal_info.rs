@@ -100,7 +100,7 @@ impl RenewalInfo {
 }
 
 async fn get<T: DeserializeOwned>(url: &str) -> Result<(T, HeaderMap)> {
-    let request = Request::get(url).header(USER_AGENT, tickseal_hub::USER_AGENT);
+    let request = Request::get(url).header(USER_AGENT, client::USER_AGENT);
     let request = request.body(Empty::<Bytes>::new())?;
     let exchange = async {
         let (head, body) = client::https()?.request(request).await?.into_parts();

@@ -5,14 +5,17 @@ use std::time::{Duration, SystemTime};
 use rustls::pki_types::CertificateDer;
 use x509_parser::time::ASN1Time;
 
+/// The period in which a certificate is valid.
 #[derive(Clone, Copy)]
-pub(crate) struct Validity {
+pub struct Validity {
     start: SystemTime,
-    pub(crate) end: SystemTime,
+    /// When the certificate expires.
+    pub end: SystemTime,
 }
 
 impl Validity {
-    pub(crate) fn of(certificate: &CertificateDer) -> Option<Self> {
+    /// Absent if the certificate cannot be parsed.
+    pub fn of(certificate: &CertificateDer) -> Option<Self> {
         let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
         let time = |time: ASN1Time| {
             SystemTime::UNIX_EPOCH + Duration::from_secs(time.timestamp().max(0).unsigned_abs())
@@ -21,18 +24,19 @@ impl Validity {
         Some(Self { start: time(validity.not_before), end: time(validity.not_after) })
     }
 
-    pub(crate) fn lifetime(self) -> Duration {
+    /// The length of the period.
+    pub fn lifetime(self) -> Duration {
         self.end.duration_since(self.start).unwrap_or_default()
     }
 
-    /// A share of the lifetime rather than a number of days, since lifetimes keep getting shorter.
+    /// When to renew. It depends on the lifetime, since authorities keep shortening that.
     pub(super) fn renewal(self) -> SystemTime {
         self.end - self.lifetime() / 3
     }
 }
 
 /// A certificate's time, for a person. None lies before 1970 or after 9999.
-pub(crate) fn date(time: SystemTime) -> String {
+pub fn date(time: SystemTime) -> String {
     let text = humantime::format_rfc3339_seconds(time).to_string();
     format!("{} {} UTC", &text[..10], &text[11..16])
 }

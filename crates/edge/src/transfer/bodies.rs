@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
-use axum::http::Method;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, ETAG,
 };
@@ -19,8 +18,8 @@ use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use tower::ServiceExt;
 
-use super::{Budget, Limits, Share};
-use crate::serve::ApiError;
+use super::budget::{Budget, Limits, Share};
+use crate::refusal::Refusal;
 
 pub(crate) const LIMITS: Limits = Limits {
     what: "large requests and downloads",
@@ -33,25 +32,25 @@ pub(crate) const LIMITS: Limits = Limits {
 const FREE_BYTES: usize = 32 << 10;
 /// The buffers of a file that is streamed from `--web-root`.
 const STREAM_BYTES: usize = 128 << 10;
-/// The bodies that are posted here go to the disk, under a budget of their own.
-const UPLOAD_PATH: &str = "/v1/replays";
 
 /// An extension of a response, which says how much memory it takes if its size does not.
 #[derive(Clone, Copy)]
-pub(crate) struct MemoryCost(pub(crate) usize);
+pub struct MemoryCost(pub usize);
 
-/// Answers a request, which gets its `Arc<Share>` as an extension.
+/// Answers a request, which gets its `Arc<Share>` as an extension. The body of an upload goes to
+/// the disk, under a budget of its own.
 pub(crate) async fn answer(
     router: Router,
     budget: &Budget,
     client: IpAddr,
     mut request: Request,
+    is_upload: bool,
 ) -> Response {
     let share = Arc::new(budget.share(client));
     request.extensions_mut().insert(share.clone());
     let refusal = Arc::new(Mutex::new(None));
     let is_small = request.body().size_hint().upper().is_some_and(|size| size <= FREE_BYTES as u64);
-    if !is_small && (request.method(), request.uri().path()) != (&Method::POST, UPLOAD_PATH) {
+    if !is_small && !is_upload {
         request = request.map(|body| charge_request(body, budget.share(client), refusal.clone()));
     }
     let response = router.oneshot(request).await.into_response();
@@ -69,7 +68,7 @@ pub(crate) async fn answer(
 }
 
 /// Charges the bytes as they arrive. The route sees a refusal as a body that broke off.
-fn charge_request(body: Body, share: Share, refusal: Arc<Mutex<Option<ApiError>>>) -> Body {
+fn charge_request(body: Body, share: Share, refusal: Arc<Mutex<Option<Refusal>>>) -> Body {
     let mut free = FREE_BYTES;
     Body::from_stream(body.into_data_stream().map(move |chunk| {
         let chunk = chunk?;
@@ -113,7 +112,7 @@ fn hold_until_sent(body: Body, share: Arc<Share>) -> Body {
 }
 
 /// Keeps the headers that are not about the body, so that a page of another origin can read why.
-fn refuse(response: Response, refusal: ApiError) -> Response {
+fn refuse(response: Response, refusal: Refusal) -> Response {
     let mut headers = response.into_parts().0.headers;
     for name in
         [CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, ETAG]
@@ -128,6 +127,7 @@ fn refuse(response: Response, refusal: ApiError) -> Response {
 
 #[cfg(test)]
 mod tests {
+    use axum::http::Method;
     use axum::routing::get;
 
     use super::*;
@@ -137,7 +137,8 @@ mod tests {
     async fn ask(budget: &Budget, last: u8, method: Method, body: Body) -> Response {
         let route = get(async || vec![0; LARGE]).post(async |_: Bytes| ());
         let request = Request::builder().method(method).body(body).unwrap();
-        answer(Router::new().route("/", route), budget, [192, 0, 2, last].into(), request).await
+        answer(Router::new().route("/", route), budget, [192, 0, 2, last].into(), request, false)
+            .await
     }
 
     #[tokio::test]

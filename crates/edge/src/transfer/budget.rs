@@ -12,22 +12,27 @@ use parking_lot::Mutex;
 use tickseal_limits::subscriber;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::serve::ApiError;
+use crate::refusal::Refusal;
 
+/// The sizes of a [`Budget`], in bytes.
 #[derive(Clone, Copy)]
-pub(crate) struct Limits {
+pub struct Limits {
     /// What takes the bytes, for the refusal.
-    pub(crate) what: &'static str,
-    pub(crate) per_address: usize,
-    pub(crate) total: usize,
+    pub what: &'static str,
+    /// For one address.
+    pub per_address: usize,
+    /// For all addresses.
+    pub total: usize,
     /// Beyond the total, for addresses that hold no more than `small`. So a few addresses with
     /// large transfers cannot keep ordinary ones out.
-    pub(crate) reserve: usize,
-    pub(crate) small: usize,
+    pub reserve: usize,
+    /// See `reserve`.
+    pub small: usize,
 }
 
+/// A pool of bytes.
 #[derive(Clone)]
-pub(crate) struct Budget {
+pub struct Budget {
     /// Absent under `--no-rate-limits`.
     limits: Option<Limits>,
     usage: Arc<Mutex<Usage>>,
@@ -47,7 +52,7 @@ struct AddressUsage {
 }
 
 /// One request's part of a budget, which is given back when this is dropped.
-pub(crate) struct Share {
+pub struct Share {
     budget: Budget,
     address: IpAddr,
     bytes: AtomicUsize,
@@ -55,12 +60,13 @@ pub(crate) struct Share {
 }
 
 impl Budget {
-    pub(crate) fn new(limits: Option<Limits>) -> Self {
+    /// Without limits, it refuses nothing.
+    pub fn new(limits: Option<Limits>) -> Self {
         Self { limits, usage: Arc::default() }
     }
 
     /// An empty share.
-    pub(crate) fn share(&self, address: IpAddr) -> Share {
+    pub fn share(&self, address: IpAddr) -> Share {
         let address = subscriber(address);
         let mut usage = self.usage.lock();
         let own = usage.by_address.entry(address).or_default();
@@ -71,7 +77,7 @@ impl Budget {
 
 impl Share {
     /// Takes more bytes, or says which limit is in the way.
-    pub(crate) fn grow(&self, bytes: usize) -> Result<(), ApiError> {
+    pub fn grow(&self, bytes: usize) -> Result<(), Refusal> {
         let Some(Limits { what, per_address, total, reserve, small }) = self.budget.limits else {
             return Ok(());
         };
@@ -79,11 +85,19 @@ impl Share {
         let own = usage.by_address.entry(self.address).or_default();
         if own.bytes + bytes > per_address {
             let message = format!("this address has too many {what} under way: let some finish");
-            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, message));
+            return Err(Refusal::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "address_transfer_limit",
+                message,
+            ));
         }
         if usage.total + bytes > total + if own.bytes + bytes <= small { reserve } else { 0 } {
             let message = format!("too many {what} are under way: try again shortly");
-            return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message));
+            return Err(Refusal::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "total_transfer_limit",
+                message,
+            ));
         }
         own.bytes += bytes;
         usage.total += bytes;
@@ -93,7 +107,7 @@ impl Share {
 
     /// Waits for the address's other requests. Work that queues for a thread takes this first, so
     /// that no address has more than one place in that queue.
-    pub(crate) async fn turn(&self) -> OwnedMutexGuard<()> {
+    pub async fn turn(&self) -> OwnedMutexGuard<()> {
         self.turn.clone().lock_owned().await
     }
 }

@@ -13,14 +13,12 @@ use axum::response::{IntoResponse, Response};
 use flate2::Compression;
 use flate2::bufread::{GzEncoder, MultiGzDecoder};
 use futures_util::stream::try_unfold;
-use tickseal_games::is_gzip;
-use tickseal_store::Blob;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use super::{MemoryCost, Share};
-use crate::serve::ApiError;
-use crate::serve::embedded::accepts_gzip;
+use super::bodies::MemoryCost;
+use super::budget::Share;
+use crate::gzip;
 
 const PIECE_BYTES: usize = 32 << 10;
 /// About what gzip's state takes.
@@ -30,16 +28,25 @@ const DECODER_BYTES: usize = 48 << 10;
 /// The threads that read and compress, for all downloads together.
 static WORKERS: Semaphore = Semaphore::const_new(2);
 
-/// The response that carries `file`, which has `size` bytes as it is stored.
-pub(crate) async fn respond(
-    mut file: impl BufRead + Send + 'static,
-    size: u64,
+/// A file to send, plain or gzipped.
+pub struct StoredFile {
+    /// Reads the file as it is stored. It may block.
+    pub reader: Box<dyn BufRead + Send>,
+    /// The stored size, in bytes.
+    pub size: u64,
+    /// How much of the file `reader` holds in memory at one time.
+    pub buffer_bytes: usize,
+}
+
+/// The response that carries a file.
+pub async fn download(
+    StoredFile { reader: mut file, size, buffer_bytes }: StoredFile,
     request: &HeaderMap,
     share: Arc<Share>,
-) -> Result<Response, ApiError> {
-    let sniff = move || Ok((is_gzip(file.fill_buf()?), file));
-    let (is_stored_gzipped, file) = in_turn(&share, sniff).await?;
-    let is_sent_gzipped = accepts_gzip(request);
+) -> io::Result<Response> {
+    let sniff = move || Ok((file.fill_buf()?.starts_with(&gzip::MAGIC), file));
+    let (is_stored_gzipped, file) = run_queued(&share, sniff).await?;
+    let is_sent_gzipped = gzip::is_accepted(request);
     let mut headers = HeaderMap::from_iter([(VARY, ACCEPT_ENCODING.into())]);
     if is_sent_gzipped {
         headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
@@ -55,9 +62,9 @@ pub(crate) async fn respond(
     };
     let pieces = try_unfold(reader, move |reader| {
         let share = share.clone();
-        async move { in_turn(&share, move || next_piece(reader)).await }
+        async move { run_queued(&share, move || next_piece(reader)).await }
     });
-    let cost = MemoryCost(Blob::chunk_size(size) as usize + gzip_bytes + 2 * PIECE_BYTES);
+    let cost = MemoryCost(buffer_bytes + gzip_bytes + 2 * PIECE_BYTES);
     Ok((headers, axum::Extension(cost), Body::from_stream(pieces)).into_response())
 }
 
@@ -72,8 +79,9 @@ fn next_piece<R: Read>(mut reader: R) -> io::Result<Option<(Bytes, R)>> {
     Ok((read? > 0).then(|| (piece.into(), reader)))
 }
 
-/// In a task of its own, which ends its turn even if the connection stops polling the body.
-async fn in_turn<T: Send + 'static>(
+/// Runs `work` on a worker, after the address's other work. It is a task of its own, so that it
+/// leaves the queue even if the connection stops polling the body.
+async fn run_queued<T: Send + 'static>(
     share: &Arc<Share>,
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {

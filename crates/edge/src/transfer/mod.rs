@@ -2,7 +2,8 @@
 
 pub(crate) mod bodies;
 mod budget;
-pub(crate) mod download;
+mod download;
 
-pub(crate) use self::bodies::MemoryCost;
-pub(crate) use self::budget::{Budget, Limits, Share};
+pub use self::bodies::MemoryCost;
+pub use self::budget::{Budget, Limits, Share};
+pub use self::download::{StoredFile, download};

@@ -66,41 +66,41 @@ fn is_hidden(path: &Path) -> bool {
 
 type Pending<T> = Pin<Box<dyn Future<Output = io::Result<T>> + Send>>;
 
-fn off_thread<T: Send + 'static>(
+fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Pending<T> {
     Box::pin(async { tokio::task::spawn_blocking(work).await? })
 }
 
 impl Backend for Folder {
-    type File = Opened;
-    type Metadata = Version;
-    type OpenFuture = Pending<Opened>;
-    type MetadataFuture = Pending<Version>;
+    type File = OpenFile;
+    type Metadata = FileMetadata;
+    type OpenFuture = Pending<OpenFile>;
+    type MetadataFuture = Pending<FileMetadata>;
 
     fn open(&self, path: PathBuf) -> Self::OpenFuture {
         let folder = self.clone();
-        off_thread(move || {
+        run_blocking(move || {
             let file = fs::File::open(folder.find(&path)?.0)?;
             let metadata = file.metadata()?;
             if metadata.is_dir() {
                 return Err(ErrorKind::NotFound.into());
             }
-            Ok(Opened(file.into(), Version(metadata)))
+            Ok(OpenFile(file.into(), FileMetadata(metadata)))
         })
     }
 
     fn metadata(&self, path: PathBuf) -> Self::MetadataFuture {
         let folder = self.clone();
-        off_thread(move || Ok(Version(folder.find(&path)?.1)))
+        run_blocking(move || Ok(FileMetadata(folder.find(&path)?.1)))
     }
 }
 
 /// What a file's ETag is made of.
 #[derive(Clone)]
-pub(super) struct Version(fs::Metadata);
+pub(super) struct FileMetadata(fs::Metadata);
 
-impl Metadata for Version {
+impl Metadata for FileMetadata {
     fn is_dir(&self) -> bool {
         self.0.is_dir()
     }
@@ -124,18 +124,18 @@ impl Metadata for Version {
     }
 }
 
-pub(super) struct Opened(tokio::fs::File, Version);
+pub(super) struct OpenFile(tokio::fs::File, FileMetadata);
 
-impl File for Opened {
-    type Metadata = Version;
-    type MetadataFuture<'a> = std::future::Ready<io::Result<Version>>;
+impl File for OpenFile {
+    type Metadata = FileMetadata;
+    type MetadataFuture<'a> = std::future::Ready<io::Result<FileMetadata>>;
 
     fn metadata(&self) -> Self::MetadataFuture<'_> {
         std::future::ready(Ok(self.1.clone()))
     }
 }
 
-impl AsyncRead for Opened {
+impl AsyncRead for OpenFile {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -145,7 +145,7 @@ impl AsyncRead for Opened {
     }
 }
 
-impl AsyncSeek for Opened {
+impl AsyncSeek for OpenFile {
     fn start_seek(mut self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
         Pin::new(&mut self.0).start_seek(position)
     }

@@ -18,20 +18,20 @@ use tower::ServiceExt;
 use tower_http::services::ServeDir;
 
 use self::folder::Folder;
-use super::embedded::no_such_page;
+use crate::refusal::Refusal;
 
 struct Site {
     /// As it was given. It may be a link that each deployment points elsewhere.
     root: PathBuf,
-    /// Absolute, or from the root.
+    /// The paths that are never served: absolute, or relative to the root.
     private: Arc<[PathBuf]>,
 }
 
 /// Serves the files in `root`, but none that is in `private`.
-pub(super) fn service(root: PathBuf, private: &[PathBuf]) -> Result<MethodRouter> {
+pub fn service(root: PathBuf, private: &[PathBuf]) -> Result<MethodRouter> {
     let flag = || format!("--web-root {}", root.display());
     let real = root.read_dir().and_then(|_| root.canonicalize()).with_context(flag)?;
-    // Both where each is now, and where one that is replaced will be.
+    // A private path may be a link: hide its target, and also a file that later replaces the link.
     let in_real_folder = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
         Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
@@ -43,7 +43,7 @@ pub(super) fn service(root: PathBuf, private: &[PathBuf]) -> Result<MethodRouter
         "{} is within the data folder, which is never served: keep the two apart",
         flag()
     );
-    // And the same place in the next deployment.
+    // Also hide the same relative paths, for when the root is a link to the next deployment.
     let within = private.iter().filter_map(|path| Some(path.strip_prefix(&real).ok()?.to_owned()));
     private.extend(within.collect::<Vec<_>>());
     if !real.join("index.html").exists() {
@@ -57,11 +57,11 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
     let path = request.uri.path();
     // A redirect to `//name/` would lead to another host.
     if path.starts_with("//") || path.starts_with("/v1/") {
-        return no_such_page().into_response();
+        return Refusal::no_such_page().into_response();
     }
     let as_compressed = compressed::headers(path);
     if as_compressed.is_some() || request.headers.contains_key(RANGE) {
-        // Who asks for a compressed file or for a part means that very file.
+        // A request for a compressed file, or for a range, means the bytes of that very file.
         request.headers.remove(ACCEPT_ENCODING);
     }
     let mut response = site.fetch(request.clone()).await;
@@ -76,7 +76,7 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
         response.headers_mut().extend(headers);
     }
     if response.status() == StatusCode::NOT_FOUND {
-        response = no_such_page().into_response();
+        response = Refusal::no_such_page().into_response();
     }
     // Browsers keep every file, and ask each time whether it is still the newest.
     response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));

@@ -7,12 +7,11 @@ use bytesize::ByteSize;
 use tickseal_hub::Limits;
 
 const DEFAULT: Limits = Limits::DEFAULT;
-/// Far more than any use, and little enough to add to a clock.
+/// Longer than anybody needs, and short enough not to overflow an `Instant`.
 const MAX_TIME: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
 
-#[derive(clap::Args)]
-#[group(id = "hub-limits")]
-pub(super) struct Args {
+#[derive(Clone, clap::Args)]
+pub(crate) struct HubLimitsConfig {
     /// WebSockets and HTTP API requests at one time
     #[arg(long, value_name = "N", default_value = DEFAULT.connections.to_string())]
     max_connections: NonZeroUsize,
@@ -70,8 +69,8 @@ pub(super) struct Args {
     rpc_timeout: Duration,
 }
 
-impl Args {
-    pub(super) fn into_limits(self) -> Limits {
+impl HubLimitsConfig {
+    pub(crate) fn limits(&self) -> Limits {
         let in_memory = |bytes| usize::try_from(bytes).unwrap_or(usize::MAX);
         Limits {
             connections: self.max_connections.get(),

@@ -7,9 +7,9 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+/// The settings of the log
 #[derive(Clone, Copy, clap::Args)]
-#[group(id = "log")]
-pub(super) struct Args {
+pub struct LogConfig {
     /// How the log is written. In json, each line is one object
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: Format,
@@ -33,15 +33,16 @@ enum Threshold {
     Debug,
 }
 
-impl Args {
-    pub(super) fn start(self) {
+impl LogConfig {
+    /// Installs the process's logger. Call it once.
+    pub fn start(self) {
         let level = match self.log_level {
             Threshold::Error => Level::ERROR,
             Threshold::Warn => Level::WARN,
             Threshold::Info => Level::INFO,
             Threshold::Debug => Level::DEBUG,
         };
-        // What libraries tell at lower levels is of no use to an operator, and may hold secrets.
+        // What libraries log at lower levels is of no use to an operator, and may hold secrets.
         let filter =
             Targets::new().with_default(level.min(Level::WARN)).with_target("tickseal", level);
         // Reporting a failed write would panic when the log's disk is full.
@@ -54,12 +55,13 @@ impl Args {
         tracing_subscriber::registry().with(lines).with(filter).init();
     }
 
-    pub(super) fn is_json(self) -> bool {
+    /// Whether every line of output must be a JSON object.
+    pub fn is_json(self) -> bool {
         self.log_format == Format::Json
     }
 
-    /// Shows where the server is. Collectors read both streams, so beside JSON there is no text.
-    pub(super) fn announce(self, banner: &str) {
+    /// Prints the server's banner. Log collectors read both streams, so with JSON it is logged.
+    pub fn announce(self, banner: &str) {
         if self.is_json() {
             tracing::info!("{banner}");
         } else {

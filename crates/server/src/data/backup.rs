@@ -1,42 +1,30 @@
-//! `tickseal backup`: the whole data folder as one `.tar.gz`, whether or not a server runs on it.
-
-pub(crate) mod restore;
-mod scratch;
+//! Saves the whole data folder as one `.tar.gz`, whether or not a server runs on it.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use bytesize::ByteSize;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 use tickseal_store::DatabaseUrl;
 
-use self::scratch::Scratch;
-use crate::serve::data_dir::{DATABASE, DEFAULT_PATH, LOCK, database_elsewhere};
+use super::folder::{DATABASE, LOCK, last_postgres_url};
+use super::staging::StagingDir;
 
 /// In place of a file's name: standard output, or standard input.
-const STREAM: &str = "-";
+pub(super) const STREAM: &str = "-";
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// The archive to make, such as backup.tar.gz, or - for standard output. It holds secrets
-    file: PathBuf,
-
-    /// The server's data folder
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_PATH)]
-    data_dir: PathBuf,
-
-    /// Only to refuse a server that has one
-    #[arg(long, value_name = "SECRET_URL", hide = true)]
-    database_url: Option<DatabaseUrl>,
-}
-
-pub(crate) fn run(Args { file, data_dir, database_url }: &Args) -> Result<()> {
-    let elsewhere = database_url.as_ref().map(DatabaseUrl::to_string);
-    if let Some(url) = elsewhere.or_else(|| database_elsewhere(data_dir)) {
+/// Writes the archive to `file`, and gives its size unless it went to standard output. It refuses a
+/// server that has a `database_url`.
+pub fn backup(
+    data_dir: &Path,
+    database_url: Option<&DatabaseUrl>,
+    file: &Path,
+) -> Result<Option<u64>> {
+    let given = database_url.map(DatabaseUrl::to_string);
+    if let Some(url) = given.or_else(|| last_postgres_url(data_dir)) {
         bail!("this server keeps all of its data in {url}: back that up with pg_dump");
     }
     let database = data_dir.join(DATABASE);
@@ -46,8 +34,8 @@ pub(crate) fn run(Args { file, data_dir, database_url }: &Args) -> Result<()> {
     if file == STREAM {
         ensure!(!io::stdout().is_terminal(), "a backup is no text: send it to a file or a pipe");
         // In a container, nothing else may be writable.
-        let make = || archive(data_dir, &Scratch::within(data_dir)?, io::stdout().lock());
-        return make().context("cannot make the backup");
+        let make = || archive(data_dir, &StagingDir::within(data_dir)?, io::stdout().lock());
+        return make().map(|()| None).context("cannot make the backup");
     }
 
     let unwritable = || format!("cannot write {}", file.display());
@@ -58,18 +46,17 @@ pub(crate) fn run(Args { file, data_dir, database_url }: &Args) -> Result<()> {
         !folder.starts_with(data_dir.canonicalize()?),
         "a backup in the data folder is lost with it: choose another place, or - for standard output"
     );
-    let scratch = Scratch::within(&folder).with_context(unwritable)?;
-    let mut partial = NamedTempFile::new_in(scratch.path()).with_context(unwritable)?;
-    archive(data_dir, &scratch, &mut partial).with_context(unwritable)?;
+    let staging = StagingDir::within(&folder).with_context(unwritable)?;
+    let mut partial = NamedTempFile::new_in(staging.path()).with_context(unwritable)?;
+    archive(data_dir, &staging, &mut partial).with_context(unwritable)?;
     partial.as_file().sync_all().with_context(unwritable)?;
     let size = partial.persist_noclobber(file).with_context(unwritable)?.metadata()?.len();
-    eprintln!("{} is saved in {} ({})", data_dir.display(), file.display(), ByteSize(size));
-    Ok(())
+    Ok(Some(size))
 }
 
-/// The database's copy lies in `scratch` meanwhile.
-fn archive(data_dir: &Path, scratch: &Scratch, out: impl Write) -> Result<()> {
-    let copy = std::path::absolute(scratch.path().join(DATABASE))?;
+/// The database is first copied to `staging`.
+fn archive(data_dir: &Path, staging: &StagingDir, out: impl Write) -> Result<()> {
+    let copy = std::path::absolute(staging.path().join(DATABASE))?;
     block_on(tickseal_store::snapshot(&data_dir.join(DATABASE), &copy))?;
 
     // Fast, since the server may have only this core.
@@ -82,7 +69,7 @@ fn archive(data_dir: &Path, scratch: &Scratch, out: impl Write) -> Result<()> {
     Ok(archive.into_inner()?.finish()?.flush()?)
 }
 
-/// Through one open file, since the server may replace a certificate at any time.
+/// Takes the size and the contents from one open file, since the server may replace a certificate at any time.
 fn append(archive: &mut tar::Builder<impl Write>, path: &Path, name: &Path) -> io::Result<()> {
     let file = File::open(path)?;
     let mut header = tar::Header::new_gnu();
@@ -110,12 +97,14 @@ fn other_files(data_dir: &Path, within: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(names)
 }
 
-/// What is in a data folder without being data: the lock, unfinished files, and a disk's own.
-fn is_incidental(name: &Path) -> bool {
+/// Whether a file in the data folder is no data: the lock, an unfinished file, or `lost+found`.
+pub(super) fn is_incidental(name: &Path) -> bool {
     name == LOCK || name == "lost+found" || name.to_string_lossy().starts_with(".tmp")
 }
 
-fn block_on(work: impl Future<Output = Result<(), tickseal_store::StoreError>>) -> Result<()> {
+pub(super) fn block_on(
+    work: impl Future<Output = Result<(), tickseal_store::StoreError>>,
+) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(work).map_err(|error| anyhow!("{DATABASE}: {error}"))
 }

@@ -1,56 +1,38 @@
-//! `tickseal copy-to-postgres`.
+//! Moves a server from SQLite to PostgreSQL.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use tickseal_edge::tls::{ACCOUNT_KEY, CERTIFICATE};
 use tickseal_store::DatabaseUrl;
 
-use crate::serve::Secrets;
-use crate::serve::data_dir::{DATABASE, DEFAULT_PATH, DataDir};
+use super::folder::{DATABASE, DataDir};
+use super::secrets::{OPERATOR_TOKEN, TURN_SECRET};
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// The data folder to copy. Its server must be stopped
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_PATH)]
-    data_dir: PathBuf,
-
-    /// An empty database, as postgres://USER:PASSWORD@HOST/DATABASE
-    #[arg(long, value_name = "SECRET_URL")]
-    database_url: Option<DatabaseUrl>,
-}
-
-#[tokio::main(flavor = "current_thread")]
-pub(crate) async fn run(args: Args) -> Result<()> {
-    let url = args.database_url.context("name the database to fill with --database-url")?;
-    let folder = args.data_dir.display().to_string();
+/// Copies a data folder into the empty database at `url`, and reads every value back. `progress`
+/// gets each table's name and its number of rows.
+pub async fn copy_to_postgres(
+    data_dir: &Path,
+    url: &DatabaseUrl,
+    progress: impl FnMut(&str, u64),
+) -> Result<()> {
+    let folder = data_dir.display();
     ensure!(
-        args.data_dir.join(DATABASE).exists(),
+        data_dir.join(DATABASE).exists(),
         "{folder} has no {DATABASE}: name the server's data folder with --data-dir"
     );
-    let data = DataDir::open(args.data_dir)?;
+    let data = DataDir::open(data_dir.to_owned())?;
     let _lock = data.lock().context("what a running server writes would be missing")?;
     tickseal_store::check(&data.path().join(DATABASE)).await.context(DATABASE)?;
-    let store = data.database().await?;
+    let store = data.open_sqlite().await?;
     // An older version kept its key in a file.
-    data.keys(&store).await?;
+    data.sqlite_keys(&store).await?;
 
     let mut secrets = Vec::new();
-    let names = [
-        Secrets::TURN_SECRET,
-        Secrets::OPERATOR_TOKEN,
-        Secrets::ACME_ACCOUNT,
-        Secrets::CERTIFICATE,
-    ];
-    for name in names {
+    for name in [TURN_SECRET, OPERATOR_TOKEN, ACCOUNT_KEY, CERTIFICATE] {
         secrets.extend(data.read(name)?.map(|text| (name.to_owned(), text)));
     }
-    let copied =
-        store.copy_to(&url, &secrets, |table, rows| eprintln!("{rows:>12}  {table}")).await;
+    let copied = store.copy_to(url, &secrets, progress).await;
     store.close().await;
-    copied.with_context(|| format!("cannot copy to {url}"))?;
-    eprintln!(
-        "{folder} is copied to {url}, and every value was read back and found equal. Start the \
-         server with --database-url from now on."
-    );
-    Ok(())
+    copied.with_context(|| format!("cannot copy to {url}"))
 }

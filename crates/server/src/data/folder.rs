@@ -12,15 +12,13 @@ use tickseal_replays::Keys;
 use tickseal_sim::Hex;
 use tickseal_store::{DatabaseUrl, Store};
 
-use super::error::is_disk_full;
-use crate::location;
-
-pub(crate) const DEFAULT_PATH: &str = "tickseal-data";
-pub(crate) const DATABASE: &str = "tickseal.db";
-pub(crate) const LOCK: &str = "serve.lock";
+/// Where the data folder is, unless `--data-dir` says otherwise.
+pub const DEFAULT_DATA_DIR: &str = "tickseal-data";
+pub(super) const DATABASE: &str = "tickseal.db";
+pub(super) const LOCK: &str = "serve.lock";
 /// Names the PostgreSQL database that the folder's server last ran on, without its password.
-const ELSEWHERE: &str = "database-elsewhere";
-/// A disk that has no room for so much counts as full. The empty schema takes about half of it.
+const POSTGRES_NOTE: &str = "database-elsewhere";
+/// A disk without room for this many bytes counts as full. The empty schema takes about half of it.
 const PROBE_BYTES: usize = 512 << 10;
 
 #[derive(Clone)]
@@ -63,7 +61,7 @@ impl DataDir {
         }
     }
 
-    pub(crate) async fn database(&self) -> Result<Store> {
+    pub(crate) async fn open_sqlite(&self) -> Result<Store> {
         // SQLite would make the file readable by all. Its journals inherit this one's mode.
         let path = self.create_once(DATABASE, "")?;
         Store::open(&path)
@@ -74,7 +72,7 @@ impl DataDir {
     /// Names a full disk as the cause, if it is. SQLite calls that an I/O error, unless it was
     /// the database or its log that could not grow.
     fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        match self.draft(&" ".repeat(PROBE_BYTES)) {
+        match self.write_temporary(&" ".repeat(PROBE_BYTES)) {
             Err(cause) if is_disk_full(&cause) => {
                 anyhow!("{:#} ({error:#})", unusable(&self.0, &cause))
             }
@@ -82,17 +80,19 @@ impl DataDir {
         }
     }
 
-    /// Also notes which database it is, for the commands that are given this folder alone.
-    pub(crate) async fn database_of_server(&self, url: Option<&DatabaseUrl>) -> Result<Store> {
-        let before = database_elsewhere(&self.0);
-        let Some(url) = url else {
-            if let Some(before) = before {
-                tracing::warn!("without --database-url, what is in {before} is not used");
-                fs::remove_file(self.0.join(ELSEWHERE)).map_err(|e| unusable(&self.0, &e))?;
-            }
-            return self.database().await;
-        };
-        let store = location::connect(url).await?;
+    /// Opens SQLite for a server, which may have run on PostgreSQL before.
+    pub(crate) async fn use_sqlite(&self) -> Result<Store> {
+        if let Some(before) = last_postgres_url(&self.0) {
+            tracing::warn!("without --database-url, what is in {before} is not used");
+            fs::remove_file(self.0.join(POSTGRES_NOTE)).map_err(|e| unusable(&self.0, &e))?;
+        }
+        self.open_sqlite().await
+    }
+
+    /// Connects a server to PostgreSQL, and notes that for commands that are given only this folder.
+    pub(crate) async fn use_postgres(&self, url: &DatabaseUrl) -> Result<Store> {
+        let before = last_postgres_url(&self.0);
+        let store = Store::connect(url).await.with_context(|| unusable_database(url))?;
         if before.is_none() && self.0.join(DATABASE).exists() {
             // Once this server has made its keys there, the database is no longer empty.
             ensure!(
@@ -103,7 +103,7 @@ impl DataDir {
             );
         }
         if before != Some(url.to_string()) {
-            self.replace(ELSEWHERE, &format!("{url}\n"))?;
+            self.replace(POSTGRES_NOTE, &format!("{url}\n"))?;
         }
         Ok(store)
     }
@@ -117,12 +117,13 @@ impl DataDir {
         Ok(secret.to_owned())
     }
 
-    /// The keys that sign. Where an older version left its key in a file, that becomes the first.
-    pub(crate) async fn keys(&self, store: &Store) -> Result<Arc<Keys>> {
+    /// The signing keys in this folder's SQLite database. If an older version left its key in a
+    /// file, that becomes the first.
+    pub(crate) async fn sqlite_keys(&self, store: &Store) -> Result<Arc<Keys>> {
         let name = "signing-key";
         let path = self.0.join(name);
         let damaged = |error| anyhow!("{}: {error}: restore it from a backup", path.display());
-        let first = match path.exists() && !store.is_postgres() {
+        let first = match path.exists() {
             true => self.secret(name)?.parse::<Hex<32>>().map_err(damaged)?.0,
             false => random(),
         };
@@ -139,26 +140,27 @@ impl DataDir {
         }
     }
 
-    /// Replaces a private file, whole or not at all.
+    /// Replaces a private file atomically.
     pub(super) fn replace(&self, name: &str, text: &str) -> Result<()> {
-        let write = || io::Result::Ok(self.draft(text)?.persist(self.0.join(name))?);
+        let write = || io::Result::Ok(self.write_temporary(text)?.persist(self.0.join(name))?);
         let failed =
             |error: io::Error| anyhow!("cannot write {name} to the data folder: {}", error.kind());
         write().map(drop).map_err(failed)
     }
 
-    fn draft(&self, text: &str) -> io::Result<NamedTempFile> {
+    fn write_temporary(&self, text: &str) -> io::Result<NamedTempFile> {
         let mut file = NamedTempFile::new_in(&self.0)?;
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         Ok(file)
     }
 
-    /// Makes a private file, whole or not at all, unless it is there.
+    /// Makes a private file, atomically, unless it exists.
     pub(super) fn create_once(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.0.join(name);
-        let create =
-            || self.draft(text)?.persist_noclobber(&path).map(drop).map_err(io::Error::from);
+        let create = || {
+            self.write_temporary(text)?.persist_noclobber(&path).map(drop).map_err(io::Error::from)
+        };
         match if path.exists() { Ok(()) } else { create() } {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {
                 Err(unusable(&self.0, &error))
@@ -173,8 +175,16 @@ pub(super) fn new_secret() -> String {
 }
 
 /// The PostgreSQL database that the server of a data folder last ran on, if it did.
-pub(crate) fn database_elsewhere(folder: &Path) -> Option<String> {
-    Some(fs::read_to_string(folder.join(ELSEWHERE)).ok()?.trim().to_owned())
+pub(super) fn last_postgres_url(folder: &Path) -> Option<String> {
+    Some(fs::read_to_string(folder.join(POSTGRES_NOTE)).ok()?.trim().to_owned())
+}
+
+pub(crate) fn is_disk_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+}
+
+pub(super) fn unusable_database(url: &DatabaseUrl) -> String {
+    format!("cannot use {url} (--database-url)")
 }
 
 fn unusable(folder: &Path, error: &io::Error) -> anyhow::Error {

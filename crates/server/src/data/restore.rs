@@ -1,4 +1,4 @@
-//! `tickseal restore`: fills an empty data folder from a backup, once all of it has proved sound.
+//! Restores a backup. Nothing reaches the data folder before the whole archive has been checked.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -7,39 +7,30 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use flate2::read::GzDecoder;
 
-use super::{STREAM, Scratch, block_on, is_incidental};
-use crate::serve::data_dir::{DATABASE, DEFAULT_PATH, DataDir, LOCK};
+use super::backup::{STREAM, block_on, is_incidental};
+use super::folder::{DATABASE, DataDir, LOCK};
+use super::staging::StagingDir;
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// An archive that `tickseal backup` made, or - for standard input
-    file: PathBuf,
-
-    /// The data folder to fill. It must be empty or absent
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_PATH)]
-    data_dir: PathBuf,
-}
-
-pub(crate) fn run(Args { file, data_dir }: &Args) -> Result<()> {
+/// Fills the empty folder `data_dir` from the archive `file`.
+pub fn restore(file: &Path, data_dir: &Path) -> Result<()> {
     let input: Box<dyn Read> = if file == STREAM {
         Box::new(io::stdin().lock())
     } else {
         Box::new(File::open(file).with_context(|| format!("cannot read {}", file.display()))?)
     };
-    let _lock = DataDir::open(data_dir.clone())?.lock()?;
+    let _lock = DataDir::open(data_dir.to_owned())?.lock()?;
     give_to_owner(&data_dir.join(LOCK), data_dir)?;
     ensure!(
         names_in(data_dir)?.iter().all(|name| is_incidental(name)),
         "{} is not empty, and nothing is overwritten: move it away, or choose another --data-dir",
         data_dir.display()
     );
-    let staging = Scratch::within(data_dir)?;
+    let staging = StagingDir::within(data_dir)?;
     unpack(input, staging.path()).with_context(|| format!("cannot restore {}", file.display()))?;
     for name in names_in(staging.path())?.iter().filter(|name| !is_incidental(name)) {
         give_to_owner(&staging.path().join(name), data_dir)?;
         fs::rename(staging.path().join(name), data_dir.join(name))?;
     }
-    eprintln!("{} is restored from {}", data_dir.display(), file.display());
     Ok(())
 }
 
@@ -49,9 +40,9 @@ fn names_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 fn unpack(input: impl Read, folder: &Path) -> Result<()> {
     let mut archive = tar::Archive::new(GzDecoder::new(input));
-    let unsound = "it is damaged, cut short, or no backup of tickseal's";
+    let damaged = "it is damaged, cut short, or no backup of tickseal's";
     for entry in archive.entries()? {
-        let mut entry = entry.context(unsound)?;
+        let mut entry = entry.context(damaged)?;
         let (name, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
         let stays_inside =
             name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -61,7 +52,7 @@ fn unpack(input: impl Read, folder: &Path) -> Result<()> {
         }
     }
     // gzip's checksum comes after the archive's end.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).context(unsound)?;
+    io::copy(&mut archive.into_inner(), &mut io::sink()).context(damaged)?;
     let database = folder.join(DATABASE);
     ensure!(database.is_file(), "it has no {DATABASE}, so it is no backup of tickseal's");
     block_on(tickseal_store::check(&database))

@@ -10,19 +10,19 @@ const PREFIX: &str = ".tmp-tickseal-";
 /// Locked for as long as the folder's process runs.
 const LOCK: &str = ".tmp-lock";
 
-/// Is deleted when dropped.
-pub(super) struct Scratch {
+/// Dropping it deletes the folder.
+pub(super) struct StagingDir {
     _lock: File,
     folder: TempDir,
 }
 
-impl Scratch {
-    /// Also deletes those that a process left in `parent` when it was killed.
+impl StagingDir {
+    /// Also deletes the staging folders that killed processes left in `parent`.
     pub(super) fn within(parent: &Path) -> io::Result<Self> {
         for entry in fs::read_dir(parent)?.flatten() {
-            let is_left =
+            let is_abandoned =
                 || File::open(entry.path().join(LOCK)).is_ok_and(|f| f.try_lock().is_ok());
-            if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_left() {
+            if entry.file_name().to_string_lossy().starts_with(PREFIX) && is_abandoned() {
                 _ = fs::remove_dir_all(entry.path());
             }
         }
@@ -31,7 +31,7 @@ impl Scratch {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.prefix(PREFIX).tempdir_in(parent)?;
         let lock = File::create(folder.path().join(LOCK))?;
-        // Where files cannot be locked, none is taken for left either.
+        // Where files cannot be locked, no folder counts as abandoned either.
         _ = lock.try_lock();
         Ok(Self { _lock: lock, folder })
     }
@@ -46,13 +46,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_folder_of_a_killed_process_goes_and_that_of_a_running_one_stays() {
+    fn the_folder_of_a_killed_process_is_deleted_and_that_of_a_running_one_stays() {
         let parent = TempDir::new().unwrap();
-        let running = Scratch::within(parent.path()).unwrap();
-        let Scratch { _lock, folder } = Scratch::within(parent.path()).unwrap();
+        let running = StagingDir::within(parent.path()).unwrap();
+        let StagingDir { _lock, folder } = StagingDir::within(parent.path()).unwrap();
         let killed = folder.keep();
         drop(_lock);
-        Scratch::within(parent.path()).unwrap();
+        StagingDir::within(parent.path()).unwrap();
         assert!(running.path().exists() && !killed.exists());
     }
 }

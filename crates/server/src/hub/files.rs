@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use tickseal_hub::ConfigError;
 
-use crate::serve::Reloads;
-use crate::settings::read_text;
+use crate::context::Context;
+use crate::text_file::read_text;
 
 /// Gives what `parse` makes of the file. At each reload, `replace` puts the file's new contents into
 /// it, unless the file is then broken.
@@ -14,12 +14,13 @@ pub(super) fn load<T: Clone + Send + 'static>(
     path: PathBuf,
     parse: impl Fn(&str) -> Result<T, ConfigError> + Copy + Send + 'static,
     replace: fn(&T, T),
-    reloads: &Reloads,
+    context: &Context,
 ) -> Result<T> {
     let loaded = read(&path, parse)?;
-    let (current, mut reloads) = (loaded.clone(), reloads.clone());
-    tokio::spawn(async move {
-        while reloads.next().await {
+    let (current, mut reloads) = (loaded.clone(), context.reloads.subscribe());
+    context.supervisor.spawn("file reload", async move {
+        loop {
+            reloads.next().await;
             let file = path.clone();
             let outcome = tokio::task::spawn_blocking(move || read(&file, parse)).await;
             match outcome.unwrap_or_else(|error| Err(error.into())) {

@@ -1,73 +1,73 @@
-//! What each node tells the others of itself, so that `/admin` on any can show them all.
+//! What each node tells the others about itself, so that `/admin` on any node can show them all.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tickseal_cluster::{Cluster, Node};
+use tickseal_tasks::Supervisor;
 
-use super::{Server, process};
-use crate::relay::{self, Listing};
-use crate::serve::Readiness;
+use super::process;
+use crate::relay::{Listing, RelayService};
 
-/// The key of a node's status.
+/// The key of the figures in a node's status.
 const FIGURES: &str = "figures";
 const INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) fn report_server(cluster: &Cluster, readiness: Readiness, server: Arc<Server>) {
-    report(cluster, "all", move || {
-        let live = server.live.counts();
-        json!({
-            "trouble": readiness.trouble(),
-            "connections": server.hub.stats().connections,
-            "players": server.rooms.counts().players,
-            "matches": live.sealing + live.mesh,
-            "allocations": server.relay.stats().allocations,
-            "bytesSent": server.relay.stats().bytes_sent(),
-        })
-    });
+/// Gives this node's present figures, as a JSON object.
+pub(crate) type Figures = Box<dyn Fn() -> Value + Send>;
+
+pub(crate) trait NodeList: Send + Sync {
+    /// Keeps this node's entry up to date.
+    fn report(&self, role: &str, figures: Figures, supervisor: &Supervisor);
+
+    /// All nodes, as `web-demo/src/admin/api.ts` expects them.
+    fn describe(&self, own_relay: &RelayService) -> Value;
 }
 
-pub(crate) fn report_relay(cluster: &Cluster, readiness: Readiness, relay: relay::Monitor) {
-    report(cluster, "relay", move || {
-        let (trouble, stats) = (readiness.trouble(), relay.stats());
-        json!({ "trouble": trouble, "allocations": stats.allocations, "bytesSent": stats.bytes_sent() })
-    });
+/// A server that has no other nodes to report to.
+pub(crate) struct SingleNode;
+
+impl NodeList for SingleNode {
+    fn report(&self, _role: &str, _: Figures, _: &Supervisor) {}
+
+    fn describe(&self, _: &RelayService) -> Value {
+        Value::Null
+    }
 }
 
-/// Puts `figures`, an object, into this node's heartbeats for as long as the runtime runs.
-pub(crate) fn report(cluster: &Cluster, role: &str, figures: impl Fn() -> Value + Send + 'static) {
-    cluster.set_status("role", role.into());
-    cluster.announce();
-    let (cluster, started) = (cluster.clone(), Instant::now());
-    tokio::spawn(async move {
-        loop {
-            let mut figures = figures();
-            figures["version"] = env!("CARGO_PKG_VERSION").into();
-            figures["uptimeMs"] = json!(started.elapsed().as_millis());
-            figures["process"] = json!(process::usage().await);
-            cluster.set_status(FIGURES, figures);
-            tokio::time::sleep(INTERVAL).await;
-        }
-    });
-}
-
-/// `web-demo/src/admin/api.ts` has the other end.
-pub(super) fn list(cluster: &Cluster, relay: &relay::Monitor) -> Value {
-    let describe = |node: Node| {
-        let listing = Listing::of(&node).map(|listing| {
-            let has_secret = listing.accepts(&relay.mark);
-            let Listing { host, port, region, .. } = listing;
-            json!({ "host": host, "port": port, "region": region, "hasSecret": has_secret })
+impl NodeList for Cluster {
+    fn report(&self, role: &str, figures: Figures, supervisor: &Supervisor) {
+        self.set_status("role", role.into());
+        self.announce();
+        let (cluster, started) = (self.clone(), Instant::now());
+        supervisor.spawn("node figures", async move {
+            loop {
+                let mut figures = figures();
+                figures["version"] = env!("CARGO_PKG_VERSION").into();
+                figures["uptimeMs"] = json!(started.elapsed().as_millis());
+                figures["process"] = json!(process::usage().await);
+                cluster.set_status(FIGURES, figures);
+                tokio::time::sleep(INTERVAL).await;
+            }
         });
-        json!({
-            "id": node.id,
-            "isThis": node.id == cluster.id(),
-            "role": node.status["role"],
-            "relay": listing,
-            "figures": node.status[FIGURES],
-        })
-    };
-    let nodes: Vec<_> = cluster.nodes().into_iter().map(describe).collect();
-    json!({ "isUp": cluster.is_up(), "nodes": nodes })
+    }
+
+    fn describe(&self, own_relay: &RelayService) -> Value {
+        let describe = |node: Node| {
+            let listing = Listing::of(&node).map(|listing| {
+                let has_secret = own_relay.is_trusted_by(&listing);
+                let Listing { host, port, region, .. } = listing;
+                json!({ "host": host, "port": port, "region": region, "hasSecret": has_secret })
+            });
+            json!({
+                "id": node.id,
+                "isThis": node.id == self.id(),
+                "role": node.status["role"],
+                "relay": listing,
+                "figures": node.status[FIGURES],
+            })
+        };
+        let nodes: Vec<_> = self.nodes().into_iter().map(describe).collect();
+        json!({ "isUp": self.is_up(), "nodes": nodes })
+    }
 }

@@ -1,4 +1,4 @@
-//! What this process takes of its machine, as Linux tells it.
+//! This process's use of CPU, memory and files, from Linux's `/proc`.
 
 use std::fs;
 
@@ -7,15 +7,15 @@ const TICKS_PER_SECOND: f64 = 100.0;
 
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Usage {
-    pub(super) cpu_seconds: f64,
-    pub(super) resident_bytes: u64,
-    pub(super) open_files: u64,
-    pub(super) max_files: u64,
+pub(crate) struct Usage {
+    pub(crate) cpu_seconds: f64,
+    pub(crate) resident_bytes: u64,
+    pub(crate) open_files: u64,
+    pub(crate) max_files: u64,
 }
 
-/// Nothing on other systems.
-pub(super) async fn usage() -> Option<Usage> {
+/// `None` on other systems.
+pub(crate) async fn usage() -> Option<Usage> {
     // Listing thousands of open files takes milliseconds.
     tokio::task::spawn_blocking(read).await.ok()?
 }

@@ -4,7 +4,7 @@ use bytesize::ByteSize;
 use tickseal_store::{Store, StoreError};
 use time::{Date, UtcDateTime};
 
-pub(super) fn today() -> Date {
+pub(crate) fn today() -> Date {
     UtcDateTime::now().date()
 }
 
@@ -12,7 +12,7 @@ pub(super) fn month_of(day: Date) -> String {
     format!("{}-{:02}", day.year(), u8::from(day.month()))
 }
 
-pub(super) struct Budget {
+pub(crate) struct Budget {
     store: Store,
     monthly: u64,
     month: String,
@@ -26,7 +26,7 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) async fn open(store: Store, monthly: u64, today: Date) -> Result<Self, StoreError> {
+    pub(crate) async fn open(store: Store, monthly: u64, today: Date) -> Result<Self, StoreError> {
         let month = month_of(today);
         let used = store.relay_traffic(&month).await?;
         let mut budget = Self {
@@ -38,7 +38,7 @@ impl Budget {
             database_failing: false,
             reported: None,
         };
-        budget.report(0);
+        budget.warn_if_spent(0);
         Ok(budget)
     }
 
@@ -49,10 +49,9 @@ impl Budget {
 
     /// Records that this run has sent `sent` bytes so far. While the database fails, the limit
     /// stands and the bytes are kept for later.
-    pub(super) async fn settle(&mut self, sent: u64, today: Date) {
-        let month = month_of(today);
-        if sent > self.recorded || month != self.month {
-            let bytes = sent - self.recorded;
+    pub(super) async fn record(&mut self, sent: u64, today: Date) {
+        if !self.is_recorded(sent, today) {
+            let (month, bytes) = (month_of(today), sent - self.recorded);
             let outcome = self.store.add_relay_traffic(&month, today.day(), bytes).await;
             match &outcome {
                 Ok(used) => (self.month, self.used, self.recorded) = (month, *used, sent),
@@ -60,17 +59,28 @@ impl Budget {
                 Err(error) => tracing::warn!("cannot record the relay's traffic for now: {error}"),
             }
             self.database_failing = outcome.is_err();
-        } else if self.store.is_postgres() {
-            // Other nodes spend from the same budget.
-            match self.store.relay_traffic(&month).await {
-                Ok(used) => self.used = used,
-                Err(error) => error.log("read the relay's traffic"),
-            }
         }
-        self.report(sent);
+        self.warn_if_spent(sent);
     }
 
-    fn report(&mut self, sent: u64) {
+    pub(super) fn is_recorded(&self, sent: u64, today: Date) -> bool {
+        sent <= self.recorded && month_of(today) == self.month
+    }
+
+    /// Reads what other nodes have spent meanwhile.
+    pub(super) async fn refresh(&mut self) {
+        match self.store.relay_traffic(&self.month).await {
+            Ok(used) => self.used = used,
+            Err(error) => error.log("read the relay's traffic"),
+        }
+        self.warn_if_spent(self.recorded);
+    }
+
+    pub(super) fn history(&self, is_limited: bool) -> TrafficHistory {
+        TrafficHistory { store: self.store.clone(), budget: is_limited.then_some(self.monthly) }
+    }
+
+    fn warn_if_spent(&mut self, sent: u64) {
         if sent >= self.limit() && self.reported.as_ref() != Some(&self.month) {
             self.reported = Some(self.month.clone());
             tracing::warn!(
@@ -80,6 +90,32 @@ impl Budget {
                 self.month,
             );
         }
+    }
+}
+
+/// Reads the recorded traffic, for the operator.
+pub(super) struct TrafficHistory {
+    store: Store,
+    /// Absent under `--no-rate-limits`.
+    budget: Option<u64>,
+}
+
+/// A month's traffic.
+#[derive(serde::Serialize)]
+pub(crate) struct Month {
+    month: String,
+    pub(crate) bytes: u64,
+    pub(crate) budget: Option<u64>,
+    days: Vec<(String, u64)>,
+}
+
+impl TrafficHistory {
+    pub(super) async fn this_month(&self) -> Option<Month> {
+        let month = month_of(today());
+        let log = |error: &StoreError| error.log("read the relay's traffic");
+        let days = self.store.relay_traffic_by_day(&month).await.inspect_err(log).ok()?;
+        let bytes = self.store.relay_traffic(&month).await.inspect_err(log).ok()?;
+        Some(Month { month, bytes, budget: self.budget, days })
     }
 }
 
@@ -94,22 +130,22 @@ mod tests {
         let day = |ordinal| Date::from_ordinal_date(2030, ordinal).unwrap();
         let open = async || Budget::open(store.clone(), 1000, day(1)).await.unwrap();
         let mut budget = open().await;
-        budget.settle(300, day(1)).await;
-        budget.settle(700, day(31)).await;
+        budget.record(300, day(1)).await;
+        budget.record(700, day(31)).await;
         assert_eq!(budget.limit(), 1000);
 
         let mut budget = open().await;
         assert_eq!(budget.limit(), 300);
-        budget.settle(450, day(1)).await;
+        budget.record(450, day(1)).await;
         assert_eq!(budget.limit(), 450);
-        budget.settle(450, day(32)).await;
+        budget.record(450, day(32)).await;
         assert_eq!(budget.limit(), 1450);
 
         let days = store.relay_traffic_by_day("2030-01").await.unwrap();
         assert_eq!(days, [("2030-01-01".into(), 750), ("2030-01-31".into(), 400)]);
 
         store.close().await;
-        budget.settle(2000, day(32)).await;
+        budget.record(2000, day(32)).await;
         assert_eq!(budget.limit(), 1450);
     }
 }

@@ -1,271 +1,242 @@
-//! The relay's settings, its start-up, and the chores that go on beside it.
+//! Runs the relay, with its traffic budget, its public address and its entry among the other relays.
 
+mod accounting;
 mod budget;
-mod chores;
-mod ice;
+mod directory;
 mod listing;
-mod monitor;
 mod public_address;
 mod remote_budget;
-mod report;
+mod stats_log;
 mod turn_host;
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
-use std::num::NonZero;
-use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context as _, Result, anyhow, ensure};
-use axum::Router;
-use bytesize::ByteSize;
-use tickseal_cluster::Cluster;
-use tickseal_relay::{Config, Credentials, Entrance, IpNet, Quotas, Relay, StartError, Tls};
-use tokio::task::JoinHandle;
+use anyhow::{Result, anyhow};
+use tickseal_edge::Handoff;
+use tickseal_edge::tls::{Identity, url_host};
+use tickseal_relay::{
+    AllocationSummary, Config, Credentials, Entrance, Quotas, Relay, StartError, Stats, Tls,
+};
+use tickseal_tasks::Supervisor;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use self::budget::{Budget, today};
-use self::chores::Account;
+pub(crate) use self::accounting::Account;
+use self::budget::TrafficHistory;
+pub(crate) use self::budget::{Budget, Month, today};
+use self::directory::Publisher;
+pub(crate) use self::directory::{RelayDirectory, SingleRelay};
 pub(crate) use self::listing::Listing;
-use self::listing::{Member, mark};
-pub(crate) use self::monitor::Monitor;
+use self::listing::fingerprint;
 use self::public_address::PublicAddress;
-use self::remote_budget::RemoteBudget;
+pub(crate) use self::remote_budget::{RemoteBudget, answer_traffic_reports};
 use self::turn_host::TlsHost;
-use crate::serve::{Context, Secrets, advertised_ip, parse_range};
-use crate::tls::{Identity, url_host};
+use crate::config::relay::{RelayConfig, parse_user};
+use crate::context::Context;
 
-#[derive(clap::Args)]
-#[group(id = "relay")]
-pub(crate) struct Args {
-    /// The name or address that players are given for the relay, where the site's own leads to a
-    /// CDN [default: --domain, else --public-ip]
-    #[arg(long, value_name = "HOST", value_parser = turn_host::parse)]
-    turn_host: Option<String>,
+/// A browser checks a link that it uses at least every six seconds (RFC 7675 §5.1).
+const IDLE_AFTER: Duration = Duration::from_secs(7);
+const IDLE_POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-    /// The UDP and TCP port of STUN and TURN. 0 picks a free one
-    #[arg(long, value_name = "PORT", default_value_t = 3478)]
-    turn_port: u16,
-
-    /// A port for TURN over TLS alone. 0 picks a free one [default: 5349 with a certificate but no
-    /// HTTPS]
-    #[arg(long, value_name = "PORT")]
-    turn_tls_port: Option<u16>,
-
-    /// The UDP ports of relayed addresses
-    #[arg(long, value_name = "A-B", default_value = "49152-65535", value_parser = parse_ports)]
-    relay_ports: RangeInclusive<u16>,
-
-    /// A secret that credentials are made from. All are accepted, and /v1/ice uses the first
-    /// [default: turn-secret in the data folder]
-    // Secrets and passwords may hold commas, so a variable has one on each line.
-    #[arg(long, value_name = "SECRET", value_delimiter = '\n')]
-    turn_secret: Vec<String>,
-
-    /// A login that never expires, for clients with a static ICE configuration
-    #[arg(long, value_name = "NAME:PASSWORD", value_delimiter = '\n')]
-    turn_user: Vec<String>,
-
-    /// A range that may be relayed to, although it is private or this server's own
-    #[arg(long, value_name = "CIDR", value_delimiter = ',', value_parser = parse_range)]
-    allow_peer: Vec<IpNet>,
-
-    /// In a cluster, where this relay is. /v1/ice?region=NAME prefers the relays of that name
-    #[arg(long, value_name = "NAME", value_parser = parse_region)]
-    region: Option<String>,
-
-    /// The most allocations in all
-    #[arg(long, value_name = "N", default_value_t = Quotas::DEFAULT.total)]
-    max_allocations: usize,
-
-    /// The most allocations of one user
-    #[arg(long, value_name = "N", default_value_t = Quotas::DEFAULT.per_user)]
-    max_allocations_per_user: usize,
-
-    /// The most allocations from one IPv4 address or IPv6 /64
-    #[arg(long, value_name = "N", default_value_t = Quotas::DEFAULT.per_source)]
-    max_allocations_per_address: usize,
-
-    /// What one allocation may send in a second, and what it may receive, such as 2MB
-    #[arg(long, value_name = "BYTES", default_value_t = Quotas::DEFAULT.bytes_per_second, value_parser = parse_bytes)]
-    allocation_rate: NonZero<u64>,
-
-    /// What the relay may send in a calendar month before it refuses new allocations
-    #[arg(long, value_name = "BYTES", default_value = "500GB", value_parser = parse_bytes)]
-    monthly_traffic: NonZero<u64>,
+/// The relay's side of the topology.
+pub(crate) struct RelayBackend {
+    /// The secrets that credentials may be made from. There is at least one.
+    pub(crate) secrets: Vec<String>,
+    pub(crate) account: Account,
+    pub(crate) directory: Box<dyn RelayDirectory>,
 }
 
-fn parse_ports(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
-    let ports = text.split_once('-').and_then(|(a, b)| Some(a.parse().ok()?..=b.parse().ok()?));
-    ports.ok_or("expected two ports, such as 49152-65535")
-}
-
-/// Refuses zero, which means "no limit" to coturn and would mean "nothing" here.
-fn parse_bytes(text: &str) -> Result<NonZero<u64>, &'static str> {
-    let bytes = text.parse().ok().and_then(|size: ByteSize| NonZero::new(size.as_u64()));
-    bytes.ok_or("expected a size above zero, such as 500kB or 2TB")
-}
-
-/// Not left to clap, whose message would show the password.
-fn parse_user(text: &str) -> Result<Credentials> {
-    let (name, password) = text.split_once(':').unwrap_or_default();
-    ensure!(!name.is_empty() && !password.is_empty(), "--turn-user needs NAME:PASSWORD");
-    Ok(Credentials { username: name.into(), password: password.into() })
-}
-
-fn parse_region(text: &str) -> Result<String, &'static str> {
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    let fits = is_plain && (1..=32).contains(&text.len());
-    fits.then(|| text.to_owned())
-        .ok_or("expected up to 32 letters, digits, - and _, such as eu-west")
-}
-
-impl Args {
-    pub(crate) fn has_host(&self) -> bool {
-        self.turn_host.is_some()
-    }
-
-    /// A relay without a database has no other way to the secret of `/v1/ice`.
-    pub(crate) fn require_secret(&self) -> Result<()> {
-        ensure!(
-            !self.turn_secret.is_empty(),
-            "--role relay needs --turn-secret: give that of the other nodes, which is turn-secret \
-             in their data folders unless they were given one"
-        );
-        Ok(())
-    }
-}
-
-/// Where a relay runs.
-#[derive(Clone, Copy)]
-pub(crate) struct Site<'a> {
-    pub(crate) listen: IpAddr,
-    pub(crate) public_ip: Option<IpAddr>,
-    pub(crate) rate_limits: bool,
-    pub(crate) cluster: Option<&'a Cluster>,
-}
-
-pub(crate) struct Running {
-    router: Router,
-    url: String,
-    pub(crate) monitor: Monitor,
-    pub(crate) entrance: Entrance,
+pub(crate) struct RelayService {
+    /// The accounting task owns the relay. Once that has stopped, the figures here are empty.
+    relay: Weak<Relay>,
+    /// The secret that this node makes credentials from.
+    secret: String,
+    /// The relay's URLs, for the operator to read.
+    pub(crate) urls: String,
+    entrance: Entrance,
     address: PublicAddress,
-    tls_host: TlsHost,
-    /// Set in a cluster.
-    member: Option<Arc<Member>>,
+    publisher: Arc<Publisher>,
+    history: Option<TrafficHistory>,
     stop: CancellationToken,
-    chores: JoinHandle<()>,
+    accounting: TaskTracker,
 }
 
-/// Starts the relay of a server that has a database, with `/v1/ice`.
-pub(crate) async fn start(
-    mut args: Args,
-    context: &Context,
-    identity: &Identity,
-) -> Result<Running> {
-    if args.turn_secret.is_empty() {
-        args.turn_secret.push(context.secrets.token(Secrets::TURN_SECRET).await?);
+impl RelayService {
+    pub(crate) async fn start(
+        config: RelayConfig,
+        context: &Context,
+        identity: &Identity,
+        RelayBackend { secrets, account, directory }: RelayBackend,
+    ) -> Result<Self> {
+        let tls_port = config.turn_tls_port.or(identity.https_port.is_none().then_some(5349));
+        let tls = identity.certificate.as_ref().zip(tls_port);
+        let name = config.turn_host.clone().or_else(|| identity.domain.clone());
+        let address = PublicAddress::find(context, name.clone()).await;
+        let settings = Config {
+            listen: SocketAddr::new(context.listen, config.turn_port),
+            tls: tls.map(|(certificate, port)| Tls {
+                port,
+                config: certificate.server_config().into(),
+            }),
+            public_ip: address.ip,
+            relay_ports: config.relay_ports.clone(),
+            secrets: secrets.clone(),
+            users: config.turn_user.iter().map(|text| parse_user(text)).collect::<Result<_>>()?,
+            allowed_peers: config.allow_peer,
+            quotas: Quotas {
+                per_user: config.max_allocations_per_user,
+                per_source: config.max_allocations_per_address,
+                total: config.max_allocations,
+                bytes_per_second: config.allocation_rate,
+            },
+            rate_limits: context.rate_limits,
+            threads: None,
+        };
+        let relay = Arc::new(Relay::start(settings).map_err(explain)?);
+        relay.set_traffic_limit(account.limit());
+
+        let port = relay.local_addr().port();
+        let tls_ports: Vec<_> = identity.https_port.into_iter().chain(relay.tls_port()).collect();
+        let advertised = context.advertised_ip();
+        let mut urls = format!("turn:{}:{port}", name.unwrap_or_else(|| url_host(advertised)));
+        for port in &tls_ports {
+            let host = config.turn_host.clone().unwrap_or_else(|| identity.host(advertised));
+            urls += &format!(" and turns:{host}:{port}");
+        }
+        let default_host =
+            directory.default_host(identity.domain.clone(), context.public_ip.map(url_host));
+        let listing = Listing {
+            host: config.turn_host.clone().or(default_host),
+            port,
+            tls_host: None,
+            tls_ports,
+            region: config.region,
+            ip: address.ip,
+            relay_ports: config.relay_ports,
+            fingerprints: secrets.iter().map(|secret| fingerprint(secret)).collect(),
+            is_draining: false,
+        };
+        let publisher = Arc::new(Publisher {
+            directory,
+            relay: Arc::downgrade(&relay),
+            listing,
+            domain: identity.domain.clone(),
+            tls_host: TlsHost {
+                turn_host: config.turn_host,
+                certificate: identity.certificate.clone(),
+            },
+        });
+        publisher.publish();
+        context.supervisor.spawn("relay listing", publisher.clone().keep_publishing());
+
+        let service = Self {
+            relay: Arc::downgrade(&relay),
+            secret: secrets[0].clone(),
+            urls,
+            entrance: relay.entrance(),
+            address,
+            publisher,
+            history: account.history(context.rate_limits),
+            stop: CancellationToken::new(),
+            accounting: TaskTracker::new(),
+        };
+        let accounting = accounting::run(relay, account, context.rate_limits, service.stop.clone());
+        let accounting = service.accounting.track_future(accounting);
+        context.supervisor.spawn_until("relay accounting", &service.stop, accounting);
+        Ok(service)
     }
-    let &Context { listen, public_ip, rate_limits, ref store, .. } = context;
-    let site = Site { listen, public_ip, rate_limits, cluster: context.cluster.as_ref() };
-    let monthly = if rate_limits { args.monthly_traffic.get() } else { u64::MAX };
-    let budget = Budget::open(store.clone(), monthly, today()).await;
-    let budget = budget.context("cannot read this month's relay traffic from the database")?;
-    site.cluster.inspect(|cluster| remote_budget::keep(cluster, store.clone(), monthly));
 
-    let secret = args.turn_secret[0].clone();
-    let (mut running, own) = launch(args, site, identity, Account::Own(budget)).await?;
-    running.router = ice::router(context, running.tls_host.clone(), secret, own);
-    running.monitor.traffic = Some((store.clone(), rate_limits.then_some(monthly)));
-    Ok(running)
-}
-
-/// Starts a relay without a database, which needs a secret and a cluster.
-pub(crate) async fn start_alone(
-    args: Args,
-    site: Site<'_>,
-    identity: &Identity,
-) -> Result<Running> {
-    let budget = RemoteBudget::new(site.cluster.context("a relay needs a cluster")?);
-    Ok(launch(args, site, identity, Account::Remote(budget)).await?.0)
-}
-
-async fn launch(
-    args: Args,
-    site: Site<'_>,
-    identity: &Identity,
-    account: Account,
-) -> Result<(Running, Listing)> {
-    let marks: Vec<_> = args.turn_secret.iter().map(|secret| mark(secret)).collect();
-    let tls_port = args.turn_tls_port.or(identity.https_port.is_none().then_some(5349));
-    let tls = identity.certificate.as_ref().zip(tls_port);
-    let name = args.turn_host.clone().or_else(|| identity.domain.clone());
-    let address = PublicAddress::find(site, name.clone()).await;
-    let config = Config {
-        listen: SocketAddr::new(site.listen, args.turn_port),
-        tls: tls
-            .map(|(certificate, port)| Tls { port, config: certificate.server_config().into() }),
-        public_ip: address.ip,
-        relay_ports: args.relay_ports.clone(),
-        secrets: args.turn_secret,
-        users: args.turn_user.iter().map(|text| parse_user(text)).collect::<Result<_>>()?,
-        allowed_peers: args.allow_peer,
-        quotas: Quotas {
-            per_user: args.max_allocations_per_user,
-            per_source: args.max_allocations_per_address,
-            total: args.max_allocations,
-            bytes_per_second: args.allocation_rate,
-        },
-        rate_limits: site.rate_limits,
-        threads: None,
-    };
-    let relay = Arc::new(Relay::start(config).map_err(explain)?);
-    relay.set_traffic_limit(account.limit());
-
-    let port = relay.local_addr().port();
-    let tls_ports: Vec<_> = identity.https_port.into_iter().chain(relay.tls_port()).collect();
-    let advertised = advertised_ip(site.listen, site.public_ip);
-    let host = name.clone().unwrap_or_else(|| url_host(advertised));
-    let mut url = format!("turn:{host}:{port}");
-    for port in &tls_ports {
-        let host = args.turn_host.clone().unwrap_or_else(|| identity.host(advertised));
-        url += &format!(" and turns:{host}:{port}");
+    /// Logs the public address, and from then on keeps it in step with the relay's name. Warns if
+    /// the certificate lacks that name.
+    pub(crate) fn follow_public_address(&self, supervisor: &Supervisor) {
+        self.address.log();
+        let (address, relay) = (self.address.clone(), self.relay.clone());
+        let tls_host = self.publisher.tls_host.clone();
+        supervisor.spawn("relay address", async {
+            tokio::join!(address.follow(relay), tls_host.check());
+        });
     }
-    let ip = site.public_ip.map(url_host);
-    // The nodes of a cluster may share a domain.
-    let prefers_ip = site.cluster.is_some() && args.turn_host.is_none();
-    let tls_host = TlsHost { turn_host: args.turn_host, certificate: identity.certificate.clone() };
-    let listing = Listing {
-        host: if prefers_ip { ip.or(name) } else { name.or(ip) },
-        port,
-        tls_host: None,
-        tls_ports,
-        region: args.region,
-        ip: address.ip,
-        relay_ports: args.relay_ports,
-        marks,
-        is_draining: false,
-    };
-    let member = site.cluster.map(|cluster| {
-        let (cluster, relay, listing) = (cluster.clone(), Arc::downgrade(&relay), listing.clone());
-        let (domain, tls_host) = (identity.domain.clone(), tls_host.clone());
-        Arc::new(Member { cluster, relay, listing, domain, tls_host })
-    });
-    if let Some(member) = &member {
-        member.update();
-        tokio::spawn(member.clone().keep_updating());
+
+    /// Lets TURN over TLS share the HTTPS port.
+    pub(crate) fn handoff(&self) -> Handoff {
+        let entrance = self.entrance.clone();
+        let take = Box::new(move |socket, tls| entrance.admit(socket, tls));
+        Handoff { alpn: b"stun.turn", matches: Entrance::is_for_relay, take }
     }
-    let entrance = relay.entrance();
-    let mark = listing.marks.first().cloned().unwrap_or_default();
-    let monitor = Monitor { relay: Arc::downgrade(&relay), traffic: None, mark };
-    let stop = CancellationToken::new();
-    let chores = tokio::spawn(chores::run(relay, account, site.rate_limits, stop.clone()));
-    let router = Router::new();
-    Ok((
-        Running { router, url, monitor, entrance, address, tls_host, member, stop, chores },
-        listing,
-    ))
+
+    /// The relays that a client should use. `asked` is the host that its request named.
+    pub(crate) fn relays_for(
+        &self,
+        client: IpAddr,
+        region: Option<&str>,
+        asked: Option<&str>,
+    ) -> Vec<Listing> {
+        let Publisher { directory, listing: own, tls_host, .. } = &*self.publisher;
+        let relays = listing::choose(directory.relays(), &own.fingerprints[0], region, client);
+        if !relays.is_empty() {
+            return relays;
+        }
+        // No relay is listed, or all are draining. This one at least answers STUN.
+        let host = own.host.as_deref().or(asked);
+        let tls_host =
+            host.and_then(|host| tls_host.choose_or(&[host, asked.unwrap_or(host)], host));
+        vec![Listing { tls_host, ..own.clone() }]
+    }
+
+    pub(crate) fn credentials_for(&self, client: IpAddr, expiry: SystemTime) -> Credentials {
+        Credentials::mint_for_address(&self.secret, client, expiry)
+    }
+
+    /// Whether another relay takes the credentials that this node makes.
+    pub(crate) fn is_trusted_by(&self, other: &Listing) -> bool {
+        other.accepts(&self.publisher.listing.fingerprints[0])
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        self.relay.upgrade().map(|relay| relay.stats()).unwrap_or_default()
+    }
+
+    pub(crate) fn allocations(&self, limit: usize) -> Vec<AllocationSummary> {
+        self.relay.upgrade().map(|relay| relay.allocations(limit)).unwrap_or_default()
+    }
+
+    /// This month's traffic, unless this node cannot read it.
+    pub(crate) async fn month(&self) -> Option<Month> {
+        self.history.as_ref()?.this_month().await
+    }
+
+    pub(crate) fn is_draining(&self) -> bool {
+        self.relay.upgrade().is_none_or(|relay| relay.is_draining())
+    }
+
+    /// Refuses new allocations from now on, and has `/v1/ice` leave this relay out.
+    pub(crate) fn drain(&self) {
+        self.relay.upgrade().inspect(|relay| relay.drain());
+        self.publisher.publish();
+    }
+
+    /// Waits until no traffic passes. Unused allocations last for minutes, and are not waited for.
+    pub(crate) async fn idle(&self) {
+        let (mut sent, mut since) = (self.stats().bytes_sent(), Instant::now());
+        while self.stats().allocations > 0 && since.elapsed() < IDLE_AFTER {
+            sleep(IDLE_POLL_INTERVAL).await;
+            let now_sent = self.stats().bytes_sent();
+            if now_sent != sent {
+                (sent, since) = (now_sent, Instant::now());
+            }
+        }
+    }
+
+    /// Stops the relay, and records its last traffic.
+    pub(crate) async fn shutdown(&self) {
+        self.stop.cancel();
+        self.accounting.close();
+        self.accounting.wait().await;
+    }
 }
 
 fn explain(error: StartError) -> anyhow::Error {
@@ -280,39 +251,5 @@ fn explain(error: StartError) -> anyhow::Error {
             anyhow!("{transport} port {port} needs privileges: choose one from 1024 up with {flag}")
         }
         _ => anyhow!("{error}"),
-    }
-}
-
-impl Running {
-    pub(crate) fn router(&self) -> Router {
-        self.router.clone()
-    }
-
-    /// Logs the public address, and from then on keeps it in step with the relay's name. Warns if
-    /// the certificate lacks that name.
-    pub(crate) fn follow_public_address(&self) {
-        self.address.clone().follow(self.monitor.relay.clone());
-        tokio::spawn(self.tls_host.clone().check());
-    }
-
-    /// Refuses new allocations from now on, and has `/v1/ice` leave this relay out.
-    pub(crate) fn drain(&self) {
-        self.monitor.relay.upgrade().inspect(|relay| relay.drain());
-        self.member.iter().for_each(|member| _ = member.update());
-    }
-
-    /// Waits until no player is using it.
-    pub(crate) async fn fallen_silent(&self) {
-        chores::await_silence(&self.monitor).await;
-    }
-
-    /// For the operator to read.
-    pub(crate) fn url(&self) -> &str {
-        &self.url
-    }
-
-    pub(crate) async fn shutdown(self) {
-        self.stop.cancel();
-        self.chores.await.ok();
     }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use tickseal_relay::{Relay, host_addresses, is_public};
 use tokio::time::{sleep, timeout};
 
-use super::Site;
+use crate::context::Context;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
-/// A record is often made or mended after the first start, and a home's address changes.
+/// A record is often made or corrected after the first start, and a home network's address changes.
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
@@ -23,28 +23,26 @@ pub(super) struct PublicAddress {
 }
 
 impl PublicAddress {
-    pub(super) async fn find(site: Site<'_>, host: Option<String>) -> Self {
-        let host = host.filter(|_| site.public_ip.is_none());
-        let mut address = Self { listen: site.listen, host, ip: site.public_ip };
+    pub(super) async fn find(context: &Context, host: Option<String>) -> Self {
+        let host = host.filter(|_| context.public_ip.is_none());
+        let mut address = Self { listen: context.listen, host, ip: context.public_ip };
         address.look_up().await;
         address
     }
 
-    /// Logs the address, and follows the host's record for as long as the relay runs.
-    pub(super) fn follow(mut self, relay: Weak<Relay>) {
-        self.log();
-        tokio::spawn(async move {
-            while self.host.is_some() {
-                sleep(LOOKUP_INTERVAL).await;
-                let before = self.ip;
-                self.look_up().await;
-                let Some(relay) = relay.upgrade() else { return };
-                if self.ip != before {
-                    relay.set_public_ip(self.ip);
-                    self.log();
-                }
+    /// Follows the host's DNS record, and never returns.
+    pub(super) async fn follow(mut self, relay: Weak<Relay>) {
+        loop {
+            sleep(LOOKUP_INTERVAL).await;
+            let before = self.ip;
+            self.look_up().await;
+            if self.ip != before
+                && let Some(relay) = relay.upgrade()
+            {
+                relay.set_public_ip(self.ip);
+                self.log();
             }
-        });
+        }
     }
 
     /// A lookup that fails changes nothing.
@@ -58,7 +56,7 @@ impl PublicAddress {
         }
     }
 
-    fn log(&self) {
+    pub(super) fn log(&self) {
         let interface = || match self.listen {
             ip if ip.is_unspecified() => {
                 let all = host_addresses().ok()?;

@@ -6,13 +6,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tickseal_cluster::{Cluster, Event, Events, Port};
 use tickseal_store::{ClusterStore, Store, StoreError};
+use tickseal_tasks::Supervisor;
 use tokio::time::timeout;
 
 use super::budget::{month_of, today};
 
 const PORT: &str = "traffic";
 /// The key of a node's status that says whether it takes reports.
-const KEEPS_BUDGET: &str = "keepsBudget";
+const TAKES_REPORTS: &str = "keepsBudget";
 const ANSWER_WITHIN: Duration = Duration::from_secs(1);
 
 /// `sent` is all that a relay has sent since it started, so a message that is lost costs nothing.
@@ -22,7 +23,7 @@ enum Message {
     Recorded { sent: u64, left: u64 },
 }
 
-pub(super) struct RemoteBudget {
+pub(crate) struct RemoteBudget {
     port: Port,
     events: Events,
     /// Reports go to the nodes in turn.
@@ -33,7 +34,7 @@ pub(super) struct RemoteBudget {
 }
 
 impl RemoteBudget {
-    pub(super) fn new(cluster: &Cluster) -> Self {
+    pub(crate) fn new(cluster: &Cluster) -> Self {
         let (port, events) = cluster.port(PORT);
         Self { port, events, reports: 0, recorded: 0, left: u64::MAX }
     }
@@ -44,12 +45,12 @@ impl RemoteBudget {
     }
 
     /// Reports that this run has sent `sent` bytes so far, and says whether they are recorded.
-    pub(super) async fn settle(&mut self, sent: u64) -> bool {
-        let mut keepers = self.port.cluster().nodes();
-        keepers.retain(|node| node.status[KEEPS_BUDGET] == true);
+    pub(super) async fn record(&mut self, sent: u64) -> bool {
+        let mut nodes = self.port.cluster().nodes();
+        nodes.retain(|node| node.status[TAKES_REPORTS] == true);
         self.reports += 1;
-        if let Some(turn) = self.reports.checked_rem(keepers.len()) {
-            self.port.send(keepers[turn].id, &encode(&Message::Report { sent }));
+        if let Some(index) = self.reports.checked_rem(nodes.len()) {
+            self.port.send(nodes[index].id, &encode(&Message::Report { sent }));
             _ = timeout(ANSWER_WITHIN, self.await_answer(sent)).await;
         }
         self.recorded >= sent
@@ -81,17 +82,22 @@ impl RemoteBudget {
     }
 }
 
-/// Answers reports for as long as the runtime runs.
-pub(super) fn keep(cluster: &Cluster, store: Store, monthly: u64) {
-    let Some(shared) = store.cluster() else { return };
+/// Records what nodes without a database report, and tells them how much of `monthly` is left.
+pub(crate) fn answer_traffic_reports(
+    cluster: &Cluster,
+    store: Store,
+    reports: ClusterStore,
+    monthly: u64,
+    supervisor: &Supervisor,
+) {
     let (port, mut events) = cluster.port(PORT);
-    cluster.set_status(KEEPS_BUDGET, true.into());
-    tokio::spawn(async move {
+    cluster.set_status(TAKES_REPORTS, true.into());
+    supervisor.spawn("relay traffic reports", async move {
         loop {
             if let Event::Sent { from, payload } = events.next().await
                 && let Ok(Message::Report { sent }) = serde_json::from_slice(&payload)
             {
-                match record(&store, &shared, from.0, sent).await {
+                match store_report(&store, &reports, from.0, sent).await {
                     Ok(used) => {
                         let left = monthly.saturating_sub(used);
                         port.send(from, &encode(&Message::Recorded { sent, left }));
@@ -104,15 +110,15 @@ pub(super) fn keep(cluster: &Cluster, store: Store, monthly: u64) {
 }
 
 /// Returns the month's bytes.
-async fn record(
+async fn store_report(
     store: &Store,
-    shared: &ClusterStore,
+    reports: &ClusterStore,
     node: u64,
     sent: u64,
 ) -> Result<u64, StoreError> {
     let day = today();
     if sent > 0 {
-        shared.record_relay_report(node, sent, &month_of(day), day.day()).await?;
+        reports.record_relay_report(node, sent, &month_of(day), day.day()).await?;
     }
     store.relay_traffic(&month_of(day)).await
 }

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use tickseal_relay::{Dropped, Refusal, Stats, UdpBuffers};
 
 /// The least time between two summaries, and between two warnings of one kind.
-const QUIET: Duration = Duration::from_secs(600);
+const LOG_INTERVAL: Duration = Duration::from_secs(600);
 
-/// What an operator may want to mend, with how often it has happened.
-fn troubles(Stats { refused, dropped, .. }: &Stats) -> [(&'static str, u64); 9] {
+/// What an operator may want to fix, with how often it has happened.
+fn problems(Stats { refused, dropped, .. }: &Stats) -> [(&'static str, u64); 9] {
     [
         (
             "refused a wrong password: a backend's secret must be among --turn-secret",
@@ -65,27 +65,27 @@ pub(super) fn warn_of_small_buffers(UdpBuffers { receive, send }: UdpBuffers) {
     );
 }
 
-pub(super) struct Report {
-    /// For each trouble, its count at the last warning, and when that was.
+pub(super) struct StatsLog {
+    /// For each problem, its count at the last warning, and when that was.
     warned: BTreeMap<&'static str, (u64, Instant)>,
     summary: String,
     summarised: Instant,
 }
 
-impl Report {
+impl StatsLog {
     pub(super) fn new(now: Instant) -> Self {
         Self { warned: BTreeMap::new(), summary: String::new(), summarised: now }
     }
 
-    pub(super) fn log(&mut self, stats: &Stats, now: Instant) {
-        for (trouble, count) in troubles(stats) {
-            let last = self.warned.get(trouble);
-            if last.map_or(count > 0, |&(seen, at)| count > seen && now >= at + QUIET) {
-                self.warned.insert(trouble, (count, now));
-                tracing::warn!(since_start = count, "the relay {trouble}");
+    pub(super) fn update(&mut self, stats: &Stats, now: Instant) {
+        for (problem, count) in problems(stats) {
+            let last = self.warned.get(problem);
+            if last.map_or(count > 0, |&(seen, at)| count > seen && now >= at + LOG_INTERVAL) {
+                self.warned.insert(problem, (count, now));
+                tracing::warn!(since_start = count, "the relay {problem}");
             }
         }
-        if now >= self.summarised + QUIET {
+        if now >= self.summarised + LOG_INTERVAL {
             self.summarised = now;
             self.summarise(stats);
         }

@@ -1,30 +1,13 @@
-//! `--turn-host`, a host of the relay's own, and the name that `turns:` URLs get.
+//! The host name in `turns:` URLs.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustls::pki_types::DnsName;
+use tickseal_edge::tls::Certificate;
 use tokio::time::sleep;
 
-use crate::tls::{Certificate, url_host};
-
 /// How often to look whether the first certificate has come.
-const POLL: Duration = Duration::from_secs(1);
-
-/// Gives a name or an address as URLs have it.
-pub(super) fn parse(text: &str) -> Result<String, &'static str> {
-    let host = text.trim().trim_end_matches('.').to_lowercase();
-    if let Ok(ip) = host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(url_host(ip))
-    } else if DnsName::try_from(host.as_str()).is_ok() {
-        Ok(host)
-    } else {
-        Err(
-            "expected an address, or an ASCII name such as turn.game.example, without a scheme or a port",
-        )
-    }
-}
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Chooses the host of `turns:` URLs, which the certificate must be valid for.
 #[derive(Clone)]
@@ -54,30 +37,14 @@ impl TlsHost {
     /// Waits for a certificate, and warns if it is not valid for `--turn-host`.
     pub(super) async fn check(self) {
         let (Some(host), Some(certificate)) = (&self.turn_host, &self.certificate) else { return };
-        while certificate.absence().is_some() {
-            sleep(POLL).await;
+        while certificate.why_missing().is_some() {
+            sleep(POLL_INTERVAL).await;
         }
         if self.choose(&[]).is_none() {
             tracing::warn!(
                 "the certificate is not valid for {host}, so players are offered no TURN over TLS: \
                  give --turn-host a name that is also in --domain, or in the certificate of --tls-cert"
             );
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_host_is_a_bare_name_or_address() {
-        assert_eq!(parse(" Turn.Example.\n").unwrap(), "turn.example");
-        assert_eq!(parse("192.0.2.1").unwrap(), "192.0.2.1");
-        assert_eq!(parse("2001:DB8::1").unwrap(), "[2001:db8::1]");
-        assert_eq!(parse("[2001:db8::1]").unwrap(), "[2001:db8::1]");
-        for wrong in ["", "turn:a.example", "a.example:3478", "192.0.2.1:3478", "*.example"] {
-            assert!(parse(wrong).is_err(), "{wrong}");
         }
     }
 }

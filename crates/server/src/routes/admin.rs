@@ -4,22 +4,36 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, WWW_AUTHENTICATE, X_FRAME_OPTIONS};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router};
 use serde_json::json;
+use tickseal_edge::Refusal;
 use tickseal_relay::AllocationSummary;
 
-use super::{Server, nodes, process};
-use crate::serve::{ApiError, Operator, embedded};
+use super::embedded;
+use super::error::ApiError;
+use super::operator::Operator;
+use crate::matches::Matches;
+use crate::monitor::process;
+use crate::parts::Parts;
+use crate::status::Status;
 
-/// Of rooms, and of allocations.
+/// How many rooms, and how many allocations, the overview lists.
 const MAX_LISTED: usize = 100;
 
+pub(super) fn router(status: &Arc<Status>) -> Router {
+    Router::new()
+        .route("/admin", get(page))
+        .route("/v1/admin", get(overview))
+        .with_state(status.clone())
+}
+
 /// The page holds no data. Without the token it is the body of a refusal, and asks for the token.
-pub(super) async fn page(
+async fn page(
     operator: Option<Operator>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
@@ -32,9 +46,17 @@ pub(super) async fn page(
     Ok((headers, page))
 }
 
-pub(super) async fn overview(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let (month, process) = (server.relay.month().await, process::usage().await);
-    let stats = server.replays.stats().await.inspect_err(|error| error.log("count the replays"));
+async fn overview(
+    _: Operator,
+    State(status): State<Arc<Status>>,
+) -> Result<impl IntoResponse, ApiError> {
+    let Parts { relay: Some(relay), hub: Some(hub), matches: Some(matches), .. } = &status.parts
+    else {
+        return Err(Refusal::no_such_page().into());
+    };
+    let Matches { rooms, live, replays, .. } = matches;
+    let (month, process) = (relay.month().await, process::usage().await);
+    let stats = replays.stats().await.inspect_err(|error| error.log("count the replays"));
     let replays = stats.ok().map(|stats| {
         json!({
             "verdicts": BTreeMap::from_iter(stats.verdicts),
@@ -43,36 +65,36 @@ pub(super) async fn overview(_: Operator, State(server): State<Arc<Server>>) -> 
             "webhooks": stats.undelivered,
         })
     });
-    let (relay, hub, rooms) = (server.relay.stats(), server.hub.stats(), server.rooms.counts());
+    let (relayed, hub, room_counts) = (relay.stats(), hub.stats(), rooms.counts());
     let allocation = |AllocationSummary { user, client, is_stream, relayed }| {
         let port = relayed.port();
         json!({ "user": user, "client": client, "stream": is_stream, "port": port })
     };
-    let allocations = server.relay.allocations(MAX_LISTED).into_iter().map(allocation);
+    let allocations = relay.allocations(MAX_LISTED).into_iter().map(allocation);
     let overview = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "nowMs": UNIX_EPOCH.elapsed().unwrap_or_default().as_millis(),
-        "uptimeMs": server.started.elapsed().as_millis(),
-        "draining": server.live.is_draining(),
-        "storageFailing": server.is_storage_failing(),
+        "uptimeMs": status.started.elapsed().as_millis(),
+        "draining": live.is_draining(),
+        "storageFailing": status.parts.is_storage_failing(),
         "process": process,
         "month": month,
         "relay": {
-            "allocations": relay.allocations,
-            "allocationsMade": relay.allocations_made,
-            "bytesSent": relay.bytes_sent(),
+            "allocations": relayed.allocations,
+            "allocationsMade": relayed.allocations_made,
+            "bytesSent": relayed.bytes_sent(),
             "listed": allocations.collect::<Vec<_>>(),
         },
         "hub": { "connections": hub.connections, "records": hub.records },
         "rooms": {
-            "waiting": rooms.waiting,
-            "started": rooms.started,
-            "players": rooms.players,
-            "listed": server.rooms.busiest(MAX_LISTED),
+            "waiting": room_counts.waiting,
+            "started": room_counts.started,
+            "players": room_counts.players,
+            "listed": rooms.busiest(MAX_LISTED),
         },
-        "cluster": server.cluster.as_ref().map(|cluster| nodes::list(cluster, &server.relay)),
-        "live": server.live.counts(),
+        "cluster": status.nodes.describe(relay),
+        "live": live.counts(),
         "replays": replays,
     });
-    ([(CACHE_CONTROL, "no-store")], Json(overview))
+    Ok(([(CACHE_CONTROL, "no-store")], Json(overview)))
 }

@@ -1,29 +1,38 @@
 //! How a route refuses.
 
-use std::io::{self, ErrorKind};
+use std::io;
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use tickseal_edge::Refusal;
 use tickseal_store::StoreError;
 
-/// A status, and a sentence that the client gets as `{"error": …}`.
-pub(crate) struct ApiError(StatusCode, String);
+use crate::data::is_disk_full;
+
+/// A [`Refusal`] that storage errors convert to, so that a handler can use `?` on them.
+pub(super) struct ApiError(Refusal);
 
 impl ApiError {
-    pub(crate) fn new(status: StatusCode, message: impl ToString) -> Self {
-        Self(status, message.to_string())
+    /// `reason` is the label in `/metrics`, and the client gets `message`.
+    pub(super) fn new(status: StatusCode, reason: &'static str, message: impl ToString) -> Self {
+        Self(Refusal::new(status, reason, message))
     }
 
     fn disk_full() -> Self {
-        Self::new(StatusCode::INSUFFICIENT_STORAGE, "the server's disk is full: try again later")
+        let message = "the server's disk is full: try again later";
+        Self::new(StatusCode::INSUFFICIENT_STORAGE, "disk_full", message)
     }
 }
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.0, Json(json!({ "error": self.1 }))).into_response()
+        self.0.into_response()
+    }
+}
+
+impl From<Refusal> for ApiError {
+    fn from(refusal: Refusal) -> Self {
+        Self(refusal)
     }
 }
 
@@ -33,7 +42,8 @@ impl From<StoreError> for ApiError {
         if error.is_disk_full() {
             return Self::disk_full();
         }
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's database failed: try again later")
+        let message = "the server's database failed: try again later";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "database_failed", message)
     }
 }
 
@@ -47,10 +57,7 @@ impl From<io::Error> for ApiError {
         if is_disk_full(&error) {
             return Self::disk_full();
         }
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's storage failed: try again later")
+        let message = "the server's storage failed: try again later";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "storage_failed", message)
     }
-}
-
-pub(super) fn is_disk_full(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
 }

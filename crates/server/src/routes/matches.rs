@@ -1,59 +1,55 @@
-//! The settings of live matches, and the way to their sockets.
+//! `/v1/matches`: a match's result, and its WebSocket while it is live.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Body;
 use axum::extract::{ConnectInfo, Path, Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::get;
+use axum::{Extension, Json, Router};
 use hyper_util::rt::TokioIo;
-use tickseal_live::{Live, LiveLimits, Unadmitted};
+use serde_json::{Value, json};
+use tickseal_edge::transfer::Share;
+use tickseal_live::{Live, Unadmitted};
 use tickseal_sim::replay::MatchId;
 use tickseal_stream::Stream;
 use tungstenite::handshake::server::create_response_with_body;
 
-use crate::serve::ApiError;
+use super::error::ApiError;
+use super::operator::Operator;
+use super::replays::view::ReplayView;
+use crate::config::matches::ReplayAccess;
+use crate::matches::Matches;
 
-/// Unless it is told otherwise, one address may play in one of this many live matches.
-const ADDRESS_SHARE: usize = 4;
-
-#[derive(clap::Args)]
-#[group(id = "live")]
-pub(super) struct Args {
-    /// Refereed and hosted matches at one time
-    #[arg(long, value_name = "N", default_value_t = 100)]
-    max_live_matches: usize,
-
-    /// How many of those one address may play in [default: a quarter]
-    #[arg(long, value_name = "N")]
-    max_live_matches_per_address: Option<usize>,
-
-    /// WebSockets to matches of any mode at one time
-    #[arg(long, value_name = "N", default_value_t = 20_000)]
-    max_live_connections: usize,
-
-    /// How many of those one address may have
-    #[arg(long, value_name = "N", default_value_t = 256)]
-    max_live_connections_per_address: usize,
+pub(super) fn router(matches: &Matches, access: ReplayAccess) -> Router {
+    let (live, view) =
+        (matches.live.clone(), ReplayView { replays: matches.replays.clone(), access });
+    Router::new()
+        .route("/v1/matches/{id}", get(summary).with_state((live.clone(), view)))
+        .route("/v1/matches/{id}/live", get(upgrade).with_state(live))
 }
 
-impl Args {
-    pub(super) fn limits(&self) -> LiveLimits {
-        let share = self.max_live_matches.div_ceil(ADDRESS_SHARE);
-        LiveLimits {
-            matches: self.max_live_matches,
-            matches_per_address: self.max_live_matches_per_address.unwrap_or(share),
-            connections: self.max_live_connections,
-            connections_per_address: self.max_live_connections_per_address,
-        }
+async fn summary(
+    State((live, view)): State<(Arc<Live>, ReplayView)>,
+    operator: Option<Operator>,
+    Extension(share): Extension<Arc<Share>>,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, ApiError> {
+    let id = parse_match_id(&id)?;
+    // Anybody can give a match dozens of replays, so the answer can be large.
+    let _turn = if operator.is_none() { Some(share.turn().await) } else { None };
+    // Asked first: a match stops being live only once its replay is stored.
+    let is_live = live.is_live(id).await?;
+    let entries = view.replays.of_match(id).await?;
+    if !is_live && entries.is_empty() {
+        return Err(no_such_match());
     }
-}
-
-pub(super) fn router(live: Arc<Live>) -> Router {
-    Router::new().route("/v1/matches/{id}/live", get(upgrade).with_state(live))
+    let replays = view.describe_all(entries, operator).await;
+    let settling = replays.first().filter(|first| first["settles"] == true);
+    let result = settling.map(|replay| &replay["result"]);
+    Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))
 }
 
 async fn upgrade(
@@ -64,11 +60,19 @@ async fn upgrade(
 ) -> Result<Response, ApiError> {
     let id = parse_match_id(&id)?;
     let response = create_response_with_body(&request, Body::empty).map_err(|_| {
-        ApiError::new(StatusCode::BAD_REQUEST, "this address takes WebSockets only")
+        ApiError::new(
+            StatusCode::BAD_REQUEST,
+            "not_websocket",
+            "this address takes WebSockets only",
+        )
     })?;
     let admission = live.admit(client.ip()).map_err(|refusal| match refusal {
-        Unadmitted::Full => ApiError::new(StatusCode::SERVICE_UNAVAILABLE, refusal),
-        Unadmitted::Greedy => ApiError::new(StatusCode::TOO_MANY_REQUESTS, refusal),
+        Unadmitted::Full => {
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "match_connection_limit", refusal)
+        }
+        Unadmitted::Greedy => {
+            ApiError::new(StatusCode::TOO_MANY_REQUESTS, "address_match_connection_limit", refusal)
+        }
     })?;
     let upgraded = async move {
         let upgraded = hyper::upgrade::on(request).await.ok()?;
@@ -79,10 +83,11 @@ async fn upgrade(
     Ok(response)
 }
 
-pub(super) fn parse_match_id(text: &str) -> Result<MatchId, ApiError> {
+fn parse_match_id(text: &str) -> Result<MatchId, ApiError> {
     text.parse().map_err(|_| no_such_match())
 }
 
-pub(super) fn no_such_match() -> ApiError {
-    ApiError::new(StatusCode::NOT_FOUND, "this server has no such match, live or with a replay")
+fn no_such_match() -> ApiError {
+    let message = "this server has no such match, live or with a replay";
+    ApiError::new(StatusCode::NOT_FOUND, "no_such_match", message)
 }

@@ -13,11 +13,15 @@ use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
-use tickseal_replays::Verifier;
+use tickseal_hub::Hub;
+use tickseal_limits::refusals;
+use tickseal_replays::Replays;
 
-use super::{Server, process};
-use crate::relay;
-use crate::serve::Operator;
+use super::operator::Operator;
+use crate::matches::Matches;
+use crate::monitor::process;
+use crate::relay::RelayService;
+use crate::status::Status;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// Each is reported from the start, so that its first replay shows as a rise.
@@ -32,51 +36,40 @@ const VERDICTS: [&str; 8] = [
     "tampered",
 ];
 
-pub(super) async fn scrape(_: Operator, State(server): State<Arc<Server>>) -> impl IntoResponse {
-    let mut scrape = Scrape::default();
+pub(super) fn router(status: &Arc<Status>) -> Router {
+    Router::new().route("/metrics", get(scrape)).with_state(status.clone())
+}
+
+/// A node reports the metrics of the parts that it has.
+async fn scrape(_: Operator, State(status): State<Arc<Status>>) -> impl IntoResponse {
+    let (mut scrape, parts) = (Scrape::default(), &status.parts);
     scrape.version();
-    scrape.server(&server);
-    scrape.relay(&server.relay).await;
-    scrape.hub(&server);
-    scrape.matches(&server);
-    scrape.verifier(server.replays.verifier());
-    scrape.replays(&server).await;
-    scrape.process(server.started_at).await;
-    scrape.answer()
-}
-
-/// `/metrics` of a node that only verifies.
-pub(crate) fn verifier_router(verifier: Arc<Verifier>) -> Router {
-    let started_at = SystemTime::now();
-    let scrape = async move |_: Operator| {
-        let mut scrape = Scrape::default();
-        scrape.version();
-        scrape.verifier(&verifier);
-        scrape.process(started_at).await;
-        scrape.answer()
-    };
-    Router::new().route("/metrics", get(scrape))
-}
-
-/// `/metrics` of a node that only relays.
-pub(crate) fn relay_router(relay: relay::Monitor) -> Router {
-    let started_at = SystemTime::now();
-    let scrape = async move |_: Operator| {
-        let mut scrape = Scrape::default();
-        scrape.version();
+    scrape.refusals();
+    if let Some(relay) = &parts.relay {
         scrape.gauge("draining", "1 after SIGTERM", relay.is_draining());
-        scrape.relay(&relay).await;
-        scrape.process(started_at).await;
-        scrape.answer()
-    };
-    Router::new().route("/metrics", get(scrape))
+        scrape.relay(relay).await;
+    }
+    if let Some(hub) = &parts.hub {
+        scrape.hub(hub);
+    }
+    if let Some(matches) = &parts.matches {
+        let is_failing = parts.is_storage_failing();
+        scrape.gauge("storage_failing", "1 while records or matches cannot be stored", is_failing);
+        scrape.matches(matches);
+        scrape.replays(&matches.replays).await;
+    }
+    if let Some(verifier) = parts.verifier() {
+        scrape.counter("verifications", "Verdicts that this node has given", verifier.verdicts());
+    }
+    scrape.process(status.started_at).await;
+    scrape.answer()
 }
 
 /// What cannot be read now, such as the database, is left out, and the rest is still reported.
 #[derive(Default)]
 struct Scrape(Registry);
 
-type Labels = [(&'static str, &'static str); 1];
+type Label = (&'static str, &'static str);
 
 impl Scrape {
     fn answer(self) -> impl IntoResponse {
@@ -90,13 +83,16 @@ impl Scrape {
         self.gauges("build_info", "Always 1, with the version as a label", ("version", version));
     }
 
-    fn server(&mut self, server: &Server) {
-        self.gauge("draining", "1 after SIGTERM", server.live.is_draining());
-        let is_failing = server.is_storage_failing();
-        self.gauge("storage_failing", "1 while records or matches cannot be stored", is_failing);
+    /// A reason appears with its first refusal.
+    fn refusals(&mut self) {
+        let family = Family::<[Label; 2], Counter>::default();
+        for (kind, count) in refusals::counts() {
+            family.get_or_create(&[("part", kind.part), ("reason", kind.reason)]).inc_by(count);
+        }
+        self.0.register("tickseal_refusals", "Requests and messages refused", family);
     }
 
-    async fn relay(&mut self, relay: &relay::Monitor) {
+    async fn relay(&mut self, relay: &RelayService) {
         let stats = relay.stats();
         let (clients, peers) = (stats.to_clients, stats.to_peers);
         self.gauge("relay_allocations", "Live allocations", stats.allocations);
@@ -119,8 +115,8 @@ impl Scrape {
         }
     }
 
-    fn hub(&mut self, server: &Server) {
-        let stats = server.hub.stats();
+    fn hub(&mut self, hub: &Hub) {
+        let stats = hub.stats();
         self.gauge("hub_connections", "Open WebSockets and API requests", stats.connections);
         self.counter("hub_sessions", "deepstream connections made", stats.sessions_opened);
         self.counter("hub_messages", "Messages received on those", stats.messages);
@@ -129,8 +125,8 @@ impl Scrape {
         self.gauges("hub_record_bytes", "The size of records", ("place", bytes));
     }
 
-    fn matches(&mut self, server: &Server) {
-        let (rooms, live) = (server.rooms.counts(), server.live.counts());
+    fn matches(&mut self, matches: &Matches) {
+        let (rooms, live) = (matches.rooms.counts(), matches.live.counts());
         let states = [("waiting", rooms.waiting as u64), ("started", rooms.started as u64)];
         self.gauges("rooms", "Rooms, by whether a round has begun", ("state", states));
         self.gauge("room_players", "Connected players in rooms", rooms.players);
@@ -139,12 +135,8 @@ impl Scrape {
         self.counter("matches_started", "Matches started in any mode", live.started);
     }
 
-    fn verifier(&mut self, verifier: &Verifier) {
-        self.counter("verifications", "Verdicts that this node has given", verifier.verdicts());
-    }
-
-    async fn replays(&mut self, server: &Server) {
-        let stats = match server.replays.stats().await {
+    async fn replays(&mut self, replays: &Replays) {
+        let stats = match replays.stats().await {
             Ok(stats) => stats,
             Err(error) => return error.log("count the replays"),
         };
@@ -182,7 +174,7 @@ impl Scrape {
     }
 
     fn gauges(&mut self, name: &str, help: &str, (label, values): (&'static str, impl Counts)) {
-        let family = Family::<Labels, Gauge>::default();
+        let family = Family::<[Label; 1], Gauge>::default();
         for (key, value) in values {
             family.get_or_create(&[(label, key)]).set(saturate(value));
         }
@@ -190,7 +182,7 @@ impl Scrape {
     }
 
     fn counters(&mut self, name: &str, help: &str, (label, values): (&'static str, impl Counts)) {
-        let family = Family::<Labels, Counter>::default();
+        let family = Family::<[Label; 1], Counter>::default();
         for (key, value) in values {
             family.get_or_create(&[(label, key)]).inc_by(value);
         }

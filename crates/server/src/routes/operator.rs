@@ -1,4 +1,4 @@
-//! Tells the operator from everybody else.
+//! Recognises the operator's token.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -10,38 +10,18 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use subtle::ConstantTimeEq;
 
-use super::{ApiError, Secrets};
-
-/// Guesses are not limited, so a token must be beyond them.
-const MIN_TOKEN_LENGTH: usize = 16;
+use super::error::ApiError;
 
 #[derive(Clone)]
 pub(super) struct Token(Arc<str>);
 
 /// Lets the routes under it extract [`Operator`].
-pub(super) async fn layer(
-    given: Option<String>,
-    secrets: &Secrets,
-) -> anyhow::Result<Extension<Token>> {
-    let token = match given {
-        Some(token) => token,
-        None => secrets.token(Secrets::OPERATOR_TOKEN).await?,
-    };
-    Ok(Extension(Token(token.into())))
-}
-
-pub(super) fn parse_token(text: &str) -> Result<String, String> {
-    if text.len() < MIN_TOKEN_LENGTH || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(format!(
-            "expected {MIN_TOKEN_LENGTH} or more ASCII characters without spaces, such as \
-             `openssl rand -hex 32` prints"
-        ));
-    }
-    Ok(text.to_owned())
+pub(super) fn layer(token: &str) -> Extension<Token> {
+    Extension(Token(token.into()))
 }
 
 /// A handler that takes this runs only for a request with the operator's token.
-pub(crate) struct Operator;
+pub(super) struct Operator;
 
 impl Operator {
     fn of(request: &Parts) -> Option<Self> {
@@ -51,10 +31,10 @@ impl Operator {
         (scheme.eq_ignore_ascii_case("bearer") && is_right).then_some(Self)
     }
 
-    pub(crate) fn refusal() -> ApiError {
+    pub(super) fn refusal() -> ApiError {
         let message = "send \"Authorization: Bearer\" with the operator's token, which is \
                        operator-token in the data folder unless --operator-token sets it";
-        ApiError::new(StatusCode::UNAUTHORIZED, message)
+        ApiError::new(StatusCode::UNAUTHORIZED, "not_operator", message)
     }
 }
 

@@ -10,7 +10,8 @@ use axum::routing::post;
 use axum::{Json, Router};
 use tickseal_rooms::{Booked, BookingError, BookingRequest, Rooms};
 
-use crate::serve::{ApiError, Operator};
+use super::error::ApiError;
+use super::operator::Operator;
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
@@ -24,11 +25,15 @@ async fn book(
     State(rooms): State<Arc<Rooms>>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Booked>, ApiError> {
-    let body = body.map_err(|refusal| ApiError::new(refusal.status(), refusal))?;
+    let body = body.map_err(|refusal| ApiError::new(refusal.status(), "bad_body", refusal))?;
     let request: BookingRequest = serde_json::from_slice(&body)
-        .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, error))?;
+        .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, "invalid_booking", error))?;
     rooms.book(request).await.map(Json).map_err(|error| match error {
-        BookingError::Invalid(_) => ApiError::new(StatusCode::BAD_REQUEST, error),
-        BookingError::Unavailable(_) => ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error),
+        BookingError::Invalid(_) => {
+            ApiError::new(StatusCode::BAD_REQUEST, "invalid_booking", error)
+        }
+        BookingError::Unavailable(_) => {
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "booking_unavailable", error)
+        }
     })
 }

@@ -1,4 +1,4 @@
-//! The SDK, for pages that have no bundler.
+//! `/v1/sdk`: the SDK, for pages that have no bundler.
 
 use axum::Router;
 use axum::extract::Path;

@@ -11,11 +11,10 @@ use bytesize::ByteSize;
 use tickseal_games::{Catalog, Listing};
 use tickseal_sandbox::MAX_MODULE_BYTES;
 use tickseal_sandbox::check::{self, Finding, Plan, Report};
-
-use crate::location::Location;
+use tickseal_server::data::Location;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {
+pub(crate) enum GameCommand {
     /// Add a module to a server, running or not, and print its hash
     Add(AddArgs),
     /// List a server's modules
@@ -80,11 +79,11 @@ pub(crate) struct CheckArgs {
     json: bool,
 }
 
-pub(crate) fn run(command: Command) -> Result<ExitCode> {
+pub(crate) fn run(command: GameCommand) -> Result<ExitCode> {
     match command {
-        Command::Add(args) => add(args).map(|()| ExitCode::SUCCESS),
-        Command::List(args) => list(args).map(|()| ExitCode::SUCCESS),
-        Command::Check(args) => check(args),
+        GameCommand::Add(args) => add(args).map(|()| ExitCode::SUCCESS),
+        GameCommand::List(args) => list(args).map(|()| ExitCode::SUCCESS),
+        GameCommand::Check(args) => check(args),
     }
 }
 

@@ -14,7 +14,7 @@ use hyper_util::rt::TokioExecutor;
 const TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(crate) struct HealthArgs {
     /// The server's port for plain HTTP. It is healthy if any of these answers
     #[arg(long, value_name = "PORT", env = "TICKSEAL_HTTP_PORT", default_values_t = [8080, 80])]
     #[arg(value_parser = |text: &str| text.trim().parse::<u16>())]
@@ -22,7 +22,7 @@ pub(crate) struct Args {
 }
 
 #[tokio::main(flavor = "current_thread")]
-pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+pub(crate) async fn run(args: HealthArgs) -> Result<ExitCode> {
     let client = Client::builder(TokioExecutor::new()).build_http::<Body>();
     for port in &args.http_port {
         let url = format!("http://{}:{port}/health-check", Ipv4Addr::LOCALHOST);

@@ -3,15 +3,13 @@
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tickseal_replays::Key;
+use tickseal_server::data::Location;
 use tickseal_sim::replay::PublicKey;
 
-use crate::location::Location;
-use crate::serve::DATABASE;
-
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(crate) struct KeysArgs {
     #[command(flatten)]
     location: Location,
 
@@ -32,39 +30,21 @@ enum Action {
     },
 }
 
-pub(crate) fn run(args: Args) -> Result<()> {
-    let Args { location, action } = args;
-    if location.database_url.is_none() {
-        location.refuse_folder_of_node()?;
-        ensure!(
-            location.data_dir.join(DATABASE).exists(),
-            "no server has run on {location}: name its data folder with --data-dir"
-        );
-    }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async {
-        let store = location.open().await?;
-        ensure!(
-            !store.is_postgres() || !store.signing_keys().await?.is_empty(),
-            "no server has run on {location}: check --database-url"
-        );
-        let keys = location.keys(&store).await?;
-        match action {
-            Action::List => {}
-            Action::Rotate => keys.rotate().await?,
-            Action::Revoke { key } => {
-                let own = keys.all().into_iter().find(|own| own.public == key);
-                keys.revoke(&own.with_context(|| format!("{key} is not a key of this server"))?)
-                    .await?;
-            }
+#[tokio::main(flavor = "current_thread")]
+pub(crate) async fn run(KeysArgs { location, action }: KeysArgs) -> Result<()> {
+    let (store, keys) = location.open_keys().await?;
+    match action {
+        Action::List => {}
+        Action::Rotate => keys.rotate().await?,
+        Action::Revoke { key } => {
+            let own = keys.all().into_iter().find(|own| own.public == key);
+            keys.revoke(&own.with_context(|| format!("{key} is not a key of this server"))?)
+                .await?;
         }
-        store.close().await;
-        let mut out = std::io::stdout().lock();
-        Ok(keys
-            .all()
-            .iter()
-            .try_for_each(|key| writeln!(out, "{}  {}", key.public, status(key)))?)
-    })
+    }
+    store.close().await;
+    let mut out = std::io::stdout().lock();
+    Ok(keys.all().iter().try_for_each(|key| writeln!(out, "{}  {}", key.public, status(key)))?)
 }
 
 fn status(key: &Key) -> String {

@@ -14,7 +14,7 @@ use tickseal_sim::replay::{MAX_TICKS, Mode, Rules};
 use tickseal_sim::{Native, Seat, Tick};
 
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(crate) struct SimulateArgs {
     /// How many bots play
     #[arg(long, default_value_t = 2, value_parser = value_parser!(u8).range(2..=8))]
     players: u8,
@@ -48,7 +48,7 @@ fn parse_mode(text: &str) -> Result<Mode, serde_json::Error> {
     serde_json::from_value(text.into())
 }
 
-pub(crate) fn run(args: &Args) -> Result<()> {
+pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
     // Opened first, so that a wrong path does not cost a whole match.
     let mut out: Box<dyn Write> = match &args.out {
         Some(path) => Box::new(
@@ -81,7 +81,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn plan(args: &Args) -> Plan {
+fn plan(args: &SimulateArgs) -> Plan {
     let delay = Duration::from_millis(args.delay);
     Plan {
         rules: Rules {

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Arg, Command};
 use tickseal_hub::fill_placeholders;
+use tickseal_server::read_text;
 use toml::{Spanned, Value};
 
 use super::{
-    CONFIG, Setting, Source, advice, flag, is_list, is_switch, mistakes, name, read_text,
-    white_space,
+    CONFIG, Setting, Source, advice, flag, is_list, is_switch, mistakes, name, white_space,
 };
 
 pub(super) struct ConfigFile(Vec<Setting>);

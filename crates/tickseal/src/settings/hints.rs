@@ -9,7 +9,7 @@ use super::{name, value_name};
 /// A bare number gets the unit that brings it within this factor of the setting's default.
 const MAX_FACTOR: u32 = 10;
 
-/// What `value` would be without each slip that is usual for this kind of setting. The caller
+/// What `value` would be without each typing mistake that is usual for this kind of setting. The caller
 /// checks which of them the flag takes.
 pub(super) fn repairs(flag: &Arg, value: &str) -> Vec<String> {
     let bare = value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']);

@@ -11,7 +11,7 @@ use super::hints::repairs;
 use super::secrets::is_secret;
 use super::{flag, name, serve_command, value_name, with_value};
 
-/// The Jaro similarity from which a name counts as a slip for another.
+/// The Jaro similarity from which a name counts as a misspelling of another.
 const MIN_SIMILARITY: f64 = 0.8;
 
 /// The setting that `unknown` most likely stands for, however its words are joined.
@@ -68,7 +68,7 @@ fn refusal(flag: &Arg, error: &clap::Error, place: &str) -> String {
     format!("invalid value '{}'{place}: {reason}{}", value.escape_debug(), hint.unwrap_or_default())
 }
 
-/// For values whose parser speaks of digits and syntax.
+/// A clearer message for values whose parser's own error is about digits or syntax.
 fn expectation(flag: &Arg, value: &str) -> Option<&'static str> {
     let is_domain =
         value.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));

@@ -6,7 +6,7 @@
 mod file;
 mod hints;
 mod mistakes;
-mod reference;
+pub(crate) mod reference;
 mod secrets;
 pub(crate) mod show;
 mod white_space;
@@ -19,17 +19,29 @@ use anyhow::{Context, Result, anyhow};
 use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
+use tickseal_server::Config;
 
 use self::file::ConfigFile;
 pub(crate) use self::mistakes::explain;
 pub(crate) use self::white_space::trim_arguments;
-use crate::serve;
 
 const PREFIX: &str = "TICKSEAL_";
 const CONFIG: &str = "config";
 const DATA_DIR: &str = "data-dir";
 /// What commands other than `serve` take from variables and the file too.
 const SHARED: [&str; 4] = [CONFIG, DATA_DIR, "database-url", "database-url-file"];
+
+#[derive(clap::Args)]
+#[command(after_help = "Every flag is also a variable, such as TICKSEAL_HTTP_PORT, and a key in \
+                        the file given by --config, such as http-port.")]
+pub(crate) struct ServeArgs {
+    /// A TOML file of settings. Flags and variables outrank it
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub(crate) server: Config,
+}
 
 /// Where a setting was given, the strongest first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,16 +59,16 @@ struct Setting {
     source: Source,
 }
 
-/// All that a command was given.
+/// All the settings that a command was given.
 #[derive(Clone, Default)]
 pub(crate) struct Settings(Vec<Setting>);
 
 /// Gives secrets their `-file` flags, and `--config` to every command that has `--data-dir`.
-pub(crate) fn equip(command: Command) -> Command {
-    let command = command.mut_subcommands(equip);
+pub(crate) fn add_file_flags(command: Command) -> Command {
+    let command = command.mut_subcommands(add_file_flags);
     let Some(is_global) = flag(&command, DATA_DIR).map(Arg::is_global_set) else { return command };
-    let twins: Vec<_> = command.get_arguments().filter_map(secrets::twin).collect();
-    let command = command.args(twins);
+    let file_flags: Vec<_> = command.get_arguments().filter_map(secrets::file_flag).collect();
+    let command = command.args(file_flags);
     if flag(&command, CONFIG).is_some() {
         return command;
     }
@@ -67,7 +79,7 @@ pub(crate) fn equip(command: Command) -> Command {
 
 /// The command whose flags are the settings.
 fn serve_command() -> Command {
-    equip(<serve::Args as clap::Args>::augment_args(Command::new("serve")))
+    add_file_flags(<ServeArgs as clap::Args>::augment_args(Command::new("serve")))
 }
 
 /// Adds to `args` the flags that variables and the file stand in for. `given` is what `command`
@@ -99,7 +111,7 @@ impl Settings {
     fn gather(command: &Command, given: &ArgMatches) -> Result<Self> {
         let serve = serve_command();
         let is_server = serve.get_arguments().all(|arg| flag(command, name(arg)).is_some());
-        let path = flag(command, CONFIG).and_then(|config| direct(config, given));
+        let path = flag(command, CONFIG).and_then(|config| from_flag_or_variable(config, given));
         let file = path.and_then(|path| path.values.into_iter().next());
         let file = file.map(|path| ConfigFile::read(path.into(), &serve)).transpose()?;
 
@@ -108,7 +120,9 @@ impl Settings {
             let is_shared = SHARED.contains(&name(arg));
             if is_shared || is_server && flag(&serve, name(arg)).is_some() {
                 let in_file = || file.as_ref()?.get(name(arg));
-                found.extend(direct(arg, given).map(Ok).or_else(in_file).transpose()?);
+                found.extend(
+                    from_flag_or_variable(arg, given).map(Ok).or_else(in_file).transpose()?,
+                );
             }
         }
         let found = secrets::drop_outranked(found)?;
@@ -136,7 +150,7 @@ impl Settings {
 
     /// Those of them that are read only at the start: `--config`, and the files of secrets.
     pub(crate) fn files_read_once(&self) -> impl Iterator<Item = PathBuf> {
-        let is_read_once = |flag| name(flag) == CONFIG || secrets::original(flag).is_some();
+        let is_read_once = |flag| name(flag) == CONFIG || secrets::secret_of(flag).is_some();
         let files = self.0.iter().filter(move |setting| is_read_once(&setting.flag));
         files.flat_map(|setting| setting.values.iter().map(PathBuf::from))
     }
@@ -166,7 +180,7 @@ fn advice(likely: Option<String>) -> String {
 }
 
 /// What the command line gives for a flag, or else its variable.
-fn direct(flag: &Arg, given: &ArgMatches) -> Option<Setting> {
+fn from_flag_or_variable(flag: &Arg, given: &ArgMatches) -> Option<Setting> {
     let id = flag.get_id().as_str();
     let (values, source) = if given.value_source(id) == Some(ValueSource::CommandLine) {
         (given.get_raw(id)?.map(OsString::from).collect(), Source::Flag)
@@ -203,7 +217,7 @@ impl Setting {
 
     /// What the command line lacks for this setting.
     fn as_flags(&self, command: &Command) -> Result<Vec<OsString>> {
-        if let Some(secret) = secrets::original(&self.flag).and_then(|name| flag(command, name)) {
+        if let Some(secret) = secrets::secret_of(&self.flag).and_then(|name| flag(command, name)) {
             let values = secrets::read(secret, &self.values).with_context(|| self.place())?;
             return Ok(values.iter().map(|value| with_value(secret, value.as_ref())).collect());
         }
@@ -255,11 +269,4 @@ fn with_value(flag: &Arg, value: &std::ffi::OsStr) -> OsString {
     let mut word = OsString::from(format!("--{}=", name(flag)));
     word.push(value);
     word
-}
-
-/// A text file, without the mark that some editors put first.
-pub(crate) fn read_text(path: &std::path::Path) -> Result<String> {
-    let text = String::from_utf8(std::fs::read(path)?).ok().filter(|text| !text.contains('\0'));
-    let text = text.context("it is not UTF-8: save it in that encoding, rather than UTF-16")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

@@ -12,7 +12,7 @@ These are the flags of `tickseal serve`. Each is also [a variable and a key in a
 `--http-port` is `TICKSEAL_HTTP_PORT` and `http-port`. One that is followed by … may be given several times.
 ";
 
-pub(super) fn markdown() -> String {
+pub(crate) fn markdown() -> String {
     let serve = serve_command();
     let mut flags: Vec<_> = serve.get_arguments().filter(|flag| !flag.is_hide_set()).collect();
     flags.sort_by_key(|flag| (flag.get_help_heading().is_some(), flag.get_display_order()));

@@ -6,47 +6,48 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgAction};
+use tickseal_server::read_text;
 
-use super::{Setting, is_list, mistakes, name, read_text, value_name};
+use super::{Setting, is_list, mistakes, name, value_name};
 
 /// Starts the id of a `-file` flag. The secret's flag follows.
-const TWIN: &str = "file of ";
+const FILE_FLAG_PREFIX: &str = "file of ";
 
-/// A flag says so by the name of its value.
+/// Whether a flag holds a secret, which the name of its value tells.
 pub(super) fn is_secret(flag: &Arg) -> bool {
     ["SECRET", "TOKEN", "PASSWORD"].iter().any(|word| value_name(flag).contains(word))
 }
 
 /// The flag that reads `secret` from a file.
-pub(super) fn twin(secret: &Arg) -> Option<Arg> {
+pub(super) fn file_flag(secret: &Arg) -> Option<Arg> {
     let name = Some(name(secret)).filter(|_| is_secret(secret))?;
     let lines = if is_list(secret) { ", one on each line" } else { "" };
     // A copy, so that it stands beside the secret in the help.
-    let twin = (secret.clone().id(format!("{TWIN}{name}")))
+    let file_flag = (secret.clone().id(format!("{FILE_FLAG_PREFIX}{name}")))
         .long(format!("{name}-file"))
         .value_name("FILE")
         .value_parser(clap::value_parser!(PathBuf))
         .help(format!("A file that holds --{name}{lines}"))
         .action(ArgAction::Set)
         .value_delimiter(None);
-    Some(twin)
+    Some(file_flag)
 }
 
 /// The name of the secret that this flag reads from a file, if it does.
-pub(super) fn original(flag: &Arg) -> Option<&str> {
-    flag.get_id().as_str().strip_prefix(TWIN)
+pub(super) fn secret_of(flag: &Arg) -> Option<&str> {
+    flag.get_id().as_str().strip_prefix(FILE_FLAG_PREFIX)
 }
 
 /// A secret and its file are one setting, so the stronger source wins.
 pub(super) fn drop_outranked(settings: Vec<Setting>) -> Result<Vec<Setting>> {
     let mut outranked = Vec::new();
-    for twin in &settings {
-        let secret = settings.iter().find(|other| original(&twin.flag) == Some(name(&other.flag)));
+    for file in &settings {
+        let secret = settings.iter().find(|other| secret_of(&file.flag) == Some(name(&other.flag)));
         let Some(secret) = secret else { continue };
-        if discriminant(&secret.source) == discriminant(&twin.source) {
-            bail!("{} and {} are both given: keep one", secret.place(), twin.place());
+        if discriminant(&secret.source) == discriminant(&file.source) {
+            bail!("{} and {} are both given: keep one", secret.place(), file.place());
         }
-        let weaker = if secret.source < twin.source { twin } else { secret };
+        let weaker = if secret.source < file.source { file } else { secret };
         outranked.push(weaker.flag.get_id().clone());
     }
     Ok(settings.into_iter().filter(|setting| !outranked.contains(setting.flag.get_id())).collect())

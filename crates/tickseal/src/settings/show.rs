@@ -1,36 +1,17 @@
-//! `tickseal config`: the settings that `serve` would run with, as a file for `--config`.
+//! Writes the settings that `serve` would run with, as a file for `--config`.
 
 use std::ffi::OsStr;
-use std::io::Write;
 
 use anyhow::Result;
 use clap::Arg;
 
-use super::secrets::{is_secret, original};
+use super::secrets::{is_secret, secret_of};
 use super::{CONFIG, Settings, is_list, is_switch, name, reference, serve_command, value_name};
-use crate::serve;
 
 const HIDDEN: &str = "(hidden)";
 
-#[derive(clap::Args)]
-#[group(id = "show")]
-pub(crate) struct Args {
-    /// Print docs/reference/settings.md instead
-    #[arg(long, hide = true)]
-    reference: bool,
-
-    #[command(flatten)]
-    pub(crate) serve: serve::Args,
-}
-
-pub(crate) fn run(args: &Args) -> Result<()> {
-    let text = if args.reference { reference::markdown() } else { toml(&args.serve.settings)? };
-    args.serve.settings.warnings().for_each(|warning| eprintln!("tickseal: {warning}"));
-    Ok(std::io::stdout().write_all(text.as_bytes())?)
-}
-
 /// What was given comes first. Defaults are comments, so that a saved copy follows later ones.
-fn toml(settings: &Settings) -> Result<String> {
+pub(crate) fn toml(settings: &Settings) -> Result<String> {
     let mut text = String::new();
     for setting in settings.0.iter().filter(|setting| name(&setting.flag) != CONFIG) {
         let flag = &setting.flag;
@@ -46,7 +27,7 @@ fn toml(settings: &Settings) -> Result<String> {
     for flag in serve_command().get_arguments() {
         let name = name(flag);
         let is_given = settings.get(name).or(settings.get(&format!("{name}-file"))).is_some();
-        if is_given || name == CONFIG || original(flag).is_some() {
+        if is_given || name == CONFIG || secret_of(flag).is_some() {
             continue;
         }
         text += &match (flag.get_default_values(), reference::help(flag).1) {

@@ -1,4 +1,6 @@
-//! The `/v1/games` routes.
+//! `/v1/games`: game modules.
+
+mod gzip_cache;
 
 use std::sync::Arc;
 
@@ -12,31 +14,41 @@ use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tickseal_edge::gzip;
+use tickseal_edge::transfer::{self, Share, StoredFile};
 use tickseal_games::{AddError, Catalog, Games, Listing};
 use tickseal_sandbox::MAX_MODULE_BYTES;
 use tickseal_sandbox::check::{self, Plan, Report};
-use tickseal_store::Store;
+use tickseal_store::Blob;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
-use crate::serve::{ApiError, Operator};
-use crate::transfer::Share;
-use crate::transfer::download::respond;
+use self::gzip_cache::GzipCache;
+use super::error::ApiError;
+use super::operator::Operator;
+use crate::matches::Matches;
 
 struct Api {
     games: Arc<Games>,
     catalog: Catalog,
+    gzipped: GzipCache,
     /// Held by the check that is running, since each takes a whole core.
     checking: Arc<Mutex<()>>,
 }
 
-pub(super) fn router(store: Store, games: Arc<Games>) -> Router {
+pub(super) fn router(matches: &Matches) -> Router {
+    let api = Api {
+        games: matches.games.clone(),
+        catalog: Catalog(matches.store.clone()),
+        gzipped: GzipCache::default(),
+        checking: Arc::default(),
+    };
     Router::new()
         .route("/v1/games", get(list).post(add))
         .route("/v1/games/check", post(check))
         .route("/v1/games/{sha256}", get(download))
         .route_layer(DefaultBodyLimit::max(MAX_MODULE_BYTES))
-        .with_state(Arc::new(Api { games, catalog: Catalog(store), checking: Arc::default() }))
+        .with_state(Arc::new(api))
 }
 
 async fn download(
@@ -45,14 +57,19 @@ async fn download(
     Path(module): Path<String>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
-    let absent = || ApiError::new(StatusCode::NOT_FOUND, "there is no such game module");
+    let absent =
+        || ApiError::new(StatusCode::NOT_FOUND, "no_such_game", "there is no such game module");
     let module = module.parse().map_err(|_| absent())?;
-    let (wasm, size) = api.games.open(module).await?.ok_or_else(absent)?;
+    let (mut reader, mut size) = api.games.open(module).await?.ok_or_else(absent)?;
+    if gzip::is_accepted(&request) {
+        (reader, size) = api.gzipped.get(module, reader, size).await?;
+    }
+    let file = StoredFile { reader, size, buffer_bytes: Blob::chunk_size(size) as usize };
     let headers = [
         (CONTENT_TYPE, "application/wasm"),
         (CACHE_CONTROL, "public, max-age=31536000, immutable"),
     ];
-    Ok((headers, respond(wasm, size, &request, share).await?))
+    Ok((headers, transfer::download(file, &request, share).await?))
 }
 
 async fn list(_: Operator, State(api): State<Arc<Api>>) -> Result<Json<Value>, ApiError> {
@@ -61,21 +78,23 @@ async fn list(_: Operator, State(api): State<Arc<Api>>) -> Result<Json<Value>, A
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Naming {
+struct AddQuery {
     name: String,
 }
 
 async fn add(
     _: Operator,
     State(api): State<Arc<Api>>,
-    query: Result<Query<Naming>, QueryRejection>,
+    query: Result<Query<AddQuery>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<(StatusCode, Json<Listing>), ApiError> {
-    let (Naming { name }, wasm) = parts(query, body)?;
+    let (AddQuery { name }, wasm) = parts(query, body)?;
     let (listing, is_new) = match api.catalog.add(&name, wasm.into()).await {
         Ok(added) => added,
         Err(AddError::Store(error)) => return Err(error.into()),
-        Err(refusal) => return Err(ApiError::new(StatusCode::BAD_REQUEST, refusal)),
+        Err(refusal) => {
+            return Err(ApiError::new(StatusCode::BAD_REQUEST, "invalid_module", refusal));
+        }
     };
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(listing)))
 }
@@ -87,15 +106,18 @@ async fn check(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Report>, ApiError> {
     let (plan, wasm) = parts(query, body)?;
-    let turn = api.checking.clone().lock_owned().await;
+    let permit = api.checking.clone().lock_owned().await;
     let checked = spawn_blocking(move || {
         // The check runs on if the request is dropped.
-        let _turn = turn;
+        let _permit = permit;
         check::check(&wasm, plan)
     });
-    let broke = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the check broke off");
-    let report = checked.await.map_err(broke)?;
-    report.map(Json).map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, refusal))
+    let panicked =
+        |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "check_failed", "the check broke off");
+    let report = checked.await.map_err(panicked)?;
+    report
+        .map(Json)
+        .map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, "invalid_module", refusal))
 }
 
 /// The query and the module of a request, or a refusal in the API's own form.
@@ -103,13 +125,14 @@ fn parts<T>(
     query: Result<Query<T>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<(T, Bytes), ApiError> {
-    let Query(query) = query.map_err(|error| ApiError::new(error.status(), error.body_text()))?;
+    let Query(query) =
+        query.map_err(|error| ApiError::new(error.status(), "bad_query", error.body_text()))?;
     let wasm = body.map_err(|error| match error.status() {
         status @ StatusCode::PAYLOAD_TOO_LARGE => {
             let limit = MAX_MODULE_BYTES >> 20;
-            ApiError::new(status, format!("a game module may have up to {limit} MiB"))
+            ApiError::new(status, "too_large", format!("a game module may have up to {limit} MiB"))
         }
-        status => ApiError::new(status, "the upload broke off"),
+        status => ApiError::new(status, "bad_body", "the upload broke off"),
     })?;
     Ok((query, wasm))
 }

@@ -12,7 +12,7 @@ const MAX_PAGE_SIZE: u32 = 100;
 /// A misspelt filter is refused, since it would list what was not meant.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Listing {
+pub(super) struct ListQuery {
     game: Option<GameId>,
     player: Option<String>,
     verdict: Option<String>,
@@ -22,7 +22,7 @@ pub(super) struct Listing {
     limit: Option<u32>,
 }
 
-impl Listing {
+impl ListQuery {
     /// The filter and the size of the page, or what is wrong.
     pub(super) fn parse(self) -> Result<(ReplayFilter, u32), String> {
         let limit = self.limit.unwrap_or(MAX_PAGE_SIZE);
@@ -39,7 +39,7 @@ impl Listing {
             verdict: self.verdict,
             since: self.since.map(|text| time("since", &text)).transpose()?,
             until: self.until.map(|text| time("until", &text)).transpose()?,
-            after: self.after.map(|text| place(&text)).transpose()?,
+            after: self.after.map(|text| parse_cursor(&text)).transpose()?,
         };
         Ok((filter, limit))
     }
@@ -50,7 +50,7 @@ pub(super) fn cursor(last: &ReplayEntry) -> String {
     format!("{}-{}", last.uploaded_at, last.id)
 }
 
-fn place(cursor: &str) -> Result<(i64, String), String> {
+fn parse_cursor(cursor: &str) -> Result<(i64, String), String> {
     let parts = cursor.split_once('-').and_then(|(time, id)| Some((time.parse().ok()?, id.into())));
     parts.ok_or_else(|| "after takes the `next` of the page before".to_owned())
 }

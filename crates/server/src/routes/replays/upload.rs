@@ -8,14 +8,14 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
 use http_body_util::BodyExt;
+use tickseal_edge::transfer::{Budget, Limits, Share};
 use tickseal_replays::MAX_UPLOAD_BYTES;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 use tokio::task::spawn_blocking;
 
-use crate::serve::ApiError;
-use crate::transfer::{Budget, Limits, Share};
+use crate::routes::error::ApiError;
 
-/// Of the disk. It counts the bytes that have arrived, so that idle uploads block nobody.
+/// Limits on disk space. They count the bytes that have arrived, so that idle uploads block nobody.
 const LIMITS: Limits = Limits {
     what: "uploads",
     per_address: 2 * MAX_UPLOAD_BYTES,
@@ -43,7 +43,9 @@ impl Uploads {
         body: Body,
     ) -> Result<(File, Share), ApiError> {
         let share = self.budget.share(from);
-        let late = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the upload took too long");
+        let late = |_| {
+            ApiError::new(StatusCode::REQUEST_TIMEOUT, "upload_timeout", "the upload took too long")
+        };
         let file = tokio::time::timeout(UPLOAD_TIMEOUT, self.write(body, &share)).await;
         Ok((file.map_err(late)??, share))
     }
@@ -57,11 +59,12 @@ impl Uploads {
             // The hint is what remains of a Content-Length, so that is refused before it is sent.
             if body.size_hint().lower().saturating_add(size) > MAX_UPLOAD_BYTES as u64 {
                 let message = format!("a replay may have up to {} MiB", MAX_UPLOAD_BYTES >> 20);
-                return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+                return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
             }
             let Some(frame) = body.frame().await else { break };
-            let frame = frame
-                .map_err(|_| ApiError::new(StatusCode::BAD_REQUEST, "the upload broke off"))?;
+            let frame = frame.map_err(|_| {
+                ApiError::new(StatusCode::BAD_REQUEST, "bad_body", "the upload broke off")
+            })?;
             if let Some(chunk) = frame.data_ref() {
                 share.grow(chunk.len())?;
                 size += chunk.len() as u64;

@@ -16,7 +16,7 @@ pub(super) enum Input {
     Stdin,
     File(PathBuf),
     /// A folder that gives no replay, and why.
-    Barren(PathBuf, String),
+    BadFolder(PathBuf, String),
 }
 
 pub(super) fn gather(arguments: &[PathBuf]) -> Vec<Input> {
@@ -40,7 +40,7 @@ fn search(folder: &Path) -> Vec<Input> {
         Err(error) => {
             let path = error.path().unwrap_or(folder).to_owned();
             let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-            Some(Input::Barren(path, cause))
+            Some(Input::BadFolder(path, cause))
         }
     };
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
@@ -49,22 +49,22 @@ fn search(folder: &Path) -> Vec<Input> {
         return found;
     }
     let cause = format!("no file in this folder ends in {}", ENDINGS.join(", "));
-    vec![Input::Barren(folder.to_owned(), cause)]
+    vec![Input::BadFolder(folder.to_owned(), cause)]
 }
 
 impl Input {
     pub(super) fn name(&self) -> Cow<'_, str> {
         match self {
             Self::Stdin => "-".into(),
-            Self::File(path) | Self::Barren(path, _) => path.to_string_lossy(),
+            Self::File(path) | Self::BadFolder(path, _) => path.to_string_lossy(),
         }
     }
 
-    /// As far as it is known beforehand.
+    /// The size in bytes, or 0 if it is not known beforehand.
     pub(super) fn size(&self) -> u64 {
         match self {
             Self::File(path) => path.metadata().map_or(0, |metadata| metadata.len()),
-            Self::Stdin | Self::Barren(..) => 0,
+            Self::Stdin | Self::BadFolder(..) => 0,
         }
     }
 
@@ -73,7 +73,7 @@ impl Input {
             Self::Stdin => spool(io::stdin()),
             Self::File(path) if path.is_file() => File::open(path),
             Self::File(pipe) => spool(File::open(pipe)?),
-            Self::Barren(_, cause) => Err(io::Error::other(cause.clone())),
+            Self::BadFolder(_, cause) => Err(io::Error::other(cause.clone())),
         }
     }
 }
@@ -87,20 +87,20 @@ fn spool(pipe: impl Read) -> io::Result<File> {
 }
 
 /// A file that moves the progress bar, but not for what is read a second time.
-pub(super) struct Counted<'a> {
+pub(super) struct ProgressReader<'a> {
     file: File,
     progress: &'a ProgressBar,
     position: u64,
     furthest: u64,
 }
 
-impl<'a> Counted<'a> {
+impl<'a> ProgressReader<'a> {
     pub(super) fn new(file: File, progress: &'a ProgressBar) -> Self {
         Self { file, progress, position: 0, furthest: 0 }
     }
 }
 
-impl Read for Counted<'_> {
+impl Read for ProgressReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.file.read(buffer)?;
         self.position += len as u64;
@@ -110,7 +110,7 @@ impl Read for Counted<'_> {
     }
 }
 
-impl Seek for Counted<'_> {
+impl Seek for ProgressReader<'_> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.position = self.file.seek(to)?;
         Ok(self.position)

@@ -17,11 +17,11 @@ use tickseal_games::{Games, audit};
 use tickseal_sim::replay::{PublicKey, ReadError};
 use tickseal_sim::verify::{Report, Trust};
 
-use self::inputs::{Counted, Input};
+use self::inputs::{Input, ProgressReader};
 use self::output::Output;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(crate) struct VerifyArgs {
     /// Replays, plain or gzipped; folders of them; or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -45,7 +45,7 @@ pub(crate) struct Args {
 
 type Outcome = Result<Report, ReadError>;
 
-pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+pub(crate) fn run(args: &VerifyArgs) -> Result<ExitCode> {
     let mut games = Games::built_in();
     for path in &args.game {
         let added = std::fs::read(path)
@@ -61,7 +61,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let mut output = Output::new(args);
 
     let check = |input: &Input| {
-        let mut file = Counted::new(input.open()?, &progress);
+        let mut file = ProgressReader::new(input.open()?, &progress);
         audit(BufReader::new(&mut file), &games, trust)
     };
     let printed = on_all_cores(&inputs, check, |done, input, outcome| {
@@ -84,15 +84,15 @@ fn on_all_cores(
         let (sender, outcomes) = mpsc::channel();
         for sender in vec![sender; cores.min(inputs.len())] {
             scope.spawn(move || {
-                let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                let mut work = places.map_while(|place| Some((place, inputs.get(place)?)));
+                let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                let mut work = indexes.map_while(|index| Some((index, inputs.get(index)?)));
                 // Nobody listens once printing has failed.
-                work.try_for_each(|(place, input)| sender.send((place, check(input))).ok())
+                work.try_for_each(|(index, input)| sender.send((index, check(input))).ok())
             });
         }
         let (mut early, mut due) = (BTreeMap::new(), 0);
-        for (place, outcome) in outcomes {
-            early.insert(place, outcome);
+        for (index, outcome) in outcomes {
+            early.insert(index, outcome);
             while let Some(outcome) = early.remove(&due) {
                 print(due + 1, &inputs[due], outcome)?;
                 due += 1;

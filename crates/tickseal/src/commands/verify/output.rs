@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use serde::Serialize;
 use tickseal_sim::verify::{Attestation, Report, Verdict};
 
-use super::{Args, Outcome};
+use super::{Outcome, VerifyArgs};
+use crate::commands::UNUSABLE;
 
 #[derive(Serialize)]
 struct Entry<'a> {
@@ -19,23 +20,23 @@ struct Entry<'a> {
 }
 
 pub(super) struct Output<'a> {
-    args: &'a Args,
+    args: &'a VerifyArgs,
     status: u8,
     /// How many files had each verdict.
-    tally: BTreeMap<String, usize>,
+    counts_by_verdict: BTreeMap<String, usize>,
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn new(args: &'a Args) -> Self {
-        Self { args, status: 0, tally: BTreeMap::new() }
+    pub(super) fn new(args: &'a VerifyArgs) -> Self {
+        Self { args, status: 0, counts_by_verdict: BTreeMap::new() }
     }
 
     pub(super) fn print(&mut self, file: &str, outcome: Outcome) -> io::Result<()> {
         let (word, status) = match &outcome {
             Ok(report) => (report.finding.verdict.to_string(), u8::from(!self.passes(report))),
-            Err(_) => ("unreadable".to_owned(), crate::UNUSABLE),
+            Err(_) => ("unreadable".to_owned(), UNUSABLE),
         };
-        *self.tally.entry(word).or_default() += 1;
+        *self.counts_by_verdict.entry(word).or_default() += 1;
         self.status = self.status.max(status);
         if let Err(error) = &outcome {
             eprintln!("tickseal: {}: {error}", printable(file));
@@ -53,9 +54,10 @@ impl<'a> Output<'a> {
     }
 
     pub(super) fn finish(self) -> io::Result<ExitCode> {
-        let total: usize = self.tally.values().sum();
+        let total: usize = self.counts_by_verdict.values().sum();
         if total > 1 && !self.args.json {
-            let counts: Vec<_> = self.tally.iter().map(|(word, n)| format!("{n} {word}")).collect();
+            let counts: Vec<_> =
+                self.counts_by_verdict.iter().map(|(word, n)| format!("{n} {word}")).collect();
             writeln!(io::stdout(), "{total} files: {}", counts.join(", "))?;
         }
         Ok(self.status.into())
@@ -100,7 +102,7 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Results, names and files' names are strangers' text, on its way to a terminal.
+/// Results, names and files' names are untrusted text, and must not control the terminal.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

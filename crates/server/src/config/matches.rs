@@ -1,0 +1,98 @@
+//! The settings of rooms, live matches and replays.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use tickseal_hub::Endpoint;
+use tickseal_live::LiveLimits;
+use tickseal_replays::ReplaySettings;
+
+/// By default, one address may play in one of this many live matches.
+const ADDRESS_SHARE: usize = 4;
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct MatchesConfig {
+    /// Rooms at one time
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    pub(crate) max_rooms: usize,
+
+    /// How often one address may create, join or list rooms in a minute
+    #[arg(long, value_name = "N", default_value = "120")]
+    pub(crate) max_room_entries: NonZeroU32,
+
+    #[command(flatten)]
+    pub(crate) replays: ReplaysConfig,
+
+    #[command(flatten)]
+    pub(crate) live: LiveConfig,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct ReplaysConfig {
+    /// The size of all stored replays. What strangers upload may take a quarter of it
+    #[arg(long, value_name = "MIB", default_value_t = 4096)]
+    max_replay_storage: u32,
+
+    /// Delete replays of this age, such as 90d [default: keep them]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    replay_retention: Option<Duration>,
+
+    /// Who may see a replay's log and players
+    #[arg(long, value_name = "WHO", default_value = "link")]
+    pub(crate) replay_access: ReplayAccess,
+
+    /// Post the signed verdict on each of this server's matches here
+    #[arg(long, value_name = "URL")]
+    verdict_webhook: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum ReplayAccess {
+    /// Whoever has its id
+    Link,
+    /// Whoever has the operator's token
+    Operator,
+}
+
+impl ReplaysConfig {
+    pub(crate) fn settings(&self) -> anyhow::Result<ReplaySettings> {
+        let webhook = self.verdict_webhook.as_deref().map(Endpoint::new).transpose();
+        Ok(ReplaySettings {
+            max_bytes: u64::from(self.max_replay_storage) << 20,
+            retention: self.replay_retention,
+            webhook: webhook.context("--verdict-webhook")?,
+        })
+    }
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct LiveConfig {
+    /// Refereed and hosted matches at one time
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    max_live_matches: usize,
+
+    /// How many of those one address may play in [default: a quarter]
+    #[arg(long, value_name = "N")]
+    max_live_matches_per_address: Option<usize>,
+
+    /// WebSockets to matches of any mode at one time
+    #[arg(long, value_name = "N", default_value_t = 20_000)]
+    max_live_connections: usize,
+
+    /// How many of those one address may have
+    #[arg(long, value_name = "N", default_value_t = 256)]
+    max_live_connections_per_address: usize,
+}
+
+impl LiveConfig {
+    pub(crate) fn limits(&self) -> LiveLimits {
+        let share = self.max_live_matches.div_ceil(ADDRESS_SHARE);
+        LiveLimits {
+            matches: self.max_live_matches,
+            matches_per_address: self.max_live_matches_per_address.unwrap_or(share),
+            connections: self.max_live_connections,
+            connections_per_address: self.max_live_connections_per_address,
+        }
+    }
+}
