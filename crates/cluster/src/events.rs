@@ -1,4 +1,4 @@
-//! What a port hears, and the queue in which that waits.
+//! What a port receives, and the queue in which it waits.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -28,19 +28,20 @@ pub enum Event {
         /// The message.
         payload: Bytes,
     },
-    /// The answer to [`Port::look_up`](crate::Port::look_up) or [`Port::enter`](crate::Port::enter).
+    /// The answer to [`Port::look_up`](crate::Port::look_up) or
+    /// [`Port::try_add_member`](crate::Port::try_add_member).
     Found {
-        /// As it was given.
+        /// The token of the request.
         token: u64,
         /// The list.
         list: String,
-        /// Its members. A live node that has yet to find a restarted Redis is missing.
+        /// Its members. A live node that has yet to reconnect to a restarted bus is missing.
         listing: Listing,
     },
-    /// The link to Redis is lost. Until [`Event::Up`], nothing goes out or comes in.
+    /// The link to the bus is lost. Until [`Event::Up`], nothing goes out or comes in.
     Down,
-    /// The link is back, with its subscriptions. Anything may have been missed, and the others
-    /// may have taken this node for gone.
+    /// The link is back, with its subscriptions. Anything may have been missed, and the other
+    /// nodes may have seen this one as gone.
     Up,
     /// A node is new, or back from a gap in which messages to and from it were lost. Its first
     /// messages may come before this.
@@ -50,7 +51,7 @@ pub enum Event {
 }
 
 impl Event {
-    fn weight(&self) -> usize {
+    fn size(&self) -> usize {
         match self {
             Self::Published { payload, .. } | Self::Sent { payload, .. } => {
                 MESSAGE_OVERHEAD + payload.len()
@@ -84,29 +85,29 @@ impl Events {
     }
 
     fn taken(&self, event: Event) -> Event {
-        self.bytes.fetch_sub(event.weight(), Ordering::Relaxed);
+        self.bytes.fetch_sub(event.size(), Ordering::Relaxed);
         event
     }
 }
 
-pub(crate) struct Mailbox {
+pub(crate) struct EventSender {
     sender: mpsc::UnboundedSender<Event>,
     bytes: Arc<AtomicUsize>,
 }
 
-impl Mailbox {
+impl EventSender {
     pub(crate) fn new() -> (Self, Events) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let bytes = Arc::new(AtomicUsize::new(0));
         (Self { sender, bytes: bytes.clone() }, Events { receiver, bytes })
     }
 
-    /// Says whether there was room, as there always is for an event that is no message.
-    pub(crate) fn put(&self, event: Event) -> bool {
-        let weight = event.weight();
-        let fits = weight == 0 || self.bytes.load(Ordering::Relaxed) + weight <= MAX_QUEUED_BYTES;
+    /// Returns false if the queue is full. Changes of the link or of the nodes always fit.
+    pub(crate) fn send(&self, event: Event) -> bool {
+        let size = event.size();
+        let fits = size == 0 || self.bytes.load(Ordering::Relaxed) + size <= MAX_QUEUED_BYTES;
         if fits && !self.sender.is_closed() {
-            self.bytes.fetch_add(weight, Ordering::Relaxed);
+            self.bytes.fetch_add(size, Ordering::Relaxed);
             _ = self.sender.send(event);
         }
         fits

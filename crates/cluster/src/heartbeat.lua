@@ -1,6 +1,6 @@
 -- Renews a node's lease, drops the leases that have run out, and lists the live nodes.
--- Only Redis's own clock is read. Gives nothing to a node that had a lease and has lost it.
-local leases, beats, listed = KEYS[1], KEYS[2], KEYS[3]
+-- Only Redis's own clock is read. Returns nothing to a node that had a lease and has lost it.
+local leases, beats, entries = KEYS[1], KEYS[2], KEYS[3]
 local node, beat, lease, is_first = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4] == '1'
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -16,5 +16,5 @@ redis.call('ZADD', leases, now + lease, node)
 redis.call('HSET', beats, node, beat)
 redis.call('PEXPIRE', leases, lease)
 redis.call('PEXPIRE', beats, lease)
-redis.call('PEXPIRE', listed, lease)
+redis.call('PEXPIRE', entries, lease)
 return redis.call('HGETALL', beats)

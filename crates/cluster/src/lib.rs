@@ -1,22 +1,35 @@
-//! Connects the nodes of a cluster through Redis: who is alive, and messages between them.
+//! Connects the nodes of a cluster through a bus: which nodes are alive, and messages between them.
 //!
 //! It knows nothing of what the messages mean, and needs no database. Each part of the server
-//! opens a [`Port`]. Whatever a node does through any of them reaches Redis in one order, over the
+//! opens a [`Port`]. Whatever a node does through any port reaches the bus in one order, over the
 //! one connection that `link` keeps. When that breaks, messages are lost, and every part that may
-//! have missed one gets an [`Event`] that says so. Redis keeps only the leases and the
+//! have missed one gets an [`Event`] that says so. The bus keeps only the leases and the
 //! `directory`, and each node can write its part of both again.
+//!
+//! The bus is Redis. With the `testing` feature it can also be a `MemoryBus`, on which several
+//! nodes run in one process, in tokio's virtual time. `tests/contract.rs` shows its use.
 
+mod bus;
 mod cluster;
 mod directory;
 mod events;
+mod inbound;
 mod limits;
 mod link;
 mod members;
+#[cfg(any(test, feature = "testing"))]
+mod memory_bus;
 mod port;
+mod redis_bus;
+#[cfg(test)]
+mod tests;
 
-pub use cluster::{Cluster, ConnectError, Down};
+pub use cluster::{Cluster, Down};
 pub use directory::{Capacity, Listing};
 pub use events::{Event, Events};
 pub use limits::LEASE;
 pub use members::{Node, NodeId};
+#[cfg(any(test, feature = "testing"))]
+pub use memory_bus::MemoryBus;
 pub use port::Port;
+pub use redis_bus::ConnectError;

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::Event;
 
-/// Names one run of one node.
+/// Identifies a node. A restarted process gets a new id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct NodeId(pub u64);
@@ -46,37 +46,37 @@ impl TryFrom<String> for NodeId {
 /// A node that is alive.
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// Which one.
+    /// The node's id.
     pub id: NodeId,
-    /// An object with what it gave to [`Cluster::set_status`](crate::Cluster::set_status).
+    /// An object with the keys that the node gave to [`Cluster::set_status`](crate::Cluster::set_status).
     pub status: Value,
 }
 
-/// What a heartbeat says.
+/// What a node stores on the bus each time it renews its lease.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Beat {
-    /// Counts the node's connections to Redis, so that others notice a gap however short.
+pub(crate) struct Heartbeat {
+    /// Counts the node's connections to the bus, so that other nodes notice a gap however short.
     pub(crate) link: u64,
     pub(crate) status: Value,
 }
 
 #[derive(Default)]
-pub(crate) struct Members(BTreeMap<NodeId, Beat>);
+pub(crate) struct Members(BTreeMap<NodeId, Heartbeat>);
 
 impl Members {
     pub(crate) fn nodes(&self) -> Vec<Node> {
         self.0.iter().map(|(&id, beat)| Node { id, status: beat.status.clone() }).collect()
     }
 
-    /// Takes what Redis lists, and says what changed. A Redis that has just started lists only
-    /// those who have found it again, so until it `is_complete` nobody is dropped.
+    /// Takes the nodes that the bus lists, and returns what changed. A restarted bus lists only the
+    /// nodes that have reconnected, so no node is dropped until the list `is_complete`.
     pub(crate) fn update(
         &mut self,
         own: NodeId,
-        listed: BTreeMap<NodeId, Beat>,
+        listed: BTreeMap<NodeId, Heartbeat>,
         is_complete: bool,
     ) -> Vec<Event> {
-        let is_gone = |id: &NodeId, _: &mut Beat| is_complete && !listed.contains_key(id);
+        let is_gone = |id: &NodeId, _: &mut Heartbeat| is_complete && !listed.contains_key(id);
         let mut events: Vec<_> =
             self.0.extract_if(.., is_gone).map(|(id, _)| Event::Gone(id)).collect();
         for (id, beat) in listed {
@@ -102,7 +102,7 @@ mod tests {
         let (own, other) = (NodeId(1), NodeId(2));
         let mut members = Members::default();
         let mut update = |listed: &[(NodeId, u64)], is_complete| {
-            let beat = |&(id, link)| (id, Beat { link, status: Value::Null });
+            let beat = |&(id, link)| (id, Heartbeat { link, status: Value::Null });
             members.update(own, listed.iter().map(beat).collect(), is_complete)
         };
         assert_eq!(update(&[(own, 1), (other, 1)], true), [Event::Joined(other)]);

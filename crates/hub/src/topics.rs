@@ -269,7 +269,7 @@ impl Topics {
                 Next::Nothing
             }
             (Next::Pace, None) => Next::Nothing,
-            (Next::Nothing, Some(peers)) if peers.port.cluster().is_crowded() => Next::Pace,
+            (Next::Nothing, Some(peers)) if peers.port.cluster().is_congested() => Next::Pace,
             (next, _) => next,
         }
     }

@@ -56,7 +56,7 @@ impl Topology {
                 check_relay_node(config)?;
                 let needs_url =
                     "--role relay needs --redis-url: that is how the other nodes learn of it";
-                Kind::RelayNode(join_cluster(config).await?.context(needs_url)?)
+                Kind::RelayNode(join_cluster(config, context).await?.context(needs_url)?)
             }
             (Role::Verifier, None) => {
                 bail!("--role verifier needs --database-url: the queue is in PostgreSQL")
@@ -64,14 +64,14 @@ impl Topology {
             (Role::All, None) => {
                 let store = data.use_sqlite().await?;
                 ensure!(
-                    join_cluster(config).await?.is_none(),
+                    join_cluster(config, context).await?.is_none(),
                     "--redis-url needs --database-url: the nodes of a cluster share their records"
                 );
                 Kind::Sqlite(store)
             }
             (role, Some(url)) => {
                 let store = data.use_postgres(url).await?;
-                let cluster = join_cluster(config).await?;
+                let cluster = join_cluster(config, context).await?;
                 // A verifier takes no lock, so it can run beside a single server too.
                 ensure!(
                     role == Role::Verifier || store.occupy(cluster.is_none()).await?,
@@ -227,9 +227,9 @@ impl Topology {
     }
 }
 
-async fn join_cluster(config: &Config) -> Result<Option<Cluster>> {
+async fn join_cluster(config: &Config, context: &Context) -> Result<Option<Cluster>> {
     let Some(url) = &config.cluster.redis_url else { return Ok(None) };
-    let cluster = Cluster::connect(url.trim()).await.context("--redis-url")?;
+    let cluster = Cluster::connect(url.trim(), &context.supervisor).await.context("--redis-url")?;
     tracing::info!(node = %cluster.id(), "joined the cluster");
     Ok(Some(cluster))
 }

@@ -108,7 +108,7 @@ impl Afar {
     pub(super) fn ask_for_turn(&mut self, name: &str) {
         self.last_token += 1;
         self.turns.insert(name.into(), self.last_token);
-        self.peers.port.enter(self.last_token, &self.list(name), "", Capacity::AtMost(1));
+        self.peers.port.try_add_member(self.last_token, &self.list(name), "", Capacity::AtMost(1));
     }
 
     /// Gives the turn up, and lets the next node have it.
@@ -121,7 +121,7 @@ impl Afar {
     pub(super) fn drop_turn(&mut self, name: &str) -> bool {
         let had = self.turns.remove(name).is_some();
         if had {
-            self.peers.port.unlist(&self.list(name), "");
+            self.peers.port.remove_member(&self.list(name), "");
         }
         had
     }

@@ -68,7 +68,7 @@ impl SharedRooms {
             .map_or(Capacity::AtMost(MAX_MATCHBOX_PEERS), |size| Capacity::Groups(size.get()));
         self.last_token += 1;
         self.entering.insert(self.last_token, id);
-        self.port.enter(self.last_token, &list(room), &id.to_string(), capacity);
+        self.port.try_add_member(self.last_token, &list(room), &id.to_string(), capacity);
         self.peers
             .insert(id, Peer { outbox: outbox.clone(), room: room.clone(), met: BTreeMap::new() });
         Ok(())
@@ -82,7 +82,7 @@ impl SharedRooms {
 
     pub(super) fn leave(&mut self, from: Uuid, post: &mut Post) {
         let Some(Peer { room, met, .. }) = self.peers.remove(&from) else { return };
-        self.port.unlist(&list(&room), &from.to_string());
+        self.port.remove_member(&list(&room), &from.to_string());
         for (to, node) in met {
             self.send(node, Note { from, to, what: What::Goodbye }, post);
         }
@@ -122,7 +122,7 @@ impl SharedRooms {
         post.send_frame(&peer.outbox, &PeerEvent::IdAssigned(from).frame());
         let fills_group = peer.room.1.is_some_and(|size| earlier.len() + 1 == size.get());
         if fills_group {
-            self.port.unlist(&list(&peer.room), &from.to_string());
+            self.port.remove_member(&list(&peer.room), &from.to_string());
         }
         peer.met.clone_from(&earlier);
         peer.met.insert(from, self.port.cluster().id());
@@ -165,7 +165,7 @@ impl SharedRooms {
         let event = match &what {
             What::Hello { fills_group } => {
                 if *fills_group {
-                    self.port.unlist(&list(&peer.room), &to.to_string());
+                    self.port.remove_member(&list(&peer.room), &to.to_string());
                 }
                 peer.met.insert(from, node);
                 PeerEvent::NewPeer(from)

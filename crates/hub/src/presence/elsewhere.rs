@@ -70,11 +70,11 @@ impl Elsewhere {
         let (port, news) = (&self.peers.port, if is_online { Body::Joined } else { Body::Left });
         let login = format!("{since} {user}");
         if is_online {
-            port.list(LOGINS, &login);
-            port.list(USERS, user);
+            port.add_member(LOGINS, &login);
+            port.add_member(USERS, user);
         } else {
-            port.unlist(USERS, user);
-            port.unlist(LOGINS, &login);
+            port.remove_member(USERS, user);
+            port.remove_member(LOGINS, &login);
         }
         self.peers.publish(USER, user, news(user.to_owned()));
         self.peers.publish(USERS, EVERYONE, news(user.to_owned()));

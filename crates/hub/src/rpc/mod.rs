@@ -71,8 +71,8 @@ impl Rpc {
     pub(crate) fn new(limits: Limits, requestor: Requestor, peers: Option<Peers>) -> Self {
         let lister = peers.clone().map(|Peers { port }| -> Watcher {
             Box::new(move |name, is_provided| match is_provided {
-                true => port.list(RPCS, name),
-                false => port.unlist(RPCS, name),
+                true => port.add_member(RPCS, name),
+                false => port.remove_member(RPCS, name),
             })
         });
         Self {

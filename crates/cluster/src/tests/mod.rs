@@ -1,0 +1,4 @@
+mod contract;
+mod node;
+mod redis_server;
+mod virtual_time;
