@@ -20,7 +20,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rand::random;
 use serde_json::{Value, json};
-use tickseal_games::{Games, current_arena};
+use tickseal_built_in::current_arena;
+use tickseal_games::Games;
 use tickseal_sim::Tick;
 use tickseal_sim::replay::{Input, Line, MatchId, Mode, Reader, Rules, SecretKey};
 use tickseal_sim::verify::{Trust, Verdict};
@@ -186,10 +187,11 @@ impl Load {
 
     /// The seconds that the server's verifier takes for a second of play. It must pass them all.
     fn verifying_cost(&self, replays: &[String]) -> Result<f64> {
-        let (games, before) = (Games::built_in(), Instant::now());
+        let (games, before) = (Games::new(tickseal_built_in::modules()), Instant::now());
         for replay in replays {
-            let finding =
-                tickseal_games::audit(Cursor::new(replay), &games, Trust::default())?.finding;
+            let finding = tickseal_games::audit(Cursor::new(replay), &games, Trust::default())?
+                .report
+                .finding;
             ensure!(finding.verdict == Verdict::Verified, "{}", finding.message);
         }
         Ok(before.elapsed().div_duration_f64(TICK * self.ticks) / replays.len() as f64)

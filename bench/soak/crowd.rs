@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use rand::random;
 use serde_json::{Value, json};
-use tickseal_games::current_arena;
+use tickseal_built_in::current_arena;
 use tickseal_sim::replay::{Mode, Rules, SecretKey};
 use tickseal_sim::{Hex, Tick};
 use tokio::task::spawn_local;

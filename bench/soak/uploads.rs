@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use rand::random;
 use serde_json::{Value, json};
-use tickseal_games::current_arena;
+use tickseal_built_in::current_arena;
 use tickseal_sim::replay::FORMAT;
 use tickseal_sim::{Hex, Rng};
 use tokio::time::sleep;

@@ -11,7 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_arena::Arena;
-use tickseal_games::{Games, audit, current_arena};
+use tickseal_built_in::current_arena;
+use tickseal_games::{Games, audit};
 use tickseal_sim::replay::{Header, Line, Opening, Reader};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Command, Game, Presence};
@@ -47,14 +48,14 @@ fn main() -> Result<()> {
 
 fn against_the_simulation(replay: &[u8]) -> Result<()> {
     let (header, moves) = parse(replay)?;
-    let games = Games::built_in();
+    let games = Games::new(tickseal_built_in::modules());
     let compiling = timed(|| Ok(games.engine(current_arena()).map(drop)?))?;
     let bare = || {
         let mut arena = Arena::init(&header.setup()).map_err(anyhow::Error::msg)?;
         moves.iter().for_each(|(commands, presence)| arena.step(commands, presence));
         arena.result().map(drop).context("the match did not end")
     };
-    let native = || confirm(&audit(Cursor::new(replay), &games, Trust::default())?);
+    let native = || confirm(&audit(Cursor::new(replay), &games, Trust::default())?.report);
     let sandbox = || confirm(&verify(replay, Trust::default(), |_| games.engine(current_arena()))?);
     // They take turns, and the best of each counts, so that a busy moment favours none.
     let mut best = [Duration::MAX; 3];

@@ -1,15 +1,14 @@
-//! Verifies a file as people keep it, with the games that are at hand.
+//! Verifies a replay file, gzipped or not, with the module that it names.
 
-use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::bufread::MultiGzDecoder;
-use tickseal_sim::Fault;
 use tickseal_sim::replay::{GameId, Hash, ReadError};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
+use tickseal_sim::{Engine, Fault};
 
-use crate::{Games, current_arena};
+use crate::Games;
 
 /// No UTF-8 text starts with the first two bytes of gzip (RFC 1952 §2.3.1).
 pub fn is_gzip(start: &[u8]) -> bool {
@@ -24,40 +23,50 @@ pub fn unpack<'a>(mut file: impl BufRead + Send + 'a) -> io::Result<Box<dyn BufR
     })
 }
 
-/// Audits a replay. The native arena is faster than its module but is not the authority, so it
-/// may only confirm a result: wherever it disagrees or fails, the sandbox decides.
-pub fn audit(
-    file: impl BufRead + Seek + Send,
-    games: &Games,
-    trust: Trust<'_>,
-) -> Result<Report, ReadError> {
-    audit_noting(file, games, trust, &Cell::default())
+/// The outcome of [`audit`].
+#[derive(Debug)]
+pub struct Audit {
+    /// The verifier's report.
+    pub report: Report,
+    /// Whether the replay's game could not be loaded.
+    pub is_game_missing: bool,
 }
 
-/// The same, and sets `lacked_game` if the game could not be loaded.
-pub fn audit_noting(
+/// Audits a replay. A native build is faster than its module but is not the authority, so it may
+/// only confirm a result: wherever it disagrees or fails, the sandbox decides.
+pub fn audit(
     mut file: impl BufRead + Seek + Send,
     games: &Games,
     trust: Trust<'_>,
-    lacked_game: &Cell<bool>,
-) -> Result<Report, ReadError> {
-    let note = |engine: Result<_, _>| engine.inspect_err(|_| lacked_game.set(true));
-    let fastest =
-        || verify(unpack(&mut file)?, trust, |game| note(games.fastest_engine(module(game)?)));
-    if let Ok(report) = catch_unwind(AssertUnwindSafe(fastest)) {
-        let report = report?;
+) -> Result<Audit, ReadError> {
+    let fastest = || audit_with(&mut file, trust, |module| games.load(module)?.engine());
+    if let Ok(audit) = catch_unwind(AssertUnwindSafe(fastest)) {
+        let audit = audit?;
+        let report = &audit.report;
         let is_confirmed = match report.finding.verdict {
             Verdict::Diverged | Verdict::Inconclusive => false,
             Verdict::Tampered | Verdict::Untrusted => true,
-            // A plain log need claim nothing that the native arena could confirm.
+            // A plain log need claim nothing that the native build could confirm.
             _ => report.issuer.is_some(),
         };
-        if is_confirmed || report.module != Some(current_arena().into()) {
-            return Ok(report);
+        let module = report.module.as_ref().and_then(GameId::hash);
+        if is_confirmed || module.and_then(|module| games.native_build(module)).is_none() {
+            return Ok(audit);
         }
     }
     file.rewind()?;
-    verify(unpack(file)?, trust, |game| note(games.engine(module(game)?)))
+    audit_with(file, trust, |module| games.engine(module))
+}
+
+fn audit_with(
+    file: impl BufRead + Send,
+    trust: Trust<'_>,
+    load: impl FnOnce(Hash) -> Result<Box<dyn Engine>, Fault>,
+) -> Result<Audit, ReadError> {
+    let mut is_game_missing = false;
+    let load = |game: &GameId| load(module(game)?).inspect_err(|_| is_game_missing = true);
+    let report = verify(unpack(file)?, trust, load)?;
+    Ok(Audit { report, is_game_missing })
 }
 
 fn module(game: &GameId) -> Result<Hash, Fault> {

@@ -6,39 +6,53 @@ use std::time::Duration;
 
 use tickseal_sim::Fault;
 use tickseal_sim::replay::Hash;
-use tickseal_tasks::at_low_priority;
+use tickseal_store::Store;
+use tickseal_tasks::{Supervisor, at_low_priority};
 
-use super::{Games, current_arena};
+use crate::Games;
 
 /// How many of the newest modules are compiled unasked. Older ones are mostly old versions.
 const MAX_PRELOADED: usize = 8;
-/// Between looks for modules that another process has added.
+/// How often the database is checked for modules that another process has added.
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 impl Games {
     /// Whether a match of this module could start without a wait.
     pub fn is_loaded(&self, module: Hash) -> bool {
-        module == current_arena() || self.compiled.get(module).is_some()
+        self.native_build(module).is_some() || self.cache.get(module).is_some()
     }
 
     /// Returns when the module is compiled, or has failed to.
     pub async fn preload(self: &Arc<Self>, module: Hash) {
-        // So that those who wait take no thread each.
-        let _turn = self.preloading.lock().await;
-        if self.is_loaded(module) {
-            return;
-        }
-        let games = self.clone();
-        let compiled = at_low_priority("compiler", move || games.compile(module)).await;
-        match compiled.unwrap_or_else(|error| Err(Fault(error.to_string()))) {
-            Ok(_) => tracing::info!("game module {module} is ready"),
-            Err(fault) => tracing::error!("cannot compile the game module {module}: {fault}"),
+        // Callers queue here, so that those that wait do not take a thread each.
+        let _guard = self.preloading.lock().await;
+        if !self.is_loaded(module)
+            && let Err(fault) = self.in_background(module, move |games| games.compile(module)).await
+        {
+            tracing::error!("cannot compile the game module {module}: {fault}");
         }
     }
 
-    /// Compiles the newest modules, and each that is added, for as long as the runtime runs.
-    pub async fn keep_preloading(self: Arc<Self>) {
-        let Some((store, _)) = &self.database else { return };
+    /// Runs `compile` on a thread of low priority.
+    pub(crate) async fn in_background<T: Send + 'static>(
+        self: &Arc<Self>,
+        module: Hash,
+        compile: impl FnOnce(&Self) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let games = self.clone();
+        let compiled = at_low_priority("compiler", move || compile(&games)).await;
+        let compiled = compiled.unwrap_or_else(|error| Err(Fault(error.to_string())));
+        compiled.inspect(|_| tracing::info!("game module {module} is ready"))
+    }
+
+    /// Starts a task that compiles the newest modules in the database, and each that is added.
+    pub fn start_preloading(self: &Arc<Self>, supervisor: &Supervisor) {
+        if let Some((store, _)) = &self.database {
+            supervisor.spawn("module preloader", self.clone().preload_newest(store.clone()));
+        }
+    }
+
+    async fn preload_newest(self: Arc<Self>, store: Store) {
         let mut seen = HashSet::new();
         loop {
             let entries = store.games().await.unwrap_or_else(|error| {

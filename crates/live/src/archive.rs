@@ -9,11 +9,11 @@ use parking_lot::Mutex;
 use tickseal_netcode::Archive;
 use tickseal_sim::replay::MatchId;
 
-use super::limits::MAX_UNARCHIVED_BYTES;
+use crate::limits::MAX_UNARCHIVED_BYTES;
 
 /// The file has no name, so it goes with the match, and also with a crash. Recovery does not need
 /// it: that works from the journal.
-pub(super) struct FileArchive {
+pub(crate) struct FileArchive {
     id: MatchId,
     folder: Arc<Path>,
     state: Mutex<State>,
@@ -39,12 +39,12 @@ enum Page {
 }
 
 impl FileArchive {
-    pub(super) fn new(id: MatchId, folder: Arc<Path>) -> Self {
+    pub(crate) fn new(id: MatchId, folder: Arc<Path>) -> Self {
         Self { id, folder, state: Mutex::default() }
     }
 
     /// Whether the disk has refused more than a match may keep in memory.
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.state.lock().unwritten_bytes > MAX_UNARCHIVED_BYTES
     }
 }

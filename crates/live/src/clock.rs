@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// How much faster or slower it runs while it corrects itself: half of what the SDK can follow.
+/// How much faster or slower the clock runs during a correction: half of what the SDK can follow.
 const SLEW: f64 = 0.005;
 const SAMPLES_KEPT: usize = 16;
 
@@ -20,13 +20,13 @@ pub struct Clock {
     correction: Option<Arc<Mutex<Correction>>>,
 }
 
-/// In seconds. It moves from what it was at `since` towards `target`.
+/// An offset in seconds, which moves from what it `was` at `since` towards `target`.
 #[derive(Debug)]
 struct Correction {
     since: Instant,
     was: f64,
     target: f64,
-    /// Round trips, and what each found.
+    /// Round trips, each with the offset that it measured.
     samples: VecDeque<(Duration, f64)>,
 }
 
@@ -35,7 +35,7 @@ impl Clock {
         Self { started: Instant::now(), unix_at_start: unix_time(), correction: None }
     }
 
-    /// One that takes [`samples`](Self::sample).
+    /// A clock that follows another, of which it is given [samples](Self::sample).
     pub(crate) fn following() -> Self {
         let correction =
             Correction { since: Instant::now(), was: 0.0, target: 0.0, samples: VecDeque::new() };
@@ -64,8 +64,8 @@ impl Clock {
         self.unix_at_start + (instant - self.started)
     }
 
-    /// Takes the answer to a question that was `asked` then. The shortest recent round trip has the
-    /// least error, and wins.
+    /// Takes the other clock's `answer` to a request that was sent at `asked`. Of the recent samples,
+    /// the one with the shortest round trip has the least error, and is followed.
     pub(crate) fn sample(&self, asked: Instant, answer: Duration) {
         let Some(correction) = &self.correction else { return };
         let mut correction = correction.lock();
@@ -81,17 +81,19 @@ impl Clock {
         (correction.was, correction.since, correction.target) = (correction.at(now), now, target);
     }
 
-    /// Jumps to the best estimate. For when no match depends on the clock.
-    pub(crate) fn settle(&self) {
+    /// Skips the gradual correction. No match may depend on the clock at that moment.
+    pub(crate) fn jump_to_estimate(&self) {
         if let Some(correction) = &self.correction {
             let mut correction = correction.lock();
             correction.was = correction.target;
         }
     }
 
-    /// Forgets the samples so far, as is due when the machine may have been suspended since.
-    pub(crate) fn distrust(&self) {
-        self.correction.iter().for_each(|correction| correction.lock().samples.clear());
+    /// Old samples are wrong if the machine has been suspended since they were taken.
+    pub(crate) fn clear_samples(&self) {
+        if let Some(correction) = &self.correction {
+            correction.lock().samples.clear();
+        }
     }
 }
 
@@ -118,7 +120,7 @@ mod tests {
         let start = Instant::now();
         let theirs = || seconds(1000) + start.elapsed();
         clock.sample(Instant::now(), theirs());
-        clock.settle();
+        clock.jump_to_estimate();
         assert!(clock.now().abs_diff(theirs()) < Duration::from_millis(1));
 
         let asked = Instant::now();

@@ -1,63 +1,73 @@
-//! A seat's way to its match.
+//! A seat's connection to its match: a socket, or a tunnel to the node that has the socket.
 
 use std::task::Context;
 
+use tickseal_limits::refusals;
 use tokio_util::task::TaskTracker;
 
-use super::bridge::End;
-use super::goodbye::Goodbye;
-use super::quota::Place;
-use super::socket::Socket;
+use crate::close_reason::CloseReason;
+use crate::socket::Socket;
 
-/// The methods are those of [`Socket`].
-pub(super) enum Connection {
-    Here(Box<Socket>),
-    /// Another node has the socket, and pings it.
-    Bridged {
-        end: End,
-        _place: Place,
-    },
-}
-
-impl Connection {
-    pub(super) fn socket(&mut self) -> Option<&mut Socket> {
-        match self {
-            Self::Here(socket) => Some(socket),
-            Self::Bridged { .. } => None,
-        }
-    }
-
-    /// Whether its player gave it up while it was on its way, as to a node that was paused. It
-    /// must then not replace the one that the player has made since.
-    pub(super) fn is_abandoned(&self) -> bool {
-        matches!(self, Self::Bridged { end, .. } if end.is_closed())
-    }
-
-    pub(super) fn receive(
+/// No method waits, since a match's thread has other matches.
+pub(crate) trait Connection: Send {
+    /// Passes on the frames that have arrived, or says why the connection must close.
+    fn receive(
         &mut self,
         cx: &mut Context<'_>,
-        take: impl FnMut(&[u8]),
-    ) -> Result<(), Goodbye> {
-        match self {
-            Self::Here(socket) => {
-                socket.flush(cx);
-                socket.receive(cx, take)
-            }
-            Self::Bridged { end, .. } => end.receive(cx, take),
-        }
+        take: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), CloseReason>;
+
+    /// Queues a frame for the next [`flush`](Self::flush). It may be dropped.
+    fn send(&mut self, frame: Vec<u8>);
+
+    fn flush(&mut self, _: &mut Context<'_>) {}
+
+    /// Called once in each ping interval. Fails if the peer has stopped answering.
+    fn keep_alive(&mut self) -> Result<(), CloseReason> {
+        Ok(())
     }
 
-    pub(super) fn send(&mut self, frame: Vec<u8>) {
-        match self {
-            Self::Here(socket) => socket.send(frame),
-            Self::Bridged { end, .. } => end.send(&frame),
-        }
+    /// Called on the match's thread when the connection arrives there. False if its player has
+    /// given it up meanwhile: it must then not replace the one that the player has made since.
+    fn attach(&mut self) -> bool {
+        true
     }
 
-    pub(super) fn close(self, goodbye: Goodbye, tasks: &TaskTracker) {
-        match self {
-            Self::Here(socket) => _ = tasks.spawn(socket.close(goodbye)),
-            Self::Bridged { end, .. } => end.close(goodbye),
+    /// If closing takes time, it goes on in `tasks`.
+    fn close(self: Box<Self>, reason: CloseReason, tasks: &TaskTracker);
+}
+
+impl Connection for Socket {
+    fn receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        take: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), CloseReason> {
+        Socket::flush(self, cx);
+        Socket::receive(self, cx, take)
+    }
+
+    fn send(&mut self, frame: Vec<u8>) {
+        Socket::send(self, frame);
+    }
+
+    fn flush(&mut self, cx: &mut Context<'_>) {
+        Socket::flush(self, cx);
+    }
+
+    fn keep_alive(&mut self) -> Result<(), CloseReason> {
+        self.check_pulse()
+    }
+
+    fn attach(&mut self) -> bool {
+        self.move_here();
+        true
+    }
+
+    fn close(self: Box<Self>, reason: CloseReason, tasks: &TaskTracker) {
+        if reason.is_refusal() {
+            refusals::record("live", reason.into());
         }
+        tasks.spawn(Socket::close(*self, reason));
     }
 }

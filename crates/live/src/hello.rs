@@ -4,37 +4,37 @@ use serde::Deserialize;
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Hash, Header, MatchId, PublicKey, Signature, Signed};
 
-use super::goodbye::Goodbye;
+use crate::close_reason::CloseReason;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Hello {
-    pub(super) header: Signed<Header>,
-    pub(super) seat: Seat,
+pub(crate) struct Hello {
+    pub(crate) header: Signed<Header>,
+    pub(crate) seat: Seat,
     proof: Signature,
 }
 
 impl Hello {
     /// A hello whose header one of `issuers` signed for the match `id`, from the holder of the seat's key.
-    pub(super) fn check(
+    pub(crate) fn check(
         json: &str,
         id: MatchId,
         issuers: &[PublicKey],
         challenge: Hash,
-    ) -> Result<Self, Goodbye> {
-        let hello: Self = serde_json::from_str(json).map_err(|_| Goodbye::MALFORMED)?;
+    ) -> Result<Self, CloseReason> {
+        let hello: Self = serde_json::from_str(json).map_err(|_| CloseReason::MalformedHello)?;
         let header = &hello.header.body;
         if header.match_id != id {
-            return Err(Goodbye::OTHER_MATCH);
+            return Err(CloseReason::OtherMatch);
         }
         if !issuers.contains(&header.issuer) || !hello.header.is_by_issuer() {
-            return Err(Goodbye::FOREIGN);
+            return Err(CloseReason::UnknownIssuer);
         }
         // Another version of the server may have signed it.
-        header.check().map_err(|_| Goodbye::MALFORMED)?;
-        let player = header.seats.get(hello.seat.index()).ok_or(Goodbye::NO_SEAT)?;
+        header.check().map_err(|_| CloseReason::MalformedHello)?;
+        let player = header.seats.get(hello.seat.index()).ok_or(CloseReason::NoSuchSeat)?;
         if !proves_key(player.key, challenge, &hello.proof) {
-            return Err(Goodbye::UNPROVEN);
+            return Err(CloseReason::BadProof);
         }
         Ok(hello)
     }

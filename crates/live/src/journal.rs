@@ -9,29 +9,28 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tickseal_netcode::Transcript;
 use tickseal_replays::PackedLog;
-use tickseal_replays::Replays;
 use tickseal_sim::replay::MatchId;
-use tickseal_store::{ClusterStore, LogPart, Store, StoreError, Token};
+use tickseal_store::{LogPart, StoreError, Token};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
-use super::limits::{MAX_LOG_BYTES, MAX_UNSTORED_BYTES, MAX_UNSTORED_REPLAYS, STORE_INTERVAL};
+use crate::limits::{MAX_LOG_BYTES, MAX_UNSTORED_BYTES, MAX_UNSTORED_REPLAYS, STORE_INTERVAL};
+use crate::log_store::LogStore;
+use crate::runner::match_span;
 
-pub(super) struct Journal {
-    store: Store,
-    /// Only in a cluster, where every write is fenced by a lease.
-    cluster: Option<ClusterStore>,
-    replays: Arc<Replays>,
+pub(crate) struct Journal {
+    store: Box<dyn LogStore>,
     state: Mutex<State>,
-    /// There is a header or an ending, which does not wait for the next interval.
+    /// Wakes the writer for a header or an ending, which do not wait for the next interval.
     urgent: Notify,
 }
 
 #[derive(Default)]
 struct State {
-    /// Each stays until its replay is stored.
+    /// A log stays here until its replay is stored.
     logs: HashMap<MatchId, Log>,
     ended: VecDeque<Ended>,
     /// Of all logs together.
@@ -48,15 +47,15 @@ struct Ended {
 
 #[derive(Default)]
 struct Log {
-    /// In a cluster, nothing is written once another lease has the match.
+    /// If there is one, the database refuses writes once another lease has the match.
     lease: Option<Token>,
     stored_parts: u32,
     unstored: String,
 }
 
-/// A running match's hold on its log. If it is dropped unfinished, as by a panic, what was
+/// A running match's handle on its log. If it is dropped unfinished, as by a panic, what was
 /// appended becomes an incomplete replay.
-pub(super) struct Recorder {
+pub(crate) struct Recorder {
     journal: Arc<Journal>,
     id: MatchId,
     bytes: usize,
@@ -66,61 +65,46 @@ pub(super) struct Recorder {
 }
 
 impl Journal {
-    pub(super) fn new(store: Store, cluster: Option<ClusterStore>, replays: Arc<Replays>) -> Self {
-        Self { store, cluster, replays, state: Mutex::default(), urgent: Notify::new() }
+    pub(crate) fn new(store: impl LogStore + 'static) -> Arc<Self> {
+        Arc::new(Self { store: Box::new(store), state: Mutex::default(), urgent: Notify::new() })
     }
 
-    /// For a database that no other node uses: makes replays of the logs that a crash left behind.
-    pub(super) async fn recover(store: Store, replays: Arc<Replays>) -> Result<Self, StoreError> {
-        // The database may have been a cluster's, and may be one again.
-        if let Some(former) = store.cluster() {
-            former.forget_sealed_matches().await?;
-        }
-        let journal = Self::new(store, None, replays);
-        for id in journal.store.live_matches().await?.iter().filter_map(|id| id.parse().ok()) {
-            journal.adopt(id, None);
-        }
-        // A server with a full disk still starts, and tries again.
-        journal.note(journal.store_everything().await);
-        Ok(journal)
-    }
-
-    /// Has a replay made of what another run or node has stored of a match.
-    pub(super) fn adopt(&self, id: MatchId, lease: Option<Token>) {
+    /// Queues the log that a crashed process or a lost node has left, to become a replay.
+    pub(crate) fn adopt(&self, id: MatchId, lease: Option<Token>) {
         let mut state = self.state.lock();
         if let Entry::Vacant(slot) = state.logs.entry(id) {
+            tracing::debug!(match_id = %id, "adopting the log of a match whose server is gone");
             slot.insert(Log { lease, ..Log::default() });
             state.ended.push_back(Ended { id, transcript: None, stored: None });
             self.urgent.notify_one();
         }
     }
 
-    pub(super) fn matches(&self) -> Vec<String> {
+    pub(crate) fn matches(&self) -> Vec<String> {
         self.state.lock().logs.keys().map(MatchId::to_string).collect()
     }
 
     /// Whether a log that began now could expect to be stored.
-    pub(super) fn has_room(&self) -> bool {
+    pub(crate) fn has_room(&self) -> bool {
         let state = self.state.lock();
-        let is_working = !state.is_failing && !self.store.is_away();
-        is_working && self.replays.has_room() && state.ended.len() < MAX_UNSTORED_REPLAYS
+        !state.is_failing && self.store.has_room() && state.ended.len() < MAX_UNSTORED_REPLAYS
     }
 
-    pub(super) fn is_failing(&self) -> bool {
+    pub(crate) fn is_failing(&self) -> bool {
         self.state.lock().is_failing
     }
 
-    pub(super) fn contains(&self, id: MatchId) -> bool {
+    pub(crate) fn contains(&self, id: MatchId) -> bool {
         self.state.lock().logs.contains_key(&id)
     }
 
-    pub(super) fn open(self: &Arc<Self>, id: MatchId, lease: Option<Token>) -> Recorder {
+    pub(crate) fn open(self: &Arc<Self>, id: MatchId, lease: Option<Token>) -> Recorder {
         self.state.lock().logs.insert(id, Log { lease, ..Log::default() });
         Recorder { journal: self.clone(), id, bytes: 0, has_gap: false, finished: None }
     }
 
     /// Writes until `stop`, and then whatever is left.
-    pub(super) async fn keep_writing(self: Arc<Self>, stop: CancellationToken) {
+    pub(crate) async fn write_until(self: Arc<Self>, stop: CancellationToken) {
         let mut due = Instant::now() + STORE_INTERVAL;
         while !stop.is_cancelled() {
             let is_due = Instant::now() >= due;
@@ -131,7 +115,7 @@ impl Journal {
                 self.store_lines(|_, log| is_due || log.stored_parts == 0).await?;
                 self.store_next_replay().await
             };
-            match self.note(written.await) {
+            match self.track_failure(written.await) {
                 Some(true) => {}
                 Some(false) => {
                     _ = stop.run_until_cancelled(timeout_at(due, self.urgent.notified())).await
@@ -142,10 +126,11 @@ impl Journal {
                 }
             }
         }
-        self.note(self.store_everything().await);
+        self.flush().await;
     }
 
-    fn note<T>(&self, outcome: Result<T, StoreError>) -> Option<T> {
+    /// Remembers whether the last write failed, and logs why.
+    fn track_failure<T>(&self, outcome: Result<T, StoreError>) -> Option<T> {
         let was_failing = std::mem::replace(&mut self.state.lock().is_failing, outcome.is_err());
         if !was_failing && outcome.is_err() {
             tracing::warn!("no refereed or hosted match will start until logs can be stored");
@@ -153,10 +138,14 @@ impl Journal {
         outcome.inspect_err(|error| error.log("store the logs of live matches")).ok()
     }
 
-    async fn store_everything(&self) -> Result<(), StoreError> {
-        self.store_lines(|_, _| true).await?;
-        while self.store_next_replay().await? {}
-        Ok(())
+    /// Stores all lines and replays that wait, or logs why it cannot.
+    pub(crate) async fn flush(&self) {
+        let written = async {
+            self.store_lines(|_, _| true).await?;
+            while self.store_next_replay().await? {}
+            Ok(())
+        };
+        self.track_failure(written.await);
     }
 
     /// Stores the new lines of the chosen logs in one transaction. They leave memory only after it.
@@ -171,10 +160,7 @@ impl Journal {
         if parts.is_empty() {
             return Ok(());
         }
-        match &self.cluster {
-            Some(cluster) => cluster.append_leased_logs(&parts).await?,
-            None => self.store.append_live_logs(&parts).await?,
-        }
+        self.store.append(&parts).await?;
         let mut state = self.state.lock();
         state.unstored_bytes -= parts.iter().map(|part| part.lines.len()).sum::<usize>();
         for (id, part) in ids.into_iter().zip(&parts) {
@@ -194,24 +180,25 @@ impl Journal {
             state.ended.front().map(|ended| (ended.id, ended.transcript.clone(), lease(ended.id)))
         };
         let Some((id, transcript, lease)) = next else { return Ok(false) };
-        let is_kept = match self.keep(id, lease, transcript).await {
+        let stored = self.store_replay(id, lease, transcript).instrument(match_span(id));
+        let is_stored = match stored.await {
             Err(StoreError::Fenced) => {
                 tracing::warn!("match {id} is another node's now, which stores its replay");
                 false
             }
-            kept => kept.map(|()| true)?,
+            stored => stored.map(|()| true)?,
         };
         let mut state = self.state.lock();
         state.unstored_bytes -= state.logs.remove(&id).map_or(0, |log| log.unstored.len());
         if let Some(stored) = state.ended.pop_front().and_then(|ended| ended.stored)
-            && is_kept
+            && is_stored
         {
             _ = stored.send(());
         }
         Ok(true)
     }
 
-    async fn keep(
+    async fn store_replay(
         &self,
         id: MatchId,
         lease: Option<Token>,
@@ -226,7 +213,7 @@ impl Journal {
             Some(written) => written,
             None => {
                 self.store_lines(|other, _| other == id).await?;
-                let lines = self.store.live_log(&id.to_string()).await?;
+                let lines = self.store.read(id).await?;
                 if lines.is_empty() {
                     return Ok(());
                 }
@@ -234,7 +221,7 @@ impl Journal {
                 (packed.await.expect("packing does not panic"), false)
             }
         };
-        self.replays.keep(id, lease, log).await?;
+        self.store.replace(id, lease, log).await?;
         if !is_closed {
             tracing::warn!("match {id} was cut short");
         }
@@ -242,7 +229,7 @@ impl Journal {
     }
 }
 
-/// With whether it is closed.
+/// Also says whether the replay is closed.
 fn pack(transcript: &Transcript) -> (PackedLog, bool) {
     let log =
         PackedLog::new(|append| transcript.write(|line| append(format!("{line}\n").as_bytes())));
@@ -252,7 +239,7 @@ fn pack(transcript: &Transcript) -> (PackedLog, bool) {
 impl Recorder {
     /// Takes whole lines, the header first. They matter only after a crash, so once the database is
     /// too far behind they are left out, and the match goes on.
-    pub(super) fn append(&mut self, lines: &str) {
+    pub(crate) fn append(&mut self, lines: &str) {
         let is_header = self.bytes == 0;
         self.bytes += lines.len();
         if lines.is_empty() || self.has_gap {
@@ -271,13 +258,13 @@ impl Recorder {
         }
     }
 
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.bytes > MAX_LOG_BYTES
     }
 
-    /// Has `transcript` stored in place of what was appended. The answer comes once it is, and is an
-    /// error if another node has taken the match.
-    pub(super) fn finish(mut self, transcript: Transcript) -> oneshot::Receiver<()> {
+    /// Queues `transcript` to be stored in place of what was appended. The receiver resolves once it
+    /// is stored, and fails if another node has taken the match.
+    pub(crate) fn finish(mut self, transcript: Transcript) -> oneshot::Receiver<()> {
         let (stored, answer) = oneshot::channel();
         self.finished = Some((transcript, stored));
         answer

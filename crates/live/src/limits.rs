@@ -29,7 +29,7 @@ pub(super) const MAX_WORKERS: usize = 16;
 /// `mesh` matches that the server assists. Each counts for the address that connected first.
 pub(super) const MESH_MATCHES: Count = Count { total: 10_000, per_address: 256 };
 /// Sockets that have yet to send their hello.
-pub(super) const STRANGERS: Count = Count { total: 4096, per_address: 64 };
+pub(super) const AWAITING_HELLO: Count = Count { total: 4096, per_address: 64 };
 /// From one address. A hello costs two signature checks.
 pub(super) const CONNECTS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(1200).expect("it is not zero");
 pub(super) const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -60,10 +60,10 @@ pub(super) const MISSED_PINGS: u8 = 3;
 /// How long a peer gets to read why its socket closes.
 pub(super) const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// A match wakes at least this often, to look at its sockets' and its own age.
+/// A match wakes at least this often, to check its timeouts.
 pub(super) const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A match to which nobody is connected for this long is given up.
-pub(super) const DESERTED_AFTER: Duration = Duration::from_secs(120);
+pub(super) const ABANDONED_AFTER: Duration = Duration::from_secs(120);
 /// A closed match is served for this long, so that every seat gets the ending.
 pub(super) const LINGER: Duration = Duration::from_secs(10);
 
@@ -78,23 +78,25 @@ pub(super) const MAX_UNARCHIVED_BYTES: usize = 1 << 20;
 /// No match starts while this many replays wait for the database.
 pub(super) const MAX_UNSTORED_REPLAYS: usize = 256;
 /// A draining server stops once nobody has played for this long. It is time for a page to reload.
-pub(super) const RETURN_WITHIN: Duration = Duration::from_secs(2);
+pub(super) const DRAIN_IDLE_TIME: Duration = Duration::from_secs(2);
+/// How often it checks.
+pub(super) const DRAIN_POLL: Duration = Duration::from_millis(100);
 /// How long a stopping server waits for its matches' threads.
 pub(super) const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A node that has not renewed its lease for this long loses its matches.
 pub(super) const LEASE: Duration = Duration::from_secs(8);
-/// Also how often a node looks for matches that have lost theirs.
+/// How often a node renews its lease, and looks for matches whose node has lost its own.
 pub(super) const RENEW_INTERVAL: Duration = Duration::from_secs(1);
 /// How often old leases are deleted.
-pub(super) const FORGET_INTERVAL: Duration = Duration::from_secs(60);
+pub(super) const CLEANUP_INTERVAL: Duration = Duration::from_secs(60);
 /// How often a node reads the database's clock before it trusts its own.
 pub(super) const FIRST_CLOCK_SAMPLES: usize = 5;
 /// A match that a draining node offers is given up if no player comes for this long.
-pub(super) const OFFER_LASTS: Duration = Duration::from_secs(30);
-/// How often two nodes tell each other that a seat's way between them is open.
-pub(super) const PULSE_INTERVAL: Duration = Duration::from_secs(1);
-/// It is closed when this many are missing.
-pub(super) const MISSED_PULSES: u8 = 3;
+pub(super) const OFFER_TIMEOUT: Duration = Duration::from_secs(30);
+/// How often two nodes tell each other that a tunnel between them is open.
+pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+/// The tunnel is closed when this many are missing.
+pub(super) const MISSED_HEARTBEATS: u8 = 3;
 /// A seat's frames from another node that wait for their turn. More are dropped.
 pub(super) const MAX_BRIDGED_FRAMES: usize = 64;

@@ -12,7 +12,7 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Bytes, Error, Message, Utf8Bytes};
 
-use super::goodbye::Goodbye;
+use super::close_reason::CloseReason;
 use super::limits::{
     BUFFER_BYTES, CLOSE_TIMEOUT, MAX_FRAMES_PER_TURN, MAX_HELLO_BYTES, MAX_UNWRITTEN_BYTES,
     MISSED_PINGS,
@@ -53,14 +53,14 @@ impl Socket {
     }
 
     /// Sends `question`, and waits for text in return.
-    pub(super) async fn ask(&mut self, question: String) -> Result<Utf8Bytes, Goodbye> {
-        self.stream.send(Message::text(question)).await.map_err(|_| Goodbye::GONE)?;
+    pub(super) async fn ask(&mut self, question: String) -> Result<Utf8Bytes, CloseReason> {
+        self.stream.send(Message::text(question)).await.map_err(|_| CloseReason::PeerClosed)?;
         loop {
             match self.stream.next().await {
                 Some(Ok(Message::Text(answer))) => return Ok(answer),
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
-                Some(Ok(Message::Close(_))) | None => return Err(Goodbye::GONE),
-                Some(_) => return Err(Goodbye::MALFORMED),
+                Some(Ok(Message::Close(_))) | None => return Err(CloseReason::PeerClosed),
+                Some(_) => return Err(CloseReason::MalformedHello),
             }
         }
     }
@@ -75,17 +75,19 @@ impl Socket {
         &mut self,
         cx: &mut Context<'_>,
         mut take: impl FnMut(&[u8]),
-    ) -> Result<(), Goodbye> {
+    ) -> Result<(), CloseReason> {
         for _ in 0..MAX_FRAMES_PER_TURN {
             let Poll::Ready(message) = self.stream.poll_next_unpin(cx) else { return Ok(()) };
             self.silences = 0;
-            match message.ok_or(Goodbye::GONE)? {
+            match message.ok_or(CloseReason::PeerClosed)? {
                 Ok(Message::Binary(frame)) if frame.len() <= MAX_FRAME_BYTES => take(&frame),
-                Ok(Message::Binary(_)) | Err(Error::Capacity(_)) => return Err(Goodbye::TOO_LONG),
-                Ok(Message::Text(_)) => return Err(Goodbye::NOT_BINARY),
-                Ok(Message::Close(_)) => return Err(Goodbye::GONE),
+                Ok(Message::Binary(_)) | Err(Error::Capacity(_)) => {
+                    return Err(CloseReason::FrameTooLong);
+                }
+                Ok(Message::Text(_)) => return Err(CloseReason::NotBinary),
+                Ok(Message::Close(_)) => return Err(CloseReason::PeerClosed),
                 Ok(_) => {}
-                Err(_) => return Err(Goodbye::BROKEN),
+                Err(_) => return Err(CloseReason::ProtocolError),
             }
         }
         cx.waker().wake_by_ref();
@@ -114,11 +116,11 @@ impl Socket {
 
     /// To be called once in each ping interval. Browsers answer pings without running any script,
     /// so a hidden tab stays connected.
-    pub(super) fn check_pulse(&mut self) -> Result<(), Goodbye> {
+    pub(super) fn check_pulse(&mut self) -> Result<(), CloseReason> {
         match self.silences {
             0 => {}
             1..=MISSED_PINGS => self.push(Message::Ping(Bytes::new())),
-            _ => return Err(Goodbye::SILENT),
+            _ => return Err(CloseReason::PingTimeout),
         }
         self.silences += 1;
         Ok(())
@@ -126,7 +128,8 @@ impl Socket {
 
     /// Reads on for a moment: closing with unread input would reset the connection, and could take
     /// with it the frame that says why.
-    pub(super) async fn close(mut self, Goodbye(code, reason): Goodbye) {
+    pub(super) async fn close(mut self, reason: CloseReason) {
+        let (code, reason) = reason.frame();
         let frame = CloseFrame { code: code.into(), reason: Utf8Bytes::from_static(reason) };
         let farewell = async {
             // That fails if the peer closed first, and then the answer to its frame is what waits.

@@ -1,47 +1,59 @@
 //! From a header to a match on its thread.
 
 use std::net::IpAddr;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
+use futures_util::FutureExt;
 use tickseal_games::Games;
+use tickseal_limits::refusals;
 use tickseal_netcode::LoadGame;
 use tickseal_sim::Fault;
-use tickseal_sim::replay::{Hash, Header, Line, MatchId, Mode, SecretKey, Signed};
+use tickseal_sim::replay::{Hash, Header, Line, Mode, SecretKey, Signed};
 use tickseal_store::StartedMatch;
-use tokio::sync::mpsc::{self, Sender};
+use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
+use tracing::Instrument;
 
-use super::limits::MAX_ARRIVALS;
-use super::overview::Attendance;
-use super::placement::{Hold, Placement};
-use super::quota::{Exceeded, Place};
-use super::table::{Arrival, Setting, Table};
-use super::{Busy, Doors, Live};
+use crate::limits::MAX_ARRIVALS;
+use crate::live::Live;
+use crate::quota::Exceeded;
+use crate::runner::{ActiveMesh, Hosting, Inbox, Runner, Setup, match_span};
+
+/// Why a match cannot start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Busy {
+    /// All addresses together have too many matches.
+    #[error("the server has all the live matches that it allows: try again soon")]
+    #[strum(serialize = "too_many_matches")]
+    Full,
+    /// A player's address has too many.
+    #[error(
+        "a player's address is in all the live matches that one address may be: try again soon"
+    )]
+    #[strum(serialize = "too_many_matches_from_address")]
+    Greedy,
+    /// Its replay could not be stored.
+    #[error("the server has no room for this match's replay: tell its operator")]
+    NoStorage,
+    /// The server is draining or stopping.
+    #[error("the server is stopping: try again in a minute")]
+    Stopping,
+}
 
 /// A match that may start. If this is dropped, nothing has happened.
 pub struct Prepared {
     /// The signed header.
     pub header: Signed<Header>,
-    /// Absent in `mesh`, and if another node is to take it.
-    seating: Option<Seating>,
+    /// Absent if the match is to run wherever its first player connects: in `mesh`, and if it is
+    /// offered to other nodes.
+    hosting: Option<Hosting>,
 }
-
-/// What this node needs to serve a match.
-pub(super) struct Seating {
-    pub(super) key: SecretKey,
-    pub(super) place: Place,
-    /// Absent outside a cluster.
-    pub(super) hold: Option<Hold>,
-}
-
-/// Takes a match's door away however the match ends.
-struct Hinge(Arc<Mutex<Doors>>, MatchId);
 
 impl Live {
-    /// Signs a new header, and starts its match if the server is to seal it. Only a room's change
-    /// starts such a match, so the server never signs two logs for one header.
+    /// [`Self::prepare`] and [`Self::launch`] in one.
     pub fn start(
         &self,
         header: Header,
@@ -50,105 +62,120 @@ impl Live {
         self.launch(self.prepare(header, players)?)
     }
 
-    /// The first half of [`Self::start`], for a room that has to be stored in between.
+    /// Signs a new header, and reserves what its match needs. The caller stores the change to the
+    /// room, and then launches the match. Only a room's change starts a match that the server
+    /// seals, so the server never signs two logs for one header.
     pub fn prepare(
         &self,
         mut header: Header,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Prepared, Busy> {
         // The key may have been rotated since the header was drawn up.
-        let key = self.keys.current();
+        let key = self.parts.keys.current();
         header.issuer = key.public();
+        let hosting = self.reserve(header.rules.mode, key.clone(), players);
+        let hosting = hosting.inspect_err(|busy| refusals::record("live", busy.into()))?;
+        Ok(Prepared { header: header.sign(&key), hosting })
+    }
+
+    fn reserve(
+        &self,
+        mode: Mode,
+        key: SecretKey,
+        players: impl IntoIterator<Item = IpAddr>,
+    ) -> Result<Option<Hosting>, Busy> {
         let is_draining = self.is_draining();
-        if is_draining && !self.placement.as_deref().is_some_and(Placement::has_relief) {
+        if is_draining && !self.placement.has_other_host() {
             return Err(Busy::Stopping);
         }
-        let is_sealed = header.rules.mode != Mode::Mesh;
-        if is_sealed && !self.journal.has_room() {
+        if mode == Mode::Mesh {
+            return Ok(None);
+        }
+        if !self.parts.journal.has_room() {
             return Err(Busy::NoStorage);
         }
-        // A lease that may have been revoked would lose the match at once.
-        if !is_sealed || is_draining || !self.has_lease() {
-            return Ok(Prepared { header: header.sign(&key), seating: None });
-        }
-        let place = self.matches.take(players).map_err(|exceeded| match exceeded {
+        let Some(lease) = self.placement.lease().filter(|_| !is_draining) else { return Ok(None) };
+        let permit = self.matches.take(players).map_err(|exceeded| match exceeded {
             Exceeded::Total => Busy::Full,
             Exceeded::PerAddress => Busy::Greedy,
         })?;
-        let hold = self.placement.as_ref().map(|placement| Hold::new(placement.lease.tenure()));
-        Ok(Prepared { header: header.sign(&key), seating: Some(Seating { key, place, hold }) })
+        Ok(Some(Hosting { key, permit, lease }))
     }
 
-    /// The second half.
-    pub fn launch(&self, prepared: Prepared) -> Result<Signed<Header>, Busy> {
-        let Prepared { header, seating } = prepared;
-        if let Some(seating) = seating {
-            self.open(header.clone(), seating).ok_or(Busy::Stopping)?;
+    /// Starts a prepared match, and returns its header.
+    pub fn launch(&self, Prepared { header, hosting }: Prepared) -> Result<Signed<Header>, Busy> {
+        let Header { match_id, rules, seats, start_ms, .. } = &header.body;
+        let (mode, seats) = (rules.mode, seats.len());
+        // Within the caller's span, so that the line also names the room.
+        tracing::debug!(%match_id, ?mode, game = ?rules.module.to_string(), seats, start_ms, "match started");
+        if let Some(hosting) = hosting {
+            self.run(header.clone(), hosting).ok_or(Busy::Stopping)?;
         }
         self.started.fetch_add(1, Relaxed);
         Ok(header)
     }
 
-    /// Runs a match, and returns its door, unless the server is stopping.
-    pub(super) fn open(&self, header: Signed<Header>, seating: Seating) -> Option<Sender<Arrival>> {
+    /// Runs a match here, and returns its inbox, unless the server is stopping.
+    pub(crate) fn run(&self, header: Signed<Header>, hosting: Hosting) -> Option<Inbox> {
         let rules = &header.body.rules;
         let module = rules.module.hash().filter(|_| rules.mode != Mode::Mesh);
-        self.spawn(header, seating, load(self.games.clone(), module))
+        self.run_with(header, hosting, load(self.parts.games.clone(), module))
     }
 
-    /// On the worker that has the fewest. A match that is running already is left as it is.
-    pub(super) fn spawn(
+    /// A match that is running already is left as it is.
+    pub(crate) fn run_with(
         &self,
         header: Signed<Header>,
-        Seating { key, place, hold }: Seating,
+        hosting: Hosting,
         game: impl Future<Output = LoadGame> + Send + 'static,
-    ) -> Option<Sender<Arrival>> {
-        let id = header.body.match_id;
-        let mut doors = self.doors.lock();
-        let doors = doors.as_mut()?;
-        if let Some(door) = doors.get(&id) {
-            return Some(door.clone());
+    ) -> Option<Inbox> {
+        let (id, is_mesh) = (header.body.match_id, header.body.rules.mode == Mode::Mesh);
+        let mut running = self.running.lock();
+        let running = running.as_mut()?;
+        if let Some(inbox) = running.get(&id) {
+            return Some(inbox.clone());
         }
-        let lease = hold.as_ref().map(|hold| hold.tenure.token);
-        let recorder = (header.body.rules.mode != Mode::Mesh).then(|| self.journal.open(id, lease));
-        let (door, arrivals) = mpsc::channel(MAX_ARRIVALS);
-        let (clock, folder, tasks) = (self.clock.clone(), self.folder.clone(), self.tasks.clone());
-        let attendance = recorder.is_none().then(|| Attendance::new(self.attended_meshes.clone()));
-        let setting = Setting {
-            header,
-            key,
-            clock,
-            folder,
+        let (inbox, arrivals) = mpsc::channel(MAX_ARRIVALS);
+        running.insert(id, inbox.clone());
+        let setup = Setup {
+            clock: self.clock().clone(),
             arrivals,
-            recorder,
-            attendance,
-            place,
-            hold,
-            tasks,
+            recorder: (!is_mesh).then(|| self.parts.journal.open(id, hosting.lease.token())),
+            active_mesh: is_mesh.then(|| ActiveMesh::new(self.active_meshes.clone())),
+            tasks: self.tasks.clone(),
         };
-        let held = (Hinge(self.doors.clone(), id), self.tasks.token());
-        self.workers.spawn_pinned(move || async move {
-            let _held = held;
-            Table::new(setting, game.await).run().await;
-        });
-        doors.insert(id, door.clone());
-        Some(door)
+        let (folder, running, token) =
+            (self.parts.folder.clone(), self.running.clone(), self.tasks.token());
+        (self.parts.workers)(Box::new(move || {
+            let run =
+                async move { Runner::new(header, hosting, game.await, folder, setup).run().await };
+            let task = async move {
+                if AssertUnwindSafe(run).catch_unwind().await.is_err() {
+                    tracing::error!("match {id} has ended in a panic");
+                }
+                if let Some(running) = running.lock().as_mut() {
+                    running.remove(&id);
+                }
+                drop(token);
+            };
+            task.instrument(match_span(id)).boxed_local()
+        }));
+        Some(inbox)
     }
 }
 
 impl Prepared {
-    /// What a shared database must have before the match is launched.
+    /// What a cluster's database must have before the match is launched.
     pub fn record(&self) -> Option<StartedMatch> {
-        let hold = self.seating.as_ref().and_then(|seating| seating.hold.as_ref());
         (self.header.body.rules.mode != Mode::Mesh).then(|| StartedMatch {
             match_id: self.header.body.match_id.to_string(),
-            lease: hold.map(|hold| hold.tenure.token),
+            lease: self.hosting.as_ref().and_then(|hosting| hosting.lease.token()),
             header: format!("{}\n", Line::Header(Box::new(self.header.clone()))),
         })
     }
 }
 
-/// Off the match's thread: a module's first use takes a second, which other matches must not wait.
+/// Off the match's thread: a module's first use takes a second, which would stall other matches.
 async fn load(games: Arc<Games>, module: Option<Hash>) -> LoadGame {
     let game = match module {
         Some(module) => (spawn_blocking(move || games.load(module)).await)
@@ -156,12 +183,4 @@ async fn load(games: Arc<Games>, module: Option<Hash>) -> LoadGame {
         None => Err(Fault("the server does not play this match".into())),
     };
     Box::new(move || game?.engine())
-}
-
-impl Drop for Hinge {
-    fn drop(&mut self) {
-        if let Some(doors) = self.0.lock().as_mut() {
-            doors.remove(&self.1);
-        }
-    }
 }

@@ -22,7 +22,7 @@ impl Authority {
         Self { first: Term::first(header), terms: Vec::new(), heir: None }
     }
 
-    fn term(&self) -> Option<Term> {
+    pub(crate) fn term(&self) -> Option<Term> {
         self.terms.last().map(|signed| signed.body).or(self.first)
     }
 

@@ -1,7 +1,8 @@
 //! Why something that a peer sent does not count.
 
 /// Why a packet, or a part of one, was not taken. The match goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Refusal {
     /// The bytes are no packet, or break a limit.
     #[error("the packet is malformed")]

@@ -6,12 +6,12 @@ use std::io::{self, BufReader, Read, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_games::unpack;
-use tickseal_sim::replay::{Hash, Line, MatchId, Opening, PublicKey, ReadError, Reader};
-use tickseal_sim::verify::{Report, Trust, Verdict, verify};
-use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
-use tickseal_store::unix_millis;
-use tickseal_store::{NewReplay, StoreError, Token};
+use tickseal_sim::Tick;
+use tickseal_sim::replay::{Hash, Header, Line, MatchId, Opening, ReadError, Reader};
+use tickseal_sim::verify::{Signatures, check_signatures};
+use tickseal_store::{NewReplay, StoreError, Token, unix_millis};
 use tokio::task::spawn_blocking;
+use tracing::{Instrument, Span, debug_span};
 
 use super::Replays;
 use super::limits::{CLOCK_SLACK, MAX_KEPT_OF_MATCH, MAX_UNCONFIRMED_OF_MATCH, MAX_UPLOAD_BYTES};
@@ -73,8 +73,22 @@ impl Replays {
         by: Uploader,
         may_store: impl FnOnce(usize) -> bool,
     ) -> Result<Hash, UploadError> {
-        let _turn = self.parsing.acquire().await;
-        let Parsed { id, opening, has_close, log } = off_thread(move || parse(file)).await??;
+        let _permit = self.parsing.acquire().await;
+        let parsed = off_thread(move || parse(file)).await??;
+        let span = match &parsed.opening {
+            Opening::Signed(header) => debug_span!("match", match_id = %header.body.match_id),
+            Opening::Plain(_) => Span::none(),
+        };
+        let stored = self.store_upload(parsed, by, may_store).instrument(span.clone()).await;
+        stored.inspect_err(|error| tracing::debug!(parent: &span, "replay refused: {error}"))
+    }
+
+    async fn store_upload(
+        &self,
+        Parsed { id, opening, has_close, log }: Parsed,
+        by: Uploader,
+        may_store: impl FnOnce(usize) -> bool,
+    ) -> Result<Hash, UploadError> {
         if self.store.replay(&id.to_string()).await?.is_some() {
             return Ok(id);
         }
@@ -82,44 +96,41 @@ impl Replays {
             return Err(UploadError::Greedy);
         }
         let keys = self.keys.trusted_by_all().await?;
-        let (match_id, is_own) = match (&opening, by) {
+        let (match_id, own_header) = match (opening, by) {
             (Opening::Plain(_), Uploader::Anybody) => return Err(UploadError::Unsigned),
-            (Opening::Plain(_), Uploader::Operator) => (String::new(), false),
+            (Opening::Plain(_), Uploader::Operator) => (String::new(), None),
             (Opening::Signed(header), _) => {
                 let is_own = keys.contains(&header.body.issuer) && header.is_by_issuer();
-                (header.body.match_id.to_string(), is_own)
+                (header.body.match_id.to_string(), is_own.then_some(header.body))
             }
         };
-        let (crowd, log) = match by {
-            Uploader::Operator => (u64::MAX, log),
-            Uploader::Anybody if is_own && has_close => {
-                // The header's start is by the database's clock in a cluster, and else by this one.
-                let mut now_ms = unix_millis().unsigned_abs();
-                if let Some(shared) = self.store.cluster() {
-                    now_ms = now_ms.max(shared.now().await?.as_millis() as u64);
-                }
-                off_thread(move || (crowd(&log, &keys, now_ms), log)).await?
+        let is_own = own_header.is_some();
+        let (max_per_match, log) = match (by, own_header) {
+            (Uploader::Operator, _) => (u64::MAX, log),
+            (Uploader::Anybody, Some(header)) if has_close => {
+                // The header's start is by this process's clock, or in a cluster by the database's.
+                let now_ms = unix_millis().max(self.store.now_ms().await?).unsigned_abs();
+                off_thread(move || (max_per_match(&header, &log, now_ms), log)).await?
             }
-            Uploader::Anybody => (0, log),
+            (Uploader::Anybody, _) => (0, log),
         };
-        let (uploaded_at, is_guest) = (unix_millis(), crowd == 0);
-        let has_webhook = self.webhook.is_some();
         let replay = NewReplay {
             id: id.to_string(),
             match_id,
-            uploaded_at,
+            uploaded_at: unix_millis(),
             is_own,
-            is_guest,
-            has_webhook,
+            is_guest: max_per_match == 0,
+            has_webhook: self.webhook.is_some(),
             log,
         };
-        self.storage.admit(replay, crowd).await?;
+        self.storage.admit(replay, max_per_match).await?;
+        tracing::debug!(replay = %id, "replay uploaded");
         self.verifier.queued.iter().for_each(|queue| queue.notify_one());
         Ok(id)
     }
 
     /// Stores the server's own log of a match in place of the parts that were stored while it ran.
-    pub async fn keep(
+    pub async fn replace_live_log(
         &self,
         match_id: MatchId,
         lease: Option<Token>,
@@ -134,7 +145,8 @@ impl Replays {
             has_webhook: self.webhook.is_some(),
             log: gzip,
         };
-        self.storage.keep(replay, lease).await?;
+        self.storage.replace_live_log(replay, lease).await?;
+        tracing::debug!(replay = %id, "replay stored");
         self.verifier.queued[0].notify_one();
         Ok(())
     }
@@ -147,10 +159,6 @@ async fn off_thread<T: Send + 'static>(
     spawn_blocking(work).await.map_err(|error| UploadError::Busy(error.into()))
 }
 
-fn packer() -> GzEncoder<Vec<u8>> {
-    GzEncoder::new(Vec::new(), Compression::default())
-}
-
 fn parse(file: File) -> Result<Parsed, UploadError> {
     let text = unpack(BufReader::new(file)).map_err(ReadError::from)?;
     let mut text = text.take(MAX_UPLOAD_BYTES as u64 + 1);
@@ -160,7 +168,7 @@ fn parse(file: File) -> Result<Parsed, UploadError> {
 
 fn repack(text: impl io::BufRead) -> Result<Parsed, ReadError> {
     let (mut reader, opening) = Reader::open(text)?;
-    let mut packer = io::BufWriter::new(packer());
+    let mut packer = io::BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
     let (mut line, mut has_close) = (Some(Line::from(opening.clone())), false);
     while let Some(value) = line {
         writeln!(packer, "{value}")?;
@@ -171,49 +179,16 @@ fn repack(text: impl io::BufRead) -> Result<Parsed, ReadError> {
     Ok(Parsed { id: reader.digest(), opening, has_close, log })
 }
 
-/// How many replays its match may have before this closed one counts as a guest's. A header is no secret,
-/// so only signatures show that a log comes from the match's players.
-fn crowd(log: &[u8], keys: &[PublicKey], now_ms: u64) -> u64 {
-    let trust = Trust { keys, required: true };
-    let audit = |text| verify(text, trust, |_| Ok(Native::<Unplayed>::boxed())).ok();
-    match unpack(log)
-        .ok()
-        .and_then(audit)
-        .filter(|report| has_had_the_time(report, now_ms))
-        .map(|report| report.finding.verdict)
-    {
-        Some(Verdict::Diverged) => MAX_KEPT_OF_MATCH,
-        Some(Verdict::Incomplete | Verdict::Unconfirmed) => MAX_UNCONFIRMED_OF_MATCH,
+/// How many replays a match may have before this closed one counts as an anonymous upload. A header
+/// is no secret, so only signatures show that a log comes from the match's players.
+fn max_per_match(header: &Header, log: &[u8], now_ms: u64) -> u64 {
+    let could_be_played = |ticks: Tick| {
+        let length_ms = u64::from(ticks) * u64::from(header.rules.tick_micros) / 1000;
+        header.start_ms + length_ms <= now_ms + CLOCK_SLACK.as_millis() as u64
+    };
+    match unpack(log).map_err(ReadError::from).and_then(check_signatures) {
+        Ok(Signatures::Complete { ticks }) if could_be_played(ticks) => MAX_KEPT_OF_MATCH,
+        Ok(Signatures::Partial { ticks }) if could_be_played(ticks) => MAX_UNCONFIRMED_OF_MATCH,
         _ => 0,
     }
-}
-
-/// Whether so many ticks can have been played since the match started.
-fn has_had_the_time(report: &Report, now_ms: u64) -> bool {
-    let length_ms = u64::from(report.ticks) * u64::from(report.tick_micros.unwrap_or(0)) / 1000;
-    let latest_ms = now_ms + CLOCK_SLACK.as_millis() as u64;
-    report.start_ms.is_some_and(|start_ms| start_ms + length_ms <= latest_ms)
-}
-
-/// Stands in for the game where only signatures count. It never ends, so a log that has all of
-/// them comes out as diverged.
-#[derive(Clone)]
-struct Unplayed;
-
-impl Game for Unplayed {
-    fn init(_: &Setup<'_>) -> Result<Self, String> {
-        Ok(Self)
-    }
-
-    fn step(&mut self, _: &[Command], _: &[Presence]) {}
-
-    fn hash(&self) -> u64 {
-        0
-    }
-
-    fn result(&self) -> Option<String> {
-        None
-    }
-
-    fn view(&self, _: &mut Vec<Body>) {}
 }

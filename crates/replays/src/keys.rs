@@ -6,13 +6,11 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use parking_lot::RwLock;
+use rand::random;
 use serde_json::{Value, json};
 use tickseal_sim::Hex;
 use tickseal_sim::replay::{PublicKey, SecretKey};
-use tickseal_store::{Store, StoreError, StoredKey};
-
-use rand::random;
-use tickseal_store::unix_millis;
+use tickseal_store::{Store, StoreError, StoredKey, unix_millis};
 
 /// How soon a running server notices what `tickseal keys` has changed.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
@@ -50,8 +48,8 @@ impl Keys {
         Ok(Arc::new(Self { ring: RwLock::new(read(&store).await?), store }))
     }
 
-    /// Follows the database, until it is dropped.
-    pub async fn keep_fresh(self: Arc<Self>) {
+    /// Picks up what `tickseal keys` changes in the database.
+    pub(crate) async fn refresh_forever(self: Arc<Self>) {
         loop {
             tokio::time::sleep(REFRESH_INTERVAL).await;
             // While the database is away, the keys at hand are the best there are.

@@ -20,6 +20,7 @@ use tickseal_games::Games;
 use tickseal_hub::Endpoint;
 use tickseal_sim::replay::{Hash, MatchId};
 use tickseal_store::{ReplayEntry, RetentionClock, Store, StoreError};
+use tickseal_tasks::Supervisor;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
@@ -69,12 +70,13 @@ pub struct Replays {
 }
 
 impl Replays {
-    /// Verifies, delivers and expires for as long as the runtime runs.
+    /// Starts the tasks that verify and expire replays, call the webhook and refresh the keys.
     pub async fn start(
         store: Store,
         games: Arc<Games>,
         keys: Arc<Keys>,
         settings: ReplaySettings,
+        supervisor: &Supervisor,
     ) -> Result<Arc<Self>, StoreError> {
         let ReplaySettings { max_bytes, retention, webhook } = settings;
         let storage = Storage::open(store.clone(), max_bytes).await?;
@@ -82,12 +84,16 @@ impl Replays {
         let mut clock = RetentionClock::new(store.clone());
         clock.tick().await?;
         let (has_webhook, workers) = (webhook.is_some(), NonZeroUsize::MIN);
-        let verifier = Verifier::start(store.clone(), games, keys.clone(), has_webhook, workers);
+        let verifier =
+            Verifier::start(store.clone(), games, keys.clone(), has_webhook, workers, supervisor);
         let parsing = Semaphore::new(MAX_PARSING);
         let replays =
             Arc::new(Self { store, keys, storage, retention, webhook, parsing, verifier });
-        tokio::spawn(replays.clone().keep_delivering());
-        tokio::spawn(replays.clone().keep_tidying(clock));
+        supervisor.spawn("key refresh", replays.keys.clone().refresh_forever());
+        supervisor.spawn("replay retention", replays.clone().expire_forever(clock));
+        if has_webhook {
+            supervisor.spawn("webhook", replays.clone().deliver_forever());
+        }
         Ok(replays)
     }
 
@@ -140,7 +146,12 @@ impl Replays {
         self.storage.delete(&id.to_string()).await
     }
 
-    /// This node's.
+    /// The keys that sign this server's headers and verdicts.
+    pub fn keys(&self) -> &Arc<Keys> {
+        &self.keys
+    }
+
+    /// This node's verifier.
     pub fn verifier(&self) -> &Verifier {
         &self.verifier
     }

@@ -10,8 +10,10 @@ use tickseal_sim::replay::Hash;
 
 /// A gzipped log and its id.
 pub struct PackedLog {
-    pub(super) id: Hash,
-    pub(super) gzip: Vec<u8>,
+    /// The hash of the text.
+    pub id: Hash,
+    /// The compressed text.
+    pub gzip: Vec<u8>,
 }
 
 impl PackedLog {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tickseal_store::unix_millis;
-use tickseal_store::{Intake, NewReplay, Quota, RetentionClock, Store, StoreError, Token};
+use tickseal_store::{
+    Intake, NewReplay, Quota, RetentionClock, Store, StoreError, Token, unix_millis,
+};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
@@ -59,7 +60,7 @@ impl Storage {
 
     /// Stores the server's own log of a match in place of its parts. The quota does not apply: it
     /// was asked when the match started.
-    pub(super) async fn keep(
+    pub(super) async fn replace_live_log(
         &self,
         replay: NewReplay,
         lease: Option<Token>,
@@ -86,7 +87,7 @@ async fn off_thread<T: Send + 'static>(write: impl Future<Output = T> + Send + '
 }
 
 impl Replays {
-    pub(super) async fn keep_tidying(self: Arc<Self>, mut clock: RetentionClock) {
+    pub(super) async fn expire_forever(self: Arc<Self>, mut clock: RetentionClock) {
         loop {
             if let Err(error) = self.expire(&mut clock).await {
                 error.log("delete old replays");

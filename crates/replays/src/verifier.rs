@@ -1,20 +1,19 @@
 //! Gives each waiting replay its verdict.
 
-use std::cell::Cell;
 use std::convert::Infallible;
 use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use serde_json::json;
-use tickseal_games::Games;
-use tickseal_games::audit_noting;
+use tickseal_games::{Audit, Games, audit};
 use tickseal_sim::replay::{GameId, PublicKey, ReadError};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
 use tickseal_store::{Blob, Judgement, Store, StoreError, WaitingReplay};
-use tickseal_tasks::at_low_priority;
+use tickseal_tasks::{Supervisor, at_low_priority};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{sleep, timeout};
+use tracing::{Instrument, debug_span};
 
 use super::limits::{CHORE_INTERVAL, LEASE, LEASE_RENEWAL, PAUSE, QUEUE_POLL};
 use crate::Keys;
@@ -40,14 +39,15 @@ impl Verifier {
         keys: Arc<Keys>,
         has_webhook: bool,
         workers: NonZeroUsize,
+        supervisor: &Supervisor,
     ) -> Arc<Self> {
         let (queued, reported) = (Default::default(), watch::Sender::new(0));
         let verifier = Arc::new(Self { store, games, keys, has_webhook, queued, reported });
         // Guests have a queue of their own, so that no upload of theirs holds up a match's result.
         for of_guests in [false, true] {
-            tokio::spawn(verifier.clone().keep_verifying(of_guests, workers));
+            supervisor.spawn("verifier", verifier.clone().verify_forever(of_guests, workers));
         }
-        tokio::spawn(verifier.clone().keep_requeueing());
+        supervisor.spawn("replay requeue", verifier.clone().requeue_forever());
         verifier
     }
 
@@ -56,7 +56,7 @@ impl Verifier {
         *self.reported.borrow()
     }
 
-    async fn keep_verifying(self: Arc<Self>, of_guests: bool, workers: NonZeroUsize) {
+    async fn verify_forever(self: Arc<Self>, of_guests: bool, workers: NonZeroUsize) {
         let workers = Arc::new(Semaphore::new(workers.get()));
         let poll = if self.store.is_postgres() { QUEUE_POLL } else { CHORE_INTERVAL };
         while let Ok(worker) = workers.clone().acquire_owned().await {
@@ -64,7 +64,8 @@ impl Verifier {
                 Ok(Some(replay)) => {
                     let verifier = self.clone();
                     tokio::spawn(async move {
-                        verifier.work_on(&replay).await;
+                        let span = debug_span!("match", match_id = %replay.match_id);
+                        verifier.work_on(&replay).instrument(span).await;
                         drop(worker);
                     });
                 }
@@ -78,7 +79,7 @@ impl Verifier {
     }
 
     /// `tickseal game add` is another process, so only the database can tell of a new module.
-    async fn keep_requeueing(self: Arc<Self>) {
+    async fn requeue_forever(self: Arc<Self>) {
         let built_in: Vec<_> = self.games.in_memory().map(|module| module.to_string()).collect();
         loop {
             if let Err(error) = self.store.requeue_replays_of_added_games(&built_in).await {
@@ -92,7 +93,7 @@ impl Verifier {
     async fn work_on(&self, replay: &WaitingReplay) {
         let outcome = tokio::select! {
             outcome = self.verify(replay) => outcome,
-            never = self.keep_leased(&replay.id) => match never {},
+            never = self.renew_lease_forever(&replay.id) => match never {},
         };
         if let Err(error) = outcome {
             error.log("verify replays");
@@ -100,7 +101,7 @@ impl Verifier {
         }
     }
 
-    async fn keep_leased(&self, id: &str) -> Infallible {
+    async fn renew_lease_forever(&self, id: &str) -> Infallible {
         loop {
             sleep(LEASE_RENEWAL).await;
             // At worst another node does the same work.
@@ -110,7 +111,10 @@ impl Verifier {
         }
     }
 
-    async fn verify(&self, WaitingReplay { id, is_own }: &WaitingReplay) -> Result<(), StoreError> {
+    async fn verify(
+        &self,
+        WaitingReplay { id, is_own, .. }: &WaitingReplay,
+    ) -> Result<(), StoreError> {
         let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_by_all().await?);
         let judged = at_low_priority("verifier", move || judge(log, &games, &keys)).await;
@@ -151,6 +155,7 @@ impl Verifier {
         judgement.has_webhook = self.has_webhook;
         if self.store.judge_replay(id, &judgement).await? {
             tracing::info!("replay {id} is {}", judgement.verdict);
+            tracing::debug!(report = judgement.report, "verdict recorded");
             self.reported.send_modify(|count| *count += 1);
         }
         Ok(())
@@ -161,11 +166,10 @@ fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgeme
     // One that was deleted meanwhile has no log, and its verdict will find no place.
     let log = log.ok_or(ReadError::Empty)?;
     let trust = Trust { keys, required: false };
-    let lacked_game = Cell::default();
-    let report = audit_noting(log, games, trust, &lacked_game)?;
+    let Audit { report, is_game_missing } = audit(log, games, trust)?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
     // A module that the database failed to give is there at the next look, like one just added.
-    let awaits_module = report.finding.verdict == Verdict::Inconclusive && lacked_game.get();
+    let awaits_module = report.finding.verdict == Verdict::Inconclusive && is_game_missing;
     let players = report.players.iter().filter(|_| is_own);
     Ok(Judgement {
         report: json!(report).to_string(),

@@ -8,6 +8,7 @@ use serde_json::json;
 use tickseal_hub::Endpoint;
 use tickseal_store::StoreError;
 use tokio::time::{sleep, timeout};
+use tracing::debug_span;
 
 use super::Replays;
 use super::limits::{
@@ -16,7 +17,7 @@ use super::limits::{
 };
 
 impl Replays {
-    pub(super) async fn keep_delivering(self: Arc<Self>) {
+    pub(super) async fn deliver_forever(self: Arc<Self>) {
         let Some(webhook) = &self.webhook else { return };
         let mut reported = self.verifier.reported.subscribe();
         // A restart is how an operator fixes a wrong URL.
@@ -45,10 +46,12 @@ impl Replays {
 
     async fn deliver(&self, webhook: &Endpoint, id: &str, failures: i64) -> Result<(), StoreError> {
         let Some(entry) = self.store.replay(id).await? else { return Ok(()) };
+        let span = debug_span!("match", match_id = %entry.match_id, attempt = failures + 1);
         // Nothing stands beside the signed part, so that no backend reads what is not signed.
         let body = json!({ "signed": self.describe(entry)["signed"] });
         let cause = match timeout(WEBHOOK_TIMEOUT, webhook.post(&body, None)).await {
             Ok(Ok(answer)) if answer.status().is_success() => {
+                tracing::debug!(parent: &span, "the webhook took replay {id}");
                 return self.store.finish_delivery(id).await;
             }
             Ok(Ok(answer)) => format!("it answered {}", answer.status()),
@@ -56,7 +59,7 @@ impl Replays {
             Err(_) => format!("it did not answer within {WEBHOOK_TIMEOUT:?}"),
         };
         let wait = wait_after(failures);
-        tracing::warn!("the webhook did not take replay {id}: {cause}; trying again in {wait:?}");
+        tracing::warn!(parent: &span, "the webhook did not take replay {id}: {cause}; trying again in {wait:?}");
         self.store.postpone_delivery(id, wait).await
     }
 }

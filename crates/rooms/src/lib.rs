@@ -93,7 +93,6 @@ impl Rooms {
             entries: RateLimit::per_minute(limits.entries_per_minute),
             salt: random(),
         });
-        tokio::spawn(rooms.games.clone().keep_preloading());
         hub.provide(PREFIX, rooms.clone());
         tokio::spawn(rooms.clone().keep_sweeping());
         rooms

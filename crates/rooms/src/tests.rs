@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tickseal_games::{Games, current_arena};
+use tickseal_built_in::current_arena;
+use tickseal_games::Games;
 use tickseal_hub::{Config, Hub, LocalClient};
 use tickseal_live::Live;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
@@ -33,12 +34,15 @@ impl Server {
         let folder = TempDir::new().unwrap();
         let store = Store::open(&folder.path().join("db")).await.unwrap();
         let hub = Hub::start(store.clone(), Config::default());
-        let games = Arc::new(Games::built_in());
+        let games = Arc::new(Games::new(tickseal_built_in::modules()));
         let keys = Keys::open(store.clone(), [0; 32]).await.unwrap();
         let settings = ReplaySettings { max_bytes: u64::MAX, retention: None, webhook: None };
-        let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
+        let supervisor = &tickseal_tasks::Supervisor::default();
+        let replays =
+            Replays::start(store.clone(), games.clone(), keys, settings, supervisor).await;
+        let (runs_on, path) = (tickseal_live::RunsOn::SingleServer, folder.path());
         let live =
-            Live::new(store, None, folder.path(), replays.unwrap(), games.clone(), keys, None)
+            Live::new(store, runs_on, path, replays.unwrap(), games.clone(), None, supervisor)
                 .await;
         let rooms = Rooms::provide(&hub, None, live.unwrap(), games, limits);
         Self { hub, rooms, _folder: folder }

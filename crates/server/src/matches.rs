@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use tickseal_cluster::Cluster;
 use tickseal_games::Games;
 use tickseal_hub::Hub;
 use tickseal_live::Live;
@@ -11,8 +10,9 @@ use tickseal_replays::{Keys, Replays};
 use tickseal_rooms::{RoomLimits, Rooms};
 use tickseal_store::Store;
 
-use crate::config::matches::MatchesConfig;
+use crate::config::Config;
 use crate::context::Context;
+use crate::topology::Topology;
 
 pub(crate) struct Matches {
     pub(crate) store: Store,
@@ -25,28 +25,29 @@ pub(crate) struct Matches {
 
 impl Matches {
     pub(crate) async fn start(
-        config: &MatchesConfig,
+        config: &Config,
         context: &Context,
+        topology: &Topology,
         hub: &Hub,
-        keys: Arc<Keys>,
-        store: &Store,
-        cluster: Option<&Cluster>,
     ) -> Result<Self> {
-        context.supervisor.spawn("signing keys", keys.clone().keep_fresh());
-        let games = Arc::new(Games::stored(store.clone(), &context.data.module_cache()?));
+        let (store, keys, supervisor) =
+            (topology.store()?, topology.keys().await?, &context.supervisor);
+        let games = open_games(config, context, store)?;
+        let config = &config.matches;
         let settings = config.replays.settings()?;
-        let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
+        let replays =
+            Replays::start(store.clone(), games.clone(), keys.clone(), settings, supervisor).await;
         let replays = replays.context("cannot read the database")?;
 
         let limits = context.rate_limits.then(|| config.live.limits());
         let live = Live::new(
             store.clone(),
-            cluster,
+            topology.matches_run_on(),
             context.data.path(),
             replays.clone(),
             games.clone(),
-            keys.clone(),
             limits,
+            supervisor,
         )
         .await;
         let live = live.context("cannot read the database")?;
@@ -55,8 +56,13 @@ impl Matches {
             max_rooms: if context.rate_limits { config.max_rooms } else { usize::MAX },
             entries_per_minute: context.rate_limits.then_some(config.max_room_entries),
         };
-        let cluster = cluster.zip(store.cluster());
+        let cluster = topology.cluster().zip(store.cluster());
         let rooms = Rooms::provide(hub, cluster, live.clone(), games.clone(), limits);
         Ok(Self { store: store.clone(), keys, games, replays, live, rooms })
     }
+}
+
+pub(crate) fn open_games(config: &Config, context: &Context, store: &Store) -> Result<Arc<Games>> {
+    let cache = context.data.module_cache()?;
+    Ok(Arc::new(Games::stored(config.built_in_games.clone(), store.clone(), &cache)))
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tickseal_edge::tls::Identity;
-use tickseal_games::Games;
 use tickseal_hub::Hub;
 use tickseal_replays::Verifier;
 
 use crate::config::{Config, Role};
 use crate::context::Context;
 use crate::hub;
-use crate::matches::Matches;
+use crate::matches::{Matches, open_games};
 use crate::relay::RelayService;
 use crate::topology::Topology;
 
@@ -42,16 +41,21 @@ impl Parts {
         if config.role == Role::All {
             let (store, cluster) = (topology.store()?, topology.cluster());
             let hub = hub::start(config.hub.clone(), context, store, cluster).await?;
-            let keys = topology.keys().await?;
-            let matches = Matches::start(&config.matches, context, &hub, keys, store, cluster);
-            parts.matches = Some(matches.await?);
+            parts.matches = Some(Matches::start(config, context, topology, &hub).await?);
             parts.hub = Some(hub);
         }
         if config.role == Role::Verifier {
             let store = topology.store()?;
-            let games = Arc::new(Games::stored(store.clone(), &context.data.module_cache()?));
+            let games = open_games(config, context, store)?;
             let keys = topology.keys().await?;
-            parts.verifier = Some(Verifier::start(store.clone(), games, keys, false, cores()));
+            parts.verifier = Some(Verifier::start(
+                store.clone(),
+                games,
+                keys,
+                false,
+                cores(),
+                &context.supervisor,
+            ));
         }
         Ok(parts)
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use tickseal_cluster::Cluster;
-use tickseal_live::Live;
+use tickseal_live::{Live, RunsOn};
 use tickseal_replays::Keys;
 use tickseal_store::Store;
 
@@ -74,7 +74,8 @@ impl Topology {
                 let cluster = join_cluster(config, context).await?;
                 // A verifier takes no lock, so it can run beside a single server too.
                 ensure!(
-                    role == Role::Verifier || store.occupy(cluster.is_none()).await?,
+                    role == Role::Verifier
+                        || store.occupy(cluster.is_none(), &context.supervisor).await?,
                     "another server is running on {url}: stop it, or give each the same --redis-url"
                 );
                 ensure!(
@@ -126,6 +127,17 @@ impl Topology {
         }
         let keys = Keys::open(self.store()?.clone(), rand::random()).await;
         keys.context("cannot read the signing keys")
+    }
+
+    /// Where live matches run.
+    pub(crate) fn matches_run_on(&self) -> RunsOn {
+        match &self.kind {
+            Kind::Cluster(store, cluster) => {
+                let leases = store.cluster().expect("a cluster runs on PostgreSQL");
+                RunsOn::Cluster(cluster.clone(), leases)
+            }
+            Kind::Sqlite(_) | Kind::Postgres(_) | Kind::RelayNode(_) => RunsOn::SingleServer,
+        }
     }
 
     /// Where the relay gets its secret, counts its traffic and finds other relays.

@@ -28,11 +28,13 @@ mod migrations;
 mod occupancy;
 mod parameters;
 mod postgres;
+pub mod private_file;
 mod quota;
 mod records;
 mod replays;
 mod retention;
 mod secrets;
+mod settlement;
 mod shared_records;
 mod traffic;
 mod verdicts;
@@ -48,7 +50,9 @@ use self::postgres::Postgres;
 
 pub use address::DatabaseUrl;
 pub use blob::Blob;
-pub use cluster::{ClusterStore, Holder, MeshClaim, RoomRow, StartedMatch, Token};
+pub use cluster::{
+    ClusterStore, Holder, MatchLeases, MeshClaim, NodeLeases, RoomRow, StartedMatch, Token,
+};
 pub use copy::CopyError;
 pub use file::{check, is_outdated, snapshot};
 pub use games::GameEntry;
@@ -166,6 +170,13 @@ impl Store {
     /// Whether the last call found PostgreSQL away.
     pub fn is_away(&self) -> bool {
         matches!(&self.database, Database::Postgres(postgres) if postgres.is_away())
+    }
+
+    /// The database's clock, in Unix milliseconds.
+    pub async fn now_ms(&self) -> Result<i64, StoreError> {
+        on_database!(self, |db| {
+            Ok(sqlx::query_scalar(concat!("SELECT ", now!())).fetch_one(db).await?)
+        })
     }
 
     /// Waits for running statements, then closes every connection.

@@ -22,7 +22,12 @@ pub struct LogPart {
 
 impl Store {
     /// Stores all of `parts` or none. A part replaces one with its number, so a retry is safe.
+    ///
+    /// Either all parts have a lease or none has. One whose lease has lost its match is dropped.
     pub async fn append_live_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
+        if parts.iter().any(|part| part.lease.is_some()) {
+            return self.cluster().ok_or(StoreError::NotPostgres)?.append_leased_logs(parts).await;
+        }
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
             for parts in parts.chunks(ROWS_PER_STATEMENT) {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sqlx::{Connection, PgConnection, Row};
+use tickseal_tasks::Supervisor;
 use tokio::time::{sleep, timeout};
 
 use crate::connect::connect;
@@ -66,13 +67,21 @@ impl Store {
 
     /// Enters the database as a server, until the runtime ends or it is [`Store::evicted`]. False
     /// if there is another, and either of them `is_alone`.
-    pub async fn occupy(&self, is_alone: bool) -> Result<bool, StoreError> {
+    pub async fn occupy(
+        &self,
+        is_alone: bool,
+        supervisor: &Supervisor,
+    ) -> Result<bool, StoreError> {
         let Database::Postgres(postgres) = &self.database else { return Ok(true) };
         let id = (RandomState::new().hash_one(()) >> 33) as i32;
         let occupant = Occupant { postgres: postgres.clone(), id, is_alone };
         let entered = timeout(DEADLINE, occupant.enter()).await.map_err(|_| StoreError::Away)?;
         let Some(db) = entered? else { return Ok(false) };
-        tokio::spawn(occupant.keep_lock(db));
+        supervisor.spawn("database lock", async move {
+            occupant.keep_lock(db).await;
+            // Eviction is no failure of this task: the server learns of it from `evicted`.
+            pending().await
+        });
         Ok(true)
     }
 

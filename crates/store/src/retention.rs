@@ -4,14 +4,12 @@
 //! time as it passes, and a gap of more than a day between two readings does not count towards
 //! anything's age. A server that was stopped for that long looks the same, and deletes later.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::database::{Database, millis};
-use crate::{Store, StoreError};
+use crate::{Store, StoreError, private_file};
 
 /// The name of its file beside SQLite's, or of its row among PostgreSQL's secrets.
 const NAME: &str = "retention-clock";
@@ -45,9 +43,7 @@ impl RetentionClock {
 
     /// Reads the database's clock.
     pub async fn tick(&mut self) -> Result<(), StoreError> {
-        let now: i64 = on_database!(self.store, |db| {
-            Ok(sqlx::query_scalar(concat!("SELECT ", now!())).fetch_one(db).await?)
-        })?;
+        let now = self.store.now_ms().await?;
         let mut timeline = match self.timeline.take() {
             Some(timeline) => timeline,
             None => self.load(now).await?,
@@ -78,8 +74,8 @@ impl RetentionClock {
 
     /// If none was saved, the last write shows when the server last ran.
     async fn load(&self, now: i64) -> Result<Timeline, StoreError> {
-        let text = match self.file() {
-            Some(path) => match tokio::fs::read(path).await {
+        let text = match self.folder() {
+            Some(folder) => match tokio::fs::read(folder.join(NAME)).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => None,
                 read => Some(String::from_utf8_lossy(&read.map_err(sqlx::Error::Io)?).into_owned()),
             },
@@ -101,29 +97,19 @@ impl RetentionClock {
     }
 
     async fn save(&self, text: String) -> Result<(), StoreError> {
-        let Some(path) = self.file() else { return self.store.replace_secret(NAME, &text).await };
-        let saved = tokio::task::spawn_blocking(move || replace_file(&path, &text)).await;
+        let Some(folder) = self.folder() else {
+            return self.store.replace_secret(NAME, &text).await;
+        };
+        let saved =
+            tokio::task::spawn_blocking(move || private_file::replace(&folder, NAME, &text)).await;
         Ok(saved.unwrap_or_else(|error| Err(error.into())).map_err(sqlx::Error::Io)?)
     }
 
-    fn file(&self) -> Option<PathBuf> {
+    /// The folder of SQLite's file.
+    fn folder(&self) -> Option<PathBuf> {
         let Database::Sqlite(pool) = &self.store.database else { return None };
-        Some(pool.connect_options().get_filename().with_file_name(NAME))
+        pool.connect_options().get_filename().parent().map(PathBuf::from)
     }
-}
-
-/// Whole or not at all, and private as all of the data folder is.
-fn replace_file(path: &Path, text: &str) -> io::Result<()> {
-    static WRITING: Mutex<()> = Mutex::new(());
-    let _writing = WRITING.lock();
-    let draft = path.with_file_name(format!(".tmp-{NAME}"));
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create(true).truncate(true).open(&draft)?;
-    file.write_all(text.as_bytes())?;
-    file.sync_all()?;
-    fs::rename(draft, path)
 }
 
 impl Timeline {

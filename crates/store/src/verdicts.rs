@@ -9,6 +9,7 @@ use sqlx::Connection;
 
 use crate::database::millis;
 use crate::replays::searchable;
+use crate::settlement::{SettledBy, Standing};
 use crate::{Store, StoreError};
 
 /// A replay without a report.
@@ -16,6 +17,8 @@ use crate::{Store, StoreError};
 pub struct WaitingReplay {
     /// The hash of its values.
     pub id: String,
+    /// The match that its header names. Empty for a plain log.
+    pub match_id: String,
     /// Whether this server issued its header.
     pub is_own: bool,
 }
@@ -63,17 +66,17 @@ impl Store {
                     is_past!("leased_until"),
                     "
                          ORDER BY size, uploaded_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
-                     ) RETURNING id, is_own"
+                     ) RETURNING id, match_id, is_own"
                 ));
                 take.bind(millis(lease))
             } else {
                 sqlx::query_as(
-                    "SELECT id, is_own FROM replays WHERE report IS NULL AND is_guest = $1
-                     ORDER BY size, uploaded_at LIMIT 1",
+                    "SELECT id, match_id, is_own FROM replays
+                     WHERE report IS NULL AND is_guest = $1 ORDER BY size, uploaded_at LIMIT 1",
                 )
             };
             let row = query.bind(of_guests).fetch_optional(db).await?;
-            Ok(row.map(|(id, is_own)| WaitingReplay { id, is_own }))
+            Ok(row.map(|(id, match_id, is_own)| WaitingReplay { id, match_id, is_own }))
         })
     }
 
@@ -105,25 +108,33 @@ impl Store {
             );
             let claim = claim.bind(id).bind(judgement.may_settle);
             let is_first = claim.execute(&mut *transaction).await?.rows_affected() > 0;
-            let update = sqlx::query_scalar::<_, bool>(
+            let read = sqlx::query_as::<_, (bool, bool, Option<String>)>(
+                "SELECT is_guest, has_webhook, replay_id
+                 FROM replays LEFT JOIN settled_matches USING (match_id) WHERE id = $1",
+            );
+            let row = read.bind(id).fetch_optional(&mut *transaction).await?;
+            // If the replay is gone, the update below finds that out.
+            let (is_guest, has_webhook, settling_replay) = row.unwrap_or_default();
+            let settled_by = match settling_replay {
+                _ if is_first => SettledBy::ThisVerdict,
+                Some(replay) if replay == id => SettledBy::EarlierVerdict,
+                _ => SettledBy::OtherOrNone,
+            };
+            let standing = Standing { settled_by, is_guest, has_webhook };
+
+            let update = sqlx::query(
                 "UPDATE replays SET report = $2, verdict = $3, game = $4, awaits_module = $5,
-                     leased_until = 0,
-                     settles = EXISTS (
-                         SELECT 1 FROM settled_matches AS settled
-                         WHERE settled.match_id = replays.match_id AND settled.replay_id = $1
-                     )
-                 WHERE id = $1 AND report IS NULL
-                 RETURNING ($6 OR NOT (settles OR is_guest)) AND (has_webhook OR $7)",
+                     settles = $6, leased_until = 0
+                 WHERE id = $1 AND report IS NULL",
             );
             let update = (update.bind(id).bind(&judgement.report).bind(&judgement.verdict))
                 .bind(&judgement.game)
                 .bind(judgement.awaits_module)
-                .bind(is_first)
-                .bind(judgement.has_webhook);
-            let Some(is_awaited) = update.fetch_optional(&mut *transaction).await? else {
+                .bind(standing.settles());
+            if update.execute(&mut *transaction).await?.rows_affected() == 0 {
                 transaction.rollback().await?;
                 return Ok(false);
-            };
+            }
             for player in &judgement.players {
                 let insert = sqlx::query(
                     "INSERT INTO replay_players (id, user_id) VALUES ($1, $2)
@@ -131,7 +142,7 @@ impl Store {
                 );
                 insert.bind(id).bind(searchable(player)).execute(&mut *transaction).await?;
             }
-            if judgement.is_news && is_awaited {
+            if standing.goes_to_webhook(judgement) {
                 let insert = sqlx::query(concat!(
                     "INSERT INTO deliveries (id, failures, due_at) VALUES ($1, 0, ",
                     now!(),

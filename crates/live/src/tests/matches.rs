@@ -7,13 +7,15 @@ use serde_json::json;
 use tickseal_arena::Arena;
 use tickseal_netcode::LoadGame;
 use tickseal_sim::replay::{Header, Mode, Signed};
-use tickseal_sim::{Body, Command, Game, Native, Presence, Setup};
+use tickseal_sim::{Body, Command, Game, Native, Presence, Seat, Setup};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{Client, LOCALHOST, Rig, connection, key, until};
-use crate::goodbye::Goodbye;
-use crate::limits::{HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES, STRANGERS};
-use crate::start::Seating;
+use crate::close_reason::CloseReason;
+use crate::limits::{AWAITING_HELLO, HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES};
+use crate::placement::JoinRequest;
+use crate::runner::Hosting;
+use crate::single::PermanentLease;
 use crate::{Busy, LiveLimits, Unadmitted};
 
 const LIMITS: LiveLimits = LiveLimits {
@@ -25,9 +27,9 @@ const LIMITS: LiveLimits = LiveLimits {
 
 /// The arena, until it panics at its tenth tick.
 #[derive(Clone)]
-struct Doomed(Arena, u32);
+struct Panicking(Arena, u32);
 
-impl Game for Doomed {
+impl Game for Panicking {
     fn init(setup: &Setup<'_>) -> Result<Self, String> {
         Arena::init(setup).map(|arena| Self(arena, 0))
     }
@@ -56,7 +58,7 @@ fn address(last: u8) -> IpAddr {
 }
 
 /// A connection, and its challenge.
-async fn knock(rig: &Rig, header: &Signed<Header>) -> (Client, String) {
+async fn connect(rig: &Rig, header: &Signed<Header>) -> (Client, String) {
     let (mut client, stream) = connection().await;
     let (id, admission) = (header.body.match_id, rig.live.admit(LOCALHOST).unwrap());
     tokio::spawn(rig.live.clone().connect(id, admission, async { Some((stream, Vec::new())) }));
@@ -65,18 +67,18 @@ async fn knock(rig: &Rig, header: &Signed<Header>) -> (Client, String) {
 }
 
 async fn take_seat(rig: &Rig, header: &Signed<Header>) -> Client {
-    let (mut client, challenge) = knock(rig, header).await;
+    let (mut client, challenge) = connect(rig, header).await;
     let proof = key(0).sign(format!("tickseal/1/seat\n{challenge}").as_bytes());
     let hello = json!({ "header": header, "seat": 0, "proof": proof });
     client.send(Message::text(hello.to_string())).await.unwrap();
     client
 }
 
-async fn assert_closed(mut client: Client, Goodbye(code, reason): Goodbye) {
+async fn assert_closed(mut client: Client, reason: CloseReason) {
     loop {
         if let Message::Close(frame) = client.next().await.unwrap().unwrap() {
             let frame = frame.unwrap();
-            return assert_eq!((frame.code.into(), frame.reason.as_str()), (code, reason));
+            return assert_eq!((frame.code.into(), frame.reason.as_str()), reason.frame());
         }
     }
 }
@@ -87,12 +89,13 @@ async fn a_panic_ends_only_its_own_match_which_leaves_an_incomplete_replay() {
     // Every worker has one of these.
     let others: Vec<_> = (0..MAX_WORKERS).map(|_| rig.start(Mode::Refereed)).collect();
     let header = rig.header(Mode::Hosted).sign(&key(9));
-    let (id, place) = (header.body.match_id, rig.live.matches.take([LOCALHOST]).unwrap());
-    let game = async { Box::new(|| Ok(Native::<Doomed>::boxed())) as LoadGame };
-    rig.live.spawn(header.clone(), Seating { key: key(9), place, hold: None }, game);
+    let (id, permit) = (header.body.match_id, rig.live.matches.take([LOCALHOST]).unwrap());
+    let game = async { Box::new(|| Ok(Native::<Panicking>::boxed())) as LoadGame };
+    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    rig.live.run_with(header.clone(), hosting, game);
 
     assert_eq!(rig.report(id).await["verdict"], "incomplete");
-    assert_closed(take_seat(&rig, &header).await, Goodbye::OVER).await;
+    assert_closed(take_seat(&rig, &header).await, CloseReason::MatchOver).await;
     let enough = rig.stored_seals(others[0]).await + 90;
     for id in others {
         until(async || rig.stored_seals(id).await > enough).await;
@@ -115,29 +118,31 @@ async fn one_address_cannot_take_every_match_and_mesh_takes_none() {
 async fn one_address_cannot_have_every_mesh_match_set_up() {
     let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
     let header = || rig.header(Mode::Mesh).sign(&key(9));
-    let open = async |header, from| rig.live.way(&header, address(from)).await.err();
+    let open = async |header, from| {
+        rig.live.find(&JoinRequest { header, seat: Seat(0), address: address(from) }).await.err()
+    };
     let first = header();
     assert_eq!(open(first.clone(), 1).await, None);
     for _ in 1..MESH_MATCHES.per_address {
         assert_eq!(open(header(), 1).await, None);
     }
-    assert_eq!(open(header(), 1).await, Some(Goodbye::BUSY));
+    assert_eq!(open(header(), 1).await, Some(CloseReason::Busy));
     assert_eq!((open(first, 1).await, open(header(), 2).await), (None, None));
 }
 
 #[tokio::test]
 async fn connections_without_a_hello_are_few_and_do_not_last() {
     let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
-    let (client, _) = knock(&rig, &rig.header(Mode::Mesh).sign(&key(9))).await;
+    let (client, _) = connect(&rig, &rig.header(Mode::Mesh).sign(&key(9))).await;
     let admit = || rig.live.admit(LOCALHOST);
-    let _waiting: Vec<_> = (1..STRANGERS.per_address).map(|_| admit().unwrap()).collect();
+    let _waiting: Vec<_> = (1..AWAITING_HELLO.per_address).map(|_| admit().unwrap()).collect();
     assert_eq!(admit().err(), Some(Unadmitted::Greedy));
     assert!(rig.live.admit(address(1)).is_ok());
 
     tokio::time::pause();
     tokio::time::advance(HELLO_TIMEOUT).await;
     tokio::time::resume();
-    assert_closed(client, Goodbye::LATE).await;
+    assert_closed(client, CloseReason::HelloTimeout).await;
     until(async || admit().is_ok()).await;
 }
 
@@ -152,7 +157,7 @@ async fn a_stopping_server_says_so_and_keeps_what_it_sealed() {
     until(async || rig.stored_seals(id).await > 0).await;
     let stored = rig.stored_seals(id).await as u64;
 
-    tokio::join!(rig.live.stop(), assert_closed(client, Goodbye::STOPPING));
+    tokio::join!(rig.live.stop(), assert_closed(client, CloseReason::Stopping));
     let report = rig.report(id).await;
     assert_eq!(report["verdict"], "incomplete");
     assert!(report["ticks"].as_u64().unwrap() >= stored);

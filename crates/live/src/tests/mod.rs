@@ -12,17 +12,19 @@ use std::time::Duration;
 use rand::random;
 use serde_json::Value;
 use tempfile::TempDir;
-use tickseal_games::{Games, current_arena};
+use tickseal_built_in::current_arena;
+use tickseal_games::Games;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
 use tickseal_sim::Hex;
 use tickseal_sim::replay::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey};
 use tickseal_store::Store;
+use tickseal_tasks::Supervisor;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
-use super::{Live, LiveLimits};
+use crate::{Live, LiveLimits, RunsOn};
 
 const LOCALHOST: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -40,15 +42,16 @@ impl Rig {
     async fn with(max_bytes: u64, limits: Option<LiveLimits>) -> Self {
         let folder = TempDir::new().unwrap();
         let store = Store::open(&folder.path().join("db")).await.unwrap();
-        let games = Arc::new(Games::built_in());
+        let games = Arc::new(Games::new(tickseal_built_in::modules()));
         let keys = Keys::open(store.clone(), [9; 32]).await.unwrap();
         let settings = ReplaySettings { max_bytes, retention: None, webhook: None };
-        let replays = Replays::start(store.clone(), games.clone(), keys.clone(), settings).await;
-        let replays = replays.unwrap();
+        let supervisor = &Supervisor::default();
+        let replays = Replays::start(store.clone(), games.clone(), keys, settings, supervisor);
+        let replays = replays.await.unwrap();
+        let (runs_on, path) = (RunsOn::SingleServer, folder.path());
         let live =
-            Live::new(store.clone(), None, folder.path(), replays.clone(), games, keys, limits)
-                .await
-                .unwrap();
+            Live::new(store.clone(), runs_on, path, replays.clone(), games, limits, supervisor);
+        let live = live.await.unwrap();
         Self { live, store, replays, _folder: folder }
     }
 

@@ -9,7 +9,7 @@ use tickseal_netcode::MAX_FRAME_BYTES;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{Client, LOCALHOST, connection};
-use crate::goodbye::Goodbye;
+use crate::close_reason::CloseReason;
 use crate::limits::{MISSED_PINGS, READ_BYTES_PER_SECOND, SEND_BUFFER_BYTES};
 use crate::quota::Quota;
 use crate::socket::Socket;
@@ -86,5 +86,5 @@ async fn a_silent_peer_is_pinged_and_then_given_up() {
     receive(&mut socket, 1).await;
 
     (0..=MISSED_PINGS).for_each(|_| socket.check_pulse().unwrap());
-    assert_eq!(socket.check_pulse(), Err(Goodbye::SILENT));
+    assert_eq!(socket.check_pulse(), Err(CloseReason::PingTimeout));
 }

@@ -6,6 +6,8 @@ use super::{LOCALHOST, Rig, until};
 use crate::Busy;
 use crate::journal::Journal;
 use crate::limits::MAX_UNSTORED_BYTES;
+use crate::log_store::DatabaseLogs;
+use crate::single::SingleServer;
 
 #[tokio::test]
 async fn a_match_that_nobody_attends_is_closed_and_its_replay_replaces_the_parts() {
@@ -26,13 +28,15 @@ async fn a_match_that_nobody_attends_is_closed_and_its_replay_replaces_the_parts
 async fn what_was_stored_before_a_crash_becomes_a_replay_in_order() {
     let rig = Rig::new().await;
     let id = rig.header(Mode::Refereed).match_id;
-    let mut recorder = rig.live.journal.open(id, None);
+    let mut recorder = rig.live.parts.journal.open(id, None);
     for (line, stored) in [("a\n", "a\n"), ("b\n", "a\nb\n"), ("c\n", "a\nb\nc\n")] {
         recorder.append(line);
         until(async || rig.stored_log(id).await == stored).await;
     }
 
-    let restarted = Journal::recover(rig.store.clone(), rig.replays.clone()).await.unwrap();
+    let restarted =
+        Journal::new(DatabaseLogs { store: rig.store.clone(), replays: rig.replays.clone() });
+    SingleServer::recover(&rig.store, restarted.clone()).await.unwrap();
     assert!(!restarted.contains(id));
     let replay = rig.store.open_replay_log(&sha256(b"a\nb\nc\n").to_string()).await.unwrap();
     let read = || std::io::read_to_string(tickseal_games::unpack(replay.unwrap())?);
@@ -61,7 +65,7 @@ async fn no_match_starts_while_the_database_fails() {
     let rig = Rig::new().await;
     let id = rig.start(Mode::Refereed);
     rig.store.close().await;
-    until(async || !rig.live.journal.has_room()).await;
+    until(async || !rig.live.parts.journal.has_room()).await;
     assert_eq!(rig.live.start(rig.header(Mode::Refereed), []).err(), Some(Busy::NoStorage));
     assert!(rig.live.is_live(id).await.unwrap());
 }
@@ -70,7 +74,7 @@ async fn no_match_starts_while_the_database_fails() {
 async fn lines_that_the_database_is_too_far_behind_for_are_left_out_with_all_that_follow() {
     let rig = Rig::new().await;
     let [first, second] = [(); 2].map(|()| rig.header(Mode::Refereed).match_id);
-    let mut recorders = [first, second].map(|id| rig.live.journal.open(id, None));
+    let mut recorders = [first, second].map(|id| rig.live.parts.journal.open(id, None));
     // Nothing is written in between, since this task does not yield.
     let long = "x".repeat(MAX_UNSTORED_BYTES - 4);
     recorders[0].append(&long);

@@ -129,6 +129,10 @@ impl Job for Arbiter {
         self.last_second = second(until);
     }
 
+    fn term(&self) -> Option<Term> {
+        self.authority.term()
+    }
+
     fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime {
         let is_busy = |seat: Seat| {
             let link = &table.links[seat.index()];

@@ -10,7 +10,7 @@ mod stage;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, Line, Mode, SecretKey, Signed};
+use tickseal_sim::replay::{Header, Line, Mode, SecretKey, Signed, Term};
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
@@ -52,6 +52,10 @@ trait Job {
     fn update(&mut self, table: &mut Table, now: MatchTime);
 
     fn allow_grants(&mut self, _after: MatchTime, _until: MatchTime) {}
+
+    fn term(&self) -> Option<Term> {
+        None
+    }
 
     fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime;
 
@@ -139,6 +143,11 @@ impl Server {
     /// and the next may do so from `until`. This one then grants none that either could.
     pub fn allow_grants(&mut self, after: MatchTime, until: MatchTime) {
         self.job.allow_grants(after, until);
+    }
+
+    /// In `mesh`, the newest term that the server knows of.
+    pub fn term(&self) -> Option<Term> {
+        self.job.term()
     }
 
     /// When [`update`](Self::update) and [`transmit`](Self::transmit) are next due.

@@ -17,6 +17,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 use tickseal_edge::OriginPattern;
 use tickseal_edge::tls::TlsConfig;
+use tickseal_games::BuiltIn;
 use tickseal_store::DatabaseUrl;
 
 use self::hub::HubConfig;
@@ -105,6 +106,10 @@ pub struct Config {
     /// The files that settings name. Many hold secrets, so `--web-root` serves none of them.
     #[arg(skip)]
     pub private_files: Vec<PathBuf>,
+
+    /// The game modules that come with the binary.
+    #[arg(skip)]
+    pub built_in_games: Vec<BuiltIn>,
 }
 
 #[derive(Clone, clap::Args)]

@@ -1,16 +1,15 @@
 //! The data folder: the database and the secrets, readable by their owner alone.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rand::random;
-use tempfile::NamedTempFile;
 use tickseal_replays::Keys;
 use tickseal_sim::Hex;
-use tickseal_store::{DatabaseUrl, Store};
+use tickseal_store::{DatabaseUrl, Store, private_file};
 
 /// Where the data folder is, unless `--data-dir` says otherwise.
 pub const DEFAULT_DATA_DIR: &str = "tickseal-data";
@@ -72,7 +71,7 @@ impl DataDir {
     /// Names a full disk as the cause, if it is. SQLite calls that an I/O error, unless it was
     /// the database or its log that could not grow.
     fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        match self.write_temporary(&" ".repeat(PROBE_BYTES)) {
+        match private_file::write_temporary(&self.0, &" ".repeat(PROBE_BYTES)) {
             Err(cause) if is_disk_full(&cause) => {
                 anyhow!("{:#} ({error:#})", unusable(&self.0, &cause))
             }
@@ -142,24 +141,18 @@ impl DataDir {
 
     /// Replaces a private file atomically.
     pub(super) fn replace(&self, name: &str, text: &str) -> Result<()> {
-        let write = || io::Result::Ok(self.write_temporary(text)?.persist(self.0.join(name))?);
-        let failed =
-            |error: io::Error| anyhow!("cannot write {name} to the data folder: {}", error.kind());
-        write().map(drop).map_err(failed)
-    }
-
-    fn write_temporary(&self, text: &str) -> io::Result<NamedTempFile> {
-        let mut file = NamedTempFile::new_in(&self.0)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        Ok(file)
+        private_file::replace(&self.0, name, text)
+            .map_err(|error| anyhow!("cannot write {name} to the data folder: {}", error.kind()))
     }
 
     /// Makes a private file, atomically, unless it exists.
     pub(super) fn create_once(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.0.join(name);
         let create = || {
-            self.write_temporary(text)?.persist_noclobber(&path).map(drop).map_err(io::Error::from)
+            private_file::write_temporary(&self.0, text)?
+                .persist_noclobber(&path)
+                .map(drop)
+                .map_err(io::Error::from)
         };
         match if path.exists() { Ok(()) } else { create() } {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {

@@ -6,11 +6,13 @@ mod order;
 mod plain;
 mod report;
 mod rerun;
+mod signatures;
 mod signed;
 
 use std::io::BufRead;
 
 pub use report::{Attestation, Finding, Report, Verdict};
+pub use signatures::{Signatures, check_signatures};
 
 use crate::replay::{GameId, Opening, PublicKey, ReadError, Reader};
 use crate::{Engine, Fault};

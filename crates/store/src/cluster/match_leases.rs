@@ -6,7 +6,9 @@
 
 use std::time::Duration;
 
-use super::{ClusterStore, Token};
+use async_trait::async_trait;
+
+use super::{ClusterStore, NodeLeases, Token};
 use crate::{LogPart, StoreError};
 
 /// Changes a row if the lease `$2` may store the replay `$3` as that of the match `$1`. It may do so
@@ -31,14 +33,55 @@ pub enum Holder {
 /// One node's turn with a `mesh` match.
 #[derive(Clone, Copy, Debug)]
 pub struct MeshClaim {
-    turn: i64,
+    /// How often the match had been claimed before.
+    pub turn: i64,
     /// Earlier holders may have granted terms up to this Unix time.
     pub granted_until_ms: i64,
 }
 
-impl ClusterStore {
+/// The leases of matches. It is a trait so that tests can keep them in memory, in virtual time.
+#[async_trait]
+pub trait MatchLeases: NodeLeases {
     /// Where a match is.
-    pub async fn holder_of(&self, match_id: &str) -> Result<Holder, StoreError> {
+    async fn holder_of(&self, match_id: &str) -> Result<Holder, StoreError>;
+
+    /// Whether a node is to seal this match, and its replay is not yet stored.
+    async fn is_sealing(&self, match_id: &str) -> Result<bool, StoreError>;
+
+    /// Takes a `mesh` match, unless another lease has it that is not revoked.
+    async fn claim_mesh(
+        &self,
+        match_id: &str,
+        lease: Token,
+    ) -> Result<Option<MeshClaim>, StoreError>;
+
+    /// Ends a turn in which no term was granted after `now_ms`.
+    async fn release_mesh(
+        &self,
+        match_id: &str,
+        claim: MeshClaim,
+        now_ms: i64,
+    ) -> Result<(), StoreError>;
+
+    /// Takes a match that is [`Holder::Offered`]. This is true for one caller, ever.
+    async fn claim_offered(&self, match_id: &str, lease: Token) -> Result<bool, StoreError>;
+
+    /// Takes the logs that nobody will add to: of leases that are revoked, and of matches that were
+    /// offered, or given to `lease`, more than `patience` ago and are not among `running`.
+    async fn adopt_matches(
+        &self,
+        lease: Token,
+        running: &[String],
+        patience: Duration,
+    ) -> Result<Vec<String>, StoreError>;
+
+    /// Gives `lease` the logs that have none: those that a single server left.
+    async fn lease_stray_logs(&self, lease: Token) -> Result<(), StoreError>;
+}
+
+#[async_trait]
+impl MatchLeases for ClusterStore {
+    async fn holder_of(&self, match_id: &str) -> Result<Holder, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query_as::<_, (String, bool, Option<i64>)>(
                 "SELECT kind, lease IS NULL, node FROM match_leases
@@ -55,8 +98,7 @@ impl ClusterStore {
         })
     }
 
-    /// Whether a node is to seal this match, and its replay is not yet stored.
-    pub async fn is_sealing(&self, match_id: &str) -> Result<bool, StoreError> {
+    async fn is_sealing(&self, match_id: &str) -> Result<bool, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query_scalar(
                 "SELECT EXISTS (SELECT FROM match_leases WHERE match_id = $1 AND kind = 'sealed')",
@@ -65,8 +107,7 @@ impl ClusterStore {
         })
     }
 
-    /// Takes a `mesh` match, unless another lease has it that is not revoked.
-    pub async fn claim_mesh(
+    async fn claim_mesh(
         &self,
         match_id: &str,
         lease: Token,
@@ -89,8 +130,7 @@ impl ClusterStore {
         })
     }
 
-    /// Ends a turn in which no term was granted after `now_ms`.
-    pub async fn release_mesh(
+    async fn release_mesh(
         &self,
         match_id: &str,
         claim: MeshClaim,
@@ -106,8 +146,7 @@ impl ClusterStore {
         })
     }
 
-    /// Takes a match that is [`Holder::Offered`]. This is true for one caller, ever.
-    pub async fn claim_offered(&self, match_id: &str, lease: Token) -> Result<bool, StoreError> {
+    async fn claim_offered(&self, match_id: &str, lease: Token) -> Result<bool, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query(
                 "UPDATE match_leases SET lease = $2, since = now()
@@ -117,9 +156,7 @@ impl ClusterStore {
         })
     }
 
-    /// Takes the logs that nobody will add to: of leases that are revoked, and of matches that were
-    /// offered, or given to `lease`, more than `patience` ago and are not among `running`.
-    pub async fn adopt_matches(
+    async fn adopt_matches(
         &self,
         lease: Token,
         running: &[String],
@@ -140,16 +177,7 @@ impl ClusterStore {
         })
     }
 
-    /// For a single server that takes over from a cluster, and ends all of its matches.
-    pub async fn forget_sealed_matches(&self) -> Result<(), StoreError> {
-        on_postgres!(self, |db| {
-            let query = sqlx::query("DELETE FROM match_leases WHERE kind = 'sealed'");
-            Ok(query.execute(db).await.map(drop)?)
-        })
-    }
-
-    /// Gives `lease` the logs that have none: those that a single server left.
-    pub async fn lease_stray_logs(&self, lease: Token) -> Result<(), StoreError> {
+    async fn lease_stray_logs(&self, lease: Token) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query(
                 "INSERT INTO match_leases (match_id, kind, lease, since)
@@ -159,9 +187,19 @@ impl ClusterStore {
             Ok(query.bind(lease.0).execute(db).await.map(drop)?)
         })
     }
+}
+
+impl ClusterStore {
+    /// For a single server that takes over from a cluster, and ends all of its matches.
+    pub async fn forget_sealed_matches(&self) -> Result<(), StoreError> {
+        on_postgres!(self, |db| {
+            let query = sqlx::query("DELETE FROM match_leases WHERE kind = 'sealed'");
+            Ok(query.execute(db).await.map(drop)?)
+        })
+    }
 
     /// As [`crate::Store::append_live_logs`], but drops the parts whose lease has lost their match.
-    pub async fn append_leased_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
+    pub(crate) async fn append_leased_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
         let ids: Vec<_> = parts.iter().map(|part| part.match_id.as_str()).collect();
         let leases: Vec<_> = parts.iter().map(|part| part.lease.map(|lease| lease.0)).collect();
         let numbers: Vec<_> = parts.iter().map(|part| i64::from(part.number)).collect();

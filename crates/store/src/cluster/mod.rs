@@ -17,8 +17,8 @@ mod rooms;
 use std::sync::Arc;
 
 pub(crate) use self::match_leases::END_MATCH;
-pub use self::match_leases::{Holder, MeshClaim};
-pub use self::node_leases::Token;
+pub use self::match_leases::{Holder, MatchLeases, MeshClaim};
+pub use self::node_leases::{NodeLeases, Token};
 pub use self::rooms::{RoomRow, StartedMatch};
 use crate::Store;
 use crate::database::Database;

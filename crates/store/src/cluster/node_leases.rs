@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
+
 use super::ClusterStore;
 use crate::StoreError;
 
 /// Names one lease, and fences what is written under it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Token(pub(crate) i64);
+pub struct Token(pub i64);
 
 impl ClusterStore {
     /// The database's clock, as Unix time.
@@ -19,9 +21,43 @@ impl ClusterStore {
             Ok(Duration::from_micros(query.fetch_one(db).await?.unsigned_abs()))
         })
     }
+}
+
+/// The leases of nodes. It is a trait so that tests can keep them in memory, in virtual time.
+#[async_trait]
+pub trait NodeLeases: Send + Sync {
+    /// The database's clock, as Unix time.
+    async fn now(&self) -> Result<Duration, StoreError>;
 
     /// A new lease for `node`, under which it may grant nothing until it is renewed.
-    pub async fn take_lease(&self, node: u64, lasts: Duration) -> Result<Token, StoreError> {
+    async fn take_lease(&self, node: u64, lasts: Duration) -> Result<Token, StoreError>;
+
+    /// False if it has been revoked. One that has only run out is renewed.
+    async fn renew_lease(
+        &self,
+        lease: Token,
+        lasts: Duration,
+        grants_until_ms: i64,
+    ) -> Result<bool, StoreError>;
+
+    /// Revokes a node's own lease. It has granted no term after `now_ms`, and will grant none.
+    async fn give_up_lease(&self, lease: Token, now_ms: i64) -> Result<(), StoreError>;
+
+    /// Revokes the leases that have run out, and returns their nodes.
+    async fn revoke_expired_leases(&self) -> Result<Vec<u64>, StoreError>;
+
+    /// Deletes what nobody can need any more. No two nodes' clocks are an hour apart, since they
+    /// follow the database's.
+    async fn forget_old_leases(&self) -> Result<(), StoreError>;
+}
+
+#[async_trait]
+impl NodeLeases for ClusterStore {
+    async fn now(&self) -> Result<Duration, StoreError> {
+        ClusterStore::now(self).await
+    }
+
+    async fn take_lease(&self, node: u64, lasts: Duration) -> Result<Token, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query_scalar(
                 "INSERT INTO node_leases (node, expires_at, grants_until)
@@ -31,8 +67,7 @@ impl ClusterStore {
         })
     }
 
-    /// False if it has been revoked. One that has only run out is renewed.
-    pub async fn renew_lease(
+    async fn renew_lease(
         &self,
         lease: Token,
         lasts: Duration,
@@ -49,8 +84,7 @@ impl ClusterStore {
         })
     }
 
-    /// Revokes a node's own lease. It has granted no term after `now_ms`, and will grant none.
-    pub async fn give_up_lease(&self, lease: Token, now_ms: i64) -> Result<(), StoreError> {
+    async fn give_up_lease(&self, lease: Token, now_ms: i64) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query(
                 "UPDATE node_leases SET is_revoked = TRUE, grants_until = LEAST(grants_until, $2)
@@ -60,8 +94,7 @@ impl ClusterStore {
         })
     }
 
-    /// Revokes the leases that have run out, and returns their nodes.
-    pub async fn revoke_expired_leases(&self) -> Result<Vec<u64>, StoreError> {
+    async fn revoke_expired_leases(&self) -> Result<Vec<u64>, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query_scalar::<_, i64>(
                 "UPDATE node_leases SET is_revoked = TRUE
@@ -71,9 +104,7 @@ impl ClusterStore {
         })
     }
 
-    /// Deletes what nobody can need any more. No two nodes' clocks are an hour apart, since they
-    /// follow the database's.
-    pub async fn forget_old_leases(&self) -> Result<(), StoreError> {
+    async fn forget_old_leases(&self) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query(
                 "WITH nodes AS (

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
-use tickseal_games::{Catalog, Listing};
+use tickseal_games::{Catalog, Games, Listing};
 use tickseal_sandbox::MAX_MODULE_BYTES;
 use tickseal_sandbox::check::{self, Finding, Plan, Report};
 use tickseal_server::data::Location;
@@ -176,9 +177,10 @@ fn with_catalog<T>(
 ) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
-        let catalog = Catalog(location.open().await?);
-        let outcome = work(&catalog).await;
-        catalog.0.close().await;
+        let store = location.open().await?;
+        let games = Arc::new(Games::new(tickseal_built_in::modules()));
+        let outcome = work(&Catalog::new(store.clone(), games)).await;
+        store.close().await;
         outcome
     })
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use tickseal_arena::{Arena, Bot};
-use tickseal_games::current_arena;
+use tickseal_built_in::current_arena;
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
 use tickseal_netcode::{Outcome, Server, Settings};
 use tickseal_sim::replay::{MAX_TICKS, Mode, Rules};

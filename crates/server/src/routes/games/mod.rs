@@ -39,7 +39,7 @@ struct Api {
 pub(super) fn router(matches: &Matches) -> Router {
     let api = Api {
         games: matches.games.clone(),
-        catalog: Catalog(matches.store.clone()),
+        catalog: Catalog::new(matches.store.clone(), matches.games.clone()),
         gzipped: GzipCache::default(),
         checking: Arc::default(),
     };

@@ -18,6 +18,7 @@ pub(crate) fn run(mut config: Config, settings: &Settings) -> Result<ExitCode> {
     open_files::raise_limit();
     tickseal_edge::claim_low_ports();
     config.private_files = settings.files().collect();
+    config.built_in_games = tickseal_built_in::modules();
     let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
     let served = runtime.block_on(async {
         let signals = Signals::listen(settings.files_read_once());

@@ -46,7 +46,7 @@ pub(crate) struct VerifyArgs {
 type Outcome = Result<Report, ReadError>;
 
 pub(crate) fn run(args: &VerifyArgs) -> Result<ExitCode> {
-    let mut games = Games::built_in();
+    let mut games = Games::new(tickseal_built_in::modules());
     for path in &args.game {
         let added = std::fs::read(path)
             .map_err(anyhow::Error::from)
@@ -62,7 +62,7 @@ pub(crate) fn run(args: &VerifyArgs) -> Result<ExitCode> {
 
     let check = |input: &Input| {
         let mut file = ProgressReader::new(input.open()?, &progress);
-        audit(BufReader::new(&mut file), &games, trust)
+        audit(BufReader::new(&mut file), &games, trust).map(|audit| audit.report)
     };
     let printed = on_all_cores(&inputs, check, |done, input, outcome| {
         progress.set_message(format!("{done} of {} files", inputs.len()));

@@ -8,18 +8,18 @@ use tickseal_sandbox::{Compiler, Module};
 use tickseal_sim::Fault;
 use tickseal_sim::replay::Hash;
 
-/// A running game keeps its own alive besides.
+/// A running game keeps its code alive even after the cache has dropped it.
 const MAX_MODULES: usize = 32;
-/// Of their code together. The newest stays whatever its size.
+/// The code of all cached modules together. The newest module stays whatever its size.
 const MAX_CODE_BYTES: usize = 48 << 20;
 
-pub(super) struct Compiled {
+pub(super) struct ModuleCache {
     modules: Mutex<LruCache<Hash, Module>>,
     /// One module is compiled at a time, since that takes many times its size in memory.
     compiler: Mutex<Compiler>,
 }
 
-impl Compiled {
+impl ModuleCache {
     pub(super) fn new(compiler: Compiler) -> Self {
         Self { modules: Mutex::new(LruCache::new(MAX_MODULES)), compiler: Mutex::new(compiler) }
     }
@@ -28,7 +28,7 @@ impl Compiled {
         self.modules.lock().get(&module).cloned()
     }
 
-    /// Calls `fetch` only if `module` is not here.
+    /// Calls `fetch` only if `module` is not cached.
     pub(super) fn get_or_compile<'a>(
         &self,
         module: Hash,
@@ -63,14 +63,14 @@ mod tests {
 
     #[test]
     fn a_module_is_compiled_once_and_none_that_fails_displaces_it() {
-        let compiled = Compiled::new(Compiler::default());
+        let cache = ModuleCache::new(Compiler::default());
         let get = |number: usize, wasm: Option<&'static [u8]>| {
             let fetch = || wasm.map(Cow::Borrowed).ok_or(Fault("missing".into()));
-            compiled.get_or_compile(Hex([number as u8; 32]), fetch).is_ok()
+            cache.get_or_compile(Hex([number as u8; 32]), fetch).is_ok()
         };
         assert!(get(0, Some(WASM)));
         assert!((1..=MAX_MODULES).all(|number| !get(number, None) && !get(number, Some(b"text"))));
-        let _other_module = compiled.compiler.lock();
+        let _other_module = cache.compiler.lock();
         assert!(get(0, None));
     }
 }

@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use tickseal_arena::{Arena, Bot, options};
-use tickseal_games::{Games, current_arena};
+use tickseal_built_in::current_arena;
+use tickseal_games::Games;
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
 use tickseal_netcode::{Outcome, Settings};
 use tickseal_sim::replay::{Mode, Rules};
 use tickseal_sim::verify::{Trust, Verdict};
 use tickseal_sim::{Command, Engine, Hex, Native, Presence, Seat, Setup};
 
-static GAMES: LazyLock<Games> = LazyLock::new(Games::built_in);
+static GAMES: LazyLock<Games> = LazyLock::new(|| Games::new(tickseal_built_in::modules()));
 
 fn module() -> Box<dyn Engine> {
     GAMES.engine(current_arena()).expect("the current module is built in")
@@ -51,7 +52,7 @@ fn native() -> Box<dyn Engine> {
 
 #[test]
 fn the_module_plays_as_the_native_arena_does_at_every_tick() {
-    const MEND: &str = "the arena has changed: run scripts/build-web --arena";
+    const FIX: &str = "the arena has changed: run scripts/build-web --arena";
     for (seats, tick_micros, ticks) in [(2, 16_667, 1500), (5, 100_000, 300), (8, 16_667, 1500)] {
         let (mut native, mut module, mut bots) = (native(), module(), bots(seats));
         let setup = Setup { seed: [seats as u8; 32], seats, tick_micros, options: &options(ticks) };
@@ -60,14 +61,14 @@ fn the_module_plays_as_the_native_arena_does_at_every_tick() {
         let mut presence = vec![Presence::Present; seats];
         for tick in 1..=ticks {
             let view = native.view().unwrap();
-            assert_eq!(module.view().unwrap(), view, "tick {tick}: {MEND}");
+            assert_eq!(module.view().unwrap(), view, "tick {tick}: {FIX}");
             let commands: Vec<Command> = bots.iter_mut().map(|bot| bot.play(&view)).collect();
             presence[1] = [Presence::Present, Presence::Away, Presence::Left]
                 [(tick * 3 / (ticks + 1)) as usize];
             native.step(&commands, &presence).unwrap();
             module.step(&commands, &presence).unwrap();
-            assert_eq!(module.hash(), native.hash(), "tick {tick}: {MEND}");
-            assert_eq!(module.result(), native.result(), "tick {tick}: {MEND}");
+            assert_eq!(module.hash(), native.hash(), "tick {tick}: {FIX}");
+            assert_eq!(module.result(), native.result(), "tick {tick}: {FIX}");
         }
         assert!(module.result().unwrap().is_some());
     }
@@ -89,7 +90,8 @@ fn native_and_wasm_peers_roll_back_under_delay_and_loss_and_end_on_one_hash() {
     let replay = played.peers[1].client.replay().unwrap();
     let in_sandbox =
         tickseal_sim::verify::verify(replay.as_bytes(), Trust::default(), |_| Ok(module()));
-    let report = tickseal_games::audit(Cursor::new(&replay), &GAMES, Trust::default()).unwrap();
+    let report =
+        tickseal_games::audit(Cursor::new(&replay), &GAMES, Trust::default()).unwrap().report;
     assert_eq!(report.finding.verdict, Verdict::Verified);
     assert_eq!(in_sandbox.unwrap(), report);
 }
@@ -99,8 +101,10 @@ fn the_native_arena_never_stands_in_for_another_module() {
     let mut plan = plan(30);
     plan.rules.module = Hex([1; 32]).into();
     let replay = play(&plan, |_| native()).peers[0].client.replay().unwrap();
-    let finding =
-        tickseal_games::audit(Cursor::new(replay), &GAMES, Trust::default()).unwrap().finding;
+    let finding = tickseal_games::audit(Cursor::new(replay), &GAMES, Trust::default())
+        .unwrap()
+        .report
+        .finding;
     assert_eq!(finding.verdict, Verdict::Inconclusive);
     assert!(finding.message.contains("is missing"), "{}", finding.message);
 }

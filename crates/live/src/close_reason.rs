@@ -1,0 +1,69 @@
+//! Why a socket is closed. Codes from 4000 are final; after any other, a client connects again.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum CloseReason {
+    PeerClosed,
+    Stopping,
+    PingTimeout,
+    ProtocolError,
+    NotBinary,
+    HelloTimeout,
+    FrameTooLong,
+    Busy,
+    NodeUnreachable,
+    MalformedHello,
+    OtherMatch,
+    UnknownIssuer,
+    NoSuchSeat,
+    BadProof,
+    Replaced,
+    MatchOver,
+}
+
+impl CloseReason {
+    /// The close code, and a sentence of at most 123 bytes (RFC 6455 §5.5).
+    pub(crate) fn frame(self) -> (u16, &'static str) {
+        match self {
+            Self::PeerClosed => (1000, ""),
+            Self::Stopping => (1001, "The server is stopping."),
+            Self::PingTimeout => (1001, "Pings went unanswered."),
+            Self::ProtocolError => (1002, "The connection broke the WebSocket protocol."),
+            Self::NotBinary => (1003, "After the hello, frames are binary."),
+            // Not final, since a tab may have been frozen while it connected.
+            Self::HelloTimeout => (1008, "No hello came in time."),
+            Self::FrameTooLong => (1009, "The frame is longer than any that a match has."),
+            Self::Busy => (1013, "The server cannot take this connection now."),
+            Self::NodeUnreachable => (1013, "The node that has this match cannot be reached now."),
+            Self::MalformedHello => {
+                (4000, "The hello must be JSON text with a signed header, a seat and a proof.")
+            }
+            Self::OtherMatch => (4000, "The header is that of another match."),
+            Self::UnknownIssuer => (4000, "This server did not sign the header."),
+            Self::NoSuchSeat => (4000, "The match has no such seat."),
+            Self::BadProof => {
+                (4000, "The proof is not the seat's signature on this connection's challenge.")
+            }
+            Self::Replaced => (4001, "Another connection has taken this seat."),
+            Self::MatchOver => (4004, "The match is no longer running on this server."),
+        }
+    }
+
+    /// What a player is told when the node that runs its match closes with `code`.
+    pub(crate) fn from_other_node(code: u16) -> Self {
+        let known = [Self::Stopping, Self::UnknownIssuer, Self::Replaced, Self::MatchOver];
+        known.into_iter().find(|reason| reason.frame().0 == code).unwrap_or(Self::NodeUnreachable)
+    }
+
+    /// False for the ways in which any connection may end.
+    pub(crate) fn is_refusal(self) -> bool {
+        !matches!(
+            self,
+            Self::PeerClosed
+                | Self::Stopping
+                | Self::PingTimeout
+                | Self::Replaced
+                | Self::MatchOver
+        )
+    }
+}

@@ -1,0 +1,334 @@
+//! One live match on its thread: its netcode [`Server`], and the connections of its seats.
+
+use std::future::poll_fn;
+use std::path::Path;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tickseal_limits::refusals;
+use tickseal_netcode::{Archive, LoadGame, MatchTime, Server};
+use tickseal_sim::Seat;
+use tickseal_sim::replay::{Header, MatchId, SecretKey, Signed, Term};
+use tokio::sync::mpsc::{Receiver, Sender};
+use tokio::sync::oneshot;
+use tokio::task::yield_now;
+use tokio::time::{Instant, Sleep, sleep};
+use tokio_util::task::TaskTracker;
+use tracing::{Span, debug, debug_span};
+
+use crate::archive::FileArchive;
+use crate::clock::Clock;
+use crate::close_reason::CloseReason;
+use crate::connection::Connection;
+use crate::journal::Recorder;
+use crate::limits::{ABANDONED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
+use crate::placement::MatchLease;
+use crate::quota::Place;
+
+/// A connection whose hello has been checked.
+type Arrival = (Seat, Box<dyn Connection>);
+
+/// Takes connections to a running match.
+pub(crate) type Inbox = Sender<Arrival>;
+
+/// What this server must hold to run a match.
+pub(crate) struct Hosting {
+    pub(crate) key: SecretKey,
+    pub(crate) permit: Place,
+    pub(crate) lease: Box<dyn MatchLease>,
+}
+
+/// A match's links to the rest of the server.
+pub(crate) struct Setup {
+    pub(crate) clock: Clock,
+    /// Closes when the server stops.
+    pub(crate) arrivals: Receiver<Arrival>,
+    /// Absent in `mesh`.
+    pub(crate) recorder: Option<Recorder>,
+    /// Only in `mesh`.
+    pub(crate) active_mesh: Option<ActiveMesh>,
+    pub(crate) tasks: TaskTracker,
+}
+
+/// Why a match stops running here.
+#[derive(Clone, Copy, Debug)]
+enum Stop {
+    /// It was closed, and its players have had time to get the ending.
+    Finished,
+    /// Nobody has been connected for too long.
+    Abandoned,
+    /// Its log, or what the disk has refused of it, is over the limit.
+    LogTooLarge,
+    /// Another node has taken the match.
+    LeaseLost,
+    ServerStopping,
+}
+
+pub(crate) struct Runner {
+    server: Server,
+    archive: Arc<FileArchive>,
+    clock: Clock,
+    start: Duration,
+    arrivals: Receiver<Arrival>,
+    /// By seat.
+    connections: Vec<Option<Box<dyn Connection>>>,
+    /// Given back at the close, so that a rematch need not wait for this match to linger.
+    permit: Option<Place>,
+    lease: Box<dyn MatchLease>,
+    recorder: Option<Recorder>,
+    active_mesh: Option<ActiveMesh>,
+    /// Under a fenced lease, no player sees the ending until it is stored: another node may have
+    /// ended the match as incomplete by now.
+    storing: Option<oneshot::Receiver<()>>,
+    tasks: TaskTracker,
+    /// The last one that was logged.
+    term: Option<Term>,
+    due: MatchTime,
+    next_ping: MatchTime,
+    last_connected: MatchTime,
+    closed_at: Option<MatchTime>,
+}
+
+pub(crate) fn match_span(id: MatchId) -> Span {
+    debug_span!("match", match_id = %id)
+}
+
+impl Runner {
+    /// The match's archive goes into `folder`.
+    pub(crate) fn new(
+        header: Signed<Header>,
+        Hosting { key, permit, lease }: Hosting,
+        load: LoadGame,
+        folder: Arc<Path>,
+        Setup { clock, arrivals, recorder, active_mesh, tasks }: Setup,
+    ) -> Self {
+        let start = Duration::from_millis(header.body.start_ms);
+        let now = match_time(clock.now(), start);
+        let connections = header.body.seats.iter().map(|_| None).collect();
+        let archive = Arc::new(FileArchive::new(header.body.match_id, folder));
+        Self {
+            server: Server::new(header, key, load, &(archive.clone() as Arc<dyn Archive>), now),
+            archive,
+            clock,
+            start,
+            arrivals,
+            connections,
+            permit: Some(permit),
+            lease,
+            recorder,
+            active_mesh,
+            storing: None,
+            tasks,
+            term: None,
+            due: now,
+            next_ping: now + PING_INTERVAL,
+            last_connected: now,
+            closed_at: None,
+        }
+    }
+
+    /// Serves the match until it must [`Stop`].
+    pub(crate) async fn run(mut self) {
+        debug!(lease = self.lease.token().map(|token| token.0), "match runs on this server");
+        self.record(self.due);
+        let mut timer = pin!(sleep(Duration::ZERO));
+        let stop = poll_fn(|cx| self.poll(cx, timer.as_mut())).await;
+        debug!(cause = ?stop, "match stopped");
+        if let Some(recorder) = self.recorder.take() {
+            while self.server.is_closing() {
+                self.server.update(self.due);
+                yield_now().await;
+            }
+            drop(recorder.finish(self.server.transcript()));
+        }
+        let reason = match stop {
+            Stop::ServerStopping => CloseReason::Stopping,
+            // A `mesh` match goes on under another node.
+            Stop::LeaseLost if self.active_mesh.is_some() => CloseReason::NodeUnreachable,
+            _ => CloseReason::MatchOver,
+        };
+        Seat::all(self.connections.len()).for_each(|seat| self.disconnect(seat, reason));
+    }
+
+    /// One turn, of bounded length, since the thread has other matches.
+    fn poll(&mut self, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<Stop> {
+        let instant = Instant::now();
+        let now = match_time(self.clock.at(instant), self.start);
+        let was_due = self.due;
+        if let Err(stop) = self.turn(cx, now) {
+            return Poll::Ready(stop);
+        }
+        if self.due != was_due {
+            let wait = self.due.0.saturating_sub(now.0).max(0).unsigned_abs();
+            timer.as_mut().reset(instant + Duration::from_micros(wait));
+        }
+        ready!(timer.poll(cx));
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    fn turn(&mut self, cx: &mut Context<'_>, now: MatchTime) -> Result<(), Stop> {
+        self.check_lease(cx, now)?;
+        while let Poll::Ready(arrival) = self.arrivals.poll_recv(cx) {
+            let (seat, mut connection) = arrival.ok_or(Stop::ServerStopping)?;
+            if connection.attach() {
+                self.disconnect(seat, CloseReason::Replaced);
+                debug!(seat = seat.0, "seat connected");
+                self.connections[seat.index()] = Some(connection);
+                self.last_connected = now;
+            }
+        }
+        self.for_each_connection(|server, seat, connection| {
+            connection.receive(cx, &mut |frame| {
+                // A frame that is refused changes nothing, and the seat plays on.
+                if let Err(refusal) = server.receive(seat, frame, now) {
+                    let _span = debug_span!("frame", seat = seat.0).entered();
+                    refusals::record("match_frames", refusal.into());
+                }
+            })
+        });
+        self.due = self.due.min(self.server.next_update(now));
+        if now >= self.due {
+            self.server.update(now);
+            self.record(now);
+            self.log_term();
+            self.check_lease(cx, now)?;
+            self.check_timeouts(now)?;
+            self.transmit(cx, now);
+            self.due = self.server.next_update(now).min(now + MAX_SLEEP);
+        } else if self.server.has_mail() {
+            self.transmit(cx, now);
+        }
+        Ok(())
+    }
+
+    fn check_lease(&mut self, cx: &mut Context<'_>, now: MatchTime) -> Result<(), Stop> {
+        let window = self.lease.grant_window();
+        if self.lease.is_lost() {
+            return Err(Stop::LeaseLost);
+        }
+        if let Some((after, until)) = window {
+            let time = |ms: i64| match_time(Duration::from_millis(ms.unsigned_abs()), self.start);
+            self.server.allow_grants(time(after), time(until));
+        }
+        if let Some(storing) = &mut self.storing
+            && let Poll::Ready(stored) = Pin::new(storing).poll(cx)
+        {
+            (self.storing, self.closed_at) = (None, Some(now));
+            stored.map_err(|_| Stop::LeaseLost)?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, now: MatchTime) {
+        let Some(recorder) = &mut self.recorder else { return };
+        recorder.append(&self.server.take_log());
+        let Some(recorder) = self.recorder.take_if(|_| self.server.is_closed()) else { return };
+        debug!("match ended, and the server has signed its close");
+        self.permit = None;
+        let stored = recorder.finish(self.server.transcript());
+        match self.lease.token() {
+            Some(_) => self.storing = Some(stored),
+            None => self.closed_at = Some(now),
+        }
+    }
+
+    fn log_term(&mut self) {
+        if let Some(term) = self.server.term()
+            && self.term.replace(term) != Some(term)
+        {
+            debug!(term = term.number, sealer = term.sealer.0, "term began");
+        }
+    }
+
+    fn check_timeouts(&mut self, now: MatchTime) -> Result<(), Stop> {
+        let has_players = self.connections.iter().any(Option::is_some);
+        if has_players {
+            self.last_connected = now;
+        }
+        if let Some(active_mesh) = &mut self.active_mesh {
+            active_mesh.set(has_players);
+        }
+        if now >= self.next_ping {
+            self.next_ping = now + PING_INTERVAL;
+            self.for_each_connection(|_, _, connection| connection.keep_alive());
+        }
+        if self.closed_at.is_some_and(|closed_at| now >= closed_at + LINGER) {
+            Err(Stop::Finished)
+        } else if now >= self.last_connected + ABANDONED_AFTER {
+            Err(Stop::Abandoned)
+        } else if self.recorder.as_ref().is_some_and(|log| log.is_full() || self.archive.is_full())
+        {
+            Err(Stop::LogTooLarge)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn transmit(&mut self, cx: &mut Context<'_>, now: MatchTime) {
+        let frames = self.server.transmit(now);
+        for (seat, frame) in frames.into_iter().filter(|_| self.storing.is_none()) {
+            if let Some(Some(connection)) = self.connections.get_mut(seat.index()) {
+                connection.send(frame);
+            }
+        }
+        self.connections.iter_mut().flatten().for_each(|connection| connection.flush(cx));
+    }
+
+    /// Closes the connections for which `act` gives a reason.
+    fn for_each_connection(
+        &mut self,
+        mut act: impl FnMut(&mut Server, Seat, &mut dyn Connection) -> Result<(), CloseReason>,
+    ) {
+        for seat in Seat::all(self.connections.len()) {
+            if let Some(connection) = &mut self.connections[seat.index()]
+                && let Err(reason) = act(&mut self.server, seat, connection.as_mut())
+            {
+                self.disconnect(seat, reason);
+            }
+        }
+    }
+
+    fn disconnect(&mut self, seat: Seat, reason: CloseReason) {
+        if let Some(connection) = self.connections[seat.index()].take() {
+            debug!(seat = seat.0, ?reason, "seat disconnected");
+            connection.close(reason, &self.tasks);
+        }
+    }
+}
+
+fn match_time(unix: Duration, start: Duration) -> MatchTime {
+    MatchTime::default() + unix - start
+}
+
+/// Counts one `mesh` match while a player is connected to it. Counting tasks would not do: such a
+/// match never tells the server that it is over, and its task outlives it by minutes.
+pub(crate) struct ActiveMesh {
+    count: Arc<AtomicUsize>,
+    is_counted: bool,
+}
+
+impl ActiveMesh {
+    pub(crate) fn new(count: Arc<AtomicUsize>) -> Self {
+        Self { count, is_counted: false }
+    }
+
+    fn set(&mut self, has_players: bool) {
+        match (self.is_counted, has_players) {
+            (false, true) => _ = self.count.fetch_add(1, Relaxed),
+            (true, false) => _ = self.count.fetch_sub(1, Relaxed),
+            _ => {}
+        }
+        self.is_counted = has_players;
+    }
+}
+
+impl Drop for ActiveMesh {
+    fn drop(&mut self) {
+        self.set(false);
+    }
+}
