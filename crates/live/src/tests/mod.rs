@@ -1,6 +1,7 @@
-//! Live matches with a real database and real sockets. `tests/server/live.test.mjs` has what needs
-//! the whole binary.
+//! A single server with SQLite and real sockets, and a `cluster` in virtual time.
+//! `tests/server/live.test.mjs` has what needs the whole binary.
 
+mod cluster;
 mod matches;
 mod sockets;
 mod storage;
@@ -59,23 +60,8 @@ impl Rig {
         Self::with(u64::MAX, None).await
     }
 
-    /// For a long match of the arena between the keys 0 and 1, which begins now.
     fn header(&self, mode: Mode) -> Header {
-        let player = |seat| {
-            let (name, user) = (String::new(), String::new());
-            Player { authenticated: false, key: key(seat).public(), name, user }
-        };
-        let (module, options) = (current_arena().into(), tickseal_arena::options(100_000));
-        Header {
-            format: FORMAT,
-            issuer: self.live.issuer(),
-            match_id: Hex(random()),
-            rules: Rules { deadline_ms: 20, mode, module, options, tick_micros: 16_667 },
-            sealer: (mode == Mode::Mesh).then_some(tickseal_sim::Seat(0)),
-            seats: vec![player(0), player(1)],
-            seed: Hex(random()),
-            start_ms: self.live.clock().now().as_millis() as u64,
-        }
+        new_header(&self.live, mode)
     }
 
     fn start(&self, mode: Mode) -> MatchId {
@@ -96,6 +82,25 @@ impl Rig {
         let [entry] = &self.replays.of_match(id).await.unwrap()[..] else { panic!("not one") };
         let entry = self.replays.await_report(entry.id.parse().unwrap(), PATIENCE).await;
         entry.unwrap().unwrap().report.unwrap().parse().unwrap()
+    }
+}
+
+/// For a long match of the arena between the keys 0 and 1, which begins now.
+fn new_header(live: &Live, mode: Mode) -> Header {
+    let player = |seat| {
+        let (name, user) = (String::new(), String::new());
+        Player { authenticated: false, key: key(seat).public(), name, user }
+    };
+    let (module, options) = (current_arena().into(), tickseal_arena::options(100_000));
+    Header {
+        format: FORMAT,
+        issuer: live.issuer(),
+        match_id: Hex(random()),
+        rules: Rules { deadline_ms: 20, mode, module, options, tick_micros: 16_667 },
+        sealer: (mode == Mode::Mesh).then_some(tickseal_sim::Seat(0)),
+        seats: vec![player(0), player(1)],
+        seed: Hex(random()),
+        start_ms: live.clock().now().as_millis() as u64,
     }
 }
 

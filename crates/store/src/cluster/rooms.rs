@@ -4,7 +4,7 @@ use super::{ClusterStore, Token};
 use crate::StoreError;
 
 /// A room as it is stored. The migration says what the fields hold.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[expect(missing_docs, reason = "they are the table's columns")]
 pub struct RoomRow {
     pub state: String,
