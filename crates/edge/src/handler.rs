@@ -73,3 +73,34 @@ impl Handler {
         response
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::body::Bytes;
+    use axum::extract::DefaultBodyLimit;
+    use axum::extract::rejection::BytesRejection;
+    use axum::http::StatusCode;
+    use axum::routing::post;
+    use tickseal_limits::refusals::{Kind, counts};
+
+    use super::*;
+    use crate::refusal::Refusal;
+
+    #[tokio::test]
+    async fn only_the_refusal_that_the_client_gets_is_counted() {
+        let route = post(async |_: Result<Bytes, BytesRejection>| {
+            Refusal::new(StatusCode::GONE, "by_the_route", "gone")
+        });
+        let routes = Router::new().route("/", route.layer(DefaultBodyLimit::disable()));
+        let config =
+            HandlerConfig { trusted_proxies: Vec::new(), rate_limits: true, upload_path: "" };
+        let handler = Handler::new(routes, config);
+        let count = |reason| counts().get(&Kind { part: "http", reason }).copied();
+        for (size, status) in [(0, 410), (2 * bodies::LIMITS.per_address, 429)] {
+            let request = Request::post("/").body(vec![0; size].into()).unwrap();
+            assert_eq!(handler.answer(([192, 0, 2, 1], 1).into(), request).await.status(), status);
+            assert_eq!(count("by_the_route"), Some(1));
+        }
+        assert_eq!(count("address_transfer_limit"), Some(1));
+    }
+}
