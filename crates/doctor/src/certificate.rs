@@ -8,7 +8,7 @@ use axum::http::header::LOCATION;
 use axum::http::{Response, StatusCode};
 use rustls::CertificateError::{self, *};
 use rustls::pki_types::UnixTime;
-use tickseal_edge::tls::{self, Validity, date};
+use tickseal_edge::tls::{Validity, date};
 
 use super::site::{self, Site, quote};
 use super::{Finding, Step};
@@ -24,7 +24,7 @@ pub(super) async fn check(site: &Site) -> Step<()> {
     if !site.url.is_https {
         return plain(site).await;
     }
-    tls::client::config().map_err(|error| {
+    tickseal_https::tls_config().map_err(|error| {
         Finding::failed("this machine cannot judge certificates", error.to_string())
     })?;
     let attempt =

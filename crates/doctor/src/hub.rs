@@ -55,7 +55,7 @@ async fn upgrade(site: &Site) -> Result<Socket, Finding> {
     let url = format!("{}/deepstream", site.url).replacen("http", "ws", 1);
     let attempt = async {
         let request = ClientRequestBuilder::new(url.parse().map_err(io::Error::other)?)
-            .with_header(USER_AGENT.as_str(), tickseal_hub::USER_AGENT);
+            .with_header(USER_AGENT.as_str(), tickseal_https::USER_AGENT);
         let stream = site.open().await?;
         with_timeout(async { Ok(client_async(request, stream).await) }).await
     };

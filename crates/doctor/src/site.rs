@@ -3,14 +3,15 @@
 use std::fmt;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::header::{AUTHORIZATION, HOST, USER_AGENT};
 use axum::http::{HeaderValue, Request, Response, Uri};
-use http_body_util::{BodyExt, Empty, Limited};
+use http_body_util::Empty;
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
-use tickseal_edge::tls;
+use tickseal_https::{read_body, tls_config};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
@@ -88,13 +89,14 @@ impl Site {
         })
     }
 
+    /// On a connection of its own to `address`, where a pooling client would look the name up again.
     pub(super) async fn get(
         &self,
         route: &str,
         authorization: Option<HeaderValue>,
     ) -> io::Result<Response<Bytes>> {
         let request = Request::get(format!("{}{route}", self.url.base));
-        let request = request.header(USER_AGENT, tickseal_hub::USER_AGENT);
+        let request = request.header(USER_AGENT, tickseal_https::USER_AGENT);
         let request = request.header(HOST, self.url.authority()).body(Empty::<Bytes>::new());
         let mut request = request.map_err(io::Error::other)?;
         request.headers_mut().extend(authorization.map(|value| (AUTHORIZATION, value)));
@@ -102,9 +104,7 @@ impl Site {
         let exchange = async {
             let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
             tokio::spawn(connection);
-            let (head, body) = sender.send_request(request).await?.into_parts();
-            let body = Limited::new(body, MAX_BODY_BYTES).collect().await?;
-            Ok::<_, axum::BoxError>(Response::from_parts(head, body.to_bytes()))
+            read_body(sender.send_request(request).await?, MAX_BODY_BYTES).await
         };
         with_timeout(async { exchange.await.map_err(io::Error::other) }).await
     }
@@ -140,7 +140,7 @@ pub(super) async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
 /// Offers no ALPN, like Chromium's TURN client.
 pub(super) async fn handshake(socket: TcpStream, host: &str) -> io::Result<TlsStream<TcpStream>> {
     let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned());
-    let connector = TlsConnector::from(tls::client::config().map_err(io::Error::other)?);
+    let connector = TlsConnector::from(Arc::new(tls_config().map_err(io::Error::other)?));
     with_timeout(connector.connect(name.map_err(io::Error::other)?, socket)).await
 }
 

@@ -22,10 +22,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::{Instrument, debug_span};
 
+use crate::connection_limit::{ConnectionLimit, ConnectionSlot};
 use crate::handler::Handler;
 use crate::https::{Acceptor, Https};
 use crate::listener::Listener;
-use crate::visitors::{Visit, Visitors};
 
 /// For a TLS handshake and the first byte after it.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -41,7 +41,7 @@ pub struct Edge(Arc<Connections>);
 
 /// The connections of both ports.
 struct Connections {
-    visitors: Visitors,
+    limit: ConnectionLimit,
     tasks: TaskTracker,
     stopping: CancellationToken,
 }
@@ -55,7 +55,7 @@ impl Edge {
         supervisor: &Supervisor,
     ) -> Self {
         let connections = Arc::new(Connections {
-            visitors: Visitors::new(handler.config.rate_limits),
+            limit: ConnectionLimit::new(handler.config.rate_limits),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
         });
@@ -93,17 +93,17 @@ impl Connections {
         loop {
             let (socket, peer) = listener.accept().await;
             let is_proxy = handler.is_trusted_proxy(peer.ip());
-            let Some(visit) = self.visitors.admit((!is_proxy).then_some(peer.ip())).await else {
+            let Some(slot) = self.limit.admit((!is_proxy).then_some(peer.ip())).await else {
                 continue;
             };
             let (this, tls, handler) = (self.clone(), tls.clone(), handler.clone());
             let connection = async move {
                 let served = async {
                     let stream = this.handshake(socket, tls).await?;
-                    this.serve(stream, peer, &handler, &visit).await;
+                    this.serve(stream, peer, &handler, &slot).await;
                     Some(())
                 };
-                visit.evicted.run_until_cancelled(served).await;
+                slot.evicted.run_until_cancelled(served).await;
             };
             self.tasks.spawn(connection.instrument(debug_span!("connection", %peer)));
         }
@@ -116,9 +116,15 @@ impl Connections {
         self.stopping.run_until_cancelled(accepted).await?.ok()?
     }
 
-    async fn serve(&self, stream: Stream, peer: SocketAddr, handler: &Handler, visit: &Visit) {
+    async fn serve(
+        &self,
+        stream: Stream,
+        peer: SocketAddr,
+        handler: &Handler,
+        slot: &ConnectionSlot,
+    ) {
         let service = hyper::service::service_fn(|request: Request<Incoming>| {
-            visit.note_request();
+            slot.note_request();
             let answer = handler.answer(peer, request.map(Body::new));
             async { Ok::<_, Infallible>(answer.await) }
         });

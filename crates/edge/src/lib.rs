@@ -6,6 +6,7 @@
 //! [`Handoff`].
 
 mod client_address;
+mod connection_limit;
 pub mod gzip;
 mod handler;
 mod http;
@@ -15,7 +16,6 @@ mod origins;
 mod refusal;
 pub mod tls;
 pub mod transfer;
-mod visitors;
 pub mod web_root;
 
 pub use handler::{Handler, HandlerConfig};

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tungstenite::protocol::frame::coding::CloseCode;
+use tickseal_websocket::CloseCode;
 
 use crate::Stats;
 use crate::client::{Client, ClientId, Sdk, User};

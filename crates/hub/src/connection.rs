@@ -9,8 +9,8 @@ use std::task::Poll;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::response::Response;
 use bytes::Bytes;
+use tickseal_websocket::{CloseCode, Incoming};
 use tokio::time::{Instant, sleep_until, timeout};
-use tungstenite::protocol::frame::coding::CloseCode;
 
 use crate::admission::Rejection;
 use crate::batch;
@@ -26,7 +26,6 @@ use crate::outbox::{Frame, Goodbye, Outbox};
 use crate::records::Unavailable;
 use crate::scheduler::{checkpoint, schedule, without_queueing};
 use crate::socket::Upgrade;
-use crate::socket::frames::Incoming;
 use crate::storage;
 use crate::wire::{Message, WireError};
 

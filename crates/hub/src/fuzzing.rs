@@ -5,6 +5,8 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tickseal_websocket::FrameReader;
+
 use crate::broker::{Broker, Next};
 use crate::client::{ClientId, User};
 use crate::config::Requestor;
@@ -17,7 +19,6 @@ use crate::permissions::Permissions;
 use crate::records::patch;
 use crate::records::path::Path;
 use crate::records::{Retention, Unavailable};
-use crate::socket::frames::Frames;
 use crate::topics::Topics;
 use crate::wire::{Message, RecordAction, RecordMessage, WireError};
 use crate::{Users, http, json};
@@ -30,7 +31,7 @@ pub fn any_bytes(bytes: &[u8]) {
     let (first, second) = text.split_once('\0').unwrap_or((&text, r#"{"a":[1,"b",{"c":null}]}"#));
     match choice % 8 {
         0 => {
-            let mut frames = Frames::new(bytes, 256);
+            let mut frames = FrameReader::new(bytes, 256);
             while let Ok(Some(_)) = frames.pop() {}
         }
         1 => {

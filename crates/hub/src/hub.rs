@@ -9,6 +9,7 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
 use parking_lot::Mutex;
 use tickseal_cluster::Cluster;
+use tickseal_limits::{Rate, RateLimit};
 use tickseal_store::Store;
 use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
@@ -26,7 +27,6 @@ use crate::outbox::Post;
 use crate::peers::{self, Peers};
 use crate::permissions::Permissions;
 use crate::provider::Provider;
-use crate::rate::AddressRate;
 use crate::topics::Topics;
 use crate::{connection, http, matchbox, records, storage};
 
@@ -40,9 +40,9 @@ pub(crate) struct Shared {
     pub(crate) permissions: Option<Arc<Permissions>>,
     pub(crate) cluster: Option<Cluster>,
     pub(crate) login: Doorkeeper,
-    pub(crate) admission: Arc<Admission>,
+    pub(crate) admission: Admission,
     pub(crate) memory: Arc<Memory>,
-    pub(crate) http_rate: AddressRate,
+    pub(crate) http_rate: RateLimit,
     pub(crate) matchbox: Matchbox,
     broker: Mutex<Broker>,
     /// Set once the broker knows how much the database holds.
@@ -66,7 +66,7 @@ impl Hub {
         let mut topics =
             Topics::new(limits, permissions.clone(), retention.clone(), requestor, peers);
         topics.set_listener_order(listener_order);
-        let second = Duration::from_secs(1);
+        let interval = Duration::from_secs(1) / limits.messages_per_second.max(1);
         let shared = Arc::new(Shared {
             limits,
             store,
@@ -75,7 +75,7 @@ impl Hub {
             login: Doorkeeper::new(login, &limits),
             admission: Admission::new(limits),
             memory: Memory::new(limits),
-            http_rate: AddressRate::new(limits.messages_per_second, second, MESSAGE_BURST),
+            http_rate: RateLimit::new(Some(Rate { interval, burst: MESSAGE_BURST })),
             matchbox: Matchbox::new(rooms),
             broker: Mutex::new(Broker::new(topics, limits)),
             measured: OnceCell::new(),
@@ -179,7 +179,5 @@ async fn keep_time(shared: Arc<Shared>) {
             tokio::task::yield_now().await;
         }
         shared.memory.slow_readers.close_stalled(now());
-        shared.login.prune(now());
-        shared.http_rate.prune(now());
     }
 }

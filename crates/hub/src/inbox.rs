@@ -1,15 +1,14 @@
 //! The far end of a connection that has no socket.
 
 use std::collections::VecDeque;
-use std::io::{self, Cursor, IoSlice};
+use std::io::{self, IoSlice};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use tickseal_websocket::Frame;
 use tokio::sync::Notify;
-use tungstenite::protocol::frame::FrameHeader;
-use tungstenite::protocol::frame::coding::OpCode;
 
 use crate::limits::{ENTRY_OVERHEAD, SMALL_MESSAGE_BYTES};
 use crate::memory::{Account, Charge, Pool};
@@ -91,8 +90,5 @@ impl Sink for Inbox {
 
 /// `None` for a close frame, which is the only other kind that comes here.
 fn parse(frame: &[u8]) -> Option<Message> {
-    let mut cursor = Cursor::new(frame);
-    let (header, _) = FrameHeader::parse(&mut cursor).ok()??;
-    let OpCode::Data(_) = header.opcode else { return None };
-    Message::decode(Bytes::copy_from_slice(frame.get(cursor.position() as usize..)?)).ok()
+    Message::decode(Bytes::copy_from_slice(Frame::message_in(frame)?)).ok()
 }

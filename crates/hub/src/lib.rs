@@ -18,7 +18,6 @@ mod broker;
 mod client;
 mod config;
 mod connection;
-mod endpoint;
 mod events;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
@@ -41,7 +40,6 @@ mod placeholders;
 mod presence;
 pub mod probe;
 mod provider;
-mod rate;
 mod records;
 mod rpc;
 mod scheduler;
@@ -57,7 +55,6 @@ mod yaml;
 
 pub use client::{Client, ClientId, User};
 pub use config::{Config, ConfigError, ListenerOrder, RESERVED_PREFIX, Requestor};
-pub use endpoint::{Endpoint, USER_AGENT, Unanswered};
 pub use hub::Hub;
 pub use json::deserialize_lossy;
 pub use limits::Limits;

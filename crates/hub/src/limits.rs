@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tickseal_websocket::PingPolicy;
+
 use crate::memory::Pool;
 
 const KIB: usize = 1024;
@@ -142,7 +144,7 @@ pub(crate) const SHARES: usize = 4;
 /// How long a message waits for room in a pool before it is refused.
 pub(crate) const MEMORY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Up to this size a message needs no room in a pool, since the number of connections bounds those.
-pub(crate) const SMALL_MESSAGE_BYTES: usize = 4 * KIB;
+pub(crate) const SMALL_MESSAGE_BYTES: usize = tickseal_websocket::SMALL_MESSAGE_BYTES;
 /// A read of more than this waits while there is little room for output.
 pub(crate) const LARGE_READ_BYTES: usize = 16 * KIB;
 /// While there is little room for output, a reader that takes nothing for this long is closed.
@@ -157,8 +159,8 @@ pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(1);
 pub(crate) const MIN_REFUSED_CONNECTION_AGE: Duration = Duration::from_secs(1);
 /// The time between WebSocket pings.
 pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(30);
-/// Pings that may go unanswered, each for a whole interval.
-pub(crate) const MISSED_PINGS: u8 = 2;
+/// Every client is pinged, and is closed when two pings go unanswered.
+pub(crate) const PINGS: PingPolicy = PingPolicy { ping_when_active: true, missed_pings: 2 };
 /// With this much output waiting, a client's own requests wait until it has read some.
 pub(crate) const CROWDED_BYTES: usize = MIB;
 /// How long they wait.
@@ -167,8 +169,6 @@ pub(crate) const DRAIN_TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) const MESSAGE_BURST: Duration = Duration::from_secs(2);
 /// How long a connection that is over its rate is slowed down before it is closed.
 pub(crate) const FLOOD_TIMEOUT: Duration = Duration::from_secs(10);
-/// Addresses whose use of one rate is remembered.
-pub(crate) const MAX_RATED_ADDRESSES: usize = 65_536;
 
 /// The size of a client's login data, and of a webhook's answer.
 pub(crate) const MAX_LOGIN_BYTES: usize = 64 * KIB;

@@ -1,19 +1,20 @@
 //! Counts the memory that clients make the hub hold. Each pool has a total, and one address may
 //! use only a share of it.
+//!
+//! These are not `tickseal_limits::Budget`s, which take a lock: every message is counted here, and
+//! a frame for many addresses counts in each share but only once in the total.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
+use tickseal_limits::{AddressMap, Source};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
 use crate::backlog::{SharedFrames, SlowReaders};
 use crate::limits::{Limits, MEMORY_TIMEOUT, SHARES, TIMER_RESOLUTION};
-use crate::rate::network;
 use crate::scheduler::Scheduler;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +94,7 @@ impl Counter {
 pub(crate) struct Memory {
     limits: Limits,
     totals: [Counter; POOLS.len()],
-    accounts: Mutex<HashMap<IpAddr, Weak<Account>>>,
+    accounts: AddressMap<Account>,
     pub(crate) slow_readers: SlowReaders,
     /// A permit for each copy of all subscribed names that a new listen pattern is matched against.
     pub(crate) scans: Semaphore,
@@ -104,28 +105,23 @@ impl Memory {
         Arc::new(Self {
             limits,
             totals: POOLS.map(|pool| Counter::new(limits.pool_bytes(pool))),
-            accounts: Mutex::default(),
+            accounts: AddressMap::default(),
             slow_readers: SlowReaders::default(),
             scans: Semaphore::new(SHARES),
         })
     }
 
     pub(crate) fn account(self: &Arc<Self>, address: IpAddr) -> Arc<Account> {
-        let (network, mut accounts) = (network(address), self.accounts.lock());
-        if let Some(account) = accounts.get(&network).and_then(Weak::upgrade) {
-            return account;
-        }
-        let account = Arc::new(Account {
+        let source = Source::of(address);
+        self.accounts.get_or_insert_with(source, || Account {
             memory: self.clone(),
-            network,
+            source,
             shares: POOLS.map(|pool| Counter::new(self.limits.share_bytes(pool))),
             shared_frames: SharedFrames::default(),
             scheduler: Scheduler::new(!self.limits.is_one_address_unlimited()),
             loads: Semaphore::new(self.limits.loads_per_address()),
             scans: Semaphore::new(1),
-        });
-        accounts.insert(network, Arc::downgrade(&account));
-        account
+        })
     }
 
     pub(crate) fn total(&self, pool: Pool) -> &Counter {
@@ -141,7 +137,7 @@ impl Memory {
 /// What all connections of one IPv4 address or IPv6 /64 use together.
 pub(crate) struct Account {
     pub(crate) memory: Arc<Memory>,
-    pub(crate) network: IpAddr,
+    pub(crate) source: Source,
     shares: [Counter; POOLS.len()],
     pub(crate) shared_frames: SharedFrames,
     pub(crate) scheduler: Scheduler,
@@ -185,16 +181,6 @@ impl Account {
 
     pub(crate) fn try_charge(self: &Arc<Self>, pool: Pool, bytes: usize) -> Result<Charge, Full> {
         self.check(pool, bytes).map(|()| self.charge(pool, bytes))
-    }
-}
-
-impl Drop for Account {
-    fn drop(&mut self) {
-        let mut accounts = self.memory.accounts.lock();
-        // The address may have a new account already.
-        if accounts.get(&self.network).is_some_and(|account| account.strong_count() == 0) {
-            accounts.remove(&self.network);
-        }
     }
 }
 

@@ -13,9 +13,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tungstenite::protocol::CloseFrame;
-use tungstenite::protocol::frame::Frame as WebSocketFrame;
-use tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
+use tickseal_websocket::{CloseCode, Frame as WebSocketFrame};
 
 use crate::backlog::{Backlog, Buffer};
 use crate::hub::now;
@@ -35,29 +33,27 @@ impl Frame {
     }
 
     pub(crate) fn encoded(payload: Bytes) -> Self {
-        Self::format(WebSocketFrame::message(payload, OpCode::Data(Data::Binary), true))
+        Self::format(WebSocketFrame::Binary(&payload))
     }
 
     pub(crate) fn ping() -> Self {
-        Self::format(WebSocketFrame::ping(Bytes::new()))
+        Self::format(WebSocketFrame::Ping)
     }
 
     pub(crate) fn pong(payload: Bytes) -> Self {
-        Self::format(WebSocketFrame::pong(payload))
+        Self::format(WebSocketFrame::Pong(&payload))
     }
 
     pub(crate) fn text(text: String) -> Self {
-        Self::format(WebSocketFrame::message(text, OpCode::Data(Data::Text), true))
+        Self::format(WebSocketFrame::Text(&text))
     }
 
     fn close(Goodbye(code, reason): Goodbye) -> Self {
-        Self::format(WebSocketFrame::close(Some(CloseFrame { code, reason: reason.into() })))
+        Self::format(WebSocketFrame::Close(code, reason))
     }
 
     fn format(frame: WebSocketFrame) -> Self {
-        let mut bytes = Vec::with_capacity(frame.len());
-        frame.format(&mut bytes).expect("writing to a Vec cannot fail");
-        Self(Buffer::new(bytes))
+        Self(Buffer::new(frame.encode()))
     }
 }
 

@@ -56,7 +56,7 @@ impl Connection for Socket {
     }
 
     fn keep_alive(&mut self) -> Result<(), CloseReason> {
-        self.check_pulse()
+        self.keep_alive()
     }
 
     fn attach(&mut self) -> bool {

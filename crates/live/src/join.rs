@@ -5,9 +5,10 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use tickseal_limits::{Exceeded, Permit, Quota};
 use tickseal_sim::Hex;
 use tickseal_sim::replay::{MatchId, Mode};
-use tickseal_stream::Stream;
+use tickseal_websocket::Upgraded;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout_at};
 use tracing::Instrument;
 
@@ -17,7 +18,6 @@ use crate::hello::Hello;
 use crate::limits::{HELLO_TIMEOUT, PING_INTERVAL};
 use crate::live::Live;
 use crate::placement::{Claim, JoinRequest, RemoteMatch};
-use crate::quota::{Exceeded, Place, Quota};
 use crate::runner::{Hosting, Inbox, match_span};
 use crate::socket::Socket;
 
@@ -35,8 +35,8 @@ pub enum Unadmitted {
 /// A permit for one socket that has not yet sent its hello.
 pub struct Admission {
     address: IpAddr,
-    connection: Place,
-    awaiting_hello: Place,
+    connection: Permit,
+    awaiting_hello: Permit,
 }
 
 /// Where a match runs.
@@ -48,11 +48,11 @@ pub(crate) enum Route {
 impl Live {
     /// Counts a new connection, or refuses it.
     pub fn admit(&self, address: IpAddr) -> Result<Admission, Unadmitted> {
-        if !self.connects.allows(address) {
+        if !self.connects.allows(address, Instant::now().into_std()) {
             return Err(Unadmitted::Greedy);
         }
         let take = |quota: &Quota| {
-            quota.take([address]).map_err(|exceeded| match exceeded {
+            quota.acquire([address]).map_err(|exceeded| match exceeded {
                 Exceeded::Total => Unadmitted::Full,
                 Exceeded::PerAddress => Unadmitted::Greedy,
             })
@@ -62,17 +62,17 @@ impl Live {
     }
 
     /// Takes a connection's hello, and hands it to the match `id`. `upgraded` gives the connection
-    /// once it speaks WebSocket, with any bytes that were already read from it.
+    /// once it speaks WebSocket.
     pub async fn connect(
         self: Arc<Self>,
         id: MatchId,
         admission: Admission,
-        upgraded: impl Future<Output = Option<(Stream, Vec<u8>)>>,
+        upgraded: impl Future<Output = Option<Upgraded>>,
     ) {
         let Admission { address, connection, awaiting_hello } = admission;
         let deadline = Instant::now() + HELLO_TIMEOUT;
-        let Ok(Some((stream, early))) = timeout_at(deadline, upgraded).await else { return };
-        let Ok(mut socket) = Socket::new(stream, early, connection).await else { return };
+        let Ok(Some(upgraded)) = timeout_at(deadline, upgraded).await else { return };
+        let Ok(mut socket) = Socket::new(upgraded, connection) else { return };
         let challenge = Hex(rand::random());
         let hello = timeout_at(deadline, socket.ask(challenge.to_string())).await;
         let hello = hello.unwrap_or(Err(CloseReason::HelloTimeout));
@@ -91,7 +91,7 @@ impl Live {
         self: Arc<Self>,
         request: JoinRequest,
         mut connection: Box<dyn Connection>,
-        permit: Option<Place>,
+        permit: Option<Permit>,
     ) {
         let span = match_span(request.header.body.match_id);
         let joined = async move {
@@ -164,7 +164,7 @@ impl Live {
             _ if !self.has_lease() => return Err(CloseReason::Busy),
             _ => &self.matches,
         };
-        let permit = quota.take([*address]).map_err(|_| CloseReason::Busy)?;
+        let permit = quota.acquire([*address]).map_err(|_| CloseReason::Busy)?;
         match self.placement.claim(id, mode).await? {
             Claim::Lost(remote) => Ok(Route::Remote(remote)),
             Claim::Won(lease) => {

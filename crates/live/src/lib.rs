@@ -22,7 +22,6 @@ mod limits;
 mod live;
 mod log_store;
 mod placement;
-mod quota;
 mod runner;
 mod setup;
 mod single;
@@ -30,7 +29,6 @@ mod socket;
 mod start;
 #[cfg(test)]
 mod tests;
-mod wire;
 
 pub use self::clock::Clock;
 pub use self::hello::proves_key;

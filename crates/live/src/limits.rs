@@ -3,6 +3,10 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use tickseal_limits::Limit;
+use tickseal_netcode::MAX_FRAME_BYTES;
+use tickseal_websocket::{PingPolicy, RealtimeConfig};
+
 /// The bounds that an operator can set.
 #[derive(Clone, Copy, Debug)]
 pub struct LiveLimits {
@@ -16,20 +20,13 @@ pub struct LiveLimits {
     pub connections_per_address: usize,
 }
 
-/// A bound on all addresses together, and one on each.
-#[derive(Clone, Copy)]
-pub(super) struct Count {
-    pub(super) total: usize,
-    pub(super) per_address: usize,
-}
-
 /// There is a thread for each core, up to this many.
 pub(super) const MAX_WORKERS: usize = 16;
 
 /// `mesh` matches that the server assists. Each counts for the address that connected first.
-pub(super) const MESH_MATCHES: Count = Count { total: 10_000, per_address: 256 };
+pub(super) const MESH_MATCHES: Limit = Limit { total: 10_000, per_address: 256 };
 /// Sockets that have yet to send their hello.
-pub(super) const AWAITING_HELLO: Count = Count { total: 4096, per_address: 64 };
+pub(super) const AWAITING_HELLO: Limit = Limit { total: 4096, per_address: 64 };
 /// From one address. A hello costs two signature checks.
 pub(super) const CONNECTS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(1200).expect("it is not zero");
 pub(super) const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,25 +35,24 @@ pub(super) const MAX_HELLO_BYTES: usize = 64 * 1024;
 /// Sockets on their way to one match's thread: one for each seat, twice over.
 pub(super) const MAX_ARRIVALS: usize = 32;
 
-/// A socket's buffers start at this size, and grow only for a longer frame.
-pub(super) const BUFFER_BYTES: usize = 1024;
-/// The most that waits to go into a socket, and so the longest frame that the server sends.
-pub(super) const MAX_UNWRITTEN_BYTES: usize = 256 * 1024;
-/// The kernel's buffer for a socket's output. Left alone, it grows to hold minutes of play.
-pub(super) const SEND_BUFFER_BYTES: usize = 64 * 1024;
-/// How much of that may be waiting for its first transmission.
-#[cfg(target_os = "linux")]
-pub(super) const MAX_UNSENT_BYTES: u32 = 4096;
-/// What is read from one socket in a second. The rest waits in the sender's kernel.
-pub(super) const READ_BYTES_PER_SECOND: usize = 512 * 1024;
-/// What a read counts as at least, so that tiny ones are no cheaper way to keep a thread busy.
-pub(super) const MIN_READ_COST: usize = 128;
+/// The buffers of a seat's socket, and how fast it is read.
+pub(super) const SOCKET: RealtimeConfig = RealtimeConfig {
+    max_message_bytes: if MAX_HELLO_BYTES > MAX_FRAME_BYTES {
+        MAX_HELLO_BYTES
+    } else {
+        MAX_FRAME_BYTES
+    },
+    read_bytes_per_second: 512 * 1024,
+    max_queued_bytes: 256 * 1024,
+    send_buffer_bytes: 64 * 1024,
+    max_unsent_bytes: 4096,
+};
 /// The frames of one socket that are taken before other seats and matches get their turn.
 pub(super) const MAX_FRAMES_PER_TURN: usize = 32;
 /// A socket that has sent nothing in one such interval gets a ping.
 pub(super) const PING_INTERVAL: Duration = Duration::from_secs(15);
-/// It is closed when this many go unanswered.
-pub(super) const MISSED_PINGS: u8 = 3;
+/// A socket is closed when three pings go unanswered.
+pub(super) const PINGS: PingPolicy = PingPolicy { ping_when_active: false, missed_pings: 3 };
 /// How long a peer gets to read why its socket closes.
 pub(super) const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 

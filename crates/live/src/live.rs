@@ -10,7 +10,7 @@ use futures_util::future::LocalBoxFuture;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tickseal_games::Games;
-use tickseal_limits::RateLimit;
+use tickseal_limits::{Limit, Quota, RateLimit};
 use tickseal_replays::Keys;
 use tickseal_sim::replay::{MatchId, PublicKey};
 use tickseal_store::StoreError;
@@ -23,11 +23,10 @@ use tokio_util::task::TaskTracker;
 use crate::clock::Clock;
 use crate::journal::Journal;
 use crate::limits::{
-    AWAITING_HELLO, CONNECTS_PER_MINUTE, Count, DRAIN_IDLE_TIME, DRAIN_POLL, LiveLimits,
-    MESH_MATCHES, STOP_TIMEOUT,
+    AWAITING_HELLO, CONNECTS_PER_MINUTE, DRAIN_IDLE_TIME, DRAIN_POLL, LiveLimits, MESH_MATCHES,
+    STOP_TIMEOUT,
 };
 use crate::placement::Placement;
-use crate::quota::Quota;
 use crate::runner::Inbox;
 
 /// Makes a match's task. It is called on the thread that runs the task, since a game is not `Send`.
@@ -95,7 +94,7 @@ impl Live {
         let writer = parts.journal.clone().write_until(stop.clone());
         let writer = supervisor.spawn_until("match journal", &stop, writer);
         let limits = parts.limits;
-        let quota = |count: fn(LiveLimits) -> Count| Quota::new(limits.map(count));
+        let quota = |limit: fn(LiveLimits) -> Limit| Quota::new(limits.map_or(Limit::NONE, limit));
         Arc::new(Self {
             parts,
             placement,
@@ -104,12 +103,12 @@ impl Live {
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
             writer: Mutex::new(Some((stop, writer))),
-            matches: quota(|set| Count {
+            matches: quota(|set| Limit {
                 total: set.matches,
                 per_address: set.matches_per_address,
             }),
             mesh_matches: quota(|_| MESH_MATCHES),
-            connections: quota(|set| Count {
+            connections: quota(|set| Limit {
                 total: set.connections,
                 per_address: set.connections_per_address,
             }),
@@ -138,9 +137,9 @@ impl Live {
     /// The current counts.
     pub fn counts(&self) -> LiveCounts {
         LiveCounts {
-            sealing: self.matches.taken(),
+            sealing: self.matches.used(),
             mesh: self.active_meshes.load(Relaxed),
-            connections: self.connections.taken(),
+            connections: self.connections.used(),
             started: self.started.load(Relaxed),
         }
     }
@@ -167,15 +166,15 @@ impl Live {
 
     /// Waits until nobody is playing. Pages hold a socket for as long as they play, in `mesh` too.
     pub async fn all_ended(&self) {
-        if self.matches.taken() == 0 && self.connections.taken() == 0 {
+        if self.matches.used() == 0 && self.connections.used() == 0 {
             return;
         }
         let mut last_played = Instant::now();
         while last_played.elapsed() < DRAIN_IDLE_TIME {
             sleep(DRAIN_POLL).await;
             // A player who is slow to connect or to return may still come through another node.
-            let expects_players = self.matches.taken() > 0 && self.placement.has_other_host();
-            if self.connections.taken() > 0 || expects_players {
+            let expects_players = self.matches.used() > 0 && self.placement.has_other_host();
+            if self.connections.used() > 0 || expects_players {
                 last_played = Instant::now();
             }
         }

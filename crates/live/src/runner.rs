@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tickseal_limits::refusals;
+use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::{Archive, LoadGame, MatchTime, Server};
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Header, MatchId, SecretKey, Signed, Term};
@@ -27,7 +27,6 @@ use crate::connection::Connection;
 use crate::journal::Recorder;
 use crate::limits::{ABANDONED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
 use crate::placement::MatchLease;
-use crate::quota::Place;
 
 /// A connection whose hello has been checked.
 type Arrival = (Seat, Box<dyn Connection>);
@@ -38,7 +37,7 @@ pub(crate) type Inbox = Sender<Arrival>;
 /// What this server must hold to run a match.
 pub(crate) struct Hosting {
     pub(crate) key: SecretKey,
-    pub(crate) permit: Place,
+    pub(crate) permit: Permit,
     pub(crate) lease: Box<dyn MatchLease>,
 }
 
@@ -77,7 +76,7 @@ pub(crate) struct Runner {
     /// By seat.
     connections: Vec<Option<Box<dyn Connection>>>,
     /// Given back at the close, so that a rematch need not wait for this match to linger.
-    permit: Option<Place>,
+    permit: Option<Permit>,
     lease: Box<dyn MatchLease>,
     recorder: Option<Recorder>,
     active_mesh: Option<ActiveMesh>,

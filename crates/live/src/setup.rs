@@ -76,7 +76,7 @@ impl Live {
         let host = live.clone();
         let accept = move |request: JoinRequest, mut tunnel: Tunnel| {
             // Without a permit the tunnel is dropped, and its player connects again.
-            if let Ok(permit) = host.connections.take([request.address]) {
+            if let Ok(permit) = host.connections.acquire([request.address]) {
                 tunnel.permit = Some(permit);
                 tokio::spawn(host.clone().join_from_other_node(request, Box::new(tunnel)));
             }

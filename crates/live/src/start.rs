@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::FutureExt;
 use tickseal_games::Games;
-use tickseal_limits::refusals;
+use tickseal_limits::{Exceeded, refusals};
 use tickseal_netcode::LoadGame;
 use tickseal_sim::Fault;
 use tickseal_sim::replay::{Hash, Header, Line, Mode, SecretKey, Signed};
@@ -18,7 +18,6 @@ use tracing::Instrument;
 
 use crate::limits::MAX_ARRIVALS;
 use crate::live::Live;
-use crate::quota::Exceeded;
 use crate::runner::{ActiveMesh, Hosting, Inbox, Runner, Setup, match_span};
 
 /// Why a match cannot start.
@@ -95,7 +94,7 @@ impl Live {
             return Err(Busy::NoStorage);
         }
         let Some(lease) = self.placement.lease().filter(|_| !is_draining) else { return Ok(None) };
-        let permit = self.matches.take(players).map_err(|exceeded| match exceeded {
+        let permit = self.matches.acquire(players).map_err(|exceeded| match exceeded {
             Exceeded::Total => Busy::Full,
             Exceeded::PerAddress => Busy::Greedy,
         })?;

@@ -6,8 +6,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::Mac;
+use tickseal_limits::Source;
 
-use crate::source::Source;
 use crate::wire::hmac_sha1;
 
 /// A login for the relay.

@@ -20,7 +20,6 @@ mod driver;
 mod limits;
 pub mod probe;
 pub mod server;
-mod source;
 mod stats;
 mod wire;
 

@@ -3,6 +3,8 @@
 
 use std::time::Duration;
 
+use tickseal_limits::{Limit, Rate};
+
 /// The default lifetime of an allocation, and the shortest (RFC 8656 §7.2).
 pub(crate) const MIN_ALLOCATION_LIFETIME: Duration = Duration::from_secs(600);
 /// The longest lifetime that one request is granted (RFC 8656 §7.2).
@@ -35,14 +37,11 @@ pub(crate) const MAX_UNKNOWN_ATTRIBUTES: usize = 8;
 /// Ports held by other programs that one Allocate tries before it gives up.
 pub(crate) const MAX_BIND_ATTEMPTS: usize = 64;
 
-/// Replies that a source without credentials gets at once, and wrong passwords that it may try.
-/// Eight players behind one router have 56 ends of connections, each with a Binding and a
-/// challenge for every network interface.
-pub(crate) const SOURCE_BURST: u32 = 256;
-/// The time in which a source earns one more of either.
-pub(crate) const SOURCE_INTERVAL: Duration = Duration::from_millis(20);
-/// Allowances that all sources are hashed into.
-pub(crate) const SOURCE_BUCKETS: usize = 8192;
+/// Replies to a source without credentials, and wrong passwords that it may try: 256 at once, and
+/// 50 a second. Eight players behind one router have 56 ends of connections, each with a Binding
+/// and a challenge for every network interface.
+pub(crate) const SOURCE_RATE: Rate =
+    Rate { interval: Duration::from_millis(20), burst: Duration::from_millis(256 * 20) };
 /// How much of its byte rate an allocation may use at once.
 pub(crate) const BYTE_RATE_BURST: Duration = Duration::from_secs(1);
 /// Bytes that a packet counts for beside its payload: Ethernet, IPv4, UDP and ChannelData headers.
@@ -64,10 +63,9 @@ pub(crate) const MAX_DATA_BACKLOG: usize = 16 << 10;
 pub(crate) const MAX_BACKLOG: usize = 2 * MAX_DATA_BACKLOG + MAX_DATAGRAM;
 /// Bytes that a connection may always hold, each way: a packet of an ordinary MTU, and a reply.
 pub(crate) const OWN_BUFFER: usize = 2048;
-/// Bytes that all connections together may hold beyond that, unsent or half received.
-pub(crate) const MAX_BUFFERED: usize = 16 << 20;
-/// Those of one source: a full backlog of data for more than a hundred connections.
-pub(crate) const MAX_BUFFERED_PER_SOURCE: usize = 2 << 20;
+/// Bytes that connections may hold beyond that, unsent or half received. One source's share is a
+/// full backlog of data for more than a hundred connections.
+pub(crate) const BUFFERED: Limit = Limit { total: 16 << 20, per_address: 2 << 20 };
 /// More than TLS adds to the largest message.
 pub(crate) const TLS_OVERHEAD: usize = 160;
 

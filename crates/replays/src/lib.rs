@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tickseal_games::Games;
-use tickseal_hub::Endpoint;
+use tickseal_https::Endpoint;
 use tickseal_sim::replay::{Hash, MatchId};
 use tickseal_store::{ReplayEntry, RetentionClock, Store, StoreError};
 use tickseal_tasks::Supervisor;

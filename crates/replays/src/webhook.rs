@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use tickseal_hub::Endpoint;
+use tickseal_https::Endpoint;
 use tickseal_store::StoreError;
 use tokio::time::{sleep, timeout};
 use tracing::debug_span;

@@ -123,7 +123,7 @@ impl Rooms {
             format!("the request has {length} bytes; the limit is {MAX_REQUEST_BYTES}")
         })?;
         let looks_for_rooms = verb == "list" || Way::of(verb).is_some();
-        if looks_for_rooms && !self.entries.allows(client.address()) {
+        if looks_for_rooms && !self.entries.allows(client.address(), std::time::Instant::now()) {
             return Err(Code::RateLimited.because("too many requests for rooms: wait a minute"));
         }
         match verb {

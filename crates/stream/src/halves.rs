@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 
-use crate::session::Session;
+use crate::session::{Session, poll_readable};
 
 /// The reading half of a [`Stream`](crate::Stream).
 pub struct Reader {
@@ -18,10 +18,7 @@ pub struct Reader {
 impl Reader {
     /// Ready when a read is worth trying, so that waiting needs no buffer.
     pub fn poll_readable(&self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.session.as_ref().is_some_and(Session::has_input) {
-            return Poll::Ready(());
-        }
-        self.socket.as_ref().poll_read_ready(cx).map(drop)
+        poll_readable(self.socket.as_ref(), self.session.as_ref(), cx)
     }
 }
 

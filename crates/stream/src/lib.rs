@@ -16,7 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 pub use self::halves::{Reader, Writer};
-use self::session::Session;
+use self::session::{Session, poll_readable};
 
 /// The server's end of a connection.
 pub struct Stream {
@@ -39,6 +39,11 @@ impl Stream {
     /// For setting its options.
     pub fn socket(&self) -> &TcpStream {
         &self.socket
+    }
+
+    /// Ready when a read is worth trying, so that waiting needs no buffer.
+    pub fn poll_readable(&self, cx: &mut Context<'_>) -> Poll<()> {
+        poll_readable(&self.socket, self.session.as_ref(), cx)
     }
 
     /// Has the calling thread's runtime watch the connection.

@@ -22,11 +22,6 @@ impl Session {
         Self(Arc::new(Mutex::new(tls)))
     }
 
-    /// Whether a read has something to tell without the socket: bytes, or their end.
-    pub(crate) fn has_input(&self) -> bool {
-        !self.0.lock().wants_read()
-    }
-
     pub(crate) fn poll_read(
         &self,
         socket: &mut (impl AsyncRead + Unpin),
@@ -78,6 +73,18 @@ impl Session {
         tls.send_close_notify();
         send(&mut tls, socket)
     }
+}
+
+/// A session may have something to tell without the socket: bytes, or their end.
+pub(crate) fn poll_readable(
+    socket: &TcpStream,
+    session: Option<&Session>,
+    cx: &mut Context<'_>,
+) -> Poll<()> {
+    if session.is_some_and(|session| !session.0.lock().wants_read()) {
+        return Poll::Ready(());
+    }
+    socket.poll_read_ready(cx).map(drop)
 }
 
 fn send(tls: &mut ServerConnection, socket: &TcpStream) -> io::Result<()> {

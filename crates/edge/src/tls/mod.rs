@@ -2,7 +2,6 @@
 
 mod acme;
 mod certificate;
-pub mod client;
 mod files;
 mod order;
 mod renewal_info;

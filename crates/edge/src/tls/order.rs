@@ -14,8 +14,8 @@ use instant_acme::{
 use rcgen::{CertificateParams, CustomExtension, DistinguishedName, KeyPair};
 use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::sign::CertifiedKey;
+use tickseal_https::Client;
 
-use super::client::{self, HttpsClient};
 use super::storage::{AcmeStorage, Challenge};
 use super::{Certificate, provider};
 
@@ -35,7 +35,7 @@ pub(super) async fn place(
 ) -> Result<String> {
     let work = async {
         let key = (Key::from_pkcs8_der(account_key.clone_key())?, account_key.into());
-        let builder = Account::builder_with_http(Box::new(Http(client::https()?)));
+        let builder = Account::builder_with_http(Box::new(Http(Client::https()?)));
         let (account, _) = builder.create_from_key(key, directory.to_owned()).await?;
         let identifiers: Vec<_> = names.iter().cloned().map(Identifier::Dns).collect();
         let mut order = new_order(&account, &identifiers, replaces).await?;
@@ -176,14 +176,14 @@ fn advice(problem: &Problem) -> &'static str {
     }
 }
 
-struct Http(HttpsClient<BodyWrapper<Bytes>>);
+struct Http(Client<BodyWrapper<Bytes>>);
 
 impl HttpClient for Http {
     fn request(
         &self,
         request: Request<BodyWrapper<Bytes>>,
     ) -> Pin<Box<dyn Future<Output = Result<BytesResponse, Error>> + Send>> {
-        let response = tokio::time::timeout(REQUEST_TIMEOUT, self.0.request(request));
+        let response = tokio::time::timeout(REQUEST_TIMEOUT, self.0.send(request));
         Box::pin(async move {
             let response = response.await.map_err(|_| Error::Other("no answer".into()))?;
             Ok(response.map_err(|error| Error::Other(error.into()))?.into())

@@ -5,19 +5,20 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::body::Bytes;
-use axum::http::header::{RETRY_AFTER, USER_AGENT};
+use axum::http::header::RETRY_AFTER;
 use axum::http::{HeaderMap, Request};
-use http_body_util::{BodyExt, Empty, Limited};
+use http_body_util::Empty;
 use instant_acme::CertificateIdentifier;
 use rand::random;
 use rustls::pki_types::CertificateDer;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tickseal_https::{Client, read_body};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use x509_parser::extensions::ParsedExtension;
 
-use super::{client, date};
+use super::date;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
@@ -100,13 +101,13 @@ impl RenewalInfo {
 }
 
 async fn get<T: DeserializeOwned>(url: &str) -> Result<(T, HeaderMap)> {
-    let request = Request::get(url).header(USER_AGENT, client::USER_AGENT);
-    let request = request.body(Empty::<Bytes>::new())?;
+    let request = Request::get(url).body(Empty::<Bytes>::new())?;
     let exchange = async {
-        let (head, body) = client::https()?.request(request).await?.into_parts();
-        ensure!(head.status.is_success(), "it answers {}", head.status);
-        let body = Limited::new(body, MAX_ANSWER_BYTES).collect().await.map_err(|e| anyhow!(e))?;
-        Ok((serde_json::from_slice(&body.to_bytes())?, head.headers))
+        let response = Client::https()?.send(request).await?;
+        ensure!(response.status().is_success(), "it answers {}", response.status());
+        let response =
+            read_body(response, MAX_ANSWER_BYTES).await.map_err(|error| anyhow!(error))?;
+        Ok((serde_json::from_slice(response.body())?, response.into_parts().0.headers))
     };
     tokio::time::timeout(REQUEST_TIMEOUT, exchange).await.context("it does not answer")?
 }

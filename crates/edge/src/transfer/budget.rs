@@ -1,16 +1,12 @@
-//! A pool of bytes that clients share, with a total and a bound for each address.
+//! The bytes that HTTP transfers may hold, and the answer to one that would hold more.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use tickseal_limits::subscriber;
-use tokio::sync::OwnedMutexGuard;
+use tickseal_limits::{AddressMap, Exceeded, Limit, Reservation, Source};
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use crate::refusal::Refusal;
 
@@ -33,97 +29,60 @@ pub struct Limits {
 /// A pool of bytes.
 #[derive(Clone)]
 pub struct Budget {
-    /// Absent under `--no-rate-limits`.
-    limits: Option<Limits>,
-    usage: Arc<Mutex<Usage>>,
-}
-
-#[derive(Default)]
-struct Usage {
-    total: usize,
-    by_address: HashMap<IpAddr, AddressUsage>,
-}
-
-#[derive(Default)]
-struct AddressUsage {
-    shares: usize,
-    bytes: usize,
-    turn: Arc<tokio::sync::Mutex<()>>,
+    what: &'static str,
+    bytes: tickseal_limits::Budget,
+    turns: Arc<AddressMap<AsyncMutex<()>>>,
 }
 
 /// One request's part of a budget, which is given back when this is dropped.
 pub struct Share {
-    budget: Budget,
-    address: IpAddr,
-    bytes: AtomicUsize,
-    turn: Arc<tokio::sync::Mutex<()>>,
+    what: &'static str,
+    bytes: Mutex<Reservation>,
+    turn: Arc<AsyncMutex<()>>,
 }
 
 impl Budget {
     /// Without limits, it refuses nothing.
     pub fn new(limits: Option<Limits>) -> Self {
-        Self { limits, usage: Arc::default() }
+        let (what, bytes) = match limits {
+            Some(Limits { what, per_address, total, reserve, small }) => {
+                let limit = Limit { total, per_address };
+                (what, tickseal_limits::Budget::with_headroom(limit, reserve, small))
+            }
+            None => ("transfers", tickseal_limits::Budget::new(Limit::NONE)),
+        };
+        Self { what, bytes, turns: Arc::default() }
     }
 
     /// An empty share.
     pub fn share(&self, address: IpAddr) -> Share {
-        let address = subscriber(address);
-        let mut usage = self.usage.lock();
-        let own = usage.by_address.entry(address).or_default();
-        own.shares += 1;
-        Share { budget: self.clone(), address, bytes: AtomicUsize::new(0), turn: own.turn.clone() }
+        let turn = self.turns.get_or_insert_with(Source::of(address), AsyncMutex::default);
+        Share { what: self.what, bytes: self.bytes.reservation(address).into(), turn }
     }
 }
 
 impl Share {
     /// Takes more bytes, or says which limit is in the way.
     pub fn grow(&self, bytes: usize) -> Result<(), Refusal> {
-        let Some(Limits { what, per_address, total, reserve, small }) = self.budget.limits else {
-            return Ok(());
-        };
-        let usage = &mut *self.budget.usage.lock();
-        let own = usage.by_address.entry(self.address).or_default();
-        if own.bytes + bytes > per_address {
-            let message = format!("this address has too many {what} under way: let some finish");
-            return Err(Refusal::new(
+        let what = self.what;
+        self.bytes.lock().grow(bytes).map_err(|exceeded| match exceeded {
+            Exceeded::PerAddress => Refusal::new(
                 StatusCode::TOO_MANY_REQUESTS,
                 "address_transfer_limit",
-                message,
-            ));
-        }
-        if usage.total + bytes > total + if own.bytes + bytes <= small { reserve } else { 0 } {
-            let message = format!("too many {what} are under way: try again shortly");
-            return Err(Refusal::new(
+                format!("this address has too many {what} under way: let some finish"),
+            ),
+            Exceeded::Total => Refusal::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "total_transfer_limit",
-                message,
-            ));
-        }
-        own.bytes += bytes;
-        usage.total += bytes;
-        self.bytes.fetch_add(bytes, Relaxed);
-        Ok(())
+                format!("too many {what} are under way: try again shortly"),
+            ),
+        })
     }
 
     /// Waits for the address's other requests. Work that queues for a thread takes this first, so
     /// that no address has more than one place in that queue.
     pub async fn turn(&self) -> OwnedMutexGuard<()> {
         self.turn.clone().lock_owned().await
-    }
-}
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        let (mut usage, bytes) = (self.budget.usage.lock(), *self.bytes.get_mut());
-        usage.total -= bytes;
-        if let Entry::Occupied(mut entry) = usage.by_address.entry(self.address) {
-            let own = entry.get_mut();
-            own.bytes -= bytes;
-            own.shares -= 1;
-            if own.shares == 0 {
-                entry.remove();
-            }
-        }
     }
 }
 
@@ -162,8 +121,5 @@ mod tests {
         assert_eq!([status(&small, 2), status(&small, 1), status(&last, 2)], [200, 503, 503]);
         drop(first);
         assert_eq!([status(&small, 1), status(&again, 1)], [200, 200]);
-        drop((again, second, small, last));
-        let usage = budget.usage.lock();
-        assert!(usage.total == 0 && usage.by_address.is_empty());
     }
 }

@@ -132,7 +132,7 @@ pub(crate) async fn run(
     checkpoint().await;
     let items = items(&request, shared.limits.api_items)?;
     // The request itself has been counted.
-    shared.http_rate.count(peer.ip(), items.len() as u32 - 1, now());
+    shared.http_rate.spend(peer.ip(), items.len() as u32 - 1, now());
 
     let caller = shared.login.caller(peer.ip(), &headers);
     let accepted = without_queueing(shared.login.check(&credentials(&request)?, &caller)).await;
@@ -178,7 +178,7 @@ async fn admit(
             (StatusCode::TOO_MANY_REQUESTS, "Over the limit of messages a second.\n").into()
         );
     }
-    shared.http_rate.count(address, 1, now());
+    shared.http_rate.spend(address, 1, now());
     let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
     if !kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json")) {
         let text = r#"Invalid "Content-Type" header. Supported media types: "application/json""#;

@@ -204,7 +204,7 @@ impl Audience {
         pattern: &Pattern,
     ) -> Result<Charge, Refusal> {
         let account = client.account();
-        let is_neighbour = |other: &&Listener| other.client.account().network == account.network;
+        let is_neighbour = |other: &&Listener| other.client.account().source == account.source;
         if self.listeners.contains_key(id) {
             return Err(Refusal::Repeated);
         }

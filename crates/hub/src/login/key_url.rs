@@ -6,14 +6,13 @@ use std::time::Duration;
 use axum::http::HeaderMap;
 use axum::http::header::{CACHE_CONTROL, LOCATION};
 use bytes::Bytes;
-use http_body_util::{BodyExt, Limited};
+use tickseal_https::{Endpoint, read_body};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::jwt::SharedKeys;
 use super::keys::{self, Source};
 use crate::config::ConfigError;
-use crate::endpoint::Endpoint;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_BODY_BYTES: usize = 1024 * 1024;
@@ -42,7 +41,8 @@ impl KeyUrl {
     /// Fills `keys`, and keeps them current until the result is dropped.
     pub(super) async fn follow(url: &str, keys: SharedKeys) -> Result<Arc<Self>, ConfigError> {
         let state = State { body: None, interval: MAX_INTERVAL, cooldown_end: Instant::now() };
-        let this = Arc::new(Self { endpoint: Endpoint::new(url)?, keys, state: state.into() });
+        let endpoint = Endpoint::new(url).map_err(|error| ConfigError(error.to_string()))?;
+        let this = Arc::new(Self { endpoint, keys, state: state.into() });
         this.fetch(&mut *this.state.lock().await).await?;
         tokio::spawn(refresh_on_schedule(Arc::downgrade(&this)));
         Ok(this)
@@ -86,16 +86,16 @@ impl KeyUrl {
 
     async fn download(&self) -> Result<(HeaderMap, Bytes), String> {
         let response = self.endpoint.get().await.map_err(|error| format!("no answer: {error}"))?;
-        let (head, body) = response.into_parts();
-        if !head.status.is_success() {
-            return Err(match head.headers.get(LOCATION) {
+        if !response.status().is_success() {
+            return Err(match response.headers().get(LOCATION) {
                 Some(location) => format!("it redirects to {location:?}; give that URL"),
-                None => format!("it answered {}", head.status),
+                None => format!("it answered {}", response.status()),
             });
         }
-        let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
-        let body = body.map_err(|error| format!("cannot read the answer: {error}"))?;
-        Ok((head.headers, body.to_bytes()))
+        let response = read_body(response, MAX_BODY_BYTES).await;
+        let (head, body) =
+            response.map_err(|error| format!("cannot read the answer: {error}"))?.into_parts();
+        Ok((head.headers, body))
     }
 }
 

@@ -9,17 +9,17 @@ mod webhook;
 
 use std::fmt::Display;
 use std::net::IpAddr;
-use std::time::{Duration, Instant};
+use std::num::NonZeroU32;
 
 use axum::http::HeaderMap;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tickseal_limits::RateLimit;
 
 use crate::client::User;
 use crate::hub::now;
 use crate::json::Object;
 use crate::limits::{Limits, MAX_LOGIN_BYTES, is_valid_user_id};
-use crate::rate::AddressRate;
 pub use jwt::Jwt;
 pub use users::{PasswordHash, Users};
 pub use webhook::Webhook;
@@ -146,22 +146,18 @@ impl Refused {
 /// The methods, and each address's failures.
 pub(crate) struct Doorkeeper {
     login: Login,
-    failures: AddressRate,
+    failures: RateLimit,
 }
 
 impl Doorkeeper {
     pub(crate) fn new(login: Login, limits: &Limits) -> Self {
-        let minute = Duration::from_secs(60);
-        Self { login, failures: AddressRate::new(limits.failed_logins_per_minute, minute, minute) }
+        let count = NonZeroU32::new(limits.failed_logins_per_minute).unwrap_or(NonZeroU32::MIN);
+        Self { login, failures: RateLimit::per_minute(Some(count)) }
     }
 
     pub(crate) fn caller(&self, address: IpAddr, headers: &HeaderMap) -> Caller {
         let headers = self.login.webhook.is_some().then(|| Box::new(headers.clone()));
         Caller { address: address.to_canonical(), headers }
-    }
-
-    pub(crate) fn prune(&self, now: Instant) {
-        self.failures.prune(now);
     }
 
     pub(crate) async fn check(&self, data: &str, caller: &Caller) -> Result<Accepted, Refused> {
@@ -181,7 +177,7 @@ impl Doorkeeper {
         let is_guest = self.login.guests && credentials.fields.keys().all(|key| key == "username");
         match outcome {
             Err(_) if is_guest => return Ok(Accepted::unchecked(User::ANONYMOUS)),
-            Err(Refused::Denied(_)) => self.failures.count(caller.address, 1, now()),
+            Err(Refused::Denied(_)) => self.failures.spend(caller.address, 1, now()),
             _ => {}
         }
         outcome

@@ -5,15 +5,14 @@ use std::error::Error;
 use axum::http::header::{COOKIE, REFERER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use bytes::Bytes;
-use http_body_util::{BodyExt, Limited};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
+use tickseal_https::{Endpoint, read_body};
 use tokio::time::timeout;
 
 use super::{Accepted, Caller, Credentials, Refused, as_id};
 use crate::client::User;
 use crate::config::ConfigError;
-use crate::endpoint::Endpoint;
 use crate::json::{self, Object};
 use crate::limits::{MAX_LOGIN_BYTES, WEBHOOK_TIMEOUT};
 
@@ -23,7 +22,7 @@ pub struct Webhook(Endpoint);
 impl Webhook {
     /// Asks the service at `url`.
     pub fn new(url: &str) -> Result<Self, ConfigError> {
-        Endpoint::new(url).map(Self)
+        Endpoint::new(url).map(Self).map_err(|error| ConfigError(error.to_string()))
     }
 
     pub(super) async fn check(
@@ -62,8 +61,8 @@ impl Webhook {
         let token = credentials.fields.get::<String>("token");
         let token = token.and_then(|token| HeaderValue::from_str(&token).ok());
         let header = token.map(|token| (HeaderName::from_static("token"), token));
-        let (head, body) = self.0.post(&body, header).await?.into_parts();
-        Ok((head.status, Limited::new(body, MAX_LOGIN_BYTES).collect().await?.to_bytes()))
+        let response = read_body(self.0.post(&body, header).await?, MAX_LOGIN_BYTES).await?;
+        Ok((response.status(), response.into_body()))
     }
 }
 

@@ -20,7 +20,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use tickseal_cluster::{Events, Port};
-use tungstenite::protocol::frame::coding::CloseCode;
+use tickseal_websocket::{CloseCode, Incoming};
 use uuid::Uuid;
 
 use crate::http::Failure;
@@ -28,7 +28,6 @@ use crate::hub::Shared;
 use crate::limits::is_valid_name;
 use crate::outbox::{Frame, Goodbye, Post};
 use crate::scheduler::schedule;
-use crate::socket::frames::Incoming;
 use crate::socket::{Socket, Upgrade};
 use groups::Groups;
 use shared::SharedRooms;

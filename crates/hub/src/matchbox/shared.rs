@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tickseal_cluster::{Capacity, Event, Listing, NodeId, Port};
-use tungstenite::protocol::frame::coding::CloseCode;
+use tickseal_websocket::CloseCode;
 use uuid::Uuid;
 
 use super::{FULL, PeerEvent, Room};

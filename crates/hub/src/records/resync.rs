@@ -51,7 +51,7 @@ impl Doubts {
         self.0.retain(|_, (client, doubts)| {
             doubts.retain(|name, doubt| {
                 if doubt.due <= now && doubt.confirmed {
-                    let sent = sent.entry(client.account().network).or_insert(0);
+                    let sent = sent.entry(client.account().source).or_insert(0);
                     if *sent >= RESYNC_BYTES_PER_TICK || client.outbox().is_crowded() {
                         return true;
                     }

@@ -1,42 +1,48 @@
-//! WebSockets over TCP or TLS, whatever they carry: the upgrade, pings, the message rate and the close.
+//! The hub's WebSockets, whatever they carry: their limits, their memory and their close codes.
 
-pub(crate) mod frames;
+mod pace;
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::net::IpAddr;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use axum::body::Body;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::Response;
-use hyper::upgrade::OnUpgrade;
-use hyper_util::rt::TokioIo;
-use tickseal_stream::{Reader, Stream, Writer};
-use tokio::io::AsyncReadExt;
+use tickseal_stream::{Reader, Writer};
+use tickseal_websocket::{CloseCode, Ended, Incoming, Receiver, Upgraded};
 use tokio::time::{Instant, Sleep, sleep, timeout};
-use tungstenite::protocol::frame::coding::CloseCode;
 
 use crate::admission::{Rejection, Ticket};
 use crate::hub::{Shared, now};
-use crate::limits::{HANDSHAKE_TIMEOUT, Limits, MISSED_PINGS, PING_INTERVAL};
+use crate::limits::{HANDSHAKE_TIMEOUT, Limits, PING_INTERVAL, PINGS};
 use crate::memory::{Account, Charge, Pool, wait_for_room};
 use crate::outbox::{Frame, Goodbye, Outbox, Sink};
-use crate::rate::{Flood, Pace};
 use crate::scheduler::checkpoint;
-use frames::{Frames, Incoming};
+use pace::{Flood, Pace};
 
 const GONE: Goodbye = Goodbye(CloseCode::Away, "");
-const SILENT: Goodbye = Goodbye(CloseCode::Away, "Pings went unanswered.");
-const UNFINISHED: Goodbye = Goodbye(CloseCode::Policy, "The message did not arrive in time.");
 const FLOOD: Goodbye = Goodbye(CloseCode::Policy, "Over the limit of messages a second.");
+
+impl From<Ended> for Goodbye {
+    fn from(ended: Ended) -> Self {
+        match ended {
+            Ended::Closed(code) => Self(code.unwrap_or(CloseCode::Normal), ""),
+            Ended::Disconnected => GONE,
+            Ended::Malformed => Self(CloseCode::Protocol, "That is not a valid WebSocket frame."),
+            Ended::TooLarge => Self(CloseCode::Size, "The message is over the size limit."),
+            Ended::Silent => Self(CloseCode::Away, "Pings went unanswered."),
+            Ended::Unfinished => Self(CloseCode::Policy, "The message did not arrive in time."),
+        }
+    }
+}
 
 /// An upgrade that has been agreed to, and happens once the response has gone out.
 pub(crate) struct Upgrade {
-    upgraded: OnUpgrade,
+    upgrade: tickseal_websocket::Upgrade,
     ticket: Ticket,
     limits: Limits,
     pub(crate) account: Arc<Account>,
@@ -48,34 +54,25 @@ impl Upgrade {
         address: IpAddr,
         request: &mut Request,
     ) -> Result<(Response, Box<Self>), Rejection> {
-        let response =
-            tungstenite::handshake::server::create_response_with_body(request, Body::empty)
-                .map_err(|_| (StatusCode::BAD_REQUEST, "This address takes WebSockets only.\n"))?;
+        let (response, upgrade) = tickseal_websocket::accept(request)
+            .ok_or((StatusCode::BAD_REQUEST, "This address takes WebSockets only.\n"))?;
         let ticket = shared.admission.admit(address)?;
-        let upgraded = hyper::upgrade::on(request);
         let account = shared.memory.account(address);
-        Ok((response, Box::new(Self { upgraded, ticket, limits: shared.limits, account })))
+        Ok((response, Box::new(Self { upgrade, ticket, limits: shared.limits, account })))
     }
 
     /// Boxed, like the end of a connection, so that an idle one has no room set aside for either.
     pub(crate) fn finish(self: Box<Self>) -> Pin<Box<impl Future<Output = Option<Box<Socket>>>>> {
         Box::pin(async move {
-            let Self { upgraded, ticket, limits, account } = *self;
-            let upgraded = timeout(HANDSHAKE_TIMEOUT, upgraded).await.ok()?.ok()?;
-            let Ok(parts) = upgraded.downcast::<TokioIo<Stream>>() else {
-                tracing::error!("the hub must be served over HTTP/1 on a TokioIo<Stream>");
-                return None;
-            };
-            let stream = parts.io.into_inner();
-            stream.socket().set_nodelay(true).ok()?;
+            let Self { upgrade, ticket, limits, account } = *self;
+            let Upgraded { stream, early_bytes } =
+                timeout(HANDSHAKE_TIMEOUT, upgrade.finish()).await.ok()??;
             let (reader, writer) = stream.split();
             Some(Box::new(Socket {
-                reader,
-                frames: Frames::new(&parts.read_buf, limits.message_bytes),
+                receiver: Receiver::new(reader, &early_bytes, limits.message_bytes),
                 outbox: Outbox::new(Arc::new(writer), account, limits.backlog_bytes()),
                 pace: Pace::new(limits.messages_per_second, now()),
                 next_ping: Box::pin(sleep(PING_INTERVAL)),
-                unanswered_pings: 0,
                 input: None,
                 _ticket: ticket,
             }))
@@ -84,12 +81,10 @@ impl Upgrade {
 }
 
 pub(crate) struct Socket {
-    reader: Reader,
-    frames: Frames,
+    receiver: Receiver,
     pub(crate) outbox: Arc<Outbox>,
     pace: Pace,
     next_ping: Pin<Box<Sleep>>,
-    unanswered_pings: u8,
     /// For a large message, from its header until the next one is asked for.
     input: Option<Charge>,
     _ticket: Ticket,
@@ -101,8 +96,8 @@ impl Socket {
         self.input = None;
         loop {
             checkpoint().await;
-            let Some(incoming) = self.frames.pop()? else {
-                if self.input.is_none() && self.frames.large_message_bytes() > 0 {
+            let Some(incoming) = self.receiver.pop()? else {
+                if self.input.is_none() && self.receiver.large_message_bytes() > 0 {
                     Box::pin(self.reserve_input()).await?;
                 }
                 poll_fn(|cx| self.poll_input(cx)).await?;
@@ -113,12 +108,8 @@ impl Socket {
                 Box::pin(self.outbox.write_during(sleep(wait))).await;
             }
             match incoming {
-                Incoming::Binary(_) | Incoming::Text(_) => {
-                    self.unanswered_pings = 0;
-                    return Ok(incoming);
-                }
+                Incoming::Binary(_) | Incoming::Text(_) => return Ok(incoming),
                 Incoming::Ping(payload) => self.outbox.send(&Frame::pong(payload)),
-                Incoming::Close(code) => return Err(Goodbye(code, "")),
                 Incoming::Pong | Incoming::Fragment => {}
             }
         }
@@ -126,58 +117,40 @@ impl Socket {
 
     /// Until there is room, the message stays with the kernel and its sender.
     async fn reserve_input(&mut self) -> Result<(), Goodbye> {
-        let (outbox, bytes) = (&self.outbox, self.frames.large_message_bytes());
+        let (outbox, bytes) = (&self.outbox, self.receiver.large_message_bytes());
         let charge = || match outbox.is_closed() {
             true => Ok(None),
             false => outbox.account().try_charge(Pool::Input, bytes).map(Some),
         };
         self.input = Some(outbox.write_during(wait_for_room(charge)).await?.ok_or(GONE)?);
-        // Until the message is whole, its bytes do not count as answers to pings.
-        self.unanswered_pings = 0;
         Ok(())
     }
 
-    /// Browsers answer WebSocket pings without running any script, so a hidden tab with throttled
-    /// timers stays connected.
     fn poll_input(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Goodbye>> {
         while self.next_ping.as_mut().poll(cx).is_ready() {
-            if self.unanswered_pings == MISSED_PINGS {
-                return Poll::Ready(Err(if self.input.is_some() { UNFINISHED } else { SILENT }));
+            if self.receiver.ping_is_due(PINGS)? {
+                self.outbox.send(&Frame::ping());
             }
-            self.unanswered_pings += 1;
-            self.outbox.send(&Frame::ping());
             self.next_ping.as_mut().reset(Instant::now() + PING_INTERVAL);
         }
         if self.outbox.poll_closed(cx).is_ready() {
             return Poll::Ready(Err(GONE));
         }
-        // Asked first, so that waiting takes no buffer.
-        let read = match self.reader.poll_readable(cx) {
-            Poll::Ready(()) => pin!(self.reader.read_buf(self.frames.buffer())).poll(cx),
-            Poll::Pending => Poll::Pending,
-        };
-        match read {
-            Poll::Ready(Ok(1..)) if self.input.is_some() => {}
-            Poll::Ready(Ok(1..)) => self.unanswered_pings = 0,
-            Poll::Ready(_) => return Poll::Ready(Err(GONE)),
-            Poll::Pending => self.frames.rest(),
-        }
-        read.map(|_| Ok(()))
+        self.receiver.poll_read(cx).map_err(Goodbye::from)
     }
 
-    /// Gives the peer a moment to get the last frames. Closing a socket with unread input would
-    /// reset it, and could take with it the frame that says why.
+    /// Gives the peer a moment to get the last frames.
     pub(crate) fn close(mut self: Box<Self>, goodbye: Goodbye) -> Pin<Box<impl Future>> {
         self.outbox.close(goodbye);
-        (self.frames, self.input) = (Frames::new(&[], 0), None);
+        self.input = None;
         Box::pin(async move {
-            let linger = async {
-                poll_fn(|cx| self.outbox.poll_drained(cx)).await;
+            let outbox = self.outbox.clone();
+            let end_output = async move |_: &mut Reader| {
+                poll_fn(|cx| outbox.poll_drained(cx)).await;
                 // That drops the writing half, which shuts it down.
-                self.outbox.abort();
-                tokio::io::copy(&mut self.reader, &mut tokio::io::sink()).await
+                outbox.abort();
             };
-            _ = timeout(HANDSHAKE_TIMEOUT, linger).await;
+            self.receiver.linger(HANDSHAKE_TIMEOUT, end_output).await;
         })
     }
 }

@@ -5,13 +5,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use tungstenite::protocol::frame::Frame;
-use tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use crate::fuzzing::{any_bytes, any_messages};
 use crate::records::patch;
 use crate::records::path::Path;
-use crate::socket::frames::{Frames, Incoming};
 use crate::wire::*;
 
 fn text(choices: &'static [&'static str]) -> impl Strategy<Value = String> + Clone {
@@ -105,36 +102,6 @@ proptest! {
         let bytes = message.encode();
         prop_assert!(Message::decode(bytes[..cut % bytes.len()].to_vec().into()).is_err());
         prop_assert_eq!(Message::decode(bytes.into()), Ok(message));
-    }
-
-    #[test]
-    fn frames_come_out_alike_however_they_are_cut(
-        fragments in vec((vec(any::<u8>(), 0..300), any::<[u8; 4]>()), 1..4),
-        read_size in 1..200_usize,
-    ) {
-        let mut bytes = Vec::new();
-        for (place, (payload, mask)) in fragments.iter().enumerate() {
-            let kind = OpCode::Data(if place == 0 { Data::Binary } else { Data::Continue });
-            let part = Frame::message(payload.clone(), kind, place + 1 == fragments.len());
-            for mut frame in [Frame::pong(Vec::new()), part] {
-                frame.header_mut().mask = Some(*mask);
-                frame.format(&mut bytes).unwrap();
-            }
-        }
-        let whole: Vec<u8> = fragments.into_iter().flat_map(|(payload, _)| payload).collect();
-        let read = |limit| {
-            let (mut frames, mut last) = (Frames::new(&[], limit), None);
-            for chunk in bytes.chunks(read_size) {
-                frames.buffer().extend_from_slice(chunk);
-                while let Some(incoming) = frames.pop().ok()? {
-                    last = Some(incoming);
-                }
-                frames.rest();
-            }
-            last
-        };
-        prop_assert_eq!(whole.len().checked_sub(1).and_then(read), None);
-        prop_assert_eq!(read(whole.len()), Some(Incoming::Binary(whole.into())));
     }
 
     #[test]

@@ -9,6 +9,7 @@ use std::task::{Context, Poll};
 
 use parking_lot::Mutex;
 use tickseal_cluster::{NodeId, Port};
+use tickseal_limits::Permit;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio_util::task::TaskTracker;
 
@@ -16,7 +17,6 @@ use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::limits::{MAX_BRIDGED_FRAMES, MAX_FRAMES_PER_TURN, MISSED_HEARTBEATS};
 use crate::placement::JoinRequest;
-use crate::quota::Place;
 
 /// A message is one of these, the number of its tunnel, and a payload.
 const OPEN: u8 = 0;
@@ -45,7 +45,7 @@ pub(crate) struct Tunnel {
     frames: Receiver<Result<Vec<u8>, CloseReason>>,
     reason: CloseReason,
     /// On the match's node, a tunnel counts as a connection.
-    pub(crate) permit: Option<Place>,
+    pub(crate) permit: Option<Permit>,
 }
 
 impl Bridge {

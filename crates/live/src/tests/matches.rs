@@ -61,7 +61,7 @@ fn address(last: u8) -> IpAddr {
 async fn connect(rig: &Rig, header: &Signed<Header>) -> (Client, String) {
     let (mut client, stream) = connection().await;
     let (id, admission) = (header.body.match_id, rig.live.admit(LOCALHOST).unwrap());
-    tokio::spawn(rig.live.clone().connect(id, admission, async { Some((stream, Vec::new())) }));
+    tokio::spawn(rig.live.clone().connect(id, admission, async { Some(stream) }));
     let challenge = client.next().await.unwrap().unwrap().into_text().unwrap().to_string();
     (client, challenge)
 }
@@ -89,7 +89,7 @@ async fn a_panic_ends_only_its_own_match_which_leaves_an_incomplete_replay() {
     // Every worker has one of these.
     let others: Vec<_> = (0..MAX_WORKERS).map(|_| rig.start(Mode::Refereed)).collect();
     let header = rig.header(Mode::Hosted).sign(&key(9));
-    let (id, permit) = (header.body.match_id, rig.live.matches.take([LOCALHOST]).unwrap());
+    let (id, permit) = (header.body.match_id, rig.live.matches.acquire([LOCALHOST]).unwrap());
     let game = async { Box::new(|| Ok(Native::<Panicking>::boxed())) as LoadGame };
     let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
     rig.live.run_with(header.clone(), hosting, game);

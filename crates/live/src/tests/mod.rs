@@ -3,7 +3,6 @@
 
 mod cluster;
 mod matches;
-mod sockets;
 mod storage;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -20,6 +19,7 @@ use tickseal_sim::Hex;
 use tickseal_sim::replay::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey};
 use tickseal_store::Store;
 use tickseal_tasks::Supervisor;
+use tickseal_websocket::Upgraded;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
@@ -119,11 +119,13 @@ async fn until(holds: impl AsyncFn() -> bool) {
 
 /// Both ends of a connection, past the upgrade. The client's kernel takes little that it does not
 /// read.
-async fn connection() -> (Client, tickseal_stream::Stream) {
+async fn connection() -> (Client, Upgraded) {
     let listener = TcpListener::bind((LOCALHOST, 0)).await.unwrap();
     let client = TcpSocket::new_v4().unwrap();
     client.set_recv_buffer_size(16 * 1024).unwrap();
     let client = client.connect(listener.local_addr().unwrap()).await.unwrap();
     let client = WebSocketStream::from_raw_socket(client, Role::Client, None).await;
-    (client, listener.accept().await.unwrap().0.into())
+    let stream = listener.accept().await.unwrap().0;
+    stream.set_nodelay(true).unwrap();
+    (client, Upgraded { stream: stream.into(), early_bytes: Default::default() })
 }

@@ -3,15 +3,14 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr};
-use std::sync::Arc;
 
 use mio::net::TcpStream;
 use mio::{Interest, Registry};
 use parking_lot::Mutex;
 use rustls::ServerConnection;
 use socket2::SockRef;
+use tickseal_limits::{Budget, Reservation};
 
-use super::budget::{BufferBudget, Reservation};
 use super::outbox::Urgency;
 use super::shared::Event;
 use crate::Dropped;
@@ -19,7 +18,6 @@ use crate::limits::{
     MAX_BACKLOG, MAX_DATA_BACKLOG, OWN_BUFFER, STREAM_READ, STREAM_SEND_BUFFER, TLS_OVERHEAD,
 };
 use crate::server::{Client, ConnectionId, Framer};
-use crate::source::Source;
 
 const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE);
 
@@ -55,7 +53,18 @@ pub(super) struct Connection {
 /// The start of a message that has yet to arrive whole.
 pub(super) struct Incoming {
     pub(super) framer: Framer,
-    pub(super) reservation: Reservation,
+    pub(super) reservation: BufferReservation,
+}
+
+/// One buffer's part of the memory that all connections share.
+pub(super) struct BufferReservation(Reservation);
+
+impl BufferReservation {
+    /// Covers a buffer of this length, or changes nothing and returns false. The first
+    /// [`OWN_BUFFER`] bytes are free, so ordinary packets pass even when the budget is spent.
+    pub(super) fn cover(&mut self, length: usize) -> bool {
+        self.0.resize(length.saturating_sub(OWN_BUFFER)).is_ok()
+    }
 }
 
 struct Stream {
@@ -64,7 +73,7 @@ struct Stream {
     /// As they go on the wire, so already encrypted.
     unsent: Vec<u8>,
     /// Covers `unsent`.
-    reservation: Reservation,
+    reservation: BufferReservation,
     /// The kernel's buffer is full, and the reading thread will hear when it has room.
     blocked: bool,
 }
@@ -75,7 +84,7 @@ impl Connection {
         mut socket: TcpStream,
         tls: Option<Box<ServerConnection>>,
         registry: &Registry,
-        budget: &Arc<BufferBudget>,
+        budget: &Budget,
     ) -> io::Result<Self> {
         // A listener for both families writes IPv4 addresses as IPv6.
         let canonical = |address: SocketAddr| (address.ip().to_canonical(), address.port()).into();
@@ -92,7 +101,7 @@ impl Connection {
             tls
         });
         registry.register(&mut socket, Event::Connection(id).token(), INTEREST)?;
-        let reserve = || Reservation::new(budget, Source::of(client.remote.ip()));
+        let reserve = || BufferReservation(budget.reservation(client.remote.ip()));
         let incoming = Incoming { framer: Framer::default(), reservation: reserve() };
         let stream =
             Stream { socket, tls, unsent: Vec::new(), reservation: reserve(), blocked: false };
@@ -174,7 +183,7 @@ impl Stream {
     /// Reserves memory for one more message, if need be by writing those before it.
     fn make_room(&mut self, length: usize) -> bool {
         let reserve = |stream: &mut Self| {
-            stream.reservation.resize(stream.unsent.len() + length + TLS_OVERHEAD)
+            stream.reservation.cover(stream.unsent.len() + length + TLS_OVERHEAD)
         };
         reserve(self) || {
             self.write();
@@ -198,7 +207,7 @@ impl Stream {
             }
         }
         // Messages have their room already, but what TLS itself sends does not.
-        if self.unsent.len() >= MAX_BACKLOG || !self.reservation.resize(self.unsent.len()) {
+        if self.unsent.len() >= MAX_BACKLOG || !self.reservation.cover(self.unsent.len()) {
             self.abort();
         }
         self.unsent.shrink_to(OWN_BUFFER);

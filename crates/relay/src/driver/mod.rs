@@ -8,7 +8,6 @@
 //! There is a worker for each core, and one more, the door. It accepts connections and keeps them
 //! until they have an allocation, so that TLS handshakes and strangers delay no packet.
 
-mod budget;
 mod connection;
 mod door;
 mod entrance;

@@ -11,13 +11,14 @@ use mio::net::UdpSocket;
 use mio::{Interest, Poll, Registry, Token};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxBuildHasher;
+use tickseal_limits::{Budget, Limit};
 
-use super::budget::BufferBudget;
 use super::connection::Connection;
 use super::outbox::{Outbox, Urgency};
 use super::udp_options::{KernelDrops, allow_fragmentation};
 use crate::Config;
 use crate::credentials::unix_seconds;
+use crate::limits::BUFFERED;
 use crate::server::{Client, ConnectionId, Network, Now, RelayPort, Seed, Server};
 use crate::wire::Family;
 
@@ -67,7 +68,8 @@ pub(super) struct Shared {
     /// Of each worker but the door.
     registries: Vec<Registry>,
     started: Instant,
-    pub(super) budget: Arc<BufferBudget>,
+    /// For the unsent and half-received messages of TCP and TLS connections.
+    pub(super) budget: Budget,
     pub(super) is_stopping: AtomicBool,
 }
 
@@ -88,6 +90,7 @@ impl Shared {
         let mut server = Server::new(config, &seed);
         server.set_host_addresses(host_addresses()?);
         let state = State { server, ports: Ports::default(), connections: Connections::default() };
+        let per_address = if config.rate_limits { BUFFERED.per_address } else { BUFFERED.total };
         Ok(Self {
             state: Mutex::new(state),
             registries: workers
@@ -95,7 +98,7 @@ impl Shared {
                 .map(|p| p.registry().try_clone())
                 .collect::<Result<_, _>>()?,
             started: Instant::now(),
-            budget: BufferBudget::new(config.rate_limits),
+            budget: Budget::new(Limit { per_address, ..BUFFERED }),
             is_stopping: AtomicBool::new(false),
         })
     }

@@ -155,7 +155,7 @@ impl<'a> Worker<'a> {
         if !has_allocation && framer.unfinished() > MAX_STRANGER_MESSAGE {
             return Err(Ended::NotTurn);
         }
-        if !reservation.resize(framer.unfinished()) {
+        if !reservation.cover(framer.unfinished()) {
             return Err(Ended::BufferQuota);
         }
         let Some(door) = door.filter(|_| has_allocation) else { return Ok(true) };

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use rtc_stun::attributes::*;
 use rtc_turn::proto::PROTO_UDP;
+use tickseal_limits::TokenBucket;
 
 use super::allocation::{Allocation, Peers};
 use super::auth::Login;
 use super::host::RelayIp;
-use super::rate::Allowance;
 use super::requests::{Outcome, owned};
 use super::{Client, Network, RelayPort, Server};
 use crate::Refusal;
@@ -59,12 +59,12 @@ impl Server {
             user: login.user.clone(),
             made_by: (request.id, lifetime),
             peers: Peers::default(),
-            sending: Allowance::default(),
-            receiving: Allowance::default(),
+            sending: TokenBucket::default(),
+            receiving: TokenBucket::default(),
         };
         self.allocations.insert(allocation, self.now.uptime + lifetime);
-        self.per_user.add(login.user.clone());
-        self.per_source.add(client.source());
+        self.per_user.add(login.user.clone(), 1);
+        self.per_source.add(client.source(), 1);
         if let Some(id) = client.connection {
             self.waiting.remove(id);
         }
@@ -114,9 +114,9 @@ impl Server {
             Err(Refusal::Draining)
         } else if self.stats.bytes_sent() >= self.traffic_limit {
             Err(Refusal::TrafficLimit)
-        } else if self.per_source.of(&client.source()) >= self.quotas.per_source {
+        } else if self.per_source.get(&client.source()) >= self.quotas.per_source {
             Err(Refusal::SourceQuota)
-        } else if self.per_user.of(&login.user) >= self.quotas.per_user {
+        } else if self.per_user.get(&login.user) >= self.quotas.per_user {
             Err(Refusal::UserQuota)
         } else if self.allocations.len() >= self.quotas.total {
             Err(Refusal::TotalQuota)

@@ -1,16 +1,19 @@
 //! One client's relayed address, with its permissions and channels.
 
 use std::net::{IpAddr, SocketAddr};
+use std::num::NonZero;
 use std::time::Duration;
 
 use rtc_stun::message::TransactionId;
 use smallvec::SmallVec;
+use tickseal_limits::TokenBucket;
 
 use super::peer_filter::Reach;
-use super::rate::Allowance;
 use super::{Client, RelayPort};
 use crate::Refusal;
-use crate::limits::{CHANNEL_LIFETIME, MAX_CHANNELS, MAX_PERMISSIONS, PERMISSION_LIFETIME};
+use crate::limits::{
+    BYTE_RATE_BURST, CHANNEL_LIFETIME, MAX_CHANNELS, MAX_PERMISSIONS, PERMISSION_LIFETIME,
+};
 use crate::wire::ChannelNumber;
 
 pub(super) struct Allocation {
@@ -24,14 +27,24 @@ pub(super) struct Allocation {
     pub(super) made_by: (TransactionId, Duration),
     pub(super) peers: Peers,
     /// The byte rates are apart, so that a peer's flood does not stop the client from sending.
-    pub(super) sending: Allowance,
-    pub(super) receiving: Allowance,
+    pub(super) sending: TokenBucket,
+    pub(super) receiving: TokenBucket,
 }
 
 impl Allocation {
     pub(super) fn port(&self) -> RelayPort {
         RelayPort(self.relayed.port())
     }
+}
+
+/// Whether `bytes` more are within `rate` bytes a second, in which case they are counted.
+pub(super) fn spend_bytes(
+    bucket: &mut TokenBucket,
+    bytes: u64,
+    rate: NonZero<u64>,
+    now: Duration,
+) -> bool {
+    bucket.try_spend(Duration::from_nanos(bytes * 1_000_000_000 / rate), BYTE_RATE_BURST, now)
 }
 
 struct Permission {

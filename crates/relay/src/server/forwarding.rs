@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use rtc_stun::attributes::ATTR_DATA;
 use rtc_stun::message::TransactionId;
 
+use super::allocation::spend_bytes;
 use super::{Client, Network, RelayPort, Server};
 use crate::Dropped;
 use crate::limits::{MAX_DATAGRAM, PACKET_OVERHEAD};
@@ -72,7 +73,7 @@ impl Server {
         if payload.len() > MAX_DATAGRAM {
             return Err(Dropped::TooLarge);
         }
-        if !sender.sending.spend_bytes(weight(payload), self.quotas.bytes_per_second, now) {
+        if !spend_bytes(&mut sender.sending, weight(payload), self.quotas.bytes_per_second, now) {
             return Err(Dropped::ByteRate);
         }
         let (relayed, to) = (sender.relayed, RelayPort(peer.port()));
@@ -103,7 +104,8 @@ impl Server {
         if !reach.is_some_and(|reach| reach.network || is_relay()) {
             return Err(Dropped::NoPermission);
         }
-        if !receiver.receiving.spend_bytes(weight(payload), self.quotas.bytes_per_second, now) {
+        if !spend_bytes(&mut receiver.receiving, weight(payload), self.quotas.bytes_per_second, now)
+        {
             return Err(Dropped::ByteRate);
         }
         let client = receiver.client;

@@ -8,9 +8,7 @@ mod forwarding;
 mod host;
 mod peer_filter;
 mod random;
-mod rate;
 mod requests;
-mod tally;
 mod waiting;
 
 use std::io;
@@ -18,19 +16,17 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use rtc_stun::message::{CLASS_INDICATION, CLASS_REQUEST, METHOD_BINDING, METHOD_SEND};
+use tickseal_limits::{Counts, Rate, RateTable, Source};
 
 use self::allocations::Allocations;
 use self::auth::Authenticator;
 use self::host::Host;
 use self::peer_filter::PeerFilter;
 pub use self::peer_filter::{Sibling, is_public};
-use self::random::Random;
 pub use self::random::Seed;
-use self::rate::SourceLimiter;
-use self::tally::Tally;
+use self::random::{KeyedHasher, Random};
 use self::waiting::Waiting;
-use crate::limits::MAX_STRANGER_MESSAGE;
-use crate::source::Source;
+use crate::limits::{MAX_STRANGER_MESSAGE, SOURCE_RATE};
 use crate::wire::Frame;
 pub use crate::wire::{Framer, NotTurn};
 use crate::{AllocationSummary, Config, Dropped, Quotas, Stats};
@@ -94,14 +90,14 @@ pub struct Server {
     auth: Authenticator,
     filter: PeerFilter,
     quotas: Quotas,
-    per_user: Tally<Box<str>>,
-    per_source: Tally<Source>,
+    per_user: Counts<Box<str>, KeyedHasher>,
+    per_source: Counts<Source, KeyedHasher>,
     traffic_limit: u64,
     is_draining: bool,
     /// Keeps requests with a forged source from making the relay flood that address.
-    replies: SourceLimiter,
+    replies: RateTable<KeyedHasher>,
     /// Apart from `replies` because a forged source cannot use it up: a guess needs a nonce.
-    guesses: SourceLimiter,
+    guesses: RateTable<KeyedHasher>,
     random: Random,
     stats: Stats,
 }
@@ -111,6 +107,7 @@ impl Server {
     pub fn new(config: &Config, seed: &Seed) -> Self {
         let mut random = Random::new(seed);
         let limited = config.rate_limits;
+        let source_rate = if limited { SOURCE_RATE } else { Rate::UNLIMITED };
         Self {
             now: Now::default(),
             host: Host::new(config),
@@ -119,12 +116,13 @@ impl Server {
             auth: Authenticator::new(config, &random.bytes()),
             filter: PeerFilter::new(config.allowed_peers.clone()),
             quotas: if limited { config.quotas } else { Quotas::UNLIMITED },
-            per_user: Tally::new(random.hasher()),
-            per_source: Tally::new(random.hasher()),
+            per_user: Counts::with_hasher(random.hasher()),
+            per_source: Counts::with_hasher(random.hasher()),
             traffic_limit: u64::MAX,
             is_draining: false,
-            replies: SourceLimiter::new(random.hasher(), limited),
-            guesses: SourceLimiter::new(random.hasher(), limited),
+            // A source may be forged, so none gets a bucket of its own.
+            replies: RateTable::new(source_rate, 0, random.hasher()),
+            guesses: RateTable::new(source_rate, 0, random.hasher()),
             random,
             stats: Stats::default(),
         }
@@ -268,8 +266,8 @@ impl Server {
         let Some(allocation) = self.allocations.remove(port) else { return };
         net.close_port(port);
         let source = allocation.client.source();
-        self.per_user.subtract(&allocation.user);
-        self.per_source.subtract(&source);
+        self.per_user.subtract(&allocation.user, 1);
+        self.per_source.subtract(&source, 1);
         if let Some(id) = allocation.client.connection {
             self.waiting.insert(id, source, self.now.uptime);
         }

@@ -7,7 +7,7 @@ use rtc_stun::message::{
     METHOD_ALLOCATE, METHOD_BINDING, METHOD_CHANNEL_BIND, METHOD_CREATE_PERMISSION, METHOD_REFRESH,
 };
 
-use super::allocation::Allocation;
+use super::allocation::{Allocation, spend_bytes};
 use super::allocations::Allocations;
 use super::auth::Login;
 use super::host::Host;
@@ -56,14 +56,16 @@ impl Server {
         request: &Stun<'a>,
     ) -> Result<Result<Login<'a>, Refusal>, Dropped> {
         // Were only the wrong guesses left unanswered, the right one would stand out.
-        if self.guesses.is_spent(client.source(), self.now.uptime) && !self.has_allocation(client) {
+        if self.guesses.is_exhausted(client.source(), self.now.uptime)
+            && !self.has_allocation(client)
+        {
             return Err(Dropped::GuessRate);
         }
         let login = self.auth.check(request, client.remote, self.now.unix);
         match login {
             Ok(_) => {}
             Err(Refusal::WrongPassword) => {
-                if !self.guesses.spend(client.source(), self.now.uptime) {
+                if !self.guesses.try_spend(client.source(), self.now.uptime) {
                     return Err(Dropped::GuessRate);
                 }
             }
@@ -76,10 +78,10 @@ impl Server {
     fn spend_reply(&mut self, client: Client) -> Result<(), Dropped> {
         let (now, rate) = (self.now.uptime, self.quotas.bytes_per_second);
         let allowed = client.connection.is_some()
-            || self.replies.spend(client.source(), now)
+            || self.replies.try_spend(client.source(), now)
             // A flood in its name must not keep a client from its next nonce.
             || self.allocations.of_mut(client).is_some_and(|allocation| {
-                allocation.receiving.spend_bytes(MAX_STRANGER_REPLY, rate, now)
+                spend_bytes(&mut allocation.receiving, MAX_STRANGER_REPLY, rate, now)
             });
         allowed.then_some(()).ok_or(Dropped::ReplyRate)
     }

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use tickseal_limits::{Counts, Source};
+
 use super::ConnectionId;
 use super::random::KeyedHasher;
-use super::tally::Tally;
 use crate::limits::{MAX_WAITING, MAX_WAITING_PER_SOURCE, WAITING_LIFETIME};
-use crate::source::Source;
 
 pub(super) struct Waiting {
     limited: bool,
     by_id: BTreeMap<ConnectionId, (Source, Duration)>,
     by_deadline: BTreeSet<(Duration, ConnectionId)>,
-    per_source: Tally<Source>,
+    per_source: Counts<Source, KeyedHasher>,
 }
 
 impl Waiting {
@@ -22,25 +22,25 @@ impl Waiting {
             limited,
             by_id: BTreeMap::new(),
             by_deadline: BTreeSet::new(),
-            per_source: Tally::new(hasher),
+            per_source: Counts::with_hasher(hasher),
         }
     }
 
     pub(super) fn has_room_for(&self, source: Source) -> bool {
-        !self.limited || self.per_source.of(&source) < MAX_WAITING_PER_SOURCE
+        !self.limited || self.per_source.get(&source) < MAX_WAITING_PER_SOURCE
     }
 
     pub(super) fn insert(&mut self, id: ConnectionId, source: Source, now: Duration) {
         let deadline = now + WAITING_LIFETIME;
         self.by_id.insert(id, (source, deadline));
         self.by_deadline.insert((deadline, id));
-        self.per_source.add(source);
+        self.per_source.add(source, 1);
     }
 
     pub(super) fn remove(&mut self, id: ConnectionId) {
         if let Some((source, deadline)) = self.by_id.remove(&id) {
             self.by_deadline.remove(&(deadline, id));
-            self.per_source.subtract(&source);
+            self.per_source.subtract(&source, 1);
         }
     }
 

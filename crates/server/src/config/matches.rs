@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use anyhow::Context as _;
-use tickseal_hub::Endpoint;
+use tickseal_https::Endpoint;
 use tickseal_live::LiveLimits;
 use tickseal_replays::ReplaySettings;
 

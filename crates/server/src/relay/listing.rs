@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 use tickseal_cluster::Node;
-use tickseal_limits::subscriber;
+use tickseal_limits::Source;
 use tickseal_relay::Credentials;
 
 /// The key of a node's status.
@@ -70,7 +70,7 @@ pub(super) fn choose(
     }
     relays.sort_by_cached_key(|relay| {
         let mut hasher = DefaultHasher::new();
-        (subscriber(client), &relay.host, relay.port).hash(&mut hasher);
+        (Source::of(client), &relay.host, relay.port).hash(&mut hasher);
         hasher.finish()
     });
     relays.truncate(MAX_LISTED);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use axum::extract::{ConnectInfo, Query, State};
 use axum::http::header::{CACHE_CONTROL, HOST, RETRY_AFTER};
@@ -42,7 +42,7 @@ async fn servers(
     Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    if !ice.requests.allows(client.ip()) {
+    if !ice.requests.allows(client.ip(), Instant::now()) {
         let message = "too many requests: wait a second";
         let error = ApiError::new(StatusCode::TOO_MANY_REQUESTS, "ice_rate", message);
         return Ok(([(RETRY_AFTER, "1")], error).into_response());

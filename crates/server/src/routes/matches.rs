@@ -3,19 +3,15 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::{ConnectInfo, Path, Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::get;
 use axum::{Extension, Json, Router};
-use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tickseal_edge::transfer::Share;
 use tickseal_live::{Live, Unadmitted};
 use tickseal_sim::replay::MatchId;
-use tickseal_stream::Stream;
-use tungstenite::handshake::server::create_response_with_body;
 
 use super::error::ApiError;
 use super::operator::Operator;
@@ -56,10 +52,10 @@ async fn upgrade(
     State(live): State<Arc<Live>>,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
     Path(id): Path<String>,
-    request: Request,
+    mut request: Request,
 ) -> Result<Response, ApiError> {
     let id = parse_match_id(&id)?;
-    let response = create_response_with_body(&request, Body::empty).map_err(|_| {
+    let (response, upgrade) = tickseal_websocket::accept(&mut request).ok_or_else(|| {
         ApiError::new(
             StatusCode::BAD_REQUEST,
             "not_websocket",
@@ -74,12 +70,7 @@ async fn upgrade(
             ApiError::new(StatusCode::TOO_MANY_REQUESTS, "address_match_connection_limit", refusal)
         }
     })?;
-    let upgraded = async move {
-        let upgraded = hyper::upgrade::on(request).await.ok()?;
-        let parts = upgraded.downcast::<TokioIo<Stream>>().ok()?;
-        Some((parts.io.into_inner(), parts.read_buf.to_vec()))
-    };
-    tokio::spawn(live.connect(id, admission, upgraded));
+    tokio::spawn(live.connect(id, admission, upgrade.finish()));
     Ok(response)
 }
 

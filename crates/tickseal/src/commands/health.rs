@@ -7,9 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use axum::body::Body;
 use axum::http::Request;
-use axum::http::header::USER_AGENT;
-use hyper_util::client::legacy::Client;
-use hyper_util::rt::TokioExecutor;
+use tickseal_https::Client;
 
 const TIMEOUT: Duration = Duration::from_secs(4);
 
@@ -23,12 +21,11 @@ pub(crate) struct HealthArgs {
 
 #[tokio::main(flavor = "current_thread")]
 pub(crate) async fn run(args: HealthArgs) -> Result<ExitCode> {
-    let client = Client::builder(TokioExecutor::new()).build_http::<Body>();
+    let client = Client::http();
     for port in &args.http_port {
         let url = format!("http://{}:{port}/health-check", Ipv4Addr::LOCALHOST);
-        let request = Request::get(url).header(USER_AGENT, tickseal_hub::USER_AGENT);
-        let answer =
-            tokio::time::timeout(TIMEOUT, client.request(request.body(Body::empty())?)).await;
+        let request = Request::get(url).body(Body::empty())?;
+        let answer = tokio::time::timeout(TIMEOUT, client.send(request)).await;
         if matches!(answer, Ok(Ok(response)) if response.status().is_success()) {
             return Ok(ExitCode::SUCCESS);
         }

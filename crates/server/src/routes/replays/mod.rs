@@ -7,7 +7,7 @@ pub(super) mod view;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
@@ -77,7 +77,7 @@ async fn upload(
     operator: Option<Operator>,
     body: Body,
 ) -> Result<Json<Value>, ApiError> {
-    if operator.is_none() && !api.upload_rate.allows(client.ip()) {
+    if operator.is_none() && !api.upload_rate.allows(client.ip(), Instant::now()) {
         let message = "too many uploads: wait a minute";
         return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "upload_rate", message));
     }
@@ -89,7 +89,8 @@ async fn upload(
         let _turn = share.turn().await;
         let may_store = |bytes: usize| {
             let kib = NonZeroU32::MIN.saturating_add((bytes >> 10) as u32);
-            by == Uploader::Operator || task_api.stored_kib.allows_many(client.ip(), kib)
+            by == Uploader::Operator
+                || task_api.stored_kib.allows_many(client.ip(), kib, Instant::now())
         };
         task_api.replays.upload(file, by, may_store).await
     });

@@ -9,28 +9,45 @@ use bytes::{Buf, Bytes, BytesMut};
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 
-use crate::limits::SMALL_MESSAGE_BYTES;
-use crate::outbox::Goodbye;
-
+/// A longer message is large: see [`FrameReader::large_message_bytes`].
+pub const SMALL_MESSAGE_BYTES: usize = 4096;
 const FIRST_READ_BYTES: usize = 1000;
 const MAX_CONTROL_BYTES: u64 = 125;
 
-const MALFORMED: Goodbye = Goodbye(CloseCode::Protocol, "That is not a valid WebSocket frame.");
-const TOO_LARGE: Goodbye = Goodbye(CloseCode::Size, "The message is over the size limit.");
-
+/// What a frame from the client came to.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Incoming {
+pub enum Incoming {
+    /// A whole binary message.
     Binary(Bytes),
-    /// Not yet checked to be UTF-8.
+    /// A whole text message, not yet checked to be UTF-8.
     Text(Bytes),
+    /// A ping, whose payload must go back in a pong.
     Ping(Bytes),
+    /// The answer to a ping.
     Pong,
-    Close(CloseCode),
     /// Part of a message.
     Fragment,
 }
 
-pub(crate) struct Frames {
+/// Why no more messages will come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ended {
+    /// The peer sent a close frame, which is to be answered with this code.
+    Closed(Option<CloseCode>),
+    /// The connection ended without a close frame.
+    Disconnected,
+    /// The peer broke the protocol.
+    Malformed,
+    /// The peer began a message that is over the size limit.
+    TooLarge,
+    /// The peer has not answered its pings.
+    Silent,
+    /// The peer has not finished a large message in the time that it has to answer pings.
+    Unfinished,
+}
+
+/// Parses a client's frames. It does no I/O.
+pub struct FrameReader {
     max_message_bytes: usize,
     unread: BytesMut,
     /// The kind and the start of a message that comes in fragments.
@@ -41,8 +58,9 @@ pub(crate) struct Frames {
     large_message_bytes: usize,
 }
 
-impl Frames {
-    pub(crate) fn new(early_bytes: &[u8], max_message_bytes: usize) -> Self {
+impl FrameReader {
+    /// A reader that starts with `early_bytes`.
+    pub fn new(early_bytes: &[u8], max_message_bytes: usize) -> Self {
         Self {
             max_message_bytes,
             unread: early_bytes.into(),
@@ -52,9 +70,9 @@ impl Frames {
         }
     }
 
-    /// The memory to set aside before reading on. A message asks once, for all that it may need,
-    /// so that several cannot each wait for the others' room.
-    pub(crate) fn large_message_bytes(&self) -> usize {
+    /// The memory that an unfinished large message may need, or else zero. It is the most that the
+    /// message can come to, so that two cannot each hold some memory and wait for the other's.
+    pub fn large_message_bytes(&self) -> usize {
         self.large_message_bytes
     }
 
@@ -65,16 +83,18 @@ impl Frames {
     }
 
     /// Frees the buffer, unless it holds part of a frame.
-    pub(crate) fn rest(&mut self) {
+    pub(crate) fn release_buffer(&mut self) {
         if self.unread.is_empty() {
             self.unread = BytesMut::new();
         }
     }
 
     /// The next frame, if it has arrived whole.
-    pub(crate) fn pop(&mut self) -> Result<Option<Incoming>, Goodbye> {
+    pub fn pop(&mut self) -> Result<Option<Incoming>, Ended> {
         let mut cursor = Cursor::new(&self.unread[..]);
-        let Some((header, length)) = FrameHeader::parse(&mut cursor).map_err(|_| MALFORMED)? else {
+        let Some((header, length)) =
+            FrameHeader::parse(&mut cursor).map_err(|_| Ended::Malformed)?
+        else {
             return Ok(None);
         };
         let start = cursor.position() as usize;
@@ -100,25 +120,28 @@ impl Frames {
             OpCode::Data(kind) => self.assemble(kind, payload, header.is_final),
             OpCode::Control(Control::Ping) => Incoming::Ping(payload.freeze()),
             OpCode::Control(Control::Close) => {
-                let code = payload.try_get_u16().map_or(CloseCode::Normal, CloseCode::from);
-                Incoming::Close(if code.is_allowed() { code } else { CloseCode::Protocol })
+                let code = payload.try_get_u16().ok().map(CloseCode::from);
+                let answer =
+                    |code: CloseCode| if code.is_allowed() { code } else { CloseCode::Protocol };
+                return Err(Ended::Closed(code.map(answer)));
             }
             OpCode::Control(_) => Incoming::Pong,
         }))
     }
 
     /// The length and the mask of a frame that may come now.
-    fn check(&self, header: &FrameHeader, length: u64) -> Result<(usize, [u8; 4]), Goodbye> {
-        let is_in_place = match header.opcode {
+    fn check(&self, header: &FrameHeader, length: u64) -> Result<(usize, [u8; 4]), Ended> {
+        let is_expected = match header.opcode {
             OpCode::Control(_) => header.is_final && length <= MAX_CONTROL_BYTES,
             OpCode::Data(kind) => (kind == Data::Continue) == self.fragments.is_some(),
         };
         let uses_extension = header.rsv1 || header.rsv2 || header.rsv3;
-        let mask = header.mask.filter(|_| is_in_place && !uses_extension).ok_or(MALFORMED)?;
-        let length = usize::try_from(length).map_err(|_| TOO_LARGE)?;
+        let mask =
+            header.mask.filter(|_| is_expected && !uses_extension).ok_or(Ended::Malformed)?;
+        let length = usize::try_from(length).map_err(|_| Ended::TooLarge)?;
         let earlier = self.fragments.as_ref().map_or(0, |(_, bytes)| bytes.len());
         match header.opcode {
-            OpCode::Data(_) if length > self.max_message_bytes - earlier => Err(TOO_LARGE),
+            OpCode::Data(_) if length > self.max_message_bytes - earlier => Err(Ended::TooLarge),
             _ => Ok((length, mask)),
         }
     }
