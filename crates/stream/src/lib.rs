@@ -6,6 +6,8 @@
 
 mod halves;
 mod session;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
