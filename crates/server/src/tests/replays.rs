@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tickseal_built_in::current_arena;
 
 use super::harness::{TestServer, operator, request};
 
-/// An unsigned log of a whole match of one tick.
+/// A module that the server lacks, so that the verdict needs no game to be compiled.
+const MODULE: &str = "0000000000000000000000000000000000000000000000000000000000000000";
+
+/// An unsigned log of one tick.
 fn plain_log(seed: u8) -> String {
     let rules = json!({
         "format": 1,
-        "module": current_arena(),
+        "module": MODULE,
         "options": r#"{"ticks":1}"#,
         "seats": 2,
         "seed": format!("{seed:064}"),
@@ -29,7 +31,7 @@ async fn store(test: &TestServer, log: String) -> String {
         tokio::time::sleep(Duration::from_millis(10)).await;
         report = test.call(operator(&format!("GET /v1/replays/{id}"))).await.json();
     }
-    assert_eq!(report["verdict"], "verified");
+    assert_eq!(report["verdict"], "inconclusive");
     id
 }
 
@@ -59,8 +61,8 @@ async fn with_operator_access_a_link_shows_the_verdict_but_not_the_log() {
     let id = store(&test, plain_log(1)).await;
     let (report, log) = (format!("GET /v1/replays/{id}"), format!("GET /v1/replays/{id}/log"));
     let public = test.call(request(&report)).await.json();
-    assert_eq!((&public["verdict"], public.get("module")), (&json!("verified"), None));
-    assert_eq!(test.call(operator(&report)).await.json()["module"], json!(current_arena()));
+    assert_eq!((&public["verdict"], public.get("module")), (&json!("inconclusive"), None));
+    assert_eq!(test.call(operator(&report)).await.json()["module"], MODULE);
     assert_eq!(test.call(request(&log)).await.status, 401);
     assert_eq!(test.call(operator(&log)).await.status, 200);
 }
