@@ -73,7 +73,7 @@ test('a backup goes through pipes, finds its folder in the file of settings, and
   assert.match(tickseal(['restore', '-', '--data-dir', tempDir()], { input: newer }).stderr, /from a newer tickseal/);
 });
 
-test('nothing is overwritten, and an unsound backup restores nothing', async (t) => {
+test('nothing is overwritten, and a damaged backup restores nothing', async (t) => {
   const server = await startServer(t);
   const [archive, absent] = ['backup.tar.gz', 'absent'].map((name) => join(tempDir(), name));
   const refusal = (args, options) => {

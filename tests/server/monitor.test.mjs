@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { uclient } from '../relay/peers.mjs';
 import { launchChromium, newPage } from '../support/browser.mjs';
+import { startCluster } from '../support/cluster.mjs';
 import { press, text, waitForText } from '../support/demo.mjs';
 import { asOperator, metrics, operatorToken } from '../support/operator.mjs';
 import { ARENA } from '../support/player.mjs';
@@ -73,6 +74,15 @@ test('metrics count what happened, in series that no client adds to, and Prometh
   assert.equal(Number(execFileSync('/usr/bin/python3', ['-c', script], { input })), Object.keys(busy).length);
   const page = readFileSync(join(root, 'docs/reference/monitoring.md'), 'utf8');
   for (const series of Object.keys(busy)) assert.ok(page.includes(`\`${series.replace(/^tickseal_|\{.*/g, '')}`), `${series} is not in docs/reference/monitoring.md`);
+});
+
+test('every role counts its refusals by reason', async (t) => {
+  const { startNode } = await startCluster(t, { nodes: 0, args: ['--turn-secret', 'secret', '--public-ip', '127.0.0.1', '--listen', '127.0.0.1'] });
+  for (const role of ['all', 'relay', 'verifier']) {
+    const server = await startNode({ args: ['--role', role] });
+    assert.equal((await fetch(`${server.url}/metrics`)).status, 401);
+    assert.equal((await metrics(server))['tickseal_refusals_total{part="http",reason="not_operator"}'], 1, role);
+  }
 });
 
 test('with --log-format json, all output is JSON lines, a failure to start too', async (t) => {

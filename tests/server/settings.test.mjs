@@ -185,8 +185,8 @@ test('an unknown variable is warned of, and the server starts', async (t) => {
 });
 
 test('the reference of settings is current', () => {
-  const mend = 'run: cargo run -- config --reference > docs/reference/settings.md';
-  assert.ok(readFileSync(join(root, 'docs/reference/settings.md'), 'utf8') === config(['--reference']), mend);
+  const fix = 'run: cargo run -- config --reference > docs/reference/settings.md';
+  assert.ok(readFileSync(join(root, 'docs/reference/settings.md'), 'utf8') === config(['--reference']), fix);
 });
 
 test('bash completes commands and flags', () => {

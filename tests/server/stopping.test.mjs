@@ -9,8 +9,8 @@ import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
 /** A server with a seat taken in a match that does not end by itself. */
-async function playing(t, patience, mode = 'mesh') {
-  const server = await startServer(t, { args: ['--drain-timeout', patience, '--turn-user', 'ada:word'] });
+async function playing(t, drainTimeout, mode = 'mesh') {
+  const server = await startServer(t, { args: ['--drain-timeout', drainTimeout, '--turn-user', 'ada:word'] });
   const room = await startMatch(t, server, mode);
   return { server, room, seat: await takeSeat(t, server, room, 0) };
 }

@@ -18,7 +18,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 const SHORT_NOTICE: Duration = Duration::from_secs(21 * 86_400);
 const RENEW: &str = "with --domain, the server's log says why renewal fails; with --tls-cert or \
                      a proxy, renew the files";
-const REORDER: &str = "mend that, and restart the server to order again at once";
+const REORDER: &str = "fix that, and restart the server to order again at once";
 
 pub(super) async fn check(site: &Site) -> Step<()> {
     if !site.url.is_https {

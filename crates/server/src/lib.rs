@@ -6,6 +6,7 @@
 //! | `server` | Start-up, draining and shutdown, for all roles. |
 //! | `topology` | Decides what the server runs on, and gives each part its side of that. |
 //! | `parts` | Starts `relay`, `hub` and `matches`. |
+//! | `status` | The parts' figures and the node's readiness. |
 //! | `routes` | The HTTP API, with a file for each resource. |
 //! | [`data`] | The data folder, and the operator's commands on stored data. |
 //!

@@ -193,7 +193,7 @@ impl Topology {
         match (&self.kind, live) {
             (Kind::Sqlite(_), _) => Vec::new(),
             (Kind::RelayNode(cluster), _) => vec![redis(cluster.clone())],
-            // One slow query does not count: the node is of use for as long as it has its lease.
+            // A node of a cluster can start matches for as long as it has its lease.
             (Kind::Cluster(_, cluster), Some(live)) => {
                 vec![Condition::new(NO_POSTGRES, move || !live.has_lease()), redis(cluster.clone())]
             }

@@ -12,7 +12,7 @@ use webpki::EndEntityCert;
 
 use super::{Validity, provider};
 
-/// What an authority offers when it comes to check a name (RFC 8737 §3).
+/// The ALPN protocol that an authority offers when it validates a name (RFC 8737 §3).
 pub(crate) const ACME_PROTOCOL: &[u8] = b"acme-tls/1";
 
 /// The current certificate, if there is one yet.

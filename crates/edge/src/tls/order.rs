@@ -1,4 +1,4 @@
-//! One ACME order (RFC 8555), proved on the HTTPS port (RFC 8737), and what its failures mean.
+//! One ACME order (RFC 8555), validated on the HTTPS port (RFC 8737), and what its failures mean.
 
 use std::pin::Pin;
 use std::sync::Arc;

@@ -4,11 +4,11 @@
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderValue};
 
-/// What engines compress. A page that fetches another `.gz`, such as a level, unpacks it itself.
+/// The files that game engines compress. A page that fetches another `.gz`, such as a level, unpacks it itself.
 const BUILD_FILES: [&str; 10] =
     ["js", "mjs", "wasm", "data", "mem", "pck", "symbols", "symbols.json", "css", "html"];
 
-/// Each with its encoding. Unreal and Unity 5 write `Game.jsgz`, without the dot.
+/// Suffixes and their encodings. Unreal and Unity 5 write `Game.jsgz`, without the dot.
 const SUFFIXES: [(&str, &str); 5] =
     [(".br", "br"), (".gz", "gzip"), (".zst", "zstd"), ("br", "br"), ("gz", "gzip")];
 

@@ -96,7 +96,7 @@ impl Backend for Folder {
     }
 }
 
-/// What a file's ETag is made of.
+/// The length and time that a file's ETag is made of.
 #[derive(Clone)]
 pub(super) struct FileMetadata(fs::Metadata);
 

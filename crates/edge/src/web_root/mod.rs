@@ -21,7 +21,7 @@ use self::folder::Folder;
 use crate::refusal::Refusal;
 
 struct Site {
-    /// As it was given. It may be a link that each deployment points elsewhere.
+    /// Not canonicalised, since it may be a link that each deployment points elsewhere.
     root: PathBuf,
     /// The paths that are never served: absolute, or relative to the root.
     private: Arc<[PathBuf]>,

@@ -13,7 +13,7 @@ use tickseal_store::DatabaseUrl;
 use super::folder::{DATABASE, LOCK, last_postgres_url};
 use super::staging::StagingDir;
 
-/// In place of a file's name: standard output, or standard input.
+/// The file name that stands for standard output, or standard input.
 pub(super) const STREAM: &str = "-";
 
 /// Writes the archive to `file`, and gives its size unless it went to standard output. It refuses a

@@ -67,7 +67,7 @@ fn save(content: &mut impl Read, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// So that root can restore for a server that runs as another user.
+/// Hands `path` to the data folder's owner, so that root can restore for another user's server.
 #[cfg(unix)]
 fn give_to_owner(path: &Path, data_dir: &Path) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, lchown};

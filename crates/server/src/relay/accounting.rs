@@ -64,7 +64,7 @@ pub(super) async fn run(
     // A server on loopback is a developer's, whose load needs no large buffers.
     let mut buffers = (!relay.local_addr().ip().is_loopback()).then(|| relay.udp_buffers());
     while stop.run_until_cancelled(sleep(INTERVAL)).await.is_some() {
-        // Not at once, so that a start that fails prints only its error.
+        // This warning waits a second, so that a start that fails prints only its error.
         if let Some(buffers) = buffers.take() {
             warn_of_small_buffers(buffers);
         }

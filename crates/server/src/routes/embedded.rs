@@ -49,7 +49,7 @@ pub(super) async fn file(name: &str, request: &HeaderMap) -> Result<Response, Ap
     if !gzip::is_accepted(request) {
         return Ok((caching, content, cost, file.data).into_response());
     }
-    // In a task of its own, so that a client that hangs up does not waste the work.
+    // A task of its own compresses, so that a client that hangs up does not waste the work.
     let data = file.data;
     let compress =
         async move || tokio::task::spawn_blocking(move || gzip::compress(&*data)).await?;

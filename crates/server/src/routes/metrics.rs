@@ -24,7 +24,7 @@ use crate::relay::RelayService;
 use crate::status::Status;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-/// Each is reported from the start, so that its first replay shows as a rise.
+/// Every verdict is reported from the start, so that its first replay shows as a rise.
 const VERDICTS: [&str; 8] = [
     "verified",
     "agreed",
@@ -151,7 +151,7 @@ impl Scrape {
         self.gauge("replay_max_bytes", "The value of --max-replay-storage", stats.max_bytes);
     }
 
-    /// Under the names that every Prometheus client gives them.
+    /// The process's metrics have the names that every Prometheus client library gives them.
     async fn process(&mut self, started_at: SystemTime) {
         let start = started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         let mut gauge = |name, help, value: u64| {

@@ -8,7 +8,7 @@ use tower_http::cors::{Any, CorsLayer};
 
 use super::embedded;
 
-/// It is the same for everybody, so any origin may load it, whatever `--allow-origin` says.
+/// The SDK is the same for everybody, so any origin may load it, whatever `--allow-origin` says.
 pub(super) fn router() -> Router {
     let file = async |Path(name): Path<String>, headers: HeaderMap| {
         embedded::file(&format!("sdk/{name}"), &headers).await
