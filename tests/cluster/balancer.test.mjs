@@ -8,7 +8,8 @@ import { certificate, run } from '../relay/peers.mjs';
 import { launchChromium } from '../support/browser.mjs';
 import { tempDir } from '../support/server.mjs';
 import { deploy } from './deployment.mjs';
-import { endings, holderOf, idOf, play, verdicts } from './support.mjs';
+import { endings, play } from './pages.mjs';
+import { holderOf, idOf, verdicts } from './support.mjs';
 
 test('restarting the nodes one after the other ends no match and no room, and fails no request', { timeout: 240_000 }, async (t) => {
   const [{ postgres, nodes, site, restart }, browser] = await Promise.all([deploy(t), launchChromium(t)]);

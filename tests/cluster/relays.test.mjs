@@ -8,7 +8,8 @@ import { startCluster } from '../support/cluster.mjs';
 import { asOperator, metrics } from '../support/operator.mjs';
 import { startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
-import { endings, getJson, play, readiness } from './support.mjs';
+import { endings, play } from './pages.mjs';
+import { getJson, readiness } from './support.mjs';
 
 const SECRET = ['--turn-secret', 'the secret of all relays'];
 

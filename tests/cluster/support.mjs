@@ -1,7 +1,6 @@
 // Players for tests of rooms and matches on several nodes.
 
 import { DeepstreamClient } from '@deepstream/client';
-import { arenaRules, enter, openPlayer, untilStatistics } from '../support/player.mjs';
 import { until } from '../support/wait.mjs';
 
 /** A client of rooms. `call` rejects with the error's code, and `state` is the newest that it has heard. */
@@ -37,20 +36,3 @@ export async function verdicts(node, id) {
 /** The id of the node that has a match, and that of a node. */
 export const holderOf = (postgres, id) => postgres.sql(`SELECT lpad(to_hex(node), 16, '0') FROM match_leases JOIN node_leases ON token = lease WHERE match_id = '${id}'`);
 export const idOf = (node) => node.output().match(/joined the cluster.*node.*?([0-9a-f]{16})/)[1];
-
-let rooms = 0;
-
-/** A page on each of `servers`, in a match that has started. `meshOptions` are by page. */
-export async function play(t, browser, servers, { mode, ticks, meshOptions = [] }) {
-  const pages = await Promise.all(servers.map((server) => openPlayer(browser, server)));
-  t.after(() => Promise.allSettled(pages.map((page) => page.close())));
-  const settings = { code: `match ${++rooms}`, size: pages.length, rules: arenaRules({ mode, ticks }), hasMesh: mode !== 'hosted' };
-  await Promise.all(pages.map((page, index) => enter(page, { ...settings, meshOptions: meshOptions[index] })));
-  await Promise.all(pages.map((page) => untilStatistics(page, () => true)));
-  return { pages, id: await pages[0].evaluate(() => globalThis.match.header.body.match) };
-}
-
-/** How the match ends for each page, and the verdict that it gets. */
-export function endings(pages) {
-  return Promise.all(pages.map((page) => page.evaluate(async () => `${(await globalThis.match.ended).outcome}, ${(await globalThis.match.report()).verdict}`)));
-}

@@ -49,12 +49,12 @@ export async function startVerifier(t, databaseUrl, prefix = []) {
   return { url, dataDir, pid: child.pid, output: () => output, stop };
 }
 
-/** A webhook, with the verdicts that it has `heard`. While `isMute`, it answers none. */
+/** A webhook, with the verdicts that it has `heard`. It answers with `status`, or not at all while `isMute`. */
 export async function startBackend(t) {
-  const backend = { heard: [], isMute: false };
+  const backend = { heard: [], isMute: false, status: 204 };
   const listener = createServer(async (request, response) => {
     backend.heard.push(decodeJwt((await json(request)).signed));
-    if (!backend.isMute) response.writeHead(204).end();
+    if (!backend.isMute) response.writeHead(backend.status).end();
   }).listen(0, '127.0.0.1');
   t.after(() => listener.close().closeAllConnections());
   await once(listener, 'listening');

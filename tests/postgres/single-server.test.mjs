@@ -6,7 +6,7 @@ import { startPostgres } from '../support/postgres.mjs';
 import { startMatch } from '../support/seats.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
-import { newCluster, startBackend } from './nodes.mjs';
+import { newCluster } from './nodes.mjs';
 
 async function verdictOf(server, id) {
   const { replays } = await until('the verdict', async () => {
@@ -21,15 +21,6 @@ test('a single server on PostgreSQL', { concurrency: true, timeout: 180_000 }, a
   const untilSealsAreStored = (url) => until('stored seals', () => postgres.sql('SELECT count(*) FROM live_logs WHERE part > 0', url) !== '0');
 
   await Promise.all([
-    t.test('stores a hosted match, and tells the webhook', async (t) => {
-      const backend = await startBackend(t);
-      const server = await startServer(t, { args: ['--database-url', postgres.createDatabase(), ...backend.args] });
-      const { id } = await startMatch(t, server, 'hosted', 30);
-      assert.equal(await verdictOf(server, id), 'verified');
-      await until('the webhook', () => backend.heard.length > 0);
-      assert.deepEqual(backend.heard.map(({ match, settles }) => [match, settles]), [[id, true]]);
-    }),
-
     t.test('keeps a refereed match that a crash cut short', async (t) => {
       const url = postgres.createDatabase();
       const server = await startServer(t, { args: ['--database-url', url] });
@@ -50,6 +41,15 @@ test('a single server on PostgreSQL', { concurrency: true, timeout: 180_000 }, a
       assert.equal(await verdictOf(single, id), 'incomplete');
       await single.stop();
       assert.equal(await verdictOf(await cluster.startNode(), id), 'incomplete');
+    }),
+
+    t.test('leaves its matches to a cluster that follows it', async (t) => {
+      const cluster = await newCluster(t, postgres);
+      const single = await startServer(t, { args: ['--database-url', cluster.url] });
+      const { id } = await startMatch(t, single, 'refereed');
+      await untilSealsAreStored(cluster.url);
+      await single.stop('SIGKILL');
+      assert.equal(await verdictOf(await until('the lock', () => cluster.startNode().catch(() => false)), id), 'incomplete');
     }),
   ]);
 });

@@ -3,7 +3,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { deploy } from '../cluster/deployment.mjs';
-import { endings, getJson, holderOf, idOf, play, untilReady, verdicts } from '../cluster/support.mjs';
+import { endings, play } from '../cluster/pages.mjs';
+import { getJson, holderOf, idOf, untilReady, verdicts } from '../cluster/support.mjs';
 import { launchChromium } from '../support/browser.mjs';
 import { untilStatistics } from '../support/player.mjs';
 import { until } from '../support/wait.mjs';
