@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use mio::{Events, Interest, Poll, Token};
 use nix::sys::socket::{ControlMessageOwned, MsgFlags, SockaddrIn, recvmsg, setsockopt, sockopt};
 use nix::sys::time::TimeSpec;
-use tickseal_relay_testkit::{PATIENCE, TurnClient, channel_data, login};
+use tickseal_relay_testkit::{TIMEOUT, TurnClient, channel_data, login};
 
 use crate::servers::Server;
 
@@ -78,7 +78,7 @@ impl Load {
         for index in 0..self.allocations {
             let socket = UdpSocket::bind((Ipv4Addr::new(127, 0, 1, 1 + (index / 20) as u8), 0))?;
             socket.connect(server)?;
-            socket.set_read_timeout(Some(PATIENCE))?;
+            socket.set_read_timeout(Some(TIMEOUT))?;
             let mut client = TurnClient::new(socket, login(&format!("player{index}")));
             relayed.push(client.allocate().map_err(refused)?);
             clients.push(client);

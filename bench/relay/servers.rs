@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 use tickseal_relay_testkit::methods::METHOD_BINDING;
-use tickseal_relay_testkit::{PATIENCE, Request, SECRET};
+use tickseal_relay_testkit::{Request, SECRET, TIMEOUT};
 
 /// Is killed when dropped.
 pub(crate) struct Server {
@@ -48,7 +48,7 @@ impl Server {
         let server = Self { address, process, _folder: folder };
         let probe = UdpSocket::bind("127.0.0.1:0")?;
         probe.set_read_timeout(Some(Duration::from_millis(100)))?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while Instant::now() < deadline {
             probe.send_to(Request::new(METHOD_BINDING).bytes(), address)?;
             if probe.recv(&mut [0; 512]).is_ok() {

@@ -96,8 +96,8 @@ impl Config {
     }
 }
 
-/// The address of the other family that a listening address stands for as well.
-pub(crate) fn twin(ip: IpAddr) -> Option<IpAddr> {
+/// For a wildcard or loopback address, the same in the other family. The relay listens on both.
+pub(crate) fn dual_stack_counterpart(ip: IpAddr) -> Option<IpAddr> {
     match ip {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Some(Ipv6Addr::UNSPECIFIED.into()),
         IpAddr::V4(Ipv4Addr::LOCALHOST) => Some(Ipv6Addr::LOCALHOST.into()),

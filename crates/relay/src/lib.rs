@@ -7,7 +7,8 @@
 //! use std::time::{Duration, SystemTime};
 //! use tickseal_relay::{Config, Credentials, Relay};
 //!
-//! let relay = Relay::start(Config::new("127.0.0.1:0".parse()?, "secret"))?;
+//! let supervisor = tickseal_tasks::Supervisor::default();
+//! let relay = Relay::start(Config::new("127.0.0.1:0".parse()?, "secret"), &supervisor)?;
 //! let url = format!("turn:{}", relay.local_addr());
 //! let login = Credentials::mint("secret", "ada", SystemTime::now() + Duration::from_secs(3600));
 //! assert!(login.username.ends_with(":ada"));
@@ -25,7 +26,7 @@ mod wire;
 
 pub use config::{Config, Quotas, Tls};
 pub use credentials::Credentials;
-pub use driver::{Entrance, Relay, StartError, UdpBuffers, host_addresses};
+pub use driver::{Relay, StartError, TlsHandoff, UdpBuffers, host_addresses};
 pub use ipnet::IpNet;
-pub use server::{Sibling, is_public};
+pub use server::{ClusterRelay, is_public};
 pub use stats::{AllocationSummary, Dropped, Refusal, Stats, Traffic};

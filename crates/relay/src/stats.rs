@@ -18,7 +18,7 @@ pub struct Stats {
     pub to_clients: Traffic,
     /// Data passed on to peers elsewhere.
     pub to_peers: Traffic,
-    /// Messages and connections that were discarded without a word.
+    /// Messages and connections that were discarded without a reply.
     pub dropped: EnumMap<Dropped, u64>,
     /// Requests that were refused.
     pub refused: EnumMap<Refusal, u64>,
@@ -74,7 +74,7 @@ pub enum Dropped {
     NoPermission,
     /// Data for a port of this server that is no live relayed address.
     OwnAddress,
-    /// Data that does not fit a datagram once it is framed, or a long message from a stranger.
+    /// Data that does not fit a datagram once it is framed, or a long message from an unauthenticated client.
     TooLarge,
     /// Data beyond [`Quotas::bytes_per_second`](crate::Quotas::bytes_per_second).
     ByteRate,

@@ -8,7 +8,8 @@ use std::net::UdpSocket;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use tickseal_relay::{Config, Relay};
 use tickseal_relay_testkit::attributes::ATTR_DATA;
-use tickseal_relay_testkit::{PATIENCE, Request, SECRET, TurnClient, addr, channel_data};
+use tickseal_relay_testkit::{Request, SECRET, TIMEOUT, TurnClient, addr, channel_data};
+use tickseal_tasks::Supervisor;
 
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -17,12 +18,12 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 fn relaying_over_udp_and_tcp_allocates_nothing() {
     let mut config = Config::new(addr("127.0.0.1:0"), SECRET);
     config.allowed_peers = vec!["127.0.0.1/32".parse().unwrap()];
-    let relay = Relay::start(config).unwrap();
+    let relay = Relay::start(config, &Supervisor::default()).unwrap();
     let mut ada = TurnClient::udp(relay.local_addr(), "ada");
     let mut bob = TurnClient::tcp(relay.local_addr(), "bob");
     let [at_ada, _] = ada.pair_with(&mut bob, 0x4000);
     let peer = UdpSocket::bind("127.0.0.1:0").unwrap();
-    peer.set_read_timeout(Some(PATIENCE)).unwrap();
+    peer.set_read_timeout(Some(TIMEOUT)).unwrap();
     let on_channel = channel_data(0x4000, b"data");
     let to_peer = Request::send().peer(peer.local_addr().unwrap()).with(ATTR_DATA, b"data");
 

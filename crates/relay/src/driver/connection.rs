@@ -11,11 +11,11 @@ use rustls::ServerConnection;
 use socket2::SockRef;
 use tickseal_limits::{Budget, Reservation};
 
-use super::outbox::Urgency;
-use super::shared::Event;
+use super::event::Event;
+use super::outbox::MessageKind;
 use crate::Dropped;
 use crate::limits::{
-    MAX_BACKLOG, MAX_DATA_BACKLOG, OWN_BUFFER, STREAM_READ, STREAM_SEND_BUFFER, TLS_OVERHEAD,
+    FREE_BUFFER, MAX_BACKLOG, MAX_DATA_BACKLOG, STREAM_READ, STREAM_SEND_BUFFER, TLS_OVERHEAD,
 };
 use crate::server::{Client, ConnectionId, Framer};
 
@@ -61,9 +61,9 @@ pub(super) struct BufferReservation(Reservation);
 
 impl BufferReservation {
     /// Covers a buffer of this length, or changes nothing and returns false. The first
-    /// [`OWN_BUFFER`] bytes are free, so ordinary packets pass even when the budget is spent.
+    /// [`FREE_BUFFER`] bytes are free, so ordinary packets pass even when the budget is spent.
     pub(super) fn cover(&mut self, length: usize) -> bool {
-        self.0.resize(length.saturating_sub(OWN_BUFFER)).is_ok()
+        self.0.resize(length.saturating_sub(FREE_BUFFER)).is_ok()
     }
 }
 
@@ -74,7 +74,7 @@ struct Stream {
     unsent: Vec<u8>,
     /// Covers `unsent`.
     reservation: BufferReservation,
-    /// The kernel's buffer is full, and the reading thread will hear when it has room.
+    /// The kernel's buffer is full, and the reading thread is woken when it has room.
     blocked: bool,
 }
 
@@ -108,7 +108,7 @@ impl Connection {
         Ok(Self { id, client, incoming: Mutex::new(incoming), stream: Mutex::new(stream) })
     }
 
-    /// Gives the reading to another thread, which hears at once of what is waiting.
+    /// Moves the reading to another thread, which is woken at once if input is waiting.
     pub(super) fn hand_over(&self, from: &Registry, to: &Registry) -> io::Result<()> {
         let socket = &mut self.stream.lock().socket;
         from.deregister(socket)?;
@@ -118,7 +118,7 @@ impl Connection {
     /// Reads once, and returns the plain bytes that this gave, or none if nothing was waiting.
     pub(super) fn read<'a>(&self, buffers: &'a mut ReadBuffers) -> Result<Option<&'a [u8]>, Ended> {
         let stream = &mut *self.stream.lock();
-        // A connection from the entrance brings its first bytes along.
+        // A connection that was handed off has its first bytes decrypted already.
         if let Some(tls) = &mut stream.tls
             && let Ok(length @ 1..) = tls.reader().read(&mut buffers.raw)
         {
@@ -139,18 +139,18 @@ impl Connection {
     }
 
     /// Queues a whole message or, if the client is too far behind, none of it.
-    pub(super) fn queue(&self, message: &[u8], urgency: Urgency) -> Result<(), Dropped> {
+    pub(super) fn queue(&self, message: &[u8], kind: MessageKind) -> Result<(), Dropped> {
         let stream = &mut *self.stream.lock();
         if stream.unsent.len() >= MAX_DATA_BACKLOG {
             stream.write();
         }
-        let limit = if urgency == Urgency::Data { MAX_DATA_BACKLOG } else { MAX_BACKLOG };
+        let limit = if kind == MessageKind::Data { MAX_DATA_BACKLOG } else { MAX_BACKLOG };
         if stream.unsent.len() >= limit {
             return Err(Dropped::StalledClient);
         }
         if !stream.make_room(message.len()) {
-            // A client over TCP does not ask twice, so it is better told that the reply is lost.
-            if urgency == Urgency::Reply {
+            // A client over TCP does not retransmit, so closing is how it learns that the reply is lost.
+            if kind == MessageKind::Reply {
                 stream.abort();
             }
             return Err(Dropped::BufferQuota);
@@ -210,10 +210,10 @@ impl Stream {
         if self.unsent.len() >= MAX_BACKLOG || !self.reservation.cover(self.unsent.len()) {
             self.abort();
         }
-        self.unsent.shrink_to(OWN_BUFFER);
+        self.unsent.shrink_to(FREE_BUFFER);
     }
 
-    /// The reading thread finds the stream at its end, and tidies up.
+    /// The reading thread then sees the end of the stream, and removes the connection.
     fn abort(&mut self) {
         self.unsent.clear();
         let _ = self.socket.shutdown(Shutdown::Both);

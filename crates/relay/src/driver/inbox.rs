@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use crate::limits::{BATCH, MAX_DATAGRAM};
 
 /// What the system said of one datagram.
-pub(super) struct Envelope {
+pub(super) struct DatagramInfo {
     /// Which of the inbox's buffers it is in.
     pub(super) slot: usize,
     pub(super) length: usize,
@@ -17,16 +17,16 @@ pub(super) struct Envelope {
 pub(super) struct Inbox {
     /// [`BATCH`] buffers end to end. Only the pages that datagrams reach take up memory.
     pub(super) buffers: Vec<u8>,
-    pub(super) envelopes: Vec<Envelope>,
+    pub(super) datagrams: Vec<DatagramInfo>,
 }
 
 impl Inbox {
     pub(super) fn new() -> Self {
-        Self { buffers: vec![0; BATCH * MAX_DATAGRAM], envelopes: Vec::with_capacity(BATCH) }
+        Self { buffers: vec![0; BATCH * MAX_DATAGRAM], datagrams: Vec::with_capacity(BATCH) }
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (SocketAddr, Option<IpAddr>, &[u8])> {
-        (self.envelopes.iter())
+        (self.datagrams.iter())
             .map(|e| (e.from, e.to, &self.buffers[e.slot * MAX_DATAGRAM..][..e.length]))
     }
 }

@@ -15,7 +15,7 @@ use nix::sys::socket::{
 };
 use socket2::Socket;
 
-use super::inbox::{Envelope, Inbox};
+use super::inbox::{DatagramInfo, Inbox};
 use super::listeners::UdpListener;
 use crate::limits::{BATCH, MAX_DATAGRAM, PORT_BATCH};
 use crate::server::Client;
@@ -80,9 +80,9 @@ fn receive<const N: usize>(
     socket: &UdpSocket,
     headers: &mut Batch,
     wildcard: bool,
-    Inbox { buffers, envelopes }: &mut Inbox,
+    Inbox { buffers, datagrams }: &mut Inbox,
 ) -> bool {
-    envelopes.clear();
+    datagrams.clear();
     let mut chunks = buffers.chunks_exact_mut(MAX_DATAGRAM);
     let mut slices: [_; N] =
         array::from_fn(|_| [IoSliceMut::new(chunks.next().unwrap_or_default())]);
@@ -98,7 +98,7 @@ fn receive<const N: usize>(
         // IPv6 has room for a few more bytes than the buffer.
         let is_whole = !message.flags.contains(MsgFlags::MSG_TRUNC);
         if let Some(from) = source(&message).filter(|_| is_whole && wildcard == to.is_some()) {
-            envelopes.push(Envelope { slot, length: message.bytes, from, to });
+            datagrams.push(DatagramInfo { slot, length: message.bytes, from, to });
         }
     }
     count == N

@@ -1,4 +1,4 @@
-//! The sockets that clients come to.
+//! The listening sockets.
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
@@ -9,10 +9,10 @@ use mio::{Interest, Registry};
 use socket2::{Domain, SockRef, Socket, Type};
 
 use super::StartError;
-use super::shared::Event;
+use super::event::Event;
 use super::udp_options::{KernelDrops, allow_fragmentation};
 use crate::Config;
-use crate::config::twin;
+use crate::config::dual_stack_counterpart;
 use crate::limits::{ACCEPT_BACKLOG, LISTENER_BUFFER, MAX_BIND_ATTEMPTS};
 use crate::wire::Family;
 
@@ -21,25 +21,26 @@ pub(super) struct Listeners {
     pub(super) tls_port: Option<u16>,
     /// At most one of each family.
     pub(super) udp: Vec<UdpListener>,
-    pub(super) acceptors: Vec<Acceptor>,
+    pub(super) stream_listeners: Vec<StreamListener>,
 }
 
 impl Listeners {
     pub(super) fn bind(config: &Config) -> Result<Self, StartError> {
-        let (address, udp, mut acceptors) = on_free_port(config.listen, |address| {
-            let (address, udp) = with_twin("UDP", address, UdpListener::bind, |l| Ok(l.address))?;
-            let (_, tcp) = Acceptor::bind(address, None)?;
+        let (address, udp, mut stream_listeners) = on_free_port(config.listen, |address| {
+            let (address, udp) =
+                bind_dual_stack("UDP", address, UdpListener::bind, |l| Ok(l.address))?;
+            let (_, tcp) = StreamListener::bind(address, None)?;
             Ok((address, udp, tcp))
         })?;
         let mut tls_port = None;
         if let Some(tls) = &config.tls {
             let (address, more) = on_free_port((address.ip(), tls.port).into(), |address| {
-                Acceptor::bind(address, Some(&tls.config))
+                StreamListener::bind(address, Some(&tls.config))
             })?;
             tls_port = Some(address.port());
-            acceptors.extend(more);
+            stream_listeners.extend(more);
         }
-        Ok(Self { address, tls_port, udp, acceptors })
+        Ok(Self { address, tls_port, udp, stream_listeners })
     }
 }
 
@@ -52,8 +53,8 @@ fn on_free_port<T>(
     (0..retries).find_map(|_| bind(address).ok()).map_or_else(|| bind(address), Ok)
 }
 
-/// Binds `address`, and the same port of its twin where the host has that family.
-fn with_twin<T>(
+/// Binds `address`, and the same port of its dual-stack counterpart where the host has that family.
+fn bind_dual_stack<T>(
     transport: &'static str,
     address: SocketAddr,
     bind: impl Fn(SocketAddr) -> io::Result<T>,
@@ -63,11 +64,11 @@ fn with_twin<T>(
     let first = bind(address).map_err(|error| failed(address, error))?;
     let address = address_of(&first)?;
     let mut sockets = vec![first];
-    if let Some(ip) = twin(address.ip()) {
-        let twin = SocketAddr::new(ip, address.port());
-        match bind(twin) {
+    if let Some(ip) = dual_stack_counterpart(address.ip()) {
+        let other = SocketAddr::new(ip, address.port());
+        match bind(other) {
             Ok(socket) => sockets.push(socket),
-            Err(error) if error.kind() == ErrorKind::AddrInUse => return Err(failed(twin, error)),
+            Err(error) if error.kind() == ErrorKind::AddrInUse => return Err(failed(other, error)),
             Err(_) => {}
         }
     }
@@ -95,7 +96,7 @@ impl UdpListener {
         Self::listen(new_socket(address, Type::DGRAM)?, address)
     }
 
-    /// A socket on the same address for the worker with this index, whose `registry` hears of what
+    /// A socket on the same address for the worker with this index, whose `registry` reports what
     /// it receives. Linux spreads clients over such sockets; elsewhere the first worker gets all.
     pub(super) fn for_worker(&self, index: usize, registry: &Registry) -> io::Result<Self> {
         let mut listener = match index {
@@ -144,12 +145,12 @@ impl UdpListener {
 }
 
 /// A socket that accepts TCP connections, plain or for TLS.
-pub(super) struct Acceptor {
+pub(super) struct StreamListener {
     pub(super) socket: TcpListener,
     pub(super) tls: Option<Arc<rustls::ServerConfig>>,
 }
 
-impl Acceptor {
+impl StreamListener {
     fn bind(
         address: SocketAddr,
         tls: Option<&Arc<rustls::ServerConfig>>,
@@ -163,6 +164,6 @@ impl Acceptor {
             Ok(Self { socket: TcpListener::from_std(socket.into()), tls: tls.cloned() })
         };
         let transport = if tls.is_some() { "TLS" } else { "TCP" };
-        with_twin(transport, address, bind, |acceptor| acceptor.socket.local_addr())
+        bind_dual_stack(transport, address, bind, |listener| listener.socket.local_addr())
     }
 }

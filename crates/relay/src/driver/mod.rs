@@ -5,12 +5,14 @@
 //! holds the lock while the server decides what becomes of it, and sends afterwards. The system
 //! calls are nearly all of a packet's cost, and they run in parallel.
 //!
-//! There is a worker for each core, and one more, the door. It accepts connections and keeps them
-//! until they have an allocation, so that TLS handshakes and strangers delay no packet.
+//! There is a worker thread for each core, and one acceptor thread. The acceptor keeps each new
+//! connection until it has an allocation, so that TLS handshakes and unauthenticated clients delay
+//! no packet.
 
+mod acceptor;
 mod connection;
-mod door;
-mod entrance;
+mod event;
+mod handoff;
 mod inbox;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -18,28 +20,29 @@ mod listeners;
 mod outbox;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
-mod shared;
+mod state;
 mod udp_options;
 mod worker;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::ops::RangeInclusive;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
 use mio::{Poll, Waker};
+use tickseal_tasks::Supervisor;
 
-use self::door::Door;
-pub use self::entrance::Entrance;
+use self::acceptor::Acceptor;
+use self::event::Event;
+pub use self::handoff::TlsHandoff;
 #[cfg(target_os = "linux")]
 use self::linux as platform;
 use self::listeners::{Listeners, UdpListener};
 #[cfg(not(target_os = "linux"))]
 use self::portable as platform;
-pub use self::shared::host_addresses;
-use self::shared::{Event, Shared};
+use self::state::RelayState;
+pub use self::state::host_addresses;
 pub use self::udp_options::UdpBuffers;
 use self::worker::Worker;
 use crate::limits::{MAX_THREADS, MAX_WAITING};
@@ -74,14 +77,15 @@ pub struct Relay {
     local_addr: SocketAddr,
     tls_port: Option<u16>,
     udp_buffers: UdpBuffers,
-    shared: Arc<Shared>,
-    entrance: Entrance,
+    state: Arc<RelayState>,
+    handoff: TlsHandoff,
     threads: Vec<(Arc<Waker>, JoinHandle<()>)>,
 }
 
 impl Relay {
-    /// Binds the listening ports and starts to serve. Needs no async runtime.
-    pub fn start(config: Config) -> Result<Self, StartError> {
+    /// Binds the listening ports and starts to serve. Needs no async runtime. A thread that
+    /// ends before the relay is dropped counts as a failure with `supervisor`.
+    pub fn start(config: Config, supervisor: &Supervisor) -> Result<Self, StartError> {
         if config.relay_ports.is_empty() || config.relay_ports.contains(&0) {
             return Err(StartError::RelayPorts(config.relay_ports));
         }
@@ -90,29 +94,29 @@ impl Relay {
         }
         let threads = config.threads.or_else(|| thread::available_parallelism().ok());
         let threads = threads.map_or(1, |n| n.get().min(MAX_THREADS));
-        let Listeners { address, tls_port, udp, acceptors } = Listeners::bind(&config)?;
+        let Listeners { address, tls_port, udp, stream_listeners } = Listeners::bind(&config)?;
         let udp_buffers = UdpBuffers::of((&udp[0].socket).into())?;
 
         let polls = (0..threads).map(|_| Poll::new()).collect::<io::Result<Vec<_>>>()?;
-        let shared = Arc::new(Shared::new(&config, &polls)?);
-        let (door_poll, (queue, guests)) = (Poll::new()?, mpsc::sync_channel(MAX_WAITING));
-        let door_bell = bell(&door_poll)?;
-        let entrance = Entrance { queue, bell: door_bell.clone() };
+        let state = Arc::new(RelayState::new(&config, &polls)?);
+        let (acceptor_poll, (queue, handed_off)) = (Poll::new()?, mpsc::sync_channel(MAX_WAITING));
+        let acceptor_waker = new_waker(&acceptor_poll)?;
+        let handoff = TlsHandoff { queue, waker: acceptor_waker.clone() };
         let mut relay = Self {
             local_addr: address,
             tls_port,
             udp_buffers,
-            shared,
-            entrance,
+            state,
+            handoff,
             threads: Vec::new(),
         };
         for (index, poll) in polls.into_iter().enumerate() {
             let listeners = udp.iter().map(|listener| listener.for_worker(index, poll.registry()));
             let listeners = listeners.collect::<io::Result<_>>()?;
-            relay.spawn(bell(&poll)?, poll, listeners, None)?;
+            relay.spawn(supervisor, new_waker(&poll)?, poll, listeners, None)?;
         }
-        let door = Door::new(acceptors, guests, door_poll.registry())?;
-        relay.spawn(door_bell, door_poll, udp, Some(door))?;
+        let acceptor = Acceptor::new(stream_listeners, handed_off, acceptor_poll.registry())?;
+        relay.spawn(supervisor, acceptor_waker, acceptor_poll, udp, Some(acceptor))?;
         Ok(relay)
     }
 
@@ -131,79 +135,82 @@ impl Relay {
         self.udp_buffers
     }
 
-    /// The way in for clients that came to a port which is not the relay's.
-    pub fn entrance(&self) -> Entrance {
-        self.entrance.clone()
+    /// Takes the connections of clients that came to a port which is not the relay's.
+    pub fn handoff(&self) -> TlsHandoff {
+        self.handoff.clone()
     }
 
     /// Changes [`Config::public_ip`] for new allocations.
     pub fn set_public_ip(&self, ip: Option<IpAddr>) {
-        self.shared.lock().server.set_public_ip(ip);
+        self.state.lock().server.set_public_ip(ip);
     }
 
-    /// [`Config::public_ip`] as it is by now.
+    /// [`Config::public_ip`] with any later change.
     pub fn public_ip(&self) -> Option<IpAddr> {
-        self.shared.lock().server.public_ip()
+        self.state.lock().server.public_ip()
     }
 
     /// Whether [`Self::drain`] has been called.
     pub fn is_draining(&self) -> bool {
-        self.shared.lock().server.is_draining()
+        self.state.lock().server.is_draining()
     }
 
     /// Names the other relays of a cluster, whose relayed addresses the peer filter lets through.
-    pub fn set_siblings(&self, siblings: Vec<crate::Sibling>) {
-        self.shared.lock().server.set_siblings(siblings);
+    pub fn set_cluster_relays(&self, cluster_relays: Vec<crate::ClusterRelay>) {
+        self.state.lock().server.set_cluster_relays(cluster_relays);
     }
 
     /// The counters as they stand.
     pub fn stats(&self) -> Stats {
-        self.shared.lock().server.stats()
+        self.state.lock().server.stats()
     }
 
     /// Refuses new allocations while [`Stats::bytes_sent`] is at least `bytes`. Others go on.
     pub fn set_traffic_limit(&self, bytes: u64) {
-        self.shared.lock().server.set_traffic_limit(bytes);
+        self.state.lock().server.set_traffic_limit(bytes);
     }
 
     /// Refuses new allocations from now on. Others go on.
     pub fn drain(&self) {
-        self.shared.lock().server.drain();
+        self.state.lock().server.drain();
     }
 
     /// Up to `limit` of the live allocations.
     pub fn allocations(&self, limit: usize) -> Vec<AllocationSummary> {
-        self.shared.lock().server.allocations(limit)
+        self.state.lock().server.allocations(limit)
     }
 
     fn spawn(
         &mut self,
-        bell: Arc<Waker>,
+        supervisor: &Supervisor,
+        waker: Arc<Waker>,
         poll: Poll,
         udp: Vec<UdpListener>,
-        door: Option<Door>,
+        acceptor: Option<Acceptor>,
     ) -> io::Result<()> {
-        let shared = Arc::clone(&self.shared);
-        let name = if door.is_some() { "relay-door" } else { "relay" };
+        let state = Arc::clone(&self.state);
+        let name = if acceptor.is_some() { "relay-accept" } else { "relay" };
+        let guard = supervisor.guard(name, &state.stop);
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            if let Err(error) = Worker::new(&shared, udp).run(poll, door) {
+            let _guard = guard;
+            if let Err(error) = Worker::new(&state, udp).run(poll, acceptor) {
                 tracing::error!(%error, "a relay thread has stopped: it cannot wait for sockets");
             }
         })?;
-        self.threads.push((bell, thread));
+        self.threads.push((waker, thread));
         Ok(())
     }
 }
 
-fn bell(poll: &Poll) -> io::Result<Arc<Waker>> {
-    Waker::new(poll.registry(), Event::Bell.token()).map(Arc::new)
+fn new_waker(poll: &Poll) -> io::Result<Arc<Waker>> {
+    Waker::new(poll.registry(), Event::Wake.token()).map(Arc::new)
 }
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        self.shared.is_stopping.store(true, Ordering::Release);
-        for (bell, thread) in self.threads.drain(..) {
-            if bell.wake().is_ok() {
+        self.state.stop.cancel();
+        for (waker, thread) in self.threads.drain(..) {
+            if waker.wake().is_ok() {
                 // A panic on that thread has been printed already.
                 let _ = thread.join();
             }
@@ -226,11 +233,11 @@ mod tests {
                 let listener = super::UdpListener::bind(any_port).unwrap();
                 let listener = listener.for_worker(0, poll.registry()).unwrap();
                 let socket = std::net::UdpSocket::bind(any_port).unwrap();
-                let patience = Some(std::time::Duration::from_secs(30));
-                socket.set_read_timeout(patience).unwrap();
+                let timeout = Some(std::time::Duration::from_secs(30));
+                socket.set_read_timeout(timeout).unwrap();
 
                 socket.send_to(b"ping", listener.address).unwrap();
-                poll.poll(&mut mio::Events::with_capacity(1), patience).unwrap();
+                poll.poll(&mut mio::Events::with_capacity(1), timeout).unwrap();
                 let mut inbox = super::inbox::Inbox::new();
                 assert!(!Receiver::new().read_clients(&listener, &mut inbox));
                 let (remote, _, ping) = inbox.iter().next().unwrap();

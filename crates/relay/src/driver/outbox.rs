@@ -7,15 +7,15 @@ use std::sync::Arc;
 use super::connection::Connection;
 use super::listeners::UdpListener;
 use super::platform::Sender;
-use super::shared::PortSocket;
+use super::state::PortSocket;
 use crate::Dropped;
 use crate::limits::{BATCH, MAX_DATAGRAM};
 use crate::server::Client;
 use crate::wire::Family;
 
-/// Whether a message may be dropped when its connection is behind.
+/// Data may be dropped when its connection is behind. A reply may not.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Urgency {
+pub(super) enum MessageKind {
     Data,
     Reply,
 }
@@ -32,7 +32,7 @@ pub(super) struct Losses {
 pub(super) struct Outbox {
     bytes: Vec<u8>,
     datagrams: Vec<(Client, Range<usize>)>,
-    frames: Vec<(Arc<Connection>, Urgency, Range<usize>)>,
+    frames: Vec<(Arc<Connection>, MessageKind, Range<usize>)>,
     for_peers: Vec<(Arc<PortSocket>, SocketAddr, Range<usize>)>,
     sender: Sender,
 }
@@ -53,9 +53,9 @@ impl Outbox {
         self.datagrams.push((client, range));
     }
 
-    pub(super) fn push_frame(&mut self, to: Arc<Connection>, urgency: Urgency, pieces: &[&[u8]]) {
+    pub(super) fn push_frame(&mut self, to: Arc<Connection>, kind: MessageKind, pieces: &[&[u8]]) {
         let range = self.store(pieces);
-        self.frames.push((to, urgency, range));
+        self.frames.push((to, kind, range));
     }
 
     pub(super) fn push_for_peer(&mut self, from: Arc<PortSocket>, to: SocketAddr, payload: &[u8]) {
@@ -81,8 +81,8 @@ impl Outbox {
             losses.failed += self.sender.send(listener, datagrams);
         }
         // Queued first, so that a connection's messages share one write.
-        for (connection, urgency, range) in &self.frames {
-            match connection.queue(&self.bytes[range.clone()], *urgency) {
+        for (connection, kind, range) in &self.frames {
+            match connection.queue(&self.bytes[range.clone()], *kind) {
                 Ok(()) => {}
                 Err(Dropped::BufferQuota) => losses.over_quota += 1,
                 Err(_) => losses.stalled += 1,

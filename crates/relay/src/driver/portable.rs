@@ -9,7 +9,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use mio::net::UdpSocket;
 
-use super::inbox::{Envelope, Inbox};
+use super::inbox::{DatagramInfo, Inbox};
 use super::listeners::UdpListener;
 use crate::limits::MAX_DATAGRAM;
 use crate::server::Client;
@@ -26,9 +26,9 @@ impl Receiver {
     pub(super) fn read_clients(&mut self, listener: &UdpListener, inbox: &mut Inbox) -> bool {
         let more = self.read_peers(&listener.socket, listener.family(), inbox);
         if listener.is_wildcard() {
-            inbox.envelopes.retain_mut(|envelope| {
-                envelope.to = route_to(envelope.from, listener).ok();
-                envelope.to.is_some()
+            inbox.datagrams.retain_mut(|info| {
+                info.to = route_to(info.from, listener).ok();
+                info.to.is_some()
             });
         }
         more
@@ -36,11 +36,11 @@ impl Receiver {
 
     /// Fills the inbox anew, and says whether more may be waiting.
     pub(super) fn read_peers(&mut self, port: &UdpSocket, _: Family, inbox: &mut Inbox) -> bool {
-        inbox.envelopes.clear();
+        inbox.datagrams.clear();
         for (slot, buffer) in inbox.buffers.chunks_exact_mut(MAX_DATAGRAM).enumerate() {
             match port.recv_from(buffer) {
                 Ok((length, from)) => {
-                    inbox.envelopes.push(Envelope { slot, length, from, to: None })
+                    inbox.datagrams.push(DatagramInfo { slot, length, from, to: None })
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
                 // Some systems report here that an earlier datagram bounced.

@@ -11,7 +11,7 @@ use tickseal_limits::TokenBucket;
 use super::allocation::{Allocation, Peers};
 use super::auth::Login;
 use super::host::RelayIp;
-use super::requests::{Outcome, owned};
+use super::requests::{Outcome, own_allocation};
 use super::{Client, Network, RelayPort, Server};
 use crate::Refusal;
 use crate::limits::{MAX_ALLOCATION_LIFETIME, MAX_BIND_ATTEMPTS, MIN_ALLOCATION_LIFETIME};
@@ -80,7 +80,7 @@ impl Server {
         login: &Login,
         net: &mut impl Network,
     ) -> Outcome {
-        let allocation = owned(&mut self.allocations, client, login)?;
+        let allocation = own_allocation(&mut self.allocations, client, login)?;
         let family = Family::of(allocation.relayed.ip()) as u8;
         if family_code(request, ATTR_REQUESTED_ADDRESS_FAMILY)?.is_some_and(|f| f != family) {
             return Err(Refusal::PeerFamily);

@@ -8,7 +8,7 @@ use rtc_stun::message::TransactionId;
 use smallvec::SmallVec;
 use tickseal_limits::TokenBucket;
 
-use super::peer_filter::Reach;
+use super::peer_filter::Reachability;
 use super::{Client, RelayPort};
 use crate::Refusal;
 use crate::limits::{
@@ -26,7 +26,7 @@ pub(super) struct Allocation {
     /// The Allocate that made it and the lifetime granted, to answer a retransmission alike.
     pub(super) made_by: (TransactionId, Duration),
     pub(super) peers: Peers,
-    /// The byte rates are apart, so that a peer's flood does not stop the client from sending.
+    /// Each direction has its own byte rate, so that a peer's flood does not stop the client from sending.
     pub(super) sending: TokenBucket,
     pub(super) receiving: TokenBucket,
 }
@@ -50,14 +50,14 @@ pub(super) fn spend_bytes(
 struct Permission {
     ip: IpAddr,
     /// The filter's verdict, kept so that no packet has to ask for it.
-    reach: Reach,
+    reach: Reachability,
     expires: Duration,
 }
 
 struct Channel {
     number: ChannelNumber,
     peer: SocketAddr,
-    reach: Reach,
+    reach: Reachability,
     expires: Duration,
 }
 
@@ -75,7 +75,7 @@ impl Peers {
     /// A channel lets its one peer through after the permission for that IP has expired, where
     /// RFC 8656 §11.3 would drop its data. coturn allows that, and aioice relies on it: it renews
     /// nothing but its channels, every 500 seconds.
-    pub(super) fn reach(&self, peer: SocketAddr, now: Duration) -> Option<Reach> {
+    pub(super) fn reach(&self, peer: SocketAddr, now: Duration) -> Option<Reachability> {
         let permission = self.permissions.iter().find(|p| p.ip == peer.ip() && now < p.expires);
         permission.map(|p| p.reach).or_else(|| self.channel(peer, now).map(|c| c.reach))
     }
@@ -91,7 +91,7 @@ impl Peers {
     /// Installs or refreshes a permission for all of `peers`, which are distinct, or for none.
     pub(super) fn permit(
         &mut self,
-        peers: &[(IpAddr, Reach)],
+        peers: &[(IpAddr, Reachability)],
         now: Duration,
     ) -> Result<(), Refusal> {
         let stays = |p: &Permission| now < p.expires && peers.iter().all(|&(ip, _)| ip != p.ip);
@@ -109,7 +109,7 @@ impl Peers {
         &mut self,
         number: ChannelNumber,
         peer: SocketAddr,
-        reach: Reach,
+        reach: Reachability,
         now: Duration,
     ) -> Result<(), Refusal> {
         self.channels.retain(|c| now < c.expires);

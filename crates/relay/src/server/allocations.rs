@@ -1,7 +1,7 @@
 //! All allocations, found by client, by port or by expiry.
 //!
 //! Cache misses are most of what the server itself adds to a packet's cost. So the allocations lie
-//! side by side, and the indexes hold only their places.
+//! side by side, and the indexes hold only their slots.
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::BuildHasher;
@@ -17,7 +17,7 @@ use super::random::KeyedHasher;
 use super::{Client, RelayPort};
 
 /// An index into the slab, which has no more entries than there are ports.
-type Place = u16;
+type Slot = u16;
 
 struct Entry {
     allocation: Allocation,
@@ -28,9 +28,9 @@ pub(super) struct Allocations {
     ports: RangeInclusive<u16>,
     hasher: KeyedHasher,
     entries: Slab<Entry>,
-    by_client: HashTable<Place>,
+    by_client: HashTable<Slot>,
     /// The server picks the ports, so their hash needs no key.
-    by_port: HashMap<RelayPort, Place, FxBuildHasher>,
+    by_port: HashMap<RelayPort, Slot, FxBuildHasher>,
     by_expiry: BTreeSet<(Duration, RelayPort)>,
 }
 
@@ -50,7 +50,7 @@ impl Allocations {
         self.ports.contains(&port)
     }
 
-    /// Every free port, starting at a place that `random` picks (RFC 8656 §7.2).
+    /// Every free port, starting at one that `random` picks (RFC 8656 §7.2).
     pub(super) fn free_ports(&self, random: u32) -> impl Iterator<Item = RelayPort> {
         let start = (random as usize).checked_rem(self.ports.len()).unwrap_or(0);
         let ports = self.ports.clone().skip(start).chain(self.ports.clone());
@@ -67,38 +67,38 @@ impl Allocations {
     }
 
     pub(super) fn of(&self, client: Client) -> Option<&Allocation> {
-        Some(&self.entries[self.place_of(client)?].allocation)
+        Some(&self.entries[self.slot_of(client)?].allocation)
     }
 
     pub(super) fn of_mut(&mut self, client: Client) -> Option<&mut Allocation> {
-        let place = self.place_of(client)?;
-        Some(&mut self.entries[place].allocation)
+        let slot = self.slot_of(client)?;
+        Some(&mut self.entries[slot].allocation)
     }
 
     /// The client must have no allocation, and the port must be one of [`Self::free_ports`].
     pub(super) fn insert(&mut self, allocation: Allocation, expires: Duration) {
         let port = allocation.port();
-        let place = self.entries.insert(Entry { allocation, expires }) as Place;
-        let hash_at = |&place: &Place| {
-            self.hasher.hash_one(self.entries[usize::from(place)].allocation.client.remote)
+        let slot = self.entries.insert(Entry { allocation, expires }) as Slot;
+        let hash_at = |&slot: &Slot| {
+            self.hasher.hash_one(self.entries[usize::from(slot)].allocation.client.remote)
         };
-        self.by_client.insert_unique(hash_at(&place), place, hash_at);
-        self.by_port.insert(port, place);
+        self.by_client.insert_unique(hash_at(&slot), slot, hash_at);
+        self.by_port.insert(port, slot);
         self.by_expiry.insert((expires, port));
     }
 
     pub(super) fn set_expiry(&mut self, port: RelayPort, expires: Duration) {
-        let Some(&place) = self.by_port.get(&port) else { return };
-        let old = std::mem::replace(&mut self.entries[place.into()].expires, expires);
+        let Some(&slot) = self.by_port.get(&port) else { return };
+        let old = std::mem::replace(&mut self.entries[slot.into()].expires, expires);
         self.by_expiry.remove(&(old, port));
         self.by_expiry.insert((expires, port));
     }
 
     pub(super) fn remove(&mut self, port: RelayPort) -> Option<Allocation> {
-        let place = self.by_port.remove(&port)?;
-        let Entry { allocation, expires } = self.entries.remove(place.into());
+        let slot = self.by_port.remove(&port)?;
+        let Entry { allocation, expires } = self.entries.remove(slot.into());
         let hash = self.hasher.hash_one(allocation.client.remote);
-        if let Ok(entry) = self.by_client.find_entry(hash, |&other| other == place) {
+        if let Ok(entry) = self.by_client.find_entry(hash, |&other| other == slot) {
             entry.remove();
         }
         self.by_expiry.remove(&(expires, port));
@@ -124,8 +124,8 @@ impl Allocations {
         self.by_expiry.first().copied()
     }
 
-    fn place_of(&self, client: Client) -> Option<usize> {
-        let is_it = |&place: &Place| self.entries[usize::from(place)].allocation.client == client;
-        self.by_client.find(self.hasher.hash_one(client.remote), is_it).map(|&place| place.into())
+    fn slot_of(&self, client: Client) -> Option<usize> {
+        let is_match = |&slot: &Slot| self.entries[usize::from(slot)].allocation.client == client;
+        self.by_client.find(self.hasher.hash_one(client.remote), is_match).map(|&slot| slot.into())
     }
 }

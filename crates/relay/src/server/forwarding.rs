@@ -1,4 +1,4 @@
-//! The way of a relayed packet. Nothing here allocates, and nothing is answered.
+//! Forwards relayed packets. Nothing here allocates, and nothing is answered.
 
 use std::net::SocketAddr;
 
@@ -73,15 +73,16 @@ impl Server {
         if payload.len() > MAX_DATAGRAM {
             return Err(Dropped::TooLarge);
         }
-        if !spend_bytes(&mut sender.sending, weight(payload), self.quotas.bytes_per_second, now) {
+        if !spend_bytes(&mut sender.sending, wire_bytes(payload), self.quotas.bytes_per_second, now)
+        {
             return Err(Dropped::ByteRate);
         }
         let (relayed, to) = (sender.relayed, RelayPort(peer.port()));
         if reach.allocations && self.allocations.at(to).is_some_and(|a| a.relayed == peer) {
             self.deliver(to, relayed, Origin::Allocation, payload, net)
-        } else if reach.network || self.filter.is_sibling(peer) {
+        } else if reach.network || self.filter.is_cluster_relay(peer) {
             net.send_to_peer(from, peer, payload);
-            self.stats.to_peers.add(weight(payload));
+            self.stats.to_peers.add(wire_bytes(payload));
             Ok(())
         } else {
             Err(Dropped::OwnAddress)
@@ -100,12 +101,16 @@ impl Server {
         let now = self.now.uptime;
         let receiver = self.allocations.at_mut(to).ok_or(Dropped::NoAllocation)?;
         let reach = receiver.peers.reach(peer, now);
-        let is_relay = || origin == Origin::Allocation || self.filter.is_sibling(peer);
+        let is_relay = || origin == Origin::Allocation || self.filter.is_cluster_relay(peer);
         if !reach.is_some_and(|reach| reach.network || is_relay()) {
             return Err(Dropped::NoPermission);
         }
-        if !spend_bytes(&mut receiver.receiving, weight(payload), self.quotas.bytes_per_second, now)
-        {
+        if !spend_bytes(
+            &mut receiver.receiving,
+            wire_bytes(payload),
+            self.quotas.bytes_per_second,
+            now,
+        ) {
             return Err(Dropped::ByteRate);
         }
         let client = receiver.client;
@@ -119,12 +124,12 @@ impl Server {
                 DataIndication { id: TransactionId(id), peer, payload }.write(send)?;
             }
         }
-        self.stats.to_clients.add(weight(payload));
+        self.stats.to_clients.add(wire_bytes(payload));
         Ok(())
     }
 }
 
 /// Headers count too, or empty packets would be free.
-fn weight(payload: &[u8]) -> u64 {
+fn wire_bytes(payload: &[u8]) -> u64 {
     payload.len() as u64 + PACKET_OVERHEAD
 }

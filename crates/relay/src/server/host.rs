@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::peer_filter::is_public;
 use crate::Config;
-use crate::config::twin;
+use crate::config::dual_stack_counterpart;
 use crate::wire::Family;
 
 /// The IP of a relayed address.
@@ -92,7 +92,7 @@ impl Host {
         if Family::of(contacted) == family {
             return Some(contacted);
         }
-        if let Some(loopback) = twin(contacted) {
+        if let Some(loopback) = dual_stack_counterpart(contacted) {
             return self.interfaces.contains(&loopback).then_some(loopback);
         }
         let candidates = self.interfaces.iter().copied().filter(|&ip| {

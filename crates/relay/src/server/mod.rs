@@ -22,11 +22,11 @@ use self::allocations::Allocations;
 use self::auth::Authenticator;
 use self::host::Host;
 use self::peer_filter::PeerFilter;
-pub use self::peer_filter::{Sibling, is_public};
+pub use self::peer_filter::{ClusterRelay, is_public};
 pub use self::random::Seed;
 use self::random::{KeyedHasher, Random};
-use self::waiting::Waiting;
-use crate::limits::{MAX_STRANGER_MESSAGE, SOURCE_RATE};
+use self::waiting::WaitingConnections;
+use crate::limits::{MAX_UNAUTHENTICATED_MESSAGE, SOURCE_RATE};
 use crate::wire::Frame;
 pub use crate::wire::{Framer, NotTurn};
 use crate::{AllocationSummary, Config, Dropped, Quotas, Stats};
@@ -65,13 +65,13 @@ pub struct ConnectionId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RelayPort(pub u16);
 
-/// All that the server can do to the world.
+/// All of the I/O that the server asks for.
 pub trait Network {
     /// Starts to pass what arrives at this address to [`Server::handle_peer`].
     fn open_port(&mut self, ip: IpAddr, port: RelayPort) -> io::Result<()>;
-    /// Stops that.
+    /// Closes a port that [`Self::open_port`] opened.
     fn close_port(&mut self, port: RelayPort);
-    /// Hangs up. The server has forgotten the connection already.
+    /// Closes a connection, which the server has forgotten already.
     fn close_connection(&mut self, id: ConnectionId);
     /// Sends a response, which a connection may not lose.
     fn reply(&mut self, client: Client, message: &[u8]);
@@ -86,7 +86,7 @@ pub struct Server {
     now: Now,
     host: Host,
     allocations: Allocations,
-    waiting: Waiting,
+    waiting: WaitingConnections,
     auth: Authenticator,
     filter: PeerFilter,
     quotas: Quotas,
@@ -96,7 +96,8 @@ pub struct Server {
     is_draining: bool,
     /// Keeps requests with a forged source from making the relay flood that address.
     replies: RateTable<KeyedHasher>,
-    /// Apart from `replies` because a forged source cannot use it up: a guess needs a nonce.
+    /// Wrong passwords. A guess needs a nonce, so a forged source cannot use these up, as it can
+    /// `replies`.
     guesses: RateTable<KeyedHasher>,
     random: Random,
     stats: Stats,
@@ -112,7 +113,7 @@ impl Server {
             now: Now::default(),
             host: Host::new(config),
             allocations: Allocations::new(config.relay_ports.clone(), random.hasher()),
-            waiting: Waiting::new(random.hasher(), limited),
+            waiting: WaitingConnections::new(random.hasher(), limited),
             auth: Authenticator::new(config, &random.bytes()),
             filter: PeerFilter::new(config.allowed_peers.clone()),
             quotas: if limited { config.quotas } else { Quotas::UNLIMITED },
@@ -133,7 +134,7 @@ impl Server {
         self.host.set_public_ip(ip);
     }
 
-    /// [`Config::public_ip`] as it is by now.
+    /// [`Config::public_ip`] with any later change.
     pub fn public_ip(&self) -> Option<IpAddr> {
         self.host.public_ip()
     }
@@ -144,8 +145,8 @@ impl Server {
     }
 
     /// Names the other relays of a cluster, whose relayed addresses the peer filter lets through.
-    pub fn set_siblings(&mut self, siblings: Vec<Sibling>) {
-        self.filter.siblings = siblings;
+    pub fn set_cluster_relays(&mut self, cluster_relays: Vec<ClusterRelay>) {
+        self.filter.cluster_relays = cluster_relays;
     }
 
     /// Tells the server which addresses are its host's, so that it shields their other services.
@@ -175,7 +176,7 @@ impl Server {
     }
 
     /// Sets the time at which the next messages are handled, and ends what has expired by then.
-    /// Threads may bring their readings out of order.
+    /// A time before the last one is ignored, since threads read the clock before they lock.
     pub fn advance(&mut self, now: Now, net: &mut impl Network) {
         if now.uptime < self.now.uptime {
             return;
@@ -184,11 +185,11 @@ impl Server {
         while let Some((_, port)) = self.allocations.next_expiry().filter(|e| e.0 <= now.uptime) {
             self.release(port, net);
         }
-        while let Some(id) = self.waiting.overdue(now.uptime) {
-            self.hang_up(id, Dropped::ConnectionTimeout, net);
+        while let Some(id) = self.waiting.expired(now.uptime) {
+            self.close_connection(id, Dropped::ConnectionTimeout, net);
         }
-        while let Some(id) = self.waiting.surplus() {
-            self.hang_up(id, Dropped::ConnectionQuota, net);
+        while let Some(id) = self.waiting.to_evict() {
+            self.close_connection(id, Dropped::ConnectionQuota, net);
         }
     }
 
@@ -216,7 +217,7 @@ impl Server {
 
     /// Handles one whole message from a client, or drops it if it is none.
     pub fn handle_client(&mut self, client: Client, bytes: &[u8], net: &mut impl Network) {
-        if bytes.len() > MAX_STRANGER_MESSAGE && !self.has_allocation(client) {
+        if bytes.len() > MAX_UNAUTHENTICATED_MESSAGE && !self.has_allocation(client) {
             return self.count(Dropped::TooLarge, 1);
         }
         let outcome = match Frame::parse(bytes) {
@@ -254,7 +255,7 @@ impl Server {
         }
     }
 
-    /// Whether no table remembers anybody.
+    /// Whether the server holds no state for any client.
     pub fn is_empty(&self) -> bool {
         self.allocations.is_empty()
             && self.waiting.is_empty()
@@ -273,7 +274,7 @@ impl Server {
         }
     }
 
-    fn hang_up(&mut self, id: ConnectionId, reason: Dropped, net: &mut impl Network) {
+    fn close_connection(&mut self, id: ConnectionId, reason: Dropped, net: &mut impl Network) {
         self.waiting.remove(id);
         self.count(reason, 1);
         net.close_connection(id);

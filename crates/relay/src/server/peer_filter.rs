@@ -27,7 +27,7 @@ const fn range(octets: [u8; 4], prefix: u8) -> Ipv4Net {
 
 /// The ways in which data may pass to and from one IP address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Reach {
+pub(super) struct Reachability {
     /// In memory, with the allocations that this server has at that address.
     pub(super) allocations: bool,
     /// Through a socket, with any port.
@@ -35,32 +35,34 @@ pub(super) struct Reach {
 }
 
 /// Another relay of this server's cluster: the address and the ports of its allocations.
-pub type Sibling = (IpAddr, RangeInclusive<u16>);
+pub type ClusterRelay = (IpAddr, RangeInclusive<u16>);
 
 pub(super) struct PeerFilter {
     allowed: Vec<IpNet>,
     /// Their allocations can be reached, also at an address that is private or this host's own.
-    pub(super) siblings: Vec<Sibling>,
+    pub(super) cluster_relays: Vec<ClusterRelay>,
 }
 
 impl PeerFilter {
     pub(super) fn new(allowed: Vec<IpNet>) -> Self {
-        Self { allowed, siblings: Vec::new() }
+        Self { allowed, cluster_relays: Vec::new() }
     }
 
-    pub(super) fn is_sibling(&self, peer: SocketAddr) -> bool {
-        self.siblings.iter().any(|(ip, ports)| *ip == peer.ip() && ports.contains(&peer.port()))
+    pub(super) fn is_cluster_relay(&self, peer: SocketAddr) -> bool {
+        self.cluster_relays
+            .iter()
+            .any(|(ip, ports)| *ip == peer.ip() && ports.contains(&peer.port()))
     }
 
     /// How an allocation at `relayed` may reach `peer`, if at all.
-    pub(super) fn reach(&self, host: &Host, relayed: IpAddr, peer: IpAddr) -> Option<Reach> {
+    pub(super) fn reach(&self, host: &Host, relayed: IpAddr, peer: IpAddr) -> Option<Reachability> {
         let allocations = peer == relayed || host.relays_on(peer);
-        let has_sibling = self.siblings.iter().any(|(ip, _)| *ip == peer);
+        let has_relay = self.cluster_relays.iter().any(|(ip, _)| *ip == peer);
         let peer = reduce(peer);
         let is_own = peer == relayed || host.is_own(peer);
         let network =
             (is_public(peer) && !is_own) || self.allowed.iter().any(|net| net.contains(&peer));
-        (allocations || network || has_sibling).then_some(Reach { allocations, network })
+        (allocations || network || has_relay).then_some(Reachability { allocations, network })
     }
 }
 

@@ -29,7 +29,7 @@ impl Random {
     }
 }
 
-/// Keeps strangers from choosing addresses that collide, as `RandomState` does with system
+/// Keeps clients from choosing addresses that collide, as `RandomState` does with system
 /// randomness.
 pub(super) struct KeyedHasher(SipHasher13);
 

@@ -11,13 +11,18 @@ use super::allocation::{Allocation, spend_bytes};
 use super::allocations::Allocations;
 use super::auth::Login;
 use super::host::Host;
-use super::peer_filter::{PeerFilter, Reach};
+use super::peer_filter::{PeerFilter, Reachability};
 use super::{Client, Network, Server};
-use crate::limits::{MAX_PERMISSIONS, MAX_STRANGER_REPLY, MAX_UNKNOWN_ATTRIBUTES};
+use crate::limits::{MAX_PERMISSIONS, MAX_UNAUTHENTICATED_REPLY, MAX_UNKNOWN_ATTRIBUTES};
 use crate::wire::{ChannelNumber, Family, Malformed, Response, Stun};
 use crate::{Dropped, Refusal};
 
 pub(super) type Outcome = Result<Response, Refusal>;
+
+enum Authentication<'a> {
+    Accepted(Login<'a>),
+    Refused(Refusal),
+}
 
 impl From<Malformed> for Refusal {
     fn from(_: Malformed) -> Self {
@@ -34,11 +39,17 @@ impl Server {
     ) -> Result<(), Dropped> {
         let (outcome, key) = if request.kind.method == METHOD_BINDING {
             self.spend_reply(client)?;
-            (understood(request).map(|()| Response::success(request).mapped(client.remote)), None)
+            (
+                check_attributes(request)
+                    .map(|()| Response::success(request).mapped(client.remote)),
+                None,
+            )
         } else {
             match self.authenticate(client, request)? {
-                Ok(login) => (self.answer(client, request, &login, net), Some(login.key)),
-                Err(refusal) => (Err(refusal), None),
+                Authentication::Accepted(login) => {
+                    (self.answer(client, request, &login, net), Some(login.key))
+                }
+                Authentication::Refused(refusal) => (Err(refusal), None),
             }
         };
         let mut response = outcome.unwrap_or_else(|refusal| self.refuse(client, request, refusal));
@@ -49,29 +60,28 @@ impl Server {
         Ok(())
     }
 
-    /// Who signed the request, or what to tell the sender, or why to tell it nothing.
+    /// Checks the credentials. Fails if the sender is over a rate, and so gets no answer at all.
     fn authenticate<'a>(
         &mut self,
         client: Client,
         request: &Stun<'a>,
-    ) -> Result<Result<Login<'a>, Refusal>, Dropped> {
-        // Were only the wrong guesses left unanswered, the right one would stand out.
+    ) -> Result<Authentication<'a>, Dropped> {
+        // Checked first: if only wrong guesses went unanswered, the right one would stand out.
         if self.guesses.is_exhausted(client.source(), self.now.uptime)
             && !self.has_allocation(client)
         {
             return Err(Dropped::GuessRate);
         }
-        let login = self.auth.check(request, client.remote, self.now.unix);
-        match login {
-            Ok(_) => {}
-            Err(Refusal::WrongPassword) => {
-                if !self.guesses.try_spend(client.source(), self.now.uptime) {
-                    return Err(Dropped::GuessRate);
-                }
-            }
-            Err(_) => self.spend_reply(client)?,
+        let refusal = match self.auth.check(request, client.remote, self.now.unix) {
+            Ok(login) => return Ok(Authentication::Accepted(login)),
+            Err(refusal) => refusal,
+        };
+        if refusal != Refusal::WrongPassword {
+            self.spend_reply(client)?;
+        } else if !self.guesses.try_spend(client.source(), self.now.uptime) {
+            return Err(Dropped::GuessRate);
         }
-        Ok(login)
+        Ok(Authentication::Refused(refusal))
     }
 
     /// Counts a reply to a request whose source may be forged.
@@ -79,9 +89,9 @@ impl Server {
         let (now, rate) = (self.now.uptime, self.quotas.bytes_per_second);
         let allowed = client.connection.is_some()
             || self.replies.try_spend(client.source(), now)
-            // A flood in its name must not keep a client from its next nonce.
+            // A flood that forges a client's address must not keep it from its next nonce.
             || self.allocations.of_mut(client).is_some_and(|allocation| {
-                spend_bytes(&mut allocation.receiving, MAX_STRANGER_REPLY, rate, now)
+                spend_bytes(&mut allocation.receiving, MAX_UNAUTHENTICATED_REPLY, rate, now)
             });
         allowed.then_some(()).ok_or(Dropped::ReplyRate)
     }
@@ -107,7 +117,7 @@ impl Server {
         login: &Login,
         net: &mut impl Network,
     ) -> Outcome {
-        understood(request)?;
+        check_attributes(request)?;
         match request.kind.method {
             METHOD_ALLOCATE => self.allocate(client, request, login, net),
             METHOD_REFRESH => self.refresh(client, request, login, net),
@@ -119,14 +129,14 @@ impl Server {
 
     /// RFC 8656 §10.2.
     fn create_permission(&mut self, client: Client, request: &Stun, login: &Login) -> Outcome {
-        let allocation = owned(&mut self.allocations, client, login)?;
+        let allocation = own_allocation(&mut self.allocations, client, login)?;
         let mut peers = Vec::new();
         for (index, peer) in request.peers().enumerate() {
             if index == MAX_PERMISSIONS {
                 return Err(Refusal::TooManyPeers);
             }
             let ip = peer?.ip();
-            let entry = (ip, admit(&self.filter, &self.host, allocation, ip)?);
+            let entry = (ip, check_peer(&self.filter, &self.host, allocation, ip)?);
             if !peers.contains(&entry) {
                 peers.push(entry);
             }
@@ -142,12 +152,12 @@ impl Server {
     fn bind_channel(&mut self, client: Client, request: &Stun, login: &Login) -> Outcome {
         let peer = request.peers().next().unwrap_or(Err(Malformed));
         let to_relay_port = peer.as_ref().is_ok_and(|p| self.allocations.is_relay_port(p.port()));
-        let allocation = owned(&mut self.allocations, client, login)?;
+        let allocation = own_allocation(&mut self.allocations, client, login)?;
         let peer = peer?;
         let [high, low, _, _] = request.fixed(ATTR_CHANNEL_NUMBER)?.ok_or(Malformed)?;
         let number = ChannelNumber::new(u16::from_be_bytes([high, low])).ok_or(Malformed)?;
-        let reach = admit(&self.filter, &self.host, allocation, peer.ip())?;
-        let is_relayed = (reach.allocations && to_relay_port) || self.filter.is_sibling(peer);
+        let reach = check_peer(&self.filter, &self.host, allocation, peer.ip())?;
+        let is_relayed = (reach.allocations && to_relay_port) || self.filter.is_cluster_relay(peer);
         if !reach.network && !is_relayed {
             return Err(Refusal::ForbiddenPeer);
         }
@@ -157,7 +167,7 @@ impl Server {
 }
 
 /// The client's allocation, if the same user made it (RFC 8656 §5).
-pub(super) fn owned<'a>(
+pub(super) fn own_allocation<'a>(
     allocations: &'a mut Allocations,
     client: Client,
     login: &Login,
@@ -166,12 +176,12 @@ pub(super) fn owned<'a>(
     (*allocation.username == *login.username).then_some(allocation).ok_or(Refusal::OtherUser)
 }
 
-fn admit(
+fn check_peer(
     filter: &PeerFilter,
     host: &Host,
     allocation: &Allocation,
     peer: IpAddr,
-) -> Result<Reach, Refusal> {
+) -> Result<Reachability, Refusal> {
     let relayed = allocation.relayed.ip();
     if Family::of(peer) != Family::of(relayed) {
         return Err(Refusal::PeerFamily);
@@ -180,6 +190,6 @@ fn admit(
 }
 
 /// RFC 8489 §6.3.1.
-fn understood(request: &Stun) -> Result<(), Refusal> {
+fn check_attributes(request: &Stun) -> Result<(), Refusal> {
     request.unknown_attributes().next().map_or(Ok(()), |_| Err(Refusal::UnknownAttribute))
 }

@@ -9,14 +9,14 @@ use super::ConnectionId;
 use super::random::KeyedHasher;
 use crate::limits::{MAX_WAITING, MAX_WAITING_PER_SOURCE, WAITING_LIFETIME};
 
-pub(super) struct Waiting {
+pub(super) struct WaitingConnections {
     limited: bool,
     by_id: BTreeMap<ConnectionId, (Source, Duration)>,
     by_deadline: BTreeSet<(Duration, ConnectionId)>,
     per_source: Counts<Source, KeyedHasher>,
 }
 
-impl Waiting {
+impl WaitingConnections {
     pub(super) fn new(hasher: KeyedHasher, limited: bool) -> Self {
         Self {
             limited,
@@ -44,12 +44,12 @@ impl Waiting {
         }
     }
 
-    pub(super) fn overdue(&self, now: Duration) -> Option<ConnectionId> {
+    pub(super) fn expired(&self, now: Duration) -> Option<ConnectionId> {
         self.by_deadline.first().filter(|(deadline, _)| *deadline <= now).map(|&(_, id)| id)
     }
 
     /// The oldest, if there are too many. Refusing the newest would let idlers lock everyone out.
-    pub(super) fn surplus(&self) -> Option<ConnectionId> {
+    pub(super) fn to_evict(&self) -> Option<ConnectionId> {
         self.by_deadline.first().filter(|_| self.limited && self.len() > MAX_WAITING).map(|e| e.1)
     }
 

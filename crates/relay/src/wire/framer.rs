@@ -2,7 +2,7 @@
 
 use rtc_stun::message::{MAGIC_COOKIE, MESSAGE_HEADER_SIZE};
 
-use crate::limits::OWN_BUFFER;
+use crate::limits::FREE_BUFFER;
 
 /// The stream holds something other than STUN and ChannelData. Nothing marks where the next
 /// message starts, so the connection has to end.
@@ -26,7 +26,7 @@ impl Framer {
             let used = cut(&self.unfinished, handle)?;
             self.unfinished.drain(..used);
         }
-        self.unfinished.shrink_to(OWN_BUFFER);
+        self.unfinished.shrink_to(FREE_BUFFER);
         Ok(())
     }
 

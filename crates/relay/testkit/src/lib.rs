@@ -14,7 +14,7 @@ pub use message::{Data, Reply, Request, channel_data};
 pub use rtc_stun::attributes;
 pub use rtc_stun::message as methods;
 pub use script::{check_framing, run_script};
-pub use sockets::{PATIENCE, Stream};
+pub use sockets::{Stream, TIMEOUT};
 pub use world::{SERVER, SimulatedLink, World};
 
 use std::net::SocketAddr;

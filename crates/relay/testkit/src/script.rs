@@ -70,7 +70,7 @@ pub fn run_script(bytes: &[u8]) {
             8 => world.peer_sends(script.peer(), script.peer(), script.bytes()),
             9 => world.wait(u64::from(script.byte()).pow(2) / 64),
             10 => {
-                clients[3].link.hang_up();
+                clients[3].link.close_connection();
                 clients[3] = connect();
             }
             11 | 12 => {
@@ -78,8 +78,8 @@ pub fn run_script(bytes: &[u8]) {
                 client.reply_to(&request);
             }
             13 => client.link.transmit(script.attributes(Request::send()).bytes()),
-            14 => stranger_sends(&world, script.request().fingerprint().bytes()),
-            _ => stranger_sends(&world, script.bytes()),
+            14 => send_unauthenticated(&world, script.request().fingerprint().bytes()),
+            _ => send_unauthenticated(&world, script.bytes()),
         }
         check_outputs(&world, &mut clients);
     }
@@ -88,7 +88,7 @@ pub fn run_script(bytes: &[u8]) {
     assert!(world.is_empty());
 }
 
-fn stranger_sends(world: &World, bytes: &[u8]) {
+fn send_unauthenticated(world: &World, bytes: &[u8]) {
     let before = world.stats().allocations;
     let mut link = world.client("192.0.2.66:66").link;
     link.transmit(bytes);

@@ -10,7 +10,7 @@ use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use crate::{Link, TurnClient, login};
 
 /// How long to wait for something that must come.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 
 impl TurnClient<UdpSocket> {
     /// A client that hears only from `server`.
@@ -18,7 +18,7 @@ impl TurnClient<UdpSocket> {
         let loopback = if server.is_ipv4() { "127.0.0.1:0" } else { "[::1]:0" };
         let socket = UdpSocket::bind(loopback).expect("a free port");
         socket.connect(server).expect("a route");
-        socket.set_read_timeout(Some(PATIENCE)).expect("a timeout");
+        socket.set_read_timeout(Some(TIMEOUT)).expect("a timeout");
         Self::new(socket, login(user))
     }
 }
@@ -42,7 +42,7 @@ pub struct Stream<S>(pub S);
 fn connect(server: SocketAddr) -> TcpStream {
     let socket = TcpStream::connect(server).expect("the server's port is open");
     socket.set_nodelay(true).expect("an open socket");
-    socket.set_read_timeout(Some(PATIENCE)).expect("a timeout");
+    socket.set_read_timeout(Some(TIMEOUT)).expect("a timeout");
     socket
 }
 

@@ -19,7 +19,7 @@ const START: u64 = 1_800_000_000;
 
 /// Panics if the server misuses it.
 #[derive(Default)]
-struct Wires {
+struct SimulatedNetwork {
     ports: BTreeMap<RelayPort, IpAddr>,
     taken_ports: BTreeSet<u16>,
     connections: BTreeSet<ConnectionId>,
@@ -27,7 +27,7 @@ struct Wires {
     to_peers: Vec<(SocketAddr, SocketAddr, Vec<u8>)>,
 }
 
-impl Network for Wires {
+impl Network for SimulatedNetwork {
     fn open_port(&mut self, ip: IpAddr, port: RelayPort) -> io::Result<()> {
         if self.taken_ports.contains(&port.0) {
             return Err(ErrorKind::AddrInUse.into());
@@ -64,7 +64,7 @@ impl Network for Wires {
 
 struct State {
     server: Server,
-    wires: Wires,
+    network: SimulatedNetwork,
     uptime: Duration,
     connections_made: usize,
 }
@@ -85,8 +85,12 @@ impl World {
         let mut config = Config::new(addr("0.0.0.0:3478"), SECRET);
         change(&mut config);
         let server = Server::new(&config, &[7; 16]);
-        let state =
-            State { server, wires: Wires::default(), uptime: Duration::ZERO, connections_made: 0 };
+        let state = State {
+            server,
+            network: SimulatedNetwork::default(),
+            uptime: Duration::ZERO,
+            connections_made: 0,
+        };
         let world = Self(Rc::new(RefCell::new(state)));
         world.set_interfaces(&INTERFACES);
         world.pass(Duration::ZERO);
@@ -94,8 +98,8 @@ impl World {
     }
 
     /// Replaces the other relays of its cluster.
-    pub fn set_siblings(&self, siblings: Vec<tickseal_relay::Sibling>) {
-        self.0.borrow_mut().server.set_siblings(siblings);
+    pub fn set_cluster_relays(&self, cluster_relays: Vec<tickseal_relay::ClusterRelay>) {
+        self.0.borrow_mut().server.set_cluster_relays(cluster_relays);
     }
 
     /// Replaces the host's addresses.
@@ -111,14 +115,14 @@ impl World {
 
     /// Lets another program have a port.
     pub fn occupy_port(&self, port: u16) {
-        self.0.borrow_mut().wires.taken_ports.insert(port);
+        self.0.borrow_mut().network.taken_ports.insert(port);
     }
 
     /// Lets time go by.
     pub fn pass(&self, time: Duration) {
-        let State { server, wires, uptime, .. } = &mut *self.0.borrow_mut();
+        let State { server, network, uptime, .. } = &mut *self.0.borrow_mut();
         *uptime += time;
-        server.advance(Now { uptime: *uptime, unix: START + uptime.as_secs() }, wires);
+        server.advance(Now { uptime: *uptime, unix: START + uptime.as_secs() }, network);
     }
 
     /// Lets whole seconds go by.
@@ -151,27 +155,27 @@ impl World {
         let id = ConnectionId(state.connections_made);
         turn.link.client.connection = Some(id);
         state.server.admit(id, turn.link.client.remote.ip()).then(|| {
-            state.wires.connections.insert(id);
+            state.network.connections.insert(id);
             turn
         })
     }
 
     /// Delivers a datagram to a relay port, if that is open.
     pub fn peer_sends(&self, from: SocketAddr, to: SocketAddr, payload: &[u8]) {
-        let State { server, wires, .. } = &mut *self.0.borrow_mut();
-        if wires.ports.contains_key(&RelayPort(to.port())) {
-            server.handle_peer(RelayPort(to.port()), from, payload, wires);
+        let State { server, network, .. } = &mut *self.0.borrow_mut();
+        if network.ports.contains_key(&RelayPort(to.port())) {
+            server.handle_peer(RelayPort(to.port()), from, payload, network);
         }
     }
 
     /// Takes what has left through relay ports: from where, to where, and what.
     pub fn sent_to_peers(&self) -> Vec<(SocketAddr, SocketAddr, Vec<u8>)> {
-        std::mem::take(&mut self.0.borrow_mut().wires.to_peers)
+        std::mem::take(&mut self.0.borrow_mut().network.to_peers)
     }
 
     /// What the relay ports' sockets are bound to.
     pub fn open_ports(&self) -> Vec<SocketAddr> {
-        self.0.borrow().wires.ports.iter().map(|(port, &ip)| (ip, port.0).into()).collect()
+        self.0.borrow().network.ports.iter().map(|(port, &ip)| (ip, port.0).into()).collect()
     }
 
     /// The server's counters.
@@ -186,8 +190,8 @@ impl World {
 
     /// Whether the server remembers nobody and holds no socket.
     pub fn is_empty(&self) -> bool {
-        let State { server, wires, .. } = &*self.0.borrow();
-        server.is_empty() && wires.ports.is_empty() && wires.connections.is_empty()
+        let State { server, network, .. } = &*self.0.borrow();
+        server.is_empty() && network.ports.is_empty() && network.connections.is_empty()
     }
 }
 
@@ -202,14 +206,14 @@ impl SimulatedLink {
     pub fn is_open(&self) -> bool {
         self.client
             .connection
-            .is_none_or(|id| self.world.0.borrow().wires.connections.contains(&id))
+            .is_none_or(|id| self.world.0.borrow().network.connections.contains(&id))
     }
 
     /// Ends the connection, if there is one.
-    pub fn hang_up(&self) {
-        let State { server, wires, .. } = &mut *self.world.0.borrow_mut();
-        if self.client.connection.is_some_and(|id| wires.connections.remove(&id)) {
-            server.handle_disconnect(self.client, wires);
+    pub fn close_connection(&self) {
+        let State { server, network, .. } = &mut *self.world.0.borrow_mut();
+        if self.client.connection.is_some_and(|id| network.connections.remove(&id)) {
+            server.handle_disconnect(self.client, network);
         }
     }
 }
@@ -217,12 +221,12 @@ impl SimulatedLink {
 impl Link for SimulatedLink {
     fn transmit(&mut self, message: &[u8]) {
         if self.is_open() {
-            let State { server, wires, .. } = &mut *self.world.0.borrow_mut();
-            server.handle_client(self.client, message, wires);
+            let State { server, network, .. } = &mut *self.world.0.borrow_mut();
+            server.handle_client(self.client, message, network);
         }
     }
 
     fn receive(&mut self) -> Option<Vec<u8>> {
-        self.world.0.borrow_mut().wires.to_clients.get_mut(&self.client)?.pop_front()
+        self.world.0.borrow_mut().network.to_clients.get_mut(&self.client)?.pop_front()
     }
 }

@@ -23,7 +23,7 @@ fn an_allocation_ends_with_its_connection_and_is_apart_from_one_over_udp() {
     let world = World::default();
     let (mut tcp, mut udp) = (world.connect(ADA).unwrap(), world.client(ADA));
     let [_, over_udp] = tcp.pair_with(&mut udp, CHANNEL);
-    tcp.link.hang_up();
+    tcp.link.close_connection();
     assert_eq!(world.open_ports(), [over_udp]);
     udp.refresh(0).unwrap();
     assert!(world.is_empty());

@@ -10,7 +10,7 @@ mod credentials;
 mod peer_filter;
 mod quotas;
 mod relaying;
-mod strangers;
+mod unauthenticated;
 
 use tickseal_relay_testkit::addr;
 

@@ -104,20 +104,20 @@ fn of_the_servers_own_address_only_live_relay_ports_are_reached() {
 fn of_another_relay_of_the_cluster_only_the_relay_ports_are_reached() {
     for ip in ["10.0.0.6", "203.0.113.1"].map(|ip| ip.parse().unwrap()) {
         let world = World::with(|_| {});
-        world.set_siblings(vec![(ip, 7000..=7999)]);
+        world.set_cluster_relays(vec![(ip, 7000..=7999)]);
         let mut ada = world.client(ADA);
-        let (relayed, sibling) = (ada.allocate().unwrap(), SocketAddr::new(ip, 7777));
-        ada.bind(CHANNEL, sibling).unwrap();
+        let (relayed, relay) = (ada.allocate().unwrap(), SocketAddr::new(ip, 7777));
+        ada.bind(CHANNEL, relay).unwrap();
         ada.send_on(CHANNEL, b"ping");
-        assert_eq!(world.sent_to_peers(), [(relayed, sibling, b"ping".into())]);
-        world.peer_sends(sibling, relayed, b"pong");
+        assert_eq!(world.sent_to_peers(), [(relayed, relay, b"ping".into())]);
+        world.peer_sends(relay, relayed, b"pong");
         assert_eq!(ada.receive(), Some(Data::Channel(CHANNEL, b"pong".into())));
 
         let service = SocketAddr::new(ip, 5432);
         assert_eq!(ada.bind(CHANNEL + 1, service), Err(403));
         assert_eq!(ada.permit(&[addr("10.0.0.7:7777")]), Err(403));
-        world.set_siblings(vec![(ip, 7000..=7776)]);
-        for peer in [service, sibling] {
+        world.set_cluster_relays(vec![(ip, 7000..=7776)]);
+        for peer in [service, relay] {
             ada.send_to(peer, b"let me in");
             world.peer_sends(peer, relayed, b"from a service");
         }

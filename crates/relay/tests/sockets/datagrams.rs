@@ -3,7 +3,8 @@
 use std::net::UdpSocket;
 
 use tickseal_relay::{Config, Dropped, Relay, StartError};
-use tickseal_relay_testkit::{Data, Link, PATIENCE, Request, SECRET, TurnClient, addr};
+use tickseal_relay_testkit::{Data, Link, Request, SECRET, TIMEOUT, TurnClient, addr};
+use tickseal_tasks::Supervisor;
 
 use crate::{CHANNEL, at, eventually, start, talk};
 
@@ -29,7 +30,7 @@ fn a_client_of_either_family_reaches_a_peer_of_either() {
             [("127.0.0.1", Request::allocate()), ("::1", Request::allocate().ipv6())]
         {
             let peer = UdpSocket::bind(at(peer_ip, 0)).unwrap();
-            peer.set_read_timeout(Some(PATIENCE)).unwrap();
+            peer.set_read_timeout(Some(TIMEOUT)).unwrap();
             let peer_addr = peer.local_addr().unwrap();
             let mut ada = TurnClient::udp(at(server, relay.local_addr().port()), "ada");
             let relayed = ada.ask(allocate).unwrap().relayed();
@@ -80,14 +81,17 @@ fn noise_on_the_listening_and_relay_ports_disturbs_no_allocation() {
 #[test]
 fn a_port_is_not_shared_with_a_second_relay() {
     let relay = start(|_| {});
-    let second = Relay::start(Config::new(relay.local_addr(), SECRET));
+    let second = Relay::start(Config::new(relay.local_addr(), SECRET), &Supervisor::default());
     assert!(matches!(second, Err(StartError::Bind { transport: "UDP", .. })));
 }
 
 #[test]
 fn settings_that_cannot_work_are_refused() {
     let config = |secret| Config::new(addr("127.0.0.1:0"), secret);
-    assert!(matches!(Relay::start(config("")), Err(StartError::Secret)));
+    assert!(matches!(Relay::start(config(""), &Supervisor::default()), Err(StartError::Secret)));
     let from_zero = Config { relay_ports: 0..=10, ..config(SECRET) };
-    assert!(matches!(Relay::start(from_zero), Err(StartError::RelayPorts(_))));
+    assert!(matches!(
+        Relay::start(from_zero, &Supervisor::default()),
+        Err(StartError::RelayPorts(_))
+    ));
 }

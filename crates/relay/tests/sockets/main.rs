@@ -10,7 +10,8 @@ use std::num::NonZero;
 use std::time::{Duration, Instant};
 
 use tickseal_relay::{Config, Relay};
-use tickseal_relay_testkit::{Data, Link, PATIENCE, SECRET, TurnClient, addr};
+use tickseal_relay_testkit::{Data, Link, SECRET, TIMEOUT, TurnClient, addr};
+use tickseal_tasks::Supervisor;
 
 const CHANNEL: u16 = 0x4000;
 
@@ -19,7 +20,7 @@ fn start(change: impl FnOnce(&mut Config)) -> Relay {
     let mut config = Config::new(addr("127.0.0.1:0"), SECRET);
     config.threads = NonZero::new(4);
     change(&mut config);
-    Relay::start(config).unwrap()
+    Relay::start(config, &Supervisor::default()).unwrap()
 }
 
 fn at(ip: &str, port: u16) -> SocketAddr {
@@ -40,7 +41,7 @@ fn talk(one: &mut TurnClient<impl Link>, other: &mut TurnClient<impl Link>) {
 
 #[track_caller]
 fn eventually(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while !condition() {
         assert!(Instant::now() < deadline, "it never happened");
         std::thread::sleep(Duration::from_millis(2));

@@ -6,15 +6,18 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use rustls::pki_types::PrivateKeyDer;
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
-use tickseal_relay::{Dropped, Relay, Tls};
+use tickseal_relay::{Config, Dropped, Relay, Tls};
 use tickseal_relay_testkit::methods::METHOD_BINDING;
-use tickseal_relay_testkit::{Data, Link, Reply, Request, TurnClient, channel_data};
+use tickseal_relay_testkit::{Data, Link, Reply, Request, SECRET, TurnClient, channel_data};
+use tickseal_tasks::Supervisor;
 
 use crate::{CHANNEL, at, eventually, start, talk};
 
-/// A relay without a byte rate, and the settings of a client that trusts it.
-fn start_with_tls() -> (Relay, Arc<ClientConfig>) {
+/// A server's settings, and those of a client that trusts it.
+fn tls_configs() -> (ServerConfig, Arc<ClientConfig>) {
     let issued = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(issued.signing_key.serialize_der().into());
     #[allow(deprecated, reason = "the binary uses ring too")]
@@ -32,11 +35,17 @@ fn start_with_tls() -> (Relay, Arc<ClientConfig>) {
         .unwrap()
         .with_root_certificates(roots)
         .with_no_client_auth();
+    (server, Arc::new(client))
+}
+
+/// A relay without a byte rate, and the settings of a client that trusts it.
+fn start_with_tls() -> (Relay, Arc<ClientConfig>) {
+    let (server, client) = tls_configs();
     let relay = start(|config| {
         config.tls = Some(Tls { port: 0, config: Arc::new(server) });
         config.rate_limits = false;
     });
-    (relay, Arc::new(client))
+    (relay, client)
 }
 
 #[track_caller]
@@ -127,7 +136,7 @@ fn unfinished_messages_from_one_address_are_limited_in_all_and_ordinary_packets_
     let hoard = |_| {
         let mut eve = TurnClient::tcp(relay.local_addr(), "eve");
         eve.allocate().unwrap();
-        // The relay may hang up before it has taken all.
+        // The relay may close the connection before it has taken all.
         eve.link.0.write_all(&message[..64_000]).ok();
         eve
     };
@@ -175,7 +184,7 @@ fn a_client_that_asks_and_never_reads_is_closed() {
 }
 
 #[test]
-fn other_protocols_and_long_messages_from_strangers_end_the_connection() {
+fn other_protocols_and_long_messages_from_unauthenticated_clients_end_the_connection() {
     let (relay, _) = start_with_tls();
     let (tcp, tls) = (relay.local_addr().port(), relay.tls_port().unwrap());
     let unfinished = &channel_data(CHANNEL, &[0; 9000])[..4000];
@@ -206,4 +215,29 @@ fn stopping_the_relay_closes_its_connections() {
     ada.allocate().unwrap();
     drop(relay);
     assert_closed(&mut ada.link.0);
+}
+
+#[test]
+fn a_thread_that_panics_is_reported_and_an_orderly_stop_is_not() {
+    #[derive(Debug)]
+    struct Buggy;
+    impl ResolvesServerCert for Buggy {
+        fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+            panic!("a bug")
+        }
+    }
+
+    let (supervisor, (mut server, client)) = (Supervisor::default(), tls_configs());
+    server.cert_resolver = Arc::new(Buggy);
+    let tls = Some(Tls { port: 0, config: server.into() });
+    let config = Config { tls, ..Config::new(at("127.0.0.1", 0), SECRET) };
+    drop(Relay::start(config.clone(), &supervisor).unwrap());
+    assert_eq!(supervisor.failure(), None);
+
+    let relay = Relay::start(config, &supervisor).unwrap();
+    let mut client = TurnClient::tls(at("127.0.0.1", relay.tls_port().unwrap()), client, "ada");
+    let stream = &mut client.link.0;
+    stream.conn.write_tls(&mut stream.sock).unwrap();
+    eventually(|| supervisor.failure().is_some());
+    assert_eq!(supervisor.failure().unwrap().name, "relay-accept");
 }

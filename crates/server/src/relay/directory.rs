@@ -81,7 +81,7 @@ impl Publisher {
         let names: Vec<_> = self.domain.iter().chain(&listing.host).map(String::as_str).collect();
         listing.tls_host = self.tls_host.choose(&names);
         let others = self.directory.publish(listing).into_iter();
-        relay.set_siblings(
+        relay.set_cluster_relays(
             others.filter_map(|other| Some((other.ip?, other.relay_ports))).collect(),
         );
     }

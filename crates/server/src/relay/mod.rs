@@ -18,7 +18,7 @@ use anyhow::{Result, anyhow};
 use tickseal_edge::Handoff;
 use tickseal_edge::tls::{Identity, url_host};
 use tickseal_relay::{
-    AllocationSummary, Config, Credentials, Entrance, Quotas, Relay, StartError, Stats, Tls,
+    AllocationSummary, Config, Credentials, Quotas, Relay, StartError, Stats, Tls, TlsHandoff,
 };
 use tickseal_tasks::Supervisor;
 use tokio::time::sleep;
@@ -57,7 +57,7 @@ pub(crate) struct RelayService {
     secret: String,
     /// The relay's URLs, for the operator to read.
     pub(crate) urls: String,
-    entrance: Entrance,
+    handoff: TlsHandoff,
     address: PublicAddress,
     publisher: Arc<Publisher>,
     history: Option<TrafficHistory>,
@@ -96,7 +96,7 @@ impl RelayService {
             rate_limits: context.rate_limits,
             threads: None,
         };
-        let relay = Arc::new(Relay::start(settings).map_err(explain)?);
+        let relay = Arc::new(Relay::start(settings, &context.supervisor).map_err(explain)?);
         relay.set_traffic_limit(account.limit());
 
         let port = relay.local_addr().port();
@@ -137,7 +137,7 @@ impl RelayService {
             relay: Arc::downgrade(&relay),
             secret: secrets[0].clone(),
             urls,
-            entrance: relay.entrance(),
+            handoff: relay.handoff(),
             address,
             publisher,
             history: account.history(context.rate_limits),
@@ -163,9 +163,9 @@ impl RelayService {
 
     /// Lets TURN over TLS share the HTTPS port.
     pub(crate) fn handoff(&self) -> Handoff {
-        let entrance = self.entrance.clone();
-        let take = Box::new(move |socket, tls| entrance.admit(socket, tls));
-        Handoff { alpn: b"stun.turn", matches: Entrance::is_for_relay, take }
+        let handoff = self.handoff.clone();
+        let take = Box::new(move |socket, tls| handoff.admit(socket, tls));
+        Handoff { alpn: b"stun.turn", matches: TlsHandoff::is_for_relay, take }
     }
 
     /// The relays that a client should use. `asked` is the host that its request named.

@@ -57,7 +57,7 @@ fn replies_are_at_most_128_bytes_and_leave_no_state() {
 }
 
 #[test]
-fn data_and_responses_from_a_stranger_get_no_reply() {
+fn data_and_responses_from_an_unauthenticated_client_get_no_reply() {
     let world = World::default();
     let mut eve = world.client(ADA);
     let response = eve.exchange(&Request::new(METHOD_BINDING)).unwrap();
@@ -69,7 +69,7 @@ fn data_and_responses_from_a_stranger_get_no_reply() {
 }
 
 #[test]
-fn a_long_message_from_a_stranger_is_not_even_read() {
+fn a_long_message_from_an_unauthenticated_client_is_not_even_read() {
     let world = World::default();
     let padded = Request::new(METHOD_BINDING).with(ATTR_SOFTWARE, &[b' '; 3000]);
     assert_eq!(world.client(ADA).reply_to(&padded), None);
