@@ -1,26 +1,9 @@
+import type { RoomErrorCode } from './generated/rooms.js';
+
 /** Why something failed. The server's codes are listed in the rooms API's documentation. */
 export type ErrorCode =
   // From the server.
-  | 'bad-request'
-  | 'version-mismatch'
-  | 'rate-limited'
-  | 'too-many-rooms'
-  | 'too-many-matches'
-  | 'server-stopping'
-  | 'unavailable'
-  | 'no-such-room'
-  | 'code-taken'
-  | 'room-full'
-  | 'in-progress'
-  | 'kicked'
-  | 'replaced'
-  | 'not-invited'
-  | 'booking-over'
-  | 'bad-proof'
-  | 'already-in-room'
-  | 'not-in-room'
-  | 'not-host'
-  | 'no-such-seat'
+  | RoomErrorCode
   // From the SDK.
   | 'unreachable'
   | 'refused'

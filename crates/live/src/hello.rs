@@ -33,14 +33,9 @@ impl Hello {
         // Another version of the server may have signed it.
         header.check().map_err(|_| CloseReason::MalformedHello)?;
         let player = header.seats.get(hello.seat.index()).ok_or(CloseReason::NoSuchSeat)?;
-        if !proves_key(player.key, challenge, &hello.proof) {
+        if !player.key.verifies_seat_proof(challenge, &hello.proof) {
             return Err(CloseReason::BadProof);
         }
         Ok(hello)
     }
-}
-
-/// Whether `proof` is the signature of `key` on this connection's `challenge`.
-pub fn proves_key(key: PublicKey, challenge: Hash, proof: &Signature) -> bool {
-    key.verifies(format!("tickseal/1/seat\n{challenge}").as_bytes(), proof)
 }

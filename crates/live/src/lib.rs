@@ -31,7 +31,6 @@ mod start;
 mod tests;
 
 pub use self::clock::Clock;
-pub use self::hello::proves_key;
 pub use self::join::{Admission, Unadmitted};
 pub use self::limits::LiveLimits;
 pub use self::live::{Live, LiveCounts};

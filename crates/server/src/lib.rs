@@ -23,6 +23,7 @@ mod monitor;
 mod parts;
 mod readiness;
 mod relay;
+mod room_adapters;
 mod routes;
 mod server;
 mod status;

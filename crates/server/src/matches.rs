@@ -12,6 +12,7 @@ use tickseal_store::Store;
 
 use crate::config::Config;
 use crate::context::Context;
+use crate::room_adapters::{LiveMatches, StoredGames};
 use crate::topology::Topology;
 
 pub(crate) struct Matches {
@@ -56,8 +57,14 @@ impl Matches {
             max_rooms: if context.rate_limits { config.max_rooms } else { usize::MAX },
             entries_per_minute: context.rate_limits.then_some(config.max_room_entries),
         };
-        let cluster = topology.cluster().zip(store.cluster());
-        let rooms = Rooms::provide(hub, cluster, live.clone(), games.clone(), limits);
+        let rooms = Rooms::start(
+            supervisor,
+            hub,
+            topology.room_storage(),
+            Arc::new(LiveMatches(live.clone())),
+            Arc::new(StoredGames(games.clone())),
+            limits,
+        );
         Ok(Self { store: store.clone(), keys, games, replays, live, rooms })
     }
 }

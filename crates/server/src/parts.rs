@@ -76,6 +76,7 @@ impl Parts {
     pub(crate) async fn drain(&self, topology: &Topology) {
         if let Some(matches) = &self.matches {
             matches.rooms.drain();
+            matches.live.drain();
         }
         if let Some(relay) = &self.relay {
             relay.drain();

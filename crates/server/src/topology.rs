@@ -15,6 +15,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use tickseal_cluster::Cluster;
 use tickseal_live::{Live, RunsOn};
 use tickseal_replays::Keys;
+use tickseal_rooms::RoomStorage;
 use tickseal_store::Store;
 
 use crate::config::relay::RelayConfig;
@@ -138,6 +139,12 @@ impl Topology {
             }
             Kind::Sqlite(_) | Kind::Postgres(_) | Kind::RelayNode(_) => RunsOn::SingleServer,
         }
+    }
+
+    pub(crate) fn room_storage(&self) -> RoomStorage {
+        let Kind::Cluster(store, cluster) = &self.kind else { return RoomStorage::Memory };
+        let table = store.cluster().expect("a cluster runs on PostgreSQL");
+        RoomStorage::Cluster(cluster.clone(), Arc::new(table))
     }
 
     /// Where the relay gets its secret, counts its traffic and finds other relays.

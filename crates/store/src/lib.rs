@@ -51,7 +51,8 @@ use self::postgres::Postgres;
 pub use address::DatabaseUrl;
 pub use blob::Blob;
 pub use cluster::{
-    ClusterStore, Holder, MatchLeases, MeshClaim, NodeLeases, RoomRow, StartedMatch, Token,
+    ClusterStore, Holder, MatchLeases, MeshClaim, NodeLeases, RoomRow, RoomTable, StartedMatch,
+    Token,
 };
 pub use copy::CopyError;
 pub use file::{check, is_outdated, snapshot};

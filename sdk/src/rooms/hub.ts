@@ -1,9 +1,8 @@
 import { TicksealError } from '../error.js';
+import { PREFIX } from '../generated/rooms.js';
 import { DeepstreamSocket } from './deepstream-socket.js';
 import { Connection, refusal, type Signaler } from './signaler.js';
 import { EventAction, type Message, RpcAction, Topic } from './wire.js';
-
-const PREFIX = 'tickseal/rooms/';
 
 /** The rooms that a tickseal server keeps. */
 export function hubSignaler(server: URL, login: object = {}): Signaler {

@@ -1,12 +1,12 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
+import { type Incoming, PROTOCOL, type Verb, type Welcome } from '../generated/rooms.js';
 import { Clock } from './clock.js';
 import { hubSignaler } from './hub.js';
 import { SeatKey } from './seat-key.js';
 import { type Connection, refusal, type Signaler, type Visit } from './signaler.js';
 import type { EntryOptions, RoomListing, RoomSettings, RoomState, Round, ServerOptions } from './types.js';
 
-const PROTOCOL = 1;
 const FIRST_CLOCK_SAMPLES = 5;
 const CLOCK_INTERVAL_MS = 3000;
 /** A lost connection is tried again after this, and up to twice this, so that not all come at once. */
@@ -151,7 +151,7 @@ export class Room extends Emitter<RoomEvents> {
     this.#close();
   }
 
-  async #request(verb: string, argument: unknown): Promise<void> {
+  async #request(verb: Verb, argument: unknown): Promise<void> {
     if (this.#isClosed) throw new TicksealError('closed', 'this player is no longer in the room');
     if (!this.#connection) throw new TicksealError('unreachable', 'the connection is being mended: try again when `isOnline` is true');
     await this.#connection.request(verb, argument);
@@ -174,7 +174,7 @@ export class Room extends Emitter<RoomEvents> {
       const { name, metadata } = this.#state?.players.find(({ seat }) => seat === this.#seat) ?? this.#options;
       const player = { name, metadata, key: this.key.publicKey, proof: this.key.prove(await connection.request('challenge')) };
       const entry = { protocol: PROTOCOL, game, version, code, room, player };
-      const welcome = await connection.request<{ seat: number; room: RoomState }>(verb, entry);
+      const welcome = await connection.request<Welcome>(verb, entry);
       if (this.#isClosed || (this.#state && welcome.seat !== this.#seat)) {
         await connection.request('leave');
         throw new TicksealError('replaced', 'the seat was lost while the connection was down: join the room again');
@@ -209,7 +209,7 @@ export class Room extends Emitter<RoomEvents> {
     if (name === 'state') this.#update(data as RoomState);
     if (name === 'removed') this.#close(refusal(data));
     if (name === 'message' || name === 'signal') {
-      const incoming = data as { data: unknown; from: number };
+      const incoming = data as Incoming;
       this.emit(name, incoming.data, incoming.from);
     }
   }

@@ -20,6 +20,12 @@ impl PublicKey {
         VerifyingKey::from_bytes(&self.0)
             .is_ok_and(|key| key.verify_strict(message, &signature).is_ok())
     }
+
+    /// Whether `proof` is this key's signature on a connection's `challenge`, by which a client
+    /// shows a room or a match that it holds a seat's key.
+    pub fn verifies_seat_proof(&self, challenge: Hex<32>, proof: &Signature) -> bool {
+        self.verifies(format!("tickseal/1/seat\n{challenge}").as_bytes(), proof)
+    }
 }
 
 /// The private half of a [`PublicKey`]. Its `Debug` output leaves out the secret.

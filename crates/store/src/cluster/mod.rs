@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub(crate) use self::match_leases::END_MATCH;
 pub use self::match_leases::{Holder, MatchLeases, MeshClaim};
 pub use self::node_leases::{NodeLeases, Token};
-pub use self::rooms::{RoomRow, StartedMatch};
+pub use self::rooms::{RoomRow, RoomTable, StartedMatch};
 use crate::Store;
 use crate::database::Database;
 use crate::postgres::{Postgres, Purpose};

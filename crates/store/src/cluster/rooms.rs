@@ -1,10 +1,12 @@
-//! Rooms. Each is replaced as a whole, by whoever has read its newest version.
+//! The rooms of a cluster. Each is replaced as a whole, by compare-and-swap on its version.
+
+use async_trait::async_trait;
 
 use super::{ClusterStore, Token};
 use crate::StoreError;
 
 /// A room as it is stored. The migration says what the fields hold.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[expect(missing_docs, reason = "they are the table's columns")]
 pub struct RoomRow {
     pub state: String,
@@ -22,12 +24,71 @@ pub struct RoomRow {
 /// A match that a node is to seal, and that starts with a change of its room or not at all.
 #[derive(Debug)]
 pub struct StartedMatch {
-    /// Its id.
+    /// The match's id.
     pub match_id: String,
-    /// Without one, it is offered to any node.
+    /// Without a lease, the match is offered to any node.
     pub lease: Option<Token>,
     /// The first line of its log.
     pub header: String,
+}
+
+/// The table of rooms. It is a trait so that the tests of rooms can keep one in memory.
+#[async_trait]
+pub trait RoomTable: Send + Sync {
+    /// A room's version and state.
+    async fn room(&self, code: &str) -> Result<Option<(i64, String)>, StoreError>;
+
+    /// Adds a room, and returns its version. Nothing is added if the code is taken, or if the room
+    /// `leads_queue` and another does. A room leads its queue until nobody waits in it.
+    async fn add_room(
+        &self,
+        code: &str,
+        row: &RoomRow,
+        leads_queue: bool,
+    ) -> Result<Option<i64>, StoreError>;
+
+    /// Replaces a room that is still at `version`, and returns the new version.
+    async fn replace_room(
+        &self,
+        code: &str,
+        version: i64,
+        row: &RoomRow,
+        started: Option<&StartedMatch>,
+    ) -> Result<Option<i64>, StoreError>;
+
+    /// Deletes a room if it is still at `version`.
+    async fn delete_room(&self, code: &str, version: i64) -> Result<bool, StoreError>;
+
+    /// The listings of a game's rooms, the fullest first.
+    async fn list_rooms(
+        &self,
+        game: &str,
+        version: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError>;
+
+    /// The codes of a queue's rooms in which `identity` has a seat, and then of those in which
+    /// most players wait.
+    async fn quick_rooms(
+        &self,
+        queue: &str,
+        identity: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError>;
+
+    /// The codes and versions of the rooms that have a connected player on `node`.
+    async fn rooms_on(&self, node: u64) -> Result<Vec<(String, i64)>, StoreError>;
+
+    /// Some rooms in which something is due, or which have players on nodes without a lease: each
+    /// code with those nodes. The choice is random, so that nodes share the work.
+    async fn stale_rooms(
+        &self,
+        now_ms: i64,
+        limit: usize,
+    ) -> Result<Vec<(String, Vec<u64>)>, StoreError>;
+
+    /// How many rooms there are.
+    async fn count_rooms(&self) -> Result<usize, StoreError>;
 }
 
 /// A statement with the code as `$1`, and a [`RoomRow`] as `$2` to `$11`.
@@ -48,18 +109,16 @@ macro_rules! with_row {
     };
 }
 
-impl ClusterStore {
-    /// A room's version and state.
-    pub async fn room(&self, code: &str) -> Result<Option<(i64, String)>, StoreError> {
+#[async_trait]
+impl RoomTable for ClusterStore {
+    async fn room(&self, code: &str) -> Result<Option<(i64, String)>, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query_as("SELECT version, state FROM rooms WHERE code = $1");
             Ok(query.bind(code).fetch_optional(db).await?)
         })
     }
 
-    /// Adds a room, and returns its version. Nothing is added if the code is taken, or if the room
-    /// `leads_queue` and another does.
-    pub async fn add_room(
+    async fn add_room(
         &self,
         code: &str,
         row: &RoomRow,
@@ -79,8 +138,7 @@ impl ClusterStore {
         })
     }
 
-    /// Replaces a room that is still at `version`, and returns the new one.
-    pub async fn replace_room(
+    async fn replace_room(
         &self,
         code: &str,
         version: i64,
@@ -114,16 +172,14 @@ impl ClusterStore {
         })
     }
 
-    /// Deletes a room if it is still at `version`.
-    pub async fn delete_room(&self, code: &str, version: i64) -> Result<bool, StoreError> {
+    async fn delete_room(&self, code: &str, version: i64) -> Result<bool, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query("DELETE FROM rooms WHERE code = $1 AND version = $2");
             Ok(query.bind(code).bind(version).execute(db).await?.rows_affected() > 0)
         })
     }
 
-    /// The listings of a game's rooms, the fullest first.
-    pub async fn list_rooms(
+    async fn list_rooms(
         &self,
         game: &str,
         version: Option<&str>,
@@ -139,9 +195,7 @@ impl ClusterStore {
         })
     }
 
-    /// The codes of a queue's rooms in which `identity` has a seat, and then of those in which
-    /// most are waiting.
-    pub async fn quick_rooms(
+    async fn quick_rooms(
         &self,
         queue: &str,
         identity: Option<&str>,
@@ -156,17 +210,14 @@ impl ClusterStore {
         })
     }
 
-    /// The codes and versions of the rooms that have a connected player on `node`.
-    pub async fn rooms_on(&self, node: u64) -> Result<Vec<(String, i64)>, StoreError> {
+    async fn rooms_on(&self, node: u64) -> Result<Vec<(String, i64)>, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query_as("SELECT code, version FROM rooms WHERE $1 = ANY (nodes)");
             Ok(query.bind(node.cast_signed()).fetch_all(db).await?)
         })
     }
 
-    /// Some rooms in which something is due, or which have players on nodes without a lease: each
-    /// code with those nodes. Callers get different ones, and so share the work.
-    pub async fn stale_rooms(
+    async fn stale_rooms(
         &self,
         now_ms: i64,
         limit: usize,
@@ -184,8 +235,7 @@ impl ClusterStore {
         })
     }
 
-    /// How many rooms there are.
-    pub async fn count_rooms(&self) -> Result<usize, StoreError> {
+    async fn count_rooms(&self) -> Result<usize, StoreError> {
         on_postgres!(self, |db| {
             let count: i64 = sqlx::query_scalar("SELECT count(*) FROM rooms").fetch_one(db).await?;
             Ok(count as usize)

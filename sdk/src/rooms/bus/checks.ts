@@ -1,13 +1,8 @@
 // The limits of the hub's rooms, so that a game that works on a bus also works there.
 
 import { TicksealError } from '../../error.js';
+import { MAX_LABEL_CHARS, MAX_MATCH_SEATS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_REQUEST_BYTES, MAX_ROOM_METADATA_BYTES, MAX_ROOM_SIZE } from '../../generated/rooms.js';
 import type { Visit } from '../signaler.js';
-
-const MAX_REQUEST_BYTES = 64 * 1024;
-export const MAX_ROOM_METADATA_BYTES = 4096;
-const MAX_PLAYER_METADATA_BYTES = 512;
-const MAX_LABEL_CHARS = 64;
-const MAX_NAME_CHARS = 32;
 
 export function checkEntry({ verb, game, version = '', code, room }: Visit): void {
   checkText("the game's name", game, 1, MAX_LABEL_CHARS);
@@ -16,7 +11,7 @@ export function checkEntry({ verb, game, version = '', code, room }: Visit): voi
   demand(room !== undefined || verb === 'join', `${verb} needs a room`);
   if (!room) return;
   const { size, metadata, rules } = room;
-  checkRange("a room's size", size, 1, rules ? 16 : 64);
+  checkRange("a room's size", size, 1, rules ? MAX_MATCH_SEATS : MAX_ROOM_SIZE);
   checkMetadata(metadata, MAX_ROOM_METADATA_BYTES);
   if (!rules) return;
   demand(rules.mode === 'mesh', `the mode ${rules.mode} needs a tickseal server: use its hub, or the mode mesh`);

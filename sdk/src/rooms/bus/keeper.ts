@@ -1,9 +1,10 @@
 import { Emitter } from '../../emitter.js';
 import { type ErrorCode, TicksealError } from '../../error.js';
+import { MAX_ROOM_METADATA_BYTES } from '../../generated/rooms.js';
 import { isProof } from '../seat-key.js';
 import type { Visit } from '../signaler.js';
 import type { Player, RoomState } from '../types.js';
-import { checkMetadata, checkPlayer, MAX_ROOM_METADATA_BYTES } from './checks.js';
+import { checkMetadata, checkPlayer } from './checks.js';
 import { Seats } from './seats.js';
 import { type Bus, type Note, Topic } from './topic.js';
 

@@ -1,10 +1,8 @@
 import { TicksealError } from '../../error.js';
+import { COUNTDOWN_MS, SEAT_KEPT_MS } from '../../generated/rooms.js';
 import type { Visit } from '../signaler.js';
 import type { Player, RoomState } from '../types.js';
 import { signHeader } from './header.js';
-
-const SEAT_KEPT_MS = 60_000;
-const COUNTDOWN_MS = 3000;
 
 /** A room's seats and rounds, by the rules of the hub's rooms. */
 export class Seats {

@@ -1,4 +1,5 @@
 import { TicksealError } from '../../error.js';
+import { CODE_ALPHABET, CODE_LENGTH } from '../../generated/rooms.js';
 import { Connection, refusal, type Signaler, type Visit } from '../signaler.js';
 import type { RoomState } from '../types.js';
 import { checkEntry, checkRequest } from './checks.js';
@@ -6,10 +7,6 @@ import { browse, findKeeper } from './discovery.js';
 import { canonical } from './header.js';
 import { Keeper, QUICK_PREFIX } from './keeper.js';
 import { type Bus, digest, type Note, Topic } from './topic.js';
-
-/** 32 characters, without those that are mistaken for each other. */
-const CODE_ALPHABET = '23456789ABCDEFGHJKLMNPQRSTUVWXYZ';
-const CODE_LENGTH = 10;
 
 /** Rooms on any service that can publish and subscribe. One player's page keeps each, and another takes over when it goes. */
 export function busSignaler(bus: Bus): Signaler {

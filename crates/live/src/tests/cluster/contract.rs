@@ -8,7 +8,9 @@ use tickseal_games::Games;
 use tickseal_replays::{Keys, PackedLog, ReplaySettings, Replays};
 use tickseal_sim::Hex;
 use tickseal_sim::replay::MatchId;
-use tickseal_store::{Holder, LogPart, MatchLeases, RoomRow, StartedMatch, Store, StoreError};
+use tickseal_store::{
+    Holder, LogPart, MatchLeases, RoomRow, RoomTable, StartedMatch, Store, StoreError,
+};
 use tickseal_tasks::Supervisor;
 
 use super::database::MemoryDatabase;

@@ -1,0 +1,45 @@
+//! The request by which a backend books a room, and its answers.
+
+use serde::{Deserialize, Serialize};
+use tickseal_hub::deserialize_lossy;
+use tickseal_sim::replay::{MatchId, Rules};
+
+use super::Json;
+
+/// Asks for a room in which certain users play one match.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct BookingRequest {
+    #[serde(deserialize_with = "deserialize_lossy")]
+    pub(crate) game: String,
+    #[serde(default, deserialize_with = "deserialize_lossy")]
+    pub(crate) version: String,
+    #[serde(deserialize_with = "deserialize_lossy")]
+    pub(crate) rules: Rules,
+    /// The login ids of the players, by seat.
+    #[serde(deserialize_with = "deserialize_lossy")]
+    pub(crate) users: Vec<String>,
+    pub(crate) metadata: Option<Json>,
+    pub(crate) expires_in_seconds: Option<u64>,
+}
+
+/// A room that has been booked.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Booked {
+    pub(crate) code: String,
+    #[serde(rename = "match")]
+    pub(crate) match_id: MatchId,
+    pub(crate) expires_ms: u64,
+}
+
+/// Why a room cannot be booked.
+#[derive(Debug, thiserror::Error)]
+pub enum BookingError {
+    /// Something in the request is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    /// The server is full, is stopping, or cannot reach its database.
+    #[error("{0}")]
+    Unavailable(String),
+}

@@ -1,0 +1,52 @@
+//! Refuses input that is too large, or unfit to show to other players.
+
+use crate::limits::{
+    MAX_LABEL_CHARS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_ROOM_METADATA_BYTES,
+    MAX_ROOM_SIZE,
+};
+use crate::protocol::{ErrorCode, Json, Refusal, RoomSettings};
+
+pub(super) fn game(name: &str, version: &str) -> Result<(), Refusal> {
+    label("the game's name", name)?;
+    short_text("the game's version", version, MAX_LABEL_CHARS)
+}
+
+pub(super) fn player(name: Option<&str>, player_metadata: Option<&Json>) -> Result<(), Refusal> {
+    short_text("the player's name", name.unwrap_or_default(), MAX_NAME_CHARS)?;
+    metadata(player_metadata, MAX_PLAYER_METADATA_BYTES)
+}
+
+/// `has_module` says whether the server has the game module that the settings name.
+pub(super) fn settings(settings: &RoomSettings, has_module: bool) -> Result<(), Refusal> {
+    let size = settings.size;
+    require((1..=MAX_ROOM_SIZE).contains(&size), || {
+        format!("a room's size is from 1 to {MAX_ROOM_SIZE}, not {size}")
+    })?;
+    metadata(settings.metadata.as_ref(), MAX_ROOM_METADATA_BYTES)?;
+    let Some(rules) = &settings.rules else { return Ok(()) };
+    rules.check(size).map_err(|cause| ErrorCode::BadRequest.because(cause))?;
+    require(has_module || settings.module().is_none(), || {
+        let module = &rules.module;
+        format!("this server does not have the game module {module}: see `tickseal game add`")
+    })
+}
+
+pub(super) fn label(what: &str, text: &str) -> Result<(), Refusal> {
+    require(!text.trim().is_empty(), || format!("{what} is empty"))?;
+    short_text(what, text, MAX_LABEL_CHARS)
+}
+
+fn short_text(what: &str, text: &str, max_chars: usize) -> Result<(), Refusal> {
+    require(text.chars().count() <= max_chars && !text.contains(char::is_control), || {
+        format!("{what} may have up to {max_chars} characters, and no control character")
+    })
+}
+
+pub(super) fn metadata(metadata: Option<&Json>, max_bytes: usize) -> Result<(), Refusal> {
+    let len = metadata.map_or(0, |json| json.get().len());
+    require(len <= max_bytes, || format!("the metadata has {len} bytes; the limit is {max_bytes}"))
+}
+
+pub(super) fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(ErrorCode::BadRequest.because(message())) }
+}

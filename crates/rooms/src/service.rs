@@ -1,0 +1,317 @@
+//! Answers requests, in the same way wherever rooms are kept.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use rand::random;
+use tickseal_limits::RateLimit;
+use tickseal_sim::Hex;
+use tickseal_sim::replay::{Hash, Mode, sha256};
+use tickseal_tasks::Supervisor;
+use tokio::time::{Instant, timeout_at};
+use tracing::{Instrument, Span};
+
+use crate::backlog::{Admission, Backlogs, Call, Next, Wait};
+use crate::limits::{MAX_REQUEST_BYTES, REQUEST_TIMEOUT, RoomLimits};
+use crate::matches::{GameModules, Matches};
+use crate::protocol::{
+    Booked, BookingError, BookingRequest, Entry, ErrorCode, Event, Incoming, Outgoing, Ready,
+    Refusal, Request, Scope, Verb, to_json,
+};
+use crate::rpc::{self, Rpc};
+use crate::rules::{Application, Caller, CallerId, Change, EntryKind, Room, RoomKey, code_from};
+use crate::storage::{RoomStorage, Storage};
+use crate::transaction::{LocalNode, Transaction, room_span};
+
+pub(crate) struct Service {
+    node: Arc<LocalNode>,
+    pub(crate) storage: Arc<dyn Storage>,
+    games: Arc<dyn GameModules>,
+    backlogs: Mutex<Backlogs>,
+    entries: RateLimit,
+    /// Makes challenges differ from those of any other run or server.
+    salt: [u8; 32],
+}
+
+impl Service {
+    pub(crate) fn start(
+        supervisor: &Supervisor,
+        storage: RoomStorage,
+        matches: Arc<dyn Matches>,
+        games: Arc<dyn GameModules>,
+        limits: RoomLimits,
+    ) -> Arc<Self> {
+        let node = LocalNode::new(storage.node_id(), matches);
+        Arc::new(Self {
+            storage: storage.start(supervisor, node.clone(), limits.max_rooms),
+            node,
+            games,
+            backlogs: Mutex::default(),
+            entries: RateLimit::per_minute(limits.entries_per_minute),
+            salt: random(),
+        })
+    }
+
+    /// Takes a connection's requests one after another. It never waits.
+    pub(crate) fn handle_request(self: &Arc<Self>, mut rpc: Box<dyn Rpc>) {
+        let verb = match self.check_limits(&*rpc) {
+            Ok(verb) => verb,
+            Err(refusal) => return rpc.refuse(&refusal),
+        };
+        let call = Call { rpc, verb, deadline: Instant::now() + REQUEST_TIMEOUT };
+        let admission = self.backlogs.lock().admit(call);
+        let service = self.clone();
+        match admission {
+            Admission::Immediate(call) => run(async move { service.answer(call).await }),
+            Admission::First(call) => run(service.answer_in_order(call)),
+            Admission::Queued => {}
+            Admission::Overflow(mut call) => call.rpc.refuse(
+                &ErrorCode::RateLimited
+                    .because("too many requests are waiting: await their answers"),
+            ),
+        }
+    }
+
+    pub(crate) fn handle_disconnect(self: &Arc<Self>, connection: u64) {
+        if self.backlogs.lock().close(connection) {
+            let service = self.clone();
+            run(async move { service.disconnect(connection).await });
+        }
+    }
+
+    pub(crate) async fn book(&self, request: BookingRequest) -> Result<Booked, BookingError> {
+        let refuse = |refusal: Refusal| {
+            rpc::record("book", &refusal);
+            match refusal.code {
+                ErrorCode::BadRequest => BookingError::Invalid(refusal.message),
+                _ => BookingError::Unavailable(refusal.message),
+            }
+        };
+        let has_module = match request.rules.module.hash() {
+            Some(module) => (self.games.look_up(module).await)
+                .map_err(|error| refuse(ErrorCode::Unavailable.because(error.to_string())))?,
+            None => false,
+        };
+        let (code, match_id, now) = (code_from(random()), Hex(random()), self.node.matches.now());
+        let (room, booked) =
+            Room::booked(request, has_module, code, match_id, now).map_err(refuse)?;
+        let key = room.key();
+        self.change_unasked(&key, Change::Book(room)).await.map_err(refuse)?;
+        room_span(&key).in_scope(|| tracing::debug!(%match_id, "a backend has booked the room"));
+        Ok(booked)
+    }
+
+    fn check_limits(&self, rpc: &dyn Rpc) -> Result<Verb, Refusal> {
+        let length = rpc.argument().len();
+        if length > MAX_REQUEST_BYTES {
+            let message =
+                format!("the request has {length} bytes; the limit is {MAX_REQUEST_BYTES}");
+            return Err(ErrorCode::BadRequest.because(message));
+        }
+        let verb: Verb = rpc.verb().parse().map_err(|_| {
+            ErrorCode::BadRequest.because(format!("rooms have no RPC {:?}", rpc.verb()))
+        })?;
+        if verb.scope() == Scope::Lobby
+            && !self.entries.allows(rpc.address(), Instant::now().into_std())
+        {
+            return Err(
+                ErrorCode::RateLimited.because("too many requests for rooms: wait a minute")
+            );
+        }
+        Ok(verb)
+    }
+
+    async fn answer_in_order(self: Arc<Self>, mut call: Call) {
+        let connection = call.rpc.connection();
+        loop {
+            self.answer(call).await;
+            let next = self.backlogs.lock().next(connection);
+            call = match next {
+                Next::Call(call) => call,
+                Next::Disconnect => return self.disconnect(connection).await,
+                Next::Idle => return,
+            };
+        }
+    }
+
+    /// A panic costs only this request, and the connection's backlog goes on.
+    async fn answer(&self, mut call: Call) {
+        match AssertUnwindSafe(self.dispatch(&mut call)).catch_unwind().await {
+            Ok(Ok(())) => {}
+            Ok(Err(refusal)) => {
+                let room = self.room_of(call.rpc.connection());
+                let span = room.map_or_else(|_| Span::none(), |key| room_span(&key));
+                span.in_scope(|| call.rpc.refuse(&refusal));
+            }
+            Err(_) => tracing::error!(verb = ?call.verb, "a request for a room has panicked"),
+        }
+    }
+
+    /// Answers the request, unless it is refused.
+    async fn dispatch(&self, call: &mut Call) -> Result<(), Refusal> {
+        let connection = call.rpc.connection();
+        if call.verb.scope() == Scope::Room {
+            // `not-in-room` comes before any mistake in the argument.
+            self.room_of(connection)?;
+        }
+        let answer = match Request::parse(call.verb, call.rpc.argument())? {
+            Request::Time => to_json(&(self.node.matches.now().as_secs_f64() * 1000.0)),
+            Request::Challenge => to_json(&self.challenge(connection)),
+            Request::List(filter) => within(call.deadline, self.storage.list(&filter)).await?,
+            Request::Create(entry) => return self.enter(call, EntryKind::Create, entry).await,
+            Request::Join(entry) => return self.enter(call, EntryKind::Join, entry).await,
+            Request::QuickMatch(entry) => {
+                return self.enter(call, EntryKind::QuickMatch, entry).await;
+            }
+            Request::Send(message) => self.relay(connection, &message, Event::Message)?,
+            Request::Signal(message) => self.relay(connection, &message, Event::Signal)?,
+            request => return self.change_own_room(call, request).await,
+        };
+        call.rpc.respond(Ok(answer));
+        Ok(())
+    }
+
+    async fn enter(&self, call: &mut Call, kind: EntryKind, entry: Entry) -> Result<(), Refusal> {
+        let Call { rpc, deadline, .. } = call;
+        let connection = rpc.connection();
+        let module = entry.room.as_ref().and_then(|settings| settings.module());
+        let has_module = match module {
+            Some(module) if !self.games.is_known(module) => {
+                let lookup = within(*deadline, async { Ok(self.games.look_up(module).await?) });
+                self.wait_for_module(connection, Wait::ModuleLookup, lookup).await??
+            }
+            known => known.is_some(),
+        };
+        let caller = Caller {
+            id: self.caller_id(connection),
+            user: rpc.user().id.clone(),
+            authenticated: rpc.user().authenticated,
+            address: rpc.address(),
+        };
+        let (challenge, new_code) = (self.challenge(connection), code_from(random()));
+        let application = Application::new(kind, entry, caller, challenge, has_module, new_code)?;
+        if self.room_of(connection).is_ok() {
+            let message = "this connection is in a room: leave it first";
+            return Err(ErrorCode::AlreadyInRoom.because(message));
+        }
+        self.node.connections.lock().insert(&**rpc);
+
+        let (key, queue, identity) =
+            (application.key(), application.queue(), application.identity());
+        let transaction =
+            &mut Transaction::new(&self.node, Change::Enter(application), Some(&mut **rpc));
+        let stored = match queue {
+            Some(queue) => self.storage.quick_match(queue, identity, &key, transaction),
+            None => self.storage.update(&key, transaction),
+        };
+        within(*deadline, stored).await
+    }
+
+    async fn change_own_room(&self, call: &mut Call, request: Request) -> Result<(), Refusal> {
+        let connection = call.rpc.connection();
+        // No countdown may start before the server can play the match.
+        if let Request::Ready(Ready { ready: true }) = request
+            && let Some(module) = self.uncompiled_module(connection)
+        {
+            self.wait_for_module(connection, Wait::Compiler, self.games.compile(module)).await?;
+            call.deadline = Instant::now() + REQUEST_TIMEOUT;
+        }
+        let key = self.room_of(connection)?;
+        let is_leaving = matches!(request, Request::Leave);
+        let change = Change::Request(self.caller_id(connection), request);
+        let transaction = &mut Transaction::new(&self.node, change, Some(&mut *call.rpc));
+
+        self.node.connections.lock().set_leaving(connection, is_leaving);
+        let stored = within(call.deadline, self.storage.update(&key, transaction)).await;
+        self.node.connections.lock().set_leaving(connection, false);
+        stored
+    }
+
+    /// Passes a message or a signal on, and returns the answer.
+    fn relay<'a>(
+        &self,
+        connection: u64,
+        Outgoing { to, data }: &'a Outgoing,
+        event: fn(Incoming<'a>) -> Event<'a>,
+    ) -> Result<String, Refusal> {
+        let connections = self.node.connections.lock();
+        let (room, from) = connections.seat_of(connection).ok_or_else(Refusal::not_in_room)?;
+        let (local, remote): (Vec<_>, Vec<_>) =
+            room.receivers(from, *to)?.into_iter().partition(|id| id.node == self.node.id);
+        let event = event(Incoming { from, data });
+        let json = to_json(&event);
+        self.storage.forward(&remote, event.name(), &json)?;
+        connections.send(local.iter().map(|id| id.number), event.name(), &json);
+        Ok(to_json(&()))
+    }
+
+    async fn disconnect(&self, connection: u64) {
+        let Some(key) = self.node.connections.lock().remove(connection) else { return };
+        // Only a cluster's storage can fail. It has logged why, and repairs the room later.
+        _ = self.change_unasked(&key, Change::Disconnect(self.caller_id(connection))).await;
+    }
+
+    /// For a change that has no RPC to answer.
+    async fn change_unasked(&self, key: &RoomKey, change: Change) -> Result<(), Refusal> {
+        let transaction = &mut Transaction::new(&self.node, change, None);
+        within(Instant::now() + REQUEST_TIMEOUT, self.storage.update(key, transaction)).await
+    }
+
+    /// Fails if the connection has closed meanwhile, so that it is not seated after it has gone.
+    async fn wait_for_module<T>(
+        &self,
+        connection: u64,
+        wait: Wait,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Refusal> {
+        self.backlogs.lock().set_wait(connection, wait);
+        let output = work.await;
+        let is_open = self.backlogs.lock().set_wait(connection, Wait::Storage);
+        if is_open { Ok(output) } else { Err(Refusal::not_in_room()) }
+    }
+
+    /// The module that the server would have to compile for a match in the connection's room.
+    fn uncompiled_module(&self, connection: u64) -> Option<Hash> {
+        let module = {
+            let connections = self.node.connections.lock();
+            let rules = connections.seat_of(connection)?.0.settings.rules.as_ref()?;
+            rules.module.hash().filter(|_| rules.mode != Mode::Mesh)?
+        };
+        (!self.games.is_compiled(module)).then_some(module)
+    }
+
+    fn room_of(&self, connection: u64) -> Result<RoomKey, Refusal> {
+        let connections = self.node.connections.lock();
+        connections.seat_of(connection).map(|(room, _)| room.key()).ok_or_else(Refusal::not_in_room)
+    }
+
+    fn caller_id(&self, number: u64) -> CallerId {
+        CallerId { node: self.node.id, number }
+    }
+
+    /// What a client signs to prove its key. No two connections get the same challenge, so an
+    /// overheard proof is of no use.
+    fn challenge(&self, connection: u64) -> Hash {
+        sha256(&[&self.salt[..], &connection.to_be_bytes()].concat())
+    }
+}
+
+/// Runs `work` on the spot, and moves it to a task only if it has to wait. Rooms in memory never
+/// make it wait, so a single server answers before it reads the connection's next message.
+fn run(work: impl Future<Output = ()> + Send + 'static) {
+    let mut work = Box::pin(work);
+    if work.as_mut().now_or_never().is_none() {
+        tokio::spawn(work.in_current_span());
+    }
+}
+
+/// A change that times out may have been stored all the same. The cluster's repair then undoes an
+/// entry, and shows any other change to the players.
+async fn within<T>(
+    deadline: Instant,
+    work: impl Future<Output = Result<T, Refusal>>,
+) -> Result<T, Refusal> {
+    timeout_at(deadline, work).await.unwrap_or_else(|_| Err(Refusal::no_database()))
+}

@@ -1,0 +1,13 @@
+//! Rooms as clients see them, in virtual time. The hub, matches, games, PostgreSQL and Redis are
+//! stood in for. Tests of single rules are in `rules/tests.rs`.
+
+mod client;
+mod cluster;
+mod deployment;
+mod faults;
+mod golden;
+mod memory_table;
+mod requests;
+mod single_server;
+mod typescript;
+mod waiting;
