@@ -98,7 +98,7 @@ impl Service {
         let (room, booked) =
             Room::booked(request, has_module, code, match_id, now).map_err(refuse)?;
         let key = room.key();
-        self.change_unasked(&key, Change::Book(room)).await.map_err(refuse)?;
+        self.change_unasked(&key, Change::Book(Box::new(room))).await.map_err(refuse)?;
         room_span(&key).in_scope(|| tracing::debug!(%match_id, "a backend has booked the room"));
         Ok(booked)
     }

@@ -46,7 +46,7 @@ pub(crate) enum Change {
     /// A player creates or joins the room.
     Enter(Application),
     /// A backend opens this room, with nobody in it.
-    Book(Room),
+    Book(Box<Room>),
     /// A player who is in the room asks for something.
     Request(CallerId, Request),
     /// A player's connection has closed.
@@ -78,7 +78,7 @@ pub(crate) fn apply(
     match (change, &mut room) {
         (Change::Enter(application), _) => room = Some(application.enter(room)?),
         (Change::Book(_), Some(_)) => return Err(code::taken()),
-        (Change::Book(booked), None) => room = Some(booked.clone()),
+        (Change::Book(booked), None) => room = Some(Room::clone(booked)),
         (Change::Request(caller, request), Some(room)) => {
             new_match = room.handle_request(*caller, request, now)?;
         }
