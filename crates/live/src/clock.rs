@@ -64,8 +64,8 @@ impl Clock {
         self.unix_at_start + (instant - self.started)
     }
 
-    /// Takes the other clock's `answer` to a request that was sent at `asked`. Of the recent samples,
-    /// the one with the shortest round trip has the least error, and is followed.
+    /// Takes the other clock's `answer` to a request that was sent at `asked`. Of the recent
+    /// samples, the one with the shortest round trip has the least error, and is followed.
     pub(crate) fn sample(&self, asked: Instant, answer: Duration) {
         let Some(correction) = &self.correction else { return };
         let mut correction = correction.lock();

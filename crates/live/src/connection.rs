@@ -2,11 +2,9 @@
 
 use std::task::Context;
 
-use tickseal_limits::refusals;
 use tokio_util::task::TaskTracker;
 
 use crate::close_reason::CloseReason;
-use crate::socket::Socket;
 
 /// No method waits, since a match's thread has other matches.
 pub(crate) trait Connection: Send {
@@ -35,39 +33,4 @@ pub(crate) trait Connection: Send {
 
     /// If closing takes time, it goes on in `tasks`.
     fn close(self: Box<Self>, reason: CloseReason, tasks: &TaskTracker);
-}
-
-impl Connection for Socket {
-    fn receive(
-        &mut self,
-        cx: &mut Context<'_>,
-        take: &mut dyn FnMut(&[u8]),
-    ) -> Result<(), CloseReason> {
-        Socket::flush(self, cx);
-        Socket::receive(self, cx, take)
-    }
-
-    fn send(&mut self, frame: Vec<u8>) {
-        Socket::send(self, frame);
-    }
-
-    fn flush(&mut self, cx: &mut Context<'_>) {
-        Socket::flush(self, cx);
-    }
-
-    fn keep_alive(&mut self) -> Result<(), CloseReason> {
-        self.keep_alive()
-    }
-
-    fn attach(&mut self) -> bool {
-        self.move_here();
-        true
-    }
-
-    fn close(self: Box<Self>, reason: CloseReason, tasks: &TaskTracker) {
-        if reason.is_refusal() {
-            refusals::record("live", reason.into());
-        }
-        tasks.spawn(Socket::close(*self, reason));
-    }
 }

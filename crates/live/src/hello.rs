@@ -1,4 +1,4 @@
-//! The first message on a socket, which says whose it is.
+//! The first message on a socket, which proves whose seat it takes.
 
 use serde::Deserialize;
 use tickseal_sim::Seat;
@@ -15,7 +15,8 @@ pub(crate) struct Hello {
 }
 
 impl Hello {
-    /// A hello whose header one of `issuers` signed for the match `id`, from the holder of the seat's key.
+    /// A hello whose header one of `issuers` signed for the match `id`, from the holder of the
+    /// seat's key.
     pub(crate) fn check(
         json: &str,
         id: MatchId,

@@ -23,13 +23,13 @@ use crate::socket::Socket;
 
 /// Why a connection is not taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unadmitted {
+pub enum AdmitError {
     /// All addresses together have too many.
     #[error("the server has all the connections to matches that it allows: try again soon")]
     Full,
     /// This address has too many, or makes them too often.
     #[error("this address has too many connections to matches: close some, and wait a minute")]
-    Greedy,
+    AddressFull,
 }
 
 /// A permit for one socket that has not yet sent its hello.
@@ -47,14 +47,14 @@ pub(crate) enum Route {
 
 impl Live {
     /// Counts a new connection, or refuses it.
-    pub fn admit(&self, address: IpAddr) -> Result<Admission, Unadmitted> {
+    pub fn admit(&self, address: IpAddr) -> Result<Admission, AdmitError> {
         if !self.connects.allows(address, Instant::now().into_std()) {
-            return Err(Unadmitted::Greedy);
+            return Err(AdmitError::AddressFull);
         }
         let take = |quota: &Quota| {
             quota.acquire([address]).map_err(|exceeded| match exceeded {
-                Exceeded::Total => Unadmitted::Full,
-                Exceeded::PerAddress => Unadmitted::Greedy,
+                Exceeded::Total => AdmitError::Full,
+                Exceeded::PerAddress => AdmitError::AddressFull,
             })
         };
         let connection = take(&self.connections)?;

@@ -262,8 +262,8 @@ impl Recorder {
         self.bytes > MAX_LOG_BYTES
     }
 
-    /// Queues `transcript` to be stored in place of what was appended. The receiver resolves once it
-    /// is stored, and fails if another node has taken the match.
+    /// Queues `transcript` to be stored in place of what was appended. The receiver resolves once
+    /// it is stored, and fails if another node has taken the match.
     pub(crate) fn finish(mut self, transcript: Transcript) -> oneshot::Receiver<()> {
         let (stored, answer) = oneshot::channel();
         self.finished = Some((transcript, stored));

@@ -1,5 +1,5 @@
-//! The server's part in matches while they are played. `docs/internals/live-matches.md` describes it for
-//! clients. It knows nothing of rooms, HTTP routes or any particular game.
+//! The server's part in matches while they are played. `docs/internals/live-matches.md` describes
+//! it for clients. It knows nothing of rooms, HTTP routes or any particular game.
 //!
 //! A room starts a match (`start`). A socket sends its `hello` on the network's threads, and then
 //! moves to the worker thread of its match (`join`). There the match is one task, a `runner`, which
@@ -31,7 +31,7 @@ mod start;
 mod tests;
 
 pub use self::clock::Clock;
-pub use self::join::{Admission, Unadmitted};
+pub use self::join::{Admission, AdmitError};
 pub use self::limits::LiveLimits;
 pub use self::live::{Live, LiveCounts};
 pub use self::setup::RunsOn;

@@ -73,7 +73,7 @@ pub(super) const MAX_UNSTORED_BYTES: usize = 16 << 20;
 pub(super) const MAX_UNARCHIVED_BYTES: usize = 1 << 20;
 /// No match starts while this many replays wait for the database.
 pub(super) const MAX_UNSTORED_REPLAYS: usize = 256;
-/// A draining server stops once nobody has played for this long. It is time for a page to reload.
+/// A draining server stops once nobody has played for this long. A page can reload in this time.
 pub(super) const DRAIN_IDLE_TIME: Duration = Duration::from_secs(2);
 /// How often it checks.
 pub(super) const DRAIN_POLL: Duration = Duration::from_millis(100);

@@ -24,7 +24,7 @@ impl SingleServer {
     pub(crate) async fn recover(store: &Store, journal: Arc<Journal>) -> Result<Self, StoreError> {
         // The database may have been a cluster's, and may be one's again.
         if let Some(cluster) = store.cluster() {
-            cluster.forget_sealed_matches().await?;
+            cluster.delete_sealed_leases().await?;
         }
         for id in store.live_matches().await?.iter().filter_map(|id| id.parse().ok()) {
             journal.adopt(id, None);

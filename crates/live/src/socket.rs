@@ -4,16 +4,19 @@ use std::future::poll_fn;
 use std::io;
 use std::task::{Context, Poll};
 
-use tickseal_limits::Permit;
+use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::MAX_FRAME_BYTES;
 use tickseal_websocket::{Ended, Frame, Incoming, RealtimeSocket, Upgraded};
+use tokio_util::task::TaskTracker;
 
-use super::close_reason::CloseReason;
-use super::limits::{CLOSE_TIMEOUT, MAX_FRAMES_PER_TURN, PINGS, SOCKET};
+use crate::close_reason::CloseReason;
+use crate::connection::Connection;
+use crate::limits::{CLOSE_TIMEOUT, MAX_FRAMES_PER_TURN, PINGS, SOCKET};
 
-pub(super) struct Socket {
+pub(crate) struct Socket {
     inner: RealtimeSocket,
-    _permit: Permit,
+    /// Held until the socket has closed.
+    permit: Permit,
 }
 
 impl From<Ended> for CloseReason {
@@ -28,12 +31,12 @@ impl From<Ended> for CloseReason {
 }
 
 impl Socket {
-    pub(super) fn new(upgraded: Upgraded, permit: Permit) -> io::Result<Self> {
-        Ok(Self { inner: RealtimeSocket::new(upgraded, SOCKET)?, _permit: permit })
+    pub(crate) fn new(upgraded: Upgraded, permit: Permit) -> io::Result<Self> {
+        Ok(Self { inner: RealtimeSocket::new(upgraded, SOCKET)?, permit })
     }
 
     /// Sends `question`, and waits for text in return.
-    pub(super) async fn ask(&mut self, question: String) -> Result<String, CloseReason> {
+    pub(crate) async fn ask(&mut self, question: String) -> Result<String, CloseReason> {
         self.inner.send(Frame::Text(&question));
         loop {
             let incoming = poll_fn(|cx| {
@@ -51,18 +54,15 @@ impl Socket {
             }
         }
     }
+}
 
-    /// See [`RealtimeSocket::move_here`].
-    pub(super) fn move_here(&mut self) {
-        self.inner.move_here();
-    }
-
-    /// Hands over the frames that have come, or says why the socket must close.
-    pub(super) fn receive(
+impl Connection for Socket {
+    fn receive(
         &mut self,
         cx: &mut Context<'_>,
-        mut take: impl FnMut(&[u8]),
+        take: &mut dyn FnMut(&[u8]),
     ) -> Result<(), CloseReason> {
+        self.inner.flush(cx);
         for _ in 0..MAX_FRAMES_PER_TURN {
             let Poll::Ready(incoming) = self.inner.poll_next(cx) else { return Ok(()) };
             match incoming? {
@@ -79,23 +79,32 @@ impl Socket {
         Ok(())
     }
 
-    /// Adds a frame to the next [`flush`](Self::flush), unless the peer is behind.
-    pub(super) fn send(&mut self, frame: Vec<u8>) {
+    fn send(&mut self, frame: Vec<u8>) {
         self.inner.send(Frame::Binary(&frame));
     }
 
-    /// Writes what it can without waiting. A broken connection shows in `receive`.
-    pub(super) fn flush(&mut self, cx: &mut Context<'_>) {
+    /// A broken connection shows in `receive`.
+    fn flush(&mut self, cx: &mut Context<'_>) {
         self.inner.flush(cx);
     }
 
-    /// To be called once in each ping interval.
-    pub(super) fn keep_alive(&mut self) -> Result<(), CloseReason> {
+    fn keep_alive(&mut self) -> Result<(), CloseReason> {
         Ok(self.inner.keep_alive(PINGS)?)
     }
 
-    pub(super) async fn close(self, reason: CloseReason) {
-        let (code, reason) = reason.frame();
-        self.inner.close(code.into(), reason, CLOSE_TIMEOUT).await;
+    fn attach(&mut self) -> bool {
+        self.inner.move_here();
+        true
+    }
+
+    fn close(self: Box<Self>, reason: CloseReason, tasks: &TaskTracker) {
+        if reason.is_refusal() {
+            refusals::record("live", reason.into());
+        }
+        let (Self { inner, permit }, (code, text)) = (*self, reason.frame());
+        tasks.spawn(async move {
+            inner.close(code.into(), text, CLOSE_TIMEOUT).await;
+            drop(permit);
+        });
     }
 }

@@ -33,7 +33,7 @@ pub enum Busy {
         "a player's address is in all the live matches that one address may be: try again soon"
     )]
     #[strum(serialize = "too_many_matches_from_address")]
-    Greedy,
+    AddressFull,
     /// Its replay could not be stored.
     #[error("the server has no room for this match's replay: tell its operator")]
     NoStorage,
@@ -96,7 +96,7 @@ impl Live {
         let Some(lease) = self.placement.lease().filter(|_| !is_draining) else { return Ok(None) };
         let permit = self.matches.acquire(players).map_err(|exceeded| match exceeded {
             Exceeded::Total => Busy::Full,
-            Exceeded::PerAddress => Busy::Greedy,
+            Exceeded::PerAddress => Busy::AddressFull,
         })?;
         Ok(Some(Hosting { key, permit, lease }))
     }

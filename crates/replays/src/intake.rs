@@ -14,15 +14,17 @@ use tokio::task::spawn_blocking;
 use tracing::{Instrument, Span, debug_span};
 
 use super::Replays;
-use super::limits::{CLOCK_SLACK, MAX_KEPT_OF_MATCH, MAX_UNCONFIRMED_OF_MATCH, MAX_UPLOAD_BYTES};
+use super::limits::{
+    CLOCK_SLACK, MAX_REPLAYS_PER_MATCH, MAX_UNCONFIRMED_PER_MATCH, MAX_UPLOAD_BYTES,
+};
 use super::packed::PackedLog;
 
 /// Who sends a replay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Uploader {
-    /// A player or a stranger: only the file can tell which.
+    /// Any client. Only the file can show whether it is a player.
     Anybody,
-    /// The operator, who may also store plain logs, and is no guest.
+    /// The operator, who may also store plain logs, and whose uploads never count as anonymous.
     Operator,
 }
 
@@ -41,12 +43,12 @@ pub enum UploadError {
     /// The storage for replays is used up.
     #[error("this server has no room for more replays")]
     Full,
-    /// The share of guests is used up.
+    /// The share of anonymous uploads is used up.
     #[error("this server has no room for more replays, but for whole ones of its own matches")]
-    FullOfGuests,
+    AnonymousFull,
     /// The uploader has stored all that it may for now.
     #[error("this address has stored its share of replays for today")]
-    Greedy,
+    DailyLimit,
     /// There was no thread to parse it on.
     #[error("the server cannot read replays now ({0}): try again shortly")]
     Busy(io::Error),
@@ -93,9 +95,9 @@ impl Replays {
             return Ok(id);
         }
         if !may_store(log.len()) {
-            return Err(UploadError::Greedy);
+            return Err(UploadError::DailyLimit);
         }
-        let keys = self.keys.trusted_by_all().await?;
+        let keys = self.keys.trusted_in_database().await?;
         let (match_id, own_header) = match (opening, by) {
             (Opening::Plain(_), Uploader::Anybody) => return Err(UploadError::Unsigned),
             (Opening::Plain(_), Uploader::Operator) => (String::new(), None),
@@ -119,7 +121,7 @@ impl Replays {
             match_id,
             uploaded_at: unix_millis(),
             is_own,
-            is_guest: max_per_match == 0,
+            is_anonymous: max_per_match == 0,
             has_webhook: self.webhook.is_some(),
             log,
         };
@@ -141,7 +143,7 @@ impl Replays {
             match_id: match_id.to_string(),
             uploaded_at: unix_millis(),
             is_own: true,
-            is_guest: false,
+            is_anonymous: false,
             has_webhook: self.webhook.is_some(),
             log: gzip,
         };
@@ -187,8 +189,8 @@ fn max_per_match(header: &Header, log: &[u8], now_ms: u64) -> u64 {
         header.start_ms + length_ms <= now_ms + CLOCK_SLACK.as_millis() as u64
     };
     match unpack(log).map_err(ReadError::from).and_then(check_signatures) {
-        Ok(Signatures::Complete { ticks }) if could_be_played(ticks) => MAX_KEPT_OF_MATCH,
-        Ok(Signatures::Partial { ticks }) if could_be_played(ticks) => MAX_UNCONFIRMED_OF_MATCH,
+        Ok(Signatures::Complete { ticks }) if could_be_played(ticks) => MAX_REPLAYS_PER_MATCH,
+        Ok(Signatures::Partial { ticks }) if could_be_played(ticks) => MAX_UNCONFIRMED_PER_MATCH,
         _ => 0,
     }
 }

@@ -20,9 +20,9 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 pub struct Key {
     number: i64,
     secret: SecretKey,
-    /// This node has only just found it, so others may not have. It signs after the next look.
-    is_spreading: bool,
-    /// The half that others check with.
+    /// Other nodes may not know this key yet, so it signs only after the next refresh.
+    is_newly_seen: bool,
+    /// The public key.
     pub public: PublicKey,
     /// In Unix milliseconds.
     pub created_ms: i64,
@@ -52,7 +52,7 @@ impl Keys {
     pub(crate) async fn refresh_forever(self: Arc<Self>) {
         loop {
             tokio::time::sleep(REFRESH_INTERVAL).await;
-            // While the database is away, the keys at hand are the best there are.
+            // While the database is unreachable, the keys in memory stay in use.
             if let Err(error) = self.refresh().await {
                 error.log("read the signing keys");
             }
@@ -63,7 +63,7 @@ impl Keys {
         let mut ring = read(&self.store).await?;
         let newest = self.ring.read()[0].number;
         for key in &mut ring {
-            key.is_spreading = key.number > newest && self.store.is_postgres();
+            key.is_newly_seen = key.number > newest && self.store.is_postgres();
         }
         *self.ring.write() = ring;
         Ok(())
@@ -93,7 +93,8 @@ impl Keys {
     /// The key to sign with.
     pub fn current(&self) -> SecretKey {
         let ring = self.ring.read();
-        let known_to_all = ring.iter().find(|key| !key.is_spreading).filter(|key| key.is_trusted());
+        let known_to_all =
+            ring.iter().find(|key| !key.is_newly_seen).filter(|key| key.is_trusted());
         known_to_all.unwrap_or(&ring[0]).secret.clone()
     }
 
@@ -103,8 +104,8 @@ impl Keys {
     }
 
     /// The keys to judge a replay by. Another node may already sign with one that this node has not
-    /// seen, and what is judged a stranger's stays so.
-    pub(crate) async fn trusted_by_all(&self) -> Result<Vec<PublicKey>, StoreError> {
+    /// seen, and a replay that is once judged as foreign stays so.
+    pub(crate) async fn trusted_in_database(&self) -> Result<Vec<PublicKey>, StoreError> {
         Ok(if self.store.is_postgres() {
             trusted(&read(&self.store).await?)
         } else {
@@ -112,15 +113,15 @@ impl Keys {
         })
     }
 
-    /// A match goes on under the key that issued it.
+    /// The secret of a trusted key. A match goes on under the key that issued its header.
     pub fn secret(&self, issuer: PublicKey) -> Option<SecretKey> {
         let ring = self.ring.read();
         let key = ring.iter().find(|key| key.public == issuer && key.is_trusted());
         key.map(|key| key.secret.clone())
     }
 
-    /// The public keys as a JWK set (RFC 7517 §5, RFC 8037 §2). Revoked ones stand apart, where
-    /// no library looks.
+    /// The public keys as a JWK set (RFC 7517 §5, RFC 8037 §2). Revoked keys are listed
+    /// separately, where no JWT library finds them.
     pub fn published(&self) -> Value {
         let (trusted, revoked): (Vec<_>, Vec<_>) =
             self.all().into_iter().partition(Key::is_trusted);
@@ -173,7 +174,7 @@ async fn read(store: &Store) -> Result<Vec<Key>, StoreError> {
             number,
             public: secret.public(),
             secret,
-            is_spreading: false,
+            is_newly_seen: false,
             created_ms: created_at,
             retired_ms: ring.last().map(|newer| newer.created_ms),
             revoked_ms: revoked_at,

@@ -1,4 +1,5 @@
-//! Keeps the replays that are uploaded and those of live matches, and the verdicts on them.
+//! Stores uploaded replays and those of live matches, verifies them, signs the verdicts and sends
+//! them to the webhook. It knows nothing of rooms, sockets or HTTP routes.
 //!
 //! The database is the queue: a replay without a report is waiting. So a restart loses nothing,
 //! and all nodes on one PostgreSQL have one queue.
@@ -27,7 +28,7 @@ use tokio::time::{Instant, timeout_at};
 pub use self::intake::{UploadError, Uploader};
 pub use self::keys::{Key, Keys};
 pub use self::limits::MAX_UPLOAD_BYTES;
-use self::limits::{MAX_LISTED_OF_MATCH, MAX_PARSING, REPORT_POLL};
+use self::limits::{MAX_LISTED_PER_MATCH, MAX_PARSING, REPORT_POLL};
 pub use self::packed::PackedLog;
 use self::storage::Storage;
 pub use self::verifier::Verifier;
@@ -41,11 +42,11 @@ pub struct ReplaySettings {
     pub max_bytes: u64,
     /// How long one is kept. Without it, for ever.
     pub retention: Option<Duration>,
-    /// Hears of the verdicts on this server's matches.
+    /// Is sent the verdicts on this server's matches.
     pub webhook: Option<Endpoint>,
 }
 
-/// How the replays stand.
+/// Counts of the stored replays.
 #[derive(Debug)]
 pub struct ReplayStats {
     /// How many have each verdict. The queue's length is that of `pending`.
@@ -99,18 +100,18 @@ impl Replays {
 
     /// The replays of a match that this server issued, the one that settled it first.
     pub async fn of_match(&self, match_id: MatchId) -> Result<Vec<ReplayEntry>, StoreError> {
-        self.store.own_replays_of(&match_id.to_string(), MAX_LISTED_OF_MATCH).await
+        self.store.own_replays_of(&match_id.to_string(), MAX_LISTED_PER_MATCH).await
     }
 
-    /// A replay's entry, as soon as it has its report or when `patience` runs out.
+    /// A replay's entry, as soon as it has its report or when `max_wait` has passed.
     pub async fn await_report(
         &self,
         id: Hash,
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<Option<ReplayEntry>, StoreError> {
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + max_wait;
         // Another node's verifier does not wake this one.
-        let poll = if self.store.is_postgres() { REPORT_POLL } else { patience };
+        let poll = if self.store.is_postgres() { REPORT_POLL } else { max_wait };
         let mut reported = self.verifier.reported.subscribe();
         loop {
             let entry = self.store.replay(&id.to_string()).await?;
@@ -156,12 +157,12 @@ impl Replays {
         &self.verifier
     }
 
-    /// Whether PostgreSQL is away, which the verifier finds out within seconds.
+    /// Whether PostgreSQL is unreachable, which the verifier finds out within seconds.
     pub fn is_storage_failing(&self) -> bool {
         self.store.is_away()
     }
 
-    /// The counts as they stand.
+    /// The current counts.
     pub async fn stats(&self) -> Result<ReplayStats, StoreError> {
         Ok(ReplayStats {
             verdicts: self.store.count_verdicts().await?,

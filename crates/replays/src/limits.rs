@@ -5,34 +5,35 @@ use std::time::Duration;
 /// An upload, packed or not. An hour of the arena with eight players takes 24 MiB.
 pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
 
-/// Guests' replays together may take one part in this many of the storage.
-pub(super) const GUESTS_SHARE: u64 = 4;
+/// Anonymous uploads together may take one part in this many of the storage.
+pub(super) const ANONYMOUS_SHARE: u64 = 4;
 
 /// A seat that has sealed can close any number of logs of its match. Past these counts they are
-/// guests'. Those that lack a seat's signature stop first, and so leave room for one that has all.
-pub(super) const MAX_UNCONFIRMED_OF_MATCH: u64 = 16;
-pub(super) const MAX_KEPT_OF_MATCH: u64 = 32;
-/// How much longer a log may be than its match is old, before it counts as a guest's.
+/// anonymous uploads. The lower count is for logs that lack a signature, and so leaves room for one
+/// that has all.
+pub(super) const MAX_UNCONFIRMED_PER_MATCH: u64 = 16;
+pub(super) const MAX_REPLAYS_PER_MATCH: u64 = 32;
+/// How much longer a log may be than its match is old, before it counts as anonymous.
 pub(super) const CLOCK_SLACK: Duration = Duration::from_secs(60);
 /// The most replays that are listed for a match.
-pub(super) const MAX_LISTED_OF_MATCH: u32 = 64;
+pub(super) const MAX_LISTED_PER_MATCH: u32 = 64;
 
 /// Uploads that are in memory at one time, to be parsed and stored.
 pub(super) const MAX_PARSING: usize = 2;
 /// Replays that are being written to PostgreSQL or deleted there, which leaves connections for the
 /// hub. SQLite has one writer anyway.
 pub(super) const MAX_STORING: usize = 4;
-/// Between looks at PostgreSQL for replays that other nodes have stored.
+/// How often PostgreSQL is polled for replays that other nodes have stored.
 pub(super) const QUEUE_POLL: Duration = Duration::from_millis(250);
-/// Between looks there for a verdict that an uploader waits for.
+/// How often it is polled for a verdict that an uploader waits for.
 pub(super) const REPORT_POLL: Duration = Duration::from_millis(100);
-/// How long a replay stays with a node that has fallen silent.
+/// How long a replay stays with a node that has stopped renewing its lease.
 pub(super) const LEASE: Duration = Duration::from_secs(8);
 pub(super) const LEASE_RENEWAL: Duration = Duration::from_secs(2);
 /// The wait after the database has failed.
-pub(super) const PAUSE: Duration = Duration::from_secs(1);
-/// Between looks for expired replays and for added modules.
-pub(super) const CHORE_INTERVAL: Duration = Duration::from_secs(5);
+pub(super) const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// How often expired replays are deleted, and replays whose module was added are queued again.
+pub(super) const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(5);
 pub(super) const MAX_EXPIRED_AT_ONCE: u32 = 1000;
 
 pub(super) const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);

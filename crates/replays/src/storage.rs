@@ -11,14 +11,14 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use super::limits::{CHORE_INTERVAL, GUESTS_SHARE, MAX_EXPIRED_AT_ONCE, MAX_STORING};
+use super::limits::{ANONYMOUS_SHARE, MAINTENANCE_INTERVAL, MAX_EXPIRED_AT_ONCE, MAX_STORING};
 use super::{Replays, UploadError};
 
-/// Every replay comes and goes through this. The database counts what they take, for all nodes.
+/// Stores and deletes replays. The database counts their bytes, for all nodes together.
 pub(super) struct Storage {
     store: Store,
     pub(super) max_bytes: u64,
-    /// That count as it was last read, for those who cannot wait.
+    /// That count as it was last read, for callers that cannot wait for the database.
     used: AtomicU64,
     storing: Semaphore,
 }
@@ -35,7 +35,7 @@ impl Storage {
         self.used.load(Relaxed) < self.max_bytes
     }
 
-    /// Should it fail, the next chore makes up for that.
+    /// If this fails, the next round of maintenance reads the usage again.
     async fn read_usage(&self) {
         match self.store.replay_bytes().await {
             Ok(used) => self.used.store(used, Relaxed),
@@ -43,23 +43,28 @@ impl Storage {
         }
     }
 
-    /// Stores an upload if it fits. If its match has `crowd` replays already, it counts as a guest's.
-    pub(super) async fn admit(&self, replay: NewReplay, crowd: u64) -> Result<(), UploadError> {
-        let _turn = self.storing.acquire().await;
-        let (bytes, guest_bytes) = (self.max_bytes, self.max_bytes / GUESTS_SHARE);
-        let quota = Quota { bytes, guest_bytes, crowd };
+    /// Stores an upload if it fits. Past `max_per_match` replays of a match, it counts as
+    /// anonymous.
+    pub(super) async fn admit(
+        &self,
+        replay: NewReplay,
+        max_per_match: u64,
+    ) -> Result<(), UploadError> {
+        let _permit = self.storing.acquire().await;
+        let (bytes, anonymous_bytes) = (self.max_bytes, self.max_bytes / ANONYMOUS_SHARE);
+        let quota = Quota { bytes, anonymous_bytes, max_per_match };
         let store = self.store.clone();
         match off_thread(async move { store.insert_replay(&replay, quota).await }).await? {
             Intake::Stored => self.read_usage().await,
             Intake::Known => {}
             Intake::Full => return Err(UploadError::Full),
-            Intake::FullOfGuests => return Err(UploadError::FullOfGuests),
+            Intake::AnonymousFull => return Err(UploadError::AnonymousFull),
         }
         Ok(())
     }
 
     /// Stores the server's own log of a match in place of its parts. The quota does not apply: it
-    /// was asked when the match started.
+    /// was checked when the match started.
     pub(super) async fn replace_live_log(
         &self,
         replay: NewReplay,
@@ -72,7 +77,7 @@ impl Storage {
     }
 
     pub(super) async fn delete(&self, id: &str) -> Result<bool, StoreError> {
-        let _turn = self.storing.acquire().await;
+        let _permit = self.storing.acquire().await;
         let was_there = self.store.delete_replay(id).await?;
         self.read_usage().await;
         Ok(was_there)
@@ -92,7 +97,7 @@ impl Replays {
             if let Err(error) = self.expire(&mut clock).await {
                 error.log("delete old replays");
             }
-            tokio::time::sleep(CHORE_INTERVAL).await;
+            tokio::time::sleep(MAINTENANCE_INTERVAL).await;
             self.storage.read_usage().await;
         }
     }

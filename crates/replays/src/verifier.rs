@@ -15,24 +15,23 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tracing::{Instrument, debug_span};
 
-use super::limits::{CHORE_INTERVAL, LEASE, LEASE_RENEWAL, PAUSE, QUEUE_POLL};
+use super::limits::{LEASE, LEASE_RENEWAL, MAINTENANCE_INTERVAL, QUEUE_POLL, RETRY_DELAY};
 use crate::Keys;
 
-/// One node's part in working off the queue.
+/// One node's workers on the queue of replays.
 pub struct Verifier {
     store: Store,
     games: Arc<Games>,
     keys: Arc<Keys>,
     has_webhook: bool,
-    /// Wakes the queue of guests' replays at 1, and that of the others at 0.
+    /// Wakes a queue's task. Index 1 is the queue of anonymous uploads, and 0 that of the others.
     pub(super) queued: [Notify; 2],
     /// How many verdicts it has recorded.
     pub(super) reported: watch::Sender<u64>,
 }
 
 impl Verifier {
-    /// Verifies `workers` replays of each queue at a time, for as long as the runtime runs. More
-    /// than one need PostgreSQL.
+    /// Verifies `workers` replays of each queue at a time. More than one worker needs PostgreSQL.
     pub fn start(
         store: Store,
         games: Arc<Games>,
@@ -43,9 +42,9 @@ impl Verifier {
     ) -> Arc<Self> {
         let (queued, reported) = (Default::default(), watch::Sender::new(0));
         let verifier = Arc::new(Self { store, games, keys, has_webhook, queued, reported });
-        // Guests have a queue of their own, so that no upload of theirs holds up a match's result.
-        for of_guests in [false, true] {
-            supervisor.spawn("verifier", verifier.clone().verify_forever(of_guests, workers));
+        // Anonymous uploads have a queue of their own, so that none holds up a match's result.
+        for anonymous in [false, true] {
+            supervisor.spawn("verifier", verifier.clone().verify_forever(anonymous, workers));
         }
         supervisor.spawn("replay requeue", verifier.clone().requeue_forever());
         verifier
@@ -56,11 +55,11 @@ impl Verifier {
         *self.reported.borrow()
     }
 
-    async fn verify_forever(self: Arc<Self>, of_guests: bool, workers: NonZeroUsize) {
+    async fn verify_forever(self: Arc<Self>, anonymous: bool, workers: NonZeroUsize) {
         let workers = Arc::new(Semaphore::new(workers.get()));
-        let poll = if self.store.is_postgres() { QUEUE_POLL } else { CHORE_INTERVAL };
+        let poll = if self.store.is_postgres() { QUEUE_POLL } else { MAINTENANCE_INTERVAL };
         while let Ok(worker) = workers.clone().acquire_owned().await {
-            match self.store.take_waiting_replay(of_guests, LEASE).await {
+            match self.store.take_waiting_replay(anonymous, LEASE).await {
                 Ok(Some(replay)) => {
                     let verifier = self.clone();
                     tokio::spawn(async move {
@@ -69,10 +68,10 @@ impl Verifier {
                         drop(worker);
                     });
                 }
-                Ok(None) => _ = timeout(poll, self.queued[usize::from(of_guests)].notified()).await,
+                Ok(None) => _ = timeout(poll, self.queued[usize::from(anonymous)].notified()).await,
                 Err(error) => {
                     error.log("verify replays");
-                    sleep(poll.max(PAUSE)).await;
+                    sleep(poll.max(RETRY_DELAY)).await;
                 }
             }
         }
@@ -85,7 +84,7 @@ impl Verifier {
             if let Err(error) = self.store.requeue_replays_of_added_games(&built_in).await {
                 error.log("look for replays whose modules were added");
             }
-            sleep(CHORE_INTERVAL).await;
+            sleep(MAINTENANCE_INTERVAL).await;
         }
     }
 
@@ -97,7 +96,7 @@ impl Verifier {
         };
         if let Err(error) = outcome {
             error.log("verify replays");
-            sleep(CHORE_INTERVAL).await;
+            sleep(MAINTENANCE_INTERVAL).await;
         }
     }
 
@@ -116,10 +115,10 @@ impl Verifier {
         WaitingReplay { id, is_own, .. }: &WaitingReplay,
     ) -> Result<(), StoreError> {
         let log = self.store.open_replay_log(id).await?;
-        let (games, keys) = (self.games.clone(), self.keys.trusted_by_all().await?);
+        let (games, keys) = (self.games.clone(), self.keys.trusted_in_database().await?);
         let judged = at_low_priority("verifier", move || judge(log, &games, &keys)).await;
         let judged = match judged {
-            // No thread was to be had, which is no verdict on the replay.
+            // The system refused a thread, which says nothing about the replay.
             Err(error) if error.raw_os_error().is_some() => {
                 tracing::error!("cannot start a thread to verify replay {id}: {error}");
                 return Err(StoreError::Away);
@@ -130,7 +129,8 @@ impl Verifier {
                 Ok(error) => return Err(error),
                 Err(error) => Err(error.to_string()),
             },
-            // The node that stored it could read it, and takes it when this one's lease is over.
+            // A newer node stored it in a format that this one cannot read, and takes it once this
+            // node's lease on it is over.
             Ok(Err(error @ ReadError::Malformed { line: 1, .. })) if self.store.is_postgres() => {
                 tracing::warn!("replay {id} is left to a newer node: {error}");
                 return Ok(());
@@ -147,11 +147,11 @@ impl Verifier {
             Judgement {
                 report,
                 verdict: verdict.to_string(),
-                is_news: true,
+                is_reportable: true,
                 ..Judgement::default()
             }
         });
-        judgement.is_news &= *is_own;
+        judgement.is_reportable &= *is_own;
         judgement.has_webhook = self.has_webhook;
         if self.store.judge_replay(id, &judgement).await? {
             tracing::info!("replay {id} is {}", judgement.verdict);
@@ -168,7 +168,7 @@ fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgeme
     let trust = Trust { keys, required: false };
     let Audit { report, is_game_missing } = audit(log, games, trust)?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
-    // A module that the database failed to give is there at the next look, like one just added.
+    // A module that the database failed to give is found by the next requeue, like a new one.
     let awaits_module = report.finding.verdict == Verdict::Inconclusive && is_game_missing;
     let players = report.players.iter().filter(|_| is_own);
     Ok(Judgement {
@@ -179,7 +179,7 @@ fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgeme
         may_settle: is_own && report.result.is_some(),
         awaits_module,
         // Anybody who has the header can make a tampered one.
-        is_news: !awaits_module && report.finding.verdict != Verdict::Tampered,
+        is_reportable: !awaits_module && report.finding.verdict != Verdict::Tampered,
         ..Judgement::default()
     })
 }

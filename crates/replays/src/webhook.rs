@@ -12,7 +12,7 @@ use tracing::debug_span;
 
 use super::Replays;
 use super::limits::{
-    CHORE_INTERVAL, DELIVERY_LEASE, FIRST_RETRY, LONGEST_RETRY, MAX_DELIVERIES_AT_ONCE,
+    DELIVERY_LEASE, FIRST_RETRY, LONGEST_RETRY, MAINTENANCE_INTERVAL, MAX_DELIVERIES_AT_ONCE,
     WEBHOOK_TIMEOUT,
 };
 
@@ -21,7 +21,7 @@ impl Replays {
         let Some(webhook) = &self.webhook else { return };
         let mut reported = self.verifier.reported.subscribe();
         // A restart is how an operator fixes a wrong URL.
-        if let Err(error) = self.store.hasten_deliveries().await {
+        if let Err(error) = self.store.make_deliveries_due().await {
             error.log("retry the webhook at once");
         }
         loop {
@@ -30,7 +30,7 @@ impl Replays {
                 Ok(false) => _ = timeout(FIRST_RETRY, reported.changed()).await,
                 Err(error) => {
                     error.log("deliver verdicts");
-                    sleep(CHORE_INTERVAL).await;
+                    sleep(MAINTENANCE_INTERVAL).await;
                 }
             }
         }
@@ -47,7 +47,7 @@ impl Replays {
     async fn deliver(&self, webhook: &Endpoint, id: &str, failures: i64) -> Result<(), StoreError> {
         let Some(entry) = self.store.replay(id).await? else { return Ok(()) };
         let span = debug_span!("match", match_id = %entry.match_id, attempt = failures + 1);
-        // Nothing stands beside the signed part, so that no backend reads what is not signed.
+        // The body has only the signed part, so that no backend reads what is not signed.
         let body = json!({ "signed": self.describe(entry)["signed"] });
         let cause = match timeout(WEBHOOK_TIMEOUT, webhook.post(&body, None)).await {
             Ok(Ok(answer)) if answer.status().is_success() => {

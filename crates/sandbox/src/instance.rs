@@ -10,7 +10,7 @@ use crate::limits::{
 
 /// One running copy of a [`Module`](crate::Module).
 pub struct Instance {
-    meter: Meter,
+    meter: FuelMeter,
     fuel_per_tick: u64,
     last_step_fuel: u64,
     memory: Memory,
@@ -27,9 +27,9 @@ pub struct Instance {
 
 impl Instance {
     pub(crate) fn new(module: &wasmtime::Module) -> Result<Self, Fault> {
-        let mut store = Store::new(module.engine(), Growth);
+        let mut store = Store::new(module.engine(), GrowthLimiter);
         store.limiter(|growth| growth);
-        let mut meter = Meter { store, reserve: FUEL_RESERVE };
+        let mut meter = FuelMeter { store, reserve: FUEL_RESERVE };
         let instance = meter.run(|store| wasmtime::Instance::new(store, module, &[]))?;
         let store = &mut meter.store;
         let memory = instance.get_memory(&mut *store, "memory");
@@ -112,7 +112,7 @@ impl Exports for Instance {
 
 fn export<P: WasmParams, R: WasmResults>(
     instance: wasmtime::Instance,
-    store: &mut Store<Growth>,
+    store: &mut Store<GrowthLimiter>,
     name: &str,
     signature: &str,
 ) -> Result<TypedFunc<P, R>, Fault> {
@@ -121,12 +121,12 @@ fn export<P: WasmParams, R: WasmResults>(
 }
 
 /// A store, and the fuel that its calls may still take.
-struct Meter {
-    store: Store<Growth>,
+struct FuelMeter {
+    store: Store<GrowthLimiter>,
     reserve: u64,
 }
 
-impl Meter {
+impl FuelMeter {
     fn call<P: WasmParams, R: WasmResults>(
         &mut self,
         function: &TypedFunc<P, R>,
@@ -137,7 +137,7 @@ impl Meter {
 
     fn run<T>(
         &mut self,
-        work: impl FnOnce(&mut Store<Growth>) -> wasmtime::Result<T>,
+        work: impl FnOnce(&mut Store<GrowthLimiter>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
         let granted = self.reserve.min(FUEL_PER_CALL);
         let outcome = self.store.set_fuel(granted).and_then(|()| work(&mut self.store));
@@ -159,9 +159,9 @@ impl Meter {
 
 /// Traps where wasm would let the growth fail: a game that went on after a failed allocation would
 /// differ from the browsers'.
-struct Growth;
+struct GrowthLimiter;
 
-impl ResourceLimiter for Growth {
+impl ResourceLimiter for GrowthLimiter {
     fn memory_growing(&mut self, _: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         let limit = MAX_MEMORY_BYTES >> 20;
         wasmtime::ensure!(to <= MAX_MEMORY_BYTES, "the game asked for over {limit} MiB of memory");

@@ -15,7 +15,7 @@ use crate::limits::{MAX_CACHE_BYTES, MAX_MODULE_BYTES};
 pub struct Compiler(Result<Engine, Fault>);
 
 impl Default for Compiler {
-    /// One that keeps nothing on disk.
+    /// A compiler that keeps nothing on disk.
     fn default() -> Self {
         static SHARED: LazyLock<Compiler> = LazyLock::new(|| Compiler::new(&mut Config::new()));
         SHARED.clone()
@@ -23,8 +23,8 @@ impl Default for Compiler {
 }
 
 impl Compiler {
-    /// One that keeps its code in the folder `path`, and deletes anything else there. The code is
-    /// run unchecked, so only this user may be able to write to the folder.
+    /// A compiler that keeps its code in the folder `path`, and deletes anything else there. The
+    /// code is run unchecked, so only this user may be able to write to the folder.
     pub fn with_cache(path: &Path) -> Result<Self, Fault> {
         let mut config = CacheConfig::new();
         config.with_directory(absolute(path).map_err(|error| Fault(error.to_string()))?);
@@ -35,7 +35,8 @@ impl Compiler {
         Ok(Self::new(Config::new().cache(Some(cache))))
     }
 
-    /// As on a processor whose NaNs have other bits than x86's, which wasm allows.
+    /// A compiler that imitates a processor whose NaNs have other bits than x86's, which wasm
+    /// allows.
     pub(crate) fn with_other_nans() -> Self {
         Self::new(Config::new().cranelift_nan_canonicalization(true))
     }
@@ -82,7 +83,7 @@ impl Module {
         image.end.addr() - image.start.addr()
     }
 
-    /// A game of its own, not yet started.
+    /// A new instance, not yet started.
     pub fn instantiate(&self) -> Result<Host<Instance>, Fault> {
         Instance::new(&self.0).map(Host)
     }

@@ -127,11 +127,11 @@ fn what_spoils_no_verdict_is_a_warning() {
         (return (i32.const 32))";
     let twins =
         "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 64)) (return (i32.const 64))";
-    let crowd = "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 256032))
+    let many_bodies = "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 256032))
         (return (i32.mul (call $at (i32.const 7)) (i32.const 256032)))";
     let cases: [(&[_], _); 4] = [
         (&[("view", moving), ("hash", "drop i32.const 0")], "while the hash stays"),
-        (&[("view", crowd)], "too many for a hosted match"),
+        (&[("view", many_bodies)], "too many for a hosted match"),
         (&[("view", twins)], "two bodies with the id 0"),
         (&[("init", "(global.set $tick (i32.const 61))")], "did not end in 150 ticks"),
     ];

@@ -76,7 +76,7 @@ impl Topology {
                 // A verifier takes no lock, so it can run beside a single server too.
                 ensure!(
                     role == Role::Verifier
-                        || store.occupy(cluster.is_none(), &context.supervisor).await?,
+                        || store.lock_as_server(cluster.is_none(), &context.supervisor).await?,
                     "another server is running on {url}: stop it, or give each the same --redis-url"
                 );
                 ensure!(

@@ -97,7 +97,7 @@ impl Store {
         }
         report("secrets", secrets.len() as u64);
         target.commit().await?;
-        // The copy stands, whatever becomes of the connection.
+        // The copy is committed, so an error in closing does not matter.
         if let Err(error) = connection.close().await {
             StoreError::from(error).log("close the connection after the copy");
         }

@@ -31,30 +31,30 @@ macro_rules! on_database {
                 $crate::database::fallible(async { $body }).await
             }
             $crate::database::Database::Postgres(postgres) => {
-                on_loan!(postgres, within $deadline, |$db| $body)
+                on_pooled!(postgres, within $deadline, |$db| $body)
             }
         }
     };
 }
 
-/// The same for what only a cluster does, with `db` as a `&mut PgConnection`.
+/// The same for what only PostgreSQL does, with `db` as a `&mut PgConnection`.
 macro_rules! on_postgres {
     ($store:expr, |$db:ident| $body:expr) => {{
         let $crate::database::Database::Postgres(postgres) = &$store.database else {
             return Err($crate::StoreError::NotPostgres);
         };
-        on_loan!(postgres, within $crate::postgres::DEADLINE, |$db| $body)
+        on_pooled!(postgres, within $crate::postgres::DEADLINE, |$db| $body)
     }};
 }
 
-/// Runs `body` on a connection that a [`Postgres`] lends.
-macro_rules! on_loan {
+/// Runs `body` on a connection from the pool of a [`Postgres`].
+macro_rules! on_pooled {
     ($postgres:expr, within $deadline:expr, |$db:ident| $body:expr) => {{
-        let mut loan = $postgres.lend().await?;
-        let $db = &mut *loan.connection;
+        let mut pooled = $postgres.acquire().await?;
+        let $db = &mut *pooled.connection;
         let work = $crate::database::fallible(async { $body });
         let outcome = tokio::time::timeout($deadline, work).await;
-        loan.end(outcome)
+        pooled.end(outcome)
     }};
 }
 
@@ -65,7 +65,7 @@ macro_rules! now {
     };
 }
 
-/// To add to that clock. No wait is near the cap, which keeps the sum from overflowing.
+/// A duration to add to that clock. No wait is near the cap, which keeps the sum from overflowing.
 pub(crate) fn millis(time: Duration) -> i64 {
     time.as_millis().min(1 << 50) as i64
 }

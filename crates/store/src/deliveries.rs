@@ -6,8 +6,8 @@ use crate::database::millis;
 use crate::{Store, StoreError};
 
 impl Store {
-    /// Up to `limit` replays whose verdicts are due for the webhook, with how often each has failed.
-    /// On PostgreSQL nobody else gets them for the time of `lease`.
+    /// Up to `limit` replays whose verdicts are due for the webhook, with how often each has
+    /// failed. On PostgreSQL nobody else gets them for the time of `lease`.
     pub async fn take_due_deliveries(
         &self,
         limit: u32,
@@ -15,7 +15,8 @@ impl Store {
     ) -> Result<Vec<(String, i64)>, StoreError> {
         on_database!(self, |db| {
             let query = if self.is_postgres() {
-                // As an array the choice is made once. A join may make it again, and pass the limit.
+                // As an array the choice is made once. A join may make it again, and pass the
+                // limit.
                 let take = sqlx::query_as(concat!(
                     "UPDATE deliveries SET leased_until = $1 + ",
                     now!(),
@@ -65,7 +66,7 @@ impl Store {
     }
 
     /// Makes every delivery due now at the latest.
-    pub async fn hasten_deliveries(&self) -> Result<(), StoreError> {
+    pub async fn make_deliveries_due(&self) -> Result<(), StoreError> {
         on_database!(self, |db| {
             let query =
                 concat!("UPDATE deliveries SET due_at = ", now!(), " WHERE due_at > ", now!());

@@ -1,4 +1,4 @@
-//! The SQLite file as a whole: its version, its soundness, and copies of it.
+//! The SQLite file as a whole: its version, its integrity, and copies of it.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub async fn snapshot(path: &Path, copy: &Path) -> Result<(), StoreError> {
     copied.map(drop).map_err(StoreError::from)
 }
 
-/// Reads the whole database at `path`, to see that it is sound and that this version can use it.
+/// Reads the whole database at `path`, to see that it is intact and that this version can use it.
 pub async fn check(path: &Path) -> Result<(), StoreError> {
     refuse_newer(path).await?;
     let mut connection = inspect(path).await?;

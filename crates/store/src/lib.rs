@@ -25,7 +25,6 @@ mod keys;
 mod live_logs;
 mod log;
 mod migrations;
-mod occupancy;
 mod parameters;
 mod postgres;
 pub mod private_file;
@@ -34,6 +33,7 @@ mod records;
 mod replays;
 mod retention;
 mod secrets;
+mod server_lock;
 mod settlement;
 mod shared_records;
 mod traffic;
@@ -168,7 +168,7 @@ impl Store {
         matches!(self.database, Database::Postgres(_))
     }
 
-    /// Whether the last call found PostgreSQL away.
+    /// Whether the last call could not reach PostgreSQL.
     pub fn is_away(&self) -> bool {
         matches!(&self.database, Database::Postgres(postgres) if postgres.is_away())
     }

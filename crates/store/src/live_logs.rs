@@ -7,12 +7,12 @@ use crate::{Intake, NewReplay, Quota, Store, StoreError, Token};
 /// Far below either database's limit on parameters.
 const ROWS_PER_STATEMENT: usize = 256;
 
-/// A stretch of a match's log.
+/// A part of a match's log.
 #[derive(Debug)]
 pub struct LogPart {
     /// The match.
     pub match_id: String,
-    /// In a shared database, the lease under which it is written.
+    /// In a cluster, the lease under which it is written.
     pub lease: Option<Token>,
     /// Its place among that match's parts.
     pub number: u32,
@@ -63,7 +63,7 @@ impl Store {
 
     /// Stores a replay and deletes its match's parts, both or neither. Returns false if the replay
     /// was there already. With a `lease`, it also ends the match, and fails with
-    /// [`StoreError::Fenced`] if that has lost it.
+    /// [`StoreError::Fenced`] if that lease has lost the match.
     pub async fn replace_live_log(
         &self,
         replay: &NewReplay,

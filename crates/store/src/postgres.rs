@@ -1,4 +1,5 @@
-//! The link to PostgreSQL, which unlike a file can be away, hang, and have other users.
+//! The connections to PostgreSQL, which unlike a file can be unreachable, hang, and have other
+//! users.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -15,24 +16,24 @@ use tokio::time::timeout;
 use crate::connect::connect_checked;
 use crate::log::log_failure;
 use crate::migrations::{POSTGRES, newest};
-use crate::occupancy::Access;
+use crate::server_lock::Access;
 use crate::{DatabaseUrl, StoreError};
 
 const MAX_CONNECTIONS: u32 = 10;
-/// The wait for a free place in the pool.
+/// The wait for a free slot in the pool.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(3);
-/// The wait for a connection in that place.
+/// The wait for a connection in that slot.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// The wait for what is done on it.
+/// The wait for the statements on that connection.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
 /// The same for a statement that reads a whole table.
 pub(crate) const SCAN_DEADLINE: Duration = Duration::from_secs(120);
-/// No restart is quicker, so a connection that was used since needs no test.
-const SURELY_ALIVE: Duration = Duration::from_millis(100);
+/// A connection that was used more recently needs no ping: PostgreSQL cannot restart that fast.
+const PING_AFTER_IDLE: Duration = Duration::from_millis(100);
 
 /// A node that is paused in a transaction loses its locks before the others stop waiting for them,
-/// and no statement waits for a lock once its node has given it up. The statements are written for
-/// the isolation that is the default, whatever the operator has made of that.
+/// and no statement waits for a lock past [`DEADLINE`]. All statements are written for `read
+/// committed`, so the session sets it, whatever the operator's default is.
 const SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '8s';
     SET default_transaction_isolation = 'read committed'";
 
@@ -44,12 +45,12 @@ pub(crate) struct Postgres {
     pool: PgPool,
     /// One for each connection. sqlx has one timeout for a pool that is full and a server that is
     /// gone, so callers queue here, and only the latter is an outage.
-    places: Semaphore,
-    /// How many loans have succeeded. While it rises, the server is there.
-    answers: AtomicU64,
+    slots: Semaphore,
+    /// Counts the calls that have succeeded. While it rises, the server is reachable.
+    successes: AtomicU64,
     is_away: AtomicBool,
-    /// While it is away, one caller at a time tries, and the others are refused at once.
-    trying: Mutex<()>,
+    /// During an outage one caller at a time tries to connect, and the others are refused at once.
+    probing: Mutex<()>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,11 +62,11 @@ pub(crate) enum Purpose {
 
 /// A connection that goes back to the pool only after a success. Any other may hang, be in a
 /// transaction, or lead to a server that a failover has made read-only.
-pub(crate) struct Loan<'a> {
+pub(crate) struct PooledConnection<'a> {
     postgres: &'a Postgres,
     pub(crate) connection: PoolConnection<sqlx::Postgres>,
-    is_sound: bool,
-    _place: SemaphorePermit<'a>,
+    is_reusable: bool,
+    _slot: SemaphorePermit<'a>,
 }
 
 impl Postgres {
@@ -84,7 +85,7 @@ impl Postgres {
             // It keeps its connection, since the server may have no other to give.
             Purpose::Lease => PgPoolOptions::new().max_connections(1).max_lifetime(None),
         };
-        let places = Semaphore::new(options.get_max_connections() as usize);
+        let slots = Semaphore::new(options.get_max_connections() as usize);
         let pool = options
             .acquire_timeout(CONNECT_TIMEOUT)
             .acquire_slow_threshold(CONNECT_TIMEOUT)
@@ -93,7 +94,9 @@ impl Postgres {
             })
             .test_before_acquire(false)
             .before_acquire(|db, seen| {
-                Box::pin(async move { Ok(seen.idle_for < SURELY_ALIVE || db.ping().await.is_ok()) })
+                Box::pin(
+                    async move { Ok(seen.idle_for < PING_AFTER_IDLE || db.ping().await.is_ok()) },
+                )
             })
             .connect_lazy_with((*url.options).clone());
         Self {
@@ -101,30 +104,30 @@ impl Postgres {
             access: watch::Sender::new(Access::Allowed),
             purpose,
             pool,
-            places,
-            answers: AtomicU64::new(0),
+            slots,
+            successes: AtomicU64::new(0),
             is_away: AtomicBool::new(false),
-            trying: Mutex::default(),
+            probing: Mutex::default(),
         }
     }
 
-    pub(crate) async fn lend(&self) -> Result<Loan<'_>, StoreError> {
-        let Ok(Ok(place)) = timeout(QUEUE_TIMEOUT, self.places.acquire()).await else {
+    pub(crate) async fn acquire(&self) -> Result<PooledConnection<'_>, StoreError> {
+        let Ok(Ok(slot)) = timeout(QUEUE_TIMEOUT, self.slots.acquire()).await else {
             return Err(self.overloaded("get a connection to PostgreSQL", "all are in use"));
         };
-        let trying = self.is_away().then(|| self.trying.try_lock());
-        let _trying = trying.transpose().map_err(|_| StoreError::Away)?;
+        let probing = self.is_away().then(|| self.probing.try_lock());
+        let _probing = probing.transpose().map_err(|_| StoreError::Away)?;
         if timeout(CONNECT_TIMEOUT, self.wait_for(Access::Allowed)).await.is_err() {
-            return Err(self.lose(None));
+            return Err(self.mark_unreachable(None));
         }
-        let answers = self.answers.load(Relaxed);
+        let successes = self.successes.load(Relaxed);
         let connection = self.pool.acquire().await.map_err(|error| match error {
             sqlx::Error::PoolClosed => error.into(),
-            sqlx::Error::PoolTimedOut if self.answers.load(Relaxed) > answers => {
+            sqlx::Error::PoolTimedOut if self.successes.load(Relaxed) > successes => {
                 self.overloaded("open a further connection to PostgreSQL", "it gives none in time")
             }
-            sqlx::Error::PoolTimedOut => self.lose(None),
-            _ => self.lose(Some(error)),
+            sqlx::Error::PoolTimedOut => self.mark_unreachable(None),
+            _ => self.mark_unreachable(Some(error)),
         })?;
         if self.is_away.swap(false, Relaxed) {
             match self.purpose {
@@ -132,7 +135,7 @@ impl Postgres {
                 Purpose::Lease => tracing::info!("this node can renew its lease again"),
             }
         }
-        Ok(Loan { postgres: self, connection, is_sound: false, _place: place })
+        Ok(PooledConnection { postgres: self, connection, is_reusable: false, _slot: slot })
     }
 
     pub(crate) async fn wait_for(&self, wanted: Access) {
@@ -152,8 +155,8 @@ impl Postgres {
         StoreError::Away
     }
 
-    /// The cause is logged once, and not by each caller.
-    fn lose(&self, cause: Option<sqlx::Error>) -> StoreError {
+    /// Starts an outage. Its cause is logged once, and not by each caller.
+    fn mark_unreachable(&self, cause: Option<sqlx::Error>) -> StoreError {
         if !self.is_away.swap(true, Relaxed) {
             let cause = cause.map(|cause| format!(" ({})", StoreError::from(cause)));
             let (error, cause) = (StoreError::Away, cause.unwrap_or_default());
@@ -163,7 +166,8 @@ impl Postgres {
             };
             tracing::error!("{error}{cause}; {effect}");
         }
-        // They may lead to a machine that is gone, and each would take a timeout to find that out.
+        // Idle connections may lead to a machine that is gone, and each would take a timeout to
+        // find that out.
         while let Some(idle) = self.pool.try_acquire() {
             drop(idle.detach());
         }
@@ -178,7 +182,7 @@ impl Postgres {
     }
 }
 
-impl Loan<'_> {
+impl PooledConnection<'_> {
     pub(crate) fn end<T>(
         mut self,
         outcome: Result<Result<T, StoreError>, Elapsed>,
@@ -187,22 +191,22 @@ impl Loan<'_> {
             let cause = "PostgreSQL did not answer in time";
             return Err(self.postgres.overloaded("finish a statement", cause));
         };
-        self.is_sound = outcome.is_ok();
-        self.postgres.answers.fetch_add(self.is_sound.into(), Relaxed);
+        self.is_reusable = outcome.is_ok();
+        self.postgres.successes.fetch_add(self.is_reusable.into(), Relaxed);
         outcome
     }
 }
 
-impl Drop for Loan<'_> {
+impl Drop for PooledConnection<'_> {
     fn drop(&mut self) {
-        if !self.is_sound {
+        if !self.is_reusable {
             self.connection.close_on_drop();
         }
     }
 }
 
 /// sqlx holds an advisory lock meanwhile, so of nodes that start together one migrates, and the
-/// others find it done. One that stands still loses its session, and so the lock.
+/// others find it done. A node that hangs loses its session, and so the lock.
 pub(crate) async fn migrate(db: &mut PgConnection) -> Result<(), StoreError> {
     let known = newest(&POSTGRES);
     sqlx::query("SET idle_session_timeout = '10s'").execute(&mut *db).await?;

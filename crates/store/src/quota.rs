@@ -29,8 +29,8 @@ pub struct NewReplay {
     pub uploaded_at: i64,
     /// Whether this server issued its header.
     pub is_own: bool,
-    /// Whether any stranger could have made it.
-    pub is_guest: bool,
+    /// Whether anybody could have made it, without a seat in its match. The column is `is_guest`.
+    pub is_anonymous: bool,
     /// Whether a webhook is to hear of it, whichever node verifies it.
     pub has_webhook: bool,
     /// The file.
@@ -42,35 +42,36 @@ pub struct NewReplay {
 pub struct Quota {
     /// For all replays.
     pub bytes: u64,
-    /// For those of guests.
-    pub guest_bytes: u64,
-    /// A replay is a guest's also if its match has so many others that are not.
-    pub crowd: u64,
+    /// For anonymous uploads.
+    pub anonymous_bytes: u64,
+    /// Past this many replays of one match, further ones count as anonymous uploads.
+    pub max_per_match: u64,
 }
 
 /// What became of an upload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intake {
-    /// It is stored now.
+    /// It was stored.
     Stored,
     /// It was there already.
     Known,
     /// There is no room.
     Full,
-    /// There is none for guests.
-    FullOfGuests,
+    /// There is no room for anonymous uploads.
+    AnonymousFull,
 }
 
 impl Quota {
-    /// Takes whatever comes.
-    pub const UNLIMITED: Self = Self { bytes: u64::MAX, guest_bytes: u64::MAX, crowd: u64::MAX };
+    /// Admits every replay.
+    pub const UNLIMITED: Self =
+        Self { bytes: u64::MAX, anonymous_bytes: u64::MAX, max_per_match: u64::MAX };
 
     /// The usage includes the replay.
-    fn judge(&self, (bytes, guest_bytes): (i64, i64), is_guest: bool) -> Intake {
+    fn judge(&self, (bytes, anonymous_bytes): (i64, i64), is_anonymous: bool) -> Intake {
         if unsigned(bytes) > self.bytes {
             Intake::Full
-        } else if is_guest && unsigned(guest_bytes) > self.guest_bytes {
-            Intake::FullOfGuests
+        } else if is_anonymous && unsigned(anonymous_bytes) > self.anonymous_bytes {
+            Intake::AnonymousFull
         } else {
             Intake::Stored
         }
@@ -78,9 +79,9 @@ impl Quota {
 }
 
 /// What a log of this size adds to both counts.
-fn cost(size: i64, is_guest: bool) -> (i64, i64) {
+fn cost(size: i64, is_anonymous: bool) -> (i64, i64) {
     let bytes = size + REPLAY_OVERHEAD_BYTES as i64;
-    (bytes, if is_guest { bytes } else { 0 })
+    (bytes, if is_anonymous { bytes } else { 0 })
 }
 
 fn unsigned(bytes: i64) -> u64 {
@@ -104,9 +105,10 @@ impl Store {
         replaces_live_log: bool,
         lease: Option<Token>,
     ) -> Result<Intake, StoreError> {
-        let NewReplay { id, match_id, uploaded_at, is_own, is_guest, has_webhook, log } = replay;
+        let NewReplay { id, match_id, uploaded_at, is_own, is_anonymous, has_webhook, log } =
+            replay;
         let size = log.len() as i64;
-        let (bytes, guest_bytes) = cost(size, *is_guest);
+        let (bytes, anonymous_bytes) = cost(size, *is_anonymous);
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
             let db = &mut *transaction;
@@ -125,30 +127,31 @@ impl Store {
                  VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO NOTHING",
             );
             let insert = insert.bind(id).bind(match_id).bind(uploaded_at).bind(size);
-            let insert = insert.bind(is_own).bind(is_guest).bind(has_webhook);
+            let insert = insert.bind(is_own).bind(is_anonymous).bind(has_webhook);
             if insert.execute(&mut *db).await?.rows_affected() == 0 {
                 transaction.commit().await?;
                 return Ok(Intake::Known);
             }
 
-            // A first look spares the disk a log that cannot stay.
+            // Checking first avoids writing a log that would be rolled back.
             let used = sqlx::query_as(READ_USAGE).fetch_optional(&mut *db).await?;
             let used: (i64, i64) = used.unwrap_or_default();
-            let mut intake = quota.judge((used.0 + bytes, used.1 + guest_bytes), *is_guest);
+            let mut intake = quota.judge((used.0 + bytes, used.1 + anonymous_bytes), *is_anonymous);
             if intake == Intake::Stored {
                 let insert = sqlx::query("INSERT INTO replay_logs (id, log) VALUES ($1, $2)");
                 insert.bind(id).bind(log).execute(&mut *db).await?;
-                let add = sqlx::query_as(ADD_USAGE).bind(bytes).bind(guest_bytes);
-                intake = quota.judge(add.fetch_one(&mut *db).await?, *is_guest);
+                let add = sqlx::query_as(ADD_USAGE).bind(bytes).bind(anonymous_bytes);
+                intake = quota.judge(add.fetch_one(&mut *db).await?, *is_anonymous);
             }
-            if intake == Intake::Stored && *is_own && !is_guest {
+            if intake == Intake::Stored && *is_own && !is_anonymous {
                 let demote = sqlx::query(
                     "UPDATE replays SET is_guest = TRUE WHERE id = $1 AND $3 < (
                          SELECT COUNT(*) FROM replays WHERE match_id = $2 AND is_own AND NOT is_guest
                      )",
                 );
-                let crowd = i64::try_from(quota.crowd).unwrap_or(i64::MAX);
-                let demoted = demote.bind(id).bind(match_id).bind(crowd).execute(&mut *db).await?;
+                let max_per_match = i64::try_from(quota.max_per_match).unwrap_or(i64::MAX);
+                let demoted =
+                    demote.bind(id).bind(match_id).bind(max_per_match).execute(&mut *db).await?;
                 if demoted.rows_affected() > 0 {
                     let add = sqlx::query_as(ADD_USAGE).bind(0_i64).bind(bytes);
                     intake = quota.judge(add.fetch_one(&mut *db).await?, true);
@@ -169,9 +172,9 @@ impl Store {
             let delete =
                 sqlx::query_as("DELETE FROM replays WHERE id = $1 RETURNING size, is_guest");
             let deleted = delete.bind(id).fetch_optional(&mut *transaction).await?;
-            if let Some((size, is_guest)) = deleted {
-                let (bytes, guest_bytes) = cost(size, is_guest);
-                let add = sqlx::query(ADD_USAGE).bind(-bytes).bind(-guest_bytes);
+            if let Some((size, is_anonymous)) = deleted {
+                let (bytes, anonymous_bytes) = cost(size, is_anonymous);
+                let add = sqlx::query(ADD_USAGE).bind(-bytes).bind(-anonymous_bytes);
                 add.execute(&mut *transaction).await?;
             }
             transaction.commit().await?;

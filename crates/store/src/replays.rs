@@ -60,7 +60,7 @@ impl Store {
     }
 
     /// Up to `limit` of the replays of a match that this server issued: the one that settled it
-    /// first, those of guests last, and otherwise as they came.
+    /// first, anonymous uploads last, and otherwise as they came.
     pub async fn own_replays_of(
         &self,
         match_id: &str,
@@ -106,13 +106,13 @@ impl Store {
         })
     }
 
-    /// Up to `limit` replays from before `time` that have their reports. With `spare_undelivered`,
+    /// Up to `limit` replays from before `time` that have their reports. With `keep_undelivered`,
     /// none whose verdict the webhook has yet to accept. On PostgreSQL, where another node may
     /// have the webhook, none that was stored for one.
     pub async fn replays_before(
         &self,
         time: i64,
-        spare_undelivered: bool,
+        keep_undelivered: bool,
         limit: u32,
     ) -> Result<Vec<String>, StoreError> {
         on_database!(self, |db| {
@@ -122,7 +122,7 @@ impl Store {
             );
             let query = query
                 .bind(time)
-                .bind(spare_undelivered)
+                .bind(keep_undelivered)
                 .bind(self.is_postgres())
                 .bind(i64::from(limit));
             Ok(query.fetch_all(db).await?)
@@ -130,7 +130,7 @@ impl Store {
     }
 }
 
-/// A stranger's text as it is stored in an index, and looked for there. PostgreSQL takes no NUL.
+/// A client's text in the form in which it is indexed and searched for. PostgreSQL takes no NUL.
 pub(crate) fn searchable(text: &str) -> String {
     let text = text.replace('\0', "\u{fffd}");
     text[..text.floor_char_boundary(MAX_SEARCHABLE_BYTES)].to_owned()

@@ -1,5 +1,5 @@
-//! What nodes share in PostgreSQL in place of the files in a data folder, and whose turn it is to
-//! renew it.
+//! What nodes share in PostgreSQL in place of the files in a data folder, and the leases of jobs
+//! that one node does for all, such as renewing a certificate.
 
 use std::time::Duration;
 
@@ -37,8 +37,8 @@ impl Store {
         })
     }
 
-    /// Takes or keeps a chore for the time of `lease`. False while another holder has it.
-    pub async fn take_chore(
+    /// Takes or renews the lease on the job `name`. False while another holder has it.
+    pub async fn take_job_lease(
         &self,
         name: &str,
         holder: &str,

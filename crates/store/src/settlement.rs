@@ -20,7 +20,7 @@ pub(crate) enum SettledBy {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Standing {
     pub(crate) settled_by: SettledBy,
-    pub(crate) is_guest: bool,
+    pub(crate) is_anonymous: bool,
     /// Whether the node that stored the replay has a webhook.
     pub(crate) has_webhook: bool,
 }
@@ -36,9 +36,9 @@ impl Standing {
             // The backend must not be told twice that a match is settled.
             SettledBy::EarlierVerdict => false,
             // Anybody can upload any number of these.
-            SettledBy::OtherOrNone => !self.is_guest,
+            SettledBy::OtherOrNone => !self.is_anonymous,
         };
-        is_of_interest && judgement.is_news && (self.has_webhook || judgement.has_webhook)
+        is_of_interest && judgement.is_reportable && (self.has_webhook || judgement.has_webhook)
     }
 }
 
@@ -48,9 +48,9 @@ mod tests {
 
     #[test]
     fn the_webhook_hears_once_of_a_settlement_and_of_no_other_anonymous_upload() {
-        let judgement = Judgement { is_news: true, ..Judgement::default() };
-        let outcome = |settled_by, is_guest| {
-            let standing = Standing { settled_by, is_guest, has_webhook: true };
+        let judgement = Judgement { is_reportable: true, ..Judgement::default() };
+        let outcome = |settled_by, is_anonymous| {
+            let standing = Standing { settled_by, is_anonymous, has_webhook: true };
             (standing.settles(), standing.goes_to_webhook(&judgement))
         };
         assert_eq!(outcome(SettledBy::ThisVerdict, true), (true, true));

@@ -26,33 +26,33 @@ pub struct WaitingReplay {
 /// What the verifier found.
 #[derive(Debug, Default)]
 pub struct Judgement {
-    /// Its JSON.
+    /// The report, as JSON.
     pub report: String,
-    /// The verdict in that.
+    /// The report's verdict.
     pub verdict: String,
     /// The module or script.
     pub game: Option<String>,
-    /// The users by whom it can be found.
+    /// The users under whom the replay is listed.
     pub players: Vec<String>,
     /// Whether it settles its match, should no other replay have done so.
     pub may_settle: bool,
     /// Whether it is to be verified again when its module is added.
     pub awaits_module: bool,
-    /// Whether a webhook is to hear of it. It hears of a guest's replay only if that settles.
-    pub is_news: bool,
+    /// Whether it may go to the webhook. `settlement` decides whether it does.
+    pub is_reportable: bool,
     /// Whether the verifying node has a webhook. If not, the one that stored the replay may have.
     pub has_webhook: bool,
 }
 
 impl Store {
-    /// The next replay in the guests' queue, or in the other. It is the smallest, so that a few
-    /// long uploads cannot hold up many ordinary ones.
+    /// The next replay in the queue of `anonymous` uploads, or in the other. It is the smallest, so
+    /// that a few long uploads cannot hold up many ordinary ones.
     ///
     /// On PostgreSQL nobody else gets it for the time of `lease`. SQLite has one server and writes
     /// no lease, so there a queue can have only one worker.
     pub async fn take_waiting_replay(
         &self,
-        of_guests: bool,
+        anonymous: bool,
         lease: Duration,
     ) -> Result<Option<WaitingReplay>, StoreError> {
         on_database!(self, |db| {
@@ -75,7 +75,7 @@ impl Store {
                      WHERE report IS NULL AND is_guest = $1 ORDER BY size, uploaded_at LIMIT 1",
                 )
             };
-            let row = query.bind(of_guests).fetch_optional(db).await?;
+            let row = query.bind(anonymous).fetch_optional(db).await?;
             Ok(row.map(|(id, match_id, is_own)| WaitingReplay { id, match_id, is_own }))
         })
     }
@@ -114,13 +114,13 @@ impl Store {
             );
             let row = read.bind(id).fetch_optional(&mut *transaction).await?;
             // If the replay is gone, the update below finds that out.
-            let (is_guest, has_webhook, settling_replay) = row.unwrap_or_default();
+            let (is_anonymous, has_webhook, settling_replay) = row.unwrap_or_default();
             let settled_by = match settling_replay {
                 _ if is_first => SettledBy::ThisVerdict,
                 Some(replay) if replay == id => SettledBy::EarlierVerdict,
                 _ => SettledBy::OtherOrNone,
             };
-            let standing = Standing { settled_by, is_guest, has_webhook };
+            let standing = Standing { settled_by, is_anonymous, has_webhook };
 
             let update = sqlx::query(
                 "UPDATE replays SET report = $2, verdict = $3, game = $4, awaits_module = $5,

@@ -1,7 +1,7 @@
 //! Tunnels that carry a seat's frames between the node with its socket and the node with its match.
 //!
-//! Messages may be lost, as the netcode expects of any frame. Both ends send heartbeats, and close a
-//! tunnel that is silent. The player then connects again, and learns where the match is by then.
+//! Messages may be lost, as the netcode expects of any frame. Both ends send heartbeats, and close
+//! a tunnel that is silent. The player then connects again, and learns where the match is by then.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -39,7 +39,8 @@ const TAKES_MATCHES: &str = "takesMatches";
 
 /// The tables of leases.
 pub(crate) struct Leases {
-    /// For this node's lease, on a connection of its own, so that no slow statement delays a renewal.
+    /// For this node's lease, on a connection of its own, so that no slow statement delays a
+    /// renewal.
     pub(crate) node: Arc<dyn NodeLeases>,
     pub(crate) store: Arc<dyn MatchLeases>,
 }
@@ -74,7 +75,7 @@ impl ClusterNode {
     ) -> Result<(Arc<Self>, Events), StoreError> {
         let clock = Clock::following();
         let keeper = LeaseKeeper::new(node, cluster.id(), clock.clone()).await?;
-        store.lease_stray_logs(keeper.current().token).await?;
+        store.lease_unleased_logs(keeper.current().token).await?;
         let (port, events) = cluster.port("live");
         let node = Self {
             cluster: cluster.clone(),
@@ -160,7 +161,7 @@ impl ClusterNode {
             released.inspect_err(|_| self.released.lock().push((id, claim, at)))?;
         }
         if Instant::now() >= *next_cleanup {
-            self.store.forget_old_leases().await?;
+            self.store.delete_old_leases().await?;
             *next_cleanup = Instant::now() + CLEANUP_INTERVAL;
         }
         Ok(())

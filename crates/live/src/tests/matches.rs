@@ -16,7 +16,7 @@ use crate::limits::{AWAITING_HELLO, HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES};
 use crate::placement::JoinRequest;
 use crate::runner::Hosting;
 use crate::single::PermanentLease;
-use crate::{Busy, LiveLimits, Unadmitted};
+use crate::{AdmitError, Busy, LiveLimits};
 
 const LIMITS: LiveLimits = LiveLimits {
     matches: 2,
@@ -108,7 +108,7 @@ async fn one_address_cannot_take_every_match_and_mesh_takes_none() {
     let start =
         |mode, players: [u8; 2]| rig.live.start(rig.header(mode), players.map(address)).err();
     assert_eq!(start(Mode::Refereed, [1, 1]), None);
-    assert_eq!(start(Mode::Hosted, [2, 1]), Some(Busy::Greedy));
+    assert_eq!(start(Mode::Hosted, [2, 1]), Some(Busy::AddressFull));
     assert_eq!(start(Mode::Hosted, [2, 3]), None);
     assert_eq!(start(Mode::Refereed, [4, 5]), Some(Busy::Full));
     assert_eq!(start(Mode::Mesh, [1, 1]), None);
@@ -136,7 +136,7 @@ async fn connections_without_a_hello_are_few_and_do_not_last() {
     let (client, _) = connect(&rig, &rig.header(Mode::Mesh).sign(&key(9))).await;
     let admit = || rig.live.admit(LOCALHOST);
     let _waiting: Vec<_> = (1..AWAITING_HELLO.per_address).map(|_| admit().unwrap()).collect();
-    assert_eq!(admit().err(), Some(Unadmitted::Greedy));
+    assert_eq!(admit().err(), Some(AdmitError::AddressFull));
     assert!(rig.live.admit(address(1)).is_ok());
 
     tokio::time::pause();

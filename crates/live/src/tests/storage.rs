@@ -10,7 +10,7 @@ use crate::log_store::DatabaseLogs;
 use crate::single::SingleServer;
 
 #[tokio::test]
-async fn a_match_that_nobody_attends_is_closed_and_its_replay_replaces_the_parts() {
+async fn a_match_that_nobody_joins_is_closed_and_its_replay_replaces_the_parts() {
     let rig = Rig::new().await;
     let mut header = rig.header(Mode::Hosted);
     header.rules.options = tickseal_arena::options(90);

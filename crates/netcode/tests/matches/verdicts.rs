@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use serde_json::Value;
 use tickseal_netcode::simulation::Plan;
 use tickseal_sim::replay::{Checkpoint, Close, GameId, Input, Line, Mode, Signed, Writer, sha256};
-use tickseal_sim::verify::{Attestation, Trust, Verdict, verify};
+use tickseal_sim::verify::{Attestation, Signatures, Trust, Verdict, check_signatures, verify};
 use tickseal_sim::{Command, Fault, Seat};
 
 use crate::tally::{audit, bot, lines, plan, play, read, replay, seeded, start_with_one_astray};
@@ -145,6 +145,20 @@ fn a_loser_who_will_not_sign_leaves_it_unconfirmed() {
             .finding;
     assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(60)));
     assert_eq!(finding.seats, [Seat(1)]);
+}
+
+#[test]
+fn signatures_are_checked_without_the_game() {
+    let check = |replay: &str| check_signatures(replay.as_bytes()).unwrap();
+    assert_eq!(check(&REPLAY), Signatures::Complete { ticks: 150 });
+    let unconfirmed = resigned(|checkpoint| checkpoint.seat != Some(Seat(1)));
+    assert_eq!(check(&unconfirmed), Signatures::Partial { ticks: 150 });
+
+    let mut lines: Vec<_> = REPLAY.lines().collect();
+    lines.pop();
+    assert_eq!(check(&lines.join("\n")), Signatures::Partial { ticks: 150 });
+    lines.remove(1);
+    assert_eq!(check(&lines.join("\n")), Signatures::Invalid);
 }
 
 /// `odd` has another state from tick 100 on, and seat 1's game has not ended where the sealer's has.

@@ -61,7 +61,7 @@ pub struct Report {
     pub step_limit: u64,
     /// The first fault. Without one, the module has passed.
     pub fault: Option<Finding>,
-    /// What spoils no verdict, but is probably not meant.
+    /// Findings that affect no verdict, but are probably mistakes.
     pub warnings: Vec<String>,
 }
 
@@ -116,7 +116,7 @@ pub enum Unchecked {
 pub fn check(wasm: &[u8], mut plan: Plan) -> Result<Report, Unchecked> {
     plan.check_ranges().map_err(Unchecked::Plan)?;
     let module = Compiler::default().compile(wasm).map_err(Unchecked::Module)?;
-    plan.settle_options(&module).map_err(Unchecked::Refused)?;
+    plan.choose_options(&module).map_err(Unchecked::Refused)?;
     let with_other_nans = Compiler::with_other_nans().compile(wasm).map_err(Unchecked::Module)?;
     let mut report = Report {
         module: sha256(wasm),
@@ -151,12 +151,12 @@ impl Plan {
     }
 
     /// Fills in the options, and makes sure that the game takes them.
-    fn settle_options(&mut self, module: &Module) -> Result<(), Fault> {
+    fn choose_options(&mut self, module: &Module) -> Result<(), Fault> {
         let start = |plan: &Self| module.instantiate()?.init(&Script::new(plan, 0, 0).setup());
-        let is_open = self.options.is_none();
+        let is_unspecified = self.options.is_none();
         self.options.get_or_insert_default();
         match start(self) {
-            Err(refusal) if is_open => {
+            Err(refusal) if is_unspecified => {
                 self.options = Some(format!(r#"{{"ticks":{}}}"#, self.ticks));
                 start(self).map_err(|_| refusal)
             }
@@ -174,10 +174,10 @@ impl Report {
             self.matches += 1;
             let ticks = self.plan.ticks - self.ticks;
             let baseline = Baseline::play(module, &script, ticks, self.step_limit)?;
-            let views = baseline.watch(module)?;
+            let views = baseline.play_with_views(module)?;
             baseline.roll_back(module, &views)?;
             baseline.restart(module)?;
-            baseline.play_elsewhere(with_other_nans)?;
+            baseline.play_with_other_nans(with_other_nans)?;
 
             expected_length = baseline.ticks();
             self.ticks += baseline.ticks();

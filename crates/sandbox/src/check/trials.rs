@@ -87,8 +87,8 @@ impl<'a> Baseline<'a> {
         self.states.last().is_some_and(|state| state.result.is_some())
     }
 
-    /// As a page plays when it guesses right: it also saves and draws each tick.
-    pub(super) fn watch(&self, module: &Module) -> Result<Views, Finding> {
+    /// Plays as a page does when it guesses right: it also saves and draws each tick.
+    pub(super) fn play_with_views(&self, module: &Module) -> Result<Views, Finding> {
         let mut run = Run::start(module, self.script)?;
         let mut views = Views { digests: Vec::new(), warning: None };
         let mut unhashed = Vec::new();
@@ -126,8 +126,8 @@ impl<'a> Baseline<'a> {
         Ok(views)
     }
 
-    /// As a page plays when it guesses wrong at every tick. Now and then it goes back further, and
-    /// at the end to the start, as the viewer does.
+    /// Plays as a page does when it guesses wrong at every tick. Now and then it goes back further,
+    /// and at the end to the start, as the viewer does.
     pub(super) fn roll_back(&self, module: &Module, views: &Views) -> Result<(), Finding> {
         let slot = |tick: Tick| (tick % HISTORY) as u16;
         let mut run = Run::start(module, self.script)?;
@@ -141,10 +141,10 @@ impl<'a> Baseline<'a> {
                     break;
                 }
             }
-            self.go_back(&mut run, slot(now), now, views)?;
+            self.load_and_compare(&mut run, slot(now), now, views)?;
             if now > 0 && rng.below(HISTORY) == 0 {
                 let earlier = now - rng.below(HISTORY).min(now);
-                self.go_back(&mut run, slot(earlier), earlier, views)?;
+                self.load_and_compare(&mut run, slot(earlier), earlier, views)?;
             }
             while run.tick <= now {
                 run.step(&self.moves[run.tick as usize])?;
@@ -156,10 +156,10 @@ impl<'a> Baseline<'a> {
                 })?;
             }
         }
-        self.go_back(&mut run, MAX_SLOT, 0, views)
+        self.load_and_compare(&mut run, MAX_SLOT, 0, views)
     }
 
-    /// In an instance that has played before.
+    /// Plays in an instance that has played before.
     pub(super) fn restart(&self, module: &Module) -> Result<(), Finding> {
         let mut run = Run::start(module, self.script)?;
         self.moves.iter().try_for_each(|moves| run.step(moves))?;
@@ -172,8 +172,8 @@ impl<'a> Baseline<'a> {
         })
     }
 
-    /// As on another processor.
-    pub(super) fn play_elsewhere(&self, with_other_nans: &Module) -> Result<(), Finding> {
+    /// Plays as another processor would.
+    pub(super) fn play_with_other_nans(&self, with_other_nans: &Module) -> Result<(), Finding> {
         self.repeat(Run::start(with_other_nans, self.script)?, |what| {
             format!(
                 "The {what} differs between two runs whose NaNs have other bits, as they do on \
@@ -190,7 +190,13 @@ impl<'a> Baseline<'a> {
         })
     }
 
-    fn go_back(&self, run: &mut Run, slot: u16, tick: Tick, views: &Views) -> Result<(), Finding> {
+    fn load_and_compare(
+        &self,
+        run: &mut Run,
+        slot: u16,
+        tick: Tick,
+        views: &Views,
+    ) -> Result<(), Finding> {
         // The fault is in the tick that changed what is not brought back.
         let played = run.tick.min(tick + 1);
         run.tick = tick;

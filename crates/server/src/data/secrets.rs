@@ -121,7 +121,7 @@ impl AcmeStorage for DatabaseSecrets {
     }
 
     async fn take_lease(&self, name: &str, holder: &str, duration: Duration) -> Result<bool> {
-        Ok(self.store.take_chore(name, holder, duration).await?)
+        Ok(self.store.take_job_lease(name, holder, duration).await?)
     }
 
     async fn publish_challenge(&self, Challenge { name, digest }: &Challenge) -> Result<()> {

@@ -10,7 +10,7 @@ use axum::routing::get;
 use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 use tickseal_edge::transfer::Share;
-use tickseal_live::{Live, Unadmitted};
+use tickseal_live::{AdmitError, Live};
 use tickseal_sim::replay::MatchId;
 
 use super::error::ApiError;
@@ -63,10 +63,10 @@ async fn upgrade(
         )
     })?;
     let admission = live.admit(client.ip()).map_err(|refusal| match refusal {
-        Unadmitted::Full => {
+        AdmitError::Full => {
             ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "match_connection_limit", refusal)
         }
-        Unadmitted::Greedy => {
+        AdmitError::AddressFull => {
             ApiError::new(StatusCode::TOO_MANY_REQUESTS, "address_match_connection_limit", refusal)
         }
     })?;

@@ -11,8 +11,8 @@ use async_trait::async_trait;
 use super::{ClusterStore, NodeLeases, Token};
 use crate::{LogPart, StoreError};
 
-/// Changes a row if the lease `$2` may store the replay `$3` as that of the match `$1`. It may do so
-/// again, since it may not have heard that the first time worked.
+/// Changes a row if the lease `$2` may store the replay `$3` as that of the match `$1`. It may do
+/// so again, since it may not have heard that the first time worked.
 pub(crate) const END_MATCH: &str = "UPDATE match_leases SET kind = 'ended', since = now()
     WHERE match_id = $1 AND lease = $2
       AND (kind = 'sealed' OR EXISTS (SELECT FROM replays WHERE id = $3))";
@@ -42,7 +42,7 @@ pub struct MeshClaim {
 /// The leases of matches. It is a trait so that tests can keep them in memory, in virtual time.
 #[async_trait]
 pub trait MatchLeases: NodeLeases {
-    /// Where a match is.
+    /// Which node has a match.
     async fn holder_of(&self, match_id: &str) -> Result<Holder, StoreError>;
 
     /// Whether a node is to seal this match, and its replay is not yet stored.
@@ -67,16 +67,16 @@ pub trait MatchLeases: NodeLeases {
     async fn claim_offered(&self, match_id: &str, lease: Token) -> Result<bool, StoreError>;
 
     /// Takes the logs that nobody will add to: of leases that are revoked, and of matches that were
-    /// offered, or given to `lease`, more than `patience` ago and are not among `running`.
+    /// offered, or given to `lease`, more than `max_wait` ago and are not among `running`.
     async fn adopt_matches(
         &self,
         lease: Token,
         running: &[String],
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<Vec<String>, StoreError>;
 
     /// Gives `lease` the logs that have none: those that a single server left.
-    async fn lease_stray_logs(&self, lease: Token) -> Result<(), StoreError>;
+    async fn lease_unleased_logs(&self, lease: Token) -> Result<(), StoreError>;
 }
 
 #[async_trait]
@@ -160,7 +160,7 @@ impl MatchLeases for ClusterStore {
         &self,
         lease: Token,
         running: &[String],
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<Vec<String>, StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query_scalar(
@@ -173,11 +173,11 @@ impl MatchLeases for ClusterStore {
                      FOR UPDATE SKIP LOCKED)
                  RETURNING match_id",
             );
-            Ok(query.bind(lease.0).bind(running).bind(patience).fetch_all(db).await?)
+            Ok(query.bind(lease.0).bind(running).bind(max_wait).fetch_all(db).await?)
         })
     }
 
-    async fn lease_stray_logs(&self, lease: Token) -> Result<(), StoreError> {
+    async fn lease_unleased_logs(&self, lease: Token) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query(
                 "INSERT INTO match_leases (match_id, kind, lease, since)
@@ -191,7 +191,7 @@ impl MatchLeases for ClusterStore {
 
 impl ClusterStore {
     /// For a single server that takes over from a cluster, and ends all of its matches.
-    pub async fn forget_sealed_matches(&self) -> Result<(), StoreError> {
+    pub async fn delete_sealed_leases(&self) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query("DELETE FROM match_leases WHERE kind = 'sealed'");
             Ok(query.execute(db).await.map(drop)?)
@@ -205,7 +205,7 @@ impl ClusterStore {
         let numbers: Vec<_> = parts.iter().map(|part| i64::from(part.number)).collect();
         let lines: Vec<_> = parts.iter().map(|part| part.lines.as_bytes()).collect();
         on_postgres!(self, |db| {
-            // The lock keeps an adoption from coming between the look at the lease and the write.
+            // The lock keeps an adoption from coming between the check of the lease and the write.
             let query = sqlx::query(
                 "INSERT INTO live_logs (match_id, part, lines)
                  SELECT m.match_id, new.part, new.lines

@@ -46,9 +46,9 @@ pub trait NodeLeases: Send + Sync {
     /// Revokes the leases that have run out, and returns their nodes.
     async fn revoke_expired_leases(&self) -> Result<Vec<u64>, StoreError>;
 
-    /// Deletes what nobody can need any more. No two nodes' clocks are an hour apart, since they
-    /// follow the database's.
-    async fn forget_old_leases(&self) -> Result<(), StoreError>;
+    /// Deletes the leases that ended over an hour ago. No two nodes' clocks are an hour apart,
+    /// since they follow the database's.
+    async fn delete_old_leases(&self) -> Result<(), StoreError>;
 }
 
 #[async_trait]
@@ -104,7 +104,7 @@ impl NodeLeases for ClusterStore {
         })
     }
 
-    async fn forget_old_leases(&self) -> Result<(), StoreError> {
+    async fn delete_old_leases(&self) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query(
                 "WITH nodes AS (

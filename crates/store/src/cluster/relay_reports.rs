@@ -6,8 +6,8 @@ use super::ClusterStore;
 use crate::StoreError;
 
 impl ClusterStore {
-    /// Takes the bytes that a relay has sent in its whole run, and adds what is new of them to a day
-    /// of the month. So a report may be repeated, to any node.
+    /// Takes the bytes that a relay has sent in its whole run, and adds what is new of them to a
+    /// day of the month. So a report may be repeated, to any node.
     pub async fn record_relay_report(
         &self,
         node: u64,

@@ -15,7 +15,7 @@ async fn fill(database: &Database) -> Store {
     for id in ["a", "b", "c"] {
         insert(&store, NewReplay { has_webhook: true, ..replay(id, 3 << 20) }).await;
     }
-    let judgement = Judgement { players: vec!["ada".into()], is_news: true, ..verified() };
+    let judgement = Judgement { players: vec!["ada".into()], is_reportable: true, ..verified() };
     store.judge_replay("b", &judgement).await.unwrap();
     store
 }

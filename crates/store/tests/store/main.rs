@@ -94,7 +94,7 @@ fn replay(id: &str, size: usize) -> NewReplay {
         match_id: "m".into(),
         uploaded_at: 1 << 41,
         is_own: true,
-        is_guest: false,
+        is_anonymous: false,
         has_webhook: false,
         log: (0..size).map(|index| index as u8).collect(),
     }

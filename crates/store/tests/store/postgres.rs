@@ -24,11 +24,11 @@ async fn nodes_that_start_together_migrate_once_and_agree_on_a_secret() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_chore_has_one_holder_until_its_lease_is_over() {
+async fn a_job_has_one_holder_until_its_lease_is_over() {
     let database = Database::postgres().await;
     let store = database.open().await;
     let take =
-        async |holder| store.take_chore("c", holder, Duration::from_secs(3600)).await.unwrap();
+        async |holder| store.take_job_lease("c", holder, Duration::from_secs(3600)).await.unwrap();
     assert_eq!([take("a").await, take("b").await, take("a").await], [true, false, true]);
     database.execute("UPDATE chores SET leased_until = 1").await;
     assert_eq!([take("b").await, take("a").await], [true, false]);

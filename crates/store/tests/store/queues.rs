@@ -15,8 +15,8 @@ on_both!(
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-async fn take(store: &Store, of_guests: bool) -> Option<String> {
-    store.take_waiting_replay(of_guests, HOUR).await.unwrap().map(|replay| replay.id)
+async fn take(store: &Store, anonymous: bool) -> Option<String> {
+    store.take_waiting_replay(anonymous, HOUR).await.unwrap().map(|replay| replay.id)
 }
 
 async fn a_wait_that_was_set_under_a_wrong_clock_does_not_hold_up_a_job(database: Database) {
@@ -24,7 +24,7 @@ async fn a_wait_that_was_set_under_a_wrong_clock_does_not_hold_up_a_job(database
     insert(&store, NewReplay { has_webhook: true, ..replay("a", 1) }).await;
     store.extend_replay_lease("a", year).await.unwrap();
     assert_eq!(take(&store, false).await.unwrap(), "a");
-    store.judge_replay("a", &Judgement { is_news: true, ..verified() }).await.unwrap();
+    store.judge_replay("a", &Judgement { is_reportable: true, ..verified() }).await.unwrap();
     store.postpone_delivery("a", year).await.unwrap();
     assert_eq!(store.take_due_deliveries(1, year).await.unwrap(), [("a".into(), 1)]);
     assert_eq!(store.take_due_deliveries(1, HOUR).await.unwrap().len(), 1);
@@ -34,9 +34,9 @@ async fn each_queue_gives_its_smallest_replay(database: Database) {
     let store = database.open().await;
     insert(&store, replay("long", 9)).await;
     insert(&store, replay("short", 5)).await;
-    insert(&store, NewReplay { is_guest: true, ..replay("guest", 1) }).await;
-    for (of_guests, id) in [(false, "short"), (false, "long"), (true, "guest")] {
-        assert_eq!(take(&store, of_guests).await.unwrap(), id);
+    insert(&store, NewReplay { is_anonymous: true, ..replay("anonymous", 1) }).await;
+    for (anonymous, id) in [(false, "short"), (false, "long"), (true, "anonymous")] {
+        assert_eq!(take(&store, anonymous).await.unwrap(), id);
         assert!(store.judge_replay(id, &verified()).await.unwrap());
     }
     assert_eq!((take(&store, false).await, take(&store, true).await), (None, None));
@@ -44,7 +44,8 @@ async fn each_queue_gives_its_smallest_replay(database: Database) {
 
 async fn of_racing_verdicts_one_settles_the_match(database: Database) {
     let nodes = [database.open().await, database.open().await];
-    let judgement = Judgement { may_settle: true, is_news: true, has_webhook: true, ..verified() };
+    let judgement =
+        Judgement { may_settle: true, is_reportable: true, has_webhook: true, ..verified() };
     for round in 0..5 {
         let id = |index: usize| format!("{round} {}", index / 2);
         for index in [0, 2, 4, 6] {
@@ -84,17 +85,18 @@ async fn a_replay_waits_again_once_its_module_is_added(database: Database) {
 async fn the_webhook_hears_of_a_verdict_until_it_accepts(database: Database) {
     let store = database.open().await;
     insert(&store, NewReplay { has_webhook: true, ..replay("heard", 1) }).await;
-    insert(&store, NewReplay { has_webhook: true, is_guest: true, ..replay("guest", 1) }).await;
+    insert(&store, NewReplay { has_webhook: true, is_anonymous: true, ..replay("anonymous", 1) })
+        .await;
     insert(&store, replay("unheard", 1)).await;
-    for id in ["heard", "guest", "unheard"] {
-        store.judge_replay(id, &Judgement { is_news: true, ..verified() }).await.unwrap();
+    for id in ["heard", "anonymous", "unheard"] {
+        store.judge_replay(id, &Judgement { is_reportable: true, ..verified() }).await.unwrap();
     }
     let due = async || store.take_due_deliveries(8, HOUR).await.unwrap();
     assert_eq!(due().await, [("heard".into(), 0)]);
     store.postpone_delivery("heard", HOUR).await.unwrap();
     assert_eq!(due().await, []);
     assert_eq!(store.replays_before(i64::MAX, true, 10).await.unwrap().len(), 2);
-    store.hasten_deliveries().await.unwrap();
+    store.make_deliveries_due().await.unwrap();
     assert_eq!(due().await, [("heard".into(), 1)]);
     store.finish_delivery("heard").await.unwrap();
     assert_eq!(store.count_deliveries().await.unwrap(), 0);
@@ -120,14 +122,14 @@ async fn a_job_goes_to_one_node_until_its_lease_is_over() {
     assert_eq!(take(&nodes[1], false).await, None);
 
     for id in &ids {
-        nodes[0].judge_replay(id, &Judgement { is_news: true, ..verified() }).await.unwrap();
+        nodes[0].judge_replay(id, &Judgement { is_reportable: true, ..verified() }).await.unwrap();
     }
     let due = async |index: usize| nodes[index % 2].take_due_deliveries(2, HOUR).await.unwrap();
     for (id, _) in join_all((0..6).map(due)).await.concat() {
         ids.remove(ids.iter().position(|other| *other == id).unwrap());
     }
     assert!(ids.is_empty());
-    nodes[1].hasten_deliveries().await.unwrap();
+    nodes[1].make_deliveries_due().await.unwrap();
     assert_eq!(due(1).await, []);
     database.execute("UPDATE deliveries SET leased_until = 1 WHERE id = '3'").await;
     assert_eq!(due(1).await, [("3".into(), 0)]);

@@ -8,7 +8,7 @@ use crate::{Database, insert, log_of, replay, verified};
 on_both!(
     replays_are_found_by_each_filter,
     racing_uploads_fill_the_quota_and_no_more,
-    a_crowd_of_replays_of_one_match_become_guests,
+    too_many_replays_of_one_match_become_anonymous,
     a_recount_mends_what_was_deleted_by_hand,
 );
 
@@ -70,12 +70,16 @@ fn count(intakes: &[Intake], kind: Intake) -> usize {
 }
 
 async fn racing_uploads_fill_the_quota_and_no_more(database: Database) {
-    let quota = Quota { bytes: 6 * COST, guest_bytes: 2 * COST, ..Quota::UNLIMITED };
+    let quota = Quota { bytes: 6 * COST, anonymous_bytes: 2 * COST, ..Quota::UNLIMITED };
     let same = race(&database, quota, |_| replay("same", 100)).await;
     assert_eq!([Intake::Stored, Intake::Known].map(|kind| count(&same, kind)), [1, 11]);
-    let guest = |index| NewReplay { is_guest: true, ..replay(&format!("guest {index}"), 100) };
-    let guests = race(&database, quota, guest).await;
-    assert_eq!([Intake::Stored, Intake::FullOfGuests].map(|kind| count(&guests, kind)), [2, 10]);
+    let upload =
+        |index| NewReplay { is_anonymous: true, ..replay(&format!("upload {index}"), 100) };
+    let anonymous = race(&database, quota, upload).await;
+    assert_eq!(
+        [Intake::Stored, Intake::AnonymousFull].map(|kind| count(&anonymous, kind)),
+        [2, 10]
+    );
     let others = race(&database, quota, |index| replay(&index.to_string(), 100)).await;
     assert_eq!([Intake::Stored, Intake::Full].map(|kind| count(&others, kind)), [3, 9]);
 
@@ -90,21 +94,21 @@ async fn racing_uploads_fill_the_quota_and_no_more(database: Database) {
     assert_eq!(store.insert_replay(&replay("next", 100), quota).await.unwrap(), Intake::Stored);
 }
 
-async fn a_crowd_of_replays_of_one_match_become_guests(database: Database) {
-    let quota = Quota { guest_bytes: 2 * COST, crowd: 3, ..Quota::UNLIMITED };
+async fn too_many_replays_of_one_match_become_anonymous(database: Database) {
+    let quota = Quota { anonymous_bytes: 2 * COST, max_per_match: 3, ..Quota::UNLIMITED };
     let intakes = race(&database, quota, |index| replay(&index.to_string(), 100)).await;
-    assert_eq!([Intake::Stored, Intake::FullOfGuests].map(|kind| count(&intakes, kind)), [5, 7]);
+    assert_eq!([Intake::Stored, Intake::AnonymousFull].map(|kind| count(&intakes, kind)), [5, 7]);
 }
 
 async fn a_recount_mends_what_was_deleted_by_hand(database: Database) {
     let store = database.open().await;
     insert(&store, replay("a", 100)).await;
-    insert(&store, NewReplay { is_guest: true, ..replay("b", 100) }).await;
+    insert(&store, NewReplay { is_anonymous: true, ..replay("b", 100) }).await;
     database.execute("DELETE FROM replays WHERE id = 'b'").await;
     let (one, other) = tokio::join!(store.recount_replays(), store.recount_replays());
     one.and(other).unwrap();
     assert_eq!(store.replay_bytes().await.unwrap(), COST);
-    let quota = Quota { guest_bytes: COST, ..Quota::UNLIMITED };
-    let guest = NewReplay { is_guest: true, ..replay("c", 100) };
-    assert_eq!(store.insert_replay(&guest, quota).await.unwrap(), Intake::Stored);
+    let quota = Quota { anonymous_bytes: COST, ..Quota::UNLIMITED };
+    let upload = NewReplay { is_anonymous: true, ..replay("c", 100) };
+    assert_eq!(store.insert_replay(&upload, quota).await.unwrap(), Intake::Stored);
 }

@@ -72,9 +72,9 @@ async fn leases_fence(
             stored => stored.map(|()| true).unwrap(),
         }
     };
-    let adopt = async |lease, running: &[MatchId], patience| {
+    let adopt = async |lease, running: &[MatchId], max_wait| {
         let running: Vec<_> = running.iter().map(MatchId::to_string).collect();
-        let adopted = db.adopt_matches(lease, &running, patience).await.unwrap();
+        let adopted = db.adopt_matches(lease, &running, max_wait).await.unwrap();
         adopted.iter().map(|id| id.parse().unwrap()).collect::<Vec<MatchId>>()
     };
     let let_time_pass = async || {
@@ -127,7 +127,7 @@ async fn leases_fence(
     assert_eq!(db.claim_mesh("mesh", c).await.unwrap().unwrap().granted_until_ms, 600);
     assert!(db.renew_lease(c, HOUR, 800).await.unwrap());
     db.give_up_lease(c, 700).await.unwrap();
-    db.forget_old_leases().await.unwrap();
+    db.delete_old_leases().await.unwrap();
     assert_eq!(db.claim_mesh("mesh", b).await.unwrap().unwrap().granted_until_ms, 700);
 
     // An offer is claimed once. One that nobody claims in time is adopted.
@@ -142,6 +142,6 @@ async fn leases_fence(
 
     // The log that a single server left is adopted without a wait.
     assert_eq!(append(stray, None, 0, "header\n").await, "header\n");
-    db.lease_stray_logs(b).await.unwrap();
+    db.lease_unleased_logs(b).await.unwrap();
     assert_eq!(adopt(b, &[], HOUR).await, [stray]);
 }

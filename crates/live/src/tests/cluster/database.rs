@@ -157,7 +157,7 @@ impl NodeLeases for MemoryDatabase {
     }
 
     /// PostgreSQL deletes only what is an hour old, which nothing in a test is.
-    async fn forget_old_leases(&self) -> Result<(), StoreError> {
+    async fn delete_old_leases(&self) -> Result<(), StoreError> {
         self.query().await.map(drop)
     }
 }
@@ -219,13 +219,13 @@ impl MatchLeases for MemoryDatabase {
         &self,
         lease: Token,
         running: &[String],
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<Vec<String>, StoreError> {
         let Tables { nodes, matches, .. } = &mut *self.query().await?;
         let mut adopted = Vec::new();
         for (id, row) in matches {
             let holder = lease_row(nodes, row.lease);
-            let is_unused = row.since + patience < self.time()
+            let is_unused = row.since + max_wait < self.time()
                 && (row.lease == Some(lease) || holder.is_none());
             let is_lost = holder.is_some_and(|holder| holder.is_revoked);
             if row.kind == Kind::Sealed && !running.contains(id) && (is_lost || is_unused) {
@@ -236,7 +236,7 @@ impl MatchLeases for MemoryDatabase {
         Ok(adopted)
     }
 
-    async fn lease_stray_logs(&self, lease: Token) -> Result<(), StoreError> {
+    async fn lease_unleased_logs(&self, lease: Token) -> Result<(), StoreError> {
         let Tables { matches, logs, .. } = &mut *self.query().await?;
         for id in logs.keys() {
             let row = MatchRow { lease: Some(lease), ..MatchRow::default() };

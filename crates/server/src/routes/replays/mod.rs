@@ -105,8 +105,8 @@ fn refuse(error: UploadError) -> ApiError {
         UploadError::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
         UploadError::Unsigned => (StatusCode::UNAUTHORIZED, "unsigned_replay"),
         UploadError::Full => (StatusCode::INSUFFICIENT_STORAGE, "replay_storage_full"),
-        UploadError::FullOfGuests => (StatusCode::INSUFFICIENT_STORAGE, "anonymous_storage_full"),
-        UploadError::Greedy => (StatusCode::TOO_MANY_REQUESTS, "daily_upload_limit"),
+        UploadError::AnonymousFull => (StatusCode::INSUFFICIENT_STORAGE, "anonymous_storage_full"),
+        UploadError::DailyLimit => (StatusCode::TOO_MANY_REQUESTS, "daily_upload_limit"),
         UploadError::Busy(_) => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
         UploadError::Store(error) => return error.into(),
     };

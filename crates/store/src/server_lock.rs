@@ -1,9 +1,9 @@
-//! Keeps a server that takes itself for the only one from sharing PostgreSQL with any other.
+//! Keeps a single server from sharing PostgreSQL with any other server.
 //!
 //! A single server holds an advisory lock, and the nodes of a cluster share it. The lock ends with
-//! its connection, as in a restart of PostgreSQL. The server then leaves the database alone until it
-//! has the lock again. If somebody else has it, or has had it meanwhile, the server is evicted: what
-//! it keeps in memory may be outdated.
+//! its connection, as in a restart of PostgreSQL. The server then leaves the database alone until
+//! it has the lock again. If somebody else has it, or has had it meanwhile, the server is evicted:
+//! what it keeps in memory may be outdated.
 
 use std::future::pending;
 use std::hash::{BuildHasher, RandomState};
@@ -41,10 +41,11 @@ macro_rules! from_held_locks {
 /// Whether this process may use the database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
-    /// It has the lock, or is no server and needs none.
+    /// It has the lock, or needs none, as commands and verifier nodes do.
     Allowed,
     /// It is trying to get the lock again.
     Suspended,
+    /// Another server has taken the lock.
     Evicted,
 }
 
@@ -65,20 +66,20 @@ impl Store {
         Ok(has_older)
     }
 
-    /// Enters the database as a server, until the runtime ends or it is [`Store::evicted`]. False
-    /// if there is another, and either of them `is_alone`.
-    pub async fn occupy(
+    /// Takes the server's lock, and holds it until this server stops or is [`Store::evicted`].
+    /// False if another server has the lock, and either of the two is a single server.
+    pub async fn lock_as_server(
         &self,
-        is_alone: bool,
+        is_single: bool,
         supervisor: &Supervisor,
     ) -> Result<bool, StoreError> {
         let Database::Postgres(postgres) = &self.database else { return Ok(true) };
         let id = (RandomState::new().hash_one(()) >> 33) as i32;
-        let occupant = Occupant { postgres: postgres.clone(), id, is_alone };
-        let entered = timeout(DEADLINE, occupant.enter()).await.map_err(|_| StoreError::Away)?;
+        let lock = ServerLock { postgres: postgres.clone(), id, is_single };
+        let entered = timeout(DEADLINE, lock.acquire()).await.map_err(|_| StoreError::Away)?;
         let Some(db) = entered? else { return Ok(false) };
         supervisor.spawn("database lock", async move {
-            occupant.keep_lock(db).await;
+            lock.hold(db).await;
             // Eviction is no failure of this task: the server learns of it from `evicted`.
             pending().await
         });
@@ -93,20 +94,20 @@ impl Store {
     }
 }
 
-struct Occupant {
+struct ServerLock {
     postgres: Arc<Postgres>,
     id: i32,
-    is_alone: bool,
+    is_single: bool,
 }
 
-impl Occupant {
+impl ServerLock {
     /// What the row `server` of the table `chores` says while nobody else has had the lock.
     fn name(&self) -> String {
-        if self.is_alone { format!("single {}", self.id) } else { "cluster".into() }
+        if self.is_single { format!("single {}", self.id) } else { "cluster".into() }
     }
 
     /// Gives the connection that holds the lock, or `None` if another server has it.
-    async fn enter(&self) -> Result<Option<PgConnection>, StoreError> {
+    async fn acquire(&self) -> Result<Option<PgConnection>, StoreError> {
         let mut db = connect(&self.postgres.url).await?;
         if !self.lock(&mut db).await? {
             return Ok(None);
@@ -119,7 +120,7 @@ impl Occupant {
         Ok(Some(db))
     }
 
-    async fn keep_lock(self, mut db: PgConnection) {
+    async fn hold(self, mut db: PgConnection) {
         loop {
             let cause = loop {
                 sleep(CHECK_INTERVAL).await;
@@ -133,7 +134,7 @@ impl Occupant {
             drop(db);
             tracing::warn!("lost the lock on the database ({cause}), and will take it again");
             db = loop {
-                match timeout(DEADLINE, self.reenter()).await.unwrap_or(Err(StoreError::Away)) {
+                match timeout(DEADLINE, self.reacquire()).await.unwrap_or(Err(StoreError::Away)) {
                     Ok(Some(db)) => break db,
                     Ok(None) => {
                         self.postgres.access.send_replace(Access::Evicted);
@@ -147,8 +148,8 @@ impl Occupant {
         }
     }
 
-    /// As [`Self::enter`], but also `None` if another server has come and gone.
-    async fn reenter(&self) -> Result<Option<PgConnection>, StoreError> {
+    /// As [`Self::acquire`], but also `None` if another server has come and gone.
+    async fn reacquire(&self) -> Result<Option<PgConnection>, StoreError> {
         let mut db = connect(&self.postgres.url).await?;
         // After a fault of the network, PostgreSQL may not know that the old session is over.
         let end_old_session = sqlx::query_scalar::<_, bool>(concat!(
@@ -161,13 +162,13 @@ impl Occupant {
         }
         if !self.lock(&mut db).await? {
             // A node also waits in vain behind a single server that is about to be refused.
-            let rivals = sqlx::query(concat!(
+            let holders = sqlx::query(concat!(
                 "SELECT",
                 from_held_locks!(),
                 "AND (classid, objid) = (1, 1) AND ($1 OR mode = 'ExclusiveLock')"
             ));
-            let rival = rivals.bind(self.is_alone).fetch_optional(&mut db).await?;
-            return if rival.is_some() { Ok(None) } else { Err(StoreError::Away) };
+            let other = holders.bind(self.is_single).fetch_optional(&mut db).await?;
+            return if other.is_some() { Ok(None) } else { Err(StoreError::Away) };
         }
         // A write, so that it fails on a standby, whose locks keep nobody out.
         let confirm =
@@ -180,7 +181,7 @@ impl Occupant {
         sqlx::raw_sql(SESSION).execute(&mut *db).await?;
         let mark = sqlx::query("SELECT pg_advisory_lock_shared(2, $1)");
         mark.bind(self.id).execute(&mut *db).await?;
-        let lock = match self.is_alone {
+        let lock = match self.is_single {
             true => "SELECT pg_advisory_lock(1, 1)",
             false => "SELECT pg_advisory_lock_shared(1, 1)",
         };
