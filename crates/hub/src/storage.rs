@@ -64,7 +64,7 @@ pub(crate) async fn keep_committing(shared: Arc<Shared>, retention: Retention) {
         let result = async { commit(&shared).await.and(expiry.run(&shared).await) }.await;
         match (&result, std::mem::replace(&mut failing, result.is_err())) {
             (Err(error), false) => {
-                let mend = if shared.store.is_away() { "" } else { "; check the disk" };
+                let mend = if shared.store.is_unreachable() { "" } else { "; check the disk" };
                 tracing::error!(%error, "cannot save records, so writes are refused{mend}");
             }
             (Ok(()), true) => tracing::info!("records are being saved again"),

@@ -48,7 +48,7 @@ impl Clock {
     }
 
     /// The same in milliseconds.
-    pub fn millis(&self) -> i64 {
+    pub(crate) fn millis(&self) -> i64 {
         self.now().as_millis() as i64
     }
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use tickseal_games::Games;
 use tickseal_limits::{Limit, Quota, RateLimit};
 use tickseal_replays::Keys;
-use tickseal_sim::replay::{MatchId, PublicKey};
+use tickseal_sim::replay::MatchId;
 use tickseal_store::StoreError;
 use tickseal_tasks::{KeyedMutex, Supervisor};
 use tokio::task::JoinHandle;
@@ -122,11 +122,6 @@ impl Live {
     /// The clock that players sync to.
     pub fn clock(&self) -> &Clock {
         self.placement.clock()
-    }
-
-    /// The key that new headers name.
-    pub fn issuer(&self) -> PublicKey {
-        self.parts.keys.current().public()
     }
 
     /// Whether any node is sealing this match, or has yet to store its replay.

@@ -35,7 +35,7 @@ pub(crate) struct DatabaseLogs {
 #[async_trait]
 impl LogStore for DatabaseLogs {
     fn has_room(&self) -> bool {
-        !self.store.is_away() && self.replays.has_room()
+        !self.store.is_unreachable() && self.replays.has_room()
     }
 
     async fn append(&self, parts: &[LogPart]) -> Result<(), StoreError> {

@@ -52,16 +52,7 @@ pub struct Prepared {
 }
 
 impl Live {
-    /// [`Self::prepare`] and [`Self::launch`] in one.
-    pub fn start(
-        &self,
-        header: Header,
-        players: impl IntoIterator<Item = IpAddr>,
-    ) -> Result<Signed<Header>, Busy> {
-        self.launch(self.prepare(header, players)?)
-    }
-
-    /// Signs a new header, and reserves what its match needs. The caller stores the change to the
+    /// Signs a new header as its issuer, and reserves what its match needs. The caller stores the change to the
     /// room, and then launches the match. Only a room's change starts a match that the server
     /// seals, so the server never signs two logs for one header.
     pub fn prepare(
@@ -69,7 +60,6 @@ impl Live {
         mut header: Header,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Prepared, Busy> {
-        // The key may have been rotated since the header was drawn up.
         let key = self.parts.keys.current();
         header.issuer = key.public();
         let hosting = self.reserve(header.rules.mode, key.clone(), players);

@@ -159,7 +159,7 @@ impl Replays {
 
     /// Whether PostgreSQL is unreachable, which the verifier finds out within seconds.
     pub fn is_storage_failing(&self) -> bool {
-        self.store.is_away()
+        self.store.is_unreachable()
     }
 
     /// The current counts.

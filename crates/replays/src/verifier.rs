@@ -121,7 +121,7 @@ impl Verifier {
             // The system refused a thread, which says nothing about the replay.
             Err(error) if error.raw_os_error().is_some() => {
                 tracing::error!("cannot start a thread to verify replay {id}: {error}");
-                return Err(StoreError::Away);
+                return Err(StoreError::Unreachable);
             }
             // It was deleted meanwhile.
             Ok(Err(ReadError::Io(error))) if error.kind() == ErrorKind::NotFound => return Ok(()),

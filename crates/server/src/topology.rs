@@ -207,7 +207,7 @@ impl Topology {
             (Kind::Postgres(store) | Kind::Cluster(store, _), live) => {
                 let store = store.clone();
                 let has_no_lease = move || live.as_ref().is_some_and(|live| !live.has_lease());
-                vec![Condition::new(NO_POSTGRES, move || store.is_away() || has_no_lease())]
+                vec![Condition::new(NO_POSTGRES, move || store.is_unreachable() || has_no_lease())]
             }
         }
     }

@@ -11,7 +11,8 @@ use crate::{DatabaseUrl, StoreError};
 
 /// A connection outside the pool, and without its limits on time.
 pub(crate) async fn connect(url: &DatabaseUrl) -> Result<PgConnection, StoreError> {
-    let connected = timeout(DEADLINE, url.options.connect()).await.map_err(|_| StoreError::Away)?;
+    let connected =
+        timeout(DEADLINE, url.options.connect()).await.map_err(|_| StoreError::Unreachable)?;
     connected.map_err(|error| explain(url, error.into()))
 }
 
@@ -19,7 +20,7 @@ pub(crate) async fn connect(url: &DatabaseUrl) -> Result<PgConnection, StoreErro
 pub(crate) async fn connect_checked(url: &DatabaseUrl) -> Result<PgConnection, StoreError> {
     let (mut db, mut other) = tokio::try_join!(connect(url), connect(url))?;
     let has_sessions = timeout(DEADLINE, have_own_sessions(&mut db, &mut other)).await;
-    if !has_sessions.map_err(|_| StoreError::Away)?? {
+    if !has_sessions.map_err(|_| StoreError::Unreachable)?? {
         return Err(StoreError::Setup(
             "it is a pooler in transaction mode, which loses a session's locks and settings: set \
              pool_mode = session, or use the provider's direct or session URL"

@@ -100,7 +100,7 @@ pub enum StoreError {
     NotPostgres,
     /// There was no connection or no answer in time. A write may have been done all the same.
     #[error("PostgreSQL does not answer")]
-    Away,
+    Unreachable,
     /// The database is unreachable, full or damaged.
     #[error("{}", describe(.0))]
     Database(sqlx::Error),
@@ -169,8 +169,8 @@ impl Store {
     }
 
     /// Whether the last call could not reach PostgreSQL.
-    pub fn is_away(&self) -> bool {
-        matches!(&self.database, Database::Postgres(postgres) if postgres.is_away())
+    pub fn is_unreachable(&self) -> bool {
+        matches!(&self.database, Database::Postgres(postgres) if postgres.is_unreachable())
     }
 
     /// The database's clock, in Unix milliseconds.

@@ -18,7 +18,7 @@ impl StoreError {
     /// Logs `cannot {action}: {self}`, and repeats that at most once a minute.
     pub fn log(&self, action: &'static str) {
         // The store has logged this one, once for all callers.
-        if !matches!(self, Self::Away) {
+        if !matches!(self, Self::Unreachable) {
             log_failure(action, self.to_string());
         }
     }

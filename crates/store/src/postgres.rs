@@ -48,7 +48,7 @@ pub(crate) struct Postgres {
     slots: Semaphore,
     /// Counts the calls that have succeeded. While it rises, the server is reachable.
     successes: AtomicU64,
-    is_away: AtomicBool,
+    is_unreachable: AtomicBool,
     /// During an outage one caller at a time tries to connect, and the others are refused at once.
     probing: Mutex<()>,
 }
@@ -106,7 +106,7 @@ impl Postgres {
             pool,
             slots,
             successes: AtomicU64::new(0),
-            is_away: AtomicBool::new(false),
+            is_unreachable: AtomicBool::new(false),
             probing: Mutex::default(),
         }
     }
@@ -115,8 +115,8 @@ impl Postgres {
         let Ok(Ok(slot)) = timeout(QUEUE_TIMEOUT, self.slots.acquire()).await else {
             return Err(self.overloaded("get a connection to PostgreSQL", "all are in use"));
         };
-        let probing = self.is_away().then(|| self.probing.try_lock());
-        let _probing = probing.transpose().map_err(|_| StoreError::Away)?;
+        let probing = self.is_unreachable().then(|| self.probing.try_lock());
+        let _probing = probing.transpose().map_err(|_| StoreError::Unreachable)?;
         if timeout(CONNECT_TIMEOUT, self.wait_for(Access::Allowed)).await.is_err() {
             return Err(self.mark_unreachable(None));
         }
@@ -129,7 +129,7 @@ impl Postgres {
             sqlx::Error::PoolTimedOut => self.mark_unreachable(None),
             _ => self.mark_unreachable(Some(error)),
         })?;
-        if self.is_away.swap(false, Relaxed) {
+        if self.is_unreachable.swap(false, Relaxed) {
             match self.purpose {
                 Purpose::General => tracing::info!("PostgreSQL is back"),
                 Purpose::Lease => tracing::info!("this node can renew its lease again"),
@@ -143,23 +143,23 @@ impl Postgres {
         access.wait_for(|access| *access == wanted).await.expect("`self` has the sender");
     }
 
-    pub(crate) fn is_away(&self) -> bool {
-        self.is_away.load(Relaxed)
+    pub(crate) fn is_unreachable(&self) -> bool {
+        self.is_unreachable.load(Relaxed)
     }
 
     /// Fails one caller, and leaves it to the next connection to show whether there is an outage.
     fn overloaded(&self, action: &'static str, cause: &str) -> StoreError {
-        if !self.is_away() {
+        if !self.is_unreachable() {
             log_failure(action, cause.into());
         }
-        StoreError::Away
+        StoreError::Unreachable
     }
 
     /// Starts an outage. Its cause is logged once, and not by each caller.
     fn mark_unreachable(&self, cause: Option<sqlx::Error>) -> StoreError {
-        if !self.is_away.swap(true, Relaxed) {
+        if !self.is_unreachable.swap(true, Relaxed) {
             let cause = cause.map(|cause| format!(" ({})", StoreError::from(cause)));
-            let (error, cause) = (StoreError::Away, cause.unwrap_or_default());
+            let (error, cause) = (StoreError::Unreachable, cause.unwrap_or_default());
             let effect = match self.purpose {
                 Purpose::General => "what needs the database is refused until it is back",
                 Purpose::Lease => "this node cannot renew its lease",
@@ -171,7 +171,7 @@ impl Postgres {
         while let Some(idle) = self.pool.try_acquire() {
             drop(idle.detach());
         }
-        StoreError::Away
+        StoreError::Unreachable
     }
 
     /// A server that hangs does not keep this one from stopping.

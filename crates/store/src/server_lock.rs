@@ -76,7 +76,8 @@ impl Store {
         let Database::Postgres(postgres) = &self.database else { return Ok(true) };
         let id = (RandomState::new().hash_one(()) >> 33) as i32;
         let lock = ServerLock { postgres: postgres.clone(), id, is_single };
-        let entered = timeout(DEADLINE, lock.acquire()).await.map_err(|_| StoreError::Away)?;
+        let entered =
+            timeout(DEADLINE, lock.acquire()).await.map_err(|_| StoreError::Unreachable)?;
         let Some(db) = entered? else { return Ok(false) };
         supervisor.spawn("database lock", async move {
             lock.hold(db).await;
@@ -127,14 +128,17 @@ impl ServerLock {
                 match timeout(DEADLINE, db.ping()).await {
                     Ok(Ok(())) => {}
                     Ok(Err(error)) => break error.into(),
-                    Err(_) => break StoreError::Away,
+                    Err(_) => break StoreError::Unreachable,
                 }
             };
             self.postgres.access.send_replace(Access::Suspended);
             drop(db);
             tracing::warn!("lost the lock on the database ({cause}), and will take it again");
             db = loop {
-                match timeout(DEADLINE, self.reacquire()).await.unwrap_or(Err(StoreError::Away)) {
+                match timeout(DEADLINE, self.reacquire())
+                    .await
+                    .unwrap_or(Err(StoreError::Unreachable))
+                {
                     Ok(Some(db)) => break db,
                     Ok(None) => {
                         self.postgres.access.send_replace(Access::Evicted);
@@ -158,7 +162,7 @@ impl ServerLock {
             "AND classid = 2 AND objid::BIGINT = $1"
         ));
         if end_old_session.bind(self.id).fetch_all(&mut db).await?.contains(&false) {
-            return Err(StoreError::Away);
+            return Err(StoreError::Unreachable);
         }
         if !self.lock(&mut db).await? {
             // A node also waits in vain behind a single server that is about to be refused.
@@ -168,7 +172,7 @@ impl ServerLock {
                 "AND (classid, objid) = (1, 1) AND ($1 OR mode = 'ExclusiveLock')"
             ));
             let other = holders.bind(self.is_single).fetch_optional(&mut db).await?;
-            return if other.is_some() { Ok(None) } else { Err(StoreError::Away) };
+            return if other.is_some() { Ok(None) } else { Err(StoreError::Unreachable) };
         }
         // A write, so that it fails on a standby, whose locks keep nobody out.
         let confirm =

@@ -105,8 +105,7 @@ async fn a_panic_ends_only_its_own_match_which_leaves_an_incomplete_replay() {
 #[tokio::test]
 async fn one_address_cannot_take_every_match_and_mesh_takes_none() {
     let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
-    let start =
-        |mode, players: [u8; 2]| rig.live.start(rig.header(mode), players.map(address)).err();
+    let start = |mode, players: [u8; 2]| rig.launch(rig.header(mode), players.map(address)).err();
     assert_eq!(start(Mode::Refereed, [1, 1]), None);
     assert_eq!(start(Mode::Hosted, [2, 1]), Some(Busy::AddressFull));
     assert_eq!(start(Mode::Hosted, [2, 3]), None);
@@ -149,7 +148,7 @@ async fn connections_without_a_hello_are_few_and_do_not_last() {
 #[tokio::test]
 async fn a_stopping_server_says_so_and_keeps_what_it_sealed() {
     let rig = Rig::new().await;
-    let header = rig.live.start(rig.header(Mode::Hosted), [LOCALHOST]).unwrap();
+    let header = rig.launch(rig.header(Mode::Hosted), [LOCALHOST]).unwrap();
     let id = header.body.match_id;
     let mut client = take_seat(&rig, &header).await;
     client.send(Message::Ping(Vec::new().into())).await.unwrap();
@@ -161,5 +160,5 @@ async fn a_stopping_server_says_so_and_keeps_what_it_sealed() {
     let report = rig.report(id).await;
     assert_eq!(report["verdict"], "incomplete");
     assert!(report["ticks"].as_u64().unwrap() >= stored);
-    assert_eq!(rig.live.start(rig.header(Mode::Hosted), []).err(), Some(Busy::Stopping));
+    assert_eq!(rig.launch(rig.header(Mode::Hosted), []).err(), Some(Busy::Stopping));
 }

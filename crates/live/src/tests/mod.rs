@@ -16,7 +16,7 @@ use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey};
+use tickseal_sim::replay::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey, Signed};
 use tickseal_store::Store;
 use tickseal_tasks::Supervisor;
 use tickseal_websocket::Upgraded;
@@ -25,7 +25,7 @@ use tokio::time::{sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
-use crate::{Live, LiveLimits, RunsOn};
+use crate::{Busy, Live, LiveLimits, RunsOn};
 
 const LOCALHOST: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -60,12 +60,20 @@ impl Rig {
         Self::with(u64::MAX, None).await
     }
 
+    fn launch(
+        &self,
+        header: Header,
+        players: impl IntoIterator<Item = IpAddr>,
+    ) -> Result<Signed<Header>, Busy> {
+        self.live.launch(self.live.prepare(header, players)?)
+    }
+
     fn header(&self, mode: Mode) -> Header {
         new_header(&self.live, mode)
     }
 
     fn start(&self, mode: Mode) -> MatchId {
-        self.live.start(self.header(mode), [LOCALHOST]).unwrap().body.match_id
+        self.launch(self.header(mode), [LOCALHOST]).unwrap().body.match_id
     }
 
     async fn stored_log(&self, id: MatchId) -> String {
@@ -94,7 +102,7 @@ fn new_header(live: &Live, mode: Mode) -> Header {
     let (module, options) = (current_arena().into(), tickseal_arena::options(100_000));
     Header {
         format: FORMAT,
-        issuer: live.issuer(),
+        issuer: live.parts.keys.current().public(),
         match_id: Hex(random()),
         rules: Rules { deadline_ms: 20, mode, module, options, tick_micros: 16_667 },
         sealer: (mode == Mode::Mesh).then_some(tickseal_sim::Seat(0)),

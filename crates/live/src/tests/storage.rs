@@ -14,7 +14,7 @@ async fn a_match_that_nobody_joins_is_closed_and_its_replay_replaces_the_parts()
     let rig = Rig::new().await;
     let mut header = rig.header(Mode::Hosted);
     header.rules.options = tickseal_arena::options(90);
-    let id = rig.live.start(header, [LOCALHOST]).unwrap().body.match_id;
+    let id = rig.launch(header, [LOCALHOST]).unwrap().body.match_id;
     assert!(rig.live.is_live(id).await.unwrap());
 
     let report = rig.report(id).await;
@@ -51,7 +51,7 @@ async fn a_full_quota_keeps_the_matches_that_started_and_starts_no_more() {
     let start = |ticks| {
         let mut header = rig.header(Mode::Hosted);
         header.rules.options = tickseal_arena::options(ticks);
-        rig.live.start(header, [LOCALHOST]).map(|header| header.body.match_id)
+        rig.launch(header, [LOCALHOST]).map(|header| header.body.match_id)
     };
     let (long, short) = (start(100_000).unwrap(), start(5).unwrap());
     assert_eq!(rig.report(short).await["verdict"], "verified");
@@ -66,7 +66,7 @@ async fn no_match_starts_while_the_database_fails() {
     let id = rig.start(Mode::Refereed);
     rig.store.close().await;
     until(async || !rig.live.parts.journal.has_room()).await;
-    assert_eq!(rig.live.start(rig.header(Mode::Refereed), []).err(), Some(Busy::NoStorage));
+    assert_eq!(rig.launch(rig.header(Mode::Refereed), []).err(), Some(Busy::NoStorage));
     assert!(rig.live.is_live(id).await.unwrap());
 }
 
@@ -92,7 +92,7 @@ async fn a_match_longer_than_memory_holds_is_verified_from_its_archive() {
     let mut header = rig.header(Mode::Hosted);
     header.rules.options = tickseal_arena::options(1500);
     header.start_ms -= 30_000;
-    let id = rig.live.start(header, [LOCALHOST]).unwrap().body.match_id;
+    let id = rig.launch(header, [LOCALHOST]).unwrap().body.match_id;
     let report = rig.report(id).await;
     assert_eq!((&report["verdict"], &report["signedTicks"]), (&"verified".into(), &1500.into()));
 }

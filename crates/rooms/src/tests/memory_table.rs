@@ -73,7 +73,7 @@ impl TableConnection {
         let (result, is_lost) = {
             let database = &mut *self.0.lock();
             if database.is_down {
-                return Err(StoreError::Away);
+                return Err(StoreError::Unreachable);
             }
             let before = database.last_version;
             let result = statement(database);

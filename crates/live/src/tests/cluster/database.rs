@@ -100,7 +100,7 @@ impl MemoryDatabase {
     async fn query(&self) -> Result<MutexGuard<'_, Tables>, StoreError> {
         tokio::task::yield_now().await;
         let link = *self.link.subscribe().wait_for(|&link| link != Link::Stalled).await.unwrap();
-        if link == Link::Down { Err(StoreError::Away) } else { Ok(self.tables()) }
+        if link == Link::Down { Err(StoreError::Unreachable) } else { Ok(self.tables()) }
     }
 }
 
@@ -117,7 +117,7 @@ impl NodeLeases for MemoryDatabase {
     async fn take_lease(&self, node: u64, lasts: Duration) -> Result<Token, StoreError> {
         let nodes = &mut self.query().await?.nodes;
         if *self.link.borrow() == Link::RefusingLeases {
-            return Err(StoreError::Away);
+            return Err(StoreError::Unreachable);
         }
         let expires_at = self.time() + lasts;
         nodes.push(NodeRow { node, expires_at, is_revoked: false, grants_until: 0 });
