@@ -2,7 +2,7 @@
 //!
 //! The bus keeps one set of entries for each node, which counts only while the node's lease does,
 //! and which the node writes again after every gap. Answers come back as messages, so they are in
-//! order with the others: what was published before an answer is in it, and what comes after is not.
+//! order with the others: an answer reflects what was published before it, and nothing later.
 
 use std::collections::BTreeMap;
 

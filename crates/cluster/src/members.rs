@@ -48,7 +48,7 @@ impl TryFrom<String> for NodeId {
 pub struct Node {
     /// The node's id.
     pub id: NodeId,
-    /// An object with the keys that the node gave to [`Cluster::set_status`](crate::Cluster::set_status).
+    /// The keys that the node gave to [`Cluster::set_status`](crate::Cluster::set_status).
     pub status: Value,
 }
 

@@ -1,8 +1,7 @@
 //! Cuts a message with many names into parts, so that other messages can be handled between them.
 
 use crate::limits::{ENTRY_OVERHEAD, MAX_BATCH_NAMES, NAMES_PER_PART};
-use crate::records::Kind;
-use crate::wire::{EventAction, Message, PresenceAction, RecordAction, RpcAction};
+use crate::wire::{EventAction, Message, PresenceAction, RecordAction, RecordKind, RpcAction};
 
 /// The time that a part may take, and estimates of what takes it, all in nanoseconds.
 const PART_NANOS: usize = 1000 * NAMES_PER_PART;
@@ -84,7 +83,7 @@ fn is_divisible(message: &Message) -> bool {
             matches!(request.action(), EventAction::Subscribe | EventAction::Unsubscribe)
         }
         Message::Record(request) => {
-            matches!(Kind::of(request.action()), Kind::Subscribe | Kind::Notify)
+            matches!(request.action().kind(), RecordKind::Subscribe | RecordKind::Notify)
                 || request.action() == RecordAction::Unsubscribe
         }
         Message::Rpc(request) => {

@@ -6,46 +6,18 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tickseal_websocket::CloseCode;
-
-use crate::Stats;
 use crate::client::{Client, ClientId, Sdk, User};
+use crate::close_reason::CloseReason;
 use crate::limits::{Limits, WEBHOOK_TIMEOUT};
-use crate::listening::ListenRequest;
 use crate::login::{Accepted, Refused};
-use crate::outbox::{Goodbye, Outbox, Post};
-use crate::provider::{Provider, Request};
-use crate::records::{Load, Wait};
+use crate::next::Next;
+use crate::outbox::{Outbox, Outgoing};
+use crate::provider::Provider;
+use crate::stats::Stats;
 use crate::topics::Topics;
 use crate::wire::{AuthAction, AuthMessage, ConnectionAction, Message, ParserAction, WireError};
 
-/// What must be done, with the broker unlocked, before the connection's next message.
-#[must_use]
-pub(crate) enum Next {
-    Nothing,
-    /// Check this login data, and call [`Broker::finish_login`].
-    LogIn(String),
-    /// Fetch these records, and call [`Topics::resume`].
-    Load(Load),
-    /// Wait for the database, and call [`Topics::resume`].
-    Wait(Wait),
-    /// Send this once the cluster knows of what it confirms.
-    Confirm(Message),
-    /// Send this, unless it answers only a part of a batch. It never gets to the connection.
-    Acknowledge(Message),
-    /// Let the readers at the client's address make room for output, and call [`Topics::resume`].
-    WaitForReaders,
-    /// Let Redis catch up.
-    Pace,
-    /// Let others run and the client read what it was sent, and call [`Topics::resume`].
-    Continue,
-    /// Compile the pattern, and call `listen` on its [`Topics::audience`].
-    Listen(ListenRequest),
-    /// Hand this over.
-    Provide(Arc<dyn Provider>, Request),
-}
-
-enum Stage {
+enum Phase {
     AwaitingChallenge,
     AwaitingLogin { failures: u32 },
     LoggedIn(Client),
@@ -54,16 +26,16 @@ enum Stage {
 struct Session {
     outbox: Arc<Outbox>,
     address: IpAddr,
-    stage: Stage,
+    phase: Phase,
     sdk: Sdk,
     login_deadline: Instant,
     closed: bool,
 }
 
 impl Session {
-    fn close(&mut self, goodbye: Goodbye) {
+    fn close(&mut self, reason: CloseReason) {
         self.closed = true;
-        self.outbox.close(goodbye);
+        self.outbox.close(reason);
     }
 }
 
@@ -106,13 +78,13 @@ impl Broker {
         let mut session = Session {
             outbox: outbox.clone(),
             address,
-            stage: Stage::AwaitingChallenge,
+            phase: Phase::AwaitingChallenge,
             sdk: Sdk::Current,
             login_deadline: now + self.limits.login_timeout,
             closed: false,
         };
         if self.shutting_down {
-            session.close(Goodbye::SHUTDOWN);
+            session.close(CloseReason::Shutdown);
         }
         self.login_deadlines.insert((session.login_deadline, id));
         self.sessions.insert(id, session);
@@ -124,7 +96,7 @@ impl Broker {
         id: ClientId,
         message: Result<Message, WireError>,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         self.messages += 1;
         let Some(session) = self.sessions.get_mut(&id).filter(|session| !session.closed) else {
@@ -136,39 +108,37 @@ impl Broker {
             WireError::Malformed(_) => ParserAction::MessageParseError,
         });
 
-        match (&session.stage, message) {
-            (Stage::LoggedIn(_), Err(error)) => post.send(outbox, error),
-            (Stage::LoggedIn(_), Ok(Message::Connection(message))) => match message.action() {
-                ConnectionAction::Ping => post.send(outbox, ConnectionAction::Pong),
+        match (&session.phase, message) {
+            (Phase::LoggedIn(_), Err(error)) => out.send(outbox, error.refusal()),
+            (Phase::LoggedIn(_), Ok(Message::Connection(message))) => match message.action() {
+                ConnectionAction::Ping => out.send(outbox, ConnectionAction::Pong),
                 ConnectionAction::Pong => {}
-                _ => post.send(outbox, ConnectionAction::InvalidMessage),
+                _ => out.send(outbox, ConnectionAction::InvalidMessage),
             },
-            (Stage::LoggedIn(_), Ok(Message::Auth(_))) => {
-                post.send(outbox, AuthAction::InvalidMessage);
+            (Phase::LoggedIn(_), Ok(Message::Auth(_))) => {
+                out.send(outbox, AuthAction::InvalidMessage);
             }
-            (Stage::LoggedIn(client), Ok(message)) => {
-                return self.topics.receive(client, message, now, post);
+            (Phase::LoggedIn(client), Ok(message)) => {
+                return self.topics.receive(client, message, now, out);
             }
 
             (_, Err(error)) => {
-                post.send(outbox, error);
-                session.close(Goodbye(CloseCode::Invalid, "That is not a deepstream message."));
+                out.send(outbox, error);
+                session.close(CloseReason::NotDeepstream);
             }
             (_, Ok(Message::Connection(message))) if message.action() == ConnectionAction::Ping => {
             }
 
-            (Stage::AwaitingChallenge, Ok(Message::Connection(challenge)))
+            (Phase::AwaitingChallenge, Ok(Message::Connection(challenge)))
                 if challenge.action() == ConnectionAction::Challenge =>
             {
-                post.send(outbox, ConnectionAction::Accept);
+                out.send(outbox, ConnectionAction::Accept);
                 session.sdk = Sdk::of(&challenge.sdk_version);
-                session.stage = Stage::AwaitingLogin { failures: 0 };
+                session.phase = Phase::AwaitingLogin { failures: 0 };
             }
-            (Stage::AwaitingChallenge, Ok(_)) => {
-                post.send(outbox, ConnectionAction::InvalidMessage)
-            }
+            (Phase::AwaitingChallenge, Ok(_)) => out.send(outbox, ConnectionAction::InvalidMessage),
 
-            (Stage::AwaitingLogin { .. }, Ok(Message::Auth(request)))
+            (Phase::AwaitingLogin { .. }, Ok(Message::Auth(request)))
                 if request.action() == AuthAction::Request =>
             {
                 // The client throws if the timeout arrives while it waits for an answer.
@@ -177,7 +147,7 @@ impl Broker {
                 self.login_deadlines.insert((session.login_deadline, id));
                 return Next::LogIn(request.data.unwrap_or_default());
             }
-            (Stage::AwaitingLogin { .. }, Ok(_)) => post.send(outbox, AuthAction::InvalidMessage),
+            (Phase::AwaitingLogin { .. }, Ok(_)) => out.send(outbox, AuthAction::InvalidMessage),
         }
         Next::Nothing
     }
@@ -186,34 +156,34 @@ impl Broker {
         &mut self,
         id: ClientId,
         outcome: Result<Accepted, Refused>,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         let Some(session) = self.sessions.get_mut(&id) else { return Next::Nothing };
-        let Stage::AwaitingLogin { failures } = &mut session.stage else { return Next::Nothing };
+        let Phase::AwaitingLogin { failures } = &mut session.phase else { return Next::Nothing };
         let answer = |action, data| AuthMessage { data, ..AuthMessage::new(action) };
         match outcome {
             Ok(Accepted { user, client_data, .. }) => {
                 if let Some(client) = self.admit(id, user) {
-                    self.topics.presence.join(&client, post);
+                    self.topics.presence.join(&client, out);
                     let success = answer(AuthAction::AuthSuccessful, client_data).into();
-                    return self.topics.confirm(&client, Next::Confirm(success), post);
+                    return self.topics.acknowledge(&client, Next::AckAfterFlush(success), out);
                 }
             }
             Err(Refused::Malformed) => {
-                post.send(&session.outbox, AuthAction::InvalidMessageData);
+                out.send(&session.outbox, AuthAction::InvalidMessageData);
                 // The client ignores that. Without these two it would reconnect and try again.
                 let data = Refused::Malformed.into_client_data();
-                post.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));
-                post.send(&session.outbox, AuthAction::TooManyAuthAttempts);
-                session.close(Goodbye(CloseCode::Policy, "The login data is not usable."));
+                out.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));
+                out.send(&session.outbox, AuthAction::TooManyAuthAttempts);
+                session.close(CloseReason::UnusableLogin);
             }
             Err(refused) => {
                 let data = refused.into_client_data();
-                post.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));
+                out.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));
                 *failures += 1;
                 if *failures >= self.limits.login_attempts {
-                    post.send(&session.outbox, AuthAction::TooManyAuthAttempts);
-                    session.close(Goodbye(CloseCode::Policy, "Too many failed logins."));
+                    out.send(&session.outbox, AuthAction::TooManyAuthAttempts);
+                    session.close(CloseReason::TooManyLoginAttempts);
                 }
             }
         }
@@ -224,20 +194,20 @@ impl Broker {
     pub(crate) fn admit(&mut self, id: ClientId, user: User) -> Option<Client> {
         let session = self.sessions.get_mut(&id).filter(|session| !session.closed)?;
         let client = Client::new(id, user, session.address, session.outbox.clone(), session.sdk);
-        session.stage = Stage::LoggedIn(client.clone());
+        session.phase = Phase::LoggedIn(client.clone());
         self.login_deadlines.remove(&(session.login_deadline, id));
         Some(client)
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
-        self.topics.handle_timeout(now, post);
+    pub(crate) fn handle_timeout(&mut self, now: Instant, out: &mut Outgoing) {
+        self.topics.handle_timeout(now, out);
         while let Some(&(deadline, id)) = self.login_deadlines.first()
             && deadline <= now
         {
             self.login_deadlines.pop_first();
             if let Some(session) = self.sessions.get_mut(&id) {
-                post.send(&session.outbox, ConnectionAction::AuthenticationTimeout);
-                session.close(Goodbye(CloseCode::Policy, "No login in time."));
+                out.send(&session.outbox, ConnectionAction::AuthenticationTimeout);
+                session.close(CloseReason::LoginTimeout);
             }
         }
     }
@@ -247,18 +217,18 @@ impl Broker {
         &mut self,
         id: ClientId,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Vec<Arc<dyn Provider>> {
         let Some(session) = self.sessions.remove(&id) else { return Vec::new() };
         self.login_deadlines.remove(&(session.login_deadline, id));
-        let Stage::LoggedIn(client) = session.stage else { return Vec::new() };
-        self.topics.disconnect(&client, now, post);
+        let Phase::LoggedIn(client) = session.phase else { return Vec::new() };
+        self.topics.disconnect(&client, now, out);
         self.topics.rpc.in_process.all()
     }
 
     /// Closes every connection, and any that still arrives.
     pub(crate) fn shut_down(&mut self) {
         self.shutting_down = true;
-        self.sessions.values_mut().for_each(|session| session.close(Goodbye::SHUTDOWN));
+        self.sessions.values_mut().for_each(|session| session.close(CloseReason::Shutdown));
     }
 }

@@ -1,5 +1,5 @@
-//! One connection's place in the broker, whatever carries its bytes. It does the waiting that the
-//! broker asks for.
+//! Drives one connection's messages through the broker, whatever carries its bytes. It does the
+//! waiting that the broker asks for.
 
 use std::future::poll_fn;
 use std::net::SocketAddr;
@@ -9,65 +9,71 @@ use std::task::Poll;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::response::Response;
 use bytes::Bytes;
-use tickseal_websocket::{CloseCode, Incoming};
+use tickseal_websocket::Incoming;
 use tokio::time::{Instant, sleep_until, timeout};
+use tracing::{Instrument, Span, debug_span, field};
 
 use crate::admission::Rejection;
 use crate::batch;
-use crate::broker::Next;
 use crate::client::ClientId;
-use crate::hub::{Shared, now};
+use crate::clock::now;
+use crate::close_reason::CloseReason;
 use crate::inbox::Inbox;
 use crate::limits::{DRAIN_TIMEOUT, MIN_REFUSED_CONNECTION_AGE};
 use crate::listening::{ListenRequest, Pattern};
 use crate::login::Caller;
 use crate::memory::{Pool, wait_for_room};
-use crate::outbox::{Frame, Goodbye, Outbox};
-use crate::records::Unavailable;
+use crate::next::Next;
+use crate::outbox::{Frame, Outbox};
+use crate::refusal::Refusal;
 use crate::scheduler::{checkpoint, schedule, without_queueing};
 use crate::socket::Upgrade;
-use crate::storage;
+use crate::state::HubState;
+use crate::storage::write_behind;
 use crate::wire::{Message, WireError};
 
 /// The route `/deepstream`.
 pub(crate) async fn upgrade(
-    State(shared): State<Arc<Shared>>,
+    State(hub): State<Arc<HubState>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     mut request: Request,
 ) -> Result<Response, Rejection> {
-    let caller = shared.login.caller(peer.ip(), request.headers());
-    let (response, upgrade) = Upgrade::accept(&shared, caller.address, &mut request)?;
-    tokio::spawn(schedule(upgrade.account.clone(), serve(shared, upgrade, caller)));
+    let caller = hub.login.caller(peer.ip(), request.headers());
+    let (response, upgrade) = Upgrade::accept(&hub, caller.address, &mut request)?;
+    let span = debug_span!("connection", address = %peer, id = field::Empty);
+    tokio::spawn(schedule(upgrade.account.clone(), serve(hub, upgrade, caller)).instrument(span));
     Ok(response)
 }
 
-async fn serve(shared: Arc<Shared>, upgrade: Box<Upgrade>, caller: Caller) {
+async fn serve(hub: Arc<HubState>, upgrade: Box<Upgrade>, caller: Caller) {
     let Some(mut socket) = upgrade.finish().await else { return };
     let opened = Instant::now();
-    let mut connection = Connection::open(shared, socket.outbox.clone(), caller);
-    let goodbye = loop {
+    let mut connection = Connection::open(hub, socket.outbox.clone(), caller);
+    Span::current().record("id", u64::from(connection.id));
+    let reason = loop {
         let rest = match socket.next_message().await {
             Ok(Incoming::Binary(bytes)) => connection.begin_encoded(bytes),
-            Ok(_) => break Goodbye(CloseCode::Unsupported, "Only the binary protocol is served."),
-            Err(goodbye) => break goodbye,
+            Ok(_) => break CloseReason::NotBinary,
+            Err(reason) => break reason,
         };
         // Boxed, or every idle connection would carry the room for a query and a login.
         if let Some(rest) = rest
-            && let Err(goodbye) =
+            && let Err(reason) =
                 socket.outbox.write_during(Box::pin(connection.finish(*rest))).await
         {
-            break goodbye;
+            break reason;
         }
     };
+    tracing::debug!(?reason, "closed");
     drop(connection);
-    if matches!(goodbye.0, CloseCode::Size | CloseCode::Unsupported) {
+    if matches!(reason, CloseReason::MessageTooLarge | CloseReason::NotBinary) {
         Box::pin(sleep_until(opened + MIN_REFUSED_CONNECTION_AGE)).await;
     }
-    socket.close(goodbye).await;
+    socket.close(reason).await;
 }
 
 /// What is left of a message after all that takes no waiting.
-enum Rest {
+enum Remaining {
     Next(Next),
     /// It has many names, and stays encoded until there is room for them.
     Batch {
@@ -78,69 +84,68 @@ enum Rest {
 
 /// Dropping it disconnects, also when a provider has panicked on its task.
 pub(crate) struct Connection {
-    shared: Arc<Shared>,
+    hub: Arc<HubState>,
     outbox: Arc<Outbox>,
     caller: Caller,
     pub(crate) id: ClientId,
 }
 
 impl Connection {
-    fn open(shared: Arc<Shared>, outbox: Arc<Outbox>, caller: Caller) -> Self {
-        let id = shared.with_broker(|broker, _| broker.connect(&outbox, caller.address, now()));
-        Self { shared, outbox, caller, id }
+    fn open(hub: Arc<HubState>, outbox: Arc<Outbox>, caller: Caller) -> Self {
+        let id = hub.with_broker(|broker, _| broker.connect(&outbox, caller.address, now()));
+        Self { hub, outbox, caller, id }
     }
 
-    pub(crate) fn without_socket(shared: Arc<Shared>, caller: Caller) -> (Self, Arc<Inbox>) {
-        let account = shared.memory.account(caller.address);
-        let inbox = Arc::new(Inbox::new(&account, shared.limits.backlog_bytes()));
+    pub(crate) fn without_socket(hub: Arc<HubState>, caller: Caller) -> (Self, Arc<Inbox>) {
+        let account = hub.memory.account(caller.address);
+        let inbox = Arc::new(Inbox::new(&account, hub.limits.backlog_bytes()));
         // An inbox never blocks, and has a bound of its own.
-        (Self::open(shared, Outbox::new(inbox.clone(), account, usize::MAX), caller), inbox)
+        (Self::open(hub, Outbox::new(inbox.clone(), account, usize::MAX), caller), inbox)
     }
 
     /// Handles a message to its end, which is what keeps a connection's messages in order.
     pub(crate) async fn receive(&mut self, message: impl Into<Message>) {
         checkpoint().await;
         if let Some(next) = self.begin(Ok(message.into()))
-            && let Err(goodbye) = self.follow(next).await
+            && let Err(reason) = self.run(next).await
         {
-            self.outbox.close(goodbye);
+            self.outbox.close(reason);
         }
     }
 
     /// Like [`Self::begin`], for a message off a socket.
-    fn begin_encoded(&self, bytes: Bytes) -> Option<Box<Rest>> {
+    fn begin_encoded(&self, bytes: Bytes) -> Option<Box<Remaining>> {
         let mut message = Message::decode(bytes.clone());
         match message.as_mut().map_or(0, batch::weight) {
-            0 => self.begin(message).map(|next| Box::new(Rest::Next(next))),
-            weight => Some(Box::new(Rest::Batch { bytes, weight })),
+            0 => self.begin(message).map(|next| Box::new(Remaining::Next(next))),
+            weight => Some(Box::new(Remaining::Batch { bytes, weight })),
         }
     }
 
-    async fn finish(&mut self, rest: Rest) -> Result<(), Goodbye> {
+    async fn finish(&mut self, rest: Remaining) -> Result<(), CloseReason> {
         let (bytes, weight) = match rest {
-            Rest::Next(next) => return self.follow(next).await,
-            Rest::Batch { bytes, weight } => (bytes, weight),
+            Remaining::Next(next) => return self.run(next).await,
+            Remaining::Batch { bytes, weight } => (bytes, weight),
         };
         let room = wait_for_room(|| self.outbox.account().try_charge(Pool::Requests, weight));
         let _charge =
-            self.shared.closing.run_until_cancelled(room).await.ok_or(Goodbye::SHUTDOWN)??;
+            self.hub.closing.run_until_cancelled(room).await.ok_or(CloseReason::Shutdown)??;
         checkpoint().await;
         let next = self.begin(Message::decode(bytes));
-        self.follow(next.unwrap_or(Next::Nothing)).await
+        self.run(next.unwrap_or(Next::Nothing)).await
     }
 
     /// Does all that takes no waiting, and returns the rest.
     fn begin(&self, message: Result<Message, WireError>) -> Option<Next> {
-        match self.shared.with_broker(|broker, post| broker.receive(self.id, message, now(), post))
-        {
-            Next::Nothing if !self.outbox.is_crowded() => None,
+        match self.hub.with_broker(|broker, out| broker.receive(self.id, message, now(), out)) {
+            Next::Nothing if !self.outbox.is_congested() => None,
             next => Some(next),
         }
     }
 
     /// After an error the message is unfinished, so the connection must end.
-    async fn follow(&mut self, mut next: Next) -> Result<(), Goodbye> {
-        let (shared, id, account) = (self.shared.clone(), self.id, self.outbox.account().clone());
+    async fn run(&mut self, mut next: Next) -> Result<(), CloseReason> {
+        let (hub, id, account) = (self.hub.clone(), self.id, self.outbox.account().clone());
         loop {
             self.wait_until_read().await?;
             checkpoint().await;
@@ -154,86 +159,85 @@ impl Connection {
                     next = self.log_in(&data).await;
                     continue;
                 }
-                Next::Pace => {
-                    shared.flush().await;
+                Next::Flush => {
+                    hub.cluster.flush().await;
                     break;
                 }
-                Next::Confirm(ack) | Next::Acknowledge(ack) => {
-                    shared.flush().await;
+                Next::AckAfterFlush(ack) | Next::Ack(ack) => {
+                    hub.cluster.flush().await;
                     self.outbox.send(&Frame::message(ack));
                     break;
                 }
                 Next::Listen(request) => return self.listen(request).await,
-                Next::Load(load) => storage::load(&shared, &account, load).await,
-                Next::Wait(wait) => wait.await.unwrap_or(Err(Unavailable::NOT_LOADED)),
+                Next::Load(load) => write_behind::load(&hub, &account, load).await,
+                Next::Wait(wait) => wait.await.unwrap_or(Err(Refusal::NotLoaded)),
                 Next::WaitForReaders => {
                     let room = wait_for_room(|| account.check_headroom(Pool::Output));
-                    let room = shared.closing.run_until_cancelled(room).await;
-                    room.ok_or(Goodbye::SHUTDOWN)?.map_err(|full| Unavailable(full.reason()))
+                    let room = hub.closing.run_until_cancelled(room).await;
+                    room.ok_or(CloseReason::Shutdown)?.map_err(Refusal::from)
                 }
                 Next::Continue => Ok(()),
             };
-            next = shared.with_broker(|broker, post| broker.topics.resume(id, loaded, now(), post));
+            next = hub.with_broker(|broker, out| broker.topics.resume(id, loaded, now(), out));
         }
         Ok(())
     }
 
-    /// Whoever asks for much gets it as fast as they read, and is not closed for asking.
-    async fn wait_until_read(&self) -> Result<(), Goodbye> {
-        if !self.outbox.is_crowded() {
+    /// A client that asks for much gets it as fast as it reads, and is not closed for asking.
+    async fn wait_until_read(&self) -> Result<(), CloseReason> {
+        if !self.outbox.is_congested() {
             return Ok(());
         }
         let drained = poll_fn(|cx| match self.outbox.poll_closed(cx) {
             Poll::Ready(()) => Poll::Ready(false),
             Poll::Pending => self.outbox.poll_drained(cx).map(|()| true),
         });
-        match self.shared.closing.run_until_cancelled(timeout(DRAIN_TIMEOUT, drained)).await {
+        match self.hub.closing.run_until_cancelled(timeout(DRAIN_TIMEOUT, drained)).await {
             Some(Ok(true)) => Ok(()),
             Some(_) => {
-                self.outbox.evict(Goodbye::NOT_READING);
-                Err(Goodbye::NOT_READING)
+                self.outbox.evict(CloseReason::NotReading);
+                Err(CloseReason::NotReading)
             }
-            None => Err(Goodbye::SHUTDOWN),
+            None => Err(CloseReason::Shutdown),
         }
     }
 
     /// Adds a listener, and offers it the names that are subscribed already, a few at a time.
-    async fn listen(&self, request: ListenRequest) -> Result<(), Goodbye> {
-        let (shared, topic) = (&self.shared, request.topic);
+    async fn listen(&self, request: ListenRequest) -> Result<(), CloseReason> {
+        let (hub, topic) = (&self.hub, request.topic);
         let _share = self.outbox.account().scans.acquire().await;
-        while shared.with_broker(|broker, post| {
-            broker.topics.audience(topic).hand_over_before(&request, now(), post)
+        while hub.with_broker(|broker, out| {
+            broker.topics.registry(topic).reassign_before(&request, now(), out)
         }) {
             checkpoint().await;
         }
         let pattern = Pattern::compile(request.pattern());
         checkpoint().await;
-        let _total = shared.memory.scans.acquire().await;
-        let mut scan = shared.with_broker(|broker, post| {
-            broker.topics.audience(topic).listen(request, pattern, post)
-        });
+        let _total = hub.memory.scans.acquire().await;
+        let mut scan = hub
+            .with_broker(|broker, out| broker.topics.registry(topic).listen(request, pattern, out));
         while let Some(rest) = scan {
             self.wait_until_read().await?;
             checkpoint().await;
-            scan = shared
-                .with_broker(|broker, post| broker.topics.audience(topic).scan(rest, now(), post));
+            scan =
+                hub.with_broker(|broker, out| broker.topics.registry(topic).scan(rest, now(), out));
         }
         Ok(())
     }
 
     async fn log_in(&mut self, data: &str) -> Next {
-        let outcome = without_queueing(self.shared.login.check(data, &self.caller)).await;
-        if outcome.is_ok() {
+        let outcome = without_queueing(self.hub.login.check(data, &self.caller)).await;
+        if let Ok(accepted) = &outcome {
+            tracing::debug!(user = ?accepted.user.id, "logged in");
             self.caller.forget_headers();
         }
-        self.shared.with_broker(|broker, post| broker.finish_login(self.id, outcome, post))
+        self.hub.with_broker(|broker, out| broker.finish_login(self.id, outcome, out))
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let providers =
-            self.shared.with_broker(|broker, post| broker.disconnect(self.id, now(), post));
+        let providers = self.hub.with_broker(|broker, out| broker.disconnect(self.id, now(), out));
         for provider in providers {
             provider.disconnected(self.id);
         }

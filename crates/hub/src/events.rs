@@ -4,26 +4,27 @@ use std::time::Instant;
 
 use bytes::Bytes;
 
-use crate::broker::Next;
 use crate::client::Client;
+use crate::cluster::{ClusterLink, EVENT, NodeMessage};
 use crate::json;
 use crate::limits::Limits;
-use crate::listening::{Audience, ListenRequest, ListenTopic};
-use crate::outbox::{Frame, Post};
-use crate::peers::{Body, EVENT, Peers};
+use crate::listening::{ListenRequest, ListenTopic, ListenerOrder, Registry};
+use crate::next::Next;
+use crate::outbox::{Frame, Outgoing};
+use crate::refusal::Refusal;
 use crate::subscriptions::{Subscriptions, add_each};
 use crate::wire::{EventAction as Action, EventMessage, Message, Named, ParserAction};
 
 pub(crate) struct Events {
-    pub(crate) audience: Audience,
-    peers: Option<Peers>,
+    pub(crate) registry: Registry,
+    cluster: ClusterLink,
 }
 
 impl Events {
-    pub(crate) fn new(limits: Limits, peers: Option<Peers>) -> Self {
-        let follower = peers.as_ref().map(|peers| peers.follower(EVENT));
-        let subscribers = Subscriptions::new(limits.subscriptions, follower);
-        Self { audience: Audience::new(ListenTopic::Events, subscribers, peers.clone()), peers }
+    pub(crate) fn new(limits: Limits, order: ListenerOrder, cluster: &ClusterLink) -> Self {
+        let subscribers = Subscriptions::new(limits.subscriptions, cluster.channel_watcher(EVENT));
+        let registry = Registry::new(ListenTopic::Events, subscribers, order, cluster);
+        Self { registry, cluster: cluster.clone() }
     }
 
     pub(crate) fn receive(
@@ -31,59 +32,64 @@ impl Events {
         client: &Client,
         request: EventMessage,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
-        let audience = &mut self.audience;
+        let registry = &mut self.registry;
         match request.action() {
-            Action::Emit => self.emit(client, request, post),
+            Action::Emit => self.emit(client, request, out),
             Action::Subscribe => {
-                let add = |name: &str, post: &mut Post| audience.subscribe(name, client, now, post);
-                return add_each(client, &request, post, add).map_or(Next::Nothing, Next::Confirm);
+                let add =
+                    |name: &str, out: &mut Outgoing| registry.subscribe(name, client, now, out);
+                return add_each(client, &request, out, add)
+                    .map_or(Next::Nothing, Next::AckAfterFlush);
             }
             Action::Unsubscribe => {
                 for name in &request.names {
-                    audience.unsubscribe(name, client.id(), post);
+                    registry.unsubscribe(name, client.id(), out);
                 }
-                return Next::Acknowledge(request.ack());
+                return Next::Ack(request.ack());
             }
             Action::Listen => {
                 return Next::Listen(ListenRequest::new(ListenTopic::Events, client, request));
             }
-            Action::Unlisten => audience.unlisten(client, &request, now, post),
+            Action::Unlisten => registry.unlisten(client, &request, now, out),
             Action::ListenAccept => {
-                audience.accept(client, &request.name, &request.subscription, post)
+                registry.accept(client, &request.name, &request.subscription, out)
             }
             Action::ListenReject => {
-                audience.reject(client, &request.name, &request.subscription, now, post);
+                registry.reject(client, &request.name, &request.subscription, now, out);
             }
-            _ => post.send(client.outbox(), ParserAction::UnknownAction),
+            _ => out.send(client.outbox(), ParserAction::UnknownAction.refusal()),
         }
         Next::Nothing
     }
 
-    fn emit(&self, client: &Client, request: EventMessage, post: &mut Post) {
+    fn emit(&self, client: &Client, request: EventMessage, out: &mut Outgoing) {
         let name = &request.name;
         if !json::is_valid_or_absent(request.data.as_deref()) {
-            let error = request.error(name, Action::InvalidMessageData, json::NOT_JSON);
-            return post.send(client.outbox(), EventMessage { is_error: false, ..error });
+            let error = request.error(
+                name,
+                Action::InvalidMessageData,
+                Refusal::InvalidData(json::NOT_JSON),
+            );
+            return out.send(client.outbox(), EventMessage { is_error: false, ..error });
         }
-        // Built afresh, so that a sender cannot set flags on what others receive.
+        // A new message, so that a sender cannot set flags on what others receive.
         let event = EventMessage {
             name: name.clone(),
             data: request.data,
             ..EventMessage::new(Action::Emit)
         };
-        if let Some(peers) = &self.peers {
-            peers.publish(EVENT, name, Body::Event(Message::from(event.clone()).encode().into()));
-        }
-        self.audience.subscribers().broadcast(name, Some(client.id()), event, post);
+        let encoded = || NodeMessage::Event(Message::from(event.clone()).encode().into());
+        self.cluster.publish(EVENT, name, encoded);
+        self.registry.subscribers().broadcast(name, Some(client.id()), event, out);
     }
 
     /// Passes on another node's event as it was encoded there.
-    pub(crate) fn deliver(&self, name: &str, event: Bytes, post: &mut Post) {
+    pub(crate) fn deliver(&self, name: &str, event: Bytes, out: &mut Outgoing) {
         let frame = Frame::encoded(event);
-        for subscriber in self.audience.subscribers().holders(name) {
-            post.send_frame(subscriber.outbox(), &frame);
+        for subscriber in self.registry.subscribers().holders(name) {
+            out.send_frame(subscriber.outbox(), &frame);
         }
     }
 }

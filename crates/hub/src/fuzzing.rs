@@ -7,18 +7,23 @@ use std::time::{Duration, Instant};
 
 use tickseal_websocket::FrameReader;
 
-use crate::broker::{Broker, Next};
+use crate::broker::Broker;
+use crate::cache::Retention;
 use crate::client::{ClientId, User};
-use crate::config::Requestor;
+use crate::cluster::ClusterLink;
+use crate::config::Config;
+use crate::document::patch;
+use crate::document::path::Path;
 use crate::inbox::Inbox;
 use crate::limits::Limits;
 use crate::listening::Pattern;
 use crate::memory::Memory;
-use crate::outbox::{Outbox, Post};
+use crate::next::Next;
+use crate::outbox::{Outbox, Outgoing};
 use crate::permissions::Permissions;
-use crate::records::patch;
-use crate::records::path::Path;
-use crate::records::{Retention, Unavailable};
+use crate::records::commit::WriteBehind;
+use crate::refusal::Refusal;
+use crate::rpc::Requestor;
 use crate::topics::Topics;
 use crate::wire::{Message, RecordAction, RecordMessage, WireError};
 use crate::{Users, http, json};
@@ -82,58 +87,61 @@ pub(crate) fn any_messages(
     let limits = Limits { subscriptions: 2, records: 3, record_bytes: 256, ..Limits::DEFAULT };
     let lifetimes = vec![("m*".into(), Duration::from_secs(2))];
     let retention = Retention { lifetimes, memory_only: vec!["m*".into()] };
-    let topics = Topics::new(limits, permissions.map(Arc::new), retention, Requestor::Name, None);
+    let config =
+        Config { limits, permissions, retention, requestor: Requestor::Name, ..Config::default() };
+    let topics = Topics::new(&config, Box::<WriteBehind>::default(), &ClusterLink::default());
     let mut broker = Broker::new(topics, limits);
-    let (mut now, post) = (Instant::now(), &mut Post::default());
+    let (mut now, out) = (Instant::now(), &mut Outgoing::default());
     let memory = Memory::new(limits);
     let clients = ["ann", "bob", "bob"].map(|user| {
         let account = memory.account(Ipv4Addr::LOCALHOST.into());
         let outbox = Outbox::new(Arc::new(Inbox::new(&account, usize::MAX)), account, usize::MAX);
         let id = broker.connect(&outbox, Ipv4Addr::LOCALHOST.into(), now);
         let client = broker.admit(id, User::unverified(user)).expect("it has just connected");
-        broker.topics.presence.join(&client, post);
+        broker.topics.presence.join(&client, out);
         id
     });
-    let commit = |broker: &mut Broker, saved, post: &mut Post| {
-        let commit = broker.topics.records.begin_commit();
-        broker.topics.records.finish_commit(commit, saved, post);
+    let commit = |broker: &mut Broker, saved, out: &mut Outgoing| {
+        let Topics { commit, records, .. } = &mut broker.topics;
+        let transaction = commit.downcast::<WriteBehind>().begin(&mut records.cache);
+        transaction.finish(&mut records.cache, saved, out);
     };
 
     for (step, message) in messages {
         let id = clients[usize::from(step) % clients.len()];
-        let next = broker.receive(id, message, now, post);
-        follow(&mut broker, id, next, now, post);
+        let next = broker.receive(id, message, now, out);
+        run(&mut broker, id, next, now, out);
         now += Duration::from_millis(u64::from(step / 32) * 100);
-        broker.handle_timeout(now, post);
+        broker.handle_timeout(now, out);
         if step % 5 < 3 {
-            commit(&mut broker, step % 5 != 0, post);
+            commit(&mut broker, step % 5 != 0, out);
         }
     }
-    clients.into_iter().for_each(|id| _ = broker.disconnect(id, now, post));
-    commit(&mut broker, true, post);
-    broker.handle_timeout(now + Duration::from_secs(60), post);
+    clients.into_iter().for_each(|id| _ = broker.disconnect(id, now, out));
+    commit(&mut broker, true, out);
+    broker.handle_timeout(now + Duration::from_secs(60), out);
     assert_eq!(broker.topics.records.cache.residents(), (0, 0));
-    drop(std::mem::take(post));
+    drop(std::mem::take(out));
     assert_eq!(memory.used(), [0; 6]);
 }
 
 /// Does what a connection does, with a database that is always empty.
-fn follow(broker: &mut Broker, id: ClientId, mut next: Next, now: Instant, post: &mut Post) {
+fn run(broker: &mut Broker, id: ClientId, mut next: Next, now: Instant, out: &mut Outgoing) {
     loop {
         let cache = &mut broker.topics.records.cache;
         let loaded = match next {
             Next::Nothing | Next::LogIn(_) | Next::Provide(..) => return,
-            Next::Confirm(_) | Next::Acknowledge(_) | Next::Pace => {
+            Next::AckAfterFlush(_) | Next::Ack(_) | Next::Flush => {
                 unreachable!("there is no cluster")
             }
             // The connection would wait for a commit, or for its readers.
-            Next::Wait(_) | Next::WaitForReaders => Err(Unavailable::NOT_LOADED),
+            Next::Wait(_) | Next::WaitForReaders => Err(Refusal::NotLoaded),
             Next::Listen(request) => {
                 let pattern = Pattern::compile(request.pattern());
-                let audience = broker.topics.audience(request.topic);
-                let mut scan = audience.listen(request, pattern, post);
+                let registry = broker.topics.registry(request.topic);
+                let mut scan = registry.listen(request, pattern, out);
                 while let Some(rest) = scan {
-                    scan = audience.scan(rest, now, post);
+                    scan = registry.scan(rest, now, out);
                 }
                 return;
             }
@@ -142,6 +150,6 @@ fn follow(broker: &mut Broker, id: ClientId, mut next: Next, now: Instant, post:
             }
             Next::Continue => Ok(()),
         };
-        next = broker.topics.resume(id, loaded, now, post);
+        next = broker.topics.resume(id, loaded, now, out);
     }
 }

@@ -125,12 +125,12 @@ impl Default for Limits {
     }
 }
 
-/// How often timeouts are looked at, and so how late one can fire.
+/// How often timeouts are checked, and so how late one can fire.
 pub(crate) const TIMER_RESOLUTION: Duration = Duration::from_millis(100);
 
-/// RPCs that time out at one such look, and records in memory that expire.
+/// RPCs that time out in one such tick, and records in memory that expire.
 pub(crate) const TIMEOUTS_PER_TICK: usize = 2048;
-/// Turns that it then takes at the broker's lock, to offer names that are due to other listeners.
+/// Turns that a tick takes at the broker's lock, to offer names that are due to other listeners.
 pub(crate) const LISTEN_TURNS_PER_TICK: usize = 20;
 
 /// How long the tasks of one address run before all others get a turn.
@@ -162,7 +162,7 @@ pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(30);
 /// Every client is pinged, and is closed when two pings go unanswered.
 pub(crate) const PINGS: PingPolicy = PingPolicy { ping_when_active: true, missed_pings: 2 };
 /// With this much output waiting, a client's own requests wait until it has read some.
-pub(crate) const CROWDED_BYTES: usize = MIB;
+pub(crate) const CONGESTED_BYTES: usize = MIB;
 /// How long they wait.
 pub(crate) const DRAIN_TIMEOUT: Duration = Duration::from_secs(60);
 /// How many seconds' worth of messages may come at once.
@@ -234,31 +234,31 @@ pub(crate) const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
 pub(crate) const RECORDS_PER_EXPIRY: u32 = 2048;
 /// How long after its last write a client whose copy may be wrong is sent the record again.
 pub(crate) const RESYNC_DELAY: Duration = Duration::from_secs(1);
-/// How much is sent again to one address at one look at the timeouts.
+/// How much is sent again to one address in one tick.
 pub(crate) const RESYNC_BYTES_PER_TICK: usize = 256 * KIB;
 /// Such copies that are remembered for one connection.
-pub(crate) const MAX_DOUBTS_PER_CLIENT: usize = 1024;
+pub(crate) const MAX_RESYNCS_PER_CLIENT: usize = 1024;
 
-/// In a cluster: records that one trip to the database reads or locks.
-pub(crate) const RECORDS_PER_ROUND: usize = 128;
-/// Writes that are judged while those are locked.
-pub(crate) const WRITES_PER_ROUND: usize = 1024;
-/// The size of those writes and of their records, past which the rest wait for the next round.
-pub(crate) const BYTES_PER_ROUND: usize = 2 * MIB;
-/// What a waiting write weighs without its data, so that one client has at most 512 waiting.
+/// In a cluster: records that one batch reads or locks.
+pub(crate) const RECORDS_PER_BATCH: usize = 128;
+/// Writes that are applied while those are locked.
+pub(crate) const WRITES_PER_BATCH: usize = 1024;
+/// The size of those writes and of their records, past which the rest wait for the next batch.
+pub(crate) const BYTES_PER_BATCH: usize = 2 * MIB;
+/// What a waiting write counts for without its data, so that one client has at most 512 waiting.
 pub(crate) const WRITE_OVERHEAD: usize = 2 * KIB;
-/// The weight of all waiting writes.
+/// The size of all waiting writes.
 pub(crate) const MAX_QUEUED_WRITE_BYTES: usize = 128 * MIB;
 /// How often a node counts the records, which the others write too.
-pub(crate) const MEASURE_INTERVAL: Duration = Duration::from_secs(30);
+pub(crate) const COUNT_INTERVAL: Duration = Duration::from_secs(30);
 /// Messages from other nodes that are handled in one turn at the broker's lock.
-pub(crate) const LETTERS_PER_TURN: usize = 64;
+pub(crate) const NODE_MESSAGES_PER_TURN: usize = 64;
 /// A presence query for more users than this reads the list of all, as one for everyone does.
 pub(crate) const USERS_PER_LOOKUP: usize = 1024;
 /// Such queries that wait to share the next reading.
 pub(crate) const MAX_WAITING_QUERIES: usize = 1024;
 /// Added to an RPC's timeouts for the way to another node and back.
-pub(crate) const RPC_DETOUR: Duration = Duration::from_secs(2);
+pub(crate) const RPC_FORWARDING_TIME: Duration = Duration::from_secs(2);
 
 /// The length of a permission rule, in operands. It bounds the depth of its evaluation.
 pub(crate) const MAX_RULE_OPERANDS: usize = 256;
@@ -267,6 +267,13 @@ pub(crate) const MAX_RULE_NESTING: usize = 32;
 
 /// Peers in one matchbox room.
 pub(crate) const MAX_MATCHBOX_PEERS: usize = 256;
+
+/// Clients cannot emit, write, provide or listen to names that start with this.
+pub const RESERVED_PREFIX: &str = "tickseal/";
+
+pub(crate) fn is_reserved(name: &str) -> bool {
+    name.starts_with(RESERVED_PREFIX)
+}
 
 pub(crate) fn is_valid_user_id(id: &str) -> bool {
     (1..=MAX_NAME_BYTES).contains(&id.len())

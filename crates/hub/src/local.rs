@@ -7,9 +7,9 @@ use axum::http::HeaderMap;
 
 use crate::client::ClientId;
 use crate::connection::Connection;
-use crate::hub::Shared;
 use crate::inbox::Inbox;
 use crate::login::Accepted;
+use crate::state::HubState;
 use crate::wire::{ConnectionAction, EventAction, Message, RpcAction, RpcMessage};
 
 /// A connection without a socket. Its messages take the same way as any other client's.
@@ -22,12 +22,12 @@ pub struct LocalClient {
 }
 
 impl LocalClient {
-    pub(crate) async fn log_in(shared: Arc<Shared>, username: &str, address: IpAddr) -> Self {
-        let caller = shared.login.caller(address, &HeaderMap::new());
-        let (mut connection, inbox) = Connection::without_socket(shared.clone(), caller);
+    pub(crate) async fn log_in(hub: Arc<HubState>, username: &str, address: IpAddr) -> Self {
+        let caller = hub.login.caller(address, &HeaderMap::new());
+        let (mut connection, inbox) = Connection::without_socket(hub.clone(), caller);
         connection.receive(ConnectionAction::Challenge).await;
-        let accepted = Ok(Accepted::unchecked(username));
-        _ = shared.with_broker(|broker, post| broker.finish_login(connection.id, accepted, post));
+        let accepted = Ok(Accepted::unverified(username));
+        _ = hub.with_broker(|broker, out| broker.finish_login(connection.id, accepted, out));
         Self { connection, inbox, events: Vec::new(), requests: 0 }
     }
 

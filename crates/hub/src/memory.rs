@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::backlog::{SharedFrames, SlowReaders};
 use crate::limits::{Limits, MEMORY_TIMEOUT, SHARES, TIMER_RESOLUTION};
+use crate::refusal::Refusal;
 use crate::scheduler::Scheduler;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +38,6 @@ const POOLS: [Pool; 6] =
     [Pool::Input, Pool::Output, Pool::Subscriptions, Pool::Requests, Pool::Records, Pool::Unsaved];
 
 pub(crate) const RECORD_MEMORY_FULL: &str = "The server's memory for records is full.";
-pub(crate) const TOO_MANY_WAITING: &str = "Too many writes are waiting to be saved.";
 
 /// A pool has no room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +60,16 @@ impl Full {
             (Pool::Requests, false) => "The server has too many unanswered requests.",
             (Pool::Records, true) => "Your address is at its limit of memory for records.",
             (Pool::Records, false) => RECORD_MEMORY_FULL,
-            (Pool::Unsaved, _) => TOO_MANY_WAITING,
+            (Pool::Unsaved, _) => Refusal::TooManyWrites.text(),
+        }
+    }
+}
+
+impl From<Full> for Refusal {
+    fn from(full: Full) -> Self {
+        match full.is_share {
+            true => Self::MemoryPerAddress(full.reason()),
+            false => Self::MemoryFull(full.reason()),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The way out to one connection.
+//! One connection's queue of outgoing frames.
 //!
 //! A message is framed once, however many get it. It is queued while the broker is locked, which
 //! fixes its order, and written by the sender's own task once the lock is released. The receiver's
@@ -13,12 +13,14 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tickseal_websocket::{CloseCode, Frame as WebSocketFrame};
+use tickseal_websocket::Frame as WebSocketFrame;
 
 use crate::backlog::{Backlog, Buffer};
-use crate::hub::now;
-use crate::limits::{CROWDED_BYTES, SMALL_MESSAGE_BYTES, STALL_TIMEOUT, TIME_SLICE};
-use crate::memory::{Account, Full, Pool};
+use crate::clock::now;
+use crate::close_reason::CloseReason;
+use crate::limits::{CONGESTED_BYTES, SMALL_MESSAGE_BYTES, STALL_TIMEOUT, TIME_SLICE};
+use crate::memory::{Account, Pool};
+use crate::refusal;
 use crate::wire::Message;
 
 const FRAMES_PER_WRITE: usize = 64;
@@ -48,8 +50,13 @@ impl Frame {
         Self::format(WebSocketFrame::Text(&text))
     }
 
-    fn close(Goodbye(code, reason): Goodbye) -> Self {
-        Self::format(WebSocketFrame::Close(code, reason))
+    /// A connection gets one at most, so this is where a refusal that closes it is counted.
+    fn close(reason: CloseReason) -> Self {
+        if reason.is_refusal() {
+            refusal::count(reason);
+        }
+        let (code, text) = reason.code_and_text();
+        Self::format(WebSocketFrame::Close(code, text))
     }
 
     fn format(frame: WebSocketFrame) -> Self {
@@ -76,22 +83,6 @@ pub(crate) trait Sink: Send + Sync {
     fn poll_writable(&self, cx: &mut Context<'_>) -> Poll<()>;
 }
 
-/// How a connection ends: a WebSocket close code, and a reason for whoever debugs the client.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Goodbye(pub(crate) CloseCode, pub(crate) &'static str);
-
-impl Goodbye {
-    pub(crate) const SHUTDOWN: Self = Self(CloseCode::Away, "The server is shutting down.");
-    pub(crate) const NOT_READING: Self =
-        Self(CloseCode::Policy, "Over the limit of unread messages.");
-}
-
-impl From<Full> for Goodbye {
-    fn from(full: Full) -> Self {
-        Self(CloseCode::Again, full.reason())
-    }
-}
-
 pub(crate) struct Outbox {
     account: Arc<Account>,
     state: Mutex<State>,
@@ -99,7 +90,7 @@ pub(crate) struct Outbox {
 
 struct State {
     outbox: Weak<Outbox>,
-    /// Let go at the end, so that a `Client` that someone keeps does not keep a socket open.
+    /// Dropped at the end, so that a `Client` that someone keeps does not keep a socket open.
     sink: Option<Arc<dyn Sink>>,
     backlog: Backlog,
     max_bytes: usize,
@@ -137,7 +128,7 @@ impl Outbox {
         &self.account
     }
 
-    /// Queues and writes. For use outside the broker's lock; inside it there is [`Post`].
+    /// Queues and writes. For use outside the broker's lock; inside it there is [`Outgoing`].
     pub(crate) fn send(&self, frame: &Frame) {
         let mut state = self.state.lock();
         if state.push(frame) {
@@ -146,17 +137,19 @@ impl Outbox {
     }
 
     /// Ends the output with a close frame, after what is already queued.
-    pub(crate) fn close(&self, goodbye: Goodbye) {
+    pub(crate) fn close(&self, reason: CloseReason) {
         let mut state = self.state.lock();
-        state.push(&Frame::close(goodbye));
+        if !state.closed {
+            state.push(&Frame::close(reason));
+        }
         state.flush();
         state.closed = true;
         state.wake();
     }
 
     /// Ends the output with a close frame, in the place of what is queued.
-    pub(crate) fn evict(&self, goodbye: Goodbye) {
-        self.state.lock().evict(goodbye);
+    pub(crate) fn evict(&self, reason: CloseReason) {
+        self.state.lock().evict(reason);
     }
 
     /// Ends the output now, dropping what is queued.
@@ -173,10 +166,10 @@ impl Outbox {
     }
 
     /// Whether the client should read before it asks for more.
-    pub(crate) fn is_crowded(&self) -> bool {
+    pub(crate) fn is_congested(&self) -> bool {
         let state = self.state.lock();
         let is_short = || self.account.check_headroom(Pool::Output).is_err();
-        state.backlog.bytes() > CROWDED_BYTES || state.stalled_since.is_some() && is_short()
+        state.backlog.bytes() > CONGESTED_BYTES || state.stalled_since.is_some() && is_short()
     }
 
     /// Closes a reader that has stalled while the pool is short. Says whether to check it again.
@@ -227,7 +220,7 @@ impl State {
             // The reader may be quick, and the queue long only because nobody has flushed it yet.
             self.flush();
             if overflows(self) {
-                self.evict(Goodbye::NOT_READING);
+                self.evict(CloseReason::NotReading);
             }
             if self.closed {
                 return false;
@@ -309,15 +302,15 @@ impl State {
         Poll::Ready(())
     }
 
-    fn evict(&mut self, goodbye: Goodbye) {
+    fn evict(&mut self, reason: CloseReason) {
         if std::mem::replace(&mut self.closed, true) {
             return;
         }
-        tracing::debug!(reason = goodbye.1, "closing a connection that does not read its messages");
+        let Frame(close) = Frame::close(reason);
         if !self.backlog.drop_unbegun() {
             return self.abort();
         }
-        self.backlog.push(Frame::close(goodbye).0);
+        self.backlog.push(close);
         self.blocked = true;
         self.wake();
     }
@@ -338,11 +331,11 @@ impl State {
 
 /// Queues messages now and writes them when it is dropped, which is after the broker's lock.
 #[derive(Default)]
-pub(crate) struct Post {
+pub(crate) struct Outgoing {
     to_flush: Vec<Arc<Outbox>>,
 }
 
-impl Post {
+impl Outgoing {
     pub(crate) fn send(&mut self, to: &Arc<Outbox>, message: impl Into<Message>) {
         self.send_frame(to, &Frame::message(message));
     }
@@ -354,7 +347,7 @@ impl Post {
     }
 }
 
-impl Drop for Post {
+impl Drop for Outgoing {
     /// Writes for one time slice, and leaves the rest to the receivers' tasks.
     fn drop(&mut self) {
         let start = (self.to_flush.len() > 1).then(Instant::now);

@@ -3,7 +3,7 @@
 use std::env::{self, VarError};
 use std::ops::Range;
 
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
 
 /// Where each `${NAME}` is, in order. Other text in braces, as a generated password or a regular
 /// expression may have, is no placeholder.

@@ -1,7 +1,5 @@
 //! What the hub counts.
 
-use crate::Hub;
-
 /// The hub's counters.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stats {
@@ -19,12 +17,4 @@ pub struct Stats {
     pub resident_bytes: u64,
     /// Whether the last write to the database failed.
     pub is_storage_failing: bool,
-}
-
-impl Hub {
-    /// The counters as they stand.
-    pub fn stats(&self) -> Stats {
-        let stats = self.0.with_broker(|broker, _| broker.stats());
-        Stats { connections: self.0.admission.open(), ..stats }
-    }
 }

@@ -6,19 +6,20 @@ use std::sync::Arc;
 use crate::client::{Client, ClientId};
 use crate::limits::SUBSCRIPTION_OVERHEAD;
 use crate::memory::{Charge, Pool};
-use crate::outbox::{Frame, Post};
-use crate::wire::{Message, Named, Refusal};
+use crate::outbox::{Frame, Outgoing};
+use crate::refusal::Refusal;
+use crate::wire::{Message, Named};
 
-/// Told when a name gets its first holder, and when it loses its last.
+/// Called when a name gets its first holder, and when it loses its last.
 pub(crate) type Watcher = Box<dyn Fn(&str, bool) + Send>;
 
 pub(crate) struct Subscriptions {
     /// The holders, in the order of their ids. Like the hub's other tables of all names it is a
-    /// tree, since a hash table of this size stops everybody for tens of milliseconds when it grows.
+    /// tree, since a hash table of this size stalls the hub for tens of milliseconds when it grows.
     by_name: BTreeMap<Arc<str>, Vec<Client>>,
     by_client: HashMap<ClientId, Held>,
     max_per_client: usize,
-    /// In how many tables a name is kept for its holder's sake.
+    /// How many tables keep each name. Its holder is charged for all of them.
     tables: usize,
     watcher: Option<Watcher>,
 }
@@ -56,12 +57,12 @@ impl Subscriptions {
             charge: client.account().charge(Pool::Subscriptions, 0),
         });
         if names.contains(name) {
-            return Err(Refusal::Repeated);
+            return Err(Refusal::AlreadySubscribed);
         }
         if names.len() >= self.max_per_client {
-            return Err(Refusal::Denied("This connection is at its limit of subscriptions."));
+            return Err(Refusal::TooManySubscriptions);
         }
-        charge.try_grow(weight).map_err(|full| Refusal::Denied(full.reason()))?;
+        charge.try_grow(weight)?;
         if let Some(watcher) = &self.watcher
             && !self.by_name.contains_key(name)
         {
@@ -138,12 +139,12 @@ impl Subscriptions {
         name: &str,
         sender: Option<ClientId>,
         message: impl Into<Message>,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) {
         let mut others = self.holders(name).filter(|client| Some(client.id()) != sender).peekable();
         if others.peek().is_some() {
             let frame = Frame::message(message);
-            others.for_each(|client| post.send_frame(client.outbox(), &frame));
+            others.for_each(|client| out.send_frame(client.outbox(), &frame));
         }
     }
 }
@@ -152,23 +153,23 @@ impl Subscriptions {
 pub(crate) fn add_each(
     client: &Client,
     request: &impl Named,
-    post: &mut Post,
-    mut add: impl FnMut(&str, &mut Post) -> Result<(), Refusal>,
+    out: &mut Outgoing,
+    mut add: impl FnMut(&str, &mut Outgoing) -> Result<(), Refusal>,
 ) -> Option<Message> {
     let mut any_held = request.names().is_empty();
     for name in request.names() {
-        let outcome = add(name, post);
-        any_held |= matches!(outcome, Ok(()) | Err(Refusal::Repeated));
+        let outcome = add(name, out);
+        any_held |= matches!(outcome, Ok(()) | Err(Refusal::AlreadySubscribed));
         if let Err(refusal) = outcome {
-            post.send(client.outbox(), request.refusal(name, refusal));
+            out.send(client.outbox(), request.refusal(name, refusal));
         }
     }
     any_held.then(|| request.ack())
 }
 
-/// Picks one of `candidates`. Scrambled, since plain turns would starve one of them when requests
-/// for two names alternate.
-pub(crate) fn draw<T>(mut candidates: impl Iterator<Item = T> + Clone, turn: u64) -> Option<T> {
+/// Picks one of `candidates`. The choice is scrambled, since round-robin would starve a candidate
+/// when requests for two names alternate.
+pub(crate) fn pick<T>(mut candidates: impl Iterator<Item = T> + Clone, turn: u64) -> Option<T> {
     let scrambled = (turn.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
     candidates.nth(scrambled.checked_rem(candidates.clone().count())?)
 }

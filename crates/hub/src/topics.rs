@@ -1,50 +1,49 @@
-//! The way of a message from a client that has logged in: past the gate, and on to its topic.
+//! Takes a message from a client that has logged in past the authorizer, and on to its topic.
 //!
-//! A message is judged and carried out in one step, with every record that it or its rules need in
-//! memory. Until they are, it is parked, and its connection sends no other. A message with many names
-//! takes that way part by part, and where its rules read much, judging a part takes several steps.
+//! A message is authorized and carried out in one step, with every record that it or its rules need
+//! in memory. Until they are, the message is parked, and its connection sends no other. A message
+//! with many names goes through in parts, and where its rules read much, authorizing one part takes
+//! several steps.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::time::Instant;
 
+use crate::authorizer::{Authorizer, Screening, Verdicts};
 use crate::batch::Batch;
-use crate::broker::Next;
 use crate::client::{Client, ClientId};
-use crate::config::{ListenerOrder, Requestor};
+use crate::cluster::ClusterLink;
+use crate::config::Config;
 use crate::events::Events;
-use crate::gate::{Gate, Screening, Verdicts};
-use crate::limits::{Limits, MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES};
-use crate::listening::{Audience, ListenTopic};
-use crate::outbox::Post;
-use crate::peers::Peers;
-use crate::permissions::Permissions;
+use crate::limits::{MAX_BATCH_NAMES, MAX_LOADS_PER_MESSAGE, MAX_NAME_BYTES};
+use crate::listening::{ListenTopic, Registry};
+use crate::next::Next;
+use crate::outbox::Outgoing;
 use crate::presence::Presence;
-use crate::records::{self, Records, Retention, Unavailable, Wait};
+use crate::records::commit::{Commit, NeedsRecords};
+use crate::records::{self, Records};
+use crate::refusal::Refusal;
 use crate::rpc::Rpc;
-use crate::wire::{Message, ParserAction, RecordAction, Refusal};
+use crate::wire::{Message, ParserAction, RecordAction, RecordMessage};
 
-/// What a message has come by on its way.
+/// What is kept with a message from one attempt to the next.
 #[derive(Default)]
 struct Progress {
-    /// Records that stay in memory for its sake.
+    /// Records that stay in memory until the message is done.
     held: HashSet<String>,
     loads: u8,
-    /// For a notify, and in a cluster for any read: its records are being loaded afresh.
-    refreshed: bool,
-    /// In a cluster: the records that it opens have been sent to be created.
-    created: bool,
+    /// The records that it must not take from memory have been sent to be loaded again.
+    is_reloaded: bool,
+    /// It has been through [`Commit::create_ahead`].
+    has_created: bool,
     verdicts: Verdicts,
     /// The parts that follow this one.
     batch: Option<Box<Batch>>,
 }
 
-const TOO_MANY_NAMES: Refusal = Refusal::Denied("The message has too many names.");
-
 pub(crate) struct Topics {
-    permissions: Option<Arc<Permissions>>,
-    peers: Option<Peers>,
+    cluster: ClusterLink,
     parked: HashMap<ClientId, (Client, Message, Progress)>,
+    pub(crate) commit: Box<dyn Commit>,
     pub(crate) events: Events,
     pub(crate) records: Records,
     pub(crate) rpc: Rpc,
@@ -52,27 +51,18 @@ pub(crate) struct Topics {
 }
 
 impl Topics {
-    pub(crate) fn new(
-        limits: Limits,
-        permissions: Option<Arc<Permissions>>,
-        retention: Retention,
-        requestor: Requestor,
-        peers: Option<Peers>,
-    ) -> Self {
+    pub(crate) fn new(config: &Config, commit: Box<dyn Commit>, cluster: &ClusterLink) -> Self {
+        let Config { limits, listener_order, requestor, .. } = *config;
+        let (retention, permissions) = (config.retention.clone(), config.permissions.clone());
         Self {
-            permissions,
+            cluster: cluster.clone(),
             parked: HashMap::new(),
-            events: Events::new(limits, peers.clone()),
-            records: Records::new(limits, retention, peers.clone()),
-            rpc: Rpc::new(limits, requestor, peers.clone()),
-            presence: Presence::new(limits, peers.clone()),
-            peers,
+            commit,
+            events: Events::new(limits, listener_order, cluster),
+            records: Records::new(limits, retention, permissions, listener_order, cluster),
+            rpc: Rpc::new(limits, requestor, cluster),
+            presence: Presence::new(limits, cluster),
         }
-    }
-
-    pub(crate) fn set_listener_order(&mut self, order: ListenerOrder) {
-        self.events.audience.order = order;
-        self.records.audience.order = order;
     }
 
     pub(crate) fn receive(
@@ -80,32 +70,29 @@ impl Topics {
         client: &Client,
         mut message: Message,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
-        let is_presence = matches!(message, Message::Presence(_));
         if let Message::Record(request) = &mut message {
             // Only the server sends these, and they would be kept while the message is parked.
             request.versions = Vec::new();
         }
         // Replies echo the correlation id once for each name, so both are bounded first.
         let fault = match message.as_named() {
-            None => ParserAction::UnknownTopic.into(),
+            None => ParserAction::UnknownTopic.refusal(),
             Some(named) if named.correlation_id().len() > MAX_NAME_BYTES => {
-                ParserAction::InvalidMessage.into()
+                ParserAction::InvalidMessage.refusal()
             }
             Some(named) if named.names().len() > MAX_BATCH_NAMES => {
-                named.refusal("", TOO_MANY_NAMES)
+                named.refusal("", Refusal::TooManyNames)
             }
             Some(_) => {
-                // In a cluster, presence sends its own acknowledgement.
-                let (is_whole, patterns) =
-                    (is_presence && self.peers.is_some(), self.patterns(&message));
-                let batch = if is_whole { None } else { Batch::split(&mut message, patterns) };
+                let patterns = self.patterns(&message);
+                let batch = Batch::split(&mut message, patterns);
                 let progress = Progress { batch, ..Progress::default() };
-                return self.attempt(client, message, progress, now, post);
+                return self.attempt(client, message, progress, now, out);
             }
         };
-        post.send(client.outbox(), fault);
+        out.send(client.outbox(), fault);
         Next::Nothing
     }
 
@@ -113,22 +100,22 @@ impl Topics {
     pub(crate) fn resume(
         &mut self,
         id: ClientId,
-        loaded: Result<(), Unavailable>,
+        loaded: Result<(), Refusal>,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         let Some((client, mut message, progress)) = self.parked.remove(&id) else {
             return Next::Nothing;
         };
-        let cause = match loaded {
+        let refusal = match loaded {
             Ok(()) if progress.loads <= MAX_LOADS_PER_MESSAGE => {
-                return self.attempt(&client, message, progress, now, post);
+                return self.attempt(&client, message, progress, now, out);
             }
-            Ok(()) => Unavailable::NOT_LOADED,
-            Err(cause) => cause,
+            Ok(()) => Refusal::NotLoaded,
+            Err(refusal) => refusal,
         };
-        records::refuse_unloaded(&client, &mut message, cause, post);
-        self.finish(&client, progress, Next::Nothing, post)
+        records::refuse_unloaded(&client, &mut message, refusal, out);
+        self.finish(&client, progress, Next::Nothing, out)
     }
 
     fn attempt(
@@ -137,97 +124,83 @@ impl Topics {
         mut message: Message,
         mut progress: Progress,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
-        if let Some(wait) = self.records.wait_for_commit(client, &message) {
-            self.parked.insert(client.id(), (client.clone(), message, progress));
-            return Next::Wait(wait);
+        if let Some(wait) = self.commit.hold_back(client, &message) {
+            return self.park(client, message, progress, Next::Wait(wait));
         }
-        if let Some(sharing) = &mut self.records.sharing {
-            if let Some(wait) = sharing.hold_back(client.id(), &message) {
-                return self.wait(client, message, progress, wait);
+        if let Message::Record(request) = &mut message {
+            // A change is authorized where it is applied, against the value that it replaces.
+            if records::is_change(request) {
+                return match self.commit.submit(&mut self.records, client, request, now, out) {
+                    Ok(()) => self.finish(client, progress, Next::Nothing, out),
+                    Err(NeedsRecords(names)) => self.load(client, message, progress, names),
+                };
             }
-            match (records::is_change(&message), message) {
-                (true, Message::Record(request)) => {
-                    self.records.submit(client, request, now, post);
-                    return Next::Nothing;
+            // A load can tell subscribers what it finds, so a notify is authorized first.
+            if request.action() != RecordAction::Notify && !progress.is_reloaded {
+                progress.is_reloaded = true;
+                let names = self.commit.untrusted_reads(request);
+                if !names.is_empty() {
+                    return self.load(client, message, progress, names);
                 }
-                // A load tells subscribers of what it finds, so a notify must pass the gate first.
-                (_, Message::Record(request))
-                    if !progress.refreshed && request.action() != RecordAction::Notify =>
-                {
-                    let names = records::read_by(&request);
-                    progress.refreshed = true;
-                    message = request.into();
-                    if !names.is_empty() {
-                        return self.park(client, message, progress, names);
-                    }
-                }
-                (_, other) => message = other,
             }
         }
-        let gate = Gate::new(self.permissions.as_deref(), &self.records.cache);
-        let next = match gate.screen(client, &mut message, &mut progress.verdicts, post) {
+
+        let authorizer = Authorizer::new(self.records.permissions.as_ref(), &self.records.cache);
+        let next = match authorizer.screen(client, &mut message, &mut progress.verdicts, out) {
             Screening::Refused => Next::Nothing,
-            Screening::Needs(needed) => return self.park(client, message, progress, needed),
-            Screening::Unfinished => {
-                self.parked.insert(client.id(), (client.clone(), message, progress));
-                return Next::Continue;
-            }
+            Screening::Needs(names) => return self.load(client, message, progress, names),
+            Screening::Unfinished => return self.park(client, message, progress, Next::Continue),
             Screening::Passed => match message {
-                Message::Record(request)
-                    if request.action() == RecordAction::Notify && !progress.refreshed =>
-                {
-                    let names = records::read_by(&request);
-                    if self.records.sharing.is_none() {
-                        names.iter().for_each(|name| self.records.cache.invalidate(name));
-                    }
-                    progress.refreshed = true;
-                    return self.park(client, request.into(), progress, names);
+                Message::Record(request) => {
+                    return self.attempt_record(client, request, progress, now, out);
                 }
-                // Another notify has invalidated one of the records since they were loaded.
-                Message::Record(request)
-                    if request.action() == RecordAction::Notify
-                        && !request.names.iter().all(|name| self.records.cache.is_loaded(name)) =>
-                {
-                    let names = records::read_by(&request);
-                    return self.park(client, request.into(), progress, names);
-                }
-                Message::Record(request)
-                    if self.records.must_wait_for_readers(client, &request) =>
-                {
-                    self.parked.insert(client.id(), (client.clone(), request.into(), progress));
-                    return Next::WaitForReaders;
-                }
-                Message::Record(mut request) => {
-                    let retry = std::mem::replace(&mut progress.created, true);
-                    if let Some(wait) = self.records.create_absent(client, &request, retry) {
-                        return self.wait(client, request.into(), progress, wait);
-                    }
-                    let next = self.records.receive(client, &mut request, now, post);
-                    if let Next::Continue = next {
-                        progress.loads = 0;
-                        self.parked.insert(client.id(), (client.clone(), request.into(), progress));
-                        return next;
-                    }
-                    next
-                }
-                Message::Event(request) => self.events.receive(client, request, now, post),
-                Message::Rpc(request) => self.rpc.receive(client, request, now, post),
-                Message::Presence(request) => {
-                    match self.presence.receive(client, &request, post) {
-                        Some(reply) if self.peers.is_none() => Next::Acknowledge(reply),
-                        reply => {
-                            reply.into_iter().for_each(|reply| post.send(client.outbox(), reply));
-                            // One question to the directory at a time.
-                            Next::Pace
-                        }
-                    }
-                }
+                Message::Event(request) => self.events.receive(client, request, now, out),
+                Message::Rpc(request) => self.rpc.receive(client, request, now, out),
+                Message::Presence(request) => self.presence.receive(client, request, out),
                 Message::Parser(_) | Message::Connection(_) | Message::Auth(_) => Next::Nothing,
             },
         };
-        self.finish(client, progress, next, post)
+        self.finish(client, progress, next, out)
+    }
+
+    /// Goes on with an authorized message about records that is not a change.
+    fn attempt_record(
+        &mut self,
+        client: &Client,
+        mut request: RecordMessage,
+        mut progress: Progress,
+        now: Instant,
+        out: &mut Outgoing,
+    ) -> Next {
+        if request.action() == RecordAction::Notify {
+            let cache = &mut self.records.cache;
+            let is_first = !std::mem::replace(&mut progress.is_reloaded, true);
+            if is_first {
+                self.commit.invalidate(cache, &request.names);
+            }
+            // Another notify may have invalidated one of the records since they were loaded.
+            if is_first || !request.names.iter().all(|name| cache.is_loaded(name)) {
+                let names = records::read_by(&request);
+                return self.load(client, request.into(), progress, names);
+            }
+        }
+        if self.records.must_wait_for_readers(client, &request) {
+            return self.park(client, request.into(), progress, Next::WaitForReaders);
+        }
+        let is_retry = std::mem::replace(&mut progress.has_created, true);
+        if let Some(wait) = self.commit.create_ahead(&self.records, client, &request, is_retry) {
+            progress.loads += 1;
+            return self.park(client, request.into(), progress, Next::Wait(wait));
+        }
+        match self.records.receive(&mut *self.commit, client, &mut request, now, out) {
+            Next::Continue => {
+                progress.loads = 0;
+                self.park(client, request.into(), progress, Next::Continue)
+            }
+            next => self.finish(client, progress, next, out),
+        }
     }
 
     /// Ends a message, or parks its next part.
@@ -236,112 +209,103 @@ impl Topics {
         client: &Client,
         mut progress: Progress,
         next: Next,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         let batch = progress.batch.take();
         self.release(progress);
-        let Some(mut batch) = batch else { return self.confirm(client, next, post) };
-        if let Next::Confirm(ack) | Next::Acknowledge(ack) = next {
+        let Some(mut batch) = batch else { return self.acknowledge(client, next, out) };
+        if let Next::AckAfterFlush(ack) | Next::Ack(ack) = next {
             batch.ack = Some(ack);
         }
         let Some(part) = batch.next_part(self.patterns(batch.message())) else {
-            return self.confirm(client, batch.ack.map_or(Next::Nothing, Next::Confirm), post);
+            let next = batch.ack.map_or(Next::Nothing, Next::AckAfterFlush);
+            return self.acknowledge(client, next, out);
         };
         let progress = Progress { batch: Some(batch), ..Progress::default() };
-        self.parked.insert(client.id(), (client.clone(), part, progress));
-        Next::Continue
+        self.park(client, part, progress, Next::Continue)
     }
 
     /// How many patterns each name of a message may be matched against.
     fn patterns(&self, message: &Message) -> usize {
         match message {
-            Message::Event(_) => self.events.audience.patterns(),
-            Message::Record(_) => self.records.audience.patterns(),
+            Message::Event(_) => self.events.registry.patterns(),
+            Message::Record(_) => self.records.registry.patterns(),
             _ => 0,
         }
     }
 
-    /// Waits for the cluster where that is due. A node on its own has nobody to wait for.
-    pub(crate) fn confirm(&self, client: &Client, next: Next, post: &mut Post) -> Next {
-        match (next, &self.peers) {
-            (Next::Confirm(ack), None) | (Next::Acknowledge(ack), _) => {
-                post.send(client.outbox(), ack);
+    /// Sends an acknowledgement that need not wait, and returns what is left for the connection.
+    pub(crate) fn acknowledge(&self, client: &Client, next: Next, out: &mut Outgoing) -> Next {
+        match (next, self.cluster.needs_flush()) {
+            (Next::Ack(ack), _) | (Next::AckAfterFlush(ack), false) => {
+                out.send(client.outbox(), ack);
                 Next::Nothing
             }
-            (Next::Pace, None) => Next::Nothing,
-            (Next::Nothing, Some(peers)) if peers.port.cluster().is_congested() => Next::Pace,
+            (Next::Flush, false) => Next::Nothing,
+            (Next::Nothing, true) if self.cluster.is_congested() => Next::Flush,
             (next, _) => next,
         }
     }
 
-    fn wait(
-        &mut self,
-        client: &Client,
-        message: Message,
-        mut progress: Progress,
-        wait: Wait,
-    ) -> Next {
-        progress.loads += 1;
+    /// Keeps the message until its connection has done `next` and calls [`Self::resume`].
+    fn park(&mut self, client: &Client, message: Message, progress: Progress, next: Next) -> Next {
         self.parked.insert(client.id(), (client.clone(), message, progress));
-        Next::Wait(wait)
+        next
     }
 
-    fn park(
+    /// Parks the message until these records are in memory.
+    fn load(
         &mut self,
         client: &Client,
         message: Message,
         mut progress: Progress,
-        needed: Vec<String>,
+        names: Vec<String>,
     ) -> Next {
         let cache = &mut self.records.cache;
-        for name in &needed {
+        for name in &names {
             if progress.held.insert(name.clone()) {
                 cache.hold(name);
             }
             cache.request(name, client.account());
         }
-        if let Some(sharing) = &mut self.records.sharing {
-            let wait = sharing.read(needed);
-            return self.wait(client, message, progress, wait);
-        }
-        let load = cache.load_for(&progress.held);
         progress.loads += 1;
-        self.parked.insert(client.id(), (client.clone(), message, progress));
-        Next::Load(load)
+        let next = self.commit.load(cache, names, &progress.held);
+        self.park(client, message, progress, next)
     }
 
     fn release(&mut self, progress: Progress) {
         progress.held.iter().for_each(|name| self.records.cache.release(name));
     }
 
-    pub(crate) fn audience(&mut self, topic: ListenTopic) -> &mut Audience {
+    pub(crate) fn registry(&mut self, topic: ListenTopic) -> &mut Registry {
         match topic {
-            ListenTopic::Events => &mut self.events.audience,
-            ListenTopic::Records => &mut self.records.audience,
+            ListenTopic::Events => &mut self.events.registry,
+            ListenTopic::Records => &mut self.records.registry,
         }
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
-        self.events.audience.handle_timeout(now, post);
-        self.records.handle_timeout(now, post);
-        self.rpc.handle_timeout(now, post);
+    pub(crate) fn handle_timeout(&mut self, now: Instant, out: &mut Outgoing) {
+        self.events.registry.handle_timeout(now, out);
+        self.records.handle_timeout(now, out);
+        self.rpc.handle_timeout(now, out);
     }
 
-    /// Goes on with what [`Self::handle_timeout`] has left of the offers to listeners, and says
-    /// whether there is more.
-    pub(crate) fn handle_listen_timeouts(&mut self, now: Instant, post: &mut Post) -> bool {
-        self.events.audience.handle_timeout(now, post)
-            | self.records.audience.handle_timeout(now, post)
+    /// Goes on with the offers to listeners that [`Self::handle_timeout`] has left, and returns
+    /// whether more are due.
+    pub(crate) fn handle_listen_timeouts(&mut self, now: Instant, out: &mut Outgoing) -> bool {
+        self.events.registry.handle_timeout(now, out)
+            | self.records.registry.handle_timeout(now, out)
     }
 
-    pub(crate) fn disconnect(&mut self, client: &Client, now: Instant, post: &mut Post) {
+    pub(crate) fn disconnect(&mut self, client: &Client, now: Instant, out: &mut Outgoing) {
         let id = client.id();
         if let Some((_, _, progress)) = self.parked.remove(&id) {
             self.release(progress);
         }
-        self.events.audience.disconnect(id, now, post);
-        self.records.disconnect(id, now, post);
+        self.events.registry.disconnect(id, now, out);
+        self.commit.disconnect(id);
+        self.records.disconnect(id, now, out);
         self.rpc.disconnect(id);
-        self.presence.disconnect(client, post);
+        self.presence.disconnect(client, out);
     }
 }

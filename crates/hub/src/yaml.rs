@@ -3,7 +3,7 @@
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
 use crate::placeholders;
 
 const AS_TEXT: &str = r"if the text itself is meant, write its $ as \u0024 within double quotes";

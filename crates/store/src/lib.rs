@@ -29,13 +29,13 @@ mod parameters;
 mod postgres;
 pub mod private_file;
 mod quota;
+mod record_rows;
 mod records;
 mod replays;
 mod retention;
 mod secrets;
 mod server_lock;
 mod settlement;
-mod shared_records;
 mod traffic;
 mod verdicts;
 
@@ -60,10 +60,10 @@ pub use games::GameEntry;
 pub use keys::StoredKey;
 pub use live_logs::LogPart;
 pub use quota::{Intake, NewReplay, Quota, REPLAY_OVERHEAD_BYTES};
+pub use record_rows::{Decision, RecordRow, RecordRows};
 pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::{ReplayEntry, ReplayFilter};
 pub use retention::RetentionClock;
-pub use shared_records::{Decision, SharedRecord, SharedRecords};
 pub use verdicts::{Judgement, WaitingReplay};
 
 /// Why the database could not do what was asked.

@@ -13,20 +13,20 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 
 use super::Failure;
-use crate::hub::Shared;
 use crate::login::Refused;
+use crate::state::HubState;
 
 pub(crate) async fn require_login(
-    State(shared): State<Arc<Shared>>,
+    State(hub): State<Arc<HubState>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
     next: Next,
 ) -> Response {
     // With no header, a webhook may still know the caller by a cookie.
     let credentials = credentials(request.headers()).unwrap_or(json!({})).to_string();
-    let caller = shared.login.caller(peer.ip(), request.headers());
-    let refused = match shared.login.check(&credentials, &caller).await {
-        Ok(accepted) if accepted.vouched_for => return next.run(request).await,
+    let caller = hub.login.caller(peer.ip(), request.headers());
+    let refused = match hub.login.check(&credentials, &caller).await {
+        Ok(accepted) if accepted.is_verified => return next.run(request).await,
         Ok(_) => Refused::Denied(None),
         Err(refused) => refused,
     };

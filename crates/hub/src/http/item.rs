@@ -4,9 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::json::{self, Object};
-use crate::records::NO_VERSION;
 use crate::wire::{
-    EventAction, EventMessage, Message, PresenceAction, PresenceMessage, RecordAction,
+    EventAction, EventMessage, Message, NO_VERSION, PresenceAction, PresenceMessage, RecordAction,
     RecordMessage, RpcAction, RpcMessage,
 };
 

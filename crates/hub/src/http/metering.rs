@@ -13,10 +13,11 @@ use http_body_util::BodyExt;
 use serde::Serialize;
 
 use super::Failure;
-use crate::hub::Shared;
 use crate::limits::SMALL_MESSAGE_BYTES;
 use crate::memory::{Account, Charge, Full, Pool, wait_for_room};
+use crate::refusal::Refusal;
 use crate::scheduler::schedule;
+use crate::state::HubState;
 
 /// A body is in memory as it came, and as the messages made of it.
 const BODY_COPIES: usize = 2;
@@ -27,18 +28,18 @@ impl From<Full> for Failure {
             true => StatusCode::TOO_MANY_REQUESTS,
             false => StatusCode::SERVICE_UNAVAILABLE,
         };
-        Self(status, format!("{}\n", full.reason()))
+        Self::refusal(Refusal::from(full).into(), status, &format!("{}\n", full.reason()))
     }
 }
 
-/// Middleware that handles a request in the turns of its address.
-pub(crate) async fn take_turns(
-    State(shared): State<Arc<Shared>>,
+/// Middleware that handles a request in the time slices of its address.
+pub(crate) async fn schedule_request(
+    State(hub): State<Arc<HubState>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
     next: Next,
 ) -> Response {
-    schedule(shared.memory.account(peer.ip()), next.run(request)).await
+    schedule(hub.memory.account(peer.ip()), next.run(request)).await
 }
 
 /// A large body waits for room. It asks once, for all that it may need, so that several cannot each
@@ -57,7 +58,7 @@ pub(super) async fn read_body(
         let data = frame.into_data().unwrap_or_default();
         if bytes.len() + data.len() > max_bytes {
             let text = "The body is over the message size limit.\n";
-            return Err((StatusCode::PAYLOAD_TOO_LARGE, text).into());
+            return Err(Failure::refusal("message_too_large", StatusCode::PAYLOAD_TOO_LARGE, text));
         }
         if weight(bytes.len() + data.len()) > charge.bytes() {
             charge = wait_for_room(|| account.try_charge(Pool::Input, weight(max_bytes))).await?;

@@ -21,20 +21,22 @@ use tokio::time::timeout;
 
 use crate::admission::{Rejection, Ticket};
 use crate::batch;
+use crate::clock::now;
 use crate::connection::Connection;
-use crate::hub::{Shared, now};
 use crate::inbox::Inbox;
 use crate::json::Object;
 use crate::limits::{HTTP_ITEM_OVERHEAD, HTTP_TIMEOUT, MAX_BATCH_NAMES, SMALL_MESSAGE_BYTES};
 use crate::login::Refused;
 use crate::memory::{Charge, Full, Pool, wait_for_room};
+use crate::refusal;
 use crate::scheduler::{checkpoint, without_queueing};
+use crate::state::HubState;
 use crate::wire::Message;
 pub(crate) use authorization::require_login;
-pub(crate) use metering::take_turns;
+pub(crate) use metering::schedule_request;
 use outcome::Outcome;
 
-/// A request that is turned away as a whole, with a line of text.
+/// A request that is refused as a whole, with a line of text.
 pub(crate) struct Failure(StatusCode, String);
 
 impl Failure {
@@ -43,7 +45,14 @@ impl Failure {
         Self(status, format!("{text}\r\n\r\n"))
     }
 
+    /// Counts the refusal under `reason`.
+    fn refusal(reason: &'static str, status: StatusCode, text: &str) -> Self {
+        refusal::count(reason);
+        Self(status, text.to_owned())
+    }
+
     fn bad_request(text: &str) -> Self {
+        refusal::count("api_bad_request");
         Self::new(StatusCode::BAD_REQUEST, text)
     }
 
@@ -105,15 +114,15 @@ struct Results {
 
 /// `POST /api/auth`
 pub(crate) async fn log_in(
-    State(shared): State<Arc<Shared>>,
+    State(hub): State<Arc<HubState>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<LoggedIn>, Failure> {
-    let (_ticket, body) = admit(&shared, peer.ip(), &headers, body).await?;
+    let (_ticket, body) = admit(&hub, peer.ip(), &headers, body).await?;
     let data: &RawValue = serde_json::from_str(&body).map_err(Failure::unparsed)?;
-    let caller = shared.login.caller(peer.ip(), &headers);
-    let accepted = without_queueing(shared.login.check(data.get(), &caller)).await;
+    let caller = hub.login.caller(peer.ip(), &headers);
+    let accepted = without_queueing(hub.login.check(data.get(), &caller)).await;
     let accepted =
         accepted.map_err(|refused| Failure::login(refused, "Invalid authentication data."))?;
     let client_data = accepted.client_data.and_then(|data| RawValue::from_string(data).ok());
@@ -122,33 +131,33 @@ pub(crate) async fn log_in(
 
 /// `POST /api`
 pub(crate) async fn run(
-    State(shared): State<Arc<Shared>>,
+    State(hub): State<Arc<HubState>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Failure> {
-    let (_ticket, body) = admit(&shared, peer.ip(), &headers, body).await?;
+    let (_ticket, body) = admit(&hub, peer.ip(), &headers, body).await?;
     let request = Object::parse(&body).map_err(Failure::unparsed)?;
     checkpoint().await;
-    let items = items(&request, shared.limits.api_items)?;
+    let items = items(&request, hub.limits.api_items)?;
     // The request itself has been counted.
-    shared.http_rate.spend(peer.ip(), items.len() as u32 - 1, now());
+    hub.http_rate.spend(peer.ip(), items.len() as u32 - 1, now());
 
-    let caller = shared.login.caller(peer.ip(), &headers);
-    let accepted = without_queueing(shared.login.check(&credentials(&request)?, &caller)).await;
+    let caller = hub.login.caller(peer.ip(), &headers);
+    let accepted = without_queueing(hub.login.check(&credentials(&request)?, &caller)).await;
     let accepted = accepted
         .map_err(|refused| Failure::login(refused, "Unsuccessful authentication attempt."))?;
 
-    let account = shared.memory.account(peer.ip());
+    let account = hub.memory.account(peer.ip());
     let weight = (items.len() * HTTP_ITEM_OVERHEAD).saturating_sub(SMALL_MESSAGE_BYTES);
-    let weight = weight.min(shared.limits.share_bytes(Pool::Requests));
+    let weight = weight.min(hub.limits.share_bytes(Pool::Requests));
     let mut charge = wait_for_room(|| account.try_charge(Pool::Requests, weight)).await?;
     let messages = parse_items(&items, &mut charge).await?;
     let output = account.charge(Pool::Output, 0);
-    let mut answers = Answers::new(&items, output, shared.limits.backlog_bytes());
-    let (mut connection, inbox) = Connection::without_socket(shared.clone(), caller);
+    let mut answers = Answers::new(&items, output, hub.limits.backlog_bytes());
+    let (mut connection, inbox) = Connection::without_socket(hub.clone(), caller);
     let work = async {
-        shared.with_broker(|broker, _| broker.admit(connection.id, accepted.user))?;
+        hub.with_broker(|broker, _| broker.admit(connection.id, accepted.user))?;
         answers.collect(messages, &mut connection, &inbox).await
     };
     let unanswered: fn() -> Outcome = match timeout(HTTP_TIMEOUT, work).await {
@@ -167,28 +176,30 @@ pub(crate) async fn refuse_get() -> Failure {
 
 /// Asking for JSON also means that a browser makes a preflight before another site's request.
 async fn admit(
-    shared: &Shared,
+    hub: &HubState,
     address: IpAddr,
     headers: &HeaderMap,
     body: Body,
 ) -> Result<((Ticket, Charge), String), Failure> {
-    let ticket = shared.admission.admit(address)?;
-    if shared.http_rate.is_exhausted(address, now()) {
-        return Err(
-            (StatusCode::TOO_MANY_REQUESTS, "Over the limit of messages a second.\n").into()
-        );
+    let ticket = hub.admission.admit(address)?;
+    if hub.http_rate.is_exhausted(address, now()) {
+        let text = "Over the limit of messages a second.\n";
+        return Err(Failure::refusal("api_rate", StatusCode::TOO_MANY_REQUESTS, text));
     }
-    shared.http_rate.spend(address, 1, now());
+    hub.http_rate.spend(address, 1, now());
     let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
     if !kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json")) {
         let text = r#"Invalid "Content-Type" header. Supported media types: "application/json""#;
+        refusal::count("api_bad_request");
         return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, text));
     }
-    let account = shared.memory.account(address);
-    let body =
-        timeout(HTTP_TIMEOUT, metering::read_body(&account, body, shared.limits.message_bytes));
-    let body = shared.closing.run_until_cancelled(body).await.and_then(Result::ok);
-    let body = body.ok_or((StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time.\n"))?;
+    let account = hub.memory.account(address);
+    let body = timeout(HTTP_TIMEOUT, metering::read_body(&account, body, hub.limits.message_bytes));
+    let body = hub.closing.run_until_cancelled(body).await.and_then(Result::ok);
+    let body = body.ok_or_else(|| {
+        let text = "The body did not arrive in time.\n";
+        Failure::refusal("api_body_timeout", StatusCode::REQUEST_TIMEOUT, text)
+    })?;
     let (body, charge) = body?;
     // As Node's body parser reads it.
     let text = String::from_utf8_lossy(&body);

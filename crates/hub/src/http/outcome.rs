@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::gate::NOT_PERMITTED;
 use crate::json;
+use crate::refusal::Refusal;
 use crate::wire::{
     EventAction, EventMessage, Message, PresenceAction, PresenceMessage, RecordAction,
     RecordMessage, RpcAction, RpcMessage,
@@ -199,9 +199,9 @@ fn constant_name(action: impl Debug) -> String {
     name
 }
 
-/// The reason for a denial, unless the permissions are.
+/// The reason for a denial, unless the permissions denied it.
 fn own_reason(reason: Option<String>) -> Option<Box<RawValue>> {
-    raw(reason).filter(|reason| reason.get().trim_matches('"') != NOT_PERMITTED)
+    raw(reason).filter(|reason| reason.get().trim_matches('"') != Refusal::NotPermitted.text())
 }
 
 fn quoted(text: &str) -> Option<Box<RawValue>> {

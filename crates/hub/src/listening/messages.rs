@@ -11,7 +11,7 @@ pub(crate) enum ListenTopic {
 
 /// What the hub tells a listener.
 #[derive(Clone, Copy)]
-pub(super) enum News {
+pub(super) enum Notice {
     Found,
     Removed,
     TimedOut,
@@ -19,13 +19,13 @@ pub(super) enum News {
 }
 
 impl ListenTopic {
-    pub(super) fn news(self, news: News, pattern: &str, subscription: &str) -> Message {
+    pub(super) fn notice(self, notice: Notice, pattern: &str, subscription: &str) -> Message {
         use {EventAction as E, RecordAction as R};
-        let (event, record) = match news {
-            News::Found => (E::SubscriptionForPatternFound, R::SubscriptionForPatternFound),
-            News::Removed => (E::SubscriptionForPatternRemoved, R::SubscriptionForPatternRemoved),
-            News::TimedOut => (E::ListenResponseTimeout, R::ListenResponseTimeout),
-            News::InvalidPattern => (E::InvalidListenRegex, R::InvalidListenRegex),
+        let (event, record) = match notice {
+            Notice::Found => (E::SubscriptionForPatternFound, R::SubscriptionForPatternFound),
+            Notice::Removed => (E::SubscriptionForPatternRemoved, R::SubscriptionForPatternRemoved),
+            Notice::TimedOut => (E::ListenResponseTimeout, R::ListenResponseTimeout),
+            Notice::InvalidPattern => (E::InvalidListenRegex, R::InvalidListenRegex),
         };
         let (name, subscription) = (pattern.to_owned(), subscription.to_owned());
         match self {
@@ -45,7 +45,7 @@ impl ListenTopic {
     }
 }
 
-/// A request to listen that has passed the gate, and waits for its pattern to be compiled.
+/// A request to listen that has been authorized, and waits for its pattern to be compiled.
 pub(crate) struct ListenRequest {
     pub(crate) topic: ListenTopic,
     pub(super) client: Client,

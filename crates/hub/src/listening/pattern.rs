@@ -1,4 +1,4 @@
-//! A listener's regular expression. Strangers write these, so each becomes a DFA of bounded size,
+//! A listener's regular expression. Any client can send one, so each becomes a DFA of bounded size,
 //! which takes one step for each byte of a name.
 
 use regex_automata::Input;

@@ -2,7 +2,15 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::config::ListenerOrder;
+/// The order in which listeners are asked to provide a name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ListenerOrder {
+    /// A different one each time, which spreads the load.
+    #[default]
+    Shuffled,
+    /// The one that began to listen first is asked first.
+    Arrival,
+}
 
 /// Where a listener stands in a round: its shuffled place, then its arrival.
 type Rank = (u64, u64);

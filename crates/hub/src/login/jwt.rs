@@ -5,24 +5,21 @@ use std::sync::Arc;
 
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{DecodingKey, Validation};
-use parking_lot::RwLock;
 use serde_json::Value;
 
 use super::key_url::KeyUrl;
 use super::keys::{self, Source};
 use super::{Accepted, as_id};
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
+use crate::reloadable::Reloadable;
 
 /// RFC 7518, section 3.2. One token is enough to guess a shorter secret offline.
 const MIN_SECRET_BYTES: usize = 32;
 
-/// The current keys, which a reload or a fetch replaces.
-pub(super) type SharedKeys = Arc<RwLock<Arc<[DecodingKey]>>>;
-
 /// The keys that may sign a token, and whom it must be from and for. Clones share the keys.
 #[derive(Clone)]
 pub struct Jwt {
-    keys: SharedKeys,
+    keys: Reloadable<Vec<DecodingKey>>,
     url: Option<Arc<KeyUrl>>,
     /// The `iss` that a token must have.
     pub issuer: Option<String>,
@@ -32,7 +29,7 @@ pub struct Jwt {
 
 impl Jwt {
     fn new(keys: Vec<DecodingKey>) -> Self {
-        Self { keys: Arc::new(RwLock::new(keys.into())), url: None, issuer: None, audience: None }
+        Self { keys: Reloadable::new(keys), url: None, issuer: None, audience: None }
     }
 
     /// For tokens signed with HS256, HS384 or HS512. If the secret ends in a line break, tokens may
@@ -55,17 +52,16 @@ impl Jwt {
         keys::parse(text, Source::File).map(Self::new)
     }
 
-    /// The same, from a URL. They are fetched again on a schedule, and for a token that none of
+    /// The same, from a URL. The hub fetches them again on a schedule, and for a token that none of
     /// them has signed.
     pub async fn with_key_url(url: &str) -> Result<Self, ConfigError> {
         let jwt = Self::new(Vec::new());
-        Ok(Self { url: Some(KeyUrl::follow(url, jwt.keys.clone()).await?), ..jwt })
+        Ok(Self { url: Some(KeyUrl::new(url, jwt.keys.clone()).await?), ..jwt })
     }
 
     /// Takes the keys of `new`, and keeps the issuer and the audience.
     pub fn replace_keys(&self, new: Self) {
-        let keys = new.keys.read().clone();
-        *self.keys.write() = keys;
+        self.keys.set(new.keys.get());
     }
 
     /// Fetches the keys now, if they come from a URL. A failure is logged, and keeps the old ones.
@@ -73,6 +69,11 @@ impl Jwt {
         if let Some(url) = &self.url {
             url.refresh().await;
         }
+    }
+
+    /// The task that fetches the keys on a schedule, if they come from a URL.
+    pub(crate) fn keep_refreshing(self) -> Option<impl Future<Output = ()>> {
+        self.url.map(KeyUrl::keep_refreshing)
     }
 
     pub(super) async fn check(&self, token: &str) -> Result<Accepted, &'static str> {
@@ -89,12 +90,12 @@ impl Jwt {
 
     /// Gives `None` if none of them has signed it.
     fn check_with_known_keys(&self, token: &str) -> Option<Result<Accepted, &'static str>> {
-        let keys = self.keys.read().clone();
+        let keys = self.keys.get();
         for key in keys.iter() {
             return Some(match jsonwebtoken::decode::<Value>(token, key, &self.validation(key)) {
                 Ok(data) => {
                     let id = data.claims.get("sub").and_then(as_id);
-                    id.and_then(|id| Accepted::vouched(&id, Some(&data.claims), None))
+                    id.and_then(|id| Accepted::verified(&id, Some(&data.claims), None))
                         .ok_or("The token has no usable sub.")
                 }
                 Err(error) => match error.kind() {

@@ -1,18 +1,19 @@
 //! Follows the URL at which an identity provider publishes its keys, as it rotates them.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::HeaderMap;
 use axum::http::header::{CACHE_CONTROL, LOCATION};
 use bytes::Bytes;
+use jsonwebtoken::DecodingKey;
 use tickseal_https::{Endpoint, read_body};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::jwt::SharedKeys;
 use super::keys::{self, Source};
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
+use crate::reloadable::Reloadable;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_BODY_BYTES: usize = 1024 * 1024;
@@ -23,7 +24,7 @@ const MAX_INTERVAL: Duration = Duration::from_secs(300);
 
 pub(super) struct KeyUrl {
     endpoint: Endpoint,
-    keys: SharedKeys,
+    keys: Reloadable<Vec<DecodingKey>>,
     /// Locked during a fetch, so that logins which arrive together share one.
     state: Mutex<State>,
 }
@@ -38,14 +39,24 @@ struct State {
 }
 
 impl KeyUrl {
-    /// Fills `keys`, and keeps them current until the result is dropped.
-    pub(super) async fn follow(url: &str, keys: SharedKeys) -> Result<Arc<Self>, ConfigError> {
+    /// Fetches the keys for the first time, into `keys`.
+    pub(super) async fn new(
+        url: &str,
+        keys: Reloadable<Vec<DecodingKey>>,
+    ) -> Result<Arc<Self>, ConfigError> {
         let state = State { body: None, interval: MAX_INTERVAL, cooldown_end: Instant::now() };
         let endpoint = Endpoint::new(url).map_err(|error| ConfigError(error.to_string()))?;
         let this = Arc::new(Self { endpoint, keys, state: state.into() });
         this.fetch(&mut *this.state.lock().await).await?;
-        tokio::spawn(refresh_on_schedule(Arc::downgrade(&this)));
         Ok(this)
+    }
+
+    pub(super) async fn keep_refreshing(self: Arc<Self>) {
+        loop {
+            let interval = self.state.lock().await.interval;
+            sleep(interval).await;
+            self.refresh().await;
+        }
     }
 
     pub(super) async fn refresh(&self) {
@@ -76,7 +87,7 @@ impl KeyUrl {
         if state.body.as_ref() != Some(&body) {
             let keys = keys::parse(&String::from_utf8_lossy(&body), Source::Url)?;
             tracing::info!(count = keys.len(), "fetched the JWT keys");
-            *self.keys.write() = keys.into();
+            self.keys.set(keys.into());
             state.body = Some(body);
         }
         state.interval =
@@ -96,14 +107,6 @@ impl KeyUrl {
         let (head, body) =
             response.map_err(|error| format!("cannot read the answer: {error}"))?.into_parts();
         Ok((head.headers, body))
-    }
-}
-
-async fn refresh_on_schedule(url: Weak<KeyUrl>) -> Option<()> {
-    loop {
-        let interval = url.upgrade()?.state.lock().await.interval;
-        sleep(interval).await;
-        url.upgrade()?.refresh().await;
     }
 }
 

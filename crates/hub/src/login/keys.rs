@@ -5,7 +5,7 @@ use jsonwebtoken::{AlgorithmFamily, DecodingKey, DecodingKeyKind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
 
 /// A token is tried against each key. Providers publish fewer than ten.
 const MAX_FETCHED_KEYS: usize = 100;

@@ -17,9 +17,10 @@ use serde_json::{Value, json};
 use tickseal_limits::RateLimit;
 
 use crate::client::User;
-use crate::hub::now;
+use crate::clock::now;
 use crate::json::Object;
 use crate::limits::{Limits, MAX_LOGIN_BYTES, is_valid_user_id};
+use crate::refusal;
 pub use jwt::Jwt;
 pub use users::{PasswordHash, Users};
 pub use webhook::Webhook;
@@ -81,16 +82,16 @@ pub(crate) struct Accepted {
     /// From a webhook: what the HTTP API's caller may log in with from now on.
     pub(crate) token: Option<Box<RawValue>>,
     /// Whether a method accepted it, as opposed to the login being open or a guest's.
-    pub(crate) vouched_for: bool,
+    pub(crate) is_verified: bool,
 }
 
 impl Accepted {
-    pub(crate) fn unchecked(id: &str) -> Self {
-        Self { user: User::unverified(id), client_data: None, token: None, vouched_for: false }
+    pub(crate) fn unverified(id: &str) -> Self {
+        Self { user: User::unverified(id), client_data: None, token: None, is_verified: false }
     }
 
     /// Fails if `id` is empty or too long. Both kinds of data are JSON.
-    fn vouched<Json: Display + ?Sized>(
+    fn verified<Json: Display + ?Sized>(
         id: &str,
         server_data: Option<&Json>,
         client_data: Option<&Json>,
@@ -101,12 +102,13 @@ impl Accepted {
             user: User { id, authenticated, data: server_data.map(Json::to_string) },
             client_data: client_data.map(Json::to_string),
             token: None,
-            vouched_for: true,
+            is_verified: true,
         })
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(prefix = "login_", serialize_all = "snake_case")]
 pub(crate) enum Refused {
     /// The data is not a JSON object.
     Malformed,
@@ -114,7 +116,7 @@ pub(crate) enum Refused {
     TooLarge,
     /// With the JSON text that the client is told.
     Denied(Option<String>),
-    /// The address has failed too often of late.
+    /// The address has failed too often recently.
     Throttled,
     /// The webhook gave no answer.
     Unavailable,
@@ -143,13 +145,13 @@ impl Refused {
     }
 }
 
-/// The methods, and each address's failures.
-pub(crate) struct Doorkeeper {
+/// Checks logins with the operator's methods, and limits each address's failures.
+pub(crate) struct Authenticator {
     login: Login,
     failures: RateLimit,
 }
 
-impl Doorkeeper {
+impl Authenticator {
     pub(crate) fn new(login: Login, limits: &Limits) -> Self {
         let count = NonZeroU32::new(limits.failed_logins_per_minute).unwrap_or(NonZeroU32::MIN);
         Self { login, failures: RateLimit::per_minute(Some(count)) }
@@ -161,6 +163,10 @@ impl Doorkeeper {
     }
 
     pub(crate) async fn check(&self, data: &str, caller: &Caller) -> Result<Accepted, Refused> {
+        self.decide(data, caller).await.inspect_err(|refused| refusal::count(refused))
+    }
+
+    async fn decide(&self, data: &str, caller: &Caller) -> Result<Accepted, Refused> {
         if data.len() > MAX_LOGIN_BYTES {
             return Err(Refused::TooLarge);
         }
@@ -168,7 +174,7 @@ impl Doorkeeper {
         if self.login.is_open() {
             let id = credentials.fields.get("username").as_ref().and_then(as_id);
             let id = id.as_deref().unwrap_or(User::ANONYMOUS);
-            return is_valid_user_id(id).then(|| Accepted::unchecked(id)).ok_or(Refused::TooLarge);
+            return is_valid_user_id(id).then(|| Accepted::unverified(id)).ok_or(Refused::TooLarge);
         }
         let outcome = match self.failures.is_exhausted(caller.address, now()) {
             true => Err(Refused::Throttled),
@@ -176,7 +182,7 @@ impl Doorkeeper {
         };
         let is_guest = self.login.guests && credentials.fields.keys().all(|key| key == "username");
         match outcome {
-            Err(_) if is_guest => return Ok(Accepted::unchecked(User::ANONYMOUS)),
+            Err(_) if is_guest => return Ok(Accepted::unverified(User::ANONYMOUS)),
             Err(Refused::Denied(_)) => self.failures.spend(caller.address, 1, now()),
             _ => {}
         }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use parking_lot::RwLock;
 use pbkdf2::pbkdf2_hmac;
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,8 +15,9 @@ use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
 
 use super::Accepted;
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
 use crate::limits::{MAX_CONCURRENT_HASHES, is_valid_name};
+use crate::reloadable::Reloadable;
 use crate::yaml;
 
 /// The length of the salt that `deepstream hash` puts after the key, in base64.
@@ -74,12 +74,10 @@ struct Entry {
     server_data: Option<Value>,
 }
 
-type Entries = Arc<HashMap<String, Entry>>;
-
 /// The users of a file. Clones share them.
 #[derive(Clone)]
 pub struct Users {
-    entries: Arc<RwLock<Entries>>,
+    entries: Reloadable<HashMap<String, Entry>>,
     hash: Option<PasswordHash>,
     hashing: Arc<Semaphore>,
 }
@@ -109,21 +107,20 @@ impl Users {
             return Err(ConfigError::at_line(line, fault));
         }
         let hashing = Arc::new(Semaphore::new(MAX_CONCURRENT_HASHES));
-        Ok(Self { entries: Arc::new(RwLock::new(entries.into())), hash, hashing })
+        Ok(Self { entries: Reloadable::new(entries), hash, hashing })
     }
 
     /// Takes the users of `new`, which must have the same hash setting, for all later logins.
     pub fn replace(&self, new: Self) {
-        let entries = new.entries.read().clone();
-        *self.entries.write() = entries;
+        self.entries.set(new.entries.get());
     }
 
     pub(super) fn knows(&self, name: &str) -> bool {
-        self.entries.read().contains_key(name)
+        self.entries.get().contains_key(name)
     }
 
     pub(super) async fn check(&self, name: &str, password: &str) -> Option<Accepted> {
-        let entries = self.entries.read().clone();
+        let entries = self.entries.get();
         let entry = entries.get(name);
         // An unknown name costs the same work, so that the time does not tell which names exist.
         let stored = &entry.or(entries.values().next())?.password.value;
@@ -131,7 +128,7 @@ impl Users {
             None => Sha256::digest(stored).as_slice().ct_eq(&Sha256::digest(password)),
             Some(hash) => {
                 let ((key, salt), password) = (hash.split(stored)?, password.to_owned());
-                let _turn = self.hashing.acquire().await.ok()?;
+                let _permit = self.hashing.acquire().await.ok()?;
                 let work = tokio::task::spawn_blocking(move || {
                     let mut given = vec![0; key.len()];
                     (hash.pbkdf2)(
@@ -146,7 +143,7 @@ impl Users {
             }
         };
         let entry = entry.filter(|_| is_right.into())?;
-        Accepted::vouched(name, entry.server_data.as_ref(), entry.client_data.as_ref())
+        Accepted::verified(name, entry.server_data.as_ref(), entry.client_data.as_ref())
     }
 }
 

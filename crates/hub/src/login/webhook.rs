@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::{Accepted, Caller, Credentials, Refused, as_id};
 use crate::client::User;
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
 use crate::json::{self, Object};
 use crate::limits::{MAX_LOGIN_BYTES, WEBHOOK_TIMEOUT};
 
@@ -99,7 +99,7 @@ fn interpret(status: StatusCode, body: &[u8]) -> Result<Accepted, Refused> {
     }
     let id = as_id(&answer.get("id").unwrap_or(scalar));
     let id = id.as_deref().unwrap_or(User::ANONYMOUS);
-    let Some(accepted) = Accepted::vouched(id, answer.raw("serverData"), client_data) else {
+    let Some(accepted) = Accepted::verified(id, answer.raw("serverData"), client_data) else {
         tracing::warn!("the login webhook answered with an id that is too long");
         return Err(Refused::Unavailable);
     };

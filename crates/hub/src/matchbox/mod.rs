@@ -2,16 +2,18 @@
 //! and pass offers, answers and candidates through the server. It shares the hub's sockets, limits
 //! and login, and nothing of its protocol.
 
-mod groups;
-mod shared;
+mod cluster;
+mod single;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::{ConnectInfo, Path, Query, Request, State};
 use axum::response::Response;
+use axum::routing::get;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use parking_lot::Mutex;
@@ -19,18 +21,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
-use tickseal_cluster::{Events, Port};
-use tickseal_websocket::{CloseCode, Incoming};
+use tickseal_cluster::Cluster;
+use tickseal_websocket::Incoming;
+use tracing::{Instrument, debug_span};
 use uuid::Uuid;
 
+use crate::close_reason::CloseReason;
 use crate::http::Failure;
-use crate::hub::Shared;
 use crate::limits::is_valid_name;
-use crate::outbox::{Frame, Goodbye, Post};
+use crate::outbox::{Frame, Outbox, Outgoing};
 use crate::scheduler::schedule;
 use crate::socket::{Socket, Upgrade};
-use groups::Groups;
-use shared::SharedRooms;
+use crate::state::HubState;
+use cluster::ClusterRooms;
+use single::SingleRooms;
 
 #[derive(Deserialize)]
 enum PeerRequest<'a> {
@@ -62,75 +66,100 @@ impl PeerEvent<'_> {
 
 /// A name, and `next`, which groups peers in sets of that size in the order of their arrival. The
 /// same name with another `next` is another room.
-type Room = (String, Option<NonZeroUsize>);
+pub(crate) type Room = (String, Option<NonZeroUsize>);
 
-const FULL: Goodbye = Goodbye(CloseCode::Policy, "The room is full.");
+/// Where the peers of each room are kept. A single server keeps one list for each group. In a
+/// cluster no node has that list, and each peer has its own, which takes much more memory.
+trait Rooms: Send {
+    /// Sends the peer its id, and introduces it to those who are there, now or later.
+    fn join(
+        &mut self,
+        room: &Room,
+        id: Uuid,
+        outbox: &Arc<Outbox>,
+        out: &mut Outgoing,
+    ) -> Result<(), CloseReason>;
 
-pub(crate) struct Matchbox(Mutex<Rooms>);
+    /// Passes a signal on, if the two peers have been introduced.
+    fn signal(&mut self, sender: Uuid, receiver: Uuid, data: &RawValue, out: &mut Outgoing);
 
-enum Rooms {
-    Own(Groups),
-    Shared(SharedRooms),
+    fn leave(&mut self, room: &Room, id: Uuid, out: &mut Outgoing);
+}
+
+/// Runs `work` under the lock, and writes out what it sent after releasing that.
+fn with_rooms<R: ?Sized, T>(rooms: &Mutex<R>, work: impl FnOnce(&mut R, &mut Outgoing) -> T) -> T {
+    let mut out = Outgoing::default();
+    let mut rooms = rooms.lock();
+    work(&mut rooms, &mut out)
+}
+
+#[derive(Clone)]
+pub(crate) struct Matchbox(Arc<Mutex<dyn Rooms>>);
+
+/// A peer's membership of a room. Dropping it leaves, also when the peer's task has panicked.
+pub(crate) struct Membership {
+    matchbox: Matchbox,
+    room: Room,
+    id: Uuid,
 }
 
 impl Matchbox {
-    pub(crate) fn new(port: Option<Port>) -> Self {
-        Self(Mutex::new(match port {
-            Some(port) => Rooms::Shared(SharedRooms::new(port)),
-            None => Rooms::Own(Groups::default()),
-        }))
+    pub(crate) fn single() -> Self {
+        Self(Arc::new(Mutex::new(SingleRooms::default())))
     }
 
-    fn with_rooms<T>(&self, work: impl FnOnce(&mut Rooms, &mut Post) -> T) -> T {
-        let mut post = Post::default();
-        let mut rooms = self.0.lock();
-        work(&mut rooms, &mut post)
+    /// Also returns the task that hands the rooms what comes from the cluster.
+    pub(crate) fn in_cluster(cluster: &Cluster) -> (Self, impl Future<Output = ()> + use<>) {
+        let (port, mut events) = cluster.port("matchbox");
+        let rooms = Arc::new(Mutex::new(ClusterRooms::new(port)));
+        (Self(rooms.clone()), async move {
+            loop {
+                let event = events.next().await;
+                with_rooms(&rooms, |rooms, out| rooms.receive(event, out));
+            }
+        })
     }
 
-    async fn serve(&self, socket: &mut Socket, room: &Room, id: Uuid) -> Goodbye {
-        let joined = self.with_rooms(|rooms, post| match rooms {
-            Rooms::Own(groups) => groups.join(room, id, &socket.outbox, post),
-            Rooms::Shared(rooms) => rooms.join(room, id, &socket.outbox),
-        });
-        if let Err(goodbye) = joined {
-            return goodbye;
-        }
+    pub(crate) fn router(&self, hub: &Arc<HubState>) -> Router {
+        Router::new()
+            .route("/v1/matchbox", get(upgrade))
+            .route("/v1/matchbox/", get(upgrade))
+            .route("/v1/matchbox/{room}", get(upgrade))
+            .with_state((hub.clone(), self.clone()))
+    }
+
+    pub(crate) fn join(&self, room: Room, outbox: &Arc<Outbox>) -> Result<Membership, CloseReason> {
+        let id = Uuid::new_v4();
+        with_rooms(&self.0, |rooms, out| rooms.join(&room, id, outbox, out))?;
+        Ok(Membership { matchbox: self.clone(), room, id })
+    }
+
+    async fn serve(&self, socket: &mut Socket, room: Room) -> CloseReason {
+        let sender = match self.join(room, &socket.outbox) {
+            Ok(membership) => membership,
+            Err(reason) => return reason,
+        };
         loop {
             let text = match socket.next_message().await {
                 Ok(Incoming::Text(text)) => text,
-                Ok(_) => return Goodbye(CloseCode::Unsupported, "Matchbox signaling is text."),
-                Err(goodbye) => return goodbye,
+                Ok(_) => return CloseReason::NotText,
+                Err(reason) => return reason,
             };
             match serde_json::from_slice(&text) {
                 Ok(PeerRequest::KeepAlive) => {}
                 // A receiver that has just left is no fault of the sender's.
                 Ok(PeerRequest::Signal { receiver, data }) => {
-                    self.with_rooms(|rooms, post| match rooms {
-                        Rooms::Own(groups) => groups.signal(id, receiver, data, post),
-                        Rooms::Shared(rooms) => rooms.signal(id, receiver, data, post),
-                    })
+                    with_rooms(&self.0, |rooms, out| rooms.signal(sender.id, receiver, data, out));
                 }
-                Err(_) => return Goodbye(CloseCode::Invalid, "That is not a matchbox request."),
+                Err(_) => return CloseReason::NotMatchbox,
             }
         }
     }
-
-    fn leave(&self, room: &Room, id: Uuid) {
-        self.with_rooms(|rooms, post| match rooms {
-            Rooms::Own(groups) => groups.leave(room, id, post),
-            Rooms::Shared(rooms) => rooms.leave(id, post),
-        });
-    }
 }
 
-/// Hands what comes from the cluster to the rooms.
-pub(crate) async fn keep_receiving(shared: Arc<Shared>, mut events: Events) {
-    while let Some(event) = shared.stop.run_until_cancelled(events.next()).await {
-        shared.matchbox.with_rooms(|rooms, post| {
-            if let Rooms::Shared(rooms) = rooms {
-                rooms.receive(event, post);
-            }
-        });
+impl Drop for Membership {
+    fn drop(&mut self) {
+        with_rooms(&self.matchbox.0, |rooms, out| rooms.leave(&self.room, self.id, out));
     }
 }
 
@@ -142,27 +171,29 @@ fn room(name: String, query: &HashMap<String, String>) -> Room {
 }
 
 /// The route `/v1/matchbox/{room}`, and the same without a room.
-pub(crate) async fn upgrade(
-    State(shared): State<Arc<Shared>>,
+async fn upgrade(
+    State((hub, matchbox)): State<(Arc<HubState>, Matchbox)>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     name: Option<Path<String>>,
     Query(query): Query<HashMap<String, String>>,
     mut request: Request,
 ) -> Result<Response, Failure> {
     let room = room(name.map(|Path(name)| name).unwrap_or_default(), &query);
-    let (response, upgrade) = Upgrade::accept(&shared, peer.ip(), &mut request)?;
+    let (response, upgrade) = Upgrade::accept(&hub, peer.ip(), &mut request)?;
     // A URL is all that `matchbox_socket` lets a game send.
     let token = query.get("token");
     let credentials = token.map_or(json!({}), |token| json!({ "token": token })).to_string();
-    shared.login.check(&credentials, &shared.login.caller(peer.ip(), request.headers())).await?;
+    hub.login.check(&credentials, &hub.login.caller(peer.ip(), request.headers())).await?;
 
-    tokio::spawn(schedule(upgrade.account.clone(), async move {
+    let account = upgrade.account.clone();
+    let serve = async move {
         let Some(mut socket) = upgrade.finish().await else { return };
-        let (matchbox, id) = (&shared.matchbox, Uuid::new_v4());
-        let served =
-            shared.closing.run_until_cancelled(matchbox.serve(&mut socket, &room, id)).await;
-        matchbox.leave(&room, id);
-        socket.close(served.unwrap_or(Goodbye::SHUTDOWN)).await;
-    }));
+        let served = hub.closing.run_until_cancelled(matchbox.serve(&mut socket, room)).await;
+        let reason = served.unwrap_or(CloseReason::Shutdown);
+        tracing::debug!(?reason, "closed");
+        socket.close(reason).await;
+    };
+    let span = debug_span!("connection", address = %peer, protocol = "matchbox");
+    tokio::spawn(schedule(account, serve).instrument(span));
     Ok(response)
 }

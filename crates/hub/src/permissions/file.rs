@@ -1,17 +1,16 @@
 //! Reads `permissions.yml`: sections, then name patterns, then a rule for each right.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use parking_lot::RwLock;
 use regex_automata::meta::Regex;
 use serde_saphyr::Spanned;
 
 use super::parser::{self, Context};
 use super::{Permissions, Right, Rule};
-use crate::config::ConfigError;
+use crate::config_error::ConfigError;
 use crate::javascript::translate_regex;
 use crate::json::Entries;
+use crate::reloadable::Reloadable;
 use crate::yaml;
 
 type Key = Spanned<String>;
@@ -83,7 +82,7 @@ impl Permissions {
         for (_, right, rule) in ranked.into_iter().rev() {
             rules.entry(right).or_default().push(rule);
         }
-        Ok(Self { rules: Arc::new(RwLock::new(rules.into())) })
+        Ok(Self { rules: Reloadable::new(rules) })
     }
 }
 

@@ -12,16 +12,16 @@ mod value;
 
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use parking_lot::RwLock;
 use regex_automata::meta::Regex;
+use tickseal_store::unix_millis;
 
+use crate::cache::Cache;
 use crate::client::User;
+use crate::document::{self, EMPTY};
 use crate::limits::is_valid_name;
-use crate::records::{self, Cache, EMPTY};
-use crate::storage::unix_millis;
-use crate::wire::{Message, RecordAction};
+use crate::reloadable::Reloadable;
+use crate::wire::{RecordAction, RecordMessage};
 use expression::{Expression, Variable};
 use value::Value;
 
@@ -43,7 +43,7 @@ pub(crate) enum Right {
 }
 
 impl Right {
-    /// Whether it would let a client speak under a name, and not only hear of it.
+    /// Whether it lets a client change or provide what has a name, and not only read it.
     pub(crate) fn changes_things(self) -> bool {
         !matches!(self, Self::Read | Self::Subscribe | Self::Request | Self::Presence)
     }
@@ -64,6 +64,13 @@ impl From<serde_json::Error> for Stop {
     }
 }
 
+/// As much of a message as a rule can see.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    Record(&'a RecordMessage),
+    Other { action: i32, data: Option<&'a str> },
+}
+
 /// May this user do this to this name?
 pub(crate) struct Question<'a> {
     pub(crate) right: Right,
@@ -71,7 +78,7 @@ pub(crate) struct Question<'a> {
     /// The protocol's number for what is being done.
     pub(crate) action: i32,
     pub(crate) user: &'a User,
-    pub(crate) message: &'a Message,
+    pub(crate) subject: Subject<'a>,
     pub(crate) cache: &'a Cache,
     /// Grows by the size of each record, and of the user, whenever the rule refers to it.
     pub(crate) bytes_read: &'a Cell<usize>,
@@ -82,25 +89,22 @@ struct Rule {
     expression: Expression,
 }
 
-/// In the order of their precedence.
-type Rules = Arc<HashMap<Right, Vec<Rule>>>;
-
 /// The rules of a permissions file. Clones share them.
 #[derive(Clone)]
 pub struct Permissions {
-    rules: Arc<RwLock<Rules>>,
+    /// For each right, in the order of their precedence.
+    rules: Reloadable<HashMap<Right, Vec<Rule>>>,
 }
 
 impl Permissions {
     /// Takes the rules of `new`, for all later messages.
     pub fn replace(&self, new: Self) {
-        let rules = new.rules.read().clone();
-        *self.rules.write() = rules;
+        self.rules.set(new.rules.get());
     }
 
     /// Without a rule for it, nothing is allowed.
     pub(crate) fn allow(&self, question: &Question<'_>) -> Result<bool, Stop> {
-        let all = self.rules.read().clone();
+        let all = self.rules.get();
         let mut rules = all.get(&question.right).into_iter().flatten();
         let Some(rule) = rules.find(|rule| rule.pattern.is_match(question.name)) else {
             return Ok(false);
@@ -121,7 +125,7 @@ struct Scope<'a> {
 
 impl Scope<'_> {
     fn variable(&self, variable: &Variable) -> Result<Value<'_>, Stop> {
-        let Question { name, action, user, message, cache, .. } = self.question;
+        let Question { name, action, user, subject, cache, .. } = self.question;
         match variable {
             Variable::Name => Ok(Value::String((*name).into())),
             Variable::Action => Ok(Value::Number((*action).into())),
@@ -132,10 +136,10 @@ impl Scope<'_> {
                 format!(r#"{{"id":{id},"isAuthenticated":{},"data":{data}}}"#, user.authenticated)
             })),
             Variable::Data => self.data(),
-            Variable::OldData => match (cache.get(name), message) {
+            Variable::OldData => match (cache.get(name), subject) {
                 (Some(record), _) => self.read(&record.data),
                 // By the time that it is read, it has been created.
-                (None, Message::Record(request))
+                (None, Subject::Record(request))
                     if request.action() == RecordAction::SubscribeCreateAndRead =>
                 {
                     Value::from_json(EMPTY)
@@ -151,16 +155,14 @@ impl Scope<'_> {
     }
 
     fn data(&self) -> Result<Value<'_>, Stop> {
-        let Question { name, message, cache, .. } = self.question;
-        let text = match message {
-            Message::Event(request) => request.data.as_deref(),
-            Message::Rpc(request) => request.data.as_deref(),
-            Message::Record(request) => {
+        let Question { name, subject, cache, .. } = self.question;
+        let text = match subject {
+            Subject::Other { data, .. } => *data,
+            Subject::Record(request) => {
                 let current = cache.get(name).map_or(EMPTY, |record| &record.data);
-                let written = || records::outcome(request, current).map(String::from);
+                let written = || document::after_write(request, current).ok().map(String::from);
                 Some(self.written.get_or_init(written).as_deref().ok_or(Stop::Thrown)?)
             }
-            _ => None,
         };
         text.map_or(Ok(Value::Undefined), Value::from_unchecked_json)
     }

@@ -9,7 +9,7 @@ use crate::javascript::{is_space, take_char, translate_regex, unescape};
 use crate::limits::{MAX_RULE_NESTING, MAX_RULE_OPERANDS};
 use crate::wire::{EventAction, PresenceAction, RecordAction, RpcAction};
 
-/// Each with its precedence, and each before those that it starts with.
+/// The operators with their precedence. Each comes before the shorter ones that it starts with.
 const OPERATORS: [(&str, Binary, u8); 17] = [
     ("??", Binary::Coalesce, 0),
     ("||", Binary::Or, 1),
@@ -34,7 +34,7 @@ const OPERATORS: [(&str, Binary, u8); 17] = [
 pub(super) struct Context<'a> {
     pub(super) section: &'a str,
     pub(super) right: Right,
-    /// Those of its pattern, each with its `$`.
+    /// The variables of its pattern, each with its `$`.
     pub(super) variables: &'a [String],
 }
 

@@ -168,7 +168,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// What `<` and its kin go by. `None` if a NaN is involved.
+    /// The order for `<`, `<=`, `>` and `>=`. `None` if a NaN is involved.
     pub(super) fn compare(self, other: Self) -> Result<Option<Ordering>, Stop> {
         Ok(match (self.into_primitive()?, other.into_primitive()?) {
             (Self::String(a), Self::String(b)) => Some(a.encode_utf16().cmp(b.encode_utf16())),

@@ -1,7 +1,7 @@
 //! Presence: which users are logged in. A user joins with their first connection and leaves with
 //! their last.
 
-mod elsewhere;
+mod cluster;
 
 use std::collections::{HashMap, HashSet};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -9,12 +9,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::Value;
 
 use crate::client::{Client, ClientId};
+use crate::cluster::{ClusterLink, USER, USERS};
 use crate::limits::Limits;
-use crate::outbox::Post;
-use crate::peers::{Peers, USER, USERS};
+use crate::next::Next;
+use crate::outbox::Outgoing;
 use crate::subscriptions::{Subscriptions, add_each};
-use crate::wire::{Message, Named, ParserAction, PresenceAction as Action, PresenceMessage};
-use elsewhere::Elsewhere;
+use crate::wire::{Named, ParserAction, PresenceAction as Action, PresenceMessage};
+use cluster::RemoteUsers;
 
 /// deepstream never lists this id.
 const UNLISTED: &str = "OPEN";
@@ -26,7 +27,7 @@ type LoginTime = u64;
 
 struct OnlineUser {
     since: LoginTime,
-    /// In order.
+    /// Sorted.
     connections: Vec<ClientId>,
 }
 
@@ -35,22 +36,23 @@ pub(crate) struct Presence {
     last_login: LoginTime,
     watching: Subscriptions,
     watching_all: Subscriptions,
-    elsewhere: Option<Elsewhere>,
+    cluster: ClusterLink,
+    remote: RemoteUsers,
 }
 
 impl Presence {
-    pub(crate) fn new(limits: Limits, peers: Option<Peers>) -> Self {
-        let follower = |kind| peers.as_ref().map(|peers| peers.follower(kind));
+    pub(crate) fn new(limits: Limits, cluster: &ClusterLink) -> Self {
         Self {
             online: HashMap::new(),
             last_login: 0,
-            watching: Subscriptions::new(limits.subscriptions, follower(USER)),
-            watching_all: Subscriptions::new(1, follower(USERS)),
-            elsewhere: peers.map(Elsewhere::new),
+            watching: Subscriptions::new(limits.subscriptions, cluster.channel_watcher(USER)),
+            watching_all: Subscriptions::new(1, cluster.channel_watcher(USERS)),
+            cluster: cluster.clone(),
+            remote: RemoteUsers::default(),
         }
     }
 
-    pub(crate) fn join(&mut self, client: &Client, post: &mut Post) {
+    pub(crate) fn join(&mut self, client: &Client, out: &mut Outgoing) {
         let user = client.user().id.as_str();
         if user == UNLISTED {
             return;
@@ -62,11 +64,11 @@ impl Presence {
         let OnlineUser { connections, .. } = self.online.entry(user.into()).or_insert(new);
         connections.insert(connections.partition_point(|id| *id < client.id()), client.id());
         if connections.len() == 1 {
-            self.report(user, self.last_login, true, post);
+            self.report(user, self.last_login, true, out);
         }
     }
 
-    pub(crate) fn disconnect(&mut self, client: &Client, post: &mut Post) {
+    pub(crate) fn disconnect(&mut self, client: &Client, out: &mut Outgoing) {
         let id = client.id();
         for user in
             self.watching.remove_client(id).iter().chain(&self.watching_all.remove_client(id))
@@ -81,39 +83,31 @@ impl Presence {
         if connections.is_empty() {
             let since = *since;
             self.online.remove(user);
-            self.report(user, since, false, post);
+            self.report(user, since, false, out);
         }
     }
 
-    /// Gives the reply, unless the other nodes must be asked first.
     pub(crate) fn receive(
         &mut self,
         client: &Client,
-        request: &PresenceMessage,
-        post: &mut Post,
-    ) -> Option<Message> {
-        let reply = match request.action() {
-            Action::QueryAll | Action::Query => match &mut self.elsewhere {
-                Some(elsewhere) => {
-                    elsewhere.query(client, request, post);
-                    return None;
-                }
-                None => answer(client, request, &self.online, &HashMap::new()).into(),
-            },
+        request: PresenceMessage,
+        out: &mut Outgoing,
+    ) -> Next {
+        match request.action() {
+            Action::QueryAll | Action::Query => {
+                self.query(client, request, out);
+                // So that each client has only one request to the directory at a time.
+                Next::Flush
+            }
             Action::Subscribe => {
                 let mut new = Vec::new();
-                let ack = add_each(client, request, post, |user, _| {
+                let ack = add_each(client, &request, out, |user, _| {
                     new.extend((!self.watching.is_held(user)).then(|| user.to_owned()));
                     self.watching.add(user, client)
                 });
-                match (ack, &mut self.elsewhere) {
-                    (None, _) => return None,
-                    (Some(ack), Some(others)) => {
-                        others.start(Some(new), client, ack, post);
-                        return None;
-                    }
-                    (Some(ack), None) => ack,
-                }
+                let Some(ack) = ack else { return Next::Nothing };
+                self.start_watching(Some(new), out);
+                Next::AckAfterFlush(ack)
             }
             Action::Unsubscribe => {
                 for user in &request.names {
@@ -121,55 +115,45 @@ impl Presence {
                         self.forget_unwatched(user);
                     }
                 }
-                request.ack()
+                Next::Ack(request.ack())
             }
             Action::SubscribeAll => {
-                let new = self.watching_all.is_held(EVERYONE).then(Vec::new);
+                let is_first = !self.watching_all.is_held(EVERYONE);
                 _ = self.watching_all.add(EVERYONE, client);
-                match &mut self.elsewhere {
-                    Some(elsewhere) => {
-                        elsewhere.start(new, client, request.ack(), post);
-                        return None;
-                    }
-                    None => request.ack(),
+                if is_first {
+                    self.start_watching(None, out);
                 }
+                Next::AckAfterFlush(request.ack())
             }
             Action::UnsubscribeAll => {
                 if self.watching_all.remove(EVERYONE, client.id()) {
                     self.forget_unwatched(EVERYONE);
                 }
-                request.ack()
+                Next::Ack(request.ack())
             }
-            _ => ParserAction::UnknownAction.into(),
-        };
-        Some(reply)
-    }
-
-    /// In a cluster, that is known only of users who are watched.
-    fn is_online(&self, user: &str) -> bool {
-        self.online.contains_key(user) || self.is_elsewhere(user)
-    }
-
-    fn is_elsewhere(&self, user: &str) -> bool {
-        self.elsewhere.as_ref().is_some_and(|elsewhere| elsewhere.has(user))
-    }
-
-    /// A user's first connection to this node has come, or their last has gone.
-    fn report(&self, user: &str, since: LoginTime, is_here: bool, post: &mut Post) {
-        self.elsewhere.iter().for_each(|elsewhere| elsewhere.report(user, since, is_here));
-        if !self.is_elsewhere(user) {
-            self.announce(user, is_here, post);
+            _ => {
+                out.send(client.outbox(), ParserAction::UnknownAction.refusal());
+                Next::Nothing
+            }
         }
     }
 
-    fn announce(&self, user: &str, is_online: bool, post: &mut Post) {
+    /// A user's first connection to this node has come, or their last has gone.
+    fn report(&self, user: &str, since: LoginTime, is_here: bool, out: &mut Outgoing) {
+        self.publish(user, since, is_here);
+        if !self.remote.has(user) {
+            self.announce(user, is_here, out);
+        }
+    }
+
+    fn announce(&self, user: &str, is_online: bool, out: &mut Outgoing) {
         let (to_all, to_watchers) = match is_online {
             true => (Action::PresenceJoinAll, Action::PresenceJoin),
             false => (Action::PresenceLeaveAll, Action::PresenceLeave),
         };
-        let news = |action| PresenceMessage { name: user.into(), ..PresenceMessage::new(action) };
-        self.watching_all.broadcast(EVERYONE, None, news(to_all), post);
-        self.watching.broadcast(user, None, news(to_watchers), post);
+        let update = |action| PresenceMessage { name: user.into(), ..PresenceMessage::new(action) };
+        self.watching_all.broadcast(EVERYONE, None, update(to_all), out);
+        self.watching.broadcast(user, None, update(to_watchers), out);
     }
 }
 
@@ -179,13 +163,13 @@ fn answer(
     client: &Client,
     request: &PresenceMessage,
     here: &HashMap<Box<str>, OnlineUser>,
-    elsewhere: &HashMap<&str, LoginTime>,
+    remote: &HashMap<&str, LoginTime>,
 ) -> PresenceMessage {
     if request.action() == Action::QueryAll {
-        let only_elsewhere = elsewhere.iter().filter(|(user, _)| !here.contains_key(**user));
-        let mut users: Vec<_> = only_elsewhere.map(|(user, since)| (*since, *user)).collect();
+        let only_remote = remote.iter().filter(|(user, _)| !here.contains_key(**user));
+        let mut users: Vec<_> = only_remote.map(|(user, since)| (*since, *user)).collect();
         users.extend(here.iter().map(|(user, OnlineUser { since, .. })| {
-            (*elsewhere.get(&**user).map_or(since, |other| other.min(since)), &**user)
+            (*remote.get(&**user).map_or(since, |other| other.min(since)), &**user)
         }));
         users.sort_unstable();
         let others = users.into_iter().filter(|(_, user)| *user != client.user().id);
@@ -195,7 +179,7 @@ fn answer(
     let mut seen = HashSet::new();
     let users = request.names.iter().map(String::as_str).filter(|user| seen.insert(*user));
     let member = |user: &str| {
-        format!("{}:{}", Value::from(user), here.contains_key(user) || elsewhere.contains_key(user))
+        format!("{}:{}", Value::from(user), here.contains_key(user) || remote.contains_key(user))
     };
     let data = Some(format!("{{{}}}", users.map(member).collect::<Vec<_>>().join(",")));
     PresenceMessage { data, ..request.reply("", Action::QueryResponse) }

@@ -1,135 +1,104 @@
 //! Records: versioned JSON documents that outlive their subscribers.
 //!
-//! A message gets here only when it has passed the gate, and so with its records in memory.
+//! Writes and deletions come in through `commit`. Any other message gets to [`Records::receive`]
+//! once it is authorized, and so with its records in memory.
 
-mod cache;
-pub(crate) mod patch;
-pub(crate) mod path;
+mod change;
+pub(crate) mod commit;
 mod read;
+mod replies;
 mod resync;
-mod retention;
-mod shared;
-mod write;
 
 use std::time::Instant;
 
-use tickseal_store::{AgedRecord, Record};
-use tokio::sync::oneshot;
+use tickseal_store::AgedRecord;
 
-use crate::broker::Next;
+use crate::cache::{Cache, Retention};
 use crate::client::{Client, ClientId, Sdk};
+use crate::cluster::{ClusterLink, RECORD};
 use crate::limits::{LARGE_READ_BYTES, Limits, TIMEOUTS_PER_TICK, is_valid_name};
-use crate::listening::{Audience, ListenRequest, ListenTopic};
-use crate::memory::{Charge, Pool};
-use crate::outbox::Post;
-use crate::peers::{Peers, RECORD};
+use crate::listening::{ListenRequest, ListenTopic, ListenerOrder, Registry};
+use crate::memory::Pool;
+use crate::next::Next;
+use crate::outbox::Outgoing;
+use crate::permissions::Permissions;
 use crate::subscriptions::Subscriptions;
-use crate::wire::{Message, ParserAction, RecordAction as Action, RecordMessage, Refusal};
-use cache::Change;
-pub(crate) use cache::{Cache, Load, Unavailable};
-use resync::Doubts;
-pub use retention::Retention;
-use shared::{Sharing, Waker};
-pub(crate) use shared::{Wait, is_change, keep_serving};
-pub(crate) use write::{is_late, outcome};
-
-/// What a record holds when it is created.
-pub(crate) const EMPTY: &str = "{}";
-/// From the server, the version of an absent record. From a client, "whichever comes next".
-pub(crate) const NO_VERSION: i32 = -1;
-
-const UNSAVED: &str = "The change could not be saved.";
-
-/// A reply that is due once a change is on disk.
-struct Receipt {
-    client: Client,
-    /// The request, without its data.
-    request: RecordMessage,
-    _charge: Charge,
-}
-
-/// The changes that go into one transaction, and the replies that wait for it.
-pub(crate) struct Commit {
-    pub(crate) changes: Vec<Change>,
-    receipts: Vec<Receipt>,
-    held_back: Vec<Waker>,
-    _charges: Vec<Option<Charge>>,
-}
+use crate::wire::{ParserAction, RecordAction as Action, RecordKind, RecordMessage};
+use commit::Commit;
+pub(crate) use replies::refuse_unloaded;
+use replies::{about, whole};
+use resync::PendingResyncs;
 
 pub(crate) struct Records {
     pub(crate) cache: Cache,
-    pub(crate) audience: Audience,
-    receipts: Vec<Receipt>,
-    /// Writers that wait for a commit to make room among the unsaved writes.
-    held_back: Vec<Waker>,
-    doubts: Doubts,
-    /// Set in a cluster, where changes go that way and never get to [`Records::receive`].
-    pub(crate) sharing: Option<Sharing>,
+    pub(crate) registry: Registry,
+    /// The rules of every topic. They are kept with the cache, whose records they read.
+    pub(crate) permissions: Option<Permissions>,
+    resyncs: PendingResyncs,
 }
 
 impl Records {
-    pub(crate) fn new(limits: Limits, retention: Retention, peers: Option<Peers>) -> Self {
+    pub(crate) fn new(
+        limits: Limits,
+        retention: Retention,
+        permissions: Option<Permissions>,
+        order: ListenerOrder,
+        cluster: &ClusterLink,
+    ) -> Self {
         let subscribers = Subscriptions::of_records(limits.subscriptions);
         Self {
-            cache: Cache::new(
-                limits,
-                retention,
-                peers.as_ref().map(|peers| peers.follower(RECORD)),
-            ),
-            audience: Audience::new(ListenTopic::Records, subscribers, peers.clone()),
-            sharing: peers.map(Sharing::new),
-            receipts: Vec::new(),
-            held_back: Vec::new(),
-            doubts: Doubts::default(),
+            cache: Cache::new(limits, retention, cluster.channel_watcher(RECORD)),
+            registry: Registry::new(ListenTopic::Records, subscribers, order, cluster),
+            permissions,
+            resyncs: PendingResyncs::default(),
         }
     }
 
     /// With [`Next::Continue`], `request` is left holding the names that are still to do.
     pub(crate) fn receive(
         &mut self,
+        commit: &mut dyn Commit,
         client: &Client,
         request: &mut RecordMessage,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         let (pattern, name) = (&request.name, &request.subscription);
-        match (Kind::of(request.action()), request.action()) {
-            (Kind::Subscribe, _) => return self.subscribe(client, request, now, post),
-            (Kind::Read, _) => self.read(client, request, now, post),
-            (Kind::Write, _) => self.write(client, request, now, post),
-            (Kind::Delete, _) => self.delete(client, request, now, post),
-            (Kind::Notify, _) => return self.notify(request, post),
-            (_, Action::Unsubscribe) => self.unsubscribe(client, request, post),
+        match (request.action().kind(), request.action()) {
+            (RecordKind::Subscribe, _) => return self.subscribe(commit, client, request, now, out),
+            (RecordKind::Read, _) => self.read(client, request, now, out),
+            (RecordKind::Notify, _) => return self.notify(commit, request, out),
+            (_, Action::Unsubscribe) => self.unsubscribe(client, request, out),
             (_, Action::Listen) => {
                 let request = std::mem::take(request);
                 return Next::Listen(ListenRequest::new(ListenTopic::Records, client, request));
             }
-            (_, Action::Unlisten) => self.audience.unlisten(client, request, now, post),
-            (_, Action::ListenAccept) => self.audience.accept(client, pattern, name, post),
-            (_, Action::ListenReject) => self.audience.reject(client, pattern, name, now, post),
-            _ => post.send(client.outbox(), ParserAction::UnknownAction),
+            (_, Action::Unlisten) => self.registry.unlisten(client, request, now, out),
+            (_, Action::ListenAccept) => self.registry.accept(client, pattern, name, out),
+            (_, Action::ListenReject) => self.registry.reject(client, pattern, name, now, out),
+            _ => out.send(client.outbox(), ParserAction::UnknownAction.refusal()),
         }
         Next::Nothing
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
-        self.audience.handle_timeout(now, post);
+    pub(crate) fn handle_timeout(&mut self, now: Instant, out: &mut Outgoing) {
+        self.registry.handle_timeout(now, out);
         for _ in 0..TIMEOUTS_PER_TICK {
             let Some(name) = self.cache.first_expired(now) else { break };
             self.cache.hold(&name);
             self.cache.remove(&name, now);
-            self.announce_deletion(&name, None, post);
+            self.announce_deletion(&name, None, out);
             self.cache.release(&name);
         }
-        self.doubts.settle(now, |client, name| {
+        self.resyncs.send_due(now, |client, name| {
             if let Some(record) = self.cache.get(name)
-                && self.audience.subscribers().holds(name, client.id())
+                && self.registry.subscribers().holds(name, client.id())
             {
                 let mut message = whole(name, record);
                 if client.sdk() == Sdk::Before5_2 {
                     message.set_action(Action::VersionExists);
                 }
-                post.send(client.outbox(), message);
+                out.send(client.outbox(), message);
                 return record.data.len();
             }
             0
@@ -138,46 +107,28 @@ impl Records {
 
     /// Deletes a record that the database says has outlived its lifetime, unless it has just been
     /// written again.
-    pub(crate) fn expire(&mut self, aged: &AgedRecord, now: Instant, post: &mut Post) {
+    pub(crate) fn expire(&mut self, aged: &AgedRecord, now: Instant, out: &mut Outgoing) {
         if !self.cache.is_unsaved(&aged.name) {
             self.cache.hold(&aged.name);
             self.cache.remove_stored(&aged.name, aged.bytes, now);
-            self.announce_deletion(&aged.name, None, post);
+            self.announce_deletion(&aged.name, None, out);
             self.cache.release(&aged.name);
         }
     }
 
-    pub(crate) fn disconnect(&mut self, id: ClientId, now: Instant, post: &mut Post) {
-        self.doubts.forget(id);
-        self.sharing.iter_mut().for_each(|sharing| sharing.disconnect(id));
-        for name in self.audience.disconnect(id, now, post) {
+    pub(crate) fn disconnect(&mut self, id: ClientId, now: Instant, out: &mut Outgoing) {
+        self.resyncs.forget(id);
+        for name in self.registry.disconnect(id, now, out) {
             self.end_subscription(&name);
         }
     }
 
-    /// Lets go of a record that has lost a subscriber, and has the oldest one left pay for it.
+    /// Releases a record that has lost a subscriber, and charges it to the oldest one that is left.
     fn end_subscription(&mut self, name: &str) {
-        if let Some(oldest) = self.audience.subscribers().holders(name).next() {
+        if let Some(oldest) = self.registry.subscribers().holders(name).next() {
             self.cache.charge_to(name, oldest.account());
         }
         self.cache.release(name);
-    }
-
-    /// Slows an address down to the speed of the database, so that its writes neither fill memory
-    /// nor make the commits long that others wait for.
-    pub(crate) fn wait_for_commit(&mut self, client: &Client, message: &Message) -> Option<Wait> {
-        let Message::Record(request) = message else { return None };
-        let writes = is_change(message) || request.action() == Action::SubscribeCreateAndRead;
-        if !writes || client.account().check(Pool::Unsaved, 1).is_ok() {
-            return None;
-        }
-        let (waker, wait) = oneshot::channel();
-        self.held_back.push(waker);
-        Some(wait)
-    }
-
-    fn wake_held_back(&mut self) {
-        wake(std::mem::take(&mut self.held_back));
     }
 
     /// Whether the answer would be large, while the client's address has little room for output.
@@ -194,147 +145,28 @@ impl Records {
             && client.outbox().has_socket()
     }
 
-    /// Whether a client is waiting for the next commit.
-    pub(crate) fn is_commit_awaited(&self) -> bool {
-        !self.receipts.is_empty() || !self.held_back.is_empty()
-    }
-
-    /// Everything that changed since the last commit, which must have been finished.
-    pub(crate) fn begin_commit(&mut self) -> Commit {
-        let (changes, charges) = self.cache.take_changes();
-        // Both lists start afresh, so that whoever comes next is seen to wait for another commit.
-        let (receipts, held_back) =
-            (std::mem::take(&mut self.receipts), std::mem::take(&mut self.held_back));
-        Commit { changes, receipts, held_back, _charges: charges }
-    }
-
-    /// Changes that were not `saved` go into the next commit, since subscribers already have them.
-    /// Their writers are told that they are not on disk.
-    pub(crate) fn finish_commit(&mut self, commit: Commit, saved: bool, post: &mut Post) {
-        self.cache.finish(commit.changes, saved);
-        wake(commit.held_back);
-        for Receipt { client, request, .. } in commit.receipts {
-            let reply = match saved {
-                true => confirmation(&request),
-                false => failure(&request, &request.name, UNSAVED),
-            };
-            post.send(client.outbox(), reply);
-        }
-    }
-
     /// Tells the subscribers of a record that is gone, which ends their subscriptions.
-    fn announce_deletion(&mut self, name: &str, deleter: Option<ClientId>, post: &mut Post) {
-        let subscribers = self.audience.subscribers();
-        subscribers.broadcast(name, deleter, about(name, Action::Deleted), post);
+    fn announce_deletion(&mut self, name: &str, deleter: Option<ClientId>, out: &mut Outgoing) {
+        let subscribers = self.registry.subscribers();
+        subscribers.broadcast(name, deleter, about(name, Action::Deleted), out);
         for subscriber in subscribers.holders(name).rev().map(Client::id).collect::<Vec<_>>() {
-            self.unsubscribe_one(subscriber, name, post);
+            self.unsubscribe_one(subscriber, name, out);
         }
     }
 }
 
-#[derive(PartialEq, Eq)]
-pub(crate) enum Kind {
-    Subscribe,
-    Read,
-    Write,
-    Delete,
-    Notify,
-    /// Needs no record.
-    Other,
-}
-
-impl Kind {
-    pub(crate) fn of(action: Action) -> Self {
-        match action {
-            Action::Subscribe
-            | Action::SubscribeAndHead
-            | Action::SubscribeAndRead
-            | Action::SubscribeCreateAndRead => Self::Subscribe,
-            Action::Read | Action::Head => Self::Read,
-            Action::Update
-            | Action::Patch
-            | Action::PatchMulti
-            | Action::Erase
-            | Action::CreateAndUpdate
-            | Action::CreateAndPatch => Self::Write,
-            Action::Delete => Self::Delete,
-            Action::Notify => Self::Notify,
-            _ => Self::Other,
-        }
-    }
+/// Whether it is a write or a deletion, with a name that a record can have.
+pub(crate) fn is_change(request: &RecordMessage) -> bool {
+    matches!(request.action().kind(), RecordKind::Write | RecordKind::Delete)
+        && is_valid_name(&request.name)
 }
 
 /// The records whose values a request asks for.
 pub(crate) fn read_by(request: &RecordMessage) -> Vec<String> {
-    let names = match Kind::of(request.action()) {
-        Kind::Subscribe | Kind::Notify => &request.names[..],
-        Kind::Read => std::slice::from_ref(&request.name),
+    let names = match request.action().kind() {
+        RecordKind::Subscribe | RecordKind::Notify => &request.names[..],
+        RecordKind::Read => std::slice::from_ref(&request.name),
         _ => &[],
     };
     names.iter().filter(|name| is_valid_name(name)).cloned().collect()
-}
-
-fn wake(writers: Vec<Waker>) {
-    for waker in writers {
-        // Its connection may have closed.
-        _ = waker.send(Ok(()));
-    }
-}
-
-/// Answers a message of any topic whose records, or whose rules' records, could not be loaded.
-pub(crate) fn refuse_unloaded(
-    client: &Client,
-    message: &mut Message,
-    Unavailable(reason): Unavailable,
-    post: &mut Post,
-) {
-    let Some(request) = message.as_named() else { return };
-    let names = match request.names() {
-        [] => vec![request.name().to_owned()],
-        names => names.to_vec(),
-    };
-    for name in &names {
-        let reply = match &mut *message {
-            Message::Record(request) => {
-                let mut reply = failure(request, name, reason);
-                // The answer to a read has no reason for the sake of deepstream's client alone.
-                if !client.outbox().has_socket() {
-                    reply.data = Some(serde_json::json!(reason).to_string());
-                }
-                Some(reply.into())
-            }
-            other => other.as_named().map(|request| request.refusal(name, Refusal::RuleFailed)),
-        };
-        reply.into_iter().for_each(|reply: Message| post.send(client.outbox(), reply));
-    }
-}
-
-/// The protocol also has errors for creating and deleting, but clients ignore those and wait.
-fn failure(request: &RecordMessage, name: &str, reason: &str) -> RecordMessage {
-    let action = match Kind::of(request.action()) {
-        Kind::Read => Action::RecordLoadError,
-        Kind::Notify => Action::RecordNotifyError,
-        Kind::Write => Action::RecordUpdateError,
-        _ => Action::MessageDenied,
-    };
-    request.error(name, action, reason)
-}
-
-fn confirmation(request: &RecordMessage) -> RecordMessage {
-    match request.action() {
-        Action::Delete => request.reply(&request.name, Action::DeleteSuccess),
-        _ => RecordMessage {
-            is_write_ack: true,
-            ..request.reply(&request.name, Action::WriteAcknowledgement)
-        },
-    }
-}
-
-fn about(name: &str, action: Action) -> RecordMessage {
-    RecordMessage { name: name.to_owned(), ..RecordMessage::new(action) }
-}
-
-fn whole(name: &str, Record { version, data }: &Record) -> RecordMessage {
-    let (version, data) = (Some(*version), Some(data.to_string()));
-    RecordMessage { version, data, ..about(name, Action::Update) }
 }

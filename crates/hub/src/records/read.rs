@@ -4,13 +4,18 @@ use std::time::Instant;
 
 use tickseal_store::Record;
 
-use super::{EMPTY, NO_VERSION, Records, UNSAVED, about, failure, whole};
-use crate::broker::Next;
+use super::Records;
+use super::commit::Commit;
+use super::replies::{about, failure};
 use crate::client::{Client, ClientId, Sdk};
-use crate::limits::CROWDED_BYTES;
-use crate::outbox::Post;
-use crate::peers::RecordNews;
-use crate::wire::{Message, Named, RecordAction as Action, RecordMessage, Refusal, VersionEntry};
+use crate::document::EMPTY;
+use crate::limits::CONGESTED_BYTES;
+use crate::next::Next;
+use crate::outbox::Outgoing;
+use crate::refusal::Refusal;
+use crate::wire::{
+    Message, NO_VERSION, Named, RecordAction as Action, RecordMessage, VersionEntry,
+};
 
 impl Records {
     pub(super) fn read(
@@ -18,21 +23,23 @@ impl Records {
         client: &Client,
         request: &RecordMessage,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) {
         let name = &request.name;
         let mut reply = match request.action() {
             Action::Head => self.head_response(name),
-            _ if self.cache.get(name).is_none() => request.error(name, Action::RecordNotFound, ""),
+            _ if self.cache.get(name).is_none() => {
+                request.error(name, Action::RecordNotFound, Refusal::RecordNotFound)
+            }
             _ => self.read_response(name),
         };
         reply.correlation_id.clone_from(&request.correlation_id);
-        post.send(client.outbox(), reply);
+        out.send(client.outbox(), reply);
         // A subscriber reads only to merge.
-        if self.audience.subscribers().holds(name, client.id()) {
-            self.doubts.raise(client, name, now);
+        if self.registry.subscribers().holds(name, client.id()) {
+            self.resyncs.suspect(client, name, now);
             if client.sdk() == Sdk::Before5_2 {
-                self.doubts.confirm(client.id(), name, now);
+                self.resyncs.schedule(client.id(), name, now);
             }
         }
     }
@@ -40,25 +47,26 @@ impl Records {
     /// Takes as many names as make a fair amount of output, and leaves the rest in `request`.
     pub(super) fn subscribe(
         &mut self,
+        commit: &mut dyn Commit,
         client: &Client,
         request: &mut RecordMessage,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         let mut names = std::mem::take(&mut request.names).into_iter();
         let sends_data = !matches!(request.action(), Action::Subscribe | Action::SubscribeAndHead);
         let (was_empty, mut held, mut bytes) = (names.len() == 0, Vec::new(), 0);
-        while bytes <= CROWDED_BYTES
+        while bytes <= CONGESTED_BYTES
             && let Some(name) = names.next()
         {
-            if self.subscribe_one(client, request, &name, now, post) {
+            if self.subscribe_one(commit, client, request, &name, now, out) {
                 let record = self.cache.get(&name).filter(|_| sends_data);
                 bytes += record.map_or(0, |record| record.data.len());
                 held.push(name);
             }
         }
         if was_empty || !held.is_empty() {
-            self.answer_subscription(client, request, held, post);
+            self.answer_subscription(client, request, held, out);
         }
         request.names = names.collect();
         if request.names.is_empty() { Next::Nothing } else { Next::Continue }
@@ -67,46 +75,40 @@ impl Records {
     /// Says whether the client now holds the name, and tells it if not.
     fn subscribe_one(
         &mut self,
+        commit: &mut dyn Commit,
         client: &Client,
         request: &RecordMessage,
         name: &str,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> bool {
-        match self.audience.subscribe(name, client, now, post) {
+        match self.registry.subscribe(name, client, now, out) {
             Ok(()) => {
                 self.cache.hold(name);
-                if self.audience.subscribers().holders(name).nth(1).is_none() {
+                if self.registry.subscribers().holders(name).nth(1).is_none() {
                     self.cache.charge_to(name, client.account());
                 }
             }
             Err(refusal) => {
-                post.send(client.outbox(), request.refusal(name, refusal));
-                if refusal != Refusal::Repeated {
+                out.send(client.outbox(), request.refusal(name, refusal));
+                if refusal != Refusal::AlreadySubscribed {
                     return false;
                 }
             }
         }
         match request.action() {
             Action::SubscribeCreateAndRead if self.cache.get(name).is_none() => {
-                let created = match &self.sharing {
-                    Some(sharing) => Err(sharing.uncreated(client.id()).unwrap_or(UNSAVED)),
-                    None => {
-                        let record = Record { version: 0, data: EMPTY.into() };
-                        self.cache.set(name, record, client.account(), now)
-                    }
-                };
-                if let Err(reason) = created {
-                    self.unsubscribe_one(client.id(), name, post);
-                    post.send(client.outbox(), failure(request, name, reason));
+                if let Err(refusal) = commit.create(&mut self.cache, client, name, now) {
+                    self.unsubscribe_one(client.id(), name, out);
+                    out.send(client.outbox(), failure(request, name, refusal));
                     return false;
                 }
             }
             // That is how a client comes back after a lost connection.
             Action::SubscribeAndHead => {
-                self.doubts.raise(client, name, now);
+                self.resyncs.suspect(client, name, now);
                 if client.sdk() == Sdk::V5_2 {
-                    self.doubts.confirm(client.id(), name, now);
+                    self.resyncs.schedule(client.id(), name, now);
                 }
             }
             _ => {}
@@ -119,12 +121,12 @@ impl Records {
         client: &Client,
         request: &RecordMessage,
         held: Vec<String>,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) {
         let outbox = client.outbox();
         let ack = ack(request, held.clone());
         match request.action() {
-            Action::Subscribe => post.send(outbox, ack),
+            Action::Subscribe => out.send(outbox, ack),
             Action::SubscribeAndHead => {
                 let mut bulk = RecordMessage::new(Action::HeadResponseBulk);
                 let mut absent = Vec::new();
@@ -136,13 +138,13 @@ impl Records {
                         None => absent.push(name),
                     }
                 }
-                post.send(outbox, bulk);
-                post.send(outbox, ack);
-                absent.iter().for_each(|name| post.send(outbox, self.head_response(name)));
+                out.send(outbox, bulk);
+                out.send(outbox, ack);
+                absent.iter().for_each(|name| out.send(outbox, self.head_response(name)));
             }
             _ => {
-                post.send(outbox, ack);
-                held.iter().for_each(|name| post.send(outbox, self.read_response(name)));
+                out.send(outbox, ack);
+                held.iter().for_each(|name| out.send(outbox, self.read_response(name)));
             }
         }
     }
@@ -151,39 +153,36 @@ impl Records {
         &mut self,
         client: &Client,
         request: &RecordMessage,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) {
-        request.names.iter().for_each(|name| self.unsubscribe_one(client.id(), name, post));
-        post.send(client.outbox(), ack(request, request.names.clone()));
+        request.names.iter().for_each(|name| self.unsubscribe_one(client.id(), name, out));
+        out.send(client.outbox(), ack(request, request.names.clone()));
     }
 
-    pub(super) fn unsubscribe_one(&mut self, client: ClientId, name: &str, post: &mut Post) {
-        if self.audience.unsubscribe(name, client, post) {
+    pub(super) fn unsubscribe_one(&mut self, client: ClientId, name: &str, out: &mut Outgoing) {
+        if self.registry.unsubscribe(name, client, out) {
             self.end_subscription(name);
         }
     }
 
-    /// Sends subscribers what has just been loaded afresh, after another program wrote it. Takes
+    /// Sends subscribers what has just been reloaded, after another program wrote it. Takes
     /// as many names as make a fair amount of output, and leaves the rest in `request`.
-    pub(super) fn notify(&mut self, request: &mut RecordMessage, post: &mut Post) -> Next {
+    pub(super) fn notify(
+        &mut self,
+        commit: &mut dyn Commit,
+        request: &mut RecordMessage,
+        out: &mut Outgoing,
+    ) -> Next {
         // A name given a thousand times must not cost subscribers a thousand copies.
         request.names.sort_unstable();
         request.names.dedup();
         let mut bytes = 0;
-        while bytes <= CROWDED_BYTES
+        while bytes <= CONGESTED_BYTES
             && let Some(name) = &request.names.pop()
         {
-            match self.cache.get(name) {
-                // The load has told this node's subscribers of any difference.
-                _ if self.sharing.is_some() => self.publish(name, RecordNews::default()),
-                Some(record) => {
-                    bytes += record.data.len();
-                    self.audience.subscribers().broadcast(name, None, whole(name, record), post);
-                }
-                None => self.announce_deletion(name, None, post),
-            }
+            bytes += commit.announce_reloaded(self, name, out);
         }
-        if request.names.is_empty() { Next::Acknowledge(request.ack()) } else { Next::Continue }
+        if request.names.is_empty() { Next::Ack(request.ack()) } else { Next::Continue }
     }
 
     fn head_response(&self, name: &str) -> RecordMessage {
@@ -201,7 +200,7 @@ impl Records {
     }
 }
 
-/// Unlike those of other topics, it repeats the names.
+/// Unlike the acknowledgements of other topics, it repeats the names.
 fn ack(request: &RecordMessage, names: Vec<String>) -> Message {
     RecordMessage { is_ack: true, names, ..request.reply("", request.action()) }.into()
 }

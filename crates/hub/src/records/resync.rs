@@ -9,58 +9,64 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use crate::client::{Client, ClientId};
-use crate::limits::{ENTRY_OVERHEAD, MAX_DOUBTS_PER_CLIENT, RESYNC_BYTES_PER_TICK, RESYNC_DELAY};
+use crate::limits::{ENTRY_OVERHEAD, MAX_RESYNCS_PER_CLIENT, RESYNC_BYTES_PER_TICK, RESYNC_DELAY};
 use crate::memory::{Charge, Pool};
 
-struct Doubt {
+struct Resync {
     due: Instant,
-    confirmed: bool,
+    /// Otherwise the copy is only suspect, and is forgotten when it is due.
+    is_scheduled: bool,
     _charge: Charge,
 }
 
 #[derive(Default)]
-pub(super) struct Doubts(HashMap<ClientId, (Client, HashMap<Box<str>, Doubt>)>);
+pub(super) struct PendingResyncs(HashMap<ClientId, (Client, HashMap<Box<str>, Resync>)>);
 
-impl Doubts {
-    /// The client is about to replace its copy, and would lose track of a write made meanwhile.
-    pub(super) fn raise(&mut self, client: &Client, name: &str, now: Instant) {
-        let (_, doubts) =
+impl PendingResyncs {
+    /// Notes that the client is about to replace its copy, and would lose a write made meanwhile.
+    pub(super) fn suspect(&mut self, client: &Client, name: &str, now: Instant) {
+        let (_, resyncs) =
             self.0.entry(client.id()).or_insert_with(|| (client.clone(), HashMap::new()));
         let due = now + RESYNC_DELAY;
-        if let Some(doubt) = doubts.get_mut(name) {
-            doubt.due = due;
-        } else if doubts.len() < MAX_DOUBTS_PER_CLIENT
+        if let Some(resync) = resyncs.get_mut(name) {
+            resync.due = due;
+        } else if resyncs.len() < MAX_RESYNCS_PER_CLIENT
             && let Ok(charge) =
                 client.account().try_charge(Pool::Subscriptions, ENTRY_OVERHEAD + name.len())
         {
-            doubts.insert(name.into(), Doubt { due, confirmed: false, _charge: charge });
+            resyncs.insert(name.into(), Resync { due, is_scheduled: false, _charge: charge });
         }
     }
 
-    /// If the copy is in doubt, it will need the record again: it has been written to, for one.
-    pub(super) fn confirm(&mut self, client: ClientId, name: &str, now: Instant) {
-        if let Some(doubt) = self.0.get_mut(&client).and_then(|(_, doubts)| doubts.get_mut(name)) {
-            (doubt.due, doubt.confirmed) = (now + RESYNC_DELAY, true);
+    /// Has a suspect copy sent again, as when its client has written to it. Other copies are left.
+    pub(super) fn schedule(&mut self, client: ClientId, name: &str, now: Instant) {
+        if let Some(resync) = self.0.get_mut(&client).and_then(|(_, resyncs)| resyncs.get_mut(name))
+        {
+            (resync.due, resync.is_scheduled) = (now + RESYNC_DELAY, true);
         }
     }
 
-    /// Calls `resend` for each copy that is due. That may cross a new write, so it stays in doubt.
+    /// Calls `resend` for each copy that is due. A write may cross it, so the copy stays suspect.
     /// `resend` says how much it sent, and past an address's allowance the rest stay due.
-    pub(super) fn settle(&mut self, now: Instant, mut resend: impl FnMut(&Client, &str) -> usize) {
+    pub(super) fn send_due(
+        &mut self,
+        now: Instant,
+        mut resend: impl FnMut(&Client, &str) -> usize,
+    ) {
         let mut sent = HashMap::new();
-        self.0.retain(|_, (client, doubts)| {
-            doubts.retain(|name, doubt| {
-                if doubt.due <= now && doubt.confirmed {
+        self.0.retain(|_, (client, resyncs)| {
+            resyncs.retain(|name, resync| {
+                if resync.due <= now && resync.is_scheduled {
                     let sent = sent.entry(client.account().source).or_insert(0);
-                    if *sent >= RESYNC_BYTES_PER_TICK || client.outbox().is_crowded() {
+                    if *sent >= RESYNC_BYTES_PER_TICK || client.outbox().is_congested() {
                         return true;
                     }
                     *sent += ENTRY_OVERHEAD + resend(client, name);
-                    (doubt.due, doubt.confirmed) = (now + RESYNC_DELAY, false);
+                    (resync.due, resync.is_scheduled) = (now + RESYNC_DELAY, false);
                 }
-                doubt.due > now
+                resync.due > now
             });
-            !doubts.is_empty()
+            !resyncs.is_empty()
         });
     }
 

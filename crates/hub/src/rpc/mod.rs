@@ -1,23 +1,35 @@
 //! RPC: each request goes to one provider, and on to the next if that one rejects it.
 
-mod elsewhere;
+mod cluster;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
 use tickseal_cluster::NodeId;
 
-use crate::broker::Next;
 use crate::client::{Client, ClientId};
-use crate::config::Requestor;
+use crate::cluster::{ClusterLink, NodeMessage, RPCS};
 use crate::json;
 use crate::limits::{ENTRY_OVERHEAD, Limits, RPC_ACCEPT_TIMEOUT, TIMEOUTS_PER_TICK};
 use crate::memory::{Charge, Pool};
-use crate::outbox::Post;
-use crate::peers::{Body, Peers, RPCS};
+use crate::next::Next;
+use crate::outbox::Outgoing;
 use crate::provider::{Providers, Request};
-use crate::subscriptions::{Subscriptions, Watcher, add_each, draw};
-use crate::wire::{Named, ParserAction, Refusal, RpcAction as Action, RpcMessage};
+use crate::refusal::Refusal;
+use crate::subscriptions::{Subscriptions, add_each, pick};
+use crate::wire::{Named, ParserAction, RpcAction as Action, RpcMessage};
+
+/// What a client that provides an RPC learns of its caller.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Requestor {
+    /// Nothing.
+    #[default]
+    Hidden,
+    /// The user id.
+    Name,
+    /// The user id, and the server data of the login.
+    NameAndData,
+}
 
 /// The correlation id that a provider sees. Callers choose theirs freely, so two may be the same.
 type CallId = u64;
@@ -45,7 +57,7 @@ struct Call {
     asked_at: Instant,
     accepted: bool,
     deadline: Instant,
-    /// A call from another node is counted there.
+    /// A call from another node counts against its caller's address there.
     _charge: Option<Charge>,
 }
 
@@ -64,27 +76,21 @@ pub(crate) struct Rpc {
     callers: HashMap<ClientId, Caller>,
     deadlines: BTreeSet<(Instant, CallId)>,
     next_id: CallId,
-    peers: Option<Peers>,
+    cluster: ClusterLink,
 }
 
 impl Rpc {
-    pub(crate) fn new(limits: Limits, requestor: Requestor, peers: Option<Peers>) -> Self {
-        let lister = peers.clone().map(|Peers { port }| -> Watcher {
-            Box::new(move |name, is_provided| match is_provided {
-                true => port.add_member(RPCS, name),
-                false => port.remove_member(RPCS, name),
-            })
-        });
+    pub(crate) fn new(limits: Limits, requestor: Requestor, cluster: &ClusterLink) -> Self {
         Self {
             limits,
             requestor,
             in_process: Providers::default(),
-            providers: Subscriptions::new(limits.subscriptions, lister),
+            providers: Subscriptions::new(limits.subscriptions, cluster.list_watcher(RPCS)),
             calls: HashMap::new(),
             callers: HashMap::new(),
             deadlines: BTreeSet::new(),
             next_id: 0,
-            peers,
+            cluster: cluster.clone(),
         }
     }
 
@@ -93,39 +99,42 @@ impl Rpc {
         client: &Client,
         message: RpcMessage,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         if !json::is_valid_or_absent(message.data.as_deref()) {
-            let error = message.error(&message.name, Action::InvalidMessageData, json::NOT_JSON);
-            post.send(client.outbox(), RpcMessage { is_error: false, ..error });
+            let error = message.error(
+                &message.name,
+                Action::InvalidMessageData,
+                Refusal::InvalidData(json::NOT_JSON),
+            );
+            out.send(client.outbox(), RpcMessage { is_error: false, ..error });
             return Next::Nothing;
         }
         match message.action() {
-            Action::Request => return self.request(client, message, now, post),
-            Action::Provide => return self.provide(client, &message, post),
+            Action::Request => return self.request(client, message, now, out),
+            Action::Provide => return self.provide(client, &message, out),
             Action::Unprovide => {
                 for name in &message.names {
                     self.providers.remove(name, client.id());
                 }
-                return Next::Acknowledge(message.ack());
+                return Next::Ack(message.ack());
             }
             Action::Accept | Action::Reject | Action::Response | Action::RequestError => {
-                self.answer(client, message, now, post);
+                self.answer(client, message, now, out);
             }
-            _ => post.send(client.outbox(), ParserAction::UnknownAction),
+            _ => out.send(client.outbox(), ParserAction::UnknownAction.refusal()),
         }
         Next::Nothing
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, post: &mut Post) {
+    pub(crate) fn handle_timeout(&mut self, now: Instant, out: &mut Outgoing) {
         for _ in 0..TIMEOUTS_PER_TICK {
             let due = self.deadlines.first().copied().filter(|(deadline, _)| *deadline <= now);
             let Some(call) = due.and_then(|(_, id)| self.take(id)) else { break };
             let action =
                 if call.accepted { Action::ResponseTimeout } else { Action::AcceptTimeout };
-            let error =
-                call.request.error(&call.request.name, action, "The provider did not answer.");
-            self.tell(&call.origin, error, post);
+            let error = call.request.error(&call.request.name, action, Refusal::RpcTimeout);
+            self.send_to_caller(&call.origin, error, out);
         }
     }
 
@@ -138,12 +147,12 @@ impl Rpc {
         }
     }
 
-    fn provide(&mut self, client: &Client, request: &RpcMessage, post: &mut Post) -> Next {
-        let ack = add_each(client, request, post, |name, _| match self.in_process.find(name) {
-            Some(_) => Err(Refusal::Denied("The server provides this RPC itself.")),
+    fn provide(&mut self, client: &Client, request: &RpcMessage, out: &mut Outgoing) -> Next {
+        let ack = add_each(client, request, out, |name, _| match self.in_process.find(name) {
+            Some(_) => Err(Refusal::RpcProvidedByServer),
             None => self.providers.add(name, client),
         });
-        ack.map_or(Next::Nothing, Next::Confirm)
+        ack.map_or(Next::Nothing, Next::AckAfterFlush)
     }
 
     fn request(
@@ -151,7 +160,7 @@ impl Rpc {
         client: &Client,
         message: RpcMessage,
         now: Instant,
-        post: &mut Post,
+        out: &mut Outgoing,
     ) -> Next {
         // Only what is counted against the caller is kept.
         let RpcMessage { name, correlation_id, data, .. } = message;
@@ -159,33 +168,25 @@ impl Rpc {
         let pending = self.callers.get(&client.id()).map_or(0, |caller| caller.bytes);
 
         if let Some(provider) = self.in_process.find(&request.name) {
-            post.send(client.outbox(), reply(&request, Action::Accept, None));
+            out.send(client.outbox(), reply(&request, Action::Accept, None));
             return Next::Provide(provider, Request::new(client.clone(), request));
         } else if pending + weight(&request) > self.limits.backlog_bytes() {
-            let reason = "This connection has too many unanswered requests.";
-            refuse(client, &request, Action::MessageDenied, reason, post);
+            refuse(client, &request, Action::MessageDenied, Refusal::TooManyRpcs, out);
         } else {
-            self.begin(Origin::Client(client.clone()), request, now, post);
+            self.begin(Origin::Client(client.clone()), request, now, out);
         }
         Next::Nothing
     }
 
-    fn begin(&mut self, origin: Origin, request: RpcMessage, now: Instant, post: &mut Post) {
+    fn begin(&mut self, origin: Origin, request: RpcMessage, now: Instant, out: &mut Outgoing) {
         let charge = match &origin {
             Origin::Client(caller) => {
-                match caller
-                    .account()
-                    .try_charge(Pool::Requests, size_of::<Call>() + weight(&request))
-                {
+                let bytes = size_of::<Call>() + weight(&request);
+                match caller.account().try_charge(Pool::Requests, bytes) {
                     Ok(charge) => Some(charge),
                     Err(full) => {
-                        return refuse(
-                            caller,
-                            &request,
-                            Action::MessageDenied,
-                            full.reason(),
-                            post,
-                        );
+                        return out
+                            .send(caller.outbox(), request.refusal(&request.name, full.into()));
                     }
                 }
             }
@@ -203,18 +204,18 @@ impl Rpc {
             _charge: charge,
         };
         self.next_id += 1;
-        self.route(self.next_id, call, now, post);
+        self.route(self.next_id, call, now, out);
     }
 
     /// Asks a provider that has not been asked yet.
-    fn route(&mut self, id: CallId, mut call: Call, now: Instant, post: &mut Post) {
+    fn route(&mut self, id: CallId, mut call: Call, now: Instant, out: &mut Outgoing) {
         (call.asked_at, call.accepted, call.deadline) = (now, false, now + RPC_ACCEPT_TIMEOUT);
         let is_untried = |provider: &&Client| !call.asked.contains(&Asked::Provider(provider.id()));
         let untried = self.providers.holders(&call.request.name).filter(is_untried);
-        let Some(provider) = draw(untried, id).cloned() else {
-            return self.look_elsewhere(id, call, post);
+        let Some(provider) = pick(untried, id).cloned() else {
+            return self.route_to_other_node(id, call, out);
         };
-        post.send(provider.outbox(), self.forwarded(id, &call));
+        out.send(provider.outbox(), self.forwarded(id, &call));
         call.asked.push(Asked::Provider(provider.id()));
         self.put(id, call);
     }
@@ -233,37 +234,47 @@ impl Rpc {
         forwarded
     }
 
-    fn answer(&mut self, provider: &Client, answer: RpcMessage, now: Instant, post: &mut Post) {
+    fn answer(&mut self, provider: &Client, answer: RpcMessage, now: Instant, out: &mut Outgoing) {
         let id = answer.correlation_id.parse().ok();
         let asked = Asked::Provider(provider.id());
         let Some((id, mut call)) = id.and_then(|id| Some((id, self.take_from(id, asked)?))) else {
-            let reason = "No such request is waiting for this provider.";
-            return refuse(provider, &answer, Action::InvalidRpcCorrelationId, reason, post);
+            let refusal = Refusal::UnknownRpcCall;
+            return refuse(provider, &answer, Action::InvalidRpcCorrelationId, refusal, out);
         };
         match answer.action() {
-            Action::Reject => self.route(id, call, now, post),
+            Action::Reject => self.route(id, call, now, out),
             Action::Accept => {
                 if std::mem::replace(&mut call.accepted, true) {
-                    refuse(provider, &answer, Action::MultipleAccept, "Already accepted.", post);
+                    refuse(
+                        provider,
+                        &answer,
+                        Action::MultipleAccept,
+                        Refusal::RpcAlreadyAccepted,
+                        out,
+                    );
                 } else {
-                    self.tell(&call.origin, reply(&call.request, Action::Accept, None), post);
+                    self.send_to_caller(
+                        &call.origin,
+                        reply(&call.request, Action::Accept, None),
+                        out,
+                    );
                 }
                 call.deadline = call.asked_at + self.limits.rpc_timeout;
                 self.put(id, call);
             }
-            action => self.tell(&call.origin, reply(&call.request, action, answer.data), post),
+            action => {
+                self.send_to_caller(&call.origin, reply(&call.request, action, answer.data), out)
+            }
         }
     }
 
-    fn tell(&self, origin: &Origin, message: RpcMessage, post: &mut Post) {
-        match (origin, &self.peers) {
-            (Origin::Client(caller), _) => post.send(caller.outbox(), message),
-            (Origin::Node(node), Some(peers)) => peers.send(*node, Body::Rpc(message)),
-            (Origin::Node(_), None) => {}
+    fn send_to_caller(&self, origin: &Origin, message: RpcMessage, out: &mut Outgoing) {
+        match origin {
+            Origin::Client(caller) => out.send(caller.outbox(), message),
+            Origin::Node(node) => self.cluster.send(*node, NodeMessage::Rpc(message)),
         }
     }
 
-    /// A call from another node is counted there.
     fn put(&mut self, id: CallId, call: Call) {
         if let Origin::Client(client) = &call.origin {
             let caller = self.callers.entry(client.id()).or_default();
@@ -300,6 +311,12 @@ fn reply(request: &RpcMessage, action: Action, data: Option<String>) -> RpcMessa
     RpcMessage { data, ..request.reply(&request.name, action) }
 }
 
-fn refuse(client: &Client, request: &RpcMessage, action: Action, reason: &str, post: &mut Post) {
-    post.send(client.outbox(), request.error(&request.name, action, reason));
+fn refuse(
+    client: &Client,
+    request: &RpcMessage,
+    action: Action,
+    refusal: Refusal,
+    out: &mut Outgoing,
+) {
+    out.send(client.outbox(), request.error(&request.name, action, refusal));
 }

@@ -13,32 +13,18 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::Response;
 use tickseal_stream::{Reader, Writer};
-use tickseal_websocket::{CloseCode, Ended, Incoming, Receiver, Upgraded};
+use tickseal_websocket::{Incoming, Receiver, Upgraded};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use crate::admission::{Rejection, Ticket};
-use crate::hub::{Shared, now};
+use crate::clock::now;
+use crate::close_reason::CloseReason;
 use crate::limits::{HANDSHAKE_TIMEOUT, Limits, PING_INTERVAL, PINGS};
 use crate::memory::{Account, Charge, Pool, wait_for_room};
-use crate::outbox::{Frame, Goodbye, Outbox, Sink};
+use crate::outbox::{Frame, Outbox, Sink};
 use crate::scheduler::checkpoint;
+use crate::state::HubState;
 use pace::{Flood, Pace};
-
-const GONE: Goodbye = Goodbye(CloseCode::Away, "");
-const FLOOD: Goodbye = Goodbye(CloseCode::Policy, "Over the limit of messages a second.");
-
-impl From<Ended> for Goodbye {
-    fn from(ended: Ended) -> Self {
-        match ended {
-            Ended::Closed(code) => Self(code.unwrap_or(CloseCode::Normal), ""),
-            Ended::Disconnected => GONE,
-            Ended::Malformed => Self(CloseCode::Protocol, "That is not a valid WebSocket frame."),
-            Ended::TooLarge => Self(CloseCode::Size, "The message is over the size limit."),
-            Ended::Silent => Self(CloseCode::Away, "Pings went unanswered."),
-            Ended::Unfinished => Self(CloseCode::Policy, "The message did not arrive in time."),
-        }
-    }
-}
 
 /// An upgrade that has been agreed to, and happens once the response has gone out.
 pub(crate) struct Upgrade {
@@ -50,15 +36,15 @@ pub(crate) struct Upgrade {
 
 impl Upgrade {
     pub(crate) fn accept(
-        shared: &Shared,
+        hub: &HubState,
         address: IpAddr,
         request: &mut Request,
     ) -> Result<(Response, Box<Self>), Rejection> {
         let (response, upgrade) = tickseal_websocket::accept(request)
             .ok_or((StatusCode::BAD_REQUEST, "This address takes WebSockets only.\n"))?;
-        let ticket = shared.admission.admit(address)?;
-        let account = shared.memory.account(address);
-        Ok((response, Box::new(Self { upgrade, ticket, limits: shared.limits, account })))
+        let ticket = hub.admission.admit(address)?;
+        let account = hub.memory.account(address);
+        Ok((response, Box::new(Self { upgrade, ticket, limits: hub.limits, account })))
     }
 
     /// Boxed, like the end of a connection, so that an idle one has no room set aside for either.
@@ -92,7 +78,7 @@ pub(crate) struct Socket {
 
 impl Socket {
     /// The next binary or text message, or how to close. Writes out any backlog meanwhile.
-    pub(crate) async fn next_message(&mut self) -> Result<Incoming, Goodbye> {
+    pub(crate) async fn next_message(&mut self) -> Result<Incoming, CloseReason> {
         self.input = None;
         loop {
             checkpoint().await;
@@ -103,7 +89,7 @@ impl Socket {
                 poll_fn(|cx| self.poll_input(cx)).await?;
                 continue;
             };
-            let wait = self.pace.count(now()).map_err(|Flood| FLOOD)?;
+            let wait = self.pace.count(now()).map_err(|Flood| CloseReason::MessageRate)?;
             if !wait.is_zero() {
                 Box::pin(self.outbox.write_during(sleep(wait))).await;
             }
@@ -116,17 +102,19 @@ impl Socket {
     }
 
     /// Until there is room, the message stays with the kernel and its sender.
-    async fn reserve_input(&mut self) -> Result<(), Goodbye> {
+    async fn reserve_input(&mut self) -> Result<(), CloseReason> {
         let (outbox, bytes) = (&self.outbox, self.receiver.large_message_bytes());
         let charge = || match outbox.is_closed() {
             true => Ok(None),
             false => outbox.account().try_charge(Pool::Input, bytes).map(Some),
         };
-        self.input = Some(outbox.write_during(wait_for_room(charge)).await?.ok_or(GONE)?);
+        self.input = Some(
+            outbox.write_during(wait_for_room(charge)).await?.ok_or(CloseReason::Disconnected)?,
+        );
         Ok(())
     }
 
-    fn poll_input(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Goodbye>> {
+    fn poll_input(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), CloseReason>> {
         while self.next_ping.as_mut().poll(cx).is_ready() {
             if self.receiver.ping_is_due(PINGS)? {
                 self.outbox.send(&Frame::ping());
@@ -134,14 +122,14 @@ impl Socket {
             self.next_ping.as_mut().reset(Instant::now() + PING_INTERVAL);
         }
         if self.outbox.poll_closed(cx).is_ready() {
-            return Poll::Ready(Err(GONE));
+            return Poll::Ready(Err(CloseReason::Disconnected));
         }
-        self.receiver.poll_read(cx).map_err(Goodbye::from)
+        self.receiver.poll_read(cx).map_err(CloseReason::from)
     }
 
     /// Gives the peer a moment to get the last frames.
-    pub(crate) fn close(mut self: Box<Self>, goodbye: Goodbye) -> Pin<Box<impl Future>> {
-        self.outbox.close(goodbye);
+    pub(crate) fn close(mut self: Box<Self>, reason: CloseReason) -> Pin<Box<impl Future>> {
+        self.outbox.close(reason);
         self.input = None;
         Box::pin(async move {
             let outbox = self.outbox.clone();

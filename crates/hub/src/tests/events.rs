@@ -1,4 +1,4 @@
-use super::peer::{Bench, Peer, limited};
+use super::harness::{TestClient, TestHub, limited};
 use crate::wire::{EventAction as Action, EventMessage};
 use crate::{Config, Limits};
 
@@ -15,9 +15,9 @@ fn refusal(action: Action, of: Action, name: &str) -> EventMessage {
     }
 }
 
-pub(super) async fn subscribe(peer: &mut Peer, names: &[&str]) {
+pub(super) async fn subscribe(client: &mut TestClient, names: &[&str]) {
     let names = names.iter().map(|&name| name.into()).collect();
-    peer.send(EventMessage { names, ..EventMessage::new(Action::Subscribe) }).await;
+    client.send(EventMessage { names, ..EventMessage::new(Action::Subscribe) }).await;
 }
 
 pub(super) fn ack() -> EventMessage {
@@ -26,11 +26,11 @@ pub(super) fn ack() -> EventMessage {
 
 #[tokio::test]
 async fn an_event_reaches_every_subscriber_but_its_sender() {
-    let bench = Bench::new(Config::default()).await;
-    let (mut ann, mut bob) = (bench.log_in("ann").await, bench.log_in("bob").await);
-    for peer in [&mut ann, &mut bob] {
-        subscribe(peer, &["e"]).await;
-        peer.expect(ack()).await;
+    let server = TestHub::new(Config::default()).await;
+    let (mut ann, mut bob) = (server.log_in("ann").await, server.log_in("bob").await);
+    for client in [&mut ann, &mut bob] {
+        subscribe(client, &["e"]).await;
+        client.expect(ack()).await;
     }
     ann.send(emit("e", "1")).await;
     bob.expect(emit("e", "1")).await;
@@ -39,8 +39,8 @@ async fn an_event_reaches_every_subscriber_but_its_sender() {
 
 #[tokio::test]
 async fn broken_json_and_reserved_names_reach_nobody() {
-    let bench = Bench::new(Config::default()).await;
-    let (mut ann, mut bob) = (bench.log_in("ann").await, bench.log_in("bob").await);
+    let server = TestHub::new(Config::default()).await;
+    let (mut ann, mut bob) = (server.log_in("ann").await, server.log_in("bob").await);
     subscribe(&mut bob, &["e", "tickseal/e"]).await;
     bob.expect(ack()).await;
     ann.send(emit("e", "{")).await;
@@ -54,8 +54,8 @@ async fn broken_json_and_reserved_names_reach_nobody() {
 
 #[tokio::test]
 async fn each_name_of_a_batch_is_refused_on_its_own() {
-    let bench = Bench::new(limited(Limits { subscriptions: 1, ..Limits::DEFAULT })).await;
-    let mut ann = bench.log_in("ann").await;
+    let server = TestHub::new(limited(Limits { subscriptions: 1, ..Limits::DEFAULT })).await;
+    let mut ann = server.log_in("ann").await;
     subscribe(&mut ann, &["", "a", "a", "b"]).await;
     ann.expect(refusal(Action::MessageDenied, Action::Subscribe, "")).await;
     ann.expect(refusal(Action::MultipleSubscriptions, Action::Subscribe, "a")).await;

@@ -7,15 +7,16 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
-use super::peer::Bench;
+use super::harness::TestHub;
 use super::records::put;
 use crate::backlog::{Backlog, Buffer};
+use crate::cache::Cache;
 use crate::client::{Client, ClientId, Sdk, User};
-use crate::hub::now;
+use crate::clock::now;
 use crate::limits::{MEMORY_TIMEOUT, STALL_TIMEOUT, TIME_SLICE};
 use crate::memory::{Account, Memory, Pool, wait_for_room};
-use crate::outbox::{Frame, Outbox, Post, Sink};
-use crate::records::Records;
+use crate::outbox::{Frame, Outbox, Outgoing, Sink};
+use crate::records::commit::{Commit, WriteBehind};
 use crate::scheduler::{checkpoint, schedule};
 use crate::wire::RecordMessage;
 use crate::{Config, Limits, Retention};
@@ -110,11 +111,11 @@ impl Sink for SlowSink {
 fn a_long_fan_out_is_left_to_the_tasks_of_its_receivers() {
     let (memory, sink) = (Memory::new(Limits::DEFAULT), Arc::new(SlowSink::default()));
     let outboxes = [1, 2, 3].map(|host| Outbox::new(sink.clone(), account(&memory, host), 1000));
-    let mut post = Post::default();
+    let mut out = Outgoing::default();
     for outbox in &outboxes {
-        post.send_frame(outbox, &Frame::ping());
+        out.send_frame(outbox, &Frame::ping());
     }
-    drop(post);
+    drop(out);
     assert_eq!(sink.writes.load(Relaxed), 1);
     for outbox in &outboxes {
         assert!(outbox.poll_closed(&mut Context::from_waker(Waker::noop())).is_pending());
@@ -136,15 +137,15 @@ fn a_stalled_reader_is_closed_only_where_its_address_runs_short() {
 
 #[tokio::test]
 async fn writes_wait_for_the_commit_instead_of_piling_up() {
-    let bench = Bench::new(Config::default()).await;
-    let mut ann = bench.log_in("ann").await;
+    let server = TestHub::new(Config::default()).await;
+    let mut ann = server.log_in("ann").await;
     let data = format!(r#"["{}"]"#, "x".repeat(1_000_000));
     for n in 0..12 {
         ann.send(RecordMessage { is_write_ack: false, ..put(&format!("r{n}"), &data) }).await;
-        assert!(bench.hub.0.memory.used()[Pool::Unsaved as usize] < 6_000_000);
+        assert!(server.hub.state.memory.used()[Pool::Unsaved as usize] < 6_000_000);
     }
     ann.expect_nothing();
-    assert_eq!(bench.hub.stats().records, 12);
+    assert_eq!(server.hub.stats().records, 12);
 }
 
 #[test]
@@ -154,13 +155,14 @@ fn a_writer_that_is_held_back_during_a_commit_asks_for_the_next_one() {
     let outbox = Outbox::new(Arc::new(SlowSink::default()), account, 1000);
     let address = Ipv4Addr::LOCALHOST.into();
     let ann = Client::new(ClientId(1), User::unverified("ann"), address, outbox, Sdk::Current);
-    let mut records = Records::new(Limits::DEFAULT, Retention::default(), None);
+    let mut cache = Cache::new(Limits::DEFAULT, Retention::default(), None);
+    let mut commit = WriteBehind::default();
 
-    let mut wait = records.wait_for_commit(&ann, &put("r", "{}").into()).unwrap();
-    let commit = records.begin_commit();
+    let mut wait = commit.hold_back(&ann, &put("r", "{}").into()).unwrap();
+    let transaction = commit.begin(&mut cache);
     // The committing task is woken only when this turns true.
-    assert!(!records.is_commit_awaited());
-    let _later = records.wait_for_commit(&ann, &put("r", "{}").into());
-    records.finish_commit(commit, true, &mut Post::default());
-    assert!(wait.try_recv().is_ok() && records.is_commit_awaited());
+    assert!(!commit.is_awaited());
+    let _later = commit.hold_back(&ann, &put("r", "{}").into());
+    transaction.finish(&mut cache, true, &mut Outgoing::default());
+    assert!(wait.try_recv().is_ok() && commit.is_awaited());
 }

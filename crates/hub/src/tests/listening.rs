@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::events::{ack, subscribe};
-use super::peer::{Bench, Peer};
+use super::harness::{TestClient, TestHub};
 use crate::Config;
 use crate::limits::{LISTEN_RETRY_DELAY, LISTEN_TIMEOUT};
 use crate::listening::Pattern;
@@ -11,27 +11,27 @@ fn message(action: Action, pattern: &str, name: &str) -> EventMessage {
     EventMessage { name: pattern.into(), subscription: name.into(), ..EventMessage::new(action) }
 }
 
-async fn listener(bench: &Bench, pattern: &str) -> Peer {
-    let mut peer = bench.log_in("listener").await;
-    peer.send(message(Action::Listen, pattern, "")).await;
-    peer.expect(EventMessage { is_ack: true, ..message(Action::Listen, pattern, "") }).await;
-    peer
+async fn listener(server: &TestHub, pattern: &str) -> TestClient {
+    let mut client = server.log_in("listener").await;
+    client.send(message(Action::Listen, pattern, "")).await;
+    client.expect(EventMessage { is_ack: true, ..message(Action::Listen, pattern, "") }).await;
+    client
 }
 
-async fn subscriber(bench: &Bench, name: &str) -> Peer {
-    let mut peer = bench.log_in("subscriber").await;
-    subscribe(&mut peer, &[name]).await;
-    peer.expect(ack()).await;
-    peer
+async fn subscriber(server: &TestHub, name: &str) -> TestClient {
+    let mut client = server.log_in("subscriber").await;
+    subscribe(&mut client, &[name]).await;
+    client.expect(ack()).await;
+    client
 }
 
 #[tokio::test]
 async fn a_silent_listener_is_passed_over_and_stopped_if_it_accepts_too_late() {
-    let bench = Bench::new(Config::default()).await;
-    let _ann = subscriber(&bench, "a").await;
-    let (mut slow, mut quick) = (listener(&bench, "a").await, listener(&bench, "^a").await);
+    let server = TestHub::new(Config::default()).await;
+    let _ann = subscriber(&server, "a").await;
+    let (mut slow, mut quick) = (listener(&server, "a").await, listener(&server, "^a").await);
     slow.expect(message(Action::SubscriptionForPatternFound, "a", "a")).await;
-    bench.skip(LISTEN_TIMEOUT);
+    server.skip(LISTEN_TIMEOUT);
     slow.expect(message(Action::ListenResponseTimeout, "a", "a")).await;
     quick.expect(message(Action::SubscriptionForPatternFound, "^a", "a")).await;
     quick.send(message(Action::ListenAccept, "^a", "a")).await;
@@ -42,24 +42,24 @@ async fn a_silent_listener_is_passed_over_and_stopped_if_it_accepts_too_late() {
 
 #[tokio::test]
 async fn a_rejected_name_is_offered_again_while_it_has_subscribers() {
-    let bench = Bench::new(Config::default()).await;
-    let (mut bob, ann) = (listener(&bench, "a").await, subscriber(&bench, "a").await);
+    let server = TestHub::new(Config::default()).await;
+    let (mut bob, ann) = (listener(&server, "a").await, subscriber(&server, "a").await);
     bob.expect(message(Action::SubscriptionForPatternFound, "a", "a")).await;
     bob.send(message(Action::ListenReject, "a", "a")).await;
     bob.expect_nothing();
-    bench.skip(LISTEN_RETRY_DELAY);
+    server.skip(LISTEN_RETRY_DELAY);
     bob.expect(message(Action::SubscriptionForPatternFound, "a", "a")).await;
     drop(ann);
-    bench.skip(LISTEN_RETRY_DELAY * 3);
+    server.skip(LISTEN_RETRY_DELAY * 3);
     bob.expect_nothing();
 }
 
 #[tokio::test]
 async fn the_servers_own_names_are_offered_to_nobody() {
-    let bench = Bench::new(Config::default()).await;
-    let early = listener(&bench, ".*").await;
-    let _ann = subscriber(&bench, "tickseal/rooms/secret").await;
-    listener(&bench, "secret").await.expect_nothing();
+    let server = TestHub::new(Config::default()).await;
+    let early = listener(&server, ".*").await;
+    let _ann = subscriber(&server, "tickseal/rooms/secret").await;
+    listener(&server, "secret").await.expect_nothing();
     early.expect_nothing();
 }
 
@@ -84,15 +84,15 @@ fn patterns_mean_what_they_mean_in_javascript() {
 
 #[tokio::test]
 async fn every_listener_is_asked_once_even_if_it_arrives_during_the_search() {
-    let bench = Bench::new(Config::default()).await;
-    let mut bob = bench.log_in("bob").await;
+    let server = TestHub::new(Config::default()).await;
+    let mut bob = server.log_in("bob").await;
     // No offer may time out on a busy machine.
     tokio::time::pause();
     let mut patterns: BTreeSet<_> = (0..100).map(|n| format!("a|{n}")).collect();
     let mut subscribers = Vec::new();
     for (n, pattern) in patterns.iter().enumerate() {
         if n == 90 {
-            subscribers.push(subscriber(&bench, "a").await);
+            subscribers.push(subscriber(&server, "a").await);
         }
         bob.send(message(Action::Listen, pattern, "")).await;
     }

@@ -1,12 +1,14 @@
 //! Transcripts of the protocol, through a real hub and database. Real clients are in `tests/hub`.
 
+mod cluster;
 mod events;
 mod fairness;
 mod files;
+mod harness;
 mod listening;
-mod peer;
 mod permissions;
 mod properties;
 mod records;
+mod refusals;
 mod rpc;
 mod sessions;

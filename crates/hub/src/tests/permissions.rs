@@ -1,13 +1,13 @@
-use super::peer::{Bench, Peer};
+use super::harness::{TestClient, TestHub};
 use super::records::{about, error, open, put, save, value};
 use crate::fuzzing::with_write_rule;
 use crate::wire::{Message, RecordAction as Action, RecordMessage};
 use crate::{Config, Permissions};
 
-async fn bench(permissions: Permissions) -> (Bench, Peer) {
-    let bench = Bench::new(Config { permissions: Some(permissions), ..Config::default() }).await;
-    let ann = bench.log_in("ann").await;
-    (bench, ann)
+async fn server(permissions: Permissions) -> (TestHub, TestClient) {
+    let server = TestHub::new(Config { permissions: Some(permissions), ..Config::default() }).await;
+    let ann = server.log_in("ann").await;
+    (server, ann)
 }
 
 fn records(rules: &str) -> Permissions {
@@ -15,9 +15,9 @@ fn records(rules: &str) -> Permissions {
     Permissions::parse(&format!("record: {{{rules}}}\n{others}")).unwrap()
 }
 
-async fn answer(peer: &mut Peer, request: RecordMessage) -> Action {
-    peer.send(request).await;
-    let Some(Message::Record(reply)) = peer.next().await else { panic!("no answer") };
+async fn answer(client: &mut TestClient, request: RecordMessage) -> Action {
+    client.send(request).await;
+    let Some(Message::Record(reply)) = client.next().await else { panic!("no answer") };
     reply.action()
 }
 
@@ -38,7 +38,7 @@ async fn a_rule_allows_only_when_it_is_truthy() {
         ("_('absent') !== null", Denied),
         ("_(data.n)", Failed),
     ] {
-        let (_bench, mut ann) = bench(with_write_rule(rule).unwrap()).await;
+        let (_bench, mut ann) = server(with_write_rule(rule).unwrap()).await;
         save(&mut ann, "index", r#"{"current":"a"}"#).await;
         save(&mut ann, "shop/a", r#"{"stock":2}"#).await;
         assert_eq!(answer(&mut ann, put("r/x", r#"{"n":2}"#)).await, expected, "{rule}");
@@ -47,7 +47,7 @@ async fn a_rule_allows_only_when_it_is_truthy() {
 
 #[tokio::test]
 async fn every_form_of_write_is_judged_by_the_record_that_it_would_leave() {
-    let (_bench, mut ann) = bench(with_write_rule("data.owner === user.id").unwrap()).await;
+    let (_bench, mut ann) = server(with_write_rule("data.owner === user.id").unwrap()).await;
     save(&mut ann, "r/x", r#"{"owner":"ann"}"#).await;
     let write = |action: Action, path: &str, data| RecordMessage {
         action: action.into(),
@@ -73,7 +73,7 @@ async fn every_form_of_write_is_judged_by_the_record_that_it_would_leave() {
 async fn the_longest_pattern_with_the_rule_decides_for_each_name_of_a_batch() {
     let rules = "'*': {create: true, read: true}, 'a/*': {read: false}, 'a/open/*': {read: true}, \
                  'a/longer/*': {create: true}";
-    let (_bench, mut ann) = bench(records(rules)).await;
+    let (_bench, mut ann) = server(records(rules)).await;
     let batch = |names: &[&str]| RecordMessage {
         names: names.iter().map(|&name| name.into()).collect(),
         ..RecordMessage::new(Action::SubscribeCreateAndRead)
@@ -91,14 +91,14 @@ async fn the_longest_pattern_with_the_rule_decides_for_each_name_of_a_batch() {
 
 #[tokio::test]
 async fn a_conflict_does_not_show_a_record_to_one_who_may_only_write_it() {
-    let (_bench, mut ann) = bench(records("'*': {create: true, write: true, read: false}")).await;
+    let (_bench, mut ann) = server(records("'*': {create: true, write: true, read: false}")).await;
     save(&mut ann, "r", r#"["secret"]"#).await;
     assert_eq!(answer(&mut ann, value(Action::Update, "r", 1, "[]")).await, Action::MessageDenied);
 }
 
 #[tokio::test]
 async fn no_rule_opens_the_servers_own_names() {
-    let (_bench, mut ann) = bench(records("'*': {create: true, write: true, delete: true}")).await;
+    let (_bench, mut ann) = server(records("'*': {create: true, write: true, delete: true}")).await;
     for request in [put("tickseal/r", "{}"), about(Action::Delete, "tickseal/r")] {
         assert_eq!(answer(&mut ann, request).await, Action::MessageDenied);
     }

@@ -6,9 +6,9 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use crate::document::patch;
+use crate::document::path::Path;
 use crate::fuzzing::{any_bytes, any_messages};
-use crate::records::patch;
-use crate::records::path::Path;
 use crate::wire::*;
 
 fn text(choices: &'static [&'static str]) -> impl Strategy<Value = String> + Clone {

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use tickseal_store::Record;
 
-use super::peer::{Bench, Peer, limited};
+use super::harness::{TestClient, TestHub, limited};
 use crate::limits::RESYNC_DELAY;
 use crate::wire::{RecordAction as Action, RecordMessage};
 use crate::{Config, Limits, Retention};
@@ -28,35 +28,35 @@ pub(super) fn error(action: Action, request: &RecordMessage) -> RecordMessage {
     RecordMessage { is_error: true, ..request.notice(&request.name, action) }
 }
 
-pub(super) async fn save(peer: &mut Peer, name: &str, data: &str) {
-    peer.send(put(name, data)).await;
-    peer.expect(acked(about(Action::WriteAcknowledgement, name))).await;
+pub(super) async fn save(client: &mut TestClient, name: &str, data: &str) {
+    client.send(put(name, data)).await;
+    client.expect(acked(about(Action::WriteAcknowledgement, name))).await;
 }
 
-async fn expect_refusal(peer: &mut Peer, request: RecordMessage, action: Action) {
-    peer.send(request.clone()).await;
-    peer.expect(error(action, &request)).await;
+async fn expect_refusal(client: &mut TestClient, request: RecordMessage, action: Action) {
+    client.send(request.clone()).await;
+    client.expect(error(action, &request)).await;
 }
 
-async fn expect_value(peer: &mut Peer, name: &str, version: i32, data: &str) {
-    peer.send(about(Action::Read, name)).await;
-    peer.expect(value(Action::ReadResponse, name, version, data)).await;
+async fn expect_value(client: &mut TestClient, name: &str, version: i32, data: &str) {
+    client.send(about(Action::Read, name)).await;
+    client.expect(value(Action::ReadResponse, name, version, data)).await;
 }
 
-pub(super) async fn open(peer: &mut Peer, name: &str, version: i32, data: &str) {
+pub(super) async fn open(client: &mut TestClient, name: &str, version: i32, data: &str) {
     let request = RecordMessage {
         names: vec![name.into()],
         ..RecordMessage::new(Action::SubscribeCreateAndRead)
     };
-    peer.send(request.clone()).await;
-    peer.expect(RecordMessage { is_ack: true, ..request }).await;
-    peer.expect(value(Action::ReadResponse, name, version, data)).await;
+    client.send(request.clone()).await;
+    client.expect(RecordMessage { is_ack: true, ..request }).await;
+    client.expect(value(Action::ReadResponse, name, version, data)).await;
 }
 
 #[tokio::test]
 async fn the_loser_of_a_race_sees_the_winning_write_before_its_conflict() {
-    let bench = Bench::new(Config::default()).await;
-    let (mut ann, mut bob) = (bench.log_in("ann").await, bench.log_in("bob").await);
+    let server = TestHub::new(Config::default()).await;
+    let (mut ann, mut bob) = (server.log_in("ann").await, server.log_in("bob").await);
     open(&mut ann, "r", 0, "{}").await;
     open(&mut bob, "r", 0, "{}").await;
     ann.send(value(Action::Update, "r", 1, "[1]")).await;
@@ -69,17 +69,17 @@ async fn the_loser_of_a_race_sees_the_winning_write_before_its_conflict() {
 
 #[tokio::test]
 async fn a_write_is_in_the_database_when_it_is_acknowledged() {
-    let bench = Bench::new(Config::default()).await;
-    let mut ann = bench.log_in("ann").await;
+    let server = TestHub::new(Config::default()).await;
+    let mut ann = server.log_in("ann").await;
     save(&mut ann, "r", "[1]").await;
-    let stored = bench.store.load_records(&["r".into()]).await.unwrap();
+    let stored = server.store.load_records(&["r".into()]).await.unwrap();
     assert_eq!(stored, [("r".into(), Record { version: 1, data: "[1]".into() })]);
 }
 
 #[tokio::test]
 async fn a_write_that_cannot_be_applied_changes_nothing() {
-    let bench = Bench::new(Config::default()).await;
-    let mut ann = bench.log_in("ann").await;
+    let server = TestHub::new(Config::default()).await;
+    let mut ann = server.log_in("ann").await;
     save(&mut ann, "r", r#"{"a":[1]}"#).await;
     let write = |action, data: &str| acked(value(action, "r", 2, data));
     let patch =
@@ -104,8 +104,8 @@ async fn a_write_that_cannot_be_applied_changes_nothing() {
 
 #[tokio::test]
 async fn several_patches_are_one_step_and_go_out_as_the_whole_record() {
-    let bench = Bench::new(Config::default()).await;
-    let (mut ann, mut bob) = (bench.log_in("ann").await, bench.log_in("bob").await);
+    let server = TestHub::new(Config::default()).await;
+    let (mut ann, mut bob) = (server.log_in("ann").await, server.log_in("bob").await);
     open(&mut bob, "r", 0, "{}").await;
     let patches = r#"[{"path":"a","data":null},{"path":"b[1]","data":2}]"#;
     ann.send(value(Action::PatchMulti, "r", 1, patches)).await;
@@ -114,9 +114,10 @@ async fn several_patches_are_one_step_and_go_out_as_the_whole_record() {
 
 #[tokio::test]
 async fn a_record_that_nobody_holds_leaves_memory_and_comes_back() {
-    let bench = Bench::new(Config::default()).await;
-    let residents = || bench.hub.0.with_broker(|broker, _| broker.topics.records.cache.residents());
-    let (mut ann, mut bob) = (bench.log_in("ann").await, bench.log_in("bob").await);
+    let server = TestHub::new(Config::default()).await;
+    let residents =
+        || server.hub.state.with_broker(|broker, _| broker.topics.records.cache.residents());
+    let (mut ann, mut bob) = (server.log_in("ann").await, server.log_in("bob").await);
     save(&mut ann, "r", "[1]").await;
     assert_eq!(residents(), (0, 0));
     open(&mut bob, "r", 1, "[1]").await;
@@ -129,8 +130,8 @@ async fn a_record_that_nobody_holds_leaves_memory_and_comes_back() {
 async fn at_a_limit_writes_are_refused_until_room_is_made() {
     let limits = Limits { records: 2, record_bytes: 8, stored_bytes: 14, ..Limits::DEFAULT };
     let stored = Record { version: 1, data: "[1,2,3]".into() };
-    let bench = Bench::with_records(limited(limits), &[("a".into(), Some(stored))]).await;
-    let mut ann = bench.log_in("ann").await;
+    let server = TestHub::with_records(limited(limits), &[("a".into(), Some(stored))]).await;
+    let mut ann = server.log_in("ann").await;
     expect_refusal(&mut ann, put("a", "[1,2,3,4]"), Action::RecordUpdateError).await;
     expect_refusal(&mut ann, put("b", "[1,2,3]"), Action::RecordUpdateError).await;
     save(&mut ann, "b", "[]").await;
@@ -142,10 +143,10 @@ async fn at_a_limit_writes_are_refused_until_room_is_made() {
 
 #[tokio::test]
 async fn without_its_database_the_hub_acknowledges_nothing() {
-    let bench = Bench::new(Config::default()).await;
-    let mut ann = bench.log_in("ann").await;
+    let server = TestHub::new(Config::default()).await;
+    let mut ann = server.log_in("ann").await;
     open(&mut ann, "r", 0, "{}").await;
-    bench.store.close().await;
+    server.store.close().await;
     for _ in 0..2 {
         expect_refusal(&mut ann, put("r", "[1]"), Action::RecordUpdateError).await;
     }
@@ -154,19 +155,19 @@ async fn without_its_database_the_hub_acknowledges_nothing() {
 
 #[tokio::test]
 async fn a_notify_sends_subscribers_what_another_program_wrote() {
-    let bench = Bench::new(Config::default()).await;
-    let (mut ann, mut bob) = (bench.log_in("ann").await, bench.log_in("bob").await);
+    let server = TestHub::new(Config::default()).await;
+    let (mut ann, mut bob) = (server.log_in("ann").await, server.log_in("bob").await);
     save(&mut ann, "r", "[1]").await;
     open(&mut bob, "r", 1, "[1]").await;
     let notify = RecordMessage { names: vec!["r".into()], ..RecordMessage::new(Action::Notify) };
-    for (record, news) in [
+    for (record, change) in [
         (Some(Record { version: 5, data: "[5]".into() }), value(Action::Update, "r", 5, "[5]")),
         (None, about(Action::Deleted, "r")),
     ] {
-        bench.store.save_records(&[("r".into(), record)], 0).await.unwrap();
+        server.store.save_records(&[("r".into(), record)], 0).await.unwrap();
         ann.send(notify.clone()).await;
         ann.expect(RecordMessage { is_ack: true, ..RecordMessage::new(Action::Notify) }).await;
-        bob.expect(news).await;
+        bob.expect(change).await;
     }
 }
 
@@ -175,21 +176,21 @@ async fn a_record_kept_off_the_disk_outlives_its_holders_but_not_its_lifetime() 
     let hour = Duration::from_secs(3600);
     let retention =
         Retention { lifetimes: vec![("m/*".into(), hour)], memory_only: vec!["m/*".into()] };
-    let bench = Bench::new(Config { retention, ..Config::default() }).await;
-    let mut ann = bench.log_in("ann").await;
+    let server = TestHub::new(Config { retention, ..Config::default() }).await;
+    let mut ann = server.log_in("ann").await;
     save(&mut ann, "m/1", "[1]").await;
     save(&mut ann, "disk", "[]").await;
-    assert_eq!(bench.store.record_usage().await.unwrap().count, 1);
-    bench.skip(hour / 2);
+    assert_eq!(server.store.record_usage().await.unwrap().count, 1);
+    server.skip(hour / 2);
     open(&mut ann, "m/1", 1, "[1]").await;
-    bench.skip(hour);
+    server.skip(hour);
     ann.expect(about(Action::Deleted, "m/1")).await;
 }
 
 #[tokio::test]
 async fn a_client_that_wrote_through_a_conflict_gets_the_record_once_it_is_quiet() {
-    let bench = Bench::new(Config::default()).await;
-    let (mut ann, mut bob) = (bench.log_in("ann").await, bench.log_in("bob").await);
+    let server = TestHub::new(Config::default()).await;
+    let (mut ann, mut bob) = (server.log_in("ann").await, server.log_in("bob").await);
     open(&mut ann, "r", 0, "{}").await;
     open(&mut bob, "r", 0, "{}").await;
     ann.send(value(Action::Update, "r", 1, "[1]")).await;
@@ -200,9 +201,9 @@ async fn a_client_that_wrote_through_a_conflict_gets_the_record_once_it_is_quiet
         bob.next().await;
     }
     ann.expect(value(Action::Update, "r", 2, "[3]")).await;
-    bench.skip(RESYNC_DELAY);
+    server.skip(RESYNC_DELAY);
     bob.expect(value(Action::Update, "r", 2, "[3]")).await;
-    bench.skip(RESYNC_DELAY * 10);
+    server.skip(RESYNC_DELAY * 10);
     bob.expect_nothing();
     ann.expect_nothing();
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::peer::{Bench, Peer};
+use super::harness::{TestClient, TestHub};
 use crate::wire::{Message, RpcAction as Action, RpcMessage};
 use crate::{ClientId, Config, Limits, Provider, Request};
 
@@ -20,8 +20,8 @@ fn provide(name: &str) -> RpcMessage {
 }
 
 /// A provider that has accepted the caller's request `c`, and the id that it knows it by.
-async fn accepted_call(bench: &Bench) -> (Peer, Peer, String) {
-    let (mut caller, mut provider) = (bench.log_in("ann").await, bench.log_in("bob").await);
+async fn accepted_call(server: &TestHub) -> (TestClient, TestClient, String) {
+    let (mut caller, mut provider) = (server.log_in("ann").await, server.log_in("bob").await);
     provider.send(provide("f")).await;
     provider.expect(RpcMessage { is_ack: true, ..RpcMessage::new(Action::Provide) }).await;
     caller.send(message(Action::Request, "f", "c")).await;
@@ -33,9 +33,9 @@ async fn accepted_call(bench: &Bench) -> (Peer, Peer, String) {
 
 #[tokio::test]
 async fn only_the_provider_that_was_asked_may_answer() {
-    let bench = Bench::new(Config::default()).await;
-    let (caller, mut provider, id) = accepted_call(&bench).await;
-    let mut eve = bench.log_in("eve").await;
+    let server = TestHub::new(Config::default()).await;
+    let (caller, mut provider, id) = accepted_call(&server).await;
+    let mut eve = server.log_in("eve").await;
     eve.send(message(Action::Response, "f", &id)).await;
     eve.expect(error(Action::InvalidRpcCorrelationId, Action::Response, "f", &id)).await;
     caller.expect_nothing();
@@ -45,9 +45,9 @@ async fn only_the_provider_that_was_asked_may_answer() {
 
 #[tokio::test]
 async fn an_answer_after_the_timeout_goes_nowhere() {
-    let bench = Bench::new(Config::default()).await;
-    let (caller, mut provider, id) = accepted_call(&bench).await;
-    bench.skip(Limits::DEFAULT.rpc_timeout);
+    let server = TestHub::new(Config::default()).await;
+    let (caller, mut provider, id) = accepted_call(&server).await;
+    server.skip(Limits::DEFAULT.rpc_timeout);
     caller.expect(error(Action::ResponseTimeout, Action::Request, "f", "c")).await;
     provider.send(message(Action::Response, "f", &id)).await;
     provider.expect(error(Action::InvalidRpcCorrelationId, Action::Response, "f", &id)).await;
@@ -71,15 +71,15 @@ impl Provider for Echo {
 
 #[tokio::test]
 async fn an_in_process_provider_answers_and_cannot_be_replaced_or_overheard() {
-    let (bench, echo) = (Bench::new(Config::default()).await, Arc::new(Echo::default()));
-    bench.hub.provide("tickseal/", echo.clone());
-    let mut eve = bench.log_in("eve").await;
+    let (server, echo) = (TestHub::new(Config::default()).await, Arc::new(Echo::default()));
+    server.hub.provide("tickseal/", echo.clone());
+    let mut eve = server.log_in("eve").await;
     eve.send(provide("tickseal/f")).await;
     eve.expect(error(Action::MessageDenied, Action::Provide, "tickseal/f", "")).await;
     super::events::subscribe(&mut eve, &["tickseal/echo"]).await;
     eve.expect(super::events::ack()).await;
 
-    let mut ann = bench.hub.local_client("ann", Ipv4Addr::LOCALHOST.into()).await;
+    let mut ann = server.hub.local_client("ann", Ipv4Addr::LOCALHOST.into()).await;
     assert_eq!(ann.request("tickseal/f", "2").await, Ok(r#"["ann",2]"#.into()));
     assert_eq!(ann.take_events(), [("tickseal/echo".into(), "1".into())]);
     eve.expect_nothing();

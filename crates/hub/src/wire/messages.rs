@@ -7,6 +7,9 @@ use super::actions::{
     RpcAction,
 };
 
+/// From the server, the version of an absent record. From a client, "whichever comes next".
+pub(crate) const NO_VERSION: i32 = -1;
+
 #[derive(Clone, PartialEq, prost::Message)]
 pub(crate) struct ParserMessage {
     #[prost(enumeration = "ParserAction", tag = "1")]

@@ -2,6 +2,7 @@
 
 mod actions;
 mod messages;
+mod record_kind;
 mod replies;
 mod surrogates;
 
@@ -10,7 +11,8 @@ use prost::Message as _;
 
 pub(crate) use actions::*;
 pub(crate) use messages::*;
-pub(crate) use replies::{Named, Refusal};
+pub(crate) use record_kind::RecordKind;
+pub(crate) use replies::Named;
 
 #[derive(prost::Message)]
 struct Envelope {

@@ -1,17 +1,7 @@
-//! The replies that every topic with names makes in the same way.
+//! The replies that every topic with names makes in the same way. Making a refusal counts it.
 
 use super::*;
-
-/// Why one name of a request was turned down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
-    /// A rule or a limit forbids it, for this reason.
-    Denied(&'static str),
-    /// A permission rule could not be evaluated on this input.
-    RuleFailed,
-    /// The client already holds the name.
-    Repeated,
-}
+use crate::refusal::{self, Refusal};
 
 /// A message about one name, or about a batch of them.
 pub(crate) trait Named {
@@ -43,8 +33,10 @@ macro_rules! replies {
             }
 
             /// A failure, with its reason as a JSON string in `data`.
-            pub(crate) fn error(&self, name: &str, action: $action, reason: &str) -> Self {
-                let data = self.takes_reason().then(|| serde_json::json!(reason).to_string());
+            pub(crate) fn error(&self, name: &str, action: $action, refusal: Refusal) -> Self {
+                refusal::count(refusal);
+                let text = refusal.text();
+                let data = self.takes_reason().then(|| serde_json::json!(text).to_string());
                 Self { is_error: true, data, ..self.notice(name, action) }
             }
         }
@@ -72,12 +64,14 @@ macro_rules! replies {
 
             fn refusal(&self, name: &str, refusal: Refusal) -> Message {
                 Message::from(match refusal {
-                    Refusal::Denied(reason) => self.error(name, $action::MessageDenied, reason),
-                    Refusal::RuleFailed => {
-                        let reason = "A permission rule failed on this input.";
-                        self.error(name, $action::MessagePermissionError, reason)
+                    Refusal::AlreadySubscribed => {
+                        refusal::count(refusal);
+                        self.notice(name, $action::$repeated)
                     }
-                    Refusal::Repeated => self.notice(name, $action::$repeated),
+                    Refusal::RuleFailed => {
+                        self.error(name, $action::MessagePermissionError, refusal)
+                    }
+                    _ => self.error(name, $action::MessageDenied, refusal),
                 })
             }
         }
@@ -103,6 +97,14 @@ impl TakesReason for RecordMessage {
     /// A client that is merging takes the data of any answer to its read for the record's value.
     fn takes_reason(&self) -> bool {
         self.action() != RecordAction::Read
+    }
+}
+
+impl ParserAction {
+    /// The answer to a message that the hub cannot make sense of.
+    pub(crate) fn refusal(self) -> Message {
+        refusal::count("invalid_message");
+        self.into()
     }
 }
 

@@ -37,5 +37,5 @@ pub(crate) async fn start(
         listener_order: config.listener_order,
         cluster: cluster.cloned(),
     };
-    Ok(Hub::start(store.clone(), hub))
+    Ok(Hub::start(store.clone(), hub, &context.supervisor))
 }
