@@ -1,8 +1,7 @@
 //! What a node needs of a bus. Everything above these traits is the same code on every bus.
 
-use crate::directory::Query;
+use crate::command::Command;
 use crate::inbound::Inbound;
-use crate::limits::MESSAGE_OVERHEAD;
 
 /// Why a connection could not be made, or is of no further use.
 pub(crate) type BusError = Box<dyn std::error::Error + Send + Sync>;
@@ -40,35 +39,4 @@ pub(crate) trait Connection: Send + Sync + 'static {
         heartbeat: String,
         is_first: bool,
     ) -> impl Future<Output = Result<Vec<(String, String)>, BusError>> + Send;
-}
-
-/// A request that has no reply, or whose reply comes as a message.
-pub(crate) enum Command {
-    Subscribe(String),
-    Unsubscribe(String),
-    /// Goes to every subscriber of the channel, the sender included.
-    Publish {
-        channel: String,
-        message: Vec<u8>,
-    },
-    AddEntry(String),
-    RemoveEntry(String),
-    Query(Box<Query>),
-    ReleaseLease,
-}
-
-impl Command {
-    /// Roughly the bytes that it takes while it is queued.
-    pub(crate) fn size(&self) -> usize {
-        let content = match self {
-            Self::Subscribe(name)
-            | Self::Unsubscribe(name)
-            | Self::AddEntry(name)
-            | Self::RemoveEntry(name) => name.len(),
-            Self::Publish { channel, message } => channel.len() + message.len(),
-            Self::Query(query) => query.size(),
-            Self::ReleaseLease => 0,
-        };
-        MESSAGE_OVERHEAD + content
-    }
 }

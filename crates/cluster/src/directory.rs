@@ -4,50 +4,8 @@
 //! and which the node writes again after every gap. Answers come back as messages, so they are in
 //! order with the others: an answer reflects what was published before it, and nothing later.
 
-use std::collections::BTreeMap;
-
-use crate::bus::Command;
-use crate::{Event, NodeId, Port};
-
-/// For every node with a lease, this one too, its members of a list.
-pub type Listing = BTreeMap<NodeId, Vec<String>>;
-
-/// When a list takes no further member.
-#[derive(Clone, Copy)]
-pub enum Capacity {
-    /// While it has this many.
-    AtMost(usize),
-    /// Never: the member that brings it to this many removes the others, and is not added. Their
-    /// nodes must be told, and call [`Port::remove_member`] too.
-    Groups(usize),
-}
-
-/// A request for a list. The bus publishes the answer, in the form that [`parse_answer`] reads.
-pub(crate) struct Query {
-    pub(crate) answer_channel: String,
-    pub(crate) token: u64,
-    pub(crate) list: String,
-    /// An entry of the list is this, followed by the member.
-    pub(crate) entry_prefix: String,
-    pub(crate) kind: QueryKind,
-}
-
-pub(crate) enum QueryKind {
-    All,
-    Only(Vec<String>),
-    TryAdd(String, Capacity),
-}
-
-impl Query {
-    pub(crate) fn size(&self) -> usize {
-        let members = match &self.kind {
-            QueryKind::All => 0,
-            QueryKind::Only(members) => members.iter().map(|m| size_of::<String>() + m.len()).sum(),
-            QueryKind::TryAdd(member, _) => member.len(),
-        };
-        size_of::<Self>() + self.list.len() + self.entry_prefix.len() + members
-    }
-}
+use crate::Port;
+use crate::command::{Capacity, Command, Query, QueryKind};
 
 /// The names of lists have no NUL in them.
 impl Port {
@@ -68,8 +26,8 @@ impl Port {
         }
     }
 
-    /// Asks for a whole list, or for these of its members. [`Event::Found`] answers with the
-    /// `token`, unless [`Event::Down`] comes first.
+    /// Asks for a whole list, or for these of its members. `Event::Found` answers with the
+    /// `token`, unless `Event::Down` comes first.
     pub fn look_up(&self, token: u64, list: &str, members: Option<&[String]>) {
         let kind = members.map_or(QueryKind::All, |members| QueryKind::Only(members.to_vec()));
         self.query(token, list, kind);
@@ -92,13 +50,4 @@ impl Port {
     fn entry(&self, list: &str, member: &str) -> String {
         format!("{}/{list}\0{member}", self.name)
     }
-}
-
-/// Reads `[token, list, [[member..., node]...]]`.
-pub(crate) fn parse_answer(json: &[u8]) -> Option<Event> {
-    let (token, list, nodes): (String, String, Vec<Vec<String>>) =
-        serde_json::from_slice(json).ok()?;
-    let node = |mut row: Vec<String>| Some((row.pop()?.parse().ok()?, row));
-    let listing = nodes.into_iter().filter_map(node).collect();
-    Some(Event::Found { token: token.parse().ok()?, list, listing })
 }

@@ -1,13 +1,17 @@
 //! What a port receives, and the queue in which it waits.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
+use crate::NodeId;
 use crate::limits::{MAX_QUEUED_BYTES, MESSAGE_OVERHEAD};
-use crate::{Listing, NodeId};
+
+/// For every node with a lease, this one too, its members of a list.
+pub type Listing = BTreeMap<NodeId, Vec<String>>;
 
 /// A message, or a change in who can be reached.
 #[derive(Clone, Debug, PartialEq, Eq)]

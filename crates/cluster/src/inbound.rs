@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 
-use crate::cluster::{HELLO, Inner, NODES};
-use crate::port::{ANSWERS, PUBLISHED, SENT};
-use crate::{Event, NodeId, directory};
+use crate::channels::{ANSWERS, HELLO, NODES, PUBLISHED, SENT};
+use crate::state::LocalNode;
+use crate::{Event, NodeId};
 
 /// Where a connection delivers what it receives. Its methods never wait.
-pub(crate) struct Inbound(pub(crate) Arc<Inner>);
+pub(crate) struct Inbound(pub(crate) Arc<LocalNode>);
 
 impl Inbound {
     pub(crate) fn node(&self) -> NodeId {
@@ -42,7 +42,7 @@ impl Inbound {
             let event = || Event::Published { from, channel: channel.to_owned(), payload };
             (from != self.0.id).then(|| (port, event()))
         } else if let Some((port, _)) = name.split_once(ANSWERS) {
-            Some((port, directory::parse_answer(&payload)?))
+            Some((port, parse_answer(&payload)?))
         } else {
             Some((name.split_once(SENT)?.0, Event::Sent { from, payload }))
         }
@@ -59,4 +59,13 @@ impl Inbound {
             state.send_to_all_ports(&gone);
         }
     }
+}
+
+/// Reads the directory's `[token, list, [[member..., node]...]]`.
+fn parse_answer(json: &[u8]) -> Option<Event> {
+    let (token, list, nodes): (String, String, Vec<Vec<String>>) =
+        serde_json::from_slice(json).ok()?;
+    let node = |mut row: Vec<String>| Some((row.pop()?.parse().ok()?, row));
+    let listing = nodes.into_iter().filter_map(node).collect();
+    Some(Event::Found { token: token.parse().ok()?, list, listing })
 }

@@ -10,7 +10,9 @@
 //! nodes run in one process, in tokio's virtual time. `tests/contract.rs` shows its use.
 
 mod bus;
+mod channels;
 mod cluster;
+mod command;
 mod directory;
 mod events;
 mod inbound;
@@ -19,17 +21,20 @@ mod link;
 mod members;
 #[cfg(any(test, feature = "testing"))]
 mod memory_bus;
+mod node_id;
 mod port;
 mod redis_bus;
+mod state;
 #[cfg(test)]
 mod tests;
 
 pub use cluster::{Cluster, Down};
-pub use directory::{Capacity, Listing};
-pub use events::{Event, Events};
+pub use command::Capacity;
+pub use events::{Event, Events, Listing};
 pub use limits::LEASE;
-pub use members::{Node, NodeId};
+pub use members::Node;
 #[cfg(any(test, feature = "testing"))]
 pub use memory_bus::MemoryBus;
+pub use node_id::NodeId;
 pub use port::Port;
 pub use redis_bus::ConnectError;

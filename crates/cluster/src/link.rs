@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::bus::{Bus, BusError, Command, Connection};
-use crate::cluster::{Batch, Inner, NODES};
+use crate::bus::{Bus, BusError, Connection};
+use crate::channels::NODES;
+use crate::command::Command;
 use crate::inbound::Inbound;
 use crate::limits::{HEARTBEAT, LEASE, NAMES_AT_ONCE, RETRY_DELAY};
 use crate::members::Heartbeat;
+use crate::state::{Batch, LocalNode};
 use crate::{Event, NodeId};
 
 pub(crate) struct Link<B: Bus> {
-    node: Arc<Inner>,
+    node: Arc<LocalNode>,
     connection: B::Connection,
     /// Counts this node's attempts to connect, from 0.
     number: u64,
@@ -52,7 +54,11 @@ pub(crate) async fn keep_up<B: Bus>(mut link: Link<B>, bus: B) {
 
 impl<B: Bus> Link<B> {
     /// Connects, restores the node's subscriptions and directory entries, and takes a lease.
-    pub(crate) async fn open(node: &Arc<Inner>, bus: &B, number: u64) -> Result<Self, BusError> {
+    pub(crate) async fn open(
+        node: &Arc<LocalNode>,
+        bus: &B,
+        number: u64,
+    ) -> Result<Self, BusError> {
         let connection = bus.connect(Inbound(node.clone())).await?;
         let now = Instant::now();
         let mut link =

@@ -11,8 +11,8 @@ use tickseal_tasks::Supervisor;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use crate::bus::{Bus, BusError, Command, Connection};
-use crate::directory::{Query, QueryKind};
+use crate::bus::{Bus, BusError, Connection};
+use crate::command::{Command, Query, QueryKind};
 use crate::inbound::Inbound;
 use crate::{Capacity, Cluster, LEASE, NodeId};
 

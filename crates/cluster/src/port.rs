@@ -1,18 +1,11 @@
 //! One part's messages to the same part on other nodes.
-//!
-//! A port has three kinds of channel on the bus, told apart by the sign after the port's name.
 
 use std::collections::hash_map::Entry;
 
-use crate::bus::Command;
-use crate::{Cluster, NodeId};
-
-/// `PORT/CHANNEL` has what is published.
-pub(crate) const PUBLISHED: char = '/';
-/// `PORT@NODE` has what is sent to one node.
-pub(crate) const SENT: char = '@';
-/// `PORT?NODE` has the directory's answers to one node.
-pub(crate) const ANSWERS: char = '?';
+use crate::channels::{ANSWERS, PUBLISHED, SENT};
+use crate::command::Command;
+use crate::events::EventSender;
+use crate::{Cluster, Events, NodeId};
 
 /// Channels and messages under one name. Its methods never wait, so they are safe under a lock.
 /// What is published or sent while the link is down is dropped.
@@ -22,14 +15,19 @@ pub struct Port {
     pub(crate) name: &'static str,
 }
 
-impl Port {
-    pub(crate) fn open(cluster: Cluster, name: &'static str) -> Self {
-        let port = Self { cluster, name };
-        port.add_subscription(port.node_channel(port.cluster.id()));
+impl Cluster {
+    /// Opens the port `name`, a plain word that no other part uses.
+    pub fn port(&self, name: &'static str) -> (Port, Events) {
+        let (sender, events) = EventSender::new();
+        self.0.state.lock().ports.insert(name, sender);
+        let port = Port { cluster: self.clone(), name };
+        port.add_subscription(port.node_channel(self.id()));
         port.add_subscription(port.answer_channel());
-        port
+        (port, events)
     }
+}
 
+impl Port {
     /// The cluster that the port belongs to.
     pub fn cluster(&self) -> &Cluster {
         &self.cluster

@@ -10,8 +10,8 @@ use redis::{
 };
 use tickseal_tasks::Supervisor;
 
-use crate::bus::{Bus, BusError, Command, Connection};
-use crate::directory::{Query, QueryKind};
+use crate::bus::{Bus, BusError, Connection};
+use crate::command::{Command, Query, QueryKind};
 use crate::inbound::Inbound;
 use crate::limits::{LEASE, NAMES_AT_ONCE, TIMEOUT};
 use crate::{Capacity, Cluster, NodeId};

@@ -3,15 +3,12 @@
 //! A broadcast is in memory once, however many have yet to read it. So it counts once in the total,
 //! and if it is large, once for each address.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::io::IoSlice;
-use std::sync::{Arc, OnceLock, Weak};
-use std::time::Instant;
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
-use crate::memory::{Account, Full, Memory, Pool};
-use crate::outbox::Outbox;
+use crate::limits::Pool;
+use crate::memory::{Account, Full, Memory};
 
 /// A frame's allocations, beside its bytes.
 const FRAME_OVERHEAD: usize = 96;
@@ -50,10 +47,6 @@ impl Drop for Buffer {
         }
     }
 }
-
-/// How many of one address's queues hold each large frame, by the frame's place in memory.
-#[derive(Default)]
-pub(crate) struct SharedFrames(Mutex<HashMap<usize, usize>>);
 
 pub(crate) struct Backlog {
     account: Arc<Account>,
@@ -186,23 +179,5 @@ impl Backlog {
 impl Drop for Backlog {
     fn drop(&mut self) {
         self.clear();
-    }
-}
-
-/// The outboxes whose sockets have been full.
-#[derive(Default)]
-pub(crate) struct SlowReaders(Mutex<Vec<Weak<Outbox>>>);
-
-impl SlowReaders {
-    pub(crate) fn insert(&self, outbox: Weak<Outbox>) {
-        self.0.lock().push(outbox);
-    }
-
-    /// Where the pool runs short, closes those that have stopped reading, to make room for those
-    /// that are only slow.
-    pub(crate) fn close_stalled(&self, now: Instant) {
-        let mut outboxes = std::mem::take(&mut *self.0.lock());
-        outboxes.retain(|outbox| outbox.upgrade().is_some_and(|outbox| outbox.check_stall(now)));
-        self.0.lock().append(&mut outboxes);
     }
 }

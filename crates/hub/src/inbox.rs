@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use tickseal_websocket::Frame;
 use tokio::sync::Notify;
 
-use crate::limits::{ENTRY_OVERHEAD, SMALL_MESSAGE_BYTES};
-use crate::memory::{Account, Charge, Pool};
+use crate::limits::{ENTRY_OVERHEAD, Pool, SMALL_MESSAGE_BYTES};
+use crate::memory::{Account, Charge};
 use crate::outbox::Sink;
 use crate::wire::Message;
 

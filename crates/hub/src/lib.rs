@@ -55,6 +55,7 @@ mod refusal;
 mod reloadable;
 mod rpc;
 mod scheduler;
+mod slow_readers;
 mod socket;
 mod state;
 mod stats;

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use tickseal_websocket::PingPolicy;
 
-use crate::memory::Pool;
-
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
@@ -117,6 +115,23 @@ impl Limits {
     pub(crate) fn loads_per_address(&self) -> usize {
         RECORDS_PER_LOAD * if self.is_one_address_unlimited() { 16 } else { 1 }
     }
+}
+
+/// The kinds of memory that clients make the hub hold. `memory` counts each on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pool {
+    /// Large messages and HTTP bodies, from their first bytes until they have been handled.
+    Input,
+    /// Messages and HTTP answers that their receivers have yet to read.
+    Output,
+    /// Subscriptions of every kind, provided RPCs and listen patterns.
+    Subscriptions,
+    /// Unanswered RPCs, and the names of batches that are under way.
+    Requests,
+    /// Records that are in memory.
+    Records,
+    /// Writes that wait for their commit.
+    Unsaved,
 }
 
 impl Default for Limits {

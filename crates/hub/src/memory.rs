@@ -4,35 +4,21 @@
 //! These are not `tickseal_limits::Budget`s, which take a lock: every message is counted here, and
 //! a frame for many addresses counts in each share but only once in the total.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use parking_lot::Mutex;
 use tickseal_limits::{AddressMap, Source};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
-use crate::backlog::{SharedFrames, SlowReaders};
-use crate::limits::{Limits, MEMORY_TIMEOUT, SHARES, TIMER_RESOLUTION};
+use crate::limits::{Limits, MEMORY_TIMEOUT, Pool, SHARES, TIMER_RESOLUTION};
 use crate::refusal::Refusal;
 use crate::scheduler::Scheduler;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pool {
-    /// Large messages and HTTP bodies, from their first bytes until they have been handled.
-    Input,
-    /// Messages and HTTP answers that their receivers have yet to read.
-    Output,
-    /// Subscriptions of every kind, provided RPCs and listen patterns.
-    Subscriptions,
-    /// Unanswered RPCs, and the names of batches that are under way.
-    Requests,
-    /// Records that are in memory.
-    Records,
-    /// Writes that wait for their commit.
-    Unsaved,
-}
+use crate::slow_readers::SlowReaders;
 
 const POOLS: [Pool; 6] =
     [Pool::Input, Pool::Output, Pool::Subscriptions, Pool::Requests, Pool::Records, Pool::Unsaved];
@@ -149,11 +135,21 @@ pub(crate) struct Account {
     pub(crate) source: Source,
     shares: [Counter; POOLS.len()],
     pub(crate) shared_frames: SharedFrames,
-    pub(crate) scheduler: Scheduler,
+    scheduler: Scheduler,
     /// A permit for each record that is being fetched, whose size is not known yet.
     pub(crate) loads: Semaphore,
     /// Its share of [`Memory::scans`].
     pub(crate) scans: Semaphore,
+}
+
+/// How many of one address's queues hold each large frame, by the frame's place in memory.
+#[derive(Default)]
+pub(crate) struct SharedFrames(pub(crate) Mutex<HashMap<usize, usize>>);
+
+impl AsRef<Scheduler> for Account {
+    fn as_ref(&self) -> &Scheduler {
+        &self.scheduler
+    }
 }
 
 impl Account {

@@ -18,9 +18,10 @@ use tickseal_websocket::Frame as WebSocketFrame;
 use crate::backlog::{Backlog, Buffer};
 use crate::clock::now;
 use crate::close_reason::CloseReason;
-use crate::limits::{CONGESTED_BYTES, SMALL_MESSAGE_BYTES, STALL_TIMEOUT, TIME_SLICE};
-use crate::memory::{Account, Pool};
+use crate::limits::{CONGESTED_BYTES, Pool, SMALL_MESSAGE_BYTES, STALL_TIMEOUT, TIME_SLICE};
+use crate::memory::Account;
 use crate::refusal;
+use crate::slow_readers::SlowReader;
 use crate::wire::Message;
 
 const FRAMES_PER_WRITE: usize = 64;
@@ -172,18 +173,6 @@ impl Outbox {
         state.backlog.bytes() > CONGESTED_BYTES || state.stalled_since.is_some() && is_short()
     }
 
-    /// Closes a reader that has stalled while the pool is short. Says whether to check it again.
-    pub(crate) fn check_stall(&self, now: Instant) -> bool {
-        let mut state = self.state.lock();
-        if state.stalled_since.is_some_and(|since| since + STALL_TIMEOUT <= now)
-            && let Err(full) = self.account.check_headroom(Pool::Output)
-        {
-            state.evict(full.into());
-        }
-        state.is_listed = state.stalled_since.is_some() && !state.closed;
-        state.is_listed
-    }
-
     /// Writes out any backlog, and is ready once the outbox has been closed.
     pub(crate) fn poll_closed(&self, cx: &mut Context<'_>) -> Poll<()> {
         let mut state = self.state.lock();
@@ -206,6 +195,19 @@ impl Outbox {
             wait.as_mut().poll(cx)
         })
         .await
+    }
+}
+
+impl SlowReader for Outbox {
+    fn check_stall(&self, now: Instant) -> bool {
+        let mut state = self.state.lock();
+        if state.stalled_since.is_some_and(|since| since + STALL_TIMEOUT <= now)
+            && let Err(full) = self.account.check_headroom(Pool::Output)
+        {
+            state.evict(full.into());
+        }
+        state.is_listed = state.stalled_since.is_some() && !state.closed;
+        state.is_listed
     }
 }
 

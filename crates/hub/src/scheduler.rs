@@ -17,7 +17,6 @@ use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
 
 use crate::limits::{LONG_STEP, MAX_PAUSE, TIME_SLICE};
-use crate::memory::Account;
 
 thread_local! {
     /// When the running poll of a scheduled task began.
@@ -59,18 +58,19 @@ impl Scheduler {
     }
 }
 
-/// Runs `task` in the turns of `account`.
+/// Runs `task` in the time slices of one address's account.
 pub(crate) fn schedule<F: Future>(
-    account: Arc<Account>,
+    account: Arc<impl AsRef<Scheduler> + Send + Sync + 'static>,
     task: F,
 ) -> impl Future<Output = F::Output> {
     let mut task = Box::pin(task);
     let mut turn: Option<Pin<Box<dyn Future<Output = ()> + Send>>> = None;
     let mut skips_queue = false;
     poll_fn(move |cx| {
-        if turn.is_none() && !skips_queue && account.scheduler.used() >= TIME_SLICE {
+        let scheduler = (*account).as_ref();
+        if turn.is_none() && !skips_queue && scheduler.used() >= TIME_SLICE {
             let account = account.clone();
-            turn = Some(Box::pin(async move { account.scheduler.wait_for_turn().await }));
+            turn = Some(Box::pin(async move { (*account).as_ref().wait_for_turn().await }));
         }
         if let Some(waiting) = &mut turn {
             ready!(waiting.as_mut().poll(cx));
@@ -82,7 +82,7 @@ pub(crate) fn schedule<F: Future>(
         let poll = task.as_mut().poll(cx);
         POLL_START.set(None);
         skips_queue = SKIPS_QUEUE.get();
-        account.scheduler.used_nanos.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+        scheduler.used_nanos.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         poll
     })
 }

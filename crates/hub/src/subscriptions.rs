@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::client::{Client, ClientId};
-use crate::limits::SUBSCRIPTION_OVERHEAD;
-use crate::memory::{Charge, Pool};
+use crate::limits::{Pool, SUBSCRIPTION_OVERHEAD};
+use crate::memory::Charge;
 use crate::outbox::{Frame, Outgoing};
 use crate::refusal::Refusal;
 use crate::wire::{Message, Named};

@@ -15,8 +15,8 @@ use std::time::Instant;
 
 use tickseal_store::{Record, RecordUsage};
 
-use crate::limits::{ENTRY_OVERHEAD, Limits, MAX_UNSAVED_WRITES};
-use crate::memory::{Account, Charge, Pool, RECORD_MEMORY_FULL};
+use crate::limits::{ENTRY_OVERHEAD, Limits, MAX_UNSAVED_WRITES, Pool};
+use crate::memory::{Account, Charge, RECORD_MEMORY_FULL};
 use crate::refusal::Refusal;
 use crate::stats::Stats;
 use crate::subscriptions::Watcher;

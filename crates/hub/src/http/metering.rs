@@ -13,8 +13,8 @@ use http_body_util::BodyExt;
 use serde::Serialize;
 
 use super::Failure;
-use crate::limits::SMALL_MESSAGE_BYTES;
-use crate::memory::{Account, Charge, Full, Pool, wait_for_room};
+use crate::limits::{Pool, SMALL_MESSAGE_BYTES};
+use crate::memory::{Account, Charge, Full, wait_for_room};
 use crate::refusal::Refusal;
 use crate::scheduler::schedule;
 use crate::state::HubState;

@@ -15,9 +15,9 @@ use crate::client::{Client, ClientId};
 use crate::cluster::{ClusterLink, ListenUpdateKind as Kind};
 use crate::limits::{
     LISTEN_RETRY_DELAY, LISTEN_TIMEOUT, MAX_LISTENERS, MAX_LISTENERS_PER_ADDRESS,
-    MAX_LISTENERS_PER_CLIENT, NAMES_PER_PART, is_reserved,
+    MAX_LISTENERS_PER_CLIENT, NAMES_PER_PART, Pool, is_reserved,
 };
-use crate::memory::{Charge, Pool};
+use crate::memory::Charge;
 use crate::outbox::Outgoing;
 use crate::refusal::{self, Refusal};
 use crate::subscriptions::Subscriptions;

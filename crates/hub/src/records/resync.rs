@@ -9,8 +9,10 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use crate::client::{Client, ClientId};
-use crate::limits::{ENTRY_OVERHEAD, MAX_RESYNCS_PER_CLIENT, RESYNC_BYTES_PER_TICK, RESYNC_DELAY};
-use crate::memory::{Charge, Pool};
+use crate::limits::{
+    ENTRY_OVERHEAD, MAX_RESYNCS_PER_CLIENT, Pool, RESYNC_BYTES_PER_TICK, RESYNC_DELAY,
+};
+use crate::memory::Charge;
 
 struct Resync {
     due: Instant,

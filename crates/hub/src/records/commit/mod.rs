@@ -22,7 +22,7 @@ use tokio::sync::oneshot;
 use super::{Records, is_change};
 use crate::cache::Cache;
 use crate::client::{Client, ClientId};
-use crate::memory::Pool;
+use crate::limits::Pool;
 use crate::next::{Next, Wait, Waiter};
 use crate::outbox::Outgoing;
 use crate::refusal::Refusal;
