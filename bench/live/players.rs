@@ -159,7 +159,7 @@ impl Player {
 
     fn act(&mut self, now: MatchTime, rng: &mut Rng) {
         if let Some(bot) = &mut self.bot {
-            self.command = bot.play(&self.client.picture(now).view);
+            self.command = bot.play(&self.client.view(now).bodies);
         } else if rng.below(3) == 0 {
             self.command = Command::new(&[1 + rng.below(15) as u8]).unwrap_or(Command::NEUTRAL);
         }

@@ -21,7 +21,7 @@ const BALLS: RangeInclusive<usize> = 1..=32;
 const THRUST: f32 = 30.0;
 /// In metres a second, gained at once.
 const DASH_SPEED: f32 = 11.0;
-const DASH_REST_MICROS: u32 = 1_500_000;
+pub(crate) const DASH_REST_MICROS: u32 = 1_500_000;
 /// A longer tick is played in several steps, so that nothing fast passes through anything.
 const MAX_STEP_MICROS: u32 = 20_000;
 /// One ball in this many is golden.

@@ -14,3 +14,6 @@ pub use field::Kind;
 pub use game::{Arena, SEATS, options};
 
 tickseal_sim::export_game!(Arena);
+
+#[cfg(test)]
+mod typescript;

@@ -1,5 +1,5 @@
-//! The netcode and the verifier as JavaScript calls them. Only the SDK does, and it wraps all of
-//! this. Each is built into a module of its own, so that a page that plays loads no verifier.
+//! The netcode and the verifier as JavaScript calls them. The SDK is the only caller, and wraps all
+//! of this. Each is built into a wasm file of its own, so that a page that plays loads no verifier.
 //!
 //! The game is a module of its own too, or a script, so it comes back in through `ModuleExports`.
 
@@ -10,7 +10,7 @@ mod session;
 mod verifier;
 
 #[cfg(feature = "netcode")]
-pub use session::{Outlet, Session};
+pub use session::{PacketSink, Session};
 #[cfg(feature = "verifier")]
 pub use verifier::verify;
 

@@ -42,7 +42,7 @@ fn plan(ticks: u32) -> Plan {
 fn play(plan: &Plan, engine: impl Fn(Option<Seat>) -> Box<dyn Engine> + 'static) -> Simulation {
     let (mut played, mut bots) =
         (Simulation::new(plan, engine).expect("it starts"), bots(plan.players));
-    played.run(|seat, picture| bots[seat.index()].play(&picture.view));
+    played.run(|seat, view| bots[seat.index()].play(&view.bodies));
     played
 }
 

@@ -1,5 +1,7 @@
 //! Why a socket is closed. Codes from 4000 are final; after any other, a client connects again.
 
+use tickseal_netcode::close_code::{OVER, REFUSED, REPLACED, UNSUPPORTED_VERSION};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum CloseReason {
@@ -18,6 +20,7 @@ pub(crate) enum CloseReason {
     NoSuchSeat,
     BadProof,
     Replaced,
+    UnsupportedVersion,
     MatchOver,
 }
 
@@ -36,22 +39,33 @@ impl CloseReason {
             Self::Busy => (1013, "The server cannot take this connection now."),
             Self::NodeUnreachable => (1013, "The node that has this match cannot be reached now."),
             Self::MalformedHello => {
-                (4000, "The hello must be JSON text with a signed header, a seat and a proof.")
+                (REFUSED, "The hello must be JSON text with a signed header, a seat and a proof.")
             }
-            Self::OtherMatch => (4000, "The header is that of another match."),
-            Self::UnknownIssuer => (4000, "This server did not sign the header."),
-            Self::NoSuchSeat => (4000, "The match has no such seat."),
+            Self::OtherMatch => (REFUSED, "The header is that of another match."),
+            Self::UnknownIssuer => (REFUSED, "This server did not sign the header."),
+            Self::NoSuchSeat => (REFUSED, "The match has no such seat."),
             Self::BadProof => {
-                (4000, "The proof is not the seat's signature on this connection's challenge.")
+                (REFUSED, "The proof is not the seat's signature on this connection's challenge.")
             }
-            Self::Replaced => (4001, "Another connection has taken this seat."),
-            Self::MatchOver => (4004, "The match is no longer running on this server."),
+            Self::Replaced => (REPLACED, "Another connection has taken this seat."),
+            Self::UnsupportedVersion => (
+                UNSUPPORTED_VERSION,
+                "The server speaks another version of the match protocol than this page: reload \
+                 the page, or upgrade the server.",
+            ),
+            Self::MatchOver => (OVER, "The match is no longer running on this server."),
         }
     }
 
     /// What a player is told when the node that runs its match closes with `code`.
     pub(crate) fn from_other_node(code: u16) -> Self {
-        let known = [Self::Stopping, Self::UnknownIssuer, Self::Replaced, Self::MatchOver];
+        let known = [
+            Self::Stopping,
+            Self::UnknownIssuer,
+            Self::Replaced,
+            Self::UnsupportedVersion,
+            Self::MatchOver,
+        ];
         known.into_iter().find(|reason| reason.frame().0 == code).unwrap_or(Self::NodeUnreachable)
     }
 

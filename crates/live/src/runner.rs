@@ -10,9 +10,9 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tickseal_limits::{Permit, refusals};
-use tickseal_netcode::{Archive, LoadGame, MatchTime, Server};
+use tickseal_netcode::{Archive, LoadGame, MatchTime, Refusal, Server, TermChange};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, MatchId, SecretKey, Signed, Term};
+use tickseal_sim::replay::{Header, MatchId, SecretKey, Signed};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;
 use tokio::task::yield_now;
@@ -84,8 +84,6 @@ pub(crate) struct Runner {
     /// ended the match as incomplete by now.
     storing: Option<oneshot::Receiver<()>>,
     tasks: TaskTracker,
-    /// The last one that was logged.
-    term: Option<Term>,
     due: MatchTime,
     next_ping: MatchTime,
     last_connected: MatchTime,
@@ -122,7 +120,6 @@ impl Runner {
             active_mesh,
             storing: None,
             tasks,
-            term: None,
             due: now,
             next_ping: now + PING_INTERVAL,
             last_connected: now,
@@ -182,14 +179,22 @@ impl Runner {
             }
         }
         self.for_each_connection(|server, seat, connection| {
-            connection.receive(cx, &mut |frame| {
-                // A frame that is refused changes nothing, and the seat plays on.
-                if let Err(refusal) = server.receive(seat, frame, now) {
+            let mut compatible = Ok(());
+            connection.receive(cx, &mut |frame| match server.receive(seat, frame, now) {
+                Ok(()) => {}
+                // Closing tells the page why, and records the refusal.
+                Err(Refusal::UnsupportedVersion(_)) => {
+                    compatible = Err(CloseReason::UnsupportedVersion);
+                }
+                // Any other frame that is refused changes nothing, and the seat plays on.
+                Err(refusal) => {
                     let _span = debug_span!("frame", seat = seat.0).entered();
                     refusals::record("match_frames", refusal.into());
                 }
-            })
+            })?;
+            compatible
         });
+        self.log_term();
         self.due = self.due.min(self.server.next_update(now));
         if now >= self.due {
             self.server.update(now);
@@ -199,7 +204,7 @@ impl Runner {
             self.check_timeouts(now)?;
             self.transmit(cx, now);
             self.due = self.server.next_update(now).min(now + MAX_SLEEP);
-        } else if self.server.has_mail() {
+        } else if self.server.has_frames_to_forward() {
             self.transmit(cx, now);
         }
         Ok(())
@@ -237,10 +242,8 @@ impl Runner {
     }
 
     fn log_term(&mut self) {
-        if let Some(term) = self.server.term()
-            && self.term.replace(term) != Some(term)
-        {
-            debug!(term = term.number, sealer = term.sealer.0, "term began");
+        if let Some(TermChange { term, cause }) = self.server.take_term_change() {
+            debug!(term = term.number, sealer = term.sealer.0, ?cause, "term began");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -15,6 +15,22 @@ pub trait Archive: Send + Sync {
 
     /// The page that [`put`](Self::put) returned `key` for.
     fn get(&self, key: u32) -> Vec<u8>;
+}
+
+/// The archive of simulated matches.
+#[derive(Default)]
+pub(crate) struct MemoryArchive(Mutex<Vec<Vec<u8>>>);
+
+impl Archive for MemoryArchive {
+    fn put(&self, page: Vec<u8>) -> u32 {
+        let mut pages = self.0.lock().expect("nothing panics under this lock");
+        pages.push(page);
+        pages.len() as u32 - 1
+    }
+
+    fn get(&self, key: u32) -> Vec<u8> {
+        self.0.lock().expect("nothing panics under this lock")[key as usize].clone()
+    }
 }
 
 /// An [`Archive`] with an encoding. It is a trait so that browsers, which archive nothing, do not
@@ -104,7 +120,7 @@ impl<T: Clone> PagedList<T> {
         Cow::Owned(store.load(keys, skipped..skipped + end - start, recent))
     }
 
-    /// The same, with one page in memory at a time.
+    /// Like [`slice`](Self::slice), with one page in memory at a time.
     pub(crate) fn iter(&self, range: Range<usize>) -> impl Iterator<Item = T> {
         let (start, end, page_len) = (range.start, range.end.min(self.len()), self.page_len);
         let page = move |page: usize| start.max(page * page_len)..end.min((page + 1) * page_len);
@@ -128,7 +144,6 @@ impl<T: Clone> PagedList<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simulation::MemoryArchive;
 
     #[test]
     fn an_archived_list_reads_as_a_vector_does_and_keeps_two_pages_at_most() {

@@ -16,8 +16,8 @@ use crate::{MatchTime, Refusal};
 const CHECKPOINT_BYTES: usize = 120;
 
 /// Each signer's checkpoints, the server's first. A seat skips none, so a count says which of them
-/// somebody has. It admits only what the verifier does, so that no seat can make an honest replay
-/// look tampered with.
+/// a peer has. Only checkpoints that the verifier accepts are admitted, so that no seat can make an
+/// honest replay look tampered with.
 #[derive(Clone)]
 pub(crate) struct Attestations(Vec<PagedList<Signed<Checkpoint>>>);
 
@@ -28,8 +28,8 @@ pub(crate) struct Offered {
     resend_at: MatchTime,
 }
 
-/// The place of a seat, or of the server, among the signers.
-pub(crate) fn place(signer: Option<Seat>) -> usize {
+/// The index of a seat in a list that starts with the server.
+pub(crate) fn signer_index(signer: Option<Seat>) -> usize {
     signer.map_or(0, |seat| seat.index() + 1)
 }
 
@@ -51,7 +51,7 @@ impl Attestations {
     }
 
     pub(crate) fn last(&self, signer: Option<Seat>) -> Option<&Checkpoint> {
-        self.0.get(place(signer))?.last().map(|signed| &signed.body)
+        self.0.get(signer_index(signer))?.last().map(|signed| &signed.body)
     }
 
     pub(crate) fn ending(&self, signer: Option<Seat>) -> Option<&Checkpoint> {
@@ -66,8 +66,8 @@ impl Attestations {
         self.last(signer).is_some_and(is_last)
     }
 
-    /// Takes a checkpoint if it is its signer's next on this chain. Any other is no fault: it may
-    /// be known already, follow one that was lost, or be for seals that were dropped.
+    /// Adds a checkpoint if it is its signer's next on this chain. Any other is ignored without an
+    /// error: it may be known already, follow one that was lost, or be for seals that were dropped.
     pub(crate) fn admit(
         &mut self,
         signed: Signed<Checkpoint>,
@@ -84,7 +84,8 @@ impl Attestations {
             return Ok(());
         }
         if log.chain(tick) != Some(chain) {
-            // Only a seat drops seals. The server may have had to read its archive to find this out.
+            // Where the server seals, no seal is ever dropped, so the checkpoint is forged. The
+            // refusal charges its sender, since the check may have read the archive.
             return if header.sealer.is_some() { Ok(()) } else { Err(Refusal::BadCheckpoint) };
         }
         let is_too_long = result.as_ref().is_some_and(|result| result.len() > MAX_RESULT_BYTES);
@@ -95,9 +96,9 @@ impl Attestations {
         Ok(())
     }
 
-    /// Adds one that is known to hold.
+    /// Adds a checkpoint without checking it.
     pub(crate) fn push(&mut self, signed: Signed<Checkpoint>) {
-        self.0[place(signed.body.seat)].push(signed);
+        self.0[signer_index(signed.body.seat)].push(signed);
     }
 
     pub(crate) fn drop_after(&mut self, tick: Tick) {
@@ -108,17 +109,17 @@ impl Attestations {
 
     /// The checkpoints to send to a peer that has `counts`, and seals through `sealed`. Unlike
     /// commands they are too large to repeat in every packet, so each goes once, and again if it
-    /// stays unacknowledged for `patience`.
+    /// stays unacknowledged for `resend_after`.
     pub(crate) fn offer(
         &self,
         (counts, sealed): (&[u32], Tick),
         offered: &mut Offered,
-        patience: Duration,
+        resend_after: Duration,
         now: MatchTime,
     ) -> Vec<Signed<Checkpoint>> {
         let is_taken = offered.counts.iter().zip(counts).all(|(offered, taken)| offered <= taken);
         if is_taken || now >= offered.resend_at || offered.counts.len() != counts.len() {
-            *offered = Offered { counts: counts.to_vec(), resend_at: now + patience };
+            *offered = Offered { counts: counts.to_vec(), resend_at: now + resend_after };
         }
         let (mut batch, mut bytes) = (Vec::new(), 0);
         for ((list, count), &taken) in self.0.iter().zip(&mut offered.counts).zip(counts) {

@@ -1,4 +1,4 @@
-//! A limit on what one sender may cost.
+//! A rate limit for one sender.
 
 use std::time::Duration;
 
@@ -8,10 +8,10 @@ use crate::{MatchTime, Refusal};
 /// How much of the budget may be spent at once.
 const BURST: Duration = Duration::from_secs(1);
 
-/// So much a second, by the generic cell rate algorithm.
+/// A number of units a second, by the generic cell rate algorithm (GCRA).
 pub(crate) struct Budget {
     per_unit: Duration,
-    /// When all that has been spent is paid off.
+    /// When the budget is full again: GCRA's theoretical arrival time.
     paid_at: MatchTime,
 }
 

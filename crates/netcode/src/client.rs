@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, Mode, SecretKey, Signed};
-use tickseal_sim::{Body, Command, Engine, Fault, Presence, Seat, Tick};
+use tickseal_sim::{Body, Command, Fault, Presence, Seat, Tick};
 
-use crate::session::Session;
-use crate::viewer::Viewer;
-use crate::{EventStatus, MatchTime, Picture, Refusal};
+use crate::{MatchTime, Refusal, View};
 
 /// What each player may choose for itself.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,7 +14,7 @@ pub struct Settings {
     /// How many states are kept for rollback, and so how far the game runs ahead of the seals. By
     /// default, the deadline and 2 seconds.
     pub history: Option<u16>,
-    /// How far behind the newest state the picture is. By default 150 ms in `hosted`, else none.
+    /// How far behind the newest state the game is drawn. By default 150 ms in `hosted`, else none.
     pub draw_delay: Option<Duration>,
     /// In `hosted`, the time between two snapshots. By default 50 ms.
     pub snapshot_interval: Option<Duration>,
@@ -25,27 +22,24 @@ pub struct Settings {
     pub resumed_at: Option<MatchTime>,
 }
 
-/// Why a player cannot play a match.
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    /// The header is outside the format's limits, or not signed by its issuer.
-    #[error("the match's header is not valid: {0}")]
-    Header(String),
-    /// No seat has this player's key.
-    #[error("this player's key has no seat in the match")]
-    NoSeat,
-    /// The game refused the match's options, or failed.
-    #[error("the game cannot start: {0}")]
-    Game(#[from] Fault),
-}
-
-/// The way that bytes come and go.
+/// The connection that a packet travels on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Via {
     /// The link to another seat.
     Link(Seat),
     /// The match's socket to the server, which also forwards to other seats.
     Socket,
+}
+
+/// How certain an event is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventStatus {
+    /// The event has happened, as far as is known. Play its sound now.
+    Predicted,
+    /// Its tick is sealed.
+    Confirmed,
+    /// It was predicted, and a rollback has undone it.
+    Cancelled,
 }
 
 /// Something that the game should know.
@@ -121,14 +115,14 @@ pub struct Statistics {
     pub links: Vec<LinkStatistics>,
 }
 
-/// How well another seat, or the server, is heard.
+/// The quality of the connection to another seat, or to the server.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LinkStatistics {
     /// The seat, or `None` for the server.
     pub peer: Option<Seat>,
-    /// The way that its packets come, unless it is silent.
+    /// The connection that its packets arrive on, unless it is silent.
     pub via: Option<Via>,
-    /// Smoothed.
+    /// The smoothed round-trip time.
     pub round_trip: Duration,
     /// The share of its last 128 packets that has not come.
     pub loss: f32,
@@ -152,7 +146,7 @@ pub trait Client {
     /// What to send now.
     fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)>;
 
-    /// Says whether the page is hidden. One that is hands the sealing over, if it can.
+    /// Says whether the page is hidden. A hidden sealer hands over to another seat, if it can.
     fn set_hidden(&mut self, is_hidden: bool);
 
     /// Starts to leave. It takes up to a second to have the seat emptied and to sign that, and
@@ -163,10 +157,10 @@ pub trait Client {
     fn seat(&self) -> Seat;
 
     /// What to draw at `now`, between two states, so that motion is smooth at any frame rate.
-    fn picture(&self, now: MatchTime) -> Picture;
+    fn view(&self, now: MatchTime) -> View;
 
     /// The newest tick that no rollback can change. Take scores from here.
-    fn confirmed_picture(&self) -> Picture;
+    fn confirmed_view(&self) -> View;
 
     /// Who is in each seat, by the newest seal.
     fn presence(&self) -> Vec<Presence>;
@@ -183,25 +177,4 @@ pub trait Client {
 
     /// The replay, or as much of it as this player has. In `hosted`, only the server has any.
     fn replay(&self) -> Option<String>;
-}
-
-/// Takes the seat that has `key`. Every mode but `hosted` needs the game's `engine`.
-pub fn join(
-    signed: Signed<Header>,
-    key: SecretKey,
-    engine: Option<Box<dyn Engine>>,
-    settings: Settings,
-) -> Result<Box<dyn Client>, StartError> {
-    let header = &signed.body;
-    header.check().map_err(StartError::Header)?;
-    if !signed.is_by_issuer() {
-        return Err(StartError::Header("its signature does not hold".into()));
-    }
-    let seat = header.seats.iter().position(|player| player.key == key.public());
-    let seat = Seat(seat.ok_or(StartError::NoSeat)? as u8);
-    if header.rules.mode == Mode::Hosted {
-        return Ok(Box::new(Viewer::new(header, seat, settings)));
-    }
-    let engine = engine.ok_or_else(|| Fault("this mode needs the game's module".into()))?;
-    Ok(Box::new(Session::new(signed, seat, key, engine, settings)?))
 }

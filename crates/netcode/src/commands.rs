@@ -7,15 +7,15 @@ use tickseal_sim::{Command, Seat, Tick};
 
 use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD, RELOAD_MARGIN};
 use crate::time::Schedule;
-use crate::window::Window;
-use crate::wire::Part;
+use crate::wire::{Part, Window};
 use crate::{MatchTime, Settings};
 
 /// Every command of one page. They are kept to the end, since a new term may seal any tick again.
 pub(crate) struct Commands {
     schedule: Schedule,
     input_delay: Tick,
-    /// An earlier page may have commanded the ticks up to here, and this one cannot know with what.
+    /// An earlier page in this seat may have sent commands up to this tick, and this page cannot
+    /// know them. `Tick::MAX` until a reloaded page has taken over.
     inherited: Tick,
     /// Each input, with the first tick that it is for.
     changes: Vec<(Tick, Input)>,
@@ -32,8 +32,8 @@ impl Commands {
         Self { schedule, input_delay, inherited, changes, newest: 0, announced: 1 }
     }
 
-    /// Lets a page that came later start to command. Until the sealer answers it, the page before
-    /// it may still be heard there.
+    /// Lets a reloaded page start to send commands. Call it once the sealer answers this page:
+    /// until then, the sealer may still accept the earlier page's packets.
     pub(crate) fn take_over(&mut self, now: MatchTime) {
         if self.inherited == Tick::MAX {
             self.inherited = self.schedule.tick_at(now + RELOAD_MARGIN) + self.input_delay;
@@ -83,10 +83,11 @@ impl Commands {
         after.min(self.newest).max(self.newest.saturating_sub(MAX_COMMAND_TICKS)) + 1..=self.newest
     }
 
-    pub(crate) fn supply(&self, after: Tick) -> Option<Part> {
+    /// The commands for a peer that has those through tick `after`.
+    pub(crate) fn missing_part(&self, after: Tick) -> Option<Part> {
         let ticks = self.recent(after);
         let mut first = *ticks.start();
-        // Where a window is too long, it is the newest commands that can still be in time.
+        // If the window is too long, keep the newest commands, which can still be in time.
         loop {
             let window = Window::new(first - 1, self.newest, 1, |tick, _| self.get(tick))?;
             if window.through() == self.newest {
@@ -96,8 +97,9 @@ impl Commands {
         }
     }
 
-    /// Whether the input has changed since the last call. The others cannot guess that.
-    pub(crate) fn take_news(&mut self) -> bool {
+    /// Whether the input has changed since the last call. Peers cannot predict a change, so it is
+    /// sent at once.
+    pub(crate) fn take_has_changed(&mut self) -> bool {
         std::mem::replace(&mut self.announced, self.changes.len()) != self.changes.len()
     }
 

@@ -4,18 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use tickseal_sim::{Body, Seat, Shape, Tick};
 
-use crate::Notice;
-
-/// How sure an event is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EventStatus {
-    /// It has happened, as far as is known. Play its sound now.
-    Predicted,
-    /// Its tick is sealed.
-    Confirmed,
-    /// It was predicted, and a rollback has undone it.
-    Cancelled,
-}
+use crate::{EventStatus, Notice};
 
 /// The events in a view.
 pub(crate) fn events_in(view: &[u8]) -> impl Iterator<Item = Body> {
@@ -30,9 +19,10 @@ type Identity = (u32, u16, Option<Seat>);
 pub(crate) struct Events(BTreeMap<Identity, VecDeque<(Tick, Body)>>);
 
 impl Events {
-    /// Takes the events of the ticks that have just been confirmed, and of all that are predicted.
-    /// One that is no longer among them may yet come again, unless its tick is `overdue` or earlier.
-    pub(crate) fn settle(
+    /// Takes the events of the ticks that have just been confirmed, and of all predicted ticks, and
+    /// reports what has changed. An event that has disappeared may come again, so it is cancelled
+    /// only once its tick is `overdue` or earlier.
+    pub(crate) fn update(
         &mut self,
         confirmed: impl Iterator<Item = (Tick, Body)>,
         predicted: impl Iterator<Item = (Tick, Body)>,
@@ -40,15 +30,15 @@ impl Events {
         notices: &mut Vec<Notice>,
     ) {
         let mut known = std::mem::take(&mut self.0);
-        let mut tell = |status, (tick, body)| notices.push(Notice::Event { status, tick, body });
+        let mut notify = |status, (tick, body)| notices.push(Notice::Event { status, tick, body });
         let all = confirmed.map(|event| (true, event)).chain(predicted.map(|event| (false, event)));
         for (is_confirmed, event) in all {
             let identity = (event.1.id, event.1.kind, event.1.seat);
             if known.get_mut(&identity).and_then(VecDeque::pop_front).is_none() {
-                tell(EventStatus::Predicted, event);
+                notify(EventStatus::Predicted, event);
             }
             if is_confirmed {
-                tell(EventStatus::Confirmed, event);
+                notify(EventStatus::Confirmed, event);
             } else {
                 self.0.entry(identity).or_default().push_back(event);
             }
@@ -56,7 +46,7 @@ impl Events {
         for (identity, undone) in known {
             for event in undone {
                 if event.0 <= overdue {
-                    tell(EventStatus::Cancelled, event);
+                    notify(EventStatus::Cancelled, event);
                 } else {
                     self.0.entry(identity).or_default().push_back(event);
                 }

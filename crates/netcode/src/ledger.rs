@@ -1,4 +1,4 @@
-//! A replay in the making.
+//! The replay of a running match: its header, seals, checkpoints and close.
 
 use std::sync::Arc;
 
@@ -13,15 +13,15 @@ use crate::log::Log;
 use crate::wire::{Flag, Part};
 use crate::{Archive, MatchTime, Refusal};
 
-/// A tick that was played as sealed, and that calls for a checkpoint.
+/// The game's state after a confirmed tick, as a checkpoint states it.
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Milestone {
+pub(crate) struct TickSummary {
     pub(crate) tick: Tick,
     pub(crate) hash: u64,
     pub(crate) result: Option<String>,
 }
 
-impl From<&Checkpoint> for Milestone {
+impl From<&Checkpoint> for TickSummary {
     fn from(Checkpoint { tick, state, result, .. }: &Checkpoint) -> Self {
         Self { tick: *tick, hash: u64::from_be_bytes(state.0), result: result.clone() }
     }
@@ -32,7 +32,7 @@ pub(crate) struct Ledger {
     signed_header: Signed<Header>,
     pub(crate) log: Log,
     pub(crate) attestations: Attestations,
-    /// With the number of each signer's checkpoints that it covers.
+    /// The close, with the number of each signer's checkpoints that it covers.
     close: Option<(Signed<Close>, Vec<u32>)>,
 }
 
@@ -53,7 +53,7 @@ impl Ledger {
         &self.signed_header.body
     }
 
-    /// The log, to change, with the header to check that by.
+    /// The log for changing, with the header that changes are checked against.
     pub(crate) fn log_and_header(&mut self) -> (&mut Log, &Header) {
         (&mut self.log, &self.signed_header.body)
     }
@@ -78,13 +78,13 @@ impl Ledger {
     }
 
     /// Signs a checkpoint, unless `signer` has done so before.
-    pub(crate) fn sign(&mut self, milestone: Milestone, signer: Option<Seat>, key: &SecretKey) {
-        let Milestone { tick, hash, result } = milestone;
+    pub(crate) fn sign(&mut self, summary: TickSummary, signer: Option<Seat>, key: &SecretKey) {
+        let TickSummary { tick, hash, result } = summary;
         let is_known = self.attestations.last(signer).is_some_and(|last| last.tick >= tick);
         if is_known || self.has_signed_off(signer) {
             return;
         }
-        let chain = self.log.chain(tick).expect("a milestone is sealed");
+        let chain = self.log.chain(tick).expect("a summary is sealed");
         let (state, term) = (Hex(hash.to_be_bytes()), self.log.term_of(tick));
         let checkpoint = Checkpoint { chain, result, seat: signer, state, term, tick };
         self.attestations.push(Signed::new(checkpoint, self.header().match_id, key));
@@ -98,7 +98,7 @@ impl Ledger {
         );
     }
 
-    /// The same, given the digest with all checkpoints so far.
+    /// Ends the replay with a close whose digest covers all checkpoints so far.
     pub(crate) fn sign_close(&mut self, close: Close, key: &SecretKey) {
         let counts = self.attestations.counts();
         self.close = Some((Signed::new(close, self.header().match_id, key), counts));
@@ -114,8 +114,9 @@ impl Ledger {
         fits
     }
 
-    /// The checkpoints that a peer lacks and, if this is its sealer, the close once it has all else.
-    pub(crate) fn attest_to(
+    /// The checkpoints that a peer lacks. The sealer sends the close once the peer has everything
+    /// else.
+    pub(crate) fn checkpoints_for(
         &self,
         link: &mut Link,
         is_sealer: bool,
@@ -132,9 +133,9 @@ impl Ledger {
         {
             return Some(Part::Close(close.clone(), counts.clone()));
         }
-        let patience = RESEND_INTERVAL + link.round_trip;
+        let resend_after = RESEND_INTERVAL + link.round_trip;
         let batch =
-            self.attestations.offer((theirs, cursor.sealed), &mut link.offered, patience, now);
+            self.attestations.offer((theirs, cursor.sealed), &mut link.offered, resend_after, now);
         (!batch.is_empty()).then_some(Part::Checkpoints(batch))
     }
 
@@ -145,7 +146,7 @@ impl Ledger {
         writer.into_text()
     }
 
-    /// The same, line by line.
+    /// Like [`replay`](Self::replay), line by line.
     pub(crate) fn write_replay(&self, through: Tick, write: &mut dyn FnMut(&Line)) {
         let Some((close, counts)) = &self.close else {
             return self.write(through, &self.attestations.counts(), write);
@@ -155,7 +156,7 @@ impl Ledger {
     }
 
     /// The lines after those of tick `written`, without the seats' checkpoints, which come late.
-    pub(crate) fn sequel(&self, written: Option<Tick>) -> String {
+    pub(crate) fn lines_after(&self, written: Option<Tick>) -> String {
         let mut writer = Writer::default();
         self.write_after(written, self.log.sealed(), &[u32::MAX], &mut |line| writer.push(line));
         writer.into_text()
@@ -186,8 +187,8 @@ impl Ledger {
         write(&Line::Header(Box::new(self.signed_header.clone())));
         self.write_ticks(0, through, counts, write);
         // A term that began after the last tick has sealed nothing, but it signs the close.
-        for opening in self.log.openings().iter().filter(|opening| opening.after >= through) {
-            write(&Line::Term(opening.term.clone()));
+        for start in self.log.term_starts().iter().filter(|start| start.after >= through) {
+            write(&Line::Term(start.term.clone()));
         }
     }
 
@@ -198,8 +199,8 @@ impl Ledger {
         counts: &[u32],
         write: &mut dyn FnMut(&Line),
     ) {
-        let openings = self.log.openings().iter();
-        let mut openings = openings.skip_while(|opening| opening.after < after).peekable();
+        let term_starts = self.log.term_starts().iter();
+        let mut term_starts = term_starts.skip_while(|start| start.after < after).peekable();
         let mut signers: Vec<_> = (self.attestations.by_signer().iter().zip(counts))
             .map(|(list, &count)| {
                 let first = list.partition_point(|signed| signed.body.tick <= after);
@@ -208,8 +209,8 @@ impl Ledger {
             .collect();
         for seal in self.log.seals(after, through) {
             let tick = seal.tick;
-            while let Some(opening) = openings.next_if(|opening| opening.after < tick) {
-                write(&Line::Term(opening.term.clone()));
+            while let Some(start) = term_starts.next_if(|start| start.after < tick) {
+                write(&Line::Term(start.term.clone()));
             }
             write(&Line::Seal(seal));
             for list in &mut signers {

@@ -6,35 +6,35 @@
 
 mod archive;
 mod attestations;
-mod authority;
 mod budget;
 mod client;
+pub mod close_code;
 mod commands;
 mod events;
+mod hosted_client;
+mod join;
 mod ledger;
 mod limits;
 mod link;
 mod log;
 mod pending;
-mod picture;
 mod refusal;
 mod sealer;
 mod server;
 mod session;
 pub mod simulation;
+mod terms;
 mod time;
 mod timeline;
-mod viewer;
-mod window;
+mod view;
 mod wire;
 
 pub use archive::Archive;
-pub use client::{
-    Client, LinkStatistics, Notice, Outcome, Settings, StartError, Statistics, Via, join,
-};
-pub use events::EventStatus;
+pub use client::{Client, EventStatus, LinkStatistics, Notice, Outcome, Settings, Statistics, Via};
+pub use join::{StartError, join};
 pub use limits::MAX_FRAME_BYTES;
-pub use picture::Picture;
 pub use refusal::Refusal;
-pub use server::{LoadGame, Server, Transcript};
+pub use server::{LoadGame, Server, TermCause, TermChange, Transcript};
 pub use time::MatchTime;
+pub use view::View;
+pub use wire::{SERVER, VERSION};

@@ -20,7 +20,7 @@ pub(crate) const MAX_PARTS: usize = 8;
 pub(crate) const MAX_COMMAND_TICKS: Tick = 256;
 /// The most ticks of seals in one packet.
 pub(crate) const MAX_SEAL_TICKS: Tick = 1024;
-/// The most bytes that either take in a packet.
+/// The most bytes that the commands, or the seals, take in a packet.
 pub(crate) const MAX_WINDOW_BYTES: usize = 7_000;
 /// The most checkpoints, or terms, in one packet.
 pub(crate) const MAX_BATCH: usize = 16;
@@ -34,19 +34,19 @@ pub(crate) const MAX_STEPS_PER_UPDATE: u32 = 240;
 pub(crate) const MAX_HASHED_PER_UPDATE: Tick = 512;
 /// The most states that are saved for rollback.
 pub(crate) const MAX_HISTORY: u16 = 2000;
-/// Besides, this many are saved [`ANCHOR_INTERVAL`] apart, for when a new term drops seals.
-pub(crate) const ANCHORS: u16 = 16;
-pub(crate) const ANCHOR_INTERVAL: Duration = ms(2000);
+/// This many more states are saved [`KEYFRAME_INTERVAL`] apart, for when a new term drops seals.
+pub(crate) const KEYFRAMES: u16 = 16;
+pub(crate) const KEYFRAME_INTERVAL: Duration = ms(2000);
 /// The server archives its log in pages of this many ticks, and holds up to two in memory.
 pub(crate) const PAGE_TICKS: usize = 256;
-/// The same for each signer's checkpoints.
+/// The size of a page of one signer's checkpoints.
 pub(crate) const PAGE_CHECKPOINTS: usize = 16;
 
 // Floods.
 
 /// What one sender's packets may cost in a second. A packet costs 1.
 pub(crate) const PACKET_BUDGET: u32 = 300;
-/// What one costs besides that is refused for a signature or a seal, which are slow to check.
+/// The extra cost of a packet that is refused for a signature or a seal, which are slow to check.
 pub(crate) const FORGERY_COST: u32 = 30;
 /// What one seat sends another in a second, and what the server forwards of that, in blocks.
 pub(crate) const BLOCK_BUDGET: u32 = 400;
@@ -69,26 +69,26 @@ pub(crate) const EVENT_GRACE: Duration = ms(200);
 
 /// A packet goes to a seat with every change of command, and at least this often.
 pub(crate) const SEND_INTERVAL: Duration = ms(30);
-/// The same for the socket to the server, which loses nothing.
+/// The interval on the socket to the server, which loses nothing.
 pub(crate) const SOCKET_INTERVAL: Duration = ms(45);
 /// The server seals and sends this often, unless it plays the game.
-pub(crate) const SERVER_BEAT: Duration = ms(50);
+pub(crate) const SERVER_INTERVAL: Duration = ms(50);
 /// A packet goes to the server this often in `mesh`, while the server has nothing to decide.
 pub(crate) const HEARTBEAT_INTERVAL: Duration = ms(500);
 /// Checkpoints go out again when they stay unacknowledged for this long, and a round trip.
 pub(crate) const RESEND_INTERVAL: Duration = ms(300);
-/// Who is silent for this long gets a packet only every [`RESEND_INTERVAL`].
+/// A peer that is silent for this long gets a packet only every [`RESEND_INTERVAL`].
 pub(crate) const QUIET_AFTER: Duration = ms(1000);
 /// Packets also go through the server once a link has been silent for this long.
-pub(crate) const DETOUR_AFTER: Duration = ms(200);
+pub(crate) const FORWARD_AFTER: Duration = ms(200);
 /// No round trip is taken to be longer, whatever the other end echoes.
 pub(crate) const MAX_ROUND_TRIP: Duration = ms(2000);
 
 // Absence.
 
-/// A longer gap between two updates means that this peer itself was frozen.
+/// A longer gap between two updates means that this page was frozen.
 pub(crate) const FROZEN_AFTER: Duration = ms(1500);
-/// After that it listens for this long before it takes anybody for silent.
+/// A page that was frozen listens for this long before it takes any peer for silent.
 pub(crate) const WAKING_TIME: Duration = ms(1000);
 /// A seat whose commands are missing for this long is away.
 pub(crate) const AWAY_AFTER: Duration = ms(1000);
@@ -102,21 +102,22 @@ pub(crate) const LEFT_GRACE: Duration = ms(5000);
 /// The sealer signs its chain's head this often, so that others can pass that chain on.
 pub(crate) const HEAD_INTERVAL: Duration = ms(250);
 /// A seat asks the server for a term when it has not heard the sealer for this long.
-pub(crate) const ASK_AFTER: Duration = ms(600);
+pub(crate) const REQUEST_TERM_AFTER: Duration = ms(600);
 /// The server waits this long for the sealer's answer, and two round trips.
 pub(crate) const ANSWER_WITHIN: Duration = ms(500);
 /// A new sealer waits at most this long, and a round trip, to hear which chain a seat has.
-pub(crate) const GATHER_WITHIN: Duration = ms(1000);
-/// It has this long to fetch a longer one, besides the time for its round trips.
+pub(crate) const OFFER_WITHIN: Duration = ms(1000);
+/// A new sealer has this long to fetch a longer chain, besides the time for its round trips.
 pub(crate) const FETCH_WITHIN: Duration = ms(2000);
 
 // Ending.
 
 /// After the last tick, the sealer stops waiting for the ending of a seat that is silent this long.
 pub(crate) const SILENT_AFTER: Duration = ms(10_000);
-/// It waits for no seat longer than this.
+/// The sealer waits for no seat's ending longer than this.
 pub(crate) const CLOSE_AFTER: Duration = ms(20_000);
-/// Unless the server does not answer. Then it may be the sealer that is cut off, and replaced.
+/// A sealer waits this long for the server to acknowledge its close. Without an answer, the sealer
+/// itself may be cut off, and replaced.
 pub(crate) const CLOSE_ALONE_AFTER: Duration = ms(40_000);
 /// A server without the game seals on for this long after the first ending, while a seat plays.
 pub(crate) const PLAY_ON_FOR: Duration = ms(600_000);
@@ -131,7 +132,7 @@ pub(crate) const GIVE_UP_AFTER: Duration = ms(300_000);
 
 pub(crate) const SNAPSHOT_INTERVAL: Duration = ms(50);
 pub(crate) const SNAPSHOT_DELAY: Duration = ms(150);
-/// A client that has not taken the snapshots of this long, and a round trip, skips some.
+/// A client skips snapshots while those of this long, and of a round trip, are unacknowledged.
 pub(crate) const MAX_SNAPSHOT_BACKLOG: Duration = ms(500);
 /// When snapshots are late, bodies keep moving for this long.
 pub(crate) const MAX_EXTRAPOLATION: Duration = ms(100);

@@ -1,4 +1,5 @@
-//! What another seat or the server has, how well it is heard, and when to send it more.
+//! The state of the connection to one peer: what the peer has, round trip and loss, and when to
+//! send.
 
 use std::time::Duration;
 
@@ -8,26 +9,26 @@ use tickseal_sim::replay::MatchId;
 use crate::attestations::Offered;
 use crate::budget::Budget;
 use crate::limits::{
-    DETOUR_AFTER, FORGERY_COST, MAX_ROUND_TRIP, PACKET_BUDGET, QUIET_AFTER, RESEND_INTERVAL,
+    FORGERY_COST, FORWARD_AFTER, MAX_ROUND_TRIP, PACKET_BUDGET, QUIET_AFTER, RESEND_INTERVAL,
 };
-use crate::wire::{Flag, Packet, Part, Pulse, Status};
+use crate::wire::{Flag, Packet, PacketHeader, Part, Status, Tag};
 use crate::{LinkStatistics, MatchTime, Refusal, Via};
 
 pub(crate) struct Link {
-    tag: [u8; 4],
-    own_birth: i64,
+    tag: Tag,
+    own_incarnation: i64,
     /// From the newest packet.
     pub(crate) status: Status,
-    pub(crate) birth: i64,
+    pub(crate) incarnation: i64,
     pub(crate) last_heard: MatchTime,
     last_heard_directly: MatchTime,
-    /// Whether its newest packet shows that ours get through.
+    /// Whether the peer's newest packet shows that it receives ours.
     pub(crate) hears_us: bool,
     /// Whether a packet has come since we sent our last.
     pub(crate) owes_answer: bool,
     pub(crate) round_trip: Duration,
     pub(crate) offered: Offered,
-    /// The newest packet's number, and a bit for it and each one before that has not come.
+    /// The newest sequence number, and a bitmap of the packets before it that have not arrived.
     newest: (u32, u128),
     /// The newest packet's `sent_ms`, less our own time when it came.
     echo: Option<u16>,
@@ -37,13 +38,13 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    /// `born_at` is when this end started.
-    pub(crate) fn new(match_id: MatchId, born_at: MatchTime) -> Self {
+    /// `started_at` is when this end started.
+    pub(crate) fn new(match_id: MatchId, started_at: MatchTime) -> Self {
         Self {
-            tag: match_id.0.as_chunks().0[0],
-            own_birth: born_at.milliseconds(),
+            tag: Tag(match_id.0.as_chunks().0[0]),
+            own_incarnation: started_at.milliseconds(),
             status: Status::default(),
-            birth: i64::MIN,
+            incarnation: i64::MIN,
             last_heard: MatchTime::NEVER,
             last_heard_directly: MatchTime::NEVER,
             hears_us: false,
@@ -58,8 +59,8 @@ impl Link {
         }
     }
 
-    pub(crate) fn own_birth(&self) -> i64 {
-        self.own_birth
+    pub(crate) fn own_incarnation(&self) -> i64 {
+        self.own_incarnation
     }
 
     /// Counts a packet against the budget, before any work is spent on it.
@@ -75,40 +76,38 @@ impl Link {
         refusal
     }
 
-    /// Notes what a packet says of its sender, and returns its parts. A packet that has been
-    /// overtaken has none: the newer one repeats what is still lacking.
-    pub(crate) fn hear(
+    /// Decodes a packet, stores its sender's status, and returns its parts. A packet that has been
+    /// overtaken gives `None`: the newer one repeats what is still lacking.
+    pub(crate) fn receive(
         &mut self,
-        packet: Packet,
+        bytes: &[u8],
         is_direct: bool,
         now: MatchTime,
     ) -> Result<Option<Vec<Part>>, Refusal> {
-        let Packet { pulse, status, parts } = packet;
-        if pulse.tag != self.tag {
-            return Err(Refusal::OtherMatch);
-        }
+        let Packet { header, status, parts } = Packet::decode(bytes, self.tag)?;
         if is_direct {
             self.last_heard_directly = now;
         }
-        if pulse.birth > self.birth || !self.was_heard(QUIET_AFTER, now) {
-            (self.birth, self.newest) = (pulse.birth, (pulse.sequence.saturating_sub(1), 0));
+        if header.incarnation > self.incarnation || !self.was_heard(QUIET_AFTER, now) {
+            (self.incarnation, self.newest) =
+                (header.incarnation, (header.sequence.saturating_sub(1), 0));
         }
         let (newest, lost) = &mut self.newest;
-        if pulse.birth != self.birth {
+        if header.incarnation != self.incarnation {
             return Ok(None);
         }
-        if let Some(age) = newest.checked_sub(pulse.sequence) {
+        if let Some(age) = newest.checked_sub(header.sequence) {
             *lost &= !1u128.unbounded_shl(age);
             return Ok(None);
         }
-        // Ones move in for the packets in between, and a zero for this one.
-        *lost = !(!*lost).unbounded_shl(pulse.sequence - *newest) & !1;
-        *newest = pulse.sequence;
+        // Shift in a one for each packet that was skipped, and a zero for this one.
+        *lost = !(!*lost).unbounded_shl(header.sequence - *newest) & !1;
+        *newest = header.sequence;
 
         let now_ms = now.milliseconds() as u16;
-        self.echo = Some(u16::from_le_bytes(pulse.sent_ms).wrapping_sub(now_ms));
-        self.hears_us = pulse.echo_ms.is_some();
-        if let Some(echo) = pulse.echo_ms {
+        self.echo = Some(u16::from_le_bytes(header.sent_ms).wrapping_sub(now_ms));
+        self.hears_us = header.echo_ms.is_some();
+        if let Some(echo) = header.echo_ms {
             let sample = (now_ms.wrapping_sub(u16::from_le_bytes(echo)) as i16).max(0);
             let sample = Duration::from_millis(sample as u64).min(MAX_ROUND_TRIP);
             let weight = if self.round_trip.is_zero() { 1 } else { 8 };
@@ -123,11 +122,11 @@ impl Link {
     }
 
     pub(crate) fn hears_directly(&self, now: MatchTime) -> bool {
-        now < self.last_heard_directly + DETOUR_AFTER
+        now < self.last_heard_directly + FORWARD_AFTER
     }
 
-    /// Whether the link fails in either direction.
-    pub(crate) fn needs_detour(&self, now: MatchTime) -> bool {
+    /// Whether the direct link fails in either direction, so that the server must forward.
+    pub(crate) fn needs_forwarding(&self, now: MatchTime) -> bool {
         !(self.hears_directly(now) && self.status.has(Flag::HearsDirectly))
     }
 
@@ -138,19 +137,19 @@ impl Link {
         now >= self.last_sent + interval.max(least) || now < self.last_sent
     }
 
-    /// The next packet.
+    /// Wraps `status` and `parts` in the next packet.
     pub(crate) fn send(&mut self, status: Status, parts: Vec<Part>, now: MatchTime) -> Packet {
         (self.sent, self.last_sent, self.owes_answer) = (self.sent + 1, now, false);
         let now_ms = now.milliseconds() as u16;
         let echo = self.echo.filter(|_| self.was_heard(QUIET_AFTER, now));
-        let pulse = Pulse {
+        let header = PacketHeader {
             tag: self.tag,
-            birth: self.own_birth,
+            incarnation: self.own_incarnation,
             sequence: self.sent,
             sent_ms: now_ms.to_le_bytes(),
             echo_ms: echo.map(|echo| echo.wrapping_add(now_ms).to_le_bytes()),
         };
-        Packet { pulse, status: status.with(Flag::HearsDirectly, self.hears_directly(now)), parts }
+        Packet { header, status: status.with(Flag::HearsDirectly, self.hears_directly(now)), parts }
     }
 
     pub(crate) fn statistics(&self, peer: Option<Seat>, now: MatchTime) -> LinkStatistics {

@@ -3,38 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::{Chain, Header, Input, MAX_TICKS, Seal, Signed, Term};
+use tickseal_sim::replay::{Chain, Header, Input, MAX_TICKS, Seal, Term};
 use tickseal_sim::{Presence, Seat, Tick};
 
 use crate::Refusal;
 use crate::archive::{Archive, PagedList};
 use crate::limits::{MAX_BATCH, MAX_SEAL_TICKS, MAX_TERMS, PAGE_TICKS};
-use crate::window::Window;
-use crate::wire::{Head, Part};
-
-/// Where a term starts.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Opening {
-    pub(crate) term: Signed<Term>,
-    /// The tick before its first.
-    pub(crate) after: Tick,
-}
-
-/// How far a log goes. A term has one sealer, which never takes a seal back. So of two logs with
-/// the same last term, one is the start of the other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Cursor {
-    pub(crate) term: u32,
-    pub(crate) sealed: Tick,
-}
-
-impl Cursor {
-    /// Whether this log has all the seals of one that goes to `end`, if its term extends that.
-    pub(crate) fn reaches(self, end: Self) -> bool {
-        self.term >= end.term && self.sealed >= end.sealed
-    }
-}
+use crate::wire::{Cursor, Head, Part, TermStart, Window};
 
 /// Every seal so far, and the chain after each.
 #[derive(Clone)]
@@ -45,7 +20,7 @@ pub(crate) struct Log {
     /// By tick, from 0.
     chains: PagedList<Chain>,
     /// The terms after the first. A log that is catching up knows them before their seals.
-    openings: Vec<Opening>,
+    term_starts: Vec<TermStart>,
     /// The lowest tick that the log was cut back to, until that is asked for.
     cut: Option<Tick>,
 }
@@ -54,7 +29,7 @@ impl Log {
     pub(crate) fn new(header: &Header) -> Self {
         let (seats, mut chains) = (header.seats.len(), PagedList::new());
         chains.push(Chain::start(header));
-        Self { seats, inputs: PagedList::new(), chains, openings: Vec::new(), cut: None }
+        Self { seats, inputs: PagedList::new(), chains, term_starts: Vec::new(), cut: None }
     }
 
     pub(crate) fn archive_in(&mut self, archive: &Arc<dyn Archive>) {
@@ -68,10 +43,11 @@ impl Log {
     }
 
     pub(crate) fn cursor(&self) -> Cursor {
-        Cursor { term: number(&self.openings), sealed: self.sealed() }
+        Cursor { term: number(&self.term_starts), sealed: self.sealed() }
     }
 
-    /// The cursor without the terms that the seals have not reached. The higher, the better a chain.
+    /// The cursor without the terms that the seals have not reached. A new sealer extends the log
+    /// with the highest rank.
     pub(crate) fn rank(&self) -> Cursor {
         Cursor { term: self.term_of(self.sealed() + 1), sealed: self.sealed() }
     }
@@ -81,22 +57,23 @@ impl Log {
         number(self.opened_before(tick))
     }
 
-    pub(crate) fn openings(&self) -> &[Opening] {
-        &self.openings
+    pub(crate) fn term_starts(&self) -> &[TermStart] {
+        &self.term_starts
     }
 
     /// The last term, unless the server seals.
     pub(crate) fn term(&self, header: &Header) -> Option<Term> {
-        self.openings.last().map(|opening| opening.term.body).or(Term::first(header))
+        self.term_starts.last().map(|start| start.term.body).or(Term::first(header))
     }
 
-    fn opened_before(&self, tick: Tick) -> &[Opening] {
-        &self.openings[..self.openings.partition_point(|opening| opening.after < tick)]
+    fn opened_before(&self, tick: Tick) -> &[TermStart] {
+        &self.term_starts[..self.term_starts.partition_point(|start| start.after < tick)]
     }
 
     /// The terms up to and including `term`.
-    fn opened_through(&self, term: u32) -> &[Opening] {
-        &self.openings[..self.openings.partition_point(|opening| opening.term.body.number <= term)]
+    fn opened_through(&self, term: u32) -> &[TermStart] {
+        &self.term_starts
+            [..self.term_starts.partition_point(|start| start.term.body.number <= term)]
     }
 
     pub(crate) fn chain(&self, tick: Tick) -> Option<Chain> {
@@ -167,30 +144,30 @@ impl Log {
             return Err(Refusal::BadSeal);
         }
         let opened = &self.opened_before(seal.tick)[self.opened_before(sealed).len()..];
-        let open = |chain: Chain, opening: &Opening| chain.open(&opening.term.body);
+        let open = |chain: Chain, start: &TermStart| chain.open(&start.term.body);
         self.chains.push(opened.iter().fold(self.last_chain(), open).extend(seal));
         seal.inputs.iter().for_each(|&input| self.inputs.push(input));
         Ok(())
     }
 
     /// Adds a term, and drops the seals that it does not extend.
-    pub(crate) fn open(&mut self, opening: Opening, header: &Header) -> Result<(), Refusal> {
-        let is_in_order = self.openings.last().is_none_or(|last| last.after <= opening.after);
+    pub(crate) fn open(&mut self, start: TermStart, header: &Header) -> Result<(), Refusal> {
+        let is_in_order = self.term_starts.last().is_none_or(|last| last.after <= start.after);
         if !is_in_order
-            || self.openings.len() >= MAX_TERMS
-            || !self.term(header).is_some_and(|previous| opening.term.follows(previous, header))
+            || self.term_starts.len() >= MAX_TERMS
+            || !self.term(header).is_some_and(|previous| start.term.follows(previous, header))
         {
             return Err(Refusal::BadTerm);
         }
-        self.drop_seals(opening.after);
-        self.openings.push(opening);
+        self.drop_seals(start.after);
+        self.term_starts.push(start);
         Ok(())
     }
 
     /// Drops the terms after `cursor`'s, their seals, and the seals after its tick.
     pub(crate) fn cut_back(&mut self, cursor: Cursor) {
         let kept = self.opened_through(cursor.term).len();
-        let first_dropped = self.openings.drain(kept..).next();
+        let first_dropped = self.term_starts.drain(kept..).next();
         self.drop_seals(first_dropped.map_or(Tick::MAX, |first| first.after).min(cursor.sealed));
     }
 
@@ -208,12 +185,13 @@ impl Log {
     }
 
     /// What the log at `cursor` needs next to become this one: first the terms, then the seals.
-    pub(crate) fn supply(&self, cursor: Cursor) -> Option<Part> {
+    pub(crate) fn missing_part(&self, cursor: Cursor) -> Option<Part> {
         let Cursor { term, sealed } = self.cursor();
         if cursor.term != term {
             let shared = self.opened_through(cursor.term);
-            let openings = self.openings[shared.len()..].iter().take(MAX_BATCH).cloned().collect();
-            return Some(Part::Openings { base: number(shared), openings });
+            let term_starts =
+                self.term_starts[shared.len()..].iter().take(MAX_BATCH).cloned().collect();
+            return Some(Part::TermStarts { base: number(shared), term_starts });
         }
         let through = sealed.min(cursor.sealed.saturating_add(MAX_SEAL_TICKS));
         let rows = self.rows(cursor.sealed, through);
@@ -222,28 +200,28 @@ impl Log {
         Some(Part::Seals { term, window })
     }
 
-    /// Takes another log's terms after `base`. If this log lacks `base`, it only goes back, and its
-    /// next cursor asks for earlier ones.
+    /// Replaces the terms after `base` with another log's. If this log lacks `base`, it is only cut
+    /// back, and its next cursor asks for earlier terms.
     pub(crate) fn adopt(
         &mut self,
         base: u32,
-        openings: Vec<Opening>,
+        term_starts: Vec<TermStart>,
         header: &Header,
     ) -> Result<(), Refusal> {
         let shared = self.opened_through(base);
-        let (has_base, own) = (number(shared) == base, &self.openings[shared.len()..]);
-        let known = own.iter().zip(&openings).take_while(|(own, other)| own == other).count();
-        if known > 0 && known == openings.len() {
+        let (has_base, own) = (number(shared) == base, &self.term_starts[shared.len()..]);
+        let known = own.iter().zip(&term_starts).take_while(|(own, other)| own == other).count();
+        if known > 0 && known == term_starts.len() {
             return Ok(());
         }
-        let term = own[..known].last().map_or(base, |opening| opening.term.body.number);
+        let term = own[..known].last().map_or(base, |start| start.term.body.number);
         self.cut_back(Cursor { term, sealed: Tick::MAX });
-        let mut new = openings.into_iter().skip(known).filter(|_| has_base);
-        new.try_for_each(|opening| self.open(opening, header))
+        let mut new = term_starts.into_iter().skip(known).filter(|_| has_base);
+        new.try_for_each(|start| self.open(start, header))
     }
 
-    /// The seals in a window that come next in this log.
-    pub(crate) fn news(&self, term: u32, window: &Window) -> Result<Vec<Seal>, Refusal> {
+    /// The seals of `window` that extend this log.
+    pub(crate) fn new_seals(&self, term: u32, window: &Window) -> Result<Vec<Seal>, Refusal> {
         let (rows, Cursor { term: own_term, sealed }) =
             (window.rows(self.seats, MAX_SEAL_TICKS)?, self.cursor());
         let fits = term == own_term && rows.first().is_some_and(|row| row.0 <= sealed + 1);
@@ -253,6 +231,6 @@ impl Log {
 }
 
 /// The number of the last of these terms, or of the first term of all.
-fn number(openings: &[Opening]) -> u32 {
-    openings.last().map_or(0, |opening| opening.term.body.number)
+fn number(term_starts: &[TermStart]) -> u32 {
+    term_starts.last().map_or(0, |start| start.term.body.number)
 }

@@ -7,7 +7,7 @@ use tickseal_sim::{Seat, Tick};
 
 use crate::Refusal;
 
-/// By seat and tick. Its users bound the ticks that they put in.
+/// Inputs by tick and seat. Callers must bound the ticks that they insert.
 #[derive(Clone, Default)]
 pub(crate) struct Pending(BTreeMap<(Tick, Seat), Input>);
 

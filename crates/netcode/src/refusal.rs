@@ -1,12 +1,16 @@
 //! Why something that a peer sent does not count.
 
-/// Why a packet, or a part of one, was not taken. The match goes on.
+/// Why a packet, or a part of one, was refused. The match goes on. As a `&str`, it is a label for
+/// metrics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Refusal {
     /// The bytes are no packet, or break a limit.
     #[error("the packet is malformed")]
     Malformed,
+    /// The packet has this version of the protocol, and not [`VERSION`](crate::VERSION).
+    #[error("the packet has version {0} of the match protocol")]
+    UnsupportedVersion(u16),
     /// The sender is not another seat of this match.
     #[error("the sender has no seat")]
     NoSuchSeat,

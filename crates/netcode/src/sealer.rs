@@ -10,7 +10,7 @@ use crate::time::Schedule;
 use crate::{MatchTime, Refusal};
 
 #[derive(Clone, Copy, Default)]
-struct Attendance {
+struct Activity {
     /// The last sealed tick that the seat's command was in time for.
     last_seen: Tick,
     /// The last tick that it gave a command for, however late.
@@ -22,13 +22,13 @@ struct Attendance {
 pub(crate) struct Sealer {
     schedule: Schedule,
     sealed: Tick,
-    seats: Vec<Attendance>,
+    seats: Vec<Activity>,
     pending: Pending,
 }
 
 impl Sealer {
     pub(crate) fn new(schedule: Schedule, seats: usize) -> Self {
-        let seats = vec![Attendance::default(); seats];
+        let seats = vec![Activity::default(); seats];
         Self { schedule, sealed: 0, seats, pending: Pending::default() }
     }
 
@@ -36,25 +36,25 @@ impl Sealer {
     pub(crate) fn resume(schedule: Schedule, log: &Log, pending: Pending, now: MatchTime) -> Self {
         let sealed = log.sealed();
         let long_ago = sealed.saturating_sub(schedule.ticks_in(LEFT_AFTER));
-        let attendance = |seat| {
+        let activity = |seat| {
             let played = |&tick: &Tick| matches!(log.input(tick, seat), Some(Input::Command(_)));
             let last_seen = (long_ago..=sealed).rfind(played).unwrap_or(long_ago);
-            Attendance { last_seen, last_alive: last_seen, has_left: log.has_left(seat, sealed) }
+            Activity { last_seen, last_alive: last_seen, has_left: log.has_left(seat, sealed) }
         };
-        let seats = Seat::all(log.presence().len()).map(attendance).collect();
+        let seats = Seat::all(log.presence().len()).map(activity).collect();
         let mut sealer = Self { schedule, sealed, seats, pending };
         sealer.wake(now);
         sealer
     }
 
-    /// Gives every seat time to be heard, since this sealer has not been listening.
+    /// Gives every seat time to report, after a pause in which this sealer received nothing.
     pub(crate) fn wake(&mut self, now: MatchTime) {
         let excused = self.schedule.tick_at(now + LEFT_GRACE - LEFT_AFTER);
         self.seats.iter_mut().for_each(|seat| seat.last_alive = seat.last_alive.max(excused));
     }
 
-    /// Takes a seat's command or its word that it is away, or says why it cannot count. One for a sealed tick is no fault,
-    /// since peers repeat their commands.
+    /// Takes a seat's command, or its report that it is away, or says why that cannot count. An
+    /// input for a sealed tick is no error, since peers repeat their commands.
     pub(crate) fn submit(
         &mut self,
         seat: Seat,
@@ -62,13 +62,13 @@ impl Sealer {
         input: Input,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        let attendance = self.seats.get_mut(seat.index()).ok_or(Refusal::NoSuchSeat)?;
+        let activity = self.seats.get_mut(seat.index()).ok_or(Refusal::NoSuchSeat)?;
         if self.schedule.is_too_early(tick, now) {
             return Err(Refusal::TooEarly);
         }
         let is_command = matches!(input, Input::Command(_));
         if is_command {
-            attendance.last_alive = attendance.last_alive.max(tick);
+            activity.last_alive = activity.last_alive.max(tick);
         }
         if tick > self.sealed {
             return self.pending.insert(seat, tick, input);
@@ -76,15 +76,15 @@ impl Sealer {
         // Nobody waits for a seat that is away, so its commands come after their seals. One that
         // would have made the deadline brings it back.
         if is_command && now <= self.schedule.time_of(tick) + self.schedule.deadline {
-            attendance.last_seen = attendance.last_seen.max(tick);
+            activity.last_seen = activity.last_seen.max(tick);
         }
         Ok(())
     }
 
     /// Empties a seat from the next seal on.
     pub(crate) fn leave(&mut self, seat: Seat) {
-        if let Some(attendance) = self.seats.get_mut(seat.index()) {
-            attendance.has_left = true;
+        if let Some(activity) = self.seats.get_mut(seat.index()) {
+            activity.has_left = true;
         }
     }
 
@@ -100,13 +100,13 @@ impl Sealer {
         if may_wait && inputs.contains(&Input::Missing) {
             return None;
         }
-        for (attendance, input) in self.seats.iter_mut().zip(&inputs) {
+        for (activity, input) in self.seats.iter_mut().zip(&inputs) {
             match input {
                 Input::Command(_) => {
-                    attendance.last_seen = tick;
-                    attendance.last_alive = attendance.last_alive.max(tick);
+                    activity.last_seen = tick;
+                    activity.last_alive = activity.last_alive.max(tick);
                 }
-                Input::Left => attendance.has_left = true,
+                Input::Left => activity.has_left = true,
                 Input::Missing | Input::Away => {}
             }
         }
@@ -116,7 +116,7 @@ impl Sealer {
     }
 
     fn input(&self, seat: Seat, tick: Tick) -> Input {
-        let Attendance { last_seen, last_alive, has_left } = self.seats[seat.index()];
+        let Activity { last_seen, last_alive, has_left } = self.seats[seat.index()];
         let silence = tick - last_seen;
         match self.pending.get(seat, tick) {
             _ if has_left => Input::Left,

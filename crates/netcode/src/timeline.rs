@@ -1,4 +1,4 @@
-//! Runs the game ahead of the seals, and rolls it back when a guess was wrong.
+//! Runs the game ahead of the seals, and rolls it back when a predict was wrong.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -7,27 +7,27 @@ use tickseal_sim::replay::{Header, Input};
 use tickseal_sim::{Body, Command, Engine, Fault, Presence, Seat, Tick};
 
 use crate::events::{Events, events_in};
-use crate::ledger::Milestone;
+use crate::ledger::TickSummary;
 use crate::limits::{
-    ANCHOR_INTERVAL, ANCHORS, EVENT_GRACE, HISTORY_MARGIN, MAX_DRAW_DELAY, MAX_HISTORY,
+    EVENT_GRACE, HISTORY_MARGIN, KEYFRAME_INTERVAL, KEYFRAMES, MAX_DRAW_DELAY, MAX_HISTORY,
     MAX_STEPS_PER_UPDATE,
 };
 use crate::log::Log;
 use crate::pending::Pending;
 use crate::time::Schedule;
-use crate::{MatchTime, Notice, Picture, Settings};
+use crate::{MatchTime, Notice, Settings, View};
 
-/// The engine's slots hold tick 0, then the anchors, then the history.
-const FIRST_HISTORY_SLOT: u16 = 1 + ANCHORS;
+/// The engine's slots hold tick 0, then the keyframes, then the history.
+const FIRST_HISTORY_SLOT: u16 = 1 + KEYFRAMES;
 
 /// What the game gets for one tick.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Moves {
+pub(crate) struct TickInputs {
     pub(crate) commands: Vec<Command>,
     pub(crate) presence: Vec<Presence>,
 }
 
-impl From<&[Input]> for Moves {
+impl From<&[Input]> for TickInputs {
     fn from(inputs: &[Input]) -> Self {
         let split = |input: &Input| (input.command(), input.presence());
         let (commands, presence) = inputs.iter().map(split).unzip();
@@ -39,12 +39,12 @@ impl From<&[Input]> for Moves {
 #[derive(Clone)]
 pub(crate) struct Frame {
     pub(crate) tick: Tick,
-    /// Taken only where a checkpoint needs it.
+    /// Computed only for ticks that get a checkpoint.
     pub(crate) hash: Option<u64>,
     pub(crate) result: Option<String>,
     pub(crate) view: Vec<u8>,
     events: Vec<Body>,
-    moves: Moves,
+    inputs: TickInputs,
 }
 
 pub(crate) struct Timeline {
@@ -60,8 +60,8 @@ pub(crate) struct Timeline {
     past: VecDeque<Vec<u8>>,
     /// The ticks after `confirmed`. The engine is at the last of them.
     predicted: VecDeque<Frame>,
-    /// What the slots before the history hold.
-    anchors: Vec<Frame>,
+    /// The frames whose states are in the keyframe slots.
+    keyframes: Vec<Frame>,
     events: Events,
     /// The last tick whose events the game has been told are confirmed.
     reported: Tick,
@@ -79,9 +79,9 @@ impl Timeline {
         engine.init(&header.setup())?;
         engine.save(0)?;
         engine.save(FIRST_HISTORY_SLOT)?;
-        let moves = vec![Input::Missing; header.seats.len()][..].into();
+        let inputs = vec![Input::Missing; header.seats.len()][..].into();
         let (view, events) = (engine.view()?, Vec::new());
-        let start = Frame { tick: 0, hash: None, result: None, view, events, moves };
+        let start = Frame { tick: 0, hash: None, result: None, view, events, inputs };
         let schedule = Schedule::new(&header.rules);
         let enough = schedule.ticks_in(schedule.deadline + HISTORY_MARGIN);
         Ok(Self {
@@ -90,7 +90,7 @@ impl Timeline {
             checkpoint_interval: header.rules.checkpoint_interval(),
             history: settings.history.map_or(enough, Tick::from).clamp(1, MAX_HISTORY.into()),
             draw_delay: settings.draw_delay.unwrap_or_default().min(MAX_DRAW_DELAY),
-            anchors: vec![start.clone(); FIRST_HISTORY_SLOT.into()],
+            keyframes: vec![start.clone(); FIRST_HISTORY_SLOT.into()],
             confirmed: start,
             past: VecDeque::new(),
             predicted: VecDeque::new(),
@@ -116,19 +116,19 @@ impl Timeline {
         log: &Log,
         pending: &Pending,
         notices: &mut Vec<Notice>,
-    ) -> Result<Vec<Milestone>, Fault> {
-        // Whatever is rolled back is played again at once, and so comes on top of the budget.
+    ) -> Result<Vec<TickSummary>, Fault> {
+        // Ticks that are rolled back are played again at once, and do not count against the limit.
         let budget_end = self.head().tick + MAX_STEPS_PER_UPDATE;
         let target = target.min(budget_end).min(log.sealed() + self.history);
         self.roll_back(log, pending)?;
 
-        let (mut milestones, mut confirmed_events) = (Vec::new(), Vec::new());
+        let (mut summaries, mut confirmed_events) = (Vec::new(), Vec::new());
         loop {
             while let Some(frame) = self.predicted.pop_front_if(|frame| frame.tick <= log.sealed())
             {
                 let (tick, result) = (frame.tick, frame.result.clone());
-                milestones.extend(frame.hash.map(|hash| Milestone { tick, hash, result }));
-                confirmed_events.extend(dated(&frame).filter(|_| tick > self.reported));
+                summaries.extend(frame.hash.map(|hash| TickSummary { tick, hash, result }));
+                confirmed_events.extend(events_with_tick(&frame).filter(|_| tick > self.reported));
                 self.confirm(frame);
             }
             if self.head().tick >= target || self.head().result.is_some() {
@@ -141,9 +141,9 @@ impl Timeline {
             Some(_) => Tick::MAX,
             None => self.head().tick.saturating_sub(self.schedule.ticks_in(EVENT_GRACE)),
         };
-        let predicted = self.predicted.iter().flat_map(dated);
-        self.events.settle(confirmed_events.into_iter(), predicted, overdue, notices);
-        Ok(milestones)
+        let predicted = self.predicted.iter().flat_map(events_with_tick);
+        self.events.update(confirmed_events.into_iter(), predicted, overdue, notices);
+        Ok(summaries)
     }
 
     fn confirm(&mut self, frame: Frame) {
@@ -158,7 +158,7 @@ impl Timeline {
     fn roll_back(&mut self, log: &Log, pending: &Pending) -> Result<(), Fault> {
         let before = std::iter::once(&self.confirmed).chain(&self.predicted);
         let is_wrong =
-            |(before, frame): (&Frame, &Frame)| frame.moves != guess(before, log, pending);
+            |(before, frame): (&Frame, &Frame)| frame.inputs != predict(before, log, pending);
         let Some(kept) = before.zip(&self.predicted).position(is_wrong) else { return Ok(()) };
         self.rollbacks += 1;
         self.deepest_rollback = self.deepest_rollback.max((self.predicted.len() - kept) as Tick);
@@ -166,27 +166,28 @@ impl Timeline {
         self.engine.load(self.slot(self.head().tick))
     }
 
-    /// Goes back so far that nothing after `tick` is confirmed, since its seals are gone.
+    /// Goes back until no tick after `tick` is confirmed, because a new term has dropped their
+    /// seals.
     pub(crate) fn rewind(&mut self, tick: Tick) -> Result<(), Fault> {
         self.reported = self.reported.min(tick);
         if self.confirmed.tick > tick {
-            let usable = (0..).zip(&self.anchors).filter(|(_, anchor)| anchor.tick <= tick);
-            // Anchors that were never saved stand for tick 0, which is in the first slot.
-            let nearest = usable.max_by_key(|&(slot, anchor)| (anchor.tick, slot == 0));
-            let (slot, anchor) = nearest.expect("the first anchor is at tick 0");
+            let usable = (0..).zip(&self.keyframes).filter(|(_, keyframe)| keyframe.tick <= tick);
+            // Keyframes that were never saved stand for tick 0, which is in the first slot.
+            let nearest = usable.max_by_key(|&(slot, keyframe)| (keyframe.tick, slot == 0));
+            let (slot, keyframe) = nearest.expect("the first keyframe is at tick 0");
             self.engine.load(slot)?;
-            self.confirmed = anchor.clone();
+            self.confirmed = keyframe.clone();
             self.past.clear();
             self.predicted.clear();
         }
-        // While there were seals ahead, this state was not saved.
+        // `step` does not save states behind the last seal, so this one may not be saved yet.
         self.engine.save(self.slot(self.head().tick))
     }
 
     fn step(&mut self, log: &Log, pending: &Pending) -> Result<(), Fault> {
         let tick = self.head().tick + 1;
-        let moves = guess(self.head(), log, pending);
-        self.engine.step(&moves.commands, &moves.presence)?;
+        let inputs = predict(self.head(), log, pending);
+        self.engine.step(&inputs.commands, &inputs.presence)?;
         // A rollback never goes behind the last seal.
         if tick >= log.sealed() {
             self.engine.save(self.slot(tick))?;
@@ -195,13 +196,13 @@ impl Timeline {
         let is_signed = result.is_some() || tick.is_multiple_of(self.checkpoint_interval);
         let hash = is_signed.then(|| self.engine.hash()).transpose()?;
         let view = self.engine.view()?;
-        let frame = Frame { tick, hash, result, events: events_in(&view).collect(), view, moves };
+        let frame = Frame { tick, hash, result, events: events_in(&view).collect(), view, inputs };
 
-        let anchor_interval = self.schedule.ticks_in(ANCHOR_INTERVAL);
-        if tick.is_multiple_of(anchor_interval) {
-            let slot = 1 + (tick / anchor_interval % Tick::from(ANCHORS)) as u16;
+        let keyframe_interval = self.schedule.ticks_in(KEYFRAME_INTERVAL);
+        if tick.is_multiple_of(keyframe_interval) {
+            let slot = 1 + (tick / keyframe_interval % Tick::from(KEYFRAMES)) as u16;
             self.engine.save(slot)?;
-            self.anchors[usize::from(slot)] = frame.clone();
+            self.keyframes[usize::from(slot)] = frame.clone();
         }
         self.predicted.push_back(frame);
         Ok(())
@@ -212,7 +213,7 @@ impl Timeline {
     }
 
     /// The tick that is drawn at `now`, with its bodies on their way there from the tick before.
-    pub(crate) fn picture(&self, now: MatchTime) -> Picture {
+    pub(crate) fn view(&self, now: MatchTime) -> View {
         let (time, newest) = (now - self.draw_delay, self.head().tick);
         let oldest = self.confirmed.tick - self.past.len().saturating_sub(1) as Tick;
         let tick = self.schedule.tick_at(time).clamp(oldest, newest);
@@ -220,28 +221,28 @@ impl Timeline {
             .chain([&self.confirmed.view])
             .chain(self.past.iter().rev());
         let to = views.nth((newest - tick) as usize).expect("the tick is among the views");
-        Picture::between(tick, views.next().unwrap_or(to), to, self.schedule.progress(tick, time))
+        View::between(tick, views.next().unwrap_or(to), to, self.schedule.progress(tick, time))
     }
 }
 
-fn dated(frame: &Frame) -> impl Iterator<Item = (Tick, Body)> {
+fn events_with_tick(frame: &Frame) -> impl Iterator<Item = (Tick, Body)> {
     frame.events.iter().map(|&event| (frame.tick, event))
 }
 
-/// The best knowledge of the tick after `before`. A seat whose command has not come is taken to go
-/// on as it did.
-fn guess(before: &Frame, log: &Log, pending: &Pending) -> Moves {
+/// The inputs of the tick after `before`: sealed, received or predicted. A seat whose command has
+/// not arrived is predicted to repeat its last.
+fn predict(before: &Frame, log: &Log, pending: &Pending) -> TickInputs {
     let tick = before.tick + 1;
     if let Some(inputs) = log.inputs(tick) {
-        return Moves::from(&*inputs);
+        return TickInputs::from(&*inputs);
     }
-    let mut moves = before.moves.clone();
-    for seat in Seat::all(moves.commands.len()) {
-        let is_present = moves.presence[seat.index()] == Presence::Present;
+    let mut inputs = before.inputs.clone();
+    for seat in Seat::all(inputs.commands.len()) {
+        let is_present = inputs.presence[seat.index()] == Presence::Present;
         if let Some(input) = pending.get(seat, tick).filter(|_| is_present) {
-            moves.commands[seat.index()] = input.command();
-            moves.presence[seat.index()] = input.presence();
+            inputs.commands[seat.index()] = input.command();
+            inputs.presence[seat.index()] = input.presence();
         }
     }
-    moves
+    inputs
 }

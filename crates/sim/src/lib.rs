@@ -11,6 +11,8 @@ mod hasher;
 mod hex_bytes;
 pub mod replay;
 mod rng;
+#[cfg(test)]
+mod typescript;
 pub mod verify;
 mod view;
 

@@ -35,7 +35,7 @@ pub struct Body {
     pub value: i32,
 }
 
-const NO_SEAT: u8 = u8::MAX;
+pub(crate) const NO_SEAT: u8 = u8::MAX;
 
 impl Body {
     /// The size of a body in the ABI.

@@ -1,8 +1,7 @@
-//! What crosses to and from JavaScript as JSON.
+//! What crosses to and from JavaScript as JSON. The comments here end up in the SDK's types.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-use tickseal_netcode::{EventStatus, LinkStatistics, Notice, Statistics, Via};
+use serde::{Deserialize, Serialize, Serializer};
+use tickseal_netcode::{self as netcode, Via};
 use tickseal_sim::Seat;
 
 #[derive(Deserialize)]
@@ -15,48 +14,151 @@ pub(crate) struct Settings {
     pub(crate) resumed_at: Option<i64>,
 }
 
-/// A list of the SDK's events, each as its name and its argument.
-pub(crate) fn notices(notices: Vec<Notice>) -> String {
-    let describe = |notice| match notice {
-        Notice::Event { status, tick, body } => {
-            let status = match status {
-                EventStatus::Predicted => "predicted",
-                EventStatus::Confirmed => "confirmed",
-                EventStatus::Cancelled => "cancelled",
-            };
-            let [x, y] = body.position;
-            json!(["event", {
-                "status": status, "tick": tick, "id": body.id, "kind": body.kind, "seat": body.seat,
-                "x": x, "y": y, "value": body.value,
-            }])
-        }
-        Notice::Rewind { from, to } => json!(["rewind", { "from": from, "to": to }]),
-        Notice::Desync { tick, seats } => json!(["desync", { "tick": tick, "seats": seats }]),
-    };
-    notices.into_iter().map(describe).collect::<Value>().to_string()
+/// One of the events that a match emits, with its argument.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "name", content = "data", rename_all = "lowercase")]
+pub(crate) enum Notice {
+    Event(GameEvent),
+    Rewind { from: u32, to: u32 },
+    Desync { tick: u32, seats: Vec<u8> },
 }
 
-pub(crate) fn statistics(statistics: Statistics) -> String {
-    let name = |peer: Option<Seat>| peer.map_or(json!("server"), |seat| json!(seat));
-    let link = |link: &LinkStatistics| {
-        let route = match link.via {
-            Some(Via::Link(_)) => "direct",
-            Some(Via::Socket) => "server",
-            None => "down",
+/// Something that happened in the game, such as a goal.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct GameEvent {
+    /// Every event is `predicted` once, and then `confirmed` or `cancelled`.
+    #[cfg_attr(test, ts(inline))]
+    status: EventStatus,
+    /// When it happened. A page that catches up gets old events.
+    tick: u32,
+    /// With `kind` and `seat`, this tells the event from others.
+    id: u32,
+    kind: u16,
+    seat: Option<u8>,
+    x: f64,
+    y: f64,
+    value: i32,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+enum EventStatus {
+    Predicted,
+    Confirmed,
+    Cancelled,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Statistics {
+    /// The newest tick that was played.
+    tick: u32,
+    /// The newest tick that no rollback can change.
+    confirmed: u32,
+    rollbacks: u32,
+    deepest_rollback: u32,
+    /// Rises when the sealer changes.
+    term: u32,
+    #[cfg_attr(test, ts(type = r#"number | "server""#))]
+    sealer: Peer,
+    is_catching_up: bool,
+    /// Whether the game stands still for want of seals or snapshots.
+    is_stalled: bool,
+    links: Vec<LinkStatistics>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct LinkStatistics {
+    #[cfg_attr(test, ts(type = r#"number | "server""#))]
+    peer: Peer,
+    /// `relayed` is a link through TURN, and `server` the match's WebSocket.
+    #[cfg_attr(test, ts(inline))]
+    route: Route,
+    round_trip_ms: u32,
+    /// The share of the peer's last 128 packets that has not arrived.
+    loss: f64,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+enum Route {
+    Direct,
+    #[expect(dead_code, reason = "the SDK sets it, since only WebRTC knows of TURN")]
+    Relayed,
+    Server,
+    Down,
+}
+
+/// A seat's number, or `"server"`.
+struct Peer(Option<Seat>);
+
+impl Serialize for Peer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Some(seat) => seat.serialize(serializer),
+            None => "server".serialize(serializer),
+        }
+    }
+}
+
+impl From<netcode::Notice> for Notice {
+    fn from(notice: netcode::Notice) -> Self {
+        match notice {
+            netcode::Notice::Event { status, tick, body } => Self::Event(GameEvent {
+                status: match status {
+                    netcode::EventStatus::Predicted => EventStatus::Predicted,
+                    netcode::EventStatus::Confirmed => EventStatus::Confirmed,
+                    netcode::EventStatus::Cancelled => EventStatus::Cancelled,
+                },
+                tick,
+                id: body.id,
+                kind: body.kind,
+                seat: body.seat.map(|seat| seat.0),
+                x: body.position[0].into(),
+                y: body.position[1].into(),
+                value: body.value,
+            }),
+            netcode::Notice::Rewind { from, to } => Self::Rewind { from, to },
+            netcode::Notice::Desync { tick, seats } => {
+                Self::Desync { tick, seats: seats.iter().map(|seat| seat.0).collect() }
+            }
+        }
+    }
+}
+
+impl From<netcode::Statistics> for Statistics {
+    fn from(statistics: netcode::Statistics) -> Self {
+        let link = |link: &netcode::LinkStatistics| LinkStatistics {
+            peer: Peer(link.peer),
+            route: match link.via {
+                Some(Via::Link(_)) => Route::Direct,
+                Some(Via::Socket) => Route::Server,
+                None => Route::Down,
+            },
+            round_trip_ms: link.round_trip.as_millis() as u32,
+            loss: link.loss.into(),
         };
-        let round_trip = link.round_trip.as_millis() as u32;
-        json!({ "peer": name(link.peer), "route": route, "roundTripMs": round_trip, "loss": link.loss })
-    };
-    let described = json!({
-        "tick": statistics.tick,
-        "confirmed": statistics.confirmed,
-        "rollbacks": statistics.rollbacks,
-        "deepestRollback": statistics.deepest_rollback,
-        "term": statistics.term,
-        "sealer": name(statistics.sealer),
-        "isCatchingUp": statistics.is_catching_up,
-        "isStalled": statistics.is_stalled,
-        "links": statistics.links.iter().map(link).collect::<Value>(),
-    });
-    described.to_string()
+        Self {
+            tick: statistics.tick,
+            confirmed: statistics.confirmed,
+            rollbacks: statistics.rollbacks,
+            deepest_rollback: statistics.deepest_rollback,
+            term: statistics.term,
+            sealer: Peer(statistics.sealer),
+            is_catching_up: statistics.is_catching_up,
+            is_stalled: statistics.is_stalled,
+            links: statistics.links.iter().map(link).collect(),
+        }
+    }
+}
+
+pub(crate) fn to_string(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("these types have no map and no failing serializer")
 }

@@ -1,10 +1,12 @@
 //! One player's part in a match.
 
 mod json;
+#[cfg(test)]
+mod typescript;
 
 use std::time::Duration;
 
-use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via};
+use tickseal_netcode::{Client, MatchTime, Outcome, Refusal, Settings, Via};
 use tickseal_sim::abi::Host;
 use tickseal_sim::replay::SecretKey;
 use tickseal_sim::{Command, Engine, Seat};
@@ -12,7 +14,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::exports::ModuleExports;
 
-/// One player's part in a match. Times are milliseconds since the match's start. A way is the seat
+/// One player's part in a match. Times are milliseconds since the match's start. `via` is the seat
 /// at the other end of a link, or nothing for the socket to the server.
 #[wasm_bindgen]
 pub struct Session(Box<dyn Client>);
@@ -20,12 +22,12 @@ pub struct Session(Box<dyn Client>);
 #[wasm_bindgen]
 extern "C" {
     /// Where packets go.
-    #[wasm_bindgen(typescript_type = "{ send(way: number | undefined, bytes: Uint8Array): void }")]
-    pub type Outlet;
+    #[wasm_bindgen(typescript_type = "{ send(via: number | undefined, bytes: Uint8Array): void }")]
+    pub type PacketSink;
 
     /// `bytes` is a view of this module's memory, good only during the call.
     #[wasm_bindgen(method)]
-    fn send(this: &Outlet, way: Option<u8>, bytes: &[u8]);
+    fn send(this: &PacketSink, via: Option<u8>, bytes: &[u8]);
 }
 
 #[wasm_bindgen]
@@ -52,10 +54,14 @@ impl Session {
         Ok(Self(tickseal_netcode::join(serde_json::from_str(header)?, key, engine, settings)?))
     }
 
-    /// Takes a packet. One that is refused changes nothing.
-    pub fn receive(&mut self, way: Option<u8>, bytes: &[u8], now: f64) {
-        let via = way.map_or(Via::Socket, |seat| Via::Link(Seat(seat)));
-        self.0.receive(via, bytes, time(now)).ok();
+    /// Takes a packet. One that is refused changes nothing. Returns the packet's version, if it was
+    /// refused for that.
+    pub fn receive(&mut self, via: Option<u8>, bytes: &[u8], now: f64) -> Option<u16> {
+        let via = via.map_or(Via::Socket, |seat| Via::Link(Seat(seat)));
+        match self.0.receive(via, bytes, time(now)) {
+            Err(Refusal::UnsupportedVersion(version)) => Some(version),
+            _ => None,
+        }
     }
 
     /// Brings the match up to `now`, and sends what is due. Without a command the player is away.
@@ -65,7 +71,7 @@ impl Session {
         now: f64,
         command: Option<Vec<u8>>,
         is_hidden: bool,
-        outlet: &Outlet,
+        sink: &PacketSink,
     ) -> Result<Option<String>, JsError> {
         let too_long =
             || JsError::new(&format!("a command has at most {} bytes", Command::MAX_LEN));
@@ -73,9 +79,10 @@ impl Session {
         self.0.set_hidden(is_hidden);
         let notices = self.0.update(time(now), command);
         for (via, bytes) in self.0.transmit(time(now)) {
-            outlet.send(if let Via::Link(seat) = via { Some(seat.0) } else { None }, &bytes);
+            sink.send(if let Via::Link(seat) = via { Some(seat.0) } else { None }, &bytes);
         }
-        Ok((!notices.is_empty()).then(|| json::notices(notices)))
+        let notices: Vec<_> = notices.into_iter().map(json::Notice::from).collect();
+        Ok((!notices.is_empty()).then(|| json::to_string(&notices)))
     }
 
     /// Whether the next update should follow at once.
@@ -91,13 +98,13 @@ impl Session {
 
     /// The bodies to draw at `now`.
     pub fn view(&self, now: f64) -> Vec<u8> {
-        self.0.picture(time(now)).view
+        self.0.view(time(now)).bodies
     }
 
     /// The bodies at the newest tick that no rollback can change.
     #[wasm_bindgen(js_name = confirmedView)]
     pub fn confirmed_view(&self) -> Vec<u8> {
-        self.0.confirmed_picture().view
+        self.0.confirmed_view().bodies
     }
 
     /// Who is in each seat, in the ABI's numbering.
@@ -107,7 +114,7 @@ impl Session {
 
     /// How the match is going, as JSON.
     pub fn statistics(&self, now: f64) -> String {
-        json::statistics(self.0.statistics(time(now)))
+        json::to_string(&json::Statistics::from(self.0.statistics(time(now))))
     }
 
     /// The game's result, once its last tick is sealed.

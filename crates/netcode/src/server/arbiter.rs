@@ -5,83 +5,97 @@ use std::time::Duration;
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Header, Signed, Term};
 
-use super::{Job, Table, next_beat};
-use crate::authority::Authority;
+use super::{MatchState, ModeHandler, TermCause, TermChange, next_multiple};
 use crate::limits::{ANSWER_WITHIN, HEARTBEAT_INTERVAL, QUIET_AFTER, SOCKET_INTERVAL};
-use crate::log::Cursor;
-use crate::wire::{Flag, Part, Status};
+use crate::terms::KnownTerms;
+use crate::wire::{Cursor, Flag, Part, Status};
 use crate::{MatchTime, Refusal};
 
 pub(super) struct Arbiter {
-    authority: Authority,
+    terms: KnownTerms,
     /// A grant's number is the second of the match in which it was made. So a restarted server
     /// needs no memory to avoid the numbers of the one before it.
     first_second: u32,
     last_second: u32,
-    inquiry: Option<Inquiry>,
-    inquiries: u32,
-    /// Where a sealer has ended the match. Only a seat that has all of that may still get a term.
+    probe: Option<Probe>,
+    probes: u32,
+    /// Where a sealer has ended the match. Only a seat whose log reaches this may still get a term.
     end: Option<Cursor>,
+    /// The newest change of term, until it is taken.
+    change: Option<TermChange>,
 }
 
-/// The question to the sealer of `term`: is it still at work?
-struct Inquiry {
+/// RequestsTerm the sealer of `term` whether it still seals, before its term is given to another seat.
+struct Probe {
     term: u32,
     since: MatchTime,
-    has_given_way: bool,
+    has_stopped: bool,
 }
 
 impl Arbiter {
     pub(super) fn new(header: &Header, now: MatchTime) -> Self {
-        let (authority, first_second) = (Authority::new(header), second(now) + 1);
+        let (terms, first_second) = (KnownTerms::new(header), second(now) + 1);
         Self {
-            authority,
+            terms,
             first_second,
             last_second: u32::MAX,
-            inquiry: None,
-            inquiries: 0,
+            probe: None,
+            probes: 0,
             end: None,
+            change: None,
         }
     }
 
-    /// Of those who ask, the one that is best placed.
-    fn asker(&self, table: &Table, now: MatchTime) -> Option<Seat> {
-        let link = |seat: &Seat| &table.links[seat.index()];
-        let asks = |seat: &Seat| {
+    /// The best of the seats that request a term: a visible page first, and then the longest log.
+    fn candidate(&self, state: &MatchState, now: MatchTime) -> Option<Seat> {
+        let link = |seat: &Seat| &state.links[seat.index()];
+        let is_eligible = |seat: &Seat| {
             let status = &link(seat).status;
-            status.has(Flag::Asks)
-                && status.term == self.authority.number()
+            status.has(Flag::RequestsTerm)
+                && status.term == self.terms.number()
                 && self.end.is_none_or(|end| status.cursor.reaches(end))
                 && link(seat).was_heard(HEARTBEAT_INTERVAL, now)
         };
-        let merit =
-            |seat: &Seat| (!link(seat).status.has(Flag::IsHidden), link(seat).status.cursor);
-        table.ledger.seats().filter(asks).max_by_key(merit)
+        let rank = |seat: &Seat| (!link(seat).status.has(Flag::IsHidden), link(seat).status.cursor);
+        state.ledger.seats().filter(is_eligible).max_by_key(rank)
     }
 
-    fn grant(&mut self, table: &Table, sealer: Seat, now: MatchTime) {
+    fn grant(&mut self, state: &MatchState, sealer: Seat, cause: TermCause, now: MatchTime) {
         let number = second(now).saturating_mul(Term::GRANT);
         let term = Term { number, sealer };
         let is_allowed = (self.first_second..=self.last_second).contains(&second(now));
-        if is_allowed && number > self.authority.number() && term.is_grant() {
-            let signed = Signed::new(term, table.ledger.header().match_id, &table.key);
-            self.authority.appoint(signed, table.links[sealer.index()].birth);
-            self.inquiry = None;
+        if is_allowed && number > self.terms.number() && term.is_grant() {
+            let signed = Signed::new(term, state.ledger.header().match_id, &state.key);
+            self.terms.appoint(signed, state.links[sealer.index()].incarnation);
+            self.probe = None;
+            self.change = Some(TermChange { term, cause });
         }
     }
 
-    fn is_awaited(&self, table: &Table, seat: Seat) -> bool {
-        let status = &table.links[seat.index()].status;
-        let is_sealer = Some(seat) == self.authority.sealer();
-        status.term != self.authority.number()
-            || is_sealer && (self.inquiry.is_some() || !status.has(Flag::Seals))
+    fn learn(&mut self, terms: Vec<Signed<Term>>, header: &Header) -> Result<(), Refusal> {
+        let known = self.terms.number();
+        let learnt = self.terms.learn(terms, header);
+        if let Some(term) = self.terms.term().filter(|term| term.number > known) {
+            let cause =
+                if term.is_grant() { TermCause::GrantedEarlier } else { TermCause::HandedOver };
+            self.change = Some(TermChange { term, cause });
+        }
+        learnt
+    }
+
+    /// Whether the server waits for `seat` to acknowledge the term, or to answer a probe.
+    fn is_awaited(&self, state: &MatchState, seat: Seat) -> bool {
+        let status = &state.links[seat.index()].status;
+        let is_sealer = Some(seat) == self.terms.sealer();
+        status.term != self.terms.number()
+            || is_sealer && (self.probe.is_some() || !status.has(Flag::Seals))
     }
 }
 
-impl Job for Arbiter {
+impl ModeHandler for Arbiter {
     fn receive(
         &mut self,
-        table: &mut Table,
+        state: &mut MatchState,
         from: Seat,
         parts: Vec<Part>,
         _: MatchTime,
@@ -89,39 +103,46 @@ impl Job for Arbiter {
         let mut has_answered = false;
         for part in parts {
             match part {
-                Part::Terms(terms) => self.authority.learn(terms, table.ledger.header())?,
-                Part::Query(number) => has_answered = number == self.inquiries,
+                Part::Terms(terms) => self.learn(terms, state.ledger.header())?,
+                Part::Probe(number) => has_answered = number == self.probes,
                 _ => {}
             }
         }
-        let (status, term) = (&table.links[from.index()].status, self.authority.number());
-        self.inquiry.take_if(|inquiry| inquiry.term != term);
-        if Some(from) == self.authority.sealer() && status.term == term {
+        let (status, term) = (&state.links[from.index()].status, self.terms.number());
+        self.probe.take_if(|probe| probe.term != term);
+        if Some(from) == self.terms.sealer() && status.term == term {
             if status.has(Flag::Seals) && status.has(Flag::HasClose) {
                 self.end.get_or_insert(status.cursor);
             }
-            match &mut self.inquiry {
-                Some(_) if has_answered && status.has(Flag::Seals) => self.inquiry = None,
-                Some(inquiry) => inquiry.has_given_way |= has_answered,
+            match &mut self.probe {
+                Some(_) if has_answered && status.has(Flag::Seals) => self.probe = None,
+                Some(probe) => probe.has_stopped |= has_answered,
                 None => {}
             }
         }
         Ok(())
     }
 
-    fn update(&mut self, table: &mut Table, now: MatchTime) {
-        let (Some(asker), Some(sealer)) = (self.asker(table, now), self.authority.sealer()) else {
-            self.inquiry = None;
+    fn update(&mut self, state: &mut MatchState, now: MatchTime) {
+        let (Some(candidate), Some(sealer)) = (self.candidate(state, now), self.terms.sealer())
+        else {
+            self.probe = None;
             return;
         };
-        let inquiry = self.inquiry.get_or_insert_with(|| {
-            self.inquiries += 1;
-            Inquiry { term: self.authority.number(), since: now, has_given_way: false }
+        let probe = self.probe.get_or_insert_with(|| {
+            self.probes += 1;
+            Probe { term: self.terms.number(), since: now, has_stopped: false }
         });
-        let patience = ANSWER_WITHIN + 2 * table.links[sealer.index()].round_trip;
-        if inquiry.has_given_way || now >= inquiry.since + patience {
-            self.grant(table, asker, now);
+        let timeout = ANSWER_WITHIN + 2 * state.links[sealer.index()].round_trip;
+        if probe.has_stopped {
+            self.grant(state, candidate, TermCause::SealerStopped, now);
+        } else if now >= probe.since + timeout {
+            self.grant(state, candidate, TermCause::SealerSilent, now);
         }
+    }
+
+    fn take_term_change(&mut self) -> Option<TermChange> {
+        self.change.take()
     }
 
     fn allow_grants(&mut self, after: MatchTime, until: MatchTime) {
@@ -129,37 +150,38 @@ impl Job for Arbiter {
         self.last_second = second(until);
     }
 
-    fn term(&self) -> Option<Term> {
-        self.authority.term()
-    }
-
-    fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime {
+    fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime {
         let is_busy = |seat: Seat| {
-            let link = &table.links[seat.index()];
+            let link = &state.links[seat.index()];
             link.was_heard(QUIET_AFTER, now)
-                && (link.status.has(Flag::Asks) || self.is_awaited(table, seat))
+                && (link.status.has(Flag::RequestsTerm) || self.is_awaited(state, seat))
         };
-        let is_busy = table.ledger.seats().any(is_busy);
-        next_beat(now, if is_busy { SOCKET_INTERVAL } else { HEARTBEAT_INTERVAL })
+        let is_busy = state.ledger.seats().any(is_busy);
+        next_multiple(now, if is_busy { SOCKET_INTERVAL } else { HEARTBEAT_INTERVAL })
     }
 
-    fn interval(&self, table: &Table, to: Seat) -> Option<Duration> {
-        let is_awaited = self.is_awaited(table, to);
+    fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
+        let is_awaited = self.is_awaited(state, to);
         Some(if is_awaited { SOCKET_INTERVAL / 2 } else { HEARTBEAT_INTERVAL - SOCKET_INTERVAL })
     }
 
-    fn packet_for(&mut self, table: &mut Table, to: Seat, _: MatchTime) -> (Status, Vec<Part>) {
-        let theirs = &table.links[to.index()].status;
-        let mut parts = self.authority.supply(Some(to), theirs.term, theirs.has(Flag::Seals));
-        if self.inquiry.is_some() && Some(to) == self.authority.sealer() {
-            parts.push(Part::Query(self.inquiries));
+    fn packet_for(
+        &mut self,
+        state: &mut MatchState,
+        to: Seat,
+        _: MatchTime,
+    ) -> (Status, Vec<Part>) {
+        let theirs = &state.links[to.index()].status;
+        let mut parts = self.terms.missing_parts(Some(to), theirs.term, theirs.has(Flag::Seals));
+        if self.probe.is_some() && Some(to) == self.terms.sealer() {
+            parts.push(Part::Probe(self.probes));
         }
-        let status = Status::new(self.authority.number(), self.end.unwrap_or_default());
+        let status = Status::new(self.terms.number(), self.end.unwrap_or_default());
         (status.with(Flag::HasClose, self.end.is_some()), parts)
     }
 }
 
-/// Counted from 1, and 0 before the start.
+/// The second of the match, counted from 1. It is 0 before the start.
 fn second(now: MatchTime) -> u32 {
     (now.0.div_euclid(1_000_000) + 1).clamp(0, u32::MAX.into()) as u32
 }
@@ -172,10 +194,10 @@ mod tests {
     use tickseal_sim::replay::{FORMAT, Mode, Player, Rules, SecretKey};
 
     use super::*;
-    use crate::simulation::MemoryArchive;
+    use crate::archive::MemoryArchive;
     use crate::{Archive, Server};
 
-    /// The terms that a server grants which is asked all the time.
+    /// The terms that a server grants if seats request one all the time.
     fn grants(after_ms: i64, until_ms: i64) -> Vec<u32> {
         let (key, time) = (SecretKey::from_seed(&[1; 32]), |ms| MatchTime(ms * 1000));
         let (name, user, options) = (String::new(), String::new(), String::new());
@@ -203,8 +225,8 @@ mod tests {
         arbiter.allow_grants(time(after_ms), time(until_ms));
         let mut terms = Vec::new();
         for ms in (0..10_000).step_by(100) {
-            arbiter.grant(&server.table, Seat(0), time(ms));
-            terms.push(arbiter.authority.number());
+            arbiter.grant(&server.state, Seat(0), TermCause::SealerSilent, time(ms));
+            terms.push(arbiter.terms.number());
         }
         terms.dedup();
         terms.split_off(1)

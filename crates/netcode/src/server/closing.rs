@@ -1,7 +1,7 @@
 //! Closes a replay over several updates.
 //!
 //! The close signs a digest of the whole replay. For a match of hours that takes seconds to
-//! compute, which the other matches on the same thread must not wait.
+//! compute, and the other matches on the same thread must not wait for it.
 
 use sha2::{Digest, Sha256};
 use tickseal_sim::replay::Close;

@@ -4,8 +4,8 @@ use tickseal_sim::replay::{Header, Input};
 use tickseal_sim::{Engine, Fault, Tick};
 
 use super::LoadGame;
-use crate::ledger::Milestone;
-use crate::timeline::Moves;
+use crate::ledger::TickSummary;
+use crate::timeline::TickInputs;
 
 pub(super) struct Game {
     engine: Box<dyn Engine>,
@@ -22,15 +22,15 @@ impl Game {
 
     /// Plays the next tick, and says whether it was the last.
     pub(super) fn step(&mut self, inputs: &[Input]) -> Result<bool, Fault> {
-        let Moves { commands, presence } = inputs.into();
+        let TickInputs { commands, presence } = inputs.into();
         self.engine.step(&commands, &presence)?;
         self.tick += 1;
         self.result = self.engine.result()?;
         Ok(self.result.is_some())
     }
 
-    pub(super) fn milestone(&mut self) -> Result<Milestone, Fault> {
-        Ok(Milestone { tick: self.tick, hash: self.engine.hash()?, result: self.result.clone() })
+    pub(super) fn summary(&mut self) -> Result<TickSummary, Fault> {
+        Ok(TickSummary { tick: self.tick, hash: self.engine.hash()?, result: self.result.clone() })
     }
 
     pub(super) fn view(&mut self) -> Result<Vec<u8>, Fault> {

@@ -2,10 +2,10 @@
 
 mod arbiter;
 mod closing;
-mod consensus;
 mod game;
+mod hosted;
 mod referee;
-mod stage;
+mod script_ending;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,65 +15,96 @@ use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
 use self::closing::Closing;
+use self::hosted::HostedGame;
 use self::referee::Referee;
-use self::stage::Stage;
 use crate::budget::Budget;
 use crate::ledger::Ledger;
 use crate::limits::{BLOCK_BUDGET, MAX_FRAME_BYTES, SILENT_AFTER};
 use crate::link::Link;
-use crate::wire::{Packet, Part, SERVER, Status};
+use crate::wire::{Part, SERVER, Status};
 use crate::{Archive, MatchTime, Refusal};
 
 /// Gives the match's game, not yet started.
 pub type LoadGame = Box<dyn FnOnce() -> Result<Box<dyn Engine>, Fault>>;
 
-/// What the jobs of all modes work with.
-struct Table {
+/// A new term in a `mesh` match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TermChange {
+    /// Its number and its sealer.
+    pub term: Term,
+    /// Why the sealer changed.
+    pub cause: TermCause,
+}
+
+/// Why a `mesh` match has a new sealer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TermCause {
+    /// The last sealer handed over, because its page is hidden or its player is leaving.
+    HandedOver,
+    /// This server granted the term, because the last sealer did not answer.
+    SealerSilent,
+    /// This server granted the term, because the last sealer answered that it does not seal, as
+    /// after a reload.
+    SealerStopped,
+    /// A seat showed a term that was granted before a restart, or by another node.
+    GrantedEarlier,
+}
+
+/// The state that all modes share.
+struct MatchState {
     /// Empty in `mesh`.
     ledger: Ledger,
     key: SecretKey,
     /// By seat.
     links: Vec<Link>,
-    /// A job sets this to end the match, and is not called until the close is signed.
+    /// The mode's handler sets this to end the match, and is not called until the close is signed.
     closing: Option<Closing>,
 }
 
 /// What the server does in one mode.
-trait Job {
-    /// Takes a packet's parts. Its status is in the link.
+trait ModeHandler {
+    /// Takes a packet's parts. The packet's status is already in the seat's link.
     fn receive(
         &mut self,
-        table: &mut Table,
+        state: &mut MatchState,
         from: Seat,
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal>;
 
-    fn update(&mut self, table: &mut Table, now: MatchTime);
+    fn update(&mut self, state: &mut MatchState, now: MatchTime);
 
     fn allow_grants(&mut self, _after: MatchTime, _until: MatchTime) {}
 
-    fn term(&self) -> Option<Term> {
+    fn take_term_change(&mut self) -> Option<TermChange> {
         None
     }
 
-    fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime;
+    fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime;
 
     /// How often `to` should get a packet, if at all.
-    fn interval(&self, table: &Table, to: Seat) -> Option<Duration>;
+    fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration>;
 
-    fn packet_for(&mut self, table: &mut Table, to: Seat, now: MatchTime) -> (Status, Vec<Part>);
+    fn packet_for(
+        &mut self,
+        state: &mut MatchState,
+        to: Seat,
+        now: MatchTime,
+    ) -> (Status, Vec<Part>);
 }
 
-/// The server's part in one match. Unless that is `hosted`, it forwards packets between seats whose link is
-/// down. In `mesh` it grants terms, and holds nothing that must outlive it. In the other modes it
-/// seals, so there must never be a second one for the same header.
+/// The server's part in one match.
+///
+/// Except in `hosted`, it forwards packets between seats whose link is down. In `mesh` it grants
+/// terms, and holds nothing that must outlive it. In the other modes it seals, so there must never
+/// be a second server for the same header.
 pub struct Server {
-    table: Table,
-    job: Box<dyn Job>,
+    state: MatchState,
+    handler: Box<dyn ModeHandler>,
     /// By sender and receiver. Empty in `hosted`, where seats have nothing to tell each other.
     forwarding: Vec<Budget>,
-    mail: Vec<(Seat, Vec<u8>)>,
+    /// The frames that wait to be forwarded, each with its receiver.
+    outbox: Vec<(Seat, Vec<u8>)>,
     /// The last tick that [`Server::take_log`] has given out.
     written: Option<Tick>,
 }
@@ -90,37 +121,37 @@ impl Server {
         now: MatchTime,
     ) -> Self {
         let body = &header.body;
-        let job: Box<dyn Job> = match body.rules.mode {
+        let handler: Box<dyn ModeHandler> = match body.rules.mode {
             Mode::Mesh => Box::new(Arbiter::new(body, now)),
             Mode::Refereed => Box::new(Referee::new(body, load)),
-            Mode::Hosted => Box::new(Stage::new(body, load)),
+            Mode::Hosted => Box::new(HostedGame::new(body, load)),
         };
         let links = body.seats.iter().map(|_| Link::new(body.match_id, now)).collect();
         let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.seats.len().pow(2) };
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
         let mut ledger = Ledger::new(header);
         ledger.archive_in(archive);
-        let table = Table { ledger, key, links, closing: None };
-        Self { table, job, forwarding, mail: Vec::new(), written: None }
+        let state = MatchState { ledger, key, links, closing: None };
+        Self { state, handler, forwarding, outbox: Vec::new(), written: None }
     }
 
-    /// Takes a frame from a seat's socket.
+    /// Takes a frame from a seat's socket, or says why it was refused.
     pub fn receive(&mut self, from: Seat, frame: &[u8], now: MatchTime) -> Result<(), Refusal> {
-        let seats = self.table.links.len();
-        let link = self.table.links.get_mut(from.index()).ok_or(Refusal::NoSuchSeat)?;
+        let seats = self.state.links.len();
+        let link = self.state.links.get_mut(from.index()).ok_or(Refusal::NoSuchSeat)?;
         match *frame {
             _ if frame.len() > MAX_FRAME_BYTES => Err(Refusal::Malformed),
             [SERVER, ref packet @ ..] => {
                 link.admit(now)?;
-                let parts = link.hear(Packet::decode(packet)?, true, now)?;
+                let parts = link.receive(packet, true, now)?;
                 let Some(parts) = parts.filter(|_| !self.is_closing()) else { return Ok(()) };
-                let taken = self.job.receive(&mut self.table, from, parts, now);
-                taken.map_err(|refusal| self.table.links[from.index()].charge(refusal, now))
+                let taken = self.handler.receive(&mut self.state, from, parts, now);
+                taken.map_err(|refusal| self.state.links[from.index()].charge(refusal, now))
             }
             [to, ref packet @ ..] if usize::from(to) < seats && to != from.0 => {
                 let budget = self.forwarding.get_mut(from.index() * seats + usize::from(to));
                 budget.ok_or(Refusal::NoSuchSeat)?.spend_blocks(frame, now)?;
-                self.mail.push((Seat(to), [&[from.0], packet].concat()));
+                self.outbox.push((Seat(to), [&[from.0], packet].concat()));
                 Ok(())
             }
             _ => Err(Refusal::NoSuchSeat),
@@ -130,88 +161,89 @@ impl Server {
     /// Seals, plays and grants what is due, with a bounded amount of work.
     pub fn update(&mut self, now: MatchTime) {
         if !self.is_closing() {
-            self.job.update(&mut self.table, now);
+            self.handler.update(&mut self.state, now);
         }
-        let Table { ledger, key, closing, .. } = &mut self.table;
+        let MatchState { ledger, key, closing, .. } = &mut self.state;
         if let Some(close) = closing.as_mut().and_then(|closing| closing.advance(ledger)) {
             ledger.sign_close(close, key);
             *closing = None;
         }
     }
 
-    /// Where servers take turns with a `mesh` match: another may have granted terms up to `after`,
-    /// and the next may do so from `until`. This one then grants none that either could.
+    /// For a `mesh` match that moves between nodes: an earlier node may have granted terms up to
+    /// `after`, and the next may do so from `until`. This server then grants no number that either
+    /// could.
     pub fn allow_grants(&mut self, after: MatchTime, until: MatchTime) {
-        self.job.allow_grants(after, until);
+        self.handler.allow_grants(after, until);
     }
 
-    /// In `mesh`, the newest term that the server knows of.
-    pub fn term(&self) -> Option<Term> {
-        self.job.term()
+    /// The newest change of term since the last call. `receive` and `update` can each cause one.
+    pub fn take_term_change(&mut self) -> Option<TermChange> {
+        self.handler.take_term_change()
     }
 
     /// When [`update`](Self::update) and [`transmit`](Self::transmit) are next due.
     pub fn next_update(&self, now: MatchTime) -> MatchTime {
-        if self.is_closing() { now } else { self.job.next_update(&self.table, now) }
+        if self.is_closing() { now } else { self.handler.next_update(&self.state, now) }
     }
 
     /// Whether a frame waits to be forwarded, so that `transmit` is due at once.
-    pub fn has_mail(&self) -> bool {
-        !self.mail.is_empty()
+    pub fn has_frames_to_forward(&self) -> bool {
+        !self.outbox.is_empty()
     }
 
     /// The frames to send now. Any of them may be dropped.
     pub fn transmit(&mut self, now: MatchTime) -> Vec<(Seat, Vec<u8>)> {
         // No seat learns of an ending that a crash could still undo.
         if self.is_closing() {
-            return std::mem::take(&mut self.mail);
+            return std::mem::take(&mut self.outbox);
         }
         let mut frames = Vec::new();
-        for seat in self.table.ledger.seats() {
-            let link = &self.table.links[seat.index()];
-            let interval = self.job.interval(&self.table, seat);
+        for seat in self.state.ledger.seats() {
+            let link = &self.state.links[seat.index()];
+            let interval = self.handler.interval(&self.state, seat);
             if link.was_heard(SILENT_AFTER, now)
                 && interval.is_some_and(|due| link.is_due(due, now))
             {
-                let (status, parts) = self.job.packet_for(&mut self.table, seat, now);
-                let packet = self.table.links[seat.index()].send(status, parts, now);
+                let (status, parts) = self.handler.packet_for(&mut self.state, seat, now);
+                let packet = self.state.links[seat.index()].send(status, parts, now);
                 frames.push((seat, packet.frame(SERVER)));
             }
         }
-        // Last, since a socket that is full drops the rest.
-        frames.append(&mut self.mail);
+        // Forwarded frames go last, since a socket that is full drops the rest.
+        frames.append(&mut self.outbox);
         frames
     }
 
     /// Where the server seals, the lines that the log has gained, starting with the header. All of
     /// them together are an `incomplete` replay.
     pub fn take_log(&mut self) -> String {
-        let ledger = &self.table.ledger;
+        let ledger = &self.state.ledger;
         let sealed = Some(ledger.log.sealed());
         if ledger.header().rules.mode == Mode::Mesh || self.written == sealed {
             return String::new();
         }
-        ledger.sequel(std::mem::replace(&mut self.written, sealed))
+        ledger.lines_after(std::mem::replace(&mut self.written, sealed))
     }
 
     /// Where the server seals, the whole replay, once it is closed.
     pub fn replay(&self) -> Option<String> {
-        self.table.ledger.closed_at().map(|last| self.table.ledger.replay(last))
+        self.state.ledger.closed_at().map(|last| self.state.ledger.replay(last))
     }
 
     /// Whether the match has ended, and its close needs further updates.
     pub fn is_closing(&self) -> bool {
-        self.table.closing.is_some()
+        self.state.closing.is_some()
     }
 
     /// Whether the server has signed the replay's close.
     pub fn is_closed(&self) -> bool {
-        self.table.ledger.closed_at().is_some()
+        self.state.ledger.closed_at().is_some()
     }
 
     /// The replay as it stands, closed or not. This is quick, since the archive is shared.
     pub fn transcript(&self) -> Transcript {
-        Transcript(self.table.ledger.clone())
+        Transcript(self.state.ledger.clone())
     }
 }
 
@@ -232,7 +264,7 @@ impl Transcript {
 }
 
 /// The first multiple of `step` after `now`, so that the answer holds however often it is asked.
-fn next_beat(now: MatchTime, step: Duration) -> MatchTime {
+fn next_multiple(now: MatchTime, step: Duration) -> MatchTime {
     let step = step.as_micros() as i64;
     MatchTime((now.0.div_euclid(step) + 1) * step)
 }

@@ -6,12 +6,12 @@ use tickseal_sim::replay::{Header, MAX_TICKS};
 use tickseal_sim::{Fault, Presence, Seat};
 
 use super::closing::Closing;
-use super::consensus::Consensus;
 use super::game::Game;
-use super::{Job, LoadGame, Table, next_beat};
-use crate::ledger::{Ledger, Milestone};
+use super::script_ending::ScriptEnding;
+use super::{LoadGame, MatchState, ModeHandler, next_multiple};
+use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
-    AGREE_WITHIN, MAX_COMMAND_TICKS, MAX_STEPS_PER_UPDATE, SERVER_BEAT, SOCKET_INTERVAL,
+    AGREE_WITHIN, MAX_COMMAND_TICKS, MAX_STEPS_PER_UPDATE, SERVER_INTERVAL, SOCKET_INTERVAL,
 };
 use crate::sealer::Sealer;
 use crate::time::Schedule;
@@ -21,7 +21,7 @@ use crate::{MatchTime, Refusal};
 pub(super) struct Referee {
     sealer: Sealer,
     /// Only for a script, which is never played here.
-    consensus: Option<Consensus>,
+    script_ending: Option<ScriptEnding>,
     load: Option<LoadGame>,
     game: Option<Game>,
     /// When a seat first said that the game is over.
@@ -31,19 +31,19 @@ pub(super) struct Referee {
 impl Referee {
     pub(super) fn new(header: &Header, load: LoadGame) -> Self {
         let sealer = Sealer::new(Schedule::new(&header.rules), header.seats.len());
-        let consensus = header.rules.module.hash().is_none().then(Consensus::default);
-        Self { sealer, consensus, load: Some(load), game: None, first_ending_at: None }
+        let script_ending = header.rules.module.hash().is_none().then(ScriptEnding::default);
+        Self { sealer, script_ending, load: Some(load), game: None, first_ending_at: None }
     }
 
     /// Plays towards the last seal, and gives the ending if it comes to one.
-    fn play(&mut self, ledger: &Ledger) -> Result<Option<Milestone>, Fault> {
+    fn play(&mut self, ledger: &Ledger) -> Result<Option<TickSummary>, Fault> {
         if let Some(load) = self.load.take() {
             self.game = Some(Game::start(load, ledger.header())?);
         }
         let Some(game) = &mut self.game else { return Ok(None) };
         for seal in ledger.log.seals(game.tick, game.tick + MAX_STEPS_PER_UPDATE) {
             if game.step(&seal.inputs)? {
-                return game.milestone().map(Some);
+                return game.summary().map(Some);
             }
         }
         Ok(None)
@@ -54,26 +54,26 @@ impl Referee {
     }
 }
 
-/// The ending that every seat has signed. One seat's word alone is not enough.
-fn agreed_ending(ledger: &Ledger) -> Option<Milestone> {
+/// The ending that every seat has signed. A single seat's ending is never trusted.
+fn agreed_ending(ledger: &Ledger) -> Option<TickSummary> {
     let mut endings = ledger.seats().map(|seat| ledger.attestations.ending(Some(seat)));
-    let first = Milestone::from(endings.next()??);
+    let first = TickSummary::from(endings.next()??);
     let agrees = endings.all(|ending| ending.is_some_and(|ending| first == ending.into()));
     (agrees && ledger.seats().count() > 1).then_some(first)
 }
 
-impl Job for Referee {
+impl ModeHandler for Referee {
     fn receive(
         &mut self,
-        table: &mut Table,
+        state: &mut MatchState,
         from: Seat,
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        if table.links[from.index()].status.has(Flag::Leaves) {
+        if state.links[from.index()].status.has(Flag::Leaves) {
             self.sealer.leave(from);
         }
-        if table.ledger.closed_at().is_some() {
+        if state.ledger.closed_at().is_some() {
             return Ok(());
         }
         let mut taken = Ok(());
@@ -84,15 +84,15 @@ impl Job for Referee {
                     taken = inputs
                         .try_for_each(|(tick, input)| self.sealer.submit(from, tick, input, now));
                 }
-                Part::Checkpoints(checkpoints) => table.ledger.admit(checkpoints)?,
+                Part::Checkpoints(checkpoints) => state.ledger.admit(checkpoints)?,
                 _ => {}
             }
         }
         taken
     }
 
-    fn update(&mut self, table: &mut Table, now: MatchTime) {
-        let Table { ledger, key, .. } = table;
+    fn update(&mut self, state: &mut MatchState, now: MatchTime) {
+        let MatchState { ledger, key, .. } = state;
         if ledger.closed_at().is_some() {
             return;
         }
@@ -106,9 +106,9 @@ impl Job for Referee {
             || ledger.log.inputs(settled).is_some_and(|inputs| {
                 inputs.iter().all(|input| input.presence() == Presence::Left)
             });
-        if let Some(consensus) = &mut self.consensus {
+        if let Some(script_ending) = &mut self.script_ending {
             let deserted_at = is_deserted.then_some(ledger.log.sealed());
-            table.closing = consensus.last_tick(table, now).or(deserted_at).map(Closing::at);
+            state.closing = script_ending.last_tick(state, now).or(deserted_at).map(Closing::at);
             return;
         }
         if ledger.seats().any(|seat| ledger.attestations.ending(Some(seat)).is_some()) {
@@ -121,29 +121,38 @@ impl Job for Referee {
         };
         match ending {
             Ok(Some(ending)) => {
-                table.closing = Some(Closing::at(ending.tick));
+                state.closing = Some(Closing::at(ending.tick));
                 ledger.sign(ending, None, key);
             }
             Ok(None) if !is_deserted || self.is_behind(ledger) => {}
-            Ok(None) | Err(_) => table.closing = Some(Closing::at(ledger.log.sealed())),
+            Ok(None) | Err(_) => state.closing = Some(Closing::at(ledger.log.sealed())),
         }
     }
 
-    fn next_update(&self, table: &Table, now: MatchTime) -> MatchTime {
-        let is_open = table.ledger.closed_at().is_none();
-        if is_open && self.is_behind(&table.ledger) { now } else { next_beat(now, SERVER_BEAT) }
+    fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime {
+        let is_open = state.ledger.closed_at().is_none();
+        if is_open && self.is_behind(&state.ledger) {
+            now
+        } else {
+            next_multiple(now, SERVER_INTERVAL)
+        }
     }
 
-    fn interval(&self, table: &Table, to: Seat) -> Option<Duration> {
-        let has_close = table.links[to.index()].status.has(Flag::HasClose);
-        (!has_close).then_some(SOCKET_INTERVAL - SERVER_BEAT / 5)
+    fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
+        let has_close = state.links[to.index()].status.has(Flag::HasClose);
+        (!has_close).then_some(SOCKET_INTERVAL - SERVER_INTERVAL / 5)
     }
 
-    fn packet_for(&mut self, table: &mut Table, to: Seat, now: MatchTime) -> (Status, Vec<Part>) {
-        let (ledger, link) = (&table.ledger, &mut table.links[to.index()]);
+    fn packet_for(
+        &mut self,
+        state: &mut MatchState,
+        to: Seat,
+        now: MatchTime,
+    ) -> (Status, Vec<Part>) {
+        let (ledger, link) = (&state.ledger, &mut state.links[to.index()]);
         let mut status = Status::new(0, ledger.log.cursor()).with(Flag::Seals, true);
         status.attested = ledger.attestations.counts();
-        let seals = ledger.log.supply(link.status.cursor);
-        (status, seals.into_iter().chain(ledger.attest_to(link, true, now)).collect())
+        let seals = ledger.log.missing_part(link.status.cursor);
+        (status, seals.into_iter().chain(ledger.checkpoints_for(link, true, now)).collect())
     }
 }

@@ -1,32 +1,73 @@
-//! One step of play: command, seal, simulate, sign.
+//! One update of a running match: take over or hand over, command, seal, simulate, sign.
 
 use std::collections::BTreeMap;
 
 use tickseal_sim::replay::Input;
 use tickseal_sim::{Command, Seat, Tick};
 
-use super::{Role, Session};
-use crate::attestations::place;
-use crate::ledger::Milestone;
+use super::Session;
+use super::phase::Phase;
+use crate::attestations::signer_index;
+use crate::ledger::TickSummary;
+use crate::sealer::Sealer;
 use crate::{MatchTime, Notice, Outcome, Refusal};
 
 impl Session {
-    pub(super) fn play(&mut self, now: MatchTime, command: Option<Command>) {
-        if self.signed_off_at.is_none() {
-            for tick in self.commands.issue(command, now) {
-                let input = self.commands.get(tick);
-                self.take_input(self.seat, tick, input, now).expect("it is new, and in time");
-            }
-            self.seal(now);
-            // The seals may be ahead of a slow clock.
-            let log = &self.ledger.log;
-            let target = self.schedule.tick_at(now).max(log.sealed());
-            match self.timeline.advance(target, log, &self.pending, &mut self.notices) {
-                Ok(reached) => reached.into_iter().for_each(|milestone| self.sign(milestone, now)),
-                Err(fault) => self.outcome = Some(Outcome::GameFailed(fault)),
+    /// Starts to seal, if this seat has accepted a term and its log is synced.
+    pub(super) fn take_over_sealing(&mut self, now: MatchTime) {
+        let sealed_before = self.ledger.log.sealed();
+        let Some(has_started) = self.succession.poll_sync(&mut self.ledger, &self.peers, now)
+        else {
+            return;
+        };
+        self.pending.forget_through(self.ledger.log.sealed());
+        self.rewind_to_log(sealed_before);
+        if has_started {
+            let sealer = Sealer::resume(self.schedule, &self.ledger.log, self.pending.clone(), now);
+            self.succession.start_sealing(sealer, &self.ledger, &mut self.peers, now);
+            self.commands.take_over(now);
+            // A new sealer gives the other seats their full time to sign their endings.
+            if let Phase::SignedOff { since } = &mut self.phase {
+                *since = now;
             }
         }
-        self.report_desyncs();
+    }
+
+    /// A sealer signs its head, and hands over if its page is hidden or its player is leaving.
+    pub(super) fn maintain_sealing(&mut self, now: MatchTime) {
+        if !self.succession.is_sealing() {
+            return;
+        }
+        self.succession.sign_head_if_due(&self.ledger, &mut self.peers, now);
+        // A page that reloads in the countdown could not know that it has handed over.
+        if now <= self.awake_at.max(MatchTime::default()) {
+            return;
+        }
+        let is_leaving = self.leaving_since.is_some();
+        if (self.is_hidden || is_leaving) && self.phase.is_playing() {
+            self.succession.hand_over(is_leaving, &self.ledger, &mut self.peers, now);
+        }
+        if is_leaving && let Some(sealer) = self.succession.own_sealer() {
+            sealer.leave(self.seat);
+        }
+    }
+
+    pub(super) fn play(&mut self, now: MatchTime, command: Option<Command>) {
+        if !self.phase.is_playing() {
+            return;
+        }
+        for tick in self.commands.issue(command, now) {
+            let input = self.commands.get(tick);
+            self.take_input(self.seat, tick, input, now).expect("it is new, and in time");
+        }
+        self.seal(now);
+        // The seals may be ahead of a slow clock.
+        let log = &self.ledger.log;
+        let target = self.schedule.tick_at(now).max(log.sealed());
+        match self.timeline.advance(target, log, &self.pending, &mut self.notices) {
+            Ok(reached) => reached.into_iter().for_each(|summary| self.sign(summary, now)),
+            Err(fault) => self.phase = Phase::Ended(Outcome::GameFailed(fault)),
+        }
     }
 
     pub(super) fn take_input(
@@ -39,7 +80,7 @@ impl Session {
         if self.schedule.is_too_early(tick, now) {
             return Err(Refusal::TooEarly);
         }
-        if let Role::Sealing(sealer) = &mut self.role {
+        if let Some(sealer) = self.succession.own_sealer() {
             sealer.submit(seat, tick, input, now)?;
         }
         if tick > self.ledger.log.sealed() {
@@ -49,7 +90,7 @@ impl Session {
     }
 
     fn seal(&mut self, now: MatchTime) {
-        let Role::Sealing(sealer) = &mut self.role else { return };
+        let Some(sealer) = self.succession.own_sealer() else { return };
         while now >= self.awake_at
             && let Some(seal) = sealer.poll_seal(now)
         {
@@ -59,47 +100,53 @@ impl Session {
         }
     }
 
-    fn sign(&mut self, milestone: Milestone, now: MatchTime) {
-        let has_left = self.ledger.log.has_left(self.seat, milestone.tick);
-        // Signing would make it a departure, and this player did not choose to go.
+    fn sign(&mut self, summary: TickSummary, now: MatchTime) {
+        if !self.phase.is_playing() {
+            return;
+        }
+        let has_left = self.ledger.log.has_left(self.seat, summary.tick);
         if has_left && self.leaving_since.is_none() {
-            self.outcome = Some(Outcome::Dropped);
+            // A checkpoint here would be a departure, and this player did not choose to go.
+            self.phase = Phase::Ended(Outcome::Dropped);
+            return;
         }
-        if self.outcome.is_none() && self.signed_off_at.is_none() {
-            self.signed_off_at = (has_left || milestone.result.is_some()).then_some(now);
-            self.ledger.sign(milestone, Some(self.seat), &self.key);
+        if has_left || summary.result.is_some() {
+            self.phase = Phase::SignedOff { since: now };
         }
+        self.ledger.sign(summary, Some(self.seat), &self.key);
     }
 
     /// Compares the checkpoints that have come since the last call with this seat's own.
-    fn report_desyncs(&mut self) {
+    pub(super) fn report_desyncs(&mut self) {
         let lists = self.ledger.attestations.by_signer();
-        let own = &lists[place(Some(self.seat))];
+        let own = &lists[signer_index(Some(self.seat))];
         let mut found = BTreeMap::<_, Vec<_>>::new();
         for seat in self.other_seats() {
-            let place = place(Some(seat));
-            let (peer, compared) = (&mut self.peers[place], &mut self.compared[place]);
-            let both = own.len().min(lists[place].len());
-            let (own, others) = (own.slice(*compared..both), lists[place].slice(*compared..both));
+            let (peer, theirs) = (&mut self.peers[Some(seat)], &lists[signer_index(Some(seat))]);
+            let both = own.len().min(theirs.len());
+            let (own, others) = (own.slice(peer.compared..both), theirs.slice(peer.compared..both));
             let mut pairs = own.iter().zip(&*others).map(|(own, other)| (&own.body, &other.body));
-            let differing = pairs.find(|&(own, other)| Milestone::from(own) != other.into());
+            let differing = pairs.find(|&(own, other)| TickSummary::from(own) != other.into());
             if let Some((own, other)) = differing.filter(|_| !peer.is_reported_as_desynced) {
                 peer.is_reported_as_desynced = true;
                 found.entry(own.tick.min(other.tick)).or_default().push(seat);
             }
-            *compared = both;
+            peer.compared = both;
         }
         self.notices.extend(found.into_iter().map(|(tick, seats)| Notice::Desync { tick, seats }));
     }
 
-    /// Follows the log back, if it has dropped any of the seals through `from`.
-    pub(super) fn follow_cut(&mut self, from: Tick) {
+    /// Rewinds the checkpoints and the game, if the log has dropped any of the seals through
+    /// `from`.
+    pub(super) fn rewind_to_log(&mut self, from: Tick) {
         let Some(to) = self.ledger.log.take_cut().filter(|&to| to < from) else { return };
         self.notices.push(Notice::Rewind { from, to });
         self.ledger.attestations.drop_after(to);
-        self.compared.fill(0);
-        if !self.ledger.has_signed_off(Some(self.seat)) || self.timeline.confirmed().tick > to {
-            self.signed_off_at = None;
+        self.peers.iter_mut().for_each(|peer| peer.compared = 0);
+        let must_play_again =
+            !self.ledger.has_signed_off(Some(self.seat)) || self.timeline.confirmed().tick > to;
+        if must_play_again && !self.phase.has_ended() {
+            self.phase = Phase::Playing;
         }
         for tick in self.commands.recent(self.ledger.log.sealed()) {
             let input = self.commands.get(tick);
@@ -108,7 +155,7 @@ impl Session {
             }
         }
         if let Err(fault) = self.timeline.rewind(to) {
-            self.outcome = Some(Outcome::GameFailed(fault));
+            self.phase = Phase::Ended(Outcome::GameFailed(fault));
         }
     }
 }

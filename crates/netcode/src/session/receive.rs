@@ -3,13 +3,12 @@
 use tickseal_sim::Seat;
 use tickseal_sim::replay::Signed;
 
-use super::{Role, Session};
-use crate::attestations::place;
-use crate::limits::MAX_COMMAND_TICKS;
+use super::Session;
+use super::phase::Phase;
+use super::recovery::Equivocation;
+use crate::limits::{MAX_COMMAND_TICKS, MAX_PACKET_BYTES};
 use crate::link::Link;
-use crate::log::Cursor;
-use crate::window::Window;
-use crate::wire::{Flag, Head, Packet, Part, SERVER};
+use crate::wire::{Flag, Head, Part, SERVER, Window};
 use crate::{MatchTime, Outcome, Refusal, Via};
 
 impl Session {
@@ -25,15 +24,17 @@ impl Session {
             (Via::Socket, [seat, rest @ ..]) => (Some(Seat(*seat)), rest),
             (Via::Socket, []) => return Err(Refusal::Malformed),
         };
-        let peer = self.peers.get_mut(place(from)).filter(|_| from != Some(self.seat));
+        let peer = self.peers.get_mut(from).filter(|_| from != Some(self.seat));
         let peer = peer.ok_or(Refusal::NoSuchSeat)?;
         peer.link.admit(now)?;
-        let Some(parts) = peer.link.hear(Packet::decode(bytes)?, via != Via::Socket, now)? else {
-            return Ok(());
-        };
+        if bytes.len() > MAX_PACKET_BYTES {
+            return Err(Refusal::Malformed);
+        }
+        let Some(parts) = peer.link.receive(bytes, via != Via::Socket, now)? else { return Ok(()) };
         peer.offer = None;
 
-        // Each part stands alone: a clock that runs ahead must not hold up the seals.
+        // A refused part does not stop the others: commands from a fast clock must not hold up the
+        // seals.
         let mut taken = Ok(());
         for part in parts {
             taken = taken.and(self.take_part(from, part, now));
@@ -42,21 +43,19 @@ impl Session {
             }
         }
         self.take_status(from, now);
-        taken.map_err(|refusal| self.peers[place(from)].link.charge(refusal, now))
+        taken.map_err(|refusal| self.peers[from].link.charge(refusal, now))
     }
 
     fn take_status(&mut self, from: Option<Seat>, now: MatchTime) {
-        let Link { status, hears_us, .. } = &self.peers[place(from)].link;
-        if self.is_leader(from) && status.has(Flag::Seals) {
+        let Link { status, hears_us, .. } = &self.peers[from].link;
+        if self.is_current_sealer(from) && status.has(Flag::Seals) {
             if *hears_us {
-                self.last_led = self.last_led.max(now);
+                self.succession.note_sealer_heard(now);
                 self.commands.take_over(now);
             }
-            let own = self.ledger.log.cursor();
-            let is_abreast = own.term == status.term && own >= status.cursor;
-            self.forgotten.take_if(|forgotten| is_abreast || own.sealed > *forgotten);
+            self.recovery.check_progress(self.ledger.log.cursor(), status);
         }
-        if let (Role::Sealing(sealer), Some(seat)) = (&mut self.role, from)
+        if let (Some(sealer), Some(seat)) = (self.succession.own_sealer(), from)
             && status.has(Flag::Leaves)
         {
             sealer.leave(seat);
@@ -64,36 +63,45 @@ impl Session {
     }
 
     /// Whether `peer` is the sealer of the newest term, and knows that.
-    fn is_leader(&self, peer: Option<Seat>) -> bool {
-        peer == self.authority.sealer() && self.link(peer).status.term == self.authority.number()
+    fn is_current_sealer(&self, peer: Option<Seat>) -> bool {
+        peer == self.sealer() && self.link(peer).status.term == self.term()
     }
 
     fn take_part(&mut self, from: Option<Seat>, part: Part, now: MatchTime) -> Result<(), Refusal> {
-        let is_from_leader = self.is_leader(from);
+        let is_from_sealer = self.is_current_sealer(from);
         match (part, from) {
-            (Part::Terms(terms), _) => return self.learn_terms(terms, now),
-            (Part::Query(number), None) => self.query = Some(number),
-            _ if self.outcome.is_some() => {}
-            (Part::Heir { term, birth }, _) => self.inherit(from, term, birth, now),
+            (Part::Terms(terms), _) => {
+                return self.succession.learn(terms, &self.ledger, &mut self.peers, now);
+            }
+            (Part::Probe(number), None) => self.probe = Some(number),
+            _ if self.phase.has_ended() => {}
+            (Part::Appointment { term, incarnation }, _)
+                if incarnation == self.link(from).own_incarnation()
+                    && !self.recovery.is_under_way() =>
+            {
+                self.succession.accept(from, term, now);
+            }
             (Part::Commands(window), Some(seat)) => return self.take_commands(seat, &window, now),
-            (part @ (Part::Openings { .. } | Part::Seals { .. }), _) if is_from_leader => {
+            (part @ (Part::TermStarts { .. } | Part::Seals { .. }), _) if is_from_sealer => {
                 return self.follow(part, now);
             }
-            (part @ (Part::Openings { .. } | Part::Seals { .. }), Some(seat)) => {
+            (part @ (Part::TermStarts { .. } | Part::Seals { .. }), Some(seat)) => {
                 return self.fetch(seat, part, now);
             }
-            (Part::Head(head), _) if is_from_leader => self.take_head(head),
-            (Part::Head(head), _) => self.peers[place(from)].offer = Some(head),
-            (Part::Checkpoints(checkpoints), _) if is_from_leader || self.is_sealing() => {
+            (Part::Head(head), _) if is_from_sealer => self.take_head(head),
+            (Part::Head(head), _) => self.peers[from].offer = Some(head),
+            (Part::Checkpoints(checkpoints), _)
+                if is_from_sealer || self.succession.is_sealing() =>
+            {
                 return self.ledger.admit(checkpoints);
             }
             (Part::Close(close, counts), _)
-                if is_from_leader && self.ledger.closed_at().is_none() =>
+                if is_from_sealer && self.ledger.closed_at().is_none() =>
             {
                 let have = self.ledger.attestations.counts();
-                // It was sent on a status that a rewind may have outdated.
+                // The close was sent in answer to a status that a rewind may have outdated.
                 let has_all = have.iter().zip(&counts).all(|(have, needed)| have >= needed)
-                    && self.ledger.log.cursor().term == self.authority.number()
+                    && self.ledger.log.cursor().term == self.term()
                     && self.ledger.log.sealed() >= close.body.tick;
                 if has_all && !self.ledger.take_close(close, counts) {
                     self.start_over();
@@ -120,23 +128,21 @@ impl Session {
         if self.ledger.closed_at().is_some() {
             return Ok(());
         }
-        let (sealed, newest) = (self.ledger.log.sealed(), self.authority.number());
+        let (sealed, newest) = (self.ledger.log.sealed(), self.term());
         let (log, header) = self.ledger.log_and_header();
         let mut followed = Ok(());
         match part {
-            Part::Openings { base, openings } => followed = log.adopt(base, openings, header),
+            Part::TermStarts { base, term_starts } => {
+                followed = log.adopt(base, term_starts, header)
+            }
             Part::Seals { term, window } if term == newest => {
-                for seal in log.news(term, &window)? {
-                    let is_retracted = self.discarded.as_ref().is_some_and(|earlier| {
-                        earlier.term_of(seal.tick) == term
-                            && earlier
-                                .inputs(seal.tick)
-                                .is_some_and(|inputs| *inputs != seal.inputs)
-                    });
-                    if is_retracted || self.commands.is_forged_in(&seal, self.seat) {
-                        self.outcome = Some(Outcome::Forged);
+                for seal in log.new_seals(term, &window)? {
+                    if self.recovery.contradicts(&seal, term)
+                        || self.commands.is_forged_in(&seal, self.seat)
+                    {
+                        self.phase = Phase::Ended(Outcome::Forged);
                     }
-                    if self.outcome.is_some() || self.schedule.is_too_early(seal.tick, now) {
+                    if self.phase.has_ended() || self.schedule.is_too_early(seal.tick, now) {
                         return Err(Refusal::BadSeal);
                     }
                     log.append(&seal)?;
@@ -146,60 +152,49 @@ impl Session {
             }
             _ => {}
         }
-        self.follow_cut(sealed);
+        self.rewind_to_log(sealed);
         followed
     }
 
     /// Takes a piece of the log that this seat, as the next sealer, has asked `from` for.
     fn fetch(&mut self, from: Seat, part: Part, now: MatchTime) -> Result<(), Refusal> {
-        let Role::Gathering(gathering) = &mut self.role else { return Ok(()) };
-        let Some(fetch) = gathering.fetch.as_mut().filter(|fetch| fetch.from == from) else {
-            return Ok(());
-        };
+        let Some(log) = self.succession.log_from(Some(from)) else { return Ok(()) };
         match part {
-            Part::Openings { base, openings } => {
-                fetch.log.adopt(base, openings, self.ledger.header())
+            Part::TermStarts { base, term_starts } => {
+                log.adopt(base, term_starts, self.ledger.header())
             }
             Part::Seals { term, window } => {
-                fetch.log.news(term, &window)?.iter().try_for_each(|seal| {
+                log.new_seals(term, &window)?.iter().try_for_each(|seal| {
                     let is_early = self.schedule.is_too_early(seal.tick, now);
                     if is_early || self.commands.is_forged_in(seal, self.seat) {
                         return Err(Refusal::BadSeal);
                     }
-                    fetch.log.append(seal)
+                    log.append(seal)
                 })
             }
             _ => Ok(()),
         }
     }
 
-    /// Its signature is checked by whoever it is offered to.
+    /// Checks this seat's log against the sealer's head.
     fn take_head(&mut self, head: Signed<Head>) {
         let own = self.ledger.log.cursor();
-        if head.body.term != own.term
-            || own.term != self.authority.number()
-            || head.body.tick > own.sealed
-        {
+        if head.body.term != own.term || own.term != self.term() || head.body.tick > own.sealed {
             return;
         }
         if self.ledger.log.holds(&head.body) {
-            self.head.0 = Some(head);
+            self.succession.keep_head(head);
         } else if self.ledger.closed_at().is_none() {
             self.start_over();
         }
     }
 
-    /// The sealer has signed another log than this seat has. That may be the doing of an earlier
-    /// sealer, or of a seat that signed two checkpoints for one tick, so it gets a second chance.
+    /// Fetches the log again, because the sealer has signed a different one than this seat has.
     fn start_over(&mut self) {
-        let (term, sealed) = (self.authority.number(), self.ledger.log.sealed());
-        let earlier = self.discarded.replace(self.ledger.log.clone());
-        if earlier.is_some_and(|earlier| earlier.cursor().term == term) {
-            self.outcome = Some(Outcome::Forged);
-            return;
+        let (term, sealed) = (self.term(), self.ledger.log.sealed());
+        match self.recovery.restart(&mut self.ledger.log, term) {
+            Ok(()) => self.rewind_to_log(sealed),
+            Err(Equivocation) => self.phase = Phase::Ended(Outcome::Forged),
         }
-        self.ledger.log.cut_back(Cursor::default());
-        self.forgotten = Some(sealed);
-        self.follow_cut(sealed);
     }
 }

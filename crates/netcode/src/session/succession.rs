@@ -1,149 +1,241 @@
-//! How the sealing passes from one seat to another.
+//! Who seals, and how that role passes from one seat to another.
+//!
+//! A term begins in one of two ways. A sealer that is hidden or leaving signs a hand-over to another
+//! seat. Or seats that no longer hear the sealer request a term from the server, which probes the
+//! sealer and then grants one. Either way the signer appoints one incarnation of the new sealer.
+//! That page [syncs its log](super::log_sync), starts the term in it, and seals.
+//!
+//! ```text
+//! Following ──is appointed──▶ Syncing ──has the best log──▶ Sealing
+//!     ▲                          │                             │
+//!     └──── learns of a newer term, or hands over ─────────────┘
+//! ```
 
-use tickseal_sim::replay::{Signed, Term};
-use tickseal_sim::{Presence, Seat, Tick};
+use tickseal_sim::replay::{Header, SecretKey, Signed, Term};
+use tickseal_sim::{Presence, Seat};
 
-use super::gathering::{Gathered, Gathering};
-use super::{Role, Session};
-use crate::limits::{ASK_AFTER, HEAD_INTERVAL, QUIET_AFTER};
-use crate::log::Opening;
+use super::log_sync::{LogSync, SyncStatus};
+use super::peers::Peers;
+use crate::ledger::Ledger;
+use crate::limits::{HEAD_INTERVAL, REQUEST_TERM_AFTER};
+use crate::log::Log;
 use crate::sealer::Sealer;
-use crate::wire::Flag;
+use crate::terms::KnownTerms;
+use crate::time::Schedule;
+use crate::wire::{Flag, Head, TermStart};
 use crate::{MatchTime, Refusal};
 
-impl Session {
-    pub(super) fn tend_term(&mut self, now: MatchTime) {
-        if let Role::Gathering(gathering) = &mut self.role {
-            match gathering.poll(&self.ledger, &self.peers, now) {
-                Gathered::NotYet => {}
-                Gathered::Done(log) => {
-                    let sealed = self.ledger.log.sealed();
-                    if let Some(log) = log {
-                        self.ledger.log = log;
-                    }
-                    self.open_term(sealed, now);
-                }
-            }
-        }
-        if !self.is_sealing() {
-            return;
-        }
-        if now >= self.head.1 + HEAD_INTERVAL {
-            self.sign_head(now);
-        }
-        let wants_relief = self.is_hidden || self.leaving_since.is_some();
-        // A page that reloads in the countdown could not know that it has handed over.
-        let may_hand_over = now > self.awake_at.max(MatchTime::default());
-        if wants_relief && may_hand_over && self.signed_off_at.is_none() {
-            self.hand_over(now);
-        }
-        if let (Role::Sealing(sealer), Some(_)) = (&mut self.role, self.leaving_since)
-            && may_hand_over
-        {
-            sealer.leave(self.seat);
-        }
-    }
+/// What this seat does in the newest term.
+enum Role {
+    Following,
+    Syncing(Box<LogSync>),
+    /// `is_closing` once it has stopped waiting for the other seats' endings.
+    Sealing {
+        sealer: Sealer,
+        is_closing: bool,
+    },
+}
 
-    /// `sealed` is how far the log went before the gathering.
-    fn open_term(&mut self, sealed: Tick, now: MatchTime) {
-        let (term, _) = self.authority.newest().expect("only a signed term is gathered for");
-        let (log, header) = self.ledger.log_and_header();
-        log.cut_back(log.rank());
-        // A hand-over extends only the log of the term before it.
-        let is_open = log.open(Opening { term: term.clone(), after: log.sealed() }, header).is_ok();
-        self.pending.forget_through(log.sealed());
-        self.follow_cut(sealed);
-        self.role = Role::Following;
-        if is_open {
-            let sealer = Sealer::resume(self.schedule, &self.ledger.log, self.pending.clone(), now);
-            self.role = Role::Sealing(sealer);
-            self.commands.take_over(now);
-            self.signed_off_at = self.signed_off_at.map(|_| now);
-            self.sign_head(now);
-        }
-    }
+pub(super) struct Succession {
+    seat: Seat,
+    key: SecretKey,
+    terms: KnownTerms,
+    role: Role,
+    /// The newest term that this page has accepted. It never accepts a term twice.
+    last_own_term: u32,
+    /// The newest head that a sealer has signed.
+    head: Option<Signed<Head>>,
+    /// When this seat last signed a head.
+    head_signed_at: MatchTime,
+    /// When a sealer was last known to be sealing.
+    sealer_heard_at: MatchTime,
+}
 
-    fn sign_head(&mut self, now: MatchTime) {
-        let head = Signed::new(self.ledger.log.head(), self.ledger.header().match_id, &self.key);
-        self.head = (Some(head), now);
-        self.peers.iter_mut().for_each(|peer| peer.lacks_head = true);
-    }
-
-    fn hand_over(&mut self, now: MatchTime) {
-        let (term, presence) = (self.authority.number(), self.ledger.log.presence());
-        let is_fit = |&seat: &Seat| {
-            let link = self.link(Some(seat));
-            link.was_heard(ASK_AFTER, now)
-                && link.status.has(Flag::CanSeal)
-                && link.status.cursor.term == term
-                && presence[seat.index()] != Presence::Left
-                && (self.leaving_since.is_some() || !link.status.has(Flag::IsHidden))
+impl Succession {
+    /// A page that `is_resumed` has forgotten its seals, so it never seals in the first term.
+    pub(super) fn new(
+        header: &Header,
+        seat: Seat,
+        key: SecretKey,
+        is_resumed: bool,
+        start: MatchTime,
+    ) -> Self {
+        let role = if header.sealer == Some(seat) && !is_resumed {
+            let sealer = Sealer::new(Schedule::new(&header.rules), header.seats.len());
+            Role::Sealing { sealer, is_closing: false }
+        } else {
+            Role::Following
         };
-        let drawback = |&seat: &Seat| {
-            let link = self.link(Some(seat));
-            (link.status.has(Flag::IsHidden), link.needs_detour(now), link.round_trip)
-        };
-        let heir = self.other_seats().filter(is_fit).min_by_key(drawback);
-        let next = heir.map(|sealer| Term { number: term + 1, sealer });
-        if let Some(next) = next.filter(|next| !next.is_grant()) {
-            let signed = Signed::new(next, self.ledger.header().match_id, &self.key);
-            self.authority.appoint(signed, self.link(Some(next.sealer)).birth);
-            self.step_down(now);
+        Self {
+            seat,
+            key,
+            terms: KnownTerms::new(header),
+            role,
+            last_own_term: 0,
+            head: None,
+            head_signed_at: start,
+            sealer_heard_at: start,
         }
     }
 
-    fn step_down(&mut self, now: MatchTime) {
-        if self.is_sealing() {
-            self.sign_head(now);
-        }
-        (self.role, self.last_led, self.wants_to_close) = (Role::Following, now, false);
+    pub(super) fn terms(&self) -> &KnownTerms {
+        &self.terms
     }
 
-    pub(super) fn learn_terms(
+    pub(super) fn is_following(&self) -> bool {
+        matches!(self.role, Role::Following)
+    }
+
+    pub(super) fn is_sealing(&self) -> bool {
+        matches!(self.role, Role::Sealing { .. })
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        matches!(self.role, Role::Sealing { is_closing: true, .. })
+    }
+
+    /// Makes a sealer stop waiting for the other seats' endings.
+    pub(super) fn start_closing(&mut self) {
+        if let Role::Sealing { is_closing, .. } = &mut self.role {
+            *is_closing = true;
+        }
+    }
+
+    /// The sealer, while this seat seals.
+    pub(super) fn own_sealer(&mut self) -> Option<&mut Sealer> {
+        if let Role::Sealing { sealer, .. } = &mut self.role { Some(sealer) } else { None }
+    }
+
+    /// The log that this seat, as the next sealer, is fetching from `peer`.
+    pub(super) fn log_from(&mut self, peer: Option<Seat>) -> Option<&mut Log> {
+        if let Role::Syncing(sync) = &mut self.role { sync.log_from(peer?) } else { None }
+    }
+
+    pub(super) fn sealer_heard_at(&self) -> MatchTime {
+        self.sealer_heard_at
+    }
+
+    pub(super) fn note_sealer_heard(&mut self, now: MatchTime) {
+        self.sealer_heard_at = self.sealer_heard_at.max(now);
+    }
+
+    /// The newest signed head, if `log` goes through it.
+    pub(super) fn head_of(&self, log: &Log) -> Option<&Signed<Head>> {
+        self.head.as_ref().filter(|head| log.holds(&head.body))
+    }
+
+    /// Keeps the sealer's head, to offer it to the next sealer, which checks its signature.
+    pub(super) fn keep_head(&mut self, head: Signed<Head>) {
+        self.head = Some(head);
+    }
+
+    /// Takes terms from a peer. A newer one makes this seat a follower.
+    pub(super) fn learn(
         &mut self,
         terms: Vec<Signed<Term>>,
+        ledger: &Ledger,
+        peers: &mut Peers,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        let known = self.authority.number();
-        let learnt = self.authority.learn(terms, self.ledger.header());
-        if self.authority.number() > known {
-            self.step_down(now);
+        let known = self.terms.number();
+        let learnt = self.terms.learn(terms, ledger.header());
+        if self.terms.number() > known {
+            self.step_down(ledger, peers, now);
         }
         learnt
     }
 
-    /// Takes up the newest term, if its signer says that it is meant for this page.
-    pub(super) fn inherit(&mut self, from: Option<Seat>, number: u32, birth: i64, now: MatchTime) {
-        let Some((signed, signer)) = self.authority.newest() else { return };
-        let is_meant = (signed.body, signer) == (Term { number, sealer: self.seat }, from)
-            && birth == self.link(from).own_birth();
-        if is_meant
-            && number > self.last_own_term
-            && self.forgotten.is_none()
-            && self.outcome.is_none()
-        {
+    /// Accepts an appointment, if it is for the newest term and comes from that term's signer.
+    pub(super) fn accept(&mut self, from: Option<Seat>, number: u32, now: MatchTime) {
+        let Some((signed, signer)) = self.terms.newest() else { return };
+        let is_genuine = (signed.body, signer) == (Term { number, sealer: self.seat }, from);
+        if is_genuine && number > self.last_own_term {
             self.last_own_term = number;
-            self.role = Role::Gathering(Box::new(Gathering::new(number, signer, now)));
+            self.role = Role::Syncing(Box::new(LogSync::new(number, signer, now)));
         }
     }
 
-    /// Whether this seat could take the job over now.
-    pub(super) fn can_seal(&self, now: MatchTime) -> bool {
-        let lag = self.schedule.time_of(self.timeline.confirmed().tick);
-        let is_abreast = now < lag + self.schedule.deadline + 2 * QUIET_AFTER;
-        is_abreast
-            && self.forgotten.is_none()
-            && self.leaving_since.is_none()
-            && self.outcome.is_none()
+    /// Advances the log sync. Once that is done, it puts the best log into `ledger`, and says
+    /// whether the term could be started in it. If so, call [`Self::start_sealing`].
+    pub(super) fn poll_sync(
+        &mut self,
+        ledger: &mut Ledger,
+        peers: &Peers,
+        now: MatchTime,
+    ) -> Option<bool> {
+        let Role::Syncing(sync) = &mut self.role else { return None };
+        let SyncStatus::Done(better) = sync.poll(ledger, peers, now) else { return None };
+        self.role = Role::Following;
+        let (log, header) = ledger.log_and_header();
+        if let Some(better) = better {
+            *log = better;
+        }
+        log.cut_back(log.rank());
+        let (term, _) = self.terms.newest().expect("only a signed term is accepted");
+        // This fails for a hand-over, if the log lacks the term before it.
+        Some(log.open(TermStart { term: term.clone(), after: log.sealed() }, header).is_ok())
     }
 
-    /// Whether this seat wants the server to make it the sealer.
-    pub(super) fn asks(&self, now: MatchTime) -> bool {
-        self.is_mesh()
-            && matches!(self.role, Role::Following)
-            && now > (self.last_led + ASK_AFTER).max(self.awake_at)
-            && self.forgotten.is_none()
-            && self.leaving_since.is_none()
-            && self.outcome.is_none()
+    pub(super) fn start_sealing(
+        &mut self,
+        sealer: Sealer,
+        ledger: &Ledger,
+        peers: &mut Peers,
+        now: MatchTime,
+    ) {
+        self.role = Role::Sealing { sealer, is_closing: false };
+        self.sign_head(ledger, peers, now);
+    }
+
+    pub(super) fn sign_head_if_due(&mut self, ledger: &Ledger, peers: &mut Peers, now: MatchTime) {
+        if now >= self.head_signed_at + HEAD_INTERVAL {
+            self.sign_head(ledger, peers, now);
+        }
+    }
+
+    /// Hands the sealing to the best other seat, if any can take it. Only a sealer that
+    /// `is_leaving` hands over to a hidden page.
+    pub(super) fn hand_over(
+        &mut self,
+        is_leaving: bool,
+        ledger: &Ledger,
+        peers: &mut Peers,
+        now: MatchTime,
+    ) {
+        let (term, presence) = (self.terms.number(), ledger.log.presence());
+        let is_eligible = |&seat: &Seat| {
+            let link = &peers[Some(seat)].link;
+            seat != self.seat
+                && link.was_heard(REQUEST_TERM_AFTER, now)
+                && link.status.has(Flag::CanSeal)
+                && link.status.cursor.term == term
+                && presence[seat.index()] != Presence::Left
+                && (is_leaving || !link.status.has(Flag::IsHidden))
+        };
+        let cost = |&seat: &Seat| {
+            let link = &peers[Some(seat)].link;
+            (link.status.has(Flag::IsHidden), link.needs_forwarding(now), link.round_trip)
+        };
+        let successor = ledger.seats().filter(is_eligible).min_by_key(cost);
+        let next = successor.map(|sealer| Term { number: term + 1, sealer });
+        if let Some(next) = next.filter(|next| !next.is_grant()) {
+            let signed = Signed::new(next, ledger.header().match_id, &self.key);
+            self.terms.appoint(signed, peers[Some(next.sealer)].link.incarnation);
+            self.step_down(ledger, peers, now);
+        }
+    }
+
+    fn step_down(&mut self, ledger: &Ledger, peers: &mut Peers, now: MatchTime) {
+        if self.is_sealing() {
+            self.sign_head(ledger, peers, now);
+        }
+        self.role = Role::Following;
+        self.sealer_heard_at = now;
+    }
+
+    fn sign_head(&mut self, ledger: &Ledger, peers: &mut Peers, now: MatchTime) {
+        self.head = Some(Signed::new(ledger.log.head(), ledger.header().match_id, &self.key));
+        self.head_signed_at = now;
+        peers.iter_mut().for_each(|peer| peer.lacks_head = true);
     }
 }

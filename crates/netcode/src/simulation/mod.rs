@@ -1,6 +1,5 @@
 //! Plays whole matches through real [`Client`]s and a real [`Server`], in virtual time.
 
-mod archive;
 mod network;
 mod plan;
 
@@ -11,11 +10,11 @@ use std::time::Duration;
 use tickseal_sim::replay::{Header, Signed};
 use tickseal_sim::{Command, Engine, Rng, Seat};
 
-pub(crate) use self::archive::MemoryArchive;
 use self::network::Datagram;
 pub use self::network::{Conditions, Network};
 pub use self::plan::Plan;
-use crate::{Archive, Client, MatchTime, Notice, Picture, Server, Settings, StartError, Via, join};
+use crate::archive::MemoryArchive;
+use crate::{Archive, Client, MatchTime, Notice, Server, Settings, StartError, Via, View, join};
 
 /// How often each peer gets to act.
 const STEP: Duration = Duration::from_millis(8);
@@ -36,7 +35,7 @@ pub struct Peer {
     pub clock_error: i64,
     /// The bytes that it has sent over its link to each seat.
     pub sent: Vec<usize>,
-    /// All that its game has been told.
+    /// Every notice that its client has returned.
     pub notices: Vec<Notice>,
     /// The tick at which its bot last decided, and what.
     decision: (Option<u32>, Command),
@@ -48,7 +47,7 @@ pub struct Simulation {
     pub peers: Vec<Peer>,
     /// `None` while it is down.
     pub server: Option<Server>,
-    /// What lies between them.
+    /// The network between the peers and the server.
     pub network: Network,
     plan: Plan,
     header: Signed<Header>,
@@ -124,28 +123,28 @@ impl Simulation {
 
     /// Plays until `end`, or until the match is over. `bot` decides once a tick what a seat does,
     /// from what that seat sees.
-    pub fn run_until(&mut self, end: MatchTime, mut bot: impl FnMut(Seat, &Picture) -> Command) {
+    pub fn run_until(&mut self, end: MatchTime, mut bot: impl FnMut(Seat, &View) -> Command) {
         while self.now < end && !self.is_over() {
             self.step(&mut bot);
         }
     }
 
     /// Plays to the end. The game must have one.
-    pub fn run(&mut self, bot: impl FnMut(Seat, &Picture) -> Command) {
+    pub fn run(&mut self, bot: impl FnMut(Seat, &View) -> Command) {
         self.run_until(MatchTime(i64::MAX), bot);
     }
 
     /// Lets a few milliseconds pass.
-    pub fn step(&mut self, mut bot: impl FnMut(Seat, &Picture) -> Command) {
+    pub fn step(&mut self, mut bot: impl FnMut(Seat, &View) -> Command) {
         self.now = self.now + STEP;
         while let Some(datagram) = self.network.poll(self.now) {
             self.deliver(&datagram);
         }
         for peer in self.peers.iter_mut().filter(|peer| !peer.is_frozen) {
             let (now, seat) = (MatchTime(self.now.0 + peer.clock_error), peer.client.seat());
-            let picture = peer.client.picture(now);
-            if peer.decision.0 != Some(picture.tick) {
-                peer.decision = (Some(picture.tick), bot(seat, &picture));
+            let view = peer.client.view(now);
+            if peer.decision.0 != Some(view.tick) {
+                peer.decision = (Some(view.tick), bot(seat, &view));
             }
             peer.client.set_hidden(peer.is_hidden);
             let command = (!peer.is_hidden).then_some(peer.decision.1);
@@ -161,7 +160,7 @@ impl Simulation {
         if is_due {
             server.update(self.now);
         }
-        if is_due || server.has_mail() {
+        if is_due || server.has_frames_to_forward() {
             for (to, bytes) in server.transmit(self.now) {
                 self.network.send(Datagram { from: None, to: Some(to), bytes }, self.now);
             }

@@ -21,7 +21,7 @@ pub struct Conditions {
     pub duplication: f32,
 }
 
-/// Its ends are seats, or `None` for the server.
+/// `from` and `to` are seats, or `None` for the server.
 #[derive(Clone)]
 pub(super) struct Datagram {
     pub(super) from: Option<Seat>,
@@ -29,14 +29,14 @@ pub(super) struct Datagram {
     pub(super) bytes: Vec<u8>,
 }
 
-/// The way between all seats and the server.
+/// The network between all seats and the server.
 pub struct Network {
     /// May change at any time.
     pub conditions: Conditions,
     /// Nothing gets from the first of such a pair to the second. `None` is the server.
     pub cuts: Vec<(Option<Seat>, Option<Seat>)>,
     rng: Rng,
-    /// By arrival, and then by a number that no two share.
+    /// By time of arrival, and then by a unique number.
     in_flight: BTreeMap<(MatchTime, u64), Datagram>,
 }
 

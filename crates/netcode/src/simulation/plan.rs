@@ -11,7 +11,7 @@ use crate::Settings;
 pub struct Plan {
     /// What is played.
     pub rules: Rules,
-    /// By how many.
+    /// The number of seats.
     pub players: usize,
     /// Everything random comes from this, the keys too. So they are no secret.
     pub seed: u64,

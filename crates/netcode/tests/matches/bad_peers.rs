@@ -128,9 +128,12 @@ fn a_sealer_cannot_take_its_seals_back_and_have_others_signed() {
     let (mut first, mut second) = (start(&plan(2, 600)), start(&plan(2, 600)));
     first.run_until(seconds(3), bot);
     // In this match the sealer pressed nothing, and the other seat's commands were all the same.
-    second.run_until(seconds(3), |seat, picture| {
-        if seat == Seat(0) { Command::NEUTRAL } else { bot(seat, picture) }
-    });
+    second.run_until(
+        seconds(3),
+        |seat, view| {
+            if seat == Seat(0) { Command::NEUTRAL } else { bot(seat, view) }
+        },
+    );
     std::mem::swap(&mut first.peers[0].client, &mut second.peers[0].client);
     first.run_until(seconds(8), bot);
     assert_eq!(first.peers[1].client.outcome(), Some(&Outcome::Forged));

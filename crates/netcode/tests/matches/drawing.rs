@@ -10,13 +10,13 @@ use tickseal_sim::{Body, Command, Seat};
 
 use crate::tally::{PRESS, bot, common_replay, inputs_of, plan, play, seconds, start};
 
-/// For each step of some seconds, how many milliseconds seat 1's picture is behind the time.
+/// For each step of some seconds, how many milliseconds seat 1's view is behind the time.
 fn lags(plan: &Plan) -> Vec<f32> {
     let mut played = start(plan);
     played.run_until(seconds(3), bot);
     let lag = |_| {
         played.step(bot);
-        let view = played.peers[1].client.picture(played.now()).view;
+        let view = played.peers[1].client.view(played.now()).bodies;
         let [runner] = Body::decode_all(&view).collect::<Vec<_>>()[..] else {
             panic!("events are drawn")
         };
@@ -26,7 +26,7 @@ fn lags(plan: &Plan) -> Vec<f32> {
 }
 
 #[test]
-fn the_picture_moves_evenly_at_the_delay_that_is_set() {
+fn the_view_moves_evenly_at_the_delay_that_is_set() {
     for (tick_micros, delay) in [(16_667, 0), (16_667, 500), (100_000, 0), (100_000, 250)] {
         let mut plan = plan(2, 6000);
         plan.rules.tick_micros = tick_micros;
@@ -40,14 +40,14 @@ fn the_picture_moves_evenly_at_the_delay_that_is_set() {
 }
 
 #[test]
-fn a_hosted_picture_stays_smooth_when_snapshots_are_lost_or_late() {
+fn a_hosted_view_stays_smooth_when_snapshots_are_lost_or_late() {
     let mut plan = plan(2, 6000);
     plan.rules.mode = Mode::Hosted;
     let [delay, jitter] = [100, 60].map(Duration::from_millis);
     plan.conditions = Conditions { delay, jitter, loss: 0.15, duplication: 0.1 };
     let lags = lags(&plan);
     assert!(lags.iter().all(|lag| (250.0..290.0).contains(lag)), "{lags:?}");
-    // A step is 8 ms, and the picture's speed may differ by a tenth.
+    // A step is 8 ms, and the view's speed may differ by a tenth.
     assert!(lags.windows(2).all(|pair| (pair[0] - pair[1]).abs() < 0.9));
 }
 
@@ -81,8 +81,8 @@ fn an_event_whose_command_misses_the_deadline_is_cancelled() {
     let mut plan = plan(2, 300);
     plan.conditions = Conditions { delay: Duration::from_millis(500), ..Conditions::default() };
     let mut played = start(&plan);
-    played.run(|seat, picture| {
-        let presses = seat == Seat(1) && (20..25).contains(&picture.tick);
+    played.run(|seat, view| {
+        let presses = seat == Seat(1) && (20..25).contains(&view.tick);
         Command::new(&[4][..usize::from(presses)]).unwrap()
     });
     let status = |notice: &Notice| match *notice {

@@ -1,6 +1,7 @@
 //! Whole matches in virtual time, and the verdicts on their replays.
 
 mod bad_peers;
+mod diagnostics;
 mod drawing;
 mod file_forms;
 mod playing;

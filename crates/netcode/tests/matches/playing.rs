@@ -100,9 +100,7 @@ fn a_peer_that_leaves_signs_its_departure() {
 #[test]
 fn commands_of_the_greatest_size_get_through_among_the_most_seats() {
     let mut played = start(&plan(Seat::MAX_COUNT, 130));
-    played.run(|seat, picture| {
-        Command::new(&[seat.0 ^ picture.tick as u8; Command::MAX_LEN]).unwrap()
-    });
+    played.run(|seat, view| Command::new(&[seat.0 ^ view.tick as u8; Command::MAX_LEN]).unwrap());
     assert_eq!(audit(common_replay(&played, 0..16)).finding.verdict, Verdict::Verified);
 }
 

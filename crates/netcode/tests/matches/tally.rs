@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
-use tickseal_netcode::{MatchTime, Outcome, Picture, Server, Settings, Statistics};
+use tickseal_netcode::{MatchTime, Outcome, Server, Settings, Statistics, View};
 use tickseal_sim::replay::{Input, Line, Mode, ReadError, Rules};
 use tickseal_sim::verify::{Report, Trust, verify};
 use tickseal_sim::{
@@ -135,8 +135,8 @@ pub(crate) fn start_with_one_astray<const ENDS_EARLY: bool>(plan: &Plan, odd: Se
 }
 
 /// Changes its key about five times a second.
-pub(crate) fn bot(seat: Seat, picture: &Picture) -> Command {
-    let key = (picture.tick / (11 + u32::from(seat.0)) % 5) as u8;
+pub(crate) fn bot(seat: Seat, view: &View) -> Command {
+    let key = (view.tick / (11 + u32::from(seat.0)) % 5) as u8;
     Command::new(&[key][..usize::from(key > 0)]).expect("one byte fits")
 }
 

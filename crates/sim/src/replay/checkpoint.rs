@@ -1,11 +1,11 @@
-//! What seats and the sealer put their names to.
+//! The statements that seats and the sealer sign.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Chain, Hash, Signable};
 use crate::{Hex, Seat, Tick};
 
-/// A seat's or the server's word on the log and the game's state after one tick.
+/// A seat's or the server's statement of the log and the game's state after one tick.
 ///
 /// With a result it is the seat's ending. At a tick for which the seat has left, it is the seat's
 /// departure. A seat signs nothing after either.
@@ -20,7 +20,7 @@ pub struct Checkpoint {
     pub seat: Option<Seat>,
     /// The game's hash, big-endian.
     pub state: Hex<8>,
-    /// The stretch of the chain that `tick` is in. The header's sealer makes term 0.
+    /// The term that sealed `tick`. The header's sealer has term 0.
     pub term: u32,
     /// The last tick that was played.
     pub tick: Tick,
@@ -30,7 +30,7 @@ impl Signable for Checkpoint {
     const DOMAIN: &str = "tickseal/1/checkpoint";
 }
 
-/// The sealer's last word, which fixes every line before it.
+/// The sealer's last statement, whose digest covers every line before it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Close {

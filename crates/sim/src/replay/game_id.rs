@@ -8,8 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Hash;
 
-const SCRIPT: &str = "script:";
-const MAX_NAME_BYTES: usize = 64;
+pub(crate) const SCRIPT: &str = "script:";
+pub(crate) const MAX_NAME_BYTES: usize = 64;
 
 /// A game module's hash, or `script:` and a name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,9 +50,9 @@ impl FromStr for GameId {
         let Some(name) = text.strip_prefix(SCRIPT) else {
             return text.parse().map(Self::Module).map_err(|_| GameIdError(()));
         };
-        let is_fit = (1..=MAX_NAME_BYTES).contains(&name.len())
+        let is_valid = (1..=MAX_NAME_BYTES).contains(&name.len())
             && name.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-        if is_fit { Ok(Self::Script(name.to_owned())) } else { Err(GameIdError(())) }
+        if is_valid { Ok(Self::Script(name.to_owned())) } else { Err(GameIdError(())) }
     }
 }
 

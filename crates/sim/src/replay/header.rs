@@ -1,4 +1,4 @@
-//! The terms of a match, fixed before it starts.
+//! The rules and players of a match, fixed before it starts.
 
 use std::ops::RangeInclusive;
 
@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::{GameId, MatchId, PublicKey, SecretKey, Signable, Signed};
 use crate::{Hex, Seat, Setup, Tick};
 
-const TICK_MICROS: RangeInclusive<u32> = 4_000..=1_000_000;
-const DEADLINE_MS: RangeInclusive<u32> = 20..=4_000;
-const MAX_OPTIONS_BYTES: usize = 4096;
+pub(crate) const TICK_MICROS: RangeInclusive<u32> = 4_000..=1_000_000;
+pub(crate) const DEADLINE_MS: RangeInclusive<u32> = 20..=4_000;
+pub(crate) const MAX_OPTIONS_BYTES: usize = 4096;
 /// JavaScript and `jq` keep integers intact up to here.
 const MAX_INTEGER: u64 = (1 << 53) - 1;
 
 /// Who seals and who simulates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// One of the players seals, and every browser simulates.
@@ -27,13 +28,14 @@ pub enum Mode {
 
 /// What is played, and how. A room's creator chooses these.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Rules {
     /// How long after a tick's time the sealer waits for a command.
     pub deadline_ms: u32,
     /// Who seals and who simulates.
     pub mode: Mode,
-    /// The game.
+    /// The SHA-256 of a game module, or `script:NAME` for a TypeScript game.
     pub module: GameId,
     /// Passed to the game as they are.
     pub options: String,
@@ -59,6 +61,7 @@ impl Rules {
 
 /// Who is in a seat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Player {
     /// Whether a login vouched for `user`.
@@ -73,6 +76,7 @@ pub struct Player {
 
 /// The first line of a replay.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Header {
     /// The [version](super::FORMAT) of the replay's format.
@@ -84,7 +88,7 @@ pub struct Header {
     pub match_id: MatchId,
     /// What is played, and how.
     pub rules: Rules,
-    /// In `mesh`, the seat that seals first. Otherwise `None`: the issuer seals.
+    /// In `mesh`, the seat that seals first. In the other modes there is none: the issuer seals.
     pub sealer: Option<Seat>,
     /// The players, by seat.
     pub seats: Vec<Player>,

@@ -4,8 +4,8 @@
 //! its fields in alphabetical order, which makes `serde_json`'s compact output that form.
 
 mod checkpoint;
-mod game_id;
-mod header;
+pub(crate) mod game_id;
+pub(crate) mod header;
 mod plain;
 mod reader;
 mod seal;

@@ -73,8 +73,8 @@ pub struct Reader<R> {
     bytes: u64,
     digest: LineHasher,
     is_closed: bool,
-    /// The source says that it has lost its end, as an unpacker does.
-    broke_off: bool,
+    /// The source has reported an unexpected end, as a gzip decoder does for a truncated file.
+    is_truncated: bool,
 }
 
 impl<R: BufRead> Reader<R> {
@@ -87,10 +87,10 @@ impl<R: BufRead> Reader<R> {
             bytes: 0,
             digest: LineHasher::default(),
             is_closed: false,
-            broke_off: false,
+            is_truncated: false,
         };
         if !reader.fetch()? {
-            return Err(if reader.broke_off { ReadError::CutOff } else { ReadError::Empty });
+            return Err(if reader.is_truncated { ReadError::CutOff } else { ReadError::Empty });
         }
         if let Err(error) = reader.check_format() {
             let is_cut_off = reader.starts_as_header() && reader.is_cut_off();
@@ -139,11 +139,11 @@ impl<R: BufRead> Reader<R> {
 
     /// Loads the next line that is not blank. False at the end.
     fn fetch(&mut self) -> Result<bool, ReadError> {
-        while !self.broke_off {
+        while !self.is_truncated {
             self.text.clear();
             let mut source = (&mut self.source).take(MAX_LINE_BYTES as u64 + 1);
             match source.read_until(b'\n', &mut self.text) {
-                Err(error) if error.kind() == ErrorKind::UnexpectedEof => self.broke_off = true,
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => self.is_truncated = true,
                 read => _ = read?,
             }
             let len = self.text.len();

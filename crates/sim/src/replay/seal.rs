@@ -11,7 +11,7 @@ use crate::{Command, Presence, Tick};
 pub enum Input {
     /// The seat's command arrived in time.
     Command(Command),
-    /// The sealer waited for it in vain.
+    /// The seat's command did not arrive by the deadline.
     Missing,
     /// The seat is hidden or has been silent for a while, and the sealer does not wait for it.
     Away,

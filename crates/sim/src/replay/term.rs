@@ -1,4 +1,4 @@
-//! Who seals which stretch of a `mesh` match.
+//! Who seals which ticks of a `mesh` match.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,9 +7,9 @@ use crate::Seat;
 
 /// Makes a seat the sealer. The header's sealer has term 0.
 ///
-/// The issuer grants the numbers that are multiples of [`Term::GRANT`], and a sealer hands over
-/// to another seat with the number after its own. So the higher number wins, and a grant outranks every hand-over
-/// before it.
+/// The issuer grants the numbers that are multiples of [`Term::GRANT`], and a sealer hands over to
+/// another seat with the number after its own. So the higher number wins, and a grant outranks
+/// every hand-over before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Term {

@@ -4,15 +4,16 @@ use super::report::{Finding, Verdict, name_seats};
 use crate::replay::{Checkpoint, Input, Line};
 use crate::{Seat, Tick};
 
+/// What one seat has signed so far.
 #[derive(Clone, Default)]
-struct Word {
+struct SeatRecord {
     has_left: bool,
     last: Option<Checkpoint>,
     /// It signed an ending or its departure.
     signed_off: bool,
 }
 
-impl Word {
+impl SeatRecord {
     fn signed_ticks(&self) -> Tick {
         self.last.as_ref().map_or(0, |last| last.tick)
     }
@@ -24,7 +25,7 @@ impl Word {
 }
 
 pub(super) struct Agreement {
-    seats: Vec<Word>,
+    seats: Vec<SeatRecord>,
     /// The first tick at which two seats signed different states, or only one of them an ending.
     differs_from: Option<Tick>,
     /// The last tick for which every seat that was still there signed the same.
@@ -33,15 +34,15 @@ pub(super) struct Agreement {
 
 impl Agreement {
     pub(super) fn new(seats: usize) -> Self {
-        Self { seats: vec![Word::default(); seats], differs_from: None, common: 0 }
+        Self { seats: vec![SeatRecord::default(); seats], differs_from: None, common: 0 }
     }
 
     /// Takes a line that the audit has admitted.
     pub(super) fn follow(&mut self, line: &Line) {
         match line {
             Line::Seal(seal) => {
-                for (word, &input) in self.seats.iter_mut().zip(&seal.inputs) {
-                    word.has_left = input == Input::Left;
+                for (record, &input) in self.seats.iter_mut().zip(&seal.inputs) {
+                    record.has_left = input == Input::Left;
                 }
             }
             Line::Checkpoint(signed) => self.note(&signed.body),
@@ -55,14 +56,14 @@ impl Agreement {
             true => (earlier.state, &earlier.result) != (new.state, &new.result),
             false => earlier.result.is_some(),
         };
-        let earlier = self.seats.iter().filter_map(|word| word.last.as_ref());
+        let earlier = self.seats.iter().filter_map(|record| record.last.as_ref());
         let difference = earlier.filter(contradicts).map(|earlier| earlier.tick).min();
         self.differs_from = self.differs_from.or(difference);
 
-        let word = &mut self.seats[seat.index()];
-        word.signed_off = new.result.is_some() || word.has_left;
-        word.last = Some(new.clone());
-        let has_signed = |word: &Word| word.has_left || word.signed_ticks() == new.tick;
+        let record = &mut self.seats[seat.index()];
+        record.signed_off = new.result.is_some() || record.has_left;
+        record.last = Some(new.clone());
+        let has_signed = |record: &SeatRecord| record.has_left || record.signed_ticks() == new.tick;
         if self.differs_from.is_none() && self.seats.iter().all(has_signed) {
             self.common = new.tick;
         }
@@ -70,15 +71,15 @@ impl Agreement {
 
     /// Whether every seat signed an ending or its departure.
     pub(super) fn has_all_signed_off(&self) -> bool {
-        self.seats.iter().all(|word| word.signed_off)
+        self.seats.iter().all(|record| record.signed_off)
     }
 
     /// The result, if all who signed an ending signed the same, and no other seat played past it.
     pub(super) fn common_result(&self) -> Option<&str> {
-        let (tick, result) = self.seats.iter().find_map(Word::ending)?;
-        let concurs = |word: &Word| match word.ending() {
+        let (tick, result) = self.seats.iter().find_map(SeatRecord::ending)?;
+        let concurs = |record: &SeatRecord| match record.ending() {
             Some(ending) => ending == (tick, result),
-            None => word.signed_ticks() < tick,
+            None => record.signed_ticks() < tick,
         };
         self.seats.iter().all(concurs).then_some(result)
     }
@@ -86,7 +87,7 @@ impl Agreement {
     /// Why the seats' signatures do not confirm a result. `mistaken` are the seats whose checkpoints
     /// the game contradicts, if it was played again.
     pub(super) fn unconfirmed(&self, mistaken: Option<&[Seat]>) -> Finding {
-        let silent = self.seats_where(|word| !word.signed_off);
+        let silent = self.seats_where(|record| !record.signed_off);
         let silence =
             format!("There is no signed ending or departure from {}.", name_seats(&silent));
         let finding = |tick, seats, message| Finding {
@@ -104,8 +105,9 @@ impl Agreement {
             return finding(tick, silent, message);
         };
 
-        let signers = self.seats_where(|word| word.signed_ticks() >= tick);
-        let is_at_an_ending = self.seats.iter().filter_map(Word::ending).any(|end| end.0 == tick);
+        let signers = self.seats_where(|record| record.signed_ticks() >= tick);
+        let is_at_an_ending =
+            self.seats.iter().filter_map(SeatRecord::ending).any(|end| end.0 == tick);
         let has_ended = |seat: &Seat| self.seats[seat.index()].ending().is_some();
         if is_at_an_ending && silent.is_empty() && signers.iter().all(has_ended) {
             let message = format!(
@@ -139,7 +141,7 @@ impl Agreement {
         finding(tick, wrong, message)
     }
 
-    fn seats_where(&self, holds: impl Fn(&Word) -> bool) -> Vec<Seat> {
+    fn seats_where(&self, holds: impl Fn(&SeatRecord) -> bool) -> Vec<Seat> {
         Seat::all(self.seats.len()).filter(|seat| holds(&self.seats[seat.index()])).collect()
     }
 }

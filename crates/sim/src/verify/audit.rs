@@ -8,7 +8,7 @@ use crate::replay::{
 };
 
 /// What is wrong, and the first line that can be the cause.
-struct Breach(u64, String);
+struct Violation(u64, String);
 
 pub(super) struct Audit<'a> {
     header: &'a Header,
@@ -18,11 +18,11 @@ pub(super) struct Audit<'a> {
     term: Option<Term>,
     /// Who has signed an ending or a departure: the server first, then the seats.
     signed_off: Vec<bool>,
-    /// The least place in that list whose checkpoint may still come at this tick.
+    /// The lowest index in `signed_off` whose checkpoint may still come at this tick.
     next_signer: usize,
     header_line: u64,
-    /// The last line, and its tick, up to which a signature has borne out the seals.
-    sound_until: (u64, Tick),
+    /// The last line, and its tick, up to which a signature covers the seals.
+    signed_until: (u64, Tick),
     checkpoints: u64,
     has_ending: bool,
     closed: bool,
@@ -41,7 +41,7 @@ impl<'a> Audit<'a> {
             signed_off: vec![false; header.seats.len() + 1],
             next_signer: 0,
             header_line: line,
-            sound_until: (line, 0),
+            signed_until: (line, 0),
             checkpoints: 0,
             has_ending: false,
             closed: false,
@@ -52,7 +52,7 @@ impl<'a> Audit<'a> {
     /// Whether the replay is still sound with this line. `before` has hashed those before it.
     pub(super) fn admit(&mut self, line: &Line, number: u64, before: LineHasher) -> bool {
         if self.tampering.is_none() {
-            let here = |what: String| Breach(number, what);
+            let here = |what: String| Violation(number, what);
             let checked = match line {
                 _ if self.closed => Err(here("there is a line after the close".into())),
                 Line::Header(_) => Err(here("there is a second header".into())),
@@ -62,8 +62,9 @@ impl<'a> Audit<'a> {
                 Line::Term(term) => self.term(term).map_err(here),
                 Line::Close(close) => self.close(close, number, before),
             };
-            let place = |Breach(first, what)| Finding::tampered([first.min(number), number], &what);
-            self.tampering = checked.err().map(place);
+            let finding =
+                |Violation(first, what)| Finding::tampered([first.min(number), number], &what);
+            self.tampering = checked.err().map(finding);
         }
         self.tampering.is_none()
     }
@@ -85,32 +86,33 @@ impl<'a> Audit<'a> {
         Ok(())
     }
 
-    fn checkpoint(&mut self, signed: &Signed<Checkpoint>, line: u64) -> Result<(), Breach> {
+    fn checkpoint(&mut self, signed: &Signed<Checkpoint>, line: u64) -> Result<(), Violation> {
         let Checkpoint { chain, ref result, seat, term, tick, .. } = signed.body;
         let name = || name_signers(&[seat]);
         if !self.header.was_signed(seat, signed) {
-            return Err(Breach(line, format!("{} did not sign this checkpoint", name())));
+            return Err(Violation(line, format!("{} did not sign this checkpoint", name())));
         }
-        let place = seat.map_or(0, |seat| seat.index() + 1);
+        let signer_index = seat.map_or(0, |seat| seat.index() + 1);
         let here = (self.term.map_or(0, |term| term.number), self.order.tick());
-        if (term, tick) != here || place < self.next_signer || self.signed_off[place] {
+        if (term, tick) != here || signer_index < self.next_signer || self.signed_off[signer_index]
+        {
             let what = format!("{}'s checkpoint for tick {tick} is misplaced", name());
-            return Err(Breach(line, what));
+            return Err(Violation(line, what));
         }
         if chain != self.chain {
             let what = format!("these are not the commands that {} signed at tick {tick}", name());
-            return Err(Breach(self.sound_until.0 + 1, what));
+            return Err(Violation(self.signed_until.0 + 1, what));
         }
-        self.signed_off[place] =
+        self.signed_off[signer_index] =
             result.is_some() || seat.is_some_and(|seat| self.order.has_left(seat));
-        // Where the server seals a game that it can play, only its word ends the match.
+        // Where the server seals a game that it can play, only its own ending ends the match.
         let can_end = match self.header.rules.module {
             GameId::Module(_) => seat.is_some() == self.term.is_some(),
             GameId::Script(_) => seat.is_some(),
         };
         self.has_ending |= result.is_some() && can_end;
-        self.next_signer = place + 1;
-        self.sound_until = (line, tick);
+        self.next_signer = signer_index + 1;
+        self.signed_until = (line, tick);
         self.checkpoints += 1;
         Ok(())
     }
@@ -120,16 +122,16 @@ impl<'a> Audit<'a> {
         signed: &Signed<Close>,
         line: u64,
         before: LineHasher,
-    ) -> Result<(), Breach> {
+    ) -> Result<(), Violation> {
         if !self.header.was_signed(self.term.map(|term| term.sealer), signed) {
-            return Err(Breach(line, "the sealer did not sign this close".into()));
+            return Err(Violation(line, "the sealer did not sign this close".into()));
         }
         if signed.body != (Close { digest: before.finish(), tick: self.order.tick() }) {
             // A checkpoint may be missing from anywhere.
             let what = "these are not the lines that the sealer signed".into();
-            return Err(Breach(self.header_line + 1, what));
+            return Err(Violation(self.header_line + 1, what));
         }
-        self.sound_until = (line, self.order.tick());
+        self.signed_until = (line, self.order.tick());
         self.closed = true;
         Ok(())
     }
@@ -144,7 +146,7 @@ impl<'a> Audit<'a> {
 
     /// The last tick that a signature covers.
     pub(super) fn signed_ticks(&self) -> Tick {
-        self.sound_until.1
+        self.signed_until.1
     }
 
     pub(super) fn incompleteness(&self) -> Option<Finding> {

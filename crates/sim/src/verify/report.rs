@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::replay::{GameId, Hash, MatchId, Mode, Player, PublicKey, ReadError, sha256};
 use crate::{Seat, Tick};
 
-/// The first of these that applies to a replay. Treat one that you do not know as not verified.
+/// The first verdict that applies to a replay. Treat one that you do not know as not verified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -33,6 +34,7 @@ pub enum Verdict {
 
 /// Who vouches for where a replay comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Attestation {
@@ -60,6 +62,7 @@ impl fmt::Display for Attestation {
 
 /// A verdict and its grounds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Finding {
     /// The verdict.
@@ -68,12 +71,15 @@ pub struct Finding {
     pub message: String,
     /// The first and last line that the fault can be in.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
     pub lines: Option<[u64; 2]>,
     /// The tick that the message names.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
     pub tick: Option<Tick>,
     /// The seats that the message names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub seats: Vec<Seat>,
 }
 
@@ -91,8 +97,9 @@ impl Finding {
     }
 }
 
-/// The outcome of an audit. What comes from the header is `None` where the file does not have it.
+/// The outcome of an audit. The header's values are absent if the file is cut off within it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Report {
@@ -122,9 +129,9 @@ pub struct Report {
     pub module: Option<GameId>,
     /// From the header.
     pub mode: Option<Mode>,
-    /// From the header.
+    /// From the header. A room's creator chooses them, so check them before you rank a result.
     pub options: Option<String>,
-    /// From the header.
+    /// From the header. A room's creator chooses it, so check it before you rank a result.
     pub tick_micros: Option<u32>,
     /// From the header.
     pub start_ms: Option<u64>,

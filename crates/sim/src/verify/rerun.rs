@@ -5,11 +5,11 @@ use crate::replay::{Checkpoint, Claim, Line, Seal};
 use crate::{Engine, Fault, Hex, Seat, Setup, Tick};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Discord {
+enum Mismatch {
     /// A state or a result is not the game's.
-    Untrue,
+    WrongState,
     /// There is a seal after the game was over.
-    Surplus,
+    ExtraSeal,
 }
 
 /// The first place where the replay and the game disagree.
@@ -17,14 +17,14 @@ struct Divergence {
     tick: Tick,
     lines: [u64; 2],
     signers: Vec<Option<Seat>>,
-    what: Discord,
+    what: Mismatch,
 }
 
 pub(super) struct Rerun {
     engine: Result<Box<dyn Engine>, Fault>,
     sealer: Option<Seat>,
     is_signed: bool,
-    allows_surplus_seals: bool,
+    allows_extra_seals: bool,
     /// The last tick that was played.
     tick: Tick,
     /// The hash at that tick, once somebody has asked.
@@ -49,7 +49,7 @@ impl Rerun {
             engine: engine.and_then(|mut engine| engine.init(setup).map(|()| engine)),
             sealer,
             is_signed: true,
-            allows_surplus_seals: false,
+            allows_extra_seals: false,
             tick: 0,
             state: None,
             result: None,
@@ -61,15 +61,15 @@ impl Rerun {
         }
     }
 
-    /// Names nobody, since nobody has signed.
+    /// For a plain log, whose findings name no seat, since nobody has signed it.
     pub(super) fn of_plain_log(self) -> Self {
         Self { is_signed: false, ..self }
     }
 
     /// For a sealer without the game, which seals on while any seat plays. The fault is then with
     /// the seat that signs a tick after the end.
-    pub(super) fn allowing_surplus_seals(self) -> Self {
-        Self { allows_surplus_seals: true, ..self }
+    pub(super) fn allowing_extra_seals(self) -> Self {
+        Self { allows_extra_seals: true, ..self }
     }
 
     pub(super) fn follow(&mut self, line: &Line, number: u64) {
@@ -82,9 +82,10 @@ impl Rerun {
             Line::Claim(claim) => self.compare(claim, None, number),
             Line::Term(term) => {
                 self.sealer = Some(term.body.sealer);
-                // Seals are not signed. Who vouches for one too many is whoever closes the replay.
+                // Seals are not signed, so an extra seal is blamed on the sealer that closes the
+                // replay.
                 if let Some(first) = &mut self.divergence
-                    && first.what == Discord::Surplus
+                    && first.what == Mismatch::ExtraSeal
                 {
                     first.signers = vec![self.sealer];
                 }
@@ -100,8 +101,8 @@ impl Rerun {
     fn play(&mut self, seal: &Seal, line: u64) -> Result<(), Fault> {
         let Ok(engine) = &mut self.engine else { return Ok(()) };
         if self.result.is_some() {
-            if !self.allows_surplus_seals {
-                self.diverge(seal.tick, line, self.sealer, Discord::Surplus);
+            if !self.allows_extra_seals {
+                self.diverge(seal.tick, line, self.sealer, Mismatch::ExtraSeal);
             }
             return Ok(());
         }
@@ -121,7 +122,7 @@ impl Rerun {
         self.compared += 1;
         if (claim.tick, Some(claim.state), &claim.result) != (self.tick, self.state, &self.result) {
             self.mistaken.extend(signer.filter(|seat| !self.mistaken.contains(seat)));
-            self.diverge(claim.tick, line, signer, Discord::Untrue);
+            self.diverge(claim.tick, line, signer, Mismatch::WrongState);
         } else {
             self.confirmed += 1;
             if self.divergence.as_ref().is_none_or(|first| first.tick == claim.tick) {
@@ -131,7 +132,7 @@ impl Rerun {
         Ok(())
     }
 
-    fn diverge(&mut self, tick: Tick, line: u64, signer: Option<Seat>, what: Discord) {
+    fn diverge(&mut self, tick: Tick, line: u64, signer: Option<Seat>, what: Mismatch) {
         let first = Divergence { tick, lines: [line; 2], signers: Vec::new(), what };
         let first = self.divergence.get_or_insert(first);
         if (first.tick, first.what) == (tick, what) {
@@ -162,7 +163,7 @@ impl Rerun {
         let Divergence { tick, lines, signers, what } = self.divergence.as_ref()?;
         let who = name_signers(signers);
         let what = match (what, self.is_signed) {
-            (Discord::Untrue, true) => {
+            (Mismatch::WrongState, true) => {
                 let doubt = match self.confirmed_at == Some(*tick) {
                     true => "",
                     false => {
@@ -172,13 +173,13 @@ impl Rerun {
                 };
                 format!("{who} signed a state or result that the commands do not lead to.{doubt}")
             }
-            (Discord::Untrue, false) => {
+            (Mismatch::WrongState, false) => {
                 "the log claims a state or result that the commands do not lead to.".to_owned()
             }
-            (Discord::Surplus, true) => {
+            (Mismatch::ExtraSeal, true) => {
                 format!("{who} closed the replay with a tick after the game was over.")
             }
-            (Discord::Surplus, false) => "the log goes on after the game was over.".to_owned(),
+            (Mismatch::ExtraSeal, false) => "the log goes on after the game was over.".to_owned(),
         };
         Some(Finding {
             lines: Some(*lines),

@@ -25,11 +25,12 @@ pub(super) fn judge(
     let mut agreement = Agreement::new(header.seats.len());
     let mut rerun = Rerun::new(&header.setup(), header.sealer, engine);
     if is_script && header.sealer.is_none() {
-        rerun = rerun.allowing_surplus_seals();
+        rerun = rerun.allowing_extra_seals();
     }
     let mut ticks = 0;
     loop {
-        // Only the close needs the digest of the lines before it, and it is dear to take.
+        // Only the close needs the digest of the lines before it, so the hasher is finished only
+        // then.
         let before = reader.hasher();
         let Some(line) = reader.next_line()? else { break };
         ticks += u32::from(matches!(line, Line::Seal(_)));
@@ -46,8 +47,9 @@ pub(super) fn judge(
         Finding::new(Verdict::Untrusted, message)
     });
     // A match that was closed without an ending because its game failed is not cut short.
-    let breakdown = || rerun.fault().filter(|_| has_game && audit.is_closed());
-    let cut_short = || audit.incompleteness().map(|incomplete| breakdown().unwrap_or(incomplete));
+    let game_failure = || rerun.fault().filter(|_| has_game && audit.is_closed());
+    let cut_short =
+        || audit.incompleteness().map(|incomplete| game_failure().unwrap_or(incomplete));
     let unsound = audit.tampering().or(untrusted).or_else(cut_short);
     let finding = if rests_on_seats {
         let is_agreed = agreement.has_all_signed_off() && agreement.common_result().is_some();
@@ -57,7 +59,7 @@ pub(super) fn judge(
             Finding::new(Verdict::Agreed, message)
         })
     } else {
-        // A log that the server has sealed needs nobody else's word.
+        // A log that the server has sealed needs no seat's signature.
         let is_confirmed = header.sealer.is_none() || agreement.has_all_signed_off();
         let unconfirmed = || (!is_confirmed).then(|| agreement.unconfirmed(Some(rerun.mistaken())));
         let flaw = unsound.or_else(|| rerun.fault()).or_else(unconfirmed);

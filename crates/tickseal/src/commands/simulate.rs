@@ -61,7 +61,7 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
     let bot = |seat| Bot::new(seat, &plan.derive(&format!("bot in {seat}")));
     let mut bots: Vec<_> = Seat::all(plan.players).map(bot).collect();
     let mut simulation = Simulation::new(&plan, |_| Native::<Arena>::boxed())?;
-    simulation.run(|seat, picture| bots[seat.index()].play(&picture.view));
+    simulation.run(|seat, view| bots[seat.index()].play(&view.bodies));
 
     let clients = || simulation.peers.iter().map(|peer| &peer.client);
     let first = &simulation.peers[0].client;

@@ -8,44 +8,43 @@ use tickseal_sim::{Fault, Seat, Tick};
 
 use super::closing::Closing;
 use super::game::Game;
-use super::{Job, LoadGame, Table, next_beat};
+use super::{LoadGame, MatchState, ModeHandler, next_multiple};
 use crate::events::events_in;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
     AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, LEFT_AFTER, MAX_COMMAND_TICKS,
-    MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, MAX_STEPS_PER_UPDATE, SERVER_BEAT,
+    MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, MAX_STEPS_PER_UPDATE, SERVER_INTERVAL,
     SNAPSHOT_INTERVAL,
 };
-use crate::log::Cursor;
 use crate::time::Schedule;
-use crate::wire::{Flag, Part, Snapshot, Status};
+use crate::wire::{Cursor, Flag, Part, Snapshot, Status};
 use crate::{MatchTime, Refusal};
 
-/// What a seat is doing. Nobody predicts, so nothing waits for a command: each counts from the
-/// first tick after it comes.
+/// One seat's inputs and snapshots. Clients do not predict, so the game waits for no command: each
+/// applies from the first tick after it arrives.
 #[derive(Clone)]
-struct Hand {
-    /// The input in force, and then the changes that wait. Each gets a tick, so that a tap counts.
+struct Player {
+    /// The current input, and then the changes that wait. Each gets a tick, so that a tap counts.
     inputs: VecDeque<Input>,
     /// The newest tick that the seat has reported for, and when.
     reported: (Tick, MatchTime),
     last_command_at: MatchTime,
     has_left: bool,
-    pace: Duration,
-    /// The tick of the last snapshot that it was sent.
-    shown: Option<Tick>,
+    snapshot_interval: Duration,
+    /// The tick of the last snapshot that was sent to the seat.
+    last_sent: Option<Tick>,
 }
 
-pub(super) struct Stage {
+pub(super) struct HostedGame {
     schedule: Schedule,
-    /// `None` once it has failed.
+    /// `None` once the game has ended or failed.
     game: Option<Game>,
-    hands: Vec<Hand>,
+    players: Vec<Player>,
     view: Vec<u8>,
     events: VecDeque<(Tick, Vec<u8>)>,
 }
 
-impl Hand {
+impl Player {
     fn report(&mut self, tick: Tick, input: Input, now: MatchTime) {
         if tick <= self.reported.0 {
             return;
@@ -75,36 +74,37 @@ impl Hand {
     }
 }
 
-impl Stage {
+impl HostedGame {
     pub(super) fn new(header: &Header, load: LoadGame) -> Self {
-        let hand = Hand {
+        let player = Player {
             inputs: [Input::Missing].into(),
             reported: Default::default(),
             last_command_at: MatchTime::default(),
             has_left: false,
-            pace: SNAPSHOT_INTERVAL,
-            shown: None,
+            snapshot_interval: SNAPSHOT_INTERVAL,
+            last_sent: None,
         };
         let started = Game::start(load, header).and_then(|mut game| Ok((game.view()?, game)));
         let (view, game) = started.ok().unzip();
         Self {
             schedule: Schedule::new(&header.rules),
             game,
-            hands: vec![hand; header.seats.len()],
+            players: vec![player; header.seats.len()],
             view: view.unwrap_or_default(),
             events: VecDeque::new(),
         }
     }
 
     /// Plays what is due, and says whether the match goes on.
-    fn play(&mut self, table: &mut Table, now: MatchTime) -> Result<bool, Fault> {
-        let (Table { ledger, key, .. }, Some(game)) = (table, &mut self.game) else {
+    fn play(&mut self, state: &mut MatchState, now: MatchTime) -> Result<bool, Fault> {
+        let (MatchState { ledger, key, .. }, Some(game)) = (state, &mut self.game) else {
             return Ok(false);
         };
         let last = self.schedule.tick_at(now).min(game.tick + MAX_STEPS_PER_UPDATE);
         for tick in game.tick + 1..=last {
             let time = self.schedule.time_of(tick);
-            let inputs = self.hands.iter_mut().map(|hand| hand.next_input(self.schedule, time));
+            let inputs =
+                self.players.iter_mut().map(|player| player.next_input(self.schedule, time));
             let seal = Seal { inputs: inputs.collect(), tick };
             ledger.log.append(&seal).expect("a seat that has left stays so");
             let is_over = game.step(&seal.inputs)?;
@@ -113,9 +113,9 @@ impl Stage {
             events_in(&self.view).for_each(|event| event.encode(&mut events));
             self.events.extend((!events.is_empty()).then_some((tick, events)));
             if is_over || tick.is_multiple_of(ledger.header().rules.checkpoint_interval()) {
-                ledger.sign(game.milestone()?, None, key);
+                ledger.sign(game.summary()?, None, key);
             }
-            if is_over || tick == MAX_TICKS || self.hands.iter().all(|hand| hand.has_left) {
+            if is_over || tick == MAX_TICKS || self.players.iter().all(|player| player.has_left) {
                 return Ok(false);
             }
         }
@@ -125,7 +125,7 @@ impl Stage {
     }
 
     fn snapshot(&self, ledger: &Ledger, after: Tick) -> Snapshot {
-        let ending = ledger.attestations.ending(None).map(crate::ledger::Milestone::from);
+        let ending = ledger.attestations.ending(None).map(TickSummary::from);
         Snapshot {
             tick: ledger.log.sealed(),
             view: self.view.clone(),
@@ -136,30 +136,34 @@ impl Stage {
     }
 
     /// The ticks from one of a seat's snapshots to the next.
-    fn stride(&self, hand: &Hand) -> Tick {
-        self.schedule.ticks_in(hand.pace.saturating_sub(self.schedule.tick_length() / 2)).max(1)
+    fn stride(&self, player: &Player) -> Tick {
+        self.schedule
+            .ticks_in(player.snapshot_interval.saturating_sub(self.schedule.tick_length() / 2))
+            .max(1)
     }
 }
 
-impl Job for Stage {
+impl ModeHandler for HostedGame {
     fn receive(
         &mut self,
-        table: &mut Table,
+        state: &mut MatchState,
         from: Seat,
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        let hand = &mut self.hands[from.index()];
-        hand.has_left |= table.links[from.index()].status.has(Flag::Leaves);
+        let player = &mut self.players[from.index()];
+        player.has_left |= state.links[from.index()].status.has(Flag::Leaves);
         for part in parts {
             match part {
-                Part::Pace(milliseconds) => hand.pace = Duration::from_millis(milliseconds.into()),
+                Part::SnapshotInterval(milliseconds) => {
+                    player.snapshot_interval = Duration::from_millis(milliseconds.into())
+                }
                 Part::Commands(window) => {
                     for (tick, input) in window.reports(MAX_COMMAND_TICKS)? {
                         if self.schedule.is_too_early(tick, now) {
                             return Err(Refusal::TooEarly);
                         }
-                        hand.report(tick, input, now);
+                        player.report(tick, input, now);
                     }
                 }
                 _ => {}
@@ -168,41 +172,48 @@ impl Job for Stage {
         Ok(())
     }
 
-    fn update(&mut self, table: &mut Table, now: MatchTime) {
-        if table.ledger.closed_at().is_none() && self.play(table, now) != Ok(true) {
+    fn update(&mut self, state: &mut MatchState, now: MatchTime) {
+        if state.ledger.closed_at().is_none() && self.play(state, now) != Ok(true) {
             self.game = None;
-            table.closing = Some(Closing::at(table.ledger.log.sealed()));
+            state.closing = Some(Closing::at(state.ledger.log.sealed()));
         }
     }
 
-    fn next_update(&self, _: &Table, now: MatchTime) -> MatchTime {
+    fn next_update(&self, _: &MatchState, now: MatchTime) -> MatchTime {
         match &self.game {
             Some(game) if now >= MatchTime::default() => self.schedule.time_of(game.tick + 1),
-            _ => next_beat(now, SERVER_BEAT),
+            _ => next_multiple(now, SERVER_INTERVAL),
         }
     }
 
-    fn interval(&self, table: &Table, to: Seat) -> Option<Duration> {
-        let (link, hand) = (&table.links[to.index()], &self.hands[to.index()]);
-        let (sealed, taken) = (table.ledger.log.sealed(), link.status.cursor.sealed);
-        let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + hand.pace;
+    fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
+        let (link, player) = (&state.links[to.index()], &self.players[to.index()]);
+        let (sealed, taken) = (state.ledger.log.sealed(), link.status.cursor.sealed);
+        let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + player.snapshot_interval;
         let is_slow =
-            hand.shown.unwrap_or(0) > taken.saturating_add(self.schedule.ticks_in(backlog));
-        Some(match hand.shown {
+            player.last_sent.unwrap_or(0) > taken.saturating_add(self.schedule.ticks_in(backlog));
+        Some(match player.last_sent {
             _ if link.status.has(Flag::HasClose) => return None,
             None => Duration::ZERO,
-            Some(_) if table.ledger.closed_at().is_some() => SNAPSHOT_INTERVAL,
-            Some(shown) if !is_slow && sealed >= shown + self.stride(hand) => Duration::ZERO,
+            Some(_) if state.ledger.closed_at().is_some() => SNAPSHOT_INTERVAL,
+            Some(last_sent) if !is_slow && sealed >= last_sent + self.stride(player) => {
+                Duration::ZERO
+            }
             Some(_) => HEARTBEAT_INTERVAL,
         })
     }
 
-    fn packet_for(&mut self, table: &mut Table, to: Seat, _: MatchTime) -> (Status, Vec<Part>) {
-        let snapshot = self.snapshot(&table.ledger, table.links[to.index()].status.cursor.sealed);
-        let hand = &mut self.hands[to.index()];
-        hand.shown = Some(snapshot.tick);
-        let status = Status::new(0, Cursor { term: 0, sealed: hand.reported.0 });
-        let is_closed = table.ledger.closed_at().is_some();
+    fn packet_for(
+        &mut self,
+        state: &mut MatchState,
+        to: Seat,
+        _: MatchTime,
+    ) -> (Status, Vec<Part>) {
+        let snapshot = self.snapshot(&state.ledger, state.links[to.index()].status.cursor.sealed);
+        let player = &mut self.players[to.index()];
+        player.last_sent = Some(snapshot.tick);
+        let status = Status::new(0, Cursor { term: 0, sealed: player.reported.0 });
+        let is_closed = state.ledger.closed_at().is_some();
         (status.with(Flag::HasClose, is_closed), vec![Part::Snapshot(snapshot)])
     }
 }

@@ -6,14 +6,14 @@ use tickseal_sim::{Body, Shape, Tick};
 
 /// What to draw, as [encoded bodies](Body::encode), without events.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Picture {
+pub struct View {
     /// The last tick that it shows something of.
     pub tick: Tick,
-    /// The bodies.
-    pub view: Vec<u8>,
+    /// The encoded bodies.
+    pub bodies: Vec<u8>,
 }
 
-impl Picture {
+impl View {
     pub(crate) fn of(tick: Tick, view: &[u8]) -> Self {
         Self::between(tick, &[], view, 1.0)
     }
@@ -23,12 +23,12 @@ impl Picture {
         let is_drawn = |body: &Body| body.shape != Shape::Event;
         let mut before: Vec<_> = Body::decode_all(from).filter(is_drawn).collect();
         before.sort_by_key(|body| body.id);
-        let mut view = Vec::with_capacity(to.len());
+        let mut bodies = Vec::with_capacity(to.len());
         for body in Body::decode_all(to).filter(is_drawn) {
             let from = before.binary_search_by_key(&body.id, |earlier| earlier.id);
-            from.map_or(body, |index| blend(&before[index], body, progress)).encode(&mut view);
+            from.map_or(body, |index| blend(&before[index], body, progress)).encode(&mut bodies);
         }
-        Self { tick, view }
+        Self { tick, bodies }
     }
 }
 

@@ -1,69 +1,78 @@
-//! How a new sealer finds the best chain that it can reach.
+//! How a new sealer finds the best log to extend.
+//!
+//! The other seats may have seals that it lacks. Each seat that learns of the new term offers the
+//! newest head that its last sealer signed. The new sealer waits briefly for those offers, fetches
+//! the longest log, and checks it against its head. If a seat does not deliver, it tries the next.
 
 use std::time::Duration;
 
 use tickseal_sim::replay::{Signed, Term};
 use tickseal_sim::{Seat, Tick};
 
-use super::Peer;
+use super::peers::Peers;
 use crate::MatchTime;
-use crate::attestations::place;
 use crate::ledger::Ledger;
-use crate::limits::{FETCH_WITHIN, GATHER_WITHIN, MAX_SEAL_TICKS, QUIET_AFTER, RESEND_INTERVAL};
+use crate::limits::{FETCH_WITHIN, MAX_SEAL_TICKS, OFFER_WITHIN, QUIET_AFTER, RESEND_INTERVAL};
 use crate::link::Link;
-use crate::log::{Cursor, Log, Opening};
+use crate::log::Log;
 use crate::time::Schedule;
-use crate::wire::Head;
+use crate::wire::{Cursor, Head, TermStart};
 
-pub(super) struct Gathering {
+pub(super) struct LogSync {
     term: u32,
     /// The sealer that handed over. Nobody has a longer chain than it.
     predecessor: Option<Seat>,
     since: MatchTime,
-    pub(super) fetch: Option<Fetch>,
+    fetch: Option<Fetch>,
     /// Seats that did not deliver what they offered.
-    passed_over: Vec<Seat>,
+    failed: Vec<Seat>,
 }
 
-/// Another seat's chain on its way here. It is kept apart until its head bears it out.
-pub(super) struct Fetch {
-    pub(super) from: Seat,
-    pub(super) log: Log,
+/// A log that is being fetched from another seat. It is kept apart until it matches its signed
+/// head.
+struct Fetch {
+    from: Seat,
+    log: Log,
     head: Signed<Head>,
     until: MatchTime,
     /// How far the log had come when it last grew, and when that was.
     progress: (Cursor, MatchTime),
 }
 
-pub(super) enum Gathered {
-    NotYet,
+pub(super) enum SyncStatus {
+    Pending,
     /// With a better log than this seat's own, if there is one.
     Done(Option<Log>),
 }
 
-impl Gathering {
+impl LogSync {
     pub(super) fn new(term: u32, predecessor: Option<Seat>, now: MatchTime) -> Self {
-        Self { term, predecessor, since: now, fetch: None, passed_over: Vec::new() }
+        Self { term, predecessor, since: now, fetch: None, failed: Vec::new() }
     }
 
-    pub(super) fn poll(&mut self, ledger: &Ledger, peers: &[Peer], now: MatchTime) -> Gathered {
-        let peer = |seat| &peers[place(Some(seat))];
+    /// The log that is being fetched from `seat`, as far as it has arrived.
+    pub(super) fn log_from(&mut self, seat: Seat) -> Option<&mut Log> {
+        self.fetch.as_mut().filter(|fetch| fetch.from == seat).map(|fetch| &mut fetch.log)
+    }
+
+    pub(super) fn poll(&mut self, ledger: &Ledger, peers: &Peers, now: MatchTime) -> SyncStatus {
+        let peer = |seat| &peers[Some(seat)];
         if let Some(mut fetch) = self.fetch.take() {
-            let (link, goal) = (&peer(fetch.from).link, reach(&fetch.head));
+            let (link, goal) = (&peer(fetch.from).link, cursor_of(&fetch.head));
             let cursor = fetch.log.cursor();
             if cursor != fetch.progress.0 {
                 fetch.progress = (cursor, now);
             }
             if cursor.term == link.status.cursor.term && cursor.sealed >= goal.sealed {
                 fetch.log.cut_back(goal);
-                if fetch.is_borne_out(ledger) {
-                    return Gathered::Done(Some(fetch.log));
+                if fetch.matches_head(ledger) {
+                    return SyncStatus::Done(Some(fetch.log));
                 }
-            } else if now < fetch.until.min(fetch.progress.1 + GATHER_WITHIN + round_trip(link)) {
+            } else if now < fetch.until.min(fetch.progress.1 + OFFER_WITHIN + round_trip(link)) {
                 self.fetch = Some(fetch);
-                return Gathered::NotYet;
+                return SyncStatus::Pending;
             }
-            self.passed_over.push(fetch.from);
+            self.failed.push(fetch.from);
         }
 
         let heard = ledger.seats().filter(|&seat| peer(seat).link.was_heard(QUIET_AFTER, now));
@@ -72,20 +81,20 @@ impl Gathering {
             heard.partition(|&seat| peer(seat).link.status.term == self.term);
         let may_answer = |&seat: &Seat| {
             self.predecessor.is_none_or(|predecessor| predecessor == seat)
-                && now < self.since + GATHER_WITHIN + round_trip(&peer(seat).link)
+                && now < self.since + OFFER_WITHIN + round_trip(&peer(seat).link)
         };
         if awaited.iter().any(may_answer) {
-            return Gathered::NotYet;
+            return SyncStatus::Pending;
         }
 
         let (own, source) =
             (ledger.log.rank(), self.predecessor.filter(|seat| answered.contains(seat)));
-        let offers = (answered.into_iter().filter(|seat| !self.passed_over.contains(seat)))
+        let offers = (answered.into_iter().filter(|seat| !self.failed.contains(seat)))
             .filter(|&seat| source.is_none_or(|source| source == seat))
             .filter_map(|seat| Some((seat, peer(seat).offer.as_ref()?)))
-            .filter(|(_, head)| reach(head) > own && head.body.term < self.term);
-        let Some((from, head)) = offers.max_by_key(|(_, head)| reach(head)) else {
-            return Gathered::Done(None);
+            .filter(|(_, head)| cursor_of(head) > own && head.body.term < self.term);
+        let Some((from, head)) = offers.max_by_key(|(_, head)| cursor_of(head)) else {
+            return SyncStatus::Done(None);
         };
         let most: Tick = Schedule::new(&ledger.header().rules).tick_at(now);
         let round_trips =
@@ -94,31 +103,34 @@ impl Gathering {
             now + FETCH_WITHIN + (round_trip(&peer(from).link) + RESEND_INTERVAL) * round_trips;
         let (log, progress) = (ledger.log.clone(), (ledger.log.cursor(), now));
         self.fetch = Some(Fetch { from, log, head: head.clone(), until, progress });
-        Gathered::NotYet
+        SyncStatus::Pending
     }
 }
 
 impl Fetch {
-    fn is_borne_out(&self, ledger: &Ledger) -> bool {
+    fn matches_head(&self, ledger: &Ledger) -> bool {
         let header = ledger.header();
         let is_by = |term: Term| header.was_signed(Some(term.sealer), &self.head);
         // A former sealer could sign its hand-over again, to build a higher term on that.
-        let contradicts = |own: &Opening| {
-            let openings = self.log.openings();
-            let number = |opening: &Opening| opening.term.body.number;
-            openings.binary_search_by_key(&number(own), number).is_ok_and(|at| openings[at] != *own)
+        let contradicts = |own: &TermStart| {
+            let term_starts = self.log.term_starts();
+            let number = |start: &TermStart| start.term.body.number;
+            term_starts
+                .binary_search_by_key(&number(own), number)
+                .is_ok_and(|at| term_starts[at] != *own)
         };
-        !ledger.log.openings().iter().any(contradicts)
+        !ledger.log.term_starts().iter().any(contradicts)
             && self.log.holds(&self.head.body)
             && self.log.term(header).is_some_and(is_by)
     }
 }
 
-/// Everybody waits for a gathering, and a seat can make its round trip seem as long as it likes.
+/// A peer's round trip, capped: the whole match waits for the sync, and a peer can fake its round
+/// trip.
 fn round_trip(link: &Link) -> Duration {
     link.round_trip.min(QUIET_AFTER)
 }
 
-fn reach(head: &Signed<Head>) -> Cursor {
+fn cursor_of(head: &Signed<Head>) -> Cursor {
     Cursor { term: head.body.term, sealed: head.body.tick }
 }

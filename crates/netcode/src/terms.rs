@@ -1,4 +1,4 @@
-//! Whose turn it is to seal.
+//! Which term is the newest, and so who seals.
 
 use tickseal_sim::Seat;
 use tickseal_sim::replay::{Header, Signed, Term};
@@ -7,19 +7,20 @@ use crate::Refusal;
 use crate::limits::MAX_BATCH;
 use crate::wire::Part;
 
-/// The newest term that is known, and its proof. Everybody passes that on to whoever lags.
-pub(crate) struct Authority {
+/// The newest known term, with the signed terms that prove it. Every peer passes those on to peers
+/// that are behind.
+pub(crate) struct KnownTerms {
     /// `None` where the server seals.
     first: Option<Term>,
     /// The last grant, if there was one, and the hand-overs since.
     terms: Vec<Signed<Term>>,
-    /// If the newest term was signed here, the birth of the page that it is meant for.
-    heir: Option<i64>,
+    /// If the newest term was signed here, the incarnation of the page that it is meant for.
+    appointee: Option<i64>,
 }
 
-impl Authority {
+impl KnownTerms {
     pub(crate) fn new(header: &Header) -> Self {
-        Self { first: Term::first(header), terms: Vec::new(), heir: None }
+        Self { first: Term::first(header), terms: Vec::new(), appointee: None }
     }
 
     pub(crate) fn term(&self) -> Option<Term> {
@@ -58,27 +59,38 @@ impl Authority {
         Ok(())
     }
 
-    /// Adds a term that was signed here, for the page of its sealer that has `birth`. No other page
-    /// may act on it: one that was reloaded has forgotten what it sealed.
-    pub(crate) fn appoint(&mut self, signed: Signed<Term>, birth: i64) {
-        self.push(signed, Some(birth));
+    /// Adds a term that was signed here, for one incarnation of its sealer. No other page may act
+    /// on it: a page that was reloaded has forgotten what it sealed.
+    pub(crate) fn appoint(&mut self, signed: Signed<Term>, incarnation: i64) {
+        self.push(signed, Some(incarnation));
     }
 
-    fn push(&mut self, signed: Signed<Term>, heir: Option<i64>) {
+    fn push(&mut self, signed: Signed<Term>, appointee: Option<i64>) {
         if signed.body.is_grant() {
             self.terms.clear();
         }
         self.terms.push(signed);
-        self.heir = heir;
+        self.appointee = appointee;
     }
 
-    /// What `to` lacks, if it knows of `their_term` and does not say that it seals.
-    pub(crate) fn supply(&self, to: Option<Seat>, their_term: u32, seals: bool) -> Vec<Part> {
+    /// The terms after `their_term`. If `to` is the appointed sealer and has not yet said that it
+    /// `seals`, also its appointment.
+    pub(crate) fn missing_parts(
+        &self,
+        to: Option<Seat>,
+        their_term: u32,
+        seals: bool,
+    ) -> Vec<Part> {
         let known = self.terms.partition_point(|signed| signed.body.number <= their_term);
-        let news: Vec<_> = self.terms[known..].iter().take(MAX_BATCH).cloned().collect();
-        let is_at_work = seals && their_term == self.number();
-        let birth = self.heir.filter(|_| to == self.sealer() && !is_at_work);
-        let heir = birth.map(|birth| Part::Heir { term: self.number(), birth });
-        (!news.is_empty()).then_some(Part::Terms(news)).into_iter().chain(heir).collect()
+        let missing: Vec<_> = self.terms[known..].iter().take(MAX_BATCH).cloned().collect();
+        let has_accepted = seals && their_term == self.number();
+        let incarnation = self.appointee.filter(|_| to == self.sealer() && !has_accepted);
+        let appointment =
+            incarnation.map(|incarnation| Part::Appointment { term: self.number(), incarnation });
+        (!missing.is_empty())
+            .then_some(Part::Terms(missing))
+            .into_iter()
+            .chain(appointment)
+            .collect()
     }
 }

@@ -87,7 +87,7 @@ impl Window {
 }
 
 impl Entry {
-    /// With the length of its run.
+    /// The most bytes that the entry takes, with the length of its run.
     fn most_bytes(&self) -> usize {
         4 + if let Self::Command(bytes) = self { bytes.len() } else { 0 }
     }

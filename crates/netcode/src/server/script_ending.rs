@@ -3,19 +3,19 @@
 
 use tickseal_sim::{Seat, Tick};
 
-use super::Table;
+use super::MatchState;
 use crate::MatchTime;
 use crate::limits::{PLAY_ON_FOR, SILENT_AFTER};
 
 #[derive(Default)]
-pub(super) struct Consensus {
+pub(super) struct ScriptEnding {
     first_ending_at: Option<MatchTime>,
 }
 
-impl Consensus {
+impl ScriptEnding {
     /// The tick to close at, once a seat has signed an ending and no other is worth waiting for.
-    pub(super) fn last_tick(&mut self, table: &Table, now: MatchTime) -> Option<Tick> {
-        let Table { ledger, links, .. } = table;
+    pub(super) fn last_tick(&mut self, state: &MatchState, now: MatchTime) -> Option<Tick> {
+        let MatchState { ledger, links, .. } = state;
         let endings = ledger.seats().filter_map(|seat| ledger.attestations.ending(Some(seat)));
         let first_ending = endings.map(|ending| ending.tick).min()?;
         let signed_ticks = |seat| ledger.attestations.last(Some(seat)).map_or(0, |last| last.tick);

@@ -13,31 +13,30 @@ use crate::limits::{
     SNAPSHOT_DELAY, SNAPSHOT_INTERVAL, SOCKET_INTERVAL,
 };
 use crate::link::Link;
-use crate::log::Cursor;
 use crate::time::Schedule;
-use crate::wire::{Flag, Packet, Part, SERVER, Snapshot, Status};
+use crate::wire::{Cursor, Flag, Part, SERVER, Snapshot, Status};
 use crate::{
-    Client, EventStatus, MatchTime, Notice, Outcome, Picture, Refusal, Settings, Statistics, Via,
+    Client, EventStatus, MatchTime, Notice, Outcome, Refusal, Settings, Statistics, Via, View,
 };
 
-/// While the usual lateness changes, the picture runs up to one part in this many fast or slow.
+/// While the measured latency changes, drawing runs up to one part in this many fast or slow.
 const SLEW: i64 = 10;
 
-pub(crate) struct Viewer {
+pub(crate) struct HostedClient {
     seat: Seat,
     seats: usize,
     schedule: Schedule,
     commands: Commands,
     link: Link,
     delay: Duration,
-    pace: Duration,
+    snapshot_interval: Duration,
     /// By rising tick, from the last two that have been drawn.
     snapshots: VecDeque<Snapshot>,
     /// When each of the last second's snapshots came, and how many microseconds after its tick.
     arrivals: VecDeque<(MatchTime, i64)>,
-    /// The least of those, followed slowly. The delay counts from there, so that it is all reserve
-    /// against snapshots that are lost or late, however far away the server is.
-    lateness: Option<i64>,
+    /// The least of those latencies, followed slowly. The draw delay is added to it, so that the
+    /// whole delay is a buffer against lost or late snapshots, however far away the server is.
+    latency: Option<i64>,
     /// Events whose tick has not been drawn yet.
     events: VecDeque<(Tick, Body)>,
     last_update: MatchTime,
@@ -46,25 +45,26 @@ pub(crate) struct Viewer {
     outcome: Option<Outcome>,
 }
 
-impl Viewer {
+impl HostedClient {
     pub(crate) fn new(header: &Header, seat: Seat, settings: Settings) -> Self {
         let schedule = Schedule::new(&header.rules);
-        let born_at = settings.resumed_at.unwrap_or_default();
-        let pace = settings.snapshot_interval.unwrap_or(SNAPSHOT_INTERVAL).min(QUIET_AFTER);
+        let started_at = settings.resumed_at.unwrap_or_default();
+        let snapshot_interval =
+            settings.snapshot_interval.unwrap_or(SNAPSHOT_INTERVAL).min(QUIET_AFTER);
         Self {
             seat,
             seats: header.seats.len(),
             schedule,
             commands: Commands::new(schedule, &Settings { input_delay: 0, ..settings }),
-            link: Link::new(header.match_id, born_at),
+            link: Link::new(header.match_id, started_at),
             delay: settings.draw_delay.unwrap_or(SNAPSHOT_DELAY).min(MAX_DRAW_DELAY),
-            pace,
+            snapshot_interval,
             snapshots: VecDeque::new(),
             arrivals: VecDeque::new(),
-            lateness: None,
+            latency: None,
             events: VecDeque::new(),
-            last_update: born_at,
-            last_progress: born_at,
+            last_update: started_at,
+            last_progress: started_at,
             leaving_since: None,
             outcome: None,
         }
@@ -76,7 +76,7 @@ impl Viewer {
 
     /// The time in the game that is drawn at `now`.
     fn drawn_time(&self, now: MatchTime) -> MatchTime {
-        MatchTime(now.0 - self.lateness.unwrap_or(0)) - self.delay
+        MatchTime(now.0 - self.latency.unwrap_or(0)) - self.delay
     }
 
     /// The newest snapshot whose tick has been drawn.
@@ -102,15 +102,16 @@ impl Viewer {
         self.snapshots.drain(..self.snapshots.len().saturating_sub(MAX_SNAPSHOTS));
     }
 
-    fn follow_lateness(&mut self, now: MatchTime) {
+    fn update_latency(&mut self, now: MatchTime) {
         while self.arrivals.pop_front_if(|arrival| now > arrival.0 + QUIET_AFTER).is_some() {}
         let Some(least) = self.arrivals.iter().map(|arrival| arrival.1).min() else { return };
         let most = (now.0 - self.last_update.0).max(0) / SLEW;
-        self.lateness = Some(match self.lateness {
+        self.latency = Some(match self.latency {
             Some(usual) if usual - least < QUIET_AFTER.as_micros() as i64 => {
                 usual + (least - usual).clamp(-most, most)
             }
-            // It was taken from snapshots that had waited for a frozen page.
+            // There is no estimate yet, or it came from snapshots that had waited for a frozen
+            // page.
             _ => least,
         });
     }
@@ -127,13 +128,13 @@ impl Viewer {
     }
 }
 
-impl Client for Viewer {
+impl Client for HostedClient {
     fn receive(&mut self, via: Via, bytes: &[u8], now: MatchTime) -> Result<(), Refusal> {
         let (Via::Socket, [SERVER, bytes @ ..]) = (via, bytes) else {
             return Err(Refusal::NoSuchSeat);
         };
-        for part in self.link.hear(Packet::decode_any_size(bytes)?, true, now)?.unwrap_or_default()
-        {
+        // A snapshot may be longer than any other packet, so the size is not checked.
+        for part in self.link.receive(bytes, true, now)?.unwrap_or_default() {
             if let (Part::Snapshot(snapshot), None) = (part, &self.outcome) {
                 self.take(snapshot, now);
             }
@@ -142,7 +143,7 @@ impl Client for Viewer {
     }
 
     fn update(&mut self, now: MatchTime, command: Option<Command>) -> Vec<Notice> {
-        self.follow_lateness(now);
+        self.update_latency(now);
         self.last_update = now;
         if self.outcome.is_none() {
             self.commands.issue(command, now);
@@ -163,7 +164,8 @@ impl Client for Viewer {
     }
 
     fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)> {
-        let interval = if self.commands.take_news() { Duration::ZERO } else { SOCKET_INTERVAL };
+        let interval =
+            if self.commands.take_has_changed() { Duration::ZERO } else { SOCKET_INTERVAL };
         let is_wanted = self.outcome.is_none() || self.link.owes_answer;
         if !(is_wanted && self.link.is_due(interval, now)) {
             return Vec::new();
@@ -171,8 +173,8 @@ impl Client for Viewer {
         let status = Status::new(0, Cursor { term: 0, sealed: self.newest_tick() })
             .with(Flag::Leaves, self.leaving_since.is_some())
             .with(Flag::HasClose, self.outcome.is_some());
-        let mut parts = vec![Part::Pace(self.pace.as_millis() as u16)];
-        parts.extend(self.commands.supply(self.link.status.cursor.sealed));
+        let mut parts = vec![Part::SnapshotInterval(self.snapshot_interval.as_millis() as u16)];
+        parts.extend(self.commands.missing_part(self.link.status.cursor.sealed));
         vec![(Via::Socket, self.link.send(status, parts, now).frame(SERVER))]
     }
 
@@ -186,23 +188,23 @@ impl Client for Viewer {
         self.seat
     }
 
-    fn picture(&self, now: MatchTime) -> Picture {
+    fn view(&self, now: MatchTime) -> View {
         let (time, schedule) = (self.drawn_time(now), self.schedule);
         let later =
             self.snapshots.partition_point(|snapshot| schedule.time_of(snapshot.tick) < time);
         let index = later.min(self.snapshots.len().saturating_sub(1));
-        let Some(to) = self.snapshots.get(index) else { return Picture::default() };
+        let Some(to) = self.snapshots.get(index) else { return View::default() };
         let Some(from) = index.checked_sub(1).map(|before| &self.snapshots[before]) else {
-            return Picture::of(to.tick, &to.view);
+            return View::of(to.tick, &to.view);
         };
         let (start, end) = (schedule.time_of(from.tick), schedule.time_of(to.tick));
         let limit = if to.result.is_some() { end } else { end + MAX_EXTRAPOLATION };
         let progress = (time.min(limit).0 - start.0) as f32 / (end.0 - start.0) as f32;
-        Picture::between(schedule.tick_at(time).min(to.tick), &from.view, &to.view, progress)
+        View::between(schedule.tick_at(time).min(to.tick), &from.view, &to.view, progress)
     }
 
-    fn confirmed_picture(&self) -> Picture {
-        self.drawn().map(|drawn| Picture::of(drawn.tick, &drawn.view)).unwrap_or_default()
+    fn confirmed_view(&self) -> View {
+        self.drawn().map(|drawn| View::of(drawn.tick, &drawn.view)).unwrap_or_default()
     }
 
     fn presence(&self) -> Vec<Presence> {
@@ -225,7 +227,10 @@ impl Client for Viewer {
             tick: self.schedule.tick_at(self.drawn_time(now)).min(tick),
             confirmed: tick,
             is_stalled: self.outcome.is_none()
-                && now > self.last_progress.max(MatchTime::default()) + self.pace + QUIET_AFTER,
+                && now
+                    > self.last_progress.max(MatchTime::default())
+                        + self.snapshot_interval
+                        + QUIET_AFTER,
             links: vec![self.link.statistics(None, now)],
             ..Statistics::default()
         }

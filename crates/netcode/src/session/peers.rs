@@ -1,0 +1,67 @@
+//! What a session knows of the other seats and the server.
+
+use std::ops::{Index, IndexMut};
+
+use tickseal_sim::Seat;
+use tickseal_sim::replay::{Header, Signed};
+
+use crate::MatchTime;
+use crate::attestations::signer_index;
+use crate::budget::Budget;
+use crate::limits::BLOCK_BUDGET;
+use crate::link::Link;
+use crate::wire::Head;
+
+/// Another seat, or the server.
+pub(super) struct Peer {
+    pub(super) link: Link,
+    /// Limits what is sent to the peer. One that acknowledges nothing would otherwise get whole
+    /// windows without end.
+    pub(super) budget: Budget,
+    /// The head of the log that the peer offers to a new sealer.
+    pub(super) offer: Option<Signed<Head>>,
+    /// Whether this sealer's newest head has yet to be sent to the peer.
+    pub(super) lacks_head: bool,
+    /// How many of the peer's checkpoints have been compared with this seat's.
+    pub(super) compared: usize,
+    pub(super) is_reported_as_desynced: bool,
+}
+
+/// Indexed by seat, or by `None` for the server. The session's own entry is unused.
+pub(super) struct Peers(Vec<Peer>);
+
+impl Peers {
+    pub(super) fn new(header: &Header, started_at: MatchTime) -> Self {
+        let peer = |_| Peer {
+            link: Link::new(header.match_id, started_at),
+            budget: Budget::per_second(BLOCK_BUDGET),
+            offer: None,
+            lacks_head: false,
+            compared: 0,
+            is_reported_as_desynced: false,
+        };
+        Self((0..=header.seats.len()).map(peer).collect())
+    }
+
+    pub(super) fn get_mut(&mut self, peer: Option<Seat>) -> Option<&mut Peer> {
+        self.0.get_mut(signer_index(peer))
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Peer> {
+        self.0.iter_mut()
+    }
+}
+
+impl Index<Option<Seat>> for Peers {
+    type Output = Peer;
+
+    fn index(&self, peer: Option<Seat>) -> &Peer {
+        &self.0[signer_index(peer)]
+    }
+}
+
+impl IndexMut<Option<Seat>> for Peers {
+    fn index_mut(&mut self, peer: Option<Seat>) -> &mut Peer {
+        &mut self.0[signer_index(peer)]
+    }
+}

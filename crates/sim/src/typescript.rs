@@ -1,0 +1,75 @@
+//! Generates the constants and types of the ABI and the replay format for the SDK.
+
+use tickseal_typescript::Module;
+use ts_rs::{Config, TS};
+
+use crate::replay::{self, GameId, Header, Mode, Player, Rules, Signable};
+use crate::verify::{Attestation, Report, Verdict};
+use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, view};
+
+/// For a type that is a single string or number in JSON.
+macro_rules! primitive {
+    ($name:literal) => {
+        type WithoutGenerics = Self;
+        type OptionInnerType = Self;
+
+        fn name(_: &Config) -> String {
+            $name.into()
+        }
+
+        fn inline(_: &Config) -> String {
+            $name.into()
+        }
+    };
+}
+
+impl<const N: usize> TS for Hex<N> {
+    primitive!("string");
+}
+
+impl TS for GameId {
+    primitive!("string");
+}
+
+impl TS for Seat {
+    primitive!("number");
+}
+
+#[test]
+fn the_generated_file_is_current() {
+    Module::default()
+        .constant("ABI_VERSION", abi::VERSION)
+        .constant("MAX_RESULT_BYTES", abi::MAX_RESULT_BYTES)
+        .constant("MAX_BODIES", abi::MAX_BODIES)
+        .constant("MAX_COMMAND_BYTES", Command::MAX_LEN)
+        .constant("BODY_BYTES", Body::ENCODED_LEN)
+        .constant("NO_SEAT", view::NO_SEAT)
+        .constant("SHAPE_CIRCLE", Shape::Circle as u8)
+        .constant("SHAPE_BOX", Shape::Box as u8)
+        .constant("SHAPE_EVENT", Shape::Event as u8)
+        .constant("PRESENT", Presence::Present as u8)
+        .constant("AWAY", Presence::Away as u8)
+        .constant("LEFT", Presence::Left as u8)
+        .constant("FORMAT", replay::FORMAT)
+        .constant("HEADER_DOMAIN", Header::DOMAIN)
+        .constant("SCRIPT_PREFIX", replay::game_id::SCRIPT)
+        .constant("MAX_SCRIPT_NAME_BYTES", replay::game_id::MAX_NAME_BYTES)
+        .constant("MAX_SEATS", Seat::MAX_COUNT)
+        .constant("MIN_TICK_MICROS", replay::header::TICK_MICROS.start())
+        .constant("MAX_TICK_MICROS", replay::header::TICK_MICROS.end())
+        .constant("MIN_DEADLINE_MS", replay::header::DEADLINE_MS.start())
+        .constant("MAX_DEADLINE_MS", replay::header::DEADLINE_MS.end())
+        .constant("MAX_OPTIONS_BYTES", replay::header::MAX_OPTIONS_BYTES)
+        .constant("MAX_LINE_BYTES", replay::MAX_LINE_BYTES)
+        .constant("MAX_FILE_BYTES", replay::MAX_FILE_BYTES)
+        .constant("MAX_LINES", replay::MAX_LINES)
+        .constant("MAX_TICKS", replay::MAX_TICKS)
+        .declare::<Mode>()
+        .declare::<Rules>()
+        .declare::<Player>()
+        .declare::<Header>()
+        .declare::<Verdict>()
+        .declare::<Attestation>()
+        .declare::<Report>()
+        .assert_current("sdk/src/generated/sim.ts");
+}
