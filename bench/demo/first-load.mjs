@@ -7,7 +7,7 @@ import { startServer } from '../../tests/support/server.mjs';
 
 const BUDGET = { lobby: 1_000_000, all: 1_500_000 };
 /** What only a match needs: Phaser, the netcode and the game. */
-const FOR_THE_MATCH = /\/stage-|\.wasm$|\/v1\/games\//;
+const FOR_THE_MATCH = /\/renderer-|\.wasm$|\/v1\/games\//;
 
 /** The bytes of every HTTP response so far, headers included. */
 function transferred(page) {

@@ -3,8 +3,8 @@
 import { get, type Overview, WrongToken } from './admin/api.js';
 import { showBoard } from './admin/board.js';
 import { ReplayList } from './admin/replays.js';
-import { byId, clearProblem, setShown, showProblem } from './dom.js';
-import { forgetToken, isSignedIn, signIn, signOut } from './operator.js';
+import { byId, clearProblem, setShown, showProblem } from './page/dom.js';
+import { forgetToken, isSignedIn, signIn, signOut } from './page/operator.js';
 
 const REFRESH_MS = 2000;
 

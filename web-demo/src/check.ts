@@ -4,7 +4,7 @@ import { failed, type Finding, type Outcome } from './check/finding.js';
 import { judge, NO_RELAY } from './check/judge.js';
 import { offeredTransports, tryRelays, tryStun } from './check/relay.js';
 import { checkCertificate, checkClock, checkCredentials, checkHub, checkServer, type Login } from './check/server.js';
-import { asSentence, byId, setShown, setText } from './dom.js';
+import { asSentence, byId, setShown, setText } from './page/dom.js';
 
 const RUNNING: Finding = { status: 'running', message: '' };
 
@@ -16,11 +16,11 @@ function show(title: string, finding: Finding): Finding {
   return finding;
 }
 
-function createRow([title, { status, message, mend = '' }]: [string, Finding]): HTMLLIElement {
+function createRow([title, { status, message, fix = '' }]: [string, Finding]): HTMLLIElement {
   const create = (tag: string, textContent: string, className = ''): HTMLElement => Object.assign(document.createElement(tag), { textContent, className });
   const row = document.createElement('li');
   row.dataset['status'] = status;
-  row.append(create('b', title), create('p', message), create('p', mend, 'mend'));
+  row.append(create('b', title), create('p', message), create('p', fix, 'fix'));
   return row;
 }
 

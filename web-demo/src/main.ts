@@ -1,18 +1,18 @@
 // The arena page: goes where its URL asks, or offers the first screen.
 
-import { byId, clearProblem, showProblem } from './dom.js';
+import { byId, clearProblem, showProblem } from './page/dom.js';
 import { watchStartButton } from './input/gamepad.js';
-import { readRequest, type Request } from './link.js';
-import { setUpSound } from './sound.js';
-import { storedName } from './storage.js';
+import { readRequest, type Request } from './room/link.js';
+import { setUpSound } from './audio/sound.js';
+import { storedName } from './page/storage.js';
 import { wireHome } from './views/home.js';
 import { proceed, showScreen } from './views/screen.js';
-import { visit } from './visit.js';
+import { enterRoom } from './room-page.js';
 
 function enter(request: Request): void {
   clearProblem();
   showScreen('entering');
-  visit(request).catch(fail);
+  enterRoom(request).catch(fail);
 }
 
 function fail(error: unknown): void {

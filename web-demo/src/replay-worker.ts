@@ -1,12 +1,12 @@
 // Runs a replay's game for the viewer, apart from the page, which ends it if the game hangs.
 //
-// It plays the match through once, to survey it, and between two stretches answers for frames.
+// It plays the match through once, to scan it, and answers requests for frames in between.
 
 import { Playback } from 'tickseal/verify';
 import { enclose } from './viewer/bounds.js';
-import type { Frame, FromWorker, Start, Survey, ToWorker } from './viewer/messages.js';
+import type { Frame, FromWorker, Start, Scan, ToWorker } from './viewer/messages.js';
 
-/** The survey reports in so many parts. A hang is placed to within one. */
+/** The scan reports in so many parts. A hang is placed to within one. */
 const PARTS = 512;
 const SLICE_MS = 12;
 /** In one part, so that a game with an event for everything cannot fill the page's memory. */
@@ -19,16 +19,16 @@ function post(message: FromWorker): void {
   postMessage(message);
 }
 
-/** Lets messages in, without the least delay that timers have. */
-function breathe(): Promise<unknown> {
+/** Lets pending messages be handled, without the minimum delay that timers have. */
+function yieldToMessages(): Promise<unknown> {
   const { port1, port2 } = new MessageChannel();
   port2.postMessage(null);
   return new Promise((resolve) => (port1.onmessage = resolve)).finally(() => port1.close());
 }
 
-function* survey(playback: Playback, { log, lastTick }: Start): Generator<Survey, void> {
+function* scan(playback: Playback, { log, lastTick }: Start): Generator<Scan, void> {
   const stride = Math.max(1, Math.ceil(lastTick / PARTS));
-  const part: Survey = { tick: 0, isDone: false, bounds: null, events: [], mismatch: null, result: null };
+  const part: Scan = { tick: 0, isDone: false, bounds: null, events: [], mismatch: null, result: null };
   let next = 0;
   for (let tick = 0; !part.isDone; tick++) {
     playback.seek(tick);
@@ -58,17 +58,17 @@ async function run(start: Start): Promise<void> {
   let playback: Playback | undefined;
   try {
     playback = await Playback.start(start.log, start.module);
-    const parts = survey(playback, start);
+    const parts = scan(playback, start);
     for (let isDone = false; ; ) {
       if (wanted !== null) post({ frame: frameAt(playback, wanted) });
       wanted = null;
       if (isDone) await new Promise<void>((resolve) => (wake = resolve));
       for (const until = performance.now() + SLICE_MS; !isDone && performance.now() < until; ) {
         const part = parts.next().value;
-        if (part) post({ survey: part });
+        if (part) post({ scan: part });
         isDone = part?.isDone ?? true;
       }
-      if (!isDone) await breathe();
+      if (!isDone) await yieldToMessages();
     }
   } catch (error) {
     post({ failure: { tick: playback?.tick ?? 0, message: (error as Error).message } });

@@ -3,8 +3,8 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { readReplay, type ReplayLog } from 'tickseal/verify';
-import { byId, clearProblem, setShown, setText, showProblem } from './dom.js';
-import { isSignedIn, signOut } from './operator.js';
+import { byId, clearProblem, setShown, setText, showProblem } from './page/dom.js';
+import { isSignedIn, signOut } from './page/operator.js';
 import { fileName } from './viewer/report.js';
 import { fetchLog, fetchReport, upload } from './viewer/server.js';
 import { type Source, Viewer } from './viewer/viewer.js';

@@ -1,6 +1,6 @@
-import type { Warning } from '../match/types.js';
 import { ScriptEngine } from './engine.js';
 import { type Field, fieldsOf, firstDifference, outline } from './outline.js';
+import type { Warning } from './warning.js';
 import { watch } from './watch.js';
 
 const MAX_FIELDS = 20_000;
@@ -9,7 +9,7 @@ const CHECKPOINTS_KEPT = 30;
 
 /** Plays every tick twice, with a rollback between, and says what would make players differ. */
 export class DebugEngine extends ScriptEngine {
-  /** Those not yet taken. Each cause is given once. */
+  /** The warnings that the match has yet to emit. Each cause is reported once. */
   readonly warnings: Warning[] = [];
   /** By tick, the state at recent checkpoints. */
   readonly checkpoints = new Map<number, Field[]>();
@@ -53,7 +53,7 @@ export class DebugEngine extends ScriptEngine {
     if (this.#causes.has(cause)) return;
     this.#causes.add(cause);
     this.warnings.push(warning);
-    // Here, so that the console's stack leads to the call.
+    // Logged here, so that the console's stack trace leads to the game's call.
     console.warn(`tickseal: ${warning.message}`);
   }
 }

@@ -1,10 +1,11 @@
-import { encodeBodies, PRESENCE } from '../match/bodies.js';
+import { ABI_VERSION } from '../generated/sim.js';
+import { encodeBodies } from './bodies.js';
 import { deepCopy } from './copy.js';
 import type { EventFields, Game, Setup } from './game.js';
 import { hashOf, outline } from './outline.js';
+import { type Presence, presenceOf } from './presence.js';
 import { Random, type RandomState } from './random.js';
 
-const ABI_VERSION = 1;
 const SEED_BYTES = 32;
 /** Copying a state costs as much as several steps, so those between two copies are played again. */
 const TICKS_BETWEEN_COPIES = 4;
@@ -16,23 +17,23 @@ export interface Snapshot {
 }
 
 /** A state, as a snapshot and the inputs of the ticks since. */
-interface Recipe {
+interface SavedState {
   snapshot: Snapshot;
   inputs: Uint8Array[];
 }
 
 /** A TypeScript game with the exports of a game module, so that the netcode and the verifier take it for one. */
 export class ScriptEngine {
-  /** After the newest tick that was played. */
+  /** The state after the newest tick that was played. */
   state: unknown;
   /** What the game threw. The netcode passes on only its text. */
   failure?: unknown;
   protected tick = 0;
   // Set by `init`, which comes first.
   protected setup!: Setup;
-  readonly #slots: Recipe[] = [];
-  /** For the present state, unless the last snapshot is too old. */
-  #recipe?: Recipe;
+  readonly #slots: SavedState[] = [];
+  /** The present state, unless the last snapshot is too old. */
+  #current?: SavedState;
   #events: EventFields[] = [];
   #buffer: Uint8Array = new Uint8Array();
 
@@ -61,20 +62,20 @@ export class ScriptEngine {
   }
 
   step(): void {
-    const [input, recipe] = [this.#buffer, this.#recipe];
+    const [input, saved] = [this.#buffer, this.#current];
     this.advance(input);
-    this.#recipe = recipe && recipe.inputs.length < TICKS_BETWEEN_COPIES - 1 ? { ...recipe, inputs: [...recipe.inputs, input] } : undefined;
+    this.#current = saved && saved.inputs.length < TICKS_BETWEEN_COPIES - 1 ? { ...saved, inputs: [...saved.inputs, input] } : undefined;
   }
 
   save(slot: number): void {
-    this.#slots[slot] = this.#recipe ??= { snapshot: this.snapshot(), inputs: [] };
+    this.#slots[slot] = this.#current ??= { snapshot: this.snapshot(), inputs: [] };
   }
 
   load(slot: number): void {
-    const recipe = (this.#recipe = this.#slots[slot]);
-    if (!recipe) throw new RangeError(`nothing is saved in slot ${slot}`);
-    this.restore(recipe.snapshot);
-    for (const input of recipe.inputs) this.play(input);
+    const saved = (this.#current = this.#slots[slot]);
+    if (!saved) throw new RangeError(`nothing is saved in slot ${slot}`);
+    this.restore(saved.snapshot);
+    for (const input of saved.inputs) this.play(input);
   }
 
   hash(): bigint {
@@ -100,9 +101,9 @@ export class ScriptEngine {
   }
 
   protected play(input: Uint8Array): void {
-    const [commands, presence] = [[] as Uint8Array[], [] as typeof PRESENCE];
+    const [commands, presence] = [[] as Uint8Array[], [] as Presence[]];
     for (let at = 0; at < input.length; at += 2 + input[at + 1]!) {
-      presence.push(PRESENCE[input[at]!] ?? 'left');
+      presence.push(presenceOf(input[at]!));
       commands.push(input.slice(at + 2, at + 2 + input[at + 1]!));
     }
     const events: EventFields[] = (this.#events = []);

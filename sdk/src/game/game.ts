@@ -1,7 +1,8 @@
 import { TicksealError } from '../error.js';
-import type { Body } from '../match/bodies.js';
-import type { GameEvent, Presence } from '../match/types.js';
-import type { Rules } from '../rooms/index.js';
+import type { GameEvent } from '../generated/netcode.js';
+import { MAX_SCRIPT_NAME_BYTES, type Rules, SCRIPT_PREFIX } from '../generated/sim.js';
+import type { Body } from './bodies.js';
+import type { Presence } from './presence.js';
 import type { Random } from './random.js';
 
 /** All that a game may base its first state on. */
@@ -67,10 +68,10 @@ export function gameId(game: Game): string {
   if (typeof game?.init !== 'function' || typeof game.step !== 'function') throw wrong('the functions init and step');
   if (!game.save !== !game.load) throw wrong('both save and load, or neither');
   const name = `${game.name}@${game.version}`;
-  if (!game.name || typeof game.version !== 'string' || !/^[ -~]{2,64}$/.test(name)) {
-    throw wrong('a name and a version, which are strings of at most 63 printable ASCII characters together');
+  if (!game.name || typeof game.version !== 'string' || !/^[ -~]+$/.test(name) || name.length > MAX_SCRIPT_NAME_BYTES) {
+    throw wrong(`a name and a version, which are strings of at most ${MAX_SCRIPT_NAME_BYTES - 1} printable ASCII characters together`);
   }
-  return `script:${name}`;
+  return SCRIPT_PREFIX + name;
 }
 
 /** A room's rules for a game. By default it is `mesh` at 60 ticks a second, with a deadline of 400 ms. */

@@ -6,7 +6,7 @@ export type Outline = number | string | [name: string, part: Outline][];
 /** By prototype: the plain data that stands for an instance. */
 export const outliners = /* @__PURE__ */ new Map<unknown, (value: never) => object>();
 
-/** It does not depend on the order of keys, or on which equal objects are one and the same. */
+/** The outline of a value. It does not depend on the order of keys, or on which equal objects are identical. */
 export function outline(root: unknown): Outline {
   const known = new Map<object, Outline>();
   const visit = (value: unknown): Outline => {
@@ -39,7 +39,7 @@ function partsOf(value: object): [string, unknown][] {
 
 type Hash = [number, number];
 
-/** 64 bits. It finds accidents, not attacks. */
+/** A hash of 64 bits. It detects accidental differences, and is not cryptographic. */
 export function hashOf(root: Outline): bigint {
   const float = new DataView(new ArrayBuffer(8));
   const known = new Map<Outline, Hash>();

@@ -1,4 +1,4 @@
-// Notices calls that give each player another answer.
+// Detects calls whose result differs between players.
 
 const INEXACT = 'sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp expm1 log log2 log10 log1p pow hypot cbrt';
 

@@ -1,7 +1,7 @@
 import type { DebugEngine } from '../game/debug-engine.js';
 import { type Field, firstDifference } from '../game/outline.js';
+import type { Warning } from '../game/warning.js';
 import type { Room } from '../rooms/index.js';
-import type { Warning } from './types.js';
 
 /** Characters of JSON in one signal. Escaped once more, they still fit the rooms API's limit. */
 const PART_LENGTH = 10_000;
@@ -33,7 +33,7 @@ export class DesyncFinder {
     for (const seat of seats) {
       for (let index = 0; index < count && count <= MAX_PARTS; index++) {
         const desync = { match: this.match, tick, index, count, text: text.slice(index * PART_LENGTH, (index + 1) * PART_LENGTH) };
-        // The `desync` event has been emitted, whatever becomes of this.
+        // The `desync` event has been emitted already, so a lost signal costs only the details.
         await this.room.signal({ desync } satisfies Part, seat).catch(() => undefined);
       }
     }

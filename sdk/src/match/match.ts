@@ -1,32 +1,35 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
+import { type Body, decodeBodies } from '../game/bodies.js';
 import { DebugEngine } from '../game/debug-engine.js';
 import { ScriptEngine } from '../game/engine.js';
+import { type Presence, presenceOf } from '../game/presence.js';
+import { CLOSE_REPLACED, CLOSE_UNSUPPORTED_VERSION, type Notice, PROTOCOL_VERSION, SERVER_ADDRESS, type Statistics } from '../generated/netcode.js';
+import { MAX_COMMAND_BYTES } from '../generated/sim.js';
 import type { Room, Round, SignedHeader } from '../rooms/index.js';
-import { begin, finish, interruptedRound } from './attendance.js';
-import { type Body, decodeBodies, PRESENCE } from './bodies.js';
 import { DesyncFinder } from './desyncs.js';
 import { gameError, loadNetcode } from './game-module.js';
 import { Session } from './generated/netcode.js';
 import { instantiate } from './instantiate.js';
-import { Transport, type Way } from './transport.js';
-import type { Ending, Impairment, MatchEvents, MatchOptions, Presence, Statistics } from './types.js';
+import { markStarted, markFinished, interruptedRound } from './resume.js';
+import { Transport, type Via } from './transport.js';
+import type { Ending, Impairment, MatchEvents, MatchOptions } from './types.js';
 import { awaitReplay, fetchResult, type Upload, uploadReplay } from './upload.js';
 
-const MAX_COMMAND_BYTES = 32;
 /** The netcode wants to run this often, even when ticks are longer. */
 const MAX_IDLE_MS = 33;
 /** How long packets are still answered after a `mesh` match, for players who lack the last of them. */
 const LINGER_MS = 15_000;
 /** With no server to replace a lost sealer, it is waited for only so long. */
-const SERVERLESS_PATIENCE_MS = 20_000;
+const SERVERLESS_TIMEOUT_MS = 20_000;
 const PROGRESS_CHECK_MS = 1000;
-
-type Notice = { [Name in keyof MatchEvents]: [Name, ...MatchEvents[Name]] }[keyof MatchEvents];
 
 /** One player's part in a match. It plays by itself from the round's start; the page only draws. */
 export class Match<State = unknown> extends Emitter<MatchEvents> {
-  /** Rejects with `game-failed` if the game or `command` throws, or with `command-too-long`. */
+  /**
+   * Rejects with `game-failed` if the game or `command` throws, with `command-too-long`, or with `version-mismatch` if
+   * the match needs a server that speaks another version of the match protocol.
+   */
   readonly ended: Promise<Ending>;
   readonly #room: Room;
   readonly #session: Session;
@@ -34,6 +37,8 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   readonly #options: MatchOptions<State>;
   readonly #script?: ScriptEngine;
   readonly #desyncs?: DesyncFinder;
+  /** The senders whose version the game has been warned of. */
+  readonly #incompatible = new Set<number | undefined>();
   readonly #onVisibility = (): void => this.#run();
   #end?: { resolve(ending: Ending): void; reject(error: unknown): void };
   #timer?: ReturnType<typeof setTimeout>;
@@ -53,15 +58,15 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     const script = exports instanceof ScriptEngine ? exports : undefined;
     try {
       const { inputDelay, history, drawDelayMs, snapshotMs } = options;
-      const resumedAt = begin(room, round) ? room.now() - header.body.startMs : undefined;
+      const resumedAt = markStarted(room, round) ? room.now() - header.body.startMs : undefined;
       const settings = JSON.stringify({ inputDelay, history, drawDelayMs, snapshotMs, resumedAt }, (_, value: unknown) =>
         typeof value === 'number' ? Math.round(value) : value,
       );
       const match = new Match(header, room, new Session(JSON.stringify(header), room.key.seed, exports, settings), options, script);
-      // A page that was replaced may be the one to come back.
+      // A page whose seat was taken over may come back after a reload, so its match is not finished.
       match.ended.then(
-        ({ outcome }) => outcome === 'replaced' || finish(room, round),
-        () => finish(room, round),
+        ({ outcome }) => outcome === 'replaced' || markFinished(room, round),
+        () => markFinished(room, round),
       );
       return match;
     } catch (cause) {
@@ -94,8 +99,8 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     if (script instanceof DebugEngine) this.#desyncs = new DesyncFinder(room, header.body.match, script, (warning) => this.emit('warning', warning));
     this.ended = new Promise((resolve, reject) => (this.#end = { resolve, reject }));
     this.#transport = new Transport(room, header, options.mesh, {
-      receive: (way, bytes) => this.#receive(way, bytes),
-      refused: (isReplaced) => void this.#endRefused(isReplaced),
+      receive: (via, bytes) => this.#receive(via, bytes),
+      refused: (code, reason) => void this.#endRefused(code, reason),
     });
     // A page that hides may be frozen next, so it says so at once.
     document.addEventListener('visibilitychange', this.#onVisibility);
@@ -129,7 +134,7 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
 
   /** By seat. */
   presence(): Presence[] {
-    return Array.from(this.#session.presence(), (code) => PRESENCE[code] ?? 'left');
+    return Array.from(this.#session.presence(), presenceOf);
   }
 
   statistics(): Statistics {
@@ -166,11 +171,24 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     return isWhole && replay ? uploadReplay(this.#room.server, replay) : awaitReplay(this.#room.server, match);
   }
 
-  #receive(way: Way, bytes: Uint8Array): void {
+  #receive(via: Via, bytes: Uint8Array): void {
     if (this.#isStopped) return;
-    this.#session.receive(way, bytes, this.time);
+    const version = this.#session.receive(via, bytes, this.time);
+    if (version) {
+      const from = via ?? bytes[0];
+      const sender = from === SERVER_ADDRESS ? 'The server' : `Seat ${from}`;
+      // This never ends the match, or any player could end another's with one packet.
+      this.#warnOfVersion(from, `${sender} speaks version ${version} of the match protocol, and this page version ${PROTOCOL_VERSION}: reload the page.`);
+    }
     // A hidden tab's timers are throttled, but its packets come on time.
     this.#runIfDue();
+  }
+
+  #warnOfVersion(from: number | undefined, message: string): void {
+    if (this.#incompatible.has(from)) return;
+    this.#incompatible.add(from);
+    console.warn(`tickseal: ${message}`);
+    this.emit('warning', { kind: 'version', tick: this.statistics().tick, message });
   }
 
   #runIfDue(): void {
@@ -188,23 +206,21 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     try {
       const command = this.#commandFor(tick);
       const notices = this.#session.update(now, command, document.hidden, this.#transport);
-      this.#tell(JSON.parse(notices ?? '[]') as Notice[]);
+      this.#emitNotices(JSON.parse(notices ?? '[]') as Notice[]);
       this.#checkForEnd(now);
     } catch (cause) {
-      this.#end?.reject(cause instanceof TicksealError ? cause : gameError('played', cause, this.#script?.failure));
-      this.#end = undefined;
-      return this.#stop();
+      return this.#fail(cause instanceof TicksealError ? cause : gameError('played', cause, this.#script?.failure));
     }
     if (this.#isStopped || now >= this.#stopAt) return this.#stop();
     this.#dueAt = this.#session.isBehind() ? now : Math.min((tick + 1) * tickMs, now + MAX_IDLE_MS);
     this.#timer = setTimeout(() => this.#run(), Math.ceil(this.#dueAt - this.time));
   }
 
-  #tell(notices: Notice[]): void {
+  #emitNotices(notices: Notice[]): void {
     if (this.#script instanceof DebugEngine) for (const warning of this.#script.warnings.splice(0)) this.emit('warning', warning);
-    for (const [name, notice] of notices) {
-      if (name === 'desync') void this.#desyncs?.share(notice.tick, notice.seats);
-      this.emit(name, notice as never);
+    for (const { name, data } of notices) {
+      if (name === 'desync') void this.#desyncs?.share(data.tick, data.seats);
+      this.emit(name, data as never);
     }
   }
 
@@ -239,15 +255,19 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     // Time in which this page itself slept does not count.
     const isIdle = statistics.confirmed === confirmed && statistics.sealer !== this.seat;
     this.#progress = { confirmed: statistics.confirmed, checkedAt: now, idleMs: isIdle ? idleMs + PROGRESS_CHECK_MS : 0 };
-    return this.#progress.idleMs > SERVERLESS_PATIENCE_MS ? 'sealer-lost' : undefined;
+    return this.#progress.idleMs > SERVERLESS_TIMEOUT_MS ? 'sealer-lost' : undefined;
   }
 
-  async #endRefused(isReplaced: boolean): Promise<void> {
+  async #endRefused(code: number, reason: string): Promise<void> {
     const { match, rules } = this.header.body;
-    // A mesh plays on without the server.
-    if (!isReplaced && rules.mode === 'mesh') return;
+    if (code !== CLOSE_REPLACED && rules.mode === 'mesh') {
+      // A mesh plays on without the server.
+      if (code === CLOSE_UNSUPPORTED_VERSION) this.#warnOfVersion(SERVER_ADDRESS, reason);
+      return;
+    }
+    if (code === CLOSE_UNSUPPORTED_VERSION) return this.#fail(new TicksealError('version-mismatch', reason));
     this.#stop();
-    if (isReplaced) return this.#resolve('replaced');
+    if (code === CLOSE_REPLACED) return this.#resolve('replaced');
     const result = await fetchResult(this.#room.server, match).catch(() => undefined);
     this.#resolve(result ? 'over' : 'sealer-lost', result);
   }
@@ -255,6 +275,12 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   #resolve(outcome: Ending['outcome'], result?: string | null): void {
     this.#end?.resolve({ outcome, result: result ?? null, replay: this.#session.replay() ?? null });
     this.#end = undefined;
+  }
+
+  #fail(error: TicksealError): void {
+    this.#end?.reject(error);
+    this.#end = undefined;
+    this.#stop();
   }
 
   #stop(): void {

@@ -1,28 +1,28 @@
+import { CLOSE_REFUSED, PROTOCOL_VERSION } from '../generated/netcode.js';
 import type { Room, SignedHeader } from '../rooms/index.js';
 
 /** A lost socket is tried again after this, and up to twice this, so that not all come at once. */
 const RETRY_MS = 500;
-/** A socket that brings nothing in two such spans has died without closing. */
+/** A socket that receives nothing in two such intervals has died without closing. */
 const WATCH_MS = 2500;
 /** Past this backlog, frames are dropped: they would be stale when they came. */
 const MAX_BACKLOG = 32 * 1024;
-/** Close codes from here on are final. */
-const FIRST_REFUSAL = 4000;
-const REPLACED = 4001;
+/** A hello without a version has version 1. The first servers refuse the field, so that version leaves it out. */
+const HELLO_VERSION = PROTOCOL_VERSION > 1 ? PROTOCOL_VERSION : undefined;
 
 export interface SocketOwner {
   receive(bytes: Uint8Array): void;
-  /** The server will not have this seat. */
-  refused(isReplaced: boolean): void;
+  /** The server has closed the socket for good, with this close code and sentence. */
+  refused(code: number, reason: string): void;
 }
 
 /** A match's WebSocket to the server. It needs no room, so it comes back after the server's restart. */
 export class MatchSocket {
   #socket?: WebSocket;
-  #isGreeted = false;
-  #silentSpans = 0;
+  #hasSentHello = false;
+  #silentIntervals = 0;
   #retry?: ReturnType<typeof setTimeout>;
-  readonly #watch = setInterval(() => this.#socket && ++this.#silentSpans > 2 && this.#reconnect(), WATCH_MS);
+  readonly #watch = setInterval(() => this.#socket && ++this.#silentIntervals > 2 && this.#reconnect(), WATCH_MS);
 
   constructor(
     private readonly room: Room,
@@ -34,7 +34,7 @@ export class MatchSocket {
 
   send(bytes: Uint8Array): void {
     const socket = this.#socket;
-    if (this.#isGreeted && socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < MAX_BACKLOG) {
+    if (this.#hasSentHello && socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < MAX_BACKLOG) {
       socket.send(bytes as Uint8Array<ArrayBuffer>);
     }
   }
@@ -51,15 +51,15 @@ export class MatchSocket {
     const socket = (this.#socket = new WebSocket(url));
     socket.binaryType = 'arraybuffer';
     socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
-      this.#silentSpans = 0;
+      this.#silentIntervals = 0;
       if (typeof data !== 'string') return owner.receive(new Uint8Array(data));
-      socket.send(JSON.stringify({ header, seat: room.seat, proof: room.key.prove(data) }));
-      this.#isGreeted = true;
+      socket.send(JSON.stringify({ version: HELLO_VERSION, header, seat: room.seat, proof: room.key.prove(data) }));
+      this.#hasSentHello = true;
     };
-    socket.onclose = ({ code }) => {
-      if (code < FIRST_REFUSAL) return this.#reconnect();
+    socket.onclose = ({ code, reason }) => {
+      if (code < CLOSE_REFUSED) return this.#reconnect();
       this.close();
-      owner.refused(code === REPLACED);
+      owner.refused(code, reason);
     };
   }
 
@@ -73,7 +73,7 @@ export class MatchSocket {
     if (this.#socket) this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket?.close();
     this.#socket = undefined;
-    this.#isGreeted = false;
-    this.#silentSpans = 0;
+    this.#hasSentHello = false;
+    this.#silentIntervals = 0;
   }
 }

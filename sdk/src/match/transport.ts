@@ -5,16 +5,16 @@ import { TabSocket } from './tab-socket.js';
 import type { Impairment } from './types.js';
 
 /** The seat at the other end of a link, or nothing for the socket to the server. */
-export type Way = number | undefined;
+export type Via = number | undefined;
 
 /** An ICE restart may change a link's route. */
 const ROUTE_CHECK_MS = 3000;
 
 interface Owner extends Pick<SocketOwner, 'refused'> {
-  receive(way: Way, bytes: Uint8Array): void;
+  receive(via: Via, bytes: Uint8Array): void;
 }
 
-/** Carries a match's packets over the mesh and the socket. The netcode chooses the way. */
+/** Carries a match's packets over the mesh and the socket. The netcode chooses which. */
 export class Transport {
   impairment: Impairment = {};
   readonly #socket: MatchSocket | TabSocket;
@@ -28,7 +28,7 @@ export class Transport {
     private readonly mesh: Mesh | undefined,
     owner: Owner,
   ) {
-    const receive = (way: Way, bytes: Uint8Array): void => this.#pass(bytes, (late) => owner.receive(way, late));
+    const receive = (via: Via, bytes: Uint8Array): void => this.#impair(bytes, (late) => owner.receive(via, late));
     const socketOwner: SocketOwner = { receive: (bytes) => receive(undefined, bytes), refused: owner.refused };
     this.#socket = room.isOnHub ? new MatchSocket(room, header, socketOwner) : new TabSocket(header.body.match, room.seat, socketOwner);
     if (!mesh) return;
@@ -40,14 +40,14 @@ export class Transport {
   }
 
   /** `bytes` need be good only during the call. */
-  send(way: Way, bytes: Uint8Array): void {
-    this.#pass(bytes, (late) => {
-      if (way === undefined) this.#socket.send(late);
-      else if (this.#isSeated(way)) this.mesh?.sendPacket(way, late);
+  send(via: Via, bytes: Uint8Array): void {
+    this.#impair(bytes, (late) => {
+      if (via === undefined) this.#socket.send(late);
+      else if (this.#isSeated(via)) this.mesh?.sendPacket(via, late);
     });
   }
 
-  /** As it was last seen, since the browser takes a while to say. */
+  /** The last known answer, since the browser reports a link's route asynchronously. */
   isRelayed(seat: number): boolean {
     const route = this.#routes.get(seat) ?? { isRelayed: false, checkedAt: -Infinity };
     this.#routes.set(seat, route);
@@ -73,7 +73,7 @@ export class Transport {
     return this.mesh?.keyOf(seat) === this.header.body.seats[seat]?.key;
   }
 
-  #pass(bytes: Uint8Array, deliver: (bytes: Uint8Array) => void): void {
+  #impair(bytes: Uint8Array, deliver: (bytes: Uint8Array) => void): void {
     const { delayMs = 0, loss = 0 } = this.impairment;
     if (Math.random() < loss) return;
     if (delayMs <= 0) return deliver(bytes);

@@ -1,4 +1,6 @@
 import type { Game } from '../game/game.js';
+import type { Warning } from '../game/warning.js';
+import type { GameEvent } from '../generated/netcode.js';
 import type { Mesh } from '../mesh/index.js';
 import type { GameModule } from './game-module.js';
 import type { Match } from './match.js';
@@ -39,62 +41,6 @@ export interface Ending {
   result: string | null;
   /** The replay, or as much of it as this page has. In `hosted`, only the server has any. */
   replay: string | null;
-}
-
-export interface LinkStatistics {
-  peer: number | 'server';
-  /** `relayed` is a link through TURN, and `server` the match's WebSocket. */
-  route: 'direct' | 'relayed' | 'server' | 'down';
-  roundTripMs: number;
-  /** The share of its last 128 packets that has not come. */
-  loss: number;
-}
-
-export interface Statistics {
-  /** The newest tick that was played. */
-  tick: number;
-  /** The newest tick that no rollback can change. */
-  confirmed: number;
-  rollbacks: number;
-  deepestRollback: number;
-  /** Rises when the sealer changes. */
-  term: number;
-  sealer: number | 'server';
-  isCatchingUp: boolean;
-  /** Whether the game stands still for want of seals or snapshots. */
-  isStalled: boolean;
-  links: LinkStatistics[];
-}
-
-export type Presence = 'present' | 'away' | 'left';
-
-/** Something that happened in the game, such as a goal. */
-export interface GameEvent {
-  /** Every event is `predicted` once, and then `confirmed` or `cancelled`. */
-  status: 'predicted' | 'confirmed' | 'cancelled';
-  /** When. A page that catches up gets old events. */
-  tick: number;
-  /** With `kind` and `seat`, this tells the event from others. */
-  id: number;
-  kind: number;
-  seat: number | null;
-  x: number;
-  y: number;
-  value: number;
-}
-
-/** Something that would make players' games differ, as `debug` finds it. It also goes to the console. */
-export interface Warning {
-  /**
-   * - `impure`: the game called `Math.random`, `Math.sin`, `Date.now` or the like.
-   * - `rollback`: a tick played differently the second time.
-   * - `desync`: another page has another state.
-   */
-  kind: 'impure' | 'rollback' | 'desync';
-  tick: number;
-  /** The first that differs, such as `state.players[1].x`. */
-  field?: string;
-  message: string;
 }
 
 export interface MatchEvents {

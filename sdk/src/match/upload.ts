@@ -2,10 +2,10 @@ import { TicksealError } from '../error.js';
 import { jsonOf, request } from '../http.js';
 
 const RETRY_MS = 3000;
-/** For a short answer. A host that is down may drop packets rather than refuse them. */
+/** The timeout for a short request. A host that is down may drop packets rather than refuse them. */
 const TIMEOUT_MS = 4500;
 const POLL_MS = 500;
-const PATIENCE_MS = 600_000;
+const GIVE_UP_MS = 600_000;
 
 export interface Upload {
   id: string;
@@ -25,11 +25,11 @@ interface MatchRecord {
 
 /**
  * Sends a replay to the server and waits for the verdict, trying again for ten minutes while the
- * server is away. The same replay twice is one replay.
+ * server is unreachable. The same replay twice is one replay.
  */
 export async function uploadReplay(server: URL, replay: string): Promise<Upload> {
   const body = await new Response(new Blob([replay]).stream().pipeThrough(new CompressionStream('gzip'))).blob();
-  const { id } = await persist(async () => {
+  const { id } = await retry(async () => {
     // The upload itself may take a minute, so it cannot tell soon whether the server is there.
     await fetchJson(new URL('v1/keys', server));
     return fetchJson<Report>(new URL('v1/replays', server), { method: 'POST', body });
@@ -61,13 +61,13 @@ function fetchMatch(server: URL, match: string): Promise<MatchRecord | undefined
 }
 
 async function awaitVerdict(server: URL, fetchReport: () => Promise<Report | undefined>): Promise<Upload> {
-  const { id, verdict } = await persist(() => fetchReport().then((report) => (report?.verdict === 'pending' ? undefined : report)));
+  const { id, verdict } = await retry(() => fetchReport().then((report) => (report?.verdict === 'pending' ? undefined : report)));
   return { id, verdict, url: new URL(`replays/${id}`, server).href };
 }
 
 /** Repeats `attempt` until it gives something, or is refused. */
-async function persist<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
-  const deadline = performance.now() + PATIENCE_MS;
+async function retry<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
+  const deadline = performance.now() + GIVE_UP_MS;
   for (let delayMs = POLL_MS; performance.now() < deadline; delayMs = Math.min(delayMs * 1.5, RETRY_MS)) {
     const dueAt = performance.now() + delayMs;
     const value = await attempt().catch((error: TicksealError) => (error.code === 'refused' ? Promise.reject(error) : undefined));

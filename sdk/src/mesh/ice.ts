@@ -43,8 +43,8 @@ export class Ice {
     this.#renewIn((ttl * 1000) / 2);
   }
 
-  /** Asks again soon, since a relay may be gone and another have come. */
-  doubt(): void {
+  /** Fetches the servers again soon, since a relay may have been replaced. */
+  refreshSoon(): void {
     this.#renewIn(this.#fetchedAt + RETRY_MS - performance.now());
   }
 

@@ -1,11 +1,11 @@
 import { Latency } from './latency.js';
 
-/** `match` is the netcode's. It and `ping` are as unreliable as `unreliable`. */
+/** The netcode uses `match`. Like `ping` and `unreliable`, it is unordered and never retransmits. */
 export type Channel = 'reliable' | 'unreliable' | 'match' | 'ping';
 
 /** What the two ends of a link tell each other through the room. */
 export interface Signal {
-  /** Which attempt it is about. A signal without one says that its sender has just come. */
+  /** The id of the connection attempt. A signal without one announces a page that has just joined. */
   link?: string;
   description?: RTCSessionDescriptionInit;
   /** How many ICE restarts came before the description. */
@@ -33,16 +33,16 @@ const CHANNELS: [Channel, RTCDataChannelInit][] = [
   ['ping', LOSSY],
 ];
 const CONNECT_TIMEOUT_MS = 15_000;
-/** A broken link gets this long to heal by itself, and then this long for each restart of ICE. */
-const HEALING_MS = 500;
+/** A broken link gets `RECOVERY_MS` to recover by itself, and then `RESTART_MS` for each ICE restart. */
+const RECOVERY_MS = 500;
 const RESTART_MS = 4000;
-/** After these, a new link is made. */
+/** After this many, a new link is made. */
 const MAX_RESTARTS_IN_A_ROW = 3;
-/** For one round of ICE. A browser has a dozen or two. */
+/** The limit for one round of ICE. A browser has a dozen or two. */
 const MAX_CANDIDATES = 200;
 /** Past this backlog, unreliable messages are dropped: they would be stale when they came. */
 const MAX_LOSSY_BACKLOG = 64 * 1024;
-/** Past this one, reliable messages are refused. Chromium throws at 16 MiB. */
+/** Past this backlog, reliable messages are refused. Chromium throws at 16 MiB. */
 const MAX_RELIABLE_BACKLOG = 15 * 1024 * 1024;
 
 /** One attempt at a WebRTC connection to one peer. */
@@ -52,7 +52,7 @@ export class Link {
   readonly #channels = new Map<Channel, RTCDataChannel>();
   readonly #owner: LinkOwner;
   readonly #timer = setTimeout(() => this.#fail(), CONNECT_TIMEOUT_MS);
-  #repair?: ReturnType<typeof setTimeout>;
+  #repairTimer?: ReturnType<typeof setTimeout>;
   #isOfferer = false;
   #restarts = 0;
   #candidates = 0;
@@ -142,7 +142,7 @@ export class Link {
   close(): void {
     this.#isClosed = true;
     clearTimeout(this.#timer);
-    clearTimeout(this.#repair);
+    clearTimeout(this.#repairTimer);
     this.latency.stop();
     this.#peer.close();
   }
@@ -150,20 +150,20 @@ export class Link {
   #checkHealth(): void {
     const state = this.#peer.connectionState;
     if (state === 'connected') {
-      clearTimeout(this.#repair);
-      this.#repair = undefined;
+      clearTimeout(this.#repairTimer);
+      this.#repairTimer = undefined;
     } else if (state === 'disconnected' && this.#isOpen) {
-      this.#repair ??= setTimeout(() => this.#mend(MAX_RESTARTS_IN_A_ROW), HEALING_MS);
-    } else if (state === 'failed' && this.#repair === undefined) {
+      this.#repairTimer ??= setTimeout(() => this.#repair(MAX_RESTARTS_IN_A_ROW), RECOVERY_MS);
+    } else if (state === 'failed' && this.#repairTimer === undefined) {
       this.#fail();
     }
   }
 
-  #mend(triesLeft: number): void {
+  #repair(triesLeft: number): void {
     if (triesLeft === 0) return this.#fail();
     if (this.#isOfferer) this.#restartIce();
     else this.#owner.signal({ link: this.id, isBroken: true });
-    this.#repair = setTimeout(() => this.#mend(triesLeft - 1), RESTART_MS);
+    this.#repairTimer = setTimeout(() => this.#repair(triesLeft - 1), RESTART_MS);
   }
 
   /** The data channels stay open through this. */

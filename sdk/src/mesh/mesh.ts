@@ -42,7 +42,7 @@ interface Peer {
  */
 export class Mesh extends Emitter<MeshEvents> {
   readonly #peers = new Map<number, Peer>();
-  /** By seat: when its offers so far are paid off. */
+  /** By seat: the time at which its rate limit for offers is fully restored. */
   readonly #offersPaidAt = new Map<number, number>();
   readonly #ice: Ice;
   readonly #stops: (() => void)[];
@@ -75,7 +75,7 @@ export class Mesh extends Emitter<MeshEvents> {
       room.on('state', () => this.#prune()),
       room.on('closed', () => this.#prune()),
     ];
-    // Whoever comes later does the same, so every pair gets its offer.
+    // A page that joins later does the same, so every pair gets its offer.
     for (const { seat } of room.state.players) {
       if (seat < room.seat) this.#offer(seat);
       if (seat > room.seat) this.#signal({}, seat);
@@ -148,7 +148,7 @@ export class Mesh extends Emitter<MeshEvents> {
     this.#peers.get(seat)?.link.send('match', bytes);
   }
 
-  /** @internal Returns a function that lets go. */
+  /** @internal Keeps the links open even if the room closes. Returns a function that releases them. */
   hold(): () => void {
     this.#holds++;
     return () => {
@@ -171,12 +171,12 @@ export class Mesh extends Emitter<MeshEvents> {
 
   /** A signal is another player's text, and can be anything. */
   #receiveSignal(signal: (Signal & { desync?: unknown }) | null, from: number): void {
-    // The match layer's.
+    // These signals belong to the match layer.
     if (signal?.desync) return;
     const peer = this.#peers.get(from);
     if (typeof signal?.link !== 'string') {
       if (from > this.room.seat) return;
-      // A newcomer says so before it answers anything. So an answer is from the page before it.
+      // A new page announces itself before it answers anything, so any answer so far came from the page before it.
       if (peer && !peer.link.isAnswered) peer.link.repeatOffer();
       else this.#offerAgain(from);
     } else if (signal.link === peer?.link.id) {
@@ -220,7 +220,7 @@ export class Mesh extends Emitter<MeshEvents> {
   }
 
   #recover(seat: number, peer: Peer): void {
-    this.#ice.doubt();
+    this.#ice.refreshSoon();
     if (peer.wasOpen) {
       peer.wasOpen = false;
       this.emit('leave', seat);

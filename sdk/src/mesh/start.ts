@@ -9,7 +9,7 @@ export function agreeOnStart(mesh: Mesh, timeoutMs: number): Promise<Round> {
   const started = new Promise<Round>((resolve, reject) => {
     let isAgreed = false;
     let timer = setTimeout(() => reject(new TicksealError('timeout', 'the room was not full and ready in time: invite more players')), timeoutMs);
-    const offer = (): void => {
+    const updateReady = (): void => {
       const { players, size, round } = room.state;
       // After a round, `ready` also opens a room that has lost a player.
       const isDue = players.length === size ? mesh.isComplete : round !== null;
@@ -20,8 +20,8 @@ export function agreeOnStart(mesh: Mesh, timeoutMs: number): Promise<Round> {
     const closed = (): void => reject(new TicksealError('closed', 'the mesh was closed before the start'));
     stops.push(
       () => clearTimeout(timer),
-      room.on('state', offer),
-      mesh.on('join', offer),
+      room.on('state', updateReady),
+      mesh.on('join', updateReady),
       mesh.on('error', (error) => isAgreed || reject(error)),
       mesh.on('closed', closed),
       room.on('round', (round) => {
@@ -31,7 +31,7 @@ export function agreeOnStart(mesh: Mesh, timeoutMs: number): Promise<Round> {
       }),
     );
     if (mesh.isClosed) closed();
-    else offer();
+    else updateReady();
   });
   return started.finally(() => stops.forEach((stop) => stop()));
 }

@@ -1,4 +1,4 @@
-// One player's way from the lobby through any number of matches. It knows nothing of Phaser.
+// Takes one player from the lobby through any number of matches. It knows nothing of Phaser.
 
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
@@ -6,8 +6,8 @@ import { type Ending, type Game, type Impairment, Match, type MatchOptions, rule
 import { Mesh, type MeshOptions } from '../mesh/index.js';
 import { type EntryOptions, Room, type Round, type Rules } from '../rooms/index.js';
 
-/** After this a player is ready without all links, and the match's packets take the way through the server. */
-const LINK_PATIENCE_MS = 5000;
+/** After this a player is ready without all links, and the server forwards the match's packets. */
+const LINK_TIMEOUT_MS = 5000;
 
 export interface SceneOptions
   extends Omit<EntryOptions, 'game' | 'version'>,
@@ -45,7 +45,7 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
   /** Why the room was lost. A match plays on without it. */
   #removal?: TicksealError;
   #linkTimer?: ReturnType<typeof setTimeout>;
-  #isOutOfPatience = false;
+  #haveLinksTimedOut = false;
 
   constructor(
     private readonly game: Game<State>,
@@ -68,7 +68,7 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     if (match && match.time < 0) return { phase: 'countdown', text: `${Math.ceil(-match.time / 1000)}` };
     const statistics = match?.statistics();
     if (statistics?.isStalled) return { phase: 'stalled', text: 'Waiting for the others…' };
-    // Seals that are about to be played are no news.
+    // A page that is only a moment behind is not shown as catching up.
     const isFarBehind = match && statistics?.isCatchingUp && match.time - (statistics.tick * match.header.body.rules.tickMicros) / 1000 > 500;
     return isFarBehind ? { phase: 'catching-up', text: 'Catching up…' } : { phase: 'playing', text: '' };
   }
@@ -76,7 +76,7 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
   playAgain(): void {
     if (this.#phase !== 'ended') return;
     this.#phase = 'lobby';
-    this.#offer();
+    this.#updateReady();
   }
 
   async leave(): Promise<void> {
@@ -99,25 +99,25 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     if (this.#hasLeft) return room.leave();
     room.on('closed', (reason) => {
       this.#removal = reason;
-      this.#offer();
+      this.#updateReady();
     });
     const [mesh] = await Promise.all([Mesh.connect(room, options), Match.preload()]);
     this.#mesh = mesh;
-    mesh.on('join', () => this.#offer());
-    // Once, since the link is tried again and again. The match may have another way for its packets.
+    mesh.on('join', () => this.#updateReady());
+    // Reported only once, since the link is retried for ever, and the server may forward the match's packets.
     const stop = mesh.on('error', (error) => {
       stop();
       this.emit('error', error);
     });
-    room.on('state', () => this.#offer());
+    room.on('state', () => this.#updateReady());
     room.on('round', (round) => this.#play(room, round));
     const interrupted = Match.interruptedRound(room);
     if (interrupted) this.#play(room, interrupted);
-    else this.#offer();
+    else this.#updateReady();
   }
 
   /** Says `ready` when it is time to. */
-  #offer(): void {
+  #updateReady(): void {
     const { room } = this;
     if (this.#phase !== 'lobby') return;
     if (this.#removal) return this.#fail(this.#removal);
@@ -125,15 +125,15 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     const { players, size, round } = room.state;
     if (players.length < size) {
       clearTimeout(this.#linkTimer);
-      [this.#linkTimer, this.#isOutOfPatience] = [undefined, false];
+      [this.#linkTimer, this.#haveLinksTimedOut] = [undefined, false];
     } else {
       this.#linkTimer ??= setTimeout(() => {
-        this.#isOutOfPatience = true;
-        this.#offer();
-      }, LINK_PATIENCE_MS);
+        this.#haveLinksTimedOut = true;
+        this.#updateReady();
+      }, LINK_TIMEOUT_MS);
     }
     // After a round, `ready` also opens a room that has lost a player.
-    const isDue = players.length < size ? round !== null : this.#isOutOfPatience || this.#mesh?.isComplete === true;
+    const isDue = players.length < size ? round !== null : this.#haveLinksTimedOut || this.#mesh?.isComplete === true;
     if (isDue === players.some(({ seat, ready }) => seat === room.seat && ready)) return;
     room.ready(isDue).catch((error: TicksealError) => error.code === 'unreachable' || this.#fail(error));
   }
@@ -151,7 +151,7 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
       if (this.#hasLeft) return;
       this.#phase = 'ended';
       this.emit('ended', ending);
-      // A server that is away costs the verdict, and not the room.
+      // If the server is unreachable, only the verdict is lost, and the player stays in the room.
       const tell = (upload: Upload): unknown => this.#hasLeft || this.emit('verdict', upload);
       if (room.hasServer) match.report().then(tell, (error: TicksealError) => this.#hasLeft || this.emit('error', error));
     };

@@ -1,5 +1,5 @@
 // planck keeps the `Math.sin`, `cos` and `atan2` that it finds when it is loaded. So this module, which
-// must be loaded first, lends it deterministic ones.
+// must be loaded first, swaps in deterministic ones until then.
 
 import { atan2, cos, sin } from '../game/math.js';
 

@@ -4,7 +4,7 @@ import { type Incoming, PROTOCOL, type Verb, type Welcome } from '../generated/r
 import { Clock } from './clock.js';
 import { hubSignaler } from './hub.js';
 import { SeatKey } from './seat-key.js';
-import { type Connection, refusal, type Signaler, type Visit } from './signaler.js';
+import { type Connection, refusal, type Signaler, type EntryRequest } from './signaler.js';
 import type { EntryOptions, RoomListing, RoomSettings, RoomState, Round, ServerOptions } from './types.js';
 
 const FIRST_CLOCK_SAMPLES = 5;
@@ -30,7 +30,7 @@ interface Entry {
   room?: RoomSettings;
 }
 
-/** A seat in a room. It is kept through lost connections, which are mended without being asked. */
+/** A seat in a room. It is kept through lost connections, since it reconnects by itself. */
 export class Room extends Emitter<RoomEvents> {
   /** With a signaler and no `server`, it is `about:blank`. */
   readonly server: URL;
@@ -69,7 +69,7 @@ export class Room extends Emitter<RoomEvents> {
       try {
         return await new Room(options).#enter('quickMatch', { room: options.room });
       } catch (error) {
-        // Where players keep the rooms, one may fill between being found and being entered.
+        // Where a page coordinates the room, it may fill between being found and being entered.
         if (tries === QUICK_MATCH_TRIES || !['room-full', 'in-progress'].includes((error as TicksealError).code)) throw error;
       }
     }
@@ -98,7 +98,7 @@ export class Room extends Emitter<RoomEvents> {
     return this.#state;
   }
 
-  /** False while the connection is being mended. Requests fail meanwhile. */
+  /** False while the room reconnects. Requests fail meanwhile. */
   get isOnline(): boolean {
     return this.#connection !== undefined;
   }
@@ -157,11 +157,11 @@ export class Room extends Emitter<RoomEvents> {
     await this.#connection.request(verb, argument);
   }
 
-  async #enter(verb: Visit['verb'], { code, room }: Entry): Promise<Room> {
+  async #enter(verb: EntryRequest['verb'], { code, room }: Entry): Promise<Room> {
     const { game, version } = this.#options;
-    const visit = { verb, game, version, code, room, key: this.key, remembered: this.#state, now: () => this.now() };
-    const connection = await this.#signaler.connect(visit);
-    // What comes hard on the heels of the welcome waits until that has been taken.
+    const request = { verb, game, version, code, room, key: this.key, remembered: this.#state, now: () => this.now() };
+    const connection = await this.#signaler.connect(request);
+    // Events that arrive right after the reply wait until the reply has been applied.
     const backlog: (() => void)[] = [];
     const inTurn = (work: () => void): unknown => (this.#connection === connection ? work() : backlog.push(work));
     connection.on('event', (name, data) => inTurn(() => this.#receive(name, data)));
@@ -225,7 +225,7 @@ export class Room extends Emitter<RoomEvents> {
     return this.#clock.sample(() => connection.request<number>('time'));
   }
 
-  /** These requests also find out a connection that has died without closing. */
+  /** These requests also detect a connection that has died without closing. */
   #keepTime(connection: Connection): void {
     this.#schedule(CLOCK_INTERVAL_MS, () => {
       this.#sampleClock(connection).catch(() => undefined);

@@ -5,13 +5,13 @@ import type { RoomListing, RoomSettings, RoomState } from './types.js';
 
 /** How players find each other: a way to reach the rooms API. */
 export interface Signaler {
-  /** Connects to whoever keeps the room. */
-  connect(visit: Visit): Promise<Connection>;
+  /** Connects to the server or the page that has the room. */
+  connect(request: EntryRequest): Promise<Connection>;
   list(game: string, version?: string): Promise<RoomListing[]>;
 }
 
 /** The room that a player is about to enter. */
-export interface Visit {
+export interface EntryRequest {
   verb: 'create' | 'join' | 'quickMatch';
   game: string;
   version?: string;
@@ -35,7 +35,7 @@ interface Waiter {
   reject(error: TicksealError): void;
 }
 
-/** Whoever is silent for this long counts as lost. */
+/** A connection that is silent for this long counts as lost. */
 export const TIMEOUT_MS = 15_000;
 
 /** Requests to the rooms API, and its events. It does not reconnect. */

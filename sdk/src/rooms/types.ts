@@ -2,7 +2,7 @@ import type { SeatKey } from './seat-key.js';
 import type { Signaler } from './signaler.js';
 
 export type { Player, RoomListing, RoomSettings, RoomState, Round } from '../generated/rooms.js';
-export type { Rules, SignedHeader } from './match-header.js';
+export type { Rules, SignedHeader } from '../generated/sim.js';
 
 export interface ServerOptions {
   /** The tickseal server, such as `https://play.example`. By default, the one that served the SDK or the page. */

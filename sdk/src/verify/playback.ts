@@ -1,6 +1,7 @@
 import { hexToBytes } from '@noble/hashes/utils.js';
 import { TicksealError } from '../error.js';
-import { type Body, decodeBodies } from '../match/bodies.js';
+import { type Body, decodeBodies } from '../game/bodies.js';
+import { ABI_VERSION, AWAY, BODY_BYTES, LEFT, MAX_BODIES, MAX_RESULT_BYTES, PRESENT, SHAPE_EVENT } from '../generated/sim.js';
 import { inputAt, type ReplayLog } from './replay-log.js';
 
 /** The game module ABI. */
@@ -19,12 +20,9 @@ interface Exports {
 
 /** The states that are kept, evenly over the match. A seek plays on from the nearest. */
 const KEYFRAMES = 128;
-const PRESENCE: Record<string, number | undefined> = { missing: 0, away: 1, left: 2 };
-const BODY_BYTES = 32;
-const MAX_VIEW_BYTES = 16_384 * BODY_BYTES;
-const MAX_TEXT_BYTES = 4096;
+const PRESENCE: Record<string, number | undefined> = { missing: PRESENT, away: AWAY, left: LEFT };
+const MAX_VIEW_BYTES = MAX_BODIES * BODY_BYTES;
 const SHAPE_OFFSET = 6;
-const EVENT_SHAPE = 2;
 
 /**
  * A replay in its game module, at any tick. Every call throws `game-failed` if the module does, and
@@ -52,7 +50,7 @@ export class Playback {
     this.#game = game;
     this.#spacing = Math.max(1, Math.ceil(log.ticks / KEYFRAMES));
     this.#lastTick = log.ticks;
-    if (game.abi_version() !== 1) throw new Error(`the module has ABI ${game.abi_version()}`);
+    if (game.abi_version() !== ABI_VERSION) throw new Error(`the module has ABI ${game.abi_version()}`);
     this.#write([...hexToBytes(log.seed), ...new TextEncoder().encode(log.options)]);
     const refusal = this.#text(game.init(log.names.length, log.tickMicros));
     if (refusal !== null) throw new Error(refusal);
@@ -81,7 +79,7 @@ export class Playback {
     return this.#guard(() => {
       const bytes = this.#read(this.#game.view(), MAX_VIEW_BYTES);
       const all = decodeBodies(bytes);
-      const isEvent = (index: number): boolean => bytes[index * BODY_BYTES + SHAPE_OFFSET] === EVENT_SHAPE;
+      const isEvent = (index: number): boolean => bytes[index * BODY_BYTES + SHAPE_OFFSET] === SHAPE_EVENT;
       return { bodies: all.filter((_, index) => !isEvent(index)), events: all.filter((_, index) => isEvent(index)) };
     });
   }
@@ -102,7 +100,7 @@ export class Playback {
       this.#log.inputs.flatMap((_, seat) => {
         const input = inputAt(this.#log, seat, tick);
         const presence = PRESENCE[input];
-        return presence === undefined ? [0, input.length / 2, ...hexToBytes(input)] : [presence, 0];
+        return presence === undefined ? [PRESENT, input.length / 2, ...hexToBytes(input)] : [presence, 0];
       }),
     );
     this.#game.step();
@@ -122,7 +120,7 @@ export class Playback {
   }
 
   #text(len: number): string | null {
-    return len === 0 ? null : new TextDecoder().decode(this.#read(len, MAX_TEXT_BYTES));
+    return len === 0 ? null : new TextDecoder().decode(this.#read(len, MAX_RESULT_BYTES));
   }
 
   #guard<Value>(call: () => Value): Value {

@@ -1,4 +1,5 @@
 import { TicksealError } from '../error.js';
+import { FORMAT, MAX_COMMAND_BYTES, MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_LINES, MAX_SEATS, MAX_TICK_MICROS, MAX_TICKS, MIN_TICK_MICROS } from '../generated/sim.js';
 
 /** What a replay says was played. Nothing in it has been checked. */
 export interface ReplayLog {
@@ -25,13 +26,7 @@ export interface ReplayLog {
   flaw: string | null;
 }
 
-// The format's limits.
-const FORMAT = 1;
-const MAX_LINE = 128 * 1024;
-const MAX_FILE = 2 ** 30;
-const MAX_TICKS = 2_000_000;
-const MAX_SEATS = 16;
-const INPUT = /^(?:missing|away|left|(?:[0-9a-f]{2}){0,32})$/;
+const INPUT = new RegExp(`^(?:missing|away|left|(?:[0-9a-f]{2}){0,${MAX_COMMAND_BYTES}})$`);
 
 type Fields = Record<string, unknown>;
 
@@ -48,6 +43,7 @@ export async function readReplay(file: Blob): Promise<ReplayLog> {
   try {
     for await (const lines of linesOf(file)) {
       for (const line of lines) {
+        if (number > MAX_LINES) throw new Error(`a replay has at most ${MAX_LINES} lines`);
         if (line.trim() && log) addLine(log, parse(line), number);
         else if (line.trim()) log = readHeader(parse(line));
         number++;
@@ -78,19 +74,21 @@ export function inputAt(log: ReplayLog, seat: number, tick: number): string {
 async function* linesOf(file: Blob): AsyncGenerator<string[]> {
   const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
   const bytes = first === 0x1f && second === 0x8b ? file.stream().pipeThrough(new DecompressionStream('gzip')) : file.stream();
-  const reader = bytes.pipeThrough(new TextDecoderStream()).getReader();
-  const read = (): Promise<ReadableStreamReadResult<string>> => reader.read().catch(() => Promise.reject(new CutOff('the file is cut off or damaged')));
+  const [reader, decoder] = [bytes.getReader(), new TextDecoder()];
+  const read = (): Promise<ReadableStreamReadResult<Uint8Array>> => reader.read().catch(() => Promise.reject(new CutOff('the file is cut off or damaged')));
   let [rest, size] = ['', 0];
   try {
     for (let chunk = await read(); !chunk.done; chunk = await read()) {
-      const lines = (rest + chunk.value).split('\n');
+      const allowed = chunk.value.subarray(0, MAX_FILE_BYTES - size);
+      const lines = (rest + decoder.decode(allowed, { stream: true })).split('\n');
       rest = lines.pop() ?? '';
       yield lines;
       size += chunk.value.length;
-      if (rest.length > MAX_LINE) throw new Error(`a line has at most ${MAX_LINE} bytes`);
-      if (size > MAX_FILE) throw new Error(`a replay has at most ${MAX_FILE} bytes`);
+      if (rest.length > MAX_LINE_BYTES) throw new Error(`a line has at most ${MAX_LINE_BYTES} bytes`);
+      if (size > MAX_FILE_BYTES) throw new Error(`a replay has at most ${MAX_FILE_BYTES >> 20} MiB`);
     }
-    yield [rest];
+    rest += decoder.decode();
+    if (rest) yield [rest];
   } finally {
     reader.cancel().catch(() => undefined);
   }
@@ -114,7 +112,7 @@ function readHeader(line: Fields): ReplayLog {
   if (typeof format === 'number' && format > FORMAT) throw new Error(`it has format ${format}, and only ${FORMAT} is known here`);
   const count = Array.isArray(seats) ? seats.length : seats;
   const isSound = format === FORMAT && typeof module === 'string' && typeof options === 'string' && typeof seed === 'string' && /^[0-9a-f]{64}$/.test(seed);
-  if (!isSound || !isWithin(count, 1, MAX_SEATS) || !isWithin(tickMicros, 4000, 1_000_000)) throw new Error('it is not a header');
+  if (!isSound || !isWithin(count, 1, MAX_SEATS) || !isWithin(tickMicros, MIN_TICK_MICROS, MAX_TICK_MICROS)) throw new Error('it is not a header');
   const names = Array.from({ length: count }, (_, seat) => {
     const { name } = fields(fields(seats)[seat]);
     return typeof name === 'string' ? name : '';

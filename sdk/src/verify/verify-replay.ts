@@ -1,8 +1,8 @@
 import { TicksealError } from '../error.js';
 import { ScriptEngine } from '../game/engine.js';
 import { type Game, gameId } from '../game/game.js';
+import type { Report as FullReport, Verdict } from '../generated/sim.js';
 import initVerifier, { verify } from '../match/generated/verifier.js';
-import type { Rules } from '../rooms/index.js';
 
 export interface VerifyOptions {
   /** The keys of your servers, from `/v1/keys`. A replay that none of them issued is then `untrusted`. */
@@ -10,36 +10,9 @@ export interface VerifyOptions {
 }
 
 /** What `tickseal verify --json` prints. The header's values are null if the file is cut off within it. */
-export interface Report {
-  /** Treat one that you do not know as not verified. */
-  verdict: 'verified' | 'diverged' | 'unconfirmed' | 'inconclusive' | 'incomplete' | 'untrusted' | 'tampered';
-  /** The grounds, in plain words. */
-  message: string;
-  /** What playing again gave, if the verdict is `verified` or `diverged`. */
-  result: string | null;
-  attestation: 'witnessed' | 'countersigned' | 'self-signed' | 'unsigned';
-  /** Whether the result was played again from a whole, witnessed log of authenticated seats. */
-  rankable: boolean;
-  /** The hash of the replay's values. */
-  id: string;
-  match: string | null;
-  issuer: string | null;
-  module: string | null;
-  mode: Rules['mode'] | null;
-  /** A room's creator chooses these two, so check them before you rank a result. */
-  options: string | null;
-  tickMicros: number | null;
-  startMs: number | null;
-  ticks: number;
-  /** The last tick that a signature covers. Anybody could have written the seals after it. */
-  signedTicks: number;
-  players: { key: string; name: string; user: string; authenticated: boolean }[];
-  /** What was found to hold, in sentences. */
-  checked: string[];
-  /** The tick, the seats, and the first and last line that `message` names. */
-  tick?: number;
-  seats?: number[];
-  lines?: [number, number];
+export interface Report extends FullReport {
+  /** Never `agreed`, since the game is played again. Treat a verdict that you do not know as not verified. */
+  verdict: Exclude<Verdict, 'agreed'>;
 }
 
 interface NodeProcess {

@@ -1,6 +1,6 @@
 // The operator's routes.
 
-import { authorization } from '../operator.js';
+import { authorization } from '../page/operator.js';
 
 const TIMEOUT_MS = 10_000;
 

@@ -1,6 +1,6 @@
 // Shows what the server is doing now.
 
-import { byId, setText } from '../dom.js';
+import { byId, setText } from '../page/dom.js';
 import type { Overview } from './api.js';
 import { nodeAlerts, showNodes } from './nodes.js';
 import { setTable } from './table.js';

@@ -1,6 +1,6 @@
 // Draws an amount over time.
 
-import { byId } from '../dom.js';
+import { byId } from '../page/dom.js';
 
 export type Point = [x: number, y: number];
 

@@ -1,6 +1,6 @@
 // Shows the nodes of a cluster.
 
-import { setShown, setText } from '../dom.js';
+import { setShown, setText } from '../page/dom.js';
 import type { Cluster, Node } from './api.js';
 import { setTable } from './table.js';
 import { bytes, counted, duration, number } from './units.js';

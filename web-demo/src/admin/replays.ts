@@ -1,6 +1,6 @@
 // The list of replays, by verdict and by page.
 
-import { byId, setShown, setText } from '../dom.js';
+import { byId, setShown, setText } from '../page/dom.js';
 import { get, type Overview, request, WrongToken } from './api.js';
 import { type Cell, setTable } from './table.js';
 import { bytes, counted, number } from './units.js';

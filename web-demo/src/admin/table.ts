@@ -1,6 +1,6 @@
 // Fills a table from text and elements, never from markup.
 
-import { byId } from '../dom.js';
+import { byId } from '../page/dom.js';
 
 export type Cell = string | HTMLElement;
 

@@ -1,6 +1,6 @@
 // The relay's traffic: the month against its budget, and the last minutes.
 
-import { setText } from '../dom.js';
+import { setText } from '../page/dom.js';
 import type { Month, Overview } from './api.js';
 import { drawGraph, type Point } from './graph.js';
 import { bytes } from './units.js';

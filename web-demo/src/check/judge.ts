@@ -52,7 +52,7 @@ function wasAnswered({ allocations, errorCode }: Trip): boolean {
 /** For a silent relay at this device's own address, which no firewall on the way can have blocked. */
 function judgeLoopback(trips: Trip[], host: string): Judgement {
   // Every line has the cause, and only the first the advice.
-  const everywhere = (finding: Finding, outcome: Outcome): Judgement => ({ stun: finding, relays: trips.map(({ transport }) => [transport, { ...finding, mend: '' }]), outcome });
+  const everywhere = (finding: Finding, outcome: Outcome): Judgement => ({ stun: finding, relays: trips.map(({ transport }) => [transport, { ...finding, fix: '' }]), outcome });
   if (!LOOPBACK.test(location.hostname)) {
     const finding = failed(`The server gives out ${host} as its address, which is this device itself.`, ASK_OPERATOR);
     return everywhere(finding, ['failed', NO_RELAY, 'The server is set up wrongly. Your network is not the cause.']);

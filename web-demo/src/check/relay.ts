@@ -1,6 +1,6 @@
 // The checks that need WebRTC. `judge.ts` puts what they saw into words.
 
-import { PATIENCE_MS } from './finding.js';
+import { TIMEOUT_MS } from './finding.js';
 
 const TRANSPORTS = { UDP: /^turn:.*=udp$/, TCP: /^turn:.*=tcp$/, TLS: /^turns:/ };
 export type Transport = keyof typeof TRANSPORTS;
@@ -37,7 +37,7 @@ export function foundNoRoom({ ms, allocations, errorCode }: Trip): boolean {
 /** Gives nothing if `start` fails or does not finish in time. */
 function attempt<Result>(start: (finish: (result: Result) => void) => Promise<void>): Promise<Result | undefined> {
   return new Promise((resolve) => {
-    setTimeout(() => resolve(undefined), PATIENCE_MS);
+    setTimeout(() => resolve(undefined), TIMEOUT_MS);
     start(resolve).catch(() => resolve(undefined));
   });
 }

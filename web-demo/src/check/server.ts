@@ -1,7 +1,7 @@
 // The checks that need only HTTP and a WebSocket.
 
 import { Room, TicksealError } from 'tickseal/rooms';
-import { failed, type Finding, ok, PATIENCE_MS, warning } from './finding.js';
+import { failed, type Finding, ok, TIMEOUT_MS, warning } from './finding.js';
 
 export type Login = { token: string } | { username: string; password: string };
 
@@ -9,7 +9,7 @@ export type Login = { token: string } | { username: string; password: string };
 const MAX_SKEW_MS = 60_000;
 
 function get(path: string, headers: Record<string, string> = {}): Promise<Response | undefined> {
-  return fetch(path, { headers, cache: 'no-store', signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => undefined);
+  return fetch(path, { headers, cache: 'no-store', signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => undefined);
 }
 
 export function checkCertificate(): Finding {

@@ -1,6 +1,6 @@
 // Buttons and axes are those of the standard layout: https://w3c.github.io/gamepad/#remapping
 
-import { Key, keysToward } from '../arena.js';
+import { Key, keysToward } from '../arena/arena.js';
 
 const DEAD_ZONE = 0.3;
 const START = 9;

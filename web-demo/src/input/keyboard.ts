@@ -1,4 +1,4 @@
-import { Key } from '../arena.js';
+import { Key } from '../arena/arena.js';
 
 /** By position, so that WASD is where it should be on every layout. */
 const KEYS: Record<string, number | undefined> = {

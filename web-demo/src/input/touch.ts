@@ -1,5 +1,5 @@
-import { Key, keysToward, type Point } from '../arena.js';
-import { byId } from '../dom.js';
+import { Key, keysToward, type Point } from '../arena/arena.js';
+import { byId } from '../page/dom.js';
 
 /** In CSS pixels: how far the thumb must move to steer, and how far the knob follows it. */
 const DEAD_ZONE = 10;

@@ -1,7 +1,7 @@
 import Phaser from 'phaser';
 import type { Body, Match } from 'tickseal/match';
-import { colorOf, find, Kind, nameOf, type Point } from '../arena.js';
-import { watchMoments } from '../moments.js';
+import { colorOf, find, Kind, nameOf, type Point } from '../arena/arena.js';
+import { watchEffectEvents } from '../arena/effect-events.js';
 import { drawBall, drawBeacon, drawCrate, drawDisc } from './bodies.js';
 import { Effects } from './effects.js';
 import { paintFloor } from './floor.js';
@@ -28,7 +28,7 @@ export class ArenaScene extends Phaser.Scene {
 
   constructor(private readonly match: Match) {
     super(ArenaScene.KEY);
-    watchMoments(match, (moment) => this.#effects.add(moment));
+    watchEffectEvents(match, (event) => this.#effects.add(event));
     const rest = (): number => (this.#restsAt = performance.now() + FADE_MS);
     match.ended.then(rest, rest);
   }

@@ -2,11 +2,12 @@
 
 import type Phaser from 'phaser';
 import type { Body } from 'tickseal/match';
+import { DASH_REST_MICROS, TICKS_PER_SECOND } from '../arena/arena.js';
 import { Palette, seatColor } from './palette.js';
 
 type Graphics = Phaser.GameObjects.Graphics;
 
-const DASH_REST_TICKS = 90;
+const DASH_REST_TICKS = (DASH_REST_MICROS / 1e6) * TICKS_PER_SECOND;
 const TOP = -Math.PI / 2;
 
 export function drawDisc(graphics: Graphics, { x, y, halfWidth: radius, value: rest }: Body, seat: number, isMine: boolean, isAway: boolean): void {

@@ -1,23 +1,23 @@
 import type Phaser from 'phaser';
 import type { Body } from 'tickseal/match';
-import { colorOf, find, Kind, type Point } from '../arena.js';
-import type { Moment } from '../moments.js';
+import { colorOf, find, Kind, type Point } from '../arena/arena.js';
+import type { EffectEvent } from '../arena/effect-events.js';
 import type { Label } from './labels.js';
 import { Palette, seatColor } from './palette.js';
 
 type Graphics = Phaser.GameObjects.Graphics;
 
-const LIFE_MS: Record<Moment['what'], number> = { goal: 1000, 'no-goal': 1200, dash: 400 };
+const LIFE_MS: Record<EffectEvent['what'], number> = { goal: 1000, 'no-goal': 1200, dash: 400 };
 const SPARKS = 14;
 /** Sparks this far apart never line up. */
 const GOLDEN_ANGLE = 2.4;
 
 /** Bursts and streaks. Each is a function of its age, so a skipped frame does not slow it. */
 export class Effects {
-  #effects: (Moment & { bornAt: number })[] = [];
+  #effects: (EffectEvent & { bornAt: number })[] = [];
 
-  add(moment: Moment): void {
-    this.#effects.push({ ...moment, bornAt: performance.now() });
+  add(event: EffectEvent): void {
+    this.#effects.push({ ...event, bornAt: performance.now() });
   }
 
   /** Draws in metres from the centre, and gives the words that go with it. */
@@ -51,7 +51,7 @@ function drift({ x, y }: Point, age: number): Point & { alpha: number } {
   return { x: x * share, y: y * share, alpha: Math.min(1, 3 * (1 - age)) };
 }
 
-function drawBurst(graphics: Graphics, { x, y, seat, worth }: Moment, age: number): void {
+function drawBurst(graphics: Graphics, { x, y, seat, worth }: EffectEvent, age: number): void {
   const color = worth > 1 ? Palette.gold : seatColor(seat);
   const reach = easeOut(age) * (worth > 1 ? 4.5 : 3);
   graphics.lineStyle(0.25 * (1 - age), color, 1 - age).strokeCircle(x, y, 0.5 + reach * 0.7);
@@ -63,7 +63,7 @@ function drawBurst(graphics: Graphics, { x, y, seat, worth }: Moment, age: numbe
 }
 
 /** Fading copies of the disc, back to where its dash began. */
-function drawStreak(graphics: Graphics, { x, y, seat }: Moment, disc: Body | undefined, age: number): void {
+function drawStreak(graphics: Graphics, { x, y, seat }: EffectEvent, disc: Body | undefined, age: number): void {
   if (!disc) return;
   for (const share of [0.2, 0.4, 0.6, 0.8]) {
     graphics.fillStyle(seatColor(seat), 0.5 * share * (1 - age));

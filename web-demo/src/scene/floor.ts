@@ -1,7 +1,7 @@
 // What never moves. It is painted once, and copied at each frame.
 
 import type { Body } from 'tickseal/match';
-import { colorOf, find, Kind } from '../arena.js';
+import { colorOf, find, Kind } from '../arena/arena.js';
 
 const TURN = 2 * Math.PI;
 const LINE = '#2b3760';

@@ -1,5 +1,5 @@
 import type Phaser from 'phaser';
-import type { Point } from '../arena.js';
+import type { Point } from '../arena/arena.js';
 
 export interface Label extends Point {
   text: string;
@@ -9,7 +9,7 @@ export interface Label extends Point {
   alpha?: number;
 }
 
-/** The words on the field. Setting a text is dear and moving one is cheap, so each is kept while it is in use. */
+/** The words on the field. Setting a text is slow and moving one is cheap, so each is kept while it is in use. */
 export class Labels {
   readonly #texts = new Map<string, Phaser.GameObjects.Text[]>();
 

@@ -1,4 +1,4 @@
-import { colorOf } from '../arena.js';
+import { colorOf } from '../arena/arena.js';
 
 export const Palette = {
   background: 0x0b1020,

@@ -1,14 +1,14 @@
 // Buttons, scrub bar and keys.
 
-import { byId, setText } from '../dom.js';
-import type { Stretch } from './marks.js';
+import { byId, setText } from '../page/dom.js';
+import type { InputRun } from './marks.js';
 import type { Playhead } from './playhead.js';
 
 const LEAP_MS = 5000;
 
 export interface Controlled {
   playhead: Playhead;
-  marks: Stretch[];
+  marks: InputRun[];
   /** The tick that the verdict names. */
   pointedTick(): number | undefined;
   /** Called after every action. */

@@ -1,7 +1,7 @@
 // Where in a match something is wrong: the ticks that the verdict names, those that nobody signed, and an early end.
 
 import type { ReplayLog } from 'tickseal/verify';
-import type { Survey } from './messages.js';
+import type { Scan } from './messages.js';
 import type { Report } from './report.js';
 
 /** The ticks that are worth going to. */
@@ -14,9 +14,9 @@ export interface Pointer {
 
 const NAMES: Record<string, string | undefined> = { diverged: 'the first divergence', inconclusive: 'the failure', tampered: 'the tampering' };
 
-export function pointerOf(log: ReplayLog, report: Report | null, survey: Survey | null): Pointer | null {
+export function pointerOf(log: ReplayLog, report: Report | null, scan: Scan | null): Pointer | null {
   if (!report) {
-    if (survey?.mismatch) return pointer(NAMES.diverged, survey.mismatch.tick);
+    if (scan?.mismatch) return pointer(NAMES.diverged, scan.mismatch.tick);
     return log.flaw === null ? null : pointer('the damage', log.ticks);
   }
   const signedTicks = signedTicksOf(log, report);
@@ -53,10 +53,10 @@ export function describeUnsigned(log: ReplayLog, report: Report | null): string 
 }
 
 /** Why the file is not whole, as far as this page can tell. A report has its own words for an early end. */
-export function describeFlaw(log: ReplayLog, report: Report | null, survey: Survey | null): string {
+export function describeFlaw(log: ReplayLog, report: Report | null, scan: Scan | null): string {
   if (log.flaw !== null) return `The file can be read only up to tick ${log.ticks} (${log.flaw}).`;
   if (report) return '';
   if (log.mode !== null && !log.isClosed) return `The file is cut off, or its match was never closed. It stops at tick ${log.ticks}.`;
-  const isUnfinished = survey?.isDone && survey.tick === log.ticks && survey.result === null;
+  const isUnfinished = scan?.isDone && scan.tick === log.ticks && scan.result === null;
   return isUnfinished ? `The file stops at tick ${log.ticks}, before the game is over.` : '';
 }

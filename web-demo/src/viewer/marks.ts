@@ -1,7 +1,7 @@
-// The stretches in which a seat gave no command, and the lanes that show them under the scrub bar.
+// The runs of ticks in which a seat gave no command, and the lanes that show them under the scrub bar.
 
 import type { ReplayLog } from 'tickseal/verify';
-import { colorOf } from '../arena.js';
+import { colorOf } from '../arena/arena.js';
 import { freshContext } from './canvas.js';
 
 const COLORS = { missing: '#facc15', away: '#cbd5e1', left: '#05070f' };
@@ -10,7 +10,7 @@ const MIN_MARK_PX = 2;
 
 export type Absence = keyof typeof COLORS;
 
-export interface Stretch {
+export interface InputRun {
   seat: number;
   input: string;
   first: number;
@@ -21,22 +21,22 @@ export function isAbsence(input: string): input is Absence {
   return Object.hasOwn(COLORS, input);
 }
 
-function* stretchesOf({ inputs, ticks }: ReplayLog): Generator<Stretch> {
+function* runsOf({ inputs, ticks }: ReplayLog): Generator<InputRun> {
   for (const [seat, runs] of inputs.entries()) {
     for (const [index, { tick, input }] of runs.entries()) yield { seat, input, first: tick, last: (runs[index + 1]?.tick ?? ticks + 1) - 1 };
   }
 }
 
 /** In the order of their first ticks. */
-export function marksOf(log: ReplayLog): Stretch[] {
+export function marksOf(log: ReplayLog): InputRun[] {
   const marks = [];
-  for (const stretch of stretchesOf(log)) if (isAbsence(stretch.input)) marks.push(stretch);
+  for (const run of runsOf(log)) if (isAbsence(run.input)) marks.push(run);
   return marks.sort((a, b) => a.first - b.first);
 }
 
 /** Such as "3 missing, 120 away, left at 900", in ticks. */
-export function summaryOf(marks: Stretch[], seat: number): string {
-  const of = (input: Absence): Stretch[] => marks.filter((mark) => mark.seat === seat && mark.input === input);
+export function summaryOf(marks: InputRun[], seat: number): string {
+  const of = (input: Absence): InputRun[] => marks.filter((mark) => mark.seat === seat && mark.input === input);
   const counted = (input: Absence): string => {
     const ticks = of(input).reduce((sum, { first, last }) => sum + last - first + 1, 0);
     return ticks > 0 ? `${ticks} ${input}` : '';
@@ -46,7 +46,7 @@ export function summaryOf(marks: Stretch[], seat: number): string {
 }
 
 /** A lane for each seat, which is the brighter where the seat gave more commands. */
-export function drawLanes(canvas: HTMLCanvasElement, log: ReplayLog, marks: Stretch[]): void {
+export function drawLanes(canvas: HTMLCanvasElement, log: ReplayLog, marks: InputRun[]): void {
   const context = freshContext(canvas);
   const width = canvas.clientWidth;
   const [perTick, pitch] = [width / Math.max(1, log.ticks), canvas.clientHeight / log.names.length];
@@ -56,7 +56,7 @@ export function drawLanes(canvas: HTMLCanvasElement, log: ReplayLog, marks: Stre
   };
   // The share of each pixel column's ticks that have a command.
   const busy = log.names.map(() => new Float32Array(width));
-  for (const { seat, input, first, last } of stretchesOf(log)) {
+  for (const { seat, input, first, last } of runsOf(log)) {
     const [columns, from, to] = [busy[seat], (first - 1) * perTick, last * perTick];
     if (!columns || input === '' || isAbsence(input)) continue;
     for (let x = Math.floor(from); x < to; x++) columns[x] = (columns[x] ?? 0) + Math.min(to, x + 1) - Math.max(from, x);

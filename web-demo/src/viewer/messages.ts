@@ -19,11 +19,11 @@ export interface Frame {
   hash: string;
 }
 
-/** What is known of the match up to a tick. */
-export interface Survey {
+/** What the worker has found by playing the match up to a tick. */
+export interface Scan {
   tick: number;
   isDone: boolean;
-  /** Round all that is drawn. */
+  /** The bounds of all that is drawn. */
   bounds: Bounds | null;
   /** From the worker, those since its last message. */
   events: (Body & { tick: number })[];
@@ -32,7 +32,7 @@ export interface Survey {
   result: string | null;
 }
 
-/** A frame is asked for only when none is under way, and only of a tick that has been surveyed. */
+/** A frame is asked for only when none is under way, and only of a tick that has been scanned. */
 export type ToWorker = { start: Start } | { frame: number };
 
-export type FromWorker = { isLoaded: true } | { survey: Survey } | { frame: Frame } | { failure: { tick: number; message: string } };
+export type FromWorker = { isLoaded: true } | { scan: Scan } | { frame: Frame } | { failure: { tick: number; message: string } };

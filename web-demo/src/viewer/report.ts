@@ -1,9 +1,9 @@
 // A verdict in words.
 
 import type { ReplayLog } from 'tickseal/verify';
-import { MODULE } from '../arena.js';
-import { byId, setShown, setText } from '../dom.js';
-import type { Survey } from './messages.js';
+import { MODULE } from '../arena/arena.js';
+import { byId, setShown, setText } from '../page/dom.js';
+import type { Scan } from './messages.js';
 
 export interface Report {
   id: string;
@@ -83,18 +83,18 @@ function showHowToCheck(report: Report): void {
 }
 
 /** For a file that no verifier has seen: what playing it in this page has shown so far. */
-export function showUnjudged(name: string, survey: Survey | null, isFlawed: boolean): void {
-  const mismatch = survey?.mismatch;
+export function showUnjudged(name: string, scan: Scan | null, isFlawed: boolean): void {
+  const mismatch = scan?.mismatch;
   const seats = mismatch?.seats.filter((seat) => seat !== null) ?? [];
   const whose = seats.length === 0 ? '' : ` for ${seats.length === 1 ? 'seat' : 'seats'} ${seats.join(', ')}`;
   const message = mismatch ? `At tick ${mismatch.tick} the file has another state${whose} than its commands lead to.` : '';
   showHeadline('no verdict', mismatch || isFlawed ? 'bad' : 'unsure', `${name} is open in this page alone, and its signatures have not been checked.`, message);
   setText('origin', '');
   for (const id of ['rankable', 'checks']) setShown(id, false);
-  showFacts({ result: survey?.result, standing: null, match: null, id: null, uploaded: null });
+  showFacts({ result: scan?.result, standing: null, match: null, id: null, uploaded: null });
 }
 
-export function showTerms({ module, options, mode, ticks, tickMicros }: ReplayLog): void {
+export function showRules({ module, options, mode, ticks, tickMicros }: ReplayLog): void {
   showFacts({ game: module, options, mode, ticks: `${ticks}, of ${+(tickMicros / 1000).toFixed(1)} ms each` });
 }
 

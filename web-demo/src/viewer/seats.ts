@@ -1,9 +1,9 @@
 // The players, and what each of them did round the current tick.
 
 import { inputAt, type ReplayLog } from 'tickseal/verify';
-import { colorOf, displayName, Key, MODULE } from '../arena.js';
-import { byId, setRows } from '../dom.js';
-import { isAbsence, type Stretch, summaryOf } from './marks.js';
+import { colorOf, displayName, Key, MODULE } from '../arena/arena.js';
+import { byId, setRows } from '../page/dom.js';
+import { isAbsence, type InputRun, summaryOf } from './marks.js';
 import { isIssuedHere, type Report } from './report.js';
 import { placeOf, type Standings } from './standings.js';
 
@@ -11,7 +11,7 @@ import { placeOf, type Standings } from './standings.js';
 const REACH = 3;
 const ARENA_KEYS = [[Key.up, '↑'], [Key.down, '↓'], [Key.left, '←'], [Key.right, '→'], [Key.dash, '»']] as const;
 
-export function showPlayers(log: ReplayLog, marks: Stretch[], report: Report | null, standings: Standings): void {
+export function showPlayers(log: ReplayLog, marks: InputRun[], report: Report | null, standings: Standings): void {
   const rows = log.names.map((name, seat) => {
     const player = report?.players?.[seat];
     // A stranger's header may claim any login.

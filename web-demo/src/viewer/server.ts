@@ -1,7 +1,7 @@
 // The viewer's requests. Where the server wants the operator's token, the page asks for it.
 
-import { byId, setShown, setText } from '../dom.js';
-import { authorization, forgetToken, isSignedIn, signIn } from '../operator.js';
+import { byId, setShown, setText } from '../page/dom.js';
+import { authorization, forgetToken, isSignedIn, signIn } from '../page/operator.js';
 import type { Report } from './report.js';
 
 export async function fetchReport(id: string): Promise<Report> {

@@ -1,8 +1,8 @@
 // Who won. A result is any text, but by convention it is JSON with the lists `scores` and `winners`.
 
 import { inputAt, type ReplayLog } from 'tickseal/verify';
-import { colorOf, displayName, MODULE } from '../arena.js';
-import { byId } from '../dom.js';
+import { colorOf, displayName, MODULE } from '../arena/arena.js';
+import { byId } from '../page/dom.js';
 
 export interface Standings {
   /** By seat. */

@@ -1,17 +1,17 @@
 // One open replay.
 
 import { inputAt, type ReplayLog } from 'tickseal/verify';
-import { asSentence, byId, setShown, setText } from '../dom.js';
+import { asSentence, byId, setShown, setText } from '../page/dom.js';
 import { freshContext } from './canvas.js';
 import { bindControls, type Controlled, showControls, unbindControls } from './controls.js';
 import { describeFlaw, describeUnsigned, type Pointer, pointerOf, signedTicksOf } from './faults.js';
-import { drawLanes, marksOf, type Stretch } from './marks.js';
+import { drawLanes, marksOf, type InputRun } from './marks.js';
 import { Playhead } from './playhead.js';
-import { Projector } from './projector.js';
-import { type Report, showReport, showTerms, showUnjudged } from './report.js';
+import { GameWorker } from './game-worker.js';
+import { type Report, showReport, showRules, showUnjudged } from './report.js';
 import { showCommands, showPlayers } from './seats.js';
 import { fetchModule } from './server.js';
-import { drawStage } from './stage.js';
+import { drawFrame } from './renderer.js';
 import { showOutcome, standingsOf } from './standings.js';
 
 const LOADING = 'Loading the game…';
@@ -21,12 +21,12 @@ export type Source = { report: Report } | { name: string };
 
 export class Viewer implements Controlled {
   readonly playhead: Playhead;
-  readonly marks: Stretch[];
+  readonly marks: InputRun[];
   readonly #resizes = new ResizeObserver(() => this.#resized());
   #source: Source;
-  #projector: Projector | null = null;
-  /** Why there is no projector. */
-  #excuse = LOADING;
+  #worker: GameWorker | null = null;
+  /** Why the game is not running. */
+  #noGameReason = LOADING;
   #request: number | null = null;
   #tabledTick = -1;
   #isClosed = false;
@@ -42,7 +42,7 @@ export class Viewer implements Controlled {
     this.playhead = new Playhead(log.ticks, log.tickMicros / 1000);
     this.marks = marksOf(log);
     bindControls(this);
-    showTerms(log);
+    showRules(log);
     byId('timeline').style.setProperty('--seats', `${log.names.length}`);
     for (const id of ['link', 'take-away']) setShown(id, 'report' in source);
     setShown('upload', 'name' in source);
@@ -65,8 +65,8 @@ export class Viewer implements Controlled {
 
   useModule(module: WebAssembly.Module): void {
     if (this.#isClosed) return;
-    this.#projector?.close();
-    this.#projector = new Projector(this.log, module, () => this.#progressed());
+    this.#worker?.close();
+    this.#worker = new GameWorker(this.log, module, () => this.#progressed());
     this.changed();
   }
 
@@ -76,7 +76,7 @@ export class Viewer implements Controlled {
 
   changed(): void {
     if (this.#isClosed) return;
-    if (!this.playhead.isPlaying) this.#projector?.want(this.playhead.tick);
+    if (!this.playhead.isPlaying) this.#worker?.want(this.playhead.tick);
     // At once, since a tap on the link can come before the next frame.
     showControls(this.playhead);
     this.#request ??= requestAnimationFrame(() => this.#draw());
@@ -86,7 +86,7 @@ export class Viewer implements Controlled {
     this.#isClosed = true;
     setShown('viewer', false);
     unbindControls();
-    this.#projector?.close();
+    this.#worker?.close();
     this.#resizes.disconnect();
     cancelAnimationFrame(this.#request ?? 0);
   }
@@ -96,18 +96,18 @@ export class Viewer implements Controlled {
       const isScript = this.log.module.startsWith('script:');
       const module = isScript ? null : await fetchModule(this.log.module);
       if (module) return this.useModule(module);
-      this.#excuse = isScript
+      this.#noGameReason = isScript
         ? 'This is a TypeScript game, which only its own page can draw. Its commands are all here.'
         : 'This server does not have the game module. Drop its .wasm file here to see the match.';
     } catch (error) {
-      this.#excuse = asSentence(error);
+      this.#noGameReason = asSentence(error);
     }
     this.changed();
   }
 
   #progressed(): void {
-    const survey = this.#projector?.survey;
-    const progress = `${survey?.isDone} ${survey?.mismatch?.tick}`;
+    const scan = this.#worker?.scan;
+    const progress = `${scan?.isDone} ${scan?.mismatch?.tick}`;
     if (!this.#report && progress !== this.#shownProgress) this.#showFindings();
     this.#shownProgress = progress;
     this.changed();
@@ -115,18 +115,18 @@ export class Viewer implements Controlled {
 
   /** What the server has found, or for a file, what this page has. */
   #showFindings(): void {
-    const [log, source, report, survey] = [this.log, this.#source, this.#report, this.#projector?.survey ?? null];
-    const [flaw, signedTicks] = [describeFlaw(log, report, survey), signedTicksOf(log, report)];
+    const [log, source, report, scan] = [this.log, this.#source, this.#report, this.#worker?.scan ?? null];
+    const [flaw, signedTicks] = [describeFlaw(log, report, scan), signedTicksOf(log, report)];
     if ('report' in source) showReport(source.report, log);
-    else showUnjudged(source.name, survey, flaw !== '');
+    else showUnjudged(source.name, scan, flaw !== '');
     setText('flaw', flaw);
     setText('unsigned', describeUnsigned(log, report));
-    const standings = standingsOf(log, (report ?? survey)?.result ?? null);
+    const standings = standingsOf(log, (report ?? scan)?.result ?? null);
     showOutcome(log, standings);
     setShown('outcome-caveat', !report && standings.winners !== null);
     showPlayers(log, this.marks, report, standings);
 
-    const pointer = (this.#pointer = pointerOf(log, report, survey));
+    const pointer = (this.#pointer = pointerOf(log, report, scan));
     for (const id of ['jump', 'pointer']) setShown(id, pointer !== null);
     setText('jump', pointer?.label ?? '');
     this.#place('--pointer', pointer?.first ?? 0);
@@ -148,21 +148,21 @@ export class Viewer implements Controlled {
   #draw(): void {
     const { playhead, log } = this;
     this.#request = null;
-    playhead.advance(this.#projector?.readyUpTo ?? (this.#excuse === LOADING ? 0 : Infinity));
-    this.#projector?.want(playhead.tick);
-    this.#drawStage();
+    playhead.advance(this.#worker?.readyUpTo ?? (this.#noGameReason === LOADING ? 0 : Infinity));
+    this.#worker?.want(playhead.tick);
+    this.#drawGame();
     this.#drawTimeline();
     showControls(playhead);
     if (this.#tabledTick !== playhead.tick) showCommands(log, (this.#tabledTick = playhead.tick));
     if (playhead.isPlaying) this.changed();
   }
 
-  #drawStage(): void {
+  #drawGame(): void {
     const { tick, position, tickMs } = this.playhead;
-    const { frame = null, survey = null } = this.#projector ?? {};
+    const { frame = null, scan = null } = this.#worker ?? {};
     const canvas = byId<HTMLCanvasElement>('stage');
     const isAbsent = this.log.names.map((_, seat) => ['away', 'left'].includes(inputAt(this.log, seat, tick)));
-    if (frame) drawStage(canvas, { frame, survey, position, tickMs, isAbsent, showsValues: byId<HTMLInputElement>('values').checked });
+    if (frame) drawFrame(canvas, { frame, scan, position, tickMs, isAbsent, showsValues: byId<HTMLInputElement>('values').checked });
     else freshContext(canvas);
     canvas.dataset.tick = `${frame?.tick ?? ''}`;
     setText('hash', frame ? `Tick ${frame.tick} has the state hash ${frame.hash}` : '');
@@ -170,15 +170,15 @@ export class Viewer implements Controlled {
   }
 
   #whyNotShown(tick: number): string {
-    if (!this.#projector) return this.#excuse;
-    const { survey, failure, readyUpTo } = this.#projector;
-    if (survey && tick <= survey.tick) return '';
+    if (!this.#worker) return this.#noGameReason;
+    const { scan, failure, readyUpTo } = this.#worker;
+    if (scan && tick <= scan.tick) return '';
     if (readyUpTo < Infinity) return `Playing up to tick ${tick}…`;
-    return failure === null ? `The game was over at tick ${survey?.tick}.` : asSentence(new Error(failure));
+    return failure === null ? `The game was over at tick ${scan?.tick}.` : asSentence(new Error(failure));
   }
 
   #drawTimeline(): void {
-    const readyUpTo = this.#projector?.readyUpTo ?? (this.#excuse === LOADING ? 0 : Infinity);
+    const readyUpTo = this.#worker?.readyUpTo ?? (this.#noGameReason === LOADING ? 0 : Infinity);
     this.#place('--ready', readyUpTo);
     byId('timeline').setAttribute('aria-busy', `${readyUpTo < Infinity}`);
   }

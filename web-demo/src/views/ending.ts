@@ -1,8 +1,8 @@
 import type { Ending } from 'tickseal/match';
-import { colorOf, displayName, nameOf } from '../arena.js';
-import { isBot } from '../company.js';
-import { asSentence, byId, setRows, setShown, setText } from '../dom.js';
-import type { Play, Player } from '../player.js';
+import { colorOf, displayName, nameOf } from '../arena/arena.js';
+import { isBot } from '../room/bots.js';
+import { asSentence, byId, setRows, setShown, setText } from '../page/dom.js';
+import type { Play, Player } from '../room/player.js';
 import { waitingFor } from './lobby.js';
 
 /** `closed` needs its sentence only where the game had no result. */

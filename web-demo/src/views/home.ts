@@ -1,5 +1,5 @@
-import { byId } from '../dom.js';
-import { readRequest, type Request } from '../link.js';
+import { byId } from '../page/dom.js';
+import { readRequest, type Request } from '../room/link.js';
 
 /** Calls `enter` with what the visitor chooses on the first screen. */
 export function wireHome(enter: (request: Request) => void): void {

@@ -1,5 +1,5 @@
 import { encode } from 'uqr';
-import { byId, setShown, setText } from '../dom.js';
+import { byId, setShown, setText } from '../page/dom.js';
 
 /** The blank margin that the QR standard asks for, in modules. */
 const QUIET_ZONE = 4;

@@ -1,6 +1,6 @@
-import { colorOf, displayName } from '../arena.js';
-import { byId, type Row, setRows, setShown, setText } from '../dom.js';
-import type { Player } from '../player.js';
+import { colorOf, displayName } from '../arena/arena.js';
+import { byId, type Row, setRows, setShown, setText } from '../page/dom.js';
+import type { Player } from '../room/player.js';
 
 /** How this page reaches another player, in a word or two. */
 export const ROUTES = { direct: 'direct', relayed: 'relayed', server: 'via server', connecting: 'connecting', down: 'down' };

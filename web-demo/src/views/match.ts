@@ -1,7 +1,7 @@
 import type { Match, Statistics } from 'tickseal/match';
-import { colorOf, nameOf, scoreOf, secondsOf } from '../arena.js';
-import { byId, setRows, setShown, setText } from '../dom.js';
-import type { Play, Player } from '../player.js';
+import { colorOf, nameOf, scoreOf, secondsOf } from '../arena/arena.js';
+import { byId, setRows, setShown, setText } from '../page/dom.js';
+import type { Play, Player } from '../room/player.js';
 import { renderEnding } from './ending.js';
 import { renderNetwork } from './network.js';
 

@@ -1,8 +1,8 @@
 // The network overlay: what the match measures, and sliders that make it worse.
 
 import type { Match, Statistics } from 'tickseal/match';
-import { colorOf, nameOf } from '../arena.js';
-import { byId, setRows, setShown, setText } from '../dom.js';
+import { colorOf, nameOf } from '../arena/arena.js';
+import { byId, setRows, setShown, setText } from '../page/dom.js';
 import { ROUTES } from './lobby.js';
 
 /** Wires the overlay's button and sliders to `match`. The sliders keep their places from the last. */

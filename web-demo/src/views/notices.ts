@@ -1,6 +1,6 @@
 import type { Match } from 'tickseal/match';
-import { nameOf, TICKS_PER_SECOND } from '../arena.js';
-import { setText, showProblem } from '../dom.js';
+import { nameOf, TICKS_PER_SECOND } from '../arena/arena.js';
+import { setText, showProblem } from '../page/dom.js';
 
 const NOTICE_MS = 8000;
 
@@ -18,6 +18,7 @@ export function announceTrouble(match: Match): void {
   match.on('rewind', ({ from, to }) => {
     showNotice(`Somebody else now keeps the match’s log, and the last ${((from - to) / TICKS_PER_SECOND).toFixed(1)} seconds were taken back.`);
   });
+  match.on('warning', ({ message }) => showProblem(new Error(message)));
   match.on('desync', ({ tick, seats }) => {
     const names = new Intl.ListFormat('en').format(seats.map((seat) => nameOf(match, seat)));
     showProblem(new Error(`at tick ${tick} the game came out differently for ${names} than for you. The server's re-run of the replay decides the result`));

@@ -1,4 +1,4 @@
-import { byId, setShown } from '../dom.js';
+import { byId, setShown } from '../page/dom.js';
 
 const SCREENS = ['home', 'entering', 'lobby', 'match'] as const;
 

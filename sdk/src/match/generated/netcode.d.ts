@@ -2,7 +2,7 @@
 /* eslint-disable */
 
 /**
- * One player's part in a match. Times are milliseconds since the match's start. A way is the seat
+ * One player's part in a match. Times are milliseconds since the match's start. `via` is the seat
  * at the other end of a link, or nothing for the socket to the server.
  */
 export class Session {
@@ -37,9 +37,10 @@ export class Session {
      */
     presence(): Uint8Array;
     /**
-     * Takes a packet. One that is refused changes nothing.
+     * Takes a packet. One that is refused changes nothing. Returns the packet's version, if it was
+     * refused for that.
      */
-    receive(way: number | null | undefined, bytes: Uint8Array | number[], now: number): void;
+    receive(via: number | null | undefined, bytes: Uint8Array | number[], now: number): number | undefined;
     /**
      * The replay, as far as this player has it.
      */
@@ -56,7 +57,7 @@ export class Session {
      * Brings the match up to `now`, and sends what is due. Without a command the player is away.
      * Returns a JSON list of what the game should know, if there is anything.
      */
-    update(now: number, command: Uint8Array | number[] | null | undefined, is_hidden: boolean, outlet: { send(way: number | undefined, bytes: Uint8Array): void }): string | undefined;
+    update(now: number, command: Uint8Array | number[] | null | undefined, is_hidden: boolean, sink: { send(via: number | undefined, bytes: Uint8Array): void }): string | undefined;
     /**
      * The bodies to draw at `now`.
      */
@@ -75,7 +76,7 @@ export interface InitOutput {
     readonly session_new: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number];
     readonly session_outcome: (a: number) => [number, number];
     readonly session_presence: (a: number) => [number, number];
-    readonly session_receive: (a: number, b: number, c: number, d: number, e: number) => void;
+    readonly session_receive: (a: number, b: number, c: number, d: number, e: number) => number;
     readonly session_replay: (a: number) => [number, number];
     readonly session_result: (a: number) => [number, number];
     readonly session_statistics: (a: number, b: number) => [number, number];

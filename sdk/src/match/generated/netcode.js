@@ -1,7 +1,7 @@
 /* @ts-self-types="./netcode.d.ts" */
 
 /**
- * One player's part in a match. Times are milliseconds since the match's start. A way is the seat
+ * One player's part in a match. Times are milliseconds since the match's start. `via` is the seat
  * at the other end of a link, or nothing for the socket to the server.
  */
 export class Session {
@@ -107,17 +107,20 @@ export class Session {
         return v1;
     }
     /**
-     * Takes a packet. One that is refused changes nothing.
-     * @param {number | null | undefined} way
+     * Takes a packet. One that is refused changes nothing. Returns the packet's version, if it was
+     * refused for that.
+     * @param {number | null | undefined} via
      * @param {Uint8Array | number[]} bytes
      * @param {number} now
+     * @returns {number | undefined}
      */
-    receive(way, bytes, now) {
-        const val2 = +(isLikeNone(way) ? 0xFFFFFF : way);
+    receive(via, bytes, now) {
+        const val2 = +(isLikeNone(via) ? 0xFFFFFF : via);
         const val3 = +now;
         const ptr0 = passArray8ToWasm0(bytes, wasm.__wbindgen_malloc);
         const len0 = WASM_VECTOR_LEN;
-        wasm.session_receive(this.__wbg_ptr, val2, ptr0, len0, val3);
+        const ret = wasm.session_receive(this.__wbg_ptr, val2, ptr0, len0, val3);
+        return ret === 0xFFFFFF ? undefined : ret;
     }
     /**
      * The replay, as far as this player has it.
@@ -168,15 +171,15 @@ export class Session {
      * @param {number} now
      * @param {Uint8Array | number[] | null | undefined} command
      * @param {boolean} is_hidden
-     * @param {{ send(way: number | undefined, bytes: Uint8Array): void }} outlet
+     * @param {{ send(via: number | undefined, bytes: Uint8Array): void }} sink
      * @returns {string | undefined}
      */
-    update(now, command, is_hidden, outlet) {
+    update(now, command, is_hidden, sink) {
         const val2 = +now;
         const val3 = +is_hidden;
         var ptr0 = isLikeNone(command) ? 0 : passArray8ToWasm0(command, wasm.__wbindgen_malloc);
         var len0 = WASM_VECTOR_LEN;
-        const ret = wasm.session_update(this.__wbg_ptr, val2, ptr0, len0, val3, outlet);
+        const ret = wasm.session_update(this.__wbg_ptr, val2, ptr0, len0, val3, sink);
         if (ret[3]) {
             throw takeFromExternrefTable0(ret[2]);
         }
@@ -246,7 +249,7 @@ function __wbg_get_imports() {
         __wbg_save_dc9be6de4466660c: function() { return handleError(function (arg0, arg1) {
             arg0.save(arg1 >>> 0);
         }, arguments); },
-        __wbg_send_dd6ddaaee7252d4c: function(arg0, arg1, arg2, arg3) {
+        __wbg_send_02be378b43522812: function(arg0, arg1, arg2, arg3) {
             arg0.send(arg1 === 0xFFFFFF ? undefined : arg1, getArrayU8FromWasm0(arg2, arg3));
         },
         __wbg_step_abe81504bce7dba2: function() { return handleError(function (arg0) {

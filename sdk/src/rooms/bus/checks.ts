@@ -1,23 +1,24 @@
 // The limits of the hub's rooms, so that a game that works on a bus also works there.
 
 import { TicksealError } from '../../error.js';
-import { MAX_LABEL_CHARS, MAX_MATCH_SEATS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_REQUEST_BYTES, MAX_ROOM_METADATA_BYTES, MAX_ROOM_SIZE } from '../../generated/rooms.js';
-import type { Visit } from '../signaler.js';
+import { MAX_LABEL_CHARS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_REQUEST_BYTES, MAX_ROOM_METADATA_BYTES, MAX_ROOM_SIZE } from '../../generated/rooms.js';
+import { MAX_DEADLINE_MS, MAX_OPTIONS_BYTES, MAX_SEATS, MAX_TICK_MICROS, MIN_DEADLINE_MS, MIN_TICK_MICROS } from '../../generated/sim.js';
+import type { EntryRequest } from '../signaler.js';
 
-export function checkEntry({ verb, game, version = '', code, room }: Visit): void {
+export function checkEntry({ verb, game, version = '', code, room }: EntryRequest): void {
   checkText("the game's name", game, 1, MAX_LABEL_CHARS);
   checkText("the game's version", version, 0, MAX_LABEL_CHARS);
   if (code !== undefined || verb === 'join') checkText("the room's code", code, 1, MAX_LABEL_CHARS);
-  demand(room !== undefined || verb === 'join', `${verb} needs a room`);
+  ensure(room !== undefined || verb === 'join', `${verb} needs a room`);
   if (!room) return;
   const { size, metadata, rules } = room;
-  checkRange("a room's size", size, 1, rules ? MAX_MATCH_SEATS : MAX_ROOM_SIZE);
+  checkRange("a room's size", size, 1, rules ? MAX_SEATS : MAX_ROOM_SIZE);
   checkMetadata(metadata, MAX_ROOM_METADATA_BYTES);
   if (!rules) return;
-  demand(rules.mode === 'mesh', `the mode ${rules.mode} needs a tickseal server: use its hub, or the mode mesh`);
-  checkRange('tickMicros', rules.tickMicros, 4000, 1_000_000);
-  checkRange('deadlineMs', rules.deadlineMs, 20, 4000);
-  checkRange('the length of options', bytesIn(rules.options), 0, 4096);
+  ensure(rules.mode === 'mesh', `the mode ${rules.mode} needs a tickseal server: use its hub, or the mode mesh`);
+  checkRange('tickMicros', rules.tickMicros, MIN_TICK_MICROS, MAX_TICK_MICROS);
+  checkRange('deadlineMs', rules.deadlineMs, MIN_DEADLINE_MS, MAX_DEADLINE_MS);
+  checkRange('the length of options', bytesIn(rules.options), 0, MAX_OPTIONS_BYTES);
 }
 
 export function checkPlayer({ name = '', metadata }: { name?: string; metadata?: unknown }): void {
@@ -35,17 +36,17 @@ export function checkMetadata(metadata: unknown, maxBytes: number): void {
 
 function checkText(what: string, text: unknown, min: number, max: number): void {
   const holds = typeof text === 'string' && text.trim().length >= min && [...text].length <= max && !/[\p{Cc}\p{Cs}]/u.test(text);
-  demand(holds, `${what} must have from ${min} to ${max} characters, and no control character`);
+  ensure(holds, `${what} must have from ${min} to ${max} characters, and no control character`);
 }
 
 function checkRange(what: string, value: number, min: number, max: number): void {
-  demand(Number.isInteger(value) && value >= min && value <= max, `${what} is ${value}, and must be from ${min} to ${max}`);
+  ensure(Number.isInteger(value) && value >= min && value <= max, `${what} is ${value}, and must be from ${min} to ${max}`);
 }
 
 function bytesIn(text: string): number {
   return new TextEncoder().encode(text).length;
 }
 
-function demand(holds: boolean, message: string): void {
+function ensure(holds: boolean, message: string): void {
   if (!holds) throw new TicksealError('bad-request', message);
 }

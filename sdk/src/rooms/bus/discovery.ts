@@ -1,28 +1,28 @@
-// Finding rooms on a bus, where only silence says that there is none.
+// Finds rooms on a bus. A room counts as absent if no page answers in time.
 
 import { type Advert, type Bus, Topic } from './topic.js';
 
-/** The wait comes in parts, so that a page that was busy through one still hears its answers. */
+/** The wait has several rounds, so that a page that was busy during one still receives its answers. */
 const ROUNDS = 3;
 const ROUND_MS = 500;
 
 /**
- * The id of the page that keeps the room. It is this page's own if there was none, and no better
+ * The id of the page that coordinates the room. It is this page's own if there was none, and no better
  * `claim` to open the room than this one.
  */
-export async function findKeeper(topic: Topic, claim?: string): Promise<string | undefined> {
-  let keeper: string | undefined;
+export async function findCoordinator(topic: Topic, claim?: string): Promise<string | undefined> {
+  let coordinator: string | undefined;
   let silentRounds = 0;
   let wake = (): void => undefined;
   const stop = topic.on('note', (note, from) => {
     if (note.type === 'here') {
-      keeper = from;
+      coordinator = from;
       wake();
     }
     if (note.type === 'seek' && note.claim !== undefined && (claim === undefined || note.claim < claim)) silentRounds = 0;
   });
-  // A better claim is soon a keeper, or gone.
-  for (let round = 0; !keeper && silentRounds++ < ROUNDS && round < 10 * ROUNDS; round++) {
+  // A page with a better claim soon becomes the coordinator, or is gone.
+  for (let round = 0; !coordinator && silentRounds++ < ROUNDS && round < 10 * ROUNDS; round++) {
     topic.send({ type: 'seek', claim });
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, ROUND_MS);
@@ -30,7 +30,7 @@ export async function findKeeper(topic: Topic, claim?: string): Promise<string |
     });
   }
   stop();
-  return keeper ?? (claim === undefined ? undefined : topic.id);
+  return coordinator ?? (claim === undefined ? undefined : topic.id);
 }
 
 /** A game's public and quick rooms, the fullest first. */

@@ -1,14 +1,13 @@
+import { FORMAT, type Header, HEADER_DOMAIN } from '../../generated/sim.js';
 import type { SeatKey } from '../seat-key.js';
 import type { RoomState, Rules, SignedHeader } from '../types.js';
 import { randomHex } from './topic.js';
 
-const FORMAT = 1;
-
 /** The first line of a replay, where no server is there to sign it. */
 export function signHeader({ host, players }: RoomState, rules: Rules, startMs: number, issuer: SeatKey): SignedHeader {
   const seats = players.map(({ authenticated, key, name, user }) => ({ authenticated, key: key ?? '', name, user }));
-  const body = { format: FORMAT, issuer: issuer.publicKey, match: randomHex(16), rules, sealer: host, seats, seed: randomHex(32), startMs };
-  return { body, signature: issuer.sign(`tickseal/1/header\n${body.match}\n${canonical(body)}`) };
+  const body: Header = { format: FORMAT, issuer: issuer.publicKey, match: randomHex(16), rules, sealer: host, seats, seed: randomHex(32), startMs };
+  return { body, signature: issuer.sign(`${HEADER_DOMAIN}\n${body.match}\n${canonical(body)}`) };
 }
 
 /** RFC 8785, for keys that are not numbers. */

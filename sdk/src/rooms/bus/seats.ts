@@ -1,6 +1,6 @@
 import { TicksealError } from '../../error.js';
 import { COUNTDOWN_MS, SEAT_KEPT_MS } from '../../generated/rooms.js';
-import type { Visit } from '../signaler.js';
+import type { EntryRequest } from '../signaler.js';
 import type { Player, RoomState } from '../types.js';
 import { signHeader } from './header.js';
 
@@ -15,7 +15,7 @@ export class Seats {
   /** The players in `state` have yet to come back. */
   constructor(
     state: RoomState,
-    private readonly keeper: Pick<Visit, 'key' | 'now'>,
+    private readonly coordinator: Pick<EntryRequest, 'key' | 'now'>,
   ) {
     this.state = structuredClone(state);
     this.#rounds = state.round?.number ?? 0;
@@ -26,7 +26,7 @@ export class Seats {
     return !this.state.round && this.state.players.length < this.state.size;
   }
 
-  /** Into the seat that `key` holds, or the lowest that is free. */
+  /** Admits a player to the seat that `key` holds, or to the lowest that is free. */
   admit(key: string, name: string, metadata: unknown): Player {
     const { players, size, round } = this.state;
     let player = players.find((held) => held.key === key);
@@ -46,7 +46,7 @@ export class Seats {
   /** Keeps the seat for a while. */
   drop(player: Player): void {
     player.connected = player.ready = false;
-    this.#droppedAt.set(player.seat, this.keeper.now());
+    this.#droppedAt.set(player.seat, this.coordinator.now());
   }
 
   free(player: Player): void {
@@ -63,7 +63,7 @@ export class Seats {
 
   /** Frees the seats that have waited for long enough, and says whether there were any. */
   sweep(): boolean {
-    const overdue = this.state.players.filter(({ seat }) => this.keeper.now() > (this.#droppedAt.get(seat) ?? Infinity) + SEAT_KEPT_MS);
+    const overdue = this.state.players.filter(({ seat }) => this.coordinator.now() > (this.#droppedAt.get(seat) ?? Infinity) + SEAT_KEPT_MS);
     for (const player of overdue) this.free(player);
     return overdue.length > 0;
   }
@@ -79,8 +79,8 @@ export class Seats {
     // With a seat empty, the room opens again.
     state.round = null;
     if (state.players.length < state.size) return;
-    const startMs = Math.round(this.keeper.now() + COUNTDOWN_MS);
-    state.round = { number: ++this.#rounds, startMs, header: state.rules && signHeader(state, state.rules, startMs, this.keeper.key) };
+    const startMs = Math.round(this.coordinator.now() + COUNTDOWN_MS);
+    state.round = { number: ++this.#rounds, startMs, header: state.rules && signHeader(state, state.rules, startMs, this.coordinator.key) };
     for (const player of state.players) player.ready = false;
   }
 }

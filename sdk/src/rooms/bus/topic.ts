@@ -1,4 +1,4 @@
-// What pages say to each other on a bus, where one of them keeps each room.
+// What pages say to each other on a bus, where one of them coordinates each room.
 
 import { sha512 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
@@ -25,7 +25,7 @@ export interface Subscription {
   close(): void;
 }
 
-/** A room as its keeper shows it to those who look for one. */
+/** A room as its coordinator shows it to those who look for one. */
 export interface Advert {
   listing: RoomListing;
   isPublic: boolean;
@@ -54,7 +54,7 @@ interface Envelope {
   note: Note;
 }
 
-/** One page's place on a topic. A note that names this page among its receivers also comes to it. */
+/** One page's subscription to a topic. A note that is addressed to the page itself is delivered too. */
 export class Topic extends Emitter<{ note: [note: Note, from: string]; lost: [] }> {
   readonly id = randomHex(8);
   #subscription?: Subscription;
@@ -104,7 +104,7 @@ export class Topic extends Emitter<{ note: [note: Note, from: string]; lost: [] 
   }
 }
 
-/** Fit for any bus's names, and it does not give a room's code away. */
+/** A name that any bus accepts, and that does not reveal a room's code. */
 export function digest(value: unknown): string {
   return bytesToHex(sha512(utf8ToBytes(JSON.stringify(value)))).slice(0, 32);
 }
