@@ -21,7 +21,7 @@ async function begin(t, players, query) {
   return { server, pages };
 }
 
-test('each of three tabs is frozen for five seconds in turn, and the match ends on time with one replay', async (t) => {
+test('each of three tabs is frozen for five seconds in turn, and the others play on to one replay', async (t) => {
   const { server, pages } = await begin(t, 3, 'seconds=27');
   for (const [seat, page] of pages.entries()) {
     // The debugger stops a page without warning, so that it cannot hand over.
@@ -40,8 +40,11 @@ test('each of three tabs is frozen for five seconds in turn, and the match ends 
 
   const { online, lines } = await audit(server, id);
   assert.ok(lines.some(({ term }) => term?.body.number >= 1000), 'no term was granted');
-  // Had the game waited for each tab, it would have ended 15 seconds late.
-  assert.ok(online.uploadedMs < lines[0].header.body.startMs + 27_000 + 10_000);
+  // Had the game waited for a frozen tab, no seat would have a command for the 300 ticks that it missed.
+  for (const seat of [0, 1, 2]) {
+    const playedWithout = inputs.filter((row) => row[seat] === 'away' && row.some(isCommand)).length;
+    assert.ok(playedWithout >= 120, `the others played only ${playedWithout} ticks while seat ${seat} was away`);
+  }
   assert.equal((await (await fetch(`${server.url}/v1/matches/${online.match}`)).json()).replays.length, 1);
 });
 
@@ -49,10 +52,11 @@ for (const [mode, seat] of [['mesh', 0], ['refereed', 1], ['hosted', 1]]) {
   test(`the page in seat ${seat} of a ${mode} match reloads, and plays on`, async (t) => {
     const { server, pages } = await begin(t, 2, `seconds=12&mode=${mode}`);
     await pages[seat].reload();
+    // The old page's last commands reach less than two seconds past this.
+    const reloadedAt = await sealedTicks(pages[1 - seat]);
     const inputs = await assertVerified(server, await replayId(pages), 720, mode);
-    const column = inputs.map((row) => row[seat]);
-    const gap = column.findIndex((input, tick) => tick > 5 && !isCommand(input));
-    assert.ok(column.slice(Math.max(gap, 600)).some((input) => isCommand(input) && input !== ''), 'it never moved again');
+    const afterwards = inputs.slice(Math.max(reloadedAt + 120, 600)).map((row) => row[seat]);
+    assert.ok(afterwards.some((input) => isCommand(input) && input !== ''), `it never moved after its reload at tick ${reloadedAt}`);
   });
 }
 

@@ -19,12 +19,13 @@ export function arenaRules({ mode = 'mesh', tickMicros = 16_667, ...options }) {
   return { mode, module: ARENA, options: JSON.stringify(options), tickMicros, deadlineMs: 400 };
 }
 
-/** A window at the server's origin, in which `enter` can be called. */
-export async function openPlayer(browser, server) {
+/** A window at the server's origin, in which `enter` can be called. `sdk` is a module that stands in for the SDK. */
+export async function openPlayer(browser, server, sdk = FILES['/player/sdk.js'].body) {
+  const files = { ...FILES, '/player/sdk.js': { ...FILES['/player/sdk.js'], body: sdk } };
   const page = await newPage(browser);
   const session = await page.createCDPSession();
   session.on('Fetch.requestPaused', ({ requestId, request }) => {
-    const { contentType, body } = FILES[new URL(request.url).pathname];
+    const { contentType, body } = files[new URL(request.url).pathname];
     const responseHeaders = [{ name: 'Content-Type', value: contentType }];
     session.send('Fetch.fulfillRequest', { requestId, responseCode: 200, responseHeaders, body: Buffer.from(body).toString('base64') });
   });
@@ -51,7 +52,7 @@ export function enter(page, settings) {
       globalThis.told = [];
       globalThis.startedAt = performance.now();
       const match = await Match.start(room, round, { game, mesh, command, ...options });
-      for (const name of ['event', 'rewind', 'desync']) match.on(name, (notice) => globalThis.told.push({ name, ...notice }));
+      for (const name of ['event', 'rewind', 'desync', 'warning']) match.on(name, (notice) => globalThis.told.push({ name, ...notice }));
       Object.assign(globalThis, { match, room, mesh });
     };
     const interrupted = Match.interruptedRound(room);
