@@ -11,25 +11,32 @@ Object.assign(globalThis, { WebSocket, document: { hidden: false, addEventListen
 
 const NETCODE = './sdk/src/match/generated/netcode';
 const exports = `export * from 'tickseal/rooms'; export * from 'tickseal/match'; export { initSync } from '${NETCODE}.js';`;
-const { GameModule, Match, Room, SeatKey, initSync } = await import(dataUrl(bundle(exports)));
-initSync({ module: readFileSync(join(root, `${NETCODE}_bg.wasm`)) });
+const SDK = await import(dataUrl(bundle(exports)));
+SDK.initSync({ module: readFileSync(join(root, `${NETCODE}_bg.wasm`)) });
 
 let roomCount = 0;
 
-/** A player on each of `servers`, in a match of the arena that has started. Gives their rooms and matches. */
-export async function playInNode(t, servers, mode, ticks) {
-  const rules = { mode, module: ARENA, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400 };
+/**
+ * A player on each of `servers`, in a match of the arena that has started. Gives their rooms and matches.
+ * `sdks` can give a seat another SDK than the present one.
+ */
+export async function playInNode(t, servers, mode, ticks, { module = ARENA, sdks = {} } = {}) {
+  const rules = { mode, module, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400 };
   const entry = { game: 'arena', code: `match ${++roomCount}`, room: { size: servers.length, rules } };
   const rooms = [];
-  for (const { url } of servers) rooms.push(await Room.join({ ...entry, server: url, key: new SeatKey() }));
+  for (const [seat, { url }] of servers.entries()) {
+    const { Room, SeatKey } = sdks[seat] ?? SDK;
+    rooms.push(await Room.join({ ...entry, server: url, key: new SeatKey() }));
+  }
   t.after(() => Promise.allSettled(rooms.map((room) => room.leave())));
-  const game = await GameModule.load(rooms[0].server, ARENA);
 
   async function play(room) {
+    const { GameModule, Match } = sdks[room.seat] ?? SDK;
+    const game = await GameModule.load(room.server, module);
     const round = new Promise((resolve) => room.on('round', resolve));
     await room.ready();
     const match = await Match.start(room, await round, { game, command: ({ seat }) => [1 + seat] });
-    t.after(() => match.leave());
+    t.after(() => Promise.allSettled([match.leave()]));
     return match;
   }
   const matches = await Promise.all(rooms.map(play));

@@ -52,7 +52,7 @@ export function enter(page, settings) {
       globalThis.told = [];
       globalThis.startedAt = performance.now();
       const match = await Match.start(room, round, { game, mesh, command, ...options });
-      for (const name of ['event', 'rewind', 'desync', 'warning']) match.on(name, (notice) => globalThis.told.push({ name, ...notice }));
+      for (const name of ['event', 'rewind', 'desync']) match.on(name, (notice) => globalThis.told.push({ name, ...notice }));
       Object.assign(globalThis, { match, room, mesh });
     };
     const interrupted = Match.interruptedRound(room);

@@ -7,6 +7,14 @@ use crate::replay::{self, GameId, Header, Mode, Player, Rules, Signable};
 use crate::verify::{Attestation, Report, Verdict};
 use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, view};
 
+/// The SDK shows only some of a header's fields.
+const SIGNED_HEADER: &str = r#"
+/** A match's rules and players, signed by the server or by the page that coordinates the room. */
+export interface SignedHeader {
+  body: Pick<Header, "match" | "rules" | "sealer" | "seats" | "startMs">;
+  signature: string;
+}"#;
+
 /// For a type that is a single string or number in JSON.
 macro_rules! primitive {
     ($name:literal) => {
@@ -52,6 +60,7 @@ fn the_generated_file_is_current() {
         .constant("LEFT", Presence::Left as u8)
         .constant("FORMAT", replay::FORMAT)
         .constant("HEADER_DOMAIN", Header::DOMAIN)
+        .constant("SEAT_PROOF_DOMAIN", replay::signed::SEAT_PROOF_DOMAIN)
         .constant("SCRIPT_PREFIX", replay::game_id::SCRIPT)
         .constant("MAX_SCRIPT_NAME_BYTES", replay::game_id::MAX_NAME_BYTES)
         .constant("MAX_SEATS", Seat::MAX_COUNT)
@@ -68,6 +77,7 @@ fn the_generated_file_is_current() {
         .declare::<Rules>()
         .declare::<Player>()
         .declare::<Header>()
+        .line(SIGNED_HEADER)
         .declare::<Verdict>()
         .declare::<Attestation>()
         .declare::<Report>()

@@ -14,6 +14,7 @@ export const AWAY = 1;
 export const LEFT = 2;
 export const FORMAT = 1;
 export const HEADER_DOMAIN = "tickseal/1/header";
+export const SEAT_PROOF_DOMAIN = "tickseal/1/seat";
 export const SCRIPT_PREFIX = "script:";
 export const MAX_SCRIPT_NAME_BYTES = 64;
 export const MAX_SEATS = 16;
@@ -77,6 +78,12 @@ export interface Header {
   seed: string;
   /** The time of tick 0 on the issuer's clock, in Unix milliseconds. */
   startMs: number;
+}
+
+/** A match's rules and players, signed by the server or by the page that coordinates the room. */
+export interface SignedHeader {
+  body: Pick<Header, "match" | "rules" | "sealer" | "seats" | "startMs">;
+  signature: string;
 }
 
 /** The first verdict that applies to a replay. Treat one that you do not know as not verified. */

@@ -1,12 +1,12 @@
 import * as ed25519 from '@noble/ed25519';
 import { sha512 } from '@noble/hashes/sha2.js';
 import { bytesToHex, hexToBytes, utf8ToBytes } from '@noble/hashes/utils.js';
+import { SEAT_PROOF_DOMAIN } from '../generated/sim.js';
 
 // Pages on plain HTTP have no `crypto.subtle`.
 ed25519.hashes.sha512 = sha512;
 
 const STORAGE_KEY = 'tickseal/seat-key';
-const PROOF_DOMAIN = 'tickseal/1/seat\n';
 
 /** The Ed25519 key by which a player takes a seat, and signs what happened in a match. */
 export class SeatKey {
@@ -33,7 +33,7 @@ export class SeatKey {
 
   /** @internal */
   prove(challenge: string): string {
-    return this.sign(PROOF_DOMAIN + challenge);
+    return this.sign(`${SEAT_PROOF_DOMAIN}\n${challenge}`);
   }
 
   /** @internal `text` must start with a domain tag. */
@@ -43,5 +43,5 @@ export class SeatKey {
 }
 
 export function isProof(proof: string, publicKey: string, challenge: string): boolean {
-  return ed25519.verify(hexToBytes(proof), utf8ToBytes(PROOF_DOMAIN + challenge), hexToBytes(publicKey), { zip215: false });
+  return ed25519.verify(hexToBytes(proof), utf8ToBytes(`${SEAT_PROOF_DOMAIN}\n${challenge}`), hexToBytes(publicKey), { zip215: false });
 }

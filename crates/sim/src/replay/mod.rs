@@ -9,7 +9,7 @@ pub(crate) mod header;
 mod plain;
 mod reader;
 mod seal;
-mod signed;
+pub(crate) mod signed;
 mod term;
 mod writer;
 

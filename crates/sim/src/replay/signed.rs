@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::{MatchId, canonical};
 use crate::Hex;
 
+/// Starts the message that a seat's proof signs.
+pub(crate) const SEAT_PROOF_DOMAIN: &str = "tickseal/1/seat";
+
 /// An Ed25519 signature.
 pub type Signature = Hex<64>;
 
@@ -24,7 +27,7 @@ impl PublicKey {
     /// Whether `proof` is this key's signature on a connection's `challenge`, by which a client
     /// shows a room or a match that it holds a seat's key.
     pub fn verifies_seat_proof(&self, challenge: Hex<32>, proof: &Signature) -> bool {
-        self.verifies(format!("tickseal/1/seat\n{challenge}").as_bytes(), proof)
+        self.verifies(format!("{SEAT_PROOF_DOMAIN}\n{challenge}").as_bytes(), proof)
     }
 }
 
