@@ -14,6 +14,7 @@ use hyper::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use tickseal_limits::refusals;
 use tickseal_stream::Stream;
 use tickseal_tasks::Supervisor;
 use tokio::net::TcpStream;
@@ -26,6 +27,7 @@ use crate::connection_limit::{ConnectionLimit, ConnectionSlot};
 use crate::handler::Handler;
 use crate::https::{Acceptor, Https};
 use crate::listener::Listener;
+use crate::refusal::PART;
 
 /// For a TLS handshake and the first byte after it.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -92,8 +94,10 @@ impl Connections {
     ) {
         loop {
             let (socket, peer) = listener.accept().await;
+            let span = debug_span!("connection", %peer);
             let is_proxy = handler.is_trusted_proxy(peer.ip());
             let Some(slot) = self.limit.admit((!is_proxy).then_some(peer.ip())).await else {
+                span.in_scope(|| refusals::record(PART, "address_connection_limit"));
                 continue;
             };
             let (this, tls, handler) = (self.clone(), tls.clone(), handler.clone());
@@ -103,9 +107,11 @@ impl Connections {
                     this.serve(stream, peer, &handler, &slot).await;
                     Some(())
                 };
-                slot.evicted.run_until_cancelled(served).await;
+                if slot.evicted.run_until_cancelled(served).await.is_none() {
+                    refusals::record(PART, "connection_evicted");
+                }
             };
-            self.tasks.spawn(connection.instrument(debug_span!("connection", %peer)));
+            self.tasks.spawn(connection.instrument(span));
         }
     }
 

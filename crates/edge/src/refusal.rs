@@ -7,7 +7,7 @@ use serde_json::json;
 use tickseal_limits::refusals;
 
 /// The `part` label of these refusals in `/metrics`.
-const PART: &str = "http";
+pub(crate) const PART: &str = "http";
 
 /// An error response. The client gets its message as `{"error": …}`.
 #[derive(Debug)]

@@ -39,8 +39,7 @@ impl Parts {
             parts.relay = Some(Arc::new(relay.await?));
         }
         if config.role == Role::All {
-            let (store, cluster) = (topology.store()?, topology.cluster());
-            let hub = hub::start(config.hub.clone(), context, store, cluster).await?;
+            let hub = hub::start(config.hub.clone(), context, topology).await?;
             parts.matches = Some(Matches::start(config, context, topology, &hub).await?);
             parts.hub = Some(hub);
         }

@@ -16,7 +16,7 @@ use tickseal_cluster::Cluster;
 use tickseal_live::{Live, RunsOn};
 use tickseal_replays::Keys;
 use tickseal_rooms::RoomStorage;
-use tickseal_store::Store;
+use tickseal_store::{ClusterStore, DatabaseUrl, Store};
 
 use crate::config::relay::RelayConfig;
 use crate::config::{Config, Role};
@@ -43,7 +43,12 @@ pub(crate) struct Topology {
 enum Kind {
     Sqlite(Store),
     Postgres(Store),
-    Cluster(Store, Cluster),
+    /// `tables` are those that only a cluster has: leases, rooms and traffic reports.
+    Cluster {
+        store: Store,
+        tables: ClusterStore,
+        cluster: Cluster,
+    },
     RelayNode(Cluster),
 }
 
@@ -70,27 +75,7 @@ impl Topology {
                 );
                 Kind::Sqlite(store)
             }
-            (role, Some(url)) => {
-                let store = data.use_postgres(url).await?;
-                let cluster = join_cluster(config, context).await?;
-                // A verifier takes no lock, so it can run beside a single server too.
-                ensure!(
-                    role == Role::Verifier
-                        || store.lock_as_server(cluster.is_none(), &context.supervisor).await?,
-                    "another server is running on {url}: stop it, or give each the same --redis-url"
-                );
-                ensure!(
-                    role == Role::Verifier
-                        || cluster.is_none()
-                        || config.hub.memory_records.is_empty(),
-                    "--memory-records does not work with --redis-url, since nodes share records \
-                     through the database: give those records a --record-lifetime"
-                );
-                match cluster {
-                    Some(cluster) => Kind::Cluster(store, cluster),
-                    None => Kind::Postgres(store),
-                }
-            }
+            (_, Some(url)) => open_postgres(url, config, context).await?,
         };
         let data_location =
             database_url.map_or_else(|| data.path().display().to_string(), ToString::to_string);
@@ -99,15 +84,15 @@ impl Topology {
 
     pub(crate) fn store(&self) -> Result<&Store> {
         match &self.kind {
-            Kind::Sqlite(store) | Kind::Postgres(store) | Kind::Cluster(store, _) => Ok(store),
+            Kind::Sqlite(store) | Kind::Postgres(store) | Kind::Cluster { store, .. } => Ok(store),
             Kind::RelayNode(_) => bail!("a relay node has no database"),
         }
     }
 
-    pub(crate) fn cluster(&self) -> Option<&Cluster> {
+    fn cluster(&self) -> Option<&Cluster> {
         match &self.kind {
             Kind::Sqlite(_) | Kind::Postgres(_) => None,
-            Kind::Cluster(_, cluster) | Kind::RelayNode(cluster) => Some(cluster),
+            Kind::Cluster { cluster, .. } | Kind::RelayNode(cluster) => Some(cluster),
         }
     }
 
@@ -116,7 +101,7 @@ impl Topology {
         let data = self.data.clone();
         match &self.kind {
             Kind::Sqlite(_) | Kind::RelayNode(_) => Arc::new(FolderSecrets(data)),
-            Kind::Postgres(store) | Kind::Cluster(store, _) => {
+            Kind::Postgres(store) | Kind::Cluster { store, .. } => {
                 Arc::new(DatabaseSecrets { store: store.clone(), data })
             }
         }
@@ -130,21 +115,29 @@ impl Topology {
         keys.context("cannot read the signing keys")
     }
 
-    /// Where live matches run.
-    pub(crate) fn matches_run_on(&self) -> RunsOn {
+    /// The other hubs that records, events and RPCs are shared with.
+    pub(crate) fn hub_cluster(&self) -> Option<Cluster> {
+        self.cluster().cloned()
+    }
+
+    /// Where rooms are kept.
+    pub(crate) fn room_storage(&self) -> RoomStorage {
         match &self.kind {
-            Kind::Cluster(store, cluster) => {
-                let leases = store.cluster().expect("a cluster runs on PostgreSQL");
-                RunsOn::Cluster(cluster.clone(), leases)
+            Kind::Cluster { tables, cluster, .. } => {
+                RoomStorage::Cluster(cluster.clone(), Arc::new(tables.clone()))
             }
-            Kind::Sqlite(_) | Kind::Postgres(_) | Kind::RelayNode(_) => RunsOn::SingleServer,
+            Kind::Sqlite(_) | Kind::Postgres(_) | Kind::RelayNode(_) => RoomStorage::Memory,
         }
     }
 
-    pub(crate) fn room_storage(&self) -> RoomStorage {
-        let Kind::Cluster(store, cluster) = &self.kind else { return RoomStorage::Memory };
-        let table = store.cluster().expect("a cluster runs on PostgreSQL");
-        RoomStorage::Cluster(cluster.clone(), Arc::new(table))
+    /// Where live matches run.
+    pub(crate) fn matches_run_on(&self) -> RunsOn {
+        match &self.kind {
+            Kind::Cluster { tables, cluster, .. } => {
+                RunsOn::Cluster(cluster.clone(), tables.clone())
+            }
+            Kind::Sqlite(_) | Kind::Postgres(_) | Kind::RelayNode(_) => RunsOn::SingleServer,
+        }
     }
 
     /// Where the relay gets its secret, counts its traffic and finds other relays.
@@ -166,13 +159,12 @@ impl Topology {
             Kind::Sqlite(store) | Kind::Postgres(store) => {
                 (Account::Local(budget(store).await?), Box::new(SingleRelay))
             }
-            Kind::Cluster(store, cluster) => {
+            Kind::Cluster { store, tables, cluster } => {
                 let account = Account::Shared(budget(store).await?);
-                let reports = store.cluster().context("a cluster needs PostgreSQL")?;
                 answer_traffic_reports(
                     cluster,
                     store.clone(),
-                    reports,
+                    tables.clone(),
                     monthly,
                     &context.supervisor,
                 );
@@ -201,13 +193,12 @@ impl Topology {
             (Kind::Sqlite(_), _) => Vec::new(),
             (Kind::RelayNode(cluster), _) => vec![redis(cluster.clone())],
             // A node of a cluster can start matches for as long as it has its lease.
-            (Kind::Cluster(_, cluster), Some(live)) => {
+            (Kind::Cluster { cluster, .. }, Some(live)) => {
                 vec![Condition::new(NO_POSTGRES, move || !live.has_lease()), redis(cluster.clone())]
             }
-            (Kind::Postgres(store) | Kind::Cluster(store, _), live) => {
+            (Kind::Postgres(store) | Kind::Cluster { store, .. }, _) => {
                 let store = store.clone();
-                let has_no_lease = move || live.as_ref().is_some_and(|live| !live.has_lease());
-                vec![Condition::new(NO_POSTGRES, move || store.is_unreachable() || has_no_lease())]
+                vec![Condition::new(NO_POSTGRES, move || store.is_unreachable())]
             }
         }
     }
@@ -217,7 +208,7 @@ impl Topology {
     pub(crate) async fn clients_moved(&self, relay: &RelayService) {
         match self.kind {
             Kind::Sqlite(_) | Kind::Postgres(_) => {}
-            Kind::Cluster(..) => _ = tokio::join!(tokio::time::sleep(MIN_DRAIN), relay.idle()),
+            Kind::Cluster { .. } => _ = tokio::join!(tokio::time::sleep(MIN_DRAIN), relay.idle()),
             Kind::RelayNode(_) => relay.idle().await,
         }
     }
@@ -244,6 +235,27 @@ impl Topology {
             store.close().await;
         }
     }
+}
+
+async fn open_postgres(url: &DatabaseUrl, config: &Config, context: &Context) -> Result<Kind> {
+    let store = context.data.use_postgres(url).await?;
+    let cluster = join_cluster(config, context).await?;
+    // A verifier takes no lock and has no hub, so it can run beside a single server or a cluster.
+    if config.role == Role::All {
+        ensure!(
+            store.lock_as_server(cluster.is_none(), &context.supervisor).await?,
+            "another server is running on {url}: stop it, or give each the same --redis-url"
+        );
+        ensure!(
+            cluster.is_none() || config.hub.memory_records.is_empty(),
+            "--memory-records does not work with --redis-url, since nodes share records through \
+             the database: give those records a --record-lifetime"
+        );
+    }
+    Ok(match cluster.zip(store.cluster()) {
+        Some((cluster, tables)) => Kind::Cluster { store, tables, cluster },
+        None => Kind::Postgres(store),
+    })
 }
 
 async fn join_cluster(config: &Config, context: &Context) -> Result<Option<Cluster>> {

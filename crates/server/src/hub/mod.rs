@@ -4,18 +4,16 @@ mod files;
 mod login;
 
 use anyhow::{Result, bail};
-use tickseal_cluster::Cluster;
 use tickseal_hub::{Config, Hub, Permissions, Retention};
-use tickseal_store::Store;
 
 use crate::config::hub::HubConfig;
 use crate::context::Context;
+use crate::topology::Topology;
 
 pub(crate) async fn start(
     config: HubConfig,
     context: &Context,
-    store: &Store,
-    cluster: Option<&Cluster>,
+    topology: &Topology,
 ) -> Result<Hub> {
     let login = login::load(config.login, context).await?;
     if config.ice_needs_login && login.is_open() {
@@ -35,7 +33,7 @@ pub(crate) async fn start(
         },
         requestor: config.rpc_requestor,
         listener_order: config.listener_order,
-        cluster: cluster.cloned(),
+        cluster: topology.hub_cluster(),
     };
-    Ok(Hub::start(store.clone(), hub, &context.supervisor))
+    Ok(Hub::start(topology.store()?.clone(), hub, &context.supervisor))
 }
