@@ -1,5 +1,5 @@
-//! Bounds the HTTP connections. One that becomes a WebSocket or goes to the relay leaves this count,
-//! and enters that of the hub, the live matches or the relay.
+//! Bounds the HTTP connections. One that becomes a WebSocket or goes to the relay leaves this
+//! count, and enters that of the hub, the live matches or the relay.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -11,7 +11,8 @@ use tickseal_limits::{Limit, Permit, Quota};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-/// A connection beyond this many closes an idle one. Refusing the newest would let idlers lock everyone out.
+/// A connection beyond this many closes an idle one. Refusing the newest would let idlers lock
+/// everyone out.
 const MAX_CONNECTIONS: usize = 2048;
 /// A connection beyond this many from one address is refused. A browser opens six.
 const MAX_PER_ADDRESS: usize = 512;

@@ -3,11 +3,12 @@
 use std::net::IpAddr;
 
 use axum::http::StatusCode;
-use tickseal_limits::{Exceeded, Limit, Permit, Quota, refusals};
+use tickseal_limits::{Exceeded, Limit, Permit, Quota};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::limits::Limits;
+use crate::refusal;
 
 /// An HTTP request that is refused: the status, and a sentence.
 pub(crate) type Rejection = (StatusCode, &'static str);
@@ -18,8 +19,8 @@ pub(crate) struct Admission {
 }
 
 /// Counts one connection as open, until this is dropped.
-pub(crate) struct Ticket {
-    _permit: Permit,
+pub(crate) struct ConnectionPermit {
+    _quota: Permit,
     _open: TaskTrackerToken,
 }
 
@@ -30,12 +31,12 @@ impl Admission {
         Self { quota: Quota::new(limit), open: TaskTracker::new() }
     }
 
-    pub(crate) fn admit(&self, address: IpAddr) -> Result<Ticket, Rejection> {
+    pub(crate) fn admit(&self, address: IpAddr) -> Result<ConnectionPermit, Rejection> {
         let (reason, status, text) = match self.quota.acquire([address]) {
             _ if self.open.is_closed() => {
                 ("shutting_down", StatusCode::SERVICE_UNAVAILABLE, "The server is shutting down.\n")
             }
-            Ok(permit) => return Ok(Ticket { _permit: permit, _open: self.open.token() }),
+            Ok(permit) => return Ok(ConnectionPermit { _quota: permit, _open: self.open.token() }),
             Err(Exceeded::Total) => (
                 "connections",
                 StatusCode::SERVICE_UNAVAILABLE,
@@ -47,7 +48,7 @@ impl Admission {
                 "Your address is at its limit of connections. Close one first.\n",
             ),
         };
-        refusals::record("hub", reason);
+        refusal::count(reason);
         Err((status, text))
     }
 

@@ -74,7 +74,8 @@ pub enum Dropped {
     NoPermission,
     /// Data for a port of this server that is no live relayed address.
     OwnAddress,
-    /// Data that does not fit a datagram once it is framed, or a long message from an unauthenticated client.
+    /// Data that does not fit a datagram once it is framed, or a long message from a client
+    /// without an allocation.
     TooLarge,
     /// Data beyond [`Quotas::bytes_per_second`](crate::Quotas::bytes_per_second).
     ByteRate,

@@ -19,7 +19,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
-use crate::admission::{Rejection, Ticket};
+use crate::admission::{ConnectionPermit, Rejection};
 use crate::batch;
 use crate::clock::now;
 use crate::connection::Connection;
@@ -119,7 +119,7 @@ pub(crate) async fn log_in(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<LoggedIn>, Failure> {
-    let (_ticket, body) = admit(&hub, peer.ip(), &headers, body).await?;
+    let (_permit, body) = admit(&hub, peer.ip(), &headers, body).await?;
     let data: &RawValue = serde_json::from_str(&body).map_err(Failure::unparsed)?;
     let caller = hub.login.caller(peer.ip(), &headers);
     let accepted = without_queueing(hub.login.check(data.get(), &caller)).await;
@@ -136,7 +136,7 @@ pub(crate) async fn run(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Failure> {
-    let (_ticket, body) = admit(&hub, peer.ip(), &headers, body).await?;
+    let (_permit, body) = admit(&hub, peer.ip(), &headers, body).await?;
     let request = Object::parse(&body).map_err(Failure::unparsed)?;
     checkpoint().await;
     let items = items(&request, hub.limits.api_items)?;
@@ -180,8 +180,8 @@ async fn admit(
     address: IpAddr,
     headers: &HeaderMap,
     body: Body,
-) -> Result<((Ticket, Charge), String), Failure> {
-    let ticket = hub.admission.admit(address)?;
+) -> Result<((ConnectionPermit, Charge), String), Failure> {
+    let permit = hub.admission.admit(address)?;
     if hub.http_rate.is_exhausted(address, now()) {
         let text = "Over the limit of messages a second.\n";
         return Err(Failure::refusal("api_rate", StatusCode::TOO_MANY_REQUESTS, text));
@@ -204,7 +204,7 @@ async fn admit(
     // As Node's body parser reads it.
     let text = String::from_utf8_lossy(&body);
     let text = text.trim_start_matches('\u{feff}');
-    Ok(((ticket, charge), if text.is_empty() { "{}" } else { text }.to_owned()))
+    Ok(((permit, charge), if text.is_empty() { "{}" } else { text }.to_owned()))
 }
 
 fn items<'a>(request: &Object<'a>, limit: usize) -> Result<Vec<&'a RawValue>, Failure> {

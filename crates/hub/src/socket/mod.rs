@@ -1,6 +1,6 @@
 //! The hub's WebSockets, whatever they carry: their limits, their memory and their close codes.
 
-mod pace;
+mod message_rate;
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
@@ -16,20 +16,21 @@ use tickseal_stream::{Reader, Writer};
 use tickseal_websocket::{Incoming, Receiver, Upgraded};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
-use crate::admission::{Rejection, Ticket};
+use crate::admission::{ConnectionPermit, Rejection};
 use crate::clock::now;
 use crate::close_reason::CloseReason;
 use crate::limits::{HANDSHAKE_TIMEOUT, Limits, PING_INTERVAL, PINGS, Pool};
 use crate::memory::{Account, Charge, wait_for_room};
 use crate::outbox::{Frame, Outbox, Sink};
+use crate::refusal;
 use crate::scheduler::checkpoint;
 use crate::state::HubState;
-use pace::{Flood, Pace};
+use message_rate::{Flood, MessageRate};
 
 /// An upgrade that has been agreed to, and happens once the response has gone out.
 pub(crate) struct Upgrade {
     upgrade: tickseal_websocket::Upgrade,
-    ticket: Ticket,
+    permit: ConnectionPermit,
     limits: Limits,
     pub(crate) account: Arc<Account>,
 }
@@ -40,27 +41,29 @@ impl Upgrade {
         address: IpAddr,
         request: &mut Request,
     ) -> Result<(Response, Box<Self>), Rejection> {
-        let (response, upgrade) = tickseal_websocket::accept(request)
-            .ok_or((StatusCode::BAD_REQUEST, "This address takes WebSockets only.\n"))?;
-        let ticket = hub.admission.admit(address)?;
+        let (response, upgrade) = tickseal_websocket::accept(request).ok_or_else(|| {
+            refusal::count("not_websocket");
+            (StatusCode::BAD_REQUEST, "This address takes WebSockets only.\n")
+        })?;
+        let permit = hub.admission.admit(address)?;
         let account = hub.memory.account(address);
-        Ok((response, Box::new(Self { upgrade, ticket, limits: hub.limits, account })))
+        Ok((response, Box::new(Self { upgrade, permit, limits: hub.limits, account })))
     }
 
     /// Boxed, like the end of a connection, so that an idle one has no room set aside for either.
     pub(crate) fn finish(self: Box<Self>) -> Pin<Box<impl Future<Output = Option<Box<Socket>>>>> {
         Box::pin(async move {
-            let Self { upgrade, ticket, limits, account } = *self;
+            let Self { upgrade, permit, limits, account } = *self;
             let Upgraded { stream, early_bytes } =
                 timeout(HANDSHAKE_TIMEOUT, upgrade.finish()).await.ok()??;
             let (reader, writer) = stream.split();
             Some(Box::new(Socket {
                 receiver: Receiver::new(reader, &early_bytes, limits.message_bytes),
                 outbox: Outbox::new(Arc::new(writer), account, limits.backlog_bytes()),
-                pace: Pace::new(limits.messages_per_second, now()),
+                rate: MessageRate::new(limits.messages_per_second, now()),
                 next_ping: Box::pin(sleep(PING_INTERVAL)),
                 input: None,
-                _ticket: ticket,
+                _permit: permit,
             }))
         })
     }
@@ -69,11 +72,11 @@ impl Upgrade {
 pub(crate) struct Socket {
     receiver: Receiver,
     pub(crate) outbox: Arc<Outbox>,
-    pace: Pace,
+    rate: MessageRate,
     next_ping: Pin<Box<Sleep>>,
     /// For a large message, from its header until the next one is asked for.
     input: Option<Charge>,
-    _ticket: Ticket,
+    _permit: ConnectionPermit,
 }
 
 impl Socket {
@@ -89,7 +92,7 @@ impl Socket {
                 poll_fn(|cx| self.poll_input(cx)).await?;
                 continue;
             };
-            let wait = self.pace.count(now()).map_err(|Flood| CloseReason::MessageRate)?;
+            let wait = self.rate.count(now()).map_err(|Flood| CloseReason::MessageRate)?;
             if !wait.is_zero() {
                 Box::pin(self.outbox.write_during(sleep(wait))).await;
             }

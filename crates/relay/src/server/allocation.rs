@@ -26,7 +26,7 @@ pub(super) struct Allocation {
     /// The Allocate that made it and the lifetime granted, to answer a retransmission alike.
     pub(super) made_by: (TransactionId, Duration),
     pub(super) peers: Peers,
-    /// Each direction has its own byte rate, so that a peer's flood does not stop the client from sending.
+    /// Each direction has its own byte rate, so a peer's flood cannot stop the client sending.
     pub(super) sending: TokenBucket,
     pub(super) receiving: TokenBucket,
 }

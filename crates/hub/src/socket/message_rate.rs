@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::limits::{FLOOD_TIMEOUT, MESSAGE_BURST};
 
-pub(super) struct Pace {
+pub(super) struct MessageRate {
     cost: Duration,
     mark: Instant,
     slowed_since: Option<Instant>,
@@ -15,7 +15,7 @@ pub(super) struct Pace {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Flood;
 
-impl Pace {
+impl MessageRate {
     pub(super) fn new(per_second: u32, now: Instant) -> Self {
         Self { cost: Duration::from_secs(1) / per_second.max(1), mark: now, slowed_since: None }
     }
@@ -42,8 +42,8 @@ mod tests {
     #[test]
     fn a_burst_is_slowed_to_the_rate_and_a_flood_is_ended() {
         let start = Instant::now();
-        let (mut pace, mut now, mut passed) = (Pace::new(100, start), start, 0);
-        while let Ok(wait) = pace.count(now) {
+        let (mut rate, mut now, mut passed) = (MessageRate::new(100, start), start, 0);
+        while let Ok(wait) = rate.count(now) {
             now += wait;
             passed += 1;
         }
@@ -54,9 +54,9 @@ mod tests {
     #[test]
     fn bursts_with_pauses_between_them_are_no_flood() {
         let mut now = Instant::now();
-        let mut pace = Pace::new(100, now);
+        let mut rate = MessageRate::new(100, now);
         for _ in 0..20 {
-            (0..500).for_each(|_| now += pace.count(now).unwrap());
+            (0..500).for_each(|_| now += rate.count(now).unwrap());
             now += MESSAGE_BURST;
         }
     }
