@@ -1,6 +1,5 @@
 //! The running hub: its routes, its tasks, and the choice between a single server and a cluster.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,7 +21,6 @@ use crate::clock::now;
 use crate::cluster::ClusterLink;
 use crate::config::Config;
 use crate::limits::{LISTEN_TURNS_PER_TICK, MESSAGE_BURST, TIMER_RESOLUTION};
-use crate::local::LocalClient;
 use crate::login::Authenticator;
 use crate::matchbox::Matchbox;
 use crate::memory::Memory;
@@ -164,11 +162,6 @@ impl Hub {
     /// Gives `provider` every RPC whose name starts with `prefix`. The longest prefix wins.
     pub fn provide(&self, prefix: &str, provider: Arc<dyn Provider>) {
         self.state.with_broker(|broker, _| broker.topics.rpc.in_process.insert(prefix, provider));
-    }
-
-    /// Connects without a socket, as if from `address` and after an open login as `username`.
-    pub async fn local_client(&self, username: &str, address: IpAddr) -> LocalClient {
-        LocalClient::log_in(self.state.clone(), username, address).await
     }
 
     /// The counters as they stand.

@@ -13,7 +13,7 @@ use crate::clock::now;
 use crate::connection::Connection;
 use crate::inbox::Inbox;
 use crate::wire::{AuthAction, AuthMessage, ConnectionAction, Message};
-use crate::{Config, Hub, Limits};
+use crate::{ClientId, Config, Hub, Limits};
 
 pub(super) fn limited(limits: Limits) -> Config {
     Config { limits, ..Config::default() }
@@ -82,6 +82,10 @@ impl TestClient {
         client.expect(ConnectionAction::Accept).await;
         client.expect(AuthAction::AuthSuccessful).await;
         client
+    }
+
+    pub(super) fn id(&self) -> ClientId {
+        self.connection.id
     }
 
     pub(super) async fn send(&mut self, message: impl Into<Message>) {

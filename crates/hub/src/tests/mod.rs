@@ -11,4 +11,5 @@ mod properties;
 mod records;
 mod refusals;
 mod rpc;
+mod rpc_caller;
 mod sessions;

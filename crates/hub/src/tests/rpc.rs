@@ -1,9 +1,9 @@
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::harness::{TestClient, TestHub};
+use super::rpc_caller::RpcCaller;
 use crate::wire::{Message, RpcAction as Action, RpcMessage};
 use crate::{ClientId, Config, Limits, Provider, Request};
 
@@ -79,7 +79,7 @@ async fn an_in_process_provider_answers_and_cannot_be_replaced_or_overheard() {
     super::events::subscribe(&mut eve, &["tickseal/echo"]).await;
     eve.expect(super::events::ack()).await;
 
-    let mut ann = server.hub.local_client("ann", Ipv4Addr::LOCALHOST.into()).await;
+    let mut ann = RpcCaller::log_in(&server.hub, "ann").await;
     assert_eq!(ann.request("tickseal/f", "2").await, Ok(r#"["ann",2]"#.into()));
     assert_eq!(ann.take_events(), [("tickseal/echo".into(), "1".into())]);
     eve.expect_nothing();

@@ -14,6 +14,7 @@ use super::{Node, until};
 use crate::tests::events::{ack, emit, subscribe};
 use crate::tests::harness::TestClient;
 use crate::tests::records::{about, error, open, put, value};
+use crate::tests::rpc_caller::RpcCaller;
 use crate::wire::{
     Message, Named, PresenceAction, PresenceMessage, RecordAction, RecordMessage, RpcAction,
     RpcMessage,
@@ -68,7 +69,7 @@ impl Scene {
     }
 
     async fn ping(&self) -> Result<String, String> {
-        self.a.hub.local_client("ann", [127, 0, 0, 1].into()).await.request("ping", "{}").await
+        RpcCaller::log_in(&self.a.hub, "ann").await.request("ping", "{}").await
     }
 
     /// The answer on `a` to whether bob is logged in.
