@@ -18,8 +18,9 @@ use crate::hello::Hello;
 use crate::limits::{HELLO_TIMEOUT, PING_INTERVAL};
 use crate::live::Live;
 use crate::placement::{Claim, JoinRequest, RemoteMatch};
-use crate::runner::{Hosting, Inbox, match_span};
+use crate::runner::{Hosting, Inbox};
 use crate::socket::Socket;
+use crate::span::match_span;
 
 /// Why a connection is not taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -19,7 +19,7 @@ use tracing::Instrument;
 
 use crate::limits::{MAX_LOG_BYTES, MAX_UNSTORED_BYTES, MAX_UNSTORED_REPLAYS, STORE_INTERVAL};
 use crate::log_store::LogStore;
-use crate::runner::match_span;
+use crate::span::match_span;
 
 pub(crate) struct Journal {
     store: Box<dyn LogStore>,

@@ -26,6 +26,7 @@ mod runner;
 mod setup;
 mod single;
 mod socket;
+mod span;
 mod start;
 #[cfg(test)]
 mod tests;

@@ -12,13 +12,13 @@ use std::time::Duration;
 use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::{Archive, LoadGame, MatchTime, Refusal, Server, TermChange};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, MatchId, SecretKey, Signed};
+use tickseal_sim::replay::{Header, SecretKey, Signed};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;
 use tokio::task::yield_now;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::TaskTracker;
-use tracing::{Span, debug, debug_span};
+use tracing::{debug, debug_span};
 
 use crate::archive::FileArchive;
 use crate::clock::Clock;
@@ -88,10 +88,6 @@ pub(crate) struct Runner {
     next_ping: MatchTime,
     last_connected: MatchTime,
     closed_at: Option<MatchTime>,
-}
-
-pub(crate) fn match_span(id: MatchId) -> Span {
-    debug_span!("match", match_id = %id)
 }
 
 impl Runner {

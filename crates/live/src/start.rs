@@ -18,7 +18,8 @@ use tracing::Instrument;
 
 use crate::limits::MAX_ARRIVALS;
 use crate::live::Live;
-use crate::runner::{ActiveMesh, Hosting, Inbox, Runner, Setup, match_span};
+use crate::runner::{ActiveMesh, Hosting, Inbox, Runner, Setup};
+use crate::span::match_span;
 
 /// Why a match cannot start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]

@@ -6,7 +6,7 @@ use sqlx::postgres::PgSslMode;
 use sqlx::{ConnectOptions, Connection, PgConnection, Row};
 use tokio::time::timeout;
 
-use crate::postgres::DEADLINE;
+use crate::deadlines::DEADLINE;
 use crate::{DatabaseUrl, StoreError};
 
 /// A connection outside the pool, and without its limits on time.

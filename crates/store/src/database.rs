@@ -21,7 +21,7 @@ pub(crate) enum Database {
 /// start with a write: SQLite does not wait to turn a reader into a writer.
 macro_rules! on_database {
     ($store:expr, |$db:ident| $body:expr) => {
-        on_database!($store, within $crate::postgres::DEADLINE, |$db| $body)
+        on_database!($store, within $crate::deadlines::DEADLINE, |$db| $body)
     };
     ($store:expr, within $deadline:expr, |$db:ident| $body:expr) => {
         match &$store.database {
@@ -43,7 +43,7 @@ macro_rules! on_postgres {
         let $crate::database::Database::Postgres(postgres) = &$store.database else {
             return Err($crate::StoreError::NotPostgres);
         };
-        on_pooled!(postgres, within $crate::postgres::DEADLINE, |$db| $body)
+        on_pooled!(postgres, within $crate::deadlines::DEADLINE, |$db| $body)
     }};
 }
 

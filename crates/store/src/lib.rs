@@ -18,6 +18,7 @@ mod blob;
 mod cluster;
 mod connect;
 mod copy;
+mod deadlines;
 mod deliveries;
 mod file;
 mod games;
@@ -64,7 +65,8 @@ pub use record_rows::{Decision, RecordRow, RecordRows};
 pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::{ReplayEntry, ReplayFilter};
 pub use retention::RetentionClock;
-pub use verdicts::{Judgement, WaitingReplay};
+pub use settlement::Judgement;
+pub use verdicts::WaitingReplay;
 
 /// Why the database could not do what was asked.
 #[derive(Debug, thiserror::Error)]

@@ -26,7 +26,7 @@ impl Store {
     /// Either all parts have a lease or none has. One whose lease has lost its match is dropped.
     pub async fn append_live_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
         if parts.iter().any(|part| part.lease.is_some()) {
-            return self.cluster().ok_or(StoreError::NotPostgres)?.append_leased_logs(parts).await;
+            return self.append_leased_logs(parts).await;
         }
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
@@ -40,6 +40,27 @@ impl Store {
                 query.build().execute(&mut *transaction).await?;
             }
             Ok(transaction.commit().await?)
+        })
+    }
+
+    async fn append_leased_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
+        let ids: Vec<_> = parts.iter().map(|part| part.match_id.as_str()).collect();
+        let leases: Vec<_> = parts.iter().map(|part| part.lease.map(|lease| lease.0)).collect();
+        let numbers: Vec<_> = parts.iter().map(|part| i64::from(part.number)).collect();
+        let lines: Vec<_> = parts.iter().map(|part| part.lines.as_bytes()).collect();
+        on_postgres!(self, |db| {
+            // The lock keeps an adoption from coming between the check of the lease and the write.
+            let query = sqlx::query(
+                "INSERT INTO live_logs (match_id, part, lines)
+                 SELECT m.match_id, new.part, new.lines
+                 FROM unnest($1::TEXT[], $2::BIGINT[], $3::BIGINT[], $4::BYTEA[])
+                     AS new (match_id, lease, part, lines)
+                 JOIN match_leases m ON m.match_id = new.match_id
+                 WHERE m.lease = new.lease AND m.kind = 'sealed' FOR SHARE OF m
+                 ON CONFLICT (match_id, part) DO UPDATE SET lines = excluded.lines",
+            );
+            let query = query.bind(&ids).bind(&leases).bind(&numbers).bind(&lines);
+            Ok(query.execute(db).await.map(drop)?)
         })
     }
 

@@ -16,7 +16,6 @@ use tokio::time::timeout;
 use crate::connect::connect_checked;
 use crate::log::log_failure;
 use crate::migrations::{POSTGRES, newest};
-use crate::server_lock::Access;
 use crate::{DatabaseUrl, StoreError};
 
 const MAX_CONNECTIONS: u32 = 10;
@@ -24,15 +23,11 @@ const MAX_CONNECTIONS: u32 = 10;
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(3);
 /// The wait for a connection in that slot.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// The wait for the statements on that connection.
-pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
-/// The same for a statement that reads a whole table.
-pub(crate) const SCAN_DEADLINE: Duration = Duration::from_secs(120);
 /// A connection that was used more recently needs no ping: PostgreSQL cannot restart that fast.
 const PING_AFTER_IDLE: Duration = Duration::from_millis(100);
 
 /// A node that is paused in a transaction loses its locks before the others stop waiting for them,
-/// and no statement waits for a lock past [`DEADLINE`]. All statements are written for `read
+/// and no statement waits for a lock past its deadline. All statements are written for `read
 /// committed`, so the session sets it, whatever the operator's default is.
 const SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '8s';
     SET default_transaction_isolation = 'read committed'";
@@ -51,6 +46,17 @@ pub(crate) struct Postgres {
     is_unreachable: AtomicBool,
     /// During an outage one caller at a time tries to connect, and the others are refused at once.
     probing: Mutex<()>,
+}
+
+/// Whether this process may use the database, which `server_lock` decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// It has the lock, or needs none, as commands and verifier nodes do.
+    Allowed,
+    /// It is trying to get the lock again.
+    Suspended,
+    /// Another server has taken the lock.
+    Evicted,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,7 +3,7 @@
 use sqlx::Connection;
 
 use crate::cluster::END_MATCH;
-use crate::postgres::SCAN_DEADLINE;
+use crate::deadlines::SCAN_DEADLINE;
 use crate::{Store, StoreError, Token};
 
 /// What a replay counts for beside its log: its report, and its rows.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sqlx::{Connection, QueryBuilder};
 
-use crate::postgres::SCAN_DEADLINE;
+use crate::deadlines::SCAN_DEADLINE;
 use crate::{Store, StoreError};
 
 /// The value of one record.

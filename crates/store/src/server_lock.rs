@@ -16,9 +16,10 @@ use tokio::time::{sleep, timeout};
 
 use crate::connect::connect;
 use crate::database::Database;
+use crate::deadlines::DEADLINE;
 use crate::log::log_failure;
 use crate::migrations::{POSTGRES, newest};
-use crate::postgres::{DEADLINE, Postgres};
+use crate::postgres::{Access, Postgres};
 use crate::{DatabaseUrl, Store, StoreError};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
@@ -36,17 +37,6 @@ macro_rules! from_held_locks {
         " FROM pg_locks JOIN pg_database d ON d.oid = database
           WHERE locktype = 'advisory' AND objsubid = 2 AND granted AND datname = current_database() "
     };
-}
-
-/// Whether this process may use the database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    /// It has the lock, or needs none, as commands and verifier nodes do.
-    Allowed,
-    /// It is trying to get the lock again.
-    Suspended,
-    /// Another server has taken the lock.
-    Evicted,
 }
 
 impl Store {

@@ -3,7 +3,26 @@
 //! The first replay that [may settle](Judgement::may_settle) its match does so, for good. The
 //! database decides which was first, and `verdicts` applies this rule in the same transaction.
 
-use crate::Judgement;
+/// What the verifier found.
+#[derive(Debug, Default)]
+pub struct Judgement {
+    /// The report, as JSON.
+    pub report: String,
+    /// The report's verdict.
+    pub verdict: String,
+    /// The module or script.
+    pub game: Option<String>,
+    /// The users under whom the replay is listed.
+    pub players: Vec<String>,
+    /// Whether it settles its match, should no other replay have done so.
+    pub may_settle: bool,
+    /// Whether it is to be verified again when its module is added.
+    pub awaits_module: bool,
+    /// Whether it may go to the webhook. The rule here decides whether it does.
+    pub is_reportable: bool,
+    /// Whether the verifying node has a webhook. If not, the one that stored the replay may have.
+    pub has_webhook: bool,
+}
 
 /// Which replay has settled the match of the one being judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use sqlx::Connection;
 
 use crate::database::millis;
 use crate::replays::searchable;
-use crate::settlement::{SettledBy, Standing};
+use crate::settlement::{Judgement, SettledBy, Standing};
 use crate::{Store, StoreError};
 
 /// A replay without a report.
@@ -21,27 +21,6 @@ pub struct WaitingReplay {
     pub match_id: String,
     /// Whether this server issued its header.
     pub is_own: bool,
-}
-
-/// What the verifier found.
-#[derive(Debug, Default)]
-pub struct Judgement {
-    /// The report, as JSON.
-    pub report: String,
-    /// The report's verdict.
-    pub verdict: String,
-    /// The module or script.
-    pub game: Option<String>,
-    /// The users under whom the replay is listed.
-    pub players: Vec<String>,
-    /// Whether it settles its match, should no other replay have done so.
-    pub may_settle: bool,
-    /// Whether it is to be verified again when its module is added.
-    pub awaits_module: bool,
-    /// Whether it may go to the webhook. `settlement` decides whether it does.
-    pub is_reportable: bool,
-    /// Whether the verifying node has a webhook. If not, the one that stored the replay may have.
-    pub has_webhook: bool,
 }
 
 impl Store {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::{ClusterStore, NodeLeases, Token};
-use crate::{LogPart, StoreError};
+use crate::StoreError;
 
 /// Changes a row if the lease `$2` may store the replay `$3` as that of the match `$1`. It may do
 /// so again, since it may not have heard that the first time worked.
@@ -194,28 +194,6 @@ impl ClusterStore {
     pub async fn delete_sealed_leases(&self) -> Result<(), StoreError> {
         on_postgres!(self, |db| {
             let query = sqlx::query("DELETE FROM match_leases WHERE kind = 'sealed'");
-            Ok(query.execute(db).await.map(drop)?)
-        })
-    }
-
-    /// As [`crate::Store::append_live_logs`], but drops the parts whose lease has lost their match.
-    pub(crate) async fn append_leased_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
-        let ids: Vec<_> = parts.iter().map(|part| part.match_id.as_str()).collect();
-        let leases: Vec<_> = parts.iter().map(|part| part.lease.map(|lease| lease.0)).collect();
-        let numbers: Vec<_> = parts.iter().map(|part| i64::from(part.number)).collect();
-        let lines: Vec<_> = parts.iter().map(|part| part.lines.as_bytes()).collect();
-        on_postgres!(self, |db| {
-            // The lock keeps an adoption from coming between the check of the lease and the write.
-            let query = sqlx::query(
-                "INSERT INTO live_logs (match_id, part, lines)
-                 SELECT m.match_id, new.part, new.lines
-                 FROM unnest($1::TEXT[], $2::BIGINT[], $3::BIGINT[], $4::BYTEA[])
-                     AS new (match_id, lease, part, lines)
-                 JOIN match_leases m ON m.match_id = new.match_id
-                 WHERE m.lease = new.lease AND m.kind = 'sealed' FOR SHARE OF m
-                 ON CONFLICT (match_id, part) DO UPDATE SET lines = excluded.lines",
-            );
-            let query = query.bind(&ids).bind(&leases).bind(&numbers).bind(&lines);
             Ok(query.execute(db).await.map(drop)?)
         })
     }

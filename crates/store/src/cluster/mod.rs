@@ -5,7 +5,7 @@
 /// As `on_database!`, for a [`ClusterStore`].
 macro_rules! on_postgres {
     ($store:expr, |$db:ident| $body:expr) => {
-        on_pooled!($store.0, within $crate::postgres::DEADLINE, |$db| $body)
+        on_pooled!($store.0, within $crate::deadlines::DEADLINE, |$db| $body)
     };
 }
 
