@@ -44,7 +44,7 @@ async function measureQuickMatch(browser, server, mode) {
   return { all, seconds };
 }
 
-const [server, browser] = await Promise.all([startServer(), launchChromium(null)]);
+const [server, browser] = await Promise.all([startServer(), launchChromium(null, { desktop: true })]);
 try {
   for (const mode of ['mesh', 'refereed', 'hosted']) {
     const lobby = await measureLobby(browser, server, mode);

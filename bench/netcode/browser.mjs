@@ -26,7 +26,7 @@ async function catchUp() {
   return { playedMs: ticks * 16.667, tookMs: performance.now() - startedAt };
 }
 
-const [server, browser] = await Promise.all([startServer(), launchChromium(null)]);
+const [server, browser] = await Promise.all([startServer(), launchChromium(null, { desktop: true })]);
 try {
   const pages = [];
   for (let seat = 0; seat < settings.size; seat++) {

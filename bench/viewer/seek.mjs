@@ -34,7 +34,7 @@ const server = await startServer();
 try {
   const { id } = await (await fetch(`${server.url}/v1/replays`, { method: 'POST', body: readFileSync(out) })).json();
   await until('the verdict', async () => (await (await fetch(`${server.url}/v1/replays/${id}`)).json()).verdict === 'verified');
-  for (const [name, launch] of [['Chromium', launchChromium], ['Firefox', launchFirefox]]) {
+  for (const [name, launch] of [['Chromium', (t) => launchChromium(t, { desktop: true })], ['Firefox', launchFirefox]]) {
     const browser = await launch(null);
     try {
       const page = await newPage(browser);

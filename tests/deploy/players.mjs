@@ -7,7 +7,7 @@ import { trusting } from './authority.mjs';
 
 /** A Chromium in each home, which trusts `root`. */
 export function browsersIn(t, homes, root) {
-  return Promise.all(homes.map((home) => launchChromium(t, { executablePath: home.wrap('chromium'), env: trusting(root) })));
+  return Promise.all(homes.map((home) => launchChromium(t, { machine: home, env: trusting(root) })));
 }
 
 /** Plays a match with a page in each browser. Gives its replay's id, and each page's way to the relay. */

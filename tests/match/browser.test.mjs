@@ -47,7 +47,7 @@ test('eight pages finish a match', async (t) => {
 });
 
 test('Chromium plays Firefox', async (t) => {
-  const [server, ...browsers] = await Promise.all([startServer(t), launchChromium(t), launchFirefox(t)]);
+  const [server, ...browsers] = await Promise.all([startServer(t), launchChromium(t, { desktop: true }), launchFirefox(t)]);
   const url = `${server.url}/?room=X&seconds=4&relay=1&bot=1`;
   const pages = await Promise.all(browsers.map((browser) => openDemo(browser, url)));
   await assertVerified(server, await replayId(pages), 240);

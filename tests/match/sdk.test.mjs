@@ -42,7 +42,7 @@ for (const mode of ['mesh', 'refereed', 'hosted']) {
 }
 
 test('a sealer whose tab hides hands over, is away, and plays on when it shows', async (t) => {
-  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { desktop: true })]);
   const pages = await seat(browser, server, { size: 2, rules: arenaRules({ ticks: 420 }) });
   await untilStatistics(pages[1], ({ confirmed }) => confirmed > 0);
   const sealer = await pages[1].evaluate(() => globalThis.match.statistics().sealer);
@@ -72,7 +72,7 @@ test('a second tab with the same key takes the seat over', async (t) => {
 test('while a link is broken packets go through the server, and an ICE restart mends it', async (t) => {
   const machine = isolatedHost(t);
   const server = await startServer(t, { prefix: machine.prefix });
-  const browser = await launchChromium(t, { executablePath: machine.wrap('chromium') });
+  const browser = await launchChromium(t, { machine });
   const pages = [await openPlayer(browser, server), await openPlayer(browser, server)];
   for (const page of pages) {
     await page.evaluate(() => {

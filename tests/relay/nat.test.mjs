@@ -13,7 +13,7 @@ async function play(t, network) {
   const server = await startServer(t, { prefix: machine.prefix, httpPort: 8080, turnPort: 3478, args: ['--public-ip', SERVER_IP] });
   const pages = [];
   for (const home of homes) {
-    const browser = await launchChromium(t, { executablePath: home.wrap('chromium') });
+    const browser = await launchChromium(t, { machine: home });
     pages.push(await openDemo(browser, `${server.url}/?room=NAT&players=2&mode=mesh&seconds=3&bot=1`));
   }
   const id = await replayId(pages);

@@ -46,7 +46,7 @@ async function open(page, url) {
 
 /** Plays Chromium against Firefox over a bad network, and hides Chromium's tab for a while. Gives the server's replay, and the result. */
 export async function playAcrossBrowsers(t, { site, server, seconds, hiddenFrom, hiddenSeconds }) {
-  const browsers = await Promise.all([launchChromium(t), launchFirefox(t)]);
+  const browsers = await Promise.all([launchChromium(t, { desktop: true }), launchFirefox(t)]);
   const url = `${site}/?server=${server.url}&seconds=${seconds}&delay=40&loss=0.05`;
   const chromium = await open(await newPage(browsers[0]), url);
   const hide = async () => (await chromium.browserContext().newPage()).bringToFront();

@@ -13,7 +13,7 @@ const cwd = process.env.GAME_FOLDER;
 
 test('the new game is played in two browsers, shown and verified', { timeout: 170_000 }, async (t) => {
   const server = await startServer(t, { dataDir: join(cwd, 'tickseal-data'), args: ['--web-root', join(cwd, 'web')] });
-  const pages = await Promise.all([launchChromium(t), launchFirefox(t)].map(async (browser) => newPage(await browser)));
+  const pages = await Promise.all([launchChromium(t, { desktop: true }), launchFirefox(t)].map(async (browser) => newPage(await browser)));
   for (const page of pages) await page.goto(server.url);
   const [chromium, firefox] = pages;
   await waitForText(firefox, '#news', /Run!/);

@@ -10,13 +10,22 @@ function launch(t, options) {
   return launched;
 }
 
+/** The browsers whose pages draw ten frames a second. */
+const throttled = new WeakSet();
+
 /**
- * A Chromium that closes with the test `t`. It is driven over a pipe, so `executablePath` may be a
- * script that runs it in a network namespace.
+ * A Chromium that closes with the test `t`. It is driven over a pipe, so it can run on a `machine`
+ * of `relay/network.mjs`.
+ *
+ * So that several tests fit on a core, it is the headless shell, with no optimising wasm compiler
+ * and few frames, which takes less than half the processor time. With `desktop` it is the browser
+ * as players have it: for tabs that hide, for comparing engines, and for benchmarks.
  */
-export function launchChromium(t, { args = [], ...options } = {}) {
-  return launch(t, {
-    executablePath: which('chromium'),
+export async function launchChromium(t, { desktop = false, machine, args = [], ...options } = {}) {
+  const program = desktop ? 'chromium' : 'chromium-headless-shell';
+  const browser = await launch(t, {
+    executablePath: machine ? machine.wrap(program) : which(program),
+    headless: desktop || 'shell',
     pipe: true,
     args: [
       '--disable-background-networking',
@@ -25,11 +34,14 @@ export function launchChromium(t, { args = [], ...options } = {}) {
       '--disable-gpu',
       // Host candidates as plain addresses, so that no mDNS query goes out.
       '--disable-features=WebRtcHideLocalIpsWithMdns',
+      ...(desktop ? [] : ['--js-flags=--liftoff-only']),
       ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
       ...args,
     ],
     ...options,
   });
+  if (!desktop) throttled.add(browser);
+  return browser;
 }
 
 /** A Firefox that closes with the test `t`, and that accepts a relay on loopback. */
@@ -52,5 +64,11 @@ export async function newPage(browser) {
   page.setDefaultTimeout(90_000);
   page.errors = [];
   page.on('pageerror', (error) => page.errors.push(error));
+  if (throttled.has(browser)) {
+    await page.evaluateOnNewDocument(() => {
+      globalThis.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 100);
+      globalThis.cancelAnimationFrame = (timer) => clearTimeout(timer);
+    });
+  }
   return page;
 }
