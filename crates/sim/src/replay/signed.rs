@@ -25,7 +25,9 @@ impl PublicKey {
     }
 
     /// Whether `proof` is this key's signature on a connection's `challenge`, by which a client
-    /// shows a room or a match that it holds a seat's key.
+    /// shows a room or a match that it holds a seat's key. Only for the server, and so no part of
+    /// the stable API.
+    #[doc(hidden)]
     pub fn verifies_seat_proof(&self, challenge: Hex<32>, proof: &Signature) -> bool {
         self.verifies(format!("{SEAT_PROOF_DOMAIN}\n{challenge}").as_bytes(), proof)
     }

@@ -12,6 +12,8 @@ mod signed;
 use std::io::BufRead;
 
 pub use report::{Attestation, Finding, Report, Verdict};
+// Only for the server, and so no part of the stable API.
+#[doc(hidden)]
 pub use signatures::{Signatures, check_signatures};
 
 use crate::replay::{GameId, Opening, PublicKey, ReadError, Reader};
