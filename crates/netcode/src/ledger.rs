@@ -84,7 +84,7 @@ impl Ledger {
         if is_known || self.has_signed_off(signer) {
             return;
         }
-        let chain = self.log.chain(tick).expect("a summary is sealed");
+        let chain = self.log.chain(tick).expect("only a sealed tick has a summary");
         let (state, term) = (Hex(hash.to_be_bytes()), self.log.term_of(tick));
         let checkpoint = Checkpoint { chain, result, seat: signer, state, term, tick };
         self.attestations.push(Signed::new(checkpoint, self.header().match_id, key));

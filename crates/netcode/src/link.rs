@@ -41,7 +41,7 @@ impl Link {
     /// `started_at` is when this end started.
     pub(crate) fn new(match_id: MatchId, started_at: MatchTime) -> Self {
         Self {
-            tag: Tag(match_id.0.as_chunks().0[0]),
+            tag: Tag::new(match_id),
             own_incarnation: started_at.milliseconds(),
             status: Status::default(),
             incarnation: i64::MIN,

@@ -1,4 +1,4 @@
-//! Runs the game ahead of the seals, and rolls it back when a predict was wrong.
+//! Runs the game ahead of the seals, and rolls it back when a prediction was wrong.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -25,7 +25,7 @@ pub(super) struct Arbiter {
     change: Option<TermChange>,
 }
 
-/// RequestsTerm the sealer of `term` whether it still seals, before its term is given to another seat.
+/// Asks the sealer of `term` whether it still seals, before its term is given to another seat.
 struct Probe {
     term: u32,
     since: MatchTime,

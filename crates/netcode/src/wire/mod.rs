@@ -18,7 +18,7 @@ mod tests;
 mod window;
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::{Chain, Checkpoint, Close, Signable, Signed, Term};
+use tickseal_sim::replay::{Chain, Checkpoint, Close, MatchId, Signable, Signed, Term};
 use tickseal_sim::{Seat, Tick};
 
 pub(crate) use self::window::Window;
@@ -41,7 +41,7 @@ pub(crate) struct Packet {
 /// Tells a match's packets from those of the match before it on the same connection, and from
 /// those of another version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Tag(pub(crate) [u8; 4]);
+pub(crate) struct Tag([u8; 4]);
 
 /// Orders the packets of a link, and measures its round trip.
 #[derive(Debug, Serialize, Deserialize)]
@@ -169,10 +169,17 @@ pub(crate) struct Snapshot {
 }
 
 impl Tag {
+    const VERSION_MARK: u8 = (VERSION - 1) as u8;
+
+    pub(crate) fn new(match_id: MatchId) -> Self {
+        let [a, b, c, d, ..] = match_id.0;
+        Self([a, b, c, d ^ Self::VERSION_MARK])
+    }
+
     /// The version of the packet in `bytes`, if that packet is for this tag's match.
     fn version_of(self, bytes: &[u8]) -> Option<u16> {
         let [start @ .., last] = self.0;
-        Some(1 + u16::from(bytes.strip_prefix(&start)?.first()? ^ last))
+        Some(1 + u16::from(bytes.strip_prefix(&start)?.first()? ^ last ^ Self::VERSION_MARK))
     }
 }
 
