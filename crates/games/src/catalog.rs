@@ -66,14 +66,17 @@ impl Catalog {
         if let Some(known) = self.list().await?.into_iter().find(|known| known.module == module) {
             return Ok((known, false));
         }
-        let compiled = self.games.in_background(hash, move |games| {
-            games.cache.get_or_compile(hash, || Ok(wasm.as_slice().into()))?;
-            Ok(wasm)
+        // At normal priority, since the operator waits.
+        let games = self.games.clone();
+        let compiled = spawn_blocking(move || {
+            games.cache.get_or_compile(hash, || Ok(wasm.as_slice().into())).map(|_| wasm)
         });
-        let wasm = compiled.await.map_err(AddError::Module)?;
+        let panicked = |_| Err(Fault("the compiler failed on it".into()));
+        let wasm = compiled.await.unwrap_or_else(panicked).map_err(AddError::Module)?;
         let (added_at, size) = (unix_millis(), wasm.len() as i64);
         let entry = GameEntry { module, name, added_at, size };
         let is_new = self.store.add_game(&entry, &wasm).await?;
+        tracing::info!("game module {hash} is ready");
         Ok((entry.into(), is_new))
     }
 

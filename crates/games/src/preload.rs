@@ -26,23 +26,15 @@ impl Games {
     pub async fn preload(self: &Arc<Self>, module: Hash) {
         // Callers queue here, so that those that wait do not take a thread each.
         let _guard = self.preloading.lock().await;
-        if !self.is_loaded(module)
-            && let Err(fault) = self.in_background(module, move |games| games.compile(module)).await
-        {
-            tracing::error!("cannot compile the game module {module}: {fault}");
+        if self.is_loaded(module) {
+            return;
         }
-    }
-
-    /// Runs `compile` on a thread of low priority.
-    pub(crate) async fn in_background<T: Send + 'static>(
-        self: &Arc<Self>,
-        module: Hash,
-        compile: impl FnOnce(&Self) -> Result<T, Fault> + Send + 'static,
-    ) -> Result<T, Fault> {
         let games = self.clone();
-        let compiled = at_low_priority("compiler", move || compile(&games)).await;
-        let compiled = compiled.unwrap_or_else(|error| Err(Fault(error.to_string())));
-        compiled.inspect(|_| tracing::info!("game module {module} is ready"))
+        let compiled = at_low_priority("compiler", move || games.compile(module)).await;
+        match compiled.unwrap_or_else(|error| Err(Fault(error.to_string()))) {
+            Ok(_) => tracing::info!("game module {module} is ready"),
+            Err(fault) => tracing::error!("cannot compile the game module {module}: {fault}"),
+        }
     }
 
     /// Starts a task that compiles the newest modules in the database, and each that is added.
