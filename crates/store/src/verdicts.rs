@@ -92,8 +92,10 @@ impl Store {
                  FROM replays LEFT JOIN settled_matches USING (match_id) WHERE id = $1",
             );
             let row = read.bind(id).fetch_optional(&mut *transaction).await?;
-            // If the replay is gone, the update below finds that out.
-            let (is_anonymous, has_webhook, settling_replay) = row.unwrap_or_default();
+            let Some((is_anonymous, has_webhook, settling_replay)) = row else {
+                transaction.rollback().await?;
+                return Ok(false);
+            };
             let settled_by = match settling_replay {
                 _ if is_first => SettledBy::ThisVerdict,
                 Some(replay) if replay == id => SettledBy::EarlierVerdict,
