@@ -59,7 +59,10 @@ impl Replays {
             Err(_) => format!("it did not answer within {WEBHOOK_TIMEOUT:?}"),
         };
         let wait = wait_after(failures);
-        tracing::warn!(parent: &span, "the webhook did not take replay {id}: {cause}; trying again in {wait:?}");
+        tracing::warn!(
+            parent: &span,
+            "the webhook did not take replay {id}: {cause}; trying again in {wait:?}"
+        );
         self.store.postpone_delivery(id, wait).await
     }
 }

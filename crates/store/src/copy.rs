@@ -57,7 +57,7 @@ struct Table {
 impl Store {
     /// Copies every table of this SQLite database, which nobody may write to meanwhile, and adds
     /// `secrets`. It commits once it has read all of the copy back and found each value equal.
-    /// `report` hears of each table that has passed, with its number of rows.
+    /// `report` is called for each table that has been copied, with its number of rows.
     pub async fn copy_to(
         &self,
         url: &DatabaseUrl,

@@ -31,7 +31,7 @@ pub struct NewReplay {
     pub is_own: bool,
     /// Whether anybody could have made it, without a seat in its match. The column is `is_guest`.
     pub is_anonymous: bool,
-    /// Whether a webhook is to hear of it, whichever node verifies it.
+    /// Whether its verdict may go to a webhook, whichever node verifies it.
     pub has_webhook: bool,
     /// The file.
     pub log: Vec<u8>,

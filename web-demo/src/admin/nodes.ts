@@ -15,10 +15,10 @@ export function showNodes(cluster: Cluster | null): void {
 }
 
 export function nodeAlerts(cluster: Cluster | null): string[] {
-  const strangers = (cluster?.nodes ?? []).filter(({ relay }) => relay?.hasSecret === false);
+  const withoutSecret = (cluster?.nodes ?? []).filter(({ relay }) => relay?.hasSecret === false);
   return [
     ...(cluster?.isUp === false ? ['This node cannot reach Redis. The list of nodes is the last that it knew.'] : []),
-    ...strangers.map((node) => `The relay of ${name(node)} lacks this node's --turn-secret, so /v1/ice leaves it out.`),
+    ...withoutSecret.map((node) => `The relay of ${name(node)} lacks this node's --turn-secret, so /v1/ice leaves it out.`),
   ];
 }
 

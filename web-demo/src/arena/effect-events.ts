@@ -1,7 +1,7 @@
 import type { Match } from 'tickseal/match';
 import { Kind, type Point, TICKS_PER_SECOND } from './arena.js';
 
-/** Something that has just listener on the field, and is worth an effect. */
+/** Something that has just happened on the field, and is worth an effect. */
 export interface EffectEvent extends Point {
   /** `no-goal` takes back a goal that was predicted. */
   what: 'goal' | 'no-goal' | 'dash';

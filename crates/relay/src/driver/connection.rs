@@ -149,7 +149,7 @@ impl Connection {
             return Err(Dropped::StalledClient);
         }
         if !stream.make_room(message.len()) {
-            // A client over TCP does not retransmit, so closing is how it learns that the reply is lost.
+            // A client over TCP does not retransmit, so only a close tells it of the lost reply.
             if kind == MessageKind::Reply {
                 stream.abort();
             }

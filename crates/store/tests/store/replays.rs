@@ -9,7 +9,7 @@ on_both!(
     replays_are_found_by_each_filter,
     racing_uploads_fill_the_quota_and_no_more,
     too_many_replays_of_one_match_become_anonymous,
-    a_recount_mends_what_was_deleted_by_hand,
+    a_recount_corrects_for_what_was_deleted_by_hand,
 );
 
 const COST: u64 = 100 + REPLAY_OVERHEAD_BYTES;
@@ -100,7 +100,7 @@ async fn too_many_replays_of_one_match_become_anonymous(database: Database) {
     assert_eq!([Intake::Stored, Intake::AnonymousFull].map(|kind| count(&intakes, kind)), [5, 7]);
 }
 
-async fn a_recount_mends_what_was_deleted_by_hand(database: Database) {
+async fn a_recount_corrects_for_what_was_deleted_by_hand(database: Database) {
     let store = database.open().await;
     insert(&store, replay("a", 100)).await;
     insert(&store, NewReplay { is_anonymous: true, ..replay("b", 100) }).await;
