@@ -73,8 +73,8 @@ impl Listener {
 
 fn listen(mut address: SocketAddr) -> io::Result<Listener> {
     let open = |address| Socket::new(Domain::for_address(address), Type::STREAM, None);
-    // A wildcard stands for both families where the host has both: a
-    // domain with an AAAA record is reached over IPv6, also by the certificate authority.
+    // A wildcard stands for both families where the host has both: a domain with an AAAA record is
+    // reached over IPv6, also by the certificate authority.
     let both = SocketAddr::new(Ipv6Addr::UNSPECIFIED.into(), address.port());
     let socket = match address.ip().is_unspecified().then(|| open(both)) {
         Some(Ok(socket)) => {

@@ -21,7 +21,6 @@ mod hub;
 mod matches;
 mod monitor;
 mod parts;
-mod readiness;
 mod relay;
 mod room_adapters;
 mod routes;

@@ -31,8 +31,8 @@ impl Matches {
         topology: &Topology,
         hub: &Hub,
     ) -> Result<Self> {
-        let (store, keys, supervisor) =
-            (topology.store()?, topology.keys().await?, &context.supervisor);
+        let (store, supervisor) = (topology.store()?, &context.supervisor);
+        let keys = topology.keys(&context.data).await?;
         let games = open_games(config, context, store)?;
         let config = &config.matches;
         let settings = config.replays.settings()?;

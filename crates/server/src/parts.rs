@@ -46,7 +46,7 @@ impl Parts {
         if config.role == Role::Verifier {
             let store = topology.store()?;
             let games = open_games(config, context, store)?;
-            let keys = topology.keys().await?;
+            let keys = topology.keys(&context.data).await?;
             parts.verifier = Some(Verifier::start(
                 store.clone(),
                 games,

@@ -1,4 +1,4 @@
-//! The one start-up and the one shutdown that all roles go through.
+//! Start-up and shutdown, which are the same for all roles.
 
 use std::fs::File;
 use std::net::SocketAddr;
@@ -21,7 +21,7 @@ use crate::data::secrets::OPERATOR_TOKEN;
 use crate::parts::Parts;
 use crate::routes;
 use crate::status::Status;
-use crate::topology::Topology;
+use crate::topology::{Storage, Topology};
 
 /// How long the shutdown may go on once a task has failed, since a part may be waiting for that task.
 const SHUTDOWN_TIMEOUT_AFTER_FAILURE: Duration = Duration::from_secs(20);
@@ -29,7 +29,6 @@ const SHUTDOWN_TIMEOUT_AFTER_FAILURE: Duration = Duration::from_secs(20);
 /// A running server. Dropping it stops its tasks abruptly; [`Server::run_until`] stops it in order.
 pub struct Server {
     context: Context,
-    topology: Topology,
     status: Arc<Status>,
     handler: Handler,
     edge: Edge,
@@ -57,24 +56,26 @@ impl Server {
         let http = bind(config.http_port.unwrap_or(default_port), "--http-port")?;
         let https = config.tls.https_port().map(|port| bind(port, "--https-port")).transpose()?;
 
-        let topology = Topology::open(&config, &context).await?;
+        let storage = Storage::open(&config, &context.data).await?;
         let https_port = https.as_ref().map(Listener::port);
-        let identity = Identity::load(config.tls.clone(), https_port, topology.secrets()).await?;
+        let identity =
+            Identity::load(config.tls.clone(), https_port, storage.secrets.clone()).await?;
+        let topology = Topology::open(&storage, &config, &context).await?;
         let parts = Parts::start(&config, &context, &topology, &identity).await?;
-        let status = Arc::new(Status::new(parts, &topology, &context.supervisor));
+        let status = Arc::new(Status::new(parts, topology, context.supervisor.clone()));
         let operator_token = match config.operator_token.take() {
             Some(token) => token,
-            None => topology.secrets().token(OPERATOR_TOKEN).await?,
+            None => storage.secrets.token(OPERATOR_TOKEN).await?,
         };
         let router = routes::router(&config, &context, &status, &operator_token)?;
 
-        // Nothing below can fail, so a start that fails prints only its error and orders nothing.
+        // Nothing below can fail, so a failed start prints only its error and orders no certificate.
         let (parts, supervisor) = (&status.parts, &context.supervisor);
-        let banner =
-            banner(&config, &context, &identity, parts, http.port(), &topology.data_location);
+        let banner = banner(&config, &context, &identity, parts, http.port(), &storage.location);
         let role = config.role.to_possible_value().expect("every role has a name");
         let reported = status.clone();
-        status.nodes.report(role.get_name(), Box::new(move || reported.figures()), supervisor);
+        let figures = Box::new(move || reported.figures());
+        status.topology.nodes().report(role.get_name(), figures, supervisor);
         let https = https.zip(identity.certificate.clone()).zip(parts.relay.as_ref());
         let https = https.map(|((listener, certificate), relay)| {
             Https::new(listener, certificate, relay.handoff(), routes::probes(&status))
@@ -92,7 +93,7 @@ impl Server {
             relay.follow_public_address(supervisor);
         }
         identity.keep_fresh(supervisor);
-        Ok(Self { context, topology, status, handler, edge, banner, _data_lock: data_lock })
+        Ok(Self { context, status, handler, edge, banner, _data_lock: data_lock })
     }
 
     /// A few lines that tell the operator where the server can be reached.
@@ -117,7 +118,7 @@ impl Server {
 
     /// Refuses new rooms, matches and allocations, and returns once the running matches have ended.
     pub async fn drain(&self) {
-        self.status.parts.drain(&self.topology).await;
+        self.status.parts.drain(&self.status.topology).await;
     }
 
     /// Serves until `stop` returns or a task fails, and then shuts down. A failed task is an error.
@@ -133,11 +134,11 @@ impl Server {
         tokio::select! {
             () = serve => {}
             // Without the shutdown, which would write to what has become another server's database.
-            error = self.topology.evicted() => return Err(error),
+            error = self.status.topology.evicted() => return Err(error),
         }
         let shutdown = async {
             self.status.parts.shutdown().await;
-            self.topology.close(&self.context).await;
+            self.status.topology.close(&self.context).await;
             tracing::info!("stopped");
         };
         let give_up = async {

@@ -16,7 +16,7 @@ use tickseal_cluster::Cluster;
 use tickseal_live::{Live, RunsOn};
 use tickseal_replays::Keys;
 use tickseal_rooms::RoomStorage;
-use tickseal_store::{ClusterStore, DatabaseUrl, Store};
+use tickseal_store::{ClusterStore, Store};
 
 use crate::config::relay::RelayConfig;
 use crate::config::{Config, Role};
@@ -24,7 +24,6 @@ use crate::context::Context;
 use crate::data::DataDir;
 use crate::data::secrets::{DatabaseSecrets, FolderSecrets, Secrets, TURN_SECRET};
 use crate::monitor::nodes::{NodeList, SingleNode};
-use crate::readiness::Condition;
 use crate::relay::{
     Account, Budget, RelayBackend, RelayDirectory, RelayService, RemoteBudget, SingleRelay,
     answer_traffic_reports, today,
@@ -33,11 +32,43 @@ use crate::relay::{
 /// A node of a cluster drains for at least this long, so that a load balancer notices in time.
 const MIN_DRAIN: Duration = Duration::from_secs(3);
 
+/// The database and the secrets. They are opened before the [`Topology`], so that a server whose
+/// certificate is unusable fails before it joins a cluster or takes the database's lock.
+pub(crate) struct Storage {
+    /// Absent on a relay node.
+    store: Option<Store>,
+    /// Where tokens and certificates are kept.
+    pub(crate) secrets: Arc<dyn Secrets>,
+    /// The data folder or the database, for the operator to read.
+    pub(crate) location: String,
+}
+
+impl Storage {
+    pub(crate) async fn open(config: &Config, data: &DataDir) -> Result<Self> {
+        let store = match (config.role, &config.database_url) {
+            (Role::Relay, _) => {
+                check_relay_node(config)?;
+                None
+            }
+            (Role::Verifier, None) => {
+                bail!("--role verifier needs --database-url: the queue is in PostgreSQL")
+            }
+            (Role::All, None) => Some(data.use_sqlite().await?),
+            (_, Some(url)) => {
+                let store = data.use_postgres(url).await?;
+                let secrets =
+                    Arc::new(DatabaseSecrets { store: store.clone(), data: data.clone() });
+                return Ok(Self { store: Some(store), secrets, location: url.to_string() });
+            }
+        };
+        let secrets = Arc::new(FolderSecrets(data.clone()));
+        Ok(Self { store, secrets, location: data.path().display().to_string() })
+    }
+}
+
 pub(crate) struct Topology {
     kind: Kind,
-    data: DataDir,
-    /// The data folder or the database, for the operator to read.
-    pub(crate) data_location: String,
+    secrets: Arc<dyn Secrets>,
 }
 
 enum Kind {
@@ -53,33 +84,45 @@ enum Kind {
 }
 
 impl Topology {
-    /// Connects to what the settings name, and refuses combinations that cannot work.
-    pub(crate) async fn open(config: &Config, context: &Context) -> Result<Self> {
-        let data = context.data.clone();
-        let database_url = config.database_url.as_ref().filter(|_| config.role != Role::Relay);
-        let kind = match (config.role, database_url) {
-            (Role::Relay, _) => {
-                check_relay_node(config)?;
-                let needs_url =
-                    "--role relay needs --redis-url: that is how the other nodes learn of it";
-                Kind::RelayNode(join_cluster(config, context).await?.context(needs_url)?)
-            }
-            (Role::Verifier, None) => {
-                bail!("--role verifier needs --database-url: the queue is in PostgreSQL")
-            }
-            (Role::All, None) => {
-                let store = data.use_sqlite().await?;
-                ensure!(
-                    join_cluster(config, context).await?.is_none(),
+    /// Joins the cluster if the settings name one, and refuses combinations that cannot work.
+    pub(crate) async fn open(
+        storage: &Storage,
+        config: &Config,
+        context: &Context,
+    ) -> Result<Self> {
+        let cluster = join_cluster(config, context).await?;
+        let kind = match (storage.store.clone(), &config.database_url) {
+            (None, _) => Kind::RelayNode(cluster.context(
+                "--role relay needs --redis-url: that is how the other nodes learn of it",
+            )?),
+            (Some(_), None) if cluster.is_some() => {
+                bail!(
                     "--redis-url needs --database-url: the nodes of a cluster share their records"
-                );
-                Kind::Sqlite(store)
+                )
             }
-            (_, Some(url)) => open_postgres(url, config, context).await?,
+            (Some(store), None) => Kind::Sqlite(store),
+            (Some(store), Some(url)) => {
+                // A verifier takes no lock and has no hub, so it can run beside a single server or
+                // a cluster.
+                if config.role == Role::All {
+                    ensure!(
+                        store.lock_as_server(cluster.is_none(), &context.supervisor).await?,
+                        "another server is running on {url}: stop it, or give each the same \
+                         --redis-url"
+                    );
+                    ensure!(
+                        cluster.is_none() || config.hub.memory_records.is_empty(),
+                        "--memory-records does not work with --redis-url, since nodes share \
+                         records through the database: give those records a --record-lifetime"
+                    );
+                }
+                match cluster.zip(store.cluster()) {
+                    Some((cluster, tables)) => Kind::Cluster { store, tables, cluster },
+                    None => Kind::Postgres(store),
+                }
+            }
         };
-        let data_location =
-            database_url.map_or_else(|| data.path().display().to_string(), ToString::to_string);
-        Ok(Self { kind, data, data_location })
+        Ok(Self { kind, secrets: storage.secrets.clone() })
     }
 
     pub(crate) fn store(&self) -> Result<&Store> {
@@ -96,20 +139,9 @@ impl Topology {
         }
     }
 
-    /// Where tokens and certificates are kept.
-    pub(crate) fn secrets(&self) -> Arc<dyn Secrets> {
-        let data = self.data.clone();
-        match &self.kind {
-            Kind::Sqlite(_) | Kind::RelayNode(_) => Arc::new(FolderSecrets(data)),
-            Kind::Postgres(store) | Kind::Cluster { store, .. } => {
-                Arc::new(DatabaseSecrets { store: store.clone(), data })
-            }
-        }
-    }
-
-    pub(crate) async fn keys(&self) -> Result<Arc<Keys>> {
+    pub(crate) async fn keys(&self, data: &DataDir) -> Result<Arc<Keys>> {
         if let Kind::Sqlite(store) = &self.kind {
-            return self.data.sqlite_keys(store).await;
+            return data.sqlite_keys(store).await;
         }
         let keys = Keys::open(self.store()?.clone(), rand::random()).await;
         keys.context("cannot read the signing keys")
@@ -148,7 +180,7 @@ impl Topology {
     ) -> Result<RelayBackend> {
         let mut secrets = config.turn_secret.clone();
         if secrets.is_empty() {
-            secrets.push(self.secrets().token(TURN_SECRET).await?);
+            secrets.push(self.secrets.token(TURN_SECRET).await?);
         }
         let monthly = if context.rate_limits { config.monthly_traffic.get() } else { u64::MAX };
         let budget = async |store: &Store| {
@@ -178,27 +210,25 @@ impl Topology {
     }
 
     /// Where the node reports its figures, and finds those of the others.
-    pub(crate) fn nodes(&self) -> Arc<dyn NodeList> {
+    pub(crate) fn nodes(&self) -> &dyn NodeList {
         match self.cluster() {
-            Some(cluster) => Arc::new(cluster.clone()),
-            None => Arc::new(SingleNode),
+            Some(cluster) => cluster,
+            None => &SingleNode,
         }
     }
 
-    /// The outages during which this node is not ready. `live` is absent on a verifier.
-    pub(crate) fn outages(&self, live: Option<Arc<Live>>) -> Vec<Condition> {
-        const NO_POSTGRES: &str = "without PostgreSQL";
-        let redis = |cluster: Cluster| Condition::new("without Redis", move || !cluster.is_up());
+    /// The service that this node cannot work without and has lost, if there is one. It costs no
+    /// query. `live` is absent on a verifier.
+    pub(crate) fn lost_service(&self, live: Option<&Live>) -> Option<&'static str> {
+        let redis = |cluster: &Cluster| (!cluster.is_up()).then_some("Redis");
         match (&self.kind, live) {
-            (Kind::Sqlite(_), _) => Vec::new(),
-            (Kind::RelayNode(cluster), _) => vec![redis(cluster.clone())],
+            (Kind::Sqlite(_), _) => None,
+            (Kind::RelayNode(cluster), _) => redis(cluster),
             // A node of a cluster can start matches for as long as it has its lease.
-            (Kind::Cluster { cluster, .. }, Some(live)) => {
-                vec![Condition::new(NO_POSTGRES, move || !live.has_lease()), redis(cluster.clone())]
-            }
+            (Kind::Cluster { .. }, Some(live)) if !live.has_lease() => Some("PostgreSQL"),
+            (Kind::Cluster { cluster, .. }, Some(_)) => redis(cluster),
             (Kind::Postgres(store) | Kind::Cluster { store, .. }, _) => {
-                let store = store.clone();
-                vec![Condition::new(NO_POSTGRES, move || store.is_unreachable())]
+                store.is_unreachable().then_some("PostgreSQL")
             }
         }
     }
@@ -237,29 +267,8 @@ impl Topology {
     }
 }
 
-async fn open_postgres(url: &DatabaseUrl, config: &Config, context: &Context) -> Result<Kind> {
-    let store = context.data.use_postgres(url).await?;
-    let cluster = join_cluster(config, context).await?;
-    // A verifier takes no lock and has no hub, so it can run beside a single server or a cluster.
-    if config.role == Role::All {
-        ensure!(
-            store.lock_as_server(cluster.is_none(), &context.supervisor).await?,
-            "another server is running on {url}: stop it, or give each the same --redis-url"
-        );
-        ensure!(
-            cluster.is_none() || config.hub.memory_records.is_empty(),
-            "--memory-records does not work with --redis-url, since nodes share records through \
-             the database: give those records a --record-lifetime"
-        );
-    }
-    Ok(match cluster.zip(store.cluster()) {
-        Some((cluster, tables)) => Kind::Cluster { store, tables, cluster },
-        None => Kind::Postgres(store),
-    })
-}
-
 async fn join_cluster(config: &Config, context: &Context) -> Result<Option<Cluster>> {
-    let Some(url) = &config.cluster.redis_url else { return Ok(None) };
+    let Some(url) = &config.redis_url else { return Ok(None) };
     let cluster = Cluster::connect(url.trim(), &context.supervisor).await.context("--redis-url")?;
     tracing::info!(node = %cluster.id(), "joined the cluster");
     Ok(Some(cluster))

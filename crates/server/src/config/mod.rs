@@ -85,8 +85,10 @@ pub struct Config {
     #[command(flatten)]
     pub(crate) log: LogConfig,
 
-    #[command(flatten, next_help_heading = "Cluster")]
-    pub(crate) cluster: ClusterConfig,
+    /// Act as one with the other servers on this Redis, such as redis://:PASSWORD@HOST:6379, or
+    /// rediss:// for TLS
+    #[arg(long, value_name = "SECRET_URL", help_heading = "Cluster")]
+    pub(crate) redis_url: Option<String>,
 
     #[command(flatten, next_help_heading = "HTTPS")]
     pub(crate) tls: TlsConfig,
@@ -110,14 +112,6 @@ pub struct Config {
     /// The game modules that come with the binary.
     #[arg(skip)]
     pub built_in_games: Vec<BuiltIn>,
-}
-
-#[derive(Clone, clap::Args)]
-pub(crate) struct ClusterConfig {
-    /// Act as one with the other servers on this Redis, such as redis://:PASSWORD@HOST:6379, or
-    /// rediss:// for TLS
-    #[arg(long, value_name = "SECRET_URL")]
-    pub(crate) redis_url: Option<String>,
 }
 
 #[derive(Clone, clap::Args)]

@@ -69,7 +69,8 @@ fn archive(data_dir: &Path, staging: &StagingDir, out: impl Write) -> Result<()>
     Ok(archive.into_inner()?.finish()?.flush()?)
 }
 
-/// Takes the size and the contents from one open file, since the server may replace a certificate at any time.
+/// Takes the size and the contents from one open file, since the server may replace a certificate
+/// at any time.
 fn append(archive: &mut tar::Builder<impl Write>, path: &Path, name: &Path) -> io::Result<()> {
     let file = File::open(path)?;
     let mut header = tar::Header::new_gnu();

@@ -16,7 +16,7 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// Gives this node's present figures, as a JSON object.
 pub(crate) type Figures = Box<dyn Fn() -> Value + Send>;
 
-pub(crate) trait NodeList: Send + Sync {
+pub(crate) trait NodeList {
     /// Keeps this node's entry up to date.
     fn report(&self, role: &str, figures: Figures, supervisor: &Supervisor);
 

@@ -92,7 +92,7 @@ async fn overview(
             "players": room_counts.players,
             "listed": rooms.busiest(MAX_LISTED),
         },
-        "cluster": status.nodes.describe(relay),
+        "cluster": status.topology.nodes().describe(relay),
         "live": live.counts(),
         "replays": replays,
     });

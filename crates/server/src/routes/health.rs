@@ -24,7 +24,7 @@ pub(super) fn readiness(status: &Arc<Status>) -> Router {
 }
 
 async fn alive(State(status): State<Arc<Status>>) -> Result<(), ApiError> {
-    match status.readiness.failed_task() {
+    match status.supervisor.failure() {
         Some(failure) => {
             Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "task_failed", failure))
         }
@@ -33,7 +33,7 @@ async fn alive(State(status): State<Arc<Status>>) -> Result<(), ApiError> {
 }
 
 async fn ready(State(status): State<Arc<Status>>) -> impl IntoResponse {
-    let answer = match status.readiness.problem() {
+    let answer = match status.why_not_ready() {
         Some(problem) => {
             let message = format!("this node is {problem}");
             Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", message))

@@ -1,6 +1,8 @@
 //! Starting, draining and stopping, and what a failed task does.
 
 use std::future::pending;
+use std::io::ErrorKind;
+use std::net::TcpListener;
 
 use tempfile::{NamedTempFile, TempDir};
 
@@ -58,4 +60,16 @@ async fn a_role_that_lacks_a_setting_names_it() {
         let error = start_in(&TempDir::new().unwrap(), flags).await.err().unwrap();
         assert!(error.to_string().starts_with(expected), "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_node_whose_certificate_is_unusable_fails_before_it_connects_to_redis() {
+    let redis = TcpListener::bind("127.0.0.1:0").unwrap();
+    redis.set_nonblocking(true).unwrap();
+    let url = format!("redis://{}", redis.local_addr().unwrap());
+    let node = ["--role", "relay", "--turn-host", "127.0.0.1", "--turn-secret", "word"];
+    let rest = ["--redis-url", &url, "--tls-cert", "absent.pem", "--tls-key", "absent.key"];
+    let error = start_in(&TempDir::new().unwrap(), &[node, rest].concat()).await.err().unwrap();
+    assert!(error.to_string().starts_with("cannot read absent.pem"), "{error}");
+    assert_eq!(redis.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
