@@ -6,6 +6,7 @@
 use std::io::Cursor;
 
 use bytes::{Buf, Bytes, BytesMut};
+use tungstenite::protocol::CloseFrame;
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 
@@ -30,10 +31,10 @@ pub enum Incoming {
 }
 
 /// Why no more messages will come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Ended {
-    /// The peer sent a close frame, which is to be answered with this code.
-    Closed(Option<CloseCode>),
+    /// The peer sent a close frame, which is to be answered with this code and reason.
+    Closed(Option<CloseFrame>),
     /// The connection ended without a close frame.
     Disconnected,
     /// The peer broke the protocol.
@@ -119,12 +120,7 @@ impl FrameReader {
         Ok(Some(match header.opcode {
             OpCode::Data(kind) => self.assemble(kind, payload, header.is_final),
             OpCode::Control(Control::Ping) => Incoming::Ping(payload.freeze()),
-            OpCode::Control(Control::Close) => {
-                let code = payload.try_get_u16().ok().map(CloseCode::from);
-                let answer =
-                    |code: CloseCode| if code.is_allowed() { code } else { CloseCode::Protocol };
-                return Err(Ended::Closed(code.map(answer)));
-            }
+            OpCode::Control(Control::Close) => return Err(Ended::Closed(close_reply(payload))),
             OpCode::Control(_) => Incoming::Pong,
         }))
     }
@@ -162,6 +158,14 @@ impl FrameReader {
         self.large_message_bytes = 0;
         if kind == Data::Text { Incoming::Text(whole) } else { Incoming::Binary(whole) }
     }
+}
+
+fn close_reply(mut payload: BytesMut) -> Option<CloseFrame> {
+    let code = CloseCode::from(payload.try_get_u16().ok()?);
+    Some(match code.is_allowed() {
+        true => CloseFrame { code, reason: payload.freeze().try_into().unwrap_or_default() },
+        false => CloseFrame { code: CloseCode::Protocol, reason: "Protocol violation".into() },
+    })
 }
 
 fn unmask(payload: &mut [u8], mask: [u8; 4]) {

@@ -37,8 +37,8 @@ pub struct RealtimeSocket {
     queue: Vec<u8>,
     max_queued_bytes: usize,
     output: Output,
-    /// The answer to the peer's close frame, once that has come.
-    close_reply: Option<Frame<'static>>,
+    /// Once the peer has ended the connection, what to send in place of the usual close frame.
+    close_reply: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,20 +75,26 @@ impl RealtimeSocket {
 
     /// The next frame. A ping has been answered already.
     pub fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Result<Incoming, Ended>> {
-        loop {
-            let popped = self.receiver.pop();
-            match &popped {
-                Ok(Some(Incoming::Ping(payload))) => {
-                    self.send(Frame::Pong(payload));
-                    self.flush(cx);
-                }
-                Err(Ended::Closed(code)) => {
-                    let reply = code.map_or(Frame::EmptyClose, |code| Frame::Close(code, ""));
-                    self.close_reply = Some(reply);
-                }
-                _ => {}
+        let next = ready!(self.poll_frame(cx));
+        match &next {
+            // Even for a peer that is behind, since no later frame makes up for a lost pong.
+            Ok(Incoming::Ping(payload)) => {
+                self.enqueue(Frame::Pong(payload));
+                self.flush(cx);
             }
-            match popped? {
+            Err(Ended::Closed(Some(frame))) => {
+                self.close_reply = Some(Frame::Close(frame.code, &frame.reason).encode());
+            }
+            Err(Ended::Closed(None)) => self.close_reply = Some(Frame::EmptyClose.encode()),
+            Err(Ended::Disconnected) => self.close_reply = Some(Vec::new()),
+            _ => {}
+        }
+        Poll::Ready(next)
+    }
+
+    fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Result<Incoming, Ended>> {
+        loop {
+            match self.receiver.pop()? {
                 Some(incoming) => return Poll::Ready(Ok(incoming)),
                 None => ready!(self.receiver.poll_read(cx))?,
             }
@@ -97,9 +103,12 @@ impl RealtimeSocket {
 
     /// Queues a frame for the next [`Self::flush`], unless the peer is behind.
     pub fn send(&mut self, frame: Frame<'_>) {
-        if self.output == Output::Blocked {
-            return;
+        if self.output != Output::Blocked {
+            self.enqueue(frame);
         }
+    }
+
+    fn enqueue(&mut self, frame: Frame<'_>) {
         let queued = self.queue.len();
         frame.append_to(&mut self.queue);
         if self.queue.len() > self.max_queued_bytes {
@@ -131,10 +140,10 @@ impl RealtimeSocket {
     }
 
     /// Sends what is queued and a close frame, and gives the peer up to `limit` to read them. A
-    /// peer that closed first gets its own code back.
+    /// peer that closed first gets its own code and reason back, and one that disconnected nothing.
     pub async fn close(self, code: CloseCode, reason: &str, limit: Duration) {
         let Self { mut receiver, mut queue, close_reply, .. } = self;
-        close_reply.unwrap_or(Frame::Close(code, reason)).append_to(&mut queue);
+        queue.extend(close_reply.unwrap_or_else(|| Frame::Close(code, reason).encode()));
         let end_output = async move |connection: &mut Throttled| {
             if poll_fn(|cx| poll_write(connection, &mut queue, cx)).await.is_ok()
                 && let Ok(mut stream) = connection.stream()

@@ -8,7 +8,7 @@ use tungstenite::protocol::frame::Frame as Reference;
 use tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use super::{data, masked};
-use crate::{CloseCode, Ended, Frame, FrameReader, Incoming, SMALL_MESSAGE_BYTES};
+use crate::{Ended, Frame, FrameReader, Incoming, SMALL_MESSAGE_BYTES};
 
 const LIMIT: usize = 100_000;
 
@@ -65,8 +65,11 @@ fn frames_that_break_the_protocol_end_the_connection() {
 #[test]
 fn a_close_frame_is_answered_with_its_code_unless_no_peer_may_send_that() {
     let answer = |frame| ending_of(&masked(frame)).unwrap();
-    assert_eq!(answer(close(4000, "Bye.")), Ended::Closed(Some(4000.into())));
-    assert_eq!(answer(close(1005, "")), Ended::Closed(Some(CloseCode::Protocol)));
+    let closed = |code: u16, reason: &str| {
+        Ended::Closed(Some(CloseFrame { code: code.into(), reason: reason.into() }))
+    };
+    assert_eq!(answer(close(4000, "Bye.")), closed(4000, "Bye."));
+    assert_eq!(answer(close(1005, "")), closed(1002, "Protocol violation"));
     assert_eq!(answer(Reference::close(None)), Ended::Closed(None));
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 use tokio_tungstenite::WebSocketStream;
@@ -149,8 +150,38 @@ async fn a_peer_that_is_still_sending_learns_why_it_is_closed() {
 }
 
 #[tokio::test]
-async fn a_peer_that_closes_first_gets_its_own_code_back() {
-    for frame in [close(4321, ""), None] {
+async fn a_peer_that_is_behind_still_gets_its_pong() {
+    let (mut client, mut socket) = pair().await;
+    for _ in 0..1000 {
+        socket.send(Frame::Binary(&[0; 10_000]));
+        flush(&mut socket).await;
+    }
+    client.send(Message::Ping("ab".into())).await.unwrap();
+    next(&mut socket).await.unwrap();
+    let peer = async move {
+        loop {
+            let message = client.next().await.unwrap().unwrap();
+            if !message.is_binary() {
+                return message;
+            }
+        }
+    };
+    let (first, ()) = tokio::join!(peer, socket.close(1000.into(), "", LINGER));
+    assert_eq!(first, Message::Pong("ab".into()));
+}
+
+#[tokio::test]
+async fn a_peer_that_disconnects_without_a_close_frame_gets_none() {
+    let (mut client, mut socket) = pair().await;
+    client.get_mut().shutdown().await.unwrap();
+    assert_eq!(next(&mut socket).await, Err(Ended::Disconnected));
+    socket.close(1000.into(), "", LINGER).await;
+    assert_eq!(client.get_mut().read(&mut [0; 4]).await.unwrap(), 0);
+}
+
+#[tokio::test]
+async fn a_peer_that_closes_first_gets_its_own_code_and_reason_back() {
+    for frame in [close(4321, "Bye."), None] {
         let (mut client, mut socket) = pair().await;
         client.close(frame.clone()).await.unwrap();
         assert!(matches!(next(&mut socket).await, Err(Ended::Closed(_))));
