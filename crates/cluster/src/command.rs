@@ -1,6 +1,6 @@
 //! What a node asks of the bus, in a form that any bus can carry out.
 
-use crate::limits::MESSAGE_OVERHEAD;
+use crate::limits::{MESSAGE_OVERHEAD, QUERY_OVERHEAD};
 
 /// A request that has no reply, or whose reply comes as a message.
 pub(crate) enum Command {
@@ -60,12 +60,12 @@ pub(crate) enum QueryKind {
 }
 
 impl Query {
-    pub(crate) fn size(&self) -> usize {
+    fn size(&self) -> usize {
         let members = match &self.kind {
             QueryKind::All => 0,
             QueryKind::Only(members) => members.iter().map(|m| size_of::<String>() + m.len()).sum(),
             QueryKind::TryAdd(member, _) => member.len(),
         };
-        size_of::<Self>() + self.list.len() + self.entry_prefix.len() + members
+        QUERY_OVERHEAD + self.list.len() + self.entry_prefix.len() + members
     }
 }

@@ -14,6 +14,8 @@ pub(crate) const RETRY_DELAY: Duration = Duration::from_millis(250);
 pub(crate) const MAX_QUEUED_BYTES: usize = 128 << 20;
 /// Added to the size of each message, so that a bound in bytes also bounds their number.
 pub(crate) const MESSAGE_OVERHEAD: usize = 128;
+/// Added to the size of each query of the directory, which takes its script along to Redis.
+pub(crate) const QUERY_OVERHEAD: usize = 1536;
 /// Channels or directory entries that are sent together, when a node restores them after a gap.
 pub(crate) const NAMES_AT_ONCE: usize = 1024;
 /// With this much waiting to go to the bus, senders are asked to slow down.

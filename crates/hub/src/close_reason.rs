@@ -74,7 +74,9 @@ impl From<Full> for CloseReason {
 impl From<Ended> for CloseReason {
     fn from(ended: Ended) -> Self {
         match ended {
-            Ended::Closed(code) => Self::ClosedByClient(code.unwrap_or(CloseCode::Normal)),
+            Ended::Closed(frame) => {
+                Self::ClosedByClient(frame.map_or(CloseCode::Normal, |f| f.code))
+            }
             Ended::Disconnected => Self::Disconnected,
             Ended::Malformed => Self::MalformedFrame,
             Ended::TooLarge => Self::MessageTooLarge,

@@ -11,7 +11,7 @@ use axum::response::Response;
 use bytes::Bytes;
 use tickseal_websocket::Incoming;
 use tokio::time::{Instant, sleep_until, timeout};
-use tracing::{Instrument, Span, debug_span, field};
+use tracing::{Span, debug_span, field};
 
 use crate::admission::Rejection;
 use crate::batch;
@@ -26,7 +26,7 @@ use crate::memory::wait_for_room;
 use crate::next::Next;
 use crate::outbox::{Frame, Outbox};
 use crate::refusal::Refusal;
-use crate::scheduler::{checkpoint, schedule, without_queueing};
+use crate::scheduler::{checkpoint, schedule, spawn_in, without_queueing};
 use crate::socket::Upgrade;
 use crate::state::HubState;
 use crate::storage::write_behind;
@@ -41,7 +41,7 @@ pub(crate) async fn upgrade(
     let caller = hub.login.caller(peer.ip(), request.headers());
     let (response, upgrade) = Upgrade::accept(&hub, caller.address, &mut request)?;
     let span = debug_span!("connection", address = %peer, id = field::Empty);
-    tokio::spawn(schedule(upgrade.account.clone(), serve(hub, upgrade, caller)).instrument(span));
+    spawn_in(span, schedule(upgrade.account.clone(), serve(hub, upgrade, caller)));
     Ok(response)
 }
 

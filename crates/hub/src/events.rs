@@ -67,11 +67,8 @@ impl Events {
     fn emit(&self, client: &Client, request: EventMessage, out: &mut Outgoing) {
         let name = &request.name;
         if !json::is_valid_or_absent(request.data.as_deref()) {
-            let error = request.error(
-                name,
-                Action::InvalidMessageData,
-                Refusal::InvalidData(json::NOT_JSON),
-            );
+            let refusal = Refusal::InvalidData(json::NOT_JSON);
+            let error = request.error(name, Action::InvalidMessageData, refusal);
             return out.send(client.outbox(), EventMessage { is_error: false, ..error });
         }
         // A new message, so that a sender cannot set flags on what others receive.

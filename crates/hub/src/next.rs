@@ -29,7 +29,7 @@ pub(crate) enum Next {
     Ack(Message),
     /// Send this once the bus has carried out what this node has asked of it.
     AckAfterFlush(Message),
-    /// Only wait for that.
+    /// Wait for the bus in the same way, with nothing to send.
     Flush,
     /// Let the readers at the client's address make room for output, and call `Topics::resume`.
     WaitForReaders,

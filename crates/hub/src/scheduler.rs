@@ -15,6 +15,7 @@ use std::task::{Poll, ready};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Mutex;
+use tracing::{Instrument, Span};
 
 use crate::limits::{LONG_STEP, MAX_PAUSE, TIME_SLICE};
 
@@ -56,6 +57,14 @@ impl Scheduler {
         }
         self.used_nanos.store(0, Relaxed);
     }
+}
+
+/// Starts a connection's task. A span that is not logged is left out, so that it takes no memory.
+pub(crate) fn spawn_in(span: Span, task: impl Future<Output = ()> + Send + 'static) {
+    match span.is_disabled() {
+        true => tokio::spawn(task),
+        false => tokio::spawn(task.instrument(span)),
+    };
 }
 
 /// Runs `task` in the time slices of one address's account.

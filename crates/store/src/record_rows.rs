@@ -1,4 +1,4 @@
-//! Records in a cluster, where several nodes write them. A row's lock gives its versions their one order.
+//! Records in a cluster, where several nodes write them. A row's lock puts its versions in order.
 
 use std::collections::HashMap;
 

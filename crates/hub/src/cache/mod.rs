@@ -268,10 +268,13 @@ impl Cache {
         }
     }
 
-    /// Deletes a held and loaded record. That works while commits fail, since it makes room.
+    /// Deletes a loaded record. That works while commits fail, since it makes room.
     pub(crate) fn remove(&mut self, name: &str, now: Instant) {
         if self.get(name).is_some() {
+            // A record that is kept off the disk may have no holder, and only a release frees it.
+            self.hold(name);
             self.replace(name, None, now);
+            self.release(name);
         }
     }
 

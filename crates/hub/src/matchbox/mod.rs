@@ -23,14 +23,14 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use tickseal_cluster::Cluster;
 use tickseal_websocket::Incoming;
-use tracing::{Instrument, debug_span};
+use tracing::debug_span;
 use uuid::Uuid;
 
 use crate::close_reason::CloseReason;
 use crate::http::Failure;
 use crate::limits::is_valid_name;
 use crate::outbox::{Frame, Outbox, Outgoing};
-use crate::scheduler::schedule;
+use crate::scheduler::{schedule, spawn_in};
 use crate::socket::{Socket, Upgrade};
 use crate::state::HubState;
 use cluster::ClusterRooms;
@@ -194,6 +194,6 @@ async fn upgrade(
         socket.close(reason).await;
     };
     let span = debug_span!("connection", address = %peer, protocol = "matchbox");
-    tokio::spawn(schedule(account, serve).instrument(span));
+    spawn_in(span, schedule(account, serve));
     Ok(response)
 }

@@ -64,8 +64,11 @@ impl Presence {
     /// Tells the other nodes of a user's first connection here, or of the end of their last.
     pub(super) fn publish(&self, user: &str, since: LoginTime, is_online: bool) {
         let login = format!("{since} {user}");
-        self.cluster.set_member(LOGINS, &login, is_online);
-        self.cluster.set_member(USERS, user, is_online);
+        let (login, listed) = ((LOGINS, login.as_str()), (USERS, user));
+        // In this order, a user who is listed always has a login time.
+        for (list, member) in if is_online { [login, listed] } else { [listed, login] } {
+            self.cluster.set_member(list, member, is_online);
+        }
         let message = if is_online { NodeMessage::Joined } else { NodeMessage::Left };
         self.cluster.publish(USER, user, || message(user.to_owned()));
         self.cluster.publish(USERS, EVERYONE, || message(user.to_owned()));

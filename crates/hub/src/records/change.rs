@@ -37,12 +37,14 @@ pub(super) struct Applied {
     pub(super) rule_bytes: usize,
 }
 
-/// Authorizes a change of a loaded record, and makes it in `cache`. It tells no client.
+/// Authorizes a change of a loaded record, and makes it in `cache` unless too many changes wait
+/// for the database. It tells no client.
 pub(super) fn apply(
     cache: &mut Cache,
     permissions: Option<&Permissions>,
     writer: &Client,
     request: &RecordMessage,
+    is_overloaded: bool,
     now: Instant,
 ) -> Applied {
     let authorizer = Authorizer::new(permissions, cache);
@@ -51,6 +53,7 @@ pub(super) fn apply(
     let result = match (verdict, request.action()) {
         (Verdict::Needs(other), _) => Err(Rejected::Needs(other)),
         (Verdict::Refused(refusal), _) => Err(Rejected::Denied(refusal)),
+        (Verdict::Allowed, _) if is_overloaded => Err(Rejected::Failed(Refusal::TooManyWrites)),
         (Verdict::Allowed, Action::Create) if cache.get(name).is_some() => Ok(None),
         (Verdict::Allowed, Action::Create) => create(cache, writer, name, now)
             .map(|()| Some(about(name, Action::Create)))

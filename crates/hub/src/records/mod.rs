@@ -84,10 +84,8 @@ impl Records {
         self.registry.handle_timeout(now, out);
         for _ in 0..TIMEOUTS_PER_TICK {
             let Some(name) = self.cache.first_expired(now) else { break };
-            self.cache.hold(&name);
             self.cache.remove(&name, now);
             self.announce_deletion(&name, None, out);
-            self.cache.release(&name);
         }
         self.resyncs.send_due(now, |client, name| {
             if let Some(record) = self.cache.get(name)

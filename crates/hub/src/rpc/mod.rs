@@ -102,11 +102,8 @@ impl Rpc {
         out: &mut Outgoing,
     ) -> Next {
         if !json::is_valid_or_absent(message.data.as_deref()) {
-            let error = message.error(
-                &message.name,
-                Action::InvalidMessageData,
-                Refusal::InvalidData(json::NOT_JSON),
-            );
+            let refusal = Refusal::InvalidData(json::NOT_JSON);
+            let error = message.error(&message.name, Action::InvalidMessageData, refusal);
             out.send(client.outbox(), RpcMessage { is_error: false, ..error });
             return Next::Nothing;
         }
@@ -171,7 +168,7 @@ impl Rpc {
             out.send(client.outbox(), reply(&request, Action::Accept, None));
             return Next::Provide(provider, Request::new(client.clone(), request));
         } else if pending + weight(&request) > self.limits.backlog_bytes() {
-            refuse(client, &request, Action::MessageDenied, Refusal::TooManyRpcs, out);
+            out.send(client.outbox(), request.refusal(&request.name, Refusal::TooManyRpcs));
         } else {
             self.begin(Origin::Client(client.clone()), request, now, out);
         }
@@ -235,29 +232,22 @@ impl Rpc {
     }
 
     fn answer(&mut self, provider: &Client, answer: RpcMessage, now: Instant, out: &mut Outgoing) {
+        let error = |action, refusal| answer.error(&answer.name, action, refusal);
         let id = answer.correlation_id.parse().ok();
         let asked = Asked::Provider(provider.id());
         let Some((id, mut call)) = id.and_then(|id| Some((id, self.take_from(id, asked)?))) else {
-            let refusal = Refusal::UnknownRpcCall;
-            return refuse(provider, &answer, Action::InvalidRpcCorrelationId, refusal, out);
+            let unknown = error(Action::InvalidRpcCorrelationId, Refusal::UnknownRpcCall);
+            return out.send(provider.outbox(), unknown);
         };
         match answer.action() {
             Action::Reject => self.route(id, call, now, out),
             Action::Accept => {
                 if std::mem::replace(&mut call.accepted, true) {
-                    refuse(
-                        provider,
-                        &answer,
-                        Action::MultipleAccept,
-                        Refusal::RpcAlreadyAccepted,
-                        out,
-                    );
+                    let repeated = error(Action::MultipleAccept, Refusal::RpcAlreadyAccepted);
+                    out.send(provider.outbox(), repeated);
                 } else {
-                    self.send_to_caller(
-                        &call.origin,
-                        reply(&call.request, Action::Accept, None),
-                        out,
-                    );
+                    let accepted = reply(&call.request, Action::Accept, None);
+                    self.send_to_caller(&call.origin, accepted, out);
                 }
                 call.deadline = call.asked_at + self.limits.rpc_timeout;
                 self.put(id, call);
@@ -309,14 +299,4 @@ fn weight(request: &RpcMessage) -> usize {
 
 fn reply(request: &RpcMessage, action: Action, data: Option<String>) -> RpcMessage {
     RpcMessage { data, ..request.reply(&request.name, action) }
-}
-
-fn refuse(
-    client: &Client,
-    request: &RpcMessage,
-    action: Action,
-    refusal: Refusal,
-    out: &mut Outgoing,
-) {
-    out.send(client.outbox(), request.error(&request.name, action, refusal));
 }

@@ -64,15 +64,15 @@ pub(crate) async fn keep_committing(hub: Arc<HubState>, store: Store, retention:
     let mut is_failing = false;
     // At once, so that the statistics are right before any record has been used.
     if let Some(Err(error)) = hub.stop.run_until_cancelled(count_once(&hub)).await {
-        error.log("count the records");
+        tracing::error!(%error, "cannot count the records");
     }
     let due = || timeout(COMMIT_INTERVAL, wake.notified());
     while hub.stop.run_until_cancelled(due()).await.is_some() {
         let result = commit(&hub, &store).await.and(expire(&hub, &mut expiry).await);
         match (&result, std::mem::replace(&mut is_failing, result.is_err())) {
-            (Err(error), false) if store.is_unreachable() => error.log("save records"),
             (Err(error), false) => {
-                error.log("save records, so writes are refused (check the disk)")
+                let fix = if store.is_unreachable() { "" } else { "; check the disk" };
+                tracing::error!(%error, "cannot save records, so writes are refused{fix}");
             }
             (Ok(()), true) => tracing::info!("records are being saved again"),
             _ => {}
@@ -82,8 +82,7 @@ pub(crate) async fn keep_committing(hub: Arc<HubState>, store: Store, retention:
         }
     }
     if let Err(error) = commit(&hub, &store).await {
-        error.log("save records at the shutdown");
-        tracing::error!("writes to records that were not acknowledged are lost");
+        tracing::error!(%error, "cannot save records; writes that were not acknowledged are lost");
     }
 }
 

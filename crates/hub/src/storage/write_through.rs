@@ -144,7 +144,7 @@ fn track_health(hub: &HubState, result: &Result<(), StoreError>) {
     let was_failing =
         hub.with_broker(|broker, _| broker.topics.records.cache.set_failing(result.is_err()));
     match (result, was_failing) {
-        (Err(error), false) => error.log("read or save records"),
+        (Err(error), false) => tracing::error!(%error, "cannot read or save records"),
         (Ok(()), true) => {
             tracing::info!("records are being saved again");
             // The database may have come back from a backup, or as a replica that was behind.

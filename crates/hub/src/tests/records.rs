@@ -3,8 +3,10 @@ use std::time::Duration;
 use tickseal_store::Record;
 
 use super::harness::{TestClient, TestHub, limited};
-use crate::limits::RESYNC_DELAY;
-use crate::wire::{RecordAction as Action, RecordMessage};
+use crate::clock::now;
+use crate::limits::{MAX_UNSAVED_WRITES, RESYNC_DELAY};
+use crate::refusal::Refusal;
+use crate::wire::{Message, RecordAction as Action, RecordMessage};
 use crate::{Config, Limits, Retention};
 
 pub(super) fn about(action: Action, name: &str) -> RecordMessage {
@@ -185,6 +187,41 @@ async fn a_record_kept_off_the_disk_outlives_its_holders_but_not_its_lifetime() 
     open(&mut ann, "m/1", 1, "[1]").await;
     server.skip(hour);
     ann.expect(about(Action::Deleted, "m/1")).await;
+}
+
+#[tokio::test]
+async fn a_deleted_record_that_was_kept_off_the_disk_leaves_nothing_in_memory() {
+    let retention = Retention { memory_only: vec!["m".into()], ..Retention::default() };
+    let server = TestHub::new(Config { retention, ..Config::default() }).await;
+    let mut ann = server.log_in("ann").await;
+    save(&mut ann, "m", "[1]").await;
+    ann.send(about(Action::Delete, "m")).await;
+    ann.expect(about(Action::DeleteSuccess, "m")).await;
+    let state = &server.hub.state;
+    assert_eq!(state.with_broker(|broker, _| broker.topics.records.cache.residents()), (0, 0));
+}
+
+#[tokio::test]
+async fn a_forbidden_change_is_refused_as_such_while_too_many_wait_for_the_disk() {
+    let server = TestHub::new(Config::default()).await;
+    let ann = server.log_in("ann").await;
+    let cases = [("tickseal/r", Refusal::ReservedName), ("r", Refusal::TooManyWrites)];
+    // All under one lock, so that no commit comes between.
+    server.hub.state.with_broker(|broker, out| {
+        let cache = &mut broker.topics.records.cache;
+        let others = (0..MAX_UNSAVED_WRITES).map(|number| number.to_string());
+        for name in others.chain(cases.map(|(name, _)| name.to_owned())) {
+            cache.hold(&name);
+            cache.remove_stored(&name, 0, now());
+        }
+        for (name, _) in cases {
+            _ = broker.receive(ann.id(), Ok(about(Action::Delete, name).into()), now(), out);
+        }
+    });
+    for (_, refusal) in cases {
+        let Some(Message::Record(answer)) = ann.receive().await else { panic!("no answer") };
+        assert_eq!(answer.data().trim_matches('"'), refusal.text());
+    }
 }
 
 #[tokio::test]

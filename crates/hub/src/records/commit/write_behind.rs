@@ -113,14 +113,10 @@ impl Commit for WriteBehind {
         if !cache.is_loaded(name) {
             return Err(NeedsRecords(vec![name.clone()]));
         }
-        let is_behind = wants_ack(request) && self.acks.len() >= MAX_UNSAVED_WRITES
+        let is_overloaded = wants_ack(request) && self.acks.len() >= MAX_UNSAVED_WRITES
             || request.action() == Action::Delete && cache.is_behind();
-        let result = match is_behind {
-            true => Err(Rejected::Failed(Refusal::TooManyWrites)),
-            false => {
-                change::apply(cache, records.permissions.as_ref(), client, request, now).result
-            }
-        };
+        let permissions = records.permissions.as_ref();
+        let result = change::apply(cache, permissions, client, request, is_overloaded, now).result;
         if let Err(Rejected::Needs(other)) = result {
             return Err(NeedsRecords(vec![name.clone(), other]));
         }

@@ -37,7 +37,7 @@ impl WriteBatch {
             }
             let name = &request.name;
             let Applied { result, rule_bytes } =
-                change::apply(&mut cache, self.permissions.as_ref(), client, request, now);
+                change::apply(&mut cache, self.permissions.as_ref(), client, request, false, now);
             let record = cache.get(name);
             let mut incarnation = 0;
             match &result {
