@@ -16,9 +16,21 @@ pub(crate) struct Call {
     pub(crate) deadline: Instant,
 }
 
-/// Has an entry for each connection with a request that is being answered.
-#[derive(Default)]
-pub(crate) struct Backlogs(HashMap<u64, Backlog>);
+/// What may pass a request that waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// For rooms in memory, where a request waits only for a game module, which can take seconds.
+    /// Messages to other players pass it, and if its connection closes, it is dropped.
+    Relaxed,
+    /// For rooms in a database, where every change waits. Messages and the close take their turn.
+    Strict,
+}
+
+pub(crate) struct Backlogs {
+    order: Order,
+    /// Has an entry for each connection with a request that is being answered.
+    by_connection: HashMap<u64, Backlog>,
+}
 
 #[derive(Default)]
 struct Backlog {
@@ -33,7 +45,6 @@ pub(crate) enum Wait {
     #[default]
     Storage,
     ModuleLookup,
-    /// This can take seconds, so messages and signals to other players do not wait for it.
     Compiler,
 }
 
@@ -55,36 +66,41 @@ pub(crate) enum Next {
 }
 
 impl Backlogs {
+    pub(crate) fn new(order: Order) -> Self {
+        Self { order, by_connection: HashMap::new() }
+    }
+
     pub(crate) fn admit(&mut self, call: Call) -> Admission {
         let connection = call.rpc.connection();
-        match (call.verb.scope(), self.0.get_mut(&connection)) {
+        match (call.verb.scope(), self.by_connection.get_mut(&connection)) {
             (Scope::Connection, _) | (Scope::Players, None) => Admission::Immediate(call),
-            (Scope::Players, Some(backlog)) if backlog.lets_messages_pass() => {
-                Admission::Immediate(call)
-            }
+            (Scope::Players, _) if self.order == Order::Relaxed => Admission::Immediate(call),
             (_, Some(backlog)) if backlog.queued.len() >= MAX_BACKLOG => Admission::Overflow(call),
             (_, Some(backlog)) => {
                 backlog.queued.push_back(call);
                 Admission::Queued
             }
             (_, None) => {
-                self.0.insert(connection, Backlog::default());
+                self.by_connection.insert(connection, Backlog::default());
                 Admission::First(call)
             }
         }
     }
 
     pub(crate) fn next(&mut self, connection: u64) -> Next {
-        if let Some(call) = self.0.get_mut(&connection).and_then(|b| b.queued.pop_front()) {
+        if let Some(call) =
+            self.by_connection.get_mut(&connection).and_then(|b| b.queued.pop_front())
+        {
             return Next::Call(call);
         }
-        let is_closed = self.0.remove(&connection).is_some_and(|backlog| backlog.is_closed);
+        let is_closed =
+            self.by_connection.remove(&connection).is_some_and(|backlog| backlog.is_closed);
         if is_closed { Next::Disconnect } else { Next::Idle }
     }
 
     /// Returns false if [`Self::close`] has dropped the backlog.
     pub(crate) fn set_wait(&mut self, connection: u64, wait: Wait) -> bool {
-        let Some(backlog) = self.0.get_mut(&connection) else { return false };
+        let Some(backlog) = self.by_connection.get_mut(&connection) else { return false };
         // The deadline is for the database, so time with the compiler does not count.
         if backlog.wait == Wait::Compiler {
             let deadline = Instant::now() + REQUEST_TIMEOUT;
@@ -94,26 +110,17 @@ impl Backlogs {
         true
     }
 
-    /// Returns true if the connection's seat can be given up now. If a request is with the storage,
-    /// [`Self::next`] says when. Requests that wait for a game module are dropped.
+    /// Returns true if the connection's seat can be given up now. If not, [`Self::next`] says when.
     pub(crate) fn close(&mut self, connection: u64) -> bool {
-        match self.0.get_mut(&connection) {
-            Some(backlog) if backlog.wait == Wait::Storage => {
+        match self.by_connection.get_mut(&connection) {
+            Some(backlog) if self.order == Order::Strict || backlog.wait == Wait::Storage => {
                 backlog.is_closed = true;
                 false
             }
             _ => {
-                self.0.remove(&connection);
+                self.by_connection.remove(&connection);
                 true
             }
         }
-    }
-}
-
-impl Backlog {
-    /// A message never overtakes another.
-    fn lets_messages_pass(&self) -> bool {
-        self.wait == Wait::Compiler
-            && self.queued.iter().all(|call| call.verb.scope() != Scope::Players)
     }
 }

@@ -9,12 +9,13 @@ use std::sync::Arc;
 use tickseal_cluster::NodeId;
 use tickseal_sim::Seat;
 
-use crate::protocol::{Event, to_json};
+use crate::protocol::{ErrorCode, Event, to_json};
 use crate::rpc::{EventSender, Rpc};
 use crate::rules::{CallerId, Room, RoomKey};
 
 pub(crate) struct Connections {
     node: NodeId,
+    lost_seat_message: &'static str,
     by_number: HashMap<u64, Connection>,
     rooms: HashMap<RoomKey, CachedRoom>,
 }
@@ -34,8 +35,8 @@ pub(crate) struct CachedRoom {
 }
 
 impl Connections {
-    pub(crate) fn new(node: NodeId) -> Self {
-        Self { node, by_number: HashMap::new(), rooms: HashMap::new() }
+    pub(crate) fn new(node: NodeId, lost_seat_message: &'static str) -> Self {
+        Self { node, lost_seat_message, by_number: HashMap::new(), rooms: HashMap::new() }
     }
 
     /// Makes the caller of `rpc` reachable, if it is not yet.
@@ -105,7 +106,7 @@ impl Connections {
     /// Drops the cached room, and tells the connections that have no seat `after` why they have
     /// lost it. Returns the others.
     fn replace(&mut self, key: &RoomKey, after: Option<&Room>) -> Vec<u64> {
-        let Some(CachedRoom { room: before, mut seated, .. }) = self.rooms.remove(key) else {
+        let Some(CachedRoom { mut seated, .. }) = self.rooms.remove(key) else {
             return Vec::new();
         };
         seated.retain(|&number| {
@@ -114,7 +115,11 @@ impl Connections {
             if !stays && let Some(connection) = self.by_number.get_mut(&number) {
                 connection.room = None;
                 if !connection.is_leaving {
-                    let reason = Room::removal_reason(caller, &before, after);
+                    let reason = if after.is_some_and(|room| room.has_kicked(caller)) {
+                        ErrorCode::Kicked.because("the host removed this player")
+                    } else {
+                        ErrorCode::Replaced.because(self.lost_seat_message)
+                    };
                     connection.send_event(&Event::Removed(reason));
                 }
             }

@@ -43,12 +43,12 @@ impl Service {
         games: Arc<dyn GameModules>,
         limits: RoomLimits,
     ) -> Arc<Self> {
-        let node = LocalNode::new(storage.node_id(), matches);
+        let node = LocalNode::new(storage.node_id(), matches, storage.lost_seat_message());
         Arc::new(Self {
+            backlogs: Mutex::new(Backlogs::new(storage.order())),
             storage: storage.start(supervisor, node.clone(), limits.max_rooms),
             node,
             games,
-            backlogs: Mutex::default(),
             entries: RateLimit::per_minute(limits.entries_per_minute),
             salt: random(),
         })
@@ -98,7 +98,7 @@ impl Service {
         let (room, booked) =
             Room::booked(request, has_module, code, match_id, now).map_err(refuse)?;
         let key = room.key();
-        self.change_unasked(&key, Change::Book(Box::new(room))).await.map_err(refuse)?;
+        self.change_without_rpc(&key, Change::Book(Box::new(room))).await.map_err(refuse)?;
         room_span(&key).in_scope(|| tracing::debug!(%match_id, "a backend has booked the room"));
         Ok(booked)
     }
@@ -179,7 +179,12 @@ impl Service {
         let module = entry.room.as_ref().and_then(|settings| settings.module());
         let has_module = match module {
             Some(module) if !self.games.is_known(module) => {
-                let lookup = within(*deadline, async { Ok(self.games.look_up(module).await?) });
+                let lookup = within(*deadline, async {
+                    self.games.look_up(module).await.map_err(|error| {
+                        error.log("look for a game module");
+                        Refusal::no_database()
+                    })
+                });
                 self.wait_for_module(connection, Wait::ModuleLookup, lookup).await??
             }
             known => known.is_some(),
@@ -250,16 +255,15 @@ impl Service {
     async fn disconnect(&self, connection: u64) {
         let Some(key) = self.node.connections.lock().remove(connection) else { return };
         // Only a cluster's storage can fail. It has logged why, and repairs the room later.
-        _ = self.change_unasked(&key, Change::Disconnect(self.caller_id(connection))).await;
+        _ = self.change_without_rpc(&key, Change::Disconnect(self.caller_id(connection))).await;
     }
 
-    /// For a change that has no RPC to answer.
-    async fn change_unasked(&self, key: &RoomKey, change: Change) -> Result<(), Refusal> {
+    async fn change_without_rpc(&self, key: &RoomKey, change: Change) -> Result<(), Refusal> {
         let transaction = &mut Transaction::new(&self.node, change, None);
         within(Instant::now() + REQUEST_TIMEOUT, self.storage.update(key, transaction)).await
     }
 
-    /// Fails if the connection has closed meanwhile, so that it is not seated after it has gone.
+    /// Fails if a close has dropped the request meanwhile, so that nobody is seated after leaving.
     async fn wait_for_module<T>(
         &self,
         connection: u64,

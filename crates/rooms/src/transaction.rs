@@ -41,8 +41,13 @@ pub(crate) struct Draft {
 }
 
 impl LocalNode {
-    pub(crate) fn new(id: NodeId, matches: Arc<dyn Matches>) -> Arc<Self> {
-        Arc::new(Self { id, matches, connections: Mutex::new(Connections::new(id)) })
+    pub(crate) fn new(
+        id: NodeId,
+        matches: Arc<dyn Matches>,
+        lost_seat_message: &'static str,
+    ) -> Arc<Self> {
+        let connections = Mutex::new(Connections::new(id, lost_seat_message));
+        Arc::new(Self { id, matches, connections })
     }
 
     fn prepare(&self, new_match: NewMatch) -> Result<PreparedMatch, Refusal> {
@@ -96,8 +101,8 @@ impl<'a> Transaction<'a> {
         tell_other_nodes: impl FnOnce(),
     ) -> Result<(), Refusal> {
         let _span = room_span(key).entered();
-        let (verb, players) = (self.rpc.as_ref().map(|rpc| rpc.verb()), room.as_deref());
-        let players = players.map(|room| room.connected().count());
+        let verb = self.rpc.as_ref().map(|rpc| rpc.verb());
+        let players = room.as_ref().map(|room| room.connected().count());
         debug!(verb, version, players, "the room has changed");
         if let Some(PreparedMatch { header, launch, .. }) = new_match {
             debug!(match_id = %header.body.match_id, "the room starts a match");

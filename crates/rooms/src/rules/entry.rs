@@ -101,8 +101,8 @@ impl Application {
 
     fn join_quick(&self, room: Room) -> Option<Room> {
         // A room whose players have all dropped would only keep a newcomer waiting.
-        let is_worth_it = room.waiting() > 0 || room.seat_held_by(&self.member).is_some();
-        if room.queue() != self.queue() || !is_worth_it {
+        let is_suitable = room.waiting() > 0 || room.seat_held_by(&self.member).is_some();
+        if room.queue() != self.queue() || !is_suitable {
             return None;
         }
         room.with_member(&self.member).ok()

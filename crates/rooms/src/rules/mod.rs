@@ -5,7 +5,7 @@
 //! changed the room meanwhile. So a rule can refuse at any point, and has nothing to undo.
 //!
 //! A rule sends no events. They follow from the stored room, through [`Room::state`] and
-//! [`Room::removal_reason`], so that each node of a cluster derives them for its own connections.
+//! [`Room::has_kicked`], so that each node of a cluster derives them for its own connections.
 //!
 //! | A rule about | Goes in |
 //! |---|---|

@@ -5,7 +5,7 @@ use tickseal_sim::Seat;
 use super::caller::CallerId;
 use super::member::Member;
 use super::room::Room;
-use crate::protocol::{ErrorCode, Player, Refusal, RoomListing, RoomSettings, RoomState};
+use crate::protocol::{Player, RoomListing, RoomSettings, RoomState};
 
 impl Room {
     pub(crate) fn state(&self) -> RoomState<'_> {
@@ -35,20 +35,8 @@ impl Room {
         })
     }
 
-    /// Why `caller`, who had a seat in the room as it was `before`, has none `after`.
-    pub(crate) fn removal_reason(caller: CallerId, before: &Self, after: Option<&Self>) -> Refusal {
-        let seat = before.seat_of(caller);
-        match after {
-            Some(room) if room.bans.iter().any(|ban| ban.caller.id == caller) => {
-                ErrorCode::Kicked.because("the host removed this player")
-            }
-            Some(room) if seat.is_some_and(|seat| room.members.contains_key(&seat)) => {
-                ErrorCode::Replaced.because("another connection has taken this seat")
-            }
-            // The other nodes took the caller's node for dead.
-            _ => ErrorCode::Replaced
-                .because("another connection has taken this seat, or it was not kept"),
-        }
+    pub(crate) fn has_kicked(&self, caller: CallerId) -> bool {
+        self.bans.iter().any(|ban| ban.caller.id == caller)
     }
 }
 

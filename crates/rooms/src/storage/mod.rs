@@ -15,6 +15,7 @@ use self::cluster::ClusterStorage;
 #[cfg(test)]
 pub(crate) use self::cluster::row;
 use self::memory::MemoryStorage;
+use crate::backlog::Order;
 use crate::protocol::{ListFilter, Refusal};
 use crate::rules::{CallerId, Identity, QueueId, Room, RoomKey};
 use crate::transaction::{LocalNode, Transaction};
@@ -62,6 +63,22 @@ impl RoomStorage {
         match self {
             Self::Memory => NodeId(0),
             Self::Cluster(cluster, _) => cluster.id(),
+        }
+    }
+
+    pub(crate) fn order(&self) -> Order {
+        match self {
+            Self::Memory => Order::Relaxed,
+            Self::Cluster(..) => Order::Strict,
+        }
+    }
+
+    /// For a player who has lost a seat without being kicked. In a cluster, the other nodes may
+    /// have taken the player's node for dead.
+    pub(crate) fn lost_seat_message(&self) -> &'static str {
+        match self {
+            Self::Memory => "another connection has taken this seat",
+            Self::Cluster(..) => "another connection has taken this seat, or it was not kept",
         }
     }
 
