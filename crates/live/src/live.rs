@@ -177,6 +177,8 @@ impl Live {
 
     /// Ends every match, and stores the logs of those that the server was sealing.
     pub async fn stop(&self) {
+        // A room is stored before its match is launched, so `prepare` has to refuse the match.
+        self.drain();
         drop(self.running.lock().take());
         self.stopping.cancel();
         self.tasks.close();

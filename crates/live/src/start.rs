@@ -53,9 +53,9 @@ pub struct Prepared {
 }
 
 impl Live {
-    /// Signs a new header as its issuer, and reserves what its match needs. The caller stores the change to the
-    /// room, and then launches the match. Only a room's change starts a match that the server
-    /// seals, so the server never signs two logs for one header.
+    /// Signs a new header as its issuer, and reserves what its match needs. The caller stores the
+    /// change to the room, and then launches the match. Only a room's change starts a match that
+    /// the server seals, so the server never signs two logs for one header.
     pub fn prepare(
         &self,
         mut header: Header,
@@ -95,9 +95,9 @@ impl Live {
     /// Starts a prepared match, and returns its header.
     pub fn launch(&self, Prepared { header, hosting }: Prepared) -> Result<Signed<Header>, Busy> {
         let Header { match_id, rules, seats, start_ms, .. } = &header.body;
-        let (mode, seats) = (rules.mode, seats.len());
+        let (mode, game, seats) = (rules.mode, rules.module.to_string(), seats.len());
         // Within the caller's span, so that the line also names the room.
-        tracing::debug!(%match_id, ?mode, game = ?rules.module.to_string(), seats, start_ms, "match started");
+        tracing::debug!(%match_id, ?mode, ?game, seats, start_ms, "match started");
         if let Some(hosting) = hosting {
             self.run(header.clone(), hosting).ok_or(Busy::Stopping)?;
         }

@@ -160,5 +160,5 @@ async fn a_stopping_server_says_so_and_keeps_what_it_sealed() {
     let report = rig.report(id).await;
     assert_eq!(report["verdict"], "incomplete");
     assert!(report["ticks"].as_u64().unwrap() >= stored);
-    assert_eq!(rig.launch(rig.header(Mode::Hosted), []).err(), Some(Busy::Stopping));
+    assert_eq!(rig.live.prepare(rig.header(Mode::Hosted), []).err(), Some(Busy::Stopping));
 }

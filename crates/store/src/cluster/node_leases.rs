@@ -11,18 +11,6 @@ use crate::StoreError;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token(pub i64);
 
-impl ClusterStore {
-    /// The database's clock, as Unix time.
-    pub async fn now(&self) -> Result<Duration, StoreError> {
-        on_postgres!(self, |db| {
-            let query = sqlx::query_scalar::<_, i64>(
-                "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::BIGINT",
-            );
-            Ok(Duration::from_micros(query.fetch_one(db).await?.unsigned_abs()))
-        })
-    }
-}
-
 /// The leases of nodes. It is a trait so that tests can keep them in memory, in virtual time.
 #[async_trait]
 pub trait NodeLeases: Send + Sync {
@@ -54,7 +42,12 @@ pub trait NodeLeases: Send + Sync {
 #[async_trait]
 impl NodeLeases for ClusterStore {
     async fn now(&self) -> Result<Duration, StoreError> {
-        ClusterStore::now(self).await
+        on_postgres!(self, |db| {
+            let query = sqlx::query_scalar::<_, i64>(
+                "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::BIGINT",
+            );
+            Ok(Duration::from_micros(query.fetch_one(db).await?.unsigned_abs()))
+        })
     }
 
     async fn take_lease(&self, node: u64, lasts: Duration) -> Result<Token, StoreError> {
