@@ -4,6 +4,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { startCluster } from '../support/cluster.mjs';
+import { asOperator } from '../support/operator.mjs';
 import { startMatch, takeSeat } from '../support/seats.mjs';
 import { until } from '../support/wait.mjs';
 import { connected, getJson, holderOf, idOf, readiness, untilReady, verdicts, visit } from './support.mjs';
@@ -67,6 +68,18 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     await until('the player to be back', () => connected(ada) === 'true,true');
   });
 
+  test('a node whose lease is revoked starts no match under it', async (t) => {
+    const { postgres, nodes: [a, b] } = await startCluster(t);
+    // It can then take no new lease either.
+    postgres.sql(`UPDATE node_leases SET is_revoked = true WHERE node = x'${idOf(b)}'::BIGINT;
+      ALTER TABLE node_leases ADD CHECK (is_revoked OR node <> x'${idOf(b)}'::BIGINT)`);
+    await until('it to notice', async () => (await readiness(b)) === 'this node is without PostgreSQL');
+    const offered = await startMatch(t, [b, b], 'hosted', 30);
+    assert.match(await (await takeSeat(t, b, offered, 0)).closed, /^1013/);
+    await takeSeat(t, a, offered, 0);
+    assert.deepEqual(await verdicts(b, offered.id), [['verified', 30]]);
+  });
+
   test('Redis is restarted empty: rooms and matches stay', async (t) => {
     const { redis, nodes: [a, b] } = await startCluster(t);
     const [ada, bob] = await lobby(t, [a, b]);
@@ -115,5 +128,24 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     assert.deepEqual([bob.state.players.map(({ name }) => name), connected(bob)], [['', 'Bob'], 'true,true']);
     for (const pair of seats) assert.ok(await passes(pair));
     assert.deepEqual([(await getJson(a, `/v1/matches/${long.id}`)).live, postgres.sql('SELECT count(*) FROM node_leases WHERE is_revoked')], [true, '0']);
+  });
+
+  test('a node drains: a round that becomes ready on it is played on another', async (t) => {
+    const { postgres, nodes: [a, b] } = await startCluster(t, { args: ['--drain-timeout', '1h'] });
+    const running = await startMatch(t, [a, b], 'refereed');
+    await connect(t, running, [a, b]);
+    await until('the nodes to know each other', async () => (await (await asOperator(b, '/v1/admin')).json()).cluster.nodes.every(({ figures }) => figures?.uptimeMs > 2000));
+    process.kill(b.pid, 'SIGTERM');
+    await until('it to drain', async () => (await readiness(b)) === 'this node is draining');
+
+    const offered = await startMatch(t, [b, b], 'hosted', 30);
+    assert.match(await (await takeSeat(t, b, offered, 0)).closed, /^1001/);
+    await takeSeat(t, a, offered, 0);
+    assert.deepEqual([await verdicts(b, offered.id), holderOf(postgres, offered.id)], [[['verified', 30]], idOf(a)]);
+
+    // A second signal cuts the other match short, and that is known at once.
+    assert.equal(await b.stop(), 0);
+    assert.equal(await lastWord(t, a, running, 0), '4004');
+    assert.equal((await verdicts(a, running.id))[0][0], 'incomplete');
   });
 });

@@ -3,14 +3,17 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { SignJWT } from 'jose';
 import { startCluster } from '../support/cluster.mjs';
 import { skewed } from '../support/clock.mjs';
 import { asOperator } from '../support/operator.mjs';
 import { arenaRules } from '../support/player.mjs';
+import { logIn } from '../support/seats.mjs';
 import { until } from '../support/wait.mjs';
-import { connected, visit } from './support.mjs';
+import { connected, getJson, visit } from './support.mjs';
 
 const SECRET = 'the secret of a seat';
+const LOGIN_SECRET = 'a secret of thirty-two characters';
 
 test('rooms on two nodes', { timeout: 180_000 }, async (t) => {
   const { postgres, startNode } = await startCluster(t, { nodes: 0, args: ['--no-rate-limits'] });
@@ -85,10 +88,25 @@ test('rooms on two nodes', { timeout: 180_000 }, async (t) => {
     }
   });
 
-  await t.test('a booked room that nobody enters is deleted when it expires', async () => {
-    const body = JSON.stringify({ game: 'chess', rules: arenaRules({ mode: 'hosted', ticks: 6000 }), users: ['ada', 'bob'], expiresInSeconds: 1 });
-    const { code } = await (await asOperator(a, '/v1/rooms', { method: 'POST', body })).json();
-    assert.equal(code.length, 10);
-    await until('the booking to expire', () => postgres.sql(`SELECT count(*) FROM rooms WHERE code = '${code}'`) === '0');
+  await t.test('a booked room outlives the node that took the booking, until it expires', async (t) => {
+    const args = ['--jwt-secret', LOGIN_SECRET];
+    const [taker, ...nodes] = await Promise.all([0, 1, 2].map(() => startNode({ args })));
+    const book = async (more) => (await asOperator(taker, '/v1/rooms', { method: 'POST', body: JSON.stringify({ game: 'chess', rules: arenaRules({ mode: 'hosted', ticks: 6000 }), users: ['ada', 'bob'], ...more }) })).json();
+    const [booked, brief] = [await book(), await book({ expiresInSeconds: 1 })];
+    await taker.stop('SIGKILL');
+
+    async function join(node, sub) {
+      const token = await new SignJWT({ sub }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1h').sign(Buffer.from(LOGIN_SECRET));
+      const player = await logIn(t, node, { token });
+      await player.enter('join', { game: 'chess', code: booked.code });
+      return player;
+    }
+    await assert.rejects(join(nodes[0], 'eve'), { code: 'not-invited' });
+    const players = [await join(nodes[0], 'bob'), await join(nodes[1], 'ada')];
+    await Promise.all(players.map((player) => player.call('ready', { ready: true })));
+    const rounds = await Promise.all(players.map((player) => until('the round', () => player.state.round)));
+    assert.deepEqual([rounds[0], rounds[0].header.body.match], [rounds[1], booked.match]);
+    for (const node of [a, ...nodes]) assert.equal((await getJson(node, `/v1/matches/${booked.match}`)).live, true);
+    await until('the other booking to expire', () => postgres.sql(`SELECT count(*) FROM rooms WHERE code = '${brief.code}'`) === '0');
   });
 });

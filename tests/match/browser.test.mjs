@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { launchChromium, launchFirefox } from '../support/browser.mjs';
 import { assertVerified, openDemo, press, replayId, selectedPairs, text, waitForText } from '../support/demo.mjs';
+import { startPostgres } from '../support/postgres.mjs';
 import { startServer } from '../support/server.mjs';
 
 for (const relay of [true, false]) {
@@ -37,6 +38,13 @@ for (const mode of ['refereed', 'hosted']) {
     for (const seat of [0, 1]) assert.ok(inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])), `seat ${seat} never moved`);
   });
 }
+
+test('two pages play a hosted match on PostgreSQL without Redis', async (t) => {
+  const [postgres, browser] = await Promise.all([startPostgres(t), launchChromium(t)]);
+  const server = await startServer(t, { args: ['--database-url', postgres.url] });
+  const url = `${server.url}/?room=X&players=2&mode=hosted&seconds=2&bot=1`;
+  await assertVerified(server, await replayId(await Promise.all([openDemo(browser, url), openDemo(browser, url)])), 120, 'hosted');
+});
 
 test('eight pages finish a match', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { defaultViewport: { width: 360, height: 480 } })]);
