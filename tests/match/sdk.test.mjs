@@ -69,7 +69,7 @@ test('a second tab with the same key takes the seat over', async (t) => {
   await untilStatistics(second, `({ confirmed }) => confirmed > ${now + 120} && globalThis.match.presence()[1] === 'present'`);
 });
 
-test('while a link is broken packets go through the server, and an ICE restart mends it', async (t) => {
+test('while a link is broken packets go through the server, and an ICE restart repairs it', async (t) => {
   const machine = isolatedHost(t);
   const server = await startServer(t, { prefix: machine.prefix });
   const browser = await launchChromium(t, { machine });

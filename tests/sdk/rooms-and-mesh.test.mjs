@@ -100,7 +100,7 @@ test('two players talk through the server and over the mesh', async (t) => {
   assert.deepEqual(heard, { viaServer: [{ hello: 'ü' }, 0], bytes: [7], text: ['text', 0], relayed: true, reason: 'kicked', left: [1] });
 });
 
-test('a lost connection is mended, and the seat is kept', async (t) => {
+test('a lost connection is restored, and the seat is kept', async (t) => {
   const page = await gamePage(t);
   const after = await page.evaluate(async () => {
     const { Room, options, next, sockets } = globalThis;

@@ -95,7 +95,7 @@ const CONTRACT = {
     const [b, c] = [await enter('join', { code }), await enter('join', { code })];
     await a.leave();
     const d = await enter('join', { code });
-    await until('the room to mend', () => [b, c, d].every((room) => room.isOnline && seatsOf(room) === '0,1,2'));
+    await until('the room to recover', () => [b, c, d].every((room) => room.isOnline && seatsOf(room) === '0,1,2'));
     assert.deepEqual([d.seat, d.state.host, d.state.metadata], [0, 1, 'kept']);
 
     const closed = next(d, 'closed');

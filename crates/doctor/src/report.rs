@@ -72,7 +72,7 @@ impl Report {
             };
             let mut text = format!("{status:8}{name:16}{}\n", printable(&finding.message));
             if let Some(fix) = &finding.fix {
-                text += &format!("{:24}To mend it: {}\n", "", printable(fix));
+                text += &format!("{:24}To fix it: {}\n", "", printable(fix));
             }
             std::io::stdout().write_all(text.as_bytes()).ok();
         }

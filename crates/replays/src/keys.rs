@@ -63,7 +63,7 @@ impl Keys {
         let mut ring = read(&self.store).await?;
         let newest = self.ring.read()[0].number;
         for key in &mut ring {
-            key.is_newly_seen = key.number > newest && self.store.is_postgres();
+            key.is_newly_seen = key.number > newest && self.store.is_shared();
         }
         *self.ring.write() = ring;
         Ok(())
@@ -106,11 +106,7 @@ impl Keys {
     /// The keys to judge a replay by. Another node may already sign with one that this node has not
     /// seen, and a replay that is once judged as foreign stays so.
     pub(crate) async fn trusted_in_database(&self) -> Result<Vec<PublicKey>, StoreError> {
-        Ok(if self.store.is_postgres() {
-            trusted(&read(&self.store).await?)
-        } else {
-            self.trusted()
-        })
+        Ok(if self.store.is_shared() { trusted(&read(&self.store).await?) } else { self.trusted() })
     }
 
     /// The secret of a trusted key. A match goes on under the key that issued its header.

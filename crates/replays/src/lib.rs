@@ -111,7 +111,7 @@ impl Replays {
     ) -> Result<Option<ReplayEntry>, StoreError> {
         let deadline = Instant::now() + max_wait;
         // Another node's verifier does not wake this one.
-        let poll = if self.store.is_postgres() { REPORT_POLL } else { max_wait };
+        let poll = if self.store.is_shared() { REPORT_POLL } else { max_wait };
         let mut reported = self.verifier.reported.subscribe();
         loop {
             let entry = self.store.replay(&id.to_string()).await?;

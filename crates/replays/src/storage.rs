@@ -27,7 +27,7 @@ impl Storage {
     pub(super) async fn open(store: Store, max_bytes: u64) -> Result<Self, StoreError> {
         store.recount_replays().await?;
         let used = store.replay_bytes().await?.into();
-        let storing = Semaphore::new(if store.is_postgres() { MAX_STORING } else { 1 });
+        let storing = Semaphore::new(if store.is_shared() { MAX_STORING } else { 1 });
         Ok(Self { store, max_bytes, used, storing })
     }
 

@@ -57,7 +57,7 @@ impl Verifier {
 
     async fn verify_forever(self: Arc<Self>, anonymous: bool, workers: NonZeroUsize) {
         let workers = Arc::new(Semaphore::new(workers.get()));
-        let poll = if self.store.is_postgres() { QUEUE_POLL } else { MAINTENANCE_INTERVAL };
+        let poll = if self.store.is_shared() { QUEUE_POLL } else { MAINTENANCE_INTERVAL };
         while let Ok(worker) = workers.clone().acquire_owned().await {
             match self.store.take_waiting_replay(anonymous, LEASE).await {
                 Ok(Some(replay)) => {
@@ -131,7 +131,7 @@ impl Verifier {
             },
             // A newer node stored it in a format that this one cannot read, and takes it once this
             // node's lease on it is over.
-            Ok(Err(error @ ReadError::Malformed { line: 1, .. })) if self.store.is_postgres() => {
+            Ok(Err(error @ ReadError::Malformed { line: 1, .. })) if self.store.is_shared() => {
                 tracing::warn!("replay {id} is left to a newer node: {error}");
                 return Ok(());
             }

@@ -165,8 +165,13 @@ impl Store {
         Ok(Self { database: Database::Postgres(Arc::new(Postgres::open(url).await?)) })
     }
 
-    /// Whether it is PostgreSQL, which other nodes may share.
-    pub fn is_postgres(&self) -> bool {
+    /// Whether other processes may use it at the same time, as verifiers do even beside a single
+    /// server.
+    pub fn is_shared(&self) -> bool {
+        self.is_postgres()
+    }
+
+    pub(crate) fn is_postgres(&self) -> bool {
         matches!(self.database, Database::Postgres(_))
     }
 

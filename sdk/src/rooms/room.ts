@@ -153,7 +153,7 @@ export class Room extends Emitter<RoomEvents> {
 
   async #request(verb: Verb, argument: unknown): Promise<void> {
     if (this.#isClosed) throw new TicksealError('closed', 'this player is no longer in the room');
-    if (!this.#connection) throw new TicksealError('unreachable', 'the connection is being mended: try again when `isOnline` is true');
+    if (!this.#connection) throw new TicksealError('unreachable', 'the room is reconnecting: try again when `isOnline` is true');
     await this.#connection.request(verb, argument);
   }
 
