@@ -1,6 +1,4 @@
 // Fails if top-level modules of a crate import each other in a circle. Tests and comments do not count.
-//
-// Usage: node scripts/check-module-cycles.mjs [CRATE_TO_SKIP]...
 
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -42,7 +40,7 @@ function circleFrom(start, graph) {
 }
 
 const crates = join(import.meta.dirname, '../crates');
-for (const crate of readdirSync(crates).filter((name) => !process.argv.includes(name))) {
+for (const crate of readdirSync(crates)) {
   const graph = imports(join(crates, crate, 'src'));
   const reported = new Set();
   for (const module of graph.keys()) {

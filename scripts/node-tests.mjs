@@ -1,15 +1,21 @@
-// Runs the files of tests/ that need no browser, several at a time since they mostly wait, or the others,
-// one by one since browsers that compete for a core miss their ticks.
+// Runs the files of tests/ in two lanes. Those that open a browser get a core each, since a page that
+// competes for one misses its ticks. The others mostly wait, so two of them share a core.
 
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
 
-const files = readdirSync('tests', { recursive: true }).filter((name) => name.endsWith('.test.mjs')).map((name) => `tests/${name}`).sort();
-const { metafile } = await build({ entryPoints: files, bundle: true, packages: 'external', external: ['*.js'], platform: 'node', format: 'esm', metafile: true, write: false, outdir: 'unused', logLevel: 'error' });
-const inBrowser = Object.values(metafile.outputs).filter(({ imports }) => imports.some(({ path }) => path === 'puppeteer-core')).map(({ entryPoint }) => entryPoint);
+const files = readdirSync('tests', { recursive: true }).filter((name) => name.endsWith('.test.mjs')).map((name) => `tests/${name}`);
 
-const lanes = { 'without-browser': [3, files.filter((file) => !inBrowser.includes(file))], 'with-browser': [1, inBrowser] };
+// Bundling drops the support code that a file imports but never calls.
+const { metafile, outputFiles } = await build({ entryPoints: files, bundle: true, packages: 'external', external: ['*.js'], platform: 'node', format: 'esm', metafile: true, write: false, outdir: 'unused', logLevel: 'error' });
+const launching = outputFiles.filter(({ text }) => text.includes('puppeteer.launch(')).map(({ path }) => path);
+const withBrowser = Object.entries(metafile.outputs).filter(([path]) => launching.includes(resolve(path))).map(([, { entryPoint }]) => entryPoint);
+
+const cores = availableParallelism();
+const lanes = { 'without-browser': [2 * cores, files.filter((file) => !withBrowser.includes(file))], 'with-browser': [cores, withBrowser] };
 if (!Object.hasOwn(lanes, process.argv[2])) throw new Error(`usage: node-tests.mjs ${Object.keys(lanes).join(' | ')}`);
 const [concurrency, lane] = lanes[process.argv[2]];
 process.exitCode = spawnSync(process.execPath, ['--test', `--test-concurrency=${concurrency}`, '--test-reporter=spec', ...lane], { stdio: 'inherit' }).status ?? 1;
