@@ -4,17 +4,27 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** A file's code without its comments and its inline tests. */
-const code = (path) => readFileSync(path, 'utf8').replace(/^#\[cfg\(test\)\]\n(#.*\n)*mod \w+ \{[^]*/m, '').replace(/\/\/.*/g, '');
+const code = (path) =>
+  readFileSync(path, 'utf8')
+    .replace(/^#\[cfg\(test\)\]\n(#.*\n)*mod \w+ \{[^]*/m, '')
+    .replace(/\/\/.*/g, '');
 
 /** The first name of each path that follows `prefix`: `a` and `c` for `crate::{a::b, c}`. */
 function namesAfter(prefix, text) {
   const paths = [...text.matchAll(new RegExp(`(?<![\\w:])${prefix}(\\w+|\\{[^;]*)`, 'g'))].map(([, path]) => path);
-  return paths.flatMap((path) => path.replace(/::\{[^{}]*\}/g, '').split(',').flatMap((item) => item.match(/\w+/) ?? []));
+  return paths.flatMap((path) =>
+    path
+      .replace(/::\{[^{}]*\}/g, '')
+      .split(',')
+      .flatMap((item) => item.match(/\w+/) ?? []),
+  );
 }
 
 /** Maps each top-level module to those that it imports, directly or through the root's re-exports. */
 function imports(source) {
-  const files = readdirSync(source, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.rs') && !/(^|\/)tests(\/|\.rs)/.test(file));
+  const files = readdirSync(source, { recursive: true, encoding: 'utf8' }).filter(
+    (file) => file.endsWith('.rs') && !/(^|\/)tests(\/|\.rs)/.test(file),
+  );
   const moduleOf = (file) => file.split(/[/.]/)[0];
   const graph = new Map(files.map((file) => [moduleOf(file), new Set()]));
   const owners = new Map([...graph.keys()].map((name) => [name, name]));
@@ -25,7 +35,8 @@ function imports(source) {
   for (const file of files) {
     const depth = file.replace('/mod.rs', '').split('/').length;
     const names = namesAfter(`(?:crate::|(?:super::){${depth}})`, code(join(source, file)));
-    for (const name of names) if (owners.has(name) && owners.get(name) !== moduleOf(file)) graph.get(moduleOf(file)).add(owners.get(name));
+    for (const name of names)
+      if (owners.has(name) && owners.get(name) !== moduleOf(file)) graph.get(moduleOf(file)).add(owners.get(name));
   }
   return graph;
 }

@@ -31,23 +31,45 @@ async function mesh(rules, options) {
 
 async function keepReplays() {
   const simulated = (mode) => tickseal(['simulate', '--mode', mode, '--ticks', '70']).stdout;
-  const handedOver = await mesh({}, { handOver: 40, input: (seat, tick) => ['01', '', 'missing', 'away'][(seat + tick) % 4] });
-  const replays = { mesh: handedOver, refereed: simulated('refereed'), hosted: simulated('hosted'), script: await mesh({ module: 'script:pong@1' }), plain: plainLog(handedOver) };
+  const handedOver = await mesh(
+    {},
+    { handOver: 40, input: (seat, tick) => ['01', '', 'missing', 'away'][(seat + tick) % 4] },
+  );
+  const replays = {
+    mesh: handedOver,
+    refereed: simulated('refereed'),
+    hosted: simulated('hosted'),
+    script: await mesh({ module: 'script:pong@1' }),
+    plain: plainLog(handedOver),
+  };
   for (const [label, text] of Object.entries(replays)) keep(`${label}.jsonl.gz`, gzipSync(text));
-  return Object.fromEntries(toLines(tickseal(['verify', '--json', '.'], { cwd: folder }).stdout).map((report) => [report.file, gist(report)]));
+  return Object.fromEntries(
+    toLines(tickseal(['verify', '--json', '.'], { cwd: folder }).stdout).map((report) => [report.file, gist(report)]),
+  );
 }
 
 async function keepData() {
   const hosted = await startMatch(t, server, 'hosted', 70);
-  const witnessed = await until('the verdict', async () => (await call(server, `matches/${hosted.id}`)).replays.find(({ result }) => result));
-  const reports = [witnessed, await judged(server, await mesh()), await judged(server, tickseal(['simulate', '--ticks', '70']).stdout)];
+  const witnessed = await until('the verdict', async () =>
+    (await call(server, `matches/${hosted.id}`)).replays.find(({ result }) => result),
+  );
+  const reports = [
+    witnessed,
+    await judged(server, await mesh()),
+    await judged(server, tickseal(['simulate', '--ticks', '70']).stdout),
+  ];
   const record = { name: 'scores/ada', data: { best: 7, name: 'Åda' } };
-  const body = JSON.stringify({ body: [{ topic: 'record', action: 'write', recordName: record.name, data: record.data }] });
+  const body = JSON.stringify({
+    body: [{ topic: 'record', action: 'write', recordName: record.name, data: record.data }],
+  });
   await fetch(`${server.url}/api`, { method: 'POST', headers: { 'content-type': 'application/json' }, body });
   const games = [addGame(server.dataDir, SNAKES)];
   const keys = tickseal(['keys', 'rotate', '--data-dir', server.dataDir]).stdout.match(/^\w{64}/gm);
   await server.stop();
-  keep('data.tar.gz', execFileSync('tar', ['-cz', '--owner=0', '--group=0', '--numeric-owner', '-C', server.dataDir, '.']));
+  keep(
+    'data.tar.gz',
+    execFileSync('tar', ['-cz', '--owner=0', '--group=0', '--numeric-owner', '-C', server.dataDir, '.']),
+  );
   const matches = Object.fromEntries(reports.slice(0, 2).map(({ match, result }) => [match, result]));
   return { replays: reports.map(gist), matches, record, games, keys };
 }

@@ -6,7 +6,10 @@ import { openDemo, text, waitForText } from '../tests/support/demo.mjs';
 import { root, startServer } from '../tests/support/server.mjs';
 import { until } from '../tests/support/wait.mjs';
 
-const [server, browser] = await Promise.all([startServer(), launchChromium(null, { desktop: true, defaultViewport: { width: 1000, height: 660 } })]);
+const [server, browser] = await Promise.all([
+  startServer(),
+  launchChromium(null, { desktop: true, defaultViewport: { width: 1000, height: 660 } }),
+]);
 try {
   const page = await openDemo(browser, `${server.url}/?quick=1&bot=1`);
   await page.locator('#network-toggle').click();

@@ -12,8 +12,14 @@ const times = (count, make) => Promise.all(Array.from({ length: count }, (_, n) 
 let lastName = 0;
 
 const KINDS = {
-  event: { subscribe: (wire, name) => wire.subscribe(name), send: (wire, name) => wire.send('EVENT.EMIT', { name, data: PAYLOAD }) },
-  patch: { subscribe: (wire, name) => wire.openRecord(name), send: (wire, name, version) => wire.send('RECORD.PATCH', { name, version, path: 'a.b', data: PAYLOAD }) },
+  event: {
+    subscribe: (wire, name) => wire.subscribe(name),
+    send: (wire, name) => wire.send('EVENT.EMIT', { name, data: PAYLOAD }),
+  },
+  patch: {
+    subscribe: (wire, name) => wire.openRecord(name),
+    send: (wire, name, version) => wire.send('RECORD.PATCH', { name, version, path: 'a.b', data: PAYLOAD }),
+  },
 };
 
 /** Rooms whose writer sends again as soon as all its subscribers have the last. Those are on its node, or `across` on all the others. */
@@ -28,16 +34,19 @@ async function openRooms(nodes, { kind, rooms, subscribers, across }) {
       await KINDS[kind].subscribe(wire, name);
       wire.onMessage = (bytes) => bytes.length > PAYLOAD.length && --missing === 0 && delivered();
     }
-    return () => new Promise((resolve) => {
-      [missing, delivered] = [subscribers, resolve];
-      KINDS[kind].send(writer, name, ++sent);
-    });
+    return () =>
+      new Promise((resolve) => {
+        [missing, delivered] = [subscribers, resolve];
+        KINDS[kind].send(writer, name, ++sent);
+      });
   });
   async function play(goesOn) {
     let messages = 0;
-    await Promise.all(rounds.map(async (round) => {
-      while (goesOn(messages)) await (messages++, round());
-    }));
+    await Promise.all(
+      rounds.map(async (round) => {
+        while (goesOn(messages)) await (messages++, round());
+      }),
+    );
     return messages;
   }
   return { play, close: () => wires.forEach(({ socket }) => socket.terminate()) };
@@ -70,7 +79,10 @@ export async function joins(cluster) {
 
 /** The CPU a second of a node whose own rooms are silent: while the other nodes are too, and while they are busy. */
 export async function bystander({ nodes: [node, ...others] }) {
-  const open = (nodes) => Promise.all(Object.keys(KINDS).map((kind) => openRooms(nodes, { kind, rooms: 25, subscribers: 1, across: nodes.length > 1 })));
+  const open = (nodes) =>
+    Promise.all(
+      Object.keys(KINDS).map((kind) => openRooms(nodes, { kind, rooms: 25, subscribers: 1, across: nodes.length > 1 })),
+    );
   const [own, busy] = [await open([node]), await open(others)];
   async function watch(work) {
     const [began, before] = [performance.now(), cpuTime(node.pid)];

@@ -6,7 +6,8 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 
 /** The time that a process's threads have run, in microseconds. */
 export function cpuTime(pid) {
-  const ofThread = (thread) => Number(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0]) / 1000;
+  const ofThread = (thread) =>
+    Number(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0]) / 1000;
   return sum(readdirSync(`/proc/${pid}/task`).map((thread) => unlessEnded(() => ofThread(thread))));
 }
 
@@ -26,7 +27,10 @@ function cpuOfChildren(pid) {
 }
 
 function counters({ redis, postgres }) {
-  const [commits, wal] = postgres.sql(`SELECT pg_snapshot_xmax(pg_current_snapshot()), pg_current_wal_insert_lsn() - '0/0'`).split('|').map(Number);
+  const [commits, wal] = postgres
+    .sql(`SELECT pg_snapshot_xmax(pg_current_snapshot()), pg_current_wal_insert_lsn() - '0/0'`)
+    .split('|')
+    .map(Number);
   return { commands: Number(redis.command('info', 'stats').match(/total_commands_processed:(\d+)/)[1]), commits, wal };
 }
 
@@ -36,7 +40,11 @@ export async function measure(cluster, work) {
   const cpu = () => ({ nodes: sum(nodes.map(({ pid }) => cpuTime(pid))), redis: cpuTime(redis.pid) });
   const [counted, backends, before] = [counters(cluster), cpuOfChildren(postgres.pid()), cpu()];
   const count = await work();
-  const after = { ...cpu(), postgres: sum([...cpuOfChildren(postgres.pid())].map(([pid, time]) => time - (backends.get(pid) ?? 0))), ...counters(cluster) };
+  const after = {
+    ...cpu(),
+    postgres: sum([...cpuOfChildren(postgres.pid())].map(([pid, time]) => time - (backends.get(pid) ?? 0))),
+    ...counters(cluster),
+  };
   const start = { ...before, postgres: 0, ...counted };
   return Object.fromEntries(Object.entries(after).map(([key, value]) => [key, (value - start[key]) / count]));
 }

@@ -49,7 +49,9 @@ try {
   for (const mode of ['mesh', 'refereed', 'hosted']) {
     const lobby = await measureLobby(browser, server, mode);
     const { all, seconds } = await measureQuickMatch(browser, server, mode);
-    console.log(`${mode}: ${Math.round(lobby / 1000)} kB until the lobby works, ${Math.round(all / 1000)} kB in all, ${seconds.toFixed(1)} s from the click to play`);
+    console.log(
+      `${mode}: ${Math.round(lobby / 1000)} kB until the lobby works, ${Math.round(all / 1000)} kB in all, ${seconds.toFixed(1)} s from the click to play`,
+    );
     assert.ok(lobby <= BUDGET.lobby && all <= BUDGET.all, `${mode} is over its budget`);
   }
 } finally {

@@ -18,7 +18,10 @@ const times = (count, make) => Promise.all(Array.from({ length: count }, (_, n) 
 
 /** User and system time of all threads, in microseconds. The kernel counts it in hundredths of a second. */
 function cpuTime({ pid }) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').replace(/^.*\) /, '').split(' ').slice(11, 13);
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .replace(/^.*\) /, '')
+    .split(' ')
+    .slice(11, 13);
   return (Number(user) + Number(system)) * 10_000;
 }
 
@@ -37,14 +40,16 @@ async function cpuPerDelivery(server, subscribe, write) {
       await subscribe(wire, name);
       wire.onMessage = (bytes) => bytes.length > PAYLOAD.length && --missing === 0 && delivered();
     }
-    return () => new Promise((resolve) => {
-      [missing, delivered] = [SUBSCRIBERS, resolve];
-      write(writer, name, ++sent);
+    return () =>
+      new Promise((resolve) => {
+        [missing, delivered] = [SUBSCRIBERS, resolve];
+        write(writer, name, ++sent);
+      });
+  });
+  const play = (rounds) =>
+    times(ROOMS, async (n) => {
+      for (let round = 0; round < rounds; round++) await rooms[n]();
     });
-  });
-  const play = (rounds) => times(ROOMS, async (n) => {
-    for (let round = 0; round < rounds; round++) await rooms[n]();
-  });
   await play(WARM_UP_ROUNDS);
   const before = cpuTime(server);
   await play(ROUNDS);

@@ -35,10 +35,13 @@ try {
     await enter(pages[seat], settings);
   }
   await untilStatistics(pages[3], ({ confirmed }) => confirmed > 60);
-  for (const page of pages) await page.evaluate(() => (globalThis.sent.clear(), (globalThis.since = performance.now())));
+  for (const page of pages)
+    await page.evaluate(() => (globalThis.sent.clear(), (globalThis.since = performance.now())));
   await untilStatistics(pages[3], ({ confirmed }) => confirmed > 3600);
   for (const [seat, page] of pages.entries()) {
-    const rates = await page.evaluate(() => [...globalThis.sent.values()].map((bytes) => bytes / (performance.now() - globalThis.since)));
+    const rates = await page.evaluate(() =>
+      [...globalThis.sent.values()].map((bytes) => bytes / (performance.now() - globalThis.since)),
+    );
     console.log(`seat ${seat} sends ${rates.map((rate) => rate.toFixed(2)).join(', ')} kB/s`);
   }
 
@@ -46,7 +49,9 @@ try {
     await pages[3].reload();
     await enter(pages[3], settings);
     const { playedMs, tookMs } = await pages[3].evaluate(catchUp);
-    console.log(`caught up ${(playedMs / 1000).toFixed(1)} s in ${tookMs.toFixed(0)} ms: ${(playedMs / tookMs).toFixed(0)} times faster than play`);
+    console.log(
+      `caught up ${(playedMs / 1000).toFixed(1)} s in ${tookMs.toFixed(0)} ms: ${(playedMs / tookMs).toFixed(0)} times faster than play`,
+    );
   }
 } finally {
   await Promise.all([browser.close(), server.stop()]);

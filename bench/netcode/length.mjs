@@ -15,17 +15,36 @@ const arena = new WebAssembly.Module(readFileSync(join(root, `crates/arena/modul
 const hex = (bytes) => Buffer.from(bytes).toString('hex');
 const seed = (number) => new Uint8Array(32).fill(number);
 const publicKey = async (number) => hex(await ed25519.getPublicKeyAsync(seed(number)));
-const sortKeys = (_, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value);
+const sortKeys = (_, value) =>
+  value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value;
 
-const seats = await Promise.all(SEATS.map(async (seat) => ({ authenticated: false, key: await publicKey(seat), name: '', user: '' })));
+const seats = await Promise.all(
+  SEATS.map(async (seat) => ({ authenticated: false, key: await publicKey(seat), name: '', user: '' })),
+);
 const rules = arenaRules({ ticks: 20 * SHORT_TICKS, balls: 16 });
-const body = { format: 1, issuer: await publicKey(9), match: '0'.repeat(32), rules, sealer: 0, seats, seed: hex(seed(7)), startMs: 0 };
-const signature = hex(await ed25519.signAsync(Buffer.from(`tickseal/1/header\n${body.match}\n${JSON.stringify(body, sortKeys)}`), seed(9)));
+const body = {
+  format: 1,
+  issuer: await publicKey(9),
+  match: '0'.repeat(32),
+  rules,
+  sealer: 0,
+  seats,
+  seed: hex(seed(7)),
+  startMs: 0,
+};
+const signature = hex(
+  await ed25519.signAsync(Buffer.from(`tickseal/1/header\n${body.match}\n${JSON.stringify(body, sortKeys)}`), seed(9)),
+);
 
 const games = SEATS.map(() => new WebAssembly.Instance(arena).exports);
 const sessions = games.map((game, seat) => {
   const read = (len, start = game.buffer(len)) => new Uint8Array(game.memory.buffer, start, len);
-  return new Session(JSON.stringify({ body, signature }), seed(seat), { ...game, read, write: (bytes) => read(bytes.length).set(bytes) }, '{}');
+  return new Session(
+    JSON.stringify({ body, signature }),
+    seed(seat),
+    { ...game, read, write: (bytes) => read(bytes.length).set(bytes) },
+    '{}',
+  );
 });
 
 const inFlight = Array.from({ length: DELAY_TICKS }, () => []);
@@ -39,7 +58,9 @@ function playTo(last) {
     for (const [from, to, bytes] of inFlight.shift()) sessions[to].receive(from, bytes, now);
     sessions.forEach((session, seat) => {
       const command = new Uint8Array([(Math.floor(tick / 9) * (7 + 2 * seat)) % 23]);
-      session.update(now, command, false, { send: (to, bytes) => to !== undefined && sent.push([seat, to, bytes.slice()]) });
+      session.update(now, command, false, {
+        send: (to, bytes) => to !== undefined && sent.push([seat, to, bytes.slice()]),
+      });
     });
     inFlight.push(sent);
   }
@@ -47,9 +68,13 @@ function playTo(last) {
 }
 
 function report(microseconds) {
-  const [own, game] = [netcode.memory.buffer.byteLength / SEATS.length, games[1].memory.buffer.byteLength].map((bytes) => (bytes / 1e6).toFixed(2));
+  const [own, game] = [netcode.memory.buffer.byteLength / SEATS.length, games[1].memory.buffer.byteLength].map(
+    (bytes) => (bytes / 1e6).toFixed(2),
+  );
   const { confirmed } = JSON.parse(sessions[1].statistics(tick * TICK_MS));
-  console.log(`${confirmed} ticks: ${microseconds.toFixed(0)} µs a tick; netcode ${own} MB, game ${game} MB; replay ${(sessions[1].replay().length / 1e6).toFixed(2)} MB`);
+  console.log(
+    `${confirmed} ticks: ${microseconds.toFixed(0)} µs a tick; netcode ${own} MB, game ${game} MB; replay ${(sessions[1].replay().length / 1e6).toFixed(2)} MB`,
+  );
 }
 
 // The first seconds go to V8's compiler.

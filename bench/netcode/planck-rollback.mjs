@@ -10,21 +10,43 @@ const [BODIES, PLAYERS, DEPTH, ROLLBACKS, RUNS, SLOTS] = [24, 4, 8, 300, 5, 145]
 /** A heap in a box under gravity, which never sleeps and which four players stir. */
 function heap() {
   const world = new World({ gravity: { x: 0, y: 10 }, allowSleep: false });
-  world.createBody().createFixture(new Chain([{ x: 0, y: 0 }, { x: 9, y: 0 }, { x: 9, y: 9 }, { x: 0, y: 9 }], true));
+  world.createBody().createFixture(
+    new Chain(
+      [
+        { x: 0, y: 0 },
+        { x: 9, y: 0 },
+        { x: 9, y: 9 },
+        { x: 0, y: 9 },
+      ],
+      true,
+    ),
+  );
   for (let index = 0; index < BODIES; index++) {
-    const body = world.createDynamicBody({ position: { x: 1 + (index % 6) * 1.3, y: 2 + Math.floor(index / 6) * 1.3 } });
+    const body = world.createDynamicBody({
+      position: { x: 1 + (index % 6) * 1.3, y: 2 + Math.floor(index / 6) * 1.3 },
+    });
     body.createFixture(index % 2 ? new Box(0.5, 0.5) : new Circle(0.5), { density: 1, friction: 0.3 });
   }
   return world;
 }
 
 function push(world, keys) {
-  for (let [seat, body] = [0, world.getBodyList()]; seat < PLAYERS; seat++, body = body.getNext()) body.applyForceToCenter({ x: 20 * (keys[seat] - 1), y: 0 });
+  for (let [seat, body] = [0, world.getBodyList()]; seat < PLAYERS; seat++, body = body.getNext())
+    body.applyForceToCenter({ x: 20 * (keys[seat] - 1), y: 0 });
 }
 
 /** A game has `play(tick, keys)`, which also saves, and `load(tick)`. */
 function sdk() {
-  const game = definePlanckGame({ name: 'heap', version: '1', init: () => ({ world: heap() }), step: ({ world }, { commands }) => push(world, commands.map(([key]) => key)) });
+  const game = definePlanckGame({
+    name: 'heap',
+    version: '1',
+    init: () => ({ world: heap() }),
+    step: ({ world }, { commands }) =>
+      push(
+        world,
+        commands.map(([key]) => key),
+      ),
+  });
   const engine = start(game, { seats: PLAYERS });
   const play = (tick, keys) => (step(engine, keys), engine.save(tick % SLOTS), engine.result(), engine.view());
   return { play, load: (tick) => engine.load(tick % SLOTS) };
@@ -37,7 +59,8 @@ function plain(copy) {
   return { play, load: (tick) => copy && (world = copy(saved[tick % (DEPTH + 1)])), world: () => world };
 }
 
-const keys = (tick, guess) => Array.from({ length: PLAYERS }, (_, seat) => (Math.floor(tick / 20) * (1 + seat) + (seat ? 0 : guess)) % 3);
+const keys = (tick, guess) =>
+  Array.from({ length: PLAYERS }, (_, seat) => (Math.floor(tick / 20) * (1 + seat) + (seat ? 0 : guess)) % 3);
 const serialize = (world) => Serializer.fromJson(Serializer.toJson(world));
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 
@@ -64,15 +87,29 @@ function measure(game) {
 
 const sides = { 'the SDK': sdk, 'no saved states': () => plain(), 'the Serializer': () => plain(serialize) };
 const times = Object.fromEntries(Object.keys(sides).map((name) => [name, []]));
-for (let run = 0; run < RUNS; run++) for (const [name, make] of Object.entries(sides)) times[name].push(...measure(make()));
+for (let run = 0; run < RUNS; run++)
+  for (const [name, make] of Object.entries(sides)) times[name].push(...measure(make()));
 for (const clock of ['elapsed', 'cpu']) {
-  const at = (name, share) => quantile(times[name].map((sample) => sample[clock]), share);
+  const at = (name, share) =>
+    quantile(
+      times[name].map((sample) => sample[clock]),
+      share,
+    );
   for (const name of Object.keys(sides)) {
-    console.log(`${name}, ${clock}: median ${at(name, 0.5).toFixed(2)} ms, 99th percentile ${at(name, 0.99).toFixed(2)} ms; the SDK takes ${(at('the SDK', 0.5) / at(name, 0.5)).toFixed(2)} of it`);
+    console.log(
+      `${name}, ${clock}: median ${at(name, 0.5).toFixed(2)} ms, 99th percentile ${at(name, 0.99).toFixed(2)} ms; the SDK takes ${(at('the SDK', 0.5) / at(name, 0.5)).toFixed(2)} of it`,
+    );
   }
 }
 
 const settled = plain();
 measure(settled);
-const copies = [cloneWorld, serialize].map((copy) => quantile(Array.from({ length: 1000 }, () => time(() => copy(settled.world())).elapsed), 0.5).toFixed(2));
-console.log(`one copy with ${settled.world().getContactCount()} contacts: cloneWorld ${copies[0]} ms, the Serializer ${copies[1]} ms`);
+const copies = [cloneWorld, serialize].map((copy) =>
+  quantile(
+    Array.from({ length: 1000 }, () => time(() => copy(settled.world())).elapsed),
+    0.5,
+  ).toFixed(2),
+);
+console.log(
+  `one copy with ${settled.world().getContactCount()} contacts: cloneWorld ${copies[0]} ms, the Serializer ${copies[1]} ms`,
+);

@@ -36,7 +36,8 @@ function arena() {
 function planck() {
   let world = new World({ allowSleep: false });
   const polar = (angle, distance) => ({ x: Math.cos(angle) * distance, y: Math.sin(angle) * distance });
-  const ring = (count, distance) => Array.from({ length: count }, (_, index) => polar((2 * Math.PI * index) / count, distance));
+  const ring = (count, distance) =>
+    Array.from({ length: count }, (_, index) => polar((2 * Math.PI * index) / count, distance));
   world.createBody().createFixture(new Chain(ring(32, 10), true));
   const add = (position, shape, fixture) => world.createDynamicBody({ position }).createFixture(shape, fixture);
   for (const at of ring(PLAYERS, 7)) add(at, new Circle(0.7), { density: 2, restitution: 0.5 });
@@ -50,7 +51,10 @@ function planck() {
         if (body.getFixtureList().getShape().getRadius() !== 0.7) continue;
         const held = keys(tick, seat++, guess);
         const { x, y } = body.getLinearVelocity();
-        body.setLinearVelocity({ x: x * 0.95 + (((held >> 3) & 1) - ((held >> 2) & 1)) / 2, y: y * 0.95 + (((held >> 1) & 1) - (held & 1)) / 2 });
+        body.setLinearVelocity({
+          x: x * 0.95 + (((held >> 3) & 1) - ((held >> 2) & 1)) / 2,
+          y: y * 0.95 + (((held >> 1) & 1) - (held & 1)) / 2,
+        });
       }
       world.step(1 / 60);
       // The old world is the saved state, and play goes on in its clone.
@@ -79,4 +83,6 @@ function measure(game) {
 const runs = Array.from({ length: RUNS }, () => [measure(arena()), measure(planck())]);
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 const [ours, theirs] = [0, 1].map((side) => median(runs.map((run) => run[side])));
-console.log(`arena ${ours.toFixed(2)} ms, planck ${theirs.toFixed(2)} ms, ratio ${median(runs.map(([a, b]) => a / b)).toFixed(3)}`);
+console.log(
+  `arena ${ours.toFixed(2)} ms, planck ${theirs.toFixed(2)} ms, ratio ${median(runs.map(([a, b]) => a / b)).toFixed(3)}`,
+);

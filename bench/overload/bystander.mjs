@@ -16,7 +16,9 @@ const GIVE_UP_MS = 10_000;
 const server = JSON.parse(process.argv[2]);
 const localAddress = '127.0.0.2';
 
-const [reader, writer, emitter, subscriber] = await Promise.all([1, 2, 3, 4].map(() => Wire.logIn(server, {}, { localAddress })));
+const [reader, writer, emitter, subscriber] = await Promise.all(
+  [1, 2, 3, 4].map(() => Wire.logIn(server, {}, { localAddress })),
+);
 await subscriber.subscribe('own');
 const agent = new Agent({ keepAlive: true, localAddress });
 const udp = createSocket('udp4').bind(0, localAddress);
@@ -27,7 +29,12 @@ const roundTrips = {
     emitter.send('EVENT.EMIT', { name: 'own', data: '1' });
     return subscriber.expect('EVENT.EMIT');
   },
-  'A record write, committed to the database': () => writer.ask('RECORD.CREATEANDUPDATE', { name: 'own', data: '{}', version: -1, isWriteAck: true, correlationId: '1' }, 'RECORD.WRITE_ACKNOWLEDGEMENT'),
+  'A record write, committed to the database': () =>
+    writer.ask(
+      'RECORD.CREATEANDUPDATE',
+      { name: 'own', data: '{}', version: -1, isWriteAck: true, correlationId: '1' },
+      'RECORD.WRITE_ACKNOWLEDGEMENT',
+    ),
   'A record read from the database': () => reader.ask('RECORD.READ', { name: 'own' }, 'RECORD.READ_RESPONSE'),
   'An HTTP request': async () => {
     const [response] = await once(get(`${server.url}/health-check`, { agent }), 'response');

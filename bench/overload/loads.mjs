@@ -85,9 +85,14 @@ export async function crowd(run) {
   await repeat(run, 1000, async () => {
     const wires = await Promise.all(range(250, () => connect(run)));
     const readers = wires.slice(0, 80);
-    for (const [n, wire] of readers.entries()) wire.send('EVENT.SUBSCRIBE', { names: [`stalled/${n}`], correlationId: '1' });
+    for (const [n, wire] of readers.entries())
+      wire.send('EVENT.SUBSCRIBE', { names: [`stalled/${n}`], correlationId: '1' });
     await Promise.all(readers.map((wire) => wire.settled()));
-    for (const [n, wire] of wires.entries()) wire.send('EVENT.SUBSCRIBE', { names: range(n < readers.length ? 9999 : 10_000, (k) => `${n}/${k}`), correlationId: '1' });
+    for (const [n, wire] of wires.entries())
+      wire.send('EVENT.SUBSCRIBE', {
+        names: range(n < readers.length ? 9999 : 10_000, (k) => `${n}/${k}`),
+        correlationId: '1',
+      });
     await Promise.all(wires.map((wire) => wire.settled()));
 
     for (const { socket } of readers) socket.pause();
@@ -107,10 +112,16 @@ export async function crowd(run) {
 function stalledRequests(run, count, path, options, send) {
   async function stall() {
     const sent = request(`${run.server.url}/v1/${path}`, { agent: false, ...options });
-    sent.on('error', () => {}).on('response', async (response) => {
-      response.on('error', () => {});
-      run.note(response.statusCode === 200 ? 'Sent: a download that is never read' : `HTTP ${response.statusCode}: ${await text(response).catch(String)}`);
-    });
+    sent
+      .on('error', () => {})
+      .on('response', async (response) => {
+        response.on('error', () => {});
+        run.note(
+          response.statusCode === 200
+            ? 'Sent: a download that is never read'
+            : `HTTP ${response.statusCode}: ${await text(response).catch(String)}`,
+        );
+      });
     send(sent);
     await Promise.race([once(sent, 'close').catch(() => {}), run.ended]);
     sent.destroy();
@@ -120,12 +131,21 @@ function stalledRequests(run, count, path, options, send) {
 
 export function unreadDownloads(run) {
   const end = (sent) => sent.end();
-  return Promise.all([stalledRequests(run, 30, `replays/${run.replay}/log`, {}, end), stalledRequests(run, 40, `games/${run.module}`, { headers: { 'accept-encoding': 'gzip' } }, end)]);
+  return Promise.all([
+    stalledRequests(run, 30, `replays/${run.replay}/log`, {}, end),
+    stalledRequests(run, 40, `games/${run.module}`, { headers: { 'accept-encoding': 'gzip' } }, end),
+  ]);
 }
 
 /** Two uploads of 32 MiB that stop before their last byte. */
 export function stalledUploads(run) {
   const almostAll = Buffer.alloc((32 << 20) - 1, ' ');
   const send = (sent) => sent.write(almostAll, (error) => error || run.note('Sent: an upload that stalls'));
-  return stalledRequests(run, 2, 'replays', { method: 'POST', headers: { 'content-length': almostAll.length + 1 } }, send);
+  return stalledRequests(
+    run,
+    2,
+    'replays',
+    { method: 'POST', headers: { 'content-length': almostAll.length + 1 } },
+    send,
+  );
 }

@@ -27,7 +27,10 @@ const LIMITS = { roundTripMs: 50, databaseMs: 250, residentMb: 400, verdictRatio
 const MATCHES = 25;
 const SERVER_CORE = ['taskset', '--cpu-list', '0'];
 
-const { values, positionals } = parseArgs({ options: { seconds: { type: 'string', default: '90' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { seconds: { type: 'string', default: '90' } },
+  allowPositionals: true,
+});
 const [names, seconds] = [positionals.length > 0 ? positionals : Object.keys(loads), Number(values.seconds)];
 if (!(seconds > 0) || !names.every((name) => name in loads)) {
   console.error(`usage: run.mjs [--seconds N] [${Object.keys(loads).join(' ')}]`);
@@ -38,7 +41,8 @@ const cleanups = [];
 const scope = { after: (cleanup) => cleanups.unshift(cleanup) };
 const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 
-const megabytes = (server, field) => readFileSync(`/proc/${server.pid}/status`, 'utf8').match(new RegExp(`${field}:\\s+(\\d+)`))[1] * 1024e-6;
+const megabytes = (server, field) =>
+  readFileSync(`/proc/${server.pid}/status`, 'utf8').match(new RegExp(`${field}:\\s+(\\d+)`))[1] * 1024e-6;
 
 /** A signed replay of 3.6 MB. */
 const replay = tickseal(['simulate', '--players', '4', '--ticks', '48000']).stdout;
@@ -46,8 +50,12 @@ const replay = tickseal(['simulate', '--players', '4', '--ticks', '48000']).stdo
 /** The seconds from the start of another address's upload to its verdict. */
 async function verdictTime(server) {
   async function ask(path, method, body) {
-    const [response] = await once(request(`${server.url}/v1/${path}`, { method, localAddress: '127.0.0.3' }).end(body), 'response');
-    if (response.statusCode !== 200) throw new Error(`another address got HTTP ${response.statusCode}: ${(await json(response)).error}`);
+    const [response] = await once(
+      request(`${server.url}/v1/${path}`, { method, localAddress: '127.0.0.3' }).end(body),
+      'response',
+    );
+    if (response.statusCode !== 200)
+      throw new Error(`another address got HTTP ${response.statusCode}: ${(await json(response)).error}`);
     return json(response);
   }
   const start = performance.now();
@@ -59,11 +67,15 @@ async function verdictTime(server) {
   return elapsed;
 }
 
-const medianVerdictTime = async (server) => [await verdictTime(server), await verdictTime(server), await verdictTime(server)].sort((a, b) => a - b)[1];
+const medianVerdictTime = async (server) =>
+  [await verdictTime(server), await verdictTime(server), await verdictTime(server)].sort((a, b) => a - b)[1];
 
 /** Stores a module of 15 MB and a replay of 31 MB, and gives their names. */
 async function storeLargeFiles(server) {
-  const { module } = await callAsOperator(server, 'games?name=large', { method: 'POST', body: withPadding(SNAKES, randomBytes(15e6)) });
+  const { module } = await callAsOperator(server, 'games?name=large', {
+    method: 'POST',
+    body: withPadding(SNAKES, randomBytes(15e6)),
+  });
   const inputs = () => Array.from({ length: 16 }, () => randomBytes(32).toString('hex'));
   const { id } = await judged(server, plainLog({ module: '0'.repeat(64), ticks: 28_000, inputs }), callAsOperator);
   return { module, replay: id };
@@ -71,10 +83,17 @@ async function storeLargeFiles(server) {
 
 /** Runs a script of this folder, and waits until it is ready. `answer` gives its next message. */
 async function startProcess(script, ...args) {
-  const child = fork(new URL(script, import.meta.url), args.map((argument) => JSON.stringify(argument)));
+  const child = fork(
+    new URL(script, import.meta.url),
+    args.map((argument) => JSON.stringify(argument)),
+  );
   scope.after(() => child.kill());
   const exited = once(child, 'exit');
-  child.answer = () => Promise.race([once(child, 'message').then(([message]) => message), exited.then(() => assert.fail(`${script} failed`))]);
+  child.answer = () =>
+    Promise.race([
+      once(child, 'message').then(([message]) => message),
+      exited.then(() => assert.fail(`${script} failed`)),
+    ]);
   await child.answer();
   return child;
 }
@@ -109,8 +128,18 @@ async function measure() {
 
   const answers = new Map();
   const note = (answer) => answers.set(answer, (answers.get(answer) ?? 0) + 1);
-  const run = { server, ...files, ...scope, note, isOver: false, ended: sleep(seconds * 1000).then(() => (run.isOver = true)) };
-  const [loaded] = await Promise.all([sleep(seconds * 100).then(() => verdictTime(server)), ...names.map((name) => loads[name](run))]);
+  const run = {
+    server,
+    ...files,
+    ...scope,
+    note,
+    isOver: false,
+    ended: sleep(seconds * 1000).then(() => (run.isOver = true)),
+  };
+  const [loaded] = await Promise.all([
+    sleep(seconds * 100).then(() => verdictTime(server)),
+    ...names.map((name) => loads[name](run)),
+  ]);
   bystander.send('stop');
   const roundTrips = await bystander.answer();
   const residentMb = megabytes(server, 'VmHWM');
@@ -131,14 +160,20 @@ for (const [name, times] of roundTrips) {
   row(name, times.length, ...[0.5, 0.99, 1].map((share) => times[Math.floor(share * (times.length - 1))].toFixed(1)));
   if (times.at(-1) >= limit) failures.push(`${name} took ${limit} ms or more.`);
 }
-console.log(`\nThe server's peak memory was ${residentMb.toFixed(0)} MB, and ${matches} of ${MATCHES} matches ran to the end.`);
+console.log(
+  `\nThe server's peak memory was ${residentMb.toFixed(0)} MB, and ${matches} of ${MATCHES} matches ran to the end.`,
+);
 if (growth !== undefined) console.log(`A match grew by ${growth.toFixed(3)} MB a minute.`);
-console.log(`A verdict took ${idle.toFixed(1)} s when idle, ${busy.toFixed(1)} s beside the busy loop (${(busy / idle).toFixed(1)} times as long), and ${loaded.toFixed(1)} s under all loads.\n`);
+console.log(
+  `A verdict took ${idle.toFixed(1)} s when idle, ${busy.toFixed(1)} s beside the busy loop (${(busy / idle).toFixed(1)} times as long), and ${loaded.toFixed(1)} s under all loads.\n`,
+);
 for (const [answer, count] of [...answers].sort()) row(count, answer);
 
 if (residentMb >= LIMITS.residentMb) failures.push(`The server took ${LIMITS.residentMb} MB or more.`);
-if (busy / idle > LIMITS.verdictRatio) failures.push(`The busy loop slowed a verdict more than ${LIMITS.verdictRatio} times.`);
-if (growth > LIMITS.matchMbPerMinute) failures.push(`A match grew by more than ${LIMITS.matchMbPerMinute} MB a minute.`);
+if (busy / idle > LIMITS.verdictRatio)
+  failures.push(`The busy loop slowed a verdict more than ${LIMITS.verdictRatio} times.`);
+if (growth > LIMITS.matchMbPerMinute)
+  failures.push(`A match grew by more than ${LIMITS.matchMbPerMinute} MB a minute.`);
 if (matches !== MATCHES) failures.push('A match was lost.');
 for (const failure of failures) console.error(`FAILED: ${failure}`);
 process.exitCode = failures.length > 0 ? 1 : 0;

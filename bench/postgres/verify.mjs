@@ -15,7 +15,10 @@ import { startPostgres } from '../../tests/support/postgres.mjs';
 import { binary, startServer, tempDir, tickseal } from '../../tests/support/server.mjs';
 
 /** The long one is a match as they are played. The short one shows what the queue itself costs. */
-const LOADS = [{ ticks: 3600, count: 120 }, { ticks: 60, count: 1500 }];
+const LOADS = [
+  { ticks: 3600, count: 120 },
+  { ticks: 60, count: 1500 },
+];
 
 /** Of a process and of the children that it has reaped. */
 function cpuMs(pid) {
@@ -37,7 +40,10 @@ async function queued(postgres, url, count, size) {
   const start = (_, index) => startVerifier(null, url, ['taskset', '-c', `${index % availableParallelism()}`]);
   const nodes = await Promise.all(Array.from({ length: size }, start));
   const usage = () => [total(nodes.map(({ pid }) => pid)), total([postgres.pid(), ...childrenOf(postgres.pid())])];
-  const verdicts = () => nodes.flatMap((node) => [...node.output().matchAll(/^(\S+) +INFO replay \S+ is verified/gm)].map(([, time]) => Date.parse(time)));
+  const verdicts = () =>
+    nodes.flatMap((node) =>
+      [...node.output().matchAll(/^(\S+) +INFO replay \S+ is verified/gm)].map(([, time]) => Date.parse(time)),
+    );
   const before = usage();
   postgres.sql("UPDATE replays SET report = NULL, verdict = 'pending'", url);
   const began = Date.now();
@@ -60,12 +66,22 @@ for (const { ticks, count } of LOADS) {
   assert.equal((await judged(server, readFileSync(file))).verdict, 'verified');
   await server.stop();
   const copies = `generate_series(2, ${count}) AS n`;
-  postgres.sql(`INSERT INTO replays (id, match_id, uploaded_at, size, report) SELECT n, n, n, size, report FROM replays, ${copies};
-    INSERT INTO replay_logs SELECT n, log FROM replay_logs, ${copies}; ANALYZE`, url);
+  postgres.sql(
+    `INSERT INTO replays (id, match_id, uploaded_at, size, report) SELECT n, n, n, size, report FROM replays, ${copies};
+    INSERT INTO replay_logs SELECT n, log FROM replay_logs, ${copies}; ANALYZE`,
+    url,
+  );
 
   const peer = offline(file, count);
   const add = (what, { perSecond, nodeMs, postgresMs = 0 }) =>
-    rows.push({ ticks, what, 'a second': +perSecond.toFixed(1), ratio: +(perSecond / peer.perSecond).toFixed(2), 'tickseal ms': +nodeMs.toFixed(2), 'PostgreSQL ms': +postgresMs.toFixed(2) });
+    rows.push({
+      ticks,
+      what,
+      'a second': +perSecond.toFixed(1),
+      ratio: +(perSecond / peer.perSecond).toFixed(2),
+      'tickseal ms': +nodeMs.toFixed(2),
+      'PostgreSQL ms': +postgresMs.toFixed(2),
+    });
   add('tickseal verify', peer);
   for (const size of [1, 2, 4]) add(`${size} node${size > 1 ? 's' : ''}`, await queued(postgres, url, count, size));
 }

@@ -33,18 +33,32 @@ tickseal(['simulate', '--players', '4', '--ticks', `${TICKS}`, '--out', out]);
 const server = await startServer();
 try {
   const { id } = await (await fetch(`${server.url}/v1/replays`, { method: 'POST', body: readFileSync(out) })).json();
-  await until('the verdict', async () => (await (await fetch(`${server.url}/v1/replays/${id}`)).json()).verdict === 'verified');
-  for (const [name, launch] of [['Chromium', (t) => launchChromium(t, { desktop: true })], ['Firefox', launchFirefox]]) {
+  await until(
+    'the verdict',
+    async () => (await (await fetch(`${server.url}/v1/replays/${id}`)).json()).verdict === 'verified',
+  );
+  for (const [name, launch] of [
+    ['Chromium', (t) => launchChromium(t, { desktop: true })],
+    ['Firefox', launchFirefox],
+  ]) {
     const browser = await launch(null);
     try {
       const page = await newPage(browser);
       await page.setViewport({ width: 1280, height: 800 });
       await page.goto(`${server.url}/replays/${id}?tick=0`);
-      const timeOf = (selector) => page.waitForSelector(selector).then(() => page.evaluate(() => Math.round(performance.now())));
+      const timeOf = (selector) =>
+        page.waitForSelector(selector).then(() => page.evaluate(() => Math.round(performance.now())));
       const [shown, loaded] = [await timeOf('#stage[data-tick="0"]'), await timeOf('#timeline[aria-busy=false]')];
-      const times = await page.evaluate(seekTo, Array.from({ length: SEEKS }, (_, index) => ((index + 1) * STRIDE) % (TICKS + 1)));
-      const [median, high, worst] = [0.5, 0.99, 1].map((share) => times.sort((a, b) => a - b)[Math.ceil(share * SEEKS) - 1].toFixed(0));
-      console.log(`${name}: first picture at ${shown} ms, loaded at ${loaded} ms; a seek takes ${median} ms, 99% ${high} ms, at worst ${worst} ms`);
+      const times = await page.evaluate(
+        seekTo,
+        Array.from({ length: SEEKS }, (_, index) => ((index + 1) * STRIDE) % (TICKS + 1)),
+      );
+      const [median, high, worst] = [0.5, 0.99, 1].map((share) =>
+        times.sort((a, b) => a - b)[Math.ceil(share * SEEKS) - 1].toFixed(0),
+      );
+      console.log(
+        `${name}: first picture at ${shown} ms, loaded at ${loaded} ms; a seek takes ${median} ms, 99% ${high} ms, at worst ${worst} ms`,
+      );
     } finally {
       await browser.close();
     }

@@ -5,10 +5,23 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { createRemoteJWKSet, errors, jwtVerify, SignJWT } from 'jose';
 
-const { TICKSEAL_URL = 'http://127.0.0.1:8080', JWT_SECRET, OPERATOR_TOKEN, MODULE, TICKS = '3600', PORT = '3000' } = process.env;
+const {
+  TICKSEAL_URL = 'http://127.0.0.1:8080',
+  JWT_SECRET,
+  OPERATOR_TOKEN,
+  MODULE,
+  TICKS = '3600',
+  PORT = '3000',
+} = process.env;
 if (!JWT_SECRET || !OPERATOR_TOKEN || !MODULE) throw new Error('set JWT_SECRET, OPERATOR_TOKEN and MODULE');
 
-const RULES = { mode: 'refereed', module: MODULE, options: `{"ticks":${Number(TICKS)}}`, tickMicros: 16_667, deadlineMs: 400 };
+const RULES = {
+  mode: 'refereed',
+  module: MODULE,
+  options: `{"ticks":${Number(TICKS)}}`,
+  tickMicros: 16_667,
+  deadlineMs: 400,
+};
 const MAX_BODY_BYTES = 64 * 1024;
 const secret = Buffer.from(JWT_SECRET);
 const ticksealKeys = createRemoteJWKSet(new URL('v1/keys', TICKSEAL_URL));
@@ -52,17 +65,27 @@ async function logIn({ name, password }: Record<string, unknown>): Promise<objec
   const account = accounts.get(name) ?? { salt, hash, wins: 0 };
   if (!timingSafeEqual(hash, account.hash)) throw new Refusal(401, 'the password is wrong');
   accounts.set(name, account);
-  return { token: await new SignJWT().setProtectedHeader({ alg: 'HS256' }).setSubject(name).setExpirationTime('1h').sign(secret) };
+  return {
+    token: await new SignJWT()
+      .setProtectedHeader({ alg: 'HS256' })
+      .setSubject(name)
+      .setExpirationTime('1h')
+      .sign(secret),
+  };
 }
 
 /** Two players who name each other get the same room, which only they can enter. */
 async function challenge({ opponent }: Record<string, unknown>, request: IncomingMessage): Promise<object> {
   const { payload } = await jwtVerify(request.headers.authorization?.replace(/^Bearer /, '') ?? '', secret);
-  if (typeof opponent !== 'string' || !accounts.has(opponent) || opponent === payload.sub) throw new Refusal(400, 'name another player as opponent');
+  if (typeof opponent !== 'string' || !accounts.has(opponent) || opponent === payload.sub)
+    throw new Refusal(400, 'name another player as opponent');
   const users = [payload.sub, opponent].sort();
   const isOpen = (booking: Booking): boolean => unsettled.has(booking.match) && Date.now() < booking.expiresMs;
   const earlier = newest.get(users.join()) ?? Promise.reject(new Error('none yet'));
-  const booking = earlier.then((last) => (isOpen(last) ? last : book(users)), () => book(users));
+  const booking = earlier.then(
+    (last) => (isOpen(last) ? last : book(users)),
+    () => book(users),
+  );
   newest.set(users.join(), booking);
   return { code: (await booking).code };
 }
@@ -70,7 +93,12 @@ async function challenge({ opponent }: Record<string, unknown>, request: Incomin
 async function book(users: unknown[]): Promise<Booking> {
   const headers = { Authorization: `Bearer ${OPERATOR_TOKEN}`, 'Content-Type': 'application/json' };
   const body = JSON.stringify({ game: 'arena', users, rules: RULES });
-  const response = await fetch(new URL('v1/rooms', TICKSEAL_URL), { method: 'POST', headers, body, signal: AbortSignal.timeout(10_000) });
+  const response = await fetch(new URL('v1/rooms', TICKSEAL_URL), {
+    method: 'POST',
+    headers,
+    body,
+    signal: AbortSignal.timeout(10_000),
+  });
   if (!response.ok) throw new Error(`tickseal refused the booking: ${await response.text()}`);
   const booking = (await response.json()) as Booking;
   unsettled.add(booking.match);
@@ -116,7 +144,8 @@ async function answer(request: IncomingMessage): Promise<object> {
 }
 
 createServer((request, response) => {
-  const send = (status: number, body: object): unknown => response.writeHead(status, { 'Content-Type': 'application/json' }).end(JSON.stringify(body));
+  const send = (status: number, body: object): unknown =>
+    response.writeHead(status, { 'Content-Type': 'application/json' }).end(JSON.stringify(body));
   answer(request).then(
     (body) => send(200, body),
     (error: unknown) => {

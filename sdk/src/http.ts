@@ -14,7 +14,12 @@ export async function request(url: URL, init?: RequestInit): Promise<Response> {
   if (response.ok) return response;
   // A proxy's error page is not JSON.
   const body = (await response.json().catch(() => ({}))) as { error?: string };
-  const code = response.status === 429 ? 'rate-limited' : [408, 500, 502, 503, 504].includes(response.status) ? 'unreachable' : 'refused';
+  const code =
+    response.status === 429
+      ? 'rate-limited'
+      : [408, 500, 502, 503, 504].includes(response.status)
+        ? 'unreachable'
+        : 'refused';
   throw new TicksealError(code, body.error ?? `${url.href} answered ${response.status}`);
 }
 
@@ -23,6 +28,10 @@ export async function jsonOf<Value>(response: Response): Promise<Value> {
   try {
     return (await response.json()) as Value;
   } catch (cause) {
-    throw new TicksealError('unreachable', `${response.url} did not answer as a tickseal does: check the server's URL`, { cause });
+    throw new TicksealError(
+      'unreachable',
+      `${response.url} did not answer as a tickseal does: check the server's URL`,
+      { cause },
+    );
   }
 }

@@ -19,11 +19,21 @@ export async function deploy(t, env = {}) {
     ip('address', 'add', address, 'dev', 'lo');
     t.after(() => ip('address', 'del', `${address}/32`, 'dev', 'lo'));
   }
-  const cluster = await startCluster(t, { nodes: 0, args: ['--drain-timeout', '10m', '--trusted-proxy', '172.30.77.0/24'] });
-  const start = (index) => cluster.startNode({ httpPort: 8080, turnPort: 3478, args: ['--listen', ADDRESSES[index], '--public-ip', ADDRESSES[index]] });
+  const cluster = await startCluster(t, {
+    nodes: 0,
+    args: ['--drain-timeout', '10m', '--trusted-proxy', '172.30.77.0/24'],
+  });
+  const start = (index) =>
+    cluster.startNode({
+      httpPort: 8080,
+      turnPort: 3478,
+      args: ['--listen', ADDRESSES[index], '--public-ip', ADDRESSES[index]],
+    });
   const nodes = await Promise.all([0, 1].map(start));
 
-  const haproxy = spawn('haproxy', ['-db', '-n', '500', '-f', join(root, 'deploy/cluster/haproxy.cfg')], { env: { ...process.env, ...env } });
+  const haproxy = spawn('haproxy', ['-db', '-n', '500', '-f', join(root, 'deploy/cluster/haproxy.cfg')], {
+    env: { ...process.env, ...env },
+  });
   const closed = once(haproxy, 'close');
   t.after(() => (haproxy.kill('SIGKILL'), closed));
   let log = '';
@@ -33,7 +43,11 @@ export async function deploy(t, env = {}) {
     return fetch('http://127.0.0.1/v1/ready', { redirect: 'manual' }).catch(() => false);
   });
 
-  const untilShown = (index, state) => until(`node ${index + 1} to be ${state}`, () => log.match(new RegExp(`(?<=ready/node${index + 1} is )\\w+`, 'g'))?.at(-1) === state);
+  const untilShown = (index, state) =>
+    until(
+      `node ${index + 1} to be ${state}`,
+      () => log.match(new RegExp(`(?<=ready/node${index + 1} is )\\w+`, 'g'))?.at(-1) === state,
+    );
   async function restart(index) {
     const stopped = nodes[index].stop();
     await untilShown(index, 'DOWN');
@@ -41,5 +55,11 @@ export async function deploy(t, env = {}) {
     nodes[index] = await start(index);
     await untilShown(index, 'UP');
   }
-  return { ...cluster, nodes, site: { url: 'http://127.0.0.1', hubUrl: 'ws://127.0.0.1/deepstream' }, restart, untilShown };
+  return {
+    ...cluster,
+    nodes,
+    site: { url: 'http://127.0.0.1', hubUrl: 'ws://127.0.0.1/deepstream' },
+    restart,
+    untilShown,
+  };
 }

@@ -14,7 +14,8 @@ const SECRET = 'the secret of a seat';
 /** Two players in a room without rules, on a node each. The second can retake its seat. */
 async function lobby(t, nodes) {
   const visitors = await Promise.all(nodes.map((node) => visit(t, node)));
-  for (const [seat, visitor] of visitors.entries()) await visitor.enter('join', { code: 'X', room: { size: 2 }, player: seat ? { secret: SECRET } : {} });
+  for (const [seat, visitor] of visitors.entries())
+    await visitor.enter('join', { code: 'X', room: { size: 2 }, player: seat ? { secret: SECRET } : {} });
   await until('both to be in', () => connected(visitors[0]) === 'true,true');
   return visitors;
 }
@@ -37,25 +38,54 @@ async function passes([from, to]) {
 }
 
 /** Connects as the SDK does, until the answer is final. */
-const lastWord = (t, node, room, seat) => until('a final close', async () => (await (await takeSeat(t, node, room, seat)).closed).match(/^4\d+/)?.[0]);
+const lastWord = (t, node, room, seat) =>
+  until('a final close', async () => (await (await takeSeat(t, node, room, seat)).closed).match(/^4\d+/)?.[0]);
 
-const untilSealed = (postgres, id) => until('seals to be stored', () => postgres.sql(`SELECT count(*) > 5 FROM live_logs WHERE match_id = '${id}'`) === 't');
+const untilSealed = (postgres, id) =>
+  until(
+    'seals to be stored',
+    () => postgres.sql(`SELECT count(*) > 5 FROM live_logs WHERE match_id = '${id}'`) === 't',
+  );
 
 describe('faults', { concurrency: true, timeout: 240_000 }, () => {
   test('a node is killed: its sealed match is incomplete, its mesh match moves, and its rooms stay', async (t) => {
-    const { postgres, nodes: [a, b], startNode } = await startCluster(t);
+    const {
+      postgres,
+      nodes: [a, b],
+      startNode,
+    } = await startCluster(t);
     const [ada] = await lobby(t, [a, b]);
-    const [doomed, spared, mesh] = [await startMatch(t, [a, b], 'refereed'), await startMatch(t, [b, a], 'refereed'), await startMatch(t, [a, b], 'mesh')];
-    const [seats] = [await connect(t, doomed, [a, b]), await connect(t, spared, [a, b]), await connect(t, mesh, [b, a])];
-    assert.deepEqual([doomed, spared, mesh].map(({ id }) => holderOf(postgres, id)), [b, a, b].map(idOf));
+    const [doomed, spared, mesh] = [
+      await startMatch(t, [a, b], 'refereed'),
+      await startMatch(t, [b, a], 'refereed'),
+      await startMatch(t, [a, b], 'mesh'),
+    ];
+    const [seats] = [
+      await connect(t, doomed, [a, b]),
+      await connect(t, spared, [a, b]),
+      await connect(t, mesh, [b, a]),
+    ];
+    assert.deepEqual(
+      [doomed, spared, mesh].map(({ id }) => holderOf(postgres, id)),
+      [b, a, b].map(idOf),
+    );
     // A node that starts leaves them alone.
     const late = await startNode();
     await untilSealed(postgres, doomed.id);
-    assert.deepEqual(await getJson(late, `/v1/matches/${doomed.id}`), { match: doomed.id, live: true, result: null, replays: [] });
+    assert.deepEqual(await getJson(late, `/v1/matches/${doomed.id}`), {
+      match: doomed.id,
+      live: true,
+      result: null,
+      replays: [],
+    });
 
     await b.stop('SIGKILL');
-    const stored = postgres.sql(`SELECT string_agg(convert_from(lines, 'UTF8'), '') FROM live_logs WHERE match_id = '${doomed.id}'`).match(/"seal"/g).length;
-    const grantsUntil = postgres.sql(`SELECT grants_until FROM match_leases JOIN node_leases ON token = lease WHERE match_id = '${mesh.id}'`);
+    const stored = postgres
+      .sql(`SELECT string_agg(convert_from(lines, 'UTF8'), '') FROM live_logs WHERE match_id = '${doomed.id}'`)
+      .match(/"seal"/g).length;
+    const grantsUntil = postgres.sql(
+      `SELECT grants_until FROM match_leases JOIN node_leases ON token = lease WHERE match_id = '${mesh.id}'`,
+    );
     assert.match(await seats[0].closed, /^1013/);
     assert.equal(await lastWord(t, a, doomed, 0), '4004');
     assert.deepEqual(await verdicts(late, doomed.id), [['incomplete', stored]]);
@@ -69,7 +99,10 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
   });
 
   test('a node whose lease is revoked starts no match under it', async (t) => {
-    const { postgres, nodes: [a, b] } = await startCluster(t);
+    const {
+      postgres,
+      nodes: [a, b],
+    } = await startCluster(t);
     // It can then take no new lease either.
     postgres.sql(`UPDATE node_leases SET is_revoked = true WHERE node = x'${idOf(b)}'::BIGINT;
       ALTER TABLE node_leases ADD CHECK (is_revoked OR node <> x'${idOf(b)}'::BIGINT)`);
@@ -81,7 +114,10 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
   });
 
   test('Redis is restarted empty: rooms and matches stay', async (t) => {
-    const { redis, nodes: [a, b] } = await startCluster(t);
+    const {
+      redis,
+      nodes: [a, b],
+    } = await startCluster(t);
     const [ada, bob] = await lobby(t, [a, b]);
     const match = await startMatch(t, [a, b], 'refereed');
     const [bridged] = await connect(t, match, [a, b]);
@@ -102,7 +138,10 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
   });
 
   test('PostgreSQL is unreachable for longer than a lease: matches go on, and changes are refused', async (t) => {
-    const { postgres, nodes: [a, b] } = await startCluster(t);
+    const {
+      postgres,
+      nodes: [a, b],
+    } = await startCluster(t);
     const [[ada, bob], leaver] = [await lobby(t, [a, b]), await visit(t, a)];
     await leaver.enter('create', { code: 'Y', room: { size: 2 } });
     const [long, mesh] = [await startMatch(t, [a, b], 'refereed'), await startMatch(t, [a, b], 'mesh')];
@@ -127,14 +166,25 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     await bob.call('setPlayer', { name: 'Bob' });
     assert.deepEqual([bob.state.players.map(({ name }) => name), connected(bob)], [['', 'Bob'], 'true,true']);
     for (const pair of seats) assert.ok(await passes(pair));
-    assert.deepEqual([(await getJson(a, `/v1/matches/${long.id}`)).live, postgres.sql('SELECT count(*) FROM node_leases WHERE is_revoked')], [true, '0']);
+    assert.deepEqual(
+      [
+        (await getJson(a, `/v1/matches/${long.id}`)).live,
+        postgres.sql('SELECT count(*) FROM node_leases WHERE is_revoked'),
+      ],
+      [true, '0'],
+    );
   });
 
   test('a node drains: a round that becomes ready on it is played on another', async (t) => {
-    const { postgres, nodes: [a, b] } = await startCluster(t, { args: ['--drain-timeout', '1h'] });
+    const {
+      postgres,
+      nodes: [a, b],
+    } = await startCluster(t, { args: ['--drain-timeout', '1h'] });
     const running = await startMatch(t, [a, b], 'refereed');
     await connect(t, running, [a, b]);
-    await until('the nodes to know each other', async () => (await (await asOperator(b, '/v1/admin')).json()).cluster.nodes.every(({ figures }) => figures?.uptimeMs > 2000));
+    await until('the nodes to know each other', async () =>
+      (await (await asOperator(b, '/v1/admin')).json()).cluster.nodes.every(({ figures }) => figures?.uptimeMs > 2000),
+    );
     process.kill(b.pid, 'SIGTERM');
     await until('it to drain', async () => (await readiness(b)) === 'this node is draining');
 

@@ -18,7 +18,8 @@ test('pages on two nodes whose clocks differ', { timeout: 240_000 }, async (t) =
       assert.deepEqual(await endings(pages), ['closed, verified', 'closed, verified']);
       for (const node of nodes) assert.deepEqual(await verdicts(node, id), [['verified', 120]]);
       // PostgreSQL's clock is this machine's.
-      for (const page of pages) assert.ok(await page.evaluate(() => Math.abs(globalThis.room.now() - Date.now()) < 5000));
+      for (const page of pages)
+        assert.ok(await page.evaluate(() => Math.abs(globalThis.room.now() - Date.now()) < 5000));
     });
   }
 });

@@ -24,16 +24,29 @@ test('rooms on two nodes', { timeout: 180_000 }, async (t) => {
     const [ada, bob] = await crowd(t, 2);
     const metadata = { map: 'a\u0000b' };
     const { room } = await ada.enter('create', { room: { size: 2, public: true, metadata }, player: { name: 'Ada' } });
-    assert.deepEqual(await bob.call('list', { game: 'chess' }), [{ code: room.code, version: '', size: 2, players: 1, metadata }]);
-    for (const filter of [{ game: 'go' }, { game: 'chess', version: '2' }, { game: '\u0000' }]) assert.deepEqual(await bob.call('list', filter), []);
+    assert.deepEqual(await bob.call('list', { game: 'chess' }), [
+      { code: room.code, version: '', size: 2, players: 1, metadata },
+    ]);
+    for (const filter of [{ game: 'go' }, { game: 'chess', version: '2' }, { game: '\u0000' }])
+      assert.deepEqual(await bob.call('list', filter), []);
     await assert.rejects(bob.enter('create', { code: room.code, room: { size: 2 } }), /code-taken/);
     await assert.rejects(bob.enter('join', { code: 'nowhere' }), /no-such-room/);
 
     // Nothing is awaited in between, so these wait behind the database.
     const numbers = Array.from({ length: 50 }, (_, index) => index);
-    await Promise.all([bob.enter('join', { code: ` ${room.code.toLowerCase()}` }), ...numbers.map((data) => (data % 10 ? bob.call('send', { data }) : Promise.all([bob.call('setPlayer', { name: `${data}` }), bob.call('send', { data })])))]);
+    await Promise.all([
+      bob.enter('join', { code: ` ${room.code.toLowerCase()}` }),
+      ...numbers.map((data) =>
+        data % 10
+          ? bob.call('send', { data })
+          : Promise.all([bob.call('setPlayer', { name: `${data}` }), bob.call('send', { data })]),
+      ),
+    ]);
     await until('the messages', () => ada.messages.length === numbers.length);
-    assert.deepEqual(ada.messages, numbers.map((data) => ({ from: 1, data })));
+    assert.deepEqual(
+      ada.messages,
+      numbers.map((data) => ({ from: 1, data })),
+    );
     assert.deepEqual([ada.state, ada.state.players.map(({ name }) => name)], [bob.state, ['Ada', '40']]);
     assert.deepEqual(await ada.call('list', { game: 'chess' }), []);
 
@@ -45,15 +58,26 @@ test('rooms on two nodes', { timeout: 180_000 }, async (t) => {
   });
 
   await t.test('those who join one code at once fill one room, and quick matches fill theirs', async (t) => {
-    for (const [verb, code, admitted] of [['join', 'X', 5], ['quickMatch', undefined, 30]]) {
-      const outcomes = await Promise.allSettled((await crowd(t, 30)).map((visitor) => visitor.enter(verb, { code, room: { size: 5 } })));
+    for (const [verb, code, admitted] of [
+      ['join', 'X', 5],
+      ['quickMatch', undefined, 30],
+    ]) {
+      const outcomes = await Promise.allSettled(
+        (await crowd(t, 30)).map((visitor) => visitor.enter(verb, { code, room: { size: 5 } })),
+      );
       const places = outcomes.flatMap(({ value }) => (value ? [[value.room.code, value.seat]] : []));
-      assert.deepEqual([places.length, new Set(places.map(String)).size, new Set(places.map(([code]) => code)).size], [admitted, admitted, admitted / 5]);
+      assert.deepEqual(
+        [places.length, new Set(places.map(String)).size, new Set(places.map(([code]) => code)).size],
+        [admitted, admitted, admitted / 5],
+      );
       assert.ok(outcomes.every(({ reason }) => !reason || reason.message === 'room-full'));
     }
     const pair = await crowd(t, 2);
     for (let round = 0; round < 20; round++) {
-      for (const [verb, entry] of [['join', { code: `pair ${round}` }], ['quickMatch', { version: `${round}` }]]) {
+      for (const [verb, entry] of [
+        ['join', { code: `pair ${round}` }],
+        ['quickMatch', { version: `${round}` }],
+      ]) {
         const welcomes = await Promise.all(pair.map((visitor) => visitor.enter(verb, { ...entry, room: { size: 2 } })));
         assert.deepEqual([welcomes[0].room.code, welcomes[0].seat + welcomes[1].seat], [welcomes[1].room.code, 1]);
         await Promise.all(pair.map((visitor) => visitor.call('leave')));
@@ -91,12 +115,26 @@ test('rooms on two nodes', { timeout: 180_000 }, async (t) => {
   await t.test('a booked room outlives the node that took the booking, until it expires', async (t) => {
     const args = ['--jwt-secret', LOGIN_SECRET];
     const [taker, ...nodes] = await Promise.all([0, 1, 2].map(() => startNode({ args })));
-    const book = async (more) => (await asOperator(taker, '/v1/rooms', { method: 'POST', body: JSON.stringify({ game: 'chess', rules: arenaRules({ mode: 'hosted', ticks: 6000 }), users: ['ada', 'bob'], ...more }) })).json();
+    const book = async (more) =>
+      (
+        await asOperator(taker, '/v1/rooms', {
+          method: 'POST',
+          body: JSON.stringify({
+            game: 'chess',
+            rules: arenaRules({ mode: 'hosted', ticks: 6000 }),
+            users: ['ada', 'bob'],
+            ...more,
+          }),
+        })
+      ).json();
     const [booked, brief] = [await book(), await book({ expiresInSeconds: 1 })];
     await taker.stop('SIGKILL');
 
     async function join(node, sub) {
-      const token = await new SignJWT({ sub }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1h').sign(Buffer.from(LOGIN_SECRET));
+      const token = await new SignJWT({ sub })
+        .setProtectedHeader({ alg: 'HS256' })
+        .setExpirationTime('1h')
+        .sign(Buffer.from(LOGIN_SECRET));
       const player = await logIn(t, node, { token });
       await player.enter('join', { game: 'chess', code: booked.code });
       return player;
@@ -107,6 +145,9 @@ test('rooms on two nodes', { timeout: 180_000 }, async (t) => {
     const rounds = await Promise.all(players.map((player) => until('the round', () => player.state.round)));
     assert.deepEqual([rounds[0], rounds[0].header.body.match], [rounds[1], booked.match]);
     for (const node of [a, ...nodes]) assert.equal((await getJson(node, `/v1/matches/${booked.match}`)).live, true);
-    await until('the other booking to expire', () => postgres.sql(`SELECT count(*) FROM rooms WHERE code = '${brief.code}'`) === '0');
+    await until(
+      'the other booking to expire',
+      () => postgres.sql(`SELECT count(*) FROM rooms WHERE code = '${brief.code}'`) === '0',
+    );
   });
 });

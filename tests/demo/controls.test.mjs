@@ -36,12 +36,22 @@ test('two thumbs steer and dash at once, and the match fits a phone either way u
 
   await page.$eval('#rematch', (button) => button.click());
   await page.waitForSelector('#stick', { visible: true });
-  for (const [width, height] of [[360, 640], [640, 360]]) {
+  for (const [width, height] of [
+    [360, 640],
+    [640, 360],
+  ]) {
     await page.setViewport({ ...PHONE, width, height });
     const boxes = await page.evaluate(() =>
-      ['#stage', '#clock', '#scores', '#match nav', '#stick', '#dash span'].map((name) => ({ name, ...document.querySelector(name).getBoundingClientRect().toJSON() })),
+      ['#stage', '#clock', '#scores', '#match nav', '#stick', '#dash span'].map((name) => ({
+        name,
+        ...document.querySelector(name).getBoundingClientRect().toJSON(),
+      })),
     );
-    for (const box of boxes) assert.ok(box.width > 0 && box.left >= 0 && box.top >= 0 && box.right <= width && box.bottom <= height, `${box.name} is off the screen`);
+    for (const box of boxes)
+      assert.ok(
+        box.width > 0 && box.left >= 0 && box.top >= 0 && box.right <= width && box.bottom <= height,
+        `${box.name} is off the screen`,
+      );
     assert.ok(boxes[0].width >= 300, `the field is ${boxes[0].width} pixels wide`);
   }
 });

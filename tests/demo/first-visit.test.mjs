@@ -38,7 +38,10 @@ test('where the server holds the log, a visitor and a bot play on after a reload
   // A new match would count down from its full length.
   await waitForText(page, '#clock', /./);
   assert.match(await text(page, '#clock'), /^4:/);
-  await until('both to play again', async () => (await sealedTicks(page)) > before + 120 && (await page.$('#scores .absent')) === null);
+  await until(
+    'both to play again',
+    async () => (await sealedTicks(page)) > before + 120 && (await page.$('#scores .absent')) === null,
+  );
 });
 
 test('a rematch against a bot takes one key', async (t) => {
@@ -47,7 +50,12 @@ test('a rematch against a bot takes one key', async (t) => {
   const first = await replayId([page]);
   assert.match(await text(page, '#headline'), /^(A draw|You win!|Bot Bolt wins)$/);
   assert.deepEqual(await page.evaluate(() => globalThis.peers), [], 'a hosted match made WebRTC links');
-  assert.ok(!(await page.evaluate(() => performance.getEntriesByType('resource').some(({ name }) => name.includes('/v1/games/')))), 'a hosted match loaded the game');
+  assert.ok(
+    !(await page.evaluate(() =>
+      performance.getEntriesByType('resource').some(({ name }) => name.includes('/v1/games/')),
+    )),
+    'a hosted match loaded the game',
+  );
 
   await page.keyboard.press('Enter');
   await page.waitForSelector('#ending[hidden]');

@@ -25,7 +25,10 @@ async function scan(page, selector) {
 
 test('the QR code is the invite link, and leads into the room', async (t) => {
   // A name other than localhost makes the pages insecure contexts.
-  const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { args: ['--host-resolver-rules=MAP arena.test 127.0.0.1'] })]);
+  const [server, browser] = await Promise.all([
+    startServer(t),
+    launchChromium(t, { args: ['--host-resolver-rules=MAP arena.test 127.0.0.1'] }),
+  ]);
   const host = await openDemo(browser, `http://arena.test:${server.httpPort}/`);
   assert.equal(await host.evaluate(() => navigator.clipboard), undefined);
   await host.type('#name', 'Ada');

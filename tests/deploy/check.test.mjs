@@ -19,13 +19,19 @@ function assertFull(result) {
 }
 
 test('Firefox as it is installed is told that it does not use a relay on loopback', async (t) => {
-  const [server, browser] = await Promise.all([startServer(t), launchFirefox(t, { prefs: { 'media.peerconnection.ice.loopback': false } })]);
+  const [server, browser] = await Promise.all([
+    startServer(t),
+    launchFirefox(t, { prefs: { 'media.peerconnection.ice.loopback': false } }),
+  ]);
   const result = await check(browser, server.url);
   assert.deepEqual([result.status, result.failed], ['warning', []], allText(result));
   assert.match(result.text, /You can play on this computer/);
   assert.match(result.lines['Relay over UDP'], /Firefox does not use .* loopback/);
   assert.doesNotMatch(allText(result), /firewall|blocked|no answer/);
-  assert.doesNotMatch(allText(await check(browser, `http://localhost:${server.httpPort}`)), /firewall|blocked|no answer/);
+  assert.doesNotMatch(
+    allText(await check(browser, `http://localhost:${server.httpPort}`)),
+    /firewall|blocked|no answer/,
+  );
 });
 
 test('Firefox is told of a relay with room for one allocation', async (t) => {
@@ -37,7 +43,10 @@ test('from behind a symmetric NAT', { concurrency: 4 }, async (t) => {
   // Each case has a server of its own, whose TURN port decides what gets through.
   const [udpBlocked, tcpBlocked, closed] = [3500, 3501, 3502];
   const homeRules = `udp dport ${udpBlocked} drop; tcp dport ${tcpBlocked} reject with tcp reset`;
-  const { server: machine, homes: [home] } = internet(t, { open: ['8000-8999', '3478-3501'], homeRules });
+  const {
+    server: machine,
+    homes: [home],
+  } = internet(t, { open: ['8000-8999', '3478-3501'], homeRules });
   for (const each of [machine, home]) each.setNames({ 'game.test': SERVER_IP });
   const authority = privateAuthority();
   const certificate = authority.issue('game.test');
@@ -49,7 +58,11 @@ test('from behind a symmetric NAT', { concurrency: 4 }, async (t) => {
   }
   async function overHttps(turnPort, ...args) {
     const port = turnPort + 5000;
-    await startServer(t, { prefix: machine.prefix, turnPort, args: ['--domain', 'game.test', '--https-port', `${port}`, ...certificate.args, ...args] });
+    await startServer(t, {
+      prefix: machine.prefix,
+      turnPort,
+      args: ['--domain', 'game.test', '--https-port', `${port}`, ...certificate.args, ...args],
+    });
     return `https://game.test:${port}`;
   }
 
@@ -57,7 +70,11 @@ test('from behind a symmetric NAT', { concurrency: 4 }, async (t) => {
   const cases = {
     'an unreachable relay is not offered as the way out': async () => {
       const result = await check(browser, await overHttp(closed));
-      assert.deepEqual([result.status, result.failed], ['failed', ['STUN', 'Relay over UDP', 'Relay over TCP']], allText(result));
+      assert.deepEqual(
+        [result.status, result.failed],
+        ['failed', ['STUN', 'Relay over UDP', 'Relay over TCP']],
+        allText(result),
+      );
       assert.match(result.text, /only matches through the server work/);
       assert.match(result.lines['Relay over UDP'], /a firewall blocks it/);
       assert.doesNotMatch(allText(result), /has to go through the relay|only direct connections/);
@@ -90,7 +107,11 @@ test('from behind a symmetric NAT', { concurrency: 4 }, async (t) => {
     'blocked TCP is only a warning, and WebRTC that is switched off is named': async () => {
       const origin = await overHttp(tcpBlocked);
       const result = await check(browser, origin);
-      assert.deepEqual([result.status, result.warning, result.failed], ['ok', ['Certificate', 'Relay over TCP'], []], allText(result));
+      assert.deepEqual(
+        [result.status, result.warning, result.failed],
+        ['ok', ['Certificate', 'Relay over TCP'], []],
+        allText(result),
+      );
       const off = await check(browser, origin, () => delete globalThis.RTCPeerConnection);
       assert.deepEqual(off.failed, ['WebRTC']);
       assert.doesNotMatch(off.text, /direct connections/);

@@ -13,11 +13,18 @@ test('with nothing but TCP 443, pages finish verified matches, and /check says w
   const { server: machine, homes, routers } = internet(t, { open: [80, 443, 3478], homeRules: ONLY_443 });
   for (const each of [machine, ...homes, ...routers]) each.setNames({ 'game.test': SERVER_IP });
   const pebble = await startPebble(t, routers[0], '192.0.2.2');
-  const server = await startServer(t, { prefix: machine.prefix, httpPort: 80, turnPort: 3478, args: ['--domain', 'game.test'], env: pebble.env });
+  const server = await startServer(t, {
+    prefix: machine.prefix,
+    httpPort: 80,
+    turnPort: 3478,
+    args: ['--domain', 'game.test'],
+    env: pebble.env,
+  });
   const browsers = await browsersIn(t, homes, pebble.root);
   await logged(server, /got a certificate/);
 
-  const verdict = async ({ id }) => JSON.parse(await curl(homes[0], '--cacert', pebble.root, `${server.url}/v1/replays/${id}`)).verdict;
+  const verdict = async ({ id }) =>
+    JSON.parse(await curl(homes[0], '--cacert', pebble.root, `${server.url}/v1/replays/${id}`)).verdict;
   const mesh = await playMatch(browsers, server.url, 'mesh');
   assert.deepEqual(mesh.ways, Array(2).fill('turns:game.test:443?transport=tcp'));
   assert.equal(await verdict(mesh), 'verified');

@@ -33,7 +33,8 @@ async function opened(t, socket, event = 'connect') {
   return socket;
 }
 const plain = (t, port, options) => opened(t, connectTcp({ host: '127.0.0.1', port, ...options }));
-const secure = (t, port, options) => opened(t, connect({ host: '127.0.0.1', servername: 'localhost', port, ca, ...options }), 'secureConnect');
+const secure = (t, port, options) =>
+  opened(t, connect({ host: '127.0.0.1', servername: 'localhost', port, ca, ...options }), 'secureConnect');
 
 function folderWithLargeFile() {
   const [folder, bytes] = [tempDir(), randomBytes(24 << 20)];
@@ -65,14 +66,18 @@ describe('HTTPS', { concurrency: true }, () => {
 
   test('is where plain HTTP leads, whatever host a request names', async (t) => {
     const server = await startHttps(t);
-    const target = (...args) => curl({}, '-w', '%{redirect_url}', `http://127.0.0.1:${server.httpPort}//x?y=1`, ...args);
+    const target = (...args) =>
+      curl({}, '-w', '%{redirect_url}', `http://127.0.0.1:${server.httpPort}//x?y=1`, ...args);
     assert.equal(await target(), `${server.url}//x?y=1`);
     assert.equal(await target('-H', 'Host: elsewhere.test'), `${server.url}//x?y=1`);
   });
 
   test('is served on both families once it listens on every interface', async (t) => {
     const { httpsPort } = await startHttps(t, '--listen', '0.0.0.0');
-    for (const [host, family] of [['127.0.0.1', '01'], ['::1', '02']]) {
+    for (const [host, family] of [
+      ['127.0.0.1', '01'],
+      ['::1', '02'],
+    ]) {
       const socket = await secure(t, httpsPort, { host });
       socket.write(BINDING);
       assert.match((await once(socket, 'data'))[0].toString('hex'), new RegExp(`^0101.{36}0020.{4}00${family}`));
@@ -103,9 +108,16 @@ describe('HTTPS', { concurrency: true }, () => {
 
   test('warns of files that browsers will refuse, and takes them with a BOM', async (t) => {
     const expired = authority.issue('localhost', { from: -2, to: -1 });
-    for (const file of [expired.cert, expired.key]) writeFileSync(file, `\ufeff${readFileSync(file, 'utf8').replaceAll('\n', '\r\n')}`);
-    await logged(await startServer(t, { args: ['--https-port', '0', ...expired.args] }), /WARN the certificate in .* expired on/);
-    await logged(await startHttps(t, '--listen', '127.0.0.1', '--public-ip', '127.0.0.1', '--domain', 'game.test'), /WARN .* is not valid for game\.test/);
+    for (const file of [expired.cert, expired.key])
+      writeFileSync(file, `\ufeff${readFileSync(file, 'utf8').replaceAll('\n', '\r\n')}`);
+    await logged(
+      await startServer(t, { args: ['--https-port', '0', ...expired.args] }),
+      /WARN the certificate in .* expired on/,
+    );
+    await logged(
+      await startHttps(t, '--listen', '127.0.0.1', '--public-ip', '127.0.0.1', '--domain', 'game.test'),
+      /WARN .* is not valid for game\.test/,
+    );
   });
 
   test('says in one line what a setting lacks', async (t) => {
@@ -117,7 +129,16 @@ describe('HTTPS', { concurrency: true }, () => {
       [['--acme-directory', 'http://127.0.0.1/dir'], /https:\/\/ URL/],
     ];
     for (const [args, message] of cases) {
-      const { status, stderr } = tickseal(['serve', '--http-port', '0', '--turn-port', '0', '--data-dir', tempDir(), ...args]);
+      const { status, stderr } = tickseal([
+        'serve',
+        '--http-port',
+        '0',
+        '--turn-port',
+        '0',
+        '--data-dir',
+        tempDir(),
+        ...args,
+      ]);
       assert.notEqual(status, 0);
       assert.match(stderr, message);
       assert.doesNotMatch(stderr.trim(), /\n/);
@@ -136,7 +157,11 @@ describe('HTTPS', { concurrency: true }, () => {
       [secure, server.httpsPort, ''],
       [secure, server.httpsPort, '\0\x01'],
       [secure, server.httpsPort, 'GET /health-check HTTP/1.1\r\nHost: x\r\n\r\n'],
-      [secure, server.httpsPort, 'POST /api HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{'],
+      [
+        secure,
+        server.httpsPort,
+        'POST /api HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{',
+      ],
     ];
     const sockets = await Promise.all(stalls.map(([open, port]) => open(t, port)));
     sockets.forEach((socket, index) => socket.resume().write(stalls[index][2]));
@@ -147,13 +172,18 @@ describe('HTTPS', { concurrency: true }, () => {
     t.after(() => clearInterval(drip));
     deaf.pause().write('GET /large.bin HTTP/1.1\r\nHost: x\r\n\r\n');
 
-    await until('the server to close them all', () => [...sockets, dripping].every(({ closed }) => closed) && files() <= before, 120_000);
+    await until(
+      'the server to close them all',
+      () => [...sockets, dripping].every(({ closed }) => closed) && files() <= before,
+      120_000,
+    );
   });
 
   test('bounds the connections of one address that have asked nothing, and serves others', async (t) => {
     const { httpPort, url } = await startServer(t);
     const sockets = [];
-    for (let count = 0; count < 520; count++) sockets.push((await plain(t, httpPort, { localAddress: '127.0.0.2' })).resume());
+    for (let count = 0; count < 520; count++)
+      sockets.push((await plain(t, httpPort, { localAddress: '127.0.0.2' })).resume());
     await Promise.all(sockets.slice(512).map(({ ended }) => ended));
     assert.equal(sockets.filter(({ closed }) => closed).length, 8);
     assert.equal((await fetch(`${url}/health-check`)).status, 200);

@@ -11,10 +11,12 @@ export const ONLY_443 = 'ct direction reply accept; tcp dport 443 accept; drop';
 /** Gives `status`, `stdout` and `stderr`. */
 export async function runOn({ prefix = [] }, command, env = {}) {
   const [program, ...args] = [...prefix, ...command];
-  const result = await run(program, args, { env: { PATH: process.env.PATH, ...env }, timeout: 90_000 }).catch((failure) => {
-    if (typeof failure.code !== 'number') throw failure;
-    return failure;
-  });
+  const result = await run(program, args, { env: { PATH: process.env.PATH, ...env }, timeout: 90_000 }).catch(
+    (failure) => {
+      if (typeof failure.code !== 'number') throw failure;
+      return failure;
+    },
+  );
   return { status: result.code ?? 0, stdout: result.stdout, stderr: result.stderr };
 }
 
@@ -24,11 +26,17 @@ export async function curl(machine, ...args) {
 
 /** Runs `tickseal doctor --json`. `faults` has each check that is not ok, as `status: message; mend`. */
 export async function doctor(machine, url, root, ...args) {
-  const { status, stdout, stderr } = await runOn(machine, [binary, 'doctor', '--json', url, ...args], root && { SSL_CERT_FILE: root });
+  const { status, stdout, stderr } = await runOn(
+    machine,
+    [binary, 'doctor', '--json', url, ...args],
+    root && { SSL_CERT_FILE: root },
+  );
   assert.equal(stderr, '');
   const { ok, checks } = JSON.parse(stdout);
   assert.equal(status, ok ? 0 : 1);
-  const faults = checks.filter(({ status }) => status !== 'ok').map(({ name, status, message, mend }) => [name, `${status}: ${message}; ${mend}`]);
+  const faults = checks
+    .filter(({ status }) => status !== 'ok')
+    .map(({ name, status, message, mend }) => [name, `${status}: ${message}; ${mend}`]);
   return { ok, names: checks.map(({ name }) => name), faults: Object.fromEntries(faults) };
 }
 

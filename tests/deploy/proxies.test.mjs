@@ -31,13 +31,20 @@ function writeConfig(text) {
 async function setUp(t) {
   const machine = host(t);
   machine.setNames({ 'game.test': '127.0.0.1' });
-  await startServer(t, { prefix: machine.prefix, httpPort: 8080, turnPort: 3478, args: ['--trusted-proxy', '127.0.0.1'] });
+  await startServer(t, {
+    prefix: machine.prefix,
+    httpPort: 8080,
+    turnPort: 3478,
+    args: ['--trusted-proxy', '127.0.0.1'],
+  });
   return machine;
 }
 
 function startNginx(t, machine, site) {
   const folder = tempDir();
-  const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${folder};`).join(' ');
+  const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
+    .map((kind) => `${kind}_temp_path ${folder};`)
+    .join(' ');
   const config = `daemon off; master_process off; user root; pid ${folder}/pid; events {} http { access_log off; ${paths}\n${site} }`;
   return spawnOn(t, machine, ['nginx', '-e', 'stderr', '-c', writeConfig(config)]);
 }
@@ -50,7 +57,10 @@ async function assertProxyClosesFirst(t, machine, port, clients = 1) {
   const sockets = (filter) => machine.sh(`ss -Htn ${filter}`);
   await until('the proxy', () => sockets(`state listening sport = :${port}`));
   // With a socket for its input, bash would run the user's .bashrc.
-  const connect = port === 443 ? ['openssl', 's_client', '-quiet', '-connect', 'game.test:443'] : ['bash', '--norc', '-c', 'exec 3<>/dev/tcp/127.0.0.1/80; head -3 >&3; exec cat <&3'];
+  const connect =
+    port === 443
+      ? ['openssl', 's_client', '-quiet', '-connect', 'game.test:443']
+      : ['bash', '--norc', '-c', 'exec 3<>/dev/tcp/127.0.0.1/80; head -3 >&3; exec cat <&3'];
   const ask = () => {
     const client = spawnOn(t, machine, connect);
     let answer = '';
@@ -59,7 +69,10 @@ async function assertProxyClosesFirst(t, machine, port, clients = 1) {
     return until('an answer', () => answer.includes('"keys"'));
   };
   await Promise.all(Array.from({ length: clients }, ask));
-  const idle = sockets('state established dport = :8080').match(/(?<=:)\d+(?= )/g)?.filter((port) => port !== '8080') ?? [];
+  const idle =
+    sockets('state established dport = :8080')
+      .match(/(?<=:)\d+(?= )/g)
+      ?.filter((port) => port !== '8080') ?? [];
   await until('idle connections to end', () => !sockets('state established dport = :8080'));
   for (const port of idle) assert.equal(sockets(`state time-wait state fin-wait-2 sport = :8080 dport = :${port}`), '');
 }
@@ -68,16 +81,21 @@ describe('deploy/', { concurrency: true }, () => {
   test('Caddyfile passes doctor, and Caddy closes an idle connection before the server does', async (t) => {
     const machine = await setUp(t);
     const config = `{\nadmin off\n}\n${shipped('Caddyfile').replace('game.test {', `game.test {\ntls ${cert} ${key}`)}`;
-    spawnOn(t, machine, ['caddy', 'run', '--adapter', 'caddyfile', '--config', writeConfig(config)], { HOME: tempDir() });
+    spawnOn(t, machine, ['caddy', 'run', '--adapter', 'caddyfile', '--config', writeConfig(config)], {
+      HOME: tempDir(),
+    });
     await assertProxyClosesFirst(t, machine, 443);
     const { names, faults } = await doctor(machine, 'https://game.test', authority.root);
-    for (const name of ['certificate', 'http', 'redirect', 'hub', 'credentials']) assert.ok(names.includes(name) && !faults[name], `${name}: ${JSON.stringify(faults)}`);
+    for (const name of ['certificate', 'http', 'redirect', 'hub', 'credentials'])
+      assert.ok(names.includes(name) && !faults[name], `${name}: ${JSON.stringify(faults)}`);
   });
 
   test('haproxy.cfg closes an idle connection before the node does', async (t) => {
     const machine = await setUp(t);
     // Without health checks, whose connections the node closes.
-    const config = shipped('cluster/haproxy.cfg').replaceAll(/172\.30\.77\.\d+/g, '127.0.0.1').replace(/default-server check.*/, '');
+    const config = shipped('cluster/haproxy.cfg')
+      .replaceAll(/172\.30\.77\.\d+/g, '127.0.0.1')
+      .replace(/default-server check.*/, '');
     spawnOn(t, machine, ['haproxy', '-db', '-n', '100', '-f', writeConfig(config)]);
     // HAProxy closes only a share of its idle connections at a time.
     await assertProxyClosesFirst(t, machine, 80, 32);

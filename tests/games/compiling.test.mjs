@@ -28,7 +28,8 @@ function addOldSnakes(location) {
   return Array.from({ length: 8 }, (_, index) => add(location, withPadding(TUG, Buffer.from([index])))).pop();
 }
 
-const compiled = (server, module) => until('the module to be compiled', () => server.output().includes(`game module ${module} is ready`));
+const compiled = (server, module) =>
+  until('the module to be compiled', () => server.output().includes(`game module ${module} is ready`));
 
 /** The server's work before the countdown of a match of snakes, and from then until the match runs. */
 async function workAroundCountdown(t, server) {
@@ -54,7 +55,10 @@ test('new modules are compiled unasked, and any other before the countdown of it
 test('the code is kept on disk, and compiled again if that is damaged', async (t) => {
   const dataDir = join(tempDir(), 'data');
   const module = add(['--data-dir', dataDir], readFileSync(SNAKES));
-  const cached = () => readdirSync(join(dataDir, 'module-cache/modules'), { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile() && !entry.name.includes('.'));
+  const cached = () =>
+    readdirSync(join(dataDir, 'module-cache/modules'), { recursive: true, withFileTypes: true }).filter(
+      (entry) => entry.isFile() && !entry.name.includes('.'),
+    );
   async function inodeAfterStart() {
     const server = await startServer(t, { dataDir });
     await compiled(server, module);
@@ -82,5 +86,8 @@ test('a player who takes back a `ready` that waits for the compiler is not ready
   const room = await openRoom(t, server, 'hosted', 0, RULES);
   const [, guest] = room.players;
   await Promise.all([guest.call('ready', { ready: true }), guest.call('ready', { ready: false })]);
-  assert.deepEqual(room.state.players.map(({ ready }) => ready), [false, false]);
+  assert.deepEqual(
+    room.state.players.map(({ ready }) => ready),
+    [false, false],
+  );
 });

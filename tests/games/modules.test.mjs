@@ -21,7 +21,11 @@ function fileOf(content) {
 }
 
 async function call(server, path, { token = operatorToken(server), body } = {}) {
-  const response = await fetch(`${server.url}/v1/${path}`, { method: body ? 'POST' : 'GET', body, headers: { Authorization: `Bearer ${token}` } });
+  const response = await fetch(`${server.url}/v1/${path}`, {
+    method: body ? 'POST' : 'GET',
+    body,
+    headers: { Authorization: `Bearer ${token}` },
+  });
   return { status: response.status, ...(await response.json()) };
 }
 
@@ -44,7 +48,16 @@ describe('game modules', { concurrency: 2, timeout: 180_000 }, () => {
   });
 
   test('the arena passes the check without being told its options', () => {
-    const { status, stdout } = tickseal(['game', 'check', '--json', '--ticks', '300', '--players', '4', join(root, `crates/arena/modules/${ARENA}.wasm`)]);
+    const { status, stdout } = tickseal([
+      'game',
+      'check',
+      '--json',
+      '--ticks',
+      '300',
+      '--players',
+      '4',
+      join(root, `crates/arena/modules/${ARENA}.wasm`),
+    ]);
     const { fault, warnings, plan } = JSON.parse(stdout);
     assert.deepEqual([status, fault, warnings, plan.options], [0, null, [], '{"ticks":300}']);
   });
@@ -76,7 +89,10 @@ describe('game modules', { concurrency: 2, timeout: 180_000 }, () => {
     const snakes = addGame(dataDir, SNAKES);
     const server = await startServer(t, { dataDir });
     const rules = { module: hashOf(TUG), options: '', tickMicros: 4000 };
-    await assert.rejects(openRoom(t, server, 'hosted', 0, rules), { code: 'bad-request', message: /does not have the game module/ });
+    await assert.rejects(openRoom(t, server, 'hosted', 0, rules), {
+      code: 'bad-request',
+      message: /does not have the game module/,
+    });
 
     addGame(dataDir, TUG, '--name', 'Tug of war');
     const room = await startMatch(t, server, 'hosted', 0, rules);
@@ -84,10 +100,23 @@ describe('game modules', { concurrency: 2, timeout: 180_000 }, () => {
     const { verdict, attestation, result, id } = await verdictOn(server, room);
     assert.deepEqual([verdict, attestation, result], ['verified', 'witnessed', '{"winners":[]}']);
 
-    const listed = tickseal(['game', 'list', '--json'], { env: { TICKSEAL_DATA_DIR: dataDir } }).stdout.trim().split('\n').map(JSON.parse);
-    assert.deepEqual(listed.slice(-3).map(({ name, module }) => [name, module]), [['arena', ARENA], ['snakes', snakes], ['Tug of war', rules.module]]);
+    const listed = tickseal(['game', 'list', '--json'], { env: { TICKSEAL_DATA_DIR: dataDir } })
+      .stdout.trim()
+      .split('\n')
+      .map(JSON.parse);
+    assert.deepEqual(
+      listed.slice(-3).map(({ name, module }) => [name, module]),
+      [
+        ['arena', ARENA],
+        ['snakes', snakes],
+        ['Tug of war', rules.module],
+      ],
+    );
     assert.deepEqual((await call(server, 'games')).games, listed);
-    assert.match(tickseal(['game', 'list', '--data-dir', dataDir]).stdout, new RegExp(`^${snakes} +20\\d\\d-.* KiB +snakes$`, 'm'));
+    assert.match(
+      tickseal(['game', 'list', '--data-dir', dataDir]).stdout,
+      new RegExp(`^${snakes} +20\\d\\d-.* KiB +snakes$`, 'm'),
+    );
 
     // A new version under the same name leaves the old one's matches as they were.
     await server.stop();
@@ -95,7 +124,8 @@ describe('game modules', { concurrency: 2, timeout: 180_000 }, () => {
     const restarted = await startServer(t, { dataDir });
     const booking = { game: 'tug', users: ['ann', 'bob'], rules: { mode: 'refereed', deadlineMs: 400, ...rules } };
     assert.match((await call(restarted, 'rooms', { body: JSON.stringify(booking) })).match, /^[0-9a-f]{32}$/);
-    const download = async (path) => fileOf(Buffer.from(await (await fetch(`${restarted.url}/v1/${path}`)).arrayBuffer()));
+    const download = async (path) =>
+      fileOf(Buffer.from(await (await fetch(`${restarted.url}/v1/${path}`)).arrayBuffer()));
     const [module, log] = [await download(`games/${rules.module}`), await download(`replays/${id}/log`)];
     assert.equal(tickseal(['verify', '--game', module, log]).status, 0);
   });
@@ -112,11 +142,19 @@ describe('game modules', { concurrency: 2, timeout: 180_000 }, () => {
     assert.deepEqual(added, { status: 201, module, name: 'tug', size: body.length, addedMs: added.addedMs });
     assert.deepEqual(await call(server, 'games?name=other', { body }), { ...added, status: 200 });
     const served = await fetch(`${server.url}/v1/games/${module}`);
-    assert.deepEqual([served.headers.get('content-type'), Buffer.from(await served.arrayBuffer())], ['application/wasm', body]);
+    assert.deepEqual(
+      [served.headers.get('content-type'), Buffer.from(await served.arrayBuffer())],
+      ['application/wasm', body],
+    );
 
-    const offline = JSON.parse(tickseal(['game', 'check', UNRULY, '--json', '--options', 'eat', '--tick-micros', '50000']).stdout);
+    const offline = JSON.parse(
+      tickseal(['game', 'check', UNRULY, '--json', '--options', 'eat', '--tick-micros', '50000']).stdout,
+    );
     assert.deepEqual([offline.fault.kind, offline.fault.tick], ['trap', 20]);
-    assert.deepEqual(await call(server, 'games/check?options=eat&tickMicros=50000', { body: readFileSync(UNRULY) }), { status: 200, ...offline });
+    assert.deepEqual(await call(server, 'games/check?options=eat&tickMicros=50000', { body: readFileSync(UNRULY) }), {
+      status: 200,
+      ...offline,
+    });
 
     const refusals = [
       ['games', body, 400, /name/],
@@ -138,17 +176,27 @@ describe('game modules', { concurrency: 2, timeout: 180_000 }, () => {
     const causes = { loop: /instructions/, trap: /unreachable/, eat: /256 MiB/ };
     const bystander = await startMatch(t, server, 'hosted', 120);
     const hosted = {};
-    for (const options of Object.keys(causes)) hosted[options] = await startMatch(t, server, 'hosted', 0, { module, options });
+    for (const options of Object.keys(causes))
+      hosted[options] = await startMatch(t, server, 'hosted', 0, { module, options });
 
     for (const [options, cause] of Object.entries(causes)) {
       const { id } = await call(server, 'replays', { body: plainLog({ module, options, ticks: 40 }) });
-      const uploaded = await until('the verdict', async () => [await call(server, `replays/${id}`)].find(({ verdict }) => verdict !== 'pending'));
+      const uploaded = await until('the verdict', async () =>
+        [await call(server, `replays/${id}`)].find(({ verdict }) => verdict !== 'pending'),
+      );
       for (const report of [uploaded, await verdictOn(server, hosted[options])]) {
-        assert.deepEqual([report.verdict, report.tick, report.seats, report.result], ['inconclusive', 20, undefined, null], report.message);
+        assert.deepEqual(
+          [report.verdict, report.tick, report.seats, report.result],
+          ['inconclusive', 20, undefined, null],
+          report.message,
+        );
         assert.match(report.message, cause);
       }
     }
     assert.equal((await verdictOn(server, bystander)).verdict, 'verified');
-    assert.equal((await verdictOn(server, await startMatch(t, server, 'hosted', 0, { module, options: '' }))).verdict, 'verified');
+    assert.equal(
+      (await verdictOn(server, await startMatch(t, server, 'hosted', 0, { module, options: '' }))).verdict,
+      'verified',
+    );
   });
 });

@@ -30,7 +30,8 @@ test('snakes is played, verified and shown', async (t) => {
       const log = await (await fetch(`${url.replace('/replays/', '/v1/replays/')}/log`)).text();
       assert.match(log, /"inputs":\[[^\]]*"03"/);
       await pages[1].goto(`${url}?tick=30`);
-      const { state } = JSON.parse(log.split('\n').findLast((line) => line.startsWith('{"checkpoint"'))).checkpoint.body;
+      const { state } = JSON.parse(log.split('\n').findLast((line) => line.startsWith('{"checkpoint"'))).checkpoint
+        .body;
       await waitForText(pages[1], '#hash', new RegExp(`Tick 30 .* ${state}`));
       for (const page of pages) {
         assert.deepEqual(page.errors, []);

@@ -21,7 +21,10 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
   const [a, b, c] = nodes;
 
   await t.test('a node subscribes to what its clients hold, and to nothing else', async () => {
-    const hearers = () => ['event/e', 'record/r', 'user/ann', 'users'].map((name) => Number(redis.command('pubsub', 'numsub', `tickseal:0:hub/${name}`).split('\n')[1]));
+    const hearers = () =>
+      ['event/e', 'record/r', 'user/ann', 'users'].map((name) =>
+        Number(redis.command('pubsub', 'numsub', `tickseal:0:hub/${name}`).split('\n')[1]),
+      );
     const wires = await times(2, () => Wire.logIn(a));
     for (const wire of wires) {
       await wire.subscribe('e');
@@ -41,7 +44,10 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
       const results = (await times(6, (by) => api(nodes[by % 3], writeItem(name, { by }, { version })))).flat();
       const winner = { by: results.findIndex(({ success }) => success) };
       const losers = results.filter(({ success }) => !success);
-      assert.deepEqual(losers.map((loser) => [loser.currentVersion, loser.currentData]), Array(5).fill([version, winner]));
+      assert.deepEqual(
+        losers.map((loser) => [loser.currentVersion, loser.currentData]),
+        Array(5).fill([version, winner]),
+      );
       assert.deepEqual(await api(nodes[round % 3], readItem(name)), [{ success: true, data: winner, version }]);
     }
   });
@@ -61,7 +67,11 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     const values = new Map(histories.flat().map(({ version, data }) => [version, data]));
     assert.equal(new Set(values.values()).size, 240);
     for (const history of histories) {
-      assert.ok(history.every(({ version, data }, place) => data === values.get(version) && version > (history[place - 1]?.version ?? 0)));
+      assert.ok(
+        history.every(
+          ({ version, data }, place) => data === values.get(version) && version > (history[place - 1]?.version ?? 0),
+        ),
+      );
     }
   });
 
@@ -69,9 +79,11 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     const [writer, reader] = [await Wire.logIn(a), await Wire.logIn(b)];
     await reader.subscribe('burst');
     await reader.openRecord('burst');
-    for (let version = 1; version <= 1500; version++) writer.send('RECORD.PATCH', { name: 'burst', version, path: 'n', data: `${version}` });
+    for (let version = 1; version <= 1500; version++)
+      writer.send('RECORD.PATCH', { name: 'burst', version, path: 'n', data: `${version}` });
     writer.send('EVENT.EMIT', { name: 'burst' });
-    for (let version = 1; version <= 1500; version++) assert.equal((await reader.expect('RECORD.PATCH')).version, version);
+    for (let version = 1; version <= 1500; version++)
+      assert.equal((await reader.expect('RECORD.PATCH')).version, version);
     await reader.expect('EVENT.EMIT');
   });
 
@@ -86,14 +98,22 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     assert.equal((await wire.openRecord('outside')).data, '[2]');
 
     const wires = await times(3, (n) => Wire.logIn(nodes[n]));
-    for (const wire of wires) await wire.ask('RECORD.SUBSCRIBE', { names: ['brief/1'], correlationId: '0' }, 'RECORD.SUBSCRIBE');
+    for (const wire of wires)
+      await wire.ask('RECORD.SUBSCRIBE', { names: ['brief/1'], correlationId: '0' }, 'RECORD.SUBSCRIBE');
     await api(a, writeItem('brief/1', {}));
-    for (const wire of wires) await until('the expiry', async () => decode(await wire.nextBytes()).kind === 'RECORD.DELETED');
+    for (const wire of wires)
+      await until('the expiry', async () => decode(await wire.nextBytes()).kind === 'RECORD.DELETED');
   });
 
   await t.test('a node whose clock is ahead expires no record early', async (t) => {
-    const cluster = await startCluster(t, { nodes: 0, args: ['--record-lifetime', 'long/*=1h', '--record-lifetime', 'short/*=1s'] });
-    const [slow] = await Promise.all([cluster.startNode({ env: skewed(-7200) }), cluster.startNode({ env: skewed(7200) })]);
+    const cluster = await startCluster(t, {
+      nodes: 0,
+      args: ['--record-lifetime', 'long/*=1h', '--record-lifetime', 'short/*=1s'],
+    });
+    const [slow] = await Promise.all([
+      cluster.startNode({ env: skewed(-7200) }),
+      cluster.startNode({ env: skewed(7200) }),
+    ]);
     await api(slow, writeItem('long/1', {}), writeItem('short/1', {}));
     const names = () => cluster.postgres.sql('SELECT name FROM records');
     await until('the short life to end', () => !names().includes('short'));
@@ -114,11 +134,18 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     const name = 'zoë "\\/\u{1F3B2}';
     const provider = await Wire.logIn(c, { username: name });
     await provider.ask('RPC.PROVIDE', { names: [name], correlationId: '0' }, 'RPC.PROVIDE');
-    const results = api(a, { topic: 'rpc', action: 'make', rpcName: name, data: 1 }, { topic: 'presence', action: 'query', names: [name, 'nobody'] });
+    const results = api(
+      a,
+      { topic: 'rpc', action: 'make', rpcName: name, data: 1 },
+      { topic: 'presence', action: 'query', names: [name, 'nobody'] },
+    );
     const { correlationId, requestorName, data } = await provider.expect('RPC.REQUEST');
     assert.deepEqual([requestorName, data], ['open', '1']);
     provider.send('RPC.RESPONSE', { name, correlationId, data: '2' });
-    assert.deepEqual(await results, [{ success: true, data: 2 }, { success: true, users: { [name]: true, nobody: false } }]);
+    assert.deepEqual(await results, [
+      { success: true, data: 2 },
+      { success: true, users: { [name]: true, nobody: false } },
+    ]);
     const everyone = await times(20, () => api(b, { topic: 'presence', action: 'query' }));
     assert.ok(everyone.every(([{ users }]) => users.includes(name)));
   });
@@ -130,7 +157,12 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
       client.record.listen('^feed/', (name, response) => {
         response.accept();
         providing.push({ name, n });
-        response.onStop(() => providing.splice(providing.findIndex((entry) => entry.name === name && entry.n === n), 1));
+        response.onStop(() =>
+          providing.splice(
+            providing.findIndex((entry) => entry.name === name && entry.n === n),
+            1,
+          ),
+        );
       });
       return client;
     });
@@ -143,7 +175,10 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     const { n: first } = providing[0];
     listeners[first].close();
     const successors = () => providing.filter(({ n }) => n !== first);
-    await until('the other listener to take over', () => successors().length === 10 && records.every((record) => record.hasProvider));
+    await until(
+      'the other listener to take over',
+      () => successors().length === 10 && records.every((record) => record.hasProvider),
+    );
     for (const reader of readers) reader.close();
     await until('it to be told to stop', () => successors().length === 0);
   });
@@ -158,7 +193,10 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     await (await Wire.logIn(a)).subscribe('again');
     await provider.expect('EVENT.SUBSCRIPTION_FOR_PATTERN_FOUND');
     provider.send('EVENT.LISTEN_ACCEPT', { name: '^again$', subscription: 'again' });
-    for (const [wire, node] of [[await listen(a), a], [provider, b]]) {
+    for (const [wire, node] of [
+      [await listen(a), a],
+      [provider, b],
+    ]) {
       await wire.ask('EVENT.UNLISTEN', { name: '^again$' }, 'EVENT.UNLISTEN');
       // Its answer comes after all that the node has asked of Redis before.
       await api(node, { topic: 'presence', action: 'query' });
@@ -195,20 +233,37 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     const peers = await times(30, (n) => enter(nodes[n % 3], 'a?next=3'));
     const met = peers.map(() => []);
     peers.forEach(async ({ next }, n) => {
-      for (let event; (event = await next().catch(() => null)); ) met[n].push(event.NewPeer);
+      for (let event; (event = await next().catch(() => null));) met[n].push(event.NewPeer);
     });
     await until('the introductions', () => met.flat().length === 30);
-    assert.deepEqual(met.map(({ length }) => length).sort(), [0, 1, 2].flatMap((count) => Array(10).fill(count)));
+    assert.deepEqual(
+      met.map(({ length }) => length).sort(),
+      [0, 1, 2].flatMap((count) => Array(10).fill(count)),
+    );
   });
 
   await t.test('limits count the records of all nodes, and a refusal says why', async () => {
     const strict = await startNode({ args: ['--max-records', '2', '--max-record-size', '1KiB'] });
-    await until('the records to be counted', async () => /limit of records/.test((await api(strict, writeItem(`more/${Math.random()}`, {})))[0].error));
+    await until('the records to be counted', async () =>
+      /limit of records/.test((await api(strict, writeItem(`more/${Math.random()}`, {})))[0].error),
+    );
     const wire = await Wire.logIn(strict);
-    const { data } = await wire.ask('RECORD.SUBSCRIBECREATEANDREAD', { names: ['new'], correlationId: '0' }, 'RECORD.MESSAGE_DENIED');
+    const { data } = await wire.ask(
+      'RECORD.SUBSCRIBECREATEANDREAD',
+      { names: ['new'], correlationId: '0' },
+      'RECORD.MESSAGE_DENIED',
+    );
     assert.equal(data, '"The server is at its limit of records."');
-    const results = await api(strict, writeItem('order', ['x'.repeat(2000)]), writeItem('a\0b', {}), writeItem('order', {}));
-    assert.deepEqual(results.map(({ error }) => error), ['The record would be over the size limit.', 'The name is empty, too long or has a NUL in it.', undefined]);
+    const results = await api(
+      strict,
+      writeItem('order', ['x'.repeat(2000)]),
+      writeItem('a\0b', {}),
+      writeItem('order', {}),
+    );
+    assert.deepEqual(
+      results.map(({ error }) => error),
+      ['The record would be over the size limit.', 'The name is empty, too long or has a NUL in it.', undefined],
+    );
   });
 
   await t.test("a write is refused when its node's memory for records is full", async () => {
@@ -216,15 +271,49 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
     const [wire, large] = [await Wire.logIn(small), ['x'.repeat(40_000)]];
     for (const name of ['large/1', 'large/2']) await wire.openRecord(name);
     const results = await api(small, writeItem('large/1', large), writeItem('large/2', large));
-    assert.deepEqual(results.map(({ error }) => error), [undefined, "The server's memory for records is full."]);
+    assert.deepEqual(
+      results.map(({ error }) => error),
+      [undefined, "The server's memory for records is full."],
+    );
   });
 
   await t.test('rediss:// needs a certificate that is trusted', async (t) => {
     const [port, [key, certificate]] = [await freePort(), ['key', 'certificate'].map((name) => join(tempDir(), name))];
     const extensions = ['-addext', 'subjectAltName=IP:127.0.0.1', '-addext', 'basicConstraints=critical,CA:FALSE'];
-    execFileSync('openssl', ['req', '-x509', '-newkey', 'ed25519', '-nodes', '-subj', '/CN=redis', ...extensions, '-keyout', key, '-out', certificate], { stdio: 'ignore' });
-    const secure = await startRedis(t, { args: ['--tls-port', `${port}`, '--tls-key-file', key, '--tls-cert-file', certificate, '--tls-auth-clients', 'no'] });
-    const env = { TICKSEAL_REDIS_URL: secure.url.replace('redis:', 'rediss:').replace(/\d+$/, port), TICKSEAL_DATABASE_URL: postgres.createDatabase() };
+    execFileSync(
+      'openssl',
+      [
+        'req',
+        '-x509',
+        '-newkey',
+        'ed25519',
+        '-nodes',
+        '-subj',
+        '/CN=redis',
+        ...extensions,
+        '-keyout',
+        key,
+        '-out',
+        certificate,
+      ],
+      { stdio: 'ignore' },
+    );
+    const secure = await startRedis(t, {
+      args: [
+        '--tls-port',
+        `${port}`,
+        '--tls-key-file',
+        key,
+        '--tls-cert-file',
+        certificate,
+        '--tls-auth-clients',
+        'no',
+      ],
+    });
+    const env = {
+      TICKSEAL_REDIS_URL: secure.url.replace('redis:', 'rediss:').replace(/\d+$/, port),
+      TICKSEAL_DATABASE_URL: postgres.createDatabase(),
+    };
     await assert.rejects(startNode({ env }), /cannot use Redis at 127\.0\.0\.1:\d+: .*certificate/);
     const pair = await times(2, () => startNode({ env: { ...env, SSL_CERT_FILE: certificate } }));
     const wire = await Wire.logIn(pair[0]);
@@ -236,15 +325,30 @@ test('three nodes', { timeout: 180_000 }, async (t) => {
   await t.test('a wrong setting stops the start, and shows no password', async () => {
     const database = ['--database-url', postgres.url];
     for (const [args, message] of [
-      [[...database, '--redis-url', redis.url.replace('sesame', 'sesame2')], /cannot use Redis at 127\.0\.0\.1:\d+: .*invalid username-password/],
+      [
+        [...database, '--redis-url', redis.url.replace('sesame', 'sesame2')],
+        /cannot use Redis at 127\.0\.0\.1:\d+: .*invalid username-password/,
+      ],
       [[...database, '--redis-url', `redis://:sesame@127.0.0.1:${await freePort()}`], /cannot use Redis at .*refused/],
       [[...database, '--redis-url', 'http://:sesame@127.0.0.1'], /expected a URL such as redis:/],
       [[...database, '--redis-url', 'redis://:ses/ame#sesame@127.0.0.1'], /expected a URL such as redis:/],
       [[...database, '--redis-url', 'redis://sesame:1234#sesame@127.0.0.1'], /expected a URL such as redis:/],
       [['--redis-url', redis.url], /--redis-url needs --database-url/],
-      [[...database, '--redis-url', redis.url, '--memory-records', 'a*'], /--memory-records does not work with --redis-url/],
+      [
+        [...database, '--redis-url', redis.url, '--memory-records', 'a*'],
+        /--memory-records does not work with --redis-url/,
+      ],
     ]) {
-      const { status, stdout, stderr } = tickseal(['serve', '--http-port', '0', '--turn-port', '0', '--data-dir', tempDir(), ...args]);
+      const { status, stdout, stderr } = tickseal([
+        'serve',
+        '--http-port',
+        '0',
+        '--turn-port',
+        '0',
+        '--data-dir',
+        tempDir(),
+        ...args,
+      ]);
       assert.notEqual(status, 0);
       assert.match(stderr, message);
       assert.doesNotMatch(stdout + stderr, /sesame/);

@@ -20,7 +20,10 @@ async function badLink(t, server, delayMs) {
   const sockets = new Set();
   const proxy = createServer({ noDelay: true }, (near) => {
     const far = connect({ port: server.httpPort, host: '127.0.0.1', noDelay: true });
-    for (const [from, to] of [[near, far], [far, near]]) {
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
       sockets.add(from);
       from.on('data', (bytes) => setTimeout(() => to.write(bytes), delayMs));
       from.on('error', () => {}).on('close', () => (sockets.delete(from), to.destroy()));
@@ -28,7 +31,10 @@ async function badLink(t, server, delayMs) {
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   t.after(() => proxy.close());
-  return { hubUrl: `ws://127.0.0.1:${proxy.address().port}/deepstream`, cut: () => sockets.forEach((socket) => socket.destroy()) };
+  return {
+    hubUrl: `ws://127.0.0.1:${proxy.address().port}/deepstream`,
+    cut: () => sockets.forEach((socket) => socket.destroy()),
+  };
 }
 
 /** 5.1.10 does not notice that one of its writes was lost on the way, whatever the server. */
@@ -50,7 +56,10 @@ async function join(t, peer, names) {
     peer.joining = true;
     setImmediate(() => (client.close(), join(t, peer, names)));
   };
-  client.on('connectionStateChanged', (state) => state === 'RECONNECTING' && records.some((record) => stateOf(record) !== 'READY') && startAgain());
+  client.on(
+    'connectionStateChanged',
+    (state) => state === 'RECONNECTING' && records.some((record) => stateOf(record) !== 'READY') && startAgain(),
+  );
   if (peer.version.version === '5.2.7') for (const record of records) record.on('delete', startAgain);
 }
 
@@ -83,10 +92,16 @@ async function converges(t, servers, seed) {
   const agree = async () => {
     stored = await api(server, ...names.map(readItem));
     const copies = peers.map(({ records }) => records.map((record) => JSON.parse(JSON.stringify(record.get()))));
-    return copies.every((copy) => isDeepStrictEqual(copy, stored.map(({ data }) => data)));
+    return copies.every((copy) =>
+      isDeepStrictEqual(
+        copy,
+        stored.map(({ data }) => data),
+      ),
+    );
   };
   await until('the copies to agree', agree, 30_000).catch((error) => {
-    const describe = (record, place) => `${stateOf(record)} ${record.version}/${stored[place].version} ${JSON.stringify([record.get(), stored[place].data])}`;
+    const describe = (record, place) =>
+      `${stateOf(record)} ${record.version}/${stored[place].version} ${JSON.stringify([record.get(), stored[place].data])}`;
     for (const { version, records } of peers) t.diagnostic(`${version.version}: ${records.map(describe).join(', ')}`);
     throw error;
   });
@@ -96,7 +111,13 @@ async function converges(t, servers, seed) {
 test('5.2.7 gives up a lost write whose version another client has taken', async (t) => {
   const server = await startServer(t);
   const link = await badLink(t, server, 50);
-  const client = await logIn(t, link, {}, {}, clients.find(({ version }) => version === '5.2.7'));
+  const client = await logIn(
+    t,
+    link,
+    {},
+    {},
+    clients.find(({ version }) => version === '5.2.7'),
+  );
   const record = await client.record.getRecord('r').whenReady();
   record.set({ by: 'client' });
   link.cut();
@@ -112,6 +133,8 @@ function convergeAll(t, servers) {
   return Promise.all(seeds.map((seed) => t.test(`seed ${seed}`, (t) => converges(t, servers, seed))));
 }
 
-test('every client ends on the server’s value', { concurrency: 8 }, async (t) => convergeAll(t, [await startServer(t)]));
+test('every client ends on the server’s value', { concurrency: 8 }, async (t) =>
+  convergeAll(t, [await startServer(t)]),
+);
 
 test('so do clients on two nodes', { concurrency: 8 }, async (t) => convergeAll(t, (await startCluster(t)).nodes));

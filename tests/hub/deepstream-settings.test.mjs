@@ -21,12 +21,15 @@ test('a connection has --login-timeout to log in', options, async (t) => {
 
 test('a server with other settings', options, async (t) => {
   const users = ['--users-file', fixture('users.yml'), '--users-hash', 'md5:100:32', '--allow-guests'];
-  const server = await startServer(t, { args: [...users, '--max-login-attempts', '2', '--max-api-items', '3', '--listener-order', 'arrival'] });
+  const server = await startServer(t, {
+    args: [...users, '--max-login-attempts', '2', '--max-api-items', '3', '--listener-order', 'arrival'],
+  });
 
   await t.test('closes a connection after --max-login-attempts', async () => {
     const wire = await Wire.open(server.hubUrl);
     await wire.ask('CONNECTION.CHALLENGE', {}, 'CONNECTION.ACCEPT');
-    for (const password of ['one', 'two']) await wire.ask('AUTH.REQUEST', { data: JSON.stringify({ username: 'ann', password }) }, 'AUTH.AUTH_UNSUCCESSFUL');
+    for (const password of ['one', 'two'])
+      await wire.ask('AUTH.REQUEST', { data: JSON.stringify({ username: 'ann', password }) }, 'AUTH.AUTH_UNSUCCESSFUL');
     await wire.expect('AUTH.TOO_MANY_AUTH_ATTEMPTS');
   });
 
@@ -58,14 +61,21 @@ test('a server with other settings', options, async (t) => {
 
 test('a notify tells subscribers of what another program has changed or deleted', options, async (t) => {
   const [single, { nodes, postgres }] = await Promise.all([startServer(t), startCluster(t)]);
-  const setUps = [[single, single, (text) => sqlite(single.dataDir, text)], [...nodes, postgres.sql]];
+  const setUps = [
+    [single, single, (text) => sqlite(single.dataDir, text)],
+    [...nodes, postgres.sql],
+  ];
   for (const [near, far, sql] of setUps) {
     await api(near, writeItem('outside', [1]));
     const wires = [await Wire.logIn(near), await Wire.logIn(far)];
     for (const wire of wires) await wire.openRecord('outside');
     const notify = () => api(near, { topic: 'record', action: 'notify', recordNames: ['outside'] });
 
-    for (const [data, version] of [['[2]', 100], ['[3]', 100], ['[4]', 1]]) {
+    for (const [data, version] of [
+      ['[2]', 100],
+      ['[3]', 100],
+      ['[4]', 1],
+    ]) {
       sql(`UPDATE records SET data = '${data}', version = ${version}`);
       await notify();
       for (const wire of wires) {
@@ -89,7 +99,11 @@ test('in a cluster, a notify has an effect only on the names that it is allowed'
   postgres.sql(`UPDATE records SET data = '[1]', version = 1`);
 
   await wire.ask('RECORD.NOTIFY', { names: ['denied'], correlationId: '1' }, 'RECORD.MESSAGE_DENIED');
-  await wire.ask('RECORD.NOTIFY', { names: ['denied', 'absent', 'allowed'], correlationId: '2' }, 'RECORD.MESSAGE_DENIED');
+  await wire.ask(
+    'RECORD.NOTIFY',
+    { names: ['denied', 'absent', 'allowed'], correlationId: '2' },
+    'RECORD.MESSAGE_DENIED',
+  );
   assert.equal((await wire.expect('RECORD.UPDATE')).name, 'allowed');
   await wire.expect('RECORD.NOTIFY');
   await wire.ping();

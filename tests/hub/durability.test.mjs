@@ -30,7 +30,10 @@ test('repeated kill -9 under load loses no acknowledged write', async (t) => {
     for (let start = 0; start < names.length; start += 1000) {
       const batch = names.slice(start, start + 1000);
       const stored = await api(server, ...batch.map(readItem));
-      assert.deepEqual(batch.filter((name, place) => !(stored[place].data?.count >= promised.get(name))), []);
+      assert.deepEqual(
+        batch.filter((name, place) => !(stored[place].data?.count >= promised.get(name))),
+        [],
+      );
     }
     if (round === kills) break;
 
@@ -39,7 +42,13 @@ test('repeated kill -9 under load loses no acknowledged write', async (t) => {
       // Half go to records of their own, so that no later write can hide a lost one.
       const send = () => {
         const name = ++count % 2 ? `shared/${writer}` : `own/${count}`;
-        wire.send('RECORD.CREATEANDUPDATE', { name, version: -1, data: JSON.stringify({ count }), isWriteAck: true, correlationId: `${count}` });
+        wire.send('RECORD.CREATEANDUPDATE', {
+          name,
+          version: -1,
+          data: JSON.stringify({ count }),
+          isWriteAck: true,
+          correlationId: `${count}`,
+        });
       };
       for (let ahead = 0; ahead < 4; ahead++) send();
       for (;;) {
@@ -68,12 +77,19 @@ test('a write that asked for no acknowledgement is saved by itself, and at a sto
   await write(first, 'stopped');
   assert.equal(await first.stop(), 0);
   const results = await api(await startServer(t, { dataDir: first.dataDir }), readItem('waited'), readItem('stopped'));
-  assert.deepEqual(results.map(({ data }) => data), [['waited marker'], ['stopped marker']]);
+  assert.deepEqual(
+    results.map(({ data }) => data),
+    [['waited marker'], ['stopped marker']],
+  );
 });
 
 test('a client keeps its records through a restart of the server', async (t) => {
   const first = await startServer(t);
-  const record = await (await logIn(t, first, {}, { maxReconnectAttempts: Infinity, maxReconnectInterval: 200 })).record.getRecord('r').whenReady();
+  const record = await (
+    await logIn(t, first, {}, { maxReconnectAttempts: Infinity, maxReconnectInterval: 200 })
+  ).record
+    .getRecord('r')
+    .whenReady();
   await record.setWithAck({ a: 1 });
   await first.stop('SIGKILL');
   const second = await startServer(t, { dataDir: first.dataDir, httpPort: first.httpPort });
@@ -95,14 +111,28 @@ test('records expire, or stay off the disk, by their names', async (t) => {
   const wire = await Wire.logIn(second);
   await wire.openRecord('lobby/new');
   assert.equal((await wire.expect('RECORD.DELETED')).name, 'lobby/new');
-  assert.deepEqual((await api(second, ...names.map(readItem))).map(({ success }) => success), [false, false, true, true]);
+  assert.deepEqual(
+    (await api(second, ...names.map(readItem))).map(({ success }) => success),
+    [false, false, true, true],
+  );
   const room = await api(second, ...['a', 'b', 'c'].map((name) => writeItem(name, {})));
-  assert.deepEqual(room.map(({ success }) => success), [true, true, false]);
+  assert.deepEqual(
+    room.map(({ success }) => success),
+    [true, true, false],
+  );
 });
 
 test('a full disk refuses writes clearly, and recovers', async (t) => {
   const disk = tempDir();
-  const prefix = ['unshare', '--map-root-user', '--mount', 'sh', '-c', 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"', disk];
+  const prefix = [
+    'unshare',
+    '--map-root-user',
+    '--mount',
+    'sh',
+    '-c',
+    'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"',
+    disk,
+  ];
   const server = await startServer(t, { dataDir: join(disk, 'data'), prefix });
   const [ann, listener] = [await logIn(t, server), await Wire.logIn(server)];
   await listener.subscribe('e');
@@ -125,6 +155,9 @@ test('a full disk refuses writes clearly, and recovers', async (t) => {
   await until('the client to be put right', () => !record.get('during'));
   await record.setWithAck('after', true);
   const stored = await api(server, readItem('r'), readItem('second'));
-  assert.deepEqual(stored.map(({ data }) => data), [{ before: true, after: true }, undefined]);
+  assert.deepEqual(
+    stored.map(({ data }) => data),
+    [{ before: true, after: true }, undefined],
+  );
   assert.equal(server.output().match(/check the disk/g).length, 1);
 });

@@ -11,7 +11,30 @@ import { seeded } from './support/random.mjs';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 1);
 
-const VALUES = [null, true, false, 0, -1, 2.5, 1e21, 1e-7, '', '0', ' 12 ', '0x1f', '1e2', 'inf', 'abc', 'ABC', 'é😀', [], [2], ['a', null, [1]], {}, { a: 1, length: 2 }];
+const VALUES = [
+  null,
+  true,
+  false,
+  0,
+  -1,
+  2.5,
+  1e21,
+  1e-7,
+  '',
+  '0',
+  ' 12 ',
+  '0x1f',
+  '1e2',
+  'inf',
+  'abc',
+  'ABC',
+  'é😀',
+  [],
+  [2],
+  ['a', null, [1]],
+  {},
+  { a: 1, length: 2 },
+];
 const OPERATORS = ['&&', '||', '===', '!==', '==', '!=', '<', '<=', '>', '>=', '+', '-', '*', '/', '%'];
 const REGEXES = ['/^[a-c]+$/', '/^[a-c]+$/i', '/\\d/g', '/(a)|(b)/', '/^\\s*\\S+\\s$/', "'b.'"];
 
@@ -19,7 +42,16 @@ function expression(random, depth) {
   const { below, pick } = random;
   const inner = () => expression(random, depth - 1);
   const field = () => `data.${pick(['x', 'y', 'z', 'absent'])}`;
-  if (depth === 0) return below(2) ? field() : pick([...VALUES.filter((value) => value?.constructor !== Object).map((value) => JSON.stringify(value)), 'undefined', 'NaN', '.5', "'\\x61'"]);
+  if (depth === 0)
+    return below(2)
+      ? field()
+      : pick([
+          ...VALUES.filter((value) => value?.constructor !== Object).map((value) => JSON.stringify(value)),
+          'undefined',
+          'NaN',
+          '.5',
+          "'\\x61'",
+        ]);
   return pick([
     () => `${inner()} ${pick(OPERATORS)} ${inner()}`,
     () => `(${inner()} ${pick(OPERATORS)} ${inner()})`,
@@ -37,7 +69,10 @@ function expression(random, depth) {
 function pinned(source, data) {
   const describe = `typeof (${source}) + (${source})`;
   try {
-    return { rule: `${describe} === ${JSON.stringify(new Function('data', `return ${describe}`)(data))}`, throws: false };
+    return {
+      rule: `${describe} === ${JSON.stringify(new Function('data', `return ${describe}`)(data))}`,
+      throws: false,
+    };
   } catch (error) {
     assert.ok(error instanceof TypeError, `${source}: ${error}`);
     return { rule: `${describe} || true`, throws: true };
@@ -48,16 +83,26 @@ test('a rule has the value that JavaScript gives it', async (t) => {
   for (let round = 0; round < ROUNDS; round++) {
     const random = seeded(`rules ${round}`);
     const cases = Array.from({ length: 1000 }, () => {
-      const data = JSON.parse(JSON.stringify({ x: random.pick(VALUES), y: random.pick(VALUES), z: random.pick(VALUES.slice(8, 17)) }));
+      const data = JSON.parse(
+        JSON.stringify({ x: random.pick(VALUES), y: random.pick(VALUES), z: random.pick(VALUES.slice(8, 17)) }),
+      );
       return { data, ...pinned(expression(random, 1 + random.below(3)), data) };
     });
     const rpc = Object.fromEntries([['*', {}], ...cases.map(({ rule }, place) => [`e${place}`, { request: rule }])]);
     const path = join(tempDir(), 'permissions.json');
     writeFileSync(path, JSON.stringify({ rpc, record: { '*': {} }, event: { '*': {} }, presence: { '*': {} } }));
     const server = await startServer(t, { args: ['--permissions-file', path] });
-    const results = await api(server, ...cases.map(({ data }, place) => ({ topic: 'rpc', action: 'make', rpcName: `e${place}`, data })));
+    const results = await api(
+      server,
+      ...cases.map(({ data }, place) => ({ topic: 'rpc', action: 'make', rpcName: `e${place}`, data })),
+    );
     const [NO_RPC_PROVIDER, MESSAGE_PERMISSION_ERROR] = [100, 106];
-    assert.deepEqual(cases.filter(({ throws }, place) => results[place].errorEvent !== (throws ? MESSAGE_PERMISSION_ERROR : NO_RPC_PROVIDER)), []);
+    assert.deepEqual(
+      cases.filter(
+        ({ throws }, place) => results[place].errorEvent !== (throws ? MESSAGE_PERMISSION_ERROR : NO_RPC_PROVIDER),
+      ),
+      [],
+    );
     await server.stop();
   }
 });
@@ -70,7 +115,10 @@ test('a patch has the result that the client gives it', async (t) => {
     let record = round % 2 ? [] : {};
     const [items, expected] = [[writeItem('r', record)], []];
     for (let step = 0; step < 400; step++) {
-      const parts = Array.from({ length: 1 + below(3) }, () => pick(['a', 'b', '0', '2', '01', ' a ', 'é"', '[0]']) + pick(['', '', '[1]', '[0][2]', '[]']));
+      const parts = Array.from(
+        { length: 1 + below(3) },
+        () => pick(['a', 'b', '0', '2', '01', ' a ', 'é"', '[0]']) + pick(['', '', '[1]', '[0][2]', '[]']),
+      );
       const [path, value] = [parts.join(pick(['.', '..'])), pick(VALUES)];
       record = JSON.parse(JSON.stringify(setValue(record, path, value)));
       items.push(writeItem('r', value, { path }), readItem('r'));

@@ -17,7 +17,13 @@ import { Wire } from './support/wire.mjs';
 /** Ends in half a surrogate pair. */
 const CUT = 'gg 🎉'.slice(0, 4);
 const nested = (depth) => JSON.parse('['.repeat(depth) + ']'.repeat(depth));
-const ODD = { [CUT]: CUT, reversed: '\udf89\ud83c', escaped: '\\ud83c', nul: 'a\0b', numbers: [Number.MAX_VALUE, Number.MIN_VALUE, 2 ** 64] };
+const ODD = {
+  [CUT]: CUT,
+  reversed: '\udf89\ud83c',
+  escaped: '\\ud83c',
+  nul: 'a\0b',
+  numbers: [Number.MAX_VALUE, Number.MIN_VALUE, 2 ** 64],
+};
 const DEEP = { ...ODD, deep: nested(300) };
 const options = { timeout: 120_000 };
 
@@ -46,7 +52,15 @@ async function startWebhook(t) {
 const servers = {
   tickseal: (t, webhook) => startServer(t, { args: webhook ? ['--login-webhook', webhook] : [] }),
   deepstream: (t, endpointUrl) => {
-    const options = { endpointUrl, permittedStatusCodes: [200], requestTimeout: 30_000, promoteToHeader: [], retryStatusCodes: [], retryAttempts: 0, retryInterval: 0 };
+    const options = {
+      endpointUrl,
+      permittedStatusCodes: [200],
+      requestTimeout: 30_000,
+      promoteToHeader: [],
+      retryStatusCodes: [],
+      retryAttempts: 0,
+      retryInterval: 0,
+    };
     return startDeepstream(t, endpointUrl ? { auth: [{ type: 'http', options }] } : {});
   },
 };
@@ -57,12 +71,21 @@ for (const [name, start] of Object.entries(servers)) {
 
     await t.test('a login takes any object', async (t) => {
       for (const client of clients) {
-        for (const credentials of [{ username: CUT }, { username: 'a\0b' }, DEEP, []]) assert.deepEqual(await attempt(t, server, credentials, client), [true, null]);
+        for (const credentials of [{ username: CUT }, { username: 'a\0b' }, DEEP, []])
+          assert.deepEqual(await attempt(t, server, credentials, client), [true, null]);
       }
       const wire = await Wire.open(server.hubUrl);
       await wire.ask('CONNECTION.CHALLENGE', {}, 'CONNECTION.ACCEPT');
-      await wire.ask('AUTH.REQUEST', { data: '{"username":"first","n":1e999,"username":"last"}' }, 'AUTH.AUTH_SUCCESSFUL');
-      const [all, some] = await api(server, { topic: 'presence', action: 'query' }, { topic: 'presence', action: 'query', names: ['a\0b', 'first', 'last'] });
+      await wire.ask(
+        'AUTH.REQUEST',
+        { data: '{"username":"first","n":1e999,"username":"last"}' },
+        'AUTH.AUTH_SUCCESSFUL',
+      );
+      const [all, some] = await api(
+        server,
+        { topic: 'presence', action: 'query' },
+        { topic: 'presence', action: 'query', names: ['a\0b', 'first', 'last'] },
+      );
       assert.ok(all.users.some((user) => user.startsWith('gg ')));
       assert.deepEqual(some.users, { 'a\0b': true, first: false, last: true });
     });
@@ -87,7 +110,11 @@ for (const [name, start] of Object.entries(servers)) {
     await t.test('a name or a path may end in half an emoji', async () => {
       const wire = await Wire.logIn(server);
       await wire.subscribe(CUT);
-      await wire.ask('RECORD.CREATEANDPATCH', { name: CUT, path: CUT, version: -1, data: '7', isWriteAck: true, correlationId: '1' }, 'RECORD.WRITE_ACKNOWLEDGEMENT');
+      await wire.ask(
+        'RECORD.CREATEANDPATCH',
+        { name: CUT, path: CUT, version: -1, data: '7', isWriteAck: true, correlationId: '1' },
+        'RECORD.WRITE_ACKNOWLEDGEMENT',
+      );
       const { data } = await wire.ask('RECORD.READ', { name: CUT }, 'RECORD.READ_RESPONSE');
       assert.deepEqual(Object.values(JSON.parse(data)), [7]);
     });
@@ -95,11 +122,23 @@ for (const [name, start] of Object.entries(servers)) {
     await t.test('the HTTP API reads its body as JavaScript does', async () => {
       const request = async (body) => (await post(server, '/api', body)).body;
       const list = { topic: 'list', listName: `list ${CUT}` };
-      const written = await request({ authData: { username: CUT, ...DEEP }, body: [writeItem(`r ${CUT}`, ODD), writeItem('path', 1, { path: CUT }), { ...list, action: 'write', data: [CUT] }], [CUT]: 1 });
+      const written = await request({
+        authData: { username: CUT, ...DEEP },
+        body: [
+          writeItem(`r ${CUT}`, ODD),
+          writeItem('path', 1, { path: CUT }),
+          { ...list, action: 'write', data: [CUT] },
+        ],
+        [CUT]: 1,
+      });
       assert.equal(written.result, 'SUCCESS');
-      assert.deepEqual((await api(server, readItem(`r ${CUT}`), { ...list, action: 'read' })).map(({ data }) => data), [ODD, [CUT]]);
+      assert.deepEqual(
+        (await api(server, readItem(`r ${CUT}`), { ...list, action: 'read' })).map(({ data }) => data),
+        [ODD, [CUT]],
+      );
 
-      const item = '{"topic":"record","action":"read","action":"write","recordName":"twice","version":1.0,"data":{"a":1,"a":2}}';
+      const item =
+        '{"topic":"record","action":"read","action":"write","recordName":"twice","version":1.0,"data":{"a":1,"a":2}}';
       assert.equal((await request(`\ufeff{"body":[],"token":"\\ud83c","n":1e999,"body":[${item}]}`)).result, 'SUCCESS');
       assert.deepEqual(await api(server, readItem('twice')), [{ success: true, version: 1, data: { a: 2 } }]);
       assert.deepEqual(await post(server, '/api/auth', DEEP), { status: 200, body: {} });
@@ -120,20 +159,30 @@ for (const [name, start] of Object.entries(servers)) {
 test('the parts that only tickseal has', options, async (t) => {
   const permissions = join(tempDir(), 'permissions.json');
   const event = { '*': { subscribe: true, publish: 'data.name === user.id && data.name.length === 4' } };
-  writeFileSync(permissions, JSON.stringify({ event, rpc: { '*': { request: true } }, record: { '*': {} }, presence: { '*': {} } }));
+  writeFileSync(
+    permissions,
+    JSON.stringify({ event, rpc: { '*': { request: true } }, record: { '*': {} }, presence: { '*': {} } }),
+  );
   const server = await startServer(t, { args: ['--permissions-file', permissions, '--max-message-size', '256KiB'] });
 
   await t.test('a rule reads any data', async () => {
     const emit = (name) => ({ topic: 'event', action: 'emit', eventName: 'e', data: { ...DEEP, name } });
     const { body } = await post(server, '/api', { authData: { username: CUT }, body: [emit(CUT), emit('gg !')] });
-    assert.deepEqual(body.body.map(({ success }) => success), [true, false]);
+    assert.deepEqual(
+      body.body.map(({ success }) => success),
+      [true, false],
+    );
   });
 
   await t.test('a room takes any text, and passes metadata on unchanged', async (t) => {
     const [ann, bob] = [await logIn(t, server, { username: CUT }), await logIn(t, server)];
     const call = (client, verb, argument) => client.rpc.make(`tickseal/rooms/${verb}`, argument);
     const entry = { protocol: 1, game: CUT, version: CUT, code: CUT };
-    await call(ann, 'join', { ...entry, room: { size: 3, public: true, metadata: DEEP }, player: { name: CUT, metadata: ODD, secret: CUT.repeat(8) } });
+    await call(ann, 'join', {
+      ...entry,
+      room: { size: 3, public: true, metadata: DEEP },
+      player: { name: CUT, metadata: ODD, secret: CUT.repeat(8) },
+    });
     assert.equal((await call(bob, 'list', { game: CUT, version: CUT })).length, 1);
     await call(ann, 'setPlayer', { name: `${CUT}!` });
     const { room } = await call(bob, 'join', entry);
@@ -147,7 +196,11 @@ test('the parts that only tickseal has', options, async (t) => {
   });
 
   await t.test('a login that cannot be used is refused with the reason, and not tried again', async (t) => {
-    for (const [credentials, reason] of [[{ username: 'x'.repeat(513) }, /512 bytes/], [{ photo: 'x'.repeat(70_000) }, /64 KiB/], [new Date(), /not usable/]]) {
+    for (const [credentials, reason] of [
+      [{ username: 'x'.repeat(513) }, /512 bytes/],
+      [{ photo: 'x'.repeat(70_000) }, /64 KiB/],
+      [new Date(), /not usable/],
+    ]) {
       for (const client of clients) assert.equal((await attempt(t, server, credentials, client))[0], false);
       assert.match((await attempt(t, server, credentials))[1].reason.error, reason);
     }
@@ -161,7 +214,9 @@ test('the parts that only tickseal has', options, async (t) => {
     const client = newClient(t, server);
     client.login({ photo: 'x'.repeat(300_000) }, () => {});
     let connections = 0;
-    await new Promise((resolve) => client.on('connectionStateChanged', (state) => state === 'AUTHENTICATING' && ++connections === 3 && resolve()));
+    await new Promise((resolve) =>
+      client.on('connectionStateChanged', (state) => state === 'AUTHENTICATING' && ++connections === 3 && resolve()),
+    );
     // A lower bound, which a slow machine cannot break.
     assert.ok(performance.now() - started >= 2000);
   });

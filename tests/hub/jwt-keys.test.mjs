@@ -18,7 +18,11 @@ import { SECRET, token } from './support/tokens.mjs';
 /** @type {(kid: string, namedCurve?: string) => Key} */
 function newKey(kid, namedCurve = 'P-256') {
   const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve });
-  return { jwk: { ...publicKey.export({ format: 'jwk' }), kid }, pem: publicKey.export({ type: 'spki', format: 'pem' }), privateKey };
+  return {
+    jwk: { ...publicKey.export({ format: 'jwk' }), kid },
+    pem: publicKey.export({ type: 'spki', format: 'pem' }),
+    privateKey,
+  };
 }
 
 /** @type {(text: string) => string} */
@@ -31,7 +35,8 @@ function file(text) {
 /** @type {(...keys: { jwk: object }[]) => string} */
 const keySet = (...keys) => JSON.stringify({ keys: keys.map(({ jwk }) => jwk) });
 /** @type {(server: { url: string }, key: Key) => Promise<boolean>} */
-const accepts = async (server, key) => (await post(server, '/api/auth', { token: token({}, 'ES256', key.privateKey) })).status === 200;
+const accepts = async (server, key) =>
+  (await post(server, '/api/auth', { token: token({}, 'ES256', key.privateKey) })).status === 200;
 
 /**
  * Answers with whatever its `status`, `headers` and `body` are at the time, and keeps the `requests`' headers.
@@ -53,7 +58,10 @@ describe('--jwt-keys', { concurrency: 2 }, () => {
   const [first, second, third, p521] = [newKey('first'), newKey('second'), newKey('third'), newKey('large', 'P-521')];
 
   test('a withdrawn key stops working without any unknown token', async (t) => {
-    const provider = await startProvider(t, { body: keySet(first, second), headers: { 'cache-control': 'public, max-age=0' } });
+    const provider = await startProvider(t, {
+      body: keySet(first, second),
+      headers: { 'cache-control': 'public, max-age=0' },
+    });
     const server = await startServer(t, { args: ['--jwt-keys', provider.url] });
     assert.ok(await accepts(server, first));
     provider.body = keySet(second);
@@ -72,9 +80,15 @@ describe('--jwt-keys', { concurrency: 2 }, () => {
     const start = performance.now();
     assert.deepEqual(await Promise.all([1, 2, 3, 4].map(() => accepts(server, second))), [true, true, true, true]);
     for (let n = 0; n < 20; n++) assert.equal(await accepts(server, third), false);
-    assert.ok(provider.requests.length <= 2 + (performance.now() - start) / 5000, `${provider.requests.length} fetches`);
+    assert.ok(
+      provider.requests.length <= 2 + (performance.now() - start) / 5000,
+      `${provider.requests.length} fetches`,
+    );
 
-    for (const [answer, reason] of [[{ status: 503 }, /keeping the old JWT keys.*503/], [{ status: 200, body: '<html>' }, /keeping the old JWT keys.*neither/]]) {
+    for (const [answer, reason] of [
+      [{ status: 503 }, /keeping the old JWT keys.*503/],
+      [{ status: 200, body: '<html>' }, /keeping the old JWT keys.*neither/],
+    ]) {
       Object.assign(provider, answer);
       process.kill(server.pid, 'SIGHUP');
       await until('the warning', () => reason.test(server.output()));
@@ -83,9 +97,18 @@ describe('--jwt-keys', { concurrency: 2 }, () => {
   });
 
   test('a key that cannot be used is skipped with a warning', async (t) => {
-    const others = [{ kty: 'OKP', crv: 'Ed25519', x: 'AAAA' }, { ...second.jwk, use: 'enc' }, { kty: 'oct', k: Buffer.from(SECRET).toString('base64url') }, { kid: 7 }];
+    const others = [
+      { kty: 'OKP', crv: 'Ed25519', x: 'AAAA' },
+      { ...second.jwk, use: 'enc' },
+      { kty: 'oct', k: Buffer.from(SECRET).toString('base64url') },
+      { kid: 7 },
+    ];
     const provider = await startProvider(t, { body: keySet(p521, ...others.map((jwk) => ({ jwk })), first) });
-    for (const [source, warning] of [[file(keySet(p521, first)), /skipping JWT key "large"/], [file(p521.pem + first.pem), /skipping JWT key 1/], [provider.url, /skipping JWT key 4: it is a secret/]]) {
+    for (const [source, warning] of [
+      [file(keySet(p521, first)), /skipping JWT key "large"/],
+      [file(p521.pem + first.pem), /skipping JWT key 1/],
+      [provider.url, /skipping JWT key 4: it is a secret/],
+    ]) {
       const server = await startServer(t, { args: ['--jwt-keys', source] });
       await until('the warning', () => warning.test(server.output()));
       assert.deepEqual([await accepts(server, first), await accepts(server, second)], [true, false]);
@@ -96,7 +119,11 @@ describe('--jwt-keys', { concurrency: 2 }, () => {
   });
 
   test('a single key, and certificates by key id, are read too', async (t) => {
-    const certificate = execFileSync('openssl', ['req', '-x509', '-subj', '/CN=test', '-key', file(first.privateKey.export({ type: 'pkcs8', format: 'pem' }))], { encoding: 'utf8' });
+    const certificate = execFileSync(
+      'openssl',
+      ['req', '-x509', '-subj', '/CN=test', '-key', file(first.privateKey.export({ type: 'pkcs8', format: 'pem' }))],
+      { encoding: 'utf8' },
+    );
     for (const json of [first.jwk, { first: certificate }]) {
       assert.ok(await accepts(await startServer(t, { args: ['--jwt-keys', file(JSON.stringify(json))] }), first));
     }
@@ -118,6 +145,9 @@ describe('--jwt-keys', { concurrency: 2 }, () => {
   });
 
   test('config hides the path of the URL', () => {
-    assert.match(tickseal(['config', '--jwt-keys', 'https://login.example/keys?key=hunter2']).stdout, /jwt-keys = "https:\/\/login.example\/\(hidden\)"/);
+    assert.match(
+      tickseal(['config', '--jwt-keys', 'https://login.example/keys?key=hunter2']).stdout,
+      /jwt-keys = "https:\/\/login.example\/\(hidden\)"/,
+    );
   });
 });

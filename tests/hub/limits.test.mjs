@@ -25,7 +25,8 @@ test('connections are counted in all and for each address', async (t) => {
 
 test('an address is taken from a proxy’s header only if the proxy is trusted', async (t) => {
   const server = await startServer(t, { args: ['--max-connections-per-address', '1', '--trusted-proxy', '127.0.0.2'] });
-  const via = (localAddress, client) => Wire.logIn(server, {}, { localAddress, headers: { 'x-forwarded-for': client } });
+  const via = (localAddress, client) =>
+    Wire.logIn(server, {}, { localAddress, headers: { 'x-forwarded-for': client } });
   await via('127.0.0.1', '127.1.0.1');
   await assert.rejects(via('127.0.0.1', '127.1.0.2'), /429/);
   await via('127.0.0.2', '127.1.0.1');
@@ -47,8 +48,16 @@ test('a burst loses nothing, and a flood is closed', async (t) => {
 });
 
 test('sizes and counts hold, with their reasons', async (t) => {
-  const limits = { 'message-size': '4KiB', subscriptions: '2', 'record-size': '1KiB', records: '3', 'record-storage': '1500' };
-  const server = await startServer(t, { args: Object.entries(limits).flatMap(([name, value]) => [`--max-${name}`, value]) });
+  const limits = {
+    'message-size': '4KiB',
+    subscriptions: '2',
+    'record-size': '1KiB',
+    records: '3',
+    'record-storage': '1500',
+  };
+  const server = await startServer(t, {
+    args: Object.entries(limits).flatMap(([name, value]) => [`--max-${name}`, value]),
+  });
   const write = async (name, bytes) => (await api(server, writeItem(name, ['x'.repeat(bytes)])))[0].error;
   assert.match(await write('a', 1100), /over the size limit/);
   assert.equal(await write('a', 900), undefined);
@@ -64,7 +73,10 @@ test('sizes and counts hold, with their reasons', async (t) => {
 
   const wire = await Wire.logIn(server);
   await wire.subscribe('a', 'b');
-  assert.match((await wire.ask('EVENT.SUBSCRIBE', { names: ['c'], correlationId: '1' }, 'EVENT.MESSAGE_DENIED')).data, /limit of subscriptions/);
+  assert.match(
+    (await wire.ask('EVENT.SUBSCRIBE', { names: ['c'], correlationId: '1' }, 'EVENT.MESSAGE_DENIED')).data,
+    /limit of subscriptions/,
+  );
   wire.send('EVENT.EMIT', { name: 'a', data: text(5000) });
   assert.deepEqual(await wire.closed, { code: 1009, reason: 'The message is over the size limit.' });
 });
@@ -82,10 +94,15 @@ test('with allowed origins, other sites are refused', async (t) => {
 
 test('a reader that stops reading is closed, and nobody else notices', async (t) => {
   const server = await startServer(t);
-  const [stuck, reader, writer] = await Promise.all(['stuck', 'reader', 'writer'].map((username) => Wire.logIn(server, { username })));
+  const [stuck, reader, writer] = await Promise.all(
+    ['stuck', 'reader', 'writer'].map((username) => Wire.logIn(server, { username })),
+  );
   await Promise.all([stuck.subscribe('e'), reader.subscribe('e')]);
   stuck.socket.pause();
-  const isOnline = async () => JSON.parse((await writer.ask('PRESENCE.QUERY', { names: ['stuck'], correlationId: '0' }, 'PRESENCE.QUERY_RESPONSE')).data).stuck;
+  const isOnline = async () =>
+    JSON.parse(
+      (await writer.ask('PRESENCE.QUERY', { names: ['stuck'], correlationId: '0' }, 'PRESENCE.QUERY_RESPONSE')).data,
+    ).stuck;
   const data = text(500_000);
   let sent = 0;
   for (; await isOnline(); sent++) {
@@ -124,7 +141,10 @@ test('bad frames end their own connection and change no record', async (t) => {
   await unusable.ask('AUTH.REQUEST', { data: '"ann"' }, 'AUTH.INVALID_MESSAGE_DATA');
   assert.equal((await unusable.closed).code, 1008);
 
-  for (const [code, ...frame] of [[1003, 'text'], [1002, encode('RECORD.UPDATE', update), { mask: false }]]) {
+  for (const [code, ...frame] of [
+    [1003, 'text'],
+    [1002, encode('RECORD.UPDATE', update), { mask: false }],
+  ]) {
     const wire = await Wire.logIn(server);
     wire.socket.send(...frame);
     assert.equal((await wire.closed).code, code);
@@ -142,7 +162,9 @@ test('bad frames end their own connection and change no record', async (t) => {
 
   const { below } = seeded('noise');
   for (let n = 0; n < 2000; n++) {
-    const noise = Buffer.from(encode('RECORD.CREATEANDPATCH', { name: 'other', version: -1, path: 'a[1].b', data: '[1]' }));
+    const noise = Buffer.from(
+      encode('RECORD.CREATEANDPATCH', { name: 'other', version: -1, path: 'a[1].b', data: '[1]' }),
+    );
     noise[below(noise.length)] = below(256);
     wire.socket.send(noise);
   }

@@ -32,9 +32,16 @@ const attempt = (t, server, credentials, ...rest) =>
 /** Permissions under which only authenticated admins may read. */
 const adminsOnly = () => {
   const record = { '*': { read: "user.isAuthenticated && user.data?.role === 'admin'" } };
-  return ['--permissions-file', file(JSON.stringify({ record, event: { '*': {} }, rpc: { '*': {} }, presence: { '*': { allow: true } } }))];
+  return [
+    '--permissions-file',
+    file(JSON.stringify({ record, event: { '*': {} }, rpc: { '*': {} }, presence: { '*': { allow: true } } })),
+  ];
 };
-const mayRead = (client) => client.record.has('r').then(() => true, () => false);
+const mayRead = (client) =>
+  client.record.has('r').then(
+    () => true,
+    () => false,
+  );
 
 /** A login service. It answers as the login data tells it to, or never. */
 async function startWebhook(t, tls) {
@@ -45,7 +52,9 @@ async function startWebhook(t, tls) {
     const { status, answer = '' } = authData;
     if (!status) return;
     const isText = typeof answer === 'string';
-    response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' }).end(isText ? answer : JSON.stringify(answer));
+    response
+      .writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' })
+      .end(isText ? answer : JSON.stringify(answer));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const stop = () => server.close().closeAllConnections();
@@ -55,23 +64,41 @@ async function startWebhook(t, tls) {
 
 test('a users file lets in the same users on both servers', async (t) => {
   const options = { users: yamlFixture('users.yml'), hash: 'md5', iterations: 100, keyLength: 32 };
-  for (const server of [await startServer(t, { args: usersFile }), await startDeepstream(t, { auth: [{ type: 'file', options }] })]) {
+  for (const server of [
+    await startServer(t, { args: usersFile }),
+    await startDeepstream(t, { auth: [{ type: 'file', options }] }),
+  ]) {
     for (const client of clients) {
       const as = (username, password) => attempt(t, server, { username, password }, {}, client);
       assert.deepEqual(await as('ann', 'sesame'), [true, { colour: 'red', newsletter: 'no' }]);
       assert.deepEqual(await as('bob', 'pässword'), [true, null]);
-      for (const name of ['bob', 'eve']) assert.deepEqual(await as(name, 'sesame'), [false, { reason: 'INVALID_AUTHENTICATION_DETAILS' }]);
+      for (const name of ['bob', 'eve'])
+        assert.deepEqual(await as(name, 'sesame'), [false, { reason: 'INVALID_AUTHENTICATION_DETAILS' }]);
       assert.equal((await as('ann', undefined))[0], false);
     }
-    const statuses = ['sesame', 'wrong'].map(async (password) => (await post(server, '/api', { body: [readItem('r')], authData: { username: 'ann', password } })).status);
+    const statuses = ['sesame', 'wrong'].map(
+      async (password) =>
+        (await post(server, '/api', { body: [readItem('r')], authData: { username: 'ann', password } })).status,
+    );
     assert.deepEqual(await Promise.all(statuses), [200, 401]);
   }
 });
 
 test('a webhook’s answers mean the same to both servers', async (t) => {
   const hook = await startWebhook(t);
-  const options = { endpointUrl: hook.url, permittedStatusCodes: [200], requestTimeout: 30_000, promoteToHeader: ['token'], retryStatusCodes: [], retryAttempts: 0, retryInterval: 0 };
-  for (const server of [await startServer(t, { args: ['--login-webhook', hook.url] }), await startDeepstream(t, { auth: [{ type: 'http', options }] })]) {
+  const options = {
+    endpointUrl: hook.url,
+    permittedStatusCodes: [200],
+    requestTimeout: 30_000,
+    promoteToHeader: ['token'],
+    retryStatusCodes: [],
+    retryAttempts: 0,
+    retryInterval: 0,
+  };
+  for (const server of [
+    await startServer(t, { args: ['--login-webhook', hook.url] }),
+    await startDeepstream(t, { auth: [{ type: 'http', options }] }),
+  ]) {
     const answered = (status, answer) => attempt(t, server, { status, answer });
     assert.deepEqual(await answered(200, { id: 'ann', clientData: { a: 1 }, serverData: { b: 2 } }), [true, { a: 1 }]);
     assert.deepEqual(await answered(200, 'bob'), [true, null]);
@@ -83,7 +110,10 @@ test('a webhook’s answers mean the same to both servers', async (t) => {
 
     await Wire.logIn(server, { status: 200, token: 'abc' }, { headers: { cookie: 'session=1' } });
     const { connectionData, headers } = hook.requests.at(-1);
-    assert.deepEqual([connectionData.remoteAddress, connectionData.headers.cookie, headers.token], ['127.0.0.1', 'session=1', 'abc']);
+    assert.deepEqual(
+      [connectionData.remoteAddress, connectionData.headers.cookie, headers.token],
+      ['127.0.0.1', 'session=1', 'abc'],
+    );
     const answer = { token: 't', clientData: { a: 1 } };
     assert.deepEqual((await post(server, '/api/auth', { status: 200, answer })).body, answer);
   }
@@ -104,7 +134,8 @@ test('a webhook that is slow or down refuses that login, and delays no other', a
   await until('the webhook to be asked', () => hook.requests.length === 20);
   const ann = await logIn(t, server, { status: 200, answer: 'ann' });
   assert.equal(refusals, 0);
-  for (const [accepted, { reason }] of await Promise.all(stuck)) assert.deepEqual([accepted, /did not answer/.test(reason.error)], [false, true]);
+  for (const [accepted, { reason }] of await Promise.all(stuck))
+    assert.deepEqual([accepted, /did not answer/.test(reason.error)], [false, true]);
   hook.stop();
   assert.equal((await post(server, '/api/auth', { status: 200 })).status, 503);
   assert.equal(await ann.record.has('r'), false);
@@ -114,19 +145,41 @@ test('a webhook over HTTPS must have a certificate that the system trusts', asyn
   const certificate = () => {
     const [key, cert] = ['key', 'cert'].map((name) => join(tempDir(), name));
     const extensions = ['-addext', 'subjectAltName=IP:127.0.0.1', '-addext', 'basicConstraints=CA:FALSE'];
-    execFileSync('openssl', ['req', '-x509', '-newkey', 'ed25519', '-nodes', '-subj', '/CN=test', ...extensions, '-keyout', key, '-out', cert], { stdio: 'ignore' });
+    execFileSync(
+      'openssl',
+      [
+        'req',
+        '-x509',
+        '-newkey',
+        'ed25519',
+        '-nodes',
+        '-subj',
+        '/CN=test',
+        ...extensions,
+        '-keyout',
+        key,
+        '-out',
+        cert,
+      ],
+      { stdio: 'ignore' },
+    );
     return { path: cert, key: readFileSync(key), cert: readFileSync(cert) };
   };
   const [own, other] = [certificate(), certificate()];
   const hook = await startWebhook(t, { key: own.key, cert: own.cert });
-  for (const [trusted, status] of [[own, 200], [other, 503]]) {
+  for (const [trusted, status] of [
+    [own, 200],
+    [other, 503],
+  ]) {
     const server = await startServer(t, { args: ['--login-webhook', hook.url], env: { SSL_CERT_FILE: trusted.path } });
     assert.equal((await post(server, '/api/auth', { status: 200 })).status, status);
   }
 });
 
 test('a JWT must be signed, current, and from and for whom it should be', async (t) => {
-  const server = await startServer(t, { args: ['--jwt-secret', SECRET, '--jwt-issuer', 'us', '--jwt-audience', 'game', ...adminsOnly()] });
+  const server = await startServer(t, {
+    args: ['--jwt-secret', SECRET, '--jwt-issuer', 'us', '--jwt-audience', 'game', ...adminsOnly()],
+  });
   const good = { iss: 'us', aud: 'game' };
   assert.equal(await mayRead(await logIn(t, server, { token: token({ ...good, role: 'admin' }) })), true);
   assert.equal(await mayRead(await logIn(t, server, { token: token(good) })), false);
@@ -171,7 +224,10 @@ test('a name from an open login or a guest is never authenticated', async (t) =>
   assert.equal(await mayRead(await logIn(t, open, { username: 'ann', serverData: { role: 'admin' } })), false);
 
   const mixed = await startServer(t, { args: [...usersFile, '--allow-guests', ...adminsOnly()] });
-  const [ann, guest] = [await logIn(t, mixed, { username: 'ann', password: 'sesame' }), await logIn(t, mixed, { username: 'bob' })];
+  const [ann, guest] = [
+    await logIn(t, mixed, { username: 'ann', password: 'sesame' }),
+    await logIn(t, mixed, { username: 'bob' }),
+  ];
   assert.deepEqual([await mayRead(ann), await mayRead(guest), await ann.presence.getAll()], [true, false, ['open']]);
   assert.equal((await attempt(t, mixed, { username: 'ann', password: 'wrong' }))[0], false);
 });
@@ -182,7 +238,11 @@ test('a provider learns of its caller only if the operator says so', async (t) =
     const server = await startServer(t, { args: [...usersFile, '--rpc-requestor', setting] });
     const wire = await Wire.logIn(server, { username: 'ann', password: 'sesame' });
     await wire.ask('RPC.PROVIDE', { names: ['f'], correlationId: '0' }, 'RPC.PROVIDE');
-    const { requestorName, requestorData } = await wire.ask('RPC.REQUEST', { name: 'f', correlationId: '1' }, 'RPC.REQUEST');
+    const { requestorName, requestorData } = await wire.ask(
+      'RPC.REQUEST',
+      { name: 'f', correlationId: '1' },
+      'RPC.REQUEST',
+    );
     assert.deepEqual([requestorName, requestorData].filter(Boolean), known);
   }
 });
@@ -197,12 +257,26 @@ test('guessing passwords is cut off', async (t) => {
 });
 
 test('/v1/ice can need a login, and matchbox needs the hub’s', async (t) => {
-  const server = await startServer(t, { args: [...usersFile, '--jwt-secret', SECRET, '--allow-guests', '--ice-needs-login', '--allow-origin', '*'] });
-  const ice = (headers, method) => fetch(`${server.url}/v1/ice`, { method, headers: { origin: 'https://game.example', ...headers } });
-  const logins = [undefined, 'Bearer x', `Basic ${btoa('ann:wrong')}`, `Bearer ${token({})}`, `Basic ${btoa('ann:sesame')}`];
+  const server = await startServer(t, {
+    args: [...usersFile, '--jwt-secret', SECRET, '--allow-guests', '--ice-needs-login', '--allow-origin', '*'],
+  });
+  const ice = (headers, method) =>
+    fetch(`${server.url}/v1/ice`, { method, headers: { origin: 'https://game.example', ...headers } });
+  const logins = [
+    undefined,
+    'Bearer x',
+    `Basic ${btoa('ann:wrong')}`,
+    `Bearer ${token({})}`,
+    `Basic ${btoa('ann:sesame')}`,
+  ];
   const answers = await Promise.all(logins.map((authorization) => ice(authorization && { authorization })));
-  answers.push(await ice({ 'access-control-request-method': 'GET', 'access-control-request-headers': 'authorization' }, 'OPTIONS'));
-  assert.deepEqual(answers.map(({ status }) => status), [401, 401, 401, 200, 200, 200]);
+  answers.push(
+    await ice({ 'access-control-request-method': 'GET', 'access-control-request-headers': 'authorization' }, 'OPTIONS'),
+  );
+  assert.deepEqual(
+    answers.map(({ status }) => status),
+    [401, 401, 401, 200, 200, 200],
+  );
   assert.ok(answers.every(({ headers }) => headers.get('access-control-allow-origin') === '*'));
 
   const room = `${(await startServer(t, { args: ['--jwt-secret', SECRET] })).url}/v1/matchbox/room`;
@@ -213,13 +287,25 @@ test('/v1/ice can need a login, and matchbox needs the hub’s', async (t) => {
 test('a setting that cannot be used stops the start with one line', () => {
   const rules = readFileSync(fixture('permissions.yml'), 'utf8').replace('read: false', 'read: "eval(name)"');
   for (const [args, message] of [
-    [['--permissions-file', file(rules)], /settings: line 13: the read rule of "secret\/\*" is not usable: eval is not known/],
+    [
+      ['--permissions-file', file(rules)],
+      /settings: line 13: the read rule of "secret\/\*" is not usable: eval is not known/,
+    ],
     [['--permissions-file', file('record: [')], /settings: .*line 1/],
     [['--permissions-file', 'absent.yml'], /absent\.yml: No such file/],
     [['--users-file', fixture('users.yml')], /line 3: the user "ann" has a hashed password/],
-    [['--users-file', file('ann:\n  password: "${TEST_UNSET}"')], /settings: line 2: the environment variable TEST_UNSET is not set/],
-    [['--users-file', file('ann:\n  password: ${HOME:-hunter2}')], /line 2: write \$\{HOME\} without a default(?!.*hunter2)/],
-    [['--permissions-file', file(rules.replace('eval(name)', "name === '${TEST_UNSET}'"))], /line 13: .*TEST_UNSET is not set/],
+    [
+      ['--users-file', file('ann:\n  password: "${TEST_UNSET}"')],
+      /settings: line 2: the environment variable TEST_UNSET is not set/,
+    ],
+    [
+      ['--users-file', file('ann:\n  password: ${HOME:-hunter2}')],
+      /line 2: write \$\{HOME\} without a default(?!.*hunter2)/,
+    ],
+    [
+      ['--permissions-file', file(rules.replace('eval(name)', "name === '${TEST_UNSET}'"))],
+      /line 13: .*TEST_UNSET is not set/,
+    ],
     [['--users-file', file(Buffer.from('\ufeffann: { password: word }', 'utf16le'))], /not UTF-8: save it/],
     [['--users-hash', 'md5:100:32'], /needs --users-file/],
     [['--config', file('jwt-issuer = "us"')], /need --jwt-secret or --jwt-keys/],
@@ -230,7 +316,10 @@ test('a setting that cannot be used stops the start with one line', () => {
     [['--record-lifetime', 'a/*=soon'], /expected a time/],
     [['--max-record-size', 'big'], /expected a size/],
   ]) {
-    const { status, stderr } = tickseal(['serve', '--http-port', '0', '--turn-port', '0', '--data-dir', join(tempDir(), 'data'), ...args], { timeout: 30_000 });
+    const { status, stderr } = tickseal(
+      ['serve', '--http-port', '0', '--turn-port', '0', '--data-dir', join(tempDir(), 'data'), ...args],
+      { timeout: 30_000 },
+    );
     assert.notEqual(status, 0);
     assert.match(stderr, message);
     assert.equal(stderr.trimEnd().split('\n').length, 1, stderr);
@@ -238,8 +327,23 @@ test('a setting that cannot be used stops the start with one line', () => {
 });
 
 test('YAML loads alike however it was saved', async (t) => {
-  const saved = (name) => file(`\uFEFF# Saved on Windows\n${readFileSync(fixture(name), 'utf8').replace(/"([^"'\n]*)"$/gm, "'$1' # note")}`.replaceAll('\n', '\r\n'));
-  const server = await startServer(t, { args: ['--users-file', saved('users.yml'), '--users-hash', 'md5:100:32', '--permissions-file', saved('permissions.yml')] });
+  const saved = (name) =>
+    file(
+      `\uFEFF# Saved on Windows\n${readFileSync(fixture(name), 'utf8').replace(/"([^"'\n]*)"$/gm, "'$1' # note")}`.replaceAll(
+        '\n',
+        '\r\n',
+      ),
+    );
+  const server = await startServer(t, {
+    args: [
+      '--users-file',
+      saved('users.yml'),
+      '--users-hash',
+      'md5:100:32',
+      '--permissions-file',
+      saved('permissions.yml'),
+    ],
+  });
   const ann = newClient(t, server);
   assert.deepEqual(await ann.login({ username: 'ann', password: 'sesame' }), { colour: 'red', newsletter: 'no' });
   await ann.record.setDataWithAck('profile/ann', { motto: 'hi' });
@@ -263,8 +367,16 @@ test('${NAME} in the users and permissions files is filled in from the environme
     'literal: { password: "\\u0024{TEST_UNSET}" }',
     'generated: { password: "${2}a${b!c}${${TEST_NAME}" }',
   ];
-  const permissions = { record: { '*': { read: "user.id === '${TEST_NAME}'" } }, event: { '*': {} }, rpc: { '*': {} }, presence: { '*': {} } };
-  const server = await startServer(t, { env, args: ['--users-file', file(users.join('\r\n')), '--permissions-file', file(JSON.stringify(permissions))] });
+  const permissions = {
+    record: { '*': { read: "user.id === '${TEST_NAME}'" } },
+    event: { '*': {} },
+    rpc: { '*': {} },
+    presence: { '*': {} },
+  };
+  const server = await startServer(t, {
+    env,
+    args: ['--users-file', file(users.join('\r\n')), '--permissions-file', file(JSON.stringify(permissions))],
+  });
   for (const username of ['backend', 'single', 'plain', 'block']) {
     assert.equal((await post(server, '/api/auth', { username, password: '${TEST_PASSWORD}' })).status, 401, username);
     assert.equal(await mayRead(await logIn(t, server, { username, password })), username === 'backend', username);
@@ -272,6 +384,12 @@ test('${NAME} in the users and permissions files is filled in from the environme
   const clientData = { level: 3, text: '3', roles: ['a', 'b'], both: 'backend-3', price: '$5' };
   assert.deepEqual(await attempt(t, server, { username: 'backend', password }), [true, clientData]);
   assert.equal((await post(server, '/api/auth', { username: 'literal', password: '${TEST_UNSET}' })).status, 200);
-  assert.equal((await post(server, '/api/auth', { username: 'generated', password: '${2}a${b!c}${backend' })).status, 200);
-  await assert.rejects(startServer(t, { env: { ...env, TEST_PASSWORD: '' }, args: ['--users-file', file(users.join('\n'))] }), /line 3: .*empty password/);
+  assert.equal(
+    (await post(server, '/api/auth', { username: 'generated', password: '${2}a${b!c}${backend' })).status,
+    200,
+  );
+  await assert.rejects(
+    startServer(t, { env: { ...env, TEST_PASSWORD: '' }, args: ['--users-file', file(users.join('\n'))] }),
+    /line 3: .*empty password/,
+  );
 });

@@ -34,7 +34,10 @@ test('next=N makes groups of N, however many come at once', async (t) => {
     while ((await next()).NewPeer) count++;
     introductions.push(count);
   }
-  assert.deepEqual(introductions.sort(), [0, 1, 2].flatMap((count) => Array(10).fill(count)));
+  assert.deepEqual(
+    introductions.sort(),
+    [0, 1, 2].flatMap((count) => Array(10).fill(count)),
+  );
   await apart.expectNothing();
 
   const [ann, bob] = [await enter(server, 'b?next=2'), await enter(server, 'b?next=2')];
@@ -47,7 +50,17 @@ test('next=N makes groups of N, however many come at once', async (t) => {
 test('every path and query that matchbox_server takes names a room', async (t) => {
   const server = await startServer(t);
   const long = 'x'.repeat(2000);
-  const sameRooms = [['', '?other=1'], ['?next=2', '?next=9&next=2'], ['a', 'a?next=two'], ['b?next=', 'b?next=0'], ['a?next=1000', 'a?next=1000'], ['%00', '%00'], [long, long], [`${long}y`, `${long}y`], ['%C3%A9%2F', 'é%2f']];
+  const sameRooms = [
+    ['', '?other=1'],
+    ['?next=2', '?next=9&next=2'],
+    ['a', 'a?next=two'],
+    ['b?next=', 'b?next=0'],
+    ['a?next=1000', 'a?next=1000'],
+    ['%00', '%00'],
+    [long, long],
+    [`${long}y`, `${long}y`],
+    ['%C3%A9%2F', 'é%2f'],
+  ];
   const peers = [];
   for (const rooms of sameRooms) {
     const [first, second] = [await enter(server, rooms[0]), await enter(server, rooms[1])];

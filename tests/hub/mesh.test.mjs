@@ -21,12 +21,19 @@ test('four Chromium pages form a mesh through the hub’s records and the relay'
   }
 
   const settings = { hubUrl: server.hubUrl, roomId: 'R', size: uuids.length, iceServers };
-  const results = await Promise.all(pages.map((page, place) => page.evaluate(joinMesh, { ...settings, uuid: uuids[place] })));
+  const results = await Promise.all(
+    pages.map((page, place) => page.evaluate(joinMesh, { ...settings, uuid: uuids[place] })),
+  );
   const expected = uuids.map((own) => uuids.filter((from) => from !== own).map((from) => ({ from, via: 'relay' })));
-  assert.deepEqual(results.map(({ links }) => links), expected);
+  assert.deepEqual(
+    results.map(({ links }) => links),
+    expected,
+  );
   t.diagnostic(`merges on each page: ${results.map(({ merges }) => merges)}`);
 
   await Promise.all(pages.map((page) => page.evaluate(() => globalThis.cleanUp())));
   const names = ['room_R', 'pair_R_0_1', 'pair_R_0_2', 'pair_R_0_3', 'pair_R_1_2', 'pair_R_1_3', 'pair_R_2_3'];
-  await until('the records to be deleted', async () => (await api(server, ...names.map(readItem))).every(({ success }) => !success));
+  await until('the records to be deleted', async () =>
+    (await api(server, ...names.map(readItem))).every(({ success }) => !success),
+  );
 });

@@ -28,18 +28,30 @@ function playAll(t, playWith, expected) {
 
 test('in Node, against tickseal', options, async (t) => {
   const { hubUrl } = await startTickseal(t);
-  await playAll(t, ({ Client }, title, id) => play(title, Client, [hubUrl], id), ({ result }) => result);
+  await playAll(
+    t,
+    ({ Client }, title, id) => play(title, Client, [hubUrl], id),
+    ({ result }) => result,
+  );
 });
 
 test('in Node, against two nodes of tickseal', options, async (t) => {
   const urls = (await startCluster(t, { args })).nodes.map(({ hubUrl }) => hubUrl);
-  await playAll(t, ({ Client }, title, id) => play(title, Client, urls, id), ({ result }) => result);
+  await playAll(
+    t,
+    ({ Client }, title, id) => play(title, Client, urls, id),
+    ({ result }) => result,
+  );
 });
 
 test('in Node, against deepstream', options, async (t) => {
   const permission = { type: 'config', options: { permissions: yamlFixture('permissions.yml') } };
   const { hubUrl } = await startDeepstream(t, { permission });
-  await playAll(t, ({ Client }, title, id) => play(title, Client, [hubUrl], id), ({ result, onDeepstream }) => onDeepstream ?? result);
+  await playAll(
+    t,
+    ({ Client }, title, id) => play(title, Client, [hubUrl], id),
+    ({ result, onDeepstream }) => onDeepstream ?? result,
+  );
 });
 
 test('in Chromium, against tickseal', options, async (t) => {
@@ -54,6 +66,11 @@ test('in Chromium, against tickseal', options, async (t) => {
     await page.addScriptTag({ content: outputFiles[0].text });
     pages.set(client, page);
   }
-  const inPage = (title, url, id) => globalThis.scenarios.play(title, globalThis.DeepstreamClient.DeepstreamClient, [url], id);
-  await playAll(t, (client, title, id) => pages.get(client).evaluate(inPage, title, server.hubUrl, id), ({ result }) => result);
+  const inPage = (title, url, id) =>
+    globalThis.scenarios.play(title, globalThis.DeepstreamClient.DeepstreamClient, [url], id);
+  await playAll(
+    t,
+    (client, title, id) => pages.get(client).evaluate(inPage, title, server.hubUrl, id),
+    ({ result }) => result,
+  );
 });

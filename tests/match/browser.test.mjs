@@ -17,11 +17,17 @@ for (const relay of [true, false]) {
     for (const page of pages) {
       assert.equal(await page.evaluate(() => globalThis.peers.length), 1, 'the link was made more than once');
       const [pair] = await selectedPairs(page);
-      assert.deepEqual(pair.map((type) => type === 'relay'), [relay, relay]);
+      assert.deepEqual(
+        pair.map((type) => type === 'relay'),
+        [relay, relay],
+      );
     }
     const inputs = await assertVerified(server, id, 360);
     for (const seat of [0, 1]) {
-      assert.ok(inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])), `seat ${seat} never moved`);
+      assert.ok(
+        inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])),
+        `seat ${seat} never moved`,
+      );
     }
 
     await pages[0].goto(`${server.url}/replays/${id}`);
@@ -34,8 +40,17 @@ for (const mode of ['refereed', 'hosted']) {
   test(`two pages play a ${mode} match, and the server witnesses it`, async (t) => {
     const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
     const url = `${server.url}/?room=X&players=2&mode=${mode}&seconds=4&bot=1`;
-    const inputs = await assertVerified(server, await replayId(await Promise.all([openDemo(browser, url), openDemo(browser, url)])), 240, mode);
-    for (const seat of [0, 1]) assert.ok(inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])), `seat ${seat} never moved`);
+    const inputs = await assertVerified(
+      server,
+      await replayId(await Promise.all([openDemo(browser, url), openDemo(browser, url)])),
+      240,
+      mode,
+    );
+    for (const seat of [0, 1])
+      assert.ok(
+        inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])),
+        `seat ${seat} never moved`,
+      );
   });
 }
 
@@ -43,11 +58,19 @@ test('two pages play a hosted match on PostgreSQL without Redis', async (t) => {
   const [postgres, browser] = await Promise.all([startPostgres(t), launchChromium(t)]);
   const server = await startServer(t, { args: ['--database-url', postgres.url] });
   const url = `${server.url}/?room=X&players=2&mode=hosted&seconds=2&bot=1`;
-  await assertVerified(server, await replayId(await Promise.all([openDemo(browser, url), openDemo(browser, url)])), 120, 'hosted');
+  await assertVerified(
+    server,
+    await replayId(await Promise.all([openDemo(browser, url), openDemo(browser, url)])),
+    120,
+    'hosted',
+  );
 });
 
 test('eight pages finish a match', async (t) => {
-  const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { defaultViewport: { width: 360, height: 480 } })]);
+  const [server, browser] = await Promise.all([
+    startServer(t),
+    launchChromium(t, { defaultViewport: { width: 360, height: 480 } }),
+  ]);
   const pages = [];
   while (pages.length < 8) pages.push(await openDemo(browser, `${server.url}/?room=X&players=8&seconds=6&bot=1`));
   const inputs = await assertVerified(server, await replayId(pages), 360);
@@ -55,7 +78,11 @@ test('eight pages finish a match', async (t) => {
 });
 
 test('Chromium plays Firefox', async (t) => {
-  const [server, ...browsers] = await Promise.all([startServer(t), launchChromium(t, { desktop: true }), launchFirefox(t)]);
+  const [server, ...browsers] = await Promise.all([
+    startServer(t),
+    launchChromium(t, { desktop: true }),
+    launchFirefox(t),
+  ]);
   const url = `${server.url}/?room=X&seconds=4&relay=1&bot=1`;
   const pages = await Promise.all(browsers.map((browser) => openDemo(browser, url)));
   await assertVerified(server, await replayId(pages), 240);
@@ -63,7 +90,10 @@ test('Chromium plays Firefox', async (t) => {
 
 test('a visitor on plain HTTP creates a room, shares its link, plays by keyboard, and plays again', async (t) => {
   // A name other than localhost makes the pages insecure contexts, without `crypto.subtle`.
-  const [server, browser] = await Promise.all([startServer(t), launchChromium(t, { args: ['--host-resolver-rules=MAP arena.test 127.0.0.1'] })]);
+  const [server, browser] = await Promise.all([
+    startServer(t),
+    launchChromium(t, { args: ['--host-resolver-rules=MAP arena.test 127.0.0.1'] }),
+  ]);
   const host = await openDemo(browser, `http://arena.test:${server.httpPort}/`);
   assert.equal(await host.evaluate(() => crypto.subtle), undefined);
   await host.$eval('select[name=seconds] option:checked', (option) => (option.value = '3'));
@@ -81,8 +111,14 @@ test('a visitor on plain HTTP creates a room, shares its link, plays by keyboard
   await host.keyboard.down('ArrowUp');
   const first = await replayId([host, guest]);
   const inputs = await assertVerified(server, first, 180);
-  assert.ok(inputs.some((row) => row[0] === '09'), 'up and right were never held');
-  assert.ok(inputs.every((row) => !/^[0-9a-f]{2}$/.test(row[1])), 'the guest pressed nothing');
+  assert.ok(
+    inputs.some((row) => row[0] === '09'),
+    'up and right were never held',
+  );
+  assert.ok(
+    inputs.every((row) => !/^[0-9a-f]{2}$/.test(row[1])),
+    'the guest pressed nothing',
+  );
 
   for (const page of [host, guest]) await press(page, '#rematch');
   for (const page of [host, guest]) await page.waitForSelector('#match:not([hidden]) #help:not([hidden])');
@@ -121,12 +157,14 @@ for (const reloaded of [0, 1]) {
 
 test('what goes wrong is a sentence on the page', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
-  for (const count of [1, 2]) await waitForText(await openDemo(browser, `${server.url}/?room=X`), '#seats', new RegExp(`Player ${count}you`));
+  for (const count of [1, 2])
+    await waitForText(await openDemo(browser, `${server.url}/?room=X`), '#seats', new RegExp(`Player ${count}you`));
   const cases = [
     ['/?room=x', /^All 2 seats of the room are taken: try another room\.$/],
     ['/?room=Y&players=9', /"players" must be a whole number from 2 to 8/],
     ['/?room=Y&mode=chess', /"chess"|"mode"/],
     ['/replays/nothing', /no such replay/],
   ];
-  for (const [path, sentence] of cases) await waitForText(await openDemo(browser, server.url + path), '#problem', sentence);
+  for (const [path, sentence] of cases)
+    await waitForText(await openDemo(browser, server.url + path), '#problem', sentence);
 });

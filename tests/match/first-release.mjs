@@ -10,5 +10,9 @@ export const RELEASED_ARENA = '8eeeb200127c8bde688354a56b95c1567c84e996c4386ba72
 
 /** `inputs` are each tick's. */
 export function assertBothMoved(inputs) {
-  for (const seat of [0, 1]) assert.ok(inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])), `seat ${seat} never moved`);
+  for (const seat of [0, 1])
+    assert.ok(
+      inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])),
+      `seat ${seat} never moved`,
+    );
 }

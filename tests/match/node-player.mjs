@@ -44,4 +44,5 @@ export async function playInNode(t, servers, mode, ticks, { module = ARENA, sdks
 }
 
 /** How the match ends for each player, and the verdict that the player gets. */
-export const endings = (matches) => Promise.all(matches.map(async (match) => `${(await match.ended).outcome}, ${(await match.report()).verdict}`));
+export const endings = (matches) =>
+  Promise.all(matches.map(async (match) => `${(await match.ended).outcome}, ${(await match.report()).verdict}`));

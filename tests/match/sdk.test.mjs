@@ -36,7 +36,10 @@ for (const mode of ['mesh', 'refereed', 'hosted']) {
     assert.notDeepEqual(having(told[0], 'confirmed'), []);
     assert.deepEqual(having(told[0], 'confirmed'), having(told[1], 'confirmed'));
     for (const events of told) {
-      assert.equal(having(events, 'predicted').length, having(events, 'confirmed').length + having(events, 'cancelled').length);
+      assert.equal(
+        having(events, 'predicted').length,
+        having(events, 'confirmed').length + having(events, 'cancelled').length,
+      );
     }
   });
 }
@@ -66,7 +69,10 @@ test('a second tab with the same key takes the seat over', async (t) => {
   await enter(second, { ...settings, seed: 2 });
   assert.equal(await first.evaluate(async () => (await globalThis.match.ended).outcome), 'replaced');
   const now = await other.evaluate(() => globalThis.match.statistics().confirmed);
-  await untilStatistics(second, `({ confirmed }) => confirmed > ${now + 120} && globalThis.match.presence()[1] === 'present'`);
+  await untilStatistics(
+    second,
+    `({ confirmed }) => confirmed > ${now + 120} && globalThis.match.presence()[1] === 'present'`,
+  );
 });
 
 test('while a link is broken packets go through the server, and an ICE restart repairs it', async (t) => {
@@ -87,11 +93,16 @@ test('while a link is broken packets go through the server, and an ICE restart r
   await untilStatistics(pages[1], ({ confirmed, links }) => confirmed > 0 && links[0].route === 'direct');
 
   // Only HTTP gets through, so TURN over TCP is no way out either.
-  machine.sh(`nft 'table inet cut { chain in { type filter hook input priority 0; policy drop; tcp dport ${server.httpPort} accept; tcp sport ${server.httpPort} accept; }; }'`);
+  machine.sh(
+    `nft 'table inet cut { chain in { type filter hook input priority 0; policy drop; tcp dport ${server.httpPort} accept; tcp sport ${server.httpPort} accept; }; }'`,
+  );
   await untilStatistics(pages[1], ({ links }) => links[0].route === 'server');
   const before = await pages[1].evaluate(() => globalThis.match.statistics().confirmed);
   await pages[1].waitForFunction(() => globalThis.restarted, { polling: 50 });
-  await untilStatistics(pages[1], `({ confirmed }) => confirmed > ${before + 120} && globalThis.match.presence()[1] === 'present'`);
+  await untilStatistics(
+    pages[1],
+    `({ confirmed }) => confirmed > ${before + 120} && globalThis.match.presence()[1] === 'present'`,
+  );
 
   machine.sh('nft delete table inet cut');
   await untilStatistics(pages[1], ({ links }) => ['direct', 'relayed'].includes(links[0].route));

@@ -25,7 +25,10 @@ function playEachMode(t, servers, backend) {
 
     const heard = () => backend.heard.filter(({ match }) => match === id);
     const [verdict, ...others] = await until('the webhook', () => heard().length > 0 && heard());
-    assert.deepEqual([verdict.mode, verdict.attestation, verdict.settles, others], [mode, mode === 'mesh' ? 'countersigned' : 'witnessed', true, []]);
+    assert.deepEqual(
+      [verdict.mode, verdict.attestation, verdict.settles, others],
+      [mode, mode === 'mesh' ? 'countersigned' : 'witnessed', true, []],
+    );
     const replay = await (await fetch(`${servers[1].url}/v1/replays/${verdict.id}/log`)).text();
     assert.deepEqual(checkByHand(replay), { id: verdict.id, result: (await matches[0].ended).result });
   };

@@ -36,10 +36,17 @@ test('each of three tabs is frozen for five seconds in turn, and the others play
   }
   const id = await replayId(pages);
   const inputs = await assertVerified(server, id, 27 * 60);
-  for (const seat of [0, 1, 2]) assert.ok(inputs.some((row) => row[seat] === 'away'), `seat ${seat} was never away`);
+  for (const seat of [0, 1, 2])
+    assert.ok(
+      inputs.some((row) => row[seat] === 'away'),
+      `seat ${seat} was never away`,
+    );
 
   const { online, lines } = await audit(server, id);
-  assert.ok(lines.some(({ term }) => term?.body.number >= 1000), 'no term was granted');
+  assert.ok(
+    lines.some(({ term }) => term?.body.number >= 1000),
+    'no term was granted',
+  );
   // Had the game waited for a frozen tab, no seat would have a command for the 300 ticks that it missed.
   for (const seat of [0, 1, 2]) {
     const playedWithout = inputs.filter((row) => row[seat] === 'away' && row.some(isCommand)).length;
@@ -48,7 +55,11 @@ test('each of three tabs is frozen for five seconds in turn, and the others play
   assert.equal((await (await fetch(`${server.url}/v1/matches/${online.match}`)).json()).replays.length, 1);
 });
 
-for (const [mode, seat] of [['mesh', 0], ['refereed', 1], ['hosted', 1]]) {
+for (const [mode, seat] of [
+  ['mesh', 0],
+  ['refereed', 1],
+  ['hosted', 1],
+]) {
   test(`the page in seat ${seat} of a ${mode} match reloads, and plays on`, async (t) => {
     const { server, pages } = await begin(t, 2, `seconds=12&mode=${mode}`);
     await pages[seat].reload();
@@ -56,7 +67,10 @@ for (const [mode, seat] of [['mesh', 0], ['refereed', 1], ['hosted', 1]]) {
     const reloadedAt = await sealedTicks(pages[1 - seat]);
     const inputs = await assertVerified(server, await replayId(pages), 720, mode);
     const afterwards = inputs.slice(Math.max(reloadedAt + 120, 600)).map((row) => row[seat]);
-    assert.ok(afterwards.some((input) => isCommand(input) && input !== ''), `it never moved after its reload at tick ${reloadedAt}`);
+    assert.ok(
+      afterwards.some((input) => isCommand(input) && input !== ''),
+      `it never moved after its reload at tick ${reloadedAt}`,
+    );
   });
 }
 

@@ -19,7 +19,11 @@ async function loadReleasedSdk(t) {
   const load = (layer) => import(pathToFileURL(join(RELEASED_PAGES, `sdk/${layer}.js`)));
   const sdk = { ...(await load('rooms')), ...(await load('match')) };
   // Node cannot fetch a file.
-  const fetchFile = t.mock.method(globalThis, 'fetch', async (url) => new Response(readFileSync(url), { headers: { 'Content-Type': 'application/wasm' } }));
+  const fetchFile = t.mock.method(
+    globalThis,
+    'fetch',
+    async (url) => new Response(readFileSync(url), { headers: { 'Content-Type': 'application/wasm' } }),
+  );
   await sdk.Match.preload();
   fetchFile.mock.restore();
   return sdk;
@@ -46,8 +50,13 @@ test('the released SDK plays the present one in every mode, on a released module
   });
 
   async function play([mode, releasedSeat]) {
-    const { matches } = await playInNode(t, [server, server], mode, 180, { module: RELEASED_ARENA, sdks: { [releasedSeat]: released } });
-    assert.ok(matches[releasedSeat] instanceof released.Match && !(matches[1 - releasedSeat] instanceof released.Match));
+    const { matches } = await playInNode(t, [server, server], mode, 180, {
+      module: RELEASED_ARENA,
+      sdks: { [releasedSeat]: released },
+    });
+    assert.ok(
+      matches[releasedSeat] instanceof released.Match && !(matches[1 - releasedSeat] instanceof released.Match),
+    );
     assert.deepEqual(await endings(matches), ['closed, verified', 'closed, verified'], mode);
     const [first, second] = await Promise.all(matches.map((match) => match.report()));
     assert.equal(first.id, second.id);
@@ -55,14 +64,23 @@ test('the released SDK plays the present one in every mode, on a released module
     assertBothMoved(lines.flatMap(({ seal }) => (seal ? [seal.inputs] : [])));
   }
   // In `mesh` seat 0 seals, so each SDK takes that seat once.
-  await Promise.all([['mesh', 0], ['mesh', 1], ['refereed', 0], ['hosted', 0]].map(play));
+  await Promise.all(
+    [
+      ['mesh', 0],
+      ['mesh', 1],
+      ['refereed', 0],
+      ['hosted', 0],
+    ].map(play),
+  );
   assert.deepEqual([...helloFields], ['header,seat,proof'], 'a released server refuses a hello with any other field');
 });
 
 test('a hello or a packet of another version closes its socket with a sentence, and is counted', async (t) => {
   const server = await startServer(t);
   const room = await startMatch(t, server, 'refereed');
-  const tagOfVersion2 = Buffer.from(room.id, 'hex').subarray(0, 4).map((byte, index) => (index === 3 ? byte ^ 1 : byte));
+  const tagOfVersion2 = Buffer.from(room.id, 'hex')
+    .subarray(0, 4)
+    .map((byte, index) => (index === 3 ? byte ^ 1 : byte));
   const cases = [
     (challenge) => [JSON.stringify({ ...hello(room, 0, challenge), version: 2 })],
     () => [JSON.stringify({ version: 2, unknown: 'field' })],
@@ -73,7 +91,10 @@ test('a hello or a packet of another version closes its socket with a sentence, 
     for (const message of messages(challenge)) socket.send(message);
     assert.match(await closed, /^4002 The server speaks another version of the match protocol.*\.$/);
   }
-  assert.equal((await metrics(server))['tickseal_refusals_total{part="live",reason="unsupported_version"}'], cases.length);
+  assert.equal(
+    (await metrics(server))['tickseal_refusals_total{part="live",reason="unsupported_version"}'],
+    cases.length,
+  );
 
   const { socket, challenge, closed } = await knock(t, server, room.id);
   socket.send(JSON.stringify({ ...hello(room, 0, challenge), version: 1, seat: 2 }));
@@ -87,7 +108,9 @@ test('a server of another version ends a hosted match with its sentence, and is 
   const sentence = /^The server speaks another version of the match protocol/;
 
   const hosted = await playInNode(t, [server, server], 'hosted', 60);
-  await Promise.all(hosted.matches.map(({ ended }) => assert.rejects(ended, { code: 'version-mismatch', message: sentence })));
+  await Promise.all(
+    hosted.matches.map(({ ended }) => assert.rejects(ended, { code: 'version-mismatch', message: sentence })),
+  );
 
   const mesh = await playInNode(t, [server, server], 'mesh', 60);
   // The match that started first may have warned already.
@@ -99,11 +122,15 @@ test('a server of another version ends a hosted match with its sentence, and is 
 test('a page warns once of a peer that speaks another version, and plays on', async (t) => {
   const server = await startServer(t);
   // A frame that starts with 0 is forwarded to seat 0. Its fifth byte is the last of the packet's tag.
-  intercept(t, (data, seat) => (seat === 1 && data[0] === 0 ? data.map((byte, index) => (index === 4 ? byte ^ 1 : byte)) : data));
+  intercept(t, (data, seat) =>
+    seat === 1 && data[0] === 0 ? data.map((byte, index) => (index === 4 ? byte ^ 1 : byte)) : data,
+  );
   t.mock.method(console, 'warn', () => {});
   const { matches } = await playInNode(t, [server, server], 'refereed', 60);
   const warnings = [];
   matches[0].on('warning', ({ kind, message }) => warnings.push([kind, message]));
   assert.deepEqual(await endings(matches), ['closed, verified', 'closed, verified']);
-  assert.deepEqual(warnings, [['version', 'Seat 1 speaks version 2 of the match protocol, and this page version 1: reload the page.']]);
+  assert.deepEqual(warnings, [
+    ['version', 'Seat 1 speaks version 2 of the match protocol, and this page version 1: reload the page.'],
+  ]);
 });

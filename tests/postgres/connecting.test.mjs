@@ -14,7 +14,10 @@ import { scriptMatch } from './nodes.mjs';
 
 const [authority, sockets] = [privateAuthority(), tempDir()];
 const { cert, key } = authority.issue('localhost');
-const postgres = await startPostgres({ after }, { ssl: 'on', ssl_cert_file: cert, ssl_key_file: key, unix_socket_directories: sockets });
+const postgres = await startPostgres(
+  { after },
+  { ssl: 'on', ssl_cert_file: cert, ssl_key_file: key, unix_socket_directories: sockets },
+);
 const named = postgres.url.replace('127.0.0.1', 'localhost');
 
 const connect = (url, env = {}) => tickseal(['game', 'list', '--database-url', url], { env });
@@ -53,9 +56,15 @@ test('sslrootcert=system checks the authority and the name', () => {
 test('no security setting is dropped in silence', () => {
   assertRefused(connect(`${named}?sslmode=require&channel_binding=require`), /channel_binding.*sslmode=verify-full/);
   assertRefused(connect(named, { PGSSLMODE: 'verify_full' }), /PGSSLMODE/);
-  assertRefused(connect(`${named}?sslmode=verify-ca&sslrootcert=${privateAuthority().root}`), /invalid peer certificate/);
+  assertRefused(
+    connect(`${named}?sslmode=verify-ca&sslrootcert=${privateAuthority().root}`),
+    /invalid peer certificate/,
+  );
   assertConnects(`${postgres.url}?sslmode=verify-ca&sslrootcert=${authority.root}`);
-  assertRefused(connect(`${named}?sslmode=verify-full&sslrootcert=/absent.pem`), /cannot read \/absent\.pem \(sslrootcert\)/);
+  assertRefused(
+    connect(`${named}?sslmode=verify-full&sslrootcert=/absent.pem`),
+    /cannot read \/absent\.pem \(sslrootcert\)/,
+  );
 });
 
 test('a server starts with a warning where libpq would check more than the URL says', async (t) => {
@@ -88,10 +97,19 @@ test('a certificate of X.509 version 1 is named, with a way round that works', a
 test('a certificate that is its own authority, and a server that refuses TLS, get their ways round', async (t) => {
   const hba = join(tempDir(), 'pg_hba.conf');
   writeFileSync(hba, 'hostssl postgres all 127.0.0.1/32 password\nhostnossl template1 all 127.0.0.1/32 password\n');
-  const { url, sql } = await startPostgres(t, { ssl: 'on', ssl_cert_file: authority.root, ssl_key_file: authority.root.replace(/pem$/, 'key'), hba_file: hba });
+  const { url, sql } = await startPostgres(t, {
+    ssl: 'on',
+    ssl_cert_file: authority.root,
+    ssl_key_file: authority.root.replace(/pem$/, 'key'),
+    hba_file: hba,
+  });
   const plain = url.replace(/postgres$/, 'template1');
   for (const [refused, advice, working] of [
-    [`${url}?sslmode=verify-ca&sslrootcert=${authority.root}`, /CA:FALSE.*sslmode=require/, `${url}?sslmode=require&sslrootcert=${authority.root}`],
+    [
+      `${url}?sslmode=verify-ca&sslrootcert=${authority.root}`,
+      /CA:FALSE.*sslmode=require/,
+      `${url}?sslmode=require&sslrootcert=${authority.root}`,
+    ],
     [`${url}?sslmode=allow`, /pg_hba\.conf.*sslmode=require/, `${url}?sslmode=require`],
     [plain, /pg_hba\.conf.*sslmode=disable/, `${plain}?sslmode=disable`],
   ]) {
@@ -104,13 +122,21 @@ test('a certificate that is its own authority, and a server that refuses TLS, ge
 test('a client certificate logs in', async (t) => {
   const [hba, client] = [join(tempDir(), 'pg_hba.conf'), authority.issue('client')];
   writeFileSync(hba, 'hostssl all all 127.0.0.1/32 trust clientcert=verify-ca\n');
-  const { url } = await startPostgres(t, { ssl: 'on', ssl_cert_file: cert, ssl_key_file: key, ssl_ca_file: authority.root, hba_file: hba });
+  const { url } = await startPostgres(t, {
+    ssl: 'on',
+    ssl_cert_file: cert,
+    ssl_key_file: key,
+    ssl_ca_file: authority.root,
+    hba_file: hba,
+  });
   assertRefused(connect(url), /requires a valid client certificate/);
   assertConnects(`${url}?sslcert=${client.cert}&sslkey=${client.key}`);
 });
 
 test('a server runs behind PgBouncer in session mode, and keeps a second one out', async (t) => {
-  const url = (await startPgBouncer(t, postgres, { pool_mode: 'session', default_pool_size: 20 }))(postgres.createDatabase());
+  const url = (await startPgBouncer(t, postgres, { pool_mode: 'session', default_pool_size: 20 }))(
+    postgres.createDatabase(),
+  );
   const server = await startServer(t, { args: ['--database-url', url] });
   assert.equal((await judged(server, (await scriptMatch(t, server)).replay())).verdict, 'agreed');
   await assert.rejects(startServer(t, { args: ['--database-url', url] }), /another server is running/);
@@ -120,7 +146,9 @@ test('a server runs behind PgBouncer in session mode, and keeps a second one out
 
 test('PgBouncer in transaction mode is refused, however it picks its connections', async (t) => {
   for (const server_round_robin of [0, 1]) {
-    const url = (await startPgBouncer(t, postgres, { pool_mode: 'transaction', server_round_robin, min_pool_size: 2 }))(postgres.createDatabase());
+    const url = (await startPgBouncer(t, postgres, { pool_mode: 'transaction', server_round_robin, min_pool_size: 2 }))(
+      postgres.createDatabase(),
+    );
     await assert.rejects(startServer(t, { args: ['--database-url', url] }), /transaction mode.*pool_mode = session/);
     for (let run = 0; run < 2; run++) assertRefused(connect(url), /transaction mode.*pool_mode = session/);
   }

@@ -15,7 +15,8 @@ import { newCluster } from './nodes.mjs';
 
 const postgres = await startPostgres({ after });
 
-const LOCKS = "FROM pg_locks JOIN pg_database d ON d.oid = database WHERE datname = current_database() AND locktype = 'advisory' AND (classid, objid) = (1, 1)";
+const LOCKS =
+  "FROM pg_locks JOIN pg_database d ON d.oid = database WHERE datname = current_database() AND locktype = 'advisory' AND (classid, objid) = (1, 1)";
 const END_LOCKS = `SELECT pg_terminate_backend(pid, 30000) ${LOCKS}`;
 const ABSENT_REPLAY = `replays/${'0'.repeat(64)}`;
 
@@ -47,10 +48,20 @@ describe('contention', { concurrency: true, timeout: 240_000 }, () => {
     const readers = Array.from({ length: 30 }, async () => {
       while (!isOver) assert.ok([404, 503].includes((await call(node, ABSENT_REPLAY)).status));
     });
-    await until('ten statements to wait', () => sql("SELECT COUNT(*) >= 10 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") === 't');
+    await until(
+      'ten statements to wait',
+      () =>
+        sql(
+          "SELECT COUNT(*) >= 10 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+        ) === 't',
+    );
     const expiry = sql('SELECT expires_at FROM node_leases');
     await logged(node, /cannot get a connection to PostgreSQL: all are in use|what needs the database is refused/);
-    await until('renewals', () => sql(`SELECT expires_at > '${expiry}'::TIMESTAMPTZ + '3s' FROM node_leases`) === 't', 30_000);
+    await until(
+      'renewals',
+      () => sql(`SELECT expires_at > '${expiry}'::TIMESTAMPTZ + '3s' FROM node_leases`) === 't',
+      30_000,
+    );
     assert.doesNotMatch(node.output(), /does not answer|cannot renew/);
     assert.equal((await call(node, 'ready')).status, 200);
     isOver = true;
@@ -118,9 +129,15 @@ describe('contention', { concurrency: true, timeout: 240_000 }, () => {
   test('a statement that keeps failing in the background is logged, and not each time', async (t) => {
     const { sql, startNode } = await newCluster(t, postgres);
     const node = await startNode();
-    for (const table of ['signing_keys', 'relay_traffic', 'node_leases', 'replay_usage']) sql(`ALTER TABLE ${table} RENAME TO gone_${table}`);
+    for (const table of ['signing_keys', 'relay_traffic', 'node_leases', 'replay_usage'])
+      sql(`ALTER TABLE ${table} RENAME TO gone_${table}`);
     for (let count = 0; count < 5; count++) await metrics(node);
-    for (const action of ['read the signing keys', "read the relay's traffic", 'renew the lease', 'count the replays']) {
+    for (const action of [
+      'read the signing keys',
+      "read the relay's traffic",
+      'renew the lease',
+      'count the replays',
+    ]) {
       await logged(node, new RegExp(`cannot ${action}: relation .* does not exist`));
       assert.equal(node.output().split(`cannot ${action}:`).length, 2);
     }

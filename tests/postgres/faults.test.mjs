@@ -22,7 +22,9 @@ async function caughtJudging(t, { sql, lock, startNode }) {
   const replay = (await scriptMatch(t, node)).replay();
   const unlock = await lock('replay_players');
   const answer = upload(node, replay).catch(() => {});
-  await until('the verdict to wait', () => sql("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"));
+  await until('the verdict to wait', () =>
+    sql("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"),
+  );
   return { node, id: checkByHand(replay).id, answer, unlock };
 }
 
@@ -39,11 +41,22 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     await answer;
 
     // The verifier was told of no webhook.
-    await until('the webhook', () => backend.heard.length > 0 && cluster.sql('SELECT COUNT(*) FROM deliveries') === '0');
-    assert.deepEqual(backend.heard.map(({ id, settles, attestation }) => [id, settles, attestation]), [[id, true, 'countersigned']]);
+    await until(
+      'the webhook',
+      () => backend.heard.length > 0 && cluster.sql('SELECT COUNT(*) FROM deliveries') === '0',
+    );
+    assert.deepEqual(
+      backend.heard.map(({ id, settles, attestation }) => [id, settles, attestation]),
+      [[id, true, 'countersigned']],
+    );
     const counts = await Promise.all([node, verifier].map(metrics));
-    assert.deepEqual(counts.map((count) => count.tickseal_verifications_total), [0, 1]);
-    const statuses = ['health-check', 'v1/ready', 'v1/ice', 'deepstream', 'metrics'].map(async (path) => (await fetch(`${verifier.url}/${path}`)).status);
+    assert.deepEqual(
+      counts.map((count) => count.tickseal_verifications_total),
+      [0, 1],
+    );
+    const statuses = ['health-check', 'v1/ready', 'v1/ice', 'deepstream', 'metrics'].map(
+      async (path) => (await fetch(`${verifier.url}/${path}`)).status,
+    );
     assert.deepEqual(await Promise.all(statuses), [200, 200, 404, 404, 401]);
     assert.deepEqual(await call(verifier, 'ready'), { status: 200, ready: true });
     assert.equal(await verifier.stop(), 0);
@@ -82,7 +95,9 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     let [count, isOver] = [0, false];
     const uploaders = Array.from({ length: 6 }, async (_, index) => {
       while (!isOver) {
-        const answer = await upload(nodes[index % 2], replay(count++)).catch(() => until('a pause', () => nodes[index % 2].isDead !== true || isOver).then(() => ({ status: 503 })));
+        const answer = await upload(nodes[index % 2], replay(count++)).catch(() =>
+          until('a pause', () => nodes[index % 2].isDead !== true || isOver).then(() => ({ status: 503 })),
+        );
         statuses.add(answer.status);
         if (answer.status === 200) accepted.push(answer.id);
       }
@@ -100,13 +115,22 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     await progress();
     isOver = true;
     await Promise.all(uploaders);
-    assert.deepEqual([...statuses].filter((status) => status !== 503), [200]);
+    assert.deepEqual(
+      [...statuses].filter((status) => status !== 503),
+      [200],
+    );
     for (const id of accepted) assert.equal((await verdictOf(nodes[0], id)).verdict, 'agreed');
-    assert.equal(sql('SELECT COUNT(*) FILTER (WHERE settles), SUM(size + 4096) = (SELECT bytes FROM replay_usage) FROM replays'), '1|t');
+    assert.equal(
+      sql('SELECT COUNT(*) FILTER (WHERE settles), SUM(size + 4096) = (SELECT bytes FROM replay_usage) FROM replays'),
+      '1|t',
+    );
     t.diagnostic(`${accepted.length} of ${count} uploads were accepted`);
   });
 
-  for (const [what, leave, comeBack] of [['is stopped', 'stop', 'start'], ['hangs', 'freeze', 'thaw']]) {
+  for (const [what, leave, comeBack] of [
+    ['is stopped', 'stop', 'start'],
+    ['hangs', 'freeze', 'thaw'],
+  ]) {
     test(`while PostgreSQL ${what}, the relay goes on and writes are refused, and then all is well again`, async (t) => {
       const postgres = await startPostgres(t);
       const node = await startServer(t, { args: ['--database-url', postgres.url] });

@@ -19,7 +19,8 @@ export async function newCluster(t, postgres, args = []) {
   return {
     url,
     sql: (text) => postgres.sql(text, url),
-    startNode: (options = {}) => startServer(t, { ...options, args: [...args, ...(options.args ?? [])], env: { ...env, ...options.env } }),
+    startNode: (options = {}) =>
+      startServer(t, { ...options, args: [...args, ...(options.args ?? [])], env: { ...env, ...options.env } }),
     startVerifier: () => startVerifier(t, url),
     /** Keeps everybody from a table, until what it gives is called. */
     async lock(table) {
@@ -35,7 +36,19 @@ export async function newCluster(t, postgres, args = []) {
 /** `prefix` is as for `startServer`. */
 export async function startVerifier(t, databaseUrl, prefix = []) {
   const dataDir = tempDir();
-  const [program, ...args] = [...prefix, binary, 'serve', '--role', 'verifier', '--http-port', '0', '--data-dir', dataDir, '--database-url', databaseUrl];
+  const [program, ...args] = [
+    ...prefix,
+    binary,
+    'serve',
+    '--role',
+    'verifier',
+    '--http-port',
+    '0',
+    '--data-dir',
+    dataDir,
+    '--database-url',
+    databaseUrl,
+  ];
   const child = spawn(program, args, { stdio: ['ignore', 'pipe', 'pipe'] });
   const closed = once(child, 'close');
   let output = '';
@@ -65,5 +78,9 @@ export async function startBackend(t) {
 /** A match of a script, which is quick to judge. `replay` gives another log of it for each number. */
 export async function scriptMatch(t, server) {
   const { id, header, players } = await startMatch(t, server, 'mesh', 70, { module: 'script:pong' });
-  return { id, header, replay: (number = 0) => playByHand(header, players, { input: () => number.toString(16).padStart(8, '0') }) };
+  return {
+    id,
+    header,
+    replay: (number = 0) => playByHand(header, players, { input: () => number.toString(16).padStart(8, '0') }),
+  };
 }

@@ -30,12 +30,17 @@ describe('nodes on one PostgreSQL', { concurrency: true, timeout: 180_000 }, () 
 
     // Until a node has seen the new key, it must still know that key's matches for its own.
     const [newKey] = tickseal(['keys', 'rotate', '--database-url', url]).stdout.split(' ');
-    const match = await until('the new key to sign', async () => [await scriptMatch(t, a)].find(({ header }) => header.body.issuer === newKey));
+    const match = await until('the new key to sign', async () =>
+      [await scriptMatch(t, a)].find(({ header }) => header.body.issuer === newKey),
+    );
     assert.equal((await judged(b, match.replay())).attestation, 'countersigned');
 
     const early = await judged(b, plainLog({ module: hashOf(SNAKES), ticks: 5 }), callAsOperator);
     assert.equal(early.verdict, 'inconclusive');
-    assert.equal(tickseal(['game', 'add', SNAKES], { env: { TICKSEAL_DATABASE_URL: url } }).stdout.trim(), hashOf(SNAKES));
+    assert.equal(
+      tickseal(['game', 'add', SNAKES], { env: { TICKSEAL_DATABASE_URL: url } }).stdout.trim(),
+      hashOf(SNAKES),
+    );
     await until('a second verdict', async () => (await verdictOf(a, early.id)).verdict !== 'inconclusive');
 
     const { username, credential } = await turnServer(a);
@@ -50,7 +55,9 @@ describe('nodes on one PostgreSQL', { concurrency: true, timeout: 180_000 }, () 
     const { sql, startNode } = await newCluster(t, postgres, [...backend.args, '--max-replay-storage', '1']);
     const nodes = await Promise.all([startNode(), startNode()]);
     const { id, replay } = await scriptMatch(t, nodes[0]);
-    const uploads = await Promise.all(Array.from({ length: 16 }, (_, index) => upload(nodes[index % 2], replay(index >> 1))));
+    const uploads = await Promise.all(
+      Array.from({ length: 16 }, (_, index) => upload(nodes[index % 2], replay(index >> 1))),
+    );
     const ids = [...new Set(uploads.map(({ id }) => id))].sort();
     assert.equal(ids.length, 8);
     await until('the webhook', () => backend.heard.length >= 8 && sql('SELECT COUNT(*) FROM deliveries') === '0');
@@ -61,9 +68,15 @@ describe('nodes on one PostgreSQL', { concurrency: true, timeout: 180_000 }, () 
     assert.equal(one.tickseal_verifications_total + other.tickseal_verifications_total, 8);
 
     // Up to 32 are kept as the match's, and the rest share the guests' quarter.
-    const more = await Promise.all(Array.from({ length: 100 }, (_, index) => upload(nodes[index % 2], replay(8 + index))));
+    const more = await Promise.all(
+      Array.from({ length: 100 }, (_, index) => upload(nodes[index % 2], replay(8 + index))),
+    );
     assert.deepEqual([...new Set(more.map(({ status }) => status))].sort(), [200, 507]);
-    const [kept, guestBytes, smallest] = sql('SELECT COUNT(*) FILTER (WHERE NOT is_guest), SUM(size + 4096) FILTER (WHERE is_guest), MAX(size + 4096) FROM replays').split('|').map(Number);
+    const [kept, guestBytes, smallest] = sql(
+      'SELECT COUNT(*) FILTER (WHERE NOT is_guest), SUM(size + 4096) FILTER (WHERE is_guest), MAX(size + 4096) FROM replays',
+    )
+      .split('|')
+      .map(Number);
     assert.ok(kept <= 32 && guestBytes <= 1 << 18 && guestBytes + smallest > 1 << 18, `${kept} ${guestBytes}`);
     assert.equal((await metrics(nodes[0])).tickseal_replay_bytes, Number(sql('SELECT SUM(size + 4096) FROM replays')));
   });
@@ -80,7 +93,8 @@ describe('nodes on one PostgreSQL', { concurrency: true, timeout: 180_000 }, () 
     await logged(orderer, /ordering a certificate/);
     const other = await start('127.0.0.3');
     await logged(orderer, /got a certificate/);
-    const keysAt = (ip) => curl(machine, '--cacert', pebble.root, '--connect-to', `::${ip}:`, 'https://game.test/v1/keys');
+    const keysAt = (ip) =>
+      curl(machine, '--cacert', pebble.root, '--connect-to', `::${ip}:`, 'https://game.test/v1/keys');
     await until('the other node to have it', () => keysAt('127.0.0.3'));
     const later = await start('127.0.0.5');
     assert.equal(await keysAt('127.0.0.5'), await keysAt('127.0.0.2'));

@@ -12,7 +12,12 @@ async function describe(urlPattern, offer) {
   const connection = new RTCPeerConnection({ iceServers: [{ ...turn, urls }], iceTransportPolicy: 'relay' });
   const channel = connection.createDataChannel('test', { negotiated: true, id: 0 });
   const event = (target, name) => new Promise((resolve) => target.addEventListener(name, resolve));
-  Object.assign(globalThis, { connection, channel, opened: event(channel, 'open'), message: event(channel, 'message') });
+  Object.assign(globalThis, {
+    connection,
+    channel,
+    opened: event(channel, 'open'),
+    message: event(channel, 'message'),
+  });
   const gathered = new Promise((resolve) => (connection.onicecandidate = ({ candidate }) => candidate || resolve()));
   if (offer) await connection.setRemoteDescription(offer);
   await connection.setLocalDescription();

@@ -10,7 +10,12 @@ import { SERVER_IP, internet } from './network.mjs';
 /** Plays a match to a verified replay, and gives the relay's counters and each page's transport to it. */
 async function play(t, network) {
   const { server: machine, homes } = internet(t, network);
-  const server = await startServer(t, { prefix: machine.prefix, httpPort: 8080, turnPort: 3478, args: ['--public-ip', SERVER_IP] });
+  const server = await startServer(t, {
+    prefix: machine.prefix,
+    httpPort: 8080,
+    turnPort: 3478,
+    args: ['--public-ip', SERVER_IP],
+  });
   const pages = [];
   for (const home of homes) {
     const browser = await launchChromium(t, { machine: home });
@@ -22,7 +27,9 @@ async function play(t, network) {
 
   const transports = await Promise.all(pages.map((page) => page.evaluate(relayTransport)));
   await server.stop();
-  const counters = Object.fromEntries([...server.output().matchAll(/(\w+)=(\d+)/g)].map(([, name, count]) => [name, Number(count)]));
+  const counters = Object.fromEntries(
+    [...server.output().matchAll(/(\w+)=(\d+)/g)].map(([, name, count]) => [name, Number(count)]),
+  );
   return { transports, counters };
 }
 

@@ -25,7 +25,9 @@ export function host(t) {
   /** Sets what names resolve to for this machine's programs, also for those that are running. */
   function setNames(names) {
     // For STUN and TURN over UDP, Chromium looks a name up with a final dot.
-    const lines = Object.entries({ localhost: '127.0.0.1', ...names }).flatMap(([name, ips]) => [ips].flat().map((ip) => `${ip} ${name} ${name}.\n`));
+    const lines = Object.entries({ localhost: '127.0.0.1', ...names }).flatMap(([name, ips]) =>
+      [ips].flat().map((ip) => `${ip} ${name} ${name}.\n`),
+    );
     writeFileSync(hosts, lines.join(''));
   }
   setNames({});

@@ -20,9 +20,20 @@ const logged = (server, pattern) => until(`${pattern} in the log`, () => pattern
 
 describe('the relay', { concurrency: true }, () => {
   test('takes every secret and fixed user, mints from the first secret, and logs none', async (t) => {
-    const server = await startServer(t, { args: ['--turn-user', 'ada:pass:word,1'], env: { TICKSEAL_TURN_SECRET: 'n3w,secret\n0ld-secret' } });
-    const logins = [['-W', 'n3w,secret', '-u', 'x'], ['-W', '0ld-secret', '-u', 'x'], ['-u', 'ada', '-w', 'pass:word,1']];
-    assert.deepEqual(await Promise.all(logins.map((login) => attempt(server, ...login))), ['relayed', 'relayed', 'relayed']);
+    const server = await startServer(t, {
+      args: ['--turn-user', 'ada:pass:word,1'],
+      env: { TICKSEAL_TURN_SECRET: 'n3w,secret\n0ld-secret' },
+    });
+    const logins = [
+      ['-W', 'n3w,secret', '-u', 'x'],
+      ['-W', '0ld-secret', '-u', 'x'],
+      ['-u', 'ada', '-w', 'pass:word,1'],
+    ];
+    assert.deepEqual(await Promise.all(logins.map((login) => attempt(server, ...login))), [
+      'relayed',
+      'relayed',
+      'relayed',
+    ]);
     assert.notEqual(await attempt(server, '-W', 'n3w', '-u', 'x'), 'relayed');
     await logged(server, /refused a wrong password/);
 
@@ -41,7 +52,10 @@ describe('the relay', { concurrency: true }, () => {
   }
 
   test('keeps its monthly budget across a crash, and says when it is spent', async (t) => {
-    const [args, login] = [['--turn-user', 'ada:word', '--monthly-traffic', '1kB'], ['-u', 'ada', '-w', 'word']];
+    const [args, login] = [
+      ['--turn-user', 'ada:word', '--monthly-traffic', '1kB'],
+      ['-u', 'ada', '-w', 'word'],
+    ];
     const first = await startServer(t, { args });
     assert.equal(await attempt(first, ...login), 'relayed');
     await logged(first, /budget of 1\.0 kB for \d{4}-\d\d is spent/);
@@ -67,7 +81,10 @@ describe('the relay', { concurrency: true }, () => {
       await once(socket, 'message');
     }
     await server.stop();
-    const lines = server.output().split('\n').filter((line) => line.includes('the relay'));
+    const lines = server
+      .output()
+      .split('\n')
+      .filter((line) => line.includes('the relay'));
     assert.equal(lines.length, 1);
     assert.match(lines[0], / dropped_malformed=2000$/);
   });
@@ -107,7 +124,16 @@ test('a setting that cannot work gives one line, with no secret in it', () => {
     [['--monthly-traffic', '0'], /a size above zero/],
   ];
   for (const [args, message] of cases) {
-    const { status, stderr } = tickseal(['serve', '--http-port', '0', '--turn-port', '0', '--data-dir', tempDir(), ...args]);
+    const { status, stderr } = tickseal([
+      'serve',
+      '--http-port',
+      '0',
+      '--turn-port',
+      '0',
+      '--data-dir',
+      tempDir(),
+      ...args,
+    ]);
     assert.notEqual(status, 0);
     assert.match(stderr, message);
     assert.doesNotMatch(stderr.trim(), /\n|hunter2/);
@@ -116,10 +142,19 @@ test('a setting that cannot work gives one line, with no secret in it', () => {
 
 describe('/v1/ice', { concurrency: true }, () => {
   test('lists UDP and TCP at the public address, and TLS at the name in the certificate', async (t) => {
-    for (const [ip, host] of [['127.0.0.1', '127.0.0.1'], ['::1', '[::1]']]) {
-      const server = await startServer(t, { args: ['--listen', ip, '--public-ip', ip, ...certificate('turn.test').args] });
+    for (const [ip, host] of [
+      ['127.0.0.1', '127.0.0.1'],
+      ['::1', '[::1]'],
+    ]) {
+      const server = await startServer(t, {
+        args: ['--listen', ip, '--public-ip', ip, ...certificate('turn.test').args],
+      });
       const at = `${host}:${server.turnPort}`;
-      assert.deepEqual((await turnServer(server)).urls, [`turn:${at}?transport=udp`, `turn:${at}?transport=tcp`, `turns:turn.test:${tlsPort(server)}?transport=tcp`]);
+      assert.deepEqual((await turnServer(server)).urls, [
+        `turn:${at}?transport=udp`,
+        `turn:${at}?transport=tcp`,
+        `turns:turn.test:${tlsPort(server)}?transport=tcp`,
+      ]);
     }
   });
 
@@ -138,7 +173,11 @@ describe('/v1/ice', { concurrency: true }, () => {
 
   test('may be read by pages of the allowed origins only', async (t) => {
     const server = await startServer(t, { args: ['--allow-origin', 'https://game.test'] });
-    const allowed = async (origin) => (await fetch(`${server.url}/v1/ice`, { headers: { origin } })).headers.get('access-control-allow-origin');
-    assert.deepEqual([await allowed('https://game.test'), await allowed('https://other.test')], ['https://game.test', null]);
+    const allowed = async (origin) =>
+      (await fetch(`${server.url}/v1/ice`, { headers: { origin } })).headers.get('access-control-allow-origin');
+    assert.deepEqual(
+      [await allowed('https://game.test'), await allowed('https://other.test')],
+      ['https://game.test', null],
+    );
   });
 });

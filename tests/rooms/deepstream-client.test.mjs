@@ -14,7 +14,8 @@ async function visitor(t, server) {
   const heard = { state: [], message: [], signal: [], removed: [], error: [] };
   client.on('error', (_, event) => heard.error.push(event));
   await client.login();
-  for (const name of ['state', 'message', 'signal', 'removed']) client.event.subscribe(`tickseal/rooms/${name}`, (data) => heard[name].push(data));
+  for (const name of ['state', 'message', 'signal', 'removed'])
+    client.event.subscribe(`tickseal/rooms/${name}`, (data) => heard[name].push(data));
   return { client, heard, call: (verb, argument = {}) => client.rpc.make(`tickseal/rooms/${verb}`, argument) };
 }
 
@@ -22,8 +23,14 @@ test('players find a public room, talk in it, and start a round', async (t) => {
   const server = await startServer(t);
   const [a, b, c, outsider] = await Promise.all([1, 2, 3, 4].map(() => visitor(t, server)));
   await outsider.call('create', { ...GAME, room: { size: 2 } });
-  const { room } = await a.call('create', { ...GAME, room: { size: 3, public: true, metadata: { map: 'dunes' } }, player: { name: 'Ada' } });
-  assert.deepEqual(await b.call('list', { game: 'chess' }), [{ code: room.code, version: '', size: 3, players: 1, metadata: { map: 'dunes' } }]);
+  const { room } = await a.call('create', {
+    ...GAME,
+    room: { size: 3, public: true, metadata: { map: 'dunes' } },
+    player: { name: 'Ada' },
+  });
+  assert.deepEqual(await b.call('list', { game: 'chess' }), [
+    { code: room.code, version: '', size: 3, players: 1, metadata: { map: 'dunes' } },
+  ]);
   await b.call('join', { ...GAME, code: room.code.toLowerCase() });
   await c.call('join', { ...GAME, code: room.code });
   assert.deepEqual(await b.call('list', { game: 'chess' }), []);
@@ -37,13 +44,26 @@ test('players find a public room, talk in it, and start a round', async (t) => {
   for (const { heard } of [a, b, c]) {
     const state = await until('the round', () => heard.state.find(({ round }) => round));
     assert.deepEqual([state.metadata, state.round.number, state.round.header], [{ map: 'ice' }, 1, null]);
-    assert.deepEqual(state.players.map(({ name, metadata }) => [name, metadata]), [['Ada', null], ['Bo', { team: 2 }], ['', null]]);
+    assert.deepEqual(
+      state.players.map(({ name, metadata }) => [name, metadata]),
+      [
+        ['Ada', null],
+        ['Bo', { team: 2 }],
+        ['', null],
+      ],
+    );
   }
   const now = await outsider.call('time');
   assert.ok(now > a.heard.state.at(-1).round.startMs - 3000);
   const all = { from: 0, data: 'to all' };
-  assert.deepEqual([a, b, c, outsider].map(({ heard }) => heard.message), [[], [all], [all, { from: 0, data: { to: 'one' } }], []]);
-  assert.deepEqual([a, b, c, outsider].map(({ heard }) => heard.signal), [[], [{ from: 0, data: 'offer' }], [], []]);
+  assert.deepEqual(
+    [a, b, c, outsider].map(({ heard }) => heard.message),
+    [[], [all], [all, { from: 0, data: { to: 'one' } }], []],
+  );
+  assert.deepEqual(
+    [a, b, c, outsider].map(({ heard }) => heard.signal),
+    [[], [{ from: 0, data: 'offer' }], [], []],
+  );
 });
 
 test('a secret brings a player back to its seat', async (t) => {
@@ -54,7 +74,9 @@ test('a secret brings a player back to its seat', async (t) => {
   assert.equal((await b.call('quickMatch', { ...GAME, room: { size: 2 }, player })).room.code, room.code);
   b.client.close();
   await until('the drop', () => a.heard.state.at(-1).players[1]?.connected === false);
-  await assert.rejects(stranger.call('join', { ...GAME, code: room.code, player: { name: 'Bo' } }), { code: 'room-full' });
+  await assert.rejects(stranger.call('join', { ...GAME, code: room.code, player: { name: 'Bo' } }), {
+    code: 'room-full',
+  });
   assert.equal((await again.call('join', { ...GAME, code: room.code, player })).seat, 1);
 });
 

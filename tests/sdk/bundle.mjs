@@ -3,7 +3,14 @@ import { root } from '../support/server.mjs';
 
 /** A minified ES module with these exports. */
 export function bundle(contents) {
-  const options = { stdin: { contents, resolveDir: root }, bundle: true, minify: true, format: 'esm', target: 'es2022', write: false };
+  const options = {
+    stdin: { contents, resolveDir: root },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    write: false,
+  };
   return buildSync(options).outputFiles[0].text;
 }
 

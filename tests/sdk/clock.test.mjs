@@ -18,7 +18,12 @@ function setUp() {
 
 test('the sample with the shortest round trip wins', async () => {
   const { clock, sample, error } = setUp();
-  for (const [out, back] of [[300, 20], [12, 8], [20, 400]]) await sample(out, back);
+  for (const [out, back] of [
+    [300, 20],
+    [12, 8],
+    [20, 400],
+  ])
+    await sample(out, back);
   clock.settle();
   assert.equal(error(), 2);
 });

@@ -19,23 +19,42 @@ test('math is within a few units in the last place of Math', () => {
   const random = new Random(SEED);
   const around = (reach) => () => (2 * random.next() - 1) * reach * 10 ** -random.below(4);
   const positive = () => Math.exp(around(700)());
-  const ARGUMENTS = { sin: [around(1e6)], cos: [around(1e6)], tan: [around(9)], asin: [around(1)], acos: [around(1)], atan: [around(99)], exp: [around(700)], log: [positive] };
-  Object.assign(ARGUMENTS, { atan2: [around(9), around(9)], hypot: [around(9), around(9)], pow: [() => 0.5 + random.next(), around(5)] });
+  const ARGUMENTS = {
+    sin: [around(1e6)],
+    cos: [around(1e6)],
+    tan: [around(9)],
+    asin: [around(1)],
+    acos: [around(1)],
+    atan: [around(99)],
+    exp: [around(700)],
+    log: [positive],
+  };
+  Object.assign(ARGUMENTS, {
+    atan2: [around(9), around(9)],
+    hypot: [around(9), around(9)],
+    pow: [() => 0.5 + random.next(), around(5)],
+  });
   assert.deepEqual(Object.keys(math).sort(), Object.keys(ARGUMENTS).sort());
   for (const [name, makers] of Object.entries(ARGUMENTS)) {
     for (let count = 0; count < 20_000; count++) {
       const args = makers.map((make) => make());
       const [ours, native] = [math[name](...args), Math[name](...args)];
-      if (!(Math.abs(ours - native) <= 2e-15 * Math.abs(native))) assert.fail(`${name}(${args}) is ${ours}, not ${native}`);
+      if (!(Math.abs(ours - native) <= 2e-15 * Math.abs(native)))
+        assert.fail(`${name}(${args}) is ${ours}, not ${native}`);
     }
   }
 });
 
 test('math agrees with Math at zeros, infinities and NaN', () => {
   const edges = [0, -0, Infinity, -Infinity, NaN];
-  for (const name of ['sin', 'cos', 'tan', 'asin', 'acos', 'atan', 'exp', 'log']) for (const x of edges) assert.equal(math[name](x), Math[name](x), `${name}(${x})`);
-  for (const y of [...edges, 1, -1]) for (const x of [...edges, 1, -1]) assert.equal(math.atan2(y, x), Math.atan2(y, x), `atan2(${y}, ${x})`);
-  assert.deepEqual([math.pow(-2, 3), math.pow(2, -2), math.pow(0, 0), math.pow(0, 0.5), math.log(-1)], [-8, 0.25, 1, 0, NaN]);
+  for (const name of ['sin', 'cos', 'tan', 'asin', 'acos', 'atan', 'exp', 'log'])
+    for (const x of edges) assert.equal(math[name](x), Math[name](x), `${name}(${x})`);
+  for (const y of [...edges, 1, -1])
+    for (const x of [...edges, 1, -1]) assert.equal(math.atan2(y, x), Math.atan2(y, x), `atan2(${y}, ${x})`);
+  assert.deepEqual(
+    [math.pow(-2, 3), math.pow(2, -2), math.pow(0, 0), math.pow(0, 0.5), math.log(-1)],
+    [-8, 0.25, 1, 0, NaN],
+  );
 });
 
 class Unit {
@@ -49,7 +68,15 @@ class Unit {
 const zoo = named({
   init({ random }) {
     const units = [new Unit(), new Unit()];
-    const state = { units, leader: units[1], byUnit: new Map([[units[0], 0]]), seen: new Set(), cells: new Int16Array(4), big: 1n, random };
+    const state = {
+      units,
+      leader: units[1],
+      byUnit: new Map([[units[0], 0]]),
+      seen: new Set(),
+      cells: new Int16Array(4),
+      big: 1n,
+      random,
+    };
     return Object.assign(state, { self: state });
   },
   step(state, { commands, tick }) {
@@ -71,7 +98,7 @@ test('whatever is guessed and rolled back, a game ends as it does when played st
 
   const rolled = start(zoo);
   rolled.save(0);
-  for (let tick = 0; tick < keys.length; ) {
+  for (let tick = 0; tick < keys.length;) {
     for (let ahead = 1, depth = random.below(12); ahead <= depth; ahead++) {
       step(rolled, [random.below(3), random.below(3)]);
       rolled.save((tick + ahead) % 16);
@@ -88,12 +115,31 @@ test('the default hash goes by value', () => {
   const hash = (state) => start(named({ init: () => state })).hash();
   const point = { x: 1 };
   assert.equal(hash({ a: point, b: point, c: -0 }), hash({ c: 0, b: { x: 1 }, a: { x: 1 }, d: undefined }));
-  const others = [{ a: 1 }, { a: '1' }, { b: 1 }, { a: 1 + 2 ** -52 }, { a: [1] }, { a: [[1], []] }, { a: [[], [1]] }, { a: new Map([[1, 2]]) }, { a: new Map([[2, 1]]) }, { a: null }];
+  const others = [
+    { a: 1 },
+    { a: '1' },
+    { b: 1 },
+    { a: 1 + 2 ** -52 },
+    { a: [1] },
+    { a: [[1], []] },
+    { a: [[], [1]] },
+    { a: new Map([[1, 2]]) },
+    { a: new Map([[2, 1]]) },
+    { a: null },
+  ];
   assert.equal(new Set(others.map(hash)).size, others.length);
 });
 
 test('a game’s own save, load and hash are used', () => {
-  const engine = start(named({ init: () => ({ count: 0, scratch: Math.random() }), step: (state) => state.count++, save: ({ count }) => count, load: (count) => ({ count }), hash: ({ count }) => count }));
+  const engine = start(
+    named({
+      init: () => ({ count: 0, scratch: Math.random() }),
+      step: (state) => state.count++,
+      save: ({ count }) => count,
+      load: (count) => ({ count }),
+      hash: ({ count }) => count,
+    }),
+  );
   const first = engine.hash();
   engine.save(0);
   step(engine);
@@ -103,7 +149,14 @@ test('a game’s own save, load and hash are used', () => {
 });
 
 test('what is no game is refused in words', () => {
-  for (const change of [{ name: '' }, { name: 'é' }, { version: 1 }, { name: 'x'.repeat(63) }, { step: undefined }, { save() {} }]) {
+  for (const change of [
+    { name: '' },
+    { name: 'é' },
+    { version: 1 },
+    { name: 'x'.repeat(63) },
+    { step: undefined },
+    { save() {} },
+  ]) {
     assert.throws(() => named({ init: () => ({}), ...change }), { code: 'bad-request', message: /^a game needs/ });
   }
 });
@@ -119,14 +172,27 @@ test('the development mode names each impure call once, and the field that a rol
 
   const natives = () => [Math.random, Math.sin, Date, Date.now, performance.now];
   const before = natives();
-  const impure = warningsOf({ init: () => ({ at: Math.sin(0) }), step: () => [Math.random(), Date.now(), new Date(), new Date(0), performance.now()] });
-  assert.deepEqual(impure.map(({ message }) => message.match(/'s (\w+ calls .*?\(\))/)[1]), [
-    'init calls Math.sin()', 'step calls Math.random()', 'step calls Date.now()', 'step calls new Date()', 'step calls performance.now()',
-  ]);
+  const impure = warningsOf({
+    init: () => ({ at: Math.sin(0) }),
+    step: () => [Math.random(), Date.now(), new Date(), new Date(0), performance.now()],
+  });
+  assert.deepEqual(
+    impure.map(({ message }) => message.match(/'s (\w+ calls .*?\(\))/)[1]),
+    [
+      'init calls Math.sin()',
+      'step calls Math.random()',
+      'step calls Date.now()',
+      'step calls new Date()',
+      'step calls performance.now()',
+    ],
+  );
   assert.deepEqual(natives(), before);
 
   let outside = 0;
-  const [leak, ...more] = warningsOf({ init: () => ({ bullets: [{ id: 0 }] }), step: (state) => state.bullets.push({ id: ++outside }) });
+  const [leak, ...more] = warningsOf({
+    init: () => ({ bullets: [{ id: 0 }] }),
+    step: (state) => state.bullets.push({ id: ++outside }),
+  });
   assert.deepEqual([leak.kind, leak.tick, leak.field, more], ['rollback', 1, 'state.bullets[1].id', []]);
   assert.match(leak.message, /was 1, and then 2/);
 });

@@ -15,7 +15,9 @@ import { startSite } from './support.mjs';
 const example = (path) => join(root, 'examples', path);
 
 /** Bundled from the built package, as a game's author has it. */
-const bundle = (path, options) => buildSync({ entryPoints: [example(path)], bundle: true, format: 'esm', tsconfigRaw: {}, write: false, ...options }).outputFiles[0].text;
+const bundle = (path, options) =>
+  buildSync({ entryPoints: [example(path)], bundle: true, format: 'esm', tsconfigRaw: {}, write: false, ...options })
+    .outputFiles[0].text;
 
 function footballSite(t) {
   return startSite(t, {
@@ -26,15 +28,23 @@ function footballSite(t) {
 }
 
 /** The arguments with which Node runs the example's verifier. */
-const verifier = () => ['--input-type=module', '--eval', bundle('football/verify.ts', { platform: 'node', packages: 'external' }), 'verify.ts'];
+const verifier = () => [
+  '--input-type=module',
+  '--eval',
+  bundle('football/verify.ts', { platform: 'node', packages: 'external' }),
+  'verify.ts',
+];
 
 test('the tutorial shows the example’s files', () => {
   const files = tutorialFiles();
-  for (const name of ['index.html', 'src/game.ts', 'src/main.ts', 'verify.ts']) assert.equal(files[name], readFileSync(example(`football/${name}`), 'utf8'), name);
+  for (const name of ['index.html', 'src/game.ts', 'src/main.ts', 'verify.ts'])
+    assert.equal(files[name], readFileSync(example(`football/${name}`), 'utf8'), name);
 });
 
 test('a goal in football counts once and brings a new ball, also when every tick is rolled back', async () => {
-  const code = bundle('football/src/game.ts', { packages: 'external' }).replace(/"(tickseal\/\w+)"/g, (_, name) => JSON.stringify(import.meta.resolve(name)));
+  const code = bundle('football/src/game.ts', { packages: 'external' }).replace(/"(tickseal\/\w+)"/g, (_, name) =>
+    JSON.stringify(import.meta.resolve(name)),
+  );
   const engine = start((await import(dataUrl(code))).football, { debug: true });
   engine.state.ball.setPosition({ x: 17, y: 6 });
   engine.state.ball.setLinearVelocity({ x: 9, y: 0 });
@@ -45,7 +55,12 @@ test('a goal in football counts once and brings a new ball, also when every tick
 test('football, Chromium against Firefox, ends on one hash, and a false result is refused', async (t) => {
   const site = await footballSite(t);
   const server = await startServer(t, { args: ['--allow-origin', site] });
-  await checkReplay(await playAcrossBrowsers(t, { site, server, seconds: 8, hiddenFrom: 0, hiddenSeconds: 1 }), server, [process.execPath, ...verifier()], root);
+  await checkReplay(
+    await playAcrossBrowsers(t, { site, server, seconds: 8, hiddenFrom: 0, hiddenSeconds: 1 }),
+    server,
+    [process.execPath, ...verifier()],
+    root,
+  );
 });
 
 test('two tabs play football with no tickseal running', async (t) => {
@@ -53,9 +68,17 @@ test('two tabs play football with no tickseal running', async (t) => {
 });
 
 test('the chat shows what is said, as text, and who comes and goes', async (t) => {
-  const [server, browser] = await Promise.all([startServer(t, { args: ['--web-root', example('chat')] }), launchChromium(t)]);
+  const [server, browser] = await Promise.all([
+    startServer(t, { args: ['--web-root', example('chat')] }),
+    launchChromium(t),
+  ]);
   const [ada, bo] = [await newPage(browser), await newPage(browser)];
-  const shows = (page, line) => page.waitForFunction((line) => [...document.querySelectorAll('li')].some((item) => item.textContent === line), {}, line);
+  const shows = (page, line) =>
+    page.waitForFunction(
+      (line) => [...document.querySelectorAll('li')].some((item) => item.textContent === line),
+      {},
+      line,
+    );
   await ada.goto(`${server.url}/?name=Ada`);
   await bo.goto(`${server.url}/?name=Bo`);
   await Promise.all([shows(ada, 'Bo is here.'), shows(bo, 'Ada is here.')]);

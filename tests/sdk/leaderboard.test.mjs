@@ -21,15 +21,35 @@ async function startBoth(t) {
   const probe = createServer().listen(0, '127.0.0.1').unref();
   await once(probe, 'listening');
   const backend = `http://127.0.0.1:${probe.address().port}`;
-  const server = await startServer(t, { args: ['--jwt-secret', JWT_SECRET, '--operator-token', OPERATOR_TOKEN, '--verdict-webhook', `${backend}/verdicts`] });
+  const server = await startServer(t, {
+    args: ['--jwt-secret', JWT_SECRET, '--operator-token', OPERATOR_TOKEN, '--verdict-webhook', `${backend}/verdicts`],
+  });
   await once(probe.close(), 'close');
-  const [{ text }] = buildSync({ entryPoints: [join(root, 'examples/leaderboard/server.ts')], format: 'esm', write: false }).outputFiles;
-  const env = { JWT_SECRET, OPERATOR_TOKEN, MODULE: ARENA, TICKS: '60', TICKSEAL_URL: server.url, PORT: new URL(backend).port };
-  const child = spawn(process.execPath, ['--input-type=module', '--eval', text], { cwd: root, env, stdio: ['ignore', 'pipe', 'inherit'] });
+  const [{ text }] = buildSync({
+    entryPoints: [join(root, 'examples/leaderboard/server.ts')],
+    format: 'esm',
+    write: false,
+  }).outputFiles;
+  const env = {
+    JWT_SECRET,
+    OPERATOR_TOKEN,
+    MODULE: ARENA,
+    TICKS: '60',
+    TICKSEAL_URL: server.url,
+    PORT: new URL(backend).port,
+  };
+  const child = spawn(process.execPath, ['--input-type=module', '--eval', text], {
+    cwd: root,
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   t.after(() => child.kill('SIGKILL'));
   await Promise.race([once(child.stdout, 'data'), once(child, 'exit').then(() => assert.fail('the backend exited'))]);
   const call = async (path, body, token) => {
-    const response = await fetch(backend + path, body && { method: 'POST', body: JSON.stringify(body), headers: { authorization: `Bearer ${token}` } });
+    const response = await fetch(
+      backend + path,
+      body && { method: 'POST', body: JSON.stringify(body), headers: { authorization: `Bearer ${token}` } },
+    );
     return response.ok ? response.json() : response.status;
   };
   return { server, call };
@@ -54,11 +74,17 @@ test('only a signed, rankable result of a booked match counts, and only once', a
   for (const name of ['ada', 'bo']) tokens.push((await call('/login', { name, password: `${name} password` })).token);
   assert.equal(await call('/login', { name: 'ada', password: 'bo password' }), 401);
   assert.equal(await call('/challenge', { opponent: 'bo' }, 'no token'), 401);
-  const [booking, same] = await Promise.all([call('/challenge', { opponent: 'bo' }, tokens[0]), call('/challenge', { opponent: 'ada' }, tokens[1])]);
+  const [booking, same] = await Promise.all([
+    call('/challenge', { opponent: 'bo' }, tokens[0]),
+    call('/challenge', { opponent: 'ada' }, tokens[1]),
+  ]);
   assert.deepEqual(same, booking);
 
   const page = await sdkPage(browser, `${server.url}/health-check`, server);
-  const refusal = await page.evaluate((entry) => globalThis.Room.join({ game: 'arena', login: { token: 'wrong' }, ...entry }).catch(({ code }) => code), booking);
+  const refusal = await page.evaluate(
+    (entry) => globalThis.Room.join({ game: 'arena', login: { token: 'wrong' }, ...entry }).catch(({ code }) => code),
+    booking,
+  );
   assert.equal(refusal, 'refused');
   const ownRoom = { code: 'own', room: { size: 2, rules: arenaRules({ mode: 'refereed', ticks: 60 }) } };
   const ids = await Promise.all([booking, ownRoom].map((entry) => page.evaluate(play, tokens, entry, tokens[1])));
@@ -71,7 +97,9 @@ test('only a signed, rankable result of a booked match counts, and only once', a
   await until('the webhook', async () => Object.values(await wins()).some(Boolean));
   for (const { signed } of [booked, own]) assert.deepEqual(await call('/verdicts', { signed }), { counted: false });
   const { privateKey } = await generateKeyPair('EdDSA');
-  const forged = await new SignJWT(decodeJwt(booked.signed)).setProtectedHeader(decodeProtectedHeader(booked.signed)).sign(privateKey);
+  const forged = await new SignJWT(decodeJwt(booked.signed))
+    .setProtectedHeader(decodeProtectedHeader(booked.signed))
+    .sign(privateKey);
   assert.equal(await call('/verdicts', { signed: forged }), 401);
   assert.deepEqual(await wins(), expected);
 

@@ -14,7 +14,14 @@ const { Box, Chain, Circle, cloneWorld, definePlanckGame, Polygon, World } = pla
 function busyWorld(log) {
   const world = new World({ gravity: { x: 0, y: -10 } });
   const ground = world.createBody({ userData: 'ground' });
-  ground.createFixture(new Chain([{ x: -40, y: 30 }, { x: -40, y: 0 }, { x: 40, y: 0 }, { x: 40, y: 30 }]));
+  ground.createFixture(
+    new Chain([
+      { x: -40, y: 30 },
+      { x: -40, y: 0 },
+      { x: 40, y: 0 },
+      { x: 40, y: 30 },
+    ]),
+  );
   ground.createFixture(new Circle({ x: 0, y: 3 }, 2), { isSensor: true });
   let count = 0;
   const add = (x, y, shape = new Box(0.5, 0.5), more = {}) => {
@@ -23,8 +30,20 @@ function busyWorld(log) {
     return body;
   };
   for (let level = 0; level < 6; level++) for (const x of [-35, -8]) add(x, 0.5 + level);
-  add(0, 9, new Circle(0.6), { linearDamping: 0.3, angularDamping: 0.2, gravityScale: 0.5 }).setMassData({ mass: 7, center: { x: 0.1, y: 0 }, I: 3 });
-  add(1, 12, new Polygon([{ x: 0, y: 0 }, { x: 1, y: 0 }, { x: 0, y: 1 }]));
+  add(0, 9, new Circle(0.6), { linearDamping: 0.3, angularDamping: 0.2, gravityScale: 0.5 }).setMassData({
+    mass: 7,
+    center: { x: 0.1, y: 0 },
+    I: 3,
+  });
+  add(
+    1,
+    12,
+    new Polygon([
+      { x: 0, y: 0 },
+      { x: 1, y: 0 },
+      { x: 0, y: 1 },
+    ]),
+  );
 
   const joints = [
     (a, b, at) => new planck.DistanceJoint({ frequencyHz: 2 }, a, b, at, b.getPosition()),
@@ -34,23 +53,44 @@ function busyWorld(log) {
     (a, b, at) => new planck.PulleyJoint({}, a, b, { x: at.x, y: 9 }, { x: at.x + 1, y: 9 }, at, b.getPosition(), 1.5),
     (a, b, at) => new planck.RopeJoint({ maxLength: 2 }, a, b, at),
     (a, b, at) => new planck.WeldJoint({}, a, b, at),
-    (a, b, at) => new planck.WheelJoint({ enableMotor: true, motorSpeed: 3, maxMotorTorque: 9 }, a, b, at, { x: 0, y: 1 }),
+    (a, b, at) =>
+      new planck.WheelJoint({ enableMotor: true, motorSpeed: 3, maxMotorTorque: 9 }, a, b, at, { x: 0, y: 1 }),
     (a, b, at) => {
-      const hinge = world.createJoint(new planck.RevoluteJoint({ enableMotor: true, motorSpeed: 1, maxMotorTorque: 50 }, ground, a, at));
-      const slide = world.createJoint(new planck.PrismaticJoint({ enableLimit: true, lowerTranslation: -1, upperTranslation: 1 }, ground, b, b.getPosition(), { x: 0, y: 1 }));
+      const hinge = world.createJoint(
+        new planck.RevoluteJoint({ enableMotor: true, motorSpeed: 1, maxMotorTorque: 50 }, ground, a, at),
+      );
+      const slide = world.createJoint(
+        new planck.PrismaticJoint(
+          { enableLimit: true, lowerTranslation: -1, upperTranslation: 1 },
+          ground,
+          b,
+          b.getPosition(),
+          { x: 0, y: 1 },
+        ),
+      );
       return new planck.GearJoint({}, a, b, hinge, slide, 2);
     },
   ];
-  joints.forEach((make, index) => world.createJoint(make(add(4 + 3.5 * index, 4), add(5.5 + 3.5 * index, 5, new Circle(0.5)), { x: 4 + 3.5 * index, y: 4 })));
+  joints.forEach((make, index) =>
+    world.createJoint(
+      make(add(4 + 3.5 * index, 4), add(5.5 + 3.5 * index, 5, new Circle(0.5)), { x: 4 + 3.5 * index, y: 4 }),
+    ),
+  );
 
-  const name = (contact) => [contact.getFixtureA(), contact.getFixtureB()].map((fixture) => fixture.getBody().getUserData().number).join();
+  const name = (contact) =>
+    [contact.getFixtureA(), contact.getFixtureB()].map((fixture) => fixture.getBody().getUserData().number).join();
   world.on('begin-contact', (contact) => {
     log(`begin ${name(contact)}`);
     const data = contact.getFixtureB().getBody().getUserData();
     if (data !== 'ground') data.hits++;
   });
   world.on('end-contact', (contact) => log(`end ${name(contact)}`));
-  world.on('pre-solve', (contact) => name(contact).length % 2 && contact.setTangentSpeed(contact.getFixtureB().getBody().getPosition().x > 0 ? 0.5 : 0));
+  world.on(
+    'pre-solve',
+    (contact) =>
+      name(contact).length % 2 &&
+      contact.setTangentSpeed(contact.getFixtureB().getBody().getPosition().x > 0 ? 0.5 : 0),
+  );
   world.on('post-solve', (contact, { normalImpulses }) => log(`solve ${name(contact)} ${normalImpulses}`));
   return world;
 }
@@ -59,7 +99,12 @@ function busyWorld(log) {
 function advance(world, tick, aim = 0) {
   if (tick % 250 === 0) {
     if (world.getBodyList().isBullet()) world.destroyBody(world.getBodyList());
-    const bullet = { position: { x: -20, y: 2 + aim }, linearVelocity: { x: 90, y: 0 }, bullet: true, userData: { number: tick, hits: 0 } };
+    const bullet = {
+      position: { x: -20, y: 2 + aim },
+      linearVelocity: { x: 90, y: 0 },
+      bullet: true,
+      userData: { number: tick, hits: 0 },
+    };
     world.createDynamicBody(bullet).createFixture(new Circle(0.2), { density: 20 });
   }
   if (aim) world.getBodyList().applyLinearImpulse({ x: aim, y: 5 }, { x: 0, y: 0 }, true);
@@ -70,9 +115,19 @@ function bitsOf(world) {
   const numbers = [];
   for (let body = world.getBodyList(); body; body = body.getNext()) {
     const [at, speed] = [body.getPosition(), body.getLinearVelocity()];
-    numbers.push(at.x, at.y, body.getAngle(), speed.x, speed.y, body.getAngularVelocity(), +body.isAwake(), body.getUserData().hits ?? 0);
+    numbers.push(
+      at.x,
+      at.y,
+      body.getAngle(),
+      speed.x,
+      speed.y,
+      body.getAngularVelocity(),
+      +body.isAwake(),
+      body.getUserData().hits ?? 0,
+    );
   }
-  for (let joint = world.getJointList(); joint; joint = joint.getNext()) numbers.push(joint.getReactionForce(60).x, joint.getReactionTorque(60));
+  for (let joint = world.getJointList(); joint; joint = joint.getNext())
+    numbers.push(joint.getReactionForce(60).x, joint.getReactionTorque(60));
   return Buffer.from(Float64Array.from(numbers).buffer).toString('hex');
 }
 
@@ -115,7 +170,10 @@ test('a game’s bodies keep their ids, and its contact hooks get the present st
       return { world, landings: 0 };
     },
     step({ world }, { tick, random }) {
-      if (tick % 20 === 1) world.createDynamicBody({ position: { x: tick / 20 + random.next() / 4, y: 0 } }).createFixture(new Circle(0.25));
+      if (tick % 20 === 1)
+        world
+          .createDynamicBody({ position: { x: tick / 20 + random.next() / 4, y: 0 } })
+          .createFixture(new Circle(0.25));
     },
     beginContact: (state) => state.landings++,
   });
@@ -123,9 +181,26 @@ test('a game’s bodies keep their ids, and its contact hooks get the present st
   const [plain, rolled] = [start(game), start(game, { debug: true })];
   for (let tick = 0; tick < 100; tick++) [plain, rolled].forEach((engine) => step(engine));
   const [view, rolledView] = [plain, rolled].map((engine) => (engine.view(), decodeBodies(engine.read())));
-  assert.deepEqual([rolled.hash(), rolledView, rolled.state.landings, warn.mock.callCount()], [plain.hash(), view, 4, 0]);
-  assert.deepEqual(view[0], { id: 1_000_000, kind: 7, shape: 'box', seat: 1, x: 0, y: 2, angle: 0, halfWidth: 9, halfHeight: 0.5, value: 0 });
-  assert.deepEqual(view.slice(1).map(({ id, shape }) => [id - 1_000_000, shape]), [1, 2, 3, 4, 5].map((id) => [id, 'circle']));
+  assert.deepEqual(
+    [rolled.hash(), rolledView, rolled.state.landings, warn.mock.callCount()],
+    [plain.hash(), view, 4, 0],
+  );
+  assert.deepEqual(view[0], {
+    id: 1_000_000,
+    kind: 7,
+    shape: 'box',
+    seat: 1,
+    x: 0,
+    y: 2,
+    angle: 0,
+    halfWidth: 9,
+    halfHeight: 0.5,
+    value: 0,
+  });
+  assert.deepEqual(
+    view.slice(1).map(({ id, shape }) => [id - 1_000_000, shape]),
+    [1, 2, 3, 4, 5].map((id) => [id, 'circle']),
+  );
 });
 
 test('Math is left as it was, and a planck that was loaded too early is refused for games but still clones', () => {
@@ -135,6 +210,9 @@ test('Math is left as it was, and a planck that was loaded too early is refused 
     import { cloneWorld, definePlanckGame } from 'tickseal/planck';
     console.log(cloneWorld(new World()) instanceof World);
     try { definePlanckGame({}); } catch (error) { console.log(error.code, error.message); }`;
-  const { stdout } = spawnSync(process.execPath, ['--input-type=module', '--eval', script], { cwd: root, encoding: 'utf8' });
+  const { stdout } = spawnSync(process.execPath, ['--input-type=module', '--eval', script], {
+    cwd: root,
+    encoding: 'utf8',
+  });
   assert.match(stdout, /^true\ngame-failed planck was loaded before 'tickseal\/planck'/);
 });

@@ -19,10 +19,16 @@ test('a file is read up to 256 MiB', async () => {
   const blankLine = new Blob([`${' '.repeat(65_535)}\n`]);
   const padding = new Blob(Array(4096).fill(blankLine));
   assert.deepEqual(await read(padding.slice(LOG.length)), { ticks: 2, flaw: null });
-  assert.deepEqual(await read(padding.slice(LOG.length - 1)), { ticks: 2, flaw: 'line 4099: a replay has at most 256 MiB' });
+  assert.deepEqual(await read(padding.slice(LOG.length - 1)), {
+    ticks: 2,
+    flaw: 'line 4099: a replay has at most 256 MiB',
+  });
 });
 
 test('a file is read up to four million lines', async () => {
   assert.deepEqual(await read('\n'.repeat(4_000_000 - 3)), { ticks: 2, flaw: null });
-  assert.deepEqual(await read('\n'.repeat(4_000_000 - 2)), { ticks: 2, flaw: 'line 4000001: a replay has at most 4000000 lines' });
+  assert.deepEqual(await read('\n'.repeat(4_000_000 - 2)), {
+    ticks: 2,
+    flaw: 'line 4000001: a replay has at most 4000000 lines',
+  });
 });

@@ -14,7 +14,10 @@ import { sdkPage, startFirebase, startSite } from './support.mjs';
 /** A page with the two layers, and the `options` of a game. Its server is the one that served the SDK. */
 async function gamePage(t, { files } = {}) {
   const origin = await startSite(t, files);
-  const [server, browser] = await Promise.all([startServer(t, { args: ['--allow-origin', origin] }), launchChromium(t)]);
+  const [server, browser] = await Promise.all([
+    startServer(t, { args: ['--allow-origin', origin] }),
+    launchChromium(t),
+  ]);
   const page = await sdkPage(browser, origin, server, ['rooms', 'mesh']);
   await page.evaluate(() => (globalThis.options = () => ({ game: 'chat', key: new globalThis.SeatKey() })));
   return page;
@@ -29,7 +32,10 @@ test('any origin may load the layers: rooms and mesh are 25 kB gzipped with no w
     assert.deepEqual([response.status, response.headers.get('Access-Control-Allow-Origin')], [200, '*'], name);
     const bytes = Buffer.from(await response.arrayBuffer());
     loaded.set(name, bytes);
-    for (const [, part] of name.endsWith('.js') ? `${bytes}`.matchAll(/(?:from|import|URL\()"(?:\.\/)?([\w-]+\.(?:js|wasm))"/g) : []) await load(part);
+    for (const [, part] of name.endsWith('.js')
+      ? `${bytes}`.matchAll(/(?:from|import|URL\()"(?:\.\/)?([\w-]+\.(?:js|wasm))"/g)
+      : [])
+      await load(part);
   };
   const size = () => [...loaded.values()].reduce((sum, bytes) => sum + gzipSync(bytes).length, 0);
   const text = () => [...loaded.values()].join();
@@ -42,12 +48,21 @@ test('any origin may load the layers: rooms and mesh are 25 kB gzipped with no w
   await load('match.js');
   t.diagnostic(`rooms and mesh ${lower} bytes, match ${size() - lower} more`);
   assert.ok(lower <= 25_000 && size() - lower <= 150_000 && loaded.has('netcode_bg.wasm'));
-  for (const path of Object.keys(JSON.parse(readFileSync(join(root, 'sdk/package.json'))).exports)) await load(`${path.slice(2)}.js`);
+  for (const path of Object.keys(JSON.parse(readFileSync(join(root, 'sdk/package.json'))).exports))
+    await load(`${path.slice(2)}.js`);
 });
 
 test('on every signaler a mesh opens, measures its links, starts together, and frees all when it leaves', async (t) => {
-  const files = { '/firebase.js': bundle("export { initializeApp, deleteApp } from '@firebase/app'; export * from '@firebase/database';") };
-  const [page, deepstream, firebasePort] = await Promise.all([gamePage(t, { files }), startDeepstream(t), startFirebase(t)]);
+  const files = {
+    '/firebase.js': bundle(
+      "export { initializeApp, deleteApp } from '@firebase/app'; export * from '@firebase/database';",
+    ),
+  };
+  const [page, deepstream, firebasePort] = await Promise.all([
+    gamePage(t, { files }),
+    startDeepstream(t),
+    startFirebase(t),
+  ]);
   const { outcomes, held } = await page.evaluate(
     async (deepstreamUrl, firebasePort) => {
       const { Room, Mesh, options, next, localSignaler, deepstreamSignaler, firebaseSignaler } = globalThis;
@@ -60,13 +75,23 @@ test('on every signaler a mesh opens, measures its links, starts together, and f
         const [message] = await next(meshes[1], 'message');
         const latencies = [meshes[0].latency(1), meshes[1].latency(0)];
         await rooms[1].leave().then(() => a.leave());
-        return [message, starts[0].startMs === starts[1].startMs, starts.every(({ at, startMs }) => at > startMs - 50), latencies.every((ms) => ms > 0)];
+        return [
+          message,
+          starts[0].startMs === starts[1].startMs,
+          starts.every(({ at, startMs }) => at > startMs - 50),
+          latencies.every((ms) => ms > 0),
+        ];
       };
-      const outcomes = await Promise.all([() => undefined, localSignaler, () => deepstreamSignaler(deepstreamUrl)].map(meet));
+      const outcomes = await Promise.all(
+        [() => undefined, localSignaler, () => deepstreamSignaler(deepstreamUrl)].map(meet),
+      );
       const held = globalThis.held();
       // Firebase's own socket and timers are not the SDK's to free.
       const firebase = await import('/firebase.js');
-      const database = () => firebase.getDatabase(firebase.initializeApp({ databaseURL: `http://127.0.0.1:${firebasePort}?ns=test` }, `${Math.random()}`));
+      const database = () =>
+        firebase.getDatabase(
+          firebase.initializeApp({ databaseURL: `http://127.0.0.1:${firebasePort}?ns=test` }, `${Math.random()}`),
+        );
       firebase.forceWebSockets();
       return { held, outcomes: [...outcomes, await meet(() => firebaseSignaler(firebase, database()))] };
     },
@@ -97,7 +122,14 @@ test('two players talk through the server and over the mesh', async (t) => {
     const [[reason], left] = await ends;
     return { viaServer, bytes: [...bytes], text, relayed, reason: reason.code, left };
   });
-  assert.deepEqual(heard, { viaServer: [{ hello: 'ü' }, 0], bytes: [7], text: ['text', 0], relayed: true, reason: 'kicked', left: [1] });
+  assert.deepEqual(heard, {
+    viaServer: [{ hello: 'ü' }, 0],
+    bytes: [7],
+    text: ['text', 0],
+    relayed: true,
+    reason: 'kicked',
+    left: [1],
+  });
 });
 
 test('a lost connection is restored, and the seat is kept', async (t) => {
@@ -123,7 +155,9 @@ test('failures are typed errors', async (t) => {
     const { Room, options } = globalThis;
     await Room.create({ ...options(), code: 'X', room: { size: 2 } });
     const changes = [{ code: 'Y' }, { version: '2' }, { server: location.origin }, { server: 'example' }];
-    return Promise.all(changes.map((change) => Room.join({ ...options(), code: 'X', ...change }).catch((error) => error.code)));
+    return Promise.all(
+      changes.map((change) => Room.join({ ...options(), code: 'X', ...change }).catch((error) => error.code)),
+    );
   });
   assert.deepEqual(codes, ['no-such-room', 'version-mismatch', 'unreachable', 'unreachable']);
 });
@@ -133,7 +167,11 @@ test('a mesh that cannot open or start says why, and holds nothing after', async
   const { codes, held } = await page.evaluate(async () => {
     const { Room, Mesh, options } = globalThis;
     const rooms = [await Room.create({ ...options(), code: 'X', room: { size: 2 } })];
-    const codeOf = (work) => work().then(() => 'no error', (error) => error.code);
+    const codeOf = (work) =>
+      work().then(
+        () => 'no error',
+        (error) => error.code,
+      );
     const noWay = { iceServers: [], relayOnly: true };
     const alone = await Mesh.connect(rooms[0], noWay);
     const codes = {
@@ -146,8 +184,18 @@ test('a mesh that cannot open or start says why, and holds nothing after', async
     codes.noWay = await codeOf(() => other.start());
     const waiting = codeOf(() => other.start());
     await Promise.all(rooms.map((room) => room.leave()));
-    return { codes: { ...codes, left: await waiting, late: await codeOf(() => Mesh.connect(rooms[0])) }, held: globalThis.held() };
+    return {
+      codes: { ...codes, left: await waiting, late: await codeOf(() => Mesh.connect(rooms[0])) },
+      held: globalThis.held(),
+    };
   });
-  assert.deepEqual(codes, { timeout: 'timeout', oversized: 'bad-request', badServers: 'ice-failed', noWay: 'ice-failed', left: 'closed', late: 'closed' });
+  assert.deepEqual(codes, {
+    timeout: 'timeout',
+    oversized: 'bad-request',
+    badServers: 'ice-failed',
+    noWay: 'ice-failed',
+    left: 'closed',
+    late: 'closed',
+  });
   assert.deepEqual(held, []);
 });

@@ -12,7 +12,10 @@ function race(flaw = () => {}) {
   return {
     name: 'race',
     version: '1',
-    init: ({ seats, options }) => ({ runners: Array.from({ length: seats }, () => ({ x: 0 })), ticksLeft: Number(options) }),
+    init: ({ seats, options }) => ({
+      runners: Array.from({ length: seats }, () => ({ x: 0 })),
+      ticksLeft: Number(options),
+    }),
     step(state, step) {
       step.commands.forEach(([key = 0], seat) => (state.runners[seat].x += key && step.random.below(6)));
       if (step.tick % 20 === 0) step.emit({ kind: 3, id: step.tick, value: state.runners[0].x });
@@ -30,7 +33,13 @@ async function play(seats, { local = false, ...rules } = {}) {
   const room = { size: seats.length, rules: rulesFor(globalThis.race(), { options: '60', ...rules }) };
   const rooms = [];
   while (rooms.length < seats.length) {
-    const entry = { game: 'race', key: new SeatKey(), room, code: rooms[0]?.state.code, signaler: local ? localSignaler() : undefined };
+    const entry = {
+      game: 'race',
+      key: new SeatKey(),
+      room,
+      code: rooms[0]?.state.code,
+      signaler: local ? localSignaler() : undefined,
+    };
     rooms.push(await (rooms.length ? Room.join(entry) : Room.create(entry)));
   }
   const player = async (room, seat) => {
@@ -48,7 +57,10 @@ async function play(seats, { local = false, ...rules } = {}) {
 
 test('TypeScript games', { concurrency: 3 }, async (t) => {
   const origin = await startSite(t);
-  const [server, browser] = await Promise.all([startServer(t, { args: ['--allow-origin', origin] }), launchChromium(t)]);
+  const [server, browser] = await Promise.all([
+    startServer(t, { args: ['--allow-origin', origin] }),
+    launchChromium(t),
+  ]);
   const trust = (await (await fetch(`${server.url}/v1/keys`)).json()).keys.map(({ key }) => key);
   const inPage = async (work, ...args) => {
     const page = await sdkPage(browser, origin, server);
@@ -65,7 +77,14 @@ test('TypeScript games', { concurrency: 3 }, async (t) => {
         const players = await globalThis.play([{}, { debug: true }], { mode });
         const finish = async ({ room, match, told }) => {
           const [ending, upload] = await Promise.all([match.ended, match.report()]);
-          return { ...ending, upload, told, view: match.confirmedView(), state: match.state, leave: () => match.leave().then(() => room.leave()) };
+          return {
+            ...ending,
+            upload,
+            told,
+            view: match.confirmedView(),
+            state: match.state,
+            leave: () => match.leave().then(() => room.leave()),
+          };
         };
         const seats = await Promise.all(players.map(finish));
         await Promise.all(seats.map((seat) => seat.leave()));
@@ -73,10 +92,16 @@ test('TypeScript games', { concurrency: 3 }, async (t) => {
       }, mode);
       assert.deepEqual(held, []);
       const [{ result, upload, view, state }] = seats;
-      assert.deepEqual([upload.verdict, view.map(({ x }) => x), state.runners.map(({ x }) => x)], ['agreed', JSON.parse(result), JSON.parse(result)]);
+      assert.deepEqual(
+        [upload.verdict, view.map(({ x }) => x), state.runners.map(({ x }) => x)],
+        ['agreed', JSON.parse(result), JSON.parse(result)],
+      );
       for (const seat of seats) {
         assert.deepEqual([seat.outcome, seat.result, seat.upload], ['closed', result, upload]);
-        assert.deepEqual(seat.told.filter(({ status }) => status !== 'predicted' && status !== 'cancelled').map(({ id }) => id), [20, 40, 60]);
+        assert.deepEqual(
+          seat.told.filter(({ status }) => status !== 'predicted' && status !== 'cancelled').map(({ id }) => id),
+          [20, 40, 60],
+        );
       }
 
       const file = await (await fetch(`${server.url}/v1/replays/${upload.id}/log`)).text();
@@ -84,7 +109,11 @@ test('TypeScript games', { concurrency: 3 }, async (t) => {
       assert.deepEqual([report.verdict, report.result, report.id], ['verified', result, upload.id]);
       assert.equal(report.attestation, mode === 'mesh' ? 'countersigned' : 'witnessed');
 
-      const verdictOf = (...args) => verifyReplay(...args).then(({ verdict }) => verdict, ({ code }) => code);
+      const verdictOf = (...args) =>
+        verifyReplay(...args).then(
+          ({ verdict }) => verdict,
+          ({ code }) => code,
+        );
       const cases = [
         ['verified', Buffer.from(`\ufeff${file.replaceAll('\n', '\r\n')}`), race()],
         ['untrusted', file, race(), { trust: ['0'.repeat(64)] }],
@@ -107,7 +136,12 @@ test('TypeScript games', { concurrency: 3 }, async (t) => {
       const seats = await inPage(async () => {
         const odd = globalThis.race((state, { tick }) => tick === 30 && (state.runners[1].x += 1000));
         const players = await globalThis.play([{ debug: true }, { debug: true, game: odd }], { options: '150' });
-        return Promise.all(players.map(async ({ match, told }) => ({ verdict: (await match.report()).verdict, told: told.filter(({ name }) => name !== 'event') })));
+        return Promise.all(
+          players.map(async ({ match, told }) => ({
+            verdict: (await match.report()).verdict,
+            told: told.filter(({ name }) => name !== 'event'),
+          })),
+        );
       });
       for (const [seat, { verdict, told }] of seats.entries()) {
         const [desync, { message, ...warning }] = told.sort((a, b) => a.name.localeCompare(b.name));
@@ -134,7 +168,11 @@ test('TypeScript games', { concurrency: 3 }, async (t) => {
         ];
         const attempts = mistakes.map((options) => play([options]).then(([{ match }]) => match.ended));
         attempts.push(play([{}], { mode: 'hosted' }));
-        const errors = await Promise.all(attempts.map((attempt) => attempt.catch(({ code, message, cause }) => `${code} (${cause?.name}): ${message}`)));
+        const errors = await Promise.all(
+          attempts.map((attempt) =>
+            attempt.catch(({ code, message, cause }) => `${code} (${cause?.name}): ${message}`),
+          ),
+        );
         await Promise.all(rooms.map((room) => room.leave()));
         return { errors, held: globalThis.held() };
       });
@@ -163,7 +201,10 @@ test('TypeScript games', { concurrency: 3 }, async (t) => {
         return { endings, report, held: globalThis.held() };
       });
       const { verdict, attestation } = await verifyReplay(endings[0].replay, race());
-      assert.deepEqual([endings.map(({ outcome }) => outcome), verdict, attestation, report, held], [['closed', 'left'], 'verified', 'self-signed', 'bad-request', []]);
+      assert.deepEqual(
+        [endings.map(({ outcome }) => outcome), verdict, attestation, report, held],
+        [['closed', 'left'], 'verified', 'self-signed', 'bad-request', []],
+      );
     }),
   ]);
 });

@@ -15,8 +15,16 @@ globalThis.WebSocket = WebSocket;
 
 const RULES = { mode: 'mesh', module: 'script:test@1', options: 'ü', tickMicros: 16_667, deadlineMs: 400 };
 const next = (room, name) => new Promise((resolve) => room.on(name, (...args) => resolve(args)));
-const codeOf = (promise) => promise.then(() => 'no error', (error) => error.code);
-const seatsOf = (room) => room.state.players.filter(({ connected }) => connected).map(({ seat }) => seat).join();
+const codeOf = (promise) =>
+  promise.then(
+    () => 'no error',
+    (error) => error.code,
+  );
+const seatsOf = (room) =>
+  room.state.players
+    .filter(({ connected }) => connected)
+    .map(({ seat }) => seat)
+    .join();
 
 let apps = 0;
 function database(t, port) {
@@ -30,7 +38,8 @@ const SIGNALERS = {
   hub: async (t) => startServer(t, { args: ['--no-rate-limits'] }).then(({ url }) => () => ({ server: url })),
   local: async () => () => ({ signaler: localSignaler() }),
   deepstream: async (t) => startDeepstream(t).then(({ hubUrl }) => () => ({ signaler: deepstreamSignaler(hubUrl) })),
-  firebase: async (t) => startFirebase(t).then((port) => () => ({ signaler: firebaseSignaler(firebase, database(t, port)) })),
+  firebase: async (t) =>
+    startFirebase(t).then((port) => () => ({ signaler: firebaseSignaler(firebase, database(t, port)) })),
 };
 
 /** Each gets `enter(verb, options)`, for a new player in a game of its own. */
@@ -41,17 +50,39 @@ const CONTRACT = {
     const c = await enter('join', { code: a.state.code });
     await until('all to see all', () => [a, b, c].every((room) => seatsOf(room) === '0,1,2'));
     assert.deepEqual(a.state, c.state);
-    assert.deepEqual([b.seat, b.state.host, b.state.metadata, b.state.players.map(({ name }) => name)], [1, 0, { map: 1 }, ['Ada', 'Bø', '']]);
+    assert.deepEqual(
+      [b.seat, b.state.host, b.state.metadata, b.state.players.map(({ name }) => name)],
+      [1, 0, { map: 1 }, ['Ada', 'Bø', '']],
+    );
 
-    const heard = [a, b, c].map((room, seat) => (room.on('message', (data, from) => heard[seat].push([data, from])), []));
+    const heard = [a, b, c].map(
+      (room, seat) => (room.on('message', (data, from) => heard[seat].push([data, from])), []),
+    );
     await Promise.all([b.send('one'), b.send({ two: ['ü', null] }, 2), b.send(3)]);
     await until('the messages', () => heard[0].length === 2 && heard[2].length === 3);
-    assert.deepEqual(heard, [[['one', 1], [3, 1]], [], [['one', 1], [{ two: ['ü', null] }, 1], [3, 1]]]);
-    assert.deepEqual(await Promise.all([b.send(1, 5), b.send('x'.repeat(70_000)), b.send(1n)].map(codeOf)), ['no-such-seat', 'bad-request', 'bad-request']);
+    assert.deepEqual(heard, [
+      [
+        ['one', 1],
+        [3, 1],
+      ],
+      [],
+      [
+        ['one', 1],
+        [{ two: ['ü', null] }, 1],
+        [3, 1],
+      ],
+    ]);
+    assert.deepEqual(await Promise.all([b.send(1, 5), b.send('x'.repeat(70_000)), b.send(1n)].map(codeOf)), [
+      'no-such-seat',
+      'bad-request',
+      'bad-request',
+    ]);
   },
 
   async 'a round starts when all are ready, on one clock and with one signed header'(enter) {
-    const rooms = await Promise.all([0, 1].map(() => enter('join', { code: 'round', room: { size: 2, rules: RULES } })));
+    const rooms = await Promise.all(
+      [0, 1].map(() => enter('join', { code: 'round', room: { size: 2, rules: RULES } })),
+    );
     const rounds = Promise.all(rooms.map((room) => next(room, 'round')));
     await Promise.all(rooms.map((room) => room.ready()));
     const [[first], [second]] = await rounds;
@@ -80,7 +111,10 @@ const CONTRACT = {
   async 'only the host kicks and changes the room, and the kicked stay out'(enter) {
     const host = await enter('create', { room: { size: 2 } });
     const guest = await enter('join', { code: host.state.code });
-    assert.deepEqual(await Promise.all([guest.kick(0), guest.setRoom({ public: true })].map(codeOf)), ['not-host', 'not-host']);
+    assert.deepEqual(await Promise.all([guest.kick(0), guest.setRoom({ public: true })].map(codeOf)), [
+      'not-host',
+      'not-host',
+    ]);
     await Promise.all([guest.setPlayer({ name: 'Cy' }), host.setRoom({ metadata: 7 })]);
     await until('the changes', () => host.state.players[1]?.name === 'Cy' && guest.state.metadata === 7);
     const closed = next(guest, 'closed');
@@ -104,7 +138,9 @@ const CONTRACT = {
   },
 
   async 'public rooms are listed, and private ones are not'(enter) {
-    const [open] = await Promise.all([{ size: 2, public: true }, { size: 2 }, { size: 1, public: true }].map((room) => enter('create', { room })));
+    const [open] = await Promise.all(
+      [{ size: 2, public: true }, { size: 2 }, { size: 1, public: true }].map((room) => enter('create', { room })),
+    );
     const listed = await until('the listing', () => enter('list', {}).then((rooms) => rooms.length > 0 && rooms));
     assert.deepEqual(listed, [{ code: open.state.code, version: '', size: 2, players: 1, metadata: null }]);
     assert.deepEqual(await enter('list', { version: '2' }), []);
@@ -124,7 +160,12 @@ describe('rooms', { concurrency: true }, () => {
       const check = ([title, holds], index) =>
         t.test(title, (t) =>
           holds(async (verb, options) => {
-            const room = await Room[verb]({ game: `game ${index}`, key: new SeatKey(), ...optionsOfPlayer(), ...options });
+            const room = await Room[verb]({
+              game: `game ${index}`,
+              key: new SeatKey(),
+              ...optionsOfPlayer(),
+              ...options,
+            });
             t.after(() => room.leave?.());
             return room;
           }),
@@ -135,13 +176,21 @@ describe('rooms', { concurrency: true }, () => {
 
   test('a service that is absent or refuses gives a typed error', async (t) => {
     const [hub, port] = await Promise.all([startServer(t), startFirebase(t)]);
-    const guarded = await startDeepstream(t, { auth: [{ type: 'file', options: { users: { ada: { password: 'right' } } } }] });
+    const guarded = await startDeepstream(t, {
+      auth: [{ type: 'file', options: { users: { ada: { password: 'right' } } } }],
+    });
     const join = (options) => codeOf(Room.create({ game: 'x', room: { size: 2 }, key: new SeatKey(), ...options }));
     assert.equal(await join({ signaler: deepstreamSignaler(`${hub.hubUrl}/nowhere`) }), 'unreachable');
     assert.equal(await join({ signaler: deepstreamSignaler('not a URL') }), 'unreachable');
-    assert.equal(await join({ signaler: deepstreamSignaler(guarded.hubUrl, { username: 'ada', password: 'wrong' }) }), 'refused');
+    assert.equal(
+      await join({ signaler: deepstreamSignaler(guarded.hubUrl, { username: 'ada', password: 'wrong' }) }),
+      'refused',
+    );
     assert.equal(await join({ signaler: firebaseSignaler(firebase, database(t, port), 'forbidden') }), 'refused');
-    assert.equal(await join({ signaler: localSignaler(), room: { size: 2, rules: { ...RULES, mode: 'refereed' } } }), 'bad-request');
+    assert.equal(
+      await join({ signaler: localSignaler(), room: { size: 2, rules: { ...RULES, mode: 'refereed' } } }),
+      'bad-request',
+    );
   });
 
   test('of two pages that opened one room while cut off from each other, the emptier gives way', async (t) => {
@@ -152,7 +201,8 @@ describe('rooms', { concurrency: true }, () => {
         const own = { topic, side, subscriber };
         subscribers.add(own);
         const hears = (other) => other.topic === topic && !(isCut && other.side !== side);
-        const publish = (text) => [...subscribers].filter(hears).forEach((other) => setImmediate(() => other.subscriber.receive(text)));
+        const publish = (text) =>
+          [...subscribers].filter(hears).forEach((other) => setImmediate(() => other.subscriber.receive(text)));
         return { publish, close: () => subscribers.delete(own) };
       }),
     });

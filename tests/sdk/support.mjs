@@ -13,7 +13,9 @@ const TYPES = { js: 'text/javascript', wasm: 'application/wasm' };
 export async function startSite(t, files = {}) {
   const site = createServer((request, response) => {
     const { pathname } = new URL(request.url, 'http://site');
-    response.writeHead(200, { 'Content-Type': TYPES[pathname.split('.').pop()] ?? 'text/html' }).end(files[pathname] ?? '<!doctype html>');
+    response
+      .writeHead(200, { 'Content-Type': TYPES[pathname.split('.').pop()] ?? 'text/html' })
+      .end(files[pathname] ?? '<!doctype html>');
   }).listen(0, '127.0.0.1');
   t.after(() => site.close().closeAllConnections());
   await once(site, 'listening');
@@ -67,7 +69,9 @@ function watchResources() {
 
 /** Gives its port. */
 export async function startFirebase(t) {
-  const child = spawn(process.execPath, [fileURLToPath(new URL('firebase-server.mjs', import.meta.url))], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const child = spawn(process.execPath, [fileURLToPath(new URL('firebase-server.mjs', import.meta.url))], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   t.after(() => child.kill('SIGKILL'));
   let output = '';
   child.stdout.on('data', (text) => (output += text));

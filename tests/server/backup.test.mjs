@@ -14,7 +14,11 @@ const getJson = async (server, path) => (await fetch(server.url + path)).json();
 
 async function records(server, items) {
   const body = JSON.stringify({ body: items.map((item) => ({ topic: 'record', ...item })) });
-  return (await (await fetch(`${server.url}/api`, { method: 'POST', headers: { 'content-type': 'application/json' }, body })).json()).body;
+  return (
+    await (
+      await fetch(`${server.url}/api`, { method: 'POST', headers: { 'content-type': 'application/json' }, body })
+    ).json()
+  ).body;
 }
 
 function succeed(args, options) {
@@ -35,7 +39,10 @@ test('a backup made under writes restores records, replays, keys, modules and se
 
   let [written, isDone] = [0, false];
   const writing = (async () => {
-    for (; !isDone; written++) assert.ok((await records(server, [{ action: 'write', recordName: `r/${written}`, data: { written } }]))[0].success);
+    for (; !isDone; written++)
+      assert.ok(
+        (await records(server, [{ action: 'write', recordName: `r/${written}`, data: { written } }]))[0].success,
+      );
   })();
   await until('some records', () => written > 5);
   const acknowledged = written;
@@ -46,13 +53,18 @@ test('a backup made under writes restores records, replays, keys, modules and se
   assert.deepEqual(readdirSync(join(archive, '..')), ['backup.tar.gz']);
 
   succeed(['restore', archive, '--data-dir', restored]);
-  for (const name of ['.', ...readdirSync(restored, { recursive: true })]) assert.equal(statSync(join(restored, name)).mode & 0o077, 0, name);
-  for (const name of ['turn-secret', 'operator-token', 'notes/mine']) assert.deepEqual(readFileSync(join(restored, name)), readFileSync(join(server.dataDir, name)));
+  for (const name of ['.', ...readdirSync(restored, { recursive: true })])
+    assert.equal(statSync(join(restored, name)).mode & 0o077, 0, name);
+  for (const name of ['turn-secret', 'operator-token', 'notes/mine'])
+    assert.deepEqual(readFileSync(join(restored, name)), readFileSync(join(server.dataDir, name)));
   const copy = await startServer(t, { dataDir: restored, args: ['--no-rate-limits'] });
   const keys = (dataDir) => succeed(['keys', 'list', '--data-dir', dataDir]);
   assert.equal(keys(restored), keys(server.dataDir));
   assert.equal((await getJson(copy, '/v1/keys')).keys.length, 2);
-  assert.deepEqual(Buffer.from(await (await fetch(`${copy.url}/v1/games/${module}`)).arrayBuffer()), readFileSync(SNAKES));
+  assert.deepEqual(
+    Buffer.from(await (await fetch(`${copy.url}/v1/games/${module}`)).arrayBuffer()),
+    readFileSync(SNAKES),
+  );
   await until('the verdict', async () => (await getJson(copy, `/v1/replays/${id}`)).verdict === 'verified');
   for (let index = 0; index < acknowledged; index++) {
     assert.deepEqual((await records(copy, [{ action: 'read', recordName: `r/${index}` }]))[0].data, { written: index });
@@ -66,7 +78,10 @@ test('a backup goes through pipes, finds its folder in the file of settings, and
   writeFileSync(config, `data-dir = "${server.dataDir}"\nmax-rooms = 5`);
   const input = succeed(['backup', '-', '--config', config], { encoding: 'buffer' });
   succeed(['restore', '-', '--data-dir', restored], { input });
-  assert.deepEqual(readdirSync(restored), readdirSync(server.dataDir).filter((name) => name !== 'module-cache'));
+  assert.deepEqual(
+    readdirSync(restored),
+    readdirSync(server.dataDir).filter((name) => name !== 'module-cache'),
+  );
 
   sqlite(server.dataDir, 'UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1');
   const newer = succeed(['backup', '-', '--config', config], { encoding: 'buffer' });

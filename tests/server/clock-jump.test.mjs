@@ -12,7 +12,8 @@ import { until } from '../support/wait.mjs';
 const DAY = 86_400;
 const replay = (seed) => tickseal(['simulate', '--players', '2', '--ticks', '20', '--seed', `${seed}`]).stdout;
 const isKept = async (server, id) => (await call(server, `replays/${id}`)).status === 200;
-const age = (server, id, days) => sqlite(server.dataDir, `UPDATE replays SET uploaded_at = uploaded_at - ${days * DAY * 1000} WHERE id = '${id}'`);
+const age = (server, id, days) =>
+  sqlite(server.dataDir, `UPDATE replays SET uploaded_at = uploaded_at - ${days * DAY * 1000} WHERE id = '${id}'`);
 
 test('a clock that jumps a year ahead, between runs or in one, deletes only the replays that were due', async (t) => {
   const first = await startServer(t);
@@ -36,7 +37,10 @@ test('a clock that jumps a year ahead, between runs or in one, deletes only the 
   assert.deepEqual([await isKept(server, young), await isKept(server, old)], [true, true]);
 
   setClock(730);
-  await until('the second jump to be noticed', () => server.output().match(/the clock has jumped ahead by 87\d\d hours/g).length === 2);
+  await until(
+    'the second jump to be noticed',
+    () => server.output().match(/the clock has jumped ahead by 87\d\d hours/g).length === 2,
+  );
   // Neither a new replay nor a restart makes the wrong time count.
   await judged(server, replay(4));
   await server.stop();

@@ -20,7 +20,9 @@ function fixtures(prefix) {
 }
 
 async function hashOf(server, path) {
-  return createHash('sha256').update(await (await fetch(`${server.url}/v1/${path}`)).bytes()).digest('hex');
+  return createHash('sha256')
+    .update(await (await fetch(`${server.url}/v1/${path}`)).bytes())
+    .digest('hex');
 }
 
 for (const [name, expected] of fixtures('format-')) {
@@ -40,12 +42,20 @@ for (const [name, { replays, matches, record, games, keys }] of fixtures('schema
       assert.equal(await hashOf(server, `replays/${replay.id}/log`), replay.id);
     }
     assert.equal((await callAsOperator(server, 'replays?verdict=verified')).replays.length, replays.length);
-    for (const [id, result] of Object.entries(matches)) assert.equal((await call(server, `matches/${id}`)).result, result);
+    for (const [id, result] of Object.entries(matches))
+      assert.equal((await call(server, `matches/${id}`)).result, result);
     for (const game of games) assert.equal(await hashOf(server, `games/${game}`), game);
-    assert.deepEqual((await call(server, 'keys')).keys.map(({ key }) => key), keys);
+    assert.deepEqual(
+      (await call(server, 'keys')).keys.map(({ key }) => key),
+      keys,
+    );
 
     const body = JSON.stringify({ body: [{ topic: 'record', action: 'read', recordName: record.name }] });
-    const answer = await fetch(`${server.url}/api`, { method: 'POST', headers: { 'content-type': 'application/json' }, body });
+    const answer = await fetch(`${server.url}/api`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body,
+    });
     assert.deepEqual((await answer.json()).body[0].data, record.data);
   });
 }

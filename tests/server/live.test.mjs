@@ -27,13 +27,19 @@ function settled(server, id) {
 
 /** Waits until the database's journal has a seal from tick 200 on. Those of the seconds before are committed by then. */
 function untilSealsAreStored(server) {
-  return until('seals on the disk', () => /"tick":([2-9]\d\d|\d{4,})\}/.test(readFileSync(join(server.dataDir, 'tickseal.db-wal'), 'latin1')));
+  return until('seals on the disk', () =>
+    /"tick":([2-9]\d\d|\d{4,})\}/.test(readFileSync(join(server.dataDir, 'tickseal.db-wal'), 'latin1')),
+  );
 }
 
 describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
   test('a bad hello is refused in a sentence, and unseats nobody', async (t) => {
     const [server, other] = await Promise.all([startServer(t), startServer(t)]);
-    const [room, next, foreign] = await Promise.all([startMatch(t, server, 'refereed'), startMatch(t, server, 'mesh'), startMatch(t, other, 'mesh')]);
+    const [room, next, foreign] = await Promise.all([
+      startMatch(t, server, 'refereed'),
+      startMatch(t, server, 'mesh'),
+      startMatch(t, other, 'mesh'),
+    ]);
     const seated = await takeSeat(t, server, room, 0);
     assert.match(seated.challenge, /^[0-9a-f]{64}$/);
     const altered = { ...room.header, body: { ...room.header.body, startMs: 1 } };
@@ -60,7 +66,8 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
     await roundTrip(seated);
 
     assert.equal((await get(server, `matches/${room.id}/live`)).status, 400);
-    for (const path of ['nonsense', 'nonsense/live', foreign.id, next.id]) assert.equal((await get(server, `matches/${path}`)).status, 404);
+    for (const path of ['nonsense', 'nonsense/live', foreign.id, next.id])
+      assert.equal((await get(server, `matches/${path}`)).status, 404);
   });
 
   test('a new connection replaces the old, and a bad frame closes only its own', async (t) => {
@@ -72,7 +79,11 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
     assert.match(await first.closed, /^4001 Another connection/);
     second.socket.send(Buffer.from('garbage'));
     await roundTrip(second);
-    for (const [frame, goodbye] of [[Buffer.alloc(60_000), /^1009 /], [Buffer.alloc(1 << 20), /^1009 /], ['text', /^1003 /]]) {
+    for (const [frame, goodbye] of [
+      [Buffer.alloc(60_000), /^1009 /],
+      [Buffer.alloc(1 << 20), /^1009 /],
+      ['text', /^1003 /],
+    ]) {
       const { socket, closed } = await takeSeat(t, server, room, 0);
       socket.send(frame);
       assert.match(await closed, goodbye);
@@ -87,10 +98,19 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
     await short.start();
     await assert.rejects(waiting.start(), { code: 'too-many-matches', message: /all the live matches/ });
     assert.deepEqual([waiting.state.round, waiting.state.players[1].ready], [null, false]);
-    assert.deepEqual(await get(server, `matches/${short.id}`), { status: 200, match: short.id, live: true, result: null, replays: [] });
+    assert.deepEqual(await get(server, `matches/${short.id}`), {
+      status: 200,
+      match: short.id,
+      live: true,
+      result: null,
+      replays: [],
+    });
     assert.equal((await startMatch(t, server, 'mesh')).header.body.sealer, 0);
 
-    const { result, replays: [report] } = await settled(server, short.id);
+    const {
+      result,
+      replays: [report],
+    } = await settled(server, short.id);
     assert.deepEqual([report.verdict, report.attestation, report.ticks], ['verified', 'witnessed', 180]);
     assert.ok(result);
     assert.equal(result, report.result);
@@ -99,8 +119,12 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
 
     const log = await (await fetch(`${server.url}/v1/replays/${report.id}/log`)).text();
     const lines = log.trimEnd().split('\n');
-    const upload = async (body) => (await (await fetch(`${server.url}/v1/replays`, { method: 'POST', body })).json()).id;
-    const [brief, padded] = [await upload(lines.slice(0, 9).join('\n')), await upload([lines[0], ...lines.slice(1, 9), ...lines.slice(1)].join('\n'))];
+    const upload = async (body) =>
+      (await (await fetch(`${server.url}/v1/replays`, { method: 'POST', body })).json()).id;
+    const [brief, padded] = [
+      await upload(lines.slice(0, 9).join('\n')),
+      await upload([lines[0], ...lines.slice(1, 9), ...lines.slice(1)].join('\n')),
+    ];
     await upload(log.replace(/"startMs":\d+/, '"startMs":1'));
     assert.equal(await upload(log), report.id);
     const after = await settled(server, short.id);
@@ -109,7 +133,10 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
 
   test('an address has its share of matches and connections, unless limits are lifted', async (t) => {
     const args = ['--max-live-matches', '4', '--max-live-connections-per-address', '1'];
-    const [strict, lifted] = await Promise.all([startServer(t, { args }), startServer(t, { args: [...args, '--no-rate-limits'] })]);
+    const [strict, lifted] = await Promise.all([
+      startServer(t, { args }),
+      startServer(t, { args: [...args, '--no-rate-limits'] }),
+    ]);
     const room = await startMatch(t, strict, 'refereed');
     await assert.rejects(startMatch(t, strict, 'refereed'), { code: 'too-many-matches', message: /address/ });
     const { socket } = await knock(t, strict, room.id);
@@ -117,7 +144,8 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
     socket.close();
     await until('the place to be free', () => knock(t, strict, room.id).catch(() => null));
 
-    for (let count = 0; count < 5; count++) await roundTrip(await takeSeat(t, lifted, await startMatch(t, lifted, 'refereed'), 0));
+    for (let count = 0; count < 5; count++)
+      await roundTrip(await takeSeat(t, lifted, await startMatch(t, lifted, 'refereed'), 0));
   });
 
   test('a mesh match is taken up after a restart, and its packets are forwarded', async (t) => {
@@ -136,7 +164,11 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
     assert.match(await b.closed, /^1001 The server is stopping/);
   });
 
-  for (const [mode, signal] of [['refereed', 'SIGKILL'], ['hosted', 'SIGKILL'], ['refereed', 'SIGTERM']]) {
+  for (const [mode, signal] of [
+    ['refereed', 'SIGKILL'],
+    ['hosted', 'SIGKILL'],
+    ['refereed', 'SIGTERM'],
+  ]) {
     test(`${signal} in a ${mode} match leaves an incomplete replay, and the match never runs again`, async (t) => {
       const before = await startServer(t);
       const room = await startMatch(t, before, mode);

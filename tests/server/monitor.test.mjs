@@ -18,8 +18,17 @@ import { until } from '../support/wait.mjs';
 
 /** Stores a log of one tick, which is `verified` if the game lasts no longer, and else `incomplete`. */
 async function storeLog(server, seed, ticks) {
-  const log = { format: 1, module: ARENA, options: JSON.stringify({ ticks }), seats: 2, seed: `${seed}`.padStart(64, '0'), tickMicros: 16_667 };
-  const body = [{ log }, { seal: { inputs: ['01', '02'], tick: 1 } }].map((line) => `${JSON.stringify(line)}\n`).join('');
+  const log = {
+    format: 1,
+    module: ARENA,
+    options: JSON.stringify({ ticks }),
+    seats: 2,
+    seed: `${seed}`.padStart(64, '0'),
+    tickMicros: 16_667,
+  };
+  const body = [{ log }, { seal: { inputs: ['01', '02'], tick: 1 } }]
+    .map((line) => `${JSON.stringify(line)}\n`)
+    .join('');
   assert.equal((await asOperator(server, '/v1/replays', { method: 'POST', body })).status, 200);
 }
 
@@ -39,8 +48,15 @@ test('only the token opens the operator’s routes, also from loopback', async (
   const server = await startServer(t, { env: { TICKSEAL_OPERATOR_TOKEN: token } });
   assert.ok(!existsSync(join(server.dataDir, 'operator-token')));
   for (const path of ['/metrics', '/admin', '/v1/admin']) {
-    const status = async (authorization, query = '') => (await fetch(server.url + path + query, { headers: { authorization } })).status;
-    const refused = [status(''), status('Bearer '), status(`Bearer ${token}x`), status(`Basic ${token}`), status('', `?token=${token}`)];
+    const status = async (authorization, query = '') =>
+      (await fetch(server.url + path + query, { headers: { authorization } })).status;
+    const refused = [
+      status(''),
+      status('Bearer '),
+      status(`Bearer ${token}x`),
+      status(`Basic ${token}`),
+      status('', `?token=${token}`),
+    ];
     assert.deepEqual(await Promise.all(refused), [401, 401, 401, 401, 401], path);
     assert.equal(await status(`Bearer ${token}`), 200);
   }
@@ -67,17 +83,31 @@ test('metrics count what happened, in series that no client adds to, and Prometh
     tickseal_draining: 0,
   };
   for (const [series, value] of Object.entries(expected)) assert.equal(busy[series], value, series);
-  for (const series of ['tickseal_hub_messages_total', 'tickseal_replay_bytes', 'process_resident_memory_bytes', 'process_open_fds']) assert.ok(busy[series] > 0, series);
+  for (const series of [
+    'tickseal_hub_messages_total',
+    'tickseal_replay_bytes',
+    'process_resident_memory_bytes',
+    'process_open_fds',
+  ])
+    assert.ok(busy[series] > 0, series);
 
-  const script = 'import sys; from prometheus_client.openmetrics.parser import text_string_to_metric_families as read; print(sum(len(f.samples) for f in read(sys.stdin.read())))';
+  const script =
+    'import sys; from prometheus_client.openmetrics.parser import text_string_to_metric_families as read; print(sum(len(f.samples) for f in read(sys.stdin.read())))';
   const input = await (await asOperator(server, '/metrics')).text();
   assert.equal(Number(execFileSync('/usr/bin/python3', ['-c', script], { input })), Object.keys(busy).length);
   const page = readFileSync(join(root, 'docs/reference/monitoring.md'), 'utf8');
-  for (const series of Object.keys(busy)) assert.ok(page.includes(`\`${series.replace(/^tickseal_|\{.*/g, '')}`), `${series} is not in docs/reference/monitoring.md`);
+  for (const series of Object.keys(busy))
+    assert.ok(
+      page.includes(`\`${series.replace(/^tickseal_|\{.*/g, '')}`),
+      `${series} is not in docs/reference/monitoring.md`,
+    );
 });
 
 test('every role counts its refusals by reason', async (t) => {
-  const { startNode } = await startCluster(t, { nodes: 0, args: ['--turn-secret', 'secret', '--public-ip', '127.0.0.1', '--listen', '127.0.0.1'] });
+  const { startNode } = await startCluster(t, {
+    nodes: 0,
+    args: ['--turn-secret', 'secret', '--public-ip', '127.0.0.1', '--listen', '127.0.0.1'],
+  });
   for (const role of ['all', 'relay', 'verifier']) {
     const server = await startNode({ args: ['--role', role] });
     assert.equal((await fetch(`${server.url}/metrics`)).status, 401);
@@ -96,7 +126,10 @@ test('with --log-format json, all output is JSON lines, a failure to start too',
   assert.deepEqual([second.status, JSON.parse(second.stderr).level], [1, 'ERROR']);
   child.kill();
   await once(child, 'close');
-  const lines = output.trimEnd().split('\n').map((line) => JSON.parse(line));
+  const lines = output
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
   assert.ok(lines.every(({ timestamp, level, message }) => Date.parse(timestamp) && level && message));
   assert.deepEqual([lines[0].level, lines.at(-1).message], ['WARN', 'stopped']);
 });
@@ -114,9 +147,13 @@ test('/admin asks for the token, shows the server, and pages, filters and delete
   await waitForText(page, '#problem', /not the operator's token/);
   await signIn(operatorToken(server));
 
-  const untilRows = (count) => page.waitForFunction((count) => document.querySelectorAll('#replays tr').length === count, { polling: 50 }, count);
+  const untilRows = (count) =>
+    page.waitForFunction((count) => document.querySelectorAll('#replays tr').length === count, { polling: 50 }, count);
   await untilRows(20);
-  assert.deepEqual([await text(page, '#players'), await text(page, '#matches'), await text(page, '#problem')], ['4', '1', '']);
+  assert.deepEqual(
+    [await text(page, '#players'), await text(page, '#matches'), await text(page, '#problem')],
+    ['4', '1', ''],
+  );
   assert.ok((await text(page, '#rooms')).includes(name));
   await waitForText(page, '#month-note', /kB of 1 MB/);
   assert.equal(await text(page, '#month-graph text.limit'), 'budget 1 MB');
@@ -130,7 +167,10 @@ test('/admin asks for the token, shows the server, and pages, filters and delete
   await waitForText(page, '#matches', /^1$/);
 
   await page.setRequestInterception(true);
-  const failDelete = (request) => (request.method() === 'DELETE' ? request.respond({ status: 503, body: '{"error":"the database is unreachable"}' }) : request.continue());
+  const failDelete = (request) =>
+    request.method() === 'DELETE'
+      ? request.respond({ status: 503, body: '{"error":"the database is unreachable"}' })
+      : request.continue();
   page.on('request', failDelete).once('dialog', (dialog) => dialog.accept());
   await page.$eval('#replays tr:last-child', (row) => row.scrollIntoView());
   await press(page, '#replays tr:last-child button');

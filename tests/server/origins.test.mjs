@@ -8,7 +8,8 @@ import { startServer, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
 /** @type {(server: { url: string }, path: string, origin: string) => Promise<string | null>} */
-const readableBy = async (server, path, origin) => (await fetch(server.url + path, { headers: { origin } })).headers.get('access-control-allow-origin');
+const readableBy = async (server, path, origin) =>
+  (await fetch(server.url + path, { headers: { origin } })).headers.get('access-control-allow-origin');
 
 test('a pattern holds for CORS, the hub and matchbox alike', async (t) => {
   const server = await startServer(t, { args: ['--allow-origin', 'https://*.itch.zone,http://localhost:*'] });
@@ -19,7 +20,13 @@ test('a pattern holds for CORS, the hub and matchbox alike', async (t) => {
     await Wire.open(`${server.url}/v1/matchbox/room`, { origin });
     assert.equal((await post(server, '/api', { body: [readItem('r')] }, { origin })).status, 200);
   }
-  for (const origin of ['https://itch.zone', 'https://notitch.zone', 'https://a.itch.zone.example', 'http://a.itch.zone', 'null']) {
+  for (const origin of [
+    'https://itch.zone',
+    'https://notitch.zone',
+    'https://a.itch.zone.example',
+    'http://a.itch.zone',
+    'null',
+  ]) {
     for (const path of routes) assert.equal(await readableBy(server, path, origin), null);
     await assert.rejects(Wire.logIn(server, {}, { origin }), /403/);
     await assert.rejects(Wire.open(`${server.url}/v1/matchbox/room`, { origin }), /403/);
@@ -30,23 +37,45 @@ test('a pattern holds for CORS, the hub and matchbox alike', async (t) => {
 
 test('refused origins are logged as text, and only so many', async (t) => {
   const server = await startServer(t);
-  const origins = [server.url, 'https://a"\t\u009b.example', `https://${'long'.repeat(2000)}`, ...Array.from({ length: 40 }, (_, n) => `https://${n}.example`)];
+  const origins = [
+    server.url,
+    'https://a"\t\u009b.example',
+    `https://${'long'.repeat(2000)}`,
+    ...Array.from({ length: 40 }, (_, n) => `https://${n}.example`),
+  ];
   for (const origin of origins) await readableBy(server, '/v1/ice', origin);
   await server.stop();
-  const lines = server.output().split('\n').filter((line) => line.includes('refused the origin'));
+  const lines = server
+    .output()
+    .split('\n')
+    .filter((line) => line.includes('refused the origin'));
   assert.equal(lines.length, 20);
-  assert.ok(lines[0].includes(String.raw`"https://a\"\t\x9b.example": if it is yours, add it to --allow-origin`), lines[0]);
+  assert.ok(
+    lines[0].includes(String.raw`"https://a\"\t\x9b.example": if it is yours, add it to --allow-origin`),
+    lines[0],
+  );
   assert.ok(lines[1].length < 500);
   assert.match(lines[19], /no more are logged/);
 });
 
 test('an origin that no browser sends gets a warning, and matches only itself', async (t) => {
-  const values = ['wss://game.example', 'https://.itch.zone', 'https://**.itch.zone', 'https://game.example:99999', 'https://game.example:80*', 'https://(a).example', 'file://index.html'];
+  const values = [
+    'wss://game.example',
+    'https://.itch.zone',
+    'https://**.itch.zone',
+    'https://game.example:99999',
+    'https://game.example:80*',
+    'https://(a).example',
+    'file://index.html',
+  ];
   const server = await startServer(t, { args: ['--allow-origin', [...values, 'https://good.example'].join()] });
   for (const origin of ['wss://game.example', 'https://good.example']) await Wire.logIn(server, {}, { origin });
   await assert.rejects(Wire.logIn(server, {}, { origin: 'https://a.itch.zone' }), /403/);
   await server.stop();
-  assert.deepEqual([...server.output().matchAll(/--allow-origin (\S+) matches no browser's page: /g)].map(([, origin]) => origin), values);
+  assert.deepEqual(
+    [...server.output().matchAll(/--allow-origin (\S+) matches no browser's page: /g)].map(([, origin]) => origin),
+    values,
+  );
 });
 
 test('a value that is no origin stops the start', () => {

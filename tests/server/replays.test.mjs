@@ -41,7 +41,8 @@ test('the operator alone lists, pages, filters and deletes', async (t) => {
   const list = (query) => callAsOperator(server, `replays?${query}`);
   const ids = async (query) => (await list(query)).replays.map(({ id }) => id);
   const guess = { headers: { authorization: 'Bearer guess' } };
-  for (const [path, init] of [['replays'], ['replays', guess], [`replays/${oldest}`, { method: 'DELETE' }]]) assert.equal((await call(server, path, init)).status, 401);
+  for (const [path, init] of [['replays'], ['replays', guess], [`replays/${oldest}`, { method: 'DELETE' }]])
+    assert.equal((await call(server, path, init)).status, 401);
 
   assert.deepEqual(await ids(`game=${reports[0].module}`), [newest, middle, oldest]);
   assert.deepEqual(await ids('verdict=tampered'), [middle]);
@@ -49,11 +50,15 @@ test('the operator alone lists, pages, filters and deletes', async (t) => {
   assert.deepEqual(await ids(`until=${new Date(reports[1].uploadedMs).toISOString()}`), [oldest]);
   // Anybody can write any user into a header of their own.
   assert.deepEqual(await ids(`player=${reports[0].players[0].user}`), []);
-  for (const query of ['verdict=fine', 'since=monday', 'limit=0', 'after=x', 'game=arena', 'user=ada']) assert.match((await list(query)).error, new RegExp(query.split('=')[0]));
+  for (const query of ['verdict=fine', 'since=monday', 'limit=0', 'after=x', 'game=arena', 'user=ada'])
+    assert.match((await list(query)).error, new RegExp(query.split('=')[0]));
 
   const { next } = await list('limit=2');
   const remove = async (id) => (await callAsOperator(server, `replays/${id}`, { method: 'DELETE' })).status;
-  assert.deepEqual([await remove(middle), await remove(middle), (await call(server, `replays/${middle}/log`)).status], [204, 404, 404]);
+  assert.deepEqual(
+    [await remove(middle), await remove(middle), (await call(server, `replays/${middle}/log`)).status],
+    [204, 404, 404],
+  );
   assert.deepEqual([await ids(`after=${next}`), (await list('limit=2')).next], [[oldest], null]);
 });
 
@@ -62,7 +67,10 @@ test('with --replay-access operator, a link opens the verdict and no more', asyn
   const { id, ...rest } = await judged(server, sound);
   assert.deepEqual(Object.keys(rest).sort(), ['attestation', 'result', 'settles', 'status', 'verdict']);
   assert.equal((await call(server, `replays/${id}/log`)).status, 401);
-  assert.equal(await (await fetch(`${server.url}/v1/replays/${id}/log`, { headers: operatorHeaders(server) })).text(), sound);
+  assert.equal(
+    await (await fetch(`${server.url}/v1/replays/${id}/log`, { headers: operatorHeaders(server) })).text(),
+    sound,
+  );
   assert.equal((await callAsOperator(server, `replays/${id}`)).players.length, 3);
 });
 
@@ -86,7 +94,10 @@ test('uploads that are malformed, too large or too many are refused in words', a
   assert.deepEqual(await upload(server, ''), { status: 400, error: 'the file is empty' });
   assert.match((await upload(server, malformed)).error, /^line 4: /);
   assert.equal((await call(server, `replays/${'0'.repeat(64)}`)).status, 404);
-  assert.equal((await upload(server, gzipSync(sound.replace('\n', `\n${' '.repeat(1 << 16)}`.repeat(513))))).status, 413);
+  assert.equal(
+    (await upload(server, gzipSync(sound.replace('\n', `\n${' '.repeat(1 << 16)}`.repeat(513))))).status,
+    413,
+  );
 
   // The answer comes although no byte of the body was sent.
   const announced = request(`${server.url}/v1/replays`, { method: 'POST', headers: { 'content-length': 33 << 20 } });
@@ -94,7 +105,9 @@ test('uploads that are malformed, too large or too many are refused in words', a
   assert.equal((await once(announced, 'response'))[0].statusCode, 413);
   announced.destroy();
 
-  await until('the rate limit', async () => (await Promise.all(Array.from({ length: 20 }, () => upload(server, '')))).some(({ status }) => status === 429));
+  await until('the rate limit', async () =>
+    (await Promise.all(Array.from({ length: 20 }, () => upload(server, '')))).some(({ status }) => status === 429),
+  );
 });
 
 test("deleting gives a stranger's share back, and a restart counts it as before", async (t) => {

@@ -17,10 +17,15 @@ import { until } from '../support/wait.mjs';
 const SECRET = 'a secret of thirty-two characters';
 const LOGIN = ['--jwt-secret', SECRET, '--allow-guests'];
 
-const token = (user) => new SignJWT().setProtectedHeader({ alg: 'HS256' }).setSubject(user).setExpirationTime('1h').sign(Buffer.from(SECRET));
+const token = (user) =>
+  new SignJWT().setProtectedHeader({ alg: 'HS256' }).setSubject(user).setExpirationTime('1h').sign(Buffer.from(SECRET));
 const user = async (t, server, id) => logIn(t, server, { token: await token(id) });
 const rules = (mode, module = ARENA) => ({ mode, module, options: '{"ticks":70}', tickMicros: 16_667, deadlineMs: 20 });
-const book = (server, booking) => callAsOperator(server, 'rooms', { method: 'POST', body: JSON.stringify({ game: 'arena', users: ['ada', 'bo'], rules: rules('mesh'), ...booking }) });
+const book = (server, booking) =>
+  callAsOperator(server, 'rooms', {
+    method: 'POST',
+    body: JSON.stringify({ game: 'arena', users: ['ada', 'bo'], rules: rules('mesh'), ...booking }),
+  });
 const meshMatch = (t, server) => startMatch(t, server, 'mesh', 70);
 
 /** Seats the users of a new booking, and starts its match. */
@@ -58,19 +63,37 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     assert.match(backend.userAgent, /^tickseal\/\d/);
     const keys = createRemoteJWKSet(new URL(`${server.url}/v1/keys`));
     const { payload } = await jwtVerify(body.signed, keys, { typ: 'tickseal-verdict+jwt' });
-    assert.deepEqual([payload.match, payload.verdict, payload.attestation, payload.rankable, payload.settles], [match, 'verified', 'witnessed', true, true]);
+    assert.deepEqual(
+      [payload.match, payload.verdict, payload.attestation, payload.rankable, payload.settles],
+      [match, 'verified', 'witnessed', true, true],
+    );
     assert.deepEqual([payload.module, payload.mode, payload.options], [ARENA, 'hosted', '{"ticks":70}']);
-    assert.deepEqual(payload.players.map(({ user, authenticated }) => [user, authenticated]), [['bo', true], ['ada', true]]);
-    assert.deepEqual(await call(server, `matches/${match}`), { status: 200, match, live: false, result: payload.result, replays: [{ ...payload, ...body }] });
+    assert.deepEqual(
+      payload.players.map(({ user, authenticated }) => [user, authenticated]),
+      [
+        ['bo', true],
+        ['ada', true],
+      ],
+    );
+    assert.deepEqual(await call(server, `matches/${match}`), {
+      status: 200,
+      match,
+      live: false,
+      result: payload.result,
+      replays: [{ ...payload, ...body }],
+    });
 
     const [head, , signature] = body.signed.split('.');
     const forged = Buffer.from(JSON.stringify({ ...payload, result: 'mine' })).toString('base64url');
-    await assert.rejects(jwtVerify(`${head}.${forged}.${signature}`, keys), { code: 'ERR_JWS_SIGNATURE_VERIFICATION_FAILED' });
+    await assert.rejects(jwtVerify(`${head}.${forged}.${signature}`, keys), {
+      code: 'ERR_JWS_SIGNATURE_VERIFICATION_FAILED',
+    });
 
     const file = join(tempDir(), 'match.jsonl');
     writeFileSync(file, await (await fetch(`${server.url}/v1/replays/${payload.id}/log`)).text());
     const offline = (...args) => JSON.parse(tickseal(['verify', '--json', file, ...args]).stdout);
-    for (const [name, value] of Object.entries(offline('--trust', payload.issuer))) if (name !== 'file') assert.deepEqual(payload[name], value);
+    for (const [name, value] of Object.entries(offline('--trust', payload.issuer)))
+      if (name !== 'file') assert.deepEqual(payload[name], value);
     assert.equal(offline().rankable, false);
   });
 
@@ -79,7 +102,8 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const { code, match } = await book(server, {});
     const [ada, bo, boAgain, eve] = await Promise.all(['ada', 'bo', 'bo', 'eve'].map((id) => user(t, server, id)));
     const guest = await logIn(t, server);
-    for (const stranger of [eve, guest]) await assert.rejects(stranger.enter('join', { code }), { code: 'not-invited' });
+    for (const stranger of [eve, guest])
+      await assert.rejects(stranger.enter('join', { code }), { code: 'not-invited' });
     assert.equal((await bo.enter('join', { code, room: { size: 1 } })).seat, 1);
     await bo.call('leave');
     await bo.enter('join', { code });
@@ -91,13 +115,20 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
 
     for (const player of [ada, boAgain]) await player.call('ready', { ready: true });
     const { body } = (await until('the round', () => ada.state?.round)).header;
-    assert.deepEqual([body.match, body.rules, body.seats.map(({ key }) => key)], [match, rules('mesh'), [ada.key, boAgain.key]]);
+    assert.deepEqual(
+      [body.match, body.rules, body.seats.map(({ key }) => key)],
+      [match, rules('mesh'), [ada.key, boAgain.key]],
+    );
     await assert.rejects(bo.enter('join', { code }), { code: 'booking-over' });
     assert.equal((await bo.enter('join', { code }, boAgain)).seat, 1);
     await assert.rejects(ada.call('ready', { ready: true }), { code: 'booking-over' });
 
     const brief = await book(server, { users: ['ada'], expiresInSeconds: 1 });
-    await until('the expiry', () => eve.enter('join', { code: brief.code }).catch((error) => error.code === 'no-such-room'), 30_000);
+    await until(
+      'the expiry',
+      () => eve.enter('join', { code: brief.code }).catch((error) => error.code === 'no-such-room'),
+      30_000,
+    );
   });
 
   test('a wrong booking is refused in words', async (t) => {
@@ -125,13 +156,22 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const sound = playByHand(header, players, { handOver: 40 });
 
     const [madeUp, ...puppets] = [newKey(), newKey(), newKey()];
-    const body = { ...header.body, issuer: madeUp.key, seats: header.body.seats.map((seat, index) => ({ ...seat, key: puppets[index].key })) };
+    const body = {
+      ...header.body,
+      issuer: madeUp.key,
+      seats: header.body.seats.map((seat, index) => ({ ...seat, key: puppets[index].key })),
+    };
     const stranger = await judged(server, playByHand(signed('header', id, body, madeUp), puppets));
-    assert.deepEqual([stranger.verdict, stranger.attestation, stranger.match, stranger.settles], ['verified', 'self-signed', id, false]);
+    assert.deepEqual(
+      [stranger.verdict, stranger.attestation, stranger.match, stranger.settles],
+      ['verified', 'self-signed', id, false],
+    );
     assert.equal((await call(server, `matches/${id}`)).status, 404);
 
     const junk = [sound.replace('"01"', '"02"'), toText(toLines(sound).slice(0, -1)), playByHand(header, puppets)];
-    const unsigned = playByHand(header, players, { attest: (checkpoint) => (checkpoint.seat === 0 || !checkpoint.result) && checkpoint });
+    const unsigned = playByHand(header, players, {
+      attest: (checkpoint) => (checkpoint.seat === 0 || !checkpoint.result) && checkpoint,
+    });
     const verdicts = [];
     for (const text of [...junk, unsigned]) verdicts.push((await judged(server, text)).verdict);
     assert.deepEqual(verdicts, ['tampered', 'incomplete', 'tampered', 'unconfirmed']);
@@ -139,15 +179,22 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
 
     const first = await judged(server, sound);
     const later = await judged(server, playByHand(header, players, { input: () => '02' }));
-    assert.deepEqual([first, later].map(({ verdict, attestation, rankable, settles }) => [verdict, attestation, rankable, settles]), [
-      ['verified', 'countersigned', false, true],
-      ['verified', 'countersigned', false, false],
-    ]);
+    assert.deepEqual(
+      [first, later].map(({ verdict, attestation, rankable, settles }) => [verdict, attestation, rankable, settles]),
+      [
+        ['verified', 'countersigned', false, true],
+        ['verified', 'countersigned', false, false],
+      ],
+    );
     const { result, replays } = await call(server, `matches/${id}`);
     assert.deepEqual([result, replays[0].id, replays.length], [first.result, first.id, 6]);
     await until('the webhook', () => backend.heard.length >= 3);
     const heard = backend.heard.map(({ signed }) => decodeJwt(signed));
-    assert.deepEqual(heard.map(({ verdict, settles }) => `${verdict} ${settles}`).sort(), ['unconfirmed false', 'verified false', 'verified true']);
+    assert.deepEqual(heard.map(({ verdict, settles }) => `${verdict} ${settles}`).sort(), [
+      'unconfirmed false',
+      'verified false',
+      'verified true',
+    ]);
 
     // Nor is it news when the operator passes a forgery on, or a deleted replay comes back.
     await judged(server, sound.replace('"01"', '"03"'), callAsOperator);
@@ -156,13 +203,25 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     assert.deepEqual([last.settles, (await judged(server, sound)).settles], [false, true]);
     const next = await judged(server, playByHand(header, players, { input: () => '08' }));
     await until('the webhook', () => backend.heard.length >= 5);
-    assert.deepEqual(backend.heard.slice(3).map(({ signed }) => decodeJwt(signed).id).sort(), [last.id, next.id].sort());
+    assert.deepEqual(
+      backend.heard
+        .slice(3)
+        .map(({ signed }) => decodeJwt(signed).id)
+        .sort(),
+      [last.id, next.id].sort(),
+    );
   });
 
   test('a loser who signs a false hash is named, and the result stands', async (t) => {
     const server = await startServer(t);
     const { header, players, id } = await meshMatch(t, server);
-    const report = await judged(server, playByHand(header, players, { attest: (checkpoint) => (checkpoint.seat === 1 && checkpoint.tick >= 60 ? { ...checkpoint, state: '0'.repeat(16) } : checkpoint) }));
+    const report = await judged(
+      server,
+      playByHand(header, players, {
+        attest: (checkpoint) =>
+          checkpoint.seat === 1 && checkpoint.tick >= 60 ? { ...checkpoint, state: '0'.repeat(16) } : checkpoint,
+      }),
+    );
     assert.deepEqual([report.verdict, report.tick, report.seats, report.settles], ['diverged', 60, [1], true]);
     assert.deepEqual(JSON.parse((await call(server, `matches/${id}`)).result).scores.length, 2);
   });
@@ -170,14 +229,28 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
   test('a script is agreed when all sign one result, and unconfirmed when they differ', async (t) => {
     const server = await startServer(t, { args: LOGIN });
     const { header, players } = await startBooked(t, server, { rules: rules('mesh', 'script:pong@2') });
-    const disputed = await judged(server, playByHand(header, players, { attest: (checkpoint) => ({ ...checkpoint, result: checkpoint.result && `{"winner":${checkpoint.seat}}` }) }));
-    assert.deepEqual([disputed.verdict, disputed.seats, disputed.tick, disputed.result], ['unconfirmed', [0, 1], 60, null]);
+    const disputed = await judged(
+      server,
+      playByHand(header, players, {
+        attest: (checkpoint) => ({ ...checkpoint, result: checkpoint.result && `{"winner":${checkpoint.seat}}` }),
+      }),
+    );
+    assert.deepEqual(
+      [disputed.verdict, disputed.seats, disputed.tick, disputed.result],
+      ['unconfirmed', [0, 1], 60, null],
+    );
     const agreed = await judged(server, playByHand(header, players));
-    assert.deepEqual([agreed.verdict, agreed.result, agreed.settles, agreed.rankable], ['agreed', '{"winner":0}', true, false]);
+    assert.deepEqual(
+      [agreed.verdict, agreed.result, agreed.settles, agreed.rankable],
+      ['agreed', '{"winner":0}', true, false],
+    );
 
     const found = async (query) => (await callAsOperator(server, `replays?${query}`)).replays.map(({ id }) => id);
     assert.deepEqual(await found('player=ada&game=script:pong@2'), [agreed.id, disputed.id]);
-    assert.deepEqual([await found('player=ada&verdict=agreed'), await found("player=ada'--"), await found(`game=${ARENA}`)], [[agreed.id], [], []]);
+    assert.deepEqual(
+      [await found('player=ada&verdict=agreed'), await found("player=ada'--"), await found(`game=${ARENA}`)],
+      [[agreed.id], [], []],
+    );
   });
 
   test("with the strangers' share full, a whole replay of the server's own match is still taken", async (t) => {
@@ -186,15 +259,24 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const sound = playByHand(header, players);
     // Whoever has the header can make these, and a sealer can close as many others as it likes.
     const junk = (number) => sound.replace('"01"', `"${number + 1000}"`);
-    const fork = (number) => playByHand(header, players, { input: () => `${number + 1000}`, attest: (checkpoint) => checkpoint.seat === 0 && checkpoint });
-    const statuses = (make, count) => Promise.all(Array.from({ length: count }, async (_, number) => (await upload(server, make(number))).status));
+    const fork = (number) =>
+      playByHand(header, players, {
+        input: () => `${number + 1000}`,
+        attest: (checkpoint) => checkpoint.seat === 0 && checkpoint,
+      });
+    const statuses = (make, count) =>
+      Promise.all(Array.from({ length: count }, async (_, number) => (await upload(server, make(number))).status));
     const taken = (await statuses(junk, 60)).filter((status) => status !== 507);
     assert.ok(taken.length > 40 && taken.length < 60 && taken.every((status) => status === 200), `${taken}`);
     assert.deepEqual((await statuses(fork, 18)).sort(), [...Array(16).fill(200), 507, 507]);
     assert.equal((await judged(server, sound)).settles, true);
 
     const slow = await startMatch(t, server, 'mesh', 300, { tickMicros: 1_000_000 });
-    assert.equal((await upload(server, playByHand(slow.header, slow.players))).status, 507, 'five minutes of play have not passed');
+    assert.equal(
+      (await upload(server, playByHand(slow.header, slow.players))).status,
+      507,
+      'five minutes of play have not passed',
+    );
   });
 
   test('the webhook is tried again until it accepts, also after kill -9', async (t) => {
@@ -208,7 +290,10 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     await server.stop('SIGKILL');
     backend.status = 204;
     // Retention waits for the delivery.
-    const again = await startServer(t, { dataDir: server.dataDir, args: [...backend.args, '--replay-retention', '1ms'] });
+    const again = await startServer(t, {
+      dataDir: server.dataDir,
+      args: [...backend.args, '--replay-retention', '1ms'],
+    });
     assert.equal(decodeJwt((await until('the delivery', () => backend.heard[0])).signed).id, id);
     await until('the deletion', async () => (await call(again, `replays/${id}`)).status === 404);
     assert.equal(backend.heard.length, 1);
@@ -220,11 +305,18 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const old = first.header.body.issuer;
     const before = await judged(server, playByHand(first.header, first.players));
     const keys = (...args) => tickseal(['keys', ...args, '--data-dir', server.dataDir]);
-    const published = (count) => until('the change', async () => [await call(server, 'keys')].find(({ keys }) => keys.length === count));
+    const published = (count) =>
+      until('the change', async () => [await call(server, 'keys')].find(({ keys }) => keys.length === count));
 
     const [, fresh] = keys('rotate').stdout.match(new RegExp(`^(\\w{64})  in use since \\S+Z\\n${old}  retired `));
     const both = await published(2);
-    assert.deepEqual(both.keys.map(({ key, retiredMs }) => [key, retiredMs === null]), [[fresh, true], [old, false]]);
+    assert.deepEqual(
+      both.keys.map(({ key, retiredMs }) => [key, retiredMs === null]),
+      [
+        [fresh, true],
+        [old, false],
+      ],
+    );
     await jwtVerify(before.signed, createLocalJWKSet(both));
     assert.equal(decodeProtectedHeader((await verdictOf(server, before.id)).signed).kid, fresh);
     assert.equal((await meshMatch(t, server)).header.body.issuer, fresh);
@@ -238,7 +330,10 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const one = await published(1);
     assert.equal(one.revoked[0].key, old);
     await assert.rejects(jwtVerify(before.signed, createLocalJWKSet(one)), { code: 'ERR_JWKS_NO_MATCHING_KEY' });
-    assert.equal((await judged(server, playByHand(second.header, second.players, { input: () => '' }))).attestation, 'self-signed');
+    assert.equal(
+      (await judged(server, playByHand(second.header, second.players, { input: () => '' }))).attestation,
+      'self-signed',
+    );
     assert.match(tickseal(['keys', 'list', '--data-dir', tempDir()]).stderr, /no server has run on/);
   });
 });

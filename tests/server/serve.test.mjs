@@ -28,16 +28,28 @@ function fileWith(text) {
 
 test('the first start makes private secrets, and a restart after SIGTERM keeps them', async (t) => {
   const server = await startServer(t);
-  const secrets = () => ['turn-secret', 'operator-token'].map((name) => readFileSync(join(server.dataDir, name), 'utf8').trim());
+  const secrets = () =>
+    ['turn-secret', 'operator-token'].map((name) => readFileSync(join(server.dataDir, name), 'utf8').trim());
   const made = secrets();
   assert.equal(new Set(made).size, made.length);
   assert.ok(readdirSync(server.dataDir).includes('tickseal.db'));
-  for (const name of ['.', ...readdirSync(server.dataDir)]) assert.equal(statSync(join(server.dataDir, name)).mode & 0o077, 0, name);
-  assert.match(server.output(), /Demo +http:\/\/127\.0\.0\.1:\d+\/\n +ICE +http:\S+\/v1\/ice\n +Signaling +ws:\S+\/deepstream\n/);
+  for (const name of ['.', ...readdirSync(server.dataDir)])
+    assert.equal(statSync(join(server.dataDir, name)).mode & 0o077, 0, name);
+  assert.match(
+    server.output(),
+    /Demo +http:\/\/127\.0\.0\.1:\d+\/\n +ICE +http:\S+\/v1\/ice\n +Signaling +ws:\S+\/deepstream\n/,
+  );
 
   // Neither an idle connection nor half a request holds up the stop.
   const idle = [connect(server.httpPort, '127.0.0.1'), connect(server.httpPort, '127.0.0.1')];
-  await Promise.all(idle.map((socket) => once(socket.on('error', () => {}), 'connect')));
+  await Promise.all(
+    idle.map((socket) =>
+      once(
+        socket.on('error', () => {}),
+        'connect',
+      ),
+    ),
+  );
   idle[0].write('POST /v1/replays HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{');
   assert.equal(await server.stop('SIGTERM'), 0);
   for (const secret of made) assert.ok(!server.output().includes(secret));
@@ -69,8 +81,15 @@ test('a damaged secret or database stops the start, and is left as it is', () =>
 test('a database from a newer version is refused, and left as it is', async (t) => {
   const server = await startServer(t);
   await server.stop();
-  sqlite(server.dataDir, "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) VALUES (9999, 'later', 1, x'00', 0)");
-  const contents = () => readdirSync(server.dataDir).map((name) => [name, name === 'module-cache' || readFileSync(join(server.dataDir, name))]);
+  sqlite(
+    server.dataDir,
+    "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) VALUES (9999, 'later', 1, x'00', 0)",
+  );
+  const contents = () =>
+    readdirSync(server.dataDir).map((name) => [
+      name,
+      name === 'module-cache' || readFileSync(join(server.dataDir, name)),
+    ]);
   const before = contents();
   assert.match(refusal(['--data-dir', server.dataDir]), /from a newer tickseal \(schema 9999.*run the newer version/);
   assert.deepEqual(contents(), before);
@@ -83,7 +102,9 @@ test('the limit on open files is raised, and a low one is warned of', async (t) 
 });
 
 test('a flag outranks a variable, which outranks the file', async (t) => {
-  const config = fileWith('\ufeff# As Notepad saves it.\r\nallow-origin = ["https://a.example", "https://file.example/"]\r\nno-rate-limits = true\r\nmax-rooms = 5\r\n');
+  const config = fileWith(
+    '\ufeff# As Notepad saves it.\r\nallow-origin = ["https://a.example", "https://file.example/"]\r\nno-rate-limits = true\r\nmax-rooms = 5\r\n',
+  );
   const env = { TICKSEAL_ALLOW_ORIGIN: 'https://a.example,https://variable.example' };
   const cases = {
     file: { args: ['--config', config] },
@@ -116,9 +137,15 @@ test('the demo and the game come with the right types, compressed, and can be ca
   }
   const wasm = await fetch(`${server.url}/v1/games/${module}`, { headers: { 'accept-encoding': 'identity' } });
   assert.equal(wasm.headers.get('content-encoding'), null);
-  assert.equal(createHash('sha256').update(Buffer.from(await wasm.arrayBuffer())).digest('hex'), module);
+  assert.equal(
+    createHash('sha256')
+      .update(Buffer.from(await wasm.arrayBuffer()))
+      .digest('hex'),
+    module,
+  );
 
   const etag = (await fetch(`${server.url}/main.js`)).headers.get('etag');
   assert.equal((await fetch(`${server.url}/main.js`, { headers: { 'if-none-match': etag } })).status, 304);
-  for (const path of ['/absent.js', '/%2e%2e/build.mjs', '/v1/games/00']) assert.equal((await fetch(server.url + path)).status, 404);
+  for (const path of ['/absent.js', '/%2e%2e/build.mjs', '/v1/games/00'])
+    assert.equal((await fetch(server.url + path)).status, 404);
 });

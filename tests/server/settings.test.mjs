@@ -32,7 +32,12 @@ function refusal(args, env = {}) {
 
 test('config shows each setting with its source, as a file that gives the same settings', () => {
   const file = fileWith('max-rooms = 1\nturn-port = 1\nrelay-ports = "5000-5010"\nallow-guests = true\n');
-  const env = { TICKSEAL_MAX_ROOMS: '2', TICKSEAL_TURN_PORT: 'outranked', TICKSEAL_ALLOW_GUESTS: 'no', TICKSEAL_TRUSTED_PROXY: '10.0.0.1,10.0.0.2' };
+  const env = {
+    TICKSEAL_MAX_ROOMS: '2',
+    TICKSEAL_TURN_PORT: 'outranked',
+    TICKSEAL_ALLOW_GUESTS: 'no',
+    TICKSEAL_TRUSTED_PROXY: '10.0.0.1,10.0.0.2',
+  };
   const shown = config(['--config', file, '--turn-port', '3', '--data-dir', 'C:\\my "data"', '--no-rate-limits'], env);
   const lines = [
     'turn-port = 3  # from the command line',
@@ -52,11 +57,23 @@ test('config shows each setting with its source, as a file that gives the same s
 
 test('no secret is shown, in the settings or in a complaint', () => {
   const secret = 'hunter2-hunter2-hunter2-hunter2-hunter2';
-  const args = ['--turn-user', `ada:${secret}`, '--config', fileWith(`jwt-secret = "${secret}"`), '--operator-token-file', fileWith(secret)];
+  const args = [
+    '--turn-user',
+    `ada:${secret}`,
+    '--config',
+    fileWith(`jwt-secret = "${secret}"`),
+    '--operator-token-file',
+    fileWith(secret),
+  ];
   const shown = config(args, { TICKSEAL_TURN_SECRET: secret });
   assert.match(shown, /^# turn-secret = \(hidden\) {2}# from TICKSEAL_TURN_SECRET$/m);
   assert.match(shown, /^operator-token-file = /m);
-  const urls = [`http://ada:${secret}@auth.example/`, `http://auth.example/?key=${secret}`, `http://auth.example/${secret}`, `http://ada:${secret}/?@auth.example`];
+  const urls = [
+    `http://ada:${secret}@auth.example/`,
+    `http://auth.example/?key=${secret}`,
+    `http://auth.example/${secret}`,
+    `http://ada:${secret}/?@auth.example`,
+  ];
   const outputs = [
     shown,
     ...urls.map((url) => config(['--login-webhook', url])),
@@ -71,11 +88,16 @@ test('no secret is shown, in the settings or in a complaint', () => {
 test('a secret is read from a file as an editor saves it, and outranks one from a weaker source', async (t) => {
   const env = { TICKSEAL_TURN_SECRET_FILE: fileWith('\ufefffirst, of two\r\nsecond\r\n\r\n', 'secret') };
   const server = await startServer(t, { env, args: ['--config', fileWith('turn-secret = "outranked"')] });
-  const { username, credential } = (await (await fetch(`${server.url}/v1/ice`)).json()).iceServers.find((entry) => entry.username);
+  const { username, credential } = (await (await fetch(`${server.url}/v1/ice`)).json()).iceServers.find(
+    (entry) => entry.username,
+  );
   assert.equal(credential, createHmac('sha1', 'first, of two').update(username).digest('base64'));
 
   assert.doesNotMatch(config(['--jwt-secret', 'x'], { TICKSEAL_JWT_SECRET_FILE: 'absent' }), /absent/);
-  assert.match(refusal([], { ...env, TICKSEAL_TURN_SECRET: 'x' }), /TICKSEAL_TURN_SECRET and TICKSEAL_TURN_SECRET_FILE are both given/);
+  assert.match(
+    refusal([], { ...env, TICKSEAL_TURN_SECRET: 'x' }),
+    /TICKSEAL_TURN_SECRET and TICKSEAL_TURN_SECRET_FILE are both given/,
+  );
   assert.match(refusal([], { TICKSEAL_JWT_SECRET_FILE: 'absent' }), /TICKSEAL_JWT_SECRET_FILE: absent: No such file/);
   assert.match(refusal(['--jwt-secret-file', fileWith('\n')]), /--jwt-secret-file: .* is empty/);
   assert.match(refusal(['--jwt-secret-file', fileWith('a\nb')]), /several lines/);
@@ -84,11 +106,32 @@ test('a secret is read from a file as an editor saves it, and outranks one from 
 
 test('a final line break is dropped from a variable, a flag and a string in the file', async (t) => {
   const operatorToken = 'a-token-of-sixteen-characters';
-  const settings = { 'turn-secret': 'first, of two\r\n\r\nsecond\n', 'turn-user': 'ada:word\n', 'operator-token': `${operatorToken}\n`, 'jwt-secret': `${SECRET}\n`, 'max-rooms': '5\r\n', 'allow-origin': 'https://a.example\nhttps://b.example,\n' };
-  const env = Object.fromEntries(Object.entries(settings).map(([name, value]) => [`TICKSEAL_${name.toUpperCase().replaceAll('-', '_')}`, value]));
-  const file = fileWith(Object.entries(settings).map(([name, value]) => `${name} = ${JSON.stringify(value)}`).join('\n'));
-  const flags = Object.entries({ ...settings, 'turn-secret': 'first, of two\n', 'allow-origin': 'https://b.example\n' }).flatMap(([name, value]) => [`--${name}`, value]);
-  for (const options of [{ env: { ...env, TICKSEAL_NO_RATE_LIMITS: 'true\n' } }, { env: { TICKSEAL_CONFIG: `${file}\n` } }, { args: flags }]) {
+  const settings = {
+    'turn-secret': 'first, of two\r\n\r\nsecond\n',
+    'turn-user': 'ada:word\n',
+    'operator-token': `${operatorToken}\n`,
+    'jwt-secret': `${SECRET}\n`,
+    'max-rooms': '5\r\n',
+    'allow-origin': 'https://a.example\nhttps://b.example,\n',
+  };
+  const env = Object.fromEntries(
+    Object.entries(settings).map(([name, value]) => [`TICKSEAL_${name.toUpperCase().replaceAll('-', '_')}`, value]),
+  );
+  const file = fileWith(
+    Object.entries(settings)
+      .map(([name, value]) => `${name} = ${JSON.stringify(value)}`)
+      .join('\n'),
+  );
+  const flags = Object.entries({
+    ...settings,
+    'turn-secret': 'first, of two\n',
+    'allow-origin': 'https://b.example\n',
+  }).flatMap(([name, value]) => [`--${name}`, value]);
+  for (const options of [
+    { env: { ...env, TICKSEAL_NO_RATE_LIMITS: 'true\n' } },
+    { env: { TICKSEAL_CONFIG: `${file}\n` } },
+    { args: flags },
+  ]) {
     const server = await startServer(t, options);
     const response = await fetch(`${server.url}/v1/ice`, { headers: { origin: 'https://b.example' } });
     assert.equal(response.headers.get('access-control-allow-origin'), 'https://b.example');
@@ -96,25 +139,38 @@ test('a final line break is dropped from a variable, a flag and a string in the 
     assert.equal(credential, createHmac('sha1', 'first, of two').update(username).digest('base64'));
     assert.ok((await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${operatorToken}` } })).ok);
     // A backend that reads the same variable may keep the line break.
-    for (const key of [SECRET, `${SECRET}\n`]) assert.equal((await post(server, '/api/auth', { token: token({}, 'HS256', key) })).status, 200);
+    for (const key of [SECRET, `${SECRET}\n`])
+      assert.equal((await post(server, '/api/auth', { token: token({}, 'HS256', key) })).status, 200);
     assert.equal(tickseal(['health'], { env: { TICKSEAL_HTTP_PORT: `${server.httpPort}\n` } }).status, 0);
   }
-  for (const name of ['TICKSEAL_TURN_SECRET', 'TICKSEAL_JWT_SECRET']) await assert.rejects(startServer(t, { env: { [name]: '\n' } }), /exited.*(empty|at least 32)/s);
+  for (const name of ['TICKSEAL_TURN_SECRET', 'TICKSEAL_JWT_SECRET'])
+    await assert.rejects(startServer(t, { env: { [name]: '\n' } }), /exited.*(empty|at least 32)/s);
 });
 
 test('${NAME} in the file is filled in, and no secret is ever a placeholder', () => {
   const file = fileWith('# ${UNSET}\nmax-rooms = "${ROOMS}"\njwt-secret = "${JWT}"');
   assert.match(config(['--config', file], { ROOMS: '7\n', JWT: SECRET }), /^max-rooms = 7 /m);
-  assert.match(refusal(['--config', file], { ROOMS: '7' }), /line 3: jwt-secret: the environment variable JWT is not set$/);
+  assert.match(
+    refusal(['--config', file], { ROOMS: '7' }),
+    /line 3: jwt-secret: the environment variable JWT is not set$/,
+  );
   config(['--config', file, '--jwt-secret', SECRET], { ROOMS: '7' });
-  assert.match(refusal([], { TICKSEAL_TURN_SECRET: '${TURN_SECRET}' }), /TICKSEAL_TURN_SECRET: .*nothing has filled in/);
+  assert.match(
+    refusal([], { TICKSEAL_TURN_SECRET: '${TURN_SECRET}' }),
+    /TICKSEAL_TURN_SECRET: .*nothing has filled in/,
+  );
   assert.match(refusal(['--turn-user', 'ada:${PASSWORD}']), /--turn-user: .*nothing has filled in/);
 });
 
 test('a secret that has ${...} by chance, or is long enough only with its line break, is taken as written', async (t) => {
   const [turn, jwt] = ['k7${Qz}w9', `${'x'.repeat(31)}\n`];
-  const server = await startServer(t, { args: ['--config', fileWith(`turn-secret = "${turn}"`)], env: { TICKSEAL_JWT_SECRET: jwt } });
-  const { username, credential } = (await (await fetch(`${server.url}/v1/ice`)).json()).iceServers.find((entry) => entry.username);
+  const server = await startServer(t, {
+    args: ['--config', fileWith(`turn-secret = "${turn}"`)],
+    env: { TICKSEAL_JWT_SECRET: jwt },
+  });
+  const { username, credential } = (await (await fetch(`${server.url}/v1/ice`)).json()).iceServers.find(
+    (entry) => entry.username,
+  );
   assert.equal(credential, createHmac('sha1', turn).update(username).digest('base64'));
   assert.equal((await post(server, '/api/auth', { token: token({}, 'HS256', jwt) })).status, 200);
   await until('the warning', () => /line 1: turn-secret: no variable fills/.test(server.output()));
@@ -170,7 +226,10 @@ test('a bad value gets the same advice in a flag and in a variable', () => {
   ];
   for (const [name, value, advice] of cases) {
     const variable = `TICKSEAL_${name.toUpperCase().replaceAll('-', '_')}`;
-    for (const [message, place] of [[refusal([`--${name}`, value]), `--${name}`], [refusal([], { [variable]: value }), variable]]) {
+    for (const [message, place] of [
+      [refusal([`--${name}`, value]), `--${name}`],
+      [refusal([], { [variable]: value }), variable],
+    ]) {
       assert.match(message, advice);
       assert.ok(message.includes(place), message);
     }
@@ -180,7 +239,9 @@ test('a bad value gets the same advice in a flag and in a variable', () => {
 
 test('an unknown variable is warned of, and the server starts', async (t) => {
   const server = await startServer(t, { env: { TICKSEAL_MAX_ROOM: '5' } });
-  await until('the warning', () => /"TICKSEAL_MAX_ROOM" is no setting.*did you mean TICKSEAL_MAX_ROOMS\?/.test(server.output()));
+  await until('the warning', () =>
+    /"TICKSEAL_MAX_ROOM" is no setting.*did you mean TICKSEAL_MAX_ROOMS\?/.test(server.output()),
+  );
   assert.match(tickseal(['config'], { env: { tickseal_listen: '::' } }).stderr, /did you mean TICKSEAL_LISTEN\?/);
 });
 

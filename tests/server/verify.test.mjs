@@ -47,8 +47,14 @@ test('verify exits 0 for a sound replay, 1 for one changed command and 2 for a m
   assert.match(unreadable.stderr, /^tickseal: \S+: line 4: invalid type.*\n$/);
 
   const all = tickseal(['verify', '--json', 'absent.jsonl', ...files]);
-  const reports = all.stdout.trim().split('\n').map((line) => JSON.parse(line));
-  assert.deepEqual(reports.map(({ verdict }) => verdict), [undefined, 'verified', 'tampered', undefined]);
+  const reports = all.stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  assert.deepEqual(
+    reports.map(({ verdict }) => verdict),
+    [undefined, 'verified', 'tampered', undefined],
+  );
   assert.match(reports[0].error, /No such file/);
   assert.equal(all.status, 2);
 });
@@ -75,11 +81,22 @@ test('a second verifier, written from the docs, agrees in every mode', () => {
 test('verify searches folders, keeps their order, and sums up', () => {
   const folder = tempDir();
   mkdirSync(join(folder, 'b'));
-  const files = { 'a.jsonl': sound, 'b/1.JSONL.gz': gzipSync(tampered), 'c.jsonl': sound.slice(0, 5000), 'notes.txt': 'hello', '._a.jsonl': '\0' };
+  const files = {
+    'a.jsonl': sound,
+    'b/1.JSONL.gz': gzipSync(tampered),
+    'c.jsonl': sound.slice(0, 5000),
+    'notes.txt': 'hello',
+    '._a.jsonl': '\0',
+  };
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
   const { status, stdout, stderr } = tickseal(['verify', '.'], { cwd: folder });
   assert.deepEqual([status, stderr], [1, '']);
-  assert.deepEqual(stdout.match(/^\S.*?: \w+/gm), ['./a.jsonl: verified', './b/1.JSONL.gz: tampered', './c.jsonl: incomplete', '3 files: 1']);
+  assert.deepEqual(stdout.match(/^\S.*?: \w+/gm), [
+    './a.jsonl: verified',
+    './b/1.JSONL.gz: tampered',
+    './c.jsonl: incomplete',
+    '3 files: 1',
+  ]);
   assert.match(stdout, /Checked: The game was played again up to tick 200\. Checkpoints that it confirms: 12 of 12\./);
 
   const empty = tickseal(['verify', tempDir()]);
@@ -88,7 +105,10 @@ test('verify searches folders, keeps their order, and sums up', () => {
 
 test('verify shows progress on a terminal', () => {
   const file = fileWith(sound);
-  const { stdout } = spawnSync('script', ['-qec', `stty cols 80; ${binary} verify ${file} ${file}`, '/dev/null'], { encoding: 'utf8', env: { TERM: 'xterm' } });
+  const { stdout } = spawnSync('script', ['-qec', `stty cols 80; ${binary} verify ${file} ${file}`, '/dev/null'], {
+    encoding: 'utf8',
+    env: { TERM: 'xterm' },
+  });
   assert.match(stdout, /\d+% +1 of 2 files/);
 });
 
@@ -96,7 +116,14 @@ test('gzip changes nothing, and a file that is cut off anywhere is incomplete', 
   const packed = gzipSync(sound);
   assert.deepEqual(audit(packed), audit(sound));
   assert.deepEqual(audit(Buffer.concat([gzipSync(sound.slice(0, 999)), gzipSync(sound.slice(999))])), audit(sound));
-  for (const cut of [sound.slice(0, 3), sound.slice(0, 300), sound.slice(0, -9), packed.subarray(0, 5), packed.subarray(0, 200), packed.subarray(0, -40)]) {
+  for (const cut of [
+    sound.slice(0, 3),
+    sound.slice(0, 300),
+    sound.slice(0, -9),
+    packed.subarray(0, 5),
+    packed.subarray(0, 200),
+    packed.subarray(0, -40),
+  ]) {
     const { status, verdict } = audit(cut);
     assert.deepEqual([status, verdict], [1, 'incomplete']);
   }
@@ -123,13 +150,21 @@ test('what unpacks without end, and what is no replay, is refused with the cause
 test('a plain log is played again, and passes only where that is allowed', () => {
   const log = plainLog(sound);
   const { status, verdict, attestation, rankable, result } = audit(log);
-  assert.deepEqual([status, verdict, attestation, rankable, result], [1, 'verified', 'unsigned', false, audit(sound).result]);
+  assert.deepEqual(
+    [status, verdict, attestation, rankable, result],
+    [1, 'verified', 'unsigned', false, audit(sound).result],
+  );
   assert.equal(audit(log, '--allow-unsigned').status, 0);
   assert.equal(audit(log, '--allow-unsigned', '--trust', toLines(sound)[0].header.body.issuer).verdict, 'untrusted');
 
   // A plain first line before a signed log does not get its signatures skipped.
   const disguised = log.slice(0, log.indexOf('\n')) + sound.slice(sound.indexOf('\n'));
-  const flawed = [plainLog(tampered), log.slice(0, 3000), log.replace('"tick":9}', '"tick":8}'), disguised].map(fileWith);
+  const flawed = [plainLog(tampered), log.slice(0, 3000), log.replace('"tick":9}', '"tick":8}'), disguised].map(
+    fileWith,
+  );
   const all = tickseal(['verify', '--json', '--allow-unsigned', ...flawed]);
-  assert.deepEqual([all.status, ...toLines(all.stdout).map(({ verdict }) => verdict)], [1, 'diverged', 'incomplete', 'tampered', 'tampered']);
+  assert.deepEqual(
+    [all.status, ...toLines(all.stdout).map(({ verdict }) => verdict)],
+    [1, 'diverged', 'incomplete', 'tampered', 'tampered'],
+  );
 });

@@ -23,7 +23,10 @@ function folderWith(files) {
 
 /** Unlike fetch, it sends the path and the headers as they are, and decodes nothing. */
 async function get(server, path, headers = {}, method = 'GET') {
-  const [response] = await once(request({ host: '127.0.0.1', port: server.httpPort, path, headers, method }).end(), 'response');
+  const [response] = await once(
+    request({ host: '127.0.0.1', port: server.httpPort, path, headers, method }).end(),
+    'response',
+  );
   const bytes = await buffer(response);
   return { status: response.statusCode, headers: response.headers, bytes, text: `${bytes}` };
 }
@@ -31,7 +34,13 @@ async function get(server, path, headers = {}, method = 'GET') {
 const host = (t, folder, ...args) => startServer(t, { args: ['--web-root', folder, ...args] });
 
 test('files come with their types, folders with their index, and the server keeps its own pages', async (t) => {
-  const types = { 'index.html': 'text/html', 'game.wasm': 'application/wasm', 'main.js': 'text/javascript', 'style.css': 'text/css', 'größe 1.png': 'image/png' };
+  const types = {
+    'index.html': 'text/html',
+    'game.wasm': 'application/wasm',
+    'main.js': 'text/javascript',
+    'style.css': 'text/css',
+    'größe 1.png': 'image/png',
+  };
   const names = [...Object.keys(types), 'module.mjs', 'levels/index.html', 'v1/keys'];
   const server = await host(t, folderWith(Object.fromEntries(names.map((name) => [name, name]))));
   for (const [name, type] of Object.entries(types)) {
@@ -50,7 +59,8 @@ test('files come with their types, folders with their index, and the server keep
   for (const page of ['/replays/0', '/check', '/admin']) {
     const assets = [...(await get(server, page)).text.matchAll(/<(?:script|link|img)[^>]* (?:src|href)="([^"]+)"/g)];
     assert.ok(assets.length > 1, page);
-    for (const [, path] of assets) assert.deepEqual([path.slice(0, 4), (await get(server, path)).status], ['/v1/', 200], path);
+    for (const [, path] of assets)
+      assert.deepEqual([path.slice(0, 4), (await get(server, path)).status], ['/v1/', 200], path);
   }
 });
 
@@ -69,14 +79,37 @@ test('nothing outside the folder is served, nor a dotfile, nor what the server k
     'site/token': `${secret}, or anybody`.replaceAll(' ', '-'),
   });
   const site = join(parent, 'site');
-  const links = { out: '../outside', up: '..', env: '.env', 'plain.js.gz': '../outside', loop: 'loop', store: 'data', 'alias.js': 'plain.js' };
+  const links = {
+    out: '../outside',
+    up: '..',
+    env: '.env',
+    'plain.js.gz': '../outside',
+    loop: 'loop',
+    store: 'data',
+    'alias.js': 'plain.js',
+  };
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(site, name));
   execFileSync('mkfifo', [join(site, 'pipe')]);
-  const args = ['--web-root', site, '--config', join(site, 'tickseal.toml'), '--operator-token-file', join(site, 'token')];
+  const args = [
+    '--web-root',
+    site,
+    '--config',
+    join(site, 'tickseal.toml'),
+    '--operator-token-file',
+    join(site, 'token'),
+  ];
   const server = await startServer(t, { args, dataDir: join(site, 'data') });
 
   const paths = [
-    ...['/../outside', '/%2e%2e/outside', '/levels/..%2f..%2foutside', `/${parent}/outside`, '/out', '/up/outside', '//levels'],
+    ...[
+      '/../outside',
+      '/%2e%2e/outside',
+      '/levels/..%2f..%2foutside',
+      `/${parent}/outside`,
+      '/out',
+      '/up/outside',
+      '//levels',
+    ],
     ...['/.env', '/%2eenv', '/.git/config', '/.git', '/levels/.draft', '/env'],
     ...['/data/note', '/data/tickseal.db', '/store/turn-secret', '/tickseal.toml', '/token'],
     ...['/loop', '/pipe', '/%00', '/%ff', `/${'long'.repeat(999)}`, '/plain.js/more'],
@@ -99,9 +132,17 @@ test('a compressed copy is sent to those who take it, unless its original is new
   const text = 'export const game = 1;';
   const folder = folderWith({ 'game.js': text, 'game.js.gz': gzipSync(text), 'game.js.br': brotliCompressSync(text) });
   const server = await host(t, folder);
-  for (const [accepted, sent] of [['gzip, br', 'br'], ['gzip', 'gzip'], ['gzip;q=0', undefined], ['identity', undefined]]) {
+  for (const [accepted, sent] of [
+    ['gzip, br', 'br'],
+    ['gzip', 'gzip'],
+    ['gzip;q=0', undefined],
+    ['identity', undefined],
+  ]) {
     const { headers, bytes } = await get(server, '/game.js', { 'accept-encoding': accepted });
-    assert.deepEqual([headers['content-encoding'], headers['content-type'], headers.vary], [sent, 'text/javascript', 'accept-encoding']);
+    assert.deepEqual(
+      [headers['content-encoding'], headers['content-type'], headers.vary],
+      [sent, 'text/javascript', 'accept-encoding'],
+    );
     assert.deepEqual(bytes, readFileSync(join(folder, { br: 'game.js.br', gzip: 'game.js.gz' }[sent] ?? 'game.js')));
   }
   assert.equal((await get(server, '/game.js', { 'accept-encoding': 'gzip', range: 'bytes=0-5' })).text, 'export');
@@ -112,15 +153,45 @@ test('a compressed copy is sent to those who take it, unless its original is new
 });
 
 test('a build file that is asked for by its compressed name is decompressed by the client', async (t) => {
-  const types = { 'framework.js': 'text/javascript', wasm: 'application/wasm', data: 'application/octet-stream', 'symbols.json': 'application/json' };
-  const builds = Object.entries(types).flatMap(([name, type]) => [[`Build/Game.${name}.br`, 'br', type], [`Build/Game.${name}.gz`, 'gzip', type]]);
-  builds.push(['Game.jsgz', 'gzip', 'text/javascript'], ['game.pck.gz', 'gzip', 'application/octet-stream'], ['level.json.br', 'br', 'application/json']);
-  const untouched = ['source.tar.gz', 'source.tar.br', 'level.json.gz', 'Build/Game.data.unityweb', '_framework/dotnet.wasm.br', 'picture.svgbr'];
-  const files = Object.fromEntries([...builds, ...untouched.map((name) => [name])].map(([name, encoding]) => [name, (encoding === 'br' ? brotliCompressSync : gzipSync)(name)]));
-  const server = await host(t, folderWith({ ...files, 'Build/Game.wasm.br.gz': gzipSync(files['Build/Game.wasm.br']) }));
+  const types = {
+    'framework.js': 'text/javascript',
+    wasm: 'application/wasm',
+    data: 'application/octet-stream',
+    'symbols.json': 'application/json',
+  };
+  const builds = Object.entries(types).flatMap(([name, type]) => [
+    [`Build/Game.${name}.br`, 'br', type],
+    [`Build/Game.${name}.gz`, 'gzip', type],
+  ]);
+  builds.push(
+    ['Game.jsgz', 'gzip', 'text/javascript'],
+    ['game.pck.gz', 'gzip', 'application/octet-stream'],
+    ['level.json.br', 'br', 'application/json'],
+  );
+  const untouched = [
+    'source.tar.gz',
+    'source.tar.br',
+    'level.json.gz',
+    'Build/Game.data.unityweb',
+    '_framework/dotnet.wasm.br',
+    'picture.svgbr',
+  ];
+  const files = Object.fromEntries(
+    [...builds, ...untouched.map((name) => [name])].map(([name, encoding]) => [
+      name,
+      (encoding === 'br' ? brotliCompressSync : gzipSync)(name),
+    ]),
+  );
+  const server = await host(
+    t,
+    folderWith({ ...files, 'Build/Game.wasm.br.gz': gzipSync(files['Build/Game.wasm.br']) }),
+  );
   for (const [name, encoding, type] of builds) {
     const response = await fetch(`${server.url}/${name}?v=1`);
-    assert.deepEqual([response.headers.get('content-encoding'), response.headers.get('content-type'), await response.text()], [encoding, type, name]);
+    assert.deepEqual(
+      [response.headers.get('content-encoding'), response.headers.get('content-type'), await response.text()],
+      [encoding, type, name],
+    );
   }
   for (const name of untouched) {
     const { headers, bytes } = await get(server, `/${name}`, { 'accept-encoding': 'gzip, br' });
@@ -158,13 +229,23 @@ test('cross-origin isolation is a switch, and a wrong folder is named', async (t
   const server = await host(t, folderWith({ 'worker.js': '' }), '--cross-origin-isolation');
   for (const path of ['/worker.js', '/v1/assets/icon.svg']) {
     const { headers } = await get(server, path);
-    assert.deepEqual([headers['cross-origin-opener-policy'], headers['cross-origin-embedder-policy']], ['same-origin', 'require-corp']);
+    assert.deepEqual(
+      [headers['cross-origin-opener-policy'], headers['cross-origin-embedder-policy']],
+      ['same-origin', 'require-corp'],
+    );
   }
   await until('the warning', () => server.output().includes('has no index.html'));
 
   const data = folderWith({ file: '' });
-  for (const [folder, message] of [['absent', /--web-root absent: No such file/], [join(data, 'file'), /Not a directory/], [data, /within the data folder/]]) {
-    assert.match(tickseal(['serve', '--http-port', '0', '--turn-port', '0', '--data-dir', data, '--web-root', folder]).stderr, message);
+  for (const [folder, message] of [
+    ['absent', /--web-root absent: No such file/],
+    [join(data, 'file'), /Not a directory/],
+    [data, /within the data folder/],
+  ]) {
+    assert.match(
+      tickseal(['serve', '--http-port', '0', '--turn-port', '0', '--data-dir', data, '--web-root', folder]).stderr,
+      message,
+    );
   }
 });
 

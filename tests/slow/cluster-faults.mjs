@@ -27,28 +27,48 @@ async function timed(t, what, work) {
   t.diagnostic(`${what} after ${((performance.now() - began) / 1000).toFixed(1)} s`);
 }
 
-const untilAllBack = (pages) => Promise.all(pages.map((page) => page.waitForFunction(() => globalThis.room.isOnline && globalThis.room.state.players.every(({ connected }) => connected), { polling: 50 })));
+const untilAllBack = (pages) =>
+  Promise.all(
+    pages.map((page) =>
+      page.waitForFunction(
+        () => globalThis.room.isOnline && globalThis.room.state.players.every(({ connected }) => connected),
+        { polling: 50 },
+      ),
+    ),
+  );
 
-for (const [mode, signal] of [['refereed', 'SIGKILL'], ['hosted', 'SIGKILL'], ['refereed', 'SIGSTOP']]) {
-  test(`after ${signal} to its node a ${mode} match is incomplete, and its players are told and keep their room`, options, async (t) => {
-    const { pages, id, holder, other, site } = await begin(t, mode, 600);
-    process.kill(holder.pid, signal);
-    await timed(t, 'told', Promise.all(pages.map((page) => page.evaluate(() => globalThis.match.ended))));
-    assert.deepEqual(await endings(pages), both('sealer-lost, incomplete'));
-    await untilAllBack(pages);
-    if (signal === 'SIGSTOP') {
-      process.kill(holder.pid, 'SIGCONT');
-      await until('it to notice', () => holder.output().includes('silent for too long'));
-      await untilReady([holder, other]);
-    }
-    assert.equal((await verdicts(site, id)).length, 1);
-  });
+for (const [mode, signal] of [
+  ['refereed', 'SIGKILL'],
+  ['hosted', 'SIGKILL'],
+  ['refereed', 'SIGSTOP'],
+]) {
+  test(
+    `after ${signal} to its node a ${mode} match is incomplete, and its players are told and keep their room`,
+    options,
+    async (t) => {
+      const { pages, id, holder, other, site } = await begin(t, mode, 600);
+      process.kill(holder.pid, signal);
+      await timed(t, 'told', Promise.all(pages.map((page) => page.evaluate(() => globalThis.match.ended))));
+      assert.deepEqual(await endings(pages), both('sealer-lost, incomplete'));
+      await untilAllBack(pages);
+      if (signal === 'SIGSTOP') {
+        process.kill(holder.pid, 'SIGCONT');
+        await until('it to notice', () => holder.output().includes('silent for too long'));
+        await untilReady([holder, other]);
+      }
+      assert.equal((await verdicts(site, id)).length, 1);
+    },
+  );
 }
 
 test('a mesh match outlives its node, and then its sealer, whose term another node grants', options, async (t) => {
   const { pages, id, holder, other, postgres, site } = await begin(t, 'mesh', 3600);
   await holder.stop('SIGKILL');
-  await timed(t, 'moved', until('the match to move', () => holderOf(postgres, id) === idOf(other)));
+  await timed(
+    t,
+    'moved',
+    until('the match to move', () => holderOf(postgres, id) === idOf(other)),
+  );
   await untilAllBack(pages);
 
   // A sealer that is cut off hands nothing over.
@@ -59,7 +79,10 @@ test('a mesh match outlives its node, and then its sealer, whose term another no
   await sealer.evaluate(() => globalThis.match.impair({}));
   assert.deepEqual(await endings(pages), both('closed, verified'));
   const [{ id: replay }] = (await getJson(site, `/v1/matches/${id}`)).replays;
-  assert.match(await (await fetch(`${site.url}/v1/replays/${replay}/log`)).text(), /"term":\{"body":\{"number":\d+000,/);
+  assert.match(
+    await (await fetch(`${site.url}/v1/replays/${replay}/log`)).text(),
+    /"term":\{"body":\{"number":\d+000,/,
+  );
 });
 
 for (const store of ['redis', 'postgres']) {
@@ -74,7 +97,9 @@ for (const store of ['redis', 'postgres']) {
   test(`a mesh match is played to its end while ${store} is away, and verified afterwards`, options, async (t) => {
     const cluster = await begin(t, 'mesh', 900);
     await cluster[store].stop({ crash: true });
-    const outcomes = await Promise.all(cluster.pages.map((page) => page.evaluate(async () => (await globalThis.match.ended).outcome)));
+    const outcomes = await Promise.all(
+      cluster.pages.map((page) => page.evaluate(async () => (await globalThis.match.ended).outcome)),
+    );
     assert.deepEqual(outcomes, both('closed'));
     await cluster[store].start();
     assert.deepEqual(await endings(cluster.pages), both('closed, verified'));

@@ -11,9 +11,17 @@ for (const [name, code] of Object.entries(tutorialFiles())) {
   mkdirSync(dirname(join(cwd, name)), { recursive: true });
   writeFileSync(join(cwd, name), code);
 }
-for (const [, commands] of readFileSync(join(root, 'docs/guides/typescript-game.md'), 'utf8').matchAll(/^```sh\n(.*?)^```$/gms)) {
+for (const [, commands] of readFileSync(join(root, 'docs/guides/typescript-game.md'), 'utf8').matchAll(
+  /^```sh\n(.*?)^```$/gms,
+)) {
   execFileSync('sh', ['-exc', commands], { cwd, stdio: 'inherit' });
 }
 // The tutorial skips this for Phaser's sake. The package's own declarations need no such help.
-writeFileSync(join(cwd, 'entries.ts'), ['rooms', 'mesh', 'match', 'verify'].map((name) => `export * as ${name} from 'tickseal/${name}';\n`).join(''));
-execFileSync('npx', ['tsc', '--ignoreConfig', '--strict', '--noEmit', '--module', 'nodenext', 'entries.ts'], { cwd, stdio: 'inherit' });
+writeFileSync(
+  join(cwd, 'entries.ts'),
+  ['rooms', 'mesh', 'match', 'verify'].map((name) => `export * as ${name} from 'tickseal/${name}';\n`).join(''),
+);
+execFileSync('npx', ['tsc', '--ignoreConfig', '--strict', '--noEmit', '--module', 'nodenext', 'entries.ts'], {
+  cwd,
+  stdio: 'inherit',
+});

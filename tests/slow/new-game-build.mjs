@@ -14,4 +14,8 @@ for (const [, name, text] of page.matchAll(/^`(\S+)`:\n\n```\w+\n(.*?)^```$/gms)
   writeFileSync(join(cwd, name), text);
 }
 const [, commands] = page.match(/^```sh\n(.*?)^```$/ms);
-execFileSync('sh', ['-exc', commands], { cwd, stdio: 'inherit', env: { ...process.env, PATH: `${dirname(binary)}:${process.env.PATH}` } });
+execFileSync('sh', ['-exc', commands], {
+  cwd,
+  stdio: 'inherit',
+  env: { ...process.env, PATH: `${dirname(binary)}:${process.env.PATH}` },
+});

@@ -13,7 +13,9 @@ const cwd = process.env.GAME_FOLDER;
 
 test('the new game is played in two browsers, shown and verified', { timeout: 170_000 }, async (t) => {
   const server = await startServer(t, { dataDir: join(cwd, 'tickseal-data'), args: ['--web-root', join(cwd, 'web')] });
-  const pages = await Promise.all([launchChromium(t, { desktop: true }), launchFirefox(t)].map(async (browser) => newPage(await browser)));
+  const pages = await Promise.all(
+    [launchChromium(t, { desktop: true }), launchFirefox(t)].map(async (browser) => newPage(await browser)),
+  );
   for (const page of pages) await page.goto(server.url);
   const [chromium, firefox] = pages;
   await waitForText(firefox, '#news', /Run!/);
@@ -30,8 +32,14 @@ test('the new game is played in two browsers, shown and verified', { timeout: 17
   await firefox.goto(`${await firefox.$eval('#replay', (link) => link.href)}?tick=10`);
   await firefox.waitForSelector('#stage[data-tick="10"]');
   const [, ...args] = (await text(firefox, '#command')).split(' ');
-  for (const [link, name] of [['#download', args[1]], ['#download-game', args.at(-1)]]) {
-    writeFileSync(join(cwd, name), Buffer.from(await (await fetch(await firefox.$eval(link, ({ href }) => href))).arrayBuffer()));
+  for (const [link, name] of [
+    ['#download', args[1]],
+    ['#download-game', args.at(-1)],
+  ]) {
+    writeFileSync(
+      join(cwd, name),
+      Buffer.from(await (await fetch(await firefox.$eval(link, ({ href }) => href))).arrayBuffer()),
+    );
   }
   const { status, stdout } = tickseal(args, { cwd });
   assert.match(stdout, /verified \(witnessed/);

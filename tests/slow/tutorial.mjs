@@ -11,13 +11,23 @@ const project = process.env.TUTORIAL_PROJECT;
 
 test('the build, Chromium against Firefox for a minute, ends on one hash', async (t) => {
   const server = await startServer(t, { args: ['--web-root', join(project, 'dist')] });
-  const played = await playAcrossBrowsers(t, { site: server.url, server, seconds: 60, hiddenFrom: 15, hiddenSeconds: 10 });
+  const played = await playAcrossBrowsers(t, {
+    site: server.url,
+    server,
+    seconds: 60,
+    hiddenFrom: 15,
+    hiddenSeconds: 10,
+  });
   await checkReplay(played, server, ['npx', 'tsx', 'verify.ts'], project);
 });
 
 test('two tabs play from Vite’s development server, with no tickseal running', async (t) => {
   const args = ['node_modules/vite/bin/vite.js', '--host', '127.0.0.1'];
-  const vite = spawn(process.execPath, args, { cwd: project, env: { ...process.env, NO_COLOR: '1' }, stdio: ['ignore', 'pipe', 'inherit'] });
+  const vite = spawn(process.execPath, args, {
+    cwd: project,
+    env: { ...process.env, NO_COLOR: '1' },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   t.after(() => vite.kill('SIGKILL'));
   let output = '';
   vite.stdout.on('data', (text) => (output += text));

@@ -15,7 +15,8 @@ export const callAsOperator = (server, path, init) => call(server, path, { ...in
 
 export const upload = (server, body, by = call) => by(server, 'replays', { method: 'POST', body });
 
-export const verdictOf = (server, id) => until('a verdict', async () => [await call(server, `replays/${id}`)].find(({ verdict }) => verdict !== 'pending'));
+export const verdictOf = (server, id) =>
+  until('a verdict', async () => [await call(server, `replays/${id}`)].find(({ verdict }) => verdict !== 'pending'));
 
 /** Uploads a replay, and waits for its report. */
 export const judged = async (server, body, by) => verdictOf(server, (await upload(server, body, by)).id);

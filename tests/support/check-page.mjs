@@ -12,7 +12,9 @@ export async function check(browser, origin, prepare) {
   if (prepare) await page.evaluateOnNewDocument(prepare);
   await page.goto(`${origin}/check`);
   await page.waitForSelector('#save:not([hidden])');
-  const rows = await page.$$eval('#checks li', (all) => all.map((row) => [row.dataset.status, ...[...row.children].map(({ textContent }) => textContent)]));
+  const rows = await page.$$eval('#checks li', (all) =>
+    all.map((row) => [row.dataset.status, ...[...row.children].map(({ textContent }) => textContent)]),
+  );
   const titles = (wanted) => rows.filter(([status]) => status === wanted).map(([, title]) => title);
   const result = {
     status: await page.$eval('#outcome', ({ dataset }) => dataset.status),

@@ -8,6 +8,7 @@ import { startServer } from './server.mjs';
 export async function startCluster(t, { nodes = 2, args = [], env = {}, postgres: settings } = {}) {
   const [postgres, redis] = await Promise.all([startPostgres(t, settings), startRedis(t)]);
   const shared = { TICKSEAL_DATABASE_URL: postgres.url, TICKSEAL_REDIS_URL: redis.url, ...env };
-  const startNode = (options = {}) => startServer(t, { ...options, args: [...args, ...(options.args ?? [])], env: { ...shared, ...options.env } });
+  const startNode = (options = {}) =>
+    startServer(t, { ...options, args: [...args, ...(options.args ?? [])], env: { ...shared, ...options.env } });
   return { postgres, redis, startNode, nodes: await Promise.all(Array.from({ length: nodes }, () => startNode())) };
 }

@@ -30,7 +30,10 @@ export function text(page, selector) {
 export async function waitForText(page, selector, pattern) {
   const matches = (selector, source) => new RegExp(source).test(document.querySelector(selector)?.textContent ?? '');
   await page.waitForFunction(matches, { polling: 100 }, selector, pattern.source).catch(async (error) => {
-    throw new Error(`${selector} never matched ${pattern}. The page says: ${await page.evaluate(() => document.body.innerText)}`, { cause: error });
+    throw new Error(
+      `${selector} never matched ${pattern}. The page says: ${await page.evaluate(() => document.body.innerText)}`,
+      { cause: error },
+    );
   });
 }
 
@@ -70,7 +73,10 @@ export async function audit(server, id) {
   const file = join(tempDir(), 'replay.jsonl');
   writeFileSync(file, log);
   const { status, stdout } = tickseal(['verify', '--json', '--trust', keys[0].key, file]);
-  const lines = log.trim().split('\n').map((line) => JSON.parse(line));
+  const lines = log
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
   return { online: await (await get(`/v1/replays/${id}`)).json(), offline: JSON.parse(stdout), status, lines };
 }
 

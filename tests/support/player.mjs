@@ -10,7 +10,10 @@ const contents = "export * from 'tickseal/rooms'; export * from 'tickseal/mesh';
 const options = { stdin: { contents, resolveDir: root }, bundle: true, format: 'esm', target: 'es2022', write: false };
 const FILES = {
   '/player/sdk.js': { contentType: 'text/javascript', body: buildSync(options).outputFiles[0].text },
-  '/player/netcode_bg.wasm': { contentType: 'application/wasm', body: readFileSync(join(root, 'sdk/src/match/generated/netcode_bg.wasm')) },
+  '/player/netcode_bg.wasm': {
+    contentType: 'application/wasm',
+    body: readFileSync(join(root, 'sdk/src/match/generated/netcode_bg.wasm')),
+  },
 };
 
 export const ARENA = readFileSync(join(root, 'crates/arena/current-module.txt'), 'utf8').trim();
@@ -27,7 +30,12 @@ export async function openPlayer(browser, server, sdk = FILES['/player/sdk.js'].
   session.on('Fetch.requestPaused', ({ requestId, request }) => {
     const { contentType, body } = files[new URL(request.url).pathname];
     const responseHeaders = [{ name: 'Content-Type', value: contentType }];
-    session.send('Fetch.fulfillRequest', { requestId, responseCode: 200, responseHeaders, body: Buffer.from(body).toString('base64') });
+    session.send('Fetch.fulfillRequest', {
+      requestId,
+      responseCode: 200,
+      responseHeaders,
+      body: Buffer.from(body).toString('base64'),
+    });
   });
   await session.send('Fetch.enable', { patterns: [{ urlPattern: '*/player/*' }] });
   // Chromium lets a page reach loopback only if it really came from there.
@@ -52,14 +60,16 @@ export function enter(page, settings) {
       globalThis.told = [];
       globalThis.startedAt = performance.now();
       const match = await Match.start(room, round, { game, mesh, command, ...options });
-      for (const name of ['event', 'rewind', 'desync']) match.on(name, (notice) => globalThis.told.push({ name, ...notice }));
+      for (const name of ['event', 'rewind', 'desync'])
+        match.on(name, (notice) => globalThis.told.push({ name, ...notice }));
       Object.assign(globalThis, { match, room, mesh });
     };
     const interrupted = Match.interruptedRound(room);
     if (interrupted) return start(interrupted);
 
     room.on('round', start);
-    const offer = () => room.state.players.length === size && (mesh?.isComplete ?? true) && !room.state.round && room.ready();
+    const offer = () =>
+      room.state.players.length === size && (mesh?.isComplete ?? true) && !room.state.round && room.ready();
     const stop = room.on('state', () => room.state.players.length === size && (stop(), offer()));
     mesh?.on('join', offer);
     await offer();

@@ -15,7 +15,11 @@ const bin = join(versions, readdirSync(versions).sort((a, b) => b - a)[0], 'bin'
 
 /** PostgreSQL and PgBouncer refuse to be root. In a user namespace they are not, also where root has no other user to become. */
 function command(program, args) {
-  const [file, ...rest] = [...(process.getuid() === 0 ? ['unshare', '--map-user=1', '--map-group=1'] : []), resolve(bin, program), ...args];
+  const [file, ...rest] = [
+    ...(process.getuid() === 0 ? ['unshare', '--map-user=1', '--map-group=1'] : []),
+    resolve(bin, program),
+    ...args,
+  ];
   return [file, rest];
 }
 
@@ -40,8 +44,26 @@ export async function startPostgres(t, { auth = 'password', ...settings } = {}) 
   const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
   writeFileSync(passwordFile, PASSWORD);
   const locale = ['--encoding=UTF8', '--locale=C', '--locale-provider=icu', '--icu-locale=en'];
-  execFileSync(...command('initdb', ['-D', data, '-U', 'tickseal', `--auth=${auth}`, `--pwfile=${passwordFile}`, '--no-sync', ...locale]));
-  const all = { port, listen_addresses: '127.0.0.1', unix_socket_directories: '', fsync: 'off', max_connections: 200, ...settings };
+  execFileSync(
+    ...command('initdb', [
+      '-D',
+      data,
+      '-U',
+      'tickseal',
+      `--auth=${auth}`,
+      `--pwfile=${passwordFile}`,
+      '--no-sync',
+      ...locale,
+    ]),
+  );
+  const all = {
+    port,
+    listen_addresses: '127.0.0.1',
+    unix_socket_directories: '',
+    fsync: 'off',
+    max_connections: 200,
+    ...settings,
+  };
   const flags = Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
 
   const urlOf = (database) => `postgres://tickseal:${PASSWORD}@127.0.0.1:${port}/${database}`;
@@ -83,7 +105,9 @@ export async function startPostgres(t, { auth = 'password', ...settings } = {}) 
 
   /** Runs SQL, and gives its rows as lines of text with | between the columns. */
   function sql(text, url = urlOf('postgres')) {
-    return execFileSync(join(bin, 'psql'), ['-XAtq', '-v', 'ON_ERROR_STOP=1', '-c', text, url], { encoding: 'utf8' }).trim();
+    return execFileSync(join(bin, 'psql'), ['-XAtq', '-v', 'ON_ERROR_STOP=1', '-c', text, url], {
+      encoding: 'utf8',
+    }).trim();
   }
 
   const abandon = () => void stop({ crash: true });
@@ -115,7 +139,14 @@ export async function startPgBouncer(t, postgres, settings) {
   const [folder, port] = [tempDir(), await freePort()];
   const [config, users] = [join(folder, 'pgbouncer.ini'), join(folder, 'users')];
   writeFileSync(users, `"tickseal" "${PASSWORD}"\n`);
-  const all = { listen_addr: '127.0.0.1', listen_port: port, unix_socket_dir: '', auth_type: 'md5', auth_file: users, ...settings };
+  const all = {
+    listen_addr: '127.0.0.1',
+    listen_port: port,
+    unix_socket_dir: '',
+    auth_type: 'md5',
+    auth_file: users,
+    ...settings,
+  };
   const lines = Object.entries(all).map(([name, value]) => `${name} = ${value}\n`);
   writeFileSync(config, `[databases]\n* = host=127.0.0.1 port=${postgres.port}\n[pgbouncer]\n${lines.join('')}`);
   const child = spawn(...command('/usr/sbin/pgbouncer', [config]), { stdio: ['ignore', 'ignore', 'pipe'] });

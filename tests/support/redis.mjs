@@ -20,7 +20,18 @@ export async function startRedis(t, { args = [], password = 'redis-sesame' } = {
   let child, closed;
 
   async function start() {
-    const settings = ['--bind', '127.0.0.1', '--port', `${port}`, '--requirepass', password, '--save', '', '--dir', tempDir()];
+    const settings = [
+      '--bind',
+      '127.0.0.1',
+      '--port',
+      `${port}`,
+      '--requirepass',
+      password,
+      '--save',
+      '',
+      '--dir',
+      tempDir(),
+    ];
     child = spawn('redis-server', [...settings, ...args], { stdio: ['ignore', 'pipe', 'inherit'] });
     closed = once(child, 'close');
     let output = '';
@@ -48,6 +59,9 @@ export async function startRedis(t, { args = [], password = 'redis-sesame' } = {
     },
     /** Runs one command, and gives the answer as text. */
     command: (...words) =>
-      execFileSync('redis-cli', ['-h', '127.0.0.1', '-p', `${port}`, ...words], { encoding: 'utf8', env: { ...process.env, REDISCLI_AUTH: password } }).trim(),
+      execFileSync('redis-cli', ['-h', '127.0.0.1', '-p', `${port}`, ...words], {
+        encoding: 'utf8',
+        env: { ...process.env, REDISCLI_AUTH: password },
+      }).trim(),
   };
 }

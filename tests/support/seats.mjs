@@ -15,13 +15,26 @@ export async function logIn(t, server, login = {}) {
   client.event.subscribe('tickseal/rooms/state', (state) => (player.state = state));
   player.call = (verb, argument = {}) => client.rpc.make(`tickseal/rooms/${verb}`, argument);
   player.prove = (challenge) => player.sign(`tickseal/1/seat\n${challenge}`);
-  player.enter = async (verb, entry, { key, prove } = player) => player.call(verb, { protocol: 1, game: 'arena', player: { key, proof: prove(await player.call('challenge')) }, ...entry });
+  player.enter = async (verb, entry, { key, prove } = player) =>
+    player.call(verb, {
+      protocol: 1,
+      game: 'arena',
+      player: { key, proof: prove(await player.call('challenge')) },
+      ...entry,
+    });
   return player;
 }
 
 /** Two players in a room of their own, on one server or on one each. `start` readies both, and gives the round's header. */
 export async function openRoom(t, server, mode, ticks = 100_000, otherRules = {}) {
-  const rules = { mode, module: ARENA, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400, ...otherRules };
+  const rules = {
+    mode,
+    module: ARENA,
+    options: JSON.stringify({ ticks }),
+    tickMicros: 16_667,
+    deadlineMs: 400,
+    ...otherRules,
+  };
   const [host, guest] = [await logIn(t, server[0] ?? server), await logIn(t, server[1] ?? server)];
   await guest.enter('join', { code: (await host.enter('create', { room: { size: 2, rules } })).room.code });
   const room = {
@@ -52,7 +65,11 @@ export async function knock(t, server, id) {
   return { socket, frames, closed, challenge: `${challenge}` };
 }
 
-export const hello = (room, seat, challenge) => ({ header: room.header, seat, proof: room.players[seat].prove(challenge) });
+export const hello = (room, seat, challenge) => ({
+  header: room.header,
+  seat,
+  proof: room.players[seat].prove(challenge),
+});
 
 export async function takeSeat(t, server, room, seat) {
   const connection = await knock(t, server, room.id);

@@ -23,7 +23,13 @@ export function tempDir() {
 
 /** Runs a tickseal command to its end. Gives `status`, `stdout` and `stderr`. */
 export function tickseal(args, options = {}) {
-  const result = spawnSync(binary, args, { encoding: 'utf8', timeout: 120_000, maxBuffer: 1 << 28, cwd: scratch, ...options });
+  const result = spawnSync(binary, args, {
+    encoding: 'utf8',
+    timeout: 120_000,
+    maxBuffer: 1 << 28,
+    cwd: scratch,
+    ...options,
+  });
   if (result.error) throw result.error;
   return result;
 }
@@ -41,9 +47,34 @@ export function sqlite(dataDir, sql) {
  * `--drain-timeout` is given. `prefix` goes before the command, as in
  * `['ip', 'netns', 'exec', name]`, and must exec it.
  */
-export async function startServer(t, { args = [], env = {}, dataDir = join(tempDir(), 'data'), httpPort = 0, turnPort = 0, prefix = [], executable = binary } = {}) {
-  const [program, ...rest] = [...prefix, executable, 'serve', '--http-port', `${httpPort}`, '--turn-port', `${turnPort}`, '--data-dir', dataDir, ...args];
-  const child = spawn(program, rest, { env: { TICKSEAL_DRAIN_TIMEOUT: '0s', ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+export async function startServer(
+  t,
+  {
+    args = [],
+    env = {},
+    dataDir = join(tempDir(), 'data'),
+    httpPort = 0,
+    turnPort = 0,
+    prefix = [],
+    executable = binary,
+  } = {},
+) {
+  const [program, ...rest] = [
+    ...prefix,
+    executable,
+    'serve',
+    '--http-port',
+    `${httpPort}`,
+    '--turn-port',
+    `${turnPort}`,
+    '--data-dir',
+    dataDir,
+    ...args,
+  ];
+  const child = spawn(program, rest, {
+    env: { TICKSEAL_DRAIN_TIMEOUT: '0s', ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   const closed = once(child, 'close');
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));

@@ -6,6 +6,9 @@ import { startPostgres } from './postgres.mjs';
 
 const [program, ...args] = process.argv.slice(2);
 const postgres = await startPostgres();
-const [status] = await once(spawn(program, args, { stdio: 'inherit', env: { ...process.env, TEST_DATABASE_URL: postgres.url } }), 'close');
+const [status] = await once(
+  spawn(program, args, { stdio: 'inherit', env: { ...process.env, TEST_DATABASE_URL: postgres.url } }),
+  'close',
+);
 await postgres.stop();
 process.exitCode = status ?? 1;

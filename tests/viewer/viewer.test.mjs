@@ -28,7 +28,11 @@ before(async () => {
 after(() => Promise.all([browser?.close(), server?.stop('SIGKILL')]));
 
 async function upload(body, to = server) {
-  const response = await fetch(`${to.url}/v1/replays`, { method: 'POST', body, headers: { Authorization: `Bearer ${operatorToken(to)}` } });
+  const response = await fetch(`${to.url}/v1/replays`, {
+    method: 'POST',
+    body,
+    headers: { Authorization: `Bearer ${operatorToken(to)}` },
+  });
   return `${to.url}/replays/${(await response.json()).id}`;
 }
 
@@ -59,7 +63,11 @@ async function scrubTo(page, tick) {
 
 const shows = (page, tick) => page.waitForSelector(`#stage[data-tick="${tick}"]`);
 const commandsNow = (page) => page.$$eval('#commands .now td', (cells) => cells.map((cell) => cell.textContent));
-const linesOf = (replay, kind) => replay.trim().split('\n').flatMap((line) => JSON.parse(line)[kind] ?? []);
+const linesOf = (replay, kind) =>
+  replay
+    .trim()
+    .split('\n')
+    .flatMap((line) => JSON.parse(line)[kind] ?? []);
 
 const isShown = (page, selector) => page.$eval(selector, (element) => element.checkVisibility());
 
@@ -67,7 +75,7 @@ const isShown = (page, selector) => page.$eval(selector, (element) => element.ch
 function markedTicks(page, selector, ticks) {
   const measure = (mark, ticks) => {
     const [{ left, right }, bar] = [mark, mark.parentElement].map((element) => element.getBoundingClientRect());
-    return [left, right].map((x) => Math.round(Math.abs(x - bar.left) / bar.width * ticks / 10) * 10);
+    return [left, right].map((x) => Math.round(((Math.abs(x - bar.left) / bar.width) * ticks) / 10) * 10);
   };
   return page.$eval(selector, measure, ticks);
 }
@@ -76,20 +84,29 @@ function markedTicks(page, selector, ticks) {
 function pixels(page, selector, color) {
   const count = (canvas, [red, green, blue]) => {
     const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-    return new Uint32Array(data.buffer).filter((pixel) => pixel === ((255 << 24) | (blue << 16) | (green << 8) | red) >>> 0).length;
+    return new Uint32Array(data.buffer).filter(
+      (pixel) => pixel === ((255 << 24) | (blue << 16) | (green << 8) | red) >>> 0,
+    ).length;
   };
   return page.$eval(selector, count, [...Buffer.from(color, 'hex')]);
 }
 
 /** A signed `mesh` match of the unruly game, whose hash is its tick. Seat 1 signs another at tick 30. */
 function falselySigned(names) {
-  const sha256 = (...parts) => createHash('sha256').update(Buffer.concat(parts.map((part) => Buffer.from(part)))).digest();
+  const sha256 = (...parts) =>
+    createHash('sha256')
+      .update(Buffer.concat(parts.map((part) => Buffer.from(part))))
+      .digest();
   const [issuer, ...keys] = [0, 1, 2].map(() => generateKeyPairSync('ed25519'));
   const hex = ({ publicKey }) => publicKey.export({ type: 'spki', format: 'der' }).subarray(-32).toString('hex');
   const match = 'ab'.repeat(16);
   let file = '';
   const write = (kind, body, { privateKey }) => {
-    const signature = sign(null, Buffer.from(`tickseal/1/${kind}\n${match}\n${JSON.stringify(body)}`), privateKey).toString('hex');
+    const signature = sign(
+      null,
+      Buffer.from(`tickseal/1/${kind}\n${match}\n${JSON.stringify(body)}`),
+      privateKey,
+    ).toString('hex');
     file += `${JSON.stringify({ [kind]: { body, signature } })}\n`;
   };
   const rules = { deadlineMs: 400, mode: 'mesh', module: unruly, options: '', tickMicros: 100_000 };
@@ -103,7 +120,11 @@ function falselySigned(names) {
     file += `${JSON.stringify({ seal })}\n`;
     for (const seat of tick % 10 === 0 ? [0, 1] : []) {
       const state = (seat === 1 && tick === 30 ? 99 : tick).toString(16).padStart(16, '0');
-      write('checkpoint', { chain: chain.toString('hex'), result: tick === 40 ? '!' : null, seat, state, term: 0, tick }, keys[seat]);
+      write(
+        'checkpoint',
+        { chain: chain.toString('hex'), result: tick === 40 ? '!' : null, seat, state, term: 0, tick },
+        keys[seat],
+      );
     }
   }
   write('close', { digest: sha256(file).toString('hex'), tick: 40 }, keys[0]);
@@ -114,7 +135,11 @@ test('it plays, pauses, steps, scrubs and links to a tick, and shows the state t
   const url = await upload(arena);
   const page = await open(t, url);
   await waitForText(page, '#verdict', /^verified$/);
-  assert.equal(await page.$eval('#judgement', ({ dataset }) => dataset.tone), 'unsure', "a stranger's replay is shown as good");
+  assert.equal(
+    await page.$eval('#judgement', ({ dataset }) => dataset.tone),
+    'unsure',
+    "a stranger's replay is shown as good",
+  );
   assert.ok((await page.$$('#checked li')).length > 0);
   await page.waitForFunction(() => document.querySelector('#stage').dataset.tick > 5);
   await page.select('#speed', '16');
@@ -126,7 +151,10 @@ test('it plays, pauses, steps, scrubs and links to a tick, and shows the state t
   for (const tick of [120, 540, 60, 300]) {
     await scrubTo(page, tick);
     await waitForText(page, '#hash', new RegExp(`^Tick ${tick} .* ${states.get(tick)}$`));
-    assert.deepEqual((await commandsNow(page)).map((shown) => shown.split(' ')[0]), inputs[tick - 1].map((input) => input || '·'));
+    assert.deepEqual(
+      (await commandsNow(page)).map((shown) => shown.split(' ')[0]),
+      inputs[tick - 1].map((input) => input || '·'),
+    );
   }
   for (const seatColor of ['38bdf8', 'fb6476', '4ade80']) assert.ok((await pixels(page, '#stage', seatColor)) > 300);
 
@@ -161,20 +189,34 @@ test('it goes to the first divergence, and names stay text', async (t) => {
   assert.match(await text(page, '#meaning'), /^<b>\.jsonl is open/);
   assert.equal(await page.$('main img, main b'), null);
 
-  await drop(page, 'plain.jsonl', `${plainLog({ module: unruly, ticks: 12 })}{"claim":{"result":null,"state":"${'0'.repeat(16)}","tick":12}}`);
+  await drop(
+    page,
+    'plain.jsonl',
+    `${plainLog({ module: unruly, ticks: 12 })}{"claim":{"result":null,"state":"${'0'.repeat(16)}","tick":12}}`,
+  );
   await waitForText(page, '#jump', /first divergence, tick 12$/);
 });
 
 test('it marks missing, away and left, also for a game that it cannot draw', async (t) => {
-  const inputs = (tick) => [tick === 500 ? 'missing' : 'c0ffee', tick > 900 ? 'left' : tick > 100 && tick <= 220 ? 'away' : ''];
+  const inputs = (tick) => [
+    tick === 500 ? 'missing' : 'c0ffee',
+    tick > 900 ? 'left' : tick > 100 && tick <= 220 ? 'away' : '',
+  ];
   const page = await open(t, `${server.url}/replays/file`);
   await drop(page, 'log.jsonl', plainLog({ module: 'script:chess', ticks: 1000, inputs }));
   await waitForText(page, '#excuse', /TypeScript game/);
-  assert.deepEqual(await page.$$eval('#players .note', (cells) => cells.map((cell) => cell.textContent)), ['seat 0 · 1 missing', 'seat 1 · 120 away, left at 901']);
+  assert.deepEqual(await page.$$eval('#players .note', (cells) => cells.map((cell) => cell.textContent)), [
+    'seat 0 · 1 missing',
+    'seat 1 · 120 away, left at 901',
+  ]);
   for (const markColor of ['facc15', 'cbd5e1', '05070f']) assert.ok((await pixels(page, '#lanes', markColor)) > 0);
 
   await page.keyboard.press('Home');
-  for (const [tick, commands] of [[101, ['c0ffee', 'away']], [500, ['missing', '·']], [901, ['c0ffee', 'left']]]) {
+  for (const [tick, commands] of [
+    [101, ['c0ffee', 'away']],
+    [500, ['missing', '·']],
+    [901, ['c0ffee', 'left']],
+  ]) {
     await press(page, '#next-mark');
     await waitForText(page, '#commands .now th', new RegExp(`^${tick}$`));
     assert.deepEqual(await commandsNow(page), commands);
@@ -185,7 +227,12 @@ test('a dropped file plays as people save it, and is uploaded only on request', 
   const page = await open(t, `${server.url}/replays/file`);
   const posts = [];
   page.on('request', (request) => request.method() === 'POST' && posts.push(request.url()));
-  for (const [content, cause] of [['', /empty/], ['<html>', /not a tickseal replay/], [arena.replace('"format":1', '"format":2'), /format 2/], [readFileSync(SNAKES), /open a replay first/]]) {
+  for (const [content, cause] of [
+    ['', /empty/],
+    ['<html>', /not a tickseal replay/],
+    [arena.replace('"format":1', '"format":2'), /format 2/],
+    [readFileSync(SNAKES), /open a replay first/],
+  ]) {
     await drop(page, 'file', content);
     await waitForText(page, '#problem', cause);
   }
@@ -215,7 +262,10 @@ test('a module that the server lacks can be dropped too', async (t) => {
   assert.ok((await pixels(page, '#stage', 'fb6476')) > 300);
 });
 
-for (const [options, excuse] of [['trap', /failed at tick 20/], ['loop', /hangs after tick 19/]]) {
+for (const [options, excuse] of [
+  ['trap', /failed at tick 20/],
+  ['loop', /hangs after tick 19/],
+]) {
   test(`a game with a ${options} is shown up to it`, async (t) => {
     const page = await open(t, `${await upload(plainLog({ module: unruly, options, ticks: 40 }))}?tick=30`);
     await waitForText(page, '#verdict', /^inconclusive$/);
@@ -242,14 +292,21 @@ test('/admin and the viewer have one sign-in, which "Sign out" ends on every pag
   const closed = await startServer(t, { args: ['--replay-access', 'operator'] });
   const [url, token] = [await upload(arena, closed), operatorToken(closed)];
   const isLocked = (page) => page.waitForSelector('form:not([hidden]) #token');
-  const holdsToken = (page) => page.evaluate((token) => JSON.stringify([sessionStorage, localStorage, document.querySelector('#token').value]).includes(token), token);
+  const holdsToken = (page) =>
+    page.evaluate(
+      (token) => JSON.stringify([sessionStorage, localStorage, document.querySelector('#token').value]).includes(token),
+      token,
+    );
   const page = await open(t, url);
   await (await isLocked(page)).type(`${token}\n`);
   await waitForText(page, '#verdict', /^verified$/);
   assert.equal(await page.$eval('#token', ({ value }) => value), '');
 
   // A tab that a page opens starts with a copy of its token.
-  const [copy] = await Promise.all([new Promise((resolve) => page.once('popup', resolve)), page.evaluate(() => void window.open(location.href))]);
+  const [copy] = await Promise.all([
+    new Promise((resolve) => page.once('popup', resolve)),
+    page.evaluate(() => void window.open(location.href)),
+  ]);
   await waitForText(copy, '#verdict', /^verified$/);
   await page.bringToFront();
   await page.goto(`${closed.url}/admin`);
@@ -283,7 +340,10 @@ test('on a phone, a typed tick counts for the next tap, even if the field keeps 
   await type('345');
   await page.tap('#link');
   await waitForText(page, '#link', /Copied/);
-  assert.deepEqual([await page.evaluate(() => navigator.clipboard.readText()), await page.evaluate(() => location.href)], Array(2).fill(`${url}?tick=345`));
+  assert.deepEqual(
+    [await page.evaluate(() => navigator.clipboard.readText()), await page.evaluate(() => location.href)],
+    Array(2).fill(`${url}?tick=345`),
+  );
 
   // Safari leaves the focus in the field, as `press` does.
   await type('77');
@@ -300,7 +360,14 @@ test('on a phone, a typed tick counts for the next tap, even if the field keeps 
 
 test('it says who won, and a draw has no winner', async (t) => {
   // Nobody scores, so the seats that stay share first place.
-  const logOf = (...last) => plainLog({ module: ARENA, options: '{"ticks":5}', tickMicros: 16_667, ticks: 5, inputs: (tick) => last.map((input) => (tick === 5 ? input : '')) });
+  const logOf = (...last) =>
+    plainLog({
+      module: ARENA,
+      options: '{"ticks":5}',
+      tickMicros: 16_667,
+      ticks: 5,
+      inputs: (tick) => last.map((input) => (tick === 5 ? input : '')),
+    });
   const places = (page) => page.$$eval('#players .place', (cells) => cells.map((cell) => cell.textContent));
   const page = await open(t, `${server.url}/replays/file`);
   for (const [last, outcome, expected] of [
@@ -310,7 +377,10 @@ test('it says who won, and a draw has no winner', async (t) => {
   ]) {
     await page.goto(await upload(logOf(...last)));
     await waitForText(page, '#verdict', /^verified$/);
-    assert.deepEqual([await text(page, '#outcome'), await places(page), await isShown(page, '#outcome-caveat')], [outcome, expected, false]);
+    assert.deepEqual(
+      [await text(page, '#outcome'), await places(page), await isShown(page, '#outcome-caveat')],
+      [outcome, expected, false],
+    );
   }
   await drop(page, 'log.jsonl', logOf('', 'left'));
   await waitForText(page, '#outcome', /^Player 1 wins/);
@@ -336,7 +406,10 @@ test('the scrub bar marks the ticks of a tampered replay that the fault can be i
 test('where the checkpoints of a mesh match differ, it says who was right and goes to that tick', async (t) => {
   const { header, players } = await startMatch(t, server, 'mesh', 200);
   // From tick 100, seat 0 has another state, in which the match has not ended yet.
-  const attest = (checkpoint) => (checkpoint.seat === 1 || checkpoint.tick < 100 ? checkpoint : { ...checkpoint, state: 'f'.repeat(16), result: null });
+  const attest = (checkpoint) =>
+    checkpoint.seat === 1 || checkpoint.tick < 100
+      ? checkpoint
+      : { ...checkpoint, state: 'f'.repeat(16), result: null };
   const page = await open(t, `${await upload(playByHand(header, players, { attest }))}?tick=0`);
   await waitForText(page, '#verdict', /^unconfirmed$/);
   assert.match(await text(page, '#message'), /differ from tick 120\. .* confirms seat 1, and contradicts seat 0/);
@@ -375,7 +448,9 @@ test('ticks that no signature covers are marked, and only a closed mesh log is s
   const asOlderServer = async (request) => {
     if (!/\/v1\/replays\/\w+$/.test(request.url())) return request.continue();
     const report = await (await fetch(request.url())).json();
-    return request.respond({ body: JSON.stringify({ ...report, signedTicks: undefined, message: 'The replay is sound up to tick 80.' }) });
+    return request.respond({
+      body: JSON.stringify({ ...report, signedTicks: undefined, message: 'The replay is sound up to tick 80.' }),
+    });
   };
   await page.on('request', asOlderServer).reload();
   await waitForText(page, '#unsigned', /^Unsigned: ticks 61 to 80\./);
@@ -401,7 +476,7 @@ test('a file that is not whole says so before it is uploaded', async (t) => {
     'without-last-seals': [upTo('"tick":200}') + arena.slice(arena.indexOf('{"close"')), /not the close of tick 199\b/],
     'added-to': [`${arena}{"seal":{"inputs":["","",""],"tick":601}}\n`, /after the close/],
     'stray-line': [arena.replace('{"seal"', '{}\n{"seal"'), /line 2: it is not a seal/],
-    'plain': [plainLog({ module: unruly, ticks: 12 }), /stops at tick 12, before the game is over/],
+    plain: [plainLog({ module: unruly, ticks: 12 }), /stops at tick 12, before the game is over/],
     'without-gzip-checksum': [gzipped.subarray(0, -8), /^$/],
   };
   for (const [name, [content, flaw]] of Object.entries(files)) {

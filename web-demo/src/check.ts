@@ -17,7 +17,8 @@ function show(title: string, finding: Finding): Finding {
 }
 
 function createRow([title, { status, message, fix = '' }]: [string, Finding]): HTMLLIElement {
-  const create = (tag: string, textContent: string, className = ''): HTMLElement => Object.assign(document.createElement(tag), { textContent, className });
+  const create = (tag: string, textContent: string, className = ''): HTMLElement =>
+    Object.assign(document.createElement(tag), { textContent, className });
   const row = document.createElement('li');
   row.dataset['status'] = status;
   row.append(create('b', title), create('p', message), create('p', fix, 'fix'));
@@ -50,7 +51,8 @@ async function examineRelay(servers: RTCIceServer[]): Promise<Outcome> {
     show('WebRTC', failed('It is switched off in this browser, perhaps by an extension.', 'Allow it for this site.'));
     return ['failed', NO_RELAY, 'Without WebRTC, only matches through the server work.'];
   }
-  for (const title of ['STUN', ...offeredTransports(servers).map((transport) => `Relay over ${transport}`)]) show(title, RUNNING);
+  for (const title of ['STUN', ...offeredTransports(servers).map((transport) => `Relay over ${transport}`)])
+    show(title, RUNNING);
   const [hasOutsideAddress, trips] = await Promise.all([tryStun(servers), tryRelays(servers)]);
   const { stun, relays, outcome } = judge({ servers, hasOutsideAddress, trips });
   show('STUN', stun);
@@ -59,7 +61,10 @@ async function examineRelay(servers: RTCIceServer[]): Promise<Outcome> {
 }
 
 function enteredLogin(): Login | undefined {
-  const [username, password] = [byId<HTMLInputElement>('username').value.trim(), byId<HTMLInputElement>('password').value];
+  const [username, password] = [
+    byId<HTMLInputElement>('username').value.trim(),
+    byId<HTMLInputElement>('password').value,
+  ];
   if (!password) return undefined;
   return username ? { username, password } : { token: password.trim() };
 }
@@ -78,7 +83,13 @@ function conclude([status, headline, advice]: Outcome): void {
 async function run(): Promise<void> {
   findings.clear();
   conclude(['running', 'Checking…', 'This takes about ten seconds if something is blocked.']);
-  conclude(await examine(enteredLogin()).catch((error: unknown): Outcome => ['failed', 'The check broke off', asSentence(error)]));
+  conclude(
+    await examine(enteredLogin()).catch((error: unknown): Outcome => [
+      'failed',
+      'The check broke off',
+      asSentence(error),
+    ]),
+  );
 }
 
 byId('again').onsubmit = (event) => {

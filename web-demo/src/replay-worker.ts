@@ -35,7 +35,8 @@ function* scan(playback: Playback, { log, lastTick }: Start): Generator<Scan, vo
     const { bodies, events } = playback.view();
     if (part.events.length < MAX_EVENTS) part.events.push(...events.map((event) => ({ ...event, tick })));
     for (let claim; (claim = log.checkpoints[next]) && claim.tick <= tick; next++) {
-      if ((part.mismatch?.tick ?? tick) === tick && claim.state !== playback.hash()) (part.mismatch ??= { tick, seats: [] }).seats.push(claim.seat);
+      if ((part.mismatch?.tick ?? tick) === tick && claim.state !== playback.hash())
+        (part.mismatch ??= { tick, seats: [] }).seats.push(claim.seat);
     }
     part.result = tick > 0 ? playback.result() : null;
     part.isDone = tick === lastTick || part.result !== null;
@@ -59,11 +60,11 @@ async function run(start: Start): Promise<void> {
   try {
     playback = await Playback.start(start.log, start.module);
     const parts = scan(playback, start);
-    for (let isDone = false; ; ) {
+    for (let isDone = false; ;) {
       if (wanted !== null) post({ frame: frameAt(playback, wanted) });
       wanted = null;
       if (isDone) await new Promise<void>((resolve) => (wake = resolve));
-      for (const until = performance.now() + SLICE_MS; !isDone && performance.now() < until; ) {
+      for (const until = performance.now() + SLICE_MS; !isDone && performance.now() < until;) {
         const part = parts.next().value;
         if (part) post({ scan: part });
         isDone = part?.isDone ?? true;

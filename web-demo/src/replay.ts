@@ -78,14 +78,23 @@ async function openFile(file: File): Promise<boolean> {
 async function openFiles(files: File[]): Promise<void> {
   clearProblem();
   // One that cannot be read, such as a folder, is left to fail as a replay.
-  const isModule = await Promise.all(files.map(async (file) => (await file.slice(0, 4).text().catch(() => '')) === '\0asm'));
+  const isModule = await Promise.all(
+    files.map(
+      async (file) =>
+        (await file
+          .slice(0, 4)
+          .text()
+          .catch(() => '')) === '\0asm',
+    ),
+  );
   const [replay, module] = [files[isModule.indexOf(false)], files[isModule.indexOf(true)]];
   if (replay && !(await openFile(replay))) return;
   if (!module) return;
   if (!open) throw new Error(`${module.name} is a game module: open a replay first`);
   const { viewer } = open;
   const bytes = new Uint8Array(await module.arrayBuffer());
-  if (bytesToHex(sha256(bytes)) !== viewer.log.module) throw new Error(`${module.name} is not the game module that this replay names`);
+  if (bytesToHex(sha256(bytes)) !== viewer.log.module)
+    throw new Error(`${module.name} is not the game module that this replay names`);
   viewer.useModule(await WebAssembly.compile(bytes));
 }
 
@@ -100,7 +109,12 @@ async function askForVerdict(): Promise<void> {
 /** Puts the link in the address bar too, since a page on plain HTTP has no clipboard. */
 async function shareTick(link: HTMLAnchorElement): Promise<void> {
   history.replaceState(null, '', link.href);
-  const isCopied = isSecureContext && (await navigator.clipboard.writeText(link.href).then(() => true, () => false));
+  const isCopied =
+    isSecureContext &&
+    (await navigator.clipboard.writeText(link.href).then(
+      () => true,
+      () => false,
+    ));
   setText('link', isCopied ? 'Copied' : 'In the address bar');
   setTimeout(() => setText('link', 'Link to this tick'), COPIED_MS);
 }
@@ -115,7 +129,10 @@ function saveLoaded(event: Event): void {
 }
 
 const picker = byId<HTMLInputElement>('file');
-picker.onchange = () => void openFiles([...(picker.files ?? [])]).catch(showProblem).finally(() => (picker.value = ''));
+picker.onchange = () =>
+  void openFiles([...(picker.files ?? [])])
+    .catch(showProblem)
+    .finally(() => (picker.value = ''));
 byId('open').onclick = byId('choose').onclick = () => picker.click();
 byId('upload').onclick = () => void askForVerdict().catch(showProblem);
 byId('sign-out').onclick = signOut;

@@ -43,7 +43,10 @@ export async function enterRoom(request: Request): Promise<void> {
     failed: showProblem,
   });
   if (request.code === null) history.replaceState(null, '', linkTo(player.request));
-  if (player.hasLostMatch) showNotice('The reload ended the last match: in mesh only the players hold the log, and all of them were in this page.');
+  if (player.hasLostMatch)
+    showNotice(
+      'The reload ended the last match: in mesh only the players hold the log, and all of them were in this page.',
+    );
   showInvite(inviteLink(player.request));
   wire(player);
   render(player);
@@ -82,7 +85,8 @@ function wire(player: Player): void {
     await player.leave().catch(showProblem);
     location.assign(url);
   };
-  if (player.request.isQuick) speedUpQuickMatch(player, bots, () => void leaveFor(linkTo({ ...player.request, code: null })));
+  if (player.request.isQuick)
+    speedUpQuickMatch(player, bots, () => void leaveFor(linkTo({ ...player.request, code: null })));
 
   const name = byId<HTMLInputElement>('name');
   name.oninput = () => player.room.isOnline && player.room.setPlayer({ name: name.value.trim() }).catch(showProblem);

@@ -24,17 +24,30 @@ export const football = definePlanckGame({
 
   init({ seats, options, dt, random }) {
     const world = new World();
-    const corners = [{ x: 0, y: 0 }, { x: WIDTH, y: 0 }, { x: WIDTH, y: HEIGHT }, { x: 0, y: HEIGHT }];
+    const corners = [
+      { x: 0, y: 0 },
+      { x: WIDTH, y: 0 },
+      { x: WIDTH, y: HEIGHT },
+      { x: 0, y: HEIGHT },
+    ];
     world.createBody().createFixture(new Chain(corners, true));
 
     const goals = [0, 1].map((team) => {
-      const goal = world.createBody({ position: { x: team * WIDTH, y: HEIGHT / 2 }, userData: { kind: Kind.goal, seat: team } });
+      const goal = world.createBody({
+        position: { x: team * WIDTH, y: HEIGHT / 2 },
+        userData: { kind: Kind.goal, seat: team },
+      });
       goal.createFixture(new Box(0.4, 2), { isSensor: true });
       return goal;
     });
     for (let count = 0; count < 8; count++) {
       const position = { x: 6.5 + count, y: count % 2 ? 1 + 3 * random.next() : HEIGHT - 1 - 3 * random.next() };
-      const crate = world.createDynamicBody({ position, linearDamping: 3, angularDamping: 3, userData: { kind: Kind.crate } });
+      const crate = world.createDynamicBody({
+        position,
+        linearDamping: 3,
+        angularDamping: 3,
+        userData: { kind: Kind.crate },
+      });
       crate.createFixture(new Box(0.4, 0.4), { density: 1 });
     }
     // Even seats play from the left, and odd ones from the right.

@@ -27,7 +27,9 @@ document.onkeydown = (event) => {
 };
 canvas.onpointerdown = ({ offsetX, offsetY }) => {
   const [x, y] = [offsetX / canvas.clientWidth - 0.5, offsetY / canvas.clientHeight - 0.5];
-  steer(Math.abs(x) > Math.abs(y) ? (x > 0 ? TURNS.ArrowRight : TURNS.ArrowLeft) : y > 0 ? TURNS.ArrowDown : TURNS.ArrowUp);
+  steer(
+    Math.abs(x) > Math.abs(y) ? (x > 0 ? TURNS.ArrowRight : TURNS.ArrowLeft) : y > 0 ? TURNS.ArrowDown : TURNS.ArrowUp,
+  );
 };
 
 /** @param {string | Error} news */
@@ -64,7 +66,13 @@ async function follow(match) {
   });
   const { result } = await match.ended.finally(() => cancelAnimationFrame(frame));
   const winners = result === null ? null : JSON.parse(result).winners;
-  const outcome = !winners ? 'The match broke off' : !winners.includes(match.seat) ? 'You lose' : winners.length > 1 ? 'A draw' : 'You win';
+  const outcome = !winners
+    ? 'The match broke off'
+    : !winners.includes(match.seat)
+      ? 'You lose'
+      : winners.length > 1
+        ? 'A draw'
+        : 'You win';
   say(`${outcome}.`);
   const { url, verdict } = await match.report();
   say(`${outcome}. The replay is ${verdict}. Reload to play again.`);
@@ -73,9 +81,20 @@ async function follow(match) {
 
 async function main() {
   const module = (await (await fetch('module.txt')).text()).trim();
-  const rules = { mode: query.get('mode') ?? 'mesh', module, options: query.get('ticks') ?? '', tickMicros: 100_000, deadlineMs: 400 };
+  const rules = {
+    mode: query.get('mode') ?? 'mesh',
+    module,
+    options: query.get('ticks') ?? '',
+    tickMicros: 100_000,
+    deadlineMs: 400,
+  };
   const size = Number(query.get('players') ?? 2);
-  const room = await Room.join({ game: 'snakes', version: module.slice(0, 12), code: query.get('room') ?? 'snakes', room: { size, rules } });
+  const room = await Room.join({
+    game: 'snakes',
+    version: module.slice(0, 12),
+    code: query.get('room') ?? 'snakes',
+    room: { size, rules },
+  });
   const [mesh, game] = await Promise.all([Mesh.connect(room), GameModule.load(room.server, module)]);
   const command = () => new Uint8Array(turns.splice(0, 1));
   const play = (round) => Match.start(room, round, { game, mesh, command }).then(follow).catch(say);

@@ -40,9 +40,22 @@ export function decodeBodies(view: Uint8Array): Body[] {
 export function encodeBodies(bodies: Partial<Body>[], events: Partial<Body>[]): Uint8Array {
   const data = new DataView(new ArrayBuffer((bodies.length + events.length) * BODY_BYTES));
   [...bodies, ...events].forEach((body, index) => {
-    const { id = 0, kind = 0, shape, seat, x = 0, y = 0, angle = 0, halfWidth = 0, halfHeight = halfWidth, value = 0 } = body;
+    const {
+      id = 0,
+      kind = 0,
+      shape,
+      seat,
+      x = 0,
+      y = 0,
+      angle = 0,
+      halfWidth = 0,
+      halfHeight = halfWidth,
+      value = 0,
+    } = body;
     if (id !== id >>> 0 || kind !== (kind & 0xffff)) {
-      throw new RangeError(`an id is a whole number below 2³², and a kind one below 65,536: not ${String(id)} and ${String(kind)}`);
+      throw new RangeError(
+        `an id is a whole number below 2³², and a kind one below 65,536: not ${String(id)} and ${String(kind)}`,
+      );
     }
     const start = index * BODY_BYTES;
     data.setUint32(start, id, true);

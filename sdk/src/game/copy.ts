@@ -43,7 +43,11 @@ function copierFor(value: object): Copier<object> {
   if (value instanceof Set) return SET;
   // The engine rolls its generator back itself.
   if (value instanceof Random) return SHARED;
-  return ArrayBuffer.isView(value) ? VIEW : value instanceof ArrayBuffer || value instanceof Date || value instanceof RegExp ? BUILT_IN : INSTANCE;
+  return ArrayBuffer.isView(value)
+    ? VIEW
+    : value instanceof ArrayBuffer || value instanceof Date || value instanceof RegExp
+      ? BUILT_IN
+      : INSTANCE;
 }
 
 function copyFields(copy: object, original: object, copyOf: CopyOf): void {
@@ -59,7 +63,8 @@ const PLAIN: Copier<object> = { create: (original) => ({ ...original }), fill: c
 
 const INSTANCE: Copier<object> = {
   // V8 makes a slow dictionary of an object that gets its fields one by one.
-  create: (original) => Object.setPrototypeOf({ ...original }, Object.getPrototypeOf(original) as object | null) as object,
+  create: (original) =>
+    Object.setPrototypeOf({ ...original }, Object.getPrototypeOf(original) as object | null) as object,
   fill: copyFields,
 };
 

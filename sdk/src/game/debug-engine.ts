@@ -29,7 +29,11 @@ export class DebugEngine extends ScriptEngine {
     this.restore(before);
     this.play(input);
     if (hash === super.hash()) return;
-    const { field = 'the hash', ours = 'one value', theirs = 'another' } = firstDifference(fields, this.#fields()) ?? {};
+    const {
+      field = 'the hash',
+      ours = 'one value',
+      theirs = 'another',
+    } = firstDifference(fields, this.#fields()) ?? {};
     const advice = 'Keep all that a step reads or changes in the state, and check save and load.';
     const message = `Tick ${this.tick} plays differently after a rollback: ${field} was ${ours}, and then ${theirs}. ${advice}`;
     this.#warn('rollback', { kind: 'rollback', tick: this.tick, field, message });
@@ -46,7 +50,10 @@ export class DebugEngine extends ScriptEngine {
   }
 
   #fields(): Field[] {
-    return [...fieldsOf(outline({ state: this.state }), MAX_FIELDS), ['the count of random numbers', `${this.setup.random.state.draws}`]];
+    return [
+      ...fieldsOf(outline({ state: this.state }), MAX_FIELDS),
+      ['the count of random numbers', `${this.setup.random.state.draws}`],
+    ];
   }
 
   #warn(cause: string, warning: Warning): void {

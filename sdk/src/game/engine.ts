@@ -56,7 +56,8 @@ export class ScriptEngine {
     this.setup = { seats, options, dt: tickMicros / 1e6, random: new Random(this.#buffer.subarray(0, SEED_BYTES)) };
     this.call('init', () => {
       this.state = this.game.init({ ...this.setup });
-      if (typeof this.state !== 'object' || !this.state || this.state instanceof Promise) throw new TypeError('it must return the state, as an object');
+      if (typeof this.state !== 'object' || !this.state || this.state instanceof Promise)
+        throw new TypeError('it must return the state, as an object');
     });
     return 0;
   }
@@ -64,7 +65,10 @@ export class ScriptEngine {
   step(): void {
     const [input, saved] = [this.#buffer, this.#current];
     this.advance(input);
-    this.#current = saved && saved.inputs.length < TICKS_BETWEEN_COPIES - 1 ? { ...saved, inputs: [...saved.inputs, input] } : undefined;
+    this.#current =
+      saved && saved.inputs.length < TICKS_BETWEEN_COPIES - 1
+        ? { ...saved, inputs: [...saved.inputs, input] }
+        : undefined;
   }
 
   save(slot: number): void {
@@ -80,7 +84,9 @@ export class ScriptEngine {
 
   hash(): bigint {
     const { game, state } = this;
-    return this.call('hash', () => hashOf(outline([game.hash ? game.hash(state) : state, this.setup.random.state.draws])));
+    return this.call('hash', () =>
+      hashOf(outline([game.hash ? game.hash(state) : state, this.setup.random.state.draws])),
+    );
   }
 
   result(): number {
@@ -92,7 +98,8 @@ export class ScriptEngine {
   }
 
   view(): number {
-    return (this.#buffer = this.call('view', () => encodeBodies(this.game.view?.(this.state) ?? [], this.#events))).length;
+    return (this.#buffer = this.call('view', () => encodeBodies(this.game.view?.(this.state) ?? [], this.#events)))
+      .length;
   }
 
   /** Plays a tick for the netcode, rather than to get back to a saved state. */
@@ -107,7 +114,13 @@ export class ScriptEngine {
       commands.push(input.slice(at + 2, at + 2 + input[at + 1]!));
     }
     const events: EventFields[] = (this.#events = []);
-    const step = { ...this.setup, tick: ++this.tick, commands, presence, emit: (event: EventFields) => void events.push({ ...event }) };
+    const step = {
+      ...this.setup,
+      tick: ++this.tick,
+      commands,
+      presence,
+      emit: (event: EventFields) => void events.push({ ...event }),
+    };
     this.call('step', () => this.game.step(this.state, step));
   }
 

@@ -69,7 +69,9 @@ export function gameId(game: Game): string {
   if (!game.save !== !game.load) throw wrong('both save and load, or neither');
   const name = `${game.name}@${game.version}`;
   if (!game.name || typeof game.version !== 'string' || !/^[ -~]+$/.test(name) || name.length > MAX_SCRIPT_NAME_BYTES) {
-    throw wrong(`a name and a version, which are strings of at most ${MAX_SCRIPT_NAME_BYTES - 1} printable ASCII characters together`);
+    throw wrong(
+      `a name and a version, which are strings of at most ${MAX_SCRIPT_NAME_BYTES - 1} printable ASCII characters together`,
+    );
   }
   return SCRIPT_PREFIX + name;
 }

@@ -10,7 +10,8 @@ const LN2 = [0.6931471803691238, 1.9082149292705877e-10] as const;
 /** The Taylor series of cos x if `firstFactor` is 1, and of sin x / x if it is 2, summed from its far end. */
 function taylor(square: number, firstFactor: number): number {
   let sum = 1;
-  for (let factor = firstFactor + 16; factor >= firstFactor; factor -= 2) sum = 1 - (sum * square) / (factor * (factor + 1));
+  for (let factor = firstFactor + 16; factor >= firstFactor; factor -= 2)
+    sum = 1 - (sum * square) / (factor * (factor + 1));
   return sum;
 }
 

@@ -85,15 +85,21 @@ export type Field = [path: string, value: string];
 export function fieldsOf(root: Outline, most: number): Field[] {
   const fields: Field[] = [];
   const visit = (path: string, part: Outline): void => {
-    if (typeof part !== 'object' || part.length === 0) fields.push([path.slice(1), typeof part === 'object' ? 'empty' : `${part}`]);
+    if (typeof part !== 'object' || part.length === 0)
+      fields.push([path.slice(1), typeof part === 'object' ? 'empty' : `${part}`]);
     else for (const [name, child] of part) if (fields.length < most) visit(path + name, child);
   };
   visit('', root);
   return fields;
 }
 
-export function firstDifference(ours: Field[], theirs: Field[]): { field: string; ours: string; theirs: string } | undefined {
+export function firstDifference(
+  ours: Field[],
+  theirs: Field[],
+): { field: string; ours: string; theirs: string } | undefined {
   const [own, other] = [new Map(ours), new Map(theirs)];
   const field = [...own.keys(), ...other.keys()].find((path) => own.get(path) !== other.get(path));
-  return field === undefined ? undefined : { field, ours: own.get(field) ?? 'absent', theirs: other.get(field) ?? 'absent' };
+  return field === undefined
+    ? undefined
+    : { field, ours: own.get(field) ?? 'absent', theirs: other.get(field) ?? 'absent' };
 }

@@ -16,7 +16,8 @@ export class Random {
   constructor(seed: Uint8Array) {
     const key = new DataView(seed.buffer, seed.byteOffset, seed.length);
     const words = (this.#words = new Uint32Array(SIZE));
-    const spread = (index: number, factor: number): number => Math.imul(words[index - 1]! ^ (words[index - 1]! >>> 30), factor);
+    const spread = (index: number, factor: number): number =>
+      Math.imul(words[index - 1]! ^ (words[index - 1]! >>> 30), factor);
     words[0] = 19_650_218;
     for (let index = 1; index < SIZE; index++) words[index] = spread(index, 1_812_433_253) + index;
     for (let round = 0; round < 2 * SIZE - 1; round++) {

@@ -1,6 +1,7 @@
 // Detects calls whose result differs between players.
 
-const INEXACT = 'sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp expm1 log log2 log10 log1p pow hypot cbrt';
+const INEXACT =
+  'sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp expm1 log log2 log10 log1p pow hypot cbrt';
 
 type Report = (call: string, advice: string) => void;
 

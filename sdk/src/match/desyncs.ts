@@ -32,7 +32,13 @@ export class DesyncFinder {
     const count = Math.ceil(text.length / PART_LENGTH);
     for (const seat of seats) {
       for (let index = 0; index < count && count <= MAX_PARTS; index++) {
-        const desync = { match: this.match, tick, index, count, text: text.slice(index * PART_LENGTH, (index + 1) * PART_LENGTH) };
+        const desync = {
+          match: this.match,
+          tick,
+          index,
+          count,
+          text: text.slice(index * PART_LENGTH, (index + 1) * PART_LENGTH),
+        };
         // The `desync` event has been emitted already, so a lost signal costs only the details.
         await this.room.signal({ desync } satisfies Part, seat).catch(() => undefined);
       }

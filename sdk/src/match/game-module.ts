@@ -12,7 +12,11 @@ let netcode: Promise<unknown> | undefined;
 export function loadNetcode(): Promise<unknown> {
   return (netcode ??= initNetcode().catch((cause: unknown) => {
     netcode = undefined;
-    throw new TicksealError('unreachable', 'the netcode could not be loaded: check the network, and that netcode_bg.wasm is served beside the script', { cause });
+    throw new TicksealError(
+      'unreachable',
+      'the netcode could not be loaded: check the network, and that netcode_bg.wasm is served beside the script',
+      { cause },
+    );
   }));
 }
 
@@ -23,7 +27,9 @@ export class GameModule {
   /** Downloads a game from the server by its hash, and the netcode with it. Do it before `ready`. */
   static async load(server: URL, sha256: string): Promise<GameModule> {
     const download = request(new URL(`v1/games/${encodeURIComponent(sha256)}`, server));
-    const compiled = download.then((response) => WebAssembly.compileStreaming(response).catch((cause: unknown) => Promise.reject(gameError('compiled', cause))));
+    const compiled = download.then((response) =>
+      WebAssembly.compileStreaming(response).catch((cause: unknown) => Promise.reject(gameError('compiled', cause))),
+    );
     const [module] = await Promise.all([compiled, loadNetcode()]);
     return new GameModule(sha256, module);
   }

@@ -1,5 +1,13 @@
 export type { Body } from '../game/bodies.js';
-export { type BodyFields, defineGame, type EventFields, type Game, rulesFor, type Setup, type Step } from '../game/game.js';
+export {
+  type BodyFields,
+  defineGame,
+  type EventFields,
+  type Game,
+  rulesFor,
+  type Setup,
+  type Step,
+} from '../game/game.js';
 export * as math from '../game/math.js';
 export type { Presence } from '../game/presence.js';
 export { Random } from '../game/random.js';

@@ -7,13 +7,17 @@ import { GameModule, gameError } from './game-module.js';
 import type { MatchOptions } from './types.js';
 
 /** The game as the netcode calls it. In `hosted` the page has none. */
-export async function instantiate(rules: Rules, { game, debug }: Pick<MatchOptions, 'game' | 'debug'>): Promise<object | undefined> {
+export async function instantiate(
+  rules: Rules,
+  { game, debug }: Pick<MatchOptions, 'game' | 'debug'>,
+): Promise<object | undefined> {
   if (rules.mode === 'hosted') return undefined;
   const id = game instanceof GameModule ? game.sha256 : game && gameId(game);
   if (!game || id !== rules.module) {
     const message = `the room's rules name the game ${rules.module}, and this page has ${id ?? 'none'}: reload it if it is out of date`;
     throw new TicksealError('version-mismatch', message);
   }
-  if (game instanceof GameModule) return game.instantiate().catch((cause: unknown) => Promise.reject(gameError('started', cause)));
+  if (game instanceof GameModule)
+    return game.instantiate().catch((cause: unknown) => Promise.reject(gameError('started', cause)));
   return debug ? new DebugEngine(game) : new ScriptEngine(game);
 }

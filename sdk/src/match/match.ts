@@ -4,7 +4,14 @@ import { type Body, decodeBodies } from '../game/bodies.js';
 import { DebugEngine } from '../game/debug-engine.js';
 import { ScriptEngine } from '../game/engine.js';
 import { type Presence, presenceOf } from '../game/presence.js';
-import { CLOSE_REPLACED, CLOSE_UNSUPPORTED_VERSION, type Notice, PROTOCOL_VERSION, SERVER_ADDRESS, type Statistics } from '../generated/netcode.js';
+import {
+  CLOSE_REPLACED,
+  CLOSE_UNSUPPORTED_VERSION,
+  type Notice,
+  PROTOCOL_VERSION,
+  SERVER_ADDRESS,
+  type Statistics,
+} from '../generated/netcode.js';
 import { MAX_COMMAND_BYTES } from '../generated/sim.js';
 import type { Room, Round, SignedHeader } from '../rooms/index.js';
 import { DesyncFinder } from './desyncs.js';
@@ -59,10 +66,17 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     try {
       const { inputDelay, history, drawDelayMs, snapshotMs } = options;
       const resumedAt = markStarted(room, round) ? room.now() - header.body.startMs : undefined;
-      const settings = JSON.stringify({ inputDelay, history, drawDelayMs, snapshotMs, resumedAt }, (_, value: unknown) =>
-        typeof value === 'number' ? Math.round(value) : value,
+      const settings = JSON.stringify(
+        { inputDelay, history, drawDelayMs, snapshotMs, resumedAt },
+        (_, value: unknown) => (typeof value === 'number' ? Math.round(value) : value),
       );
-      const match = new Match(header, room, new Session(JSON.stringify(header), room.key.seed, exports, settings), options, script);
+      const match = new Match(
+        header,
+        room,
+        new Session(JSON.stringify(header), room.key.seed, exports, settings),
+        options,
+        script,
+      );
       // A page whose seat was taken over may come back after a reload, so its match is not finished.
       match.ended.then(
         ({ outcome }) => outcome === 'replaced' || markFinished(room, round),
@@ -96,7 +110,8 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     this.#session = session;
     this.#options = options;
     this.#script = script;
-    if (script instanceof DebugEngine) this.#desyncs = new DesyncFinder(room, header.body.match, script, (warning) => this.emit('warning', warning));
+    if (script instanceof DebugEngine)
+      this.#desyncs = new DesyncFinder(room, header.body.match, script, (warning) => this.emit('warning', warning));
     this.ended = new Promise((resolve, reject) => (this.#end = { resolve, reject }));
     this.#transport = new Transport(room, header, options.mesh, {
       receive: (via, bytes) => this.#receive(via, bytes),
@@ -140,7 +155,8 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   statistics(): Statistics {
     const statistics = JSON.parse(this.#session.statistics(this.time)) as Statistics;
     for (const link of statistics.links) {
-      if (link.route === 'direct' && link.peer !== 'server' && this.#transport.isRelayed(link.peer)) link.route = 'relayed';
+      if (link.route === 'direct' && link.peer !== 'server' && this.#transport.isRelayed(link.peer))
+        link.route = 'relayed';
     }
     return statistics;
   }
@@ -164,7 +180,11 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   /** Waits for the end, and then for the server's verdict. In `mesh` it uploads the replay, so call it on every page. */
   async report(): Promise<Upload> {
     const { outcome, replay } = await this.ended;
-    if (!this.#room.hasServer) throw new TicksealError('bad-request', 'no server can judge this match: give the room a `server`, or use `verifyReplay`');
+    if (!this.#room.hasServer)
+      throw new TicksealError(
+        'bad-request',
+        'no server can judge this match: give the room a `server`, or use `verifyReplay`',
+      );
     const { match, rules } = this.header.body;
     // After any other outcome the others play on, and theirs is the whole replay.
     const isWhole = rules.mode === 'mesh' && ['closed', 'sealer-lost', 'forged'].includes(outcome);
@@ -178,7 +198,10 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
       const from = via ?? bytes[0];
       const sender = from === SERVER_ADDRESS ? 'The server' : `Seat ${from}`;
       // This never ends the match, or any player could end another's with one packet.
-      this.#warnOfVersion(from, `${sender} speaks version ${version} of the match protocol, and this page version ${PROTOCOL_VERSION}: reload the page.`);
+      this.#warnOfVersion(
+        from,
+        `${sender} speaks version ${version} of the match protocol, and this page version ${PROTOCOL_VERSION}: reload the page.`,
+      );
     }
     // A hidden tab's timers are throttled, but its packets come on time.
     this.#runIfDue();
@@ -217,7 +240,8 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   }
 
   #emitNotices(notices: Notice[]): void {
-    if (this.#script instanceof DebugEngine) for (const warning of this.#script.warnings.splice(0)) this.emit('warning', warning);
+    if (this.#script instanceof DebugEngine)
+      for (const warning of this.#script.warnings.splice(0)) this.emit('warning', warning);
     for (const { name, data } of notices) {
       if (name === 'desync') void this.#desyncs?.share(data.tick, data.seats);
       this.emit(name, data as never);
@@ -229,7 +253,8 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     if (tick > this.#commandedTick && this.#end) {
       this.#commandedTick = tick;
       const command = this.#options.command(this);
-      if (typeof command !== 'object' || typeof command?.length !== 'number') throw new TypeError('`command` must return bytes, in an array');
+      if (typeof command !== 'object' || typeof command?.length !== 'number')
+        throw new TypeError('`command` must return bytes, in an array');
       if (command.length > MAX_COMMAND_BYTES) {
         const message = `a command has ${command.length} bytes, and the limit is ${MAX_COMMAND_BYTES}: send the player's keys, not the game's state`;
         throw new TicksealError('command-too-long', message);
@@ -245,7 +270,8 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     if (outcome === 'game-failed') throw new Error(this.#session.fault());
     // What this page last saw may not be how the match ended for the others.
     this.#resolve(outcome as Ending['outcome'], outcome === 'over' ? null : this.#session.result());
-    this.#stopAt = now + (outcome === 'closed' && this.header.body.rules.mode === 'mesh' && !this.#isLeaving ? LINGER_MS : 0);
+    this.#stopAt =
+      now + (outcome === 'closed' && this.header.body.rules.mode === 'mesh' && !this.#isLeaving ? LINGER_MS : 0);
   }
 
   #checkProgress(now: number): 'sealer-lost' | undefined {
@@ -254,7 +280,11 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     const statistics = this.statistics();
     // Time in which this page itself slept does not count.
     const isIdle = statistics.confirmed === confirmed && statistics.sealer !== this.seat;
-    this.#progress = { confirmed: statistics.confirmed, checkedAt: now, idleMs: isIdle ? idleMs + PROGRESS_CHECK_MS : 0 };
+    this.#progress = {
+      confirmed: statistics.confirmed,
+      checkedAt: now,
+      idleMs: isIdle ? idleMs + PROGRESS_CHECK_MS : 0,
+    };
     return this.#progress.idleMs > SERVERLESS_TIMEOUT_MS ? 'sealer-lost' : undefined;
   }
 

@@ -30,7 +30,9 @@ export class Transport {
   ) {
     const receive = (via: Via, bytes: Uint8Array): void => this.#impair(bytes, (late) => owner.receive(via, late));
     const socketOwner: SocketOwner = { receive: (bytes) => receive(undefined, bytes), refused: owner.refused };
-    this.#socket = room.isOnHub ? new MatchSocket(room, header, socketOwner) : new TabSocket(header.body.match, room.seat, socketOwner);
+    this.#socket = room.isOnHub
+      ? new MatchSocket(room, header, socketOwner)
+      : new TabSocket(header.body.match, room.seat, socketOwner);
     if (!mesh) return;
     this.#stops.push(
       mesh.hold(),

@@ -61,7 +61,9 @@ function fetchMatch(server: URL, match: string): Promise<MatchRecord | undefined
 }
 
 async function awaitVerdict(server: URL, fetchReport: () => Promise<Report | undefined>): Promise<Upload> {
-  const { id, verdict } = await retry(() => fetchReport().then((report) => (report?.verdict === 'pending' ? undefined : report)));
+  const { id, verdict } = await retry(() =>
+    fetchReport().then((report) => (report?.verdict === 'pending' ? undefined : report)),
+  );
   return { id, verdict, url: new URL(`replays/${id}`, server).href };
 }
 
@@ -70,13 +72,18 @@ async function retry<Value>(attempt: () => Promise<Value | undefined>): Promise<
   const deadline = performance.now() + GIVE_UP_MS;
   for (let delayMs = POLL_MS; performance.now() < deadline; delayMs = Math.min(delayMs * 1.5, RETRY_MS)) {
     const dueAt = performance.now() + delayMs;
-    const value = await attempt().catch((error: TicksealError) => (error.code === 'refused' ? Promise.reject(error) : undefined));
+    const value = await attempt().catch((error: TicksealError) =>
+      error.code === 'refused' ? Promise.reject(error) : undefined,
+    );
     if (value) return value;
     await new Promise((resolve) => setTimeout(resolve, dueAt - performance.now()));
   }
   throw new TicksealError('unreachable', 'the server has given no verdict on the match for ten minutes');
 }
 
-async function fetchJson<Value>(url: URL, init: RequestInit = { signal: AbortSignal.timeout(TIMEOUT_MS) }): Promise<Value> {
+async function fetchJson<Value>(
+  url: URL,
+  init: RequestInit = { signal: AbortSignal.timeout(TIMEOUT_MS) },
+): Promise<Value> {
   return jsonOf(await request(url, init));
 }

@@ -24,7 +24,10 @@ export class Ice {
     private readonly server: URL | undefined,
     private readonly options: MeshOptions,
   ) {
-    this.#configuration = { iceServers: options.iceServers ?? [], iceTransportPolicy: options.relayOnly ? 'relay' : 'all' };
+    this.#configuration = {
+      iceServers: options.iceServers ?? [],
+      iceTransportPolicy: options.relayOnly ? 'relay' : 'all',
+    };
   }
 
   get configuration(): RTCConfiguration {
@@ -55,6 +58,7 @@ export class Ice {
 
   #renewIn(delayMs: number): void {
     clearTimeout(this.#timer);
-    if (!this.#isClosed) this.#timer = setTimeout(() => void this.fetch().catch(() => this.#renewIn(RETRY_MS)), delayMs);
+    if (!this.#isClosed)
+      this.#timer = setTimeout(() => void this.fetch().catch(() => this.#renewIn(RETRY_MS)), delayMs);
   }
 }

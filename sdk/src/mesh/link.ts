@@ -68,7 +68,8 @@ export class Link {
   ) {
     this.#owner = owner;
     this.#peer = new RTCPeerConnection(owner.configuration());
-    this.#peer.onicecandidate = ({ candidate }) => candidate && owner.signal({ link: id, candidate: candidate.toJSON() });
+    this.#peer.onicecandidate = ({ candidate }) =>
+      candidate && owner.signal({ link: id, candidate: candidate.toJSON() });
     this.#peer.onconnectionstatechange = () => this.#checkHealth();
     CHANNELS.forEach(([name, options], index) => {
       const channel = this.#peer.createDataChannel(name, { ...options, negotiated: true, id: index });
@@ -105,7 +106,9 @@ export class Link {
   accept({ description, restarts = 0, isBroken, candidate }: Signal): void {
     if (this.#isClosed) return;
     if (isBroken && this.#isOfferer && this.#isOpen) this.#restartIce();
-    const isExpected = this.#isOfferer ? description?.type === 'answer' && restarts === this.#restarts : description?.type === 'offer';
+    const isExpected = this.#isOfferer
+      ? description?.type === 'answer' && restarts === this.#restarts
+      : description?.type === 'offer';
     if (description && isExpected && restarts > this.#described) {
       this.#described = this.#restarts = restarts;
       this.#candidates = 0;
@@ -122,7 +125,11 @@ export class Link {
   /** Says whether the message went out. */
   send(name: Channel, data: string | Uint8Array): boolean {
     const channel = this.#channels.get(name);
-    if (channel?.readyState !== 'open' || channel.bufferedAmount > (name === 'reliable' ? MAX_RELIABLE_BACKLOG : MAX_LOSSY_BACKLOG)) return false;
+    if (
+      channel?.readyState !== 'open' ||
+      channel.bufferedAmount > (name === 'reliable' ? MAX_RELIABLE_BACKLOG : MAX_LOSSY_BACKLOG)
+    )
+      return false;
     // `send` has an overload for each kind, and none for their union.
     channel.send(data as string);
     return true;
@@ -198,7 +205,8 @@ export class Link {
   }
 
   #checkOpen(): void {
-    if (this.#isOpen || this.#isClosed || [...this.#channels.values()].some(({ readyState }) => readyState !== 'open')) return;
+    if (this.#isOpen || this.#isClosed || [...this.#channels.values()].some(({ readyState }) => readyState !== 'open'))
+      return;
     this.#isOpen = true;
     clearTimeout(this.#timer);
     this.latency.start();

@@ -225,7 +225,9 @@ export class Mesh extends Emitter<MeshEvents> {
       peer.wasOpen = false;
       this.emit('leave', seat);
     } else if (this.room.isOnline && this.#player(seat)?.connected) {
-      const advice = this.#ice.configuration.iceServers?.length ? 'a firewall may block the TURN port' : 'pass `iceServers` that include a TURN relay';
+      const advice = this.#ice.configuration.iceServers?.length
+        ? 'a firewall may block the TURN port'
+        : 'pass `iceServers` that include a TURN relay';
       const message = `no way to the other player was found, directly or through a relay: ${advice}`;
       this.emit('error', new TicksealError('ice-failed', message), seat);
     }
@@ -256,7 +258,10 @@ function checkMessage(data: string | Uint8Array): void {
   const mayBeLong = typeof data === 'string' && data.length > MAX_MESSAGE_BYTES / 3;
   const length = typeof data === 'string' ? (mayBeLong ? new Blob([data]).size : 0) : data?.byteLength;
   if (!(length <= MAX_MESSAGE_BYTES)) {
-    throw new TicksealError('bad-request', `a message is a string or a Uint8Array of at most ${MAX_MESSAGE_BYTES} bytes: split it, or use JSON.stringify`);
+    throw new TicksealError(
+      'bad-request',
+      `a message is a string or a Uint8Array of at most ${MAX_MESSAGE_BYTES} bytes: split it, or use JSON.stringify`,
+    );
   }
 }
 
@@ -264,6 +269,10 @@ function checkConfiguration(configuration: RTCConfiguration): void {
   try {
     new RTCPeerConnection(configuration).close();
   } catch (cause) {
-    throw new TicksealError('ice-failed', `WebRTC cannot be used (${String(cause)}): check \`iceServers\`, and that the browser allows WebRTC`, { cause });
+    throw new TicksealError(
+      'ice-failed',
+      `WebRTC cannot be used (${String(cause)}): check \`iceServers\`, and that the browser allows WebRTC`,
+      { cause },
+    );
   }
 }

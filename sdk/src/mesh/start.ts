@@ -8,7 +8,10 @@ export function agreeOnStart(mesh: Mesh, timeoutMs: number): Promise<Round> {
   const stops: (() => void)[] = [];
   const started = new Promise<Round>((resolve, reject) => {
     let isAgreed = false;
-    let timer = setTimeout(() => reject(new TicksealError('timeout', 'the room was not full and ready in time: invite more players')), timeoutMs);
+    let timer = setTimeout(
+      () => reject(new TicksealError('timeout', 'the room was not full and ready in time: invite more players')),
+      timeoutMs,
+    );
     const updateReady = (): void => {
       const { players, size, round } = room.state;
       // After a round, `ready` also opens a room that has lost a player.

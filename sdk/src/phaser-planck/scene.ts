@@ -6,7 +6,9 @@ const SEAT_COLORS = [0xff6b57, 0x4db5ff, 0xffd23f, 0x7ee081, 0xc38bff, 0xff8fc7,
 const NEUTRAL_COLOR = 0xe8e8e8;
 
 /** For a game from `definePlanckGame`. It scales metres to pixels, and draws each body as its shape unless told otherwise. */
-export abstract class PlanckMultiplayerScene<State extends { world: World } = { world: World }> extends MultiplayerScene<State> {
+export abstract class PlanckMultiplayerScene<
+  State extends { world: World } = { world: World },
+> extends MultiplayerScene<State> {
   /** Pixels in a metre. As in Phaser, y grows downwards, so gravity is positive. */
   protected override pixelsPerUnit = 40;
 
@@ -14,7 +16,9 @@ export abstract class PlanckMultiplayerScene<State extends { world: World } = { 
     const [width, height] = [2 * body.halfWidth * this.pixelsPerUnit, 2 * body.halfHeight * this.pixelsPerUnit];
     if (width === 0) return undefined;
     const color = this.colorOf(body);
-    return body.shape === 'circle' ? this.add.circle(0, 0, width / 2, color) : this.add.rectangle(0, 0, width, height, color);
+    return body.shape === 'circle'
+      ? this.add.circle(0, 0, width / 2, color)
+      : this.add.rectangle(0, 0, width, height, color);
   }
 
   /** By default, one colour for each seat, and grey. */

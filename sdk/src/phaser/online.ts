@@ -2,7 +2,15 @@
 
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
-import { type Ending, type Game, type Impairment, Match, type MatchOptions, rulesFor, type Upload } from '../match/index.js';
+import {
+  type Ending,
+  type Game,
+  type Impairment,
+  Match,
+  type MatchOptions,
+  rulesFor,
+  type Upload,
+} from '../match/index.js';
 import { Mesh, type MeshOptions } from '../mesh/index.js';
 import { type EntryOptions, Room, type Round, type Rules } from '../rooms/index.js';
 
@@ -10,7 +18,8 @@ import { type EntryOptions, Room, type Round, type Rules } from '../rooms/index.
 const LINK_TIMEOUT_MS = 5000;
 
 export interface SceneOptions
-  extends Omit<EntryOptions, 'game' | 'version'>,
+  extends
+    Omit<EntryOptions, 'game' | 'version'>,
     MeshOptions,
     Pick<MatchOptions, 'debug' | 'inputDelay' | 'history' | 'drawDelayMs' | 'whenHidden'> {
   /** The room to join, or to open. Without one, a quick match with strangers. */
@@ -63,13 +72,20 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     if (!room?.isOnline && this.#phase === 'lobby') return { phase: 'connecting', text: 'Connecting…' };
     if (room && (this.#phase === 'lobby' || !match)) {
       const { players, size } = room.state;
-      return { phase: 'waiting', text: players.length < size ? `Waiting for players: ${players.length} of ${size}` : 'Waiting until all are ready' };
+      return {
+        phase: 'waiting',
+        text:
+          players.length < size ? `Waiting for players: ${players.length} of ${size}` : 'Waiting until all are ready',
+      };
     }
     if (match && match.time < 0) return { phase: 'countdown', text: `${Math.ceil(-match.time / 1000)}` };
     const statistics = match?.statistics();
     if (statistics?.isStalled) return { phase: 'stalled', text: 'Waiting for the others…' };
     // A page that is only a moment behind is not shown as catching up.
-    const isFarBehind = match && statistics?.isCatchingUp && match.time - (statistics.tick * match.header.body.rules.tickMicros) / 1000 > 500;
+    const isFarBehind =
+      match &&
+      statistics?.isCatchingUp &&
+      match.time - (statistics.tick * match.header.body.rules.tickMicros) / 1000 > 500;
     return isFarBehind ? { phase: 'catching-up', text: 'Catching up…' } : { phase: 'playing', text: '' };
   }
 
@@ -95,7 +111,9 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     const { game, options } = this;
     const settings = { size: options.players ?? 2, rules: rulesFor(game, options.rules) };
     const entry = { ...options, game: game.name, version: game.version, room: settings };
-    const room = (this.room = await (options.code ? Room.join({ ...entry, code: options.code }) : Room.quickMatch(entry)));
+    const room = (this.room = await (options.code
+      ? Room.join({ ...entry, code: options.code })
+      : Room.quickMatch(entry)));
     if (this.#hasLeft) return room.leave();
     room.on('closed', (reason) => {
       this.#removal = reason;
@@ -142,7 +160,12 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     if (this.#hasLeft) return;
     this.#phase = 'match';
     const play = async (): Promise<void> => {
-      const match = await Match.start(room, round, { ...this.options, game: this.game, mesh: this.#mesh, command: this.command });
+      const match = await Match.start(room, round, {
+        ...this.options,
+        game: this.game,
+        mesh: this.#mesh,
+        command: this.command,
+      });
       if (this.#hasLeft) return void (await match.leave());
       this.match = match;
       match.impair(this.options.impairment ?? {});
@@ -153,7 +176,8 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
       this.emit('ended', ending);
       // If the server is unreachable, only the verdict is lost, and the player stays in the room.
       const tell = (upload: Upload): unknown => this.#hasLeft || this.emit('verdict', upload);
-      if (room.hasServer) match.report().then(tell, (error: TicksealError) => this.#hasLeft || this.emit('error', error));
+      if (room.hasServer)
+        match.report().then(tell, (error: TicksealError) => this.#hasLeft || this.emit('error', error));
     };
     play().catch((error: unknown) => this.#fail(error));
   }

@@ -4,7 +4,8 @@ import type { Room, TicksealError } from '../rooms/index.js';
 import { Online, type SceneOptions, type Status } from './online.js';
 
 /** Any game object that has a place. */
-export type Sprite = Phaser.GameObjects.GameObject & Pick<Phaser.GameObjects.Components.Transform, 'x' | 'y' | 'rotation'>;
+export type Sprite = Phaser.GameObjects.GameObject &
+  Pick<Phaser.GameObjects.Components.Transform, 'x' | 'y' | 'rotation'>;
 
 /**
  * A scene that plays a game online: lobby, links, rollback, and a sprite for each body of the game's view.
@@ -21,7 +22,11 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
   #statusText?: Phaser.GameObjects.Text;
 
   /** `game` has the world and its step. It is apart from the scene, so that a backend can play it without Phaser. */
-  constructor(game: Game<State>, options: SceneOptions = {}, config: string | Phaser.Types.Scenes.SettingsConfig = game.name) {
+  constructor(
+    game: Game<State>,
+    options: SceneOptions = {},
+    config: string | Phaser.Types.Scenes.SettingsConfig = game.name,
+  ) {
     super(config);
     this.#game = game;
     this.#options = options;
@@ -87,9 +92,22 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
   /** By default, shows the text in the middle of the screen. */
   protected onStatus({ text }: Status): void {
     const { width, height } = this.scale;
-    const style = { font: '24px sans-serif', align: 'center', backgroundColor: '#000000aa', padding: { x: 12, y: 8 }, wordWrap: { width: 0.8 * width } };
-    this.#statusText ??= this.add.text(0, 0, '', style).setOrigin(0.5).setScrollFactor(0).setDepth(Number.MAX_SAFE_INTEGER);
-    this.#statusText.setPosition(width / 2, height / 2).setText(text).setVisible(text !== '');
+    const style = {
+      font: '24px sans-serif',
+      align: 'center',
+      backgroundColor: '#000000aa',
+      padding: { x: 12, y: 8 },
+      wordWrap: { width: 0.8 * width },
+    };
+    this.#statusText ??= this.add
+      .text(0, 0, '', style)
+      .setOrigin(0.5)
+      .setScrollFactor(0)
+      .setDepth(Number.MAX_SAFE_INTEGER);
+    this.#statusText
+      .setPosition(width / 2, height / 2)
+      .setText(text)
+      .setVisible(text !== '');
   }
 
   #goOnline(options: SceneOptions): void {
@@ -107,7 +125,8 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
   #update(): void {
     if (!this.#online) return;
     const { status, match } = this.#online;
-    if (status.phase !== this.#status?.phase || status.text !== this.#status.text) this.onStatus((this.#status = status));
+    if (status.phase !== this.#status?.phase || status.text !== this.#status.text)
+      this.onStatus((this.#status = status));
     if (match) this.#draw(match.view());
   }
 

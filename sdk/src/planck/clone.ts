@@ -1,7 +1,26 @@
 // Teaches `deepCopy` planck's classes. It rests on the internals of one version, which the package pins.
 
 import { type Copier, copiers, type CopyOf, deepCopy } from '../game/copy.js';
-import { AABB, Body, Box, BroadPhase, Circle, Contact, ContactEdge, DynamicTree, Fixture, FixtureProxy, type Manifold, Polygon, Rot, Sweep, Transform, TreeNode, Vec2, World } from './library.js';
+import {
+  AABB,
+  Body,
+  Box,
+  BroadPhase,
+  Circle,
+  Contact,
+  ContactEdge,
+  DynamicTree,
+  Fixture,
+  FixtureProxy,
+  type Manifold,
+  Polygon,
+  Rot,
+  Sweep,
+  Transform,
+  TreeNode,
+  Vec2,
+  World,
+} from './library.js';
 
 /** A copy that goes on exactly as `world` would: with its contacts, joints, sleep, user data and listeners. */
 export function cloneWorld(world: World): World {
@@ -39,7 +58,18 @@ function registerBlank(type: { prototype: object }, ...args: unknown[]): void {
 
 // planck does not export the classes of a body's position and velocity.
 const { c_position, c_velocity } = new World().createBody() as unknown as Record<'c_position' | 'c_velocity', object>;
-for (const type of [World, FixtureProxy, Transform, Rot, Sweep, Circle, Polygon, c_position.constructor, c_velocity.constructor]) registerBlank(type);
+for (const type of [
+  World,
+  FixtureProxy,
+  Transform,
+  Rot,
+  Sweep,
+  Circle,
+  Polygon,
+  c_position.constructor,
+  c_velocity.constructor,
+])
+  registerBlank(type);
 registerBlank(Body, null, {});
 registerBlank(Fixture, null, new Circle(1), {});
 registerBlank(Box, 1, 1);
@@ -67,7 +97,10 @@ register<TreeNode<unknown>>(TreeNode, {
 
 register<Vec2>(Vec2, { create: ({ x, y }) => new Vec2(x, y), fill: () => undefined });
 
-register<AABB>(AABB, { create: ({ lowerBound, upperBound }) => new AABB(lowerBound, upperBound), fill: () => undefined });
+register<AABB>(AABB, {
+  create: ({ lowerBound, upperBound }) => new AABB(lowerBound, upperBound),
+  fill: () => undefined,
+});
 
 interface Edge {
   contact: ContactInternals;

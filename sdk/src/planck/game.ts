@@ -1,7 +1,16 @@
 import { TicksealError } from '../error.js';
 import { type BodyFields, defineGame, type Game, type Step } from '../game/game.js';
 import { withWatch } from '../game/watch.js';
-import { type Body, type CircleShape, type Contact, type ContactImpulse, isPlanckExact, type Manifold, type PolygonShape, type World } from './library.js';
+import {
+  type Body,
+  type CircleShape,
+  type Contact,
+  type ContactImpulse,
+  isPlanckExact,
+  type Manifold,
+  type PolygonShape,
+  type World,
+} from './library.js';
 import { bodiesOf } from './outline.js';
 
 /** Ids below this are left for the bodies of the game's own `view`. */
@@ -18,7 +27,12 @@ export interface PlanckGame<State extends { world: World }> extends Omit<Game<St
   postSolve?(state: State, contact: Contact, step: Step, impulse: ContactImpulse): void;
 }
 
-const HOOKS = { 'begin-contact': 'beginContact', 'end-contact': 'endContact', 'pre-solve': 'preSolve', 'post-solve': 'postSolve' } as const;
+const HOOKS = {
+  'begin-contact': 'beginContact',
+  'end-contact': 'endContact',
+  'pre-solve': 'preSolve',
+  'post-solve': 'postSolve',
+} as const;
 
 /** These fields are copied with their owners, and so roll back. */
 type Numbered<Owner> = Owner & { ticksealId?: number };
@@ -26,7 +40,8 @@ type Numbered<Owner> = Owner & { ticksealId?: number };
 /** Makes a `Game`. Its view has each body whose newest fixture is a circle or a polygon, with the `kind`, `seat` and `value` of its user data. */
 export function definePlanckGame<State extends { world: World }>(game: PlanckGame<State>): Game<State, State> {
   if (!isPlanckExact()) {
-    const message = "planck was loaded before 'tickseal/planck', so browsers would disagree on it: import planck's classes from 'tickseal/planck' everywhere";
+    const message =
+      "planck was loaded before 'tickseal/planck', so browsers would disagree on it: import planck's classes from 'tickseal/planck' everywhere";
     throw new TicksealError('game-failed', message);
   }
   return {
@@ -52,7 +67,8 @@ function listen<State extends { world: World }>(game: PlanckGame<State>, state: 
   const listeners = Object.entries(HOOKS)
     .filter(([, hook]) => hook in game)
     .map(([name, hook]) => {
-      const listener = (contact: Contact, more?: never): void => withWatch(true, () => game[hook]?.(state, contact, step, more!));
+      const listener = (contact: Contact, more?: never): void =>
+        withWatch(true, () => game[hook]?.(state, contact, step, more!));
       return [name as 'begin-contact', listener] as const;
     });
   for (const [name, listener] of listeners) world.on(name, listener);
@@ -62,7 +78,8 @@ function listen<State extends { world: World }>(game: PlanckGame<State>, state: 
 function numberBodies(world: Numbered<World>): void {
   // New bodies are at the head of the list.
   const fresh: Numbered<Body>[] = [];
-  for (let body: Numbered<Body> | null = world.getBodyList(); body && !body.ticksealId; body = body.getNext()) fresh.push(body);
+  for (let body: Numbered<Body> | null = world.getBodyList(); body && !body.ticksealId; body = body.getNext())
+    fresh.push(body);
   for (const body of fresh.reverse()) body.ticksealId = world.ticksealId = (world.ticksealId ?? FIRST_ID - 1) + 1;
 }
 
@@ -70,12 +87,27 @@ function viewOf(body: Numbered<Body>): BodyFields[] {
   const shape = body.getFixtureList()?.getShape();
   const isCircle = shape?.getType() === 'circle';
   if (!isCircle && shape?.getType() !== 'polygon') return [];
-  let [halfWidth, halfHeight] = isCircle ? [(shape as CircleShape).getRadius(), (shape as CircleShape).getRadius()] : [0, 0];
+  let [halfWidth, halfHeight] = isCircle
+    ? [(shape as CircleShape).getRadius(), (shape as CircleShape).getRadius()]
+    : [0, 0];
   for (const { x, y } of isCircle ? [] : (shape as PolygonShape).m_vertices) {
     halfWidth = Math.max(halfWidth, Math.abs(x));
     halfHeight = Math.max(halfHeight, Math.abs(y));
   }
   const { kind, seat, value } = (body.getUserData() ?? {}) as Partial<BodyFields>;
   const { x, y } = body.getPosition();
-  return [{ id: body.ticksealId ?? 0, kind, seat, value, shape: isCircle ? 'circle' : 'box', x, y, angle: body.getAngle(), halfWidth, halfHeight }];
+  return [
+    {
+      id: body.ticksealId ?? 0,
+      kind,
+      seat,
+      value,
+      shape: isCircle ? 'circle' : 'box',
+      x,
+      y,
+      angle: body.getAngle(),
+      halfWidth,
+      halfHeight,
+    },
+  ];
 }

@@ -18,7 +18,11 @@ function register<Value>(type: { prototype: Value }, describe: (value: Value) =>
   outliners.set(type.prototype, describe);
 }
 
-register(planck.World, (world) => ({ gravity: world.getGravity(), bodies: bodiesOf(world), joints: listFrom(world.getJointList()) }));
+register(planck.World, (world) => ({
+  gravity: world.getGravity(),
+  bodies: bodiesOf(world),
+  joints: listFrom(world.getJointList()),
+}));
 
 register(planck.Body, (body) => ({
   type: body.getType(),
@@ -35,7 +39,31 @@ register(planck.Fixture, (fixture) => ({ body: fixture.getBody(), userData: fixt
 
 register(planck.Contact, (contact) => ({ fixtures: [contact.getFixtureA(), contact.getFixtureB()] }));
 
-const { DistanceJoint, FrictionJoint, GearJoint, MotorJoint, MouseJoint, PrismaticJoint, PulleyJoint, RevoluteJoint, RopeJoint, WeldJoint, WheelJoint } = planck;
-for (const type of [DistanceJoint, FrictionJoint, GearJoint, MotorJoint, MouseJoint, PrismaticJoint, PulleyJoint, RevoluteJoint, RopeJoint, WeldJoint, WheelJoint]) {
+const {
+  DistanceJoint,
+  FrictionJoint,
+  GearJoint,
+  MotorJoint,
+  MouseJoint,
+  PrismaticJoint,
+  PulleyJoint,
+  RevoluteJoint,
+  RopeJoint,
+  WeldJoint,
+  WheelJoint,
+} = planck;
+for (const type of [
+  DistanceJoint,
+  FrictionJoint,
+  GearJoint,
+  MotorJoint,
+  MouseJoint,
+  PrismaticJoint,
+  PulleyJoint,
+  RevoluteJoint,
+  RopeJoint,
+  WeldJoint,
+  WheelJoint,
+]) {
   register<planck.Joint>(type, (joint) => ({ type: joint.getType(), userData: joint.getUserData() }));
 }

@@ -27,7 +27,12 @@ export class DeepstreamSocket {
           clearTimeout(timer);
           resolve(socket);
         } else if (topic === Topic.auth) {
-          fail(new TicksealError('refused', 'the server refused the login: log in again, and pass what it expects as `login`'));
+          fail(
+            new TicksealError(
+              'refused',
+              'the server refused the login: log in again, and pass what it expects as `login`',
+            ),
+          );
         }
       };
     });
@@ -42,7 +47,8 @@ export class DeepstreamSocket {
     }
     this.#socket.binaryType = 'arraybuffer';
     this.#socket.onopen = () => this.send({ topic: Topic.connection, action: ConnectionAction.challenge });
-    this.#socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => decode(new Uint8Array(data)).forEach((message) => this.onmessage?.(message));
+    this.#socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) =>
+      decode(new Uint8Array(data)).forEach((message) => this.onmessage?.(message));
     // A close always follows an error.
     this.#socket.onerror = () => undefined;
     this.#socket.onclose = () => this.onlost?.(unreachable(url));
@@ -59,5 +65,8 @@ export class DeepstreamSocket {
 }
 
 function unreachable(url: string | URL): TicksealError {
-  return new TicksealError('unreachable', `the connection to ${url} failed: check the URL, that the server runs, and that it allows this page's origin`);
+  return new TicksealError(
+    'unreachable',
+    `the connection to ${url} failed: check the URL, that the server runs, and that it allows this page's origin`,
+  );
 }

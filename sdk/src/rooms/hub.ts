@@ -46,7 +46,12 @@ class HubConnection extends Connection {
     } else if (topic === Topic.rpc && action === RpcAction.requestError) {
       waiter?.reject(refusal(JSON.parse(data)));
     } else if (topic === Topic.rpc && action !== RpcAction.accept) {
-      waiter?.reject(new TicksealError('refused', `the server does not allow ${name}: check its permissions, and that it is a tickseal`));
+      waiter?.reject(
+        new TicksealError(
+          'refused',
+          `the server does not allow ${name}: check its permissions, and that it is a tickseal`,
+        ),
+      );
     }
   }
 }

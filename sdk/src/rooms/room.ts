@@ -70,7 +70,8 @@ export class Room extends Emitter<RoomEvents> {
         return await new Room(options).#enter('quickMatch', { room: options.room });
       } catch (error) {
         // Where a page coordinates the room, it may fill between being found and being entered.
-        if (tries === QUICK_MATCH_TRIES || !['room-full', 'in-progress'].includes((error as TicksealError).code)) throw error;
+        if (tries === QUICK_MATCH_TRIES || !['room-full', 'in-progress'].includes((error as TicksealError).code))
+          throw error;
       }
     }
   }
@@ -153,7 +154,8 @@ export class Room extends Emitter<RoomEvents> {
 
   async #request(verb: Verb, argument: unknown): Promise<void> {
     if (this.#isClosed) throw new TicksealError('closed', 'this player is no longer in the room');
-    if (!this.#connection) throw new TicksealError('unreachable', 'the room is reconnecting: try again when `isOnline` is true');
+    if (!this.#connection)
+      throw new TicksealError('unreachable', 'the room is reconnecting: try again when `isOnline` is true');
     await this.#connection.request(verb, argument);
   }
 
@@ -172,7 +174,12 @@ export class Room extends Emitter<RoomEvents> {
         this.#clock.settle();
       }
       const { name, metadata } = this.#state?.players.find(({ seat }) => seat === this.#seat) ?? this.#options;
-      const player = { name, metadata, key: this.key.publicKey, proof: this.key.prove(await connection.request('challenge')) };
+      const player = {
+        name,
+        metadata,
+        key: this.key.publicKey,
+        proof: this.key.prove(await connection.request('challenge')),
+      };
       const entry = { protocol: PROTOCOL, game, version, code, room, player };
       const welcome = await connection.request<Welcome>(verb, entry);
       if (this.#isClosed || (this.#state && welcome.seat !== this.#seat)) {

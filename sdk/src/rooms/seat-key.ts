@@ -43,5 +43,7 @@ export class SeatKey {
 }
 
 export function isProof(proof: string, publicKey: string, challenge: string): boolean {
-  return ed25519.verify(hexToBytes(proof), utf8ToBytes(`${SEAT_PROOF_DOMAIN}\n${challenge}`), hexToBytes(publicKey), { zip215: false });
+  return ed25519.verify(hexToBytes(proof), utf8ToBytes(`${SEAT_PROOF_DOMAIN}\n${challenge}`), hexToBytes(publicKey), {
+    zip215: false,
+  });
 }

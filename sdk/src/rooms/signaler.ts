@@ -47,12 +47,15 @@ export abstract class Connection extends Emitter<ConnectionEvents> {
   async request<Result = null>(verb: string, argument: unknown = null): Promise<Result> {
     if (this.#failure) throw this.#failure;
     const [id, json] = [`${++this.#requests}`, toJson(argument)];
-    const timer = setTimeout(() => this.fail(new TicksealError('unreachable', 'the room does not answer: check the network')), TIMEOUT_MS);
+    const timer = setTimeout(
+      () => this.fail(new TicksealError('unreachable', 'the room does not answer: check the network')),
+      TIMEOUT_MS,
+    );
     try {
-      return (await new Promise((resolve, reject) => {
+      return await new Promise((resolve, reject) => {
         this.#waiters.set(id, { resolve, reject });
         this.transmit(id, verb, json);
-      }));
+      });
     } finally {
       clearTimeout(timer);
       this.#waiters.delete(id);

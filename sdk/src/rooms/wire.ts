@@ -47,7 +47,8 @@ export function encode(message: Message): Uint8Array<ArrayBuffer> {
 /** deepstream's own server puts several messages in one frame. */
 export function decode(frame: Uint8Array): Message[] {
   const messages: Message[] = [];
-  for (const reader = new PbfReader(frame); reader.pos < reader.length; ) messages.push(decodeEnvelope(reader.readBytes()));
+  for (const reader = new PbfReader(frame); reader.pos < reader.length;)
+    messages.push(decodeEnvelope(reader.readBytes()));
   return messages;
 }
 

@@ -1,7 +1,16 @@
 import { hexToBytes } from '@noble/hashes/utils.js';
 import { TicksealError } from '../error.js';
 import { type Body, decodeBodies } from '../game/bodies.js';
-import { ABI_VERSION, AWAY, BODY_BYTES, LEFT, MAX_BODIES, MAX_RESULT_BYTES, PRESENT, SHAPE_EVENT } from '../generated/sim.js';
+import {
+  ABI_VERSION,
+  AWAY,
+  BODY_BYTES,
+  LEFT,
+  MAX_BODIES,
+  MAX_RESULT_BYTES,
+  PRESENT,
+  SHAPE_EVENT,
+} from '../generated/sim.js';
 import { inputAt, type ReplayLog } from './replay-log.js';
 
 /** The game module ABI. */
@@ -133,5 +142,9 @@ export class Playback {
 }
 
 function failure(what: string, cause: unknown): TicksealError {
-  return new TicksealError('game-failed', `the game ${what}: ${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+  return new TicksealError(
+    'game-failed',
+    `the game ${what}: ${cause instanceof Error ? cause.message : String(cause)}`,
+    { cause },
+  );
 }

@@ -1,5 +1,15 @@
 import { TicksealError } from '../error.js';
-import { FORMAT, MAX_COMMAND_BYTES, MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_LINES, MAX_SEATS, MAX_TICK_MICROS, MAX_TICKS, MIN_TICK_MICROS } from '../generated/sim.js';
+import {
+  FORMAT,
+  MAX_COMMAND_BYTES,
+  MAX_FILE_BYTES,
+  MAX_LINE_BYTES,
+  MAX_LINES,
+  MAX_SEATS,
+  MAX_TICK_MICROS,
+  MAX_TICKS,
+  MIN_TICK_MICROS,
+} from '../generated/sim.js';
 
 /** What a replay says was played. Nothing in it has been checked. */
 export interface ReplayLog {
@@ -73,9 +83,11 @@ export function inputAt(log: ReplayLog, seat: number, tick: number): string {
 
 async function* linesOf(file: Blob): AsyncGenerator<string[]> {
   const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  const bytes = first === 0x1f && second === 0x8b ? file.stream().pipeThrough(new DecompressionStream('gzip')) : file.stream();
+  const bytes =
+    first === 0x1f && second === 0x8b ? file.stream().pipeThrough(new DecompressionStream('gzip')) : file.stream();
   const [reader, decoder] = [bytes.getReader(), new TextDecoder()];
-  const read = (): Promise<ReadableStreamReadResult<Uint8Array>> => reader.read().catch(() => Promise.reject(new CutOff('the file is cut off or damaged')));
+  const read = (): Promise<ReadableStreamReadResult<Uint8Array>> =>
+    reader.read().catch(() => Promise.reject(new CutOff('the file is cut off or damaged')));
   let [rest, size] = ['', 0];
   try {
     for (let chunk = await read(); !chunk.done; chunk = await read()) {
@@ -109,15 +121,35 @@ function fields(value: unknown): Fields {
 function readHeader(line: Fields): ReplayLog {
   const { format, seed, seats, rules = line.log } = fields(line.log ?? fields(line.header).body);
   const { module, options, tickMicros, mode } = fields(rules);
-  if (typeof format === 'number' && format > FORMAT) throw new Error(`it has format ${format}, and only ${FORMAT} is known here`);
+  if (typeof format === 'number' && format > FORMAT)
+    throw new Error(`it has format ${format}, and only ${FORMAT} is known here`);
   const count = Array.isArray(seats) ? seats.length : seats;
-  const isSound = format === FORMAT && typeof module === 'string' && typeof options === 'string' && typeof seed === 'string' && /^[0-9a-f]{64}$/.test(seed);
-  if (!isSound || !isWithin(count, 1, MAX_SEATS) || !isWithin(tickMicros, MIN_TICK_MICROS, MAX_TICK_MICROS)) throw new Error('it is not a header');
+  const isSound =
+    format === FORMAT &&
+    typeof module === 'string' &&
+    typeof options === 'string' &&
+    typeof seed === 'string' &&
+    /^[0-9a-f]{64}$/.test(seed);
+  if (!isSound || !isWithin(count, 1, MAX_SEATS) || !isWithin(tickMicros, MIN_TICK_MICROS, MAX_TICK_MICROS))
+    throw new Error('it is not a header');
   const names = Array.from({ length: count }, (_, seat) => {
     const { name } = fields(fields(seats)[seat]);
     return typeof name === 'string' ? name : '';
   });
-  return { module, options, seed, tickMicros, mode: typeof mode === 'string' ? mode : null, names, ticks: 0, inputs: names.map(() => []), checkpoints: [], sealLines: [], isClosed: false, flaw: null };
+  return {
+    module,
+    options,
+    seed,
+    tickMicros,
+    mode: typeof mode === 'string' ? mode : null,
+    names,
+    ticks: 0,
+    inputs: names.map(() => []),
+    checkpoints: [],
+    sealLines: [],
+    isClosed: false,
+    flaw: null,
+  };
 }
 
 function addLine(log: ReplayLog, line: Fields, number: number): void {
@@ -126,7 +158,8 @@ function addLine(log: ReplayLog, line: Fields, number: number): void {
     const { tick, inputs } = fields(line.seal);
     if (tick !== log.ticks + 1) throw new Error(`it is not the seal of tick ${log.ticks + 1}`);
     if (tick > MAX_TICKS) throw new Error(`a match has at most ${MAX_TICKS} ticks`);
-    if (!Array.isArray(inputs) || inputs.length !== log.names.length || !inputs.every(isInput)) throw new Error('it does not have one input for each seat');
+    if (!Array.isArray(inputs) || inputs.length !== log.names.length || !inputs.every(isInput))
+      throw new Error('it does not have one input for each seat');
     log.ticks = tick;
     log.sealLines.push(number);
     log.inputs.forEach((runs, seat) => {
@@ -135,7 +168,8 @@ function addLine(log: ReplayLog, line: Fields, number: number): void {
     });
   } else if (line.checkpoint ?? line.claim) {
     const { tick, seat = null, state } = fields(line.claim ?? fields(line.checkpoint).body);
-    if (tick === log.ticks && typeof state === 'string' && (seat === null || isWithin(seat, 0, log.names.length - 1))) log.checkpoints.push({ tick, seat, state });
+    if (tick === log.ticks && typeof state === 'string' && (seat === null || isWithin(seat, 0, log.names.length - 1)))
+      log.checkpoints.push({ tick, seat, state });
   } else if (line.close) {
     if (fields(fields(line.close).body).tick !== log.ticks) throw new Error(`it is not the close of tick ${log.ticks}`);
     log.isClosed = true;

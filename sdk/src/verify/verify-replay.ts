@@ -25,7 +25,11 @@ let verifier: Promise<unknown> | undefined;
  * Checks a replay's chain and signatures, and plays it again on `game`. `file` is the replay itself, not
  * its path. The thread is busy meanwhile.
  */
-export async function verifyReplay(file: string | Uint8Array | ArrayBuffer | Blob, game: Game, { trust }: VerifyOptions = {}): Promise<Report> {
+export async function verifyReplay(
+  file: string | Uint8Array | ArrayBuffer | Blob,
+  game: Game,
+  { trust }: VerifyOptions = {},
+): Promise<Report> {
   const id = gameId(game);
   if (trust && !(Array.isArray(trust) && trust.every((key) => /^[0-9a-f]{64}$/.test(key)))) {
     throw new TicksealError('bad-request', 'trust is a list of keys in hexadecimal, as /v1/keys gives them');
@@ -35,10 +39,17 @@ export async function verifyReplay(file: string | Uint8Array | ArrayBuffer | Blo
   try {
     report = JSON.parse(verify(new Uint8Array(bytes), new ScriptEngine(game), JSON.stringify(trust))) as Report;
   } catch (cause) {
-    throw new TicksealError('bad-replay', `this is not a replay (${(cause as Error).message}): pass the contents of the file`, { cause });
+    throw new TicksealError(
+      'bad-replay',
+      `this is not a replay (${(cause as Error).message}): pass the contents of the file`,
+      { cause },
+    );
   }
   if (report.module !== null && report.module !== id && report.verdict !== 'tampered') {
-    throw new TicksealError('version-mismatch', `the replay is of ${report.module}, not of ${id}: pass the game that it was played with`);
+    throw new TicksealError(
+      'version-mismatch',
+      `the replay is of ${report.module}, not of ${id}: pass the game that it was played with`,
+    );
   }
   return report;
 }
@@ -47,10 +58,14 @@ async function loadVerifier(): Promise<unknown> {
   const url = new URL('../match/generated/verifier_bg.wasm', import.meta.url);
   try {
     // Node cannot fetch a file.
-    const fs = url.protocol === 'file:' && (globalThis as unknown as { process: NodeProcess }).process.getBuiltinModule('node:fs/promises');
+    const fs =
+      url.protocol === 'file:' &&
+      (globalThis as unknown as { process: NodeProcess }).process.getBuiltinModule('node:fs/promises');
     return await initVerifier(fs ? { module_or_path: await fs.readFile(url) } : undefined);
   } catch (cause) {
     verifier = undefined;
-    throw new TicksealError('unreachable', 'the verifier could not be loaded: keep verifier_bg.wasm beside the SDK', { cause });
+    throw new TicksealError('unreachable', 'the verifier could not be loaded: keep verifier_bg.wasm beside the SDK', {
+      cause,
+    });
   }
 }

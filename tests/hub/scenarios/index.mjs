@@ -45,7 +45,11 @@ export async function play(title, Client, urls, id) {
     open: (client, name) => client.record.getRecord(name).whenReady(),
 
     /** What a promise is rejected with, or `'ok'`. */
-    outcome: (promise) => promise.then(() => 'ok', (error) => error),
+    outcome: (promise) =>
+      promise.then(
+        () => 'ok',
+        (error) => error,
+      ),
   };
   try {
     return JSON.parse(JSON.stringify(await scenarios[title].run(kit)));

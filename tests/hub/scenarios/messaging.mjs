@@ -3,7 +3,9 @@ export default {
     async run({ id, connect, settle }) {
       const [ann, bob] = [await connect(), await connect()];
       const seen = [[], []];
-      [ann, bob].forEach((client, place) => client.event.subscribe(id, (data) => seen[place].push(data === undefined ? 'nothing' : data)));
+      [ann, bob].forEach((client, place) =>
+        client.event.subscribe(id, (data) => seen[place].push(data === undefined ? 'nothing' : data)),
+      );
       await settle(ann, bob);
       for (const data of [{ a: [1] }, 'é', 0, false, null, undefined]) ann.event.emit(id, data);
       await settle(ann, bob);
@@ -70,7 +72,11 @@ export default {
       const before = await outcome(rpc.make(id, {}));
       provider.rpc.provide(id, ({ a, b }, response) => (b ? response.send(a / b) : response.error({ why: 'zero' })));
       await settle(provider);
-      const during = [await rpc.make(id, { a: 6, b: 3 }), await outcome(rpc.make(id, { a: 1, b: 0 })), await provider.rpc.make(id, { a: 0, b: 1 })];
+      const during = [
+        await rpc.make(id, { a: 6, b: 3 }),
+        await outcome(rpc.make(id, { a: 1, b: 0 })),
+        await provider.rpc.make(id, { a: 0, b: 1 }),
+      ];
       provider.rpc.unprovide(id);
       await settle(provider);
       return [before, during, await outcome(rpc.make(id, {}))];
@@ -82,7 +88,9 @@ export default {
     async run({ id, connect, settle, outcome }) {
       const [even, odd, { rpc }] = [await connect(), await connect(), await connect()];
       [even, odd].forEach((provider, remainder) => {
-        provider.rpc.provide(id, ({ n }, response) => (n % 2 === remainder ? response.send(remainder) : response.reject()));
+        provider.rpc.provide(id, ({ n }, response) =>
+          n % 2 === remainder ? response.send(remainder) : response.reject(),
+        );
       });
       await settle(even, odd);
       const answers = await Promise.all([0, 1, 2, 3, 4, 5].map((n) => rpc.make(id, { n })));
@@ -125,7 +133,10 @@ export default {
     async run({ id, connect }) {
       for (const letter of 'qzamcxbz') await connect(`${id}-${letter}`);
       const users = await (await connect()).presence.getAll();
-      return users.filter((user) => user.startsWith(`${id}-`)).map((user) => user.at(-1)).join('');
+      return users
+        .filter((user) => user.startsWith(`${id}-`))
+        .map((user) => user.at(-1))
+        .join('');
     },
     result: 'qzamcxb',
   },

@@ -3,7 +3,12 @@ export default {
     async run({ id, connect, outcome }) {
       const [owner, other] = [await connect(id), await connect()];
       const write = (client, motto) => outcome(client.record.setDataWithAck(`profile/${id}`, { motto }));
-      return [await write(owner, 'hi'), await write(owner, 7), await write(other, 'ho'), await other.record.snapshot(`profile/${id}`)];
+      return [
+        await write(owner, 'hi'),
+        await write(owner, 7),
+        await write(other, 'ho'),
+        await other.record.snapshot(`profile/${id}`),
+      ];
     },
     result: ['ok', 'MESSAGE_DENIED', 'MESSAGE_DENIED', { motto: 'hi' }],
   },

@@ -35,7 +35,15 @@ export default {
   'paths are read as the client reads them': {
     async run({ id, connect }) {
       const { record } = await connect();
-      const cases = [[{}, 'a.0'], [{}, 'a[2]'], [{ a: 3 }, 'a.b'], [{}, ' a .. b '], [[1], '1'], [[1], '[1]'], [{}, 'a[0][1].b']];
+      const cases = [
+        [{}, 'a.0'],
+        [{}, 'a[2]'],
+        [{ a: 3 }, 'a.b'],
+        [{}, ' a .. b '],
+        [[1], '1'],
+        [[1], '[1]'],
+        [{}, 'a[0][1].b'],
+      ];
       const results = [];
       for (const [before, path] of cases) {
         await record.setDataWithAck(id, before);
@@ -44,7 +52,15 @@ export default {
       }
       return results;
     },
-    result: [{ a: { 0: 7 } }, { a: [null, null, 7] }, { a: { b: 7 } }, { a: { b: 7 } }, [1, 7], [1], { a: [[null, { b: 7 }]] }],
+    result: [
+      { a: { 0: 7 } },
+      { a: [null, null, 7] },
+      { a: { b: 7 } },
+      { a: { b: 7 } },
+      [1, 7],
+      [1],
+      { a: [[null, { b: 7 }]] },
+    ],
   },
 
   'has, head and snapshot create nothing': {
@@ -71,7 +87,11 @@ export default {
       await until(() => seen.length === 3);
       return seen;
     },
-    result: [['a', 'b'], ['a', 'c', 'b'], ['c', 'b']],
+    result: [
+      ['a', 'b'],
+      ['a', 'c', 'b'],
+      ['c', 'b'],
+    ],
   },
 
   'a deleted record is gone for everyone, and can be made again': {

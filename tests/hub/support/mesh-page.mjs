@@ -30,7 +30,9 @@ export async function joinMesh({ hubUrl, roomId, uuid, size, iceServers }) {
     };
     const room = open(`room_${roomId}`, merge);
     keep(room, merge, () => ({ peers: [{ username: uuid, uuid, ready: true }] }))();
-    return new Promise((resolve) => room.subscribe(({ peers }) => peers?.length === size && resolve(peers.map((peer) => peer.uuid))));
+    return new Promise((resolve) =>
+      room.subscribe(({ peers }) => peers?.length === size && resolve(peers.map((peer) => peer.uuid))),
+    );
   }
 
   async function link(own, other) {
@@ -50,7 +52,8 @@ export async function joinMesh({ hubUrl, roomId, uuid, size, iceServers }) {
     const channel = connection.createDataChannel('mesh', { negotiated: true, id: 0 });
     channel.onopen = () => channel.send(uuid);
     const greeting = new Promise((resolve) => (channel.onmessage = ({ data }) => resolve(data)));
-    connection.onicecandidate = ({ candidate }) => candidate && (mine[`iceCandidates${side}`].push(JSON.stringify(candidate)), publish());
+    connection.onicecandidate = ({ candidate }) =>
+      candidate && (mine[`iceCandidates${side}`].push(JSON.stringify(candidate)), publish());
     const describe = async () => {
       await connection.setLocalDescription();
       Object.assign(mine, { status: side, [says]: connection.localDescription.sdp });

@@ -88,7 +88,11 @@ export class Wire {
   }
 
   async openRecord(name) {
-    await this.ask('RECORD.SUBSCRIBECREATEANDREAD', { names: [name], correlationId: '0' }, 'RECORD.SUBSCRIBECREATEANDREAD');
+    await this.ask(
+      'RECORD.SUBSCRIBECREATEANDREAD',
+      { names: [name], correlationId: '0' },
+      'RECORD.SUBSCRIBECREATEANDREAD',
+    );
     return this.expect('RECORD.READ_RESPONSE');
   }
 

@@ -22,8 +22,14 @@ export async function startWriters(t, nodes) {
     wire.onMessage = (bytes) => {
       const { kind, name, version, path, data } = decode(bytes);
       const copy = held[name];
-      assert.ok(kind === 'RECORD.PATCH' ? version === copy.version + 1 : version > copy.version, `${kind} ${version} after ${copy.version}`);
-      held[name] = { version, data: kind === 'RECORD.PATCH' ? Object.assign(copy.data, { [path]: JSON.parse(data) }) : JSON.parse(data) };
+      assert.ok(
+        kind === 'RECORD.PATCH' ? version === copy.version + 1 : version > copy.version,
+        `${kind} ${version} after ${copy.version}`,
+      );
+      held[name] = {
+        version,
+        data: kind === 'RECORD.PATCH' ? Object.assign(copy.data, { [path]: JSON.parse(data) }) : JSON.parse(data),
+      };
     };
     copies.set(node, held);
   }
@@ -32,7 +38,14 @@ export async function startWriters(t, nodes) {
     const [wire, tally] = [await Wire.logIn(node), tallies.get(node)];
     while (running) {
       const [place, path] = [keys % RECORDS.length, `k${keys++}`];
-      wire.send('RECORD.PATCH', { name: RECORDS[place], version: -1, path, data: '1', isWriteAck: true, correlationId: path });
+      wire.send('RECORD.PATCH', {
+        name: RECORDS[place],
+        version: -1,
+        path,
+        data: '1',
+        isWriteAck: true,
+        correlationId: path,
+      });
       const answer = await wire.nextBytes().then(decode, () => null);
       if (!answer) return;
       if (answer.kind === 'RECORD.WRITE_ACKNOWLEDGEMENT') (acknowledged[place].push(path), tally.done++);
@@ -58,9 +71,20 @@ export async function startWriters(t, nodes) {
       const versions = () => among.map((node) => RECORDS.map((name) => copies.get(node)[name].version).join());
       await until('the subscribers to agree', () => new Set(versions()).size === 1);
       const stored = await api(among[0], ...RECORDS.map(readItem));
-      stored.forEach(({ data }, place) => assert.deepEqual(acknowledged[place].filter((key) => !data[key]), []));
-      await until('the last version', () => versions().every((text) => text === stored.map(({ version }) => version).join()));
-      for (const node of among) assert.deepEqual(RECORDS.map((name) => copies.get(node)[name].data), stored.map(({ data }) => data));
+      stored.forEach(({ data }, place) =>
+        assert.deepEqual(
+          acknowledged[place].filter((key) => !data[key]),
+          [],
+        ),
+      );
+      await until('the last version', () =>
+        versions().every((text) => text === stored.map(({ version }) => version).join()),
+      );
+      for (const node of among)
+        assert.deepEqual(
+          RECORDS.map((name) => copies.get(node)[name].data),
+          stored.map(({ data }) => data),
+        );
     },
   };
 }

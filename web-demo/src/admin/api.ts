@@ -65,7 +65,12 @@ interface Room {
 export class WrongToken extends Error {}
 
 export async function request(path: string, method = 'GET'): Promise<Response> {
-  const options: RequestInit = { method, headers: authorization(), cache: 'no-store', signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const options: RequestInit = {
+    method,
+    headers: authorization(),
+    cache: 'no-store',
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  };
   const response = await fetch(path, options).catch(() => {
     throw new Error('the server does not answer');
   });

@@ -26,11 +26,26 @@ function alerts({ draining, storageFailing, month, nowMs, process, replays }: Ov
   const isSpent = month !== null && month.bytes >= budget;
   const conditions: [holds: boolean, sentence: string][] = [
     [draining, 'The server is stopping. Matches may end, and no new room or allocation is made.'],
-    [storageFailing, 'The database cannot be written, so records and replays are not saved. Its disk may be full, or PostgreSQL away: the log says which.'],
-    [isSpent, 'The traffic budget is spent, so new allocations are refused. Raise --monthly-traffic, or wait for next month.'],
-    [!isSpent && month !== null && (forecast(month, nowMs) ?? 0) > budget, 'At this pace, the traffic budget will be spent before the month ends.'],
-    [replays !== null && replays.bytes > NEARLY_FULL * replays.maxBytes, 'Replays have nearly filled --max-replay-storage.'],
-    [process !== null && process.openFiles > NEARLY_FULL * process.maxFiles, 'The limit on open files is nearly reached. Raise it, and restart.'],
+    [
+      storageFailing,
+      'The database cannot be written, so records and replays are not saved. Its disk may be full, or PostgreSQL away: the log says which.',
+    ],
+    [
+      isSpent,
+      'The traffic budget is spent, so new allocations are refused. Raise --monthly-traffic, or wait for next month.',
+    ],
+    [
+      !isSpent && month !== null && (forecast(month, nowMs) ?? 0) > budget,
+      'At this pace, the traffic budget will be spent before the month ends.',
+    ],
+    [
+      replays !== null && replays.bytes > NEARLY_FULL * replays.maxBytes,
+      'Replays have nearly filled --max-replay-storage.',
+    ],
+    [
+      process !== null && process.openFiles > NEARLY_FULL * process.maxFiles,
+      'The limit on open files is nearly reached. Raise it, and restart.',
+    ],
   ];
   return conditions.filter(([holds]) => holds).map(([, sentence]) => sentence);
 }
@@ -48,8 +63,12 @@ function showFigures({ rooms, live, relay, hub, replays, process }: Overview): v
     matches: [number(live.sealing + live.mesh), `${number(live.mesh)} in mesh, ${number(live.started)} so far`],
     allocated: [number(relay.allocations), `${number(relay.allocationsMade)} so far`],
     connections: [number(hub.connections), `${counted(hub.records, 'record')} stored`],
-    queue: replays ? [number(replays.verdicts.pending ?? 0), `${counted(replays.webhooks, 'webhook')} to send`] : ['–', ''],
-    memory: process ? [bytes(process.residentBytes), `${counted(process.openFiles, 'open file')}`] : ['–', 'shown on Linux only'],
+    queue: replays
+      ? [number(replays.verdicts.pending ?? 0), `${counted(replays.webhooks, 'webhook')} to send`]
+      : ['–', ''],
+    memory: process
+      ? [bytes(process.residentBytes), `${counted(process.openFiles, 'open file')}`]
+      : ['–', 'shown on Linux only'],
   };
   for (const [id, [value, note]] of Object.entries(figures)) {
     setText(id, value);
@@ -71,5 +90,10 @@ function showLists({ rooms, relay }: Overview): void {
     players.filter(Boolean).join(', '),
   ]);
   setText('allocations-note', note(relay.listed, relay.allocations));
-  setTable('allocations', relay.listed, ({ client, stream, port, user }) => [client, stream ? 'TCP or TLS' : 'UDP', `${port}`, user]);
+  setTable('allocations', relay.listed, ({ client, stream, port, user }) => [
+    client,
+    stream ? 'TCP or TLS' : 'UDP',
+    `${port}`,
+    user,
+  ]);
 }

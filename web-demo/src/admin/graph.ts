@@ -40,18 +40,26 @@ export function drawGraph(id: string, { measured, forecast, limit, floor, xLabel
   const step = gridStep(highest);
   const steps = Math.ceil(highest / step);
   const left = (x: number): number => MARGIN.left + x * (width - MARGIN.left - MARGIN.right);
-  const top = (y: number): number => height - MARGIN.bottom - (y / (steps * step)) * (height - MARGIN.top - MARGIN.bottom);
+  const top = (y: number): number =>
+    height - MARGIN.bottom - (y / (steps * step)) * (height - MARGIN.top - MARGIN.bottom);
   const points = (list: Point[]): string => list.map(([x, y]) => `${left(x)},${top(y)}`).join(' ');
-  const level = (y: number, name: string): SVGElement => shape('line', { class: name, x1: left(0), x2: left(1), y1: top(y), y2: top(y) });
+  const level = (y: number, name: string): SVGElement =>
+    shape('line', { class: name, x1: left(0), x2: left(1), y1: top(y), y2: top(y) });
 
   const shapes: SVGElement[] = [];
   for (let y = 0; y <= steps * step; y += step) {
     shapes.push(level(y, 'grid'), shape('text', { x: left(0) - 6, y: top(y) + 4, 'text-anchor': 'end' }, yLabel(y)));
   }
   for (const [x, label] of xLabels) {
-    shapes.push(shape('text', { x: left(x), y: height - 4, 'text-anchor': { 0: 'start', 1: 'end' }[x] ?? 'middle' }, label));
+    shapes.push(
+      shape('text', { x: left(x), y: height - 4, 'text-anchor': { 0: 'start', 1: 'end' }[x] ?? 'middle' }, label),
+    );
   }
-  if (limit) shapes.push(level(limit.y, 'limit'), shape('text', { class: 'limit', x: left(0) + 2, y: top(limit.y) - 5 }, limit.label));
+  if (limit)
+    shapes.push(
+      level(limit.y, 'limit'),
+      shape('text', { class: 'limit', x: left(0) + 2, y: top(limit.y) - 5 }, limit.label),
+    );
   const [first, last] = [measured.at(0), measured.at(-1)];
   if (first && last) {
     shapes.push(shape('polygon', { class: 'area', points: points([[first[0], 0], ...measured, [last[0], 0]]) }));

@@ -9,7 +9,10 @@ export function showNodes(cluster: Cluster | null): void {
   setShown('cluster', cluster !== null);
   if (!cluster) return;
   const here = cluster.nodes.find(({ isThis }) => isThis);
-  setText('nodes-note', `${counted(cluster.nodes.length, 'node')}. Traffic and replays below are those of all, and the rest is that of ${here ? name(here) : 'this one'}.`);
+  setText(
+    'nodes-note',
+    `${counted(cluster.nodes.length, 'node')}. Traffic and replays below are those of all, and the rest is that of ${here ? name(here) : 'this one'}.`,
+  );
   const sorted = [...cluster.nodes].sort((a, b) => `${a.role}`.localeCompare(`${b.role}`));
   setTable('nodes', sorted.map(cells), (row) => row);
 }
@@ -18,7 +21,9 @@ export function nodeAlerts(cluster: Cluster | null): string[] {
   const withoutSecret = (cluster?.nodes ?? []).filter(({ relay }) => relay?.hasSecret === false);
   return [
     ...(cluster?.isUp === false ? ['This node cannot reach Redis. The list of nodes is the last that it knew.'] : []),
-    ...withoutSecret.map((node) => `The relay of ${name(node)} lacks this node's --turn-secret, so /v1/ice leaves it out.`),
+    ...withoutSecret.map(
+      (node) => `The relay of ${name(node)} lacks this node's --turn-secret, so /v1/ice leaves it out.`,
+    ),
   ];
 }
 

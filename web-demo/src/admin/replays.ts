@@ -54,7 +54,8 @@ export class ReplayList {
     byId<HTMLButtonElement>('newer').disabled = this.#trail.length === 0;
     byId<HTMLButtonElement>('older').disabled = !next;
     setShown('pages', this.#trail.length > 0 || Boolean(next));
-    for (const button of byId('verdicts').querySelectorAll('button')) button.ariaPressed = `${button.dataset.verdict === this.#verdict}`;
+    for (const button of byId('verdicts').querySelectorAll('button'))
+      button.ariaPressed = `${button.dataset.verdict === this.#verdict}`;
   }
 
   #query(): string {
@@ -69,7 +70,9 @@ export class ReplayList {
 
   async #delete(id: string, name: string): Promise<void> {
     await request(`/v1/replays/${id}`, 'DELETE').catch((cause: Error) => {
-      throw cause instanceof WrongToken ? cause : new Error(`the replay ${name} could not be deleted: ${cause.message}`, { cause });
+      throw cause instanceof WrongToken
+        ? cause
+        : new Error(`the replay ${name} could not be deleted: ${cause.message}`, { cause });
     });
     await this.refresh();
   }
@@ -88,7 +91,10 @@ export class ReplayList {
     const link = Object.assign(document.createElement('a'), { href: `/replays/${id}`, textContent: name });
     const badge = Object.assign(document.createElement('b'), { textContent: verdict, title: message });
     badge.dataset.verdict = verdict;
-    const remove = Object.assign(document.createElement('button'), { textContent: 'Delete', ariaLabel: `Delete ${name}` });
+    const remove = Object.assign(document.createElement('button'), {
+      textContent: 'Delete',
+      ariaLabel: `Delete ${name}`,
+    });
     remove.onclick = () => {
       if (confirm(`Delete the replay ${name} for good?`)) this.#run(this.#delete(id, name));
     };

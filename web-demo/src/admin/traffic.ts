@@ -40,7 +40,10 @@ export function showMonth(month: Month, nowMs: number): void {
     measured.push([place(Math.min(day + DAY_MS, nowMs)), total]);
   }
   const expected = forecast(month, nowMs);
-  const dayLabel = (ms: number): [number, string] => [place(ms), new Date(ms).toLocaleDateString('en', { month: 'short', day: 'numeric', timeZone: 'UTC' })];
+  const dayLabel = (ms: number): [number, string] => [
+    place(ms),
+    new Date(ms).toLocaleDateString('en', { month: 'short', day: 'numeric', timeZone: 'UTC' }),
+  ];
   drawGraph('month-graph', {
     measured,
     forecast: expected === undefined ? undefined : [1, expected],
@@ -56,19 +59,33 @@ export function showMonth(month: Month, nowMs: number): void {
 export function showRate({ cluster, month, ...node }: Overview): void {
   // Behind a balancer each answer may be another node's, but all have the same month.
   if (cluster && !month) return;
-  const [uptimeMs, bytesSent] = cluster && month ? [performance.now(), month.bytes] : [node.uptimeMs, node.relay.bytesSent];
+  const [uptimeMs, bytesSent] =
+    cluster && month ? [performance.now(), month.bytes] : [node.uptimeMs, node.relay.bytesSent];
   // A server that has restarted counts from zero.
   const isOfThisRun = samples.every((sample) => sample.uptimeMs <= uptimeMs && sample.bytesSent <= bytesSent);
-  samples = samples.filter((sample) => isOfThisRun && sample.uptimeMs < uptimeMs && sample.uptimeMs >= uptimeMs - RATE_WINDOW_MS);
+  samples = samples.filter(
+    (sample) => isOfThisRun && sample.uptimeMs < uptimeMs && sample.uptimeMs >= uptimeMs - RATE_WINDOW_MS,
+  );
   samples.push({ uptimeMs, bytesSent });
   // The axis grows with what the page has seen.
   const minutes = Math.max(1, Math.ceil((uptimeMs - (samples[0]?.uptimeMs ?? 0)) / MINUTE_MS));
   const measured = samples.slice(1).map((sample, index): Point => {
     const before = samples[index] ?? sample;
-    return [1 - (uptimeMs - sample.uptimeMs) / (minutes * MINUTE_MS), (1000 * (sample.bytesSent - before.bytesSent)) / (sample.uptimeMs - before.uptimeMs)];
+    return [
+      1 - (uptimeMs - sample.uptimeMs) / (minutes * MINUTE_MS),
+      (1000 * (sample.bytesSent - before.bytesSent)) / (sample.uptimeMs - before.uptimeMs),
+    ];
   });
   const perSecond = (count: number): string => `${bytes(count)}/s`;
-  drawGraph('rate-graph', { measured, floor: 10_000, xLabels: [[0, `${minutes} min ago`], [1, 'now']], yLabel: perSecond });
+  drawGraph('rate-graph', {
+    measured,
+    floor: 10_000,
+    xLabels: [
+      [0, `${minutes} min ago`],
+      [1, 'now'],
+    ],
+    yLabel: perSecond,
+  });
   const latest = measured.at(-1);
   setText('rate-note', latest ? perSecond(latest[1]) : 'measuring');
 }

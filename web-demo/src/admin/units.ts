@@ -1,7 +1,11 @@
 // Numbers as people read them.
 
 const SIZES = ['B', 'kB', 'MB', 'GB', 'TB', 'PB'];
-const TIMES: [unit: string, seconds: number][] = [['d', 86_400], ['h', 3600], ['min', 60]];
+const TIMES: [unit: string, seconds: number][] = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['min', 60],
+];
 
 export function bytes(count: number): string {
   const rounded = Number(count.toPrecision(3));

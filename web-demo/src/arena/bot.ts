@@ -20,7 +20,10 @@ export function createBot(rival?: number): (match: Match) => number {
     if (hold-- <= 0) {
       hold = 3 + Math.random() * 7;
       const bodies = match.view();
-      keys = rival !== undefined && idles(scoreOf(bodies, match.seat) - scoreOf(bodies, rival)) ? 0 : choose(bodies, match.seat);
+      keys =
+        rival !== undefined && idles(scoreOf(bodies, match.seat) - scoreOf(bodies, rival))
+          ? 0
+          : choose(bodies, match.seat);
     }
     return keys;
   };

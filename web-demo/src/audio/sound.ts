@@ -55,7 +55,10 @@ export function playSound(name: keyof typeof TUNES): void {
     const oscillator = new OscillatorNode(context, { type: wave });
     const envelope = new GainNode(context, { gain: 0 });
     oscillator.frequency.setValueAtTime(frequency, start).exponentialRampToValueAtTime(frequency * slide, end);
-    envelope.gain.setValueAtTime(0, start).linearRampToValueAtTime(volume, start + 0.005).exponentialRampToValueAtTime(0.001, end);
+    envelope.gain
+      .setValueAtTime(0, start)
+      .linearRampToValueAtTime(volume, start + 0.005)
+      .exponentialRampToValueAtTime(0.001, end);
     oscillator.connect(envelope).connect(context.destination);
     oscillator.start(start);
     oscillator.stop(end);

@@ -21,11 +21,15 @@ export interface Trip {
 }
 
 function select(servers: RTCIceServer[], pattern: RegExp): RTCIceServer[] {
-  return servers.map((server) => ({ ...server, urls: [server.urls].flat().filter((url) => pattern.test(url)) })).filter(({ urls }) => urls.length > 0);
+  return servers
+    .map((server) => ({ ...server, urls: [server.urls].flat().filter((url) => pattern.test(url)) }))
+    .filter(({ urls }) => urls.length > 0);
 }
 
 export function offeredTransports(servers: RTCIceServer[]): Transport[] {
-  return (Object.keys(TRANSPORTS) as Transport[]).filter((transport) => select(servers, TRANSPORTS[transport]).length > 0);
+  return (Object.keys(TRANSPORTS) as Transport[]).filter(
+    (transport) => select(servers, TRANSPORTS[transport]).length > 0,
+  );
 }
 
 /** Whether the relay turned a connection away for lack of room. Older versions of Firefox give no error code. */
@@ -75,7 +79,10 @@ export async function tryRelays(servers: RTCIceServer[]): Promise<Trip[]> {
 }
 
 async function tryRelay(servers: RTCIceServer[], transport: Transport): Promise<Trip> {
-  const configuration: RTCConfiguration = { iceServers: select(servers, TRANSPORTS[transport]), iceTransportPolicy: 'relay' };
+  const configuration: RTCConfiguration = {
+    iceServers: select(servers, TRANSPORTS[transport]),
+    iceTransportPolicy: 'relay',
+  };
   const [near, far] = [new RTCPeerConnection(configuration), new RTCPeerConnection(configuration)];
   const [allocated, gathered] = [new Set<RTCPeerConnection>(), new Set<RTCPeerConnection>()];
   let errorCode: number | undefined;
@@ -90,7 +97,10 @@ async function tryRelay(servers: RTCIceServer[], transport: Transport): Promise<
       const answer = await far.createAnswer();
       await Promise.all([far.setLocalDescription(answer), near.setRemoteDescription(answer)]);
     })();
-    for (const [own, other] of [[near, far], [far, near]] as const) {
+    for (const [own, other] of [
+      [near, far],
+      [far, near],
+    ] as const) {
       own.onicecandidateerror = (error) => {
         // Browsers use the other codes themselves, for a server that they did not reach.
         if (error.errorCode >= 300 && error.errorCode < 600) errorCode = error.errorCode;

@@ -15,24 +15,37 @@ function get(path: string, headers: Record<string, string> = {}): Promise<Respon
 export function checkCertificate(): Finding {
   if (location.protocol === 'https:') return ok('This browser accepts the site’s certificate.');
   if (isSecureContext) return ok('None is needed on this computer.');
-  return warning('The site is plain HTTP, so logins can be read on the way.', 'Its operator should start it with --domain.');
+  return warning(
+    'The site is plain HTTP, so logins can be read on the way.',
+    'Its operator should start it with --domain.',
+  );
 }
 
 /** Also gives the server's time. */
 export async function checkServer(): Promise<[Finding, number?]> {
   const start = performance.now();
   const response = await get('/health-check');
-  if (response?.ok) return [ok(`It answers in ${Math.round(performance.now() - start)} ms.`), Date.parse(response.headers.get('date') ?? '')];
+  if (response?.ok)
+    return [
+      ok(`It answers in ${Math.round(performance.now() - start)} ms.`),
+      Date.parse(response.headers.get('date') ?? ''),
+    ];
   const seen = response ? `It answers ${response.status}` : 'It does not answer';
-  return [failed(`${seen}: the server is down, or this device is offline.`, 'Try another site, and then this page again.')];
+  return [
+    failed(`${seen}: the server is down, or this device is offline.`, 'Try another site, and then this page again.'),
+  ];
 }
 
 export function checkClock(serverMs: number): Finding {
   const skew = Date.now() - serverMs;
-  if (Number.isNaN(skew)) return warning('The server does not tell its time.', 'Its proxy should pass on the Date header.');
+  if (Number.isNaN(skew))
+    return warning('The server does not tell its time.', 'Its proxy should pass on the Date header.');
   if (Math.abs(skew) <= MAX_SKEW_MS) return ok('This device and the server agree on the time.');
   const amount = `${Math.round(Math.abs(skew) / 60_000)} min ${skew > 0 ? 'ahead of' : 'behind'}`;
-  return warning(`This device is ${amount} the server. Matches keep their own time, but a login may fail.`, 'Let this device set its time automatically.');
+  return warning(
+    `This device is ${amount} the server. Matches keep their own time, but a login may fail.`,
+    'Let this device set its time automatically.',
+  );
 }
 
 /** A warning means that it needs a login. */
@@ -42,9 +55,13 @@ export async function checkHub(login?: Login): Promise<Finding> {
     return ok('A WebSocket opens, and the login is accepted.');
   } catch (error) {
     if (error instanceof TicksealError && error.code === 'refused') {
-      return warning(`A WebSocket opens, but ${login ? 'that login is refused' : 'the server wants a login'}.`, 'Enter one below.');
+      return warning(
+        `A WebSocket opens, but ${login ? 'that login is refused' : 'the server wants a login'}.`,
+        'Enter one below.',
+      );
     }
-    if (error instanceof TicksealError && error.code !== 'unreachable') return failed(`The server says: ${error.message}.`, 'Try again in a minute.');
+    if (error instanceof TicksealError && error.code !== 'unreachable')
+      return failed(`The server says: ${error.message}.`, 'Try again in a minute.');
     return failed(
       'Pages load, but no WebSocket opens: a proxy drops upgrades, in front of the server or on this network.',
       'Try another network. If it fails there too, the operator should run tickseal doctor.',

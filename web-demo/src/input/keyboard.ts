@@ -18,7 +18,8 @@ export function watchKeyboard(isPlaying: () => boolean): () => number {
   const held = new Set<string>();
   // A tap between two ticks must still count.
   let tapped = 0;
-  const isForGame = ({ code, target }: KeyboardEvent): boolean => code in KEYS && isPlaying() && !(target instanceof HTMLInputElement);
+  const isForGame = ({ code, target }: KeyboardEvent): boolean =>
+    code in KEYS && isPlaying() && !(target instanceof HTMLInputElement);
   addEventListener('keydown', (event) => {
     if (!isForGame(event) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();

@@ -16,7 +16,8 @@ function watchStick(): () => number {
   const [zone, stick] = [byId('stick-zone'), byId('stick')];
   let thumb: { id: number; origin: Point } | undefined;
   let keys = 0;
-  const place = (name: 'base' | 'knob', x: number, y: number): void => stick.style.setProperty(`--${name}`, `${x}px ${y}px`);
+  const place = (name: 'base' | 'knob', x: number, y: number): void =>
+    stick.style.setProperty(`--${name}`, `${x}px ${y}px`);
 
   zone.onpointerdown = ({ pointerId, clientX, clientY }) => {
     if (thumb) return;
@@ -33,12 +34,15 @@ function watchStick(): () => number {
     const shortening = Math.min(1, TRAVEL / reach);
     place('knob', x * shortening, y * shortening);
   };
-  zone.onpointerup = zone.onpointercancel = zone.onlostpointercapture = ({ pointerId }) => {
-    if (pointerId !== thumb?.id) return;
-    [thumb, keys] = [undefined, 0];
-    place('base', 0, 0);
-    place('knob', 0, 0);
-  };
+  zone.onpointerup =
+    zone.onpointercancel =
+    zone.onlostpointercapture =
+      ({ pointerId }) => {
+        if (pointerId !== thumb?.id) return;
+        [thumb, keys] = [undefined, 0];
+        place('base', 0, 0);
+        place('knob', 0, 0);
+      };
   return () => keys;
 }
 

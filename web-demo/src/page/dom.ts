@@ -37,7 +37,8 @@ export function setRows(id: string, rows: Row[]): void {
 
 function createRow({ color, cells, className = '' }: Row): HTMLLIElement {
   const row = Object.assign(document.createElement('li'), { className });
-  for (const [className, textContent] of Object.entries(cells)) row.append(Object.assign(document.createElement('bdi'), { className, textContent }));
+  for (const [className, textContent] of Object.entries(cells))
+    row.append(Object.assign(document.createElement('bdi'), { className, textContent }));
   if (color !== null) row.style.setProperty('--seat', color);
   return row;
 }

@@ -26,7 +26,10 @@ export function readRequest(params: URLSearchParams): Request {
   };
   const asked = params.get('mode') ?? 'mesh';
   const mode = MODES.find((known) => known === asked);
-  if (!mode) throw new Error(`the link asks for the mode "${asked}", and this server plays only "mesh", "refereed" and "hosted"`);
+  if (!mode)
+    throw new Error(
+      `the link asks for the mode "${asked}", and this server plays only "mesh", "refereed" and "hosted"`,
+    );
   const isQuick = params.get('quick') === '1';
   return {
     code: params.get('room'),
@@ -46,7 +49,12 @@ export function asGranted(request: Request, { code, size, rules }: RoomState): R
 }
 
 export function linkTo({ code, players, mode, seconds, relayOnly, isBot, isQuick }: Request): string {
-  const params = new URLSearchParams({ ...(code !== null && { room: code }), players: `${players}`, mode, seconds: `${seconds}` });
+  const params = new URLSearchParams({
+    ...(code !== null && { room: code }),
+    players: `${players}`,
+    mode,
+    seconds: `${seconds}`,
+  });
   for (const [flag, isSet] of Object.entries({ relay: relayOnly, bot: isBot, quick: isQuick })) {
     if (isSet) params.set(flag, '1');
   }

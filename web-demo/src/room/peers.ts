@@ -13,7 +13,9 @@ export class Peers {
 
   /** Gives nothing in a browser whose WebRTC is switched off. */
   static async connect(room: Room, relayOnly: boolean, changed: () => void): Promise<Peers | undefined> {
-    return typeof RTCPeerConnection === 'function' ? new Peers(await Mesh.connect(room, { relayOnly }), changed) : undefined;
+    return typeof RTCPeerConnection === 'function'
+      ? new Peers(await Mesh.connect(room, { relayOnly }), changed)
+      : undefined;
   }
 
   private constructor(

@@ -61,8 +61,18 @@ export class Player {
   static async enter(request: Request, options: PlayerOptions): Promise<Player> {
     const { code, mode, players, seconds, isQuick } = request;
     const settings = { size: players, rules: rules(mode, seconds) };
-    const entry = { ...GAME, name: options.name, key: options.key, metadata: { bot: options.isAddedBot === true }, room: settings };
-    const room = await (code !== null ? Room.join({ ...entry, code }) : isQuick ? Room.quickMatch(entry) : Room.create(entry));
+    const entry = {
+      ...GAME,
+      name: options.name,
+      key: options.key,
+      metadata: { bot: options.isAddedBot === true },
+      room: settings,
+    };
+    const room = await (code !== null
+      ? Room.join({ ...entry, code })
+      : isQuick
+        ? Room.quickMatch(entry)
+        : Room.create(entry));
     try {
       return new Player(room, asGranted(request, room.state), options);
     } catch (error) {
@@ -81,7 +91,12 @@ export class Player {
     room.on('round', (round) => this.#run(this.#playRound(round)));
     room.on('closed', (reason) => {
       this.isInRoom = false;
-      if (reason) options.failed(reason.code === 'no-such-room' ? new Error('the server has forgotten this room, as it does when it restarts') : reason);
+      if (reason)
+        options.failed(
+          reason.code === 'no-such-room'
+            ? new Error('the server has forgotten this room, as it does when it restarts')
+            : reason,
+        );
       this.#update();
     });
     this.#loading = this.#load();
@@ -107,7 +122,8 @@ export class Player {
   }
 
   async #load(): Promise<GameModule | undefined> {
-    const [game] = this.request.mode === 'hosted' ? [] : await Promise.all([loadArena(this.room.server), this.#connect()]);
+    const [game] =
+      this.request.mode === 'hosted' ? [] : await Promise.all([loadArena(this.room.server), this.#connect()]);
     await this.options.loading;
     this.isLoaded = true;
     return game;
@@ -116,7 +132,11 @@ export class Player {
   /** A failure is shown, and does not stop play. */
   async #connect(): Promise<void> {
     const fallBack = (error: unknown): void => {
-      this.options.failed(error instanceof TicksealError ? new Error(`${error.message}. The server passes the traffic on instead`) : error);
+      this.options.failed(
+        error instanceof TicksealError
+          ? new Error(`${error.message}. The server passes the traffic on instead`)
+          : error,
+      );
     };
     try {
       this.peers = await Peers.connect(this.room, this.request.relayOnly, () => this.#update());

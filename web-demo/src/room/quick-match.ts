@@ -32,7 +32,11 @@ export function speedUpQuickMatch(player: Player, bots: Bots, moveOn: () => void
       for (let seats = players.length; seats < size; seats++) bots.add();
     }
     const others = people.filter(({ seat }) => seat !== room.seat);
-    if (players.some(({ connected }) => !connected) ? waited > OFFLINE_MS : waited > SLOW_MS && others.some(({ ready }) => !ready)) {
+    if (
+      players.some(({ connected }) => !connected)
+        ? waited > OFFLINE_MS
+        : waited > SLOW_MS && others.some(({ ready }) => !ready)
+    ) {
       clearInterval(timer);
       moveOn();
     }

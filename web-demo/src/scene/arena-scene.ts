@@ -85,7 +85,14 @@ export class ArenaScene extends Phaser.Scene {
       const isAway = presence[seat] === 'away';
       drawDisc(graphics, body, seat, seat === match.seat, isAway);
       const name = [...nameOf(match, seat)].slice(0, MAX_NAME_CHARS).join('');
-      if (seat !== match.seat) names.push({ x, y: y - 1.3, text: isAway ? `${name} (away)` : name, color: colorOf(seat).css, size: this.#smallPrint });
+      if (seat !== match.seat)
+        names.push({
+          x,
+          y: y - 1.3,
+          text: isAway ? `${name} (away)` : name,
+          color: colorOf(seat).css,
+          size: this.#smallPrint,
+        });
     }
     return names;
   }
@@ -94,7 +101,10 @@ export class ArenaScene extends Phaser.Scene {
     const [disc, goal] = [Kind.player, Kind.goal].map((kind) => find(bodies, kind, this.match.seat));
     if (!disc || !goal) return [];
     drawBeacon(graphics, disc, time);
-    const inward = ({ x, y }: Point, metres: number): Point => ({ x: x - (goal.x / Math.hypot(goal.x, goal.y)) * metres, y: y - (goal.y / Math.hypot(goal.x, goal.y)) * metres });
+    const inward = ({ x, y }: Point, metres: number): Point => ({
+      x: x - (goal.x / Math.hypot(goal.x, goal.y)) * metres,
+      y: y - (goal.y / Math.hypot(goal.x, goal.y)) * metres,
+    });
     return [
       { ...inward(disc, 1.9), text: 'You', color: '#ffffff', size: 0.85 },
       { ...inward(goal, 0.05), text: 'Your\ngoal', color: '#ffffff', size: 0.62 },

@@ -10,7 +10,13 @@ type Graphics = Phaser.GameObjects.Graphics;
 const DASH_REST_TICKS = (DASH_REST_MICROS / 1e6) * TICKS_PER_SECOND;
 const TOP = -Math.PI / 2;
 
-export function drawDisc(graphics: Graphics, { x, y, halfWidth: radius, value: rest }: Body, seat: number, isMine: boolean, isAway: boolean): void {
+export function drawDisc(
+  graphics: Graphics,
+  { x, y, halfWidth: radius, value: rest }: Body,
+  seat: number,
+  isMine: boolean,
+  isAway: boolean,
+): void {
   const color = seatColor(seat);
   graphics.fillStyle(color, isAway ? 0.3 : 1).fillCircle(x, y, radius);
   graphics.fillStyle(isMine ? Palette.white : Palette.background, isMine ? 1 : 0.35).fillCircle(x, y, radius * 0.4);

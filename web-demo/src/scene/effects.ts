@@ -32,7 +32,12 @@ export class Effects {
         drawStreak(graphics, effect, find(bodies, Kind.player, seat), age);
       } else if (what === 'goal') {
         drawBurst(graphics, effect, age);
-        labels.push({ ...drift(effect, age), text: `+${worth}`, color: worth > 1 ? '#facc15' : colorOf(seat).css, size: worth > 1 ? 1.7 : 1.2 });
+        labels.push({
+          ...drift(effect, age),
+          text: `+${worth}`,
+          color: worth > 1 ? '#facc15' : colorOf(seat).css,
+          size: worth > 1 ? 1.7 : 1.2,
+        });
       } else {
         labels.push({ ...drift(effect, age), text: 'No goal', color: '#e2e8f0', size: 0.7 });
       }

@@ -23,7 +23,9 @@ export function paintFloor(context: CanvasRenderingContext2D, bodies: Body[], my
     gradient.addColorStop(1, outer);
     Object.assign(context, { fillStyle: gradient }).fill(circle(x, y, radius));
   };
-  const goals = bodies.flatMap(({ kind, seat, x, y, halfWidth }) => (kind === Kind.goal && seat !== null ? [{ x, y, size: halfWidth, seat }] : []));
+  const goals = bodies.flatMap(({ kind, seat, x, y, halfWidth }) =>
+    kind === Kind.goal && seat !== null ? [{ x, y, size: halfWidth, seat }] : [],
+  );
 
   context.save();
   // Goals overlap the wall.
@@ -53,6 +55,7 @@ export function paintFloor(context: CanvasRenderingContext2D, bodies: Body[], my
 function arrowsTo(x: number, y: number): Path2D {
   const arrows = new Path2D();
   const turned = new DOMMatrix().rotateFromVector(x, y);
-  for (const distance of [3.9, 4.7, 5.5]) arrows.addPath(new Path2D(`M${distance - 0.4} -0.55 L${distance} 0 L${distance - 0.4} 0.55`), turned);
+  for (const distance of [3.9, 4.7, 5.5])
+    arrows.addPath(new Path2D(`M${distance - 0.4} -0.55 L${distance} 0 L${distance - 0.4} 0.55`), turned);
   return arrows;
 }

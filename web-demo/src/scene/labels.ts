@@ -26,7 +26,8 @@ export class Labels {
       const object = unused.get(key)?.pop() ?? this.#create(text, color, fontSize);
       this.#texts.set(key, [...(this.#texts.get(key) ?? []), object]);
       // On whole pixels, and within the canvas.
-      const corner = (metres: number, extent: number): number => Math.round(Math.max(0, Math.min(side - extent, (side - extent) / 2 + metres * pixelsPerMetre)));
+      const corner = (metres: number, extent: number): number =>
+        Math.round(Math.max(0, Math.min(side - extent, (side - extent) / 2 + metres * pixelsPerMetre)));
       object.setPosition(corner(x, object.width), corner(y, object.height)).setAlpha(alpha);
     }
     for (const object of [...unused.values()].flat()) object.destroy();

@@ -16,7 +16,12 @@ export function enclose(bounds: Bounds | null, bodies: Body[]): Bounds | null {
     const down = Math.abs(shape === 'circle' ? halfWidth : halfWidth * sin + halfHeight * cos);
     if (!Number.isFinite(x + y + across + down)) continue;
     const { left = Infinity, top = Infinity, right = -Infinity, bottom = -Infinity } = bounds ?? {};
-    bounds = { left: Math.min(left, x - across), top: Math.min(top, y - down), right: Math.max(right, x + across), bottom: Math.max(bottom, y + down) };
+    bounds = {
+      left: Math.min(left, x - across),
+      top: Math.min(top, y - down),
+      right: Math.max(right, x + across),
+      bottom: Math.max(bottom, y + down),
+    };
   }
   return bounds;
 }

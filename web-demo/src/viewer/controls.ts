@@ -18,7 +18,11 @@ export interface Controlled {
 /** Takes the controls over from whatever had them. */
 export function bindControls(viewer: Controlled): void {
   const { playhead, marks } = viewer;
-  const [scrub, tickBox, speed] = [byId<HTMLInputElement>('scrub'), byId<HTMLInputElement>('tick'), byId<HTMLSelectElement>('speed')];
+  const [scrub, tickBox, speed] = [
+    byId<HTMLInputElement>('scrub'),
+    byId<HTMLInputElement>('tick'),
+    byId<HTMLSelectElement>('speed'),
+  ];
   const stopAt = (tick: number | undefined): void => {
     playhead.pause();
     playhead.seek(tick ?? playhead.tick);

@@ -12,7 +12,11 @@ export interface Pointer {
   label: string;
 }
 
-const NAMES: Record<string, string | undefined> = { diverged: 'the first divergence', inconclusive: 'the failure', tampered: 'the tampering' };
+const NAMES: Record<string, string | undefined> = {
+  diverged: 'the first divergence',
+  inconclusive: 'the failure',
+  tampered: 'the tampering',
+};
 
 export function pointerOf(log: ReplayLog, report: Report | null, scan: Scan | null): Pointer | null {
   if (!report) {
@@ -20,7 +24,8 @@ export function pointerOf(log: ReplayLog, report: Report | null, scan: Scan | nu
     return log.flaw === null ? null : pointer('the damage', log.ticks);
   }
   const signedTicks = signedTicksOf(log, report);
-  if (report.verdict === 'incomplete' && log.mode !== null && signedTicks < log.ticks) return pointer('the unsigned part', signedTicks + 1);
+  if (report.verdict === 'incomplete' && log.mode !== null && signedTicks < log.ticks)
+    return pointer('the unsigned part', signedTicks + 1);
   if (report.tick !== undefined) return pointer(NAMES[report.verdict], report.tick);
   if (report.verdict !== 'tampered' || !report.lines) return null;
   const tickAt = (line: number): number => log.sealLines.findLastIndex((sealLine) => sealLine <= line) + 1;
@@ -56,7 +61,8 @@ export function describeUnsigned(log: ReplayLog, report: Report | null): string 
 export function describeFlaw(log: ReplayLog, report: Report | null, scan: Scan | null): string {
   if (log.flaw !== null) return `The file can be read only up to tick ${log.ticks} (${log.flaw}).`;
   if (report) return '';
-  if (log.mode !== null && !log.isClosed) return `The file is cut off, or its match was never closed. It stops at tick ${log.ticks}.`;
+  if (log.mode !== null && !log.isClosed)
+    return `The file is cut off, or its match was never closed. It stops at tick ${log.ticks}.`;
   const isUnfinished = scan?.isDone && scan.tick === log.ticks && scan.result === null;
   return isUnfinished ? `The file stops at tick ${log.ticks}, before the game is over.` : '';
 }

@@ -23,7 +23,8 @@ export function isAbsence(input: string): input is Absence {
 
 function* runsOf({ inputs, ticks }: ReplayLog): Generator<InputRun> {
   for (const [seat, runs] of inputs.entries()) {
-    for (const [index, { tick, input }] of runs.entries()) yield { seat, input, first: tick, last: (runs[index + 1]?.tick ?? ticks + 1) - 1 };
+    for (const [index, { tick, input }] of runs.entries())
+      yield { seat, input, first: tick, last: (runs[index + 1]?.tick ?? ticks + 1) - 1 };
   }
 }
 
@@ -42,7 +43,9 @@ export function summaryOf(marks: InputRun[], seat: number): string {
     return ticks > 0 ? `${ticks} ${input}` : '';
   };
   const [departure] = of('left');
-  return [counted('missing'), counted('away'), departure ? `left at ${departure.first}` : ''].filter(Boolean).join(', ');
+  return [counted('missing'), counted('away'), departure ? `left at ${departure.first}` : '']
+    .filter(Boolean)
+    .join(', ');
 }
 
 /** A lane for each seat, which is the brighter where the seat gave more commands. */
@@ -59,9 +62,12 @@ export function drawLanes(canvas: HTMLCanvasElement, log: ReplayLog, marks: Inpu
   for (const { seat, input, first, last } of runsOf(log)) {
     const [columns, from, to] = [busy[seat], (first - 1) * perTick, last * perTick];
     if (!columns || input === '' || isAbsence(input)) continue;
-    for (let x = Math.floor(from); x < to; x++) columns[x] = (columns[x] ?? 0) + Math.min(to, x + 1) - Math.max(from, x);
+    for (let x = Math.floor(from); x < to; x++)
+      columns[x] = (columns[x] ?? 0) + Math.min(to, x + 1) - Math.max(from, x);
   }
-  busy.forEach((columns, seat) => columns.forEach((share, x) => fill(seat, x, 1, colorOf(seat).css, 0.14 + 0.3 * share)));
+  busy.forEach((columns, seat) =>
+    columns.forEach((share, x) => fill(seat, x, 1, colorOf(seat).css, 0.14 + 0.3 * share)),
+  );
   for (const { seat, input, first, last } of marks) {
     const span = Math.max(MIN_MARK_PX, (last - first + 1) * perTick);
     fill(seat, Math.min((first - 1) * perTick, width - span), span, COLORS[input as Absence], 1);

@@ -35,4 +35,5 @@ export interface Scan {
 /** A frame is asked for only when none is under way, and only of a tick that has been scanned. */
 export type ToWorker = { start: Start } | { frame: number };
 
-export type FromWorker = { isLoaded: true } | { scan: Scan } | { frame: Frame } | { failure: { tick: number; message: string } };
+export type FromWorker =
+  { isLoaded: true } | { scan: Scan } | { frame: Frame } | { failure: { tick: number; message: string } };

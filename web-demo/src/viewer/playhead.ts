@@ -40,7 +40,10 @@ export class Playhead {
     // A tab that was hidden goes on from where it was.
     const elapsedMs = Math.min(now - this.#movedAt, 250);
     this.#movedAt = now;
-    this.position = Math.max(this.position, Math.min(this.position + (elapsedMs * this.speed) / this.tickMs, limit, this.ticks));
+    this.position = Math.max(
+      this.position,
+      Math.min(this.position + (elapsedMs * this.speed) / this.tickMs, limit, this.ticks),
+    );
     if (this.position >= this.ticks) this.pause();
   }
 }

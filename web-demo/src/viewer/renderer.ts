@@ -26,7 +26,10 @@ export interface Scene {
   showsValues: boolean;
 }
 
-export function drawFrame(canvas: HTMLCanvasElement, { frame, scan, position, tickMs, isAbsent, showsValues }: Scene): void {
+export function drawFrame(
+  canvas: HTMLCanvasElement,
+  { frame, scan, position, tickMs, isAbsent, showsValues }: Scene,
+): void {
   const context = freshContext(canvas);
   const bounds = enclose(scan?.bounds ?? null, frame.bodies);
   if (!bounds) return;
@@ -48,7 +51,11 @@ export function drawFrame(canvas: HTMLCanvasElement, { frame, scan, position, ti
 }
 
 /** `project` gives a body in pixels, and `extent` is the shorter side of the bounds in pixels. */
-function camera({ left, top, right, bottom }: Bounds, width: number, height: number): { project: (body: Body) => Body; extent: number } {
+function camera(
+  { left, top, right, bottom }: Bounds,
+  width: number,
+  height: number,
+): { project: (body: Body) => Body; extent: number } {
   const [across, down] = [right - left || 1, bottom - top || 1];
   const scale = Math.min((width - 2 * MARGIN_PX) / across, (height - 2 * MARGIN_PX) / down);
   const pixels = (length: number): number => Math.max(1, Math.abs(length) * scale);
@@ -68,7 +75,12 @@ function glide({ before, bodies }: Frame, progress: number): Body[] {
   return bodies.map((to) => {
     const from = earlier.get(to.id) ?? to;
     const turn = Math.atan2(Math.sin(to.angle - from.angle), Math.cos(to.angle - from.angle));
-    return { ...to, x: from.x + (to.x - from.x) * progress, y: from.y + (to.y - from.y) * progress, angle: from.angle + turn * progress };
+    return {
+      ...to,
+      x: from.x + (to.x - from.x) * progress,
+      y: from.y + (to.y - from.y) * progress,
+      angle: from.angle + turn * progress,
+    };
   });
 }
 
@@ -84,12 +96,23 @@ function drawBody(context: CanvasRenderingContext2D, body: Body, share: number, 
   context.rotate(angle);
   context.beginPath();
   if (shape === 'circle') context.arc(0, 0, halfWidth, 0, 2 * Math.PI);
-  else context.roundRect(-halfWidth, -halfHeight, 2 * halfWidth, 2 * halfHeight, Math.min(4, halfWidth / 3, halfHeight / 3));
+  else
+    context.roundRect(
+      -halfWidth,
+      -halfHeight,
+      2 * halfWidth,
+      2 * halfHeight,
+      Math.min(4, halfWidth / 3, halfHeight / 3),
+    );
   context.fillStyle = isFloor ? '#151e3b' : tint(body);
   context.globalAlpha = isFloor ? 1 : share >= ZONE_SHARE || isAbsent ? 0.22 : 1;
   context.fill();
   if (share >= ZONE_SHARE || isAbsent) {
-    Object.assign(context, { globalAlpha: 1, lineWidth: isFloor ? 3 : 1.5, strokeStyle: isFloor ? '#3a4a80' : tint(body) });
+    Object.assign(context, {
+      globalAlpha: 1,
+      lineWidth: isFloor ? 3 : 1.5,
+      strokeStyle: isFloor ? '#3a4a80' : tint(body),
+    });
     context.setLineDash(isAbsent ? [4, 4] : []);
     context.stroke();
   }
@@ -108,7 +131,13 @@ function drawEvent(context: CanvasRenderingContext2D, event: Body, age: number):
 function drawValue(context: CanvasRenderingContext2D, body: Body, isZone: boolean): void {
   const size = isZone ? Math.min(26, Math.max(12, body.halfWidth * 0.6)) : 12;
   context.save();
-  Object.assign(context, { font: `700 ${size}px system-ui, sans-serif`, textAlign: 'center', textBaseline: 'middle', lineJoin: 'round', lineWidth: 3 });
+  Object.assign(context, {
+    font: `700 ${size}px system-ui, sans-serif`,
+    textAlign: 'center',
+    textBaseline: 'middle',
+    lineJoin: 'round',
+    lineWidth: 3,
+  });
   Object.assign(context, { strokeStyle: '#0b1020', fillStyle: isZone ? tint(body) : 'white' });
   context.strokeText(`${body.value}`, body.x, body.y);
   context.fillText(`${body.value}`, body.x, body.y);

@@ -39,7 +39,8 @@ const MEANINGS: Words = {
   tampered: 'This file is not what was signed. Believe nothing that it shows.',
 };
 const ORIGINS: Words = {
-  witnessed: 'This server issued the match and sealed it tick by tick, so no player could drop or change the commands of another.',
+  witnessed:
+    'This server issued the match and sealed it tick by tick, so no player could drop or change the commands of another.',
   'self-signed': 'This server did not issue the match. Anybody can make up such a replay, players and all.',
   unsigned: 'This is a plain list of commands, which nobody has signed. Anybody can write one.',
 };
@@ -59,16 +60,30 @@ export function showReport(report: Report, log: ReplayLog): void {
   const { id, verdict, attestation = '', checked = [] } = report;
   const isSound = verdict === 'verified' || verdict === 'agreed';
   // Anybody can make up a match that verifies, so that alone is not shown as good.
-  const tone = verdict === 'tampered' || verdict === 'diverged' ? 'bad' : isSound && isIssuedHere(report) ? 'good' : 'unsure';
+  const tone =
+    verdict === 'tampered' || verdict === 'diverged' ? 'bad' : isSound && isIssuedHere(report) ? 'good' : 'unsure';
   // An older server's report calls an unclosed log sound up to its last tick, signed or not.
   const overstates = verdict === 'incomplete' && report.signedTicks === undefined && log.mode !== null && !log.isClosed;
-  showHeadline(verdict, tone, MEANINGS[verdict] ?? 'This page does not know this verdict. Treat it as not verified.', overstates ? '' : (report.message ?? ''));
+  showHeadline(
+    verdict,
+    tone,
+    MEANINGS[verdict] ?? 'This page does not know this verdict. Treat it as not verified.',
+    overstates ? '' : (report.message ?? ''),
+  );
   setText('origin', attestation && `${attestation}: ${describeOrigin(report, log)}`);
   setShown('rankable', report.rankable === true);
-  byId('checked').replaceChildren(...checked.map((textContent) => Object.assign(document.createElement('li'), { textContent })));
+  byId('checked').replaceChildren(
+    ...checked.map((textContent) => Object.assign(document.createElement('li'), { textContent })),
+  );
   setShown('checks', checked.length > 0);
   const standing = report.settles ? "It sets its match's result." : "It sets no match's result.";
-  showFacts({ result: report.result, standing: verdict === 'pending' ? null : standing, match: report.match, id, uploaded: new Date(report.uploadedMs).toLocaleString() });
+  showFacts({
+    result: report.result,
+    standing: verdict === 'pending' ? null : standing,
+    match: report.match,
+    id,
+    uploaded: new Date(report.uploadedMs).toLocaleString(),
+  });
   showHowToCheck(report);
 }
 
@@ -87,8 +102,15 @@ export function showUnjudged(name: string, scan: Scan | null, isFlawed: boolean)
   const mismatch = scan?.mismatch;
   const seats = mismatch?.seats.filter((seat) => seat !== null) ?? [];
   const whose = seats.length === 0 ? '' : ` for ${seats.length === 1 ? 'seat' : 'seats'} ${seats.join(', ')}`;
-  const message = mismatch ? `At tick ${mismatch.tick} the file has another state${whose} than its commands lead to.` : '';
-  showHeadline('no verdict', mismatch || isFlawed ? 'bad' : 'unsure', `${name} is open in this page alone, and its signatures have not been checked.`, message);
+  const message = mismatch
+    ? `At tick ${mismatch.tick} the file has another state${whose} than its commands lead to.`
+    : '';
+  showHeadline(
+    'no verdict',
+    mismatch || isFlawed ? 'bad' : 'unsure',
+    `${name} is open in this page alone, and its signatures have not been checked.`,
+    message,
+  );
   setText('origin', '');
   for (const id of ['rankable', 'checks']) setShown(id, false);
   showFacts({ result: scan?.result, standing: null, match: null, id: null, uploaded: null });

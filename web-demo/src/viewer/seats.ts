@@ -9,7 +9,13 @@ import { placeOf, type Standings } from './standings.js';
 
 /** The table has this many ticks on each side of the current one. */
 const REACH = 3;
-const ARENA_KEYS = [[Key.up, '↑'], [Key.down, '↓'], [Key.left, '←'], [Key.right, '→'], [Key.dash, '»']] as const;
+const ARENA_KEYS = [
+  [Key.up, '↑'],
+  [Key.down, '↓'],
+  [Key.left, '←'],
+  [Key.right, '→'],
+  [Key.dash, '»'],
+] as const;
 
 export function showPlayers(log: ReplayLog, marks: InputRun[], report: Report | null, standings: Standings): void {
   const rows = log.names.map((name, seat) => {
@@ -18,13 +24,18 @@ export function showPlayers(log: ReplayLog, marks: InputRun[], report: Report | 
     const login = player?.authenticated && isIssuedHere(report) ? `logged in as ${player.user}` : '';
     const note = [`seat ${seat}`, summaryOf(marks, seat), login].filter(Boolean).join(' · ');
     const [score, place] = [standings.scores[seat], placeOf(standings, seat)];
-    return { color: colorOf(seat).css, className: place, cells: { name: displayName(name, seat), place, note, value: typeof score === 'number' ? `${score}` : '' } };
+    return {
+      color: colorOf(seat).css,
+      className: place,
+      cells: { name: displayName(name, seat), place, note, value: typeof score === 'number' ? `${score}` : '' },
+    };
   });
   setRows('players', rows);
 }
 
 export function showCommands(log: ReplayLog, now: number): void {
-  const cell = (tag: 'th' | 'td', textContent: string, className = ''): HTMLElement => Object.assign(document.createElement(tag), { textContent, className });
+  const cell = (tag: 'th' | 'td', textContent: string, className = ''): HTMLElement =>
+    Object.assign(document.createElement(tag), { textContent, className });
   const row = (cells: HTMLElement[], className = ''): HTMLElement => {
     const element = Object.assign(document.createElement('tr'), { className });
     element.append(...cells);

@@ -25,7 +25,11 @@ export async function fetchModule(sha256: string): Promise<WebAssembly.Module | 
 async function request(path: string, init?: RequestInit): Promise<Response> {
   for (;;) {
     // What the token opened must not stay in the browser's cache after "Sign out".
-    const response = await reach(path, { ...init, headers: authorization(), cache: isSignedIn() ? 'no-store' : 'default' });
+    const response = await reach(path, {
+      ...init,
+      headers: authorization(),
+      cache: isSignedIn() ? 'no-store' : 'default',
+    });
     if (response.status !== 401) return accepted(response);
     await askForToken();
   }

@@ -15,10 +15,16 @@ export interface Standings {
 export function standingsOf(log: ReplayLog, result: string | null): Standings {
   const { scores, winners: named } = parse(result);
   const seats = [...log.names.keys()];
-  const winners = Array.isArray(named) && named.every((seat) => seats.includes(seat as number)) ? seats.filter((seat) => named.includes(seat)) : null;
+  const winners =
+    Array.isArray(named) && named.every((seat) => seats.includes(seat as number))
+      ? seats.filter((seat) => named.includes(seat))
+      : null;
   // In another game than the arena, several winners may be a team. It is a draw only if they beat nobody.
   const beatNobody = seats.every((seat) => winners?.includes(seat) || inputAt(log, seat, log.ticks) === 'left');
-  const isDraw = winners !== null && seats.length > 1 && (winners.length === 0 || (winners.length > 1 && (beatNobody || log.module === MODULE)));
+  const isDraw =
+    winners !== null &&
+    seats.length > 1 &&
+    (winners.length === 0 || (winners.length > 1 && (beatNobody || log.module === MODULE)));
   return { scores: Array.isArray(scores) ? scores : [], winners, isDraw };
 }
 
@@ -50,7 +56,8 @@ function describe(log: ReplayLog, { scores, winners, isDraw }: Standings): (stri
     return [index === 0 ? '' : index === winners.length - 1 ? ' and ' : ', ', name];
   });
   const [first, second] = winners[0] === 0 ? scores : scores.toReversed();
-  const isDuel = log.names.length === 2 && scores.length === 2 && typeof first === 'number' && typeof second === 'number';
+  const isDuel =
+    log.names.length === 2 && scores.length === 2 && typeof first === 'number' && typeof second === 'number';
   // A score that did not decide the match, as when the leader has left, would only confuse.
   const score = isDuel && (isDraw ? first === second : first > second) ? `, ${first} to ${second}` : '';
   if (!isDraw) return [...names, `${winners.length === 1 ? ' wins' : ' win'}${score}`];

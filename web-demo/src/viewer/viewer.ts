@@ -162,7 +162,15 @@ export class Viewer implements Controlled {
     const { frame = null, scan = null } = this.#worker ?? {};
     const canvas = byId<HTMLCanvasElement>('stage');
     const isAbsent = this.log.names.map((_, seat) => ['away', 'left'].includes(inputAt(this.log, seat, tick)));
-    if (frame) drawFrame(canvas, { frame, scan, position, tickMs, isAbsent, showsValues: byId<HTMLInputElement>('values').checked });
+    if (frame)
+      drawFrame(canvas, {
+        frame,
+        scan,
+        position,
+        tickMs,
+        isAbsent,
+        showsValues: byId<HTMLInputElement>('values').checked,
+      });
     else freshContext(canvas);
     canvas.dataset.tick = `${frame?.tick ?? ''}`;
     setText('hash', frame ? `Tick ${frame.tick} has the state hash ${frame.hash}` : '');

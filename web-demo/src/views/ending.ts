@@ -45,7 +45,11 @@ function renderStandings({ wins }: Player, { match, result }: Play): void {
   const rows = standings.map(([seat, score]) => {
     const won = wins.get(match.header.body.seats[seat]?.key) ?? 0;
     const note = won === 0 ? '' : `★ ${won} ${won === 1 ? 'win' : 'wins'}`;
-    return { color: colorOf(seat).css, className: seat === match.seat ? 'mine' : '', cells: { name: nameOf(match, seat), note, value: `${score}` } };
+    return {
+      color: colorOf(seat).css,
+      className: seat === match.seat ? 'mine' : '',
+      cells: { name: nameOf(match, seat), note, value: `${score}` },
+    };
   });
   setRows('standings', rows);
 }
@@ -55,7 +59,9 @@ function verdict({ match, ending, report }: Play): string {
     case undefined:
       return '';
     case 'sending':
-      return match.header.body.rules.mode === 'mesh' && ending?.outcome === 'closed' ? 'Sending the replay to the server…' : 'Waiting for the replay…';
+      return match.header.body.rules.mode === 'mesh' && ending?.outcome === 'closed'
+        ? 'Sending the replay to the server…'
+        : 'Waiting for the replay…';
     case 'sent':
       return `The server's verdict: ${report.upload.verdict}.`;
     case 'failed':
@@ -68,5 +74,7 @@ function rematchStatus(player: Player): string {
   if (player.wantsToPlay) return waitingFor(player);
   const [eager, ...more] = player.room.state.players.filter((member) => member.ready && !isBot(member));
   if (!eager) return '';
-  return more.length > 0 ? `${more.length + 1} players want another round.` : `${displayName(eager.name, eager.seat)} wants another round.`;
+  return more.length > 0
+    ? `${more.length + 1} players want another round.`
+    : `${displayName(eager.name, eager.seat)} wants another round.`;
 }

@@ -3,14 +3,23 @@ import { byId, type Row, setRows, setShown, setText } from '../page/dom.js';
 import type { Player } from '../room/player.js';
 
 /** How this page reaches another player, in a word or two. */
-export const ROUTES = { direct: 'direct', relayed: 'relayed', server: 'via server', connecting: 'connecting', down: 'down' };
+export const ROUTES = {
+  direct: 'direct',
+  relayed: 'relayed',
+  server: 'via server',
+  connecting: 'connecting',
+  down: 'down',
+};
 
 export function renderLobby(player: Player): void {
   const { room, request, wantsToPlay } = player;
   const { size, players, round } = room.state;
   setText('lobby-title', request.isQuick ? 'Quick match' : 'Lobby');
   setText('lobby-terms', `${request.mode} · ${request.seconds} seconds`);
-  setRows('seats', Array.from({ length: size }, (_, seat) => seatRow(player, seat)));
+  setRows(
+    'seats',
+    Array.from({ length: size }, (_, seat) => seatRow(player, seat)),
+  );
   setShown('add-bot', players.length < size && round === null && !request.isQuick);
   setText('ready', wantsToPlay ? 'Not ready' : 'Ready');
   byId('ready').classList.toggle('primary', !wantsToPlay);
@@ -21,7 +30,10 @@ function seatRow({ room, peers }: Player, seat: number): Row {
   const member = room.state.players.find((candidate) => candidate.seat === seat);
   if (!member) return { color: null, className: 'absent', cells: { name: 'Free seat' } };
   const note = seat === room.seat ? 'you' : !member.connected ? 'offline' : ROUTES[peers?.routeTo(seat) ?? 'server'];
-  return { color: colorOf(seat).css, cells: { name: displayName(member.name, seat), note, value: member.ready ? 'Ready' : '' } };
+  return {
+    color: colorOf(seat).css,
+    cells: { name: displayName(member.name, seat), note, value: member.ready ? 'Ready' : '' },
+  };
 }
 
 /** What keeps the next round from starting. */
@@ -29,7 +41,8 @@ export function waitingFor({ room, request, peers, wantsToPlay, isLoaded, isPlay
   const { size, players, round } = room.state;
   const free = size - players.length;
   const others = players.filter(({ seat }) => seat !== room.seat);
-  const list = (members: typeof players): string => new Intl.ListFormat('en').format(members.map(({ name, seat }) => displayName(name, seat)));
+  const list = (members: typeof players): string =>
+    new Intl.ListFormat('en').format(members.map(({ name, seat }) => displayName(name, seat)));
   const [offline, slow] = [others.filter(({ connected }) => !connected), others.filter(({ ready }) => !ready)];
 
   if (isPlaying) return 'Taking your seat…';
@@ -41,6 +54,7 @@ export function waitingFor({ room, request, peers, wantsToPlay, isLoaded, isPlay
   }
   if (!isLoaded) return 'Loading the game…';
   if (peers?.isSettled === false) return 'Connecting to the other players…';
-  if (!wantsToPlay) return free > 0 ? 'Somebody has left. The free seats open when everybody is ready.' : 'Everybody is here.';
+  if (!wantsToPlay)
+    return free > 0 ? 'Somebody has left. The free seats open when everybody is ready.' : 'Everybody is here.';
   return slow.length > 0 ? `Waiting for ${list(slow)} to be ready.` : 'Starting…';
 }

@@ -46,13 +46,21 @@ function renderScores({ match, result }: Play): void {
 }
 
 /** What lies over the field: a large word, and a sentence. */
-function banner(match: Match, { isCatchingUp, isStalled, sealer, confirmed, links }: Statistics, secondsLeft: number): [string, string] {
-  if (match.time < 0) return [`${Math.ceil(-match.time / 1000)}`, `Push the balls into the ${colorOf(match.seat).name} goal`];
+function banner(
+  match: Match,
+  { isCatchingUp, isStalled, sealer, confirmed, links }: Statistics,
+  secondsLeft: number,
+): [string, string] {
+  if (match.time < 0)
+    return [`${Math.ceil(-match.time / 1000)}`, `Push the balls into the ${colorOf(match.seat).name} goal`];
   if (isStalled) {
     if (confirmed === 0 && links.every(({ route }) => route === 'down')) return ['', 'Connecting to the match…'];
     if (sealer === 'server') return ['', 'The server does not answer. Trying again…'];
     if (sealer === match.seat) return ['', 'Nobody else can be reached. Trying again…'];
-    return ['', `${nameOf(match, sealer)} keeps the match’s log and does not answer. Waiting for them, or for somebody to take over…`];
+    return [
+      '',
+      `${nameOf(match, sealer)} keeps the match’s log and does not answer. Waiting for them, or for somebody to take over…`,
+    ];
   }
   if (isCatchingUp) return ['', 'Catching up with the match…'];
   return [secondsLeft === 0 ? 'Time!' : match.time < GO_MS ? 'Go!' : '', ''];

@@ -28,10 +28,17 @@ export function wireNetwork(match: Match): void {
   impair();
 }
 
-export function renderNetwork(match: Match, { confirmed, rollbacks, deepestRollback, sealer, links }: Statistics): void {
+export function renderNetwork(
+  match: Match,
+  { confirmed, rollbacks, deepestRollback, sealer, links }: Statistics,
+): void {
   const { mode } = match.header.body.rules;
-  setText('statistics', `${confirmed} ticks sealed, ${mode === 'hosted' ? 'no rollbacks' : `${rollbacks} rollbacks (deepest ${deepestRollback})`}`);
-  const who = sealer === 'server' ? 'the server seals' : sealer === match.seat ? 'you seal' : `${nameOf(match, sealer)} seals`;
+  setText(
+    'statistics',
+    `${confirmed} ticks sealed, ${mode === 'hosted' ? 'no rollbacks' : `${rollbacks} rollbacks (deepest ${deepestRollback})`}`,
+  );
+  const who =
+    sealer === 'server' ? 'the server seals' : sealer === match.seat ? 'you seal' : `${nameOf(match, sealer)} seals`;
   setText('sealer', `${mode}: ${who}`);
   const rows = links.map(({ peer, route, roundTripMs, loss }) => ({
     color: peer === 'server' ? null : colorOf(peer).css,

@@ -16,11 +16,17 @@ export function showNotice(sentence: string): void {
 /** Puts into words what a player would otherwise take for a glitch. */
 export function announceTrouble(match: Match): void {
   match.on('rewind', ({ from, to }) => {
-    showNotice(`Somebody else now keeps the match’s log, and the last ${((from - to) / TICKS_PER_SECOND).toFixed(1)} seconds were taken back.`);
+    showNotice(
+      `Somebody else now keeps the match’s log, and the last ${((from - to) / TICKS_PER_SECOND).toFixed(1)} seconds were taken back.`,
+    );
   });
   match.on('warning', ({ message }) => showProblem(new Error(message)));
   match.on('desync', ({ tick, seats }) => {
     const names = new Intl.ListFormat('en').format(seats.map((seat) => nameOf(match, seat)));
-    showProblem(new Error(`at tick ${tick} the game came out differently for ${names} than for you. The server's re-run of the replay decides the result`));
+    showProblem(
+      new Error(
+        `at tick ${tick} the game came out differently for ${names} than for you. The server's re-run of the replay decides the result`,
+      ),
+    );
   });
 }

@@ -10,5 +10,8 @@ export function showScreen(screen: (typeof SCREENS)[number]): void {
 
 /** Presses the button that leads on from the screen, if there is one: play, ready or play again. */
 export function proceed(): void {
-  ['quick', 'ready', 'rematch'].map(byId).find((button) => button.offsetParent !== null)?.click();
+  ['quick', 'ready', 'rematch']
+    .map(byId)
+    .find((button) => button.offsetParent !== null)
+    ?.click();
 }

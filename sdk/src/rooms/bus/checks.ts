@@ -1,8 +1,22 @@
 // The limits of the hub's rooms, so that a game that works on a bus also works there.
 
 import { TicksealError } from '../../error.js';
-import { MAX_LABEL_CHARS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_REQUEST_BYTES, MAX_ROOM_METADATA_BYTES, MAX_ROOM_SIZE } from '../../generated/rooms.js';
-import { MAX_DEADLINE_MS, MAX_OPTIONS_BYTES, MAX_SEATS, MAX_TICK_MICROS, MIN_DEADLINE_MS, MIN_TICK_MICROS } from '../../generated/sim.js';
+import {
+  MAX_LABEL_CHARS,
+  MAX_NAME_CHARS,
+  MAX_PLAYER_METADATA_BYTES,
+  MAX_REQUEST_BYTES,
+  MAX_ROOM_METADATA_BYTES,
+  MAX_ROOM_SIZE,
+} from '../../generated/rooms.js';
+import {
+  MAX_DEADLINE_MS,
+  MAX_OPTIONS_BYTES,
+  MAX_SEATS,
+  MAX_TICK_MICROS,
+  MIN_DEADLINE_MS,
+  MIN_TICK_MICROS,
+} from '../../generated/sim.js';
 import type { EntryRequest } from '../signaler.js';
 
 export function checkEntry({ verb, game, version = '', code, room }: EntryRequest): void {
@@ -35,12 +49,16 @@ export function checkMetadata(metadata: unknown, maxBytes: number): void {
 }
 
 function checkText(what: string, text: unknown, min: number, max: number): void {
-  const holds = typeof text === 'string' && text.trim().length >= min && [...text].length <= max && !/[\p{Cc}\p{Cs}]/u.test(text);
+  const holds =
+    typeof text === 'string' && text.trim().length >= min && [...text].length <= max && !/[\p{Cc}\p{Cs}]/u.test(text);
   ensure(holds, `${what} must have from ${min} to ${max} characters, and no control character`);
 }
 
 function checkRange(what: string, value: number, min: number, max: number): void {
-  ensure(Number.isInteger(value) && value >= min && value <= max, `${what} is ${value}, and must be from ${min} to ${max}`);
+  ensure(
+    Number.isInteger(value) && value >= min && value <= max,
+    `${what} is ${value}, and must be from ${min} to ${max}`,
+  );
 }
 
 function bytesIn(text: string): number {

@@ -60,7 +60,8 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
     if (note.type === 'bye') this.#disconnect(from);
     if (note.type === 'request') this.#answer(note, from);
     // Two pages that could not hear each other have both opened the room.
-    if (note.type === 'here' && (note.players - this.#members.size || (from < this.topic.id ? 1 : -1)) > 0) this.emit('outranked');
+    if (note.type === 'here' && (note.players - this.#members.size || (from < this.topic.id ? 1 : -1)) > 0)
+      this.emit('outranked');
   }
 
   #announce(): void {
@@ -80,7 +81,10 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
     try {
       this.topic.send({ type: 'answer', id, result: this.#perform(verb, JSON.parse(json) as Argument, from) }, [from]);
     } catch (cause) {
-      const { code, message } = cause instanceof TicksealError ? cause : new TicksealError('bad-request', `the argument of ${verb} is malformed`);
+      const { code, message } =
+        cause instanceof TicksealError
+          ? cause
+          : new TicksealError('bad-request', `the argument of ${verb} is malformed`);
       this.topic.send({ type: 'answer', id, error: { code, message } }, [from]);
     }
   }
@@ -95,7 +99,8 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
       this.topic.send({ type: 'bye' }, [from]);
       throw new TicksealError('not-in-room', 'this connection is in no room');
     }
-    if (verb === 'send' || verb === 'signal') return this.#forward(verb === 'send' ? 'message' : verb, argument, player);
+    if (verb === 'send' || verb === 'signal')
+      return this.#forward(verb === 'send' ? 'message' : verb, argument, player);
     this.#change(verb, argument, player);
     if (verb === 'leave') this.#members.delete(from);
     return this.#publish();
@@ -105,7 +110,8 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
     const { state } = this.#seats;
     const { name = '', metadata = null, key, proof } = applicant;
     checkPlayer(applicant);
-    if (!isProof(proof, key, this.topic.id + from)) throw new TicksealError('bad-proof', "the key did not sign this connection's challenge");
+    if (!isProof(proof, key, this.topic.id + from))
+      throw new TicksealError('bad-proof', "the key did not sign this connection's challenge");
     if (game !== state.game || version !== state.version) {
       const message = `the room plays "${state.game}" version "${state.version}", and this player has "${game}" version "${version}"`;
       throw new TicksealError('version-mismatch', message);
@@ -136,7 +142,10 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
       this.#seats.ban(kicked);
       this.#dismiss(kicked, 'kicked', 'the host has removed this player from the room');
     } else {
-      throw new TicksealError('bad-request', verb === 'kick' ? 'the host cannot kick itself: leave instead' : `there is no request ${verb}`);
+      throw new TicksealError(
+        'bad-request',
+        verb === 'kick' ? 'the host cannot kick itself: leave instead' : `there is no request ${verb}`,
+      );
     }
   }
 
@@ -192,7 +201,10 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
         const { code, version, size, players, metadata } = state;
         const listing = { code, version, size, players: players.length, metadata };
         const isYours = players.some(({ key }) => key === note.key);
-        directory.send({ type: 'advert', advert: { listing, isPublic: state.public, isOpen: this.#seats.isOpen, isYours } }, [from]);
+        directory.send(
+          { type: 'advert', advert: { listing, isPublic: state.public, isOpen: this.#seats.isOpen, isYours } },
+          [from],
+        );
       });
       return directory;
     }, forget);

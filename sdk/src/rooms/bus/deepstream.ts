@@ -12,15 +12,22 @@ export function deepstreamSignaler(url: string | URL, login: object = {}): Signa
   return busSignaler(async (topic, subscriber) => {
     const name = `tickseal/bus/${topic}`;
     const socket = await DeepstreamSocket.open(url, login);
-    const heartbeat = setInterval(() => socket.send({ topic: Topic.connection, action: ConnectionAction.ping }), PING_MS);
+    const heartbeat = setInterval(
+      () => socket.send({ topic: Topic.connection, action: ConnectionAction.ping }),
+      PING_MS,
+    );
     const close = (): void => {
       clearInterval(heartbeat);
       socket.close();
     };
-    const publish = (text: string): void => socket.send({ topic: Topic.event, action: EventAction.emit, name, data: text });
+    const publish = (text: string): void =>
+      socket.send({ topic: Topic.event, action: EventAction.emit, name, data: text });
 
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => fail(new TicksealError('unreachable', `${url} does not answer: check the network`)), TIMEOUT_MS);
+      const timer = setTimeout(
+        () => fail(new TicksealError('unreachable', `${url} does not answer: check the network`)),
+        TIMEOUT_MS,
+      );
       const fail = (error: TicksealError): void => {
         clearTimeout(timer);
         close();
@@ -31,7 +38,8 @@ export function deepstreamSignaler(url: string | URL, login: object = {}): Signa
       socket.onmessage = ({ topic, action, data = '' }) => {
         if (topic !== Topic.event) return;
         if (action === EventAction.emit) return subscriber.receive(data);
-        if (action >= EventAction.firstError) return fail(new TicksealError('refused', "the server's permissions must allow the events tickseal/bus/*"));
+        if (action >= EventAction.firstError)
+          return fail(new TicksealError('refused', "the server's permissions must allow the events tickseal/bus/*"));
         // The subscription's acknowledgement.
         clearTimeout(timer);
         resolve({ publish, close });

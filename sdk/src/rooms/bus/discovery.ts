@@ -19,7 +19,8 @@ export async function findCoordinator(topic: Topic, claim?: string): Promise<str
       coordinator = from;
       wake();
     }
-    if (note.type === 'seek' && note.claim !== undefined && (claim === undefined || note.claim < claim)) silentRounds = 0;
+    if (note.type === 'seek' && note.claim !== undefined && (claim === undefined || note.claim < claim))
+      silentRounds = 0;
   });
   // A page with a better claim soon becomes the coordinator, or is gone.
   for (let round = 0; !coordinator && silentRounds++ < ROUNDS && round < 10 * ROUNDS; round++) {

@@ -7,7 +7,11 @@ import { randomHex, type Subscriber, type Subscription } from './topic.js';
 export interface FirebaseSdk<Database, Reference> {
   ref(database: Database, path: string): Reference;
   set(reference: NoInfer<Reference>, value: unknown): Promise<void>;
-  onValue(reference: NoInfer<Reference>, listener: (snapshot: { val(): unknown }) => void, onRefusal: (error: Error) => void): () => void;
+  onValue(
+    reference: NoInfer<Reference>,
+    listener: (snapshot: { val(): unknown }) => void,
+    onRefusal: (error: Error) => void,
+  ): () => void;
   onDisconnect(reference: NoInfer<Reference>): { remove(): Promise<void>; cancel(): Promise<void> };
 }
 
@@ -15,7 +19,11 @@ export interface FirebaseSdk<Database, Reference> {
 const KEPT_MS = 5000;
 
 /** Rooms in a Firebase Realtime Database, under `path`. `sdk` is `firebase/database`, or those four functions of it. */
-export function firebaseSignaler<Database, Reference>(sdk: FirebaseSdk<Database, Reference>, database: Database, path = 'tickseal'): Signaler {
+export function firebaseSignaler<Database, Reference>(
+  sdk: FirebaseSdk<Database, Reference>,
+  database: Database,
+  path = 'tickseal',
+): Signaler {
   return busSignaler((topic, subscriber) => {
     const at = (...names: string[]): Reference => sdk.ref(database, [path, topic, ...names].join('/'));
     return new Promise((resolve, reject) => {
@@ -24,10 +32,16 @@ export function firebaseSignaler<Database, Reference>(sdk: FirebaseSdk<Database,
         reject(error);
         subscriber.lost();
       };
-      const refused = (cause: unknown): void => fail(new TicksealError('refused', `the database's rules must allow reading and writing ${path}/$topic`, { cause }));
+      const refused = (cause: unknown): void =>
+        fail(
+          new TicksealError('refused', `the database's rules must allow reading and writing ${path}/$topic`, { cause }),
+        );
       const outbox = openOutbox(sdk, at, refused);
       const read = reader(subscriber);
-      const timer = setTimeout(() => fail(new TicksealError('unreachable', 'the database does not answer: check its URL and the network')), TIMEOUT_MS);
+      const timer = setTimeout(
+        () => fail(new TicksealError('unreachable', 'the database does not answer: check its URL and the network')),
+        TIMEOUT_MS,
+      );
       const subscription: Subscription = {
         publish: (text) => outbox.publish(text),
         close() {
@@ -47,7 +61,11 @@ export function firebaseSignaler<Database, Reference>(sdk: FirebaseSdk<Database,
 }
 
 /** Each sender has a folder of numbered messages, which the database empties should the sender vanish. */
-function openOutbox<Reference>(sdk: FirebaseSdk<never, Reference>, at: (...names: string[]) => Reference, refused: (cause: unknown) => void): Subscription {
+function openOutbox<Reference>(
+  sdk: FirebaseSdk<never, Reference>,
+  at: (...names: string[]) => Reference,
+  refused: (cause: unknown) => void,
+): Subscription {
   const folder = `s${randomHex(8)}`;
   const cleanUp = sdk.onDisconnect(at(folder));
   const timers = new Set<ReturnType<typeof setTimeout>>();

@@ -31,12 +31,22 @@ export class Seats {
     const { players, size, round } = this.state;
     let player = players.find((held) => held.key === key);
     if (!player) {
-      if (this.#bannedKeys.has(key)) throw new TicksealError('kicked', 'the host has removed this player from the room');
+      if (this.#bannedKeys.has(key))
+        throw new TicksealError('kicked', 'the host has removed this player from the room');
       if (players.length === size) throw new TicksealError('room-full', `all ${size} seats of the room are taken`);
       if (round) throw new TicksealError('in-progress', 'the room is in the middle of a round');
       let seat = 0;
       while (players[seat]?.seat === seat) seat++;
-      player = { seat, name, user: key.slice(0, 16), authenticated: false, key, metadata, ready: false, connected: true };
+      player = {
+        seat,
+        name,
+        user: key.slice(0, 16),
+        authenticated: false,
+        key,
+        metadata,
+        ready: false,
+        connected: true,
+      };
       players.splice(seat, 0, player);
     }
     this.#droppedAt.delete(player.seat);
@@ -52,7 +62,8 @@ export class Seats {
   free(player: Player): void {
     const players = (this.state.players = this.state.players.filter((other) => other !== player));
     this.#droppedAt.delete(player.seat);
-    if (player.seat === this.state.host) this.state.host = (players.find(({ connected }) => connected) ?? players[0] ?? player).seat;
+    if (player.seat === this.state.host)
+      this.state.host = (players.find(({ connected }) => connected) ?? players[0] ?? player).seat;
     this.#checkForRound();
   }
 
@@ -63,7 +74,9 @@ export class Seats {
 
   /** Frees the seats that have waited for long enough, and says whether there were any. */
   sweep(): boolean {
-    const overdue = this.state.players.filter(({ seat }) => this.coordinator.now() > (this.#droppedAt.get(seat) ?? Infinity) + SEAT_KEPT_MS);
+    const overdue = this.state.players.filter(
+      ({ seat }) => this.coordinator.now() > (this.#droppedAt.get(seat) ?? Infinity) + SEAT_KEPT_MS,
+    );
     for (const player of overdue) this.free(player);
     return overdue.length > 0;
   }
@@ -80,7 +93,11 @@ export class Seats {
     state.round = null;
     if (state.players.length < state.size) return;
     const startMs = Math.round(this.coordinator.now() + COUNTDOWN_MS);
-    state.round = { number: ++this.#rounds, startMs, header: state.rules && signHeader(state, state.rules, startMs, this.coordinator.key) };
+    state.round = {
+      number: ++this.#rounds,
+      startMs,
+      header: state.rules && signHeader(state, state.rules, startMs, this.coordinator.key),
+    };
     for (const player of state.players) player.ready = false;
   }
 }

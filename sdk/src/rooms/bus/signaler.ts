@@ -14,16 +14,25 @@ export function busSignaler(bus: Bus): Signaler {
     async connect(request) {
       checkEntry(request);
       const code = request.code?.trim() ?? (request.verb === 'quickMatch' ? await quickCode(bus, request) : newCode());
-      const topic = await Topic.open(bus, 'room', code.replace(/[a-z]/g, (letter) => letter.toUpperCase()));
+      const topic = await Topic.open(
+        bus,
+        'room',
+        code.replace(/[a-z]/g, (letter) => letter.toUpperCase()),
+      );
       const state = request.remembered ?? emptyRoom(request, code);
       // A page that remembers the room outranks one that would open it afresh.
       const claim = state && `${request.remembered ? 0 : 1}${topic.id}`;
       const isNew = request.verb === 'create' && request.code === undefined;
       const coordinatorId = isNew ? topic.id : await findCoordinator(topic, claim);
-      if (state && coordinatorId === topic.id) return new BusConnection(topic, coordinatorId, new Coordinator(bus, topic, state, request));
+      if (state && coordinatorId === topic.id)
+        return new BusConnection(topic, coordinatorId, new Coordinator(bus, topic, state, request));
       if (coordinatorId && request.verb !== 'create') return new BusConnection(topic, coordinatorId);
       topic.close();
-      throw refusal(coordinatorId ? { code: 'code-taken', message: 'there is a room with this code already' } : { code: 'no-such-room', message: 'there is no room with this code' });
+      throw refusal(
+        coordinatorId
+          ? { code: 'code-taken', message: 'there is a room with this code already' }
+          : { code: 'no-such-room', message: 'there is no room with this code' },
+      );
     },
 
     async list(game, version) {
@@ -36,11 +45,25 @@ export function busSignaler(bus: Bus): Signaler {
 function emptyRoom({ game, version = '', room }: EntryRequest, code: string): RoomState | undefined {
   if (!room) return undefined;
   const { size, metadata = null, rules = null } = room;
-  return { code, game, version, size, public: room.public ?? false, metadata, rules, host: 0, players: [], round: null };
+  return {
+    code,
+    game,
+    version,
+    size,
+    public: room.public ?? false,
+    metadata,
+    rules,
+    host: 0,
+    players: [],
+    round: null,
+  };
 }
 
 function newCode(): string {
-  return Array.from(crypto.getRandomValues(new Uint8Array(CODE_LENGTH)), (byte) => CODE_ALPHABET[byte % CODE_ALPHABET.length]).join('');
+  return Array.from(
+    crypto.getRandomValues(new Uint8Array(CODE_LENGTH)),
+    (byte) => CODE_ALPHABET[byte % CODE_ALPHABET.length],
+  ).join('');
 }
 
 /** Players who find no open room all derive the same new code, and so meet. */

@@ -69,12 +69,17 @@ export class Topic extends Emitter<{ note: [note: Note, from: string]; lost: [] 
         reject(new TicksealError('unreachable', message));
       }, TIMEOUT_MS);
       const subscribe = async (): Promise<void> => {
-        topic.#subscription = await bus(digest(name), { receive: (text) => topic.#receive(text), lost: () => topic.emit('lost') });
+        topic.#subscription = await bus(digest(name), {
+          receive: (text) => topic.#receive(text),
+          lost: () => topic.emit('lost'),
+        });
         if (isLate) topic.close();
         resolve(topic);
       };
       subscribe()
-        .catch((cause: unknown) => reject(cause instanceof TicksealError ? cause : new TicksealError('unreachable', message, { cause })))
+        .catch((cause: unknown) =>
+          reject(cause instanceof TicksealError ? cause : new TicksealError('unreachable', message, { cause })),
+        )
         .finally(() => clearTimeout(timer));
     });
   }
