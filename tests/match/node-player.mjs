@@ -7,7 +7,18 @@ import { bundle, dataUrl } from '../sdk/bundle.mjs';
 import { ARENA } from '../support/by-hand.mjs';
 import { root } from '../support/server.mjs';
 
-Object.assign(globalThis, { WebSocket, document: { hidden: false, addEventListener() {}, removeEventListener() {} } });
+/** As in a browser, an error that nobody listens for only closes the socket. */
+class BrowserWebSocket extends WebSocket {
+  constructor(...args) {
+    super(...args);
+    this.on('error', () => {});
+  }
+}
+
+Object.assign(globalThis, {
+  WebSocket: BrowserWebSocket,
+  document: { hidden: false, addEventListener() {}, removeEventListener() {} },
+});
 
 const NETCODE = './sdk/src/match/generated/netcode';
 const exports = `export * from 'tickseal/rooms'; export * from 'tickseal/match'; export { initSync } from '${NETCODE}.js';`;

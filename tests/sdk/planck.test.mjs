@@ -5,7 +5,7 @@ import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import * as planck from 'tickseal/planck';
 import { root } from '../support/server.mjs';
-import { decodeBodies } from '../../sdk/dist/match/bodies.js';
+import { decodeBodies } from '../../sdk/dist/game/bodies.js';
 import { start, step } from './engine.mjs';
 
 const { Box, Chain, Circle, cloneWorld, definePlanckGame, Polygon, World } = planck;
