@@ -7,8 +7,8 @@ COPY . .
 # The caches keep the compiled dependencies, so a later build compiles only tickseal.
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --release --locked -p tickseal \
-    && install -D target/release/tickseal /image/usr/bin/tickseal
+    cargo build --profile dist --locked -p tickseal \
+    && install -D target/dist/tickseal /image/usr/bin/tickseal
 
 # All else that it needs: its C libraries, root certificates, and the right to bind 80 and 443.
 RUN ldd /image/usr/bin/tickseal | grep -o '/[^ ]*' | xargs cp -L --parents -t /image /etc/ssl/certs/ca-certificates.crt \
