@@ -60,6 +60,9 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
       await startMatch(t, [b, a], 'refereed'),
       await startMatch(t, [a, b], 'mesh'),
     ];
+    // A mesh match goes to the node that claims it first, and `takeSeat` does not wait for the claim.
+    await takeSeat(t, b, mesh, 0);
+    await until('the claim', () => holderOf(postgres, mesh.id));
     const [seats] = [
       await connect(t, doomed, [a, b]),
       await connect(t, spared, [a, b]),
