@@ -1,4 +1,4 @@
-//! Every bound of stored replays.
+//! The bounds of storing and verifying replays. The upload route has its own, in `tickseal_server`.
 
 use std::time::Duration;
 

@@ -8,6 +8,7 @@
 //! | `parts` | Starts `relay`, `hub` and `matches`. |
 //! | `status` | The parts' figures and the node's readiness. |
 //! | `routes` | The HTTP API, with a file for each resource. |
+//! | `limits` | The routes' bounds. |
 //! | [`data`] | The data folder, and the operator's commands on stored data. |
 //!
 //! The rules of rooms, matches and replays are in their own crates. Signals, environment variables
@@ -18,6 +19,7 @@ mod config;
 mod context;
 pub mod data;
 mod hub;
+mod limits;
 mod matches;
 mod monitor;
 mod parts;

@@ -17,13 +17,11 @@ use tickseal_relay::AllocationSummary;
 use super::embedded;
 use super::error::ApiError;
 use super::operator::Operator;
+use crate::limits::MAX_LISTED;
 use crate::matches::Matches;
 use crate::monitor::process;
 use crate::parts::Parts;
 use crate::status::Status;
-
-/// How many rooms, and how many allocations, the overview lists.
-const MAX_LISTED: usize = 100;
 
 pub(super) fn router(status: &Arc<Status>) -> Router {
     Router::new()

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
-use std::num::NonZero;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use axum::extract::{ConnectInfo, Query, State};
 use axum::http::header::{CACHE_CONTROL, HOST, RETRY_AFTER};
@@ -19,12 +18,8 @@ use tickseal_relay::Credentials;
 
 use super::error::ApiError;
 use crate::context::Context;
+use crate::limits::{CREDENTIAL_TTL, ICE_REQUESTS_PER_MINUTE};
 use crate::relay::RelayService;
-
-/// How long a credential can make allocations. Allocations that exist outlast it.
-const TTL: Duration = Duration::from_secs(3600);
-/// Eight players behind one router may ask for each of their 56 ends of connections, twice over.
-const REQUESTS_PER_MINUTE: Option<NonZero<u32>> = NonZero::new(120);
 
 struct Ice {
     relay: Arc<RelayService>,
@@ -32,7 +27,7 @@ struct Ice {
 }
 
 pub(super) fn router(relay: Arc<RelayService>, context: &Context) -> Router {
-    let requests = RateLimit::per_minute(REQUESTS_PER_MINUTE.filter(|_| context.rate_limits));
+    let requests = RateLimit::per_minute(context.rate_limits.then_some(ICE_REQUESTS_PER_MINUTE));
     Router::new().route("/v1/ice", get(servers)).with_state(Arc::new(Ice { relay, requests }))
 }
 
@@ -68,11 +63,11 @@ async fn servers(
         list.retain(|url| seen.insert(url.clone()));
     }
     let Credentials { username, password } =
-        ice.relay.credentials_for(client.ip(), SystemTime::now() + TTL);
+        ice.relay.credentials_for(client.ip(), SystemTime::now() + CREDENTIAL_TTL);
     let servers = json!([
         { "urls": stun },
         { "urls": urls, "username": username, "credential": password },
     ]);
-    let body = Json(json!({ "iceServers": servers, "ttl": TTL.as_secs() }));
+    let body = Json(json!({ "iceServers": servers, "ttl": CREDENTIAL_TTL.as_secs() }));
     Ok(([(CACHE_CONTROL, "no-store")], body).into_response())
 }

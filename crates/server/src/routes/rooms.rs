@@ -12,11 +12,10 @@ use tickseal_rooms::{Booked, BookingError, BookingRequest, Rooms};
 
 use super::error::ApiError;
 use super::operator::Operator;
-
-const MAX_BODY_BYTES: usize = 64 * 1024;
+use crate::limits::MAX_BOOKING_BYTES;
 
 pub(super) fn router(rooms: Arc<Rooms>) -> Router {
-    let book = post(book).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+    let book = post(book).layer(DefaultBodyLimit::max(MAX_BOOKING_BYTES));
     Router::new().route("/v1/rooms", book).with_state(rooms)
 }
 

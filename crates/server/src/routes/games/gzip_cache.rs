@@ -12,8 +12,7 @@ use tickseal_edge::gzip;
 use tickseal_sim::replay::Hash;
 use tokio::task::spawn_blocking;
 
-/// Room for three modules of the largest size, or for some hundred ordinary ones.
-const MAX_BYTES: usize = 48 << 20;
+use crate::limits::MAX_GZIP_CACHE_BYTES;
 
 type Reader = Box<dyn BufRead + Send>;
 
@@ -26,7 +25,7 @@ pub(super) struct GzipCache {
 
 impl Default for GzipCache {
     fn default() -> Self {
-        Self { max_bytes: MAX_BYTES, files: Arc::default(), compressing: Arc::default() }
+        Self { max_bytes: MAX_GZIP_CACHE_BYTES, files: Arc::default(), compressing: Arc::default() }
     }
 }
 

@@ -7,7 +7,7 @@ pub(super) mod view;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
@@ -31,18 +31,11 @@ use super::error::ApiError;
 use super::operator::Operator;
 use crate::config::matches::ReplayAccess;
 use crate::context::Context;
+use crate::limits::{STORED_KIB_PER_DAY, UPLOADS_PER_MINUTE, VERDICT_WAIT};
 use crate::matches::Matches;
 
 /// Bodies that are posted here go to the disk.
 pub(crate) const UPLOAD_PATH: &str = "/v1/replays";
-
-/// From one address. Every player uploads, and a whole match may sit behind one router.
-const UPLOADS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).expect("it is not zero");
-/// From one address: some 700 matches of five minutes. Anybody can open a room and make up a
-/// match in it, so only this keeps one address from filling the storage.
-const STORED_KIB_PER_DAY: NonZeroU32 = NonZeroU32::new(128 << 10).expect("it is not zero");
-/// How long the answer to an upload waits for the verdict.
-const VERDICT_WAIT: Duration = Duration::from_secs(3);
 
 struct Api {
     replays: Arc<Replays>,

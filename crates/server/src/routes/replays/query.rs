@@ -7,7 +7,7 @@ use tickseal_sim::replay::GameId;
 use tickseal_sim::verify::Verdict;
 use tickseal_store::{ReplayEntry, ReplayFilter};
 
-const MAX_PAGE_SIZE: u32 = 100;
+use crate::limits::MAX_PAGE_SIZE;
 
 /// A misspelt filter is refused, since it would list what was not meant.
 #[derive(Deserialize)]

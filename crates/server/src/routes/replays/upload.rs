@@ -3,27 +3,17 @@
 use std::fs::File;
 use std::net::IpAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
 use http_body_util::BodyExt;
-use tickseal_edge::transfer::{Budget, Limits, Share};
+use tickseal_edge::transfer::{Budget, Share};
 use tickseal_replays::MAX_UPLOAD_BYTES;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 use tokio::task::spawn_blocking;
 
+use crate::limits::{UPLOAD_SPACE, UPLOAD_TIMEOUT};
 use crate::routes::error::ApiError;
-
-/// Limits on disk space. They count the bytes that have arrived, so that idle uploads block nobody.
-const LIMITS: Limits = Limits {
-    what: "uploads",
-    per_address: 2 * MAX_UPLOAD_BYTES,
-    total: 8 * MAX_UPLOAD_BYTES,
-    reserve: 128 << 20,
-    small: 4 << 20,
-};
-const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(super) struct Uploads {
     folder: PathBuf,
@@ -33,7 +23,7 @@ pub(super) struct Uploads {
 impl Uploads {
     /// The files in `folder` have no names, so not even a crash leaves one behind.
     pub(super) fn new(folder: PathBuf, is_limited: bool) -> Self {
-        Self { folder, budget: Budget::new(is_limited.then_some(LIMITS)) }
+        Self { folder, budget: Budget::new(is_limited.then_some(UPLOAD_SPACE)) }
     }
 
     /// The whole body, and its share, to hold while the file is in use.
