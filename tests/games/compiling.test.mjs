@@ -76,12 +76,12 @@ test('the code is kept on disk, and compiled again if that is damaged', async (t
 test('a node of a cluster compiles before the countdown too', async (t) => {
   const { postgres, startNode } = await startCluster(t, { nodes: 0 });
   addOldSnakes(['--database-url', postgres.url]);
-  const { before, during } = await workAroundCountdown(t, await startNode());
+  const { before, during } = await workAroundCountdown(t, await startNode({ dataDir: tempDir() }));
   assert.ok(before > during, `${before} before the countdown, ${during} in it`);
 });
 
 test('a player who takes back a `ready` that waits for the compiler is not ready', async (t) => {
-  const server = await startServer(t);
+  const server = await startServer(t, { dataDir: tempDir() });
   add(['--data-dir', server.dataDir], readFileSync(SNAKES));
   const room = await openRoom(t, server, 'hosted', 0, RULES);
   const [, guest] = room.players;

@@ -27,7 +27,7 @@ function fileWith(text) {
 }
 
 test('the first start makes private secrets, and a restart after SIGTERM keeps them', async (t) => {
-  const server = await startServer(t);
+  const server = await startServer(t, { dataDir: join(tempDir(), 'data') });
   const secrets = () =>
     ['turn-secret', 'operator-token'].map((name) => readFileSync(join(server.dataDir, name), 'utf8').trim());
   const made = secrets();

@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -19,6 +19,14 @@ process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetr
 /** A new folder, which goes when the process exits. */
 export function tempDir() {
   return mkdtempSync(join(scratch, 'dir-'));
+}
+
+/** A new data folder whose compiled code is shared by all tests, since a debug build takes seconds to compile a game. */
+export function dataDirWithCache() {
+  const [dataDir, cache] = [tempDir(), join(root, 'target/tmp/module-cache')];
+  mkdirSync(cache, { recursive: true, mode: 0o700 });
+  symlinkSync(cache, join(dataDir, 'module-cache'));
+  return dataDir;
 }
 
 /** Runs a tickseal command to its end. Gives `status`, `stdout` and `stderr`. */
@@ -52,7 +60,7 @@ export async function startServer(
   {
     args = [],
     env = {},
-    dataDir = join(tempDir(), 'data'),
+    dataDir = dataDirWithCache(),
     httpPort = 0,
     turnPort = 0,
     prefix = [],
