@@ -6,9 +6,10 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
-const names = Object.keys(JSON.parse(readFileSync(join(here, 'package.json'), 'utf8')).exports).map((path) =>
-  path.slice(2),
-);
+const NODE_ONLY = ['testing', 'vite'];
+const names = Object.keys(JSON.parse(readFileSync(join(here, 'package.json'), 'utf8')).exports)
+  .map((path) => path.slice(2))
+  .filter((name) => !NODE_ONLY.includes(name));
 
 /** @param {string} outdir */
 export async function bundleSdk(outdir) {
