@@ -17,7 +17,10 @@ export class Emitter<Events extends { [Name in keyof Events]: unknown[] }> {
       try {
         listener(...args);
       } catch (error) {
-        reportError(error);
+        // Node has no `reportError`. This is an uncaught error there too.
+        queueMicrotask(() => {
+          throw error;
+        });
       }
     }
   }

@@ -1,39 +1,29 @@
 // Players that run the real SDK and netcode in Node. They have no WebRTC, so the server forwards all packets.
 
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import WebSocket from 'ws';
-import { bundle, dataUrl } from '../sdk/bundle.mjs';
+import * as matchLayer from 'tickseal/match';
+import * as roomsLayer from 'tickseal/rooms';
 import { ARENA } from '../support/by-hand.mjs';
-import { root } from '../support/server.mjs';
 
-/** As in a browser, an error that nobody listens for only closes the socket. */
-class BrowserWebSocket extends WebSocket {
-  constructor(...args) {
-    super(...args);
-    this.on('error', () => {});
-  }
-}
-
-Object.assign(globalThis, {
-  WebSocket: BrowserWebSocket,
-  document: { hidden: false, addEventListener() {}, removeEventListener() {} },
-});
-
-const NETCODE = './sdk/src/match/generated/netcode';
-const exports = `export * from 'tickseal/rooms'; export * from 'tickseal/match'; export { initSync } from '${NETCODE}.js';`;
-const SDK = await import(dataUrl(bundle(exports)));
-SDK.initSync({ module: readFileSync(join(root, `${NETCODE}_bg.wasm`)) });
+const SDK = { ...roomsLayer, ...matchLayer };
 
 let roomCount = 0;
 
 /**
- * A player on each of `servers`, in a match of the arena that has started. Gives their rooms and matches.
+ * A player on each of `servers`, in a match that has started. Gives their rooms and matches. They play `module`, or
+ * `game`: a TypeScript game, or a list with one for each seat. Its options are `ticks` as text, unless it has defaults.
  * `sdks` can give a seat another SDK than the present one.
  */
-export async function playInNode(t, servers, mode, ticks, { module = ARENA, sdks = {} } = {}) {
-  const rules = { mode, module, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400 };
-  const entry = { game: 'arena', code: `match ${++roomCount}`, room: { size: servers.length, rules } };
+export async function playInNode(t, servers, mode, ticks, { module = ARENA, game, options, command, sdks = {} } = {}) {
+  const gameOf = (seat) => (Array.isArray(game) ? game[seat] : game);
+  const rules = game
+    ? SDK.rulesFor(gameOf(0), { mode, options: options ?? (gameOf(0).defaultOptions ? {} : `${ticks}`) })
+    : { mode, module, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400 };
+  const entry = {
+    game: gameOf(0)?.name ?? 'arena',
+    code: `match ${++roomCount}`,
+    room: { size: servers.length, rules },
+  };
+  command ??= ({ seat }) => (gameOf(seat)?.input ? {} : [1 + seat]);
   const rooms = [];
   for (const [seat, { url }] of servers.entries()) {
     const { Room, SeatKey } = sdks[seat] ?? SDK;
@@ -43,10 +33,10 @@ export async function playInNode(t, servers, mode, ticks, { module = ARENA, sdks
 
   async function play(room) {
     const { GameModule, Match } = sdks[room.seat] ?? SDK;
-    const game = await GameModule.load(room.server, module);
+    const played = gameOf(room.seat) ?? (await GameModule.load(room.server, module));
     const round = new Promise((resolve) => room.on('round', resolve));
     await room.ready();
-    const match = await Match.start(room, await round, { game, command: ({ seat }) => [1 + seat] });
+    const match = await Match.start(room, await round, { game: played, command });
     t.after(() => Promise.allSettled([match.leave()]));
     return match;
   }

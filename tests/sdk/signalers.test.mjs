@@ -5,13 +5,10 @@ import { describe, test } from 'node:test';
 import { deleteApp, initializeApp } from '@firebase/app';
 import * as firebase from '@firebase/database';
 import { busSignaler, deepstreamSignaler, firebaseSignaler, localSignaler, Room, SeatKey } from 'tickseal/rooms';
-import { WebSocket } from 'ws';
 import { startDeepstream } from '../hub/support/deepstream.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { startFirebase } from './support.mjs';
-
-globalThis.WebSocket = WebSocket;
 
 const RULES = { mode: 'mesh', module: 'script:test@1', options: 'ü', tickMicros: 16_667, deadlineMs: 400 };
 const next = (room, name) => new Promise((resolve) => room.on(name, (...args) => resolve(args)));

@@ -1,8 +1,10 @@
 import { ABI_VERSION } from '../generated/sim.js';
 import { encodeBodies } from './bodies.js';
 import { deepCopy } from './copy.js';
-import type { EventFields, Game, Setup } from './game.js';
-import { hashOf, outline } from './outline.js';
+import type { AnyGame, EventFields, Setup } from './game.js';
+import { codecOf, type InputCodec } from './input.js';
+import { frozenOptions, writeOptions } from './options.js';
+import { hashOf } from './outline.js';
 import { type Presence, presenceOf } from './presence.js';
 import { Random, type RandomState } from './random.js';
 
@@ -14,6 +16,8 @@ export interface Snapshot {
   saved: unknown;
   random: RandomState;
   tick: number;
+  /** What that tick emitted, which is part of its view. */
+  events: EventFields[];
 }
 
 /** A state, as a snapshot and the inputs of the ticks since. */
@@ -28,16 +32,23 @@ export class ScriptEngine {
   state: unknown;
   /** What the game threw. The netcode passes on only its text. */
   failure?: unknown;
+  /** What the newest step was given. */
+  commands: unknown[] = [];
   protected tick = 0;
   // Set by `init`, which comes first.
-  protected setup!: Setup;
+  protected setup!: Setup<unknown>;
+  readonly #codec?: InputCodec;
   readonly #slots: SavedState[] = [];
   /** The present state, unless the last snapshot is too old. */
   #current?: SavedState;
+  /** What `stateAt` last gave. */
+  #past?: { saved: SavedState; state: unknown };
   #events: EventFields[] = [];
   #buffer: Uint8Array = new Uint8Array();
 
-  constructor(protected readonly game: Game) {}
+  constructor(protected readonly game: AnyGame) {
+    this.#codec = codecOf(game);
+  }
 
   abi_version(): number {
     return ABI_VERSION;
@@ -52,10 +63,15 @@ export class ScriptEngine {
   }
 
   init(seats: number, tickMicros: number): number {
-    const options = new TextDecoder('utf-8', { ignoreBOM: true }).decode(this.#buffer.subarray(SEED_BYTES));
-    this.setup = { seats, options, dt: tickMicros / 1e6, random: new Random(this.#buffer.subarray(0, SEED_BYTES)) };
+    const text = new TextDecoder('utf-8', { ignoreBOM: true }).decode(this.#buffer.subarray(SEED_BYTES));
+    const random = new Random(this.#buffer.subarray(0, SEED_BYTES));
+    [this.tick, this.#current, this.#events] = [0, undefined, []];
     this.call('init', () => {
-      this.state = this.game.init({ ...this.setup });
+      const { defaultOptions } = this.game;
+      const json = defaultOptions === undefined ? undefined : writeOptions(defaultOptions, text);
+      this.setup = { seats, options: json ? frozenOptions(json) : text, dt: tickMicros / 1e6, random };
+      // This copy of the options may become part of the state.
+      this.state = this.game.init({ ...this.setup, options: json ? JSON.parse(json) : text });
       if (typeof this.state !== 'object' || !this.state || this.state instanceof Promise)
         throw new TypeError('it must return the state, as an object');
     });
@@ -63,30 +79,55 @@ export class ScriptEngine {
   }
 
   step(): void {
-    const [input, saved] = [this.#buffer, this.#current];
+    const input = this.#buffer;
+    const saved = this.#current;
     this.advance(input);
     this.#current =
       saved && saved.inputs.length < TICKS_BETWEEN_COPIES - 1
-        ? { ...saved, inputs: [...saved.inputs, input] }
+        ? { snapshot: saved.snapshot, inputs: [...saved.inputs, input] }
         : undefined;
   }
 
   save(slot: number): void {
-    this.#slots[slot] = this.#current ??= { snapshot: this.snapshot(), inputs: [] };
+    this.#slots[slot] = this.#saved();
   }
 
   load(slot: number): void {
     const saved = (this.#current = this.#slots[slot]);
     if (!saved) throw new RangeError(`nothing is saved in slot ${slot}`);
-    this.restore(saved.snapshot);
-    for (const input of saved.inputs) this.play(input);
+    this.#replay(saved);
+  }
+
+  /** A copy of the state at the present tick or a saved one. The engine is left as it was. */
+  stateAt(tick: number): unknown {
+    const isAtTick = (saved?: SavedState): boolean => !!saved && saved.snapshot.tick + saved.inputs.length === tick;
+    const saved = tick === this.tick ? this.#saved() : this.#slots.find(isAtTick);
+    if (!saved) throw new RangeError(`tick ${tick} is not saved`);
+    if (this.#past?.saved === saved) return this.#past.state;
+    const [state, random, newest, events] = [this.state, this.setup.random.state, this.tick, this.#events];
+    // A game's own `load` may also restore what is outside the state, such as a library's world.
+    const outside = this.game.load && this.snapshot();
+    try {
+      this.#replay(saved);
+      return (this.#past = { saved, state: this.state }).state;
+    } finally {
+      if (outside) this.restore(outside);
+      else [this.state, this.setup.random.state, this.tick, this.#events] = [state, random, newest, events];
+    }
+  }
+
+  #saved(): SavedState {
+    return (this.#current ??= { snapshot: this.snapshot(), inputs: [] });
+  }
+
+  #replay({ snapshot, inputs }: SavedState): void {
+    this.restore(snapshot);
+    for (const input of inputs) this.play(input);
   }
 
   hash(): bigint {
     const { game, state } = this;
-    return this.call('hash', () =>
-      hashOf(outline([game.hash ? game.hash(state) : state, this.setup.random.state.draws])),
-    );
+    return this.call('hash', () => hashOf([game.hash ? game.hash(state) : state, this.setup.random.state.draws]));
   }
 
   result(): number {
@@ -107,15 +148,24 @@ export class ScriptEngine {
     this.play(input);
   }
 
+  /** The server runs this in an interpreter, where iterators and spreading are slow. */
   protected play(input: Uint8Array): void {
-    const [commands, presence] = [[] as Uint8Array[], [] as Presence[]];
-    for (let at = 0; at < input.length; at += 2 + input[at + 1]!) {
+    const commands: unknown[] = (this.commands = []);
+    const presence: Presence[] = [];
+    const codec = this.#codec;
+    for (let at = 0; at < input.length;) {
       presence.push(presenceOf(input[at]!));
-      commands.push(input.slice(at + 2, at + 2 + input[at + 1]!));
+      const start = at + 2;
+      at = start + input[at + 1]!;
+      commands.push(codec ? codec.decode(input, start, at) : input.slice(start, at));
     }
     const events: EventFields[] = (this.#events = []);
+    const { seats, options, dt, random } = this.setup;
     const step = {
-      ...this.setup,
+      seats,
+      options,
+      dt,
+      random,
       tick: ++this.tick,
       commands,
       presence,
@@ -126,13 +176,14 @@ export class ScriptEngine {
 
   protected snapshot(): Snapshot {
     const saved = this.call('save', () => (this.game.save ? this.game.save(this.state) : deepCopy(this.state)));
-    return { saved, random: this.setup.random.state, tick: this.tick };
+    return { saved, random: this.setup.random.state, tick: this.tick, events: this.#events };
   }
 
-  protected restore({ saved, random, tick }: Snapshot): void {
+  protected restore({ saved, random, tick, events }: Snapshot): void {
     this.state = this.call('load', () => (this.game.load ? this.game.load(saved) : deepCopy(saved)));
     this.setup.random.state = random;
     this.tick = tick;
+    this.#events = events;
   }
 
   protected call<Value>(name: string, work: () => Value): Value {

@@ -2,26 +2,31 @@ import { TicksealError } from '../error.js';
 import type { GameEvent } from '../generated/netcode.js';
 import { MAX_SCRIPT_NAME_BYTES, type Rules, SCRIPT_PREFIX } from '../generated/sim.js';
 import type { Body } from './bodies.js';
+import { codecOf, type CommandOf, type InputFields } from './input.js';
+import { writeOptions } from './options.js';
 import type { Presence } from './presence.js';
 import type { Random } from './random.js';
 
 /** All that a game may base its first state on. */
-export interface Setup {
+export interface Setup<Options = string> {
   /** The number of players. */
   seats: number;
-  /** The room's options for the game, as they were given. */
-  options: string;
+  /** The room's options for the game, as an object if it has `defaultOptions`, and otherwise as text. */
+  options: Options;
   /** The length of a tick, in seconds. */
   dt: number;
   random: Random;
 }
 
 /** All that a step may read, besides the state. */
-export interface Step extends Setup {
+export interface Step<Command = Uint8Array, Options = string> extends Setup<Options> {
   /** The first is 1. */
   tick: number;
-  /** By seat. One is empty if it is missing, and a player can send any bytes at all. */
-  commands: Uint8Array[];
+  /**
+   * By seat. With a declared `input`, its fields: always in range, and neutral if the command is missing.
+   * Otherwise any bytes at all, and none if it is missing.
+   */
+  commands: Command[];
   /** By seat. */
   presence: Presence[];
   /** Tells the page that something happened, once however often the tick is played. */
@@ -34,18 +39,22 @@ export type EventFields = Partial<Omit<GameEvent, 'status' | 'tick'>>;
 /** What is left out is 0, no seat, or a circle. */
 export type BodyFields = Pick<Body, 'id'> & Partial<Body>;
 
-/** A game in TypeScript. The same setup and commands must give the same state on every machine. */
-export interface Game<State = unknown, Saved = unknown> {
+/** What `defineGame` takes. The same setup and commands must give the same state on every machine. */
+export interface GameDefinition<State, Saved, Input, Options, Result> {
   /** With `version`, up to 63 printable ASCII characters. */
   name: string;
-  /** Change it whenever the game plays differently. Only players of one version meet. */
-  version: string;
+  /** Change it whenever the game plays differently. Only players of one version meet. `tickseal/vite` can fill it in. */
+  version?: string;
+  /** What a player can do, such as `{ jump: 'boolean', move: 'axis' }`. Without it, commands are bytes. */
+  input?: Input;
+  /** Every option with its default, in what JSON can hold. Without it, the options are text. */
+  defaultOptions?: Options;
   /** The state before the first tick: an object that holds everything a step reads or changes. */
-  init(setup: Setup): State;
+  init(setup: Setup<Options>): State;
   /** Plays one tick, by changing `state`. */
-  step(state: State, step: Step): void;
+  step(state: State, step: Step<CommandOf<Input>, Options>): void;
   /** The outcome, as text or as a value for JSON. Until the game is over: nothing, null or false. */
-  result?(state: State): unknown;
+  result?(state: State): Result;
   /** What there is to draw. The SDK moves each body smoothly from tick to tick. */
   view?(state: State): BodyFields[];
   /** By default, a deep copy. */
@@ -56,28 +65,80 @@ export interface Game<State = unknown, Saved = unknown> {
   hash?(state: State): unknown;
 }
 
-/** Checks a game, and lets TypeScript infer its state from `init`. */
-export function defineGame<State, Saved = State>(game: Game<State, Saved>): Game<State, Saved> {
-  gameId(game);
-  return game;
+/** A game in TypeScript. */
+export interface Game<
+  State = unknown,
+  Saved = unknown,
+  Input = undefined,
+  Options = string,
+  Result = unknown,
+> extends GameDefinition<State, Saved, Input, Options, Result> {
+  version: string;
+}
+
+/** A game with any input and options. */
+export interface AnyGame<State = unknown> extends Omit<Game<State>, 'input' | 'defaultOptions' | 'init' | 'step'> {
+  input?: InputFields;
+  defaultOptions?: unknown;
+  init(setup: Setup<unknown>): State;
+  step(state: State, step: Step<unknown, unknown>): void;
+}
+
+/** What a room's creator can choose of its rules. */
+export interface GameRules<Options = string> extends Partial<Omit<Rules, 'module' | 'options'>> {
+  /** For a game with `defaultOptions`, those that differ. */
+  options?: Partial<Options>;
+}
+
+/** Checks a game, and lets TypeScript infer its types from `init`, `input`, `defaultOptions` and `result`. */
+export function defineGame<
+  State,
+  Saved = State,
+  Input extends InputFields | undefined = undefined,
+  Options = string,
+  Result = unknown,
+>(game: GameDefinition<State, Saved, Input, Options, Result>): Game<State, Saved, Input, Options, Result> {
+  // The Vite plugin gives a game its version after this call.
+  checkedId(game as AnyGame, game?.version ?? '');
+  return game as Game<State, Saved, Input, Options, Result>;
 }
 
 /** What a game is called in `rules.module`. It throws if this is no game. */
-export function gameId(game: Game): string {
+export function gameId(game: AnyGame): string {
+  const id = checkedId(game, game?.version ?? '');
+  if (typeof game.version !== 'string')
+    throw new TicksealError('bad-request', 'a game needs a version: declare one, or build it with tickseal/vite');
+  return id;
+}
+
+function checkedId(game: AnyGame, version: unknown): string {
   const wrong = (what: string): TicksealError => new TicksealError('bad-request', `a game needs ${what}`);
   if (typeof game?.init !== 'function' || typeof game.step !== 'function') throw wrong('the functions init and step');
   if (!game.save !== !game.load) throw wrong('both save and load, or neither');
-  const name = `${game.name}@${game.version}`;
-  if (!game.name || typeof game.version !== 'string' || !/^[ -~]+$/.test(name) || name.length > MAX_SCRIPT_NAME_BYTES) {
+  const name = `${game.name}@${String(version)}`;
+  if (!game.name || typeof version !== 'string' || !/^[ -~]+$/.test(name) || name.length > MAX_SCRIPT_NAME_BYTES) {
     throw wrong(
       `a name and a version, which are strings of at most ${MAX_SCRIPT_NAME_BYTES - 1} printable ASCII characters together`,
     );
   }
+  // Each of these throws if its declaration is wrong.
+  codecOf(game);
+  optionsText(game, '');
   return SCRIPT_PREFIX + name;
 }
 
 /** A room's rules for a game. By default it is `mesh` at 60 ticks a second, with a deadline of 400 ms. */
-export function rulesFor(game: Game, rules: Partial<Omit<Rules, 'module'>> = {}): Rules {
+export function rulesFor<Input = undefined, Options = string>(
+  game: Game<unknown, unknown, Input, Options>,
+  rules: GameRules<Options> = {},
+): Rules {
   const { mode = 'mesh', options = '', tickMicros = 16_667, deadlineMs = 400 } = rules;
-  return { mode, module: gameId(game), options, tickMicros, deadlineMs };
+  return { mode, module: gameId(game as AnyGame), options: optionsText(game, options), tickMicros, deadlineMs };
+}
+
+/** The options as the rules have them. */
+export function optionsText({ defaultOptions }: { defaultOptions?: unknown }, options: unknown): string {
+  if (defaultOptions !== undefined) return writeOptions(defaultOptions, options);
+  if (typeof options === 'string') return options;
+  throw new TicksealError('bad-request', "this game's options are text: to pass an object, give it `defaultOptions`");
 }

@@ -1,23 +1,22 @@
 import { TicksealError } from '../error.js';
+import { moduleEngine } from '../game/module-engine.js';
 import { request } from '../http.js';
+import { readWasm } from '../node.js';
 import initNetcode from './generated/netcode.js';
-
-interface Exports {
-  memory: WebAssembly.Memory;
-  buffer(len: number): number;
-}
 
 let netcode: Promise<unknown> | undefined;
 
 export function loadNetcode(): Promise<unknown> {
-  return (netcode ??= initNetcode().catch((cause: unknown) => {
-    netcode = undefined;
-    throw new TicksealError(
-      'unreachable',
-      'the netcode could not be loaded: check the network, and that netcode_bg.wasm is served beside the script',
-      { cause },
-    );
-  }));
+  return (netcode ??= readWasm('netcode')
+    .then(initNetcode)
+    .catch((cause: unknown) => {
+      netcode = undefined;
+      throw new TicksealError(
+        'unreachable',
+        'the netcode could not be loaded: check the network, and that netcode_bg.wasm is served beside the script',
+        { cause },
+      );
+    }));
 }
 
 /** A compiled game, from which any number of matches can be started. */
@@ -42,15 +41,8 @@ export class GameModule {
   }
 
   /** @internal A new instance's exports, with the two functions that the netcode passes bytes by. */
-  async instantiate(): Promise<object> {
-    const instance = await WebAssembly.instantiate(this.#module);
-    const exports = instance.exports as unknown as Exports;
-    const read = (len: number): Uint8Array => {
-      // First, since it may grow the memory and so replace its buffer.
-      const start = exports.buffer(len) >>> 0;
-      return new Uint8Array(exports.memory.buffer, start, len);
-    };
-    return { ...exports, read, write: (bytes: Uint8Array) => read(bytes.length).set(bytes) };
+  instantiate(): Promise<object> {
+    return moduleEngine(this.#module);
   }
 }
 

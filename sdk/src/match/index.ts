@@ -1,13 +1,16 @@
 export type { Body } from '../game/bodies.js';
 export {
+  type AnyGame,
   type BodyFields,
   defineGame,
   type EventFields,
   type Game,
+  type GameRules,
   rulesFor,
   type Setup,
   type Step,
 } from '../game/game.js';
+export type { CommandOf, InputFields } from '../game/input.js';
 export * as math from '../game/math.js';
 export type { Presence } from '../game/presence.js';
 export { Random } from '../game/random.js';

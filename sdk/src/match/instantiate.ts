@@ -1,22 +1,25 @@
 import { TicksealError } from '../error.js';
 import { DebugEngine } from '../game/debug-engine.js';
 import { ScriptEngine } from '../game/engine.js';
-import { gameId } from '../game/game.js';
+import { type AnyGame, gameId } from '../game/game.js';
 import type { Rules } from '../rooms/index.js';
 import { GameModule, gameError } from './game-module.js';
-import type { MatchOptions } from './types.js';
 
 /** The game as the netcode calls it. In `hosted` the page has none. */
 export async function instantiate(
   rules: Rules,
-  { game, debug }: Pick<MatchOptions, 'game' | 'debug'>,
+  game?: GameModule | AnyGame,
+  debug?: boolean,
 ): Promise<object | undefined> {
-  if (rules.mode === 'hosted') return undefined;
+  const isHosted = rules.mode === 'hosted';
+  // A declared input is packed by the page, so there the versions must agree.
+  if (isHosted && (game instanceof GameModule || !game?.input)) return undefined;
   const id = game instanceof GameModule ? game.sha256 : game && gameId(game);
   if (!game || id !== rules.module) {
     const message = `the room's rules name the game ${rules.module}, and this page has ${id ?? 'none'}: reload it if it is out of date`;
     throw new TicksealError('version-mismatch', message);
   }
+  if (isHosted) return undefined;
   if (game instanceof GameModule)
     return game.instantiate().catch((cause: unknown) => Promise.reject(gameError('started', cause)));
   return debug ? new DebugEngine(game) : new ScriptEngine(game);

@@ -3,7 +3,10 @@ import { TicksealError } from '../error.js';
 import { type Body, decodeBodies } from '../game/bodies.js';
 import { DebugEngine } from '../game/debug-engine.js';
 import { ScriptEngine } from '../game/engine.js';
+import type { AnyGame } from '../game/game.js';
+import { codecOf, encodeCommand, type InputCodec } from '../game/input.js';
 import { type Presence, presenceOf } from '../game/presence.js';
+import { type ParsedResult, parseResult } from '../game/result.js';
 import {
   CLOSE_REPLACED,
   CLOSE_UNSUPPORTED_VERSION,
@@ -12,10 +15,9 @@ import {
   SERVER_ADDRESS,
   type Statistics,
 } from '../generated/netcode.js';
-import { MAX_COMMAND_BYTES } from '../generated/sim.js';
 import type { Room, Round, SignedHeader } from '../rooms/index.js';
 import { DesyncFinder } from './desyncs.js';
-import { gameError, loadNetcode } from './game-module.js';
+import { gameError, GameModule, loadNetcode } from './game-module.js';
 import { Session } from './generated/netcode.js';
 import { instantiate } from './instantiate.js';
 import { markStarted, markFinished, interruptedRound } from './resume.js';
@@ -31,23 +33,32 @@ const LINGER_MS = 15_000;
 const SERVERLESS_TIMEOUT_MS = 20_000;
 const PROGRESS_CHECK_MS = 1000;
 
+/** Node and workers have no document, and are never hidden. */
+const isHidden = (): boolean => globalThis.document?.hidden ?? false;
+
+/** What a match keeps of its options. */
+interface Controls<State> extends Pick<MatchOptions, 'mesh' | 'whenHidden'> {
+  command(match: Match<State>): unknown;
+}
+
 /** One player's part in a match. It plays by itself from the round's start; the page only draws. */
-export class Match<State = unknown> extends Emitter<MatchEvents> {
+export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvents> {
   /**
    * Rejects with `game-failed` if the game or `command` throws, with `command-too-long`, or with `version-mismatch` if
    * the match needs a server that speaks another version of the match protocol.
    */
-  readonly ended: Promise<Ending>;
+  readonly ended: Promise<Ending<Parsed>>;
   readonly #room: Room;
   readonly #session: Session;
   readonly #transport: Transport;
-  readonly #options: MatchOptions<State>;
+  readonly #options: Controls<State>;
+  readonly #codec?: InputCodec;
   readonly #script?: ScriptEngine;
   readonly #desyncs?: DesyncFinder;
   /** The senders whose version the game has been warned of. */
   readonly #incompatible = new Set<number | undefined>();
   readonly #onVisibility = (): void => this.#run();
-  #end?: { resolve(ending: Ending): void; reject(error: unknown): void };
+  #end?: { resolve(ending: Ending<Parsed>): void; reject(error: unknown): void };
   #timer?: ReturnType<typeof setTimeout>;
   #command: Uint8Array = new Uint8Array();
   #commandedTick = -Infinity;
@@ -58,10 +69,15 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   #isStopped = false;
 
   /** Takes this player's seat in `round`, which comes from the room's `round` event or `interruptedRound`. */
-  static async start<State>(room: Room, round: Round, options: MatchOptions<State>): Promise<Match<State>> {
+  static async start<State, Input = undefined, Options = string, Result = unknown>(
+    room: Room,
+    round: Round,
+    options: MatchOptions<State, Input, Options, Result>,
+  ): Promise<Match<State, ParsedResult<Result>>> {
     const { header } = round;
     if (!header) throw new TicksealError('bad-request', 'the room has no rules, so its rounds are not matches');
-    const [exports] = await Promise.all([instantiate(header.body.rules, options), loadNetcode()]);
+    const game = options.game as GameModule | AnyGame | undefined;
+    const [exports] = await Promise.all([instantiate(header.body.rules, game, options.debug), loadNetcode()]);
     const script = exports instanceof ScriptEngine ? exports : undefined;
     try {
       const { inputDelay, history, drawDelayMs, snapshotMs } = options;
@@ -70,12 +86,13 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
         { inputDelay, history, drawDelayMs, snapshotMs, resumedAt },
         (_, value: unknown) => (typeof value === 'number' ? Math.round(value) : value),
       );
-      const match = new Match(
+      const match = new Match<State, ParsedResult<Result>>(
         header,
         room,
         new Session(JSON.stringify(header), room.key.seed, exports, settings),
         options,
         script,
+        game instanceof GameModule ? undefined : codecOf(game ?? {}),
       );
       // A page whose seat was taken over may come back after a reload, so its match is not finished.
       match.ended.then(
@@ -102,14 +119,16 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     readonly header: SignedHeader,
     room: Room,
     session: Session,
-    options: MatchOptions<State>,
+    options: Controls<State>,
     script?: ScriptEngine,
+    codec?: InputCodec,
   ) {
     super();
     this.#room = room;
     this.#session = session;
     this.#options = options;
     this.#script = script;
+    this.#codec = codec;
     if (script instanceof DebugEngine)
       this.#desyncs = new DesyncFinder(room, header.body.match, script, (warning) => this.emit('warning', warning));
     this.ended = new Promise((resolve, reject) => (this.#end = { resolve, reject }));
@@ -118,7 +137,7 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
       refused: (code, reason) => void this.#endRefused(code, reason),
     });
     // A page that hides may be frozen next, so it says so at once.
-    document.addEventListener('visibilitychange', this.#onVisibility);
+    globalThis.document?.addEventListener('visibilitychange', this.#onVisibility);
     this.#timer = setTimeout(() => this.#run());
   }
 
@@ -134,6 +153,15 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   /** A TypeScript game's newest state, to read and not to keep: a rollback replaces it. */
   get state(): State {
     return this.#script?.state as State;
+  }
+
+  /** A TypeScript game's newest state that no rollback can change. It is a copy, made when it is read. */
+  get confirmedState(): State {
+    try {
+      return this.#script?.stateAt(this.statistics().confirmed) as State;
+    } catch (cause) {
+      throw gameError('played', cause, this.#script?.failure);
+    }
   }
 
   /** What to draw now, between two states. Unless the mode is `hosted`, a rollback may change it. */
@@ -170,7 +198,7 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
    * Gives up the seat and signs that, which takes about a second. A player who goes without it
    * makes the replay of a `mesh` match `unconfirmed`. After the end, it frees at once what still lingers.
    */
-  leave(): Promise<Ending> {
+  leave(): Promise<Ending<Parsed>> {
     this.#isLeaving = true;
     if (this.#end) this.#session.leave(this.time);
     else this.#stop();
@@ -228,7 +256,7 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     const tick = Math.floor(now / tickMs);
     try {
       const command = this.#commandFor(tick);
-      const notices = this.#session.update(now, command, document.hidden, this.#transport);
+      const notices = this.#session.update(now, command, isHidden(), this.#transport);
       this.#emitNotices(JSON.parse(notices ?? '[]') as Notice[]);
       this.#checkForEnd(now);
     } catch (cause) {
@@ -249,17 +277,10 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   }
 
   #commandFor(tick: number): Uint8Array | undefined {
-    if (document.hidden && this.#options.whenHidden !== 'play') return undefined;
+    if (isHidden() && this.#options.whenHidden !== 'play') return undefined;
     if (tick > this.#commandedTick && this.#end) {
       this.#commandedTick = tick;
-      const command = this.#options.command(this);
-      if (typeof command !== 'object' || typeof command?.length !== 'number')
-        throw new TypeError('`command` must return bytes, in an array');
-      if (command.length > MAX_COMMAND_BYTES) {
-        const message = `a command has ${command.length} bytes, and the limit is ${MAX_COMMAND_BYTES}: send the player's keys, not the game's state`;
-        throw new TicksealError('command-too-long', message);
-      }
-      this.#command = Uint8Array.from(command);
+      this.#command = encodeCommand(this.#options.command(this), this.#codec);
     }
     return this.#command;
   }
@@ -302,8 +323,9 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
     this.#resolve(result ? 'over' : 'sealer-lost', result);
   }
 
-  #resolve(outcome: Ending['outcome'], result?: string | null): void {
-    this.#end?.resolve({ outcome, result: result ?? null, replay: this.#session.replay() ?? null });
+  #resolve(outcome: Ending['outcome'], result: string | null = null): void {
+    const [parsedResult, replay] = [parseResult<Parsed>(result), this.#session.replay() ?? null];
+    this.#end?.resolve({ outcome, result, parsedResult, replay });
     this.#end = undefined;
   }
 
@@ -316,7 +338,7 @@ export class Match<State = unknown> extends Emitter<MatchEvents> {
   #stop(): void {
     this.#isStopped = true;
     clearTimeout(this.#timer);
-    document.removeEventListener('visibilitychange', this.#onVisibility);
+    globalThis.document?.removeEventListener('visibilitychange', this.#onVisibility);
     this.#desyncs?.stop();
     this.#transport.close();
   }

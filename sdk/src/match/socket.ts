@@ -1,4 +1,5 @@
 import { CLOSE_REFUSED, PROTOCOL_VERSION } from '../generated/netcode.js';
+import { openWebSocket } from '../node.js';
 import type { Room, SignedHeader } from '../rooms/index.js';
 
 /** A lost socket is tried again after this, and up to twice this, so that not all come at once. */
@@ -34,7 +35,7 @@ export class MatchSocket {
 
   send(bytes: Uint8Array): void {
     const socket = this.#socket;
-    if (this.#hasSentHello && socket?.readyState === WebSocket.OPEN && socket.bufferedAmount < MAX_BACKLOG) {
+    if (this.#hasSentHello && socket && socket.readyState === socket.OPEN && socket.bufferedAmount < MAX_BACKLOG) {
       socket.send(bytes as Uint8Array<ArrayBuffer>);
     }
   }
@@ -48,8 +49,7 @@ export class MatchSocket {
     const { room, header, owner } = this;
     const url = new URL(`v1/matches/${header.body.match}/live`, room.server);
     url.protocol = url.protocol.replace('http', 'ws');
-    const socket = (this.#socket = new WebSocket(url));
-    socket.binaryType = 'arraybuffer';
+    const socket = (this.#socket = openWebSocket(url));
     socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
       this.#silentIntervals = 0;
       if (typeof data !== 'string') return owner.receive(new Uint8Array(data));

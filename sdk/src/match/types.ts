@@ -1,15 +1,16 @@
 import type { Game } from '../game/game.js';
+import type { PageCommand } from '../game/input.js';
 import type { Warning } from '../game/warning.js';
 import type { GameEvent } from '../generated/netcode.js';
 import type { Mesh } from '../mesh/index.js';
 import type { GameModule } from './game-module.js';
 import type { Match } from './match.js';
 
-export interface MatchOptions<State = unknown> {
-  /** Called once a tick for what the player is doing: up to 32 bytes, and none for nothing. */
-  command(match: Match<State>): ArrayLike<number>;
-  /** Needed unless the mode is `hosted`. */
-  game?: GameModule | Game<State>;
+export interface MatchOptions<State = unknown, Input = undefined, Options = string, Result = unknown> {
+  /** Called once a tick for what the player is doing: the fields of the game's `input`, or else up to 32 bytes. */
+  command(match: Match<State>): PageCommand<Input>;
+  /** In `hosted` it is needed only for its `input`. */
+  game?: GameModule | Game<State, unknown, Input, Options, Result>;
   /** For developing a TypeScript game: plays every tick twice, and emits `warning`s. */
   debug?: boolean;
   /** Links to the other players. Without them everything goes through the server, as it does in `hosted`. */
@@ -26,7 +27,7 @@ export interface MatchOptions<State = unknown> {
   whenHidden?: 'away' | 'play';
 }
 
-export interface Ending {
+export interface Ending<Parsed = unknown> {
   /**
    * - `closed`: the sealer has closed the replay. Without a result, the match was given up.
    * - `left`: this player left.
@@ -39,6 +40,8 @@ export interface Ending {
   outcome: 'closed' | 'left' | 'dropped' | 'over' | 'replaced' | 'sealer-lost' | 'forged';
   /** What the game ended with, if that is known. */
   result: string | null;
+  /** The same as an object, if it is an object or a list in JSON. */
+  parsedResult: Parsed | null;
   /** The replay, or as much of it as this page has. In `hosted`, only the server has any. */
   replay: string | null;
 }

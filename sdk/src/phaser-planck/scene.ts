@@ -1,5 +1,5 @@
 import type { World } from 'planck';
-import type { Body } from '../match/index.js';
+import type { AnyGame, Body, Game } from '../match/index.js';
 import { MultiplayerScene, type Sprite } from '../phaser/index.js';
 
 const SEAT_COLORS = [0xff6b57, 0x4db5ff, 0xffd23f, 0x7ee081, 0xc38bff, 0xff8fc7, 0x40e0d0, 0xffa24d];
@@ -8,7 +8,8 @@ const NEUTRAL_COLOR = 0xe8e8e8;
 /** For a game from `definePlanckGame`. It scales metres to pixels, and draws each body as its shape unless told otherwise. */
 export abstract class PlanckMultiplayerScene<
   State extends { world: World } = { world: World },
-> extends MultiplayerScene<State> {
+  Played extends AnyGame<State> = Game<State>,
+> extends MultiplayerScene<State, Played> {
   /** Pixels in a metre. As in Phaser, y grows downwards, so gravity is positive. */
   protected override pixelsPerUnit = 40;
 

@@ -3,8 +3,10 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
 import {
+  type AnyGame,
   type Ending,
   type Game,
+  type GameRules,
   type Impairment,
   Match,
   type MatchOptions,
@@ -12,12 +14,12 @@ import {
   type Upload,
 } from '../match/index.js';
 import { Mesh, type MeshOptions } from '../mesh/index.js';
-import { type EntryOptions, Room, type Round, type Rules } from '../rooms/index.js';
+import { type EntryOptions, Room, type Round } from '../rooms/index.js';
 
 /** After this a player is ready without all links, and the server forwards the match's packets. */
 const LINK_TIMEOUT_MS = 5000;
 
-export interface SceneOptions
+export interface SceneOptions<Options = string>
   extends
     Omit<EntryOptions, 'game' | 'version'>,
     MeshOptions,
@@ -26,7 +28,7 @@ export interface SceneOptions
   code?: string;
   /** By default 2. */
   players?: number;
-  rules?: Partial<Omit<Rules, 'module'>>;
+  rules?: GameRules<Options>;
   /** A worse network, to try the game on. */
   impairment?: Impairment;
 }
@@ -37,17 +39,17 @@ export interface Status {
   text: string;
 }
 
-interface OnlineEvents<State> {
-  match: [match: Match<State>];
-  ended: [ending: Ending];
+interface OnlineEvents<State, Parsed> {
+  match: [match: Match<State, Parsed>];
+  ended: [ending: Ending<Parsed>];
   verdict: [upload: Upload];
   error: [error: TicksealError];
 }
 
-export class Online<State> extends Emitter<OnlineEvents<State>> {
+export class Online<State, Parsed> extends Emitter<OnlineEvents<State, Parsed>> {
   room?: Room;
   /** The match that is on, or was last. */
-  match?: Match<State>;
+  match?: Match<State, Parsed>;
   #mesh?: Mesh;
   #phase: 'lobby' | 'match' | 'ended' | 'left' = 'lobby';
   #failure?: TicksealError;
@@ -57,9 +59,9 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
   #haveLinksTimedOut = false;
 
   constructor(
-    private readonly game: Game<State>,
-    private readonly options: SceneOptions,
-    private readonly command: () => ArrayLike<number>,
+    private readonly game: AnyGame<State>,
+    private readonly options: SceneOptions<unknown>,
+    private readonly command: () => unknown,
   ) {
     super();
     this.#enter().catch((error: unknown) => this.#fail(error));
@@ -109,7 +111,7 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
 
   async #enter(): Promise<void> {
     const { game, options } = this;
-    const settings = { size: options.players ?? 2, rules: rulesFor(game, options.rules) };
+    const settings = { size: options.players ?? 2, rules: rulesFor(game as Game, options.rules as GameRules) };
     const entry = { ...options, game: game.name, version: game.version, room: settings };
     const room = (this.room = await (options.code
       ? Room.join({ ...entry, code: options.code })
@@ -160,12 +162,9 @@ export class Online<State> extends Emitter<OnlineEvents<State>> {
     if (this.#hasLeft) return;
     this.#phase = 'match';
     const play = async (): Promise<void> => {
-      const match = await Match.start(room, round, {
-        ...this.options,
-        game: this.game,
-        mesh: this.#mesh,
-        command: this.command,
-      });
+      // The scene's types have tied the command and the result to the game.
+      const options = { ...this.options, game: this.game, mesh: this.#mesh, command: this.command };
+      const match = (await Match.start(room, round, options as MatchOptions<State>)) as Match<State, Parsed>;
       if (this.#hasLeft) return void (await match.leave());
       this.match = match;
       match.impair(this.options.impairment ?? {});

@@ -1,5 +1,7 @@
 import * as Phaser from 'phaser';
-import type { Body, Ending, Game, GameEvent, Match, Upload } from '../match/index.js';
+import type { PageCommand } from '../game/input.js';
+import type { ParsedResult } from '../game/result.js';
+import type { AnyGame, Body, Ending, Game, GameEvent, Match, Upload } from '../match/index.js';
 import type { Room, TicksealError } from '../rooms/index.js';
 import { Online, type SceneOptions, type Status } from './online.js';
 
@@ -7,24 +9,30 @@ import { Online, type SceneOptions, type Status } from './online.js';
 export type Sprite = Phaser.GameObjects.GameObject &
   Pick<Phaser.GameObjects.Components.Transform, 'x' | 'y' | 'rotation'>;
 
+type OptionsOf<Played extends AnyGame> = NonNullable<Played['defaultOptions']>;
+type ResultOf<Played extends AnyGame> = ParsedResult<ReturnType<NonNullable<Played['result']>>>;
+
 /**
  * A scene that plays a game online: lobby, links, rollback, and a sprite for each body of the game's view.
  * `preload`, `create` and `update` are the subclass's own. It goes online after `create`, and leaves when it stops.
+ * For a game with `input` or `defaultOptions`, `Played` is `typeof game`.
  */
-export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
+export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<State> = Game<State>>
+  extends Phaser.Scene
+{
   /** How many pixels one unit of the game's view is. */
   protected pixelsPerUnit = 1;
-  readonly #game: Game<State>;
-  readonly #options: SceneOptions;
+  readonly #game: AnyGame<State>;
+  readonly #options: SceneOptions<OptionsOf<Played>>;
   readonly #drawn = new Map<number, { body: Body; sprite?: Sprite }>();
-  #online?: Online<State>;
+  #online?: Online<State, ResultOf<Played>>;
   #status?: Status;
   #statusText?: Phaser.GameObjects.Text;
 
   /** `game` has the world and its step. It is apart from the scene, so that a backend can play it without Phaser. */
   constructor(
-    game: Game<State>,
-    options: SceneOptions = {},
+    game: Played,
+    options: SceneOptions<OptionsOf<Played>> = {},
     config: string | Phaser.Types.Scenes.SettingsConfig = game.name,
   ) {
     super(config);
@@ -37,12 +45,12 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
   }
 
   /** The match that is on, or was last. */
-  get match(): Match<State> | undefined {
+  get match(): Match<State, ResultOf<Played>> | undefined {
     return this.#online?.match;
   }
 
   /** `data`, from `scene.start(key, data)`, outranks the constructor's options. If you override this, call it. */
-  init(data: SceneOptions = {}): void {
+  init(data: SceneOptions<OptionsOf<Played>> = {}): void {
     const { CREATE, UPDATE, SHUTDOWN, DESTROY } = Phaser.Scenes.Events;
     const start = (): void => this.#goOnline({ ...this.#options, ...data });
     const update = (): void => this.#update();
@@ -60,8 +68,8 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
     this.#online?.playAgain();
   }
 
-  /** Called once a tick for what the player is doing: up to 32 bytes. */
-  protected abstract command(): ArrayLike<number>;
+  /** Called once a tick for what the player is doing: the fields of the game's `input`, or else up to 32 bytes. */
+  protected abstract command(): PageCommand<Played['input']>;
 
   /** Called when a body comes into the view. Its sprite is destroyed when it goes. */
   protected abstract createSprite(body: Body): Sprite | undefined;
@@ -74,12 +82,12 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
   }
 
   /** A match has begun its countdown. */
-  protected onMatch?(match: Match<State>): void;
+  protected onMatch?(match: Match<State, ResultOf<Played>>): void;
 
   /** What a step emitted: once as `predicted`, which is the time for its sound, and then as `confirmed` or `cancelled`. */
   protected onEvent?(event: GameEvent): void;
 
-  protected onEnd?(ending: Ending): void;
+  protected onEnd?(ending: Ending<ResultOf<Played>>): void;
 
   /** The server has judged the replay. */
   protected onVerdict?(upload: Upload): void;
@@ -110,8 +118,8 @@ export abstract class MultiplayerScene<State = unknown> extends Phaser.Scene {
       .setVisible(text !== '');
   }
 
-  #goOnline(options: SceneOptions): void {
-    const online = (this.#online = new Online(this.#game, options, () => this.command()));
+  #goOnline(options: SceneOptions<unknown>): void {
+    const online = (this.#online = new Online<State, ResultOf<Played>>(this.#game, options, () => this.command()));
     online.on('match', (match) => {
       this.#draw([]);
       match.on('event', (event) => this.#online === online && this.onEvent?.(event));

@@ -1,5 +1,6 @@
 import { TicksealError } from '../error.js';
-import { type BodyFields, defineGame, type Game, type Step } from '../game/game.js';
+import { type BodyFields, defineGame, type Game, type GameDefinition, type Step } from '../game/game.js';
+import type { CommandOf, InputFields } from '../game/input.js';
 import { withWatch } from '../game/watch.js';
 import {
   type Body,
@@ -17,14 +18,19 @@ import { bodiesOf } from './outline.js';
 const FIRST_ID = 1_000_000;
 
 /** A game whose state has a planck world. After each `step`, the world is stepped too. */
-export interface PlanckGame<State extends { world: World }> extends Omit<Game<State, State>, 'save' | 'load'> {
+export interface PlanckGame<
+  State extends { world: World },
+  Input = undefined,
+  Options = string,
+  Result = unknown,
+> extends Omit<GameDefinition<State, State, Input, Options, Result>, 'save' | 'load'> {
   /** More to draw than the world's bodies, such as scores. Use ids below 1,000,000. */
   view?(state: State): BodyFields[];
   // These stand for `world.on`, whose listeners would hold on to the state from before a rollback.
-  beginContact?(state: State, contact: Contact, step: Step): void;
-  endContact?(state: State, contact: Contact, step: Step): void;
-  preSolve?(state: State, contact: Contact, step: Step, oldManifold: Manifold): void;
-  postSolve?(state: State, contact: Contact, step: Step, impulse: ContactImpulse): void;
+  beginContact?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>): void;
+  endContact?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>): void;
+  preSolve?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>, oldManifold: Manifold): void;
+  postSolve?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>, impulse: ContactImpulse): void;
 }
 
 const HOOKS = {
@@ -37,15 +43,20 @@ const HOOKS = {
 /** These fields are copied with their owners, and so roll back. */
 type Numbered<Owner> = Owner & { ticksealId?: number };
 
-/** Makes a `Game`. Its view has each body whose newest fixture is a circle or a polygon, with the `kind`, `seat` and `value` of its user data. */
-export function definePlanckGame<State extends { world: World }>(game: PlanckGame<State>): Game<State, State> {
+/** Makes a `Game`. Its view has each body whose newest fixture is a circle or a polygon, with the `kind`, `seat`, `value` and `data` of its user data. */
+export function definePlanckGame<
+  State extends { world: World },
+  Input extends InputFields | undefined = undefined,
+  Options = string,
+  Result = unknown,
+>(game: PlanckGame<State, Input, Options, Result>): Game<State, State, Input, Options, Result> {
   if (!isPlanckExact()) {
     const message =
       "planck was loaded before 'tickseal/planck', so browsers would disagree on it: import planck's classes from 'tickseal/planck' everywhere";
     throw new TicksealError('game-failed', message);
   }
   return {
-    ...defineGame(game),
+    ...defineGame<State, State, Input, Options, Result>(game),
     init(setup) {
       const state = game.init(setup);
       numberBodies(state.world);
@@ -54,7 +65,7 @@ export function definePlanckGame<State extends { world: World }>(game: PlanckGam
     step(state, step) {
       const stop = listen(game, state, step);
       game.step(state, step);
-      withWatch(false, () => state.world.step(step.dt));
+      state.world.step(step.dt);
       stop();
       numberBodies(state.world);
     },
@@ -62,7 +73,11 @@ export function definePlanckGame<State extends { world: World }>(game: PlanckGam
   };
 }
 
-function listen<State extends { world: World }>(game: PlanckGame<State>, state: State, step: Step): () => void {
+function listen<State extends { world: World }, Input, Options>(
+  game: PlanckGame<State, Input, Options>,
+  state: State,
+  step: Step<CommandOf<Input>, Options>,
+): () => void {
   const { world } = state;
   const listeners = Object.entries(HOOKS)
     .filter(([, hook]) => hook in game)
@@ -94,7 +109,7 @@ function viewOf(body: Numbered<Body>): BodyFields[] {
     halfWidth = Math.max(halfWidth, Math.abs(x));
     halfHeight = Math.max(halfHeight, Math.abs(y));
   }
-  const { kind, seat, value } = (body.getUserData() ?? {}) as Partial<BodyFields>;
+  const { kind, seat, value, data } = (body.getUserData() ?? {}) as Partial<BodyFields>;
   const { x, y } = body.getPosition();
   return [
     {
@@ -102,6 +117,7 @@ function viewOf(body: Numbered<Body>): BodyFields[] {
       kind,
       seat,
       value,
+      data,
       shape: isCircle ? 'circle' : 'box',
       x,
       y,

@@ -1,4 +1,5 @@
 import { TicksealError } from '../error.js';
+import { openWebSocket } from '../node.js';
 import { TIMEOUT_MS, toJson } from './signaler.js';
 import { AuthAction, ConnectionAction, decode, encode, type Message, Topic } from './wire.js';
 
@@ -40,17 +41,14 @@ export class DeepstreamSocket {
 
   private constructor(url: string | URL) {
     try {
-      this.#socket = new WebSocket(url);
+      this.#socket = openWebSocket(url);
     } catch (cause) {
       const message = `this page cannot open ${url}: check the URL, and use HTTPS for the server if the page does`;
       throw new TicksealError('unreachable', message, { cause });
     }
-    this.#socket.binaryType = 'arraybuffer';
     this.#socket.onopen = () => this.send({ topic: Topic.connection, action: ConnectionAction.challenge });
     this.#socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) =>
       decode(new Uint8Array(data)).forEach((message) => this.onmessage?.(message));
-    // A close always follows an error.
-    this.#socket.onerror = () => undefined;
     this.#socket.onclose = () => this.onlost?.(unreachable(url));
   }
 
