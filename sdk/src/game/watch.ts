@@ -7,6 +7,9 @@ type Report = (call: string, advice: string) => void;
 
 let isMuted = false;
 
+/** Whether a call that `watch` reported is one of `Math.sin` and the like. */
+export const isInexact = (call: string): boolean => call.startsWith('Math.') && call !== 'Math.random()';
+
 /** Runs `work` with these functions wrapped, and tells `report` of each call. */
 export function watch<Value>(report: Report, work: () => Value): Value {
   const restorers: (() => void)[] = [];
@@ -20,11 +23,15 @@ export function watch<Value>(report: Report, work: () => Value): Value {
     });
     restorers.push(() => (fields[key] = original));
   };
-  const useTicks = 'count ticks';
-  wrap(Math, 'random', 'Math.random()', 'use the `random` that the game is given');
+  const [useTicks, useRandom] = ['count ticks', 'use the `random` that the game is given'];
+  wrap(Math, 'random', 'Math.random()', useRandom);
   wrap(Date, 'now', 'Date.now()', useTicks);
   wrap(globalThis, 'Date', 'new Date()', useTicks);
   wrap(performance, 'now', 'performance.now()', useTicks);
+  for (const name of ['setTimeout', 'setInterval', 'queueMicrotask']) wrap(globalThis, name, `${name}()`, useTicks);
+  wrap(crypto, 'getRandomValues', 'crypto.getRandomValues()', useRandom);
+  wrap(String.prototype, 'localeCompare', 'localeCompare()', 'compare with `<`');
+  wrap(Number.prototype, 'toLocaleString', 'toLocaleString()', 'use `toFixed` or `String`');
   for (const name of INEXACT.split(' ')) wrap(Math, name, `Math.${name}()`, "use `math` from 'tickseal/match'");
   try {
     return work();
@@ -36,10 +43,16 @@ export function watch<Value>(report: Report, work: () => Value): Value {
 /** For a library that reads the clock only to count its own time. It nests, for the game's callbacks. */
 export function withWatch(isWatched: boolean, work: () => void): void {
   const wasMuted = isMuted;
-  isMuted = !isWatched;
+  mute(!isWatched);
   try {
     work();
   } finally {
-    isMuted = wasMuted;
+    mute(wasMuted);
   }
+}
+
+/** In the server's sandbox the clock reads 0 while the watch is muted, and otherwise ends the game. */
+function mute(muted: boolean): void {
+  isMuted = muted;
+  (globalThis as { __ticksealWatch?: (isWatched: boolean) => void }).__ticksealWatch?.(!muted);
 }

@@ -1,6 +1,6 @@
 //! One player's part in a match.
 
-mod json;
+pub(crate) mod json;
 #[cfg(test)]
 mod typescript;
 

@@ -1,0 +1,140 @@
+//! A match of bots in virtual time.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use tickseal_netcode::simulation::{self, Conditions};
+use tickseal_netcode::{Notice, Outcome, Server, Settings};
+use tickseal_sim::abi::Host;
+use tickseal_sim::replay::{Mode, Rules};
+use tickseal_sim::{Command, Seat};
+use wasm_bindgen::prelude::*;
+
+use crate::ModuleExports;
+use crate::session::json;
+
+#[wasm_bindgen]
+extern "C" {
+    /// The games and the bots.
+    #[derive(Clone)]
+    #[wasm_bindgen(typescript_type = "object")]
+    pub type Players;
+
+    /// A new game for a seat, or for the server.
+    #[wasm_bindgen(method)]
+    fn engine(this: &Players, seat: Option<u8>) -> ModuleExports;
+    /// `view` is good only during the call.
+    #[wasm_bindgen(method)]
+    fn command(this: &Players, seat: u8, tick: u32, view: &[u8]) -> Vec<u8>;
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Plan {
+    rules: Rules,
+    players: usize,
+    seed: u32,
+    delay_ms: u16,
+    loss: f32,
+    input_delay: u8,
+}
+
+/// A match of bots in virtual time.
+#[wasm_bindgen]
+pub struct Simulation {
+    inner: simulation::Simulation,
+    players: Players,
+    mode: Mode,
+}
+
+#[wasm_bindgen]
+impl Simulation {
+    /// Seats the bots. `plan` is JSON.
+    #[wasm_bindgen(constructor)]
+    pub fn new(plan: &str, players: Players) -> Result<Self, JsError> {
+        let given: Plan = serde_json::from_str(plan)?;
+        let delay = Duration::from_millis(given.delay_ms.into());
+        let plan = simulation::Plan {
+            rules: given.rules,
+            players: given.players,
+            seed: given.seed.into(),
+            conditions: Conditions { delay, jitter: delay / 4, loss: given.loss, duplication: 0.0 },
+            settings: Settings { input_delay: given.input_delay, ..Settings::default() },
+        };
+        plan.header().body.check().map_err(|flaw| JsError::new(&flaw))?;
+        let games = players.clone();
+        let inner = simulation::Simulation::new(&plan, move |seat| {
+            Box::new(Host(games.engine(seat.map(|seat| seat.0))))
+        })?;
+        let mut simulation = Self { inner, players, mode: plan.rules.mode };
+        simulation.check_games()?;
+        Ok(simulation)
+    }
+
+    /// Lets a few milliseconds pass, and fails if a game does. Returns the desyncs that were found, if
+    /// any were, as a JSON list of `[tick, seat, other seat]`.
+    pub fn step(&mut self) -> Result<Option<String>, JsError> {
+        self.inner.step(|seat, view| {
+            let bytes = self.players.command(seat.0, view.tick, &view.bodies);
+            Command::new(&bytes).unwrap_or(Command::NEUTRAL)
+        });
+        self.check_games()?;
+        let mut desyncs = Vec::new();
+        for peer in &mut self.inner.peers {
+            for notice in peer.notices.drain(..) {
+                if let Notice::Desync { tick, seats } = notice {
+                    desyncs.extend(seats.iter().map(|&other| (tick, peer.client.seat(), other)));
+                }
+            }
+        }
+        Ok((!desyncs.is_empty()).then(|| json::to_string(&desyncs)))
+    }
+
+    /// Makes a seat start to leave.
+    pub fn leave(&mut self, seat: u8) {
+        let now = self.inner.now();
+        if let Some(peer) = self.inner.peers.get_mut(Seat(seat).index()) {
+            peer.client.leave(now);
+        }
+    }
+
+    /// The time since the start.
+    pub fn seconds(&self) -> f64 {
+        self.inner.now().0 as f64 / 1e6
+    }
+
+    /// Whether the match has ended for every seat, and for the server if it seals.
+    #[wasm_bindgen(js_name = isOver)]
+    pub fn is_over(&self) -> bool {
+        let is_closed = self.inner.server.as_ref().is_some_and(Server::is_closed);
+        self.inner.is_over() && (self.mode == Mode::Mesh || is_closed)
+    }
+
+    /// What the game ended with, for the first seat that saw it end.
+    pub fn result(&self) -> Option<String> {
+        self.inner.peers.iter().find_map(|peer| Some(peer.client.result()?.0.to_owned()))
+    }
+
+    /// Each seat's statistics, as a JSON list.
+    pub fn statistics(&self) -> String {
+        let statistics =
+            self.inner.peers.iter().map(|peer| peer.client.statistics(self.inner.now()));
+        json::to_string(&statistics.map(json::Statistics::from).collect::<Vec<_>>())
+    }
+
+    /// The server's replay, or in `mesh` the longest that a seat has.
+    pub fn replay(&self) -> String {
+        let of_seats = self.inner.peers.iter().filter_map(|peer| peer.client.replay());
+        let of_server = self.inner.server.as_ref().and_then(Server::replay);
+        of_server.or_else(|| of_seats.max_by_key(String::len)).unwrap_or_default()
+    }
+
+    fn check_games(&mut self) -> Result<(), JsError> {
+        let of_seat = self.inner.peers.iter().find_map(|peer| match peer.client.outcome() {
+            Some(Outcome::GameFailed(fault)) => Some(fault.clone()),
+            _ => None,
+        });
+        let fault = of_seat.or_else(|| self.inner.server.as_mut()?.take_fault());
+        fault.map_or(Ok(()), |fault| Err(fault.into()))
+    }
+}

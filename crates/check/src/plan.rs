@@ -1,0 +1,75 @@
+//! What a check plays.
+
+use serde::{Deserialize, Serialize};
+use tickseal_sim::replay::sha256;
+use tickseal_sim::{Engine, Fault, Seat, Setup, Tick};
+
+use crate::subject::Subject;
+
+const MAX_TICKS: Tick = 100_000;
+
+/// What to play.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Plan {
+    /// The number of seats.
+    pub players: usize,
+    /// The length of a tick.
+    pub tick_micros: u32,
+    /// The game's options. Without them: none, or `{"ticks":N}` if the game refuses that.
+    pub options: Option<String>,
+    /// The ticks to play. When a match ends sooner, another starts.
+    pub ticks: Tick,
+    /// Decides the matches' seeds and commands.
+    pub seed: u32,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self { players: 2, tick_micros: 16_667, options: None, ticks: 2_000, seed: 1 }
+    }
+}
+
+impl Plan {
+    /// Says which value is out of range, if one is.
+    pub fn check_ranges(&self) -> Result<(), String> {
+        let options = self.options.as_ref().map_or(0, String::len);
+        let ranges = [
+            ("the number of players", self.players, 1..=Seat::MAX_COUNT),
+            ("the tick's length in microseconds", self.tick_micros as usize, 4_000..=1_000_000),
+            ("the length of the options", options, 0..=4096),
+            ("the number of ticks", self.ticks as usize, 1..=MAX_TICKS as usize),
+        ];
+        match ranges.into_iter().find(|(_, value, range)| !range.contains(value)) {
+            Some((what, value, range)) => {
+                let (least, most) = range.into_inner();
+                Err(format!("{what} is {value}, and must be from {least} to {most}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Fills in the options, and makes sure that the game takes them.
+    pub fn choose_options(&mut self, subject: &impl Subject) -> Result<(), Fault> {
+        let start = |plan: &Self| subject.engine(false)?.init(&plan.setup(0));
+        let is_unspecified = self.options.is_none();
+        self.options.get_or_insert_default();
+        match start(self) {
+            Err(refusal) if is_unspecified => {
+                self.options = Some(format!(r#"{{"ticks":{}}}"#, self.ticks));
+                start(self).map_err(|_| refusal)
+            }
+            started => started,
+        }
+    }
+
+    /// How the match `number` starts.
+    pub(crate) fn setup(&self, number: u32) -> Setup<'_> {
+        Setup {
+            seed: sha256([self.seed, number].map(u32::to_le_bytes).as_flattened()).0,
+            seats: self.players,
+            tick_micros: self.tick_micros,
+            options: self.options.as_deref().unwrap_or_default(),
+        }
+    }
+}

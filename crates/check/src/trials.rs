@@ -1,0 +1,317 @@
+//! One match, played in each of the ways that hosts play it.
+
+use std::collections::HashSet;
+
+use tickseal_sim::abi::MAX_SLOT;
+use tickseal_sim::replay::{Hash, sha256};
+use tickseal_sim::{Body, Engine, Fault, Shape, Tick};
+
+use crate::finding::{Finding, Kind};
+use crate::script::{Moves, Script};
+use crate::subject::Subject;
+
+/// The states that are kept for rollback.
+const HISTORY: Tick = 16;
+/// The most ticks that a wrong guess lasts.
+const MAX_GUESS: u32 = 3;
+/// A hash is suspect once the view has changed without it in this many ticks.
+const SUSPECT_TICKS: u32 = 20;
+/// A larger view does not fit the frame that a server sends.
+const MAX_HOSTED_BODIES: usize = 8_000;
+
+/// What players sign of a tick.
+#[derive(PartialEq, Eq)]
+struct State {
+    hash: u64,
+    result: Option<String>,
+}
+
+/// The match as a verifier plays it: straight through, saving and drawing nothing.
+pub(crate) struct Baseline<'a> {
+    script: &'a Script,
+    /// From tick 1.
+    moves: Vec<Moves>,
+    /// From tick 0.
+    states: Vec<State>,
+    pub(crate) slowest_step: u64,
+}
+
+/// What the match looks like.
+pub(crate) struct Views {
+    /// From tick 0.
+    digests: Vec<Hash>,
+    pub(crate) warning: Option<String>,
+}
+
+/// A game that knows its tick, to name it in a fault.
+struct Run<E> {
+    game: E,
+    tick: Tick,
+}
+
+impl<'a> Baseline<'a> {
+    pub(crate) fn play<S: Subject>(
+        subject: &S,
+        script: &'a Script,
+        max_ticks: Tick,
+        step_limit: u64,
+    ) -> Result<Self, Finding> {
+        let mut run = Run::start(subject.engine(true), script)?;
+        let states = vec![run.state()?];
+        let mut baseline = Self { script, moves: Vec::new(), states, slowest_step: 0 };
+        for moves in script.moves().take(max_ticks as usize) {
+            run.step(&moves)?;
+            let fuel = S::last_step_fuel(&run.game);
+            if fuel > step_limit {
+                let message = format!(
+                    "`step` took {fuel} instructions. Over {step_limit}, a browser has no time left \
+                     in the tick to roll back. Do less in one tick, or make ticks longer."
+                );
+                return Err(run.finding(Kind::SlowStep, message));
+            }
+            baseline.slowest_step = baseline.slowest_step.max(fuel);
+            baseline.moves.push(moves);
+            baseline.states.push(run.state()?);
+            if baseline.has_ended() {
+                break;
+            }
+        }
+        Ok(baseline)
+    }
+
+    pub(crate) fn ticks(&self) -> Tick {
+        self.moves.len() as Tick
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.states.last().is_some_and(|state| state.result.is_some())
+    }
+
+    /// Plays as a page does when it guesses right: it also saves and draws each tick.
+    pub(crate) fn play_with_views(&self, subject: &impl Subject) -> Result<Views, Finding> {
+        let mut run = Run::start(subject.engine(false), self.script)?;
+        let mut views = Views { digests: Vec::new(), warning: None };
+        let mut unhashed = Vec::new();
+        for (tick, state) in self.states.iter().enumerate() {
+            if let Some(before) = tick.checked_sub(1) {
+                run.step(&self.moves[before])?;
+            }
+            run.state()?;
+            run.save(0)?;
+            let view = run.view()?;
+            self.compare(&mut run, Kind::SideEffect, |what| {
+                format!(
+                    "The {what} differs between two runs, of which one also calls `save` and `view`, \
+                     and `hash` and `result` twice. None of those may change the state, and the \
+                     game must not depend on addresses, as the order of a HashMap does."
+                )
+            })?;
+            let digest = sha256(&view);
+            if tick > 0 && views.digests[tick - 1] != digest && self.states[tick - 1] == *state {
+                unhashed.push(tick);
+            }
+            views.digests.push(digest);
+            views.warning = views.warning.or_else(|| {
+                let flaw = flaw_in(&view, self.script.setup().seats)?;
+                Some(format!("The view of tick {tick} has {flaw}."))
+            });
+        }
+        if unhashed.len() >= SUSPECT_TICKS as usize {
+            views.warning = Some(format!(
+                "The view changes while the hash stays, first at tick {}. What `hash` leaves out, \
+                 players can disagree on unnoticed.",
+                unhashed[0]
+            ));
+        }
+        Ok(views)
+    }
+
+    /// Plays as a page does when it guesses wrong at every tick. Now and then it goes back further,
+    /// and at the end to the start, as the viewer does.
+    pub(crate) fn roll_back(&self, subject: &impl Subject, views: &Views) -> Result<(), Finding> {
+        let slot = |tick: Tick| (tick % HISTORY) as u16;
+        let mut run = Run::start(subject.engine(false), self.script)?;
+        let mut rng = self.script.rng(b"guesses");
+        run.save(MAX_SLOT)?;
+        for (now, moves) in (0..).zip(&self.moves) {
+            run.save(slot(now))?;
+            for _ in 0..=rng.below(MAX_GUESS) {
+                run.step(&self.script.guess(moves, &mut rng))?;
+                if run.state()?.result.is_some() {
+                    break;
+                }
+            }
+            self.load_and_compare(&mut run, slot(now), now, views)?;
+            if now > 0 && rng.below(HISTORY) == 0 {
+                let earlier = now - rng.below(HISTORY).min(now);
+                self.load_and_compare(&mut run, slot(earlier), earlier, views)?;
+            }
+            while run.tick <= now {
+                run.step(&self.moves[run.tick as usize])?;
+                self.compare_with_view(&mut run, views, |what| {
+                    format!(
+                        "The {what} differs when this tick is played again after a rollback. `step` \
+                         reads state that `save` misses, such as a static or a random generator."
+                    )
+                })?;
+            }
+        }
+        self.load_and_compare(&mut run, MAX_SLOT, 0, views)
+    }
+
+    /// Plays in an instance that has played before.
+    pub(crate) fn restart(&self, subject: &impl Subject) -> Result<(), Finding> {
+        let mut run = Run::start(subject.engine(false), self.script)?;
+        self.moves.iter().try_for_each(|moves| run.step(moves))?;
+        run.init(self.script)?;
+        self.repeat(run, |what| {
+            format!(
+                "The {what} differs between two runs in one instance. The game reads state that \
+                 `init` does not set, or depends on addresses."
+            )
+        })
+    }
+
+    /// Plays as another processor would.
+    pub(crate) fn play_with_other_nans(
+        &self,
+        with_other_nans: &impl Subject,
+    ) -> Result<(), Finding> {
+        self.repeat(Run::start(with_other_nans.engine(false), self.script)?, |what| {
+            format!(
+                "The {what} differs between two runs whose NaNs have other bits, as they do on \
+                 other processors. Avoid the NaN, or hash all NaNs alike."
+            )
+        })
+    }
+
+    fn repeat(
+        &self,
+        mut run: Run<impl Engine>,
+        explain: fn(&str) -> String,
+    ) -> Result<(), Finding> {
+        self.compare(&mut run, Kind::Rerun, explain)?;
+        self.moves.iter().try_for_each(|moves| {
+            run.step(moves)?;
+            self.compare(&mut run, Kind::Rerun, explain)
+        })
+    }
+
+    fn load_and_compare(
+        &self,
+        run: &mut Run<impl Engine>,
+        slot: u16,
+        tick: Tick,
+        views: &Views,
+    ) -> Result<(), Finding> {
+        // The fault is in the tick that changed what is not brought back.
+        let played = run.tick.min(tick + 1);
+        run.tick = tick;
+        run.call("load", |game| game.load(slot))?;
+        let compared = self.compare_with_view(run, views, |what| {
+            format!(
+                "The {what} differs after this tick is rolled back. The tick changes state that \
+                 `save` misses, or that `load` does not bring back from the right slot."
+            )
+        });
+        compared.map_err(|finding| Finding { tick: played, ..finding })
+    }
+
+    fn compare(
+        &self,
+        run: &mut Run<impl Engine>,
+        kind: Kind,
+        explain: fn(&str) -> String,
+    ) -> Result<(), Finding> {
+        let (state, expected) = (run.state()?, &self.states[run.tick as usize]);
+        if state == *expected {
+            return Ok(());
+        }
+        Err(run.finding(kind, explain(if state.hash == expected.hash { "result" } else { "hash" })))
+    }
+
+    fn compare_with_view(
+        &self,
+        run: &mut Run<impl Engine>,
+        views: &Views,
+        explain: fn(&str) -> String,
+    ) -> Result<(), Finding> {
+        self.compare(run, Kind::Rollback, explain)?;
+        if sha256(&run.view()?) == views.digests[run.tick as usize] {
+            return Ok(());
+        }
+        Err(run.finding(Kind::Rollback, explain("view")))
+    }
+}
+
+impl<E: Engine> Run<E> {
+    fn start(game: Result<E, Fault>, script: &Script) -> Result<Self, Finding> {
+        let game = game.map_err(|fault| trap("start", 0, &fault))?;
+        let mut run = Self { game, tick: 0 };
+        run.init(script)?;
+        Ok(run)
+    }
+
+    fn init(&mut self, script: &Script) -> Result<(), Finding> {
+        self.tick = 0;
+        self.call("init", |game| game.init(&script.setup()))
+    }
+
+    fn step(&mut self, moves: &Moves) -> Result<(), Finding> {
+        self.tick += 1;
+        self.call("step", |game| game.step(&moves.commands, &moves.presence)).map_err(|finding| {
+            let Moves { commands, presence } = moves;
+            let message =
+                format!("{} It was given {commands:?} and {presence:?}.", finding.message);
+            Finding { message, ..finding }
+        })
+    }
+
+    fn save(&mut self, slot: u16) -> Result<(), Finding> {
+        self.call(&format!("save({slot})"), |game| game.save(slot))
+    }
+
+    fn view(&mut self) -> Result<Vec<u8>, Finding> {
+        self.call("view", E::view)
+    }
+
+    fn state(&mut self) -> Result<State, Finding> {
+        Ok(State { result: self.call("result", E::result)?, hash: self.call("hash", E::hash)? })
+    }
+
+    fn call<T>(
+        &mut self,
+        export: &str,
+        call: impl FnOnce(&mut E) -> Result<T, Fault>,
+    ) -> Result<T, Finding> {
+        call(&mut self.game).map_err(|fault| trap(export, self.tick, &fault))
+    }
+
+    fn finding(&self, kind: Kind, message: String) -> Finding {
+        Finding { kind, tick: self.tick, message }
+    }
+}
+
+fn trap(export: &str, tick: Tick, Fault(why): &Fault) -> Finding {
+    // The text may be the module's own, so it is quoted.
+    Finding { kind: Kind::Trap, tick, message: format!("`{export}` failed: {why:?}.") }
+}
+
+/// What would be drawn wrongly, or not at all.
+fn flaw_in(view: &[u8], seats: usize) -> Option<String> {
+    if view.len() > MAX_HOSTED_BODIES * Body::ENCODED_LEN {
+        return Some(format!("over {MAX_HOSTED_BODIES} bodies, too many for a hosted match"));
+    }
+    let mut ids = HashSet::new();
+    Body::decode_all(view).find_map(|body| {
+        let Body { id, position: [x, y], angle, half_extents: [width, height], .. } = body;
+        if ![x, y, angle, width, height].iter().all(|number| number.is_finite()) {
+            Some(format!("a number that is not finite in body {id}"))
+        } else if let Some(seat) = body.seat.filter(|seat| seat.index() >= seats) {
+            Some(format!("body {id} in {seat}, which the match does not have"))
+        } else {
+            let is_repeated = body.shape != Shape::Event && !ids.insert(id);
+            is_repeated.then(|| format!("two bodies with the id {id}"))
+        }
+    })
+}

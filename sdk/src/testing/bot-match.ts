@@ -1,0 +1,106 @@
+import { TicksealError } from '../error.js';
+import { decodeBodies } from '../game/bodies.js';
+import type { AnyGame } from '../game/game.js';
+import { codecOf, encodeCommand } from '../game/input.js';
+import { InspectableEngine } from '../game/inspectable-engine.js';
+import { firstDifference } from '../game/outline.js';
+import { Random } from '../game/random.js';
+import type { Statistics } from '../generated/netcode.js';
+import { Simulation } from '../match/generated/testing.js';
+import { gameFailure } from './failure.js';
+import type { Desync, PlayedMatch, Turn } from './types.js';
+
+/** The games and bots of one match. The simulation calls `engine` and `command`. */
+export class BotMatch<State> {
+  /** By seat. The server's is under `undefined`. */
+  readonly #engines = new Map<number | undefined, InspectableEngine>();
+  readonly #randoms: Random[];
+  readonly #codec;
+  readonly #leaving = new Set<number>();
+  /** What a bot threw, which must not unwind through the wasm. */
+  #thrown?: { error: unknown };
+
+  constructor(
+    private readonly game: AnyGame<State>,
+    private readonly bots: ((turn: Turn<State>) => unknown)[],
+    seed: number,
+    private readonly isHosted: boolean,
+  ) {
+    this.#codec = codecOf(game);
+    this.#randoms = bots.map((_, seat) => new Random(new Uint8Array(Uint32Array.of(seed, seat).buffer)));
+  }
+
+  play(plan: string, maxSeconds: number): Omit<PlayedMatch<State>, 'parsedResult' | 'report'> {
+    const simulation = this.#call(() => new Simulation(plan, this));
+    try {
+      const desyncs: Desync[] = [];
+      while (!simulation.isOver()) {
+        if (simulation.seconds() > maxSeconds) {
+          const advice = 'make `result` end it, let the bots `leave`, or raise `maxSeconds`';
+          throw new TicksealError('timeout', `the match has not ended after ${maxSeconds} seconds: ${advice}`);
+        }
+        const found = this.#call(() => simulation.step());
+        if (this.#thrown) throw this.#thrown.error;
+        for (const [tick, ...seats] of JSON.parse(found ?? '[]') as [number, number, number][])
+          this.#noteDesync(desyncs, tick, seats);
+        for (const seat of this.#leaving) simulation.leave(seat);
+        this.#leaving.clear();
+      }
+      const statistics = JSON.parse(simulation.statistics()) as Statistics[];
+      const states = statistics.map(({ confirmed }, seat) =>
+        this.isHosted ? this.#engineOf(seat).state : this.#call(() => this.#engineOf(seat).stateAt(confirmed)),
+      ) as State[];
+      return { result: simulation.result() ?? null, states, desyncs, statistics, replay: simulation.replay() };
+    } finally {
+      simulation.free();
+    }
+  }
+
+  engine(seat?: number): object {
+    const engine = new InspectableEngine(this.game);
+    this.#engines.set(seat, engine);
+    return engine;
+  }
+
+  command(seat: number, tick: number, view: Uint8Array): Uint8Array {
+    try {
+      const bytes = view.slice();
+      const command = this.bots[seat]!({
+        seat,
+        tick,
+        state: this.#engineOf(seat).state as State,
+        view: () => decodeBodies(bytes),
+        random: this.#randoms[seat]!,
+        leave: () => void this.#leaving.add(seat),
+      });
+      return encodeCommand(command, this.#codec);
+    } catch (error) {
+      this.#thrown ??= { error };
+      return new Uint8Array();
+    }
+  }
+
+  #engineOf(seat: number): InspectableEngine {
+    return this.#engines.get(this.isHosted ? undefined : seat)!;
+  }
+
+  /** Both seats notice a desync, and it is listed once. */
+  #noteDesync(desyncs: Desync[], tick: number, [one, other]: [number, number]): void {
+    const seats: [number, number] = one < other ? [one, other] : [other, one];
+    if (desyncs.some((desync) => desync.seats.join() === seats.join())) return;
+    const [ours, theirs] = seats.map((seat) => this.#engineOf(seat).checkpoints.get(tick));
+    desyncs.push({ tick, seats, field: ours && theirs && firstDifference(ours, theirs)?.field });
+  }
+
+  #call<Value>(work: () => Value): Value {
+    try {
+      return work();
+    } catch (cause) {
+      const message = cause instanceof Error ? cause.message : String(cause);
+      // A plan is refused before any game is made.
+      if (this.#engines.size === 0) throw new TicksealError('bad-request', message);
+      const failed = [...this.#engines.values()].find(({ failure }) => failure !== undefined);
+      throw gameFailure(`the game could not be played: ${message}`, failed?.failure);
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import type { Body } from '../game/bodies.js';
+import type { GameRules } from '../game/game.js';
+import type { PageCommand } from '../game/input.js';
+import type { Random } from '../game/random.js';
+import type { Statistics } from '../generated/netcode.js';
+import type { Impairment } from '../match/types.js';
+import type { Report } from '../verify/verify-replay.js';
+
+/** What a bot knows when it decides. */
+export interface Turn<State = unknown> {
+  seat: number;
+  /** The tick that the seat's page shows. */
+  tick: number;
+  /** The seat's newest state, to read only. In `hosted`, where a page has none, the server's. */
+  state: State;
+  /** What the seat's page would draw. */
+  view: () => Body[];
+  /** The bot's own generator, from the match's `seed`. */
+  random: Random;
+  /** Gives up the seat, as `match.leave()` does. */
+  leave: () => void;
+}
+
+/** Called once a tick for a seat's command. */
+export type Bot<State = unknown, Input = undefined> = (turn: Turn<State>) => PageCommand<Input>;
+
+/** The network has a delay of 40 ms and loses 2% of packets, unless you say otherwise. */
+export interface PlayOptions<State = unknown, Input = undefined, Options = string>
+  extends GameRules<Options>, Impairment {
+  /** One for each seat. */
+  bots: Bot<State, Input>[];
+  /** Decides the game's and the bots' random numbers, and the fate of each packet. By default 1. */
+  seed?: number;
+  /** As for `Match.start`. */
+  inputDelay?: number;
+  /** A match that lasts longer fails with `timeout`. By default 300. */
+  maxSeconds?: number;
+}
+
+/** Two seats signed different states. */
+export interface Desync {
+  tick: number;
+  seats: [number, number];
+  /** The first field that differs, such as `state.players[1].x`. */
+  field?: string;
+}
+
+export interface PlayedMatch<State = unknown, Parsed = unknown> {
+  /** What the game ended with. Null if every seat left first. */
+  result: string | null;
+  /** The same as an object, if it is an object or a list in JSON. */
+  parsedResult: Parsed | null;
+  /** By seat, its last confirmed state. In `hosted`, the server's. */
+  states: State[];
+  desyncs: Desync[];
+  /** By seat. */
+  statistics: Statistics[];
+  replay: string;
+  /** What `verifyReplay` says of `replay`. */
+  report: Report;
+}
