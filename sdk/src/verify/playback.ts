@@ -1,6 +1,9 @@
 import { hexToBytes } from '@noble/hashes/utils.js';
 import { TicksealError } from '../error.js';
-import { type Body, decodeBodies } from '../game/bodies.js';
+import { type Body, decodeView } from '../game/bodies.js';
+import { type Bundle, scriptOf } from '../game/bundle.js';
+import type { AnyGame } from '../game/game.js';
+import { type Engine, moduleEngine } from '../game/module-engine.js';
 import {
   ABI_VERSION,
   AWAY,
@@ -9,57 +12,47 @@ import {
   MAX_BODIES,
   MAX_RESULT_BYTES,
   PRESENT,
-  SHAPE_EVENT,
+  SCRIPT_PREFIX,
 } from '../generated/sim.js';
 import { inputAt, type ReplayLog } from './replay-log.js';
-
-/** The game module ABI. */
-interface Exports {
-  memory: WebAssembly.Memory;
-  abi_version(): number;
-  buffer(len: number): number;
-  init(seats: number, tickMicros: number): number;
-  step(): void;
-  save(slot: number): void;
-  load(slot: number): void;
-  hash(): bigint;
-  result(): number;
-  view(): number;
-}
 
 /** The states that are kept, evenly over the match. A seek plays on from the nearest. */
 const KEYFRAMES = 128;
 const PRESENCE: Record<string, number | undefined> = { missing: PRESENT, away: AWAY, left: LEFT };
 const MAX_VIEW_BYTES = MAX_BODIES * BODY_BYTES;
-const SHAPE_OFFSET = 6;
 
 /**
- * A replay in its game module, at any tick. Every call throws `game-failed` if the module does, and
- * the playback is then of no further use. Nothing stops a module that loops, so use it in a worker.
+ * A replay in its game, at any tick. Every call throws `game-failed` if the game does, and the playback is
+ * then of no further use. Nothing stops a game that loops, and a bundle can do whatever the page can.
  */
-export class Playback {
+export class Playback<State = unknown> {
   readonly #log: ReplayLog;
-  readonly #game: Exports;
+  readonly #game: Engine;
   readonly #spacing: number;
   #tick = 0;
   #lastTick: number;
   #lastKeyframe = 0;
 
-  /** Starts at tick 0. `module` must be the one that the log names. */
-  static async start(log: ReplayLog, module: WebAssembly.Module): Promise<Playback> {
+  /** Starts at tick 0. Rejects with `version-mismatch` if the log names another game. */
+  static start<State>(log: ReplayLog, game: AnyGame<State>): Promise<Playback<State>>;
+  /** Starts at tick 0. A module must be the one that the log names, which only its file's hash can show. */
+  static start<State = unknown>(log: ReplayLog, game: Bundle | WebAssembly.Module): Promise<Playback<State>>;
+  static async start(log: ReplayLog, game: AnyGame | Bundle | WebAssembly.Module): Promise<Playback> {
+    const createEngine = engineFactory(log, game);
+    let engine: Engine | undefined;
     try {
-      return new Playback(log, (await WebAssembly.instantiate(module)).exports as unknown as Exports);
+      return new Playback(log, (engine = await createEngine()));
     } catch (cause) {
-      throw failure('could not be started', cause);
+      throw failure('could not be started', engine?.failure ?? cause);
     }
   }
 
-  private constructor(log: ReplayLog, game: Exports) {
+  private constructor(log: ReplayLog, game: Engine) {
     this.#log = log;
     this.#game = game;
     this.#spacing = Math.max(1, Math.ceil(log.ticks / KEYFRAMES));
     this.#lastTick = log.ticks;
-    if (game.abi_version() !== ABI_VERSION) throw new Error(`the module has ABI ${game.abi_version()}`);
+    if (game.abi_version() !== ABI_VERSION) throw new Error(`it has ABI ${game.abi_version()}`);
     this.#write([...hexToBytes(log.seed), ...new TextEncoder().encode(log.options)]);
     const refusal = this.#text(game.init(log.names.length, log.tickMicros));
     if (refusal !== null) throw new Error(refusal);
@@ -70,11 +63,17 @@ export class Playback {
     return this.#tick;
   }
 
+  /** A TypeScript game's state at `tick`, to read and not to keep: a seek changes or replaces it. A module has none. */
+  get state(): State {
+    return this.#game.state as State;
+  }
+
   /** Goes to a tick, or to the end if the log or the game ends before it. Ticks not yet reached are played first. */
   seek(tick: number): void {
     this.#guard(() => {
       const target = Math.max(0, Math.min(Math.floor(tick), this.#lastTick));
-      const keyframe = Math.min(Math.floor(target / this.#spacing), this.#lastKeyframe);
+      // From before the target, since a TypeScript game's events are no part of a saved state.
+      const keyframe = Math.min(Math.floor(Math.max(0, target - 1) / this.#spacing), this.#lastKeyframe);
       if (target < this.#tick || keyframe * this.#spacing > this.#tick) {
         this.#game.load(keyframe);
         this.#tick = keyframe * this.#spacing;
@@ -85,12 +84,7 @@ export class Playback {
 
   /** What there is to draw, and what happened in this tick. */
   view(): { bodies: Body[]; events: Body[] } {
-    return this.#guard(() => {
-      const bytes = this.#read(this.#game.view(), MAX_VIEW_BYTES);
-      const all = decodeBodies(bytes);
-      const isEvent = (index: number): boolean => bytes[index * BODY_BYTES + SHAPE_OFFSET] === SHAPE_EVENT;
-      return { bodies: all.filter((_, index) => !isEvent(index)), events: all.filter((_, index) => isEvent(index)) };
-    });
+    return this.#guard(() => decodeView(this.#read(this.#game.view(), MAX_VIEW_BYTES)));
   }
 
   /** The state's hash, as checkpoints write it. */
@@ -118,14 +112,12 @@ export class Playback {
   }
 
   #write(bytes: number[]): void {
-    this.#read(bytes.length, Infinity).set(bytes);
+    this.#game.write(Uint8Array.from(bytes));
   }
 
   #read(len: number, limit: number): Uint8Array {
     if (len >>> 0 > limit) throw new Error(`it gave ${len >>> 0} bytes, where the limit is ${limit}`);
-    // First, since it may grow the memory and so replace its buffer.
-    const start = this.#game.buffer(len) >>> 0;
-    return new Uint8Array(this.#game.memory.buffer, start, len);
+    return this.#game.read(len);
   }
 
   #text(len: number): string | null {
@@ -136,9 +128,25 @@ export class Playback {
     try {
       return call();
     } catch (cause) {
-      throw failure(`failed at tick ${this.#tick}`, cause);
+      throw failure(`failed at tick ${this.#tick}`, this.#game.failure ?? cause);
     }
   }
+}
+
+/** Throws unless `game` can be the one that the log names. */
+function engineFactory(log: ReplayLog, game: AnyGame | Bundle | WebAssembly.Module): () => Engine | Promise<Engine> {
+  const mismatch = (other: string): TicksealError =>
+    new TicksealError(
+      'version-mismatch',
+      `the replay is of ${log.module}, not of ${other}: use the game that it was played with`,
+    );
+  if (game instanceof WebAssembly.Module) {
+    if (log.module.startsWith(SCRIPT_PREFIX)) throw mismatch('a wasm module');
+    return () => moduleEngine(game);
+  }
+  const { id, createEngine } = scriptOf(game as AnyGame | Bundle);
+  if (id !== log.module) throw mismatch(id);
+  return createEngine;
 }
 
 function failure(what: string, cause: unknown): TicksealError {
