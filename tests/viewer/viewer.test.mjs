@@ -6,13 +6,17 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
+import { buildSync } from 'esbuild';
+import { codeBlock } from '../docs/page.mjs';
 import { launchChromium, newPage } from '../support/browser.mjs';
+import { bundleGame, CLICKER } from '../support/bundles.mjs';
 import { ARENA, playByHand, toLines, toText } from '../support/by-hand.mjs';
 import { press, text, waitForText } from '../support/demo.mjs';
 import { addGame, compileC, hashOf, plainLog, SNAKES } from '../support/games.mjs';
 import { operatorToken } from '../support/operator.mjs';
 import { startMatch } from '../support/seats.mjs';
-import { startServer, tempDir, tickseal } from '../support/server.mjs';
+import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
+import { drop, pixels, scrubTo, shows, uploadTo } from './page.mjs';
 
 const PHONE = { width: 390, height: 750, isMobile: true, hasTouch: true };
 
@@ -27,14 +31,7 @@ before(async () => {
 });
 after(() => Promise.all([browser?.close(), server?.stop('SIGKILL')]));
 
-async function upload(body, to = server) {
-  const response = await fetch(`${to.url}/v1/replays`, {
-    method: 'POST',
-    body,
-    headers: { Authorization: `Bearer ${operatorToken(to)}` },
-  });
-  return `${to.url}/replays/${(await response.json()).id}`;
-}
+const upload = (body, to = server) => uploadTo(to, body);
 
 async function open(t, url, viewport = { width: 1200, height: 800 }) {
   const page = await newPage(browser);
@@ -47,21 +44,6 @@ async function open(t, url, viewport = { width: 1200, height: 800 }) {
   return page;
 }
 
-function drop(page, name, content) {
-  const dispatch = (name, bytes) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([Uint8Array.from(atob(bytes), (byte) => byte.charCodeAt(0))], name));
-    document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
-  };
-  return page.evaluate(dispatch, name, Buffer.from(content).toString('base64'));
-}
-
-async function scrubTo(page, tick) {
-  await page.$eval('#scrub', (scrub, value) => Object.assign(scrub, { value }).dispatchEvent(new Event('input')), tick);
-  await page.waitForFunction((value) => document.querySelector('#tick').value === value, {}, `${tick}`);
-}
-
-const shows = (page, tick) => page.waitForSelector(`#stage[data-tick="${tick}"]`);
 const commandsNow = (page) => page.$$eval('#commands .now td', (cells) => cells.map((cell) => cell.textContent));
 const linesOf = (replay, kind) =>
   replay
@@ -78,17 +60,6 @@ function markedTicks(page, selector, ticks) {
     return [left, right].map((x) => Math.round(((Math.abs(x - bar.left) / bar.width) * ticks) / 10) * 10);
   };
   return page.$eval(selector, measure, ticks);
-}
-
-/** How many pixels of a canvas have exactly this colour. */
-function pixels(page, selector, color) {
-  const count = (canvas, [red, green, blue]) => {
-    const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-    return new Uint32Array(data.buffer).filter(
-      (pixel) => pixel === ((255 << 24) | (blue << 16) | (green << 8) | red) >>> 0,
-    ).length;
-  };
-  return page.$eval(selector, count, [...Buffer.from(color, 'hex')]);
 }
 
 /** A signed `mesh` match of the unruly game, whose hash is its tick. Seat 1 signs another at tick 30. */
@@ -204,7 +175,7 @@ test('it marks missing, away and left, also for a game that it cannot draw', asy
   ];
   const page = await open(t, `${server.url}/replays/file`);
   await drop(page, 'log.jsonl', plainLog({ module: 'script:chess', ticks: 1000, inputs }));
-  await waitForText(page, '#excuse', /TypeScript game/);
+  await waitForText(page, '#excuse', /does not have the bundle of chess\. .*tickseal-bundle.*tickseal game add/);
   assert.deepEqual(await page.$$eval('#players .note', (cells) => cells.map((cell) => cell.textContent)), [
     'seat 0 · 1 missing',
     'seat 1 · 120 away, left at 901',
@@ -260,6 +231,71 @@ test('a module that the server lacks can be dropped too', async (t) => {
   await drop(page, 'snakes.wasm', readFileSync(SNAKES));
   await shows(page, 5);
   assert.ok((await pixels(page, '#stage', 'fb6476')) > 300);
+});
+
+test('a TypeScript game is drawn by its bundle, whether that is dropped or on the server', async (t) => {
+  const bundle = bundleGame(t, CLICKER);
+  const code = readFileSync(bundle, 'utf8');
+  const log = plainLog({ module: 'script:clicker@1', options: '30', ticks: 30, inputs: () => ['', '01'] });
+  const page = await open(t, `${server.url}/replays/file`);
+  await drop(page, 'clicker.js', code);
+  await waitForText(page, '#problem', /^Clicker\.js is a bundle: open a replay first/);
+  await drop(page, 'log.jsonl', `${log}{"claim":{"result":null,"state":"${'0'.repeat(16)}","tick":30}}`);
+  await waitForText(page, '#excuse', /does not have the bundle of clicker@1\./);
+  await drop(page, 'other.js', code.replaceAll('clicker', 'other'));
+  await waitForText(page, '#excuse', /^The replay is of script:clicker@1, not of script:other@1/);
+  await drop(page, 'clicker.js', `\ufeff${code.replaceAll('\n', '\r\n')}`);
+  await waitForText(page, '#outcome', /^Player 2 wins, \d+ to 0$/);
+  await waitForText(page, '#jump', /first divergence, tick 30$/);
+  const result = await text(page, '#fact-result');
+
+  const hash = addGame(server.dataDir, bundle);
+  await page.goto(`${await upload(log)}?tick=20`);
+  await waitForText(page, '#verdict', /^verified$/);
+  await shows(page, 20);
+  assert.ok((await pixels(page, '#stage', 'fb6476')) > 100);
+  assert.deepEqual([await text(page, '#fact-bundle'), await text(page, '#fact-result')], [hash, result]);
+  const { href, download } = await page.$eval('#download-game', ({ href, download }) => ({ href, download }));
+  assert.equal(await (await fetch(href)).text(), code);
+  assert.ok((await text(page, '#command')).endsWith(`--game ${download}`) && download.endsWith('.js'));
+  await drop(page, 'edited.js', `${code}\n`);
+  await waitForText(page, '#problem', /not the bundle that this replay names/);
+
+  // The manual's code for a game's own page, which has no policy against it.
+  await page.setBypassCSP(true);
+  await page.reload();
+  const played = await page.evaluate(`(async () => {
+    const { Playback, readReplay } = await import('/v1/sdk/verify.js');
+    const log = await readReplay(new Blob([${JSON.stringify(log)}]));
+    ${codeBlock('docs/reference/viewer.md', 'createObjectURL')}
+    playback.seek(30);
+    return playback.state.scores;
+  })()`);
+  assert.deepEqual(played, JSON.parse(result).scores);
+});
+
+test('the manual’s page shows a replay of football with art of its own', async (t) => {
+  const url = await upload(plainLog({ module: 'script:football@2', ticks: 60, tickMicros: 16_667 }));
+  const page = await open(t, `${server.url}/v1/keys?replay=${url.split('/').pop()}`);
+  await page.setContent('<canvas></canvas><input type="range">');
+  await page.evaluate(() => {
+    globalThis.drawn = [];
+    CanvasRenderingContext2D.prototype.fillText = (...args) => globalThis.drawn.push(args);
+  });
+  const contents = codeBlock('docs/reference/viewer.md', './game.js');
+  const stdin = { contents, loader: 'ts', resolveDir: join(root, 'examples/football/src') };
+  const [script] = buildSync({ stdin, bundle: true, format: 'esm', tsconfigRaw: {}, write: false }).outputFiles;
+  await page.addScriptTag({ content: script.text, type: 'module' });
+  await page.waitForSelector('input[max="60"]');
+  for (const value of [60, 0])
+    await page.$eval(
+      'input',
+      (input, value) => Object.assign(input, { value }).dispatchEvent(new Event('input')),
+      value,
+    );
+  const [score, rolled, , kickOff] = await page.evaluate(() => globalThis.drawn);
+  assert.deepEqual([score[0], kickOff], ['0 : 0', ['⚽', 150, 72]]);
+  assert.notDeepEqual(rolled, kickOff);
 });
 
 for (const [options, excuse] of [

@@ -1,10 +1,9 @@
 // The viewer's page: opens the replay that its address names, or a file.
 
-import { sha256 } from '@noble/hashes/sha2.js';
-import { bytesToHex } from '@noble/hashes/utils.js';
 import { readReplay, type ReplayLog } from 'tickseal/verify';
 import { byId, clearProblem, setShown, setText, showProblem } from './page/dom.js';
 import { isSignedIn, signOut } from './page/operator.js';
+import { KIND_NAMES, kindOf } from './viewer/game-file.js';
 import { fileName } from './viewer/report.js';
 import { fetchLog, fetchReport, upload } from './viewer/server.js';
 import { type Source, Viewer } from './viewer/viewer.js';
@@ -74,28 +73,20 @@ async function openFile(file: File): Promise<boolean> {
   return drop === drops;
 }
 
-/** A replay, its game module, or both. */
+/** A replay, its game's module or bundle, or both. */
 async function openFiles(files: File[]): Promise<void> {
   clearProblem();
-  // One that cannot be read, such as a folder, is left to fail as a replay.
-  const isModule = await Promise.all(
-    files.map(
-      async (file) =>
-        (await file
-          .slice(0, 4)
-          .text()
-          .catch(() => '')) === '\0asm',
-    ),
-  );
-  const [replay, module] = [files[isModule.indexOf(false)], files[isModule.indexOf(true)]];
+  const kinds = await Promise.all(files.map(kindOf));
+  const replay = files[kinds.indexOf(null)];
   if (replay && !(await openFile(replay))) return;
-  if (!module) return;
-  if (!open) throw new Error(`${module.name} is a game module: open a replay first`);
+  const index = kinds.findIndex((kind) => kind !== null);
+  const [file, kind] = [files[index], kinds[index]];
+  if (!file || !kind) return;
+  if (!open) throw new Error(`${file.name} is a ${KIND_NAMES[kind]}: open a replay first`);
   const { viewer } = open;
-  const bytes = new Uint8Array(await module.arrayBuffer());
-  if (bytesToHex(sha256(bytes)) !== viewer.log.module)
-    throw new Error(`${module.name} is not the game module that this replay names`);
-  viewer.useModule(await WebAssembly.compile(bytes));
+  const game = { kind, bytes: new Uint8Array(await file.arrayBuffer()) };
+  if (!viewer.fits(game)) throw new Error(`${file.name} is not the ${KIND_NAMES[kind]} that this replay names`);
+  viewer.useGame(game);
 }
 
 async function askForVerdict(): Promise<void> {

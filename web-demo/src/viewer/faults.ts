@@ -1,7 +1,7 @@
 // Where in a match something is wrong: the ticks that the verdict names, those that nobody signed, and an early end.
 
 import type { ReplayLog } from 'tickseal/verify';
-import type { Scan } from './messages.js';
+import type { Progress } from './game-worker.js';
 import type { Report } from './report.js';
 
 /** The ticks that are worth going to. */
@@ -18,7 +18,7 @@ const NAMES: Record<string, string | undefined> = {
   tampered: 'the tampering',
 };
 
-export function pointerOf(log: ReplayLog, report: Report | null, scan: Scan | null): Pointer | null {
+export function pointerOf(log: ReplayLog, report: Report | null, scan: Progress | null): Pointer | null {
   if (!report) {
     if (scan?.mismatch) return pointer(NAMES.diverged, scan.mismatch.tick);
     return log.flaw === null ? null : pointer('the damage', log.ticks);
@@ -58,7 +58,7 @@ export function describeUnsigned(log: ReplayLog, report: Report | null): string 
 }
 
 /** Why the file is not whole, as far as this page can tell. A report has its own words for an early end. */
-export function describeFlaw(log: ReplayLog, report: Report | null, scan: Scan | null): string {
+export function describeFlaw(log: ReplayLog, report: Report | null, scan: Progress | null): string {
   if (log.flaw !== null) return `The file can be read only up to tick ${log.ticks} (${log.flaw}).`;
   if (report) return '';
   if (log.mode !== null && !log.isClosed)

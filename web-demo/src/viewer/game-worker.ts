@@ -1,94 +1,105 @@
-// The page's end of the worker that runs the game.
+// Has the sandbox scan a replay once, part by part, and show the ticks that are wanted meanwhile.
 
 import type { ReplayLog } from 'tickseal/verify';
-import type { Frame, FromWorker, Start, Scan, ToWorker } from './messages.js';
+import type { Answer, Frame, GameFile, Scan } from '../sandbox/messages.js';
+import { type Breakdown, Sandbox } from '../sandbox/sandbox.js';
 
-/** A game that is silent for this long is taken to loop. */
-const TIMEOUT_MS = 8000;
+/** The scan has so many parts. A hang is placed to within one. */
+const PARTS = 512;
 /** A game that fails even where it did not before is given up. */
 const MAX_RESTARTS = 3;
+
+const BREAKDOWNS: Record<Exclude<Breakdown, 'silence'>, string> = {
+  'not-loaded': "the viewer's sandbox could not be loaded: reload the page, and see that no proxy adds a policy to it",
+  message: 'the game was stopped, since it sends messages of its own',
+  error: 'the game was stopped, since it throws outside its own functions',
+};
+
+export interface Progress extends Scan {
+  isDone: boolean;
+}
 
 export class GameWorker {
   /** The newest that has come, which may be of another tick than the one wanted. */
   frame: Frame | null = null;
-  scan: Scan | null = null;
+  scan: Progress | null = null;
   /** Why the game is not shown to the end of the log, or at all. */
   failure: string | null = null;
-  readonly #start: Start;
-  readonly #onChange: () => void;
-  #worker: Worker | null = null;
-  #watchdog?: ReturnType<typeof setTimeout>;
+  #sandbox: Sandbox | null = null;
+  /** Before the log's last if the game is known to fail after it. */
+  #lastTick: number;
   #wanted = 0;
-  #asked: number | null = null;
+  #isFrameAsked = false;
   #restarts = 0;
 
-  constructor(log: ReplayLog, module: WebAssembly.Module, onChange: () => void) {
-    this.#start = { log, module, lastTick: log.ticks };
-    this.#onChange = onChange;
+  constructor(
+    private readonly log: ReplayLog,
+    private readonly game: GameFile,
+    private readonly onChange: () => void,
+  ) {
+    this.#lastTick = log.ticks;
     this.#launch();
   }
 
   /** The last tick that can be shown without a wait. */
   get readyUpTo(): number {
-    return this.scan?.isDone || !this.#worker ? Infinity : (this.scan?.tick ?? 0);
+    return this.scan?.isDone || !this.#sandbox ? Infinity : (this.scan?.tick ?? 0);
   }
 
   /** Asks for a tick's frame, in place of any that is still wanted. */
   want(tick: number): void {
     this.#wanted = tick;
-    if (!this.scan || this.#asked !== null || tick > this.readyUpTo) return;
+    if (!this.scan || this.#isFrameAsked || tick > this.readyUpTo) return;
     const shown = Math.min(tick, this.scan.tick);
     if (shown === this.frame?.tick) return;
-    this.#asked = shown;
-    this.#post({ frame: shown });
-    this.#watch();
+    this.#isFrameAsked = true;
+    this.#sandbox?.ask({ frame: shown });
   }
 
   close(): void {
-    clearTimeout(this.#watchdog);
-    this.#worker?.terminate();
-    this.#worker = null;
+    this.#sandbox?.close();
+    this.#sandbox = null;
   }
 
   #launch(): void {
-    this.scan = this.#asked = null;
-    this.#worker = new Worker(new URL('replay-worker.js', import.meta.url), { type: 'module' });
-    this.#worker.onmessage = ({ data }: MessageEvent<FromWorker>) => this.#receive(data);
-    this.#worker.onerror = () => this.#fail(-1, 'the viewer could not be loaded: reload the page');
-    this.#post({ start: this.#start });
+    this.#isFrameAsked = false;
+    this.#sandbox = new Sandbox({
+      answered: (answer) => this.#receive(answer),
+      brokeDown: (why) => this.#brokeDown(why),
+    });
+    this.#sandbox.ask({ start: { log: this.log, game: this.game } });
   }
 
-  #post(message: ToWorker): void {
-    this.#worker?.postMessage(message);
-  }
-
-  #receive(message: FromWorker): void {
-    if ('failure' in message) return this.#fail(message.failure.tick - 1, message.failure.message);
-    if ('frame' in message) [this.frame, this.#asked] = [message.frame, null];
-    if ('scan' in message) {
-      const events = this.scan?.events ?? [];
-      events.push(...message.scan.events);
-      this.scan = { ...message.scan, events };
-    }
-    this.#watch();
+  #receive(answer: Answer): void {
+    if ('failure' in answer) return this.#fail(answer.failure.tick - 1, answer.failure.message);
+    if ('frame' in answer) [this.frame, this.#isFrameAsked] = [answer.frame, false];
+    else this.#scanned(answer.scan);
     this.want(this.#wanted);
-    this.#onChange();
+    this.onChange();
   }
 
-  #watch(): void {
-    clearTimeout(this.#watchdog);
-    if (!this.#worker || (this.scan?.isDone && this.#asked === null)) return;
+  #scanned(part: Scan): void {
+    const events = this.scan?.events ?? [];
+    events.push(...part.events);
+    this.scan = { ...part, events, isDone: part.tick === this.#lastTick || part.result !== null };
+    const next = Math.min(part.tick + Math.ceil(this.#lastTick / PARTS), this.#lastTick);
+    if (!this.scan.isDone) this.#sandbox?.ask({ scan: next });
+  }
+
+  #brokeDown(why: Breakdown): void {
+    if (why !== 'silence') return this.#fail(-1, BREAKDOWNS[why]);
     const last = this.scan?.tick ?? -1;
-    const message = last < 0 ? 'the game hangs at its start' : `the game hangs after tick ${last}`;
-    this.#watchdog = setTimeout(() => this.#fail(last, message), TIMEOUT_MS);
+    this.#fail(last, last < 0 ? 'the game hangs at its start' : `the game hangs after tick ${last}`);
   }
 
-  /** A module that has trapped is of no further use, so another shows the ticks before. */
+  /** A game that has failed is of no further use, so another shows the ticks before. */
   #fail(lastGoodTick: number, message: string): void {
     this.close();
     this.failure ??= message;
-    this.#start.lastTick = lastGoodTick;
+    this.scan = null;
+    this.#lastTick = Math.min(lastGoodTick, this.#lastTick);
     if (lastGoodTick >= 0 && this.#restarts++ < MAX_RESTARTS) this.#launch();
-    this.#onChange();
+    else this.frame = null;
+    this.onChange();
   }
 }

@@ -2,9 +2,9 @@
 
 import type { Body } from 'tickseal/match';
 import { colorOf } from '../arena/arena.js';
+import type { Frame, Scan } from '../sandbox/messages.js';
 import { type Bounds, enclose } from './bounds.js';
 import { freshContext } from './canvas.js';
-import type { Frame, Scan } from './messages.js';
 
 /** For bodies of no seat, by kind. */
 const NEUTRALS = ['#94a3c4', '#cbd5e1', '#d6c7a1', '#f1f5f9', '#6677a3', '#a5b4c8', '#c4b5a5', '#8fb3b0'];
@@ -12,6 +12,7 @@ const MARGIN_PX = 14;
 /** A body this wide, as a share of the whole, is a place that others move on, and is drawn faintly. */
 const ZONE_SHARE = 0.1;
 const FLOOR_SHARE = 0.6;
+const LABEL_SHARE = 0.06;
 /** How long an event is shown. */
 const EVENT_MS = 600;
 
@@ -34,8 +35,13 @@ export function drawFrame(
   const bounds = enclose(scan?.bounds ?? null, frame.bodies);
   if (!bounds) return;
   const { project, extent } = camera(bounds, canvas.clientWidth, canvas.clientHeight);
-  const bodies = glide(frame, Math.min(1, Math.max(0, position - frame.tick + 1))).map(project);
+  const all = glide(frame, Math.min(1, Math.max(0, position - frame.tick + 1)));
   const shareOf = (body: Body): number => (2 * Math.min(body.halfWidth, body.halfHeight)) / extent;
+  const depthOf = (body: Body): number => (isFloor(body, shareOf(body)) ? 0 : 1);
+  const bodies = all
+    .filter((body) => !isLabel(body))
+    .map(project)
+    .sort((a, b) => depthOf(a) - depthOf(b));
 
   for (const body of bodies) drawBody(context, body, shareOf(body), body.seat !== null && isAbsent[body.seat] === true);
   for (const event of scan?.events ?? []) {
@@ -46,8 +52,21 @@ export function drawFrame(
   for (const body of bodies) {
     const share = shareOf(body);
     const isShown = showsValues ? body.value !== 0 || share >= ZONE_SHARE : share >= ZONE_SHARE && body.seat !== null;
-    if (isShown) drawValue(context, body, share >= ZONE_SHARE);
+    if (!isShown) continue;
+    if (share < ZONE_SHARE) drawValue(context, body, 12, 'white');
+    else drawValue(context, body, Math.min(26, Math.max(12, body.halfWidth * 0.6)), tint(body));
   }
+  for (const label of all.filter(isLabel))
+    drawValue(context, project(label), Math.min(26, Math.max(12, extent * LABEL_SHARE)), tint(label));
+}
+
+/** A body with no size is there for its value, as a score or a clock is. */
+function isLabel({ halfWidth, halfHeight }: Body): boolean {
+  return halfWidth === 0 && halfHeight === 0;
+}
+
+function isFloor({ seat }: Body, share: number): boolean {
+  return share >= FLOOR_SHARE && seat === null;
 }
 
 /** `project` gives a body in pixels, and `extent` is the shorter side of the bounds in pixels. */
@@ -90,7 +109,7 @@ function tint({ seat, kind }: Body): string {
 
 function drawBody(context: CanvasRenderingContext2D, body: Body, share: number, isAbsent: boolean): void {
   const { shape, x, y, angle, halfWidth, halfHeight } = body;
-  const isFloor = share >= FLOOR_SHARE && body.seat === null;
+  const asFloor = isFloor(body, share);
   context.save();
   context.translate(x, y);
   context.rotate(angle);
@@ -104,14 +123,14 @@ function drawBody(context: CanvasRenderingContext2D, body: Body, share: number, 
       2 * halfHeight,
       Math.min(4, halfWidth / 3, halfHeight / 3),
     );
-  context.fillStyle = isFloor ? '#151e3b' : tint(body);
-  context.globalAlpha = isFloor ? 1 : share >= ZONE_SHARE || isAbsent ? 0.22 : 1;
+  context.fillStyle = asFloor ? '#151e3b' : tint(body);
+  context.globalAlpha = asFloor ? 1 : share >= ZONE_SHARE || isAbsent ? 0.22 : 1;
   context.fill();
   if (share >= ZONE_SHARE || isAbsent) {
     Object.assign(context, {
       globalAlpha: 1,
-      lineWidth: isFloor ? 3 : 1.5,
-      strokeStyle: isFloor ? '#3a4a80' : tint(body),
+      lineWidth: asFloor ? 3 : 1.5,
+      strokeStyle: asFloor ? '#3a4a80' : tint(body),
     });
     context.setLineDash(isAbsent ? [4, 4] : []);
     context.stroke();
@@ -128,8 +147,7 @@ function drawEvent(context: CanvasRenderingContext2D, event: Body, age: number):
   context.restore();
 }
 
-function drawValue(context: CanvasRenderingContext2D, body: Body, isZone: boolean): void {
-  const size = isZone ? Math.min(26, Math.max(12, body.halfWidth * 0.6)) : 12;
+function drawValue(context: CanvasRenderingContext2D, body: Body, size: number, color: string): void {
   context.save();
   Object.assign(context, {
     font: `700 ${size}px system-ui, sans-serif`,
@@ -138,7 +156,7 @@ function drawValue(context: CanvasRenderingContext2D, body: Body, isZone: boolea
     lineJoin: 'round',
     lineWidth: 3,
   });
-  Object.assign(context, { strokeStyle: '#0b1020', fillStyle: isZone ? tint(body) : 'white' });
+  Object.assign(context, { strokeStyle: '#0b1020', fillStyle: color });
   context.strokeText(`${body.value}`, body.x, body.y);
   context.fillText(`${body.value}`, body.x, body.y);
   context.restore();

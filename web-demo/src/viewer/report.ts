@@ -3,7 +3,8 @@
 import type { ReplayLog } from 'tickseal/verify';
 import { MODULE } from '../arena/arena.js';
 import { byId, setShown, setText } from '../page/dom.js';
-import type { Scan } from './messages.js';
+import type { Scan } from '../sandbox/messages.js';
+import { KIND_NAMES } from './game-file.js';
 
 export interface Report {
   id: string;
@@ -19,6 +20,8 @@ export interface Report {
   signedTicks?: number;
   result?: string | null;
   module?: string | null;
+  /** The SHA-256 of the bundle that the server played the match on. */
+  bundle?: string;
   match?: string | null;
   issuer?: string | null;
   players?: { user: string; authenticated: boolean }[];
@@ -30,7 +33,7 @@ type Words = Record<string, string | undefined>;
 const MEANINGS: Words = {
   pending: 'The server is playing the match again.',
   verified: 'The commands lead to this result.',
-  agreed: 'Every player signed this result. The server cannot play this game again.',
+  agreed: 'Every player signed this result. The server has not played the match again, for want of the game’s bundle.',
   diverged: 'It claims something that did not happen. The result of playing again stands.',
   unconfirmed: 'Not every player signed the same ending, so no result stands.',
   inconclusive: 'The game could not be played again.',
@@ -88,13 +91,14 @@ export function showReport(report: Report, log: ReplayLog): void {
 }
 
 function showHowToCheck(report: Report): void {
-  const { id, issuer, attestation } = report;
-  const module = report.module !== MODULE && /^[0-9a-f]{64}$/.exec(report.module ?? '')?.[0];
-  const moduleName = module ? `${module.slice(0, 12)}.wasm` : '';
+  const { id, issuer, attestation, bundle } = report;
+  const hash = report.module !== MODULE && /^[0-9a-f]{64}$/.exec(bundle ?? report.module ?? '')?.[0];
+  const gameName = hash ? `${hash.slice(0, 12)}.${bundle ? 'js' : 'wasm'}` : '';
   byId<HTMLAnchorElement>('download').href = `/v1/replays/${id}/log`;
-  Object.assign(byId('download-game'), { href: `/v1/games/${module}`, download: moduleName, hidden: !module });
+  Object.assign(byId('download-game'), { href: `/v1/games/${hash}`, download: gameName, hidden: !hash });
+  setText('download-game', `Download the ${KIND_NAMES[bundle ? 'bundle' : 'module']}`);
   const trust = isIssuedHere(report) ? ` --trust ${issuer}` : attestation === 'unsigned' ? ' --allow-unsigned' : '';
-  setText('command', `tickseal verify ${fileName(id)}${trust}${moduleName && ` --game ${moduleName}`}`);
+  setText('command', `tickseal verify ${fileName(id)}${trust}${gameName && ` --game ${gameName}`}`);
 }
 
 /** For a file that no verifier has seen: what playing it in this page has shown so far. */
@@ -118,6 +122,11 @@ export function showUnjudged(name: string, scan: Scan | null, isFlawed: boolean)
 
 export function showRules({ module, options, mode, ticks, tickMicros }: ReplayLog): void {
   showFacts({ game: module, options, mode, ticks: `${ticks}, of ${+(tickMicros / 1000).toFixed(1)} ms each` });
+}
+
+/** The hash of the bundle that draws the match, if one does. */
+export function showBundle(bundle: string | null): void {
+  showFacts({ bundle });
 }
 
 export function fileName(id: string): string {

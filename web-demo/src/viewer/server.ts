@@ -1,7 +1,10 @@
 // The viewer's requests. Where the server wants the operator's token, the page asks for it.
 
+import type { ReplayLog } from 'tickseal/verify';
 import { byId, setShown, setText } from '../page/dom.js';
 import { authorization, forgetToken, isSignedIn, signIn } from '../page/operator.js';
+import type { GameFile } from '../sandbox/messages.js';
+import { kindNamedBy } from './game-file.js';
 import type { Report } from './report.js';
 
 export async function fetchReport(id: string): Promise<Report> {
@@ -17,9 +20,10 @@ export async function upload(file: Blob): Promise<Report> {
 }
 
 /** Null if the server does not have it. */
-export async function fetchModule(sha256: string): Promise<WebAssembly.Module | null> {
-  const response = await reach(`/v1/games/${encodeURIComponent(sha256)}`);
-  return response.status === 404 ? null : WebAssembly.compileStreaming(await accepted(response));
+export async function fetchGame(log: ReplayLog): Promise<GameFile | null> {
+  const response = await reach(`/v1/games/${encodeURIComponent(log.module)}`);
+  if (response.status === 404) return null;
+  return { kind: kindNamedBy(log), bytes: new Uint8Array(await (await accepted(response)).arrayBuffer()) };
 }
 
 async function request(path: string, init?: RequestInit): Promise<Response> {

@@ -2,15 +2,17 @@
 
 import { inputAt, type ReplayLog } from 'tickseal/verify';
 import { asSentence, byId, setShown, setText } from '../page/dom.js';
+import type { GameFile } from '../sandbox/messages.js';
 import { freshContext } from './canvas.js';
 import { bindControls, type Controlled, showControls, unbindControls } from './controls.js';
 import { describeFlaw, describeUnsigned, type Pointer, pointerOf, signedTicksOf } from './faults.js';
 import { drawLanes, marksOf, type InputRun } from './marks.js';
 import { Playhead } from './playhead.js';
+import { describeMissing, hashOf, kindNamedBy } from './game-file.js';
 import { GameWorker } from './game-worker.js';
-import { type Report, showReport, showRules, showUnjudged } from './report.js';
+import { type Report, showBundle, showReport, showRules, showUnjudged } from './report.js';
 import { showCommands, showPlayers } from './seats.js';
-import { fetchModule } from './server.js';
+import { fetchGame } from './server.js';
 import { drawFrame } from './renderer.js';
 import { showOutcome, standingsOf } from './standings.js';
 
@@ -43,6 +45,7 @@ export class Viewer implements Controlled {
     this.marks = marksOf(log);
     bindControls(this);
     showRules(log);
+    showBundle(null);
     byId('timeline').style.setProperty('--seats', `${log.names.length}`);
     for (const id of ['link', 'take-away']) setShown(id, 'report' in source);
     setShown('upload', 'name' in source);
@@ -63,11 +66,19 @@ export class Viewer implements Controlled {
     this.changed();
   }
 
-  useModule(module: WebAssembly.Module): void {
+  /** Whether `game` can be this replay's. A replay has only a bundle's name, which is compared once the bundle runs. */
+  fits(game: GameFile): boolean {
+    if (game.kind !== kindNamedBy(this.log)) return false;
+    const hash = game.kind === 'module' ? this.log.module : this.#report?.bundle;
+    return hash === undefined || hash === hashOf(game);
+  }
+
+  useGame(game: GameFile): void {
     if (this.#isClosed) return;
     this.#worker?.close();
-    this.#worker = new GameWorker(this.log, module, () => this.#progressed());
-    this.changed();
+    this.#worker = new GameWorker(this.log, game, () => this.#progressed());
+    showBundle(game.kind === 'bundle' ? hashOf(game) : null);
+    this.#progressed();
   }
 
   pointedTick(): number | undefined {
@@ -93,12 +104,10 @@ export class Viewer implements Controlled {
 
   async #loadGame(): Promise<void> {
     try {
-      const isScript = this.log.module.startsWith('script:');
-      const module = isScript ? null : await fetchModule(this.log.module);
-      if (module) return this.useModule(module);
-      this.#noGameReason = isScript
-        ? 'This is a TypeScript game, which only its own page can draw. Its commands are all here.'
-        : 'This server does not have the game module. Drop its .wasm file here to see the match.';
+      const game = await fetchGame(this.log);
+      // A file that was dropped meanwhile stays.
+      if (game && !this.#worker) return this.useGame(game);
+      this.#noGameReason = describeMissing(this.log);
     } catch (error) {
       this.#noGameReason = asSentence(error);
     }

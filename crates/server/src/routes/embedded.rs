@@ -28,6 +28,17 @@ struct Files;
 const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; \
                       img-src 'self' data: blob:; base-uri 'none'";
 
+/// The frame in which the viewer runs games.
+const SANDBOX: &str = "replay-sandbox.html";
+
+/// Gives the sandbox an opaque origin, whoever opens it. The policy that keeps it off the network
+/// is in the file. It holds nothing that framing could expose, and `frame-ancestors` overrules an
+/// `X-Frame-Options` that a proxy adds.
+const SANDBOX_POLICY: &str = "sandbox allow-scripts; frame-ancestors *";
+
+/// Under `--cross-origin-isolation`, Firefox takes the sandbox for another origin's resource.
+const EMBEDDABLE: (&str, &str) = ("cross-origin-resource-policy", "cross-origin");
+
 /// Each file is compressed when it is first asked for.
 static GZIPPED: LazyLock<HashMap<Cow<'static, str>, OnceCell<Bytes>>> =
     LazyLock::new(|| Files::iter().map(|name| (name, OnceCell::new())).collect());
@@ -43,7 +54,10 @@ pub(super) async fn file(name: &str, request: &HeaderMap) -> Result<Response, Ap
     if gzip::list_items(request, IF_NONE_MATCH).any(|known| known.trim_start_matches("W/") == tag) {
         return Ok((StatusCode::NOT_MODIFIED, caching).into_response());
     }
-    let content = [(CONTENT_TYPE, file.metadata.mimetype()), (CONTENT_SECURITY_POLICY, POLICY)];
+    let (policy, embeddable) =
+        if name == SANDBOX { (SANDBOX_POLICY, Some([EMBEDDABLE])) } else { (POLICY, None) };
+    let content =
+        ([(CONTENT_TYPE, file.metadata.mimetype()), (CONTENT_SECURITY_POLICY, policy)], embeddable);
     // All responses share the same bytes.
     let cost = Extension(MemoryCost(0));
     if !gzip::is_accepted(request) {

@@ -1,0 +1,44 @@
+// What the viewer and its worker say to each other.
+
+import type { Body } from 'tickseal/match';
+import type { ReplayLog } from 'tickseal/verify';
+import type { Bounds } from '../viewer/bounds.js';
+
+/** In one answer, so that a game with an event for everything cannot fill the page's memory. */
+export const MAX_EVENTS = 400;
+
+export interface GameFile {
+  kind: 'module' | 'bundle';
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+export interface Frame {
+  tick: number;
+  /** Those of the tick before, from which the bodies glide. */
+  before: Body[];
+  bodies: Body[];
+  hash: string;
+}
+
+/** What the worker has found by playing the match up to a tick. */
+export interface Scan {
+  tick: number;
+  /** The bounds of all that is drawn. */
+  bounds: Bounds | null;
+  /** In an answer, those since the last one. */
+  events: (Body & { tick: number })[];
+  /** The first checkpoints with another hash than the game's. */
+  mismatch: { tick: number; seats: (number | null)[] } | null;
+  result: string | null;
+}
+
+/**
+ * `start` is answered with the scan of tick 0. A scan goes on to the tick given, or to the game's end. A frame is
+ * asked for only of a tick that has been scanned.
+ */
+export type Request = { start: { log: ReplayLog; game: GameFile } } | { scan: number } | { frame: number };
+
+export type Answer = { scan: Scan } | { frame: Frame } | { failure: { tick: number; message: string } };
+
+/** Why the frame has ended the worker: it sent the frame a message, or threw outside any request. */
+export type Alarm = 'message' | 'error';
