@@ -138,6 +138,7 @@ test('syntax whose result may differ is refused, each with its line and a fix', 
     ["new RegExp('\\\\P{Emoji}', 'u').test(state.x)", /version of Unicode/],
     ['/[a--b]/v.test(state.x)', /use the flag u/],
     ["import('./level.js')", /use an import statement/],
+    ['import(`./levels/${state.x}.js`)', /use an import statement/],
     ["eval('1')", /write the code itself/],
     ['async () => 1', /without `async`/],
     ['import.meta.url', /no import\.meta/],
@@ -145,7 +146,7 @@ test('syntax whose result may differ is refused, each with its line and a fix', 
   const library = { 'node_modules/ease/index.js': '\nexport const ease = (x) => x ** 3;' };
   const expressions = `ease(state.x),\n${refusals.map(([code]) => code).join(',\n')}`;
   await assertRefused(
-    { ...library, 'game.ts': source(expressions, "import { ease } from 'ease';") },
+    { ...library, 'levels/1.js': '', 'game.ts': source(expressions, "import { ease } from 'ease';") },
     /^node_modules\/ease\/index.js:2: `\*\*`.*this is a library/,
     ...refusals.map(([, fix], index) => new RegExp(`^game.ts:${4 + index}: .*${fix.source}`)),
   );
@@ -172,6 +173,7 @@ test('imports that cannot run on the server, and files that cannot be read, are 
     /^wide.ts: it is saved as UTF-16/,
     /^broken.ts:2: Expected identifier/,
   );
+  await assertRefused({ 'tsconfig.json': '{ 1', 'game.ts': source() }, /^tsconfig.json:1: Expected/);
   await assertRefused(
     { 'game.ts': source('Match', "import { Match } from 'tickseal/match';") },
     /^game.ts:2: 'tickseal\/match' has no Match that can run on the server/,

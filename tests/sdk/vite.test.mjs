@@ -1,7 +1,7 @@
 // `tickseal/vite`, with real Vite.
 
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { rulesFor } from 'tickseal/match';
@@ -115,9 +115,6 @@ test('the development server gives the page and its bundle a new version at each
   assert.deepEqual([loc.file, loc.line], [join(folder, 'src/points.ts'), 1]);
   project(points(3), folder);
   await untilNewVersion();
-
-  await vite.close();
-  assert.equal(existsSync(file), false);
 });
 
 test('a build fails with the bundler’s refusal, or if the game’s file is not found', async () => {

@@ -80,6 +80,9 @@ export class Sources {
     if (importingFile && isLeftOutOfBrowsers(importingFile, path)) return { path: EMPTY, namespace: NAMESPACE };
     const target = SDK_ENTRIES.get(path) ?? this.#withAlias(path);
     const found = await build.resolve(target, { kind, resolveDir, pluginData: this });
+    // Such as a mistake in a package.json or tsconfig.json.
+    const elsewhere = found.errors.filter(({ location }) => location);
+    if (elsewhere.length > 0) return { errors: elsewhere };
     if (found.errors.length > 0 && isBuiltin(path))
       return refuse(
         `'${path}' is part of Node, which a game has neither in a browser nor on the server: do without it`,

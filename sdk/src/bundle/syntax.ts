@@ -8,6 +8,7 @@ import type { Problem } from './problem.js';
 
 export const INEXACT_POWER =
   "`**` gives different results in different browsers: multiply, as in x * x, or use math.pow from 'tickseal/match'";
+const DYNAMIC_IMPORT = 'a bundle cannot load code as it runs: use an import statement';
 
 /** The exponents for which a power of two is a normal double. */
 const [MIN_EXPONENT, MAX_EXPONENT] = [-1022, 1023];
@@ -48,7 +49,7 @@ export function syntaxProblems(compiled: Compiled, isVersionDerived: boolean): P
         if (node.regex) refuse(node, patternProblem(node.regex.pattern, node.regex.flags));
         break;
       case 'ImportExpression':
-        refuse(node, 'a bundle cannot load code with import(): use an import statement');
+        refuse(node, DYNAMIC_IMPORT);
         break;
       case 'MetaProperty':
         if (node.meta.name === 'import')
@@ -59,6 +60,8 @@ export function syntaxProblems(compiled: Compiled, isVersionDerived: boolean): P
         const name = node.callee.type === 'Identifier' ? node.callee.name : '';
         const [pattern, flags] = node.arguments.map((part) => (part.type === 'Literal' ? String(part.value) : ''));
         if (name === 'RegExp') refuse(node, patternProblem(pattern ?? '', flags ?? ''));
+        // What esbuild makes of an import whose path is a template.
+        if (/^glob(Import|Require)(_|\d*$)/.test(name)) refuse(node, DYNAMIC_IMPORT);
         // Libraries often keep such a call for old engines, and never reach it.
         if (/^(eval|Function)$/.test(name) && isOwn(node))
           refuse(node, `the server cannot run code from text with ${name}(): write the code itself`);

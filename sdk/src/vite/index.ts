@@ -1,6 +1,6 @@
 // The Vite plugin. It bundles the game for the server, and gives the page's game that bundle's version.
 
-import { existsSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import type { Plugin, ResolvedConfig, ViteDevServer } from 'vite';
 import { type BundledGame, bundleGame, writeBundle } from '../bundle/bundle.js';
@@ -28,8 +28,6 @@ export function tickseal(options: PluginOptions = {}): Plugin {
   /** Unknown while the game is being bundled, and if it was refused. */
   let files: Set<string> | undefined;
   let wasRefused = false;
-  /** Where the development server has put its bundle. */
-  let devFile: string | undefined;
 
   function currentBundle(): Promise<BundledGame> {
     if (bundling) return bundling;
@@ -52,10 +50,7 @@ export function tickseal(options: PluginOptions = {}): Plugin {
     wasRefused = false;
     if (!server) return;
     // Under a name of its own, so that a build in the same folder keeps the bundle of its pages.
-    const path = resolve(config.root, config.build.outDir, fileNameOf(game, 'dev.tickseal.js'));
-    if (devFile && devFile !== path) rmSync(devFile, { force: true });
-    writeBundle(path, game.text);
-    devFile = path;
+    writeBundle(resolve(config.root, config.build.outDir, fileNameOf(game, 'dev.tickseal.js')), game.text);
   }
 
   const bundleOrFail = (): Promise<BundledGame> =>
@@ -74,12 +69,10 @@ export function tickseal(options: PluginOptions = {}): Plugin {
     configureServer(devServer) {
       moduleGraph = devServer.moduleGraph;
       // Vitest's server never listens, and needs no file.
-      devServer.httpServer
-        ?.once('listening', () => {
-          server = devServer;
-          void currentBundle();
-        })
-        .once('close', () => devFile && rmSync(devFile, { force: true }));
+      devServer.httpServer?.once('listening', () => {
+        server = devServer;
+        void currentBundle();
+      });
     },
 
     watchChange(file) {
