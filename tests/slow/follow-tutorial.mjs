@@ -1,25 +1,27 @@
 // Writes the tutorial's files into the folder TUTORIAL_PROJECT, and runs its `sh` blocks there.
 
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { tutorialFiles } from '../sdk/football.mjs';
+import { project } from '../sdk/project.mjs';
 import { root } from '../support/server.mjs';
 
 const cwd = process.env.TUTORIAL_PROJECT;
-for (const [name, code] of Object.entries(tutorialFiles())) {
-  mkdirSync(dirname(join(cwd, name)), { recursive: true });
-  writeFileSync(join(cwd, name), code);
-}
+project(tutorialFiles(), cwd);
 for (const [, commands] of readFileSync(join(root, 'docs/guides/typescript-game.md'), 'utf8').matchAll(
   /^```sh\n(.*?)^```$/gms,
 )) {
   execFileSync('sh', ['-exc', commands], { cwd, stdio: 'inherit' });
 }
+// The command, as npm has installed it.
+execFileSync('npx', ['--no', '--', 'tickseal-bundle', 'src/game.ts', '--out', 'by-hand.js'], { cwd, stdio: 'inherit' });
 // The tutorial skips this for Phaser's sake. The package's own declarations need no such help.
 writeFileSync(
   join(cwd, 'entries.ts'),
-  ['rooms', 'mesh', 'match', 'verify'].map((name) => `export * as ${name} from 'tickseal/${name}';\n`).join(''),
+  ['rooms', 'mesh', 'match', 'testing', 'verify']
+    .map((name) => `export * as ${name} from 'tickseal/${name}';\n`)
+    .join(''),
 );
 execFileSync('npx', ['tsc', '--ignoreConfig', '--strict', '--noEmit', '--module', 'nodenext', 'entries.ts'], {
   cwd,

@@ -18,7 +18,7 @@ test('the build, Chromium against Firefox for a minute, ends on one hash', async
     hiddenFrom: 15,
     hiddenSeconds: 10,
   });
-  await checkReplay(played, server, ['npx', 'tsx', 'verify.ts'], project);
+  await checkReplay(played, server);
 });
 
 test('two tabs play from Vite’s development server, with no tickseal running', async (t) => {
