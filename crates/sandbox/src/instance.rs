@@ -1,19 +1,22 @@
-//! Calls into a module, each within the limits.
+//! Calls into a game, each within the limits.
+
+use std::sync::Arc;
 
 use tickseal_sim::Fault;
 use tickseal_sim::abi::Exports;
-use wasmtime::{Memory, ResourceLimiter, Store, Trap, TypedFunc, WasmParams, WasmResults};
+use wasmtime::{TypedFunc, WasmParams, WasmResults};
 
-use crate::limits::{
-    FUEL_PER_CALL, FUEL_PER_MICROSECOND, FUEL_RESERVE, MAX_MEMORY_BYTES, MAX_TABLE_ELEMENTS,
-};
+use crate::bundle::Bundle;
+use crate::meter::Meter;
 
 /// One running copy of a [`Module`](crate::Module).
 pub struct Instance {
-    meter: FuelMeter,
-    fuel_per_tick: u64,
+    guest: Guest,
+    tick_micros: u32,
     last_step_fuel: u64,
-    memory: Memory,
+    /// The length of the last `write`.
+    written: u32,
+    is_started: bool,
     abi_version: TypedFunc<(), u32>,
     buffer: TypedFunc<u32, u32>,
     init: TypedFunc<(u32, u32), u32>,
@@ -25,46 +28,68 @@ pub struct Instance {
     view: TypedFunc<(), u32>,
 }
 
+struct Guest {
+    meter: Meter,
+    bundle: Option<Arc<Bundle>>,
+    is_like_a_page: bool,
+}
+
 impl Instance {
-    pub(crate) fn new(module: &wasmtime::Module) -> Result<Self, Fault> {
-        let mut store = Store::new(module.engine(), GrowthLimiter);
-        store.limiter(|growth| growth);
-        let mut meter = FuelMeter { store, reserve: FUEL_RESERVE };
-        let instance = meter.run(|store| wasmtime::Instance::new(store, module, &[]))?;
-        let store = &mut meter.store;
-        let memory = instance.get_memory(&mut *store, "memory");
+    /// `meter` runs a game module, or else QuickJS with `bundle` in it.
+    pub(crate) fn new(mut meter: Meter, bundle: Option<Arc<Bundle>>) -> Result<Self, Fault> {
         Ok(Self {
-            fuel_per_tick: 0,
+            tick_micros: 0,
             last_step_fuel: 0,
-            memory: memory.ok_or_else(|| Fault("it does not export its memory".into()))?,
-            abi_version: export(instance, store, "abi_version", "() -> i32")?,
-            buffer: export(instance, store, "buffer", "(i32) -> i32")?,
-            init: export(instance, store, "init", "(i32, i32) -> i32")?,
-            step: export(instance, store, "step", "()")?,
-            save: export(instance, store, "save", "(i32)")?,
-            load: export(instance, store, "load", "(i32)")?,
-            hash: export(instance, store, "hash", "() -> i64")?,
-            result: export(instance, store, "result", "() -> i32")?,
-            view: export(instance, store, "view", "() -> i32")?,
-            meter,
+            written: 0,
+            is_started: false,
+            abi_version: meter.export("abi_version", "() -> i32")?,
+            buffer: meter.export("buffer", "(i32) -> i32")?,
+            init: meter.export("init", "(i32, i32) -> i32")?,
+            step: meter.export("step", "()")?,
+            save: meter.export("save", "(i32)")?,
+            load: meter.export("load", "(i32)")?,
+            hash: meter.export("hash", "() -> i64")?,
+            result: meter.export("result", "() -> i32")?,
+            view: meter.export("view", "() -> i32")?,
+            guest: Guest { meter, bundle, is_like_a_page: false },
         })
+    }
+
+    /// For checks and bots, which call a bundle as a page does, and far more often than the server: its
+    /// variables outlive `init`, and only each call's fuel is limited. A module stays as it is.
+    pub fn run_like_a_page(&mut self) {
+        self.guest.is_like_a_page = self.guest.bundle.is_some();
     }
 
     pub(crate) fn last_step_fuel(&self) -> u64 {
         self.last_step_fuel
     }
 
+    /// The instructions of all calls so far. They are the same on every machine.
+    pub fn fuel_spent(&self) -> u64 {
+        self.guest.meter.spent()
+    }
+
     fn buffer(&mut self, len: u32) -> Result<&mut [u8], Fault> {
-        let start = self.meter.call(&self.buffer, len)? as usize;
-        let rest = self.memory.data_mut(&mut self.meter.store).get_mut(start..);
-        rest.and_then(|rest| rest.get_mut(..len as usize))
-            .ok_or_else(|| Fault("the module's buffer lies outside its memory".into()))
+        let address = self.guest.call(&self.buffer, len)?;
+        self.guest.meter.bytes_at(address, len)
+    }
+
+    /// A bundle's own variables are out of the reach of its `init`, so its memory is replaced.
+    fn forget_last_game(&mut self) -> Result<(), Fault> {
+        if let Some(bundle) = self.guest.bundle.clone() {
+            let setup = self.read(self.written)?;
+            *self = Self::new(bundle.instantiate()?, Some(bundle))?;
+            self.write(&setup)?;
+        }
+        Ok(())
     }
 }
 
 impl Exports for Instance {
     fn write(&mut self, bytes: &[u8]) -> Result<(), Fault> {
-        self.buffer(bytes.len() as u32).map(|buffer| buffer.copy_from_slice(bytes))
+        self.written = bytes.len() as u32;
+        self.buffer(self.written).map(|buffer| buffer.copy_from_slice(bytes))
     }
 
     fn read(&mut self, len: u32) -> Result<Vec<u8>, Fault> {
@@ -72,115 +97,63 @@ impl Exports for Instance {
     }
 
     fn abi_version(&mut self) -> Result<u32, Fault> {
-        self.meter.call(&self.abi_version, ())
+        self.guest.call(&self.abi_version, ())
     }
 
     fn init(&mut self, seats: u32, tick_micros: u32) -> Result<u32, Fault> {
-        self.fuel_per_tick = u64::from(tick_micros) * FUEL_PER_MICROSECOND;
-        self.meter.reserve = FUEL_RESERVE;
-        self.meter.call(&self.init, (seats, tick_micros))
+        if self.is_started && !self.guest.is_like_a_page {
+            self.forget_last_game()?;
+        }
+        (self.is_started, self.tick_micros) = (true, tick_micros);
+        let refusal = self.guest.meter.start(&self.init, (seats, tick_micros));
+        refusal.map_err(|fault| self.guest.explain(fault))
     }
 
     fn step(&mut self) -> Result<(), Fault> {
-        let before = FUEL_RESERVE.min(self.meter.reserve + self.fuel_per_tick);
-        self.meter.reserve = before;
-        self.meter.call(&self.step, ())?;
-        self.last_step_fuel = before - self.meter.reserve;
+        self.guest.meter.earn(self.tick_micros);
+        let before = self.fuel_spent();
+        self.guest.call(&self.step, ())?;
+        self.last_step_fuel = self.fuel_spent() - before;
         Ok(())
     }
 
     fn save(&mut self, slot: u32) -> Result<(), Fault> {
-        self.meter.call(&self.save, slot)
+        self.guest.call(&self.save, slot)
     }
 
     fn load(&mut self, slot: u32) -> Result<(), Fault> {
-        self.meter.call(&self.load, slot)
+        self.guest.call(&self.load, slot)
     }
 
     fn hash(&mut self) -> Result<u64, Fault> {
-        self.meter.call(&self.hash, ())
+        self.guest.call(&self.hash, ())
     }
 
     fn result(&mut self) -> Result<u32, Fault> {
-        self.meter.call(&self.result, ())
+        self.guest.call(&self.result, ())
     }
 
     fn view(&mut self) -> Result<u32, Fault> {
-        self.meter.call(&self.view, ())
+        self.guest.call(&self.view, ())
     }
 }
 
-fn export<P: WasmParams, R: WasmResults>(
-    instance: wasmtime::Instance,
-    store: &mut Store<GrowthLimiter>,
-    name: &str,
-    signature: &str,
-) -> Result<TypedFunc<P, R>, Fault> {
-    let function = instance.get_typed_func(store, name);
-    function.map_err(|_| Fault(format!("it does not export the function {name}{signature}")))
-}
-
-/// A store, and the fuel that its calls may still take.
-struct FuelMeter {
-    store: Store<GrowthLimiter>,
-    reserve: u64,
-}
-
-impl FuelMeter {
+impl Guest {
     fn call<P: WasmParams, R: WasmResults>(
         &mut self,
         function: &TypedFunc<P, R>,
         params: P,
     ) -> Result<R, Fault> {
-        self.run(|store| function.call(store, params))
+        if self.is_like_a_page {
+            self.meter.refill();
+        }
+        self.meter.call(function, params).map_err(|fault| self.explain(fault))
     }
 
-    fn run<T>(
-        &mut self,
-        work: impl FnOnce(&mut Store<GrowthLimiter>) -> wasmtime::Result<T>,
-    ) -> Result<T, Fault> {
-        let granted = self.reserve.min(FUEL_PER_CALL);
-        let outcome = self.store.set_fuel(granted).and_then(|()| work(&mut self.store));
-        self.reserve -= granted - self.store.get_fuel().unwrap_or(0);
-        outcome.map_err(|error| {
-            Fault(match error.downcast_ref() {
-                Some(Trap::OutOfFuel) if granted == FUEL_PER_CALL => {
-                    format!("one call took over {FUEL_PER_CALL} instructions")
-                }
-                Some(Trap::OutOfFuel) => format!(
-                    "the game keeps taking over {FUEL_PER_MICROSECOND} instructions for each \
-                     microsecond of play"
-                ),
-                _ => error.root_cause().to_string(),
-            })
-        })
-    }
-}
-
-/// Traps where wasm would let the growth fail: a game that went on after a failed allocation would
-/// differ from the browsers'.
-struct GrowthLimiter;
-
-impl ResourceLimiter for GrowthLimiter {
-    fn memory_growing(&mut self, _: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        let limit = MAX_MEMORY_BYTES >> 20;
-        wasmtime::ensure!(to <= MAX_MEMORY_BYTES, "the game asked for over {limit} MiB of memory");
-        Ok(true)
-    }
-
-    fn table_growing(&mut self, _: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        wasmtime::ensure!(
-            to <= MAX_TABLE_ELEMENTS,
-            "the game asked for a table of over {MAX_TABLE_ELEMENTS} elements"
-        );
-        Ok(true)
-    }
-
-    fn memories(&self) -> usize {
-        1
-    }
-
-    fn tables(&self) -> usize {
-        1
+    fn explain(&mut self, fault: Fault) -> Fault {
+        match &self.bundle {
+            Some(bundle) => bundle.explain(&mut self.meter, fault),
+            None => fault,
+        }
     }
 }

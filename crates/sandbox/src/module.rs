@@ -1,90 +1,65 @@
-//! Compiling a `.wasm` file.
+//! A game that can be instantiated.
 
-use std::path::{Path, absolute};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
 use tickseal_sim::Fault;
 use tickseal_sim::abi::Host;
-use wasmtime::{Cache, CacheConfig, Config, Engine};
+use tickseal_sim::replay::GameId;
 
+use crate::bundle::Bundle;
 use crate::instance::Instance;
-use crate::limits::{MAX_CACHE_BYTES, MAX_MODULE_BYTES};
+use crate::limits::{BUNDLE_FUEL, Fuel, MODULE_FUEL};
+use crate::meter::Meter;
 
-/// Turns game modules into native code. Clones share their settings and their cache.
+/// A compiled game module, or an evaluated bundle. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Compiler(Result<Engine, Fault>);
+pub struct Module(pub(crate) Code);
 
-impl Default for Compiler {
-    /// A compiler that keeps nothing on disk.
-    fn default() -> Self {
-        static SHARED: LazyLock<Compiler> = LazyLock::new(|| Compiler::new(&mut Config::new()));
-        SHARED.clone()
-    }
-}
-
-impl Compiler {
-    /// A compiler that keeps its code in the folder `path`, and deletes anything else there. The
-    /// code is run unchecked, so only this user may be able to write to the folder.
-    pub fn with_cache(path: &Path) -> Result<Self, Fault> {
-        let mut config = CacheConfig::new();
-        config.with_directory(absolute(path).map_err(|error| Fault(error.to_string()))?);
-        config.with_files_total_size_soft_limit(MAX_CACHE_BYTES);
-        // Compressing often used code again at a high level would take too much memory.
-        config.with_optimized_compression_level(config.baseline_compression_level());
-        let cache = Cache::new(config).map_err(|error| Fault(format!("{error:#}")))?;
-        Ok(Self::new(Config::new().cache(Some(cache))))
-    }
-
-    /// A compiler that imitates a processor whose NaNs have other bits than x86's, which wasm
-    /// allows.
-    pub(crate) fn with_other_nans() -> Self {
-        Self::new(Config::new().cranelift_nan_canonicalization(true))
-    }
-
-    fn new(config: &mut Config) -> Self {
-        // Relaxed SIMD may give other results on other processors, and some browsers lack 64-bit
-        // memory.
-        config.consume_fuel(true).wasm_relaxed_simd(false).wasm_memory64(false);
-        Self(Engine::new(config).map_err(|error| Fault(error.to_string())))
-    }
-
-    /// Compiles a `.wasm` file, which for a game with physics takes about a second, or says why it
-    /// is no game module.
-    pub fn compile(&self, wasm: &[u8]) -> Result<Module, Fault> {
-        if !wasm.starts_with(b"\0asm") {
-            return Err(Fault("it is not WebAssembly in binary form".into()));
-        }
-        if wasm.len() > MAX_MODULE_BYTES {
-            let limit = MAX_MODULE_BYTES >> 20;
-            return Err(Fault(format!("it has over {limit} MiB: build it for release")));
-        }
-        let engine = self.0.as_ref().map_err(Fault::clone)?;
-        let module = wasmtime::Module::from_binary(engine, wasm)
-            .map_err(|error| Fault(format!("it does not compile: {}", error.root_cause())))?;
-        if let Some(import) = module.imports().next() {
-            let name = format!("{}.{}", import.module(), import.name());
-            let name = name.escape_debug();
-            return Err(Fault(format!("it needs {name}, and a game module imports nothing")));
-        }
-        let module = Module(module);
-        module.instantiate()?.check_version()?;
-        Ok(module)
-    }
-}
-
-/// A compiled game module. Clones share the code.
 #[derive(Clone, Debug)]
-pub struct Module(wasmtime::Module);
+pub(crate) enum Code {
+    Wasm(wasmtime::Module),
+    Bundle(Arc<Bundle>),
+}
 
 impl Module {
-    /// The memory that its code and data take, in bytes.
+    /// The memory that its code and data take, in bytes. QuickJS, which bundles share, is left out.
     pub fn size(&self) -> usize {
-        let image = self.0.image_range();
-        image.end.addr() - image.start.addr()
+        match &self.0 {
+            Code::Wasm(code) => {
+                let image = code.image_range();
+                image.end.addr() - image.start.addr()
+            }
+            Code::Bundle(bundle) => bundle.size(),
+        }
     }
 
     /// A new instance, not yet started.
     pub fn instantiate(&self) -> Result<Host<Instance>, Fault> {
-        Instance::new(&self.0).map(Host)
+        let instance = match &self.0 {
+            Code::Wasm(code) => Instance::new(Meter::instantiate(code, self.fuel())?, None),
+            Code::Bundle(bundle) => Instance::new(bundle.instantiate()?, Some(bundle.clone())),
+        };
+        instance.map(Host)
+    }
+
+    /// What rules call the game, if this is a bundle.
+    pub fn script_id(&self) -> Option<&GameId> {
+        self.bundle().map(|bundle| &bundle.id)
+    }
+
+    /// The length of a command, if this is the bundle of a game that declares its input.
+    pub fn command_bytes(&self) -> Option<usize> {
+        self.bundle()?.command_bytes
+    }
+
+    pub(crate) fn fuel(&self) -> &'static Fuel {
+        if self.bundle().is_some() { &BUNDLE_FUEL } else { &MODULE_FUEL }
+    }
+
+    fn bundle(&self) -> Option<&Bundle> {
+        match &self.0 {
+            Code::Wasm(_) => None,
+            Code::Bundle(bundle) => Some(bundle),
+        }
     }
 }
