@@ -91,6 +91,12 @@ const VIEW: Copier<ArrayBufferView> = {
   fill: nothing,
 };
 
-const BUILT_IN: Copier<object> = { create: (original) => structuredClone(original), fill: nothing };
+const BUILT_IN: Copier<ArrayBuffer | Date | RegExp> = {
+  create: (original) => {
+    if (original instanceof ArrayBuffer) return original.slice(0);
+    return original instanceof Date ? new Date(original.getTime()) : new RegExp(original);
+  },
+  fill: nothing,
+};
 
 const SHARED: Copier<object> = { create: (original) => original, fill: nothing };
