@@ -4,8 +4,8 @@
 //! A room starts a match (`start`). A socket sends its `hello` on the network's threads, and then
 //! moves to the worker thread of its match (`join`). There the match is one task, a `runner`, which
 //! owns its netcode and its sockets. So no frame is queued between threads, and a panic unwinds
-//! that match alone. What the server seals is stored by the `journal`, and older parts move from
-//! memory to the `archive`. Every bound is in `limits`.
+//! that match alone. A match with a bundle has its `own_thread`. What the server seals is stored by
+//! the `journal`, and older parts move from memory to the `archive`. Every bound is in `limits`.
 //!
 //! All of that is the same on one server and on many. What differs is behind `placement`, which
 //! says where a match runs. Its two sides are `single` and `cluster`, and `setup` picks one.
@@ -21,6 +21,7 @@ mod journal;
 mod limits;
 mod live;
 mod log_store;
+mod own_thread;
 mod placement;
 mod runner;
 mod setup;

@@ -11,14 +11,14 @@ use std::time::Duration;
 
 use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::{Archive, LoadGame, MatchTime, Refusal, Server, TermChange};
-use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, SecretKey, Signed};
+use tickseal_sim::replay::{Header, MatchId, SecretKey, Signed};
+use tickseal_sim::{Fault, Seat};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;
 use tokio::task::yield_now;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::TaskTracker;
-use tracing::{debug, debug_span};
+use tracing::{debug, debug_span, info};
 
 use crate::archive::FileArchive;
 use crate::clock::Clock;
@@ -58,7 +58,7 @@ pub(crate) struct Setup {
 enum Stop {
     /// It was closed, and its players have had time to get the ending.
     Finished,
-    /// Nobody has been connected for too long.
+    /// Nobody has been connected for too long, and the server is not looking for the ending.
     Abandoned,
     /// Its log, or what the disk has refused of it, is over the limit.
     LogTooLarge,
@@ -68,6 +68,7 @@ enum Stop {
 }
 
 pub(crate) struct Runner {
+    id: MatchId,
     server: Server,
     archive: Arc<FileArchive>,
     clock: Clock,
@@ -104,6 +105,7 @@ impl Runner {
         let connections = header.body.seats.iter().map(|_| None).collect();
         let archive = Arc::new(FileArchive::new(header.body.match_id, folder));
         Self {
+            id: header.body.match_id,
             server: Server::new(header, key, load, &(archive.clone() as Arc<dyn Archive>), now),
             archive,
             clock,
@@ -196,6 +198,10 @@ impl Runner {
             self.server.update(now);
             self.record(now);
             self.log_term();
+            if let Some(Fault(cause)) = self.server.take_fault() {
+                // The verifier calls no `view`, so its report may not have this.
+                info!("the game of match {} has failed: {cause:?}", self.id);
+            }
             self.check_lease(cx, now)?;
             self.check_timeouts(now)?;
             self.transmit(cx, now);
@@ -257,7 +263,7 @@ impl Runner {
         }
         if self.closed_at.is_some_and(|closed_at| now >= closed_at + LINGER) {
             Err(Stop::Finished)
-        } else if now >= self.last_connected + ABANDONED_AFTER {
+        } else if now >= self.last_connected + ABANDONED_AFTER && !self.server.is_behind() {
             Err(Stop::Abandoned)
         } else if self.recorder.as_ref().is_some_and(|log| log.is_full() || self.archive.is_full())
         {

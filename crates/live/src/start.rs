@@ -6,11 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::FutureExt;
-use tickseal_games::Games;
+use tickseal_games::{Games, Loaded};
 use tickseal_limits::{Exceeded, refusals};
-use tickseal_netcode::LoadGame;
 use tickseal_sim::Fault;
-use tickseal_sim::replay::{Hash, Header, Line, Mode, SecretKey, Signed};
+use tickseal_sim::replay::{GameId, Header, Line, Mode, SecretKey, Signed};
 use tickseal_store::StartedMatch;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
@@ -18,6 +17,7 @@ use tracing::Instrument;
 
 use crate::limits::MAX_ARRIVALS;
 use crate::live::Live;
+use crate::own_thread::on_own_thread;
 use crate::runner::{ActiveMesh, Hosting, Inbox, Runner, Setup};
 use crate::span::match_span;
 
@@ -108,8 +108,8 @@ impl Live {
     /// Runs a match here, and returns its inbox, unless the server is stopping.
     pub(crate) fn run(&self, header: Signed<Header>, hosting: Hosting) -> Option<Inbox> {
         let rules = &header.body.rules;
-        let module = rules.module.hash().filter(|_| rules.mode != Mode::Mesh);
-        self.run_with(header, hosting, load(self.parts.games.clone(), module))
+        let game = (rules.mode != Mode::Mesh).then(|| rules.module.clone());
+        self.run_with(header, hosting, load(self.parts.games.clone(), game))
     }
 
     /// A match that is running already is left as it is.
@@ -117,7 +117,7 @@ impl Live {
         &self,
         header: Signed<Header>,
         hosting: Hosting,
-        game: impl Future<Output = LoadGame> + Send + 'static,
+        game: impl Future<Output = Result<Loaded, Fault>> + Send + 'static,
     ) -> Option<Inbox> {
         let (id, is_mesh) = (header.body.match_id, header.body.rules.mode == Mode::Mesh);
         let mut running = self.running.lock();
@@ -137,8 +137,18 @@ impl Live {
         let (folder, running, token) =
             (self.parts.folder.clone(), self.running.clone(), self.tasks.token());
         (self.parts.workers)(Box::new(move || {
-            let run =
-                async move { Runner::new(header, hosting, game.await, folder, setup).run().await };
+            let run = async move {
+                let game = game.await;
+                let has_bundle = game.is_ok() && header.body.rules.module.hash().is_none();
+                let run = move |setup| {
+                    let load = Box::new(move || game?.engine());
+                    Runner::new(header, hosting, load, folder, setup).run()
+                };
+                match has_bundle {
+                    true => on_own_thread(|tasks| run(Setup { tasks, ..setup })).await,
+                    false => run(setup).await,
+                }
+            };
             let task = async move {
                 if AssertUnwindSafe(run).catch_unwind().await.is_err() {
                     tracing::error!("match {id} has ended in a panic");
@@ -165,12 +175,13 @@ impl Prepared {
     }
 }
 
-/// Off the match's thread: a module's first use takes a second, which would stall other matches.
-async fn load(games: Arc<Games>, module: Option<Hash>) -> LoadGame {
-    let game = match module {
-        Some(module) => (spawn_blocking(move || games.load(module)).await)
-            .unwrap_or_else(|error| Err(Fault(error.to_string()))),
-        None => Err(Fault("the server does not play this match".into())),
-    };
-    Box::new(move || game?.engine())
+/// Off the match's thread: a game's first use takes a second, which would stall other matches.
+async fn load(games: Arc<Games>, game: Option<GameId>) -> Result<Loaded, Fault> {
+    let game = game.ok_or_else(|| Fault("the server does not play this match".into()))?;
+    // A script without a bundle must not wait for the compiler.
+    if game.hash().is_none() && matches!(games.has(&game).await, Ok(false)) {
+        return Err(Fault(format!("the server has no bundle of {game}")));
+    }
+    let loaded = spawn_blocking(move || games.load(&game)).await;
+    loaded.unwrap_or_else(|error| Err(Fault(error.to_string())))
 }

@@ -19,7 +19,7 @@ pub trait Archive: Send + Sync {
 
 /// The archive of simulated matches.
 #[derive(Default)]
-pub(crate) struct MemoryArchive(Mutex<Vec<Vec<u8>>>);
+pub struct MemoryArchive(Mutex<Vec<Vec<u8>>>);
 
 impl Archive for MemoryArchive {
     fn put(&self, page: Vec<u8>) -> u32 {

@@ -7,6 +7,7 @@ use tickseal_sim::replay::Header;
 use tickseal_sim::{Body, Command, Presence, Seat, Tick};
 
 use crate::commands::Commands;
+use crate::data_delta::DataDelta;
 use crate::events::events_in;
 use crate::limits::{
     GIVE_UP_AFTER, LEAVE_WITHIN, MAX_DRAW_DELAY, MAX_EXTRAPOLATION, MAX_SNAPSHOTS, QUIET_AFTER,
@@ -102,6 +103,13 @@ impl HostedClient {
         self.snapshots.drain(..self.snapshots.len().saturating_sub(MAX_SNAPSHOTS));
     }
 
+    fn take_with_data(&mut self, mut snapshot: Snapshot, data: &DataDelta, now: MatchTime) {
+        let newest_view = self.snapshots.back().map_or(&[][..], |newest| &newest.view);
+        if data.apply(&mut snapshot.view, self.newest_tick(), newest_view).is_some() {
+            self.take(snapshot, now);
+        }
+    }
+
     fn update_latency(&mut self, now: MatchTime) {
         while self.arrivals.pop_front_if(|arrival| now > arrival.0 + QUIET_AFTER).is_some() {}
         let Some(least) = self.arrivals.iter().map(|arrival| arrival.1).min() else { return };
@@ -135,8 +143,11 @@ impl Client for HostedClient {
         };
         // A snapshot may be longer than any other packet, so the size is not checked.
         for part in self.link.receive(bytes, true, now)?.unwrap_or_default() {
-            if let (Part::Snapshot(snapshot), None) = (part, &self.outcome) {
-                self.take(snapshot, now);
+            match part {
+                _ if self.outcome.is_some() => {}
+                Part::Snapshot(snapshot) => self.take(snapshot, now),
+                Part::SnapshotWithData(snapshot, data) => self.take_with_data(snapshot, &data, now),
+                _ => {}
             }
         }
         Ok(())

@@ -10,6 +10,7 @@ mod budget;
 mod client;
 pub mod close_code;
 mod commands;
+mod data_delta;
 mod events;
 mod hosted_client;
 mod join;
@@ -29,7 +30,7 @@ mod timeline;
 mod view;
 mod wire;
 
-pub use archive::Archive;
+pub use archive::{Archive, MemoryArchive};
 pub use client::{Client, EventStatus, LinkStatistics, Notice, Outcome, Settings, Statistics, Via};
 pub use join::{StartError, join};
 pub use limits::MAX_FRAME_BYTES;

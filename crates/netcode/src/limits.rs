@@ -30,6 +30,9 @@ pub(crate) const MAX_BATCH_BYTES: usize = 4_000;
 pub(crate) const MAX_TERMS: usize = 10_000;
 /// The most ticks that one update plays, so that catching up leaves the page alive.
 pub(crate) const MAX_STEPS_PER_UPDATE: u32 = 240;
+/// The same for a script on the server, where a tick may take half as long as it lasts. Nothing is
+/// sealed or sent meanwhile.
+pub(crate) const MAX_SCRIPT_STEPS_PER_UPDATE: u32 = 4;
 /// The most ticks that one of the server's updates hashes for the close.
 pub(crate) const MAX_HASHED_PER_UPDATE: Tick = 512;
 /// The most states that are saved for rollback.

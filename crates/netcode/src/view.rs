@@ -2,14 +2,14 @@
 
 use std::f32::consts::{PI, TAU};
 
-use tickseal_sim::{Body, Shape, Tick};
+use tickseal_sim::{Body, Shape, Tick, body_data};
 
 /// What to draw, as [encoded bodies](Body::encode), without events.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct View {
     /// The last tick that it shows something of.
     pub tick: Tick,
-    /// The encoded bodies.
+    /// The encoded bodies, and then any data that a script has attached to them.
     pub bodies: Vec<u8>,
 }
 
@@ -28,6 +28,7 @@ impl View {
             let from = before.binary_search_by_key(&body.id, |earlier| earlier.id);
             from.map_or(body, |index| blend(&before[index], body, progress)).encode(&mut bodies);
         }
+        bodies.extend(body_data::split(to).1);
         Self { tick, bodies }
     }
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tickseal_sim::replay::{Hash, Header, Signed};
+use tickseal_sim::replay::{GameId, Header, Signed};
 use tickseal_store::{StartedMatch, StoreError};
 
 /// Starts the matches that rooms ask for.
@@ -35,18 +35,18 @@ pub enum StartError {
     Busy(String),
 }
 
-/// The game modules that a room's rules may name.
+/// The modules and bundles of the games that a room's rules may name.
 #[async_trait]
 pub trait GameModules: Send + Sync {
-    /// Whether the server is known to have a module. If not, [`Self::look_up`] may yet find it.
-    fn is_known(&self, module: Hash) -> bool;
+    /// Whether the server is known to have a game. If not, [`Self::look_up`] may yet find it.
+    fn is_known(&self, game: &GameId) -> bool;
 
-    /// Asks the database for a module, since `tickseal game add` may have just put it there.
-    async fn look_up(&self, module: Hash) -> Result<bool, StoreError>;
+    /// Asks the database for a game, since `tickseal game add` may have just put it there.
+    async fn look_up(&self, game: &GameId) -> Result<bool, StoreError>;
 
-    /// Whether a match of this module could start without a wait.
-    fn is_compiled(&self, module: Hash) -> bool;
+    /// Whether a match of this game could start without a wait.
+    fn is_compiled(&self, game: &GameId) -> bool;
 
-    /// Returns once the module is compiled, or has failed to compile.
-    async fn compile(&self, module: Hash);
+    /// Returns once the game is compiled, or has failed to compile.
+    async fn compile(&self, game: &GameId);
 }

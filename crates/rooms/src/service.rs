@@ -8,9 +8,9 @@ use parking_lot::Mutex;
 use rand::random;
 use tickseal_limits::RateLimit;
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{Hash, Mode, sha256};
+use tickseal_sim::replay::{GameId, Hash, Mode, sha256};
 use tickseal_tasks::Supervisor;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use tracing::{Instrument, Span};
 
 use crate::backlog::{Admission, Backlogs, Call, Next, Wait};
@@ -18,7 +18,7 @@ use crate::limits::{MAX_REQUEST_BYTES, REQUEST_TIMEOUT, RoomLimits};
 use crate::matches::{GameModules, Matches};
 use crate::protocol::{
     Booked, BookingError, BookingRequest, Entry, ErrorCode, Event, Incoming, Outgoing, Ready,
-    Refusal, Request, Scope, Verb, to_json,
+    Refusal, Request, Scope, Verb, required_game, to_json,
 };
 use crate::rpc::{self, Rpc};
 use crate::rules::{Application, Caller, CallerId, Change, EntryKind, Room, RoomKey, code_from};
@@ -89,7 +89,7 @@ impl Service {
                 _ => BookingError::Unavailable(refusal.message),
             }
         };
-        let has_module = match request.rules.module.hash() {
+        let has_module = match required_game(&request.rules) {
             Some(module) => (self.games.look_up(module).await)
                 .map_err(|error| refuse(ErrorCode::Unavailable.because(error.to_string())))?,
             None => false,
@@ -176,7 +176,7 @@ impl Service {
     async fn enter(&self, call: &mut Call, kind: EntryKind, entry: Entry) -> Result<(), Refusal> {
         let Call { rpc, deadline, .. } = call;
         let connection = rpc.connection();
-        let module = entry.room.as_ref().and_then(|settings| settings.module());
+        let module = entry.room.as_ref().and_then(|settings| settings.required_game());
         let has_module = match module {
             Some(module) if !self.games.is_known(module) => {
                 let lookup = within(*deadline, async {
@@ -220,7 +220,7 @@ impl Service {
         if let Request::Ready(Ready { ready: true }) = request
             && let Some(module) = self.uncompiled_module(connection)
         {
-            self.wait_for_module(connection, Wait::Compiler, self.games.compile(module)).await?;
+            self.wait_for_module(connection, Wait::Compiler, self.compile(&module)).await?;
             call.deadline = Instant::now() + REQUEST_TIMEOUT;
         }
         let key = self.room_of(connection)?;
@@ -276,14 +276,22 @@ impl Service {
         if is_open { Ok(output) } else { Err(Refusal::not_in_room()) }
     }
 
-    /// The module that the server would have to compile for a match in the connection's room.
-    fn uncompiled_module(&self, connection: u64) -> Option<Hash> {
+    /// A script may have no bundle, and its match then does without.
+    async fn compile(&self, game: &GameId) {
+        let has_bundle = || timeout(REQUEST_TIMEOUT, self.games.look_up(game));
+        if game.hash().is_some() || matches!(has_bundle().await, Ok(Ok(true))) {
+            self.games.compile(game).await;
+        }
+    }
+
+    /// The game that the server would have to compile for a match in the connection's room.
+    fn uncompiled_module(&self, connection: u64) -> Option<GameId> {
         let module = {
             let connections = self.node.connections.lock();
             let rules = connections.seat_of(connection)?.0.settings.rules.as_ref()?;
-            rules.module.hash().filter(|_| rules.mode != Mode::Mesh)?
+            (rules.mode != Mode::Mesh).then(|| rules.module.clone())?
         };
-        (!self.games.is_compiled(module)).then_some(module)
+        (!self.games.is_compiled(&module)).then_some(module)
     }
 
     fn room_of(&self, connection: u64) -> Result<RoomKey, Refusal> {

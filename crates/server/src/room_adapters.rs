@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use tickseal_games::Games;
 use tickseal_live::{Busy, Live};
 use tickseal_rooms::{GameModules, Matches, PreparedMatch, StartError};
-use tickseal_sim::replay::{Hash, Header};
+use tickseal_sim::replay::{GameId, Header};
 use tickseal_store::StoreError;
 
 pub(crate) struct LiveMatches(pub(crate) Arc<Live>);
@@ -38,19 +38,19 @@ impl Matches for LiveMatches {
 
 #[async_trait]
 impl GameModules for StoredGames {
-    fn is_known(&self, module: Hash) -> bool {
-        self.0.is_known(module)
+    fn is_known(&self, game: &GameId) -> bool {
+        self.0.is_known(game)
     }
 
-    async fn look_up(&self, module: Hash) -> Result<bool, StoreError> {
-        self.0.has(module).await
+    async fn look_up(&self, game: &GameId) -> Result<bool, StoreError> {
+        self.0.has(game).await
     }
 
-    fn is_compiled(&self, module: Hash) -> bool {
-        self.0.is_loaded(module)
+    fn is_compiled(&self, game: &GameId) -> bool {
+        self.0.is_loaded(game)
     }
 
-    async fn compile(&self, module: Hash) {
-        self.0.preload(module).await;
+    async fn compile(&self, game: &GameId) {
+        self.0.preload(game).await;
     }
 }

@@ -4,6 +4,9 @@
 //! It touches no socket, clock or system randomness, so browsers and the server run the same code.
 
 pub mod abi;
+// Only for the netcode and the sandbox, and so no part of the stable API.
+#[doc(hidden)]
+pub mod body_data;
 mod command;
 mod engine;
 mod game;

@@ -5,7 +5,7 @@ use ts_rs::{Config, TS};
 
 use crate::replay::{self, GameId, Header, Mode, Player, Rules, Signable};
 use crate::verify::{Attestation, Report, Verdict};
-use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, view};
+use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, body_data, view};
 
 /// The SDK shows only some of a header's fields.
 const SIGNED_HEADER: &str = r#"
@@ -51,6 +51,8 @@ fn the_generated_file_is_current() {
         .constant("MAX_BODIES", abi::MAX_BODIES)
         .constant("MAX_COMMAND_BYTES", Command::MAX_LEN)
         .constant("BODY_BYTES", Body::ENCODED_LEN)
+        .constant("BODY_DATA_MARKER", body_data::MARKER)
+        .constant("MAX_BODY_DATA_BYTES", body_data::MAX_BYTES)
         .constant("NO_SEAT", view::NO_SEAT)
         .constant("SHAPE_CIRCLE", Shape::Circle as u8)
         .constant("SHAPE_BOX", Shape::Box as u8)

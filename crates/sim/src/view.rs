@@ -1,6 +1,6 @@
 //! What a game shows of itself.
 
-use crate::Seat;
+use crate::{Seat, body_data};
 
 /// The outline of a [`Body`]. The discriminants are those of the ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl Body {
 
     /// The bodies in a view. A shape that is not known is read as a circle.
     pub fn decode_all(view: &[u8]) -> impl Iterator<Item = Self> {
-        view.as_chunks::<{ Self::ENCODED_LEN }>().0.iter().map(|bytes| {
+        body_data::split(view).0.as_chunks::<{ Self::ENCODED_LEN }>().0.iter().map(|bytes| {
             let words = bytes.as_chunks().0;
             let float = |index: usize| f32::from_le_bytes(words[index]);
             let [kind @ .., shape, seat] = words[1];

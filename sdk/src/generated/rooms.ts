@@ -3,6 +3,7 @@
 import type { Rules, SignedHeader } from './sim.js';
 
 export const PROTOCOL = 1;
+export const FEATURES = ["hosted-scripts"];
 export const PREFIX = "tickseal/rooms/";
 export const CODE_ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
 export const CODE_LENGTH = 10;

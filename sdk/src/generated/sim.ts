@@ -5,6 +5,8 @@ export const MAX_RESULT_BYTES = 4096;
 export const MAX_BODIES = 16384;
 export const MAX_COMMAND_BYTES = 32;
 export const BODY_BYTES = 32;
+export const BODY_DATA_MARKER = "tickseal: data of the bodies";
+export const MAX_BODY_DATA_BYTES = 65536;
 export const NO_SEAT = 255;
 export const SHAPE_CIRCLE = 0;
 export const SHAPE_BOX = 1;
@@ -126,6 +128,8 @@ export interface Report {
   issuer: string | null;
   /** From the header. */
   module: string | null;
+  /** The SHA-256 of the bundle in which a TypeScript game was played again. */
+  bundle?: string;
   /** From the header. */
   mode: Mode | null;
   /** From the header. A room's creator chooses them, so check them before you rank a result. */

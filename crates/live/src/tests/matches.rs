@@ -1,12 +1,13 @@
 //! Matches on their threads.
 
 use std::net::IpAddr;
+use std::sync::RwLock;
 
 use futures_util::{SinkExt, StreamExt};
 use serde_json::json;
 use tickseal_arena::Arena;
-use tickseal_netcode::LoadGame;
-use tickseal_sim::replay::{Header, Mode, Signed};
+use tickseal_games::Loaded;
+use tickseal_sim::replay::{GameId, Header, Mode, Signed};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Seat, Setup};
 use tokio_tungstenite::tungstenite::Message;
 
@@ -25,17 +26,23 @@ const LIMITS: LiveLimits = LiveLimits {
     connections_per_address: 100,
 };
 
+/// While a test holds this, the tenth tick of a [`Panicking`] game that `HANGS` does not end.
+static HANG: RwLock<()> = RwLock::new(());
+
 /// The arena, until it panics at its tenth tick.
 #[derive(Clone)]
-struct Panicking(Arena, u32);
+struct Panicking<const HANGS: bool>(Arena, u32);
 
-impl Game for Panicking {
+impl<const HANGS: bool> Game for Panicking<HANGS> {
     fn init(setup: &Setup<'_>) -> Result<Self, String> {
         Arena::init(setup).map(|arena| Self(arena, 0))
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) {
         self.1 += 1;
+        if HANGS && self.1 == 10 {
+            drop(HANG.read());
+        }
         assert!(self.1 < 10, "the game has a bug");
         self.0.step(commands, presence);
     }
@@ -90,7 +97,7 @@ async fn a_panic_ends_only_its_own_match_which_leaves_an_incomplete_replay() {
     let others: Vec<_> = (0..MAX_WORKERS).map(|_| rig.start(Mode::Refereed)).collect();
     let header = rig.header(Mode::Hosted).sign(&key(9));
     let (id, permit) = (header.body.match_id, rig.live.matches.acquire([LOCALHOST]).unwrap());
-    let game = async { Box::new(|| Ok(Native::<Panicking>::boxed())) as LoadGame };
+    let game = async { Ok(Loaded::Native(Native::<Panicking<false>>::boxed)) };
     let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
     rig.live.run_with(header.clone(), hosting, game);
 
@@ -100,6 +107,26 @@ async fn a_panic_ends_only_its_own_match_which_leaves_an_incomplete_replay() {
     for id in others {
         until(async || rig.stored_seals(id).await > enough).await;
     }
+}
+
+#[tokio::test]
+#[expect(clippy::await_holding_lock, reason = "only the game's own thread waits for it")]
+async fn a_bundle_that_hangs_stalls_no_other_match() {
+    let (rig, hang) = (Rig::new().await, HANG.write().unwrap());
+    let others: Vec<_> = (0..MAX_WORKERS).map(|_| rig.start(Mode::Refereed)).collect();
+    let mut header = rig.header(Mode::Hosted);
+    header.rules.module = GameId::Script("heavy@1".into());
+    let (id, permit) = (header.match_id, rig.live.matches.acquire([LOCALHOST]).unwrap());
+    let game = async { Ok(Loaded::Native(Native::<Panicking<true>>::boxed)) };
+    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    rig.live.run_with(header.sign(&key(9)), hosting, game);
+
+    for other in others {
+        until(async || rig.stored_seals(other).await > 90).await;
+    }
+    assert!(rig.live.is_live(id).await.unwrap() && rig.stored_seals(id).await < 10);
+    drop(hang);
+    assert_eq!(rig.report(id).await["verdict"], "incomplete");
 }
 
 #[tokio::test]

@@ -1,23 +1,32 @@
 //! The game as the server plays it: sealed ticks only, and never back.
 
-use tickseal_sim::replay::{Header, Input};
+use tickseal_sim::replay::{GameId, Header, Input};
 use tickseal_sim::{Engine, Fault, Tick};
 
-use super::LoadGame;
 use crate::ledger::TickSummary;
+use crate::limits::{MAX_SCRIPT_STEPS_PER_UPDATE, MAX_STEPS_PER_UPDATE};
 use crate::timeline::TickInputs;
 
 pub(super) struct Game {
     engine: Box<dyn Engine>,
     pub(super) tick: Tick,
     result: Option<String>,
+    steps_per_update: Tick,
 }
 
 impl Game {
-    pub(super) fn start(load: LoadGame, header: &Header) -> Result<Self, Fault> {
-        let mut engine = load()?;
+    pub(super) fn start(mut engine: Box<dyn Engine>, header: &Header) -> Result<Self, Fault> {
         engine.init(&header.setup())?;
-        Ok(Self { engine, tick: 0, result: None })
+        let steps_per_update = match header.rules.module {
+            GameId::Module(_) => MAX_STEPS_PER_UPDATE,
+            GameId::Script(_) => MAX_SCRIPT_STEPS_PER_UPDATE,
+        };
+        Ok(Self { engine, tick: 0, result: None, steps_per_update })
+    }
+
+    /// How far towards `target` one update may play.
+    pub(super) fn reach(&self, target: Tick) -> Tick {
+        target.min(self.tick + self.steps_per_update)
     }
 
     /// Plays the next tick, and says whether it was the last.

@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use tickseal_sim::replay::{Header, Input, MAX_TICKS, Seal};
-use tickseal_sim::{Fault, Seat, Tick};
+use tickseal_sim::{Fault, Seat, Tick, body_data};
 
 use super::closing::Closing;
 use super::game::Game;
 use super::{LoadGame, MatchState, ModeHandler, next_multiple};
+use crate::data_delta::DataHistory;
 use crate::events::events_in;
 use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
     AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, LEFT_AFTER, MAX_COMMAND_TICKS,
-    MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, MAX_STEPS_PER_UPDATE, SERVER_INTERVAL,
-    SNAPSHOT_INTERVAL,
+    MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, SERVER_INTERVAL, SNAPSHOT_INTERVAL,
 };
 use crate::time::Schedule;
 use crate::wire::{Cursor, Flag, Part, Snapshot, Status};
@@ -41,6 +41,7 @@ pub(super) struct HostedGame {
     game: Option<Game>,
     players: Vec<Player>,
     view: Vec<u8>,
+    data: DataHistory,
     events: VecDeque<(Tick, Vec<u8>)>,
 }
 
@@ -75,7 +76,8 @@ impl Player {
 }
 
 impl HostedGame {
-    pub(super) fn new(header: &Header, load: LoadGame) -> Self {
+    /// A game that cannot start leaves its `fault`.
+    pub(super) fn new(header: &Header, load: LoadGame, fault: &mut Option<Fault>) -> Self {
         let player = Player {
             inputs: [Input::Missing].into(),
             reported: Default::default(),
@@ -84,13 +86,15 @@ impl HostedGame {
             snapshot_interval: SNAPSHOT_INTERVAL,
             last_sent: None,
         };
-        let started = Game::start(load, header).and_then(|mut game| Ok((game.view()?, game)));
-        let (view, game) = started.ok().unzip();
+        let game = load().and_then(|engine| Game::start(engine, header));
+        let started = game.and_then(|mut game| Ok((game.view()?, game)));
+        let (view, game) = started.map_err(|cause| *fault = Some(cause)).ok().unzip();
         Self {
             schedule: Schedule::new(&header.rules),
             game,
             players: vec![player; header.seats.len()],
             view: view.unwrap_or_default(),
+            data: DataHistory::default(),
             events: VecDeque::new(),
         }
     }
@@ -100,7 +104,7 @@ impl HostedGame {
         let (MatchState { ledger, key, .. }, Some(game)) = (state, &mut self.game) else {
             return Ok(false);
         };
-        let last = self.schedule.tick_at(now).min(game.tick + MAX_STEPS_PER_UPDATE);
+        let last = game.reach(self.schedule.tick_at(now));
         for tick in game.tick + 1..=last {
             let time = self.schedule.time_of(tick);
             let inputs =
@@ -128,7 +132,7 @@ impl HostedGame {
         let ending = ledger.attestations.ending(None).map(TickSummary::from);
         Snapshot {
             tick: ledger.log.sealed(),
-            view: self.view.clone(),
+            view: body_data::split(&self.view).0.to_vec(),
             presence: ledger.log.presence().into_iter().map(|presence| presence as u8).collect(),
             events: self.events.iter().filter(|events| events.0 > after).cloned().collect(),
             result: ending.and_then(|ending| Some((ending.result?, ending.hash))),
@@ -173,7 +177,11 @@ impl ModeHandler for HostedGame {
     }
 
     fn update(&mut self, state: &mut MatchState, now: MatchTime) {
-        if state.ledger.closed_at().is_none() && self.play(state, now) != Ok(true) {
+        if state.ledger.closed_at().is_some() {
+            return;
+        }
+        let goes_on = self.play(state, now).map_err(|fault| state.fault = Some(fault));
+        if goes_on != Ok(true) {
             self.game = None;
             state.closing = Some(Closing::at(state.ledger.log.sealed()));
         }
@@ -209,11 +217,17 @@ impl ModeHandler for HostedGame {
         to: Seat,
         _: MatchTime,
     ) -> (Status, Vec<Part>) {
-        let snapshot = self.snapshot(&state.ledger, state.links[to.index()].status.cursor.sealed);
+        let taken = state.links[to.index()].status.cursor.sealed;
+        let snapshot = self.snapshot(&state.ledger, taken);
+        self.data.record(snapshot.tick, &self.view);
         let player = &mut self.players[to.index()];
         player.last_sent = Some(snapshot.tick);
         let status = Status::new(0, Cursor { term: 0, sealed: player.reported.0 });
         let is_closed = state.ledger.closed_at().is_some();
-        (status.with(Flag::HasClose, is_closed), vec![Part::Snapshot(snapshot)])
+        let part = match self.data.delta(taken) {
+            Some(data) => Part::SnapshotWithData(snapshot, data),
+            None => Part::Snapshot(snapshot),
+        };
+        (status.with(Flag::HasClose, is_closed), vec![part])
     }
 }

@@ -59,6 +59,8 @@ struct MatchState {
     links: Vec<Link>,
     /// The mode's handler sets this to end the match, and is not called until the close is signed.
     closing: Option<Closing>,
+    /// Why the server's game failed, until that is asked for.
+    fault: Option<Fault>,
 }
 
 /// What the server does in one mode.
@@ -78,6 +80,10 @@ trait ModeHandler {
 
     fn take_term_change(&mut self) -> Option<TermChange> {
         None
+    }
+
+    fn is_behind(&self, _state: &MatchState) -> bool {
+        false
     }
 
     fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime;
@@ -111,8 +117,9 @@ pub struct Server {
 
 impl Server {
     /// `header` must be one that `key` has signed. `hosted` calls `load` at once, `refereed` only
-    /// if the seats do not all sign one ending, and `mesh` never. Nor is it called for a script.
-    /// All but the last seconds of the log go to `archive`.
+    /// if it cannot count on all seats to sign one ending, and `mesh` never. If it fails for a
+    /// script in `refereed`, the seats' endings close the match. All but the last seconds of the
+    /// log go to `archive`.
     pub fn new(
         header: Signed<Header>,
         key: SecretKey,
@@ -120,18 +127,18 @@ impl Server {
         archive: &Arc<dyn Archive>,
         now: MatchTime,
     ) -> Self {
-        let body = &header.body;
+        let (body, mut fault) = (&header.body, None);
         let handler: Box<dyn ModeHandler> = match body.rules.mode {
             Mode::Mesh => Box::new(Arbiter::new(body, now)),
             Mode::Refereed => Box::new(Referee::new(body, load)),
-            Mode::Hosted => Box::new(HostedGame::new(body, load)),
+            Mode::Hosted => Box::new(HostedGame::new(body, load, &mut fault)),
         };
         let links = body.seats.iter().map(|_| Link::new(body.match_id, now)).collect();
         let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.seats.len().pow(2) };
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
         let mut ledger = Ledger::new(header);
         ledger.archive_in(archive);
-        let state = MatchState { ledger, key, links, closing: None };
+        let state = MatchState { ledger, key, links, closing: None, fault };
         Self { state, handler, forwarding, outbox: Vec::new(), written: None }
     }
 
@@ -182,9 +189,20 @@ impl Server {
         self.handler.take_term_change()
     }
 
+    /// Why the server's own run of the game failed, once.
+    pub fn take_fault(&mut self) -> Option<Fault> {
+        self.state.fault.take()
+    }
+
+    /// Whether the server has sealed ticks yet to play, which may hold the match's ending.
+    pub fn is_behind(&self) -> bool {
+        !self.is_closed() && self.handler.is_behind(&self.state)
+    }
+
     /// When [`update`](Self::update) and [`transmit`](Self::transmit) are next due.
     pub fn next_update(&self, now: MatchTime) -> MatchTime {
-        if self.is_closing() { now } else { self.handler.next_update(&self.state, now) }
+        let has_work = self.is_closing() || self.is_behind();
+        if has_work { now } else { self.handler.next_update(&self.state, now) }
     }
 
     /// Whether a frame waits to be forwarded, so that `transmit` is due at once.

@@ -2,56 +2,142 @@
 
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, MAX_TICKS};
-use tickseal_sim::{Fault, Presence, Seat};
+use tickseal_sim::replay::{GameId, Header, MAX_TICKS};
+use tickseal_sim::{Fault, Presence, Seat, Tick};
 
 use super::closing::Closing;
 use super::game::Game;
-use super::script_ending::ScriptEnding;
-use super::{LoadGame, MatchState, ModeHandler, next_multiple};
+use super::{LoadGame, MatchState, ModeHandler, next_multiple, script_ending};
 use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
-    AGREE_WITHIN, MAX_COMMAND_TICKS, MAX_STEPS_PER_UPDATE, SERVER_INTERVAL, SOCKET_INTERVAL,
+    AGREE_WITHIN, CLOSE_AFTER, MAX_COMMAND_TICKS, SERVER_INTERVAL, SOCKET_INTERVAL,
 };
 use crate::sealer::Sealer;
 use crate::time::Schedule;
 use crate::wire::{Flag, Part, Status};
 use crate::{MatchTime, Refusal};
 
+/// The server's own run of the game.
+enum Run {
+    NotStarted(LoadGame),
+    Playing(Game),
+    Ended(TickSummary),
+    /// The game could not be loaded, or has failed.
+    Failed,
+}
+
 pub(super) struct Referee {
+    schedule: Schedule,
     sealer: Sealer,
-    /// Only for a script, which is never played here.
-    script_ending: Option<ScriptEnding>,
-    load: Option<LoadGame>,
-    game: Option<Game>,
+    is_script: bool,
+    run: Run,
     /// When a seat first said that the game is over.
     first_ending_at: Option<MatchTime>,
+    /// The tick by which all seats had left, and so the last that is played. Sealing goes on, since
+    /// a page that waits for the close gives up on a log that stands still.
+    deserted_at: Option<Tick>,
 }
 
 impl Referee {
     pub(super) fn new(header: &Header, load: LoadGame) -> Self {
-        let sealer = Sealer::new(Schedule::new(&header.rules), header.seats.len());
-        let script_ending = header.rules.module.hash().is_none().then(ScriptEnding::default);
-        Self { sealer, script_ending, load: Some(load), game: None, first_ending_at: None }
+        let schedule = Schedule::new(&header.rules);
+        Self {
+            schedule,
+            sealer: Sealer::new(schedule, header.seats.len()),
+            is_script: matches!(header.rules.module, GameId::Script(_)),
+            run: Run::NotStarted(load),
+            first_ending_at: None,
+            deserted_at: None,
+        }
     }
 
-    /// Plays towards the last seal, and gives the ending if it comes to one.
-    fn play(&mut self, ledger: &Ledger) -> Result<Option<TickSummary>, Fault> {
-        if let Some(load) = self.load.take() {
-            self.game = Some(Game::start(load, ledger.header())?);
+    /// The tick to close at, once the match is over. Where the server has an ending, it signs it.
+    fn last_tick(&mut self, state: &mut MatchState, now: MatchTime) -> Option<Tick> {
+        if !matches!(self.run, Run::Ended(_))
+            && let Some(ending) = agreed_ending(&state.ledger)
+        {
+            let last = ending.tick;
+            // A script's replay needs only the seats' endings.
+            if !self.is_script {
+                state.ledger.sign(ending, None, &state.key);
+            }
+            return Some(last);
         }
-        let Some(game) = &mut self.game else { return Ok(None) };
-        for seal in ledger.log.seals(game.tick, game.tick + MAX_STEPS_PER_UPDATE) {
+        let run = std::mem::replace(&mut self.run, Run::Failed);
+        self.run = self.advance(run, &state.ledger, now).unwrap_or_else(|fault| {
+            state.fault = Some(fault);
+            Run::Failed
+        });
+        match &self.run {
+            Run::NotStarted(_) => None,
+            Run::Playing(game) => self.deserted_at.filter(|&last| game.tick >= last),
+            Run::Ended(ending) if self.awaits_seats(&state.ledger, ending.tick, now) => None,
+            Run::Ended(ending) => {
+                state.ledger.sign(ending.clone(), None, &state.key);
+                Some(ending.tick)
+            }
+            Run::Failed if self.is_script => (self.first_ending_at)
+                .and_then(|since| script_ending::last_tick(state, since, now))
+                .or(self.deserted_at),
+            Run::Failed => Some(state.ledger.log.sealed()),
+        }
+    }
+
+    /// Starts the run if it is needed, and plays some ticks towards the last seal.
+    fn advance(&self, run: Run, ledger: &Ledger, now: MatchTime) -> Result<Run, Fault> {
+        let mut game = match run {
+            Run::NotStarted(load) if self.must_play(ledger, now) => match load() {
+                // A script needs no bundle in this mode.
+                Err(_) if self.is_script => return Ok(Run::Failed),
+                engine => Game::start(engine?, ledger.header())?,
+            },
+            Run::Playing(game) => game,
+            other => return Ok(other),
+        };
+        for seal in ledger.log.seals(game.tick, game.reach(self.target(ledger))) {
             if game.step(&seal.inputs)? {
-                return game.summary().map(Some);
+                return game.summary().map(Run::Ended);
             }
         }
-        Ok(None)
+        Ok(Run::Playing(game))
     }
 
-    fn is_behind(&self, ledger: &Ledger) -> bool {
-        self.game.as_ref().is_some_and(|game| game.tick < ledger.log.sealed())
+    /// Whether the seats will not all sign one ending. A script may take minutes to catch up, so it
+    /// is started as soon as that is likely.
+    fn must_play(&self, ledger: &Ledger, now: MatchTime) -> bool {
+        let is_likely = || {
+            let presence = ledger.log.presence();
+            presence.len() == 1 || presence.iter().any(|&seat| seat != Presence::Present)
+        };
+        self.deserted_at.is_some()
+            || self.first_ending_at.is_some_and(|since| now >= since + AGREE_WITHIN)
+            || self.is_script && (is_likely() || has_all_signed_off(ledger))
     }
+
+    /// The last tick that there is to play.
+    fn target(&self, ledger: &Ledger) -> Tick {
+        self.deserted_at.unwrap_or(ledger.log.sealed())
+    }
+
+    /// Whether a seat may yet sign the game's `last` tick. The replay should have those endings: a
+    /// false one shows in the verdict, and the first release's verifier needs one for a script.
+    fn awaits_seats(&self, ledger: &Ledger, last: Tick, now: MatchTime) -> bool {
+        let patience = if self.first_ending_at.is_some() { AGREE_WITHIN } else { CLOSE_AFTER };
+        self.deserted_at.is_none()
+            && !has_all_signed_off(ledger)
+            && now < self.schedule.time_of(last) + self.schedule.deadline + patience
+    }
+}
+
+fn has_all_signed_off(ledger: &Ledger) -> bool {
+    ledger.seats().all(|seat| ledger.has_signed_off(Some(seat)))
+}
+
+/// Whether the log is full, or all seats have left and had the time to sign their departures.
+fn is_deserted(ledger: &Ledger) -> bool {
+    let sealed = ledger.log.sealed();
+    let settled = sealed.saturating_sub(2 * ledger.header().rules.checkpoint_interval());
+    sealed == MAX_TICKS || ledger.seats().all(|seat| ledger.log.has_left(seat, settled))
 }
 
 /// The ending that every seat has signed. A single seat's ending is never trusted.
@@ -92,50 +178,30 @@ impl ModeHandler for Referee {
     }
 
     fn update(&mut self, state: &mut MatchState, now: MatchTime) {
-        let MatchState { ledger, key, .. } = state;
+        let ledger = &mut state.ledger;
         if ledger.closed_at().is_some() {
             return;
         }
-        while let Some(seal) = self.sealer.poll_seal(now) {
+        while ledger.log.sealed() < MAX_TICKS
+            && let Some(seal) = self.sealer.poll_seal(now)
+        {
             ledger.log.append(&seal).expect("the sealer extends the log");
         }
-        // Each seat gets the time to sign its departure.
-        let settled =
-            ledger.log.sealed().saturating_sub(2 * ledger.header().rules.checkpoint_interval());
-        let is_deserted = ledger.log.sealed() == MAX_TICKS
-            || ledger.log.inputs(settled).is_some_and(|inputs| {
-                inputs.iter().all(|input| input.presence() == Presence::Left)
-            });
-        if let Some(script_ending) = &mut self.script_ending {
-            let deserted_at = is_deserted.then_some(ledger.log.sealed());
-            state.closing = script_ending.last_tick(state, now).or(deserted_at).map(Closing::at);
-            return;
+        if is_deserted(ledger) {
+            self.deserted_at.get_or_insert(ledger.log.sealed());
         }
         if ledger.seats().any(|seat| ledger.attestations.ending(Some(seat)).is_some()) {
             self.first_ending_at.get_or_insert(now);
         }
-        let is_disputed = self.first_ending_at.is_some_and(|since| now >= since + AGREE_WITHIN);
-        let ending = match agreed_ending(ledger) {
-            None if is_deserted || is_disputed => self.play(ledger),
-            agreed => Ok(agreed),
-        };
-        match ending {
-            Ok(Some(ending)) => {
-                state.closing = Some(Closing::at(ending.tick));
-                ledger.sign(ending, None, key);
-            }
-            Ok(None) if !is_deserted || self.is_behind(ledger) => {}
-            Ok(None) | Err(_) => state.closing = Some(Closing::at(ledger.log.sealed())),
-        }
+        state.closing = self.last_tick(state, now).map(Closing::at);
     }
 
-    fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime {
-        let is_open = state.ledger.closed_at().is_none();
-        if is_open && self.is_behind(&state.ledger) {
-            now
-        } else {
-            next_multiple(now, SERVER_INTERVAL)
-        }
+    fn is_behind(&self, state: &MatchState) -> bool {
+        matches!(&self.run, Run::Playing(game) if game.tick < self.target(&state.ledger))
+    }
+
+    fn next_update(&self, _: &MatchState, now: MatchTime) -> MatchTime {
+        next_multiple(now, SERVER_INTERVAL)
     }
 
     fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {

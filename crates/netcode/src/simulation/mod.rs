@@ -8,13 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tickseal_sim::replay::{Header, Signed};
-use tickseal_sim::{Command, Engine, Rng, Seat};
+use tickseal_sim::{Command, Engine, Fault, Rng, Seat};
 
 use self::network::Datagram;
 pub use self::network::{Conditions, Network};
 pub use self::plan::Plan;
 use crate::archive::MemoryArchive;
-use crate::{Archive, Client, MatchTime, Notice, Server, Settings, StartError, Via, View, join};
+use crate::{
+    Archive, Client, LoadGame, MatchTime, Notice, Server, Settings, StartError, Via, View, join,
+};
 
 /// How often each peer gets to act.
 const STEP: Duration = Duration::from_millis(8);
@@ -96,7 +98,16 @@ impl Simulation {
     /// Replaces the server with one that remembers nothing.
     pub fn start_server(&mut self) {
         let engines = self.engines.clone();
-        let load = Box::new(move || Ok(engines(None)));
+        self.start_server_with(Box::new(move || Ok(engines(None))));
+    }
+
+    /// Before the match begins, replaces the server with one that lacks the game.
+    pub fn without_server_game(mut self) -> Self {
+        self.start_server_with(Box::new(|| Err(Fault("the server lacks the game".into()))));
+        self
+    }
+
+    fn start_server_with(&mut self, load: LoadGame) {
         let archive: Arc<dyn Archive> = Arc::new(MemoryArchive::default());
         let (header, key) = (self.header.clone(), self.plan.issuer_key());
         self.server = Some(Server::new(header, key, load, &archive, self.now));

@@ -23,6 +23,7 @@ use tickseal_sim::{Seat, Tick};
 
 pub(crate) use self::window::Window;
 use crate::Refusal;
+use crate::data_delta::DataDelta;
 use crate::limits::{MAX_BATCH, MAX_PARTS};
 
 /// The version of the match protocol: of the packets, and of the hello on a match's socket.
@@ -118,6 +119,9 @@ pub(crate) enum Part {
     /// To the server of a hosted match: the milliseconds between snapshots.
     SnapshotInterval(u16),
     Snapshot(Snapshot),
+    /// In place of a snapshot, if a body has data. Only a script's has, and pages that do not know
+    /// this part cannot enter a `hosted` room of a script.
+    SnapshotWithData(Snapshot, DataDelta),
 }
 
 /// Where a term starts.

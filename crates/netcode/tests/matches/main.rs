@@ -1,6 +1,8 @@
 //! Whole matches in virtual time, and the verdicts on their replays.
 
 mod bad_peers;
+mod body_data;
+mod bundles;
 mod diagnostics;
 mod drawing;
 mod file_forms;

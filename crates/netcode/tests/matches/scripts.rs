@@ -1,4 +1,4 @@
-//! `refereed` matches of a game that the server cannot play.
+//! `refereed` matches of a script whose bundle the server lacks.
 
 use tickseal_netcode::Outcome;
 use tickseal_netcode::simulation::{Plan, Simulation};
@@ -6,18 +6,24 @@ use tickseal_sim::replay::{GameId, Mode};
 use tickseal_sim::verify::{Attestation, Report, Trust, Verdict, verify};
 use tickseal_sim::{Fault, Native, Seat};
 
-use crate::tally::{
-    Astray, audit, bot, common_replay, plan, play, replay, seconds, start, start_with_one_astray,
-};
+use crate::tally::{self, Astray, audit, bot, common_replay, plan, replay, seconds};
 
-fn script(players: usize, ticks: u32) -> Plan {
+fn start(plan: &Plan) -> Simulation {
+    tally::start(plan).without_server_game()
+}
+
+fn start_with_one_astray<const ENDS_EARLY: bool>(plan: &Plan, odd: Seat) -> Simulation {
+    tally::start_with_one_astray::<ENDS_EARLY>(plan, odd).without_server_game()
+}
+
+pub(crate) fn script(players: usize, ticks: u32) -> Plan {
     let mut plan = plan(players, ticks);
     plan.rules.mode = Mode::Refereed;
     plan.rules.module = GameId::Script("tally@1".into());
     plan
 }
 
-fn judge_without_game(played: &Simulation) -> Report {
+pub(crate) fn judge_without_game(played: &Simulation) -> Report {
     let trust = Trust { keys: &[script(1, 1).issuer_key().public()], required: true };
     let report = verify(replay(played, 0).as_bytes(), trust, |_| Err(Fault("a script".into())));
     report.expect("the replay can be read")
@@ -26,7 +32,8 @@ fn judge_without_game(played: &Simulation) -> Report {
 #[test]
 fn the_seats_endings_close_the_match() {
     for players in [1, 2, 4] {
-        let played = play(&script(players, 130));
+        let mut played = start(&script(players, 130));
+        played.run(bot);
         let report = judge_without_game(&played);
         assert_eq!((report.finding.verdict, report.ticks), (Verdict::Agreed, 130));
         assert_eq!(report.attestation, Attestation::Witnessed);

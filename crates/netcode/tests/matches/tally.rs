@@ -8,7 +8,7 @@ use tickseal_netcode::{MatchTime, Outcome, Server, Settings, Statistics, View};
 use tickseal_sim::replay::{Input, Line, Mode, ReadError, Rules};
 use tickseal_sim::verify::{Report, Trust, verify};
 use tickseal_sim::{
-    Body, Command, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape, StateHasher,
+    Body, Command, Engine, Fault, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape, StateHasher,
 };
 
 #[derive(Clone)]
@@ -132,6 +132,63 @@ pub(crate) fn start_with_one_astray<const ENDS_EARLY: bool>(plan: &Plan, odd: Se
         }
     };
     Simulation::new(plan, engines).expect("the plan is valid")
+}
+
+/// The tally as a script's engine, with a result or a view of a test's choice.
+pub(crate) struct Altered {
+    game: Native<Tally>,
+    /// Gets the tick and the true result.
+    result: fn(u32, Option<String>) -> Result<Option<String>, Fault>,
+    /// Gets the tick and the view.
+    view: fn(u32, &mut Vec<u8>),
+}
+
+impl Altered {
+    pub(crate) fn with_result(
+        result: fn(u32, Option<String>) -> Result<Option<String>, Fault>,
+    ) -> Box<dyn Engine> {
+        Box::new(Self { game: Native::default(), result, view: |_, _| {} })
+    }
+
+    pub(crate) fn with_view(view: fn(u32, &mut Vec<u8>)) -> Box<dyn Engine> {
+        Box::new(Self { game: Native::default(), result: |_, result| Ok(result), view })
+    }
+
+    fn tick(&mut self) -> Result<u32, Fault> {
+        Ok(Body::decode_all(&self.game.view()?).next().expect("there is a runner").value as u32)
+    }
+}
+
+impl Engine for Altered {
+    fn init(&mut self, setup: &Setup<'_>) -> Result<(), Fault> {
+        self.game.init(setup)
+    }
+
+    fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
+        self.game.step(commands, presence)
+    }
+
+    fn save(&mut self, slot: u16) -> Result<(), Fault> {
+        self.game.save(slot)
+    }
+
+    fn load(&mut self, slot: u16) -> Result<(), Fault> {
+        self.game.load(slot)
+    }
+
+    fn hash(&mut self) -> Result<u64, Fault> {
+        self.game.hash()
+    }
+
+    fn result(&mut self) -> Result<Option<String>, Fault> {
+        (self.result)(self.tick()?, self.game.result()?)
+    }
+
+    fn view(&mut self) -> Result<Vec<u8>, Fault> {
+        let mut view = self.game.view()?;
+        (self.view)(self.tick()?, &mut view);
+        Ok(view)
+    }
 }
 
 /// Changes its key about five times a second.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tickseal_hub::deserialize_lossy;
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Hash, PublicKey, Rules, Signature};
+use tickseal_sim::replay::{GameId, Mode, PublicKey, Rules, Signature};
 
 use super::{ErrorCode, PROTOCOL, Refusal};
 
@@ -18,6 +18,8 @@ pub(crate) type Json = Box<RawValue>;
 pub(crate) struct Entry {
     #[serde(rename = "protocol")]
     _protocol: u32,
+    #[serde(default)]
+    pub(crate) features: Vec<Feature>,
     #[serde(deserialize_with = "deserialize_lossy")]
     pub(crate) game: String,
     #[serde(default, deserialize_with = "deserialize_lossy")]
@@ -27,6 +29,17 @@ pub(crate) struct Entry {
     pub(crate) room: Option<RoomSettings>,
     #[serde(default)]
     pub(crate) player: Box<Applicant>,
+}
+
+/// Something that the first release's pages cannot do. A page lists what it can.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Feature {
+    /// Play a script in `hosted`.
+    HostedScripts,
+    /// That of a newer page.
+    #[serde(other)]
+    Unknown,
 }
 
 /// What the creator of a room chooses.
@@ -126,10 +139,15 @@ impl Entry {
 }
 
 impl RoomSettings {
-    /// The game module that the rules name, unless they name a script.
-    pub(crate) fn module(&self) -> Option<Hash> {
-        self.rules.as_ref()?.module.hash()
+    /// The game that the server must have, for a room with these settings.
+    pub(crate) fn required_game(&self) -> Option<&GameId> {
+        required_game(self.rules.as_ref()?)
     }
+}
+
+/// Pages download a module from the server. They bring a script, which only `hosted` needs there.
+pub(crate) fn required_game(rules: &Rules) -> Option<&GameId> {
+    (rules.module.hash().is_some() || rules.mode == Mode::Hosted).then_some(&rules.module)
 }
 
 pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Refusal> {

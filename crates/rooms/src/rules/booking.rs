@@ -24,7 +24,7 @@ pub(super) struct Booking {
 
 impl Room {
     /// An empty room for the request's users alone, and the answer to the backend. `has_module`
-    /// says whether the server has the game module that the request names.
+    /// says whether the server has the module or bundle that the request names.
     pub(crate) fn booked(
         request: BookingRequest,
         has_module: bool,

@@ -1,5 +1,7 @@
 //! Refuses input that is too large, or unfit to show to other players.
 
+use tickseal_sim::replay::GameId;
+
 use crate::limits::{
     MAX_LABEL_CHARS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_ROOM_METADATA_BYTES,
     MAX_ROOM_SIZE,
@@ -16,7 +18,7 @@ pub(super) fn player(name: Option<&str>, player_metadata: Option<&Json>) -> Resu
     metadata(player_metadata, MAX_PLAYER_METADATA_BYTES)
 }
 
-/// `has_module` says whether the server has the game module that the settings name.
+/// `has_module` says whether the server has the module or bundle that the settings name.
 pub(super) fn settings(settings: &RoomSettings, has_module: bool) -> Result<(), Refusal> {
     let size = settings.size;
     require((1..=MAX_ROOM_SIZE).contains(&size), || {
@@ -25,9 +27,15 @@ pub(super) fn settings(settings: &RoomSettings, has_module: bool) -> Result<(), 
     metadata(settings.metadata.as_ref(), MAX_ROOM_METADATA_BYTES)?;
     let Some(rules) = &settings.rules else { return Ok(()) };
     rules.check(size).map_err(|cause| ErrorCode::BadRequest.because(cause))?;
-    require(has_module || settings.module().is_none(), || {
-        let module = &rules.module;
-        format!("this server does not have the game module {module}: see `tickseal game add`")
+    require(has_module || settings.required_game().is_none(), || match &rules.module {
+        GameId::Module(hash) => {
+            format!("this server does not have the game module {hash}: see `tickseal game add`")
+        }
+        script => format!(
+            "the mode hosted needs a game module or a bundle, and this server has no bundle of \
+             {script}: make one with `npx tickseal-bundle` and add it with `tickseal game add`, or \
+             use the mode refereed"
+        ),
     })
 }
 

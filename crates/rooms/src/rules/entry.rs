@@ -1,14 +1,14 @@
 //! Who may enter a room, and which seat they get.
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Hash, sha256};
+use tickseal_sim::replay::{Hash, Mode, sha256};
 
 use super::caller::Caller;
 use super::checks;
 use super::code::{self, RoomKey};
 use super::member::{Identity, Member};
 use super::room::{Ban, Room};
-use crate::protocol::{Entry, ErrorCode, Refusal, RoomSettings, to_json};
+use crate::protocol::{Entry, ErrorCode, Feature, Refusal, RoomSettings, to_json};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum EntryKind {
@@ -28,11 +28,12 @@ pub(crate) struct Application {
     /// The room to join, or to open.
     code: String,
     settings: Option<RoomSettings>,
+    features: Vec<Feature>,
     pub(super) member: Member,
 }
 
 impl Application {
-    /// `has_module` says whether the server has the game module that the entry names.
+    /// `has_module` says whether the server has the module or bundle that the entry names.
     /// `new_code` is used if the entry names no code.
     pub(crate) fn new(
         kind: EntryKind,
@@ -42,7 +43,7 @@ impl Application {
         has_module: bool,
         new_code: String,
     ) -> Result<Self, Refusal> {
-        let Entry { game, version, code, room: settings, player, .. } = entry;
+        let Entry { features, game, version, code, room: settings, player, .. } = entry;
         checks::game(&game, &version)?;
         if let Some(code) = &code {
             checks::label("the room's code", code)?;
@@ -60,7 +61,7 @@ impl Application {
         checks::require(is_complete, || needs.into())?;
         let member = Member::new(*player, caller, challenge)?;
         let code = code.map_or(new_code, |code| code.trim().to_owned());
-        Ok(Self { kind, game, version, code, settings, member })
+        Ok(Self { kind, game, version, code, settings, features, member })
     }
 
     pub(crate) fn key(&self) -> RoomKey {
@@ -79,6 +80,19 @@ impl Application {
 
     /// Seats the player in `room`, or in a new room if there is none.
     pub(super) fn enter(&self, room: Option<Room>) -> Result<Room, Refusal> {
+        let room = self.seat_in(room)?;
+        let is_hosted_script = (room.settings.rules.as_ref())
+            .is_some_and(|rules| rules.mode == Mode::Hosted && rules.module.hash().is_none());
+        if is_hosted_script && !self.features.contains(&Feature::HostedScripts) {
+            return Err(ErrorCode::VersionMismatch.because(
+                "this page is too old for the room, which plays a TypeScript game in the mode \
+                 hosted: the page needs a newer tickseal SDK",
+            ));
+        }
+        Ok(room)
+    }
+
+    fn seat_in(&self, room: Option<Room>) -> Result<Room, Refusal> {
         let Some(room) = room else { return self.open() };
         match self.kind {
             EntryKind::Create => self.open().and(Err(code::taken())),

@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tickseal_cluster::{MemoryBus, NodeId};
 use tickseal_hub::User;
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{Hash, Header, MatchId};
+use tickseal_sim::replay::{GameId, Hash, Header, MatchId};
 use tickseal_store::{StartedMatch, StoreError};
 use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};
@@ -29,6 +30,8 @@ pub(super) const NO_LIMITS: RoomLimits =
 pub(super) const BUILT_IN: Hash = Hex([1; 32]);
 /// A module that is only in the database.
 pub(super) const ADDED: Hash = Hex([2; 32]);
+/// A script whose bundle is in the database.
+pub(super) const BUNDLED: &str = "script:chess@1";
 pub(super) const LOOKUP_TAKES: Duration = Duration::from_secs(1);
 /// Longer than a request may wait for the database.
 pub(super) const COMPILING_TAKES: Duration = Duration::from_secs(20);
@@ -55,8 +58,8 @@ pub(super) struct FakeMatches {
 
 #[derive(Default)]
 struct FakeGames {
-    known: Mutex<HashSet<Hash>>,
-    compiled: Mutex<HashSet<Hash>>,
+    known: Mutex<HashSet<GameId>>,
+    compiled: Mutex<HashSet<GameId>>,
 }
 
 /// Lets the nodes finish what they are doing, short of any timer of their own.
@@ -64,7 +67,7 @@ pub(super) async fn settle() {
     sleep(Duration::from_millis(20)).await;
 }
 
-pub(super) fn rules(mode: &str, module: Hash) -> Value {
+pub(super) fn rules(mode: &str, module: impl Serialize) -> Value {
     json!({ "mode": mode, "module": module, "options": "", "tickMicros": 16_667, "deadlineMs": 400 })
 }
 
@@ -163,24 +166,25 @@ impl Matches for FakeMatches {
 
 #[async_trait]
 impl GameModules for FakeGames {
-    fn is_known(&self, module: Hash) -> bool {
-        module == BUILT_IN || self.known.lock().contains(&module)
+    fn is_known(&self, game: &GameId) -> bool {
+        game.hash() == Some(BUILT_IN) || self.known.lock().contains(game)
     }
 
-    async fn look_up(&self, module: Hash) -> Result<bool, StoreError> {
-        if !self.is_known(module) {
+    async fn look_up(&self, game: &GameId) -> Result<bool, StoreError> {
+        if !self.is_known(game) {
             sleep(LOOKUP_TAKES).await;
-            self.known.lock().extend((module == ADDED).then_some(module));
+            let is_stored = game.hash() == Some(ADDED) || game.to_string() == BUNDLED;
+            self.known.lock().extend(is_stored.then(|| game.clone()));
         }
-        Ok(self.is_known(module))
+        Ok(self.is_known(game))
     }
 
-    fn is_compiled(&self, module: Hash) -> bool {
-        module == BUILT_IN || self.compiled.lock().contains(&module)
+    fn is_compiled(&self, game: &GameId) -> bool {
+        game.hash() == Some(BUILT_IN) || self.compiled.lock().contains(game)
     }
 
-    async fn compile(&self, module: Hash) {
+    async fn compile(&self, game: &GameId) {
         sleep(COMPILING_TAKES).await;
-        self.compiled.lock().insert(module);
+        self.compiled.lock().insert(game.clone());
     }
 }

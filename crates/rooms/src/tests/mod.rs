@@ -8,6 +8,7 @@ mod faults;
 mod golden;
 mod memory_table;
 mod requests;
+mod scripts;
 mod single_server;
 mod typescript;
 mod waiting;

@@ -11,6 +11,7 @@ fn the_sdk_has_the_types_and_constants_of_rooms() {
     Module::default()
         .line("import type { Rules, SignedHeader } from './sim.js';\n")
         .constant("PROTOCOL", PROTOCOL)
+        .constant("FEATURES", [Feature::HostedScripts])
         .constant("PREFIX", PREFIX)
         .constant("CODE_ALPHABET", CODE_ALPHABET)
         .constant("CODE_LENGTH", CODE_LENGTH)

@@ -1,7 +1,7 @@
 //! The caller's half of the ABI.
 
 use super::{MAX_BODIES, MAX_RESULT_BYTES, VERSION};
-use crate::{Body, Command, Engine, Fault, Presence, Setup};
+use crate::{Body, Command, Engine, Fault, Presence, Setup, body_data};
 
 /// An instance of a module in some wasm runtime. All methods but `write` and `read` call the export
 /// of the same name.
@@ -92,6 +92,11 @@ impl<X: Exports> Engine for Host<X> {
             let size = Body::ENCODED_LEN;
             return Err(Fault(format!("the game's view has {len} bytes, and a body has {size}")));
         }
-        self.read("view", len, MAX_BODIES * Body::ENCODED_LEN)
+        let view = self.read("view", len, MAX_BODIES * Body::ENCODED_LEN)?;
+        let (len, limit) = (body_data::split(&view).1.len(), body_data::MAX_BYTES);
+        if len > limit + Body::ENCODED_LEN {
+            return Err(Fault(format!("the bodies' data has {len} bytes; the limit is {limit}")));
+        }
+        Ok(view)
     }
 }

@@ -16,7 +16,7 @@ pub(crate) const MAX_NAME_BYTES: usize = 64;
 pub enum GameId {
     /// The SHA-256 of a `.wasm` file, which anybody who has the file can run.
     Module(Hash),
-    /// The name and version of a TypeScript game, which only its own pages and backend can run.
+    /// The name and version of a TypeScript game, which a server binds to one bundle.
     Script(String),
 }
 

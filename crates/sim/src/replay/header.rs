@@ -47,9 +47,6 @@ impl Rules {
     /// Says which value is outside the format's limits, for a match of `seats` players.
     pub fn check(&self, seats: usize) -> Result<(), String> {
         check_setup(seats, self.tick_micros, &self.options)?;
-        if self.mode == Mode::Hosted && self.module.hash().is_none() {
-            return Err("the mode hosted needs a game module: a server cannot run a script".into());
-        }
         within("deadlineMs", self.deadline_ms, DEADLINE_MS)
     }
 

@@ -30,11 +30,14 @@ pub(super) struct Agreement {
     differs_from: Option<Tick>,
     /// The last tick for which every seat that was still there signed the same.
     common: Tick,
+    /// The tick and the result of the server's ending.
+    server_ending: Option<(Tick, String)>,
 }
 
 impl Agreement {
     pub(super) fn new(seats: usize) -> Self {
-        Self { seats: vec![SeatRecord::default(); seats], differs_from: None, common: 0 }
+        let seats = vec![SeatRecord::default(); seats];
+        Self { seats, differs_from: None, common: 0, server_ending: None }
     }
 
     /// Takes a line that the audit has admitted.
@@ -51,7 +54,10 @@ impl Agreement {
     }
 
     fn note(&mut self, new: &Checkpoint) {
-        let Some(seat) = new.seat else { return };
+        let Some(seat) = new.seat else {
+            self.server_ending = new.result.clone().map(|result| (new.tick, result));
+            return;
+        };
         let contradicts = |earlier: &&Checkpoint| match earlier.tick == new.tick {
             true => (earlier.state, &earlier.result) != (new.state, &new.result),
             false => earlier.result.is_some(),
@@ -74,6 +80,16 @@ impl Agreement {
         self.seats.iter().all(|record| record.signed_off)
     }
 
+    /// The last tick up to which all seats that were there signed the same, if none ever differed.
+    pub(super) fn unanimous_until(&self) -> Option<Tick> {
+        self.differs_from.is_none().then_some(self.common)
+    }
+
+    /// The tick at which the server signed an ending, if it did.
+    pub(super) fn server_ended_at(&self) -> Option<Tick> {
+        self.server_ending.as_ref().map(|(tick, _)| *tick)
+    }
+
     /// The result, if all who signed an ending signed the same, and no other seat played past it.
     pub(super) fn common_result(&self) -> Option<&str> {
         let (tick, result) = self.seats.iter().find_map(SeatRecord::ending)?;
@@ -81,7 +97,9 @@ impl Agreement {
             Some(ending) => ending == (tick, result),
             None => record.signed_ticks() < tick,
         };
-        self.seats.iter().all(concurs).then_some(result)
+        let server_concurs =
+            self.server_ending.as_ref().is_none_or(|its| (its.0, its.1.as_str()) == (tick, result));
+        (server_concurs && self.seats.iter().all(concurs)).then_some(result)
     }
 
     /// Why the seats' signatures do not confirm a result. `mistaken` are the seats whose checkpoints

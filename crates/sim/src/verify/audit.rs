@@ -105,10 +105,11 @@ impl<'a> Audit<'a> {
         }
         self.signed_off[signer_index] =
             result.is_some() || seat.is_some_and(|seat| self.order.has_left(seat));
-        // Where the server seals a game that it can play, only its own ending ends the match.
-        let can_end = match self.header.rules.module {
-            GameId::Module(_) => seat.is_some() == self.term.is_some(),
-            GameId::Script(_) => seat.is_some(),
+        // A server that seals always has the module, but it may lack a script's bundle.
+        let is_server_sealing = self.term.is_none();
+        let can_end = match seat {
+            None => is_server_sealing,
+            Some(_) => !is_server_sealing || matches!(self.header.rules.module, GameId::Script(_)),
         };
         self.has_ending |= result.is_some() && can_end;
         self.next_signer = signer_index + 1;

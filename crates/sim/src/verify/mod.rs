@@ -32,6 +32,7 @@ pub struct Trust<'a> {
 ///
 /// `load` returns the game that the header names. Where it fails for a module, the verdict is at
 /// best [`Verdict::Inconclusive`]. Where it fails for a script, it is at best [`Verdict::Agreed`].
+/// [`Report::bundle`] is left to the caller, who knows where the game came from.
 pub fn verify(
     source: impl BufRead,
     trust: Trust<'_>,

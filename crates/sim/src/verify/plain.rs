@@ -48,7 +48,7 @@ pub(super) fn judge(
     let finding = (disorder.or(untrusted))
         .or_else(|| rerun.fault())
         .or_else(unfinished)
-        .or_else(|| rerun.divergence())
+        .or_else(|| rerun.divergence(None))
         .unwrap_or_else(|| {
             let message = "Playing the commands again gives every claim and a result. \
                            Nobody signed them.";

@@ -19,14 +19,14 @@ pub enum Verdict {
     Untrusted,
     /// Has no close or no ending. It is sound only up to [`Report::signed_ticks`].
     Incomplete,
-    /// The game module is missing, trapped or hit a limit. No player is to blame.
+    /// The game is missing, trapped or hit a limit. No player is to blame.
     Inconclusive,
     /// In `mesh`, or for a game that cannot be played again, a seat signed neither the ending nor
     /// its own departure; or seats of such a game signed different results. No result stands.
     Unconfirmed,
     /// Playing again disagrees with a checkpoint or the claimed result. The re-run result stands.
     Diverged,
-    /// A TypeScript game: every seat signed the same result, and nothing was played again.
+    /// A TypeScript game that is not at hand: every seat signed the same result.
     Agreed,
     /// Chain and signatures hold, and playing again gives every checkpoint and the result.
     Verified,
@@ -127,6 +127,10 @@ pub struct Report {
     pub issuer: Option<PublicKey>,
     /// From the header.
     pub module: Option<GameId>,
+    /// The SHA-256 of the bundle in which a TypeScript game was played again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub bundle: Option<Hash>,
     /// From the header.
     pub mode: Option<Mode>,
     /// From the header. A room's creator chooses them, so check them before you rank a result.
@@ -155,6 +159,7 @@ impl Report {
             match_id: None,
             issuer: None,
             module: None,
+            bundle: None,
             mode: None,
             options: None,
             tick_micros: None,

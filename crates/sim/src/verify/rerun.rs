@@ -66,8 +66,8 @@ impl Rerun {
         Self { is_signed: false, ..self }
     }
 
-    /// For a sealer without the game, which seals on while any seat plays. The fault is then with
-    /// the seat that signs a tick after the end.
+    /// For a sealer that may lack the game, and then seals on while any seat plays. The fault is
+    /// with the seat that signs a tick after the end.
     pub(super) fn allowing_extra_seals(self) -> Self {
         Self { allows_extra_seals: true, ..self }
     }
@@ -159,14 +159,24 @@ impl Rerun {
         Some(Finding { tick: Some(self.tick), ..Finding::new(Verdict::Inconclusive, message) })
     }
 
-    pub(super) fn divergence(&self) -> Option<Finding> {
+    /// `unanimous_until` is for a script, whose pages may have run other code than the verifier:
+    /// the last tick up to which all seats signed the same.
+    pub(super) fn divergence(&self, unanimous_until: Option<Tick>) -> Option<Finding> {
         let Divergence { tick, lines, signers, what } = self.divergence.as_ref()?;
         let who = name_signers(signers);
         let what = match (what, self.is_signed) {
             (Mismatch::WrongState, true) => {
-                let doubt = match self.confirmed_at == Some(*tick) {
-                    true => "",
-                    false => {
+                let is_unanimous = unanimous_until.is_some_and(|until| until >= *tick);
+                let doubt = match signers[..] {
+                    // One seat's word casts no doubt on the game.
+                    [Some(_)] => "",
+                    [Some(_), ..] if is_unanimous => {
+                        " Every seat agrees, and only the verifier's run differs, so the builds \
+                         probably differ: check that the pages and the bundle were made from the \
+                         same source, and raise the game's version with every change."
+                    }
+                    _ if self.confirmed_at == Some(*tick) => "",
+                    _ => {
                         " Nobody signed what they do lead to, so the game itself may not be \
                          deterministic."
                     }

@@ -17,9 +17,9 @@ pub(super) fn judge(
     engine: Result<Box<dyn Engine>, Fault>,
 ) -> Result<Report, ReadError> {
     let header = &signed.body;
-    let has_game = engine.is_ok();
+    let missing_game = engine.as_ref().err().cloned();
+    let has_game = missing_game.is_none();
     let is_script = matches!(header.rules.module, GameId::Script(_));
-    let rests_on_seats = !has_game && is_script;
     let mut audit = Audit::new(signed, reader.line_number());
     let is_genuine = audit.tampering().is_none();
     let mut agreement = Agreement::new(header.seats.len());
@@ -51,19 +51,15 @@ pub(super) fn judge(
     let cut_short =
         || audit.incompleteness().map(|incomplete| game_failure().unwrap_or(incomplete));
     let unsound = audit.tampering().or(untrusted).or_else(cut_short);
-    let finding = if rests_on_seats {
-        let is_agreed = agreement.has_all_signed_off() && agreement.common_result().is_some();
-        unsound.or_else(|| (!is_agreed).then(|| agreement.unconfirmed(None))).unwrap_or_else(|| {
-            let message = "The chain and all signatures hold, and every seat that stayed signed \
-                           the same result. Nothing was played again.";
-            Finding::new(Verdict::Agreed, message)
-        })
+    let finding = if let Some(cause) = missing_game.filter(|_| is_script) {
+        unsound.unwrap_or_else(|| judge_unplayed(&agreement, &cause))
     } else {
         // A log that the server has sealed needs no seat's signature.
         let is_confirmed = header.sealer.is_none() || agreement.has_all_signed_off();
         let unconfirmed = || (!is_confirmed).then(|| agreement.unconfirmed(Some(rerun.mistaken())));
         let flaw = unsound.or_else(|| rerun.fault()).or_else(unconfirmed);
-        flaw.or_else(|| rerun.divergence()).unwrap_or_else(|| {
+        let unanimous_until = agreement.unanimous_until().filter(|_| is_script);
+        flaw.or_else(|| rerun.divergence(unanimous_until)).unwrap_or_else(|| {
             let message = "The chain and all signatures hold, and playing the commands again \
                            gives every checkpoint and the result.";
             Finding::new(Verdict::Verified, message)
@@ -89,7 +85,7 @@ pub(super) fn judge(
         _ => None,
     };
     let rankable = result.is_some()
-        && !rests_on_seats
+        && has_game
         && attestation == Attestation::Witnessed
         && header.seats.iter().all(|player| player.authenticated);
     Ok(Report {
@@ -104,10 +100,26 @@ pub(super) fn judge(
         match_id: Some(header.match_id),
         issuer: Some(header.issuer),
         module: Some(header.rules.module.clone()),
+        bundle: None,
         mode: Some(header.rules.mode),
         options: Some(header.rules.options.clone()),
         tick_micros: Some(header.rules.tick_micros),
         start_ms: Some(header.start_ms),
         players: header.seats.clone(),
     })
+}
+
+/// The verdict on a sound replay of a script that is not at hand.
+fn judge_unplayed(agreement: &Agreement, Fault(cause): &Fault) -> Finding {
+    if agreement.has_all_signed_off() && agreement.common_result().is_some() {
+        let message = "The chain and all signatures hold, and every seat that stayed signed the \
+                       same result. Nothing was played again.";
+        return Finding::new(Verdict::Agreed, message);
+    }
+    let Some(tick) = agreement.server_ended_at() else { return agreement.unconfirmed(None) };
+    let message = format!(
+        "The chain and all signatures hold, and the server signed the ending at tick {tick}. \
+         Checking that ending takes the game's bundle, which is not at hand: {cause:?}."
+    );
+    Finding { tick: Some(tick), ..Finding::new(Verdict::Inconclusive, message) }
 }
