@@ -9,9 +9,9 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { call, judged } from '../tests/support/api.mjs';
 import { plainLog, playByHand, toLines } from '../tests/support/by-hand.mjs';
-import { SNAKES, addGame } from '../tests/support/games.mjs';
+import { SNAKES, addGame, pongBundle } from '../tests/support/games.mjs';
 import { startMatch } from '../tests/support/seats.mjs';
-import { root, startServer, tickseal } from '../tests/support/server.mjs';
+import { root, startServer, tempDir, tickseal } from '../tests/support/server.mjs';
 import { until } from '../tests/support/wait.mjs';
 
 const [kind, name] = process.argv.slice(2);
@@ -63,12 +63,23 @@ async function keepData() {
     body: [{ topic: 'record', action: 'write', recordName: record.name, data: record.data }],
   });
   await fetch(`${server.url}/api`, { method: 'POST', headers: { 'content-type': 'application/json' }, body });
-  const games = [addGame(server.dataDir, SNAKES)];
+  const bundle = join(tempDir(), 'pong.js');
+  writeFileSync(bundle, pongBundle());
+  const games = [SNAKES, bundle].map((file) => addGame(server.dataDir, file));
   const keys = tickseal(['keys', 'rotate', '--data-dir', server.dataDir]).stdout.match(/^\w{64}/gm);
   await server.stop();
   keep(
     'data.tar.gz',
-    execFileSync('tar', ['-cz', '--owner=0', '--group=0', '--numeric-owner', '-C', server.dataDir, '.']),
+    execFileSync('tar', [
+      '-cz',
+      '--owner=0',
+      '--group=0',
+      '--numeric-owner',
+      '--exclude=module-cache',
+      '-C',
+      server.dataDir,
+      '.',
+    ]),
   );
   const matches = Object.fromEntries(reports.slice(0, 2).map(({ match, result }) => [match, result]));
   return { replays: reports.map(gist), matches, record, games, keys };

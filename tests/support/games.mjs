@@ -41,3 +41,32 @@ export function withPadding(file, padding) {
   const leb128 = [0, 7, 14, 21].map((shift) => ((size >> shift) & 127) | (shift < 21 ? 128 : 0));
   return Buffer.concat([readFileSync(file), Buffer.from([0, ...leb128, 0]), padding]);
 }
+
+/**
+ * The text of a bundle, written from docs/reference/bundles.md, of the script that `playByHand` plays: seat 0 wins at
+ * tick 70. `step` is code to run at each `tick`.
+ */
+export function pongBundle(id = 'pong@1', { step = '', ticks = 70 } = {}) {
+  const map = JSON.stringify({ version: 3, sources: ['pong.js'], mappings: `AAAA${';AACA'.repeat(20)}` });
+  return `// tickseal bundle 1
+function createEngine() {
+  let [tick, answer] = [0, new Uint8Array()];
+  const slots = [];
+  const give = (text) => (answer = new TextEncoder().encode(text)).length;
+  return {
+    abi_version: () => 1,
+    write() {},
+    read: () => answer,
+    init: () => (tick = 0),
+    step() { tick++; ${step} },
+    save(slot) { slots[slot] = tick; },
+    load(slot) { tick = slots[slot]; },
+    hash: () => BigInt('0x' + tick),
+    result: () => give(tick < ${ticks} ? '' : '{"winner":0}'),
+    view: () => give(''),
+  };
+}
+export const tickseal = { format: 1, id: 'script:${id}', createEngine };
+//# sourceMappingURL=data:application/json;base64,${btoa(map)}
+`;
+}

@@ -1,11 +1,11 @@
-//! Reads a replay's log or a game module in chunks, so that neither has to fit into memory.
+//! Reads a replay's log or a game's file in chunks, so that neither has to fit into memory.
 
 use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom};
 
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use crate::{Store, StoreError};
+use crate::{GameEntry, Store, StoreError};
 
 const MIN_CHUNK_BYTES: u64 = 256 << 10;
 /// SQLite loads a whole value to give a part of it, so with chunks of a fixed size the time would
@@ -22,6 +22,7 @@ struct Column {
 
 const REPLAY_LOGS: Column = Column { table: "replay_logs", key: "id", name: "log" };
 const GAME_MODULES: Column = Column { table: "games", key: "module", name: "wasm" };
+const BUNDLES: Column = Column { table: "bundles", key: "hash", name: "file" };
 
 /// A stored file. It holds no connection between reads, and needs no transaction, because a file
 /// is named by its hash and never changes.
@@ -45,9 +46,9 @@ impl Store {
         self.open_blob(REPLAY_LOGS, id).await
     }
 
-    /// The file of the game module with this hash.
-    pub async fn open_game(&self, module: &str) -> Result<Option<Blob>, StoreError> {
-        self.open_blob(GAME_MODULES, module).await
+    /// The file of a game.
+    pub async fn open_game(&self, game: &GameEntry) -> Result<Option<Blob>, StoreError> {
+        self.open_blob(if game.bundle.is_some() { BUNDLES } else { GAME_MODULES }, &game.hash).await
     }
 
     async fn open_blob(&self, column: Column, id: &str) -> Result<Option<Blob>, StoreError> {

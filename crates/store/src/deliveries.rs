@@ -43,10 +43,12 @@ impl Store {
         })
     }
 
-    /// Notes that the webhook has accepted a verdict.
-    pub async fn finish_delivery(&self, id: &str) -> Result<(), StoreError> {
+    /// Notes that the webhook has accepted a verdict, which was taken with this count of
+    /// `failures`. A newer verdict on the replay has raised the count, and so stays due.
+    pub async fn finish_delivery(&self, id: &str, failures: i64) -> Result<(), StoreError> {
         on_database!(self, |db| {
-            sqlx::query("DELETE FROM deliveries WHERE id = $1").bind(id).execute(db).await?;
+            let query = sqlx::query("DELETE FROM deliveries WHERE id = $1 AND failures = $2");
+            query.bind(id).bind(failures).execute(db).await?;
             Ok(())
         })
     }

@@ -29,6 +29,7 @@ mod migrations;
 mod parameters;
 mod postgres;
 pub mod private_file;
+mod queues;
 mod quota;
 mod record_rows;
 mod records;
@@ -57,16 +58,16 @@ pub use cluster::{
 };
 pub use copy::CopyError;
 pub use file::{check, is_outdated, snapshot};
-pub use games::GameEntry;
+pub use games::{BundleEntry, GameEntry};
 pub use keys::StoredKey;
 pub use live_logs::LogPart;
+pub use queues::{Queue, WaitingReplay};
 pub use quota::{Intake, NewReplay, Quota, REPLAY_OVERHEAD_BYTES};
 pub use record_rows::{Decision, RecordRow, RecordRows};
 pub use records::{AgedRecord, Record, RecordUsage};
 pub use replays::{ReplayEntry, ReplayFilter};
 pub use retention::RetentionClock;
 pub use settlement::Judgement;
-pub use verdicts::WaitingReplay;
 
 /// Why the database could not do what was asked.
 #[derive(Debug, thiserror::Error)]

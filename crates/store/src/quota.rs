@@ -25,6 +25,8 @@ pub struct NewReplay {
     pub id: String,
     /// The match that its header names. Empty for a plain log.
     pub match_id: String,
+    /// The module or script that its header names.
+    pub game: Option<String>,
     /// In Unix milliseconds.
     pub uploaded_at: i64,
     /// Whether this server issued its header.
@@ -105,7 +107,7 @@ impl Store {
         replaces_live_log: bool,
         lease: Option<Token>,
     ) -> Result<Intake, StoreError> {
-        let NewReplay { id, match_id, uploaded_at, is_own, is_anonymous, has_webhook, log } =
+        let NewReplay { id, match_id, game, uploaded_at, is_own, is_anonymous, has_webhook, log } =
             replay;
         let size = log.len() as i64;
         let (bytes, anonymous_bytes) = cost(size, *is_anonymous);
@@ -123,11 +125,12 @@ impl Store {
                 delete.bind(match_id).execute(&mut *db).await?;
             }
             let insert = sqlx::query(
-                "INSERT INTO replays (id, match_id, uploaded_at, size, is_own, is_guest, has_webhook)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO NOTHING",
+                "INSERT INTO replays
+                     (id, match_id, uploaded_at, size, is_own, is_guest, has_webhook, game)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO NOTHING",
             );
             let insert = insert.bind(id).bind(match_id).bind(uploaded_at).bind(size);
-            let insert = insert.bind(is_own).bind(is_anonymous).bind(has_webhook);
+            let insert = insert.bind(is_own).bind(is_anonymous).bind(has_webhook).bind(game);
             if insert.execute(&mut *db).await?.rows_affected() == 0 {
                 transaction.commit().await?;
                 return Ok(Intake::Known);

@@ -1,81 +1,12 @@
-//! The queue of replays that wait for a verdict.
-//!
-//! On PostgreSQL a node leases a replay while it verifies. The lease only saves work: every node
-//! would come to the same verdict, so the first that is recorded stands, whoever held the lease.
-
-use std::time::Duration;
+//! Recording verdicts, and counting them.
 
 use sqlx::Connection;
 
-use crate::database::millis;
 use crate::replays::searchable;
 use crate::settlement::{Judgement, SettledBy, Standing};
 use crate::{Store, StoreError};
 
-/// A replay without a report.
-#[derive(Debug)]
-pub struct WaitingReplay {
-    /// The hash of its values.
-    pub id: String,
-    /// The match that its header names. Empty for a plain log.
-    pub match_id: String,
-    /// Whether this server issued its header.
-    pub is_own: bool,
-}
-
 impl Store {
-    /// The next replay in the queue of `anonymous` uploads, or in the other. It is the smallest, so
-    /// that a few long uploads cannot hold up many ordinary ones.
-    ///
-    /// On PostgreSQL nobody else gets it for the time of `lease`. SQLite has one server and writes
-    /// no lease, so there a queue can have only one worker.
-    pub async fn take_waiting_replay(
-        &self,
-        anonymous: bool,
-        lease: Duration,
-    ) -> Result<Option<WaitingReplay>, StoreError> {
-        on_database!(self, |db| {
-            let query = if self.is_postgres() {
-                let take = sqlx::query_as(concat!(
-                    "UPDATE replays SET leased_until = $1 + ",
-                    now!(),
-                    " WHERE id = (
-                         SELECT id FROM replays
-                         WHERE report IS NULL AND is_guest = $2 AND ",
-                    is_past!("leased_until"),
-                    "
-                         ORDER BY size, uploaded_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
-                     ) RETURNING id, match_id, is_own"
-                ));
-                take.bind(millis(lease))
-            } else {
-                sqlx::query_as(
-                    "SELECT id, match_id, is_own FROM replays
-                     WHERE report IS NULL AND is_guest = $1 ORDER BY size, uploaded_at LIMIT 1",
-                )
-            };
-            let row = query.bind(anonymous).fetch_optional(db).await?;
-            Ok(row.map(|(id, match_id, is_own)| WaitingReplay { id, match_id, is_own }))
-        })
-    }
-
-    /// Keeps other nodes from a replay for the time of `lease`, from now.
-    pub async fn extend_replay_lease(&self, id: &str, lease: Duration) -> Result<(), StoreError> {
-        if !self.is_postgres() {
-            return Ok(());
-        }
-        on_postgres!(self, |db| {
-            let query = sqlx::query(concat!(
-                "UPDATE replays SET leased_until = $2 + ",
-                now!(),
-                "
-                 WHERE id = $1 AND report IS NULL"
-            ));
-            query.bind(id).bind(millis(lease)).execute(db).await?;
-            Ok(())
-        })
-    }
-
     /// Records all that follows from a verdict, or nothing. False if the replay is gone, or another
     /// node was first.
     pub async fn judge_replay(&self, id: &str, judgement: &Judgement) -> Result<bool, StoreError> {
@@ -87,34 +18,47 @@ impl Store {
             );
             let claim = claim.bind(id).bind(judgement.may_settle);
             let is_first = claim.execute(&mut *transaction).await?.rows_affected() > 0;
-            let read = sqlx::query_as::<_, (bool, bool, Option<String>)>(
-                "SELECT is_guest, has_webhook, replay_id
+            let read = sqlx::query_as::<_, (bool, bool, bool, Option<String>, Option<String>)>(
+                "SELECT is_guest, has_webhook, verdict = $2 AND NOT awaits_module, replay_id,
+                     kept_result
                  FROM replays LEFT JOIN settled_matches USING (match_id) WHERE id = $1",
             );
-            let row = read.bind(id).fetch_optional(&mut *transaction).await?;
-            let Some((is_anonymous, has_webhook, settling_replay)) = row else {
+            let read = read.bind(id).bind(&judgement.verdict);
+            let row = read.fetch_optional(&mut *transaction).await?;
+            let Some((is_anonymous, has_webhook, is_repeat, settling_replay, kept_result)) = row
+            else {
                 transaction.rollback().await?;
                 return Ok(false);
             };
+            let settled_result = kept_result.as_ref().or(judgement.earlier_result.as_ref());
             let settled_by = match settling_replay {
                 _ if is_first => SettledBy::ThisVerdict,
-                Some(replay) if replay == id => SettledBy::EarlierVerdict,
+                Some(replay) if replay == id => SettledBy::earlier(settled_result, judgement),
                 _ => SettledBy::OtherOrNone,
             };
-            let standing = Standing { settled_by, is_anonymous, has_webhook };
+            let standing = Standing { settled_by, is_anonymous, has_webhook, is_repeat };
 
             let update = sqlx::query(
                 "UPDATE replays SET report = $2, verdict = $3, game = $4, awaits_module = $5,
-                     settles = $6, leased_until = 0
-                 WHERE id = $1 AND report IS NULL",
+                     had_bundle = $6, settles = $7, is_stale = FALSE, leased_until = 0
+                 WHERE id = $1 AND (report IS NULL OR is_stale AND $8)",
             );
             let update = (update.bind(id).bind(&judgement.report).bind(&judgement.verdict))
                 .bind(&judgement.game)
                 .bind(judgement.awaits_module)
-                .bind(standing.settles());
+                .bind(judgement.had_bundle)
+                .bind(standing.settles())
+                .bind(judgement.replaces_report);
             if update.execute(&mut *transaction).await?.rows_affected() == 0 {
                 transaction.rollback().await?;
                 return Ok(false);
+            }
+            if settled_by == SettledBy::RefutedVerdict {
+                let keep = sqlx::query(
+                    "UPDATE settled_matches SET kept_result = $2
+                     WHERE match_id = (SELECT match_id FROM replays WHERE id = $1)",
+                );
+                keep.bind(id).bind(settled_result).execute(&mut *transaction).await?;
             }
             for player in &judgement.players {
                 let insert = sqlx::query(
@@ -124,11 +68,13 @@ impl Store {
                 insert.bind(id).bind(searchable(player)).execute(&mut *transaction).await?;
             }
             if standing.goes_to_webhook(judgement) {
+                // An earlier verdict may be on its way. The count keeps its answer from being taken
+                // for this one's.
                 let insert = sqlx::query(concat!(
                     "INSERT INTO deliveries (id, failures, due_at) VALUES ($1, 0, ",
                     now!(),
                     ")
-                     ON CONFLICT DO NOTHING"
+                     ON CONFLICT (id) DO UPDATE SET failures = deliveries.failures + 1"
                 ));
                 insert.bind(id).execute(&mut *transaction).await?;
             }
@@ -137,22 +83,15 @@ impl Store {
         })
     }
 
-    /// Queues the replays again whose modules were missing, and have been added since or are
-    /// `built_in`. During an upgrade, a node may have lacked one that this node has.
-    pub async fn requeue_replays_of_added_games(
-        &self,
-        built_in: &[String],
-    ) -> Result<(), StoreError> {
+    /// The result, as JSON, of a match whose settling replay has since got a report with another
+    /// result or none. `None` for any other match, and once that replay is deleted.
+    pub async fn kept_result(&self, match_id: &str) -> Result<Option<String>, StoreError> {
         on_database!(self, |db| {
-            let mut query = sqlx::QueryBuilder::new(
-                "UPDATE replays SET report = NULL, verdict = 'pending', awaits_module = FALSE
-                 WHERE awaits_module AND game IN (SELECT module FROM games",
+            let query = sqlx::query_scalar::<_, Option<String>>(
+                "SELECT kept_result FROM settled_matches JOIN replays ON id = replay_id
+                 WHERE settled_matches.match_id = $1",
             );
-            for module in built_in {
-                query.push(" UNION ALL SELECT ").push_bind(module);
-            }
-            query.push(")").build().execute(db).await?;
-            Ok(())
+            Ok(query.bind(match_id).fetch_optional(db).await?.flatten())
         })
     }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use tickseal_store::{CopyError, Judgement, NewReplay, Record, Store};
 
-use crate::{Database, insert, log_of, replay, verified};
+use crate::{Database, bundle, insert, log_of, replay, verified};
 
 /// More rows and more bytes than one statement takes, in an order that a dictionary does not have.
 async fn fill(database: &Database) -> Store {
@@ -17,6 +17,7 @@ async fn fill(database: &Database) -> Store {
     }
     let judgement = Judgement { players: vec!["ada".into()], is_reportable: true, ..verified() };
     store.judge_replay("b", &judgement).await.unwrap();
+    store.add_game(&bundle("script:a@1", "ab"), b"text").await.unwrap();
     store
 }
 
@@ -25,7 +26,7 @@ async fn fill(database: &Database) -> Store {
 async fn a_copy_has_every_row_and_overwrites_nothing() {
     let (source, target) = (Database::sqlite(), Database::postgres().await);
     let (original, mut counts) = (fill(&source).await, BTreeMap::new());
-    source.execute("INSERT INTO settled_matches VALUES ('a', 'a'), ('B', 'c')").await;
+    source.execute("INSERT INTO settled_matches VALUES ('a', 'a', NULL), ('B', 'c', '7')").await;
     let secrets = [("token".to_owned(), "word".to_owned())];
     let report = |table: &str, rows| _ = counts.insert(table.to_owned(), rows);
     original.copy_to(&target.url(), &secrets, report).await.unwrap();
@@ -37,6 +38,7 @@ async fn a_copy_has_every_row_and_overwrites_nothing() {
     assert_eq!(copy.replay_bytes().await.unwrap(), original.replay_bytes().await.unwrap());
     assert_eq!(copy.replay("b").await.unwrap(), original.replay("b").await.unwrap());
     assert!(log_of(&copy, "c").await == Some(replay("c", 3 << 20).log));
+    assert_eq!(copy.games().await.unwrap(), [bundle("script:a@1", "ab")]);
     assert_eq!(copy.secrets("").await.unwrap(), secrets);
     let again = original.copy_to(&target.url(), &secrets, |_, _| {}).await;
     assert!(matches!(again, Err(CopyError::NotEmpty(_))));

@@ -34,7 +34,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
-use tickseal_store::{DatabaseUrl, Intake, Judgement, NewReplay, Quota, Store, StoreError};
+use tickseal_store::{
+    BundleEntry, DatabaseUrl, GameEntry, Intake, Judgement, NewReplay, Quota, Store, StoreError,
+};
 
 /// An empty database of one test's own.
 enum Database {
@@ -92,6 +94,7 @@ fn replay(id: &str, size: usize) -> NewReplay {
     NewReplay {
         id: id.into(),
         match_id: "m".into(),
+        game: None,
         uploaded_at: 1 << 41,
         is_own: true,
         is_anonymous: false,
@@ -112,6 +115,15 @@ async fn log_of(store: &Store, id: &str) -> Option<Vec<u8>> {
 
 async fn insert(store: &Store, replay: NewReplay) {
     assert_eq!(store.insert_replay(&replay, Quota::UNLIMITED).await.unwrap(), Intake::Stored);
+}
+
+fn module(hash: &str) -> GameEntry {
+    GameEntry { hash: hash.into(), name: "蛇".into(), added_at: 1 << 41, size: 4, bundle: None }
+}
+
+fn bundle(script: &str, hash: &str) -> GameEntry {
+    let bundle = BundleEntry { script: script.into(), build: "1".into() };
+    GameEntry { bundle: Some(bundle), ..module(hash) }
 }
 
 fn verified() -> Judgement {

@@ -1,29 +1,33 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tickseal_store::{GameEntry, Judgement, NewReplay, Store};
+use tickseal_store::Queue::{self, Anonymous, Players, Stale};
+use tickseal_store::{Judgement, NewReplay, Store};
 
-use crate::{Database, insert, replay, verified};
+use crate::{Database, bundle, insert, module, replay, verified};
 
 on_both!(
     each_queue_gives_its_smallest_replay,
     of_racing_verdicts_one_settles_the_match,
+    a_queue_passes_over_the_games_that_are_busy,
     a_replay_waits_again_once_its_module_is_added,
+    a_match_keeps_its_result_when_its_replay_is_verified_with_the_bundle,
+    a_verdict_that_settles_is_delivered_though_the_one_before_it_was_on_its_way,
     the_webhook_hears_of_a_verdict_until_it_accepts,
     a_wait_that_was_set_under_a_wrong_clock_does_not_hold_up_a_job,
 );
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-async fn take(store: &Store, anonymous: bool) -> Option<String> {
-    store.take_waiting_replay(anonymous, HOUR).await.unwrap().map(|replay| replay.id)
+async fn take(store: &Store, queue: Queue) -> Option<String> {
+    store.take_waiting_replay(queue, &[], HOUR).await.unwrap().map(|replay| replay.id)
 }
 
 async fn a_wait_that_was_set_under_a_wrong_clock_does_not_hold_up_a_job(database: Database) {
     let (store, year) = (database.open().await, 365 * 24 * HOUR);
     insert(&store, NewReplay { has_webhook: true, ..replay("a", 1) }).await;
     store.extend_replay_lease("a", year).await.unwrap();
-    assert_eq!(take(&store, false).await.unwrap(), "a");
+    assert_eq!(take(&store, Players).await.unwrap(), "a");
     store.judge_replay("a", &Judgement { is_reportable: true, ..verified() }).await.unwrap();
     store.postpone_delivery("a", year).await.unwrap();
     assert_eq!(store.take_due_deliveries(1, year).await.unwrap(), [("a".into(), 1)]);
@@ -35,11 +39,11 @@ async fn each_queue_gives_its_smallest_replay(database: Database) {
     insert(&store, replay("long", 9)).await;
     insert(&store, replay("short", 5)).await;
     insert(&store, NewReplay { is_anonymous: true, ..replay("anonymous", 1) }).await;
-    for (anonymous, id) in [(false, "short"), (false, "long"), (true, "anonymous")] {
-        assert_eq!(take(&store, anonymous).await.unwrap(), id);
+    for (queue, id) in [(Players, "short"), (Players, "long"), (Anonymous, "anonymous")] {
+        assert_eq!(take(&store, queue).await.unwrap(), id);
         assert!(store.judge_replay(id, &verified()).await.unwrap());
     }
-    assert_eq!((take(&store, false).await, take(&store, true).await), (None, None));
+    assert_eq!((take(&store, Players).await, take(&store, Anonymous).await), (None, None));
 }
 
 async fn of_racing_verdicts_one_settles_the_match(database: Database) {
@@ -64,22 +68,95 @@ async fn of_racing_verdicts_one_settles_the_match(database: Database) {
     assert_eq!(nodes[0].count_deliveries().await.unwrap(), 20);
 }
 
+async fn a_queue_passes_over_the_games_that_are_busy(database: Database) {
+    let store = database.open().await;
+    for (id, size, game) in [("old", 1, None), ("heavy", 2, Some("a")), ("light", 3, Some("b"))] {
+        insert(&store, NewReplay { game: game.map(Into::into), ..replay(id, size) }).await;
+    }
+    let take = async |busy| store.take_waiting_replay(Players, busy, HOUR).await.unwrap();
+    assert!(take(&["", "a", "b"]).await.is_none());
+    assert_eq!(take(&["", "a"]).await.unwrap().id, "light");
+    assert_eq!(take(&["a", "b"]).await.unwrap().game, "");
+}
+
 async fn a_replay_waits_again_once_its_module_is_added(database: Database) {
     let store = database.open().await;
     insert(&store, replay("r", 1)).await;
-    take(&store, false).await.unwrap();
     let judgement = Judgement { game: Some("g".into()), awaits_module: true, ..verified() };
     store.judge_replay("r", &judgement).await.unwrap();
-    store.requeue_replays_of_added_games(&["other".into()]).await.unwrap();
-    assert_eq!(take(&store, false).await, None);
-    let game = GameEntry { module: "g".into(), name: "g".into(), added_at: 0, size: 0 };
-    store.add_game(&game, b"").await.unwrap();
-    store.requeue_replays_of_added_games(&[]).await.unwrap();
-    assert_eq!(take(&store, false).await.unwrap(), "r");
+    store.requeue_replays_of_added_games(&["other".into()], &[]).await.unwrap();
+    assert_eq!(take(&store, Stale).await, None);
+    store.add_game(&module("g"), b"").await.unwrap();
+    store.requeue_replays_of_added_games(&[], &[]).await.unwrap();
+    assert_eq!(take(&store, Stale).await.unwrap(), "r");
 
-    store.judge_replay("r", &Judgement { game: Some("new".into()), ..judgement }).await.unwrap();
-    store.requeue_replays_of_added_games(&["other".into(), "new".into()]).await.unwrap();
-    assert_eq!(take(&store, false).await.unwrap(), "r");
+    let judgement = Judgement { game: Some("new".into()), replaces_report: true, ..judgement };
+    store.judge_replay("r", &judgement).await.unwrap();
+    store.requeue_replays_of_added_games(&["other".into(), "new".into()], &[]).await.unwrap();
+    assert_eq!(take(&store, Stale).await.unwrap(), "r");
+}
+
+/// A verdict on a replay of `script:a@1`, made without its bundle.
+fn of_script(verdict: &str, result: Option<&str>) -> Judgement {
+    Judgement {
+        verdict: verdict.into(),
+        game: Some("script:a@1".into()),
+        result: result.map(Into::into),
+        may_settle: result.is_some(),
+        is_reportable: true,
+        has_webhook: true,
+        ..verified()
+    }
+}
+
+async fn a_match_keeps_its_result_when_its_replay_is_verified_with_the_bundle(database: Database) {
+    let store = database.open().await;
+    for id in ["false", "true"] {
+        insert(&store, NewReplay { match_id: id.into(), ..replay(id, 1) }).await;
+        store.judge_replay(id, &of_script("agreed", Some(id))).await.unwrap();
+        store.finish_delivery(id, 0).await.unwrap();
+    }
+    store.add_game(&bundle("script:a@1", "ab"), b"").await.unwrap();
+    store.requeue_replays_of_added_games(&[], &["another build"]).await.unwrap();
+    assert_eq!(take(&store, Stale).await, None);
+    store.requeue_replays_of_added_games(&[], &["another build", "1"]).await.unwrap();
+    assert!(store.replay("false").await.unwrap().unwrap().settles);
+    // A node that began before the bundle was added has nothing to say.
+    assert!(!store.judge_replay("false", &of_script("agreed", Some("false"))).await.unwrap());
+
+    while let Some(id) = take(&store, Stale).await {
+        let judgement = Judgement {
+            replaces_report: true,
+            earlier_result: Some(id.clone()),
+            had_bundle: true,
+            ..of_script("played again", Some("true"))
+        };
+        assert!(store.judge_replay(&id, &judgement).await.unwrap());
+        store.requeue_replays_of_added_games(&[], &["1"]).await.unwrap();
+    }
+    for (id, settles, kept) in [("false", false, Some("false")), ("true", true, None)] {
+        assert_eq!(store.replay(id).await.unwrap().unwrap().settles, settles);
+        assert_eq!(store.kept_result(id).await.unwrap().as_deref(), kept);
+    }
+    assert_eq!(store.take_due_deliveries(8, HOUR).await.unwrap(), [("false".into(), 0)]);
+    store.delete_replay("false").await.unwrap();
+    assert_eq!(store.kept_result("false").await.unwrap(), None);
+}
+
+async fn a_verdict_that_settles_is_delivered_though_the_one_before_it_was_on_its_way(
+    database: Database,
+) {
+    let store = database.open().await;
+    insert(&store, replay("r", 1)).await;
+    store.judge_replay("r", &of_script("unconfirmed", None)).await.unwrap();
+    let [(_, failures)] = store.take_due_deliveries(8, HOUR).await.unwrap()[..] else { panic!() };
+    store.add_game(&bundle("script:a@1", "ab"), b"").await.unwrap();
+    store.requeue_replays_of_added_games(&[], &["1"]).await.unwrap();
+    let judgement = Judgement { replaces_report: true, ..of_script("verified", Some("1")) };
+    store.judge_replay("r", &judgement).await.unwrap();
+    store.finish_delivery("r", failures).await.unwrap();
+    assert!(store.replay("r").await.unwrap().unwrap().settles);
+    assert_eq!(store.count_deliveries().await.unwrap(), 1);
 }
 
 async fn the_webhook_hears_of_a_verdict_until_it_accepts(database: Database) {
@@ -98,7 +175,7 @@ async fn the_webhook_hears_of_a_verdict_until_it_accepts(database: Database) {
     assert_eq!(store.replays_before(i64::MAX, true, 10).await.unwrap().len(), 2);
     store.make_deliveries_due().await.unwrap();
     assert_eq!(due().await, [("heard".into(), 1)]);
-    store.finish_delivery("heard").await.unwrap();
+    store.finish_delivery("heard", 1).await.unwrap();
     assert_eq!(store.count_deliveries().await.unwrap(), 0);
 }
 
@@ -111,15 +188,15 @@ async fn a_job_goes_to_one_node_until_its_lease_is_over() {
     for id in &ids {
         insert(&nodes[0], NewReplay { has_webhook: true, ..replay(id, 1) }).await;
     }
-    let taken = join_all((0..10).map(|index| take(&nodes[index % 2], false))).await;
+    let taken = join_all((0..10).map(|index| take(&nodes[index % 2], Players))).await;
     let mut taken: Vec<_> = taken.into_iter().flatten().collect();
     taken.sort();
     assert_eq!(taken, ids);
 
     database.execute("UPDATE replays SET leased_until = 1 WHERE id < '2'").await;
     nodes[0].extend_replay_lease("0", HOUR).await.unwrap();
-    assert_eq!(take(&nodes[1], false).await.unwrap(), "1");
-    assert_eq!(take(&nodes[1], false).await, None);
+    assert_eq!(take(&nodes[1], Players).await.unwrap(), "1");
+    assert_eq!(take(&nodes[1], Players).await, None);
 
     for id in &ids {
         nodes[0].judge_replay(id, &Judgement { is_reportable: true, ..verified() }).await.unwrap();

@@ -1,11 +1,13 @@
 //! The small tables, and the schema.
 
+use futures_util::future::join_all;
 use tickseal_store::{GameEntry, LogPart, StoreError};
 
-use crate::{Database, log_of, replay};
+use crate::{Database, bundle, log_of, module, replay};
 
 on_both!(
     a_game_is_added_once,
+    of_racing_bundles_one_gets_the_id,
     of_two_keys_with_one_number_the_first_stays,
     traffic_adds_up_past_32_bits,
     a_live_log_grows_and_gives_way_to_its_replay,
@@ -14,12 +16,28 @@ on_both!(
 
 async fn a_game_is_added_once(database: Database) {
     let store = database.open().await;
-    let entry = GameEntry { module: "ab".into(), name: "蛇".into(), added_at: 1 << 41, size: 4 };
+    let entry = module("ab");
     assert!(store.add_game(&entry, b"\0asm").await.unwrap());
     assert!(!store.add_game(&GameEntry { name: "x".into(), ..entry.clone() }, b"").await.unwrap());
-    assert_eq!(store.games().await.unwrap(), [entry]);
-    assert_eq!(store.game_wasm("ab").await.unwrap().unwrap(), b"\0asm");
-    assert!(store.has_game("ab").await.unwrap() && !store.has_game("AB").await.unwrap());
+    assert_eq!(store.games().await.unwrap(), [module("ab")]);
+    assert_eq!(store.game_file("ab").await.unwrap(), b"\0asm");
+    assert_eq!(store.game("ab").await.unwrap(), Some(entry));
+    assert_eq!(store.game("AB").await.unwrap(), None);
+}
+
+async fn of_racing_bundles_one_gets_the_id(database: Database) {
+    let nodes = [database.open().await, database.open().await];
+    let entry = |index: usize| bundle("script:a@1", &index.to_string());
+    let add = async |index: usize| {
+        nodes[index % 2].add_game(&entry(index), &[index as u8; 4]).await.unwrap().then_some(index)
+    };
+    let winners: Vec<_> = join_all((0..6).map(add)).await.into_iter().flatten().collect();
+    let [winner] = winners[..] else { panic!("{winners:?} were added") };
+    assert_eq!(nodes[0].games().await.unwrap(), [entry(winner)]);
+    for key in ["script:a@1", &winner.to_string()] {
+        assert_eq!(nodes[1].game(key).await.unwrap(), Some(entry(winner)));
+    }
+    assert_eq!(nodes[1].game_file(&winner.to_string()).await.unwrap(), [winner as u8; 4]);
 }
 
 async fn of_two_keys_with_one_number_the_first_stays(database: Database) {
