@@ -49,14 +49,15 @@ fn main() -> Result<()> {
 fn against_the_simulation(replay: &[u8]) -> Result<()> {
     let (header, moves) = parse(replay)?;
     let games = Games::new(tickseal_built_in::modules());
-    let compiling = timed(|| Ok(games.engine(current_arena()).map(drop)?))?;
+    let compiling = timed(|| Ok(games.engine(&current_arena().into()).map(drop)?))?;
     let bare = || {
         let mut arena = Arena::init(&header.setup()).map_err(anyhow::Error::msg)?;
         moves.iter().for_each(|(commands, presence)| arena.step(commands, presence));
         arena.result().map(drop).context("the match did not end")
     };
     let native = || confirm(&audit(Cursor::new(replay), &games, Trust::default())?.report);
-    let sandbox = || confirm(&verify(replay, Trust::default(), |_| games.engine(current_arena()))?);
+    let sandbox =
+        || confirm(&verify(replay, Trust::default(), |_| games.engine(&current_arena().into()))?);
     // They take turns, and the best of each counts, so that a busy moment favours none.
     let mut best = [Duration::MAX; 3];
     for _ in 0..ROUNDS {

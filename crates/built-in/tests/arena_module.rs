@@ -16,7 +16,7 @@ use tickseal_sim::{Command, Engine, Hex, Native, Presence, Seat, Setup};
 static GAMES: LazyLock<Games> = LazyLock::new(|| Games::new(tickseal_built_in::modules()));
 
 fn module() -> Box<dyn Engine> {
-    GAMES.engine(current_arena()).expect("the current module is built in")
+    GAMES.engine(&current_arena().into()).expect("the current module is built in")
 }
 
 fn bots(seats: usize) -> Vec<Bot> {

@@ -1,14 +1,14 @@
-//! Verifies a replay file, gzipped or not, with the module that it names.
+//! Verifies a replay file, gzipped or not, with the game that it names.
 
 use std::io::{self, BufRead, BufReader, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::bufread::MultiGzDecoder;
-use tickseal_sim::replay::{GameId, Hash, ReadError};
+use tickseal_sim::replay::{GameId, ReadError};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
-use tickseal_sim::{Engine, Fault};
+use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 
-use crate::Games;
+use crate::games::{Games, LoadError, Loaded};
 
 /// No UTF-8 text starts with the first two bytes of gzip (RFC 1952 §2.3.1).
 pub fn is_gzip(start: &[u8]) -> bool {
@@ -34,12 +34,21 @@ pub struct Audit {
 
 /// Audits a replay. A native build is faster than its module but is not the authority, so it may
 /// only confirm a result: wherever it disagrees or fails, the sandbox decides.
+///
+/// If the database fails to say whether it has the game, there is no verdict, but a
+/// [`ReadError::Io`] that wraps the [`StoreError`](tickseal_store::StoreError).
 pub fn audit(
     mut file: impl BufRead + Seek + Send,
     games: &Games,
     trust: Trust<'_>,
 ) -> Result<Audit, ReadError> {
-    let fastest = || audit_with(&mut file, trust, |module| games.load(module)?.engine());
+    let in_sandbox = |game: &GameId| Ok(Loaded::Module(games.compile(game)?).engine()?);
+    let fastest = || {
+        audit_with(&mut file, games, trust, |game| match games.native_build(game) {
+            Some(build) => Ok(build()),
+            None => in_sandbox(game),
+        })
+    };
     if let Ok(audit) = catch_unwind(AssertUnwindSafe(fastest)) {
         let audit = audit?;
         let report = &audit.report;
@@ -49,26 +58,120 @@ pub fn audit(
             // A plain log need claim nothing that the native build could confirm.
             _ => report.issuer.is_some(),
         };
-        let module = report.module.as_ref().and_then(GameId::hash);
-        if is_confirmed || module.and_then(|module| games.native_build(module)).is_none() {
+        let native = report.module.as_ref().and_then(|game| games.native_build(game));
+        if is_confirmed || native.is_none() {
             return Ok(audit);
         }
     }
     file.rewind()?;
-    audit_with(file, trust, |module| games.engine(module))
+    audit_with(file, games, trust, in_sandbox)
 }
 
 fn audit_with(
     file: impl BufRead + Send,
+    games: &Games,
     trust: Trust<'_>,
-    load: impl FnOnce(Hash) -> Result<Box<dyn Engine>, Fault>,
+    load: impl FnOnce(&GameId) -> Result<Box<dyn Engine>, LoadError>,
 ) -> Result<Audit, ReadError> {
-    let mut is_game_missing = false;
-    let load = |game: &GameId| load(module(game)?).inspect_err(|_| is_game_missing = true);
-    let report = verify(unpack(file)?, trust, load)?;
+    let (mut is_game_missing, mut bundle, mut database_error) = (false, None, None);
+    let report = verify(unpack(file)?, trust, |game| {
+        let engine = load(game);
+        is_game_missing = engine.is_err();
+        match (engine, game) {
+            (Ok(engine), GameId::Module(_)) => Ok(engine),
+            (Ok(engine), GameId::Script(_)) => {
+                bundle = games.hash_of(game);
+                Ok(engine)
+            }
+            (Err(LoadError::Unusable(fault)), GameId::Script(_)) => Ok(Box::new(Unusable(fault))),
+            (Err(LoadError::Database(error)), _) => {
+                Err(Fault(database_error.insert(error).to_string()))
+            }
+            (Err(error), _) => Err(error.into()),
+        }
+    });
+    if let Some(error) = database_error {
+        return Err(io::Error::other(error).into());
+    }
+    let mut report = report?;
+    report.bundle = bundle;
     Ok(Audit { report, is_game_missing })
 }
 
-fn module(game: &GameId) -> Result<Hash, Fault> {
-    game.hash().ok_or_else(|| Fault(format!("{game} runs only in its own pages and backend")))
+/// A bundle that is there and cannot be run. To call it missing would let the seats' word count.
+struct Unusable(Fault);
+
+impl Unusable {
+    fn fail<T>(&self) -> Result<T, Fault> {
+        Err(self.0.clone())
+    }
+}
+
+impl Engine for Unusable {
+    fn init(&mut self, _: &Setup<'_>) -> Result<(), Fault> {
+        self.fail()
+    }
+
+    fn step(&mut self, _: &[Command], _: &[Presence]) -> Result<(), Fault> {
+        self.fail()
+    }
+
+    fn save(&mut self, _: u16) -> Result<(), Fault> {
+        self.fail()
+    }
+
+    fn load(&mut self, _: u16) -> Result<(), Fault> {
+        self.fail()
+    }
+
+    fn hash(&mut self) -> Result<u64, Fault> {
+        self.fail()
+    }
+
+    fn result(&mut self) -> Result<Option<String>, Fault> {
+        self.fail()
+    }
+
+    fn view(&mut self) -> Result<Vec<u8>, Fault> {
+        self.fail()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use tickseal_store::{BundleEntry, GameEntry, Store, StoreError};
+    use tokio::task::spawn_blocking;
+
+    use super::*;
+
+    /// Both seats signed the same ending of `script:pong@1`.
+    const AGREED: &[u8] = include_bytes!("../../../tests/fixtures/format-1/script.jsonl.gz");
+
+    async fn audit_on(store: &Store, cache: &std::path::Path) -> Result<Report, ReadError> {
+        let games = Games::stored(Vec::new(), store.clone(), cache, None);
+        let audited = spawn_blocking(move || audit(Cursor::new(AGREED), &games, Trust::default()));
+        audited.await.unwrap().map(|audit| audit.report)
+    }
+
+    #[tokio::test]
+    async fn the_seats_word_counts_only_where_there_is_certainly_no_bundle() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = folder.path().join("cache");
+        let store = Store::open(&folder.path().join("db")).await.unwrap();
+        assert_eq!(audit_on(&store, &cache).await.unwrap().finding.verdict, Verdict::Agreed);
+
+        let bundle = Some(BundleEntry { script: "script:pong@1".into(), build: "future".into() });
+        let entry =
+            GameEntry { hash: "07".repeat(32), name: "".into(), added_at: 0, size: 0, bundle };
+        store.add_game(&entry, b"// tickseal bundle 1\n").await.unwrap();
+        let Report { finding, bundle, .. } = audit_on(&store, &cache).await.unwrap();
+        assert_eq!((finding.verdict, bundle), (Verdict::Inconclusive, None));
+        assert!(finding.message.contains("future"), "{}", finding.message);
+
+        store.close().await;
+        let Err(ReadError::Io(error)) = audit_on(&store, &cache).await else { panic!() };
+        assert!(error.downcast::<StoreError>().is_ok());
+    }
 }

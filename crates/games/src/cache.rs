@@ -1,4 +1,4 @@
-//! The compiled code of the modules that were used last.
+//! The compiled code of the games that were used last, by the hash of their files.
 
 use std::borrow::Cow;
 
@@ -8,42 +8,42 @@ use tickseal_sandbox::{Compiler, Module};
 use tickseal_sim::Fault;
 use tickseal_sim::replay::Hash;
 
-/// A running game keeps its code alive even after the cache has dropped it.
-const MAX_MODULES: usize = 32;
-/// The code of all cached modules together. The newest module stays whatever its size.
-const MAX_CODE_BYTES: usize = 48 << 20;
+use crate::limits::{MAX_CACHED, MAX_CODE_BYTES};
 
 pub(super) struct ModuleCache {
     modules: Mutex<LruCache<Hash, Module>>,
-    /// One module is compiled at a time, since that takes many times its size in memory.
-    compiler: Mutex<Compiler>,
+    pub(super) compiler: Compiler,
+    /// One game is compiled at a time, since that takes many times its size in memory.
+    compiling: Mutex<()>,
 }
 
 impl ModuleCache {
     pub(super) fn new(compiler: Compiler) -> Self {
-        Self { modules: Mutex::new(LruCache::new(MAX_MODULES)), compiler: Mutex::new(compiler) }
+        let modules = Mutex::new(LruCache::new(MAX_CACHED));
+        Self { modules, compiler, compiling: Mutex::default() }
     }
 
-    pub(super) fn get(&self, module: Hash) -> Option<Module> {
-        self.modules.lock().get(&module).cloned()
+    pub(super) fn get(&self, hash: Hash) -> Option<Module> {
+        self.modules.lock().get(&hash).cloned()
     }
 
-    /// Calls `fetch` only if `module` is not cached.
-    pub(super) fn get_or_compile<'a>(
+    /// Calls `fetch` only if the file is not cached. A bundle runs under the `build` of QuickJS.
+    pub(super) fn get_or_compile<'a, E: From<Fault>>(
         &self,
-        module: Hash,
-        fetch: impl FnOnce() -> Result<Cow<'a, [u8]>, Fault>,
-    ) -> Result<Module, Fault> {
-        if let Some(code) = self.get(module) {
+        hash: Hash,
+        build: &str,
+        fetch: impl FnOnce() -> Result<Cow<'a, [u8]>, E>,
+    ) -> Result<Module, E> {
+        if let Some(code) = self.get(hash) {
             return Ok(code);
         }
-        let compiler = self.compiler.lock();
-        if let Some(code) = self.get(module) {
+        let _guard = self.compiling.lock();
+        if let Some(code) = self.get(hash) {
             return Ok(code);
         }
-        let code = compiler.compile(&fetch()?)?;
+        let code = self.compiler.compile_with(&fetch()?, build)?;
         let mut modules = self.modules.lock();
-        modules.insert(module, code.clone());
+        modules.insert(hash, code.clone());
         while modules.len() > 1
             && modules.iter().map(|(_, code)| code.size()).sum::<usize>() > MAX_CODE_BYTES
         {
@@ -66,11 +66,11 @@ mod tests {
         let cache = ModuleCache::new(Compiler::default());
         let get = |number: usize, wasm: Option<&'static [u8]>| {
             let fetch = || wasm.map(Cow::Borrowed).ok_or(Fault("missing".into()));
-            cache.get_or_compile(Hex([number as u8; 32]), fetch).is_ok()
+            cache.get_or_compile(Hex([number as u8; 32]), "", fetch).is_ok()
         };
         assert!(get(0, Some(WASM)));
-        assert!((1..=MAX_MODULES).all(|number| !get(number, None) && !get(number, Some(b"text"))));
-        let _other_module = cache.compiler.lock();
+        assert!((1..=MAX_CACHED).all(|number| !get(number, None) && !get(number, Some(b"text"))));
+        let _other_module = cache.compiling.lock();
         assert!(get(0, None));
     }
 }

@@ -1,18 +1,19 @@
-//! Finds a module's file, and turns it into a game that can be started.
+//! Finds a game's file, and turns it into a game that can be started.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::{BufRead, Cursor};
 use std::path::Path;
 
 use parking_lot::Mutex;
-use tickseal_sandbox::{Compiler, Module};
-use tickseal_sim::replay::{Hash, sha256};
+use tickseal_sandbox::{CURRENT_BUILD, Compiler, Module, is_bundle};
+use tickseal_sim::replay::{GameId, Hash, sha256};
 use tickseal_sim::{Engine, Fault};
-use tickseal_store::{Store, StoreError};
+use tickseal_store::{GameEntry, Store, StoreError};
 use tokio::runtime::Handle;
 
 use crate::cache::ModuleCache;
+use crate::scans::Scans;
 
 /// Makes a game that is compiled into the binary, not yet started.
 pub type NativeBuild = fn() -> Box<dyn Engine>;
@@ -30,17 +31,26 @@ pub struct BuiltIn {
     pub native: Option<NativeBuild>,
 }
 
-/// Game modules by their hash. Each is compiled ahead, or else when it is first needed.
+/// Modules and bundles by their id. Each is compiled ahead, or else when it is first needed.
 pub struct Games {
     pub(crate) built_in: Vec<BuiltIn>,
-    /// The built-in modules, and those from [`Games::add`].
+    /// The files of the built-in modules, and those from [`Games::add`].
     in_memory: HashMap<Hash, Cow<'static, [u8]>>,
-    /// Asked for every other module, since another process may have added it.
+    /// Asked for every other game, since another process may have added it.
     pub(crate) database: Option<(Store, Handle)>,
-    /// Modules that were found in the database. None is ever removed, so this cannot go stale.
-    found: Mutex<HashSet<Hash>>,
+    scans: Option<Scans>,
+    /// The games that have been found. None is ever changed or removed, so this cannot go stale,
+    /// and it holds nothing that a stranger has merely asked for.
+    known: Mutex<HashMap<GameId, Known>>,
     pub(crate) cache: ModuleCache,
     pub(crate) preloading: tokio::sync::Mutex<()>,
+}
+
+#[derive(Clone)]
+struct Known {
+    hash: Hash,
+    /// The build of QuickJS, if it is a bundle.
+    build: String,
 }
 
 /// A game that can be started without a wait, on any thread.
@@ -51,110 +61,193 @@ pub enum Loaded {
     Module(Module),
 }
 
+/// A module or a bundle, to download.
+pub struct GameFile {
+    /// Its SHA-256.
+    pub hash: Hash,
+    /// Whether it is a bundle.
+    pub is_bundle: bool,
+    /// Reading blocks, and so must not be done in a task.
+    pub reader: Box<dyn BufRead + Send>,
+    /// In bytes.
+    pub size: u64,
+}
+
+/// Why a game cannot be loaded.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LoadError {
+    #[error("module {0} is missing")]
+    NoModule(Hash),
+    #[error("the bundle of {0} is missing: add it to the server, or give it to the verifier")]
+    NoBundle(GameId),
+    #[error("the game is missing for now: the database failed")]
+    Database(#[from] StoreError),
+    #[error(transparent)]
+    Unusable(#[from] Fault),
+}
+
+impl From<LoadError> for Fault {
+    fn from(error: LoadError) -> Self {
+        if let LoadError::Database(error) = &error {
+            error.log("read a game");
+        }
+        Self(error.to_string())
+    }
+}
+
 impl Games {
     /// Only the `built_in` modules.
     pub fn new(built_in: Vec<BuiltIn>) -> Self {
+        let known = |hash: Hash| (hash.into(), Known { hash, build: String::new() });
         Self {
             in_memory: built_in.iter().map(|game| (game.module, game.wasm.clone())).collect(),
+            known: Mutex::new(built_in.iter().map(|game| known(game.module)).collect()),
             built_in,
             database: None,
-            found: Mutex::default(),
+            scans: None,
             cache: ModuleCache::new(Compiler::default()),
             preloading: tokio::sync::Mutex::default(),
         }
     }
 
-    /// The `built_in` modules and those in the database, which is read on the current runtime.
-    /// Their compiled code is kept in the folder `cache`.
-    pub fn stored(built_in: Vec<BuiltIn>, store: Store, cache: &Path) -> Self {
+    /// The `built_in` modules and the games in the database, which is read on the current runtime.
+    /// Their compiled code is kept in the folder `cache`. With `scans`, a script counts as absent
+    /// only after one.
+    pub fn stored(
+        built_in: Vec<BuiltIn>,
+        store: Store,
+        cache: &Path,
+        scans: Option<Scans>,
+    ) -> Self {
         let compiler = Compiler::with_cache(cache).unwrap_or_else(|fault| {
-            tracing::warn!("compiled game modules are not kept on disk: {fault}");
+            tracing::warn!("compiled games are not kept on disk: {fault}");
             Compiler::default()
         });
         let (database, cache) = (Some((store, Handle::current())), ModuleCache::new(compiler));
-        Self { database, cache, ..Self::new(built_in) }
+        Self { database, cache, scans, ..Self::new(built_in) }
     }
 
-    /// Takes a `.wasm` file for as long as this value lives, or says why it is no game module.
-    pub fn add(&mut self, wasm: Vec<u8>) -> Result<(), Fault> {
-        let module = sha256(&wasm);
-        self.cache.get_or_compile(module, || Ok(wasm.as_slice().into()))?;
-        self.in_memory.insert(module, wasm.into());
-        Ok(())
-    }
-
-    /// Whether there is such a module.
-    pub async fn has(&self, module: Hash) -> Result<bool, StoreError> {
-        if let Some((store, _)) = &self.database
-            && !self.is_known(module)
-            && store.has_game(&module.to_string()).await?
-        {
-            self.found.lock().insert(module);
+    /// Takes a module or a bundle for as long as this value lives, or says why it cannot.
+    pub fn add(&mut self, file: Vec<u8>) -> Result<GameId, Fault> {
+        let hash = sha256(&file);
+        let game = self.compile_new(hash, &file)?;
+        let known = Known { hash, build: CURRENT_BUILD.into() };
+        if self.known.get_mut().entry(game.clone()).or_insert(known).hash != hash {
+            return Err(Fault(format!("another file is {game} already: give only one of them")));
         }
-        Ok(self.is_known(module))
+        self.in_memory.insert(hash, file.into());
+        Ok(game)
     }
 
-    /// Whether a module is known to exist, without asking the database as [`has`](Self::has) does.
-    pub fn is_known(&self, module: Hash) -> bool {
-        self.in_memory.contains_key(&module) || self.found.lock().contains(&module)
+    /// Compiles a file that is not stored, and gives its id.
+    pub(crate) fn compile_new(&self, hash: Hash, file: &[u8]) -> Result<GameId, Fault> {
+        let code = self.cache.get_or_compile(hash, CURRENT_BUILD, || Ok::<_, Fault>(file.into()));
+        let what =
+            if is_bundle(file) { "this bundle cannot be played" } else { "this is no game module" };
+        let code = code.map_err(|fault| Fault(format!("{what}: {fault}")))?;
+        Ok(code.script_id().cloned().unwrap_or(hash.into()))
     }
 
-    /// The modules that need no database.
-    pub fn in_memory(&self) -> impl Iterator<Item = Hash> {
-        self.in_memory.keys().copied()
+    /// Whether there is such a game. An error does not mean that there is none.
+    pub async fn has(&self, game: &GameId) -> Result<bool, StoreError> {
+        if let Some((store, _)) = &self.database
+            && !self.is_known(game)
+        {
+            match (store.game(&game.to_string()).await?, game, &self.scans) {
+                (Some(entry), ..) => self.remember(&entry),
+                (None, GameId::Script(_), Some(scans)) => scans.request().await?,
+                (None, ..) => {}
+            }
+        }
+        Ok(self.is_known(game))
     }
 
-    /// A module's file and its size. Reading it blocks, and so must not be done in a task.
-    pub async fn open(
-        &self,
-        module: Hash,
-    ) -> Result<Option<(Box<dyn BufRead + Send>, u64)>, StoreError> {
-        if let Some(wasm) = self.in_memory.get(&module) {
-            return Ok(Some((Box::new(Cursor::new(wasm.clone())), wasm.len() as u64)));
+    /// Whether a game is known to exist, without asking the database as [`has`](Self::has) does.
+    pub fn is_known(&self, game: &GameId) -> bool {
+        self.known.lock().contains_key(game)
+    }
+
+    /// Notes a game that is in the database.
+    pub(crate) fn remember(&self, entry: &GameEntry) {
+        if let (Ok(game), Ok(hash)) = (entry.id().parse(), entry.hash.parse()) {
+            let build = entry.bundle.as_ref().map(|bundle| bundle.build.clone());
+            self.known.lock().insert(game, Known { hash, build: build.unwrap_or_default() });
+        }
+    }
+
+    /// The SHA-256 of a known game's file.
+    pub(crate) fn hash_of(&self, game: &GameId) -> Option<Hash> {
+        self.known.lock().get(game).map(|known| known.hash)
+    }
+
+    /// The hashes of the modules that come with the binary.
+    pub fn built_in(&self) -> impl Iterator<Item = Hash> {
+        self.built_in.iter().map(|game| game.module)
+    }
+
+    /// The compiler, which has QuickJS ready once any bundle has been loaded.
+    pub fn compiler(&self) -> &Compiler {
+        &self.cache.compiler
+    }
+
+    /// The file of a built-in or stored game. A bundle is found by its hash too.
+    pub async fn open(&self, game: &GameId) -> Result<Option<GameFile>, StoreError> {
+        if let Some(module) = self.built_in.iter().find(|known| game.hash() == Some(known.module)) {
+            let (reader, size) = (Box::new(Cursor::new(module.wasm.clone())), module.wasm.len());
+            let (hash, size) = (module.module, size as u64);
+            return Ok(Some(GameFile { hash, is_bundle: false, reader, size }));
         }
         let Some((store, _)) = &self.database else { return Ok(None) };
-        let Some(file) = store.open_game(&module.to_string()).await? else { return Ok(None) };
-        let size = file.size();
-        Ok(Some((Box::new(file), size)))
-    }
-
-    async fn wasm(&self, module: Hash) -> Result<Option<Cow<'static, [u8]>>, StoreError> {
-        match (self.in_memory.get(&module), &self.database) {
-            (None, Some((store, _))) => {
-                Ok(store.game_wasm(&module.to_string()).await?.map(Cow::Owned))
-            }
-            (wasm, _) => Ok(wasm.cloned()),
+        if game.hash().is_none() && !self.has(game).await? {
+            return Ok(None);
         }
+        let Some(entry) = store.game(&game.to_string()).await? else { return Ok(None) };
+        let file = store.open_game(&entry).await?;
+        Ok(file.zip(entry.hash.parse().ok()).map(|(file, hash)| GameFile {
+            hash,
+            is_bundle: entry.bundle.is_some(),
+            size: file.size(),
+            reader: Box::new(file),
+        }))
     }
 
-    /// A module in the sandbox, not yet started. It may wait for the database and the compiler, so
-    /// it must not be called from a task.
-    pub fn engine(&self, module: Hash) -> Result<Box<dyn Engine>, Fault> {
-        Loaded::Module(self.compile(module)?).engine()
+    /// A game in the sandbox, not yet started. It may wait for the database and the compiler, so it
+    /// must not be called from a task.
+    pub fn engine(&self, game: &GameId) -> Result<Box<dyn Engine>, Fault> {
+        Loaded::Module(self.compile(game)?).engine()
     }
 
-    /// The fastest build of a module. It waits as [`engine`](Self::engine) does.
-    pub fn load(&self, module: Hash) -> Result<Loaded, Fault> {
-        match self.native_build(module) {
+    /// The fastest build of a game. It waits as [`engine`](Self::engine) does.
+    pub fn load(&self, game: &GameId) -> Result<Loaded, Fault> {
+        match self.native_build(game) {
             Some(build) => Ok(Loaded::Native(build)),
-            None => self.compile(module).map(Loaded::Module),
+            None => Ok(Loaded::Module(self.compile(game)?)),
         }
     }
 
-    pub(crate) fn native_build(&self, module: Hash) -> Option<NativeBuild> {
-        self.built_in.iter().find(|game| game.module == module)?.native
+    pub(crate) fn native_build(&self, game: &GameId) -> Option<NativeBuild> {
+        self.built_in.iter().find(|known| game.hash() == Some(known.module))?.native
     }
 
-    pub(crate) fn compile(&self, module: Hash) -> Result<Module, Fault> {
-        self.cache.get_or_compile(module, || {
-            let wasm = match &self.database {
-                Some((_, runtime)) => runtime.block_on(self.wasm(module)).map_err(|error| {
-                    error.log("read a game module");
-                    Fault(format!("module {module} is missing for now: the database failed"))
-                })?,
-                None => self.in_memory.get(&module).cloned(),
-            };
-            wasm.ok_or_else(|| Fault(format!("module {module} is missing")))
+    pub(crate) fn compile(&self, game: &GameId) -> Result<Module, LoadError> {
+        if let Some((_, runtime)) = &self.database
+            && !self.is_known(game)
+        {
+            runtime.block_on(self.has(game))?;
+        }
+        let missing = || match game {
+            GameId::Module(hash) => LoadError::NoModule(*hash),
+            GameId::Script(_) => LoadError::NoBundle(game.clone()),
+        };
+        let Known { hash, build } = self.known.lock().get(game).cloned().ok_or_else(missing)?;
+        self.cache.get_or_compile(hash, &build, || {
+            match (self.in_memory.get(&hash), &self.database) {
+                (Some(file), _) => Ok(Cow::Borrowed(&**file)),
+                (None, Some((store, runtime))) => {
+                    Ok(runtime.block_on(store.game_file(&hash.to_string()))?.into())
+                }
+                (None, None) => Err(missing()),
+            }
         })
     }
 }

@@ -1,14 +1,19 @@
-//! Game modules by their hash: those that are built in, and those that the operator has added. It
-//! stores, compiles and starts them, and verifies a replay with the module that it names.
+//! Games by their id: the modules that are built in, and the modules and bundles that the operator
+//! has added. It stores, compiles and starts them, and verifies a replay with the game that it names.
 //!
 //! It knows no particular game, and nothing of rooms or live matches.
 
 mod audit;
+mod bundle_text;
 mod cache;
 mod catalog;
 mod games;
+mod limits;
 mod preload;
+mod scans;
 
 pub use self::audit::{Audit, audit, is_gzip, unpack};
+pub use self::bundle_text::SourceMap;
 pub use self::catalog::{AddError, Catalog, Listing};
-pub use self::games::{BuiltIn, Games, Loaded, NativeBuild};
+pub use self::games::{BuiltIn, GameFile, Games, Loaded, NativeBuild};
+pub use self::scans::Scans;

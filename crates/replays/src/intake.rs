@@ -7,9 +7,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_games::unpack;
 use tickseal_sim::Tick;
-use tickseal_sim::replay::{Hash, Header, Line, MatchId, Opening, ReadError, Reader};
+use tickseal_sim::replay::{GameId, Hash, Header, Line, MatchId, Opening, ReadError, Reader};
 use tickseal_sim::verify::{Signatures, check_signatures};
-use tickseal_store::{NewReplay, StoreError, Token, unix_millis};
+use tickseal_store::{NewReplay, Queue, StoreError, Token, unix_millis};
 use tokio::task::spawn_blocking;
 use tracing::{Instrument, Span, debug_span};
 
@@ -98,6 +98,7 @@ impl Replays {
             return Err(UploadError::DailyLimit);
         }
         let keys = self.keys.trusted_in_database().await?;
+        let game = Some(game_of(&opening).to_string());
         let (match_id, own_header) = match (opening, by) {
             (Opening::Plain(_), Uploader::Anybody) => return Err(UploadError::Unsigned),
             (Opening::Plain(_), Uploader::Operator) => (String::new(), None),
@@ -119,6 +120,7 @@ impl Replays {
         let replay = NewReplay {
             id: id.to_string(),
             match_id,
+            game,
             uploaded_at: unix_millis(),
             is_own,
             is_anonymous: max_per_match == 0,
@@ -127,7 +129,9 @@ impl Replays {
         };
         self.storage.admit(replay, max_per_match).await?;
         tracing::debug!(replay = %id, "replay uploaded");
-        self.verifier.queued.iter().for_each(|queue| queue.notify_one());
+        // Only the database knows which of the two it went to.
+        self.verifier.wake(Queue::Players);
+        self.verifier.wake(Queue::Anonymous);
         Ok(id)
     }
 
@@ -138,9 +142,12 @@ impl Replays {
         lease: Option<Token>,
         PackedLog { id, gzip }: PackedLog,
     ) -> Result<(), StoreError> {
+        let game = (unpack(&gzip[..]).ok().and_then(|text| Reader::open(text).ok()))
+            .map(|(_, opening)| game_of(&opening).to_string());
         let replay = NewReplay {
             id: id.to_string(),
             match_id: match_id.to_string(),
+            game,
             uploaded_at: unix_millis(),
             is_own: true,
             is_anonymous: false,
@@ -149,7 +156,7 @@ impl Replays {
         };
         self.storage.replace_live_log(replay, lease).await?;
         tracing::debug!(replay = %id, "replay stored");
-        self.verifier.queued[0].notify_one();
+        self.verifier.wake(Queue::Players);
         Ok(())
     }
 }
@@ -159,6 +166,13 @@ async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, UploadError> {
     spawn_blocking(work).await.map_err(|error| UploadError::Busy(error.into()))
+}
+
+fn game_of(opening: &Opening) -> &GameId {
+    match opening {
+        Opening::Signed(header) => &header.body.rules.module,
+        Opening::Plain(header) => &header.module,
+    }
 }
 
 fn parse(file: File) -> Result<Parsed, UploadError> {

@@ -8,6 +8,7 @@ mod intake;
 mod keys;
 mod limits;
 mod packed;
+mod queue;
 mod storage;
 mod verifier;
 mod webhook;
@@ -101,6 +102,13 @@ impl Replays {
     /// The replays of a match that this server issued, the one that settled it first.
     pub async fn of_match(&self, match_id: MatchId) -> Result<Vec<ReplayEntry>, StoreError> {
         self.store.own_replays_of(&match_id.to_string(), MAX_LISTED_PER_MATCH).await
+    }
+
+    /// The result that a match keeps, though the report on the replay that settled it has since been
+    /// replaced by one with another result or none.
+    pub async fn kept_result(&self, match_id: MatchId) -> Result<Option<Value>, StoreError> {
+        let kept = self.store.kept_result(&match_id.to_string()).await?;
+        Ok(kept.and_then(|json| serde_json::from_str(&json).ok()))
     }
 
     /// A replay's entry, as soon as it has its report or when `max_wait` has passed.

@@ -23,6 +23,9 @@ pub(super) const MAX_PARSING: usize = 2;
 /// Replays that are being written to PostgreSQL or deleted there, which leaves connections for the
 /// hub. SQLite has one writer anyway.
 pub(super) const MAX_STORING: usize = 4;
+/// How many games' replays one queue verifies side by side, each on threads of its own. So it takes
+/// this many slow games at once to hold up another.
+pub(super) const MAX_GAMES_AT_ONCE: usize = 4;
 /// How often PostgreSQL is polled for replays that other nodes have stored.
 pub(super) const QUEUE_POLL: Duration = Duration::from_millis(250);
 /// How often it is polled for a verdict that an uploader waits for.
@@ -32,7 +35,7 @@ pub(super) const LEASE: Duration = Duration::from_secs(8);
 pub(super) const LEASE_RENEWAL: Duration = Duration::from_secs(2);
 /// The wait after the database has failed.
 pub(super) const RETRY_DELAY: Duration = Duration::from_secs(1);
-/// How often expired replays are deleted, and replays whose module was added are queued again.
+/// How often expired replays are deleted, and replays whose game was added are queued again.
 pub(super) const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(5);
 pub(super) const MAX_EXPIRED_AT_ONCE: u32 = 1000;
 

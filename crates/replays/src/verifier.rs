@@ -5,33 +5,35 @@ use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tickseal_games::{Audit, Games, audit};
+use tickseal_sandbox::BUILDS;
 use tickseal_sim::replay::{GameId, PublicKey, ReadError};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
-use tickseal_store::{Blob, Judgement, Store, StoreError, WaitingReplay};
+use tickseal_store::{Blob, Judgement, Queue, Store, StoreError, WaitingReplay};
 use tickseal_tasks::{Supervisor, at_low_priority};
-use tokio::sync::{Notify, Semaphore, watch};
-use tokio::time::{sleep, timeout};
+use tokio::sync::{Notify, watch};
+use tokio::time::sleep;
 use tracing::{Instrument, debug_span};
 
-use super::limits::{LEASE, LEASE_RENEWAL, MAINTENANCE_INTERVAL, QUEUE_POLL, RETRY_DELAY};
-use crate::Keys;
+use super::limits::{LEASE, LEASE_RENEWAL, MAINTENANCE_INTERVAL};
+use crate::{Keys, queue};
 
-/// One node's workers on the queue of replays.
+/// One node's workers on the queues of replays.
 pub struct Verifier {
     store: Store,
     games: Arc<Games>,
     keys: Arc<Keys>,
     has_webhook: bool,
-    /// Wakes a queue's task. Index 1 is the queue of anonymous uploads, and 0 that of the others.
-    pub(super) queued: [Notify; 2],
+    /// By [`Queue`].
+    wakers: [Arc<Notify>; Queue::ALL.len()],
     /// How many verdicts it has recorded.
     pub(super) reported: watch::Sender<u64>,
 }
 
 impl Verifier {
-    /// Verifies `workers` replays of each queue at a time. More than one worker needs PostgreSQL.
+    /// Verifies `workers` replays of one game at a time in each queue. More than one worker needs
+    /// PostgreSQL.
     pub fn start(
         store: Store,
         games: Arc<Games>,
@@ -40,11 +42,15 @@ impl Verifier {
         workers: NonZeroUsize,
         supervisor: &Supervisor,
     ) -> Arc<Self> {
-        let (queued, reported) = (Default::default(), watch::Sender::new(0));
-        let verifier = Arc::new(Self { store, games, keys, has_webhook, queued, reported });
-        // Anonymous uploads have a queue of their own, so that none holds up a match's result.
-        for anonymous in [false, true] {
-            supervisor.spawn("verifier", verifier.clone().verify_forever(anonymous, workers));
+        let (wakers, reported) = (Default::default(), watch::Sender::new(0));
+        let verifier = Arc::new(Self { store, games, keys, has_webhook, wakers, reported });
+        for (queue, waker) in Queue::ALL.into_iter().zip(verifier.wakers.clone()) {
+            let (store, verifier) = (verifier.store.clone(), verifier.clone());
+            let work = move |replay: WaitingReplay| {
+                let span = debug_span!("match", match_id = %replay.match_id);
+                verifier.clone().work_on(replay).instrument(span)
+            };
+            supervisor.spawn("verifier", queue::work_off(store, queue, workers, waker, work));
         }
         supervisor.spawn("replay requeue", verifier.clone().requeue_forever());
         verifier
@@ -55,43 +61,27 @@ impl Verifier {
         *self.reported.borrow()
     }
 
-    async fn verify_forever(self: Arc<Self>, anonymous: bool, workers: NonZeroUsize) {
-        let workers = Arc::new(Semaphore::new(workers.get()));
-        let poll = if self.store.is_shared() { QUEUE_POLL } else { MAINTENANCE_INTERVAL };
-        while let Ok(worker) = workers.clone().acquire_owned().await {
-            match self.store.take_waiting_replay(anonymous, LEASE).await {
-                Ok(Some(replay)) => {
-                    let verifier = self.clone();
-                    tokio::spawn(async move {
-                        let span = debug_span!("match", match_id = %replay.match_id);
-                        verifier.work_on(&replay).instrument(span).await;
-                        drop(worker);
-                    });
-                }
-                Ok(None) => _ = timeout(poll, self.queued[usize::from(anonymous)].notified()).await,
-                Err(error) => {
-                    error.log("verify replays");
-                    sleep(poll.max(RETRY_DELAY)).await;
-                }
-            }
-        }
+    /// Has it look for new replays in a queue.
+    pub(super) fn wake(&self, queue: Queue) {
+        self.wakers[queue as usize].notify_one();
     }
 
-    /// `tickseal game add` is another process, so only the database can tell of a new module.
+    /// `tickseal game add` is another process, so only the database can tell of a new game.
     async fn requeue_forever(self: Arc<Self>) {
-        let built_in: Vec<_> = self.games.in_memory().map(|module| module.to_string()).collect();
+        let built_in: Vec<_> = self.games.built_in().map(|module| module.to_string()).collect();
         loop {
-            if let Err(error) = self.store.requeue_replays_of_added_games(&built_in).await {
-                error.log("look for replays whose modules were added");
+            match self.store.requeue_replays_of_added_games(&built_in, BUILDS).await {
+                Ok(()) => self.wake(Queue::Stale),
+                Err(error) => error.log("look for replays whose games were added"),
             }
             sleep(MAINTENANCE_INTERVAL).await;
         }
     }
 
     /// After a failure the replay is still waiting, and comes up again when its lease is over.
-    async fn work_on(&self, replay: &WaitingReplay) {
+    async fn work_on(self: Arc<Self>, replay: WaitingReplay) {
         let outcome = tokio::select! {
-            outcome = self.verify(replay) => outcome,
+            outcome = self.verify(&replay) => outcome,
             never = self.renew_lease_forever(&replay.id) => match never {},
         };
         if let Err(error) = outcome {
@@ -112,7 +102,7 @@ impl Verifier {
 
     async fn verify(
         &self,
-        WaitingReplay { id, is_own, .. }: &WaitingReplay,
+        WaitingReplay { id, is_own, report: earlier, .. }: &WaitingReplay,
     ) -> Result<(), StoreError> {
         let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_in_database().await?);
@@ -153,6 +143,8 @@ impl Verifier {
         });
         judgement.is_reportable &= *is_own;
         judgement.has_webhook = self.has_webhook;
+        judgement.replaces_report = earlier.is_some();
+        judgement.earlier_result = earlier.as_deref().and_then(result_in);
         if self.store.judge_replay(id, &judgement).await? {
             tracing::info!("replay {id} is {}", judgement.verdict);
             tracing::debug!(report = judgement.report, "verdict recorded");
@@ -162,13 +154,18 @@ impl Verifier {
     }
 }
 
+/// The result in a stored report, as JSON.
+fn result_in(report: &str) -> Option<String> {
+    let report: Value = serde_json::from_str(report).ok()?;
+    report.get("result").filter(|result| !result.is_null()).map(Value::to_string)
+}
+
 fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgement, ReadError> {
     // One that was deleted meanwhile has no log, and its verdict will find no place.
     let log = log.ok_or(ReadError::Empty)?;
     let trust = Trust { keys, required: false };
     let Audit { report, is_game_missing } = audit(log, games, trust)?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
-    // A module that the database failed to give is found by the next requeue, like a new one.
     let awaits_module = report.finding.verdict == Verdict::Inconclusive && is_game_missing;
     let players = report.players.iter().filter(|_| is_own);
     Ok(Judgement {
@@ -176,6 +173,8 @@ fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgeme
         verdict: report.finding.verdict.to_string(),
         game: report.module.as_ref().map(GameId::to_string),
         players: players.map(|player| player.user.clone()).collect(),
+        result: report.result.as_ref().map(|result| json!(result).to_string()),
+        had_bundle: report.bundle.is_some(),
         may_settle: is_own && report.result.is_some(),
         awaits_module,
         // Anybody who has the header can make a tampered one.

@@ -52,7 +52,7 @@ impl Replays {
         let cause = match timeout(WEBHOOK_TIMEOUT, webhook.post(&body, None)).await {
             Ok(Ok(answer)) if answer.status().is_success() => {
                 tracing::debug!(parent: &span, "the webhook took replay {id}");
-                return self.store.finish_delivery(id).await;
+                return self.store.finish_delivery(id, failures).await;
             }
             Ok(Ok(answer)) => format!("it answered {}", answer.status()),
             Ok(Err(error)) => error.to_string(),
