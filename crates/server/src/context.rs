@@ -1,7 +1,9 @@
 //! What every part of the server is started with, whatever the role and the topology.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
 
+use tickseal_edge::web_root::WebRoot;
 use tickseal_tasks::Supervisor;
 use tokio::sync::watch;
 
@@ -11,6 +13,8 @@ pub(crate) struct Context {
     pub(crate) listen: IpAddr,
     pub(crate) public_ip: Option<IpAddr>,
     pub(crate) data: DataDir,
+    /// `None` also in a role that serves no pages.
+    pub(crate) web_root: Option<Arc<WebRoot>>,
     /// False under `--no-rate-limits`.
     pub(crate) rate_limits: bool,
     pub(crate) reloads: Reloads,

@@ -8,13 +8,15 @@
 //! | `parts` | Starts `relay`, `hub` and `matches`. |
 //! | `status` | The parts' figures and the node's readiness. |
 //! | `routes` | The HTTP API, with a file for each resource. |
-//! | `limits` | The routes' bounds. |
+//! | `bundle_scan` | Adds the bundles in the web root. |
+//! | `limits` | The bounds of the routes and of that scan. |
 //! | [`data`] | The data folder, and the operator's commands on stored data. |
 //!
 //! The rules of rooms, matches and replays are in their own crates. Signals, environment variables
 //! and the settings file belong to the binary.
 
 mod banner;
+mod bundle_scan;
 mod config;
 mod context;
 pub mod data;

@@ -1,4 +1,5 @@
-//! The bounds of the HTTP routes. Those of connections and downloads are in `tickseal_edge`.
+//! The bounds of the HTTP routes and of the scan for bundles. Those of connections and downloads are
+//! in `tickseal_edge`.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -39,3 +40,15 @@ pub(crate) const MAX_LISTED: usize = 100;
 pub(crate) const MAX_BOOKING_BYTES: usize = 64 * 1024;
 /// Room for three modules of the largest size, or for some hundred ordinary ones.
 pub(crate) const MAX_GZIP_CACHE_BYTES: usize = 48 << 20;
+
+/// The files and folders of the web root that a scan for bundles looks at.
+pub(crate) const MAX_SCANNED_ENTRIES: usize = 50_000;
+/// The time between two scans that nobody asked for. With a large folder it is longer by the factor
+/// than listing that takes, so that an idle server spends 1% of a core at most.
+pub(crate) const SCAN_INTERVAL: Duration = Duration::from_secs(1);
+pub(crate) const SCAN_INTERVAL_FACTOR: u32 = 100;
+/// The same between any two scans. Anybody can ask for one, by naming a script that is not stored.
+pub(crate) const MIN_SCAN_PAUSE: Duration = Duration::from_millis(10);
+pub(crate) const SCAN_PAUSE_FACTOR: u32 = 9;
+/// How long a bundle may stay half written before that is logged.
+pub(crate) const WRITE_PATIENCE: Duration = Duration::from_secs(2);

@@ -1,15 +1,16 @@
-//! Starts what a match needs: keys, game modules, replays, live matches and rooms.
+//! Starts what a match needs: keys, games, replays, live matches and rooms.
 
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use tickseal_games::Games;
+use tickseal_games::{Catalog, Games, Scans};
 use tickseal_hub::Hub;
 use tickseal_live::Live;
 use tickseal_replays::{Keys, Replays};
 use tickseal_rooms::{RoomLimits, Rooms};
 use tickseal_store::Store;
 
+use crate::bundle_scan;
 use crate::config::Config;
 use crate::context::Context;
 use crate::room_adapters::{LiveMatches, StoredGames};
@@ -22,6 +23,8 @@ pub(crate) struct Matches {
     pub(crate) replays: Arc<Replays>,
     pub(crate) live: Arc<Live>,
     pub(crate) rooms: Arc<Rooms>,
+    /// Of the web root, if there is one.
+    scans: Option<Scans>,
 }
 
 impl Matches {
@@ -33,7 +36,12 @@ impl Matches {
     ) -> Result<Self> {
         let (store, supervisor) = (topology.store()?, &context.supervisor);
         let keys = topology.keys(&context.data).await?;
-        let games = open_games(config, context, store)?;
+        let scans = context.web_root.is_some().then(Scans::default);
+        let games = open_games(config, context, store, scans.clone())?;
+        if let Some((web_root, scans)) = context.web_root.clone().zip(scans.clone()) {
+            let catalog = Catalog::new(store.clone(), games.clone());
+            bundle_scan::start(web_root, catalog, scans, supervisor);
+        }
         let config = &config.matches;
         let settings = config.replays.settings()?;
         let replays =
@@ -65,11 +73,24 @@ impl Matches {
             Arc::new(StoredGames(games.clone())),
             limits,
         );
-        Ok(Self { store: store.clone(), keys, games, replays, live, rooms })
+        Ok(Self { store: store.clone(), keys, games, replays, live, rooms, scans })
+    }
+
+    /// Returns once the bundles that are in the web root have been added.
+    pub(crate) async fn add_bundles(&self) {
+        if let Some(scans) = &self.scans {
+            // The scanner logs a failure, and tries again.
+            _ = scans.request().await;
+        }
     }
 }
 
-pub(crate) fn open_games(config: &Config, context: &Context, store: &Store) -> Result<Arc<Games>> {
+pub(crate) fn open_games(
+    config: &Config,
+    context: &Context,
+    store: &Store,
+    scans: Option<Scans>,
+) -> Result<Arc<Games>> {
     let cache = context.data.module_cache()?;
-    Ok(Arc::new(Games::stored(config.built_in_games.clone(), store.clone(), &cache)))
+    Ok(Arc::new(Games::stored(config.built_in_games.clone(), store.clone(), &cache, scans)))
 }

@@ -45,7 +45,7 @@ impl Parts {
         }
         if config.role == Role::Verifier {
             let store = topology.store()?;
-            let games = open_games(config, context, store)?;
+            let games = open_games(config, context, store, None)?;
             let keys = topology.keys(&context.data).await?;
             parts.verifier = Some(Verifier::start(
                 store.clone(),
@@ -99,7 +99,7 @@ impl Parts {
     }
 }
 
-/// How many replays a node that only verifies takes at a time.
+/// How many replays of one game a node that only verifies takes at a time.
 pub(crate) fn cores() -> NonZeroUsize {
     std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 use axum::Router;
 use clap::ValueEnum;
 use tickseal_edge::tls::{Identity, TlsConfig};
+use tickseal_edge::web_root::WebRoot;
 use tickseal_edge::{Edge, Handler, HandlerConfig, Https, Listener};
 use tickseal_tasks::Supervisor;
 use tokio::time::sleep;
@@ -39,10 +40,12 @@ pub struct Server {
 impl Server {
     /// Starts the parts of the configured role, and begins to accept connections.
     pub async fn start(mut config: Config) -> Result<Self> {
+        let data = DataDir::open(config.data_dir.clone())?;
         let context = Context {
             listen: config.listen_address(),
             public_ip: config.public_ip,
-            data: DataDir::open(config.data_dir.clone())?,
+            web_root: open_web_root(&config, &data)?,
+            data,
             rate_limits: !config.no_rate_limits,
             reloads: Reloads::default(),
             supervisor: Supervisor::default(),
@@ -67,10 +70,13 @@ impl Server {
             Some(token) => token,
             None => storage.secrets.token(OPERATOR_TOKEN).await?,
         };
-        let router = routes::router(&config, &context, &status, &operator_token)?;
+        let router = routes::router(&config, &context, &status, &operator_token);
 
         // Nothing below can fail, so a failed start prints only its error and orders no certificate.
         let (parts, supervisor) = (&status.parts, &context.supervisor);
+        if let Some(matches) = &parts.matches {
+            matches.add_bundles().await;
+        }
         let banner = banner(&config, &context, &identity, parts, http.port(), &storage.location);
         let role = config.role.to_possible_value().expect("every role has a name");
         let reported = status.clone();
@@ -151,4 +157,11 @@ impl Server {
         }
         supervisor.failure().map_or(Ok(()), |failure| Err(failure.into()))
     }
+}
+
+/// It never gives out the data folder, or a file that a setting names.
+fn open_web_root(config: &Config, data: &DataDir) -> Result<Option<Arc<WebRoot>>> {
+    let private = [&config.private_files[..], &[data.path().to_owned()]].concat();
+    let folder = config.hosting.web_root.clone().filter(|_| config.role == Role::All);
+    folder.map(|folder| WebRoot::open(folder, &private).map(Arc::new)).transpose()
 }

@@ -34,7 +34,7 @@ impl Folder {
         let metadata = real.metadata()?;
         let is_public = real.strip_prefix(&root).is_ok_and(|within| !is_hidden(within))
             && !is_hidden(path)
-            && !self.private.iter().any(|private| real.starts_with(root.join(private)))
+            && !is_private(&real, &root, &self.private)
             // Opening a pipe would wait for ever.
             && (metadata.is_file() || metadata.is_dir());
         if !is_public || self.is_stale(&root.join(path), &metadata) {
@@ -58,7 +58,12 @@ fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| COMPRESSED.iter().any(|known| extension == *known))
 }
 
-fn is_hidden(path: &Path) -> bool {
+/// `real` and `root` are canonical.
+pub(super) fn is_private(real: &Path, root: &Path, private: &[PathBuf]) -> bool {
+    private.iter().any(|private| real.starts_with(root.join(private)))
+}
+
+pub(super) fn is_hidden(path: &Path) -> bool {
     path.components().any(
         |part| matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b".")),
     )

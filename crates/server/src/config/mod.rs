@@ -116,7 +116,7 @@ pub struct Config {
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct HostingConfig {
-    /// A folder with your own game, to serve in place of the demo
+    /// A folder with your own game, to serve in place of the demo. The bundles in it are added
     #[arg(long, value_name = "DIR")]
     pub(crate) web_root: Option<PathBuf>,
 

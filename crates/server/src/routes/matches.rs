@@ -44,7 +44,11 @@ async fn summary(
     }
     let replays = view.describe_all(entries, operator).await;
     let settling = replays.first().filter(|first| first["settles"] == true);
-    let result = settling.map(|replay| &replay["result"]);
+    let result = match settling {
+        Some(replay) => Some(replay["result"].clone()),
+        None if replays.is_empty() => None,
+        None => view.replays.kept_result(id).await?,
+    };
     Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))
 }
 

@@ -22,7 +22,6 @@ mod sdk;
 
 use std::sync::Arc;
 
-use anyhow::Result;
 use axum::Router;
 use tickseal_edge::Origins;
 
@@ -38,12 +37,12 @@ pub(crate) fn router(
     context: &Context,
     status: &Arc<Status>,
     operator_token: &str,
-) -> Result<Router> {
+) -> Router {
     let operator = operator::layer(operator_token);
     let Parts { relay: Some(relay), hub: Some(hub), matches: Some(matches), .. } = &status.parts
     else {
         // A node that only relays or only verifies has no routes for players.
-        return Ok(probes(status).merge(metrics::router(status)).layer(operator));
+        return probes(status).merge(metrics::router(status)).layer(operator);
     };
     let origins = Origins::new(config.allow_origin.clone());
     let access = config.matches.replays.replay_access;
@@ -65,8 +64,7 @@ pub(crate) fn router(
         .merge(metrics::router(status))
         .merge(admin::router(status))
         .merge(sdk::router());
-    let private = [&config.private_files[..], &[context.data.path().to_owned()]].concat();
-    Ok(pages::add_to(api, &config.hosting, &private)?.layer(operator))
+    pages::add_to(api, &config.hosting, context.web_root.clone()).layer(operator)
 }
 
 /// The routes that a service manager and a load balancer ask. With HTTPS, the plain port has them

@@ -1,25 +1,23 @@
 //! The pages: the demo or the operator's own game, and those of the server itself.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::Result;
 use axum::Router;
 use axum::extract::Path;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use axum::routing::{MethodRouter, get};
-use tickseal_edge::web_root;
+use tickseal_edge::web_root::WebRoot;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::embedded;
 use crate::config::HostingConfig;
 
-/// Adds the pages to `routes`, and the headers that browsers need on all of them. Nothing in
-/// `private` is ever served.
+/// Adds the pages to `routes`, and the headers that browsers need on all of them.
 pub(super) fn add_to(
     routes: Router,
     config: &HostingConfig,
-    private: &[PathBuf],
-) -> Result<Router> {
+    web_root: Option<Arc<WebRoot>>,
+) -> Router {
     let asset =
         async |Path(name): Path<String>, headers: HeaderMap| embedded::file(&name, &headers).await;
     let demo = async |uri: Uri, headers: HeaderMap| match uri.path().trim_start_matches('/') {
@@ -30,8 +28,8 @@ pub(super) fn add_to(
         .route("/replays/{id}", page("replay.html"))
         .route("/check", page("check.html"))
         .route("/v1/assets/{*name}", get(asset))
-        .fallback_service(match config.web_root.clone() {
-            Some(folder) => web_root::service(folder, private)?,
+        .fallback_service(match web_root {
+            Some(folder) => folder.service(),
             None => get(demo),
         });
     let header = |name, value| {
@@ -40,12 +38,12 @@ pub(super) fn add_to(
     };
     let router = router.layer(header("x-content-type-options", "nosniff"));
     if !config.cross_origin_isolation {
-        return Ok(router);
+        return router;
     }
     // On every route, since a worker's script needs them too, wherever it comes from.
-    Ok(router
+    router
         .layer(header("cross-origin-opener-policy", "same-origin"))
-        .layer(header("cross-origin-embedder-policy", "require-corp")))
+        .layer(header("cross-origin-embedder-policy", "require-corp"))
 }
 
 fn page(name: &'static str) -> MethodRouter {

@@ -1,4 +1,4 @@
-//! `/v1/games`: game modules.
+//! `/v1/games`: game modules and bundles.
 
 mod gzip_cache;
 
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tickseal_edge::gzip;
 use tickseal_edge::transfer::{self, Share, StoredFile};
-use tickseal_games::{AddError, Catalog, Games, Listing};
+use tickseal_games::{AddError, Catalog, GameFile, Games, Listing};
 use tickseal_sandbox::MAX_MODULE_BYTES;
 use tickseal_sandbox::check::{self, Plan, Report};
 use tickseal_store::Blob;
@@ -46,7 +46,7 @@ pub(super) fn router(matches: &Matches) -> Router {
     Router::new()
         .route("/v1/games", get(list).post(add))
         .route("/v1/games/check", post(check))
-        .route("/v1/games/{sha256}", get(download))
+        .route("/v1/games/{id}", get(download))
         .route_layer(DefaultBodyLimit::max(MAX_MODULE_BYTES))
         .with_state(Arc::new(api))
 }
@@ -54,19 +54,27 @@ pub(super) fn router(matches: &Matches) -> Router {
 async fn download(
     State(api): State<Arc<Api>>,
     Extension(share): Extension<Arc<Share>>,
-    Path(module): Path<String>,
+    Path(id): Path<String>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
-    let absent =
-        || ApiError::new(StatusCode::NOT_FOUND, "no_such_game", "there is no such game module");
-    let module = module.parse().map_err(|_| absent())?;
-    let (mut reader, mut size) = api.games.open(module).await?.ok_or_else(absent)?;
+    let absent = || {
+        ApiError::new(
+            StatusCode::NOT_FOUND,
+            "no_such_game",
+            "there is no such game module or bundle",
+        )
+    };
+    let file = api.games.open(&id.parse().map_err(|_| absent())?).await?;
+    let GameFile { hash, is_bundle, mut reader, mut size } = file.ok_or_else(absent)?;
     if gzip::is_accepted(&request) {
-        (reader, size) = api.gzipped.get(module, reader, size).await?;
+        (reader, size) = api.gzipped.get(hash, reader, size).await?;
     }
     let file = StoredFile { reader, size, buffer_bytes: Blob::chunk_size(size) as usize };
+    // A bundle must never run on this origin, where pages hold the operator's token. With the
+    // `nosniff` of every answer, browsers take plain text as no page, script or worker.
     let headers = [
-        (CONTENT_TYPE, "application/wasm"),
+        (CONTENT_TYPE, if is_bundle { "text/plain; charset=utf-8" } else { "application/wasm" }),
+        (CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
         (CACHE_CONTROL, "public, max-age=31536000, immutable"),
     ];
     Ok((headers, transfer::download(file, &request, share).await?))
@@ -79,7 +87,7 @@ async fn list(_: Operator, State(api): State<Arc<Api>>) -> Result<Json<Value>, A
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct AddQuery {
-    name: String,
+    name: Option<String>,
 }
 
 async fn add(
@@ -88,10 +96,17 @@ async fn add(
     query: Result<Query<AddQuery>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<(StatusCode, Json<Listing>), ApiError> {
-    let (AddQuery { name }, wasm) = parts(query, body)?;
-    let (listing, is_new) = match api.catalog.add(&name, wasm.into()).await {
+    let (AddQuery { name }, file) = parts(query, body)?;
+    let (listing, is_new) = match api.catalog.add(name.as_deref(), file.into()).await {
         Ok(added) => added,
         Err(AddError::Store(error)) => return Err(error.into()),
+        Err(refusal @ AddError::Unnamed) => {
+            let message = format!("{refusal}, so add ?name=NAME");
+            return Err(ApiError::new(StatusCode::BAD_REQUEST, "bad_query", message));
+        }
+        Err(refusal @ AddError::Conflict { .. }) => {
+            return Err(ApiError::new(StatusCode::CONFLICT, "version_taken", refusal));
+        }
         Err(refusal) => {
             return Err(ApiError::new(StatusCode::BAD_REQUEST, "invalid_module", refusal));
         }
@@ -105,12 +120,12 @@ async fn check(
     query: Result<Query<Plan>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<Report>, ApiError> {
-    let (plan, wasm) = parts(query, body)?;
+    let (plan, file) = parts(query, body)?;
     let permit = api.checking.clone().lock_owned().await;
     let checked = spawn_blocking(move || {
         // The check runs on if the request is dropped.
         let _permit = permit;
-        check::check(&wasm, plan)
+        check::check_with(api.games.compiler(), &file, plan)
     });
     let panicked =
         |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "check_failed", "the check broke off");
@@ -120,19 +135,23 @@ async fn check(
         .map_err(|refusal| ApiError::new(StatusCode::BAD_REQUEST, "invalid_module", refusal))
 }
 
-/// The query and the module of a request, or a refusal in the API's own form.
+/// The query and the file of a request, or a refusal in the API's own form.
 fn parts<T>(
     query: Result<Query<T>, QueryRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<(T, Bytes), ApiError> {
     let Query(query) =
         query.map_err(|error| ApiError::new(error.status(), "bad_query", error.body_text()))?;
-    let wasm = body.map_err(|error| match error.status() {
+    let file = body.map_err(|error| match error.status() {
         status @ StatusCode::PAYLOAD_TOO_LARGE => {
             let limit = MAX_MODULE_BYTES >> 20;
-            ApiError::new(status, "too_large", format!("a game module may have up to {limit} MiB"))
+            ApiError::new(
+                status,
+                "too_large",
+                format!("a game module or a bundle may have up to {limit} MiB"),
+            )
         }
         status => ApiError::new(status, "bad_body", "the upload broke off"),
     })?;
-    Ok((query, wasm))
+    Ok((query, file))
 }
