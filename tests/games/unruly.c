@@ -1,5 +1,5 @@
 // A game that ends after 40 ticks, unless its options make it misbehave at tick 20: "loop", "trap"
-// or "eat", which takes all the memory there is.
+// or "eat", which takes all the memory there is. With "never" it does not end.
 
 #include <stdint.h>
 
@@ -14,7 +14,7 @@ EXPORT(init) int init(int seats, int tick_micros) { return vice = option_len ? i
 EXPORT(save) void save(int slot) { slots[slot] = tick; }
 EXPORT(load) void load(int slot) { tick = slots[slot]; }
 EXPORT(hash) uint64_t hash(void) { return tick; }
-EXPORT(result) int result(void) { return io[0] = '!', tick >= 40; }
+EXPORT(result) int result(void) { return io[0] = '!', tick >= 40 && vice != 'n'; }
 
 EXPORT(view) int view(void) {
   for (int word = 0; word < 8; word++) io[word] = 0;

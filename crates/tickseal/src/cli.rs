@@ -34,9 +34,9 @@ pub(crate) enum Command {
     Verify(verify::VerifyArgs),
     /// List, rotate or revoke the server's signing keys
     Keys(keys::KeysArgs),
-    /// Let bots play the arena through the real netcode, in virtual time, and write the replay
+    /// Let bots play the arena or your game through the real netcode, in virtual time, and write the replay
     Simulate(simulate::SimulateArgs),
-    /// Add, list and check game modules
+    /// Add, list and check game modules and bundles
     #[command(subcommand)]
     Game(game::GameCommand),
     /// Check a deployment from outside. Exit 0 if it has no fault, and 1 if it has

@@ -4,6 +4,7 @@
 
 mod cli;
 mod commands;
+mod game_file;
 mod settings;
 
 use std::process::ExitCode;

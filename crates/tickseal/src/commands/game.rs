@@ -1,7 +1,6 @@
 //! `tickseal game`.
 
-use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,15 +9,17 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use tickseal_games::{Catalog, Games, Listing};
-use tickseal_sandbox::MAX_MODULE_BYTES;
-use tickseal_sandbox::check::{self, Finding, Plan, Report};
+use tickseal_sandbox::check::{self, Cost, Finding, Plan, Report};
+use tickseal_sandbox::is_bundle;
 use tickseal_server::data::Location;
+
+use crate::game_file::read_game;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum GameCommand {
-    /// Add a module to a server, running or not, and print its hash
+    /// Add a module or a bundle to a server, running or not, and print its hash
     Add(AddArgs),
-    /// List a server's modules
+    /// List a server's modules and bundles
     List(ListArgs),
     /// Play a module with random commands, and name the first bad tick. Exit 0 if there is none, 1
     /// if there is, and 2 if it cannot be played
@@ -27,11 +28,11 @@ pub(crate) enum GameCommand {
 
 #[derive(clap::Args)]
 pub(crate) struct AddArgs {
-    /// The module
-    #[arg(value_name = "FILE.wasm")]
+    /// The module or bundle
+    #[arg(value_name = "FILE")]
     file: PathBuf,
 
-    /// What to list it as [default: the file's name]
+    /// What to list it as [default: the name of a module's file, or of a bundle's game]
     #[arg(long)]
     name: Option<String>,
 
@@ -41,7 +42,7 @@ pub(crate) struct AddArgs {
 
 #[derive(clap::Args)]
 pub(crate) struct ListArgs {
-    /// Print one JSON object for each module
+    /// Print one JSON object for each game
     #[arg(long)]
     json: bool,
 
@@ -89,19 +90,23 @@ pub(crate) fn run(command: GameCommand) -> Result<ExitCode> {
 }
 
 fn add(AddArgs { file, name, location }: AddArgs) -> Result<()> {
-    let wasm = read_module(&file)?;
-    let name = name.unwrap_or_else(|| file.file_stem().unwrap_or_default().display().to_string());
+    let bytes = read_game(&file)?;
+    let file_name = || file.file_stem().unwrap_or_default().display().to_string();
+    let name = name.or_else(|| (!is_bundle(&bytes)).then(file_name));
     let (listing, is_new) = with_catalog(&location, async |catalog| {
-        catalog.add(&name, wasm).await.with_context(|| file.display().to_string())
+        catalog.add(name.as_deref(), bytes).await.with_context(|| file.display().to_string())
     })?;
-    let name = listing.name;
+    let Listing { module, bundle, name, .. } = listing;
     // Standard output has the hash alone, for scripts.
-    if is_new {
-        eprintln!("Added {name} to {location}. A room's rules name it by this hash:");
-    } else {
-        eprintln!("{location} has this module already, as {name}:");
+    match (bundle.is_some(), is_new) {
+        (false, true) => {
+            eprintln!("Added {name} to {location}. A room's rules name it by this hash:");
+        }
+        (false, false) => eprintln!("{location} has this module already, as {name}:"),
+        (true, true) => eprintln!("Added {module} to {location}. Reports name it by this hash:"),
+        (true, false) => eprintln!("{location} has this bundle already, as {module}:"),
     }
-    Ok(writeln!(std::io::stdout(), "{}", listing.module)?)
+    Ok(writeln!(std::io::stdout(), "{}", bundle.unwrap_or(module))?)
 }
 
 fn list(ListArgs { json, location }: ListArgs) -> Result<()> {
@@ -118,18 +123,18 @@ fn list(ListArgs { json, location }: ListArgs) -> Result<()> {
     Ok(())
 }
 
-fn row(Listing { module, name, size, added_ms }: &Listing) -> String {
+fn row(Listing { module, name, size, added_ms, .. }: &Listing) -> String {
     let added = added_ms.map_or("built in".into(), |ms| {
         let time = UNIX_EPOCH + Duration::from_millis(ms.unsigned_abs());
         humantime::format_rfc3339_seconds(time).to_string()
     });
-    format!("{module}  {added:20}  {:>9}  {name}", ByteSize(size.unsigned_abs()).to_string())
+    format!("{module:64}  {added:20}  {:>9}  {name}", ByteSize(size.unsigned_abs()).to_string())
 }
 
 fn check(args: CheckArgs) -> Result<ExitCode> {
     let CheckArgs { file, players, tick_micros, options, ticks, seed, json } = args;
     let plan = Plan { players, tick_micros, options, ticks, seed };
-    let report = check::check(&read_module(&file)?, plan);
+    let report = check::check(&read_game(&file)?, plan);
     let report = report.with_context(|| file.display().to_string())?;
     let mut out = std::io::stdout().lock();
     if json {
@@ -148,8 +153,28 @@ fn describe(out: &mut impl Write, file: &Path, report: &Report) -> std::io::Resu
     } else {
         let noun = if *matches == 1 { "match" } else { "matches" };
         writeln!(out, "{file}: passed, {ticks} ticks in {matches} {noun}")?;
-        writeln!(out, "  Every tick came out the same after rollbacks, and in other runs.")?;
+        let which = match &report.cost {
+            Some(Cost { rolled_back_ticks: first, .. }) if first < ticks => {
+                format!("The first {first} ticks")
+            }
+            _ => "Every tick".into(),
+        };
+        writeln!(out, "  {which} came out the same after rollbacks, and in other runs.")?;
         writeln!(out, "  The slowest step took {slowest_step} instructions, of {step_limit}.")?;
+    }
+    if let Some(Cost { verifying, hosting, core, .. }) = report.cost {
+        let (speed, matches) = (core / verifying.max(1), core / hosting.max(1));
+        writeln!(
+            out,
+            "  On the server a tick takes {verifying} instructions to verify, and {hosting} to host."
+        )?;
+        if matches > 0 {
+            writeln!(
+                out,
+                "  One core verifies it about {speed} times as fast as it is played, or hosts about \
+                 {matches} at once."
+            )?;
+        }
     }
     for warning in &report.warnings {
         writeln!(out, "  Warning: {warning}")?;
@@ -160,15 +185,6 @@ fn describe(out: &mut impl Write, file: &Path, report: &Report) -> std::io::Resu
         out,
         "  Played with --players {players} --tick-micros {tick_micros} --options '{options}' --seed {seed}"
     )
-}
-
-/// Reads no more than it takes to see that a file is too large.
-fn read_module(path: &Path) -> Result<Vec<u8>> {
-    let mut wasm = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut wasm))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(wasm)
 }
 
 fn with_catalog<T>(

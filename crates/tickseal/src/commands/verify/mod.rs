@@ -19,6 +19,7 @@ use tickseal_sim::verify::{Report, Trust};
 
 use self::inputs::{Input, ProgressReader};
 use self::output::Output;
+use crate::game_file::add_game;
 
 #[derive(clap::Args)]
 pub(crate) struct VerifyArgs {
@@ -34,8 +35,8 @@ pub(crate) struct VerifyArgs {
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     trust: Vec<PublicKey>,
 
-    /// A game module that the replays may name. The arena is built in. May be repeated
-    #[arg(long, value_name = "FILE.wasm")]
+    /// A module or bundle that the replays may name. The arena is built in. May be repeated
+    #[arg(long, value_name = "FILE")]
     game: Vec<PathBuf>,
 
     /// Let a plain command log pass, though nobody signed it
@@ -47,18 +48,14 @@ type Outcome = Result<Report, ReadError>;
 
 pub(crate) fn run(args: &VerifyArgs) -> Result<ExitCode> {
     let mut games = Games::new(tickseal_built_in::modules());
-    for path in &args.game {
-        let added = std::fs::read(path)
-            .map_err(anyhow::Error::from)
-            .and_then(|wasm| games.add(wasm).context("this is no game module"));
-        added.with_context(|| path.display().to_string())?;
-    }
+    let add = |path: &PathBuf| add_game(&mut games, path);
+    let given = args.game.iter().map(add).collect::<Result<_>>()?;
     let trust = Trust { keys: &args.trust, required: !args.trust.is_empty() };
     let inputs = inputs::gather(&args.files);
     // It draws on standard error, and only if that is a terminal.
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}  {eta} left")?;
     let progress = ProgressBar::new(inputs.iter().map(Input::size).sum()).with_style(style);
-    let mut output = Output::new(args);
+    let mut output = Output::new(args, given);
 
     let check = |input: &Input| {
         let mut file = ProgressReader::new(input.open()?, &progress);

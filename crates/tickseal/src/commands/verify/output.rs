@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
+use tickseal_sim::replay::GameId;
 use tickseal_sim::verify::{Attestation, Report, Verdict};
 
 use super::{Outcome, VerifyArgs};
@@ -21,14 +22,16 @@ struct Entry<'a> {
 
 pub(super) struct Output<'a> {
     args: &'a VerifyArgs,
+    /// The games of `--game`.
+    given: Vec<GameId>,
     status: u8,
     /// How many files had each verdict.
     counts_by_verdict: BTreeMap<String, usize>,
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn new(args: &'a VerifyArgs) -> Self {
-        Self { args, status: 0, counts_by_verdict: BTreeMap::new() }
+    pub(super) fn new(args: &'a VerifyArgs, given: Vec<GameId>) -> Self {
+        Self { args, given, status: 0, counts_by_verdict: BTreeMap::new() }
     }
 
     pub(super) fn print(&mut self, file: &str, outcome: Outcome) -> io::Result<()> {
@@ -40,6 +43,9 @@ impl<'a> Output<'a> {
         self.status = self.status.max(status);
         if let Err(error) = &outcome {
             eprintln!("tickseal: {}: {error}", printable(file));
+        }
+        if let Some(mismatch) = outcome.as_ref().ok().and_then(|report| self.mismatch(report)) {
+            eprintln!("tickseal: {}: {mismatch}", printable(file));
         }
         let mut out = io::stdout().lock();
         if self.args.json {
@@ -68,6 +74,14 @@ impl<'a> Output<'a> {
             && (report.attestation != Attestation::Unsigned || self.args.allow_unsigned)
     }
 
+    /// Says so if `--game` was given, but not with the bundle that a replay needs.
+    fn mismatch(&self, report: &Report) -> Option<String> {
+        let script = missing_script(report).filter(|_| !self.given.is_empty())?;
+        let given: Vec<_> = self.given.iter().map(GameId::to_string).collect();
+        let given = given.join(" and ");
+        Some(format!("this is a replay of {script}, but --game is {given}, so it was not played"))
+    }
+
     fn details(&self, report: &Report) -> impl Iterator<Item = String> {
         let finding = &report.finding;
         let seats = finding.seats.iter().filter_map(|seat| {
@@ -92,14 +106,28 @@ impl<'a> Output<'a> {
             (Verdict::Verified, _) if !self.passes(report) => {
                 Some("It passes only with --allow-unsigned.")
             }
+            _ if missing_script(report).is_some() => None,
             (Verdict::Inconclusive, _) if finding.message.contains("is missing") => {
                 Some("Give the module with --game. A server has its own at /v1/games/HASH.")
             }
             _ => None,
         };
+        let bundle = match (report.bundle, missing_script(report)) {
+            (Some(hash), _) => Some(format!("It was played with the bundle {hash}.")),
+            (None, Some(script)) => Some(format!(
+                "To play it again, give the bundle of {script} with --game. A server has its own \
+                 at /v1/games/ID."
+            )),
+            (None, None) => None,
+        };
         let grounds = std::iter::once(finding.message.clone()).chain(lines).chain(seats);
-        grounds.chain(result).chain(checked).chain(remark.map(str::to_owned))
+        grounds.chain(result).chain(checked).chain(bundle).chain(remark.map(str::to_owned))
     }
+}
+
+/// The script of a replay that was judged without its bundle.
+fn missing_script(report: &Report) -> Option<&GameId> {
+    report.module.as_ref().filter(|game| game.hash().is_none() && report.bundle.is_none())
 }
 
 /// Results, names and files' names are untrusted text, and must not control the terminal.
