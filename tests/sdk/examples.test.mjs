@@ -6,10 +6,12 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { buildSync } from 'esbuild';
 import { launchChromium, newPage } from '../support/browser.mjs';
+import { bundleGame, FOOTBALL } from '../support/bundles.mjs';
+import { addGame } from '../support/games.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { dataUrl } from './bundle.mjs';
 import { start, step } from './engine.mjs';
-import { checkReplay, playAcrossBrowsers, playLocally, tutorialFiles } from './football.mjs';
+import { checkReplay, launchBoth, playAcrossBrowsers, playLocally, tutorialFiles } from './football.mjs';
 import { startSite } from './support.mjs';
 
 const example = (path) => join(root, 'examples', path);
@@ -27,17 +29,9 @@ function footballSite(t) {
   });
 }
 
-/** The arguments with which Node runs the example's verifier. */
-const verifier = () => [
-  '--input-type=module',
-  '--eval',
-  bundle('football/verify.ts', { platform: 'node', packages: 'external' }),
-  'verify.ts',
-];
-
 test('the tutorial shows the example’s files', () => {
   const files = tutorialFiles();
-  for (const name of ['index.html', 'src/game.ts', 'src/main.ts', 'verify.ts'])
+  for (const name of ['index.html', 'src/game.ts', 'src/main.ts', 'vite.config.ts', 'game.test.ts'])
     assert.equal(files[name], readFileSync(example(`football/${name}`), 'utf8'), name);
 });
 
@@ -52,15 +46,17 @@ test('a goal in football counts once and brings a new ball, also when every tick
   assert.deepEqual([engine.state.score, engine.warnings, engine.state.ball.getPosition().x < 12], [[1, 0], [], true]);
 });
 
-test('football, Chromium against Firefox, ends on one hash, and a false result is refused', async (t) => {
-  const site = await footballSite(t);
+test('football, Chromium against Firefox, is verified by the server and watched in the viewer', async (t) => {
+  const [site, browsers] = await Promise.all([footballSite(t), launchBoth(t)]);
   const server = await startServer(t, { args: ['--allow-origin', site] });
-  await checkReplay(
-    await playAcrossBrowsers(t, { site, server, seconds: 8, hiddenFrom: 0, hiddenSeconds: 1 }),
-    server,
-    [process.execPath, ...verifier()],
-    root,
-  );
+  addGame(server.dataDir, bundleGame(t, FOOTBALL));
+  const pitch = { site, server, browsers };
+
+  await t.test('in mesh, where a false result is refused', async (t) => {
+    await checkReplay(await playAcrossBrowsers(t, { ...pitch, seconds: 8, hiddenFrom: 0, hiddenSeconds: 1 }), server);
+  });
+  for (const mode of ['refereed', 'hosted'])
+    await t.test(`in ${mode}`, (t) => playAcrossBrowsers(t, { ...pitch, mode, seconds: 3 }));
 });
 
 test('two tabs play football with no tickseal running', async (t) => {

@@ -1,13 +1,15 @@
 // The checks of the tutorial's game, for any build of it.
 
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { launchChromium, launchFirefox, newPage } from '../support/browser.mjs';
-import { root, tempDir, tickseal } from '../support/server.mjs';
+import { toLines } from '../support/by-hand.mjs';
+import { text, waitForText } from '../support/demo.mjs';
+import { root } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
+import { pixels, scrubTo, uploadTo } from '../viewer/page.mjs';
 import { withResult } from './forgery.mjs';
 
 const SCENE = "globalThis.game?.scene.getScene('football')";
@@ -26,6 +28,13 @@ const endingOf = async (page, timeoutMs) => {
   );
   return until('the end', () => page.evaluate(() => globalThis.ending), timeoutMs);
 };
+
+/** Two goals, eight crates, two players, the ball, two scores and the clock, which has run out, and the status. */
+function isFullTime({ children, match }) {
+  const texts = children.list.flatMap(({ text }) => text ?? []);
+  const clock = match.view().find(({ kind }) => kind === 6);
+  return children.length === 17 && clock.value === 0 && texts.some((text) => text.startsWith('Full time'));
+}
 
 /** Plays with the arrow keys, by what the page draws. */
 function chaseBall(scene) {
@@ -59,56 +68,83 @@ async function open(page, url) {
   return page;
 }
 
-/** Plays Chromium against Firefox over a bad network, and hides Chromium's tab for a while. Gives the server's replay, and the result. */
-export async function playAcrossBrowsers(t, { site, server, seconds, hiddenFrom, hiddenSeconds }) {
-  const browsers = await Promise.all([launchChromium(t, { desktop: true }), launchFirefox(t)]);
-  const url = `${site}/?server=${server.url}&seconds=${seconds}&delay=40&loss=0.05`;
+export const launchBoth = (t) => Promise.all([launchChromium(t, { desktop: true }), launchFirefox(t)]);
+
+/** Hides Chromium's tab until the other page has seen it away, and `hiddenSeconds` longer. */
+async function hideAWhile([chromium, firefox], hiddenSeconds) {
+  await untilScene(firefox, 'the hidden tab to be away', (scene) => scene.match?.presence()[0] === 'away');
+  await sleep(1000 * hiddenSeconds);
+  await chromium.bringToFront();
+}
+
+/**
+ * Plays Chromium against Firefox over a bad network, on a server that has the game's bundle, and watches the replay in
+ * both. With `hiddenFrom`, Chromium's tab is hidden for a while. Gives the server's replay, and the result.
+ */
+export async function playAcrossBrowsers(
+  t,
+  { site, server, seconds, hiddenFrom, hiddenSeconds, mode = 'mesh', browsers },
+) {
+  browsers ??= await launchBoth(t);
+  const url = `${site}/?server=${server.url}&room=${mode}&mode=${mode}&seconds=${seconds}&delay=40&loss=0.05`;
   const chromium = await open(await newPage(browsers[0]), url);
   const hide = async () => (await chromium.browserContext().newPage()).bringToFront();
   // On a slow machine, a short match could be over before a tab that hides in its middle has done so.
   if (hiddenFrom === 0) await hide();
   const firefox = await open(await newPage(browsers[1]), url);
   const pages = [chromium, firefox];
-  await untilScene(
-    firefox,
-    'the match to get going',
-    `(scene) => scene.match?.statistics().confirmed > ${60 * hiddenFrom}`,
-  );
-  if (hiddenFrom > 0) await hide();
-  await untilScene(firefox, 'the hidden tab to be away', (scene) => scene.match.presence()[0] === 'away');
-  await sleep(1000 * hiddenSeconds);
-  await chromium.bringToFront();
+  if (hiddenFrom > 0) {
+    const isDue = `(scene) => scene.match?.statistics().confirmed > ${60 * hiddenFrom}`;
+    await untilScene(firefox, 'the match to get going', isDue);
+    await hide();
+  }
+  if (hiddenFrom !== undefined) await hideAWhile(pages, hiddenSeconds);
 
+  for (const page of pages) await untilScene(page, 'the match', (scene) => scene.match !== undefined);
   const endings = await Promise.all(pages.map((page) => endingOf(page, 60_000 + 1000 * seconds)));
   assert.equal(endings[0].outcome, 'closed');
   assert.deepEqual(endings[1], endings[0]);
-  const signed = endings[0].replay
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line).checkpoint?.body)
-    .filter((checkpoint) => checkpoint?.result);
+  const { result } = endings[0];
+  for (const page of pages) {
+    await untilScene(page, 'the pitch at full time', isFullTime);
+    await waitForText(page, '#replay:not([hidden])', /^Watch the replay \(verified\)$/);
+  }
+  const statistics = await Promise.all(pages.map((page) => inScene(page, (scene) => scene.match.statistics())));
+  if (mode === 'mesh') assert.ok(statistics.some(({ rollbacks }) => rollbacks > 0));
+  const seeds = await Promise.all(pages.map((page) => inScene(page, (scene) => [...scene.room.key.seed])));
+
+  const [link, other] = await Promise.all(pages.map((page) => page.$eval('#replay', ({ href }) => href)));
+  assert.equal(other, link);
+  const api = link.replace('/replays/', '/v1/replays/');
+  const [report, replay] = [await (await fetch(api)).json(), await (await fetch(`${api}/log`)).text()];
+  assert.deepEqual([report.verdict, report.mode, report.result], ['verified', mode, result]);
+  const lines = toLines(replay);
+  for (const seat of [0, 1]) {
+    const hasMoved = lines.some(({ seal }) => /^(?!0000)[0-9a-f]{4}$/.test(seal?.inputs[seat]));
+    assert.ok(hasMoved, `seat ${seat} never moved`);
+  }
+  const signed = lines.flatMap(({ checkpoint }) => (checkpoint?.body.result ? [checkpoint.body] : []));
   assert.deepEqual(
     signed.map(({ seat, state }) => [seat, state]),
-    [
-      [0, signed[0].state],
-      [1, signed[0].state],
-    ],
+    (mode === 'hosted' ? [null] : [0, 1]).map((seat) => [seat, signed[0].state]),
   );
+  t.diagnostic(`result ${result}, hash ${signed[0].state}, rollbacks ${statistics.map(({ rollbacks }) => rollbacks)}`);
 
-  const statistics = await Promise.all(pages.map((page) => inScene(page, (scene) => scene.match.statistics())));
-  assert.ok(statistics.some(({ rollbacks }) => rollbacks > 0));
-  t.diagnostic(
-    `result ${endings[0].result}, hash ${signed[0].state}, rollbacks ${statistics.map(({ rollbacks }) => rollbacks)}`,
-  );
-  const { id, verdict } = await inScene(firefox, (scene) => scene.match.report());
-  assert.equal(verdict, 'agreed');
+  await Promise.all(pages.map((page) => watch(page, link, report, signed[0])));
   for (const page of pages) assert.deepEqual(page.errors, []);
-  const keys = await Promise.all(pages.map((page) => inScene(page, (scene) => [...scene.room.key.seed])));
-  return {
-    replay: await (await fetch(`${server.url}/v1/replays/${id}/log`)).text(),
-    result: endings[0].result,
-    seeds: keys,
-  };
+  await Promise.all(pages.map((page) => page.browserContext().close()));
+  return { replay, result, seeds };
+}
+
+/** The viewer draws the match with the server's bundle, and comes to the state that was signed at its end. */
+async function watch(page, link, report, ending) {
+  await page.goto(`${link}?tick=0`);
+  await waitForText(page, '#verdict', /^verified$/);
+  await scrubTo(page, ending.tick);
+  await waitForText(page, '#hash', new RegExp(`^Tick ${ending.tick} .* ${ending.state}$`));
+  assert.match(await text(page, '#outcome'), /(wins|A draw), \d to \d$/);
+  assert.equal(await text(page, '#fact-bundle'), report.bundle);
+  for (const seatColor of ['38bdf8', 'fb6476']) assert.ok((await pixels(page, '#stage', seatColor)) > 100);
 }
 
 /** Plays in two tabs of one window, with no tickseal. Gives the replay. */
@@ -123,12 +159,7 @@ export async function playLocally(t, site) {
   assert.equal(endings[0].outcome, 'closed');
   assert.deepEqual(endings[1], endings[0]);
 
-  // Two goals, eight crates, two players, the ball, two scores and the clock, and then the status.
-  await untilScene(
-    pages[1],
-    'the sprites',
-    (scene) => scene.children.length === 17 && scene.children.list.some(({ text }) => text?.startsWith('Full time')),
-  );
+  await untilScene(pages[1], 'the pitch at full time', isFullTime);
   for (const page of pages) await inScene(page, (scene) => scene.playAgain());
   await untilScene(
     pages[1],
@@ -144,20 +175,14 @@ export async function playLocally(t, site) {
   return endings[0].replay;
 }
 
-/** `command`, the tutorial's verifier, confirms the result. It refuses a false one, which the server cannot. */
-export async function checkReplay({ replay, result, seeds }, server, [program, ...args], cwd) {
-  const [{ key }] = (await (await fetch(`${server.url}/v1/keys`)).json()).keys;
-  const path = join(tempDir(), 'match.jsonl');
-  const verify = (text) => {
-    writeFileSync(path, text);
-    const { status, stdout, stderr } = spawnSync(program, [...args, path, key], { cwd, encoding: 'utf8' });
-    return [status, stdout.split('\n')[0] || stderr];
-  };
-  assert.deepEqual(verify(replay), [0, `verified: ${result}`]);
-
-  const forged = withResult(replay, '{"score":[99,0]}', seeds);
-  assert.deepEqual(verify(forged), [1, `diverged: ${result}`]);
-  assert.equal(JSON.parse(tickseal(['verify', '--json', path]).stdout).verdict, 'agreed');
+/** Players who collude sign a false result for a `mesh` match, and the server gives the true one. */
+export async function checkReplay({ replay, result, seeds }, server) {
+  const link = await uploadTo(server, withResult(replay, '{"scores":[99,0],"winners":[0]}', seeds));
+  const report = await until('the verdict', async () => {
+    const report = await (await fetch(link.replace('/replays/', '/v1/replays/'))).json();
+    return report.verdict !== 'pending' && report;
+  });
+  assert.deepEqual([report.verdict, report.result], ['diverged', result]);
 }
 
 /** By name, the files that the tutorial spells out: each code block that follows a line which ends in `NAME`: */

@@ -3,7 +3,7 @@ import { type Body, Box, Chain, Circle, definePlanckGame, World } from 'tickseal
 
 /** In metres. */
 export const [WIDTH, HEIGHT] = [20, 12];
-export const Kind = { player: 1, ball: 2, goal: 3, crate: 4, score: 5, clock: 6 };
+export const Kind = { player: 1, ball: 2, goal: 3, crate: 4, score: 5, clock: 6, pitch: 7 };
 
 function addBall(world: World, random: Random): Body {
   const angle = random.next() * 2 * Math.PI;
@@ -20,7 +20,9 @@ function addBall(world: World, random: Random): Body {
 
 export const football = definePlanckGame({
   name: 'football',
-  version: '1',
+  version: '2',
+  input: { x: 'axis', y: 'axis' },
+  defaultOptions: { seconds: 60 },
 
   init({ seats, options, dt, random }) {
     const world = new World();
@@ -57,15 +59,14 @@ export const football = definePlanckGame({
       player.createFixture(new Circle(0.6), { density: 2 });
       return player;
     });
-    const ticksLeft = Math.ceil((Number(options) || 60) / dt);
+    const ticksLeft = Math.ceil(options.seconds / dt);
     return { world, goals, players, ball: addBall(world, random), score: [0, 0], ticksLeft, dt };
   },
 
   step(state, { commands, random }) {
-    // A command is four bytes: left, right, up and down. A missing one is empty.
-    commands.forEach(([left, right, up, down], seat) => {
-      const [x, y] = [Number(!!right) - Number(!!left), Number(!!down) - Number(!!up)];
-      const force = 80 / (math.hypot(x, y) || 1);
+    // Each axis is from -1 to 1, whatever a player sends. In a missing command both are 0.
+    commands.forEach(({ x, y }, seat) => {
+      const force = 80 / Math.max(1, math.hypot(x, y));
       state.players[seat]?.applyForceToCenter({ x: x * force, y: y * force }, true);
     });
     if (!state.ball.isActive()) {
@@ -87,7 +88,20 @@ export const football = definePlanckGame({
   view: ({ score, ticksLeft, dt }) => [
     ...score.map((value, team) => ({ id: team, kind: Kind.score, seat: team, x: 8 + 4 * team, y: 0.6, value })),
     { id: 2, kind: Kind.clock, x: WIDTH / 2, y: 0.6, value: Math.ceil(ticksLeft * dt - 0.01) },
+    {
+      id: 3,
+      kind: Kind.pitch,
+      shape: 'box',
+      x: WIDTH / 2,
+      y: HEIGHT / 2,
+      halfWidth: WIDTH / 2,
+      halfHeight: HEIGHT / 2,
+    },
   ],
 
-  result: ({ score, ticksLeft }) => ticksLeft <= 0 && { score },
+  result({ players, score, ticksLeft }) {
+    if (ticksLeft > 0) return null;
+    const scores = players.map((_, seat) => score[seat % 2]!);
+    return { scores, winners: [...scores.keys()].filter((seat) => scores[seat] === Math.max(...score)) };
+  },
 });

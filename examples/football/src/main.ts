@@ -1,13 +1,14 @@
 import * as Phaser from 'phaser';
-import type { Body, Ending, GameEvent, Upload } from 'tickseal/match';
+import type { Body, CommandOf, GameEvent, Upload } from 'tickseal/match';
 import { PlanckMultiplayerScene, type Sprite, type Status } from 'tickseal/phaser-planck';
-import { localSignaler } from 'tickseal/rooms';
+import { localSignaler, type Rules } from 'tickseal/rooms';
 import { football, HEIGHT, Kind, WIDTH } from './game.js';
 
 const query = new URLSearchParams(location.search);
 const server = query.get('server');
+const link = document.querySelector<HTMLAnchorElement>('#replay')!;
 
-class Pitch extends PlanckMultiplayerScene {
+class Pitch extends PlanckMultiplayerScene<ReturnType<typeof football.init>, typeof football> {
   private keys!: Phaser.Types.Input.Keyboard.CursorKeys;
 
   constructor() {
@@ -15,7 +16,10 @@ class Pitch extends PlanckMultiplayerScene {
       ...(server ? { server } : { signaler: localSignaler(), whenHidden: 'play' }),
       code: query.get('room') ?? 'friday',
       players: 2,
-      rules: { options: query.get('seconds') ?? '60' },
+      rules: {
+        mode: (query.get('mode') ?? 'mesh') as Rules['mode'],
+        options: { seconds: Number(query.get('seconds')) || 60 },
+      },
       debug: query.has('debug'),
       impairment: { delayMs: Number(query.get('delay')), loss: Number(query.get('loss')) },
     });
@@ -24,20 +28,27 @@ class Pitch extends PlanckMultiplayerScene {
   create(): void {
     this.keys = this.input.keyboard!.createCursorKeys();
     this.keys.space.on('down', () => this.playAgain());
+    this.input.on('pointerdown', () => this.playAgain());
   }
 
-  protected command(): number[] {
+  /** The arrow keys, or a drag from wherever the finger came down. */
+  protected command(): CommandOf<typeof football.input> {
+    const { isDown, x, y, downX, downY } = this.input.activePointer;
+    if (isDown) return { x: (x - downX) / 60, y: (y - downY) / 60 };
     const { left, right, up, down } = this.keys;
-    return [left, right, up, down].map((key) => Number(key.isDown));
+    return { x: Number(right.isDown) - Number(left.isDown), y: Number(down.isDown) - Number(up.isDown) };
   }
 
   protected override createSprite(body: Body): Sprite | undefined {
+    if (body.kind === Kind.pitch) return undefined;
     if (body.kind !== Kind.score && body.kind !== Kind.clock) return super.createSprite(body);
     const color = Phaser.Display.Color.ValueToColor(this.colorOf(body)).rgba;
     return this.add.text(0, 0, '', { font: 'bold 28px sans-serif', color }).setOrigin(0.5);
   }
 
   protected override colorOf(body: Body): number {
+    // Blue and red, as the server's viewer has these seats.
+    if (body.seat !== null) return body.seat % 2 ? 0xfb6476 : 0x38bdf8;
     return body.kind === Kind.crate ? 0x9c7a4b : super.colorOf(body);
   }
 
@@ -51,15 +62,16 @@ class Pitch extends PlanckMultiplayerScene {
   }
 
   protected override onStatus(status: Status): void {
-    super.onStatus(status.phase === 'ended' ? { ...status, text: 'Full time. Press Space to play again.' } : status);
+    const text = status.phase === 'ended' ? 'Full time. Tap or press Space to play again.' : status.text;
+    super.onStatus({ ...status, text });
   }
 
-  protected override onEnd({ result }: Ending): void {
-    console.log(`The result is ${result}.`);
+  protected override onMatch(): void {
+    link.hidden = true;
   }
 
   protected override onVerdict({ verdict, url }: Upload): void {
-    console.log(`The server says ${verdict}: ${url}`);
+    Object.assign(link, { href: url, textContent: `Watch the replay (${verdict})`, hidden: false });
   }
 }
 
