@@ -10,7 +10,9 @@ const {
   JWT_SECRET,
   OPERATOR_TOKEN,
   MODULE,
+  GAME = 'arena',
   TICKS = '3600',
+  OPTIONS = `{"ticks":${Number(TICKS)}}`,
   PORT = '3000',
 } = process.env;
 if (!JWT_SECRET || !OPERATOR_TOKEN || !MODULE) throw new Error('set JWT_SECRET, OPERATOR_TOKEN and MODULE');
@@ -18,7 +20,7 @@ if (!JWT_SECRET || !OPERATOR_TOKEN || !MODULE) throw new Error('set JWT_SECRET, 
 const RULES = {
   mode: 'refereed',
   module: MODULE,
-  options: `{"ticks":${Number(TICKS)}}`,
+  options: OPTIONS,
   tickMicros: 16_667,
   deadlineMs: 400,
 };
@@ -92,7 +94,7 @@ async function challenge({ opponent }: Record<string, unknown>, request: Incomin
 
 async function book(users: unknown[]): Promise<Booking> {
   const headers = { Authorization: `Bearer ${OPERATOR_TOKEN}`, 'Content-Type': 'application/json' };
-  const body = JSON.stringify({ game: 'arena', users, rules: RULES });
+  const body = JSON.stringify({ game: GAME, users, rules: RULES });
   const response = await fetch(new URL('v1/rooms', TICKSEAL_URL), {
     method: 'POST',
     headers,

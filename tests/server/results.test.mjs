@@ -139,7 +139,7 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
       [{ users: [] }, /each of them once/],
       [{ users: Array.from({ length: 17 }, (_, index) => `${index}`) }, /number of seats/],
       [{ rules: rules('mesh', '0'.repeat(64)) }, /does not have the game module/],
-      [{ rules: rules('hosted', 'script:pong') }, /cannot run a script/],
+      [{ rules: rules('hosted', 'script:pong') }, /no bundle of script:pong: .* `tickseal game add`/],
       [{ expiresInSeconds: 0 }, /from 1 to 86400/],
       [{ size: 2 }, /unknown field `size`/],
     ];

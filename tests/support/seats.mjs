@@ -18,6 +18,7 @@ export async function logIn(t, server, login = {}) {
   player.enter = async (verb, entry, { key, prove } = player) =>
     player.call(verb, {
       protocol: 1,
+      features: ['hosted-scripts'],
       game: 'arena',
       player: { key, proof: prove(await player.call('challenge')) },
       ...entry,

@@ -1,13 +1,12 @@
 //! The JSON that a TypeScript game attaches to its bodies, which follows them in its view.
 //! `docs/internals/live-matches.md` has the layout. A view without such data is only its bodies.
 
-use crate::Body;
-
 /// The most data in one view, without its padding and trailer.
 pub const MAX_BYTES: usize = 64 * 1024;
 
 /// Starts the trailer, which is as long as a body and ends with the length of the padded data.
 pub(crate) const MARKER: &str = "tickseal: data of the bodies";
+const TRAILER_LEN: usize = MARKER.len() + size_of::<u32>();
 
 /// A view's encoded bodies, and then its data with the trailer.
 pub fn split(view: &[u8]) -> (&[u8], &[u8]) {
@@ -22,7 +21,7 @@ fn start_of_data(view: &[u8]) -> Option<usize> {
 /// The id and the JSON of each body that has data.
 pub fn entries(view: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
     let data = split(view).1;
-    let lines = data[..data.len().saturating_sub(Body::ENCODED_LEN)].split(|&byte| byte == b'\n');
+    let lines = data[..data.len().saturating_sub(TRAILER_LEN)].split(|&byte| byte == b'\n');
     lines.filter_map(|line| {
         let (id, json) = line.split_at(line.iter().position(|&byte| byte == b' ')?);
         Some((str::from_utf8(id).ok()?.parse().ok()?, &json[1..]))
@@ -35,7 +34,7 @@ pub fn append<'a>(view: &mut Vec<u8>, entries: impl IntoIterator<Item = (u32, &'
     for (id, json) in entries {
         view.extend([id.to_string().as_bytes(), b" ", json, b"\n"].concat());
     }
-    let len = (view.len() - start).next_multiple_of(Body::ENCODED_LEN);
+    let len = (view.len() - start).next_multiple_of(TRAILER_LEN);
     if len > 0 {
         view.resize(start + len, b'\n');
         view.extend(MARKER.as_bytes());
@@ -46,6 +45,7 @@ pub fn append<'a>(view: &mut Vec<u8>, entries: impl IntoIterator<Item = (u32, &'
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Body;
 
     #[test]
     fn data_follows_the_bodies_and_is_not_read_as_any() {

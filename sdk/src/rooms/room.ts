@@ -1,6 +1,6 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
-import { type Incoming, PROTOCOL, type Verb, type Welcome } from '../generated/rooms.js';
+import { FEATURES, type Incoming, PROTOCOL, type Verb, type Welcome } from '../generated/rooms.js';
 import { Clock } from './clock.js';
 import { hubSignaler } from './hub.js';
 import { SeatKey } from './seat-key.js';
@@ -181,7 +181,7 @@ export class Room extends Emitter<RoomEvents> {
         proof: this.key.prove(await connection.request('challenge')),
       };
       const entry = { protocol: PROTOCOL, game, version, code, room, player };
-      const welcome = await connection.request<Welcome>(verb, entry);
+      const welcome = await requestEntry(connection, verb, entry);
       if (this.#isClosed || (this.#state && welcome.seat !== this.#seat)) {
         await connection.request('leave');
         throw new TicksealError('replaced', 'the seat was lost while the connection was down: join the room again');
@@ -266,6 +266,14 @@ export class Room extends Emitter<RoomEvents> {
     this.#connection = undefined;
     this.emit('closed', reason);
   }
+}
+
+/** States this page's features, unless the server is so old that it refuses the field. */
+function requestEntry(connection: Connection, verb: EntryRequest['verb'], entry: object): Promise<Welcome> {
+  return connection.request<Welcome>(verb, { ...entry, features: FEATURES }).catch((error: TicksealError) => {
+    if (!error.message.startsWith('unknown field `features`')) throw error;
+    return connection.request<Welcome>(verb, entry);
+  });
 }
 
 function signalerFor(options: ServerOptions): Signaler {

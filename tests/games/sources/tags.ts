@@ -1,0 +1,26 @@
+// Seat 0's body has data. A command that is not empty scores. The options are the ticks to play, or `too much`, with
+// which the data outgrows its limit at tick 30.
+
+import { defineGame } from 'tickseal/match';
+
+export const tagAt = (tick: number): unknown => ({ name: 'Zoë "\n" 🎲', items: [Math.floor(tick / 20), null] });
+
+export const tags = defineGame({
+  name: 'tags',
+  version: '1',
+
+  init: ({ seats, options }) => ({ scores: Array<number>(seats).fill(0), tick: 0, options }),
+
+  step(state, { commands, tick }) {
+    state.tick = tick;
+    commands.forEach((command, seat) => (state.scores[seat]! += command.length));
+  },
+
+  view({ scores, tick, options }) {
+    const tag = options === 'too much' && tick >= 30 ? 'x'.repeat(70_000) : tagAt(tick);
+    return scores.map((x, seat) => ({ id: seat, seat, x, value: tick, data: seat === 0 ? tag : undefined }));
+  },
+
+  result: ({ scores, tick, options }) =>
+    tick === Number(options) && { scores, winners: [scores.indexOf(Math.max(...scores))] },
+});
