@@ -167,6 +167,11 @@ test('a game’s bodies keep their ids, and its contact hooks get the present st
     init() {
       const world = new World({ gravity: { x: 0, y: 10 } });
       world.createBody({ position: { x: 0, y: 2 }, userData: { kind: 7, seat: 1 } }).createFixture(new Box(9, 0.5));
+      // planck reads the clock here, of which the development mode must not warn.
+      const bullet = world.createDynamicBody({ position: { x: -5, y: 1.4 } });
+      bullet.createFixture(new Circle(0.05));
+      world.step(1 / 60);
+      world.destroyBody(bullet);
       return { world, landings: 0 };
     },
     step({ world }, { tick, random }) {

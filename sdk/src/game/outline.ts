@@ -6,76 +6,102 @@ export type Outline = number | string | [name: string, part: Outline][];
 /** By prototype: the plain data that stands for an instance. */
 export const outliners = /* @__PURE__ */ new Map<unknown, (value: never) => object>();
 
+const CYCLE = 'a cycle';
+
 /** The outline of a value. It does not depend on the order of keys, or on which equal objects are identical. */
 export function outline(root: unknown): Outline {
   const known = new Map<object, Outline>();
   const visit = (value: unknown): Outline => {
-    // Adding 0 makes -0 into 0, as JSON does.
-    if (typeof value === 'number') return value + 0;
-    if (typeof value === 'string') return JSON.stringify(value);
-    if (typeof value === 'function') return 'a function';
-    if (typeof value !== 'object' || value === null) return String(value);
-    let parts = known.get(value);
-    if (!parts) {
-      known.set(value, 'a cycle');
-      known.set(value, (parts = partsOf(value).map(([name, part]) => [name, visit(part)])));
+    if (typeof value !== 'object' || value === null) return leafOf(value);
+    if (!known.has(value)) {
+      known.set(value, CYCLE);
+      const parts: [string, Outline][] = [];
+      forEachPart(value, (name, part) => parts.push([name, visit(part)]));
+      known.set(value, parts);
     }
-    return parts;
+    return known.get(value)!;
   };
   return visit(root);
 }
 
-function partsOf(value: object): [string, unknown][] {
+function leafOf(value: unknown): number | string {
+  // Adding 0 makes -0 into 0, as JSON does.
+  if (typeof value === 'number') return value + 0;
+  if (typeof value === 'string') return JSON.stringify(value);
+  return typeof value === 'function' ? 'a function' : String(value);
+}
+
+/** The server runs this in an interpreter, where iterators and pairs are slow. */
+function forEachPart(value: object, visit: (name: string, part: unknown) => void): void {
   const plain = outliners.get(Object.getPrototypeOf(value))?.(value as never) ?? value;
-  if (plain instanceof Date) return [['.getTime()', plain.getTime()]];
-  if (plain instanceof ArrayBuffer) return partsOf(new Uint8Array(plain));
-  if (plain instanceof DataView) return partsOf(new Uint8Array(plain.buffer, plain.byteOffset, plain.byteLength));
+  if (plain instanceof Date) return visit('.getTime()', plain.getTime());
+  if (plain instanceof ArrayBuffer) return forEachPart(new Uint8Array(plain), visit);
+  if (plain instanceof DataView)
+    return forEachPart(new Uint8Array(plain.buffer, plain.byteOffset, plain.byteLength), visit);
   if (Array.isArray(plain) || plain instanceof Map || plain instanceof Set || ArrayBuffer.isView(plain)) {
-    return Array.from(plain as Iterable<unknown>, (item, index) => [`[${index}]`, item]);
+    const items = Array.from(plain as Iterable<unknown>);
+    for (let index = 0; index < items.length; index++) visit(`[${index}]`, items[index]);
+    return;
   }
-  const fields = Object.entries(plain).filter(([, part]) => part !== undefined);
-  return fields.sort(([a], [b]) => (a < b ? -1 : 1)).map(([key, part]) => [`.${key}`, part]);
+  const keys = Object.keys(plain).sort();
+  for (let index = 0; index < keys.length; index++) {
+    const part = (plain as Record<string, unknown>)[keys[index]!];
+    if (part !== undefined) visit('.' + keys[index]!, part);
+  }
 }
 
-type Hash = [number, number];
-
-/** A hash of 64 bits. It detects accidental differences, and is not cryptographic. */
-export function hashOf(root: Outline): bigint {
+/**
+ * A hash of 64 bits of a value's outline, which it does not build. It detects accidental differences, and is not
+ * cryptographic. Replays hold its outputs, so they must never change.
+ */
+export function hashOf(root: unknown): bigint {
+  const { imul } = Math;
   const float = new DataView(new ArrayBuffer(8));
-  const known = new Map<Outline, Hash>();
-  const addText = (hash: Hash, text: string): void => {
-    for (let index = 0; index < text.length; index++) add(hash, text.charCodeAt(index));
-    add(hash, -1);
+  const known = new Map<object, [number, number] | typeof CYCLE>();
+  let high = 3;
+  let low = 4;
+  const addWord = (word: number): void => {
+    const first = imul(high ^ word, 0x85eb_ca6b | 0);
+    const second = imul(low + word, 0xc2b2_ae35 | 0) ^ first;
+    high = first ^ (first >>> 15);
+    low = (second << 13) | (second >>> 19);
   };
-  const addPart = (hash: Hash, part: Outline): void => {
-    if (typeof part === 'string') return addText(hash, part);
-    if (typeof part === 'number') {
-      // Engines may give a NaN any bits.
-      if (Number.isNaN(part)) return addText(hash, 'NaN');
-      float.setFloat64(0, part);
-      add(hash, float.getInt32(0));
-      return add(hash, float.getInt32(4));
-    }
-    let inner = known.get(part);
-    if (!inner) {
-      known.set(part, (inner = [1, 2]));
-      for (const [name, child] of part) {
-        addText(inner, name);
-        addPart(inner, child);
-      }
-    }
-    for (const word of inner) add(hash, word);
+  const addText = (text: string): void => {
+    for (let index = 0; index < text.length; index++) addWord(text.charCodeAt(index));
+    addWord(-1);
   };
-  const hash: Hash = [3, 4];
-  addPart(hash, root);
-  return (BigInt(hash[0] >>> 0) << 32n) | BigInt(hash[1] >>> 0);
-}
-
-function add(hash: Hash, word: number): void {
-  const first = Math.imul(hash[0] ^ word, 0x85eb_ca6b);
-  const second = Math.imul(hash[1] + word, 0xc2b2_ae35) ^ first;
-  hash[0] = first ^ (first >>> 15);
-  hash[1] = (second << 13) | (second >>> 19);
+  const addValue = (value: unknown): void => {
+    if (typeof value === 'object' && value !== null) return addObject(value);
+    const leaf = leafOf(value);
+    // Engines may give a NaN any bits.
+    if (typeof leaf === 'string' || leaf !== leaf) return addText(`${leaf}`);
+    float.setFloat64(0, leaf);
+    addWord(float.getInt32(0));
+    addWord(float.getInt32(4));
+  };
+  const addPart = (name: string, part: unknown): void => {
+    addText(name);
+    addValue(part);
+  };
+  const addObject = (value: object): void => {
+    let words = known.get(value);
+    if (!words) {
+      known.set(value, CYCLE);
+      const outerHigh = high;
+      const outerLow = low;
+      high = 1;
+      low = 2;
+      forEachPart(value, addPart);
+      known.set(value, (words = [high, low]));
+      high = outerHigh;
+      low = outerLow;
+    }
+    if (words === CYCLE) return addText(CYCLE);
+    addWord(words[0]);
+    addWord(words[1]);
+  };
+  addValue(root);
+  return (BigInt(high >>> 0) << 32n) | BigInt(low >>> 0);
 }
 
 /** A leaf's path, such as `state.players[1].x`, and its value. */

@@ -1,9 +1,17 @@
 // The order of these imports matters.
 import { restoreMath } from './exact-math.js';
-import { Rot } from 'planck';
+import { Rot, World } from 'planck';
 import { sin } from '../game/math.js';
+import { withWatch } from '../game/watch.js';
 
 restoreMath();
+
+// A step reads the clock, for planck's statistics only. A game may also call it itself, as for substeps.
+// eslint-disable-next-line @typescript-eslint/unbound-method -- it is given its `this` below
+const { step } = World.prototype;
+World.prototype.step = function (...args) {
+  withWatch(false, () => step.apply(this, args));
+};
 
 export * from 'planck';
 
