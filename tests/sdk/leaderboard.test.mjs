@@ -3,21 +3,26 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { buildSync } from 'esbuild';
 import { decodeJwt, decodeProtectedHeader, generateKeyPair, SignJWT } from 'jose';
+import { Match } from 'tickseal/match';
+import { Room, SeatKey } from 'tickseal/rooms';
 import { launchChromium } from '../support/browser.mjs';
+import { bundleGame } from '../support/bundles.mjs';
 import { ARENA, arenaRules } from '../support/player.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
+import { importSource } from './bundle.mjs';
 import { sdkPage } from './support.mjs';
 
 const [JWT_SECRET, OPERATOR_TOKEN] = ['a secret of thirty-two characters', 'the-token-of-the-operator'];
 
 /** Each must be told of the other, so the backend's port is chosen first. */
-async function startBoth(t) {
+async function startBoth(t, settings = {}) {
   const probe = createServer().listen(0, '127.0.0.1').unref();
   await once(probe, 'listening');
   const backend = `http://127.0.0.1:${probe.address().port}`;
@@ -37,6 +42,7 @@ async function startBoth(t) {
     TICKS: '60',
     TICKSEAL_URL: server.url,
     PORT: new URL(backend).port,
+    ...settings,
   };
   const child = spawn(process.execPath, ['--input-type=module', '--eval', text], {
     cwd: root,
@@ -110,4 +116,27 @@ test('only a signed, rankable result of a booked match counts, and only once', a
   // Either this or the webhook settles it.
   await call('/verdicts', { signed: draw.signed });
   assert.deepEqual(await wins(), expected);
+});
+
+test('a TypeScript game is counted when the server has its bundle', async (t) => {
+  const source = 'tests/games/sources/tags.ts';
+  const { server, call } = await startBoth(t, { MODULE: 'script:tags@1', GAME: 'tags', OPTIONS: '60' });
+  const [headers, body] = [{ authorization: `Bearer ${OPERATOR_TOKEN}` }, readFileSync(bundleGame(t, source))];
+  assert.ok((await fetch(`${server.url}/v1/games`, { method: 'POST', headers, body })).ok);
+  const { tags: game } = await importSource(source);
+  const logins = [];
+  for (const name of ['ada', 'bo']) logins.push(await call('/login', { name, password: `${name} password` }));
+  const { code } = await call('/challenge', { opponent: 'bo' }, logins[0].token);
+
+  const player = async (login, seat) => {
+    const room = await Room.join({ server: server.url, game: 'tags', code, login, key: new SeatKey() });
+    t.after(() => room.leave());
+    const [round] = await Promise.all([new Promise((resolve) => room.on('round', resolve)), room.ready()]);
+    await (
+      await Match.start(room, round, { game, command: () => Array(seat).fill(1) })
+    ).ended;
+  };
+  await Promise.all(logins.map(player));
+  const leader = await until('the webhook', async () => (await call('/leaderboard')).find(({ wins }) => wins));
+  assert.deepEqual(leader, { name: 'bo', wins: 1 });
 });
