@@ -37,6 +37,7 @@ test('the testing guide’s tests pass', async () => {
 test('players in Node', { concurrency: true }, async (t) => {
   const webRoot = join(bundleGame(t, join(project, 'game.js')), '..');
   const server = await startServer(t, { args: ['--web-root', webRoot] });
+  const { race } = await import(pathToFileURL(join(project, 'game.js')));
   const bot = codeBlock('docs/reference/sdk.md', 'Room.quickMatch(').replace('http://127.0.0.1:8080', server.url);
 
   await Promise.all([
@@ -49,8 +50,12 @@ test('players in Node', { concurrency: true }, async (t) => {
       }),
     ),
 
+    t.test('in hosted, a page whose game packs another input is refused', async (t) => {
+      const game = [race, { ...race, version: '2', input: { jump: 'boolean' } }];
+      await assert.rejects(playInNode(t, [server, server], 'hosted', 0, { game }), { code: 'version-mismatch' });
+    }),
+
     t.test('confirmedState trails the state, never takes anything back, and is the reader’s to spoil', async (t) => {
-      const { race } = await import(pathToFileURL(join(project, 'game.js')));
       const game = {
         ...race,
         version: 'with-history',

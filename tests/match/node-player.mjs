@@ -40,7 +40,10 @@ export async function playInNode(t, servers, mode, ticks, { module = ARENA, game
     t.after(() => Promise.allSettled([match.leave()]));
     return match;
   }
-  const matches = await Promise.all(rooms.map(play));
+  const starts = rooms.map(play);
+  // If one fails, the others must have started before the test ends, or nothing stops them.
+  await Promise.allSettled(starts);
+  const matches = await Promise.all(starts);
   return { rooms, matches, id: matches[0].header.body.match };
 }
 

@@ -91,7 +91,7 @@ export class NamedScene extends MultiplayerScene<State, typeof named> {
   }
 }
 
-const physical = definePlanckGame({
+export const physical = definePlanckGame({
   name: 'physical',
   input: { push: 'axis' },
   init: () => ({ world: new World() }),
