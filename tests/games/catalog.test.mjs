@@ -88,38 +88,6 @@ describe('bundles on a server', { concurrency: 4, timeout: 240_000 }, () => {
     assert.match(game('list').stdout, /^script:a\/b c@1 +20\d\d-.* B +a\/b c$/m);
   });
 
-  test('a false solo score is diverged, and a bundle that fails ends only its own match', async (t) => {
-    const server = await startServer(t);
-    const file = bundleGame(t, CLICKER);
-    await add(server, readFileSync(file));
-    await add(server, pongBundle('broken@1', { step: "if (tick === 20) throw new Error('a bug');" }));
-    const { clicker } = await importSource('tests/games/sources/clicker.ts');
-    const cheat = { ...clicker, result: (state) => clicker.result(state) && { scores: [9999], winners: [0] } };
-    const play = async (game, mode) => {
-      const [match] = (await playInNode(t, [server], mode, 60, { game })).matches;
-      return { ...(await match.ended), report: await call(server, `replays/${(await match.report()).id}`) };
-    };
-    const [broken, honest, ...cheated] = await Promise.all([
-      startMatch(t, server, 'hosted', 0, { module: 'script:broken@1' }),
-      play(clicker, 'hosted'),
-      play(cheat, 'mesh'),
-      play(cheat, 'refereed'),
-    ]);
-
-    assert.deepEqual([honest.report.verdict, honest.report.result], ['verified', honest.result]);
-    for (const { report } of cheated) {
-      assert.deepEqual([report.verdict, report.seats, report.settles], ['diverged', [0], true], report.message);
-      const [score] = JSON.parse(report.result).scores;
-      assert.ok(score > 0 && score <= 4 * 60, report.result);
-      assert.equal(decodeJwt(report.signed).bundle, hashOf(file));
-    }
-    const failed = await until('the verdict', async () =>
-      (await call(server, `matches/${broken.id}`)).replays.find(({ verdict }) => verdict !== 'pending'),
-    );
-    assert.deepEqual([failed.verdict, failed.tick, failed.result], ['inconclusive', 20, null]);
-    assert.match(failed.message, /a bug/);
-  });
-
   test('a heavy bundle holds up no other game’s verdict', async (t) => {
     const server = await startServer(t);
     await add(server, pongBundle());
@@ -261,4 +229,37 @@ describe('bundles on a server', { concurrency: 4, timeout: 240_000 }, () => {
     const backend = await startBackend(t);
     await verifiesAgain(t, backend, (await startCluster(t, { args: backend.args })).nodes);
   });
+});
+
+// On its own, since the commands of the tests above would stall its players.
+test('a false solo score is diverged, and a bundle that fails ends only its own match', async (t) => {
+  const server = await startServer(t);
+  const file = bundleGame(t, CLICKER);
+  await add(server, readFileSync(file));
+  await add(server, pongBundle('broken@1', { step: "if (tick === 20) throw new Error('a bug');" }));
+  const { clicker } = await importSource('tests/games/sources/clicker.ts');
+  const cheat = { ...clicker, result: (state) => clicker.result(state) && { scores: [9999], winners: [0] } };
+  const play = async (game, mode) => {
+    const [match] = (await playInNode(t, [server], mode, 60, { game })).matches;
+    const { result } = await match.ended;
+    return { result, match, report: await call(server, `replays/${(await match.report()).id}`) };
+  };
+  const [broken, honest, ...cheated] = await Promise.all([
+    startMatch(t, server, 'hosted', 0, { module: 'script:broken@1' }),
+    play(clicker, 'hosted'),
+    play(cheat, 'mesh'),
+    play(cheat, 'refereed'),
+  ]);
+
+  assert.deepEqual([honest.report.verdict, honest.report.result], ['verified', honest.result]);
+  for (const { match, report } of cheated) {
+    assert.deepEqual([report.verdict, report.seats, report.settles], ['diverged', [0], true], report.message);
+    assert.deepEqual(JSON.parse(report.result), clicker.result(match.confirmedState));
+    assert.equal(decodeJwt(report.signed).bundle, hashOf(file));
+  }
+  const failed = await until('the verdict', async () =>
+    (await call(server, `matches/${broken.id}`)).replays.find(({ verdict }) => verdict !== 'pending'),
+  );
+  assert.deepEqual([failed.verdict, failed.tick, failed.result], ['inconclusive', 20, null]);
+  assert.match(failed.message, /a bug/);
 });
