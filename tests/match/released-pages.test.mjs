@@ -1,12 +1,20 @@
-// The pages of the first release on the present server, in Chromium.
+// The pages of the first release on the present server, in Chromium, and their SDK in Node.
 
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { transformSync } from 'esbuild';
+import { dataUrl } from '../sdk/bundle.mjs';
 import { launchChromium } from '../support/browser.mjs';
+import { bundleGame, CLICKER } from '../support/bundles.mjs';
 import { assertVerified, openDemo, replayId } from '../support/demo.mjs';
+import { addGame } from '../support/games.mjs';
 import { arenaRules, enter, openPlayer, untilStatistics } from '../support/player.mjs';
 import { startServer } from '../support/server.mjs';
-import { assertBothMoved, RELEASED_ARENA, RELEASED_PAGES } from './first-release.mjs';
+import { assertBothMoved, loadReleasedSdk, RELEASED_ARENA, RELEASED_PAGES } from './first-release.mjs';
+import { endings, playInNode } from './node-player.mjs';
 
 const SECONDS = 3;
 const TICKS = SECONDS * 60;
@@ -38,4 +46,25 @@ test('the pages of the first release', async (t) => {
     assert.deepEqual(reports[0], reports[1]);
     assertBothMoved(await assertVerified(server, reports[0].id, TICKS));
   });
+});
+
+test('the released SDK plays a TypeScript game, without and with its bundle on the server', async (t) => {
+  const [server, released] = [await startServer(t), await loadReleasedSdk()];
+  // As a released page has it, with that SDK's `math`.
+  const { code } = transformSync(readFileSync(CLICKER, 'utf8'), { loader: 'ts' });
+  const releasedMatch = pathToFileURL(join(RELEASED_PAGES, 'sdk/match.js'));
+  const { clicker } = await import(dataUrl(code.replace('tickseal/match', releasedMatch)));
+
+  async function play(mode, verdict, bundle) {
+    const { matches } = await playInNode(t, [server, server], mode, 90, { game: clicker, sdks: [released, released] });
+    assert.ok(matches.every((match) => match instanceof released.Match));
+    assert.deepEqual(await endings(matches), Array(2).fill(`closed, ${verdict}`), mode);
+    const [{ result }, { id }] = [await matches[0].ended, await matches[0].report()];
+    assert.ok(JSON.parse(result).scores.every((score) => score > 0));
+    const report = await (await fetch(`${server.url}/v1/replays/${id}`)).json();
+    assert.deepEqual([report.result, report.settles, report.bundle], [result, true, bundle]);
+  }
+  await Promise.all(['mesh', 'refereed'].map((mode) => play(mode, 'agreed')));
+  const bundle = addGame(server.dataDir, bundleGame(t, CLICKER));
+  await Promise.all(['mesh', 'refereed'].map((mode) => play(mode, 'verified', bundle)));
 });

@@ -1,33 +1,16 @@
 // Pages and servers of different versions of the match protocol, in Node.
 
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
-import { pathToFileURL } from 'node:url';
 import WebSocket from 'ws';
 import { toLines } from '../support/by-hand.mjs';
 import { metrics } from '../support/operator.mjs';
 import { hello, knock, startMatch } from '../support/seats.mjs';
 import { startServer } from '../support/server.mjs';
-import { assertBothMoved, RELEASED_ARENA, RELEASED_PAGES } from './first-release.mjs';
+import { assertBothMoved, loadReleasedSdk, RELEASED_ARENA } from './first-release.mjs';
 import { endings, playInNode } from './node-player.mjs';
 
 const { send } = WebSocket.prototype;
-
-async function loadReleasedSdk(t) {
-  const load = (layer) => import(pathToFileURL(join(RELEASED_PAGES, `sdk/${layer}.js`)));
-  const sdk = { ...(await load('rooms')), ...(await load('match')) };
-  // Node cannot fetch a file.
-  const fetchFile = t.mock.method(
-    globalThis,
-    'fetch',
-    async (url) => new Response(readFileSync(url), { headers: { 'Content-Type': 'application/wasm' } }),
-  );
-  await sdk.Match.preload();
-  fetchFile.mock.restore();
-  return sdk;
-}
 
 /** Passes every hello and frame on a match's socket through `change`, with the sender's seat. */
 function intercept(t, change) {
@@ -42,7 +25,7 @@ function intercept(t, change) {
 const asVersion2 = (data) => (typeof data === 'string' ? JSON.stringify({ ...JSON.parse(data), version: 2 }) : data);
 
 test('the released SDK plays the present one in every mode, on a released module', async (t) => {
-  const [server, released] = [await startServer(t), await loadReleasedSdk(t)];
+  const [server, released] = [await startServer(t), await loadReleasedSdk()];
   const helloFields = new Set();
   intercept(t, (data) => {
     if (typeof data === 'string') helloFields.add(Object.keys(JSON.parse(data)).join());
