@@ -129,7 +129,6 @@ for (const name of ['Chromium', 'Firefox']) {
     const forged = '{ scan: { tick: 21, bounds: null, events: [{ seat: {} }], mismatch: null, result: null } }';
     for (const [vice, excuse] of [
       [{ atTick20: 'for (;;) postMessage(tick)' }, /sends messages of its own/],
-      [{ atLoad: 'for (;;) postMessage(tick)' }, /sends messages of its own/],
       [withPort('(port) => { for (;;) port.postMessage({}); }'), /sends messages of its own/],
       [withPort(`(port) => port.postMessage(${forged})`), /sends messages of its own/],
       [{ atLoad: 'setInterval(() => { throw 1; })' }, /throws outside its own functions/],

@@ -144,7 +144,7 @@ function engineFactory(log: ReplayLog, game: AnyGame | Bundle | WebAssembly.Modu
     if (log.module.startsWith(SCRIPT_PREFIX)) throw mismatch('a wasm module');
     return () => moduleEngine(game);
   }
-  const { id, createEngine } = scriptOf(game as AnyGame | Bundle);
+  const { id, createEngine } = scriptOf(game);
   if (id !== log.module) throw mismatch(id);
   return createEngine;
 }

@@ -1,7 +1,5 @@
 // The script of the sandbox's frame. It starts the worker, which takes on the frame's opaque origin and its policy.
 
-import type { Alarm } from './messages.js';
-
 /** The build fills it in, so that the frame's policy need allow no request at all. */
 declare const WORKER_SOURCE: string;
 
@@ -12,7 +10,7 @@ onmessage = ({ source, ports: [requests, alarms] }) => {
   // At the first, since this frame may share the page's thread, and more may be on their way.
   worker.onmessage = worker.onerror = ({ type }: Event) => {
     worker.terminate();
-    alarms.postMessage(type as Alarm);
+    alarms.postMessage(type);
   };
   worker.postMessage(null, [requests]);
 };

@@ -40,5 +40,5 @@ export type Request = { start: { log: ReplayLog; game: GameFile } } | { scan: nu
 
 export type Answer = { scan: Scan } | { frame: Frame } | { failure: { tick: number; message: string } };
 
-/** Why the frame has ended the worker: it sent the frame a message, or threw outside any request. */
+/** The event at which the frame has ended the worker: it sent the frame a message, or threw outside any request. */
 export type Alarm = 'message' | 'error';

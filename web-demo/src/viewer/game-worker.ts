@@ -6,6 +6,8 @@ import { type Breakdown, Sandbox } from '../sandbox/sandbox.js';
 
 /** The scan has so many parts. A hang is placed to within one. */
 const PARTS = 512;
+/** So many are asked for at once, so that the worker does not wait while the page draws. */
+const PARTS_AHEAD = 8;
 /** A game that fails even where it did not before is given up. */
 const MAX_RESTARTS = 3;
 
@@ -28,6 +30,7 @@ export class GameWorker {
   #sandbox: Sandbox | null = null;
   /** Before the log's last if the game is known to fail after it. */
   #lastTick: number;
+  #askedUpTo = 0;
   #wanted = 0;
   #isFrameAsked = false;
   #restarts = 0;
@@ -62,7 +65,7 @@ export class GameWorker {
   }
 
   #launch(): void {
-    this.#isFrameAsked = false;
+    [this.#askedUpTo, this.#isFrameAsked] = [0, false];
     this.#sandbox = new Sandbox({
       answered: (answer) => this.#receive(answer),
       brokeDown: (why) => this.#brokeDown(why),
@@ -82,8 +85,11 @@ export class GameWorker {
     const events = this.scan?.events ?? [];
     events.push(...part.events);
     this.scan = { ...part, events, isDone: part.tick === this.#lastTick || part.result !== null };
-    const next = Math.min(part.tick + Math.ceil(this.#lastTick / PARTS), this.#lastTick);
-    if (!this.scan.isDone) this.#sandbox?.ask({ scan: next });
+    const stride = Math.ceil(this.#lastTick / PARTS);
+    while (!this.scan.isDone && this.#askedUpTo < Math.min(part.tick + PARTS_AHEAD * stride, this.#lastTick)) {
+      this.#askedUpTo = Math.min(this.#askedUpTo + stride, this.#lastTick);
+      this.#sandbox?.ask({ scan: this.#askedUpTo });
+    }
   }
 
   #brokeDown(why: Breakdown): void {

@@ -57,11 +57,11 @@ export function drawLanes(canvas: HTMLCanvasElement, log: ReplayLog, marks: Inpu
     Object.assign(context, { fillStyle: color, globalAlpha: alpha });
     context.fillRect(x, seat * pitch + 1, span, pitch - 2);
   };
-  // The share of each pixel column's ticks that have a command.
+  // The share of each pixel column's ticks that have a command. A declared input at rest is all zeros.
   const busy = log.names.map(() => new Float32Array(width));
   for (const { seat, input, first, last } of runsOf(log)) {
     const [columns, from, to] = [busy[seat], (first - 1) * perTick, last * perTick];
-    if (!columns || input === '' || isAbsence(input)) continue;
+    if (!columns || /^0*$/.test(input) || isAbsence(input)) continue;
     for (let x = Math.floor(from); x < to; x++)
       columns[x] = (columns[x] ?? 0) + Math.min(to, x + 1) - Math.max(from, x);
   }
