@@ -38,7 +38,7 @@ pub(crate) const MODULE_FUEL: Fuel = Fuel {
     slow_per_microsecond: 500,
 };
 
-/// QuickJS interprets what browsers compile, and takes some 25 times as long as they do.
+/// QuickJS interprets what browsers compile, and takes 10 to 25 times as long as they do.
 pub(crate) const BUNDLE_FUEL: Fuel = Fuel {
     per_call: 1_000_000_000,
     to_start: 4_000_000_000,
@@ -53,7 +53,7 @@ pub(crate) const CORE_FUEL_PER_MICROSECOND: u64 = 8_000;
 pub(crate) const HOSTED_FUEL_PER_MICROSECOND: u64 = CORE_FUEL_PER_MICROSECOND / 4;
 /// What the check of a bundle spends on playing it through, and again on rolling it back, for each
 /// tick that it is asked to play.
-pub(crate) const CHECK_FUEL_PER_TICK: u64 = 15_000_000;
+pub(crate) const CHECK_FUEL_PER_TICK: u64 = 30_000_000;
 
 /// Compiled code on disk. Past this, the modules that were used longest ago are deleted there.
 pub(crate) const MAX_CACHE_BYTES: u64 = 256 << 20;
