@@ -11,6 +11,7 @@ use rand::random;
 use serde_json::json;
 use tickseal_arena::{Arena, Bot};
 use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via, join};
+use tickseal_sandbox::RandomCommands;
 use tickseal_sim::replay::{Header, Mode, SecretKey, Signed};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Rng, Seat, Setup, Tick};
 use tokio::time::{Instant, MissedTickBehavior, interval};
@@ -41,6 +42,8 @@ pub(crate) struct Players {
     pub(crate) start: Instant,
     /// Whether they play [`StandIn`] in place of the arena.
     pub(crate) are_stand_ins: bool,
+    /// What they send in a game other than the arena.
+    pub(crate) commands: Option<RandomCommands>,
 }
 
 /// Counts the arena's ticks and skips its physics, which no one core could run for thousands of
@@ -103,7 +106,7 @@ impl Players {
             for seat in Seat::all(players.len()) {
                 let player = &mut players[seat.index()];
                 player.read(now, &mut seen)?;
-                player.act(now, &mut rng);
+                player.act(now, self.commands, &mut rng);
                 if count % FRAMES_BETWEEN_SAMPLES == 0 {
                     let newest = player.client.statistics(now).confirmed;
                     seen.lags.push(instant - (self.start + TICK * newest));
@@ -157,8 +160,10 @@ impl Player {
         Ok(())
     }
 
-    fn act(&mut self, now: MatchTime, rng: &mut Rng) {
-        if let Some(bot) = &mut self.bot {
+    fn act(&mut self, now: MatchTime, commands: Option<RandomCommands>, rng: &mut Rng) {
+        if let Some(commands) = commands {
+            self.command = commands.hold_or_draw(self.command, rng);
+        } else if let Some(bot) = &mut self.bot {
             self.command = bot.play(&self.client.view(now).bodies);
         } else if rng.below(3) == 0 {
             self.command = Command::new(&[1 + rng.below(15) as u8]).unwrap_or(Command::NEUTRAL);

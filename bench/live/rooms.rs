@@ -77,8 +77,14 @@ pub(crate) async fn start_round(
         let challenge = visitor.call("challenge", Value::Null).await?;
         let proof = prove(key, challenge.as_str().context("no challenge")?);
         let player = json!({ "key": key.public(), "proof": proof });
-        let entry =
-            json!({ "protocol": 1, "game": "arena", "code": code, "room": room, "player": player });
+        let entry = json!({
+            "protocol": 1,
+            "features": ["hosted-scripts"],
+            "game": "arena",
+            "code": code,
+            "room": room,
+            "player": player,
+        });
         visitor.call("join", entry).await?;
         visitor.call("ready", json!({ "ready": true })).await?;
         visitors.push(visitor);

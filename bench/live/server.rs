@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -17,11 +18,12 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(core: &str) -> Result<Self> {
+    pub(crate) fn start(core: &str, web_root: Option<&Path>) -> Result<Self> {
         let folder = TempDir::new()?;
         let mut process = Command::new("taskset")
             .args(["-c", core, env!("CARGO_BIN_EXE_tickseal")])
             .args("serve --http-port 0 --turn-port 0 --data-dir data --no-rate-limits".split(' '))
+            .args(web_root.iter().flat_map(|folder| [Path::new("--web-root"), folder]))
             .current_dir(&folder)
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -36,12 +38,8 @@ impl Server {
         cpu(self.process.id())
     }
 
-    /// Resident memory in bytes.
     pub(crate) fn memory(&self) -> Result<u64> {
-        let totals = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.process.id()))?;
-        let kib =
-            totals.lines().find_map(|line| line.strip_prefix("Rss:")?.split_whitespace().next());
-        Ok(1024 * kib.context("no Rss")?.parse::<u64>()?)
+        memory(self.process.id())
     }
 
     pub(crate) fn get(&self, path: &str) -> Result<String> {
@@ -66,4 +64,11 @@ pub(crate) fn cpu(process: u32) -> Result<Duration> {
     // proc_pid_stat(5): utime and stime are fields 14 and 15, in hundredths of a second.
     let fields = stat.rsplit_once(')').context("no name")?.1.split_whitespace().skip(11).take(2);
     Ok(Duration::from_millis(10 * fields.map(str::parse::<u64>).sum::<Result<u64, _>>()?))
+}
+
+/// A process's resident memory, in bytes.
+pub(crate) fn memory(process: u32) -> Result<u64> {
+    let totals = fs::read_to_string(format!("/proc/{process}/smaps_rollup"))?;
+    let kib = totals.lines().find_map(|line| line.strip_prefix("Rss:")?.split_whitespace().next());
+    Ok(1024 * kib.context("no Rss")?.parse::<u64>()?)
 }

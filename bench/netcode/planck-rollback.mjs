@@ -2,52 +2,15 @@
 // the netcode does it. Beside it, the same 8 ticks with no saved states, and with planck's Serializer at each.
 // Run `npm run build --workspace tickseal` first.
 
-import { Box, Chain, Circle, cloneWorld, definePlanckGame, Serializer, World } from 'tickseal/planck';
+import { cloneWorld, Serializer } from 'tickseal/planck';
 import { start, step } from '../../tests/sdk/engine.mjs';
+import { heap, heapGame, PLAYERS, push } from './heap.mjs';
 
-const [BODIES, PLAYERS, DEPTH, ROLLBACKS, RUNS, SLOTS] = [24, 4, 8, 300, 5, 145];
-
-/** A heap in a box under gravity, which never sleeps and which four players stir. */
-function heap() {
-  const world = new World({ gravity: { x: 0, y: 10 }, allowSleep: false });
-  world.createBody().createFixture(
-    new Chain(
-      [
-        { x: 0, y: 0 },
-        { x: 9, y: 0 },
-        { x: 9, y: 9 },
-        { x: 0, y: 9 },
-      ],
-      true,
-    ),
-  );
-  for (let index = 0; index < BODIES; index++) {
-    const body = world.createDynamicBody({
-      position: { x: 1 + (index % 6) * 1.3, y: 2 + Math.floor(index / 6) * 1.3 },
-    });
-    body.createFixture(index % 2 ? new Box(0.5, 0.5) : new Circle(0.5), { density: 1, friction: 0.3 });
-  }
-  return world;
-}
-
-function push(world, keys) {
-  for (let [seat, body] = [0, world.getBodyList()]; seat < PLAYERS; seat++, body = body.getNext())
-    body.applyForceToCenter({ x: 20 * (keys[seat] - 1), y: 0 });
-}
+const [DEPTH, ROLLBACKS, RUNS, SLOTS] = [8, 300, 5, 145];
 
 /** A game has `play(tick, keys)`, which also saves, and `load(tick)`. */
 function sdk() {
-  const game = definePlanckGame({
-    name: 'heap',
-    version: '1',
-    init: () => ({ world: heap() }),
-    step: ({ world }, { commands }) =>
-      push(
-        world,
-        commands.map(([key]) => key),
-      ),
-  });
-  const engine = start(game, { seats: PLAYERS });
+  const engine = start(heapGame, { seats: PLAYERS });
   const play = (tick, keys) => (step(engine, keys), engine.save(tick % SLOTS), engine.result(), engine.view());
   return { play, load: (tick) => engine.load(tick % SLOTS) };
 }

@@ -115,7 +115,8 @@ impl Crowd {
         };
         let keys: Vec<_> = (0..SEATS).map(|_| SecretKey::from_seed(&random())).collect();
         let (header, start) = start_round(self.server.http, &rules, &keys).await?;
-        let players = Players { header, keys, start, are_stand_ins: mode == Mode::Refereed };
+        let players =
+            Players { header, keys, start, are_stand_ins: mode == Mode::Refereed, commands: None };
         let in_play = start..start + TICK * MATCH_TICKS;
         players.play(self.server.http, MATCH_TICKS, in_play, self.play.clone()).await
     }
