@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
 import { SignJWT, createRemoteJWKSet, jwtVerify } from 'jose';
 import * as matchSdk from 'tickseal/match';
 import * as roomsSdk from 'tickseal/rooms';
@@ -13,7 +14,7 @@ import { bundleGame } from '../support/bundles.mjs';
 import { hashOf } from '../support/games.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
-import { loadReleasedSdk } from './first-release.mjs';
+import { RELEASED_PAGES, loadReleasedSdk } from './first-release.mjs';
 
 const SOURCE = 'tests/games/sources/tags.ts';
 const SECRET = 'a secret of thirty-two characters';
@@ -66,7 +67,8 @@ test('a server with a bundle', { concurrency: true, timeout: 180_000 }, async (t
   const server = await startServer(t, { args: ['--jwt-secret', SECRET] });
   const added = await callAsOperator(server, 'games', { method: 'POST', body: readFileSync(bundle) });
   assert.equal(added.module, 'script:tags@1', added.error);
-  const released = await loadReleasedSdk(t);
+  const released = await loadReleasedSdk();
+  const { verifyReplay } = await import(pathToFileURL(join(RELEASED_PAGES, 'sdk/verify.js')));
   const cases = [];
 
   const cheats = {
@@ -88,8 +90,13 @@ test('a server with a bundle', { concurrency: true, timeout: 180_000 }, async (t
       );
       assert.deepEqual(await recordedBySample(server, report), [[['ada', 'bo'], JSON.parse(result)]]);
       assert.deepEqual(JSON.parse(result).winners, [0]);
+      const replay = await (await fetch(`${server.url}/v1/replays/${report.id}/log`)).text();
+      const again = await verifyReplay(replay, tags, { trust: [report.issuer] });
+      assert.deepEqual([again.id, again.verdict, again.result, again.rankable], [report.id, verdict, result, true]);
     };
-    cases.push(t.test(`a loser who ${cheat} still loses to a released page, and the backend counts it`, run));
+    cases.push(
+      t.test(`a loser who ${cheat} still loses to a released page, and new and released backends count it`, run),
+    );
   }
 
   cases.push(
@@ -116,11 +123,11 @@ test('a server with a bundle', { concurrency: true, timeout: 180_000 }, async (t
       });
     }),
 
-    t.test('too much data ends its hosted match, and the log says why', async (t) => {
-      const { id, matches } = await play(t, server, rules('hosted', 'too much'), [{}]);
+    t.test('a view that throws ends its hosted match, and the log says why', async (t) => {
+      const { id, matches } = await play(t, server, rules('hosted', 'broken view'), [{}]);
       const { outcome, result } = await matches[0].ended;
       assert.deepEqual([outcome, result], ['closed', null]);
-      await until('the log', () => new RegExp(`match ${id} has failed: .*limit is 65536`).test(server.output()));
+      await until('the log', () => new RegExp(`match ${id} has failed: .*nothing to draw`).test(server.output()));
     }),
   );
 

@@ -8,7 +8,10 @@ import { pathToFileURL } from 'node:url';
 import WebSocket from 'ws';
 import { root } from '../support/server.mjs';
 
-/** The files of its `web-demo/dist` that the arena and the SDK's rooms, mesh and match load. */
+/**
+ * The files of its `web-demo/dist` that the arena and the SDK's rooms, mesh, match and verify load. The verifier's wasm
+ * is in `match/generated`, where Node looks for it.
+ */
 export const RELEASED_PAGES = join(root, 'tests/fixtures/744e6d6/dist');
 export const RELEASED_ARENA = '8eeeb200127c8bde688354a56b95c1567c84e996c4386ba723a0c6bf5c69ea04';
 

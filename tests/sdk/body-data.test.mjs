@@ -24,11 +24,18 @@ test('a view without data is only its bodies, and one with data has the document
   );
 });
 
-test('data past the limit, or that is no JSON, is refused in words', () => {
-  const encode = (data) => encodeBodies([{ id: 7, data }], []);
+test('data that is no JSON, or past the limit, is left out with one warning', (t) => {
+  const warn = t.mock.method(console, 'warn', () => {});
+  const encode = (data, others = []) => encodeBodies([{ id: 7, data }, ...others], []);
   assert.equal(decodeView(encode('x'.repeat(65_531))).bodies[0].data.length, 65_531);
-  assert.throws(() => encode('x'.repeat(65_532)), /has 65537 bytes as JSON, and the limit is 65536/);
-  assert.throws(() => encode(1n), /the data of body 7 must be JSON/);
+  const cycle = [];
+  cycle.push(cycle);
+  for (const data of [cycle, 1n, 'x'.repeat(65_532), 'é'.repeat(40_000)])
+    assert.deepEqual(encode(data), encode(undefined));
+  // A view with the most bodies has no room left.
+  assert.equal(encode(1, Array(16_383).fill({})).length, 16_384 * 32);
+  assert.equal(warn.mock.callCount(), 1);
+  assert.match(warn.mock.calls[0].arguments[0], /without its bodies' data, since that of body 7 must be JSON/);
 });
 
 test('a planck body has the data of its user data', () => {

@@ -1,5 +1,5 @@
 import { BODY_BYTES, NO_SEAT, SHAPE_BOX, SHAPE_CIRCLE, SHAPE_EVENT } from '../generated/sim.js';
-import { appendData, dataLine, splitData } from './body-data.js';
+import { splitData, withData } from './body-data.js';
 
 const SHAPE_OFFSET = 6;
 
@@ -20,7 +20,10 @@ export interface Body {
   halfHeight: number;
   /** A number of the game's choice, such as a score. */
   value: number;
-  /** Any JSON of a TypeScript game's choice, such as a name or an inventory. Up to 64 KiB for all bodies together. */
+  /**
+   * Any JSON of a TypeScript game's choice, such as a name or an inventory. If all bodies together have over 64 KiB, or
+   * one has a cycle or a BigInt, that view has no data, and the console says why.
+   */
   data?: unknown;
 }
 
@@ -60,7 +63,7 @@ export function encodeBodies(bodies: Partial<Body>[], events: Partial<Body>[]): 
   const view = new Uint8Array(all.length * BODY_BYTES);
   // Faster there than a DataView, and little-endian wherever a browser runs.
   const [words, floats] = [new Int32Array(view.buffer), new Float32Array(view.buffer)];
-  let lines = '';
+  let hasData = false;
   for (let index = 0; index < all.length; index++) {
     const {
       id = 0,
@@ -91,7 +94,7 @@ export function encodeBodies(bodies: Partial<Body>[], events: Partial<Body>[]): 
     floats[start + 5] = halfWidth;
     floats[start + 6] = halfHeight;
     words[start + 7] = value;
-    if (data !== undefined && !isEvent) lines += dataLine(id, data);
+    if (data !== undefined) hasData = true;
   }
-  return lines ? appendData(view, lines) : view;
+  return hasData ? withData(view, bodies) : view;
 }

@@ -1,35 +1,46 @@
 // The JSON that follows the bodies in a view. docs/internals/live-matches.md has the layout.
 
-import { BODY_BYTES, BODY_DATA_MARKER, MAX_BODY_DATA_BYTES } from '../generated/sim.js';
+import { BODY_BYTES, BODY_DATA_MARKER, MAX_BODIES, MAX_BODY_DATA_BYTES } from '../generated/sim.js';
 
 const LINE_FEED = 10;
 
-/** The line for one body's data. It is empty if JSON has nothing for the value, as for a function. */
-export function dataLine(id: number, data: unknown): string {
-  try {
-    const json = JSON.stringify(data) as string | undefined;
-    return json === undefined ? '' : `${id} ${json}\n`;
-  } catch (cause) {
-    throw new TypeError(`the data of body ${id} must be JSON, with no cycle and no BigInt: ${String(cause)}`, {
-      cause,
-    });
+let hasWarned = false;
+
+/**
+ * `records`, followed by the data of `bodies`, unless that is no JSON or too long. This must not end a match: games
+ * written for the first release may keep anything in a field of that name.
+ */
+export function withData(records: Uint8Array, bodies: { id?: number; data?: unknown }[]): Uint8Array {
+  const limit = Math.max(0, Math.min(MAX_BODY_DATA_BYTES, (MAX_BODIES - 1) * BODY_BYTES - records.length));
+  let lines = '';
+  for (let index = 0; index < bodies.length && lines.length <= limit; index++) {
+    const { id = 0, data } = bodies[index]!;
+    if (data === undefined) continue;
+    try {
+      const json = JSON.stringify(data) as string | undefined;
+      if (json !== undefined) lines += `${id} ${json}\n`;
+    } catch (cause) {
+      warn(`that of body ${id} must be JSON, with no cycle and no BigInt: ${String(cause)}`);
+      return records;
+    }
   }
+  const encoded = new TextEncoder().encode(lines);
+  if (encoded.length <= limit) return lines ? append(records, encoded) : records;
+  warn(`as JSON it has over ${limit} bytes in all: give the bodies only what is drawn`);
+  return records;
 }
 
-/** A view of `bodies`, followed by these lines. */
-export function appendData(bodies: Uint8Array, lines: string): Uint8Array {
-  const encoder = new TextEncoder();
-  const data = encoder.encode(lines);
-  if (data.length > MAX_BODY_DATA_BYTES) {
-    throw new RangeError(
-      `the data of all bodies has ${data.length} bytes as JSON, and the limit is ${MAX_BODY_DATA_BYTES}: give them only what is drawn`,
-    );
-  }
+function warn(cause: string): void {
+  if (!hasWarned) console.warn(`tickseal: a view comes without its bodies' data, since ${cause}`);
+  hasWarned = true;
+}
+
+function append(bodies: Uint8Array, data: Uint8Array): Uint8Array {
   const padded = Math.ceil(data.length / BODY_BYTES) * BODY_BYTES;
   const view = new Uint8Array(bodies.length + padded + BODY_BYTES);
   view.set(bodies);
   view.fill(LINE_FEED, bodies.length).set(data, bodies.length);
-  view.set(encoder.encode(BODY_DATA_MARKER), view.length - BODY_BYTES);
+  view.set(new TextEncoder().encode(BODY_DATA_MARKER), view.length - BODY_BYTES);
   new DataView(view.buffer).setUint32(view.length - 4, padded, true);
   return view;
 }

@@ -1,5 +1,5 @@
-// Seat 0's body has data. A command that is not empty scores. The options are the ticks to play, or `too much`, with
-// which the data outgrows its limit at tick 30.
+// Seat 0's body has data. A command that is not empty scores. The options are the ticks to play, or `broken view`,
+// with which `view` throws at tick 30.
 
 import { defineGame } from 'tickseal/match';
 
@@ -17,7 +17,8 @@ export const tags = defineGame({
   },
 
   view({ scores, tick, options }) {
-    const tag = options === 'too much' && tick >= 30 ? 'x'.repeat(70_000) : tagAt(tick);
+    if (options === 'broken view' && tick >= 30) throw new Error('nothing to draw');
+    const tag = tagAt(tick);
     return scores.map((x, seat) => ({ id: seat, seat, x, value: tick, data: seat === 0 ? tag : undefined }));
   },
 
