@@ -76,7 +76,8 @@ pub(crate) struct Runner {
     arrivals: Receiver<Arrival>,
     /// By seat.
     connections: Vec<Option<Box<dyn Connection>>>,
-    /// Given back at the close, so that a rematch need not wait for this match to linger.
+    /// Given back at the close, so that a rematch need not wait for this match to linger. A match
+    /// that closes in its countdown keeps it, or nothing would bound how many linger.
     permit: Option<Permit>,
     lease: Box<dyn MatchLease>,
     recorder: Option<Recorder>,
@@ -235,7 +236,7 @@ impl Runner {
         recorder.append(&self.server.take_log());
         let Some(recorder) = self.recorder.take_if(|_| self.server.is_closed()) else { return };
         debug!("match ended, and the server has signed its close");
-        self.permit = None;
+        self.permit.take_if(|_| now >= MatchTime::default());
         let stored = recorder.finish(self.server.transcript());
         match self.lease.token() {
             Some(_) => self.storing = Some(stored),

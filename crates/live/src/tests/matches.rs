@@ -1,21 +1,23 @@
 //! Matches on their threads.
 
 use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::RwLock;
+use std::time::Duration;
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde_json::json;
 use tickseal_arena::Arena;
 use tickseal_games::Loaded;
 use tickseal_sim::replay::{GameId, Header, Mode, Signed};
-use tickseal_sim::{Body, Command, Game, Native, Presence, Seat, Setup};
+use tickseal_sim::{Body, Command, Fault, Game, Native, Presence, Seat, Setup};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{Client, LOCALHOST, Rig, connection, key, until};
 use crate::close_reason::CloseReason;
-use crate::limits::{AWAITING_HELLO, HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES};
+use crate::limits::{ABANDONED_AFTER, AWAITING_HELLO, HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES};
 use crate::placement::JoinRequest;
-use crate::runner::Hosting;
+use crate::runner::{self, Hosting, Runner};
 use crate::single::PermanentLease;
 use crate::{AdmitError, Busy, LiveLimits};
 
@@ -127,6 +129,43 @@ async fn a_bundle_that_hangs_stalls_no_other_match() {
     assert!(rig.live.is_live(id).await.unwrap() && rig.stored_seals(id).await < 10);
     drop(hang);
     assert_eq!(rig.report(id).await["verdict"], "incomplete");
+}
+
+#[tokio::test]
+async fn a_match_without_players_stays_open_until_its_bundle_has_caught_up() {
+    let rig = Rig::new().await;
+    let mut header = rig.header(Mode::Refereed);
+    header.rules.module = GameId::Script("slow@1".into());
+    header.rules.options = tickseal_arena::options(1000);
+    let permit = rig.live.matches.acquire([LOCALHOST]).unwrap();
+    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    let (_inbox, arrivals) = tokio::sync::mpsc::channel(1);
+    let (clock, tasks) = (rig.live.clock().clone(), rig.live.tasks.clone());
+    let setup = runner::Setup { clock, arrivals, recorder: None, active_mesh: None, tasks };
+    let (load, folder) = (Box::new(|| Ok(Native::<Arena>::boxed())), rig.live.parts.folder.clone());
+    let mut run = pin!(Runner::new(header.sign(&key(9)), hosting, load, folder, setup).run());
+
+    // With one turn a second, of four ticks, the game takes 250 seconds.
+    tokio::time::pause();
+    let (second, mut elapsed) = (Duration::from_secs(1), Duration::ZERO);
+    while run.as_mut().now_or_never().is_none() && elapsed < 3 * ABANDONED_AFTER {
+        tokio::time::advance(second).await;
+        elapsed += second;
+    }
+    assert!((250..260).contains(&elapsed.as_secs()), "{elapsed:?}");
+}
+
+#[tokio::test]
+async fn a_match_that_fails_in_its_countdown_counts_while_it_lingers() {
+    let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
+    let mut header = rig.header(Mode::Hosted);
+    header.start_ms += 60_000;
+    let (id, permit) = (header.match_id, rig.live.matches.acquire([LOCALHOST]).unwrap());
+    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    rig.live.run_with(header.sign(&key(9)), hosting, async { Err(Fault("it threw".into())) });
+
+    until(async || !rig.replays.of_match(id).await.unwrap().is_empty()).await;
+    assert_eq!(rig.launch(rig.header(Mode::Hosted), [LOCALHOST]).err(), Some(Busy::AddressFull));
 }
 
 #[tokio::test]
