@@ -88,14 +88,15 @@ export const football = definePlanckGame({
   view: ({ score, ticksLeft, dt }) => [
     ...score.map((value, team) => ({ id: team, kind: Kind.score, seat: team, x: 8 + 4 * team, y: 0.6, value })),
     { id: 2, kind: Kind.clock, x: WIDTH / 2, y: 0.6, value: Math.ceil(ticksLeft * dt - 0.01) },
+    // For the server's viewer: the pitch, with a line round it.
     {
       id: 3,
       kind: Kind.pitch,
       shape: 'box',
       x: WIDTH / 2,
       y: HEIGHT / 2,
-      halfWidth: WIDTH / 2,
-      halfHeight: HEIGHT / 2,
+      halfWidth: WIDTH / 2 + 0.1,
+      halfHeight: HEIGHT / 2 + 0.1,
     },
   ],
 
