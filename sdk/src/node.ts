@@ -1,5 +1,7 @@
 // What Node needs in place of a browser's functions. Nothing here is an `import`, which a page's bundler would follow.
 
+const CLOSE_ABNORMAL = 1006;
+
 interface BuiltIns {
   'node:fs/promises': { readFile(url: URL): Promise<Uint8Array> };
   'node:module': { createRequire(url: string): (name: string) => unknown };
@@ -28,7 +30,13 @@ export function openWebSocket(url: string | URL): WebSocket {
   const Socket = globalThis.WebSocket ?? builtIn('node:module')?.createRequire(import.meta.url)('ws');
   const socket = new Socket(url);
   socket.binaryType = 'arraybuffer';
-  // A close always follows an error, and `ws` throws one that nobody listens for.
-  socket.onerror = () => undefined;
+  // `ws` throws an error that nobody listens for.
+  socket.onerror = () => {
+    if (socket.readyState !== socket.CONNECTING) return;
+    // Node 22 alone leaves a socket that failed to open in that state, with no close to follow.
+    const { onclose } = socket;
+    socket.onclose = null;
+    onclose?.call(socket, { code: CLOSE_ABNORMAL, reason: '' } as CloseEvent);
+  };
   return socket;
 }

@@ -91,3 +91,16 @@ test('a bot that reaches no server is told so, and exits', async (t) => {
     await Room.list({ game: 'race', server: '${server.url}/elsewhere' }).catch(({ code }) => console.log(code));`;
   assert.equal(await run('lost.js', code), 'unreachable\n');
 });
+
+test('a socket that fails with no close, as Node 22’s does, is noticed without a timeout', async () => {
+  const code = `import { Room } from 'tickseal/rooms';
+    globalThis.setTimeout = () => 0;
+    globalThis.WebSocket = class {
+      CONNECTING = 0;
+      readyState = 0;
+      constructor() { setImmediate(() => this.onerror()); }
+      close() { this.onerror(); }
+    };
+    await Room.list({ game: 'race', server: 'http://127.0.0.1' }).catch(({ code }) => console.log(code));`;
+  assert.equal(await run('refused.js', code), 'unreachable\n');
+});

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { defineGame, Random, rulesFor } from 'tickseal/match';
 import { ScriptEngine } from '../../sdk/dist/game/engine.js';
-import { commandBytes, InputCodec } from '../../sdk/dist/game/input.js';
+import { commandBytes, encodeCommand, InputCodec } from '../../sdk/dist/game/input.js';
 import { start, step } from './engine.mjs';
 
 const INPUT = { fire: 'boolean', move: 'axis', aim: 'angle', weapon: { min: 1, max: 3 }, lean: { min: -300, max: 9 } };
@@ -84,11 +84,23 @@ test('a declaration that is wrong, or over 32 bytes, is refused', () => {
     message: /33 bytes, and the limit is 32/,
   });
   for (const jump of ['bool', null, { max: 3 }, { min: 2, max: 1 }, { min: 0, max: 0.5 }, { min: 0, max: 65_536 }])
-    assert.throws(() => defineGame({ ...BASE, input: { jump } }), {
+    assert.throws(() => defineGame({ ...BASE, input: { fire: 'boolean', jump } }), {
       code: 'bad-request',
       message: /field jump must be/,
     });
-  assert.throws(() => defineGame({ ...BASE, input: ['jump'] }), /input must be an object/);
+  assert.throws(() => encodeCommand({ jump: true }), /`input` has fields that are 'boolean', 'axis'/);
+});
+
+test('a game with an `input` or `defaultOptions` for its own use gets bytes and text', () => {
+  for (const own of [
+    ...[() => [1], { jump: 'Space' }, { left: 1, right: 2 }, ['jump'], {}, null].map((input) => ({ input })),
+    ...['60', 60, null, () => '60'].map((defaultOptions) => ({ defaultOptions })),
+  ]) {
+    const game = defineGame({ ...BASE, ...own, step: (state, { commands }) => (state.commands = commands) });
+    const engine = startWith(game, rulesFor(game, { options: 'fast' }).options);
+    step(engine, [7]);
+    assert.deepEqual(engine.state, { options: 'fast', commands: [Uint8Array.of(7)] });
+  }
 });
 
 const RACE = { ...BASE, defaultOptions: { laps: 3, track: { name: 'oval', gates: [] }, prize: null } };
@@ -140,6 +152,22 @@ test('a step can change the options that init kept, and not those that it is giv
 test('a game without defaultOptions gets its text, also if that is JSON', () => {
   const text = '{"b": 1, "a": 2}';
   assert.equal(startWith(BASE, rulesFor(BASE, { options: text }).options).state.options, text);
+});
+
+test('a past state stays past if the game’s load refills one object', () => {
+  const only = { ticks: 0 };
+  const engine = start({
+    ...BASE,
+    init: () => only,
+    step: (state) => state.ticks++,
+    save: ({ ticks }) => ticks,
+    load: (ticks) => Object.assign(only, { ticks }),
+  });
+  for (const tick of [1, 2, 3]) {
+    step(engine);
+    engine.save(tick);
+  }
+  assert.deepEqual([engine.stateAt(1), engine.state], [{ ticks: 1 }, { ticks: 3 }]);
 });
 
 test('a past state is a copy, and reading or spoiling it changes nothing in play', () => {

@@ -3,7 +3,7 @@ import { encodeBodies } from './bodies.js';
 import { deepCopy } from './copy.js';
 import type { AnyGame, EventFields, Setup } from './game.js';
 import { codecOf, type InputCodec } from './input.js';
-import { frozenOptions, writeOptions } from './options.js';
+import { defaultsOf, frozenOptions, writeOptions } from './options.js';
 import { hashOf } from './outline.js';
 import { type Presence, presenceOf } from './presence.js';
 import { Random, type RandomState } from './random.js';
@@ -67,8 +67,8 @@ export class ScriptEngine {
     const random = new Random(this.#buffer.subarray(0, SEED_BYTES));
     [this.tick, this.#current, this.#events] = [0, undefined, []];
     this.call('init', () => {
-      const { defaultOptions } = this.game;
-      const json = defaultOptions === undefined ? undefined : writeOptions(defaultOptions, text);
+      const defaults = defaultsOf(this.game);
+      const json = defaults && writeOptions(defaults, text);
       this.setup = { seats, options: json ? frozenOptions(json) : text, dt: tickMicros / 1e6, random };
       // This copy of the options may become part of the state.
       this.state = this.game.init({ ...this.setup, options: json ? JSON.parse(json) : text });
@@ -109,7 +109,9 @@ export class ScriptEngine {
     const outside = this.game.load && this.snapshot();
     try {
       this.#replay(saved);
-      return (this.#past = { saved, state: this.state }).state;
+      // A `load` may also refill the one state that it has, as it is about to do again.
+      const past = this.state === state ? deepCopy(state) : this.state;
+      return (this.#past = { saved, state: past }).state;
     } finally {
       if (outside) this.restore(outside);
       else [this.state, this.setup.random.state, this.tick, this.#events] = [state, random, newest, events];

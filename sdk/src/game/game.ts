@@ -3,7 +3,7 @@ import type { GameEvent } from '../generated/netcode.js';
 import { MAX_SCRIPT_NAME_BYTES, type Rules, SCRIPT_PREFIX } from '../generated/sim.js';
 import type { Body } from './bodies.js';
 import { codecOf, type CommandOf, type InputFields } from './input.js';
-import { writeOptions } from './options.js';
+import { defaultsOf, writeOptions } from './options.js';
 import type { Presence } from './presence.js';
 import type { Random } from './random.js';
 
@@ -95,7 +95,7 @@ export function defineGame<
   State,
   Saved = State,
   Input extends InputFields | undefined = undefined,
-  Options = string,
+  Options extends object | string = string,
   Result = unknown,
 >(game: GameDefinition<State, Saved, Input, Options, Result>): Game<State, Saved, Input, Options, Result> {
   // The Vite plugin gives a game its version after this call.
@@ -137,8 +137,9 @@ export function rulesFor<Input = undefined, Options = string>(
 }
 
 /** The options as the rules have them. */
-export function optionsText({ defaultOptions }: { defaultOptions?: unknown }, options: unknown): string {
-  if (defaultOptions !== undefined) return writeOptions(defaultOptions, options);
+export function optionsText(game: { defaultOptions?: unknown }, options: unknown): string {
+  const defaults = defaultsOf(game);
+  if (defaults) return writeOptions(defaults, options);
   if (typeof options === 'string') return options;
   throw new TicksealError('bad-request', "this game's options are text: to pass an object, give it `defaultOptions`");
 }

@@ -22,6 +22,7 @@ export type CommandOf<Input> = [Input] extends [undefined]
 /** What a page gives as the command in a game with this `input`. */
 export type PageCommand<Input> = [Input] extends [undefined] ? ArrayLike<number> : CommandOf<Input>;
 
+const KINDS = "'boolean', 'axis', 'angle' or { min, max }";
 const MAX_VALUES = 0x1_0000;
 const AXIS_STEPS = 127;
 const HALF_TURN = 0x8000;
@@ -69,7 +70,7 @@ function codingOf(name: string, field: InputField): Coding {
   const { min, max } = field ?? {};
   if (Number.isSafeInteger(min) && Number.isSafeInteger(max) && min <= max && max - min < MAX_VALUES)
     return integer(min, max);
-  const kinds = `'boolean', 'axis', 'angle' or { min, max }, with whole numbers less than ${MAX_VALUES} apart`;
+  const kinds = `${KINDS}, with whole numbers less than ${MAX_VALUES} apart`;
   throw new TicksealError('bad-request', `the input's field ${name} must be ${kinds}`);
 }
 
@@ -79,8 +80,6 @@ export class InputCodec {
   readonly #fields: { name: string; coding: Coding; byte: number; shift: number; mask: number }[] = [];
 
   constructor(private readonly input: InputFields) {
-    if (typeof input !== 'object' || Array.isArray(input))
-      throw new TicksealError('bad-request', "a game's input must be an object, such as { jump: 'boolean' }");
     let bit = 0;
     for (const name of Object.keys(input).sort()) {
       const coding = codingOf(name, input[name]!);
@@ -130,9 +129,18 @@ export class InputCodec {
   }
 }
 
-/** Nothing for a game that takes bytes. It throws if the declaration is wrong. */
+function looksLikeField(field: unknown): boolean {
+  if (typeof field === 'object' && field) return 'min' in field || 'max' in field;
+  return field === 'boolean' || field === 'axis' || field === 'angle';
+}
+
+/**
+ * Nothing for a game that takes bytes, which may have an `input` for a use of its own, such as its keys' names.
+ * It throws if the declaration is wrong.
+ */
 export function codecOf({ input }: { input?: InputFields }): InputCodec | undefined {
-  return input ? new InputCodec(input) : undefined;
+  const isDeclared = typeof input === 'object' && Object.values(input ?? {}).some(looksLikeField);
+  return isDeclared ? new InputCodec(input) : undefined;
 }
 
 /** The length of the commands of a game that declares its input. */
@@ -146,7 +154,7 @@ export function encodeCommand(command: unknown, codec?: InputCodec): Uint8Array 
   const bytes = command as ArrayLike<number> | null;
   if (typeof bytes !== 'object' || typeof bytes?.length !== 'number')
     throw new TypeError(
-      '`command` must return bytes, in an array, unless it is for a `game` that declares its `input`',
+      `\`command\` must return bytes, in an array, unless it is for a \`game\` whose \`input\` has fields that are ${KINDS}`,
     );
   if (bytes.length > MAX_COMMAND_BYTES) {
     const message = `a command has ${bytes.length} bytes, and the limit is ${MAX_COMMAND_BYTES}: send the player's keys, not the game's state`;

@@ -16,12 +16,16 @@ const kindOf = (value: unknown): string =>
 
 const wrong = (message: string): TicksealError => new TicksealError('bad-request', message);
 
+/** Nothing for a game whose options are text, which may keep their default under the same name. */
+export function defaultsOf({ defaultOptions }: { defaultOptions?: unknown }): object | undefined {
+  return kindOf(defaultOptions) === 'an object' ? (defaultOptions as object) : undefined;
+}
+
 /** Equal options give equal text, since rooms compare their rules as text. `given` may itself be that text. */
-export function writeOptions(defaults: unknown, given: unknown): string {
-  if (kindOf(defaults) !== 'an object') throw wrong("a game's defaultOptions must be an object");
+export function writeOptions(defaults: object, given: unknown): string {
   const chosen = typeof given === 'string' ? parse(given) : given;
   if (kindOf(chosen) !== 'an object') throw wrong(`this game's options must be an object, not ${kindOf(chosen)}`);
-  const options: Record<string, unknown> = { ...(defaults as object) };
+  const options: Record<string, unknown> = { ...defaults };
   for (const [name, value] of Object.entries(chosen as object)) {
     if (value === undefined) continue;
     if (!Object.hasOwn(options, name))

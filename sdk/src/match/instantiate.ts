@@ -2,6 +2,7 @@ import { TicksealError } from '../error.js';
 import { DebugEngine } from '../game/debug-engine.js';
 import { ScriptEngine } from '../game/engine.js';
 import { type AnyGame, gameId } from '../game/game.js';
+import { codecOf } from '../game/input.js';
 import type { Rules } from '../rooms/index.js';
 import { GameModule, gameError } from './game-module.js';
 
@@ -13,7 +14,7 @@ export async function instantiate(
 ): Promise<object | undefined> {
   const isHosted = rules.mode === 'hosted';
   // A declared input is packed by the page, so there the versions must agree.
-  if (isHosted && (game instanceof GameModule || !game?.input)) return undefined;
+  if (isHosted && (game instanceof GameModule || !codecOf(game ?? {}))) return undefined;
   const id = game instanceof GameModule ? game.sha256 : game && gameId(game);
   if (!game || id !== rules.module) {
     const message = `the room's rules name the game ${rules.module}, and this page has ${id ?? 'none'}: reload it if it is out of date`;

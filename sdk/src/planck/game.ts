@@ -47,7 +47,7 @@ type Numbered<Owner> = Owner & { ticksealId?: number };
 export function definePlanckGame<
   State extends { world: World },
   Input extends InputFields | undefined = undefined,
-  Options = string,
+  Options extends object | string = string,
   Result = unknown,
 >(game: PlanckGame<State, Input, Options, Result>): Game<State, State, Input, Options, Result> {
   if (!isPlanckExact()) {

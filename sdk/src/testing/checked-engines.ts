@@ -3,6 +3,7 @@
 import type { TicksealError } from '../error.js';
 import { DebugEngine } from '../game/debug-engine.js';
 import type { AnyGame } from '../game/game.js';
+import { codecOf } from '../game/input.js';
 import { InspectableEngine } from '../game/inspectable-engine.js';
 import { firstDifference } from '../game/outline.js';
 import type { Warning } from '../game/warning.js';
@@ -99,7 +100,7 @@ export class CheckedEngines {
   }
 
   #commands(): string {
-    const commands = this.game.input && this.#newest?.commands;
+    const commands = codecOf(this.game) && this.#newest?.commands;
     return commands?.length ? ` The last commands were ${JSON.stringify(commands)}.` : '';
   }
 
