@@ -72,8 +72,7 @@ export class Playback<State = unknown> {
   seek(tick: number): void {
     this.#guard(() => {
       const target = Math.max(0, Math.min(Math.floor(tick), this.#lastTick));
-      // From before the target, since a TypeScript game's events are no part of a saved state.
-      const keyframe = Math.min(Math.floor(Math.max(0, target - 1) / this.#spacing), this.#lastKeyframe);
+      const keyframe = Math.min(Math.floor(target / this.#spacing), this.#lastKeyframe);
       if (target < this.#tick || keyframe * this.#spacing > this.#tick) {
         this.#game.load(keyframe);
         this.#tick = keyframe * this.#spacing;
