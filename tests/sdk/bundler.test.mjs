@@ -191,6 +191,17 @@ test('a game that loops, recurses, eats memory or throws as it loads is refused'
   ]);
 });
 
+test('a call that the server would refuse as the game loads is refused, but planck may step', async () => {
+  const refused = (code, pattern) => assertRefused({ 'game.ts': source('x', code) }, pattern);
+  const settled = "import { World } from 'tickseal/planck'; new World().step(1 / 60);";
+  await Promise.all([
+    refused('const x = [0, 1].map((n) => Math.sin(n));', /^game.ts:2: loading the game calls Math.sin.*use `math`/),
+    refused('let x; try { x = Math.random(); } catch {}', /^game.ts:2: loading the game calls Math.random/),
+    refused('const x = new Date().getTime();', /^game.ts:2: loading the game calls new Date/),
+    bundleOf({ 'game.ts': source('1', settled) }),
+  ]);
+});
+
 test('the command explains itself, keeps the user’s files, and tells a mistake from a refusal', () => {
   const folder = project({ 'game.ts': source(), 'bad.ts': source('state.x ** 2') });
   const run = (...args) => {

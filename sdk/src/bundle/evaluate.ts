@@ -23,6 +23,7 @@ export async function evaluate(compiled: Compiled, gameFile: string): Promise<un
   const doLess = 'look for a loop without an end, outside init and step';
   if (!outcome) return refuse(`loading the game took more than ${HEAP_MEGABYTES} MB, or never ended: ${doLess}`);
   if ('answer' in outcome) return JSON.parse(outcome.answer);
+  if ('impure' in outcome) return refuse(`loading the game calls ${outcome.impure}`, outcome.stack);
   if ('timedOut' in outcome) return refuse(`loading the game took over ${LOAD_SECONDS} s: ${doLess}`, outcome.stack);
   const fix = outcome.thrown.startsWith('ReferenceError') ? ": the server has only JavaScript's own globals" : '';
   return refuse(`loading the game threw ${outcome.thrown.slice(0, MAX_THROWN_LENGTH)}${fix}`, outcome.stack);
