@@ -196,3 +196,16 @@ test('the development mode names each impure call once, and the field that a rol
   assert.deepEqual([leak.kind, leak.tick, leak.field, more], ['rollback', 1, 'state.bullets[1].id', []]);
   assert.match(leak.message, /was 1, and then 2/);
 });
+
+test('a game that loses a #private field in a rollback is told why', () => {
+  class Player {
+    #health = 3;
+    hurt() {
+      return --this.#health;
+    }
+  }
+  const engine = start(named({ init: () => ({ player: new Player() }), step: ({ player }) => void player.hurt() }));
+  engine.save(0);
+  engine.load(0);
+  assert.throws(() => step(engine), /loses #private fields: use plain ones/);
+});

@@ -11,6 +11,7 @@ import { Random, type RandomState } from './random.js';
 const SEED_BYTES = 32;
 /** Copying a state costs as much as several steps, so those between two copies are played again. */
 const TICKS_BETWEEN_COPIES = 4;
+const PRIVATE_FIELDS = '. A copy of the state loses #private fields: use plain ones, or write save and load';
 
 export interface Snapshot {
   saved: unknown;
@@ -193,8 +194,10 @@ export class ScriptEngine {
       return work();
     } catch (cause) {
       this.failure = cause;
+      // Each engine words this error differently, and all use this word.
+      const advice = cause instanceof TypeError && /\bprivate\b/.test(cause.message) ? PRIVATE_FIELDS : '';
       // eslint-disable-next-line @typescript-eslint/only-throw-error -- the netcode takes this text as it is
-      throw `its ${name} threw at tick ${this.tick}: ${String(cause)}`;
+      throw `its ${name} threw at tick ${this.tick}: ${String(cause)}${advice}`;
     }
   }
 }

@@ -21,7 +21,7 @@ pub(crate) enum GameCommand {
     Add(AddArgs),
     /// List a server's modules and bundles
     List(ListArgs),
-    /// Play a module with random commands, and name the first bad tick. Exit 0 if there is none, 1
+    /// Play a game with random commands, and name the first bad tick. Exit 0 if there is none, 1
     /// if there is, and 2 if it cannot be played
     Check(CheckArgs),
 }
@@ -52,8 +52,7 @@ pub(crate) struct ListArgs {
 
 #[derive(clap::Args)]
 pub(crate) struct CheckArgs {
-    /// The module
-    #[arg(value_name = "FILE.wasm")]
+    /// The module or bundle
     file: PathBuf,
 
     /// The number of seats
