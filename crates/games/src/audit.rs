@@ -4,11 +4,13 @@ use std::io::{self, BufRead, BufReader, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::bufread::MultiGzDecoder;
+use tickseal_sandbox::Module;
 use tickseal_sim::replay::{GameId, ReadError};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 
-use crate::games::{Games, LoadError, Loaded};
+use crate::games::{Games, LoadError};
+use crate::memory_pool::MemoryPool;
 
 /// No UTF-8 text starts with the first two bytes of gzip (RFC 1952 §2.3.1).
 pub fn is_gzip(start: &[u8]) -> bool {
@@ -38,13 +40,23 @@ pub struct Audit {
 /// If the database fails to say whether it has the game, there is no verdict, but a
 /// [`ReadError::Io`] that wraps the [`StoreError`](tickseal_store::StoreError).
 pub fn audit(
-    mut file: impl BufRead + Seek + Send,
+    file: impl BufRead + Seek + Send,
     games: &Games,
     trust: Trust<'_>,
 ) -> Result<Audit, ReadError> {
-    let in_sandbox = |game: &GameId| Ok(Loaded::Module(games.compile(game)?).engine()?);
+    audit_within(file, games, trust, None)
+}
+
+/// The same as [`audit`], but the game waits for its memory where `pool` has too little.
+pub fn audit_within(
+    mut file: impl BufRead + Seek + Send,
+    games: &Games,
+    trust: Trust<'_>,
+    pool: Option<&MemoryPool>,
+) -> Result<Audit, ReadError> {
+    let in_sandbox = |game: &GameId| start(&games.compile(game)?, pool);
     let fastest = || {
-        audit_with(&mut file, games, trust, |game| match games.native_build(game) {
+        verify_with(&mut file, games, trust, |game| match games.native_build(game) {
             Some(build) => Ok(build()),
             None => in_sandbox(game),
         })
@@ -64,10 +76,21 @@ pub fn audit(
         }
     }
     file.rewind()?;
-    audit_with(file, games, trust, in_sandbox)
+    verify_with(file, games, trust, in_sandbox)
 }
 
-fn audit_with(
+fn start(module: &Module, pool: Option<&MemoryPool>) -> Result<Box<dyn Engine>, LoadError> {
+    let Some(mut share) = pool.map(MemoryPool::share) else {
+        return Ok(Box::new(module.instantiate()?));
+    };
+    // An instance of a bundle begins as a copy of that much.
+    share.grow_to(module.size());
+    let mut game = module.instantiate()?;
+    game.0.watch_memory(move |bytes| share.grow_to(bytes));
+    Ok(Box::new(game))
+}
+
+fn verify_with(
     file: impl BufRead + Send,
     games: &Games,
     trust: Trust<'_>,

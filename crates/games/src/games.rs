@@ -190,7 +190,8 @@ impl Games {
         &self.cache.compiler
     }
 
-    /// The file of a built-in or stored game. A bundle is found by its hash too.
+    /// The file of a built-in or stored game. A bundle is found by its hash too. Anybody may ask
+    /// for one without limit, so this starts no scan.
     pub async fn open(&self, game: &GameId) -> Result<Option<GameFile>, StoreError> {
         if let Some(module) = self.built_in.iter().find(|known| game.hash() == Some(known.module)) {
             let (reader, size) = (Box::new(Cursor::new(module.wasm.clone())), module.wasm.len());
@@ -198,9 +199,6 @@ impl Games {
             return Ok(Some(GameFile { hash, is_bundle: false, reader, size }));
         }
         let Some((store, _)) = &self.database else { return Ok(None) };
-        if game.hash().is_none() && !self.has(game).await? {
-            return Ok(None);
-        }
         let Some(entry) = store.game(&game.to_string()).await? else { return Ok(None) };
         let file = store.open_game(&entry).await?;
         Ok(file.zip(entry.hash.parse().ok()).map(|(file, hash)| GameFile {

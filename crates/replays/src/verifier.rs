@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tickseal_games::{Audit, Games, audit};
+use tickseal_games::{Audit, Games, MemoryPool, audit_within};
 use tickseal_sandbox::BUILDS;
 use tickseal_sim::replay::{GameId, PublicKey, ReadError};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
@@ -23,6 +23,8 @@ use crate::{Keys, queue};
 pub struct Verifier {
     store: Store,
     games: Arc<Games>,
+    /// For all queues together.
+    memory: MemoryPool,
     keys: Arc<Keys>,
     has_webhook: bool,
     /// By [`Queue`].
@@ -43,7 +45,8 @@ impl Verifier {
         supervisor: &Supervisor,
     ) -> Arc<Self> {
         let (wakers, reported) = (Default::default(), watch::Sender::new(0));
-        let verifier = Arc::new(Self { store, games, keys, has_webhook, wakers, reported });
+        let memory = MemoryPool::new(workers);
+        let verifier = Arc::new(Self { store, games, memory, keys, has_webhook, wakers, reported });
         for (queue, waker) in Queue::ALL.into_iter().zip(verifier.wakers.clone()) {
             let (store, verifier) = (verifier.store.clone(), verifier.clone());
             let work = move |replay: WaitingReplay| {
@@ -106,7 +109,8 @@ impl Verifier {
     ) -> Result<(), StoreError> {
         let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_in_database().await?);
-        let judged = at_low_priority("verifier", move || judge(log, &games, &keys)).await;
+        let memory = self.memory.clone();
+        let judged = at_low_priority("verifier", move || judge(log, &games, &memory, &keys)).await;
         let judged = match judged {
             // The system refused a thread, which says nothing about the replay.
             Err(error) if error.raw_os_error().is_some() => {
@@ -160,11 +164,16 @@ fn result_in(report: &str) -> Option<String> {
     report.get("result").filter(|result| !result.is_null()).map(Value::to_string)
 }
 
-fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgement, ReadError> {
+fn judge(
+    log: Option<Blob>,
+    games: &Games,
+    memory: &MemoryPool,
+    keys: &[PublicKey],
+) -> Result<Judgement, ReadError> {
     // One that was deleted meanwhile has no log, and its verdict will find no place.
     let log = log.ok_or(ReadError::Empty)?;
     let trust = Trust { keys, required: false };
-    let Audit { report, is_game_missing } = audit(log, games, trust)?;
+    let Audit { report, is_game_missing } = audit_within(log, games, trust, Some(memory))?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
     let awaits_module = report.finding.verdict == Verdict::Inconclusive && is_game_missing;
     let players = report.players.iter().filter(|_| is_own);
@@ -176,6 +185,7 @@ fn judge(log: Option<Blob>, games: &Games, keys: &[PublicKey]) -> Result<Judgeme
         result: report.result.as_ref().map(|result| json!(result).to_string()),
         had_bundle: report.bundle.is_some(),
         may_settle: is_own && report.result.is_some(),
+        is_agreed: report.finding.verdict == Verdict::Agreed,
         awaits_module,
         // Anybody who has the header can make a tampered one.
         is_reportable: !awaits_module && report.finding.verdict != Verdict::Tampered,

@@ -61,6 +61,12 @@ impl Instance {
         self.guest.is_like_a_page = self.guest.bundle.is_some();
     }
 
+    /// Calls `watcher` with the size of the memory in bytes, at once and before each growth, until a
+    /// second game is started. The game waits for it to return.
+    pub fn watch_memory(&mut self, watcher: impl FnMut(usize) + Send + 'static) {
+        self.guest.meter.watch_memory(Box::new(watcher));
+    }
+
     pub(crate) fn last_step_fuel(&self) -> u64 {
         self.last_step_fuel
     }

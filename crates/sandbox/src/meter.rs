@@ -24,7 +24,7 @@ impl Meter {
         code: &wasmtime::Module,
         limits: &'static Fuel,
     ) -> Result<Self, Fault> {
-        let mut store = Store::new(code.engine(), GrowthLimiter);
+        let mut store = Store::new(code.engine(), GrowthLimiter(Box::new(drop)));
         store.limiter(|growth| growth);
         let mut account = Account { limits, reserve: limits.reserve, spent: 0 };
         let instantiate = |store: &mut _| wasmtime::Instance::new(store, code, &[]);
@@ -32,6 +32,12 @@ impl Meter {
         let memory = instance.get_memory(&mut store, "memory");
         let memory = memory.ok_or_else(|| Fault("it does not export its memory".into()))?;
         Ok(Self { store, instance, memory, account })
+    }
+
+    /// Tells `watcher` the memory's size, at once and before each growth.
+    pub(crate) fn watch_memory(&mut self, mut watcher: MemoryWatcher) {
+        watcher(self.memory().len());
+        self.store.data_mut().0 = watcher;
     }
 
     pub(crate) fn export<P: WasmParams, R: WasmResults>(
@@ -126,12 +132,15 @@ impl Account {
 
 /// Traps where wasm would let the growth fail: a game that went on after a failed allocation would
 /// differ from the browsers'.
-struct GrowthLimiter;
+struct GrowthLimiter(MemoryWatcher);
+
+type MemoryWatcher = Box<dyn FnMut(usize) + Send>;
 
 impl ResourceLimiter for GrowthLimiter {
     fn memory_growing(&mut self, _: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         let limit = MAX_MEMORY_BYTES >> 20;
         wasmtime::ensure!(to <= MAX_MEMORY_BYTES, "the game asked for over {limit} MiB of memory");
+        self.0(to);
         Ok(true)
     }
 

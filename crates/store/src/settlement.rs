@@ -27,6 +27,8 @@ pub struct Judgement {
     pub had_bundle: bool,
     /// Whether it settles its match, should no other replay have done so.
     pub may_settle: bool,
+    /// Whether its result is only the players' word, which a later verdict may refute.
+    pub is_agreed: bool,
     /// Whether it is to be verified again when its module is added.
     pub awaits_module: bool,
     /// Whether it may go to the webhook. The rule here decides whether it does.
