@@ -106,7 +106,7 @@ impl Store {
         })
     }
 
-    /// Up to `limit` replays from before `time` that have their reports. With `keep_undelivered`,
+    /// Up to `limit` replays from before `time` that wait for no report. With `keep_undelivered`,
     /// none whose verdict the webhook has yet to accept. On PostgreSQL, where another node may
     /// have the webhook, none that was stored for one.
     pub async fn replays_before(
@@ -117,7 +117,7 @@ impl Store {
     ) -> Result<Vec<String>, StoreError> {
         on_database!(self, |db| {
             let query = sqlx::query_scalar(
-                "SELECT id FROM replays WHERE uploaded_at < $1 AND report IS NOT NULL
+                "SELECT id FROM replays WHERE uploaded_at < $1 AND report IS NOT NULL AND NOT is_stale
                  AND NOT (($2 OR has_webhook AND $3) AND id IN (SELECT id FROM deliveries)) LIMIT $4",
             );
             let query = query

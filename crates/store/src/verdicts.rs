@@ -12,11 +12,14 @@ impl Store {
     pub async fn judge_replay(&self, id: &str, judgement: &Judgement) -> Result<bool, StoreError> {
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
+            // An agreed result is kept from the start, since its replay may be deleted, and be
+            // uploaded again once there is a bundle.
             let claim = sqlx::query(
-                "INSERT INTO settled_matches (match_id, replay_id)
-                 SELECT match_id, id FROM replays WHERE id = $1 AND $2 ON CONFLICT DO NOTHING",
+                "INSERT INTO settled_matches (match_id, replay_id, kept_result)
+                 SELECT match_id, id, $3 FROM replays WHERE id = $1 AND $2 ON CONFLICT DO NOTHING",
             );
-            let claim = claim.bind(id).bind(judgement.may_settle);
+            let agreed_result = judgement.result.as_ref().filter(|_| judgement.is_agreed);
+            let claim = claim.bind(id).bind(judgement.may_settle).bind(agreed_result);
             let is_first = claim.execute(&mut *transaction).await?.rows_affected() > 0;
             let read = sqlx::query_as::<_, (bool, bool, bool, Option<String>, Option<String>)>(
                 "SELECT is_guest, has_webhook, verdict = $2 AND NOT awaits_module, replay_id,
@@ -89,7 +92,7 @@ impl Store {
         on_database!(self, |db| {
             let query = sqlx::query_scalar::<_, Option<String>>(
                 "SELECT kept_result FROM settled_matches JOIN replays ON id = replay_id
-                 WHERE settled_matches.match_id = $1",
+                 WHERE settled_matches.match_id = $1 AND NOT settles",
             );
             Ok(query.bind(match_id).fetch_optional(db).await?.flatten())
         })

@@ -12,6 +12,7 @@ on_both!(
     a_queue_passes_over_the_games_that_are_busy,
     a_replay_waits_again_once_its_module_is_added,
     a_match_keeps_its_result_when_its_replay_is_verified_with_the_bundle,
+    a_match_gets_no_other_result_from_its_replay_being_deleted_and_uploaded_again,
     a_verdict_that_settles_is_delivered_though_the_one_before_it_was_on_its_way,
     the_webhook_hears_of_a_verdict_until_it_accepts,
     a_wait_that_was_set_under_a_wrong_clock_does_not_hold_up_a_job,
@@ -103,6 +104,7 @@ fn of_script(verdict: &str, result: Option<&str>) -> Judgement {
         game: Some("script:a@1".into()),
         result: result.map(Into::into),
         may_settle: result.is_some(),
+        is_agreed: verdict == "agreed",
         is_reportable: true,
         has_webhook: true,
         ..verified()
@@ -121,6 +123,7 @@ async fn a_match_keeps_its_result_when_its_replay_is_verified_with_the_bundle(da
     assert_eq!(take(&store, Stale).await, None);
     store.requeue_replays_of_added_games(&[], &["another build", "1"]).await.unwrap();
     assert!(store.replay("false").await.unwrap().unwrap().settles);
+    assert!(store.replays_before(i64::MAX, false, 10).await.unwrap().is_empty());
     // A node that began before the bundle was added has nothing to say.
     assert!(!store.judge_replay("false", &of_script("agreed", Some("false"))).await.unwrap());
 
@@ -141,6 +144,21 @@ async fn a_match_keeps_its_result_when_its_replay_is_verified_with_the_bundle(da
     assert_eq!(store.take_due_deliveries(8, HOUR).await.unwrap(), [("false".into(), 0)]);
     store.delete_replay("false").await.unwrap();
     assert_eq!(store.kept_result("false").await.unwrap(), None);
+}
+
+async fn a_match_gets_no_other_result_from_its_replay_being_deleted_and_uploaded_again(
+    database: Database,
+) {
+    let store = database.open().await;
+    for (verdict, result, settles) in
+        [("agreed", "9999", true), ("agreed", "9999", true), ("diverged", "1", false)]
+    {
+        store.delete_replay("r").await.unwrap();
+        insert(&store, NewReplay { match_id: "m".into(), ..replay("r", 1) }).await;
+        store.judge_replay("r", &of_script(verdict, Some(result))).await.unwrap();
+        assert_eq!(store.replay("r").await.unwrap().unwrap().settles, settles);
+    }
+    assert_eq!(store.kept_result("m").await.unwrap().as_deref(), Some("9999"));
 }
 
 async fn a_verdict_that_settles_is_delivered_though_the_one_before_it_was_on_its_way(
