@@ -12,8 +12,9 @@
     new Proxy(function () {}, {
       apply: () => refuse(name, advice),
       construct: () => refuse(`new ${name}`, advice),
+      // `instanceof` asks for these two, and is false for every player.
       get: (target, key) =>
-        key === 'prototype'
+        key === 'prototype' || key === Symbol.hasInstance
           ? target[key]
           : key === 'bind'
             ? () => forbidden(name, advice)
@@ -44,6 +45,16 @@
     );
   }
 
+  // Each engine cuts off in its own way the digits that are not exact.
+  const digitsOf = Number.prototype.toString;
+  define(Number.prototype, 'toString', function (radix = 10) {
+    const digits = digitsOf.call(this, radix);
+    const base = radix | 0;
+    const isExact = base === 10 || (base & (base - 1)) === 0 || Number.isSafeInteger(+this) || !Number.isFinite(+this);
+    if (isExact || isDrawing()) return digits;
+    fail(`toString(${base}) of a fraction differs between players: use a whole number below 2 ** 53`);
+  });
+
   // Arrays and other objects only pass `toLocaleString` on.
   for (const [type, names, advice] of [
     [String, 'localeCompare', 'compare with <'],
@@ -58,7 +69,7 @@
   define(globalThis, '__ticksealWatch', watch);
 
   const CONSOLE =
-    'assert clear count countReset debug dir error group groupCollapsed groupEnd info log table time timeEnd timeLog trace warn';
+    'assert clear count countReset debug dir dirxml error group groupCollapsed groupEnd info log profile profileEnd table time timeEnd timeLog timeStamp trace warn';
   define(globalThis, 'console', Object.fromEntries(CONSOLE.split(' ').map((name) => [name, () => {}])));
 
   class TextEncoder {
@@ -86,11 +97,11 @@
   /** A player can send any bytes, so bad ones are replaced as in https://encoding.spec.whatwg.org/#utf-8-decoder. */
   class TextDecoder {
     constructor(label = 'utf-8', { fatal = false, ignoreBOM = false } = {}) {
-      if (!/^utf-?8$/i.test(label)) fail('the server has a TextDecoder only for UTF-8');
-      Object.assign(this, { encoding: 'utf-8', fatal, ignoreBOM });
+      Object.assign(this, { encoding: /^utf-?8$/i.test(label) ? 'utf-8' : label, fatal, ignoreBOM });
     }
 
     decode(input = new ArrayBuffer(0), { stream } = {}) {
+      if (this.encoding !== 'utf-8') fail('the server has a TextDecoder only for UTF-8');
       if (stream) fail("the server's TextDecoder takes no stream: decode the whole text at once");
       const bytes = ArrayBuffer.isView(input)
         ? new Uint8Array(input.buffer, input.byteOffset, input.byteLength)

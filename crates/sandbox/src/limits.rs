@@ -9,7 +9,7 @@ pub(crate) const MAX_TABLE_ELEMENTS: usize = 100_000;
 /// The memory that a bundle may have taken once it is evaluated. Each instance starts with a copy.
 pub(crate) const MAX_IMAGE_BYTES: usize = 64 << 20;
 /// Three quarters of a thread's default stack. A game's recursion first meets QuickJS's own limit,
-/// which is the same on every processor.
+/// which is the same on every processor. Only built-ins such as `JSON.parse` may meet this one first.
 pub(crate) const QUICKJS_STACK_BYTES: usize = 1536 << 10;
 
 /// The work that a game may do.

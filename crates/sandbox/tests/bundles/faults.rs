@@ -18,6 +18,8 @@ fn what_differs_between_players_ends_the_game_even_if_it_is_caught() {
         ("Math.random()", "Math.random() differs between players: use the `random`"),
         ("Math.sin(1)", "Math.sin() differs between players: use `math`"),
         ("Math.pow(2, 0.5)", "Math.pow()"),
+        ("(0.1).toString(36)", "toString(36) of a fraction"),
+        ("new TextDecoder('latin1').decode()", "only for UTF-8"),
         ("Date.now()", "count ticks"),
         ("new Date()", "count ticks"),
         ("Date()", "count ticks"),

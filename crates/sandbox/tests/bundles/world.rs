@@ -65,6 +65,8 @@ fn there_is_no_way_out() {
 fn what_is_exact_still_works() {
     let exact = "[Math.sqrt(2), new Date(Date.UTC(2020, 1, 2)).toISOString(), console.log('x')]";
     assert_eq!(value_of(exact), r#"[1.4142135623730951,"2020-02-02T00:00:00.000Z",null]"#);
+    let digits = "[(71).toString(36), (0.5).toString(2), (0.1).toString(), NaN.toString(3)]";
+    assert_eq!(value_of(digits), r#"["1z","0.1","0.1","NaN"]"#);
     let depth = "(function depth(left) { return left && 1 + depth(left - 1) })(1400)";
     assert_eq!(value_of(depth), "1400");
 }
@@ -78,6 +80,20 @@ fn what_is_forbidden_may_be_kept_and_swapped_as_planck_needs() {
         play(&bundle(&[("top", &top), ("result", "return `${sin(1)}`")])),
         Ok(Some("5".into()))
     );
+}
+
+#[test]
+fn a_library_may_test_for_what_is_forbidden() {
+    let tests =
+        "[[] instanceof SharedArrayBuffer, [] instanceof WeakRef, !new TextDecoder('utf-16le')]";
+    assert_eq!(value_of(tests), "[false,false,false]");
+}
+
+#[test]
+fn cycles_are_collected() {
+    let litter =
+        "for (let i = 0; i < 2e4; i++) { const it = { big: new ArrayBuffer(2e4) }; it.it = it }";
+    assert_eq!(play(&bundle(&[("init", litter)])), Ok(None));
 }
 
 #[test]
