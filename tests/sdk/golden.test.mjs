@@ -31,6 +31,11 @@ function joinedBodies() {
   return { world, bodies, fixture: bodies[0].getFixtureList() };
 }
 
+test('the default hash reaches the end of a chain that is longer than the stack is deep', () => {
+  const chain = (end) => times(20_000, () => 0).reduce((next) => ({ next }), end);
+  assert.notEqual(hashOf(chain(1)), hashOf(chain(2)));
+});
+
 test('the default hash gives its released outputs', () => {
   const { buffer } = Uint8Array.of(1, 2, 3, 4, 250, 251, 252, 253);
   const states = {

@@ -15,8 +15,8 @@ export function outline(root: unknown): Outline {
     if (typeof value !== 'object' || value === null) return leafOf(value);
     if (!known.has(value)) {
       known.set(value, CYCLE);
-      const parts: [string, Outline][] = [];
-      forEachPart(value, (name, part) => parts.push([name, visit(part)]));
+      const { names, values } = partsOf(value);
+      const parts = names.map((name, index): [string, Outline] => [name, visit(values[index])]);
       known.set(value, parts);
     }
     return known.get(value)!;
@@ -31,23 +31,32 @@ function leafOf(value: unknown): number | string {
   return typeof value === 'function' ? 'a function' : String(value);
 }
 
+interface Parts {
+  names: string[];
+  values: unknown[];
+}
+
 /** The server runs this in an interpreter, where iterators and pairs are slow. */
-function forEachPart(value: object, visit: (name: string, part: unknown) => void): void {
+function partsOf(value: object): Parts {
   const plain = outliners.get(Object.getPrototypeOf(value))?.(value as never) ?? value;
-  if (plain instanceof Date) return visit('.getTime()', plain.getTime());
-  if (plain instanceof ArrayBuffer) return forEachPart(new Uint8Array(plain), visit);
-  if (plain instanceof DataView)
-    return forEachPart(new Uint8Array(plain.buffer, plain.byteOffset, plain.byteLength), visit);
+  if (plain instanceof Date) return { names: ['.getTime()'], values: [plain.getTime()] };
+  if (plain instanceof ArrayBuffer) return partsOf(new Uint8Array(plain));
+  if (plain instanceof DataView) return partsOf(new Uint8Array(plain.buffer, plain.byteOffset, plain.byteLength));
+  const names: string[] = [];
   if (Array.isArray(plain) || plain instanceof Map || plain instanceof Set || ArrayBuffer.isView(plain)) {
-    const items = Array.from(plain as Iterable<unknown>);
-    for (let index = 0; index < items.length; index++) visit(`[${index}]`, items[index]);
-    return;
+    const values = Array.from(plain as Iterable<unknown>);
+    for (let index = 0; index < values.length; index++) names[index] = `[${index}]`;
+    return { names, values };
   }
   const keys = Object.keys(plain).sort();
+  const values: unknown[] = [];
   for (let index = 0; index < keys.length; index++) {
     const part = (plain as Record<string, unknown>)[keys[index]!];
-    if (part !== undefined) visit('.' + keys[index]!, part);
+    if (part === undefined) continue;
+    names.push('.' + keys[index]!);
+    values.push(part);
   }
+  return { names, values };
 }
 
 /**
@@ -58,6 +67,8 @@ export function hashOf(root: unknown): bigint {
   const { imul } = Math;
   const float = new DataView(new ArrayBuffer(8));
   const known = new Map<object, [number, number] | typeof CYCLE>();
+  // A list rather than recursion, since objects may be linked deeper than the server's stack.
+  const open: { value: object; parts: Parts; next: number; outerHigh: number; outerLow: number }[] = [];
   let high = 3;
   let low = 4;
   const addWord = (word: number): void => {
@@ -79,28 +90,34 @@ export function hashOf(root: unknown): bigint {
     addWord(float.getInt32(0));
     addWord(float.getInt32(4));
   };
-  const addPart = (name: string, part: unknown): void => {
-    addText(name);
-    addValue(part);
-  };
   const addObject = (value: object): void => {
-    let words = known.get(value);
-    if (!words) {
-      known.set(value, CYCLE);
-      const outerHigh = high;
-      const outerLow = low;
-      high = 1;
-      low = 2;
-      forEachPart(value, addPart);
-      known.set(value, (words = [high, low]));
-      high = outerHigh;
-      low = outerLow;
-    }
+    const words = known.get(value);
     if (words === CYCLE) return addText(CYCLE);
-    addWord(words[0]);
-    addWord(words[1]);
+    if (words) {
+      addWord(words[0]);
+      return addWord(words[1]);
+    }
+    known.set(value, CYCLE);
+    open.push({ value, parts: partsOf(value), next: 0, outerHigh: high, outerLow: low });
+    high = 1;
+    low = 2;
   };
   addValue(root);
+  while (open.length > 0) {
+    const depth = open.length;
+    const inner = open[depth - 1]!;
+    const { names, values } = inner.parts;
+    while (open.length === depth && inner.next < values.length) {
+      addText(names[inner.next]!);
+      addValue(values[inner.next++]);
+    }
+    if (open.length > depth) continue;
+    open.pop();
+    known.set(inner.value, [high, low]);
+    high = inner.outerHigh;
+    low = inner.outerLow;
+    addObject(inner.value);
+  }
   return (BigInt(high >>> 0) << 32n) | BigInt(low >>> 0);
 }
 
