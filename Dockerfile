@@ -8,7 +8,8 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
     cargo build --profile dist --locked -p tickseal \
-    && install -D target/dist/tickseal /image/usr/bin/tickseal
+    && install -D target/dist/tickseal /image/usr/bin/tickseal \
+    && install -D -m 644 -t /image/usr/share/doc/tickseal LICENSE crates/sandbox/quickjs/LICENSE-*
 
 # All else that it needs: its C libraries, root certificates, and the right to bind 80 and 443.
 RUN ldd /image/usr/bin/tickseal | grep -o '/[^ ]*' | xargs cp -L --parents -t /image /etc/ssl/certs/ca-certificates.crt \
