@@ -15,6 +15,8 @@ const GAMES = {
   football: [FOOTBALL, '{"seconds":15}'],
   shooter: [SHOOTER, '1800'],
   clicker: [CLICKER, '600'],
+  // The heaviest game that must verify. It outlasts the server's reserve of fuel.
+  heap: ['bench/netcode/heap.mjs', '180'],
 };
 
 /** The shell has neither class. These games' options and results are ASCII. */
@@ -22,7 +24,7 @@ const JSC_PRELUDE = `
   globalThis.TextEncoder = class { encode = (text) => Uint8Array.from(text, (letter) => letter.charCodeAt(0)) };
   globalThis.TextDecoder = class { decode = (bytes) => String.fromCharCode(...bytes) };`;
 
-test('football and two games without planck have the same hashes in four engines', async (t) => {
+test('two games with planck and two without have the same hashes in four engines', async (t) => {
   const site = tempDir();
   writeFileSync(join(site, 'index.html'), '<!doctype html>');
   writeFileSync(join(site, 'prelude.js'), JSC_PRELUDE);
@@ -44,7 +46,7 @@ test('football and two games without planck have the same hashes in four engines
     await t.test(name, async () => {
       const { lines } = await import(join(site, `play-${name}.mjs`));
       const claims = lines.flatMap(({ claim }) => claim ?? []);
-      assert.ok(new Set(claims.map(({ state }) => state)).size >= 10);
+      assert.ok(new Set(claims.map(({ state }) => state)).size >= (name === 'heap' ? 3 : 10));
 
       const inFirefox = await page.evaluate(
         async (url) => JSON.stringify((await import(url)).lines),
