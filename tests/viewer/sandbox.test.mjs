@@ -26,11 +26,12 @@ before(async () => {
 after(() => Promise.all([...Object.values(browsers).map((browser) => browser.close()), server?.stop('SIGKILL')]));
 
 /** A game whose hash is its tick, and which ends at tick 40 with the text in the variable `result`. */
-const bundleWith = ({ atLoad = '', atTick20 = '' }) => `// tickseal bundle 1
+const bundleWith = ({ atLoad = '', atTick20 = '', bodies = 1 }) => `// tickseal bundle 1
   let [tick, slots, bytes, result] = [0, [], new Uint8Array(), '!'];
   ${atLoad};
   const engine = {
-    abi_version: () => 1, write() {}, read: () => bytes, init: () => 0, view: () => (bytes = new Uint8Array(32)).length,
+    abi_version: () => 1, write() {}, read: () => bytes, init: () => 0,
+    view: () => (bytes = new Uint8Array(${32 * bodies})).length,
     save: (slot) => (slots[slot] = tick), load: (slot) => (tick = slots[slot]), hash: () => BigInt(tick),
     result: () => (tick < 40 ? 0 : (bytes = new TextEncoder().encode(result)).length),
     step() { if (++tick === 20) { ${atTick20} } },
@@ -147,11 +148,26 @@ for (const name of ['Chromium', 'Firefox']) {
 
 test('while a bundle loops the page answers, and then shows the match up to there', async (t) => {
   const page = await open(t, browsers.Chromium);
+  // The test says when the 8 seconds are over. The viewer's test of a module that loops waits for them.
+  await page.evaluate(() => {
+    const { setTimeout } = globalThis;
+    globalThis.setTimeout = (work, ms) => (ms === 8000 ? void (globalThis.timeOut = work) : setTimeout(work, ms));
+  });
   await drop(page, 'unruly.js', bundleWith({ atTick20: "for (;;) console.log('busy')" }));
-  await waitForText(page, '#excuse', /^Playing up to tick 30/);
+  // Ready up to tick 19 of 40.
+  await page.waitForSelector('#timeline[style*="--ready: 47.5%"]');
   await scrubTo(page, 31);
+  await waitForText(page, '#excuse', /^Playing up to tick 31/);
+  await page.evaluate(() => globalThis.timeOut());
   await waitForText(page, '#excuse', /hangs after tick 19/);
   await shows(page, 19);
+});
+
+test('the page says why a game with no bodies has no picture', async (t) => {
+  const page = await open(t, browsers.Chromium);
+  await drop(page, 'unruly.js', bundleWith({ bodies: 0 }));
+  await waitForText(page, '#excuse', /“view” gives no bodies/);
+  await waitForText(page, '#hash', /^Tick 30 /);
 });
 
 test('the sandbox has an opaque origin wherever it is opened, and the pages keep their policy', async () => {

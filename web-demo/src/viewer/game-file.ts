@@ -34,7 +34,7 @@ export function describeMissing(log: ReplayLog): string {
     return 'This server does not have the game module. Drop its .wasm file here to see the match.';
   return (
     `This server does not have the bundle of ${log.module.slice(SCRIPT_PREFIX.length)}. ` +
-    'Make it with “npx tickseal-bundle”, and drop it here to see the match. ' +
+    'Make it with “tickseal-bundle” or the Vite plugin, and drop it here to see the match. ' +
     'Once the operator adds it with “tickseal game add”, everybody can.'
   );
 }

@@ -17,6 +17,7 @@ import { drawFrame } from './renderer.js';
 import { showOutcome, standingsOf } from './standings.js';
 
 const LOADING = 'Loading the game…';
+const NO_BODIES = 'This game has no picture here, since its “view” gives no bodies.';
 
 /** Where a replay is from: the server, with its report, or a file, with its name. */
 export type Source = { report: Report } | { name: string };
@@ -188,8 +189,8 @@ export class Viewer implements Controlled {
 
   #whyNotShown(tick: number): string {
     if (!this.#worker) return this.#noGameReason;
-    const { scan, failure, readyUpTo } = this.#worker;
-    if (scan && tick <= scan.tick) return '';
+    const { scan, frame, failure, readyUpTo } = this.#worker;
+    if (scan && tick <= scan.tick) return scan.isDone && !scan.bounds && frame?.bodies.length === 0 ? NO_BODIES : '';
     if (readyUpTo < Infinity) return `Playing up to tick ${tick}…`;
     return failure === null ? `The game was over at tick ${scan?.tick}.` : asSentence(new Error(failure));
   }
