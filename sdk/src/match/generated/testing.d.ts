@@ -1,0 +1,171 @@
+/* tslint:disable */
+/* eslint-disable */
+
+/**
+ * One player's part in a match. Times are milliseconds since the match's start. `via` is the seat
+ * at the other end of a link, or nothing for the socket to the server.
+ */
+export class Session {
+    free(): void;
+    [Symbol.dispose](): void;
+    /**
+     * The bodies at the newest tick that no rollback can change.
+     */
+    confirmedView(): Uint8Array;
+    /**
+     * What went wrong, if the game failed.
+     */
+    fault(): string | undefined;
+    /**
+     * Whether the next update should follow at once.
+     */
+    isBehind(): boolean;
+    /**
+     * Starts to leave.
+     */
+    leave(now: number): void;
+    /**
+     * Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
+     */
+    constructor(header: string, seed: Uint8Array | number[], game: object | null | undefined, settings: string);
+    /**
+     * How the match ended for this player, once it has.
+     */
+    outcome(): string | undefined;
+    /**
+     * Who is in each seat, in the ABI's numbering.
+     */
+    presence(): Uint8Array;
+    /**
+     * Takes a packet. One that is refused changes nothing. Returns the packet's version, if it was
+     * refused for that.
+     */
+    receive(via: number | null | undefined, bytes: Uint8Array | number[], now: number): number | undefined;
+    /**
+     * The replay, as far as this player has it.
+     */
+    replay(): string | undefined;
+    /**
+     * The game's result, once its last tick is sealed.
+     */
+    result(): string | undefined;
+    /**
+     * How the match is going, as JSON.
+     */
+    statistics(now: number): string;
+    /**
+     * Brings the match up to `now`, and sends what is due. Without a command the player is away.
+     * Returns a JSON list of what the game should know, if there is anything.
+     */
+    update(now: number, command: Uint8Array | number[] | null | undefined, is_hidden: boolean, sink: { send(via: number | undefined, bytes: Uint8Array): void }): string | undefined;
+    /**
+     * The bodies to draw at `now`.
+     */
+    view(now: number): Uint8Array;
+}
+
+/**
+ * A match of bots in virtual time.
+ */
+export class Simulation {
+    free(): void;
+    [Symbol.dispose](): void;
+    /**
+     * Whether the match has ended for every seat, and for the server if it seals.
+     */
+    isOver(): boolean;
+    /**
+     * Makes a seat start to leave.
+     */
+    leave(seat: number): void;
+    /**
+     * Seats the bots. `plan` is JSON.
+     */
+    constructor(plan: string, players: object);
+    /**
+     * The server's replay, or in `mesh` the longest that a seat has.
+     */
+    replay(): string;
+    /**
+     * What the game ended with, for the first seat that saw it end.
+     */
+    result(): string | undefined;
+    /**
+     * The time since the start.
+     */
+    seconds(): number;
+    /**
+     * Each seat's statistics, as a JSON list.
+     */
+    statistics(): string;
+    /**
+     * Lets a few milliseconds pass, and fails if a game does. Returns the desyncs that were found, if
+     * any were, as a JSON list of `[tick, seat, other seat]`.
+     */
+    step(): string | undefined;
+}
+
+/**
+ * Plays `plan`, which is JSON, and returns how far it came and the first fault, as JSON.
+ */
+export function check(plan: string, engines: { engine(isBaseline: boolean): object }, command_bytes?: number | null): string;
+
+export type InitInput = RequestInfo | URL | Response | BufferSource | WebAssembly.Module;
+
+export interface InitOutput {
+    readonly memory: WebAssembly.Memory;
+    readonly __wbg_session_free: (a: number, b: number) => void;
+    readonly __wbg_simulation_free: (a: number, b: number) => void;
+    readonly check: (a: number, b: number, c: any, d: number) => [number, number, number, number];
+    readonly session_confirmedView: (a: number) => [number, number];
+    readonly session_fault: (a: number) => [number, number];
+    readonly session_isBehind: (a: number) => number;
+    readonly session_leave: (a: number, b: number) => void;
+    readonly session_new: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number];
+    readonly session_outcome: (a: number) => [number, number];
+    readonly session_presence: (a: number) => [number, number];
+    readonly session_receive: (a: number, b: number, c: number, d: number, e: number) => number;
+    readonly session_replay: (a: number) => [number, number];
+    readonly session_result: (a: number) => [number, number];
+    readonly session_statistics: (a: number, b: number) => [number, number];
+    readonly session_update: (a: number, b: number, c: number, d: number, e: number, f: any) => [number, number, number, number];
+    readonly session_view: (a: number, b: number) => [number, number];
+    readonly simulation_isOver: (a: number) => number;
+    readonly simulation_leave: (a: number, b: number) => void;
+    readonly simulation_new: (a: number, b: number, c: any) => [number, number, number];
+    readonly simulation_replay: (a: number) => [number, number];
+    readonly simulation_result: (a: number) => [number, number];
+    readonly simulation_seconds: (a: number) => number;
+    readonly simulation_statistics: (a: number) => [number, number];
+    readonly simulation_step: (a: number) => [number, number, number, number];
+    readonly __wbindgen_malloc: (a: number, b: number) => number;
+    readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;
+    readonly __wbindgen_free: (a: number, b: number, c: number) => void;
+    readonly __wbindgen_exn_store: (a: number) => void;
+    readonly __externref_table_alloc: () => number;
+    readonly __wbindgen_externrefs: WebAssembly.Table;
+    readonly __externref_table_dealloc: (a: number) => void;
+    readonly __wbindgen_start: () => void;
+}
+
+export type SyncInitInput = BufferSource | WebAssembly.Module;
+
+/**
+ * Instantiates the given `module`, which can either be bytes or
+ * a precompiled `WebAssembly.Module`.
+ *
+ * @param {{ module: SyncInitInput }} module - Passing `SyncInitInput` directly is deprecated.
+ *
+ * @returns {InitOutput}
+ */
+export function initSync(module: { module: SyncInitInput } | SyncInitInput): InitOutput;
+
+/**
+ * If `module_or_path` is {RequestInfo} or {URL}, makes a request and
+ * for everything else, calls `WebAssembly.instantiate` directly.
+ *
+ * @param {{ module_or_path: InitInput | Promise<InitInput> }} module_or_path - Passing `InitInput` directly is deprecated.
+ *
+ * @returns {Promise<InitOutput>}
+ */
+export default function __wbg_init (module_or_path?: { module_or_path: InitInput | Promise<InitInput> } | InitInput | Promise<InitInput>): Promise<InitOutput>;
