@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tickseal_games::{Games, audit};
 use tickseal_sandbox::{Compiler, Module, RandomCommands};
-use tickseal_sim::replay::Mode;
+use tickseal_sim::format::Mode;
 use tickseal_sim::verify::{Trust, Verdict};
 use tickseal_sim::{Command, Engine, Presence, Rng, Setup, Tick};
 

@@ -16,7 +16,7 @@ use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_sandbox::{Compiler, RandomCommands};
 use tickseal_sim::Tick;
-use tickseal_sim::replay::{GameId, Input, Line, MatchId, Mode, Reader, Rules, SecretKey};
+use tickseal_sim::format::{GameId, Input, Line, MatchId, Mode, Reader, Rules, SecretKey};
 use tickseal_sim::verify::{Trust, Verdict};
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, sleep, sleep_until};

@@ -15,7 +15,7 @@ mod server;
 use anyhow::{Context, Result};
 use serde_json::json;
 use tickseal_sim::Tick;
-use tickseal_sim::replay::Mode;
+use tickseal_sim::format::Mode;
 
 use self::load::{Load, TICK, Window};
 

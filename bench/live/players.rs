@@ -12,7 +12,7 @@ use serde_json::json;
 use tickseal_arena::{Arena, Bot};
 use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via, join};
 use tickseal_sandbox::RandomCommands;
-use tickseal_sim::replay::{Header, Mode, SecretKey, Signed};
+use tickseal_sim::format::{Header, Mode, SecretKey, Signed};
 use tickseal_sim::{Body, Command, Game, Native, Presence, Rng, Seat, Setup, Tick};
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_tungstenite::tungstenite::Message;

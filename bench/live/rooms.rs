@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use futures_util::{SinkExt, StreamExt};
 use prost::Message as _;
 use serde_json::{Value, json};
-use tickseal_sim::replay::{Header, Rules, SecretKey, Signature, Signed};
+use tickseal_sim::format::{Header, Rules, SecretKey, Signature, Signed};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::Message;

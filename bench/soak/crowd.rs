@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use rand::random;
 use serde_json::{Value, json};
 use tickseal_built_in::current_arena;
-use tickseal_sim::replay::{Mode, Rules, SecretKey};
+use tickseal_sim::format::{Mode, Rules, SecretKey};
 use tickseal_sim::{Hex, Tick};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep_until};

@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use rand::random;
 use serde_json::{Value, json};
 use tickseal_built_in::current_arena;
-use tickseal_sim::replay::FORMAT;
+use tickseal_sim::format::FORMAT;
 use tickseal_sim::{Hex, Rng};
 use tokio::time::sleep;
 

@@ -13,7 +13,7 @@ use flate2::write::GzEncoder;
 use tickseal_arena::Arena;
 use tickseal_built_in::current_arena;
 use tickseal_games::{Games, audit};
-use tickseal_sim::replay::{Header, Line, Opening, Reader};
+use tickseal_sim::format::{Header, Line, Opening, Reader};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Command, Game, Presence};
 

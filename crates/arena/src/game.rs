@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use rapier2d::prelude::{ColliderBuilder, RigidBodyHandle, Vector};
 use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::MAX_TICKS;
+use tickseal_sim::format::MAX_TICKS;
 use tickseal_sim::{Body, Command, Game, Presence, Rng, Seat, Setup, Shape, StateHasher, Tick};
 
 use crate::controls::{DASH, Keys};

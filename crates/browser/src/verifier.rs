@@ -1,7 +1,7 @@
 //! The verdict on a replay.
 
 use tickseal_sim::abi::Host;
-use tickseal_sim::replay::PublicKey;
+use tickseal_sim::format::PublicKey;
 use tickseal_sim::verify::Trust;
 use wasm_bindgen::prelude::*;
 

@@ -5,7 +5,7 @@
 use rust_embed::Embed;
 use tickseal_arena::Arena;
 use tickseal_games::{BuiltIn, NativeBuild};
-use tickseal_sim::replay::Hash;
+use tickseal_sim::format::Hash;
 use tickseal_sim::{Hex, Native};
 
 /// Every arena that was ever released, since replays name them.

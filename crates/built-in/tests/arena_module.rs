@@ -9,7 +9,7 @@ use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
 use tickseal_netcode::{Outcome, Settings};
-use tickseal_sim::replay::{Mode, Rules};
+use tickseal_sim::format::{Mode, Rules};
 use tickseal_sim::verify::{Trust, Verdict};
 use tickseal_sim::{Command, Engine, Hex, Native, Presence, Seat, Setup};
 

@@ -1,7 +1,7 @@
 //! What a check plays.
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::sha256;
+use tickseal_sim::format::sha256;
 use tickseal_sim::{Engine, Fault, Seat, Setup, Tick};
 
 use crate::subject::Subject;

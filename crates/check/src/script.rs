@@ -1,6 +1,6 @@
 //! The setup and the random commands of one match.
 
-use tickseal_sim::replay::sha256;
+use tickseal_sim::format::sha256;
 use tickseal_sim::{Command, Presence, Rng, Setup, Tick};
 
 use crate::commands::RandomCommands;

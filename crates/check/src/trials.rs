@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use tickseal_sim::abi::MAX_SLOT;
-use tickseal_sim::replay::{Hash, sha256};
+use tickseal_sim::format::{Hash, sha256};
 use tickseal_sim::{Body, Engine, Fault, Shape, Tick};
 
 use crate::finding::{Finding, Kind};

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::bufread::MultiGzDecoder;
 use tickseal_sandbox::Module;
-use tickseal_sim::replay::{GameId, ReadError};
+use tickseal_sim::format::{GameId, ReadError};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 

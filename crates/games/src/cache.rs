@@ -6,7 +6,7 @@ use hashlink::LruCache;
 use parking_lot::Mutex;
 use tickseal_sandbox::{Compiler, Module};
 use tickseal_sim::Fault;
-use tickseal_sim::replay::Hash;
+use tickseal_sim::format::Hash;
 
 use crate::limits::{MAX_CACHED, MAX_CODE_BYTES};
 

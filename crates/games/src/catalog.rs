@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use tickseal_sandbox::{CURRENT_BUILD, is_bundle};
 use tickseal_sim::Fault;
-use tickseal_sim::replay::{GameId, sha256};
+use tickseal_sim::format::{GameId, sha256};
 use tickseal_store::{BundleEntry, GameEntry, Store, StoreError, unix_millis};
 use tokio::task::spawn_blocking;
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use tickseal_sandbox::{CURRENT_BUILD, Compiler, Module, is_bundle};
-use tickseal_sim::replay::{GameId, Hash, sha256};
+use tickseal_sim::format::{GameId, Hash, sha256};
 use tickseal_sim::{Engine, Fault};
 use tickseal_store::{GameEntry, Store, StoreError};
 use tokio::runtime::Handle;

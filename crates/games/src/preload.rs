@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use tickseal_sim::Fault;
-use tickseal_sim::replay::GameId;
+use tickseal_sim::format::GameId;
 use tickseal_store::Store;
 use tickseal_tasks::{Supervisor, at_low_priority};
 

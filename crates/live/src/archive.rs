@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tickseal_netcode::Archive;
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 
 use crate::limits::MAX_UNARCHIVED_BYTES;
 

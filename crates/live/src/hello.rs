@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use tickseal_netcode::VERSION;
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Hash, Header, MatchId, PublicKey, Signature, Signed};
+use tickseal_sim::format::{Hash, Header, MatchId, PublicKey, Signature, Signed};
 
 use crate::close_reason::CloseReason;
 

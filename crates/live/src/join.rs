@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 
 use tickseal_limits::{Exceeded, Permit, Quota};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{MatchId, Mode};
+use tickseal_sim::format::{MatchId, Mode};
 use tickseal_websocket::Upgraded;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout_at};
 use tracing::Instrument;

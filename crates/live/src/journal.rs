@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tickseal_netcode::Transcript;
 use tickseal_replays::PackedLog;
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 use tickseal_store::{LogPart, StoreError, Token};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::spawn_blocking;

@@ -12,7 +12,7 @@ use serde::Serialize;
 use tickseal_games::Games;
 use tickseal_limits::{Limit, Quota, RateLimit};
 use tickseal_replays::Keys;
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 use tickseal_store::StoreError;
 use tickseal_tasks::{KeyedMutex, Supervisor};
 use tokio::task::JoinHandle;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use tickseal_replays::{PackedLog, Replays};
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 use tickseal_store::{LogPart, Store, StoreError, Token};
 
 #[async_trait]

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, MatchId, Mode, Signed};
+use tickseal_sim::format::{Header, MatchId, Mode, Signed};
 use tickseal_store::{StoreError, Token};
 
 use crate::clock::Clock;

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::{Archive, LoadGame, MatchTime, Refusal, Server, TermChange};
-use tickseal_sim::replay::{Header, MatchId, SecretKey, Signed};
+use tickseal_sim::format::{Header, MatchId, SecretKey, Signed};
 use tickseal_sim::{Fault, Seat};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tickseal_sim::replay::{MatchId, Mode};
+use tickseal_sim::format::{MatchId, Mode};
 use tickseal_store::{Store, StoreError, Token};
 
 use crate::clock::Clock;

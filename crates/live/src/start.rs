@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tickseal_games::{Games, Loaded};
 use tickseal_limits::{Exceeded, refusals};
 use tickseal_sim::Fault;
-use tickseal_sim::replay::{GameId, Header, Line, Mode, SecretKey, Signed};
+use tickseal_sim::format::{GameId, Header, Line, Mode, SecretKey, Signed};
 use tickseal_store::StartedMatch;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tickseal_sim::abi::MAX_RESULT_BYTES;
-use tickseal_sim::replay::{Checkpoint, Header, Signed};
+use tickseal_sim::format::{Checkpoint, Header, Signed};
 use tickseal_sim::{Seat, Tick};
 
 use crate::archive::{Archive, PagedList};

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tickseal_sim::replay::{Input, Seal};
+use tickseal_sim::format::{Input, Seal};
 use tickseal_sim::{Command, Seat, Tick};
 
 use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD, RELOAD_MARGIN};

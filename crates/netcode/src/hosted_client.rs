@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::replay::Header;
+use tickseal_sim::format::Header;
 use tickseal_sim::{Body, Command, Presence, Seat, Tick};
 
 use crate::commands::Commands;

@@ -1,6 +1,6 @@
 //! Chooses the client for a match's mode.
 
-use tickseal_sim::replay::{Header, Mode, SecretKey, Signed};
+use tickseal_sim::format::{Header, Mode, SecretKey, Signed};
 use tickseal_sim::{Engine, Fault, Seat};
 
 use crate::hosted_client::HostedClient;

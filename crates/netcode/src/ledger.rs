@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use tickseal_sim::replay::{Checkpoint, Close, Hash, Header, Line, SecretKey, Signed, Writer};
+use tickseal_sim::format::{Checkpoint, Close, Hash, Header, Line, SecretKey, Signed, Writer};
 use tickseal_sim::{Hex, Seat, Tick};
 
 use crate::attestations::Attestations;

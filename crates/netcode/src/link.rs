@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 
 use crate::attestations::Offered;
 use crate::budget::Budget;

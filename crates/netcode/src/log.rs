@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tickseal_sim::replay::{Chain, Header, Input, MAX_TICKS, Seal, Term};
+use tickseal_sim::format::{Chain, Header, Input, MAX_TICKS, Seal, Term};
 use tickseal_sim::{Presence, Seat, Tick};
 
 use crate::Refusal;

@@ -1,6 +1,6 @@
 //! Decides which commands each tick has.
 
-use tickseal_sim::replay::{Input, Seal};
+use tickseal_sim::format::{Input, Seal};
 use tickseal_sim::{Seat, Tick};
 
 use crate::limits::{AWAY_AFTER, LEFT_AFTER, LEFT_GRACE};
@@ -133,7 +133,7 @@ impl Sealer {
 
 #[cfg(test)]
 mod tests {
-    use tickseal_sim::replay::{Mode, Rules};
+    use tickseal_sim::format::{Mode, Rules};
     use tickseal_sim::{Command, Hex};
 
     use super::*;

@@ -1,7 +1,7 @@
 //! Which term is the newest, and so who seals.
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, Signed, Term};
+use tickseal_sim::format::{Header, Signed, Term};
 
 use crate::Refusal;
 use crate::limits::MAX_BATCH;

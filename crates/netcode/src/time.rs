@@ -4,7 +4,7 @@ use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use tickseal_sim::Tick;
-use tickseal_sim::replay::{MAX_TICKS, Rules};
+use tickseal_sim::format::{MAX_TICKS, Rules};
 
 use crate::limits::MAX_LEAD;
 

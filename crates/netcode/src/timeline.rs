@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, Input};
+use tickseal_sim::format::{Header, Input};
 use tickseal_sim::{Body, Command, Engine, Fault, Presence, Seat, Tick};
 
 use crate::events::{Events, events_in};

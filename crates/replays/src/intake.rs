@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_games::unpack;
 use tickseal_sim::Tick;
-use tickseal_sim::replay::{GameId, Hash, Header, Line, MatchId, Opening, ReadError, Reader};
+use tickseal_sim::format::{GameId, Hash, Header, Line, MatchId, Opening, ReadError, Reader};
 use tickseal_sim::verify::{Signatures, check_signatures};
 use tickseal_store::{NewReplay, Queue, StoreError, Token, unix_millis};
 use tokio::task::spawn_blocking;

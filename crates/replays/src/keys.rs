@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use rand::random;
 use serde_json::{Value, json};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{PublicKey, SecretKey};
+use tickseal_sim::format::{PublicKey, SecretKey};
 use tickseal_store::{Store, StoreError, StoredKey, unix_millis};
 
 /// How soon a running server notices what `tickseal keys` has changed.

@@ -20,7 +20,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use tickseal_games::Games;
 use tickseal_https::Endpoint;
-use tickseal_sim::replay::{Hash, MatchId};
+use tickseal_sim::format::{Hash, MatchId};
 use tickseal_store::{ReplayEntry, RetentionClock, Store, StoreError};
 use tickseal_tasks::Supervisor;
 use tokio::sync::Semaphore;

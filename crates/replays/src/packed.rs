@@ -6,7 +6,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::Hash;
+use tickseal_sim::format::Hash;
 
 /// A gzipped log and its id.
 pub struct PackedLog {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tickseal_games::{Audit, Games, MemoryPool, audit_within};
 use tickseal_sandbox::BUILDS;
-use tickseal_sim::replay::{GameId, PublicKey, ReadError};
+use tickseal_sim::format::{GameId, PublicKey, ReadError};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
 use tickseal_store::{Blob, Judgement, Queue, Store, StoreError, WaitingReplay};
 use tickseal_tasks::{Supervisor, at_low_priority};

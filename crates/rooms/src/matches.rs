@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tickseal_sim::replay::{GameId, Header, Signed};
+use tickseal_sim::format::{GameId, Header, Signed};
 use tickseal_store::{StartedMatch, StoreError};
 
 /// Starts the matches that rooms ask for.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tickseal_sim::replay::Mode;
+use tickseal_sim::format::Mode;
 
 use crate::rules::Room;
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rand::random;
 use tickseal_limits::RateLimit;
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{GameId, Hash, Mode, sha256};
+use tickseal_sim::format::{GameId, Hash, Mode, sha256};
 use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, timeout, timeout_at};
 use tracing::{Instrument, Span};

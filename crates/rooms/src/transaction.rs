@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rand::random;
 use tickseal_cluster::NodeId;
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{FORMAT, Header};
+use tickseal_sim::format::{FORMAT, Header};
 use tracing::{Span, debug, debug_span};
 
 use crate::connections::Connections;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tickseal_sim::Fault;
 use tickseal_sim::abi::Host;
-use tickseal_sim::replay::GameId;
+use tickseal_sim::format::GameId;
 
 use crate::bundle::Bundle;
 use crate::instance::Instance;

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use tickseal_games::Games;
 use tickseal_live::{Busy, Live};
 use tickseal_rooms::{GameModules, Matches, PreparedMatch, StartError};
-use tickseal_sim::replay::{GameId, Header};
+use tickseal_sim::format::{GameId, Header};
 use tickseal_store::StoreError;
 
 pub(crate) struct LiveMatches(pub(crate) Arc<Live>);

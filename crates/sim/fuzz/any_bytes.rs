@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use tickseal_sim::replay::{Line, ReadError, Reader, Writer};
+use tickseal_sim::format::{Line, ReadError, Reader, Writer};
 use tickseal_sim::verify::{Trust, verify};
 use tickseal_sim::{Body, Command, Fault, Game, Native, Presence, Setup};
 

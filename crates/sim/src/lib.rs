@@ -9,6 +9,9 @@ pub mod abi;
 pub mod body_data;
 mod command;
 mod engine;
+// The working types of every replay format. `replay` has the stable ones.
+#[doc(hidden)]
+pub mod format;
 mod game;
 mod hasher;
 mod hex_bytes;

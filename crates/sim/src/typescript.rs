@@ -3,7 +3,7 @@
 use tickseal_typescript::Module;
 use ts_rs::{Config, TS};
 
-use crate::replay::{self, GameId, Header, Mode, Player, Rules, Signable};
+use crate::format::{self, GameId, Header, Mode, Player, Rules, Signable};
 use crate::verify::{Attestation, Report, Verdict};
 use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, body_data, view};
 
@@ -60,21 +60,21 @@ fn the_generated_file_is_current() {
         .constant("PRESENT", Presence::Present as u8)
         .constant("AWAY", Presence::Away as u8)
         .constant("LEFT", Presence::Left as u8)
-        .constant("FORMAT", replay::FORMAT)
+        .constant("FORMAT", format::FORMAT)
         .constant("HEADER_DOMAIN", Header::DOMAIN)
-        .constant("SEAT_PROOF_DOMAIN", replay::signed::SEAT_PROOF_DOMAIN)
-        .constant("SCRIPT_PREFIX", replay::game_id::SCRIPT)
-        .constant("MAX_SCRIPT_NAME_BYTES", replay::game_id::MAX_NAME_BYTES)
+        .constant("SEAT_PROOF_DOMAIN", format::signed::SEAT_PROOF_DOMAIN)
+        .constant("SCRIPT_PREFIX", format::game_id::SCRIPT)
+        .constant("MAX_SCRIPT_NAME_BYTES", format::game_id::MAX_NAME_BYTES)
         .constant("MAX_SEATS", Seat::MAX_COUNT)
-        .constant("MIN_TICK_MICROS", replay::header::TICK_MICROS.start())
-        .constant("MAX_TICK_MICROS", replay::header::TICK_MICROS.end())
-        .constant("MIN_DEADLINE_MS", replay::header::DEADLINE_MS.start())
-        .constant("MAX_DEADLINE_MS", replay::header::DEADLINE_MS.end())
-        .constant("MAX_OPTIONS_BYTES", replay::header::MAX_OPTIONS_BYTES)
-        .constant("MAX_LINE_BYTES", replay::MAX_LINE_BYTES)
-        .constant("MAX_FILE_BYTES", replay::MAX_FILE_BYTES)
-        .constant("MAX_LINES", replay::MAX_LINES)
-        .constant("MAX_TICKS", replay::MAX_TICKS)
+        .constant("MIN_TICK_MICROS", format::header::TICK_MICROS.start())
+        .constant("MAX_TICK_MICROS", format::header::TICK_MICROS.end())
+        .constant("MIN_DEADLINE_MS", format::header::DEADLINE_MS.start())
+        .constant("MAX_DEADLINE_MS", format::header::DEADLINE_MS.end())
+        .constant("MAX_OPTIONS_BYTES", format::header::MAX_OPTIONS_BYTES)
+        .constant("MAX_LINE_BYTES", format::MAX_LINE_BYTES)
+        .constant("MAX_FILE_BYTES", format::MAX_FILE_BYTES)
+        .constant("MAX_LINES", format::MAX_LINES)
+        .constant("MAX_TICKS", format::MAX_TICKS)
         .declare::<Mode>()
         .declare::<Rules>()
         .declare::<Player>()

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tickseal_games::Games;
 use tickseal_sandbox::MAX_MODULE_BYTES;
-use tickseal_sim::replay::GameId;
+use tickseal_sim::format::GameId;
 
 /// Reads no more than it takes to see that a file is too large.
 pub(crate) fn read_game(path: &Path) -> Result<Vec<u8>> {

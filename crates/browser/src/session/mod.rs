@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tickseal_netcode::{Client, MatchTime, Outcome, Refusal, Settings, Via};
 use tickseal_sim::abi::Host;
-use tickseal_sim::replay::SecretKey;
+use tickseal_sim::format::SecretKey;
 use tickseal_sim::{Command, Engine, Seat};
 use wasm_bindgen::prelude::*;
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tickseal_netcode::simulation::{self, Conditions};
 use tickseal_netcode::{Notice, Outcome, Server, Settings};
 use tickseal_sim::abi::Host;
-use tickseal_sim::replay::{Mode, Rules};
+use tickseal_sim::format::{Mode, Rules};
 use tickseal_sim::{Command, Seat};
 use wasm_bindgen::prelude::*;
 

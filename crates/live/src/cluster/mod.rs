@@ -19,7 +19,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tickseal_cluster::{Cluster, Event, Events, NodeId};
-use tickseal_sim::replay::{MatchId, Mode};
+use tickseal_sim::format::{MatchId, Mode};
 use tickseal_store::{Holder, MatchLeases, MeshClaim, NodeLeases, StoreError, Token};
 use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};

@@ -9,7 +9,7 @@ use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde_json::json;
 use tickseal_arena::Arena;
 use tickseal_games::Loaded;
-use tickseal_sim::replay::{GameId, Header, Mode, Signed};
+use tickseal_sim::format::{GameId, Header, Mode, Signed};
 use tickseal_sim::{Body, Command, Fault, Game, Native, Presence, Seat, Setup};
 use tokio_tungstenite::tungstenite::Message;
 

@@ -16,7 +16,7 @@ use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey, Signed};
+use tickseal_sim::format::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey, Signed};
 use tickseal_store::Store;
 use tickseal_tasks::Supervisor;
 use tickseal_websocket::Upgraded;

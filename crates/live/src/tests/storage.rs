@@ -1,6 +1,6 @@
 //! From a growing log to a replay.
 
-use tickseal_sim::replay::{Mode, sha256};
+use tickseal_sim::format::{Mode, sha256};
 
 use super::{LOCALHOST, Rig, until};
 use crate::Busy;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, Signed, Term};
+use tickseal_sim::format::{Header, Signed, Term};
 
 use super::{MatchState, ModeHandler, TermCause, TermChange, next_multiple};
 use crate::limits::{ANSWER_WITHIN, HEARTBEAT_INTERVAL, QUIET_AFTER, SOCKET_INTERVAL};
@@ -191,7 +191,7 @@ mod tests {
     use std::sync::Arc;
 
     use tickseal_sim::Hex;
-    use tickseal_sim::replay::{FORMAT, Mode, Player, Rules, SecretKey};
+    use tickseal_sim::format::{FORMAT, Mode, Player, Rules, SecretKey};
 
     use super::*;
     use crate::archive::MemoryArchive;

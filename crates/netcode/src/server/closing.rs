@@ -4,7 +4,7 @@
 //! compute, and the other matches on the same thread must not wait for it.
 
 use sha2::{Digest, Sha256};
-use tickseal_sim::replay::Close;
+use tickseal_sim::format::Close;
 use tickseal_sim::{Hex, Tick};
 
 use crate::ledger::Ledger;

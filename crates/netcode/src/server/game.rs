@@ -1,6 +1,6 @@
 //! The game as the server plays it: sealed ticks only, and never back.
 
-use tickseal_sim::replay::{GameId, Header, Input};
+use tickseal_sim::format::{GameId, Header, Input};
 use tickseal_sim::{Engine, Fault, Tick};
 
 use crate::ledger::TickSummary;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, Input, MAX_TICKS, Seal};
+use tickseal_sim::format::{Header, Input, MAX_TICKS, Seal};
 use tickseal_sim::{Fault, Seat, Tick, body_data};
 
 use super::closing::Closing;

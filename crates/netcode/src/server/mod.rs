@@ -10,7 +10,7 @@ mod script_ending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, Line, Mode, SecretKey, Signed, Term};
+use tickseal_sim::format::{Header, Line, Mode, SecretKey, Signed, Term};
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;

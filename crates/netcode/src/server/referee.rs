@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickseal_sim::replay::{GameId, Header, MAX_TICKS};
+use tickseal_sim::format::{GameId, Header, MAX_TICKS};
 use tickseal_sim::{Fault, Presence, Seat, Tick};
 
 use super::closing::Closing;

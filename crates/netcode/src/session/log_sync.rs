@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use tickseal_sim::replay::{Signed, Term};
+use tickseal_sim::format::{Signed, Term};
 use tickseal_sim::{Seat, Tick};
 
 use super::peers::Peers;

@@ -13,7 +13,7 @@ mod recovery;
 mod succession;
 mod transmit;
 
-use tickseal_sim::replay::{Header, SecretKey, Signed};
+use tickseal_sim::format::{Header, SecretKey, Signed};
 use tickseal_sim::{Command, Engine, Fault, Presence, Seat};
 
 use self::peers::Peers;

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, Signed};
+use tickseal_sim::format::{Header, Signed};
 
 use crate::MatchTime;
 use crate::attestations::signer_index;

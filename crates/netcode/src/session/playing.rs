@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tickseal_sim::replay::Input;
+use tickseal_sim::format::Input;
 use tickseal_sim::{Command, Seat, Tick};
 
 use super::Session;

@@ -1,7 +1,7 @@
 //! What a session does with a packet.
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::Signed;
+use tickseal_sim::format::Signed;
 
 use super::Session;
 use super::phase::Phase;

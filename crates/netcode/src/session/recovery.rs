@@ -1,7 +1,7 @@
 //! Fetching the log again, after a reload or after it turned out to differ from the sealer's.
 
 use tickseal_sim::Tick;
-use tickseal_sim::replay::Seal;
+use tickseal_sim::format::Seal;
 
 use crate::log::Log;
 use crate::wire::{Cursor, Status};

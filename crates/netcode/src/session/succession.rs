@@ -11,7 +11,7 @@
 //!     └──── learns of a newer term, or hands over ─────────────┘
 //! ```
 
-use tickseal_sim::replay::{Header, SecretKey, Signed, Term};
+use tickseal_sim::format::{Header, SecretKey, Signed, Term};
 use tickseal_sim::{Presence, Seat};
 
 use super::log_sync::{LogSync, SyncStatus};

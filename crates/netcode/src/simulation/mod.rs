@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::replay::{Header, Signed};
+use tickseal_sim::format::{Header, Signed};
 use tickseal_sim::{Command, Engine, Fault, Rng, Seat};
 
 use self::network::Datagram;

@@ -1,6 +1,6 @@
 //! What a simulated match is made from.
 
-use tickseal_sim::replay::{FORMAT, Header, Mode, Player, Rules, SecretKey, Signed, sha256};
+use tickseal_sim::format::{FORMAT, Header, Mode, Player, Rules, SecretKey, Signed, sha256};
 use tickseal_sim::{Hex, Seat};
 
 use super::Conditions;

@@ -18,7 +18,7 @@ mod tests;
 mod window;
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::{Chain, Checkpoint, Close, MatchId, Signable, Signed, Term};
+use tickseal_sim::format::{Chain, Checkpoint, Close, MatchId, Signable, Signed, Term};
 use tickseal_sim::{Seat, Tick};
 
 pub(crate) use self::window::Window;

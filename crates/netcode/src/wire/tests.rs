@@ -1,7 +1,7 @@
 //! Packets as the first release encodes them. Games ship their own copy of the netcode, so
 //! `version-1.txt` must never change.
 
-use tickseal_sim::replay::Input;
+use tickseal_sim::format::Input;
 use tickseal_sim::{Command, Hex};
 
 use super::*;

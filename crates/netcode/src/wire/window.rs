@@ -1,7 +1,7 @@
 //! Inputs for consecutive ticks, as they are sent.
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::{Input, MAX_TICKS};
+use tickseal_sim::format::{Input, MAX_TICKS};
 use tickseal_sim::{Command, Tick};
 
 use crate::Refusal;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 use tickseal_netcode::simulation::Simulation;
 use tickseal_netcode::{Client, MatchTime, Outcome, Refusal, StartError, Via, join};
-use tickseal_sim::replay::Mode;
+use tickseal_sim::format::Mode;
 use tickseal_sim::verify::Verdict;
 use tickseal_sim::{Command, Native, Seat};
 

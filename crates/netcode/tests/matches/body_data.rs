@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickseal_netcode::simulation::{Conditions, Simulation};
 use tickseal_netcode::{MatchTime, Via, View};
-use tickseal_sim::replay::Mode;
+use tickseal_sim::format::Mode;
 use tickseal_sim::{Body, Seat, body_data};
 
 use crate::scripts::script;

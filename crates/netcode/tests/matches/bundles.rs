@@ -2,7 +2,7 @@
 
 use tickseal_netcode::simulation::{Plan, Simulation};
 use tickseal_netcode::{MatchTime, Outcome};
-use tickseal_sim::replay::{Checkpoint, Line, Mode};
+use tickseal_sim::format::{Checkpoint, Line, Mode};
 use tickseal_sim::verify::{Attestation, Report, Trust, Verdict};
 use tickseal_sim::{Engine, Fault, Native, Seat};
 

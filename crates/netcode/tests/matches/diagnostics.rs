@@ -3,7 +3,7 @@
 use tickseal_netcode::simulation::Simulation;
 use tickseal_netcode::{Refusal, SERVER, TermCause, Via};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::Mode;
+use tickseal_sim::format::Mode;
 
 use crate::tally::{bot, plan, seconds, start};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tickseal_netcode::simulation::{Conditions, Plan};
 use tickseal_netcode::{EventStatus, Notice};
-use tickseal_sim::replay::{Input, Mode};
+use tickseal_sim::format::{Input, Mode};
 use tickseal_sim::{Body, Command, Seat};
 
 use crate::tally::{PRESS, bot, common_replay, inputs_of, plan, play, seconds, start};

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::Value;
-use tickseal_sim::replay::MAX_LINE_BYTES;
+use tickseal_sim::format::MAX_LINE_BYTES;
 use tickseal_sim::verify::{Trust, Verdict};
 
 use crate::tally::{audit, read, seeded};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickseal_netcode::simulation::{Conditions, Simulation};
 use tickseal_netcode::{Notice, Outcome, Via};
-use tickseal_sim::replay::Input;
+use tickseal_sim::format::Input;
 use tickseal_sim::verify::Verdict;
 use tickseal_sim::{Command, Presence, Seat};
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
 use tickseal_netcode::{EventStatus, MatchTime, Notice, Outcome, Settings, Statistics};
-use tickseal_sim::replay::{Line, Mode};
+use tickseal_sim::format::{Line, Mode};
 use tickseal_sim::verify::Verdict;
 use tickseal_sim::{Body, Rng, Seat, Tick};
 

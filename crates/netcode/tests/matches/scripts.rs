@@ -2,7 +2,7 @@
 
 use tickseal_netcode::Outcome;
 use tickseal_netcode::simulation::{Plan, Simulation};
-use tickseal_sim::replay::{GameId, Mode};
+use tickseal_sim::format::{GameId, Mode};
 use tickseal_sim::verify::{Attestation, Report, Trust, Verdict, verify};
 use tickseal_sim::{Fault, Native, Seat};
 

@@ -2,7 +2,7 @@
 
 use tickseal_netcode::Outcome;
 use tickseal_netcode::simulation::Plan;
-use tickseal_sim::replay::{Input, Mode};
+use tickseal_sim::format::{Input, Mode};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
 use tickseal_sim::{Command, Seat};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
 use tickseal_netcode::{MatchTime, Outcome, Server, Settings, Statistics, View};
-use tickseal_sim::replay::{Input, Line, Mode, ReadError, Rules};
+use tickseal_sim::format::{Input, Line, Mode, ReadError, Rules};
 use tickseal_sim::verify::{Report, Trust, verify};
 use tickseal_sim::{
     Body, Command, Engine, Fault, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape, StateHasher,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tickseal_netcode::simulation::{Conditions, Simulation};
 use tickseal_netcode::{MatchTime, Notice, Outcome};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Close, Input, Line, Seal, Signed, Term, Writer};
+use tickseal_sim::format::{Close, Input, Line, Seal, Signed, Term, Writer};
 use tickseal_sim::verify::Verdict;
 
 use crate::tally::{audit, bot, common_replay, inputs_of, lines, plan, seconds, start, statistics};

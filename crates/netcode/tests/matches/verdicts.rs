@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::Value;
 use tickseal_netcode::simulation::Plan;
-use tickseal_sim::replay::{Checkpoint, Close, GameId, Input, Line, Mode, Signed, Writer, sha256};
+use tickseal_sim::format::{Checkpoint, Close, GameId, Input, Line, Mode, Signed, Writer, sha256};
 use tickseal_sim::verify::{Attestation, Signatures, Trust, Verdict, check_signatures, verify};
 use tickseal_sim::{Command, Fault, Seat};
 

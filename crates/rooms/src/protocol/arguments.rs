@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tickseal_hub::deserialize_lossy;
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{GameId, Mode, PublicKey, Rules, Signature};
+use tickseal_sim::format::{GameId, Mode, PublicKey, Rules, Signature};
 
 use super::{ErrorCode, PROTOCOL, Refusal};
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tickseal_hub::deserialize_lossy;
-use tickseal_sim::replay::{MatchId, Rules};
+use tickseal_sim::format::{MatchId, Rules};
 
 use super::Json;
 

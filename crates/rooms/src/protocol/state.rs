@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, PublicKey, Rules, Signed};
+use tickseal_sim::format::{Header, PublicKey, Rules, Signed};
 
 use super::Json;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 
 use super::checks;
 use super::member::Member;

@@ -1,6 +1,6 @@
 //! Refuses input that is too large, or unfit to show to other players.
 
-use tickseal_sim::replay::GameId;
+use tickseal_sim::format::GameId;
 
 use crate::limits::{
     MAX_LABEL_CHARS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_ROOM_METADATA_BYTES,

@@ -1,7 +1,7 @@
 //! Who may enter a room, and which seat they get.
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Hash, Mode, sha256};
+use tickseal_sim::format::{Hash, Mode, sha256};
 
 use super::caller::Caller;
 use super::checks;

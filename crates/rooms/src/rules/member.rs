@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::replay::{Hash, PublicKey, sha256};
+use tickseal_sim::format::{Hash, PublicKey, sha256};
 
 use super::caller::Caller;
 use super::checks;

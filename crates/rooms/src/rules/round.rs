@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use tickseal_sim::Seat;
-use tickseal_sim::replay::{Header, MatchId, Mode, Player, Rules, Signed};
+use tickseal_sim::format::{Header, MatchId, Mode, Player, Rules, Signed};
 
 use super::member::Member;
 use super::room::Room;

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tickseal_hub::User;
-use tickseal_sim::replay::SecretKey;
+use tickseal_sim::format::SecretKey;
 use tokio::sync::oneshot;
 
 use super::deployment::settle;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tickseal_cluster::{MemoryBus, NodeId};
 use tickseal_hub::User;
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{GameId, Hash, Header, MatchId};
+use tickseal_sim::format::{GameId, Hash, Header, MatchId};
 use tickseal_store::{StartedMatch, StoreError};
 use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::{Header, Signed};
+use tickseal_sim::format::{Header, Signed};
 use tokio::time::sleep;
 
 use super::client::{Answer, entry, key};

@@ -41,7 +41,7 @@ impl Builds {
 
 #[cfg(test)]
 mod tests {
-    use tickseal_sim::replay::sha256;
+    use tickseal_sim::format::sha256;
 
     use super::*;
 

@@ -8,7 +8,7 @@ mod failure;
 mod image;
 mod source_map;
 
-use tickseal_sim::replay::GameId;
+use tickseal_sim::format::GameId;
 use tickseal_sim::{Command, Fault};
 use wasmtime::{TypedFunc, WasmParams, WasmResults};
 

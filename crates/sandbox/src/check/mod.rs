@@ -7,7 +7,7 @@ use serde::Serialize;
 pub use tickseal_check::{Finding, Kind, Plan, RandomCommands};
 use tickseal_check::{Progress, Subject, no_ending_warning};
 use tickseal_sim::abi::Host;
-use tickseal_sim::replay::{Hash, sha256};
+use tickseal_sim::format::{Hash, sha256};
 use tickseal_sim::{Fault, Tick};
 
 pub use self::cost::Cost;

@@ -11,7 +11,7 @@ use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 use tickseal_edge::transfer::Share;
 use tickseal_live::{AdmitError, Live};
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 
 use super::error::ApiError;
 use super::operator::Operator;

@@ -1,7 +1,7 @@
 //! What the seats' own signatures say of the match, without any game.
 
 use super::report::{Finding, Verdict, name_seats};
-use crate::replay::{Checkpoint, Input, Line};
+use crate::format::{Checkpoint, Input, Line};
 use crate::{Seat, Tick};
 
 /// What one seat has signed so far.

@@ -3,7 +3,7 @@
 use super::order::Order;
 use super::report::{Finding, Verdict, name_signers};
 use crate::Tick;
-use crate::replay::{
+use crate::format::{
     Chain, Checkpoint, Close, GameId, Header, Line, LineHasher, Seal, Signed, Term,
 };
 

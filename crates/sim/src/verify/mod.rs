@@ -16,7 +16,7 @@ pub use report::{Attestation, Finding, Report, Verdict};
 #[doc(hidden)]
 pub use signatures::{Signatures, check_signatures};
 
-use crate::replay::{GameId, Opening, PublicKey, ReadError, Reader};
+use crate::format::{GameId, Opening, PublicKey, ReadError, Reader};
 use crate::{Engine, Fault};
 
 /// Whose headers count.

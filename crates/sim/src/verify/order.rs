@@ -1,6 +1,6 @@
 //! Which seal may come next.
 
-use crate::replay::{Input, Seal};
+use crate::format::{Input, Seal};
 use crate::{Seat, Tick};
 
 pub(super) struct Order {

@@ -6,7 +6,7 @@ use super::Trust;
 use super::order::Order;
 use super::report::{Finding, Report, Verdict};
 use super::rerun::Rerun;
-use crate::replay::{Line, PlainHeader, ReadError, Reader};
+use crate::format::{Line, PlainHeader, ReadError, Reader};
 use crate::{Engine, Fault};
 
 pub(super) fn judge(

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::replay::{GameId, Hash, MatchId, Mode, Player, PublicKey, ReadError, sha256};
+use crate::format::{GameId, Hash, MatchId, Mode, Player, PublicKey, ReadError, sha256};
 use crate::{Seat, Tick};
 
 /// The first verdict that applies to a replay. Treat one that you do not know as not verified.

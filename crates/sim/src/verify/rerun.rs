@@ -1,7 +1,7 @@
 //! The half of verifying that plays the game again.
 
 use super::report::{Finding, Verdict, name_signers};
-use crate::replay::{Checkpoint, Claim, Line, Seal};
+use crate::format::{Checkpoint, Claim, Line, Seal};
 use crate::{Engine, Fault, Hex, Seat, Setup, Tick};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

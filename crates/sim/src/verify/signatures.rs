@@ -5,7 +5,7 @@ use std::io::BufRead;
 use super::agreement::Agreement;
 use super::audit::Audit;
 use crate::Tick;
-use crate::replay::{Opening, ReadError, Reader};
+use crate::format::{Opening, ReadError, Reader};
 
 /// What [`check_signatures`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use super::agreement::Agreement;
 use super::audit::Audit;
 use super::report::{Attestation, Finding, Report, Verdict};
 use super::rerun::Rerun;
-use crate::replay::{GameId, Header, Line, ReadError, Reader, Signed};
+use crate::format::{GameId, Header, Line, ReadError, Reader, Signed};
 use crate::{Engine, Fault};
 
 pub(super) fn judge(

@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use tickseal_replays::Key;
 use tickseal_server::data::Location;
-use tickseal_sim::replay::PublicKey;
+use tickseal_sim::format::PublicKey;
 
 #[derive(clap::Args)]
 pub(crate) struct KeysArgs {

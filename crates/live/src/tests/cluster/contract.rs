@@ -7,7 +7,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tickseal_games::Games;
 use tickseal_replays::{Keys, PackedLog, ReplaySettings, Replays};
 use tickseal_sim::Hex;
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 use tickseal_store::{
     Holder, LogPart, MatchLeases, RoomRow, RoomTable, StartedMatch, Store, StoreError,
 };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
 use tickseal_replays::PackedLog;
-use tickseal_sim::replay::MatchId;
+use tickseal_sim::format::MatchId;
 use tickseal_store::{
     Holder, LogPart, MatchLeases, MeshClaim, NodeLeases, StartedMatch, StoreError, Token,
 };

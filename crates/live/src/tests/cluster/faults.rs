@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickseal_sim::replay::Mode::{Hosted, Mesh, Refereed};
+use tickseal_sim::format::Mode::{Hosted, Mesh, Refereed};
 use tickseal_sim::verify::Verdict::{Incomplete, Verified};
 use tickseal_store::Token;
 use tokio::time::sleep;

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use tickseal_cluster::{Cluster, MemoryBus};
 use tickseal_games::{BuiltIn, Games, audit};
 use tickseal_replays::Keys;
-use tickseal_sim::replay::{Hash, Header, Mode, Signed};
+use tickseal_sim::format::{Hash, Header, Mode, Signed};
 use tickseal_sim::verify::{Trust, Verdict};
 use tickseal_sim::{Body, Command, Game, Hex, Native, Presence, Setup, Tick};
 use tickseal_store::{Holder, MatchLeases, Store};

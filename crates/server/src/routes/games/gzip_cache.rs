@@ -9,7 +9,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use parking_lot::Mutex;
 use tickseal_edge::gzip;
-use tickseal_sim::replay::Hash;
+use tickseal_sim::format::Hash;
 use tokio::task::spawn_blocking;
 
 use crate::limits::MAX_GZIP_CACHE_BYTES;

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use tickseal_edge::transfer::{Share, StoredFile, download};
 use tickseal_limits::RateLimit;
 use tickseal_replays::{Replays, UploadError, Uploader};
-use tickseal_sim::replay::Hash;
+use tickseal_sim::format::Hash;
 use tickseal_store::{Blob, Store};
 
 use self::query::{ListQuery, cursor};

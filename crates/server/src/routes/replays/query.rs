@@ -3,7 +3,7 @@
 use std::time::UNIX_EPOCH;
 
 use serde::Deserialize;
-use tickseal_sim::replay::GameId;
+use tickseal_sim::format::GameId;
 use tickseal_sim::verify::Verdict;
 use tickseal_store::{ReplayEntry, ReplayFilter};
 

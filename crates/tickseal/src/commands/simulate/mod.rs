@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
 use tickseal_netcode::{Client, Outcome, Server, Settings};
-use tickseal_sim::replay::{GameId, MAX_TICKS, Mode, Rules};
+use tickseal_sim::format::{GameId, MAX_TICKS, Mode, Rules};
 use tickseal_sim::{Fault, Seat, Tick};
 
 use self::bots::Bots;

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
-use tickseal_sim::replay::MAX_FILE_BYTES;
+use tickseal_sim::format::MAX_FILE_BYTES;
 use walkdir::{DirEntry, WalkDir};
 
 /// What a replay's name ends with, where a folder is searched.

@@ -14,7 +14,7 @@ use std::thread;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use tickseal_games::{Games, audit};
-use tickseal_sim::replay::{PublicKey, ReadError};
+use tickseal_sim::format::{PublicKey, ReadError};
 use tickseal_sim::verify::{Report, Trust};
 
 use self::inputs::{Input, ProgressReader};

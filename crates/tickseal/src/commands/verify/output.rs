@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use tickseal_sim::replay::GameId;
+use tickseal_sim::format::GameId;
 use tickseal_sim::verify::{Attestation, Report, Verdict};
 
 use super::{Outcome, VerifyArgs};

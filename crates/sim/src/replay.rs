@@ -1,0 +1,3 @@
+//! The stable API for replays of format 1.
+
+pub use crate::format::*;
