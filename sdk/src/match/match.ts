@@ -5,25 +5,30 @@ import { DebugEngine } from '../game/debug-engine.js';
 import { ScriptEngine } from '../game/engine.js';
 import type { AnyGame } from '../game/game.js';
 import { codecOf, encodeCommand, type InputCodec } from '../game/input.js';
+import type { GamePlayer } from '../game/players.js';
 import { type Presence, presenceOf } from '../game/presence.js';
 import { type ParsedResult, parseResult } from '../game/result.js';
 import {
+  CLOSE_FEED_COMPLETE,
+  CLOSE_NOT_WATCHABLE,
   CLOSE_REPLACED,
   CLOSE_UNSUPPORTED_VERSION,
   type Notice,
-  PROTOCOL_VERSION,
   SERVER_ADDRESS,
   type Statistics,
 } from '../generated/netcode.js';
+import type { Occupant } from '../generated/sim.js';
 import type { Room, Round, SignedHeader } from '../rooms/index.js';
 import { DesyncFinder } from './desyncs.js';
 import { gameError, GameModule, loadNetcode } from './game-module.js';
 import { Session } from './generated/netcode.js';
 import { instantiate } from './instantiate.js';
-import { markStarted, markFinished, interruptedRound } from './resume.js';
+import { givePlaceUp, interruptedRound, type Place, takePlace } from './place.js';
+import { protocolOf } from './player-socket.js';
 import { Transport, type Via } from './transport.js';
-import type { Ending, Impairment, MatchEvents, MatchOptions } from './types.js';
+import type { Ending, Impairment, MatchEvents, MatchOptions, WatchOptions } from './types.js';
 import { awaitReplay, fetchResult, type Upload, uploadReplay } from './upload.js';
+import { canBeWatched } from './watch-socket.js';
 
 /** The netcode wants to run this often, even when ticks are longer. */
 const MAX_IDLE_MS = 33;
@@ -32,16 +37,20 @@ const LINGER_MS = 15_000;
 /** With no server to replace a lost sealer, it is waited for only so long. */
 const SERVERLESS_TIMEOUT_MS = 20_000;
 const PROGRESS_CHECK_MS = 1000;
+/** The netcode's number for a seat that nobody has had, beside the ABI's. */
+const EMPTY = 3;
 
 /** Node and workers have no document, and are never hidden. */
 const isHidden = (): boolean => globalThis.document?.hidden ?? false;
 
-/** What a match keeps of its options. */
-interface Controls<State> extends Pick<MatchOptions, 'mesh' | 'whenHidden'> {
-  command(match: Match<State>): unknown;
+/** What a player has, and a watcher lacks. */
+interface Player<State> {
+  place: Place;
+  options: Pick<MatchOptions, 'mesh' | 'whenHidden'> & { command(match: Match<State>): unknown };
+  codec?: InputCodec;
 }
 
-/** One player's part in a match. It plays by itself from the round's start; the page only draws. */
+/** One player's or watcher's part in a match. It plays by itself from the round's start; the page only draws. */
 export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvents> {
   /**
    * Rejects with `game-failed` if the game or `command` throws, with `command-too-long`, or with `version-mismatch` if
@@ -51,8 +60,7 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   readonly #room: Room;
   readonly #session: Session;
   readonly #transport: Transport;
-  readonly #options: Controls<State>;
-  readonly #codec?: InputCodec;
+  readonly #player?: Player<State>;
   readonly #script?: ScriptEngine;
   readonly #desyncs?: DesyncFinder;
   /** The senders whose version the game has been warned of. */
@@ -68,41 +76,54 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   #isLeaving = false;
   #isStopped = false;
 
-  /** Takes this player's seat in `round`, which comes from the room's `round` event or `interruptedRound`. */
+  /**
+   * Takes this player's seat in `round`, which comes from the room's `round` event or `interruptedRound`. A player
+   * who is not in the round yet, or has left it, joins it in progress if the room allows that.
+   */
   static async start<State, Input = undefined, Options = string, Result = unknown>(
     room: Room,
     round: Round,
     options: MatchOptions<State, Input, Options, Result>,
   ): Promise<Match<State, ParsedResult<Result>>> {
-    const { header } = round;
-    if (!header) throw new TicksealError('bad-request', 'the room has no rules, so its rounds are not matches');
+    const header = headerOf(round);
+    if (room.isWatching) throw new TicksealError('bad-request', 'a watcher has no seat: use `Match.watch`');
     const game = options.game as GameModule | AnyGame | undefined;
-    const [exports] = await Promise.all([instantiate(header.body.rules, game, options.debug), loadNetcode()]);
-    const script = exports instanceof ScriptEngine ? exports : undefined;
-    try {
-      const { inputDelay, history, drawDelayMs, snapshotMs } = options;
-      const resumedAt = markStarted(room, round) ? room.now() - header.body.startMs : undefined;
-      const settings = JSON.stringify(
-        { inputDelay, history, drawDelayMs, snapshotMs, resumedAt },
-        (_, value: unknown) => (typeof value === 'number' ? Math.round(value) : value),
+    const [exports] = await Promise.all([instantiate(header.body.rules, game, options), loadNetcode()]);
+    const place = await takePlace(room, round, header);
+    const { inputDelay, history, drawDelayMs, snapshotMs } = options;
+    const resumedAt = place.isResumed ? room.now() - header.body.startMs : undefined;
+    const settings = settingsJson({ inputDelay, history, drawDelayMs, snapshotMs, resumedAt });
+    const admission = place.admission && JSON.stringify(place.admission);
+    const session = startSession(
+      exports,
+      () => new Session(JSON.stringify(header), admission, room.key.seed, exports, settings),
+    );
+    const codec = game instanceof GameModule ? undefined : codecOf(game ?? {});
+    const match = new Match<State, ParsedResult<Result>>(header, room, session, exports, { place, options, codec });
+    match.ended.then(
+      ({ outcome }) => givePlaceUp(room, round, place, outcome),
+      () => givePlaceUp(room, round, place, 'failed'),
+    );
+    return match;
+  }
+
+  /** Follows `round` through the server, from its first tick. The match has the `seat` -1, and sends nothing. */
+  static async watch<State, Input = undefined, Options = string, Result = unknown>(
+    room: Room,
+    round: Round,
+    options: WatchOptions<State, Input, Options, Result>,
+  ): Promise<Match<State, ParsedResult<Result>>> {
+    const header = headerOf(round);
+    if (!canBeWatched(round))
+      throw new TicksealError(
+        'refused',
+        "this match cannot be watched: the room or the server allows no watchers, or a player's page is too old",
       );
-      const match = new Match<State, ParsedResult<Result>>(
-        header,
-        room,
-        new Session(JSON.stringify(header), room.key.seed, exports, settings),
-        options,
-        script,
-        game instanceof GameModule ? undefined : codecOf(game ?? {}),
-      );
-      // A page whose seat was taken over may come back after a reload, so its match is not finished.
-      match.ended.then(
-        ({ outcome }) => outcome === 'replaced' || markFinished(room, round),
-        () => markFinished(room, round),
-      );
-      return match;
-    } catch (cause) {
-      throw gameError('started', cause, script?.failure);
-    }
+    const game = options.game as GameModule | AnyGame;
+    const [exports] = await Promise.all([instantiate(header.body.rules, game, { isWatching: true }), loadNetcode()]);
+    const settings = settingsJson({ drawDelayMs: options.drawDelayMs });
+    const session = startSession(exports, () => Session.watch(JSON.stringify(header), exports!, settings));
+    return new Match(header, room, session, exports);
   }
 
   /** Downloads the netcode, which `start` otherwise does during the countdown. */
@@ -110,7 +131,10 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     await loadNetcode();
   }
 
-  /** The round that this seat was playing before the page was reloaded. Pass it to `start` to play on. */
+  /**
+   * The round that this seat was playing before the page was reloaded, or a running one that this player may join.
+   * Pass it to `start`.
+   */
   static interruptedRound(room: Room): Round | null {
     return interruptedRound(room);
   }
@@ -119,20 +143,18 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     readonly header: SignedHeader,
     room: Room,
     session: Session,
-    options: Controls<State>,
-    script?: ScriptEngine,
-    codec?: InputCodec,
+    exports: object | undefined,
+    player?: Player<State>,
   ) {
     super();
     this.#room = room;
     this.#session = session;
-    this.#options = options;
-    this.#script = script;
-    this.#codec = codec;
-    if (script instanceof DebugEngine)
-      this.#desyncs = new DesyncFinder(room, header.body.match, script, (warning) => this.emit('warning', warning));
+    this.#player = player;
+    this.#script = exports instanceof ScriptEngine ? exports : undefined;
+    if (exports instanceof DebugEngine)
+      this.#desyncs = new DesyncFinder(room, header.body.match, exports, (warning) => this.emit('warning', warning));
     this.ended = new Promise((resolve, reject) => (this.#end = { resolve, reject }));
-    this.#transport = new Transport(room, header, options.mesh, {
+    this.#transport = new Transport(room, header, player?.place, player?.options.mesh, {
       receive: (via, bytes) => this.#receive(via, bytes),
       refused: (code, reason) => void this.#endRefused(code, reason),
     });
@@ -141,13 +163,23 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     this.#timer = setTimeout(() => this.#run());
   }
 
+  /** A watcher's is -1. */
   get seat(): number {
-    return this.#room.seat;
+    return this.#player?.place.seat ?? -1;
   }
 
-  /** Milliseconds since the start. Negative during the countdown. */
+  /** Milliseconds since the start, less the room's delay for a watcher. Negative during the countdown. */
   get time(): number {
-    return this.#room.now() - this.header.body.startMs;
+    return this.#now - (this.#player ? 0 : (this.header.body.watchDelayMs ?? 0));
+  }
+
+  /** By seat, and null for an empty one. A player who has left stays here until the seat is taken again. */
+  get players(): (GamePlayer | null)[] {
+    const occupants = JSON.parse(this.#session.players()) as (Pick<Occupant, keyof GamePlayer> | null)[];
+    return occupants.map(
+      (occupant) =>
+        occupant && { name: occupant.name, user: occupant.user, metadata: JSON.parse(occupant.metadata) as unknown },
+    );
   }
 
   /** A TypeScript game's newest state, to read and not to keep: a rollback replaces it. */
@@ -167,7 +199,7 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   /** What to draw now, between two states. Unless the mode is `hosted`, a rollback may change it. */
   view(): Body[] {
     this.#runIfDue();
-    return decodeBodies(this.#session.view(this.time));
+    return decodeBodies(this.#session.view(this.#now));
   }
 
   /** The newest state that no rollback can change. Take scores from here. */
@@ -177,11 +209,11 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
 
   /** By seat. */
   presence(): Presence[] {
-    return Array.from(this.#session.presence(), presenceOf);
+    return Array.from(this.#session.presence(), (code) => (code === EMPTY ? 'empty' : presenceOf(code)));
   }
 
   statistics(): Statistics {
-    const statistics = JSON.parse(this.#session.statistics(this.time)) as Statistics;
+    const statistics = JSON.parse(this.#session.statistics(this.#now)) as Statistics;
     for (const link of statistics.links) {
       if (link.route === 'direct' && link.peer !== 'server' && this.#transport.isRelayed(link.peer))
         link.route = 'relayed';
@@ -200,7 +232,7 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
    */
   leave(): Promise<Ending<Parsed>> {
     this.#isLeaving = true;
-    if (this.#end) this.#session.leave(this.time);
+    if (this.#end) this.#session.leave(this.#now);
     else this.#stop();
     return this.ended;
   }
@@ -216,19 +248,32 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     const { match, rules } = this.header.body;
     // After any other outcome the others play on, and theirs is the whole replay.
     const isWhole = rules.mode === 'mesh' && ['closed', 'sealer-lost', 'forged'].includes(outcome);
-    return isWhole && replay ? uploadReplay(this.#room.server, replay) : awaitReplay(this.#room.server, match);
+    const { server, state } = this.#room;
+    const upload = await (isWhole && replay ? uploadReplay(server, replay) : awaitReplay(server, match));
+    // The room can find the result only now.
+    if (this.#player && state.round?.header?.body.match === match) this.#room.finish(state.round);
+    return upload;
+  }
+
+  /** On the players' clock. */
+  get #now(): number {
+    return this.#room.now() - this.header.body.startMs;
+  }
+
+  get #isMeshPlayer(): boolean {
+    return this.#player !== undefined && this.header.body.rules.mode === 'mesh';
   }
 
   #receive(via: Via, bytes: Uint8Array): void {
     if (this.#isStopped) return;
-    const version = this.#session.receive(via, bytes, this.time);
+    const version = this.#session.receive(via, bytes, this.#now);
     if (version) {
       const from = via ?? bytes[0];
       const sender = from === SERVER_ADDRESS ? 'The server' : `Seat ${from}`;
       // This never ends the match, or any player could end another's with one packet.
       this.#warnOfVersion(
         from,
-        `${sender} speaks version ${version} of the match protocol, and this page version ${PROTOCOL_VERSION}: reload the page.`,
+        `${sender} speaks version ${version} of the match protocol, and this page version ${protocolOf(this.header)}: reload the page.`,
       );
     }
     // A hidden tab's timers are throttled, but its packets come on time.
@@ -243,7 +288,7 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   }
 
   #runIfDue(): void {
-    if (this.time >= this.#dueAt) this.#run();
+    if (this.#now >= this.#dueAt) this.#run();
   }
 
   #run(): void {
@@ -251,7 +296,7 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     clearTimeout(this.#timer);
     // The game's callbacks may call `view`.
     this.#dueAt = Infinity;
-    const now = this.time;
+    const now = this.#now;
     const tickMs = this.header.body.rules.tickMicros / 1000;
     const tick = Math.floor(now / tickMs);
     try {
@@ -264,7 +309,7 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     }
     if (this.#isStopped || now >= this.#stopAt) return this.#stop();
     this.#dueAt = this.#session.isBehind() ? now : Math.min((tick + 1) * tickMs, now + MAX_IDLE_MS);
-    this.#timer = setTimeout(() => this.#run(), Math.ceil(this.#dueAt - this.time));
+    this.#timer = setTimeout(() => this.#run(), Math.ceil(this.#dueAt - this.#now));
   }
 
   #emitNotices(notices: Notice[]): void {
@@ -277,10 +322,11 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   }
 
   #commandFor(tick: number): Uint8Array | undefined {
-    if (isHidden() && this.#options.whenHidden !== 'play') return undefined;
+    const player = this.#player;
+    if (!player || (isHidden() && player.options.whenHidden !== 'play')) return undefined;
     if (tick > this.#commandedTick && this.#end) {
       this.#commandedTick = tick;
-      this.#command = encodeCommand(this.#options.command(this), this.#codec);
+      this.#command = encodeCommand(player.options.command(this), player.codec);
     }
     return this.#command;
   }
@@ -290,9 +336,9 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     if (!outcome) return;
     if (outcome === 'game-failed') throw new Error(this.#session.fault());
     // What this page last saw may not be how the match ended for the others.
-    this.#resolve(outcome as Ending['outcome'], outcome === 'over' ? null : this.#session.result());
-    this.#stopAt =
-      now + (outcome === 'closed' && this.header.body.rules.mode === 'mesh' && !this.#isLeaving ? LINGER_MS : 0);
+    const result = outcome === 'over' ? null : this.#session.result();
+    this.#resolve(outcome === 'not-seated' ? 'dropped' : (outcome as Ending['outcome']), result);
+    this.#stopAt = now + (outcome === 'closed' && this.#isMeshPlayer && !this.#isLeaving ? LINGER_MS : 0);
   }
 
   #checkProgress(now: number): 'sealer-lost' | undefined {
@@ -310,16 +356,18 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   }
 
   async #endRefused(code: number, reason: string): Promise<void> {
-    const { match, rules } = this.header.body;
-    if (code !== CLOSE_REPLACED && rules.mode === 'mesh') {
+    // What has come of the feed is played to its end.
+    if (code === CLOSE_FEED_COMPLETE) return;
+    if (code !== CLOSE_REPLACED && this.#isMeshPlayer) {
       // A mesh plays on without the server.
       if (code === CLOSE_UNSUPPORTED_VERSION) this.#warnOfVersion(SERVER_ADDRESS, reason);
       return;
     }
     if (code === CLOSE_UNSUPPORTED_VERSION) return this.#fail(new TicksealError('version-mismatch', reason));
+    if (code === CLOSE_NOT_WATCHABLE) return this.#fail(new TicksealError('refused', reason));
     this.#stop();
     if (code === CLOSE_REPLACED) return this.#resolve('replaced');
-    const result = await fetchResult(this.#room.server, match).catch(() => undefined);
+    const result = await fetchResult(this.#room.server, this.header.body.match).catch(() => undefined);
     this.#resolve(result ? 'over' : 'sealer-lost', result);
   }
 
@@ -341,5 +389,23 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     globalThis.document?.removeEventListener('visibilitychange', this.#onVisibility);
     this.#desyncs?.stop();
     this.#transport.close();
+  }
+}
+
+function headerOf({ header }: Round): SignedHeader {
+  if (!header) throw new TicksealError('bad-request', 'the room has no rules, so its rounds are not matches');
+  return header;
+}
+
+/** The netcode takes whole numbers. */
+function settingsJson(settings: Record<string, number | undefined>): string {
+  return JSON.stringify(settings, (_, value: unknown) => (typeof value === 'number' ? Math.round(value) : value));
+}
+
+function startSession(exports: object | undefined, start: () => Session): Session {
+  try {
+    return start();
+  } catch (cause) {
+    throw gameError('started', cause, exports instanceof ScriptEngine ? exports.failure : undefined);
   }
 }

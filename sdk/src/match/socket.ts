@@ -1,6 +1,5 @@
-import { CLOSE_REFUSED, PROTOCOL_VERSION } from '../generated/netcode.js';
+import { CLOSE_REFUSED } from '../generated/netcode.js';
 import { openWebSocket } from '../node.js';
-import type { Room, SignedHeader } from '../rooms/index.js';
 
 /** A lost socket is tried again after this, and up to twice this, so that not all come at once. */
 const RETRY_MS = 500;
@@ -8,8 +7,6 @@ const RETRY_MS = 500;
 const WATCH_MS = 2500;
 /** Past this backlog, frames are dropped: they would be stale when they came. */
 const MAX_BACKLOG = 32 * 1024;
-/** A hello without a version has version 1. The first servers refuse the field, so that version leaves it out. */
-const HELLO_VERSION = PROTOCOL_VERSION > 1 ? PROTOCOL_VERSION : undefined;
 
 export interface SocketOwner {
   receive(bytes: Uint8Array): void;
@@ -17,17 +14,26 @@ export interface SocketOwner {
   refused(code: number, reason: string): void;
 }
 
+interface Route {
+  server: URL;
+  path: string;
+  /** Takes the text with which the server begins each connection, and gives the answer, if it needs one. */
+  greet(text: string): string | undefined;
+  /** The wait doubles with each attempt that fails, up to this. By default it does not grow. */
+  maxRetryMs?: number;
+}
+
 /** A match's WebSocket to the server. It needs no room, so it comes back after the server's restart. */
 export class MatchSocket {
   #socket?: WebSocket;
-  #hasSentHello = false;
+  #isGreeted = false;
   #silentIntervals = 0;
   #retry?: ReturnType<typeof setTimeout>;
+  #retryMs = RETRY_MS;
   readonly #watch = setInterval(() => this.#socket && ++this.#silentIntervals > 2 && this.#reconnect(), WATCH_MS);
 
   constructor(
-    private readonly room: Room,
-    private readonly header: SignedHeader,
+    private readonly route: Route,
     private readonly owner: SocketOwner,
   ) {
     this.#connect();
@@ -35,7 +41,7 @@ export class MatchSocket {
 
   send(bytes: Uint8Array): void {
     const socket = this.#socket;
-    if (this.#hasSentHello && socket && socket.readyState === socket.OPEN && socket.bufferedAmount < MAX_BACKLOG) {
+    if (this.#isGreeted && socket && socket.readyState === socket.OPEN && socket.bufferedAmount < MAX_BACKLOG) {
       socket.send(bytes as Uint8Array<ArrayBuffer>);
     }
   }
@@ -46,15 +52,16 @@ export class MatchSocket {
   }
 
   #connect(): void {
-    const { room, header, owner } = this;
-    const url = new URL(`v1/matches/${header.body.match}/live`, room.server);
+    const { route, owner } = this;
+    const url = new URL(route.path, route.server);
     url.protocol = url.protocol.replace('http', 'ws');
     const socket = (this.#socket = openWebSocket(url));
     socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
       this.#silentIntervals = 0;
       if (typeof data !== 'string') return owner.receive(new Uint8Array(data));
-      socket.send(JSON.stringify({ version: HELLO_VERSION, header, seat: room.seat, proof: room.key.prove(data) }));
-      this.#hasSentHello = true;
+      [this.#isGreeted, this.#retryMs] = [true, RETRY_MS];
+      const answer = route.greet(data);
+      if (answer !== undefined) socket.send(answer);
     };
     socket.onclose = ({ code, reason }) => {
       if (code < CLOSE_REFUSED) return this.#reconnect();
@@ -65,7 +72,8 @@ export class MatchSocket {
 
   #reconnect(): void {
     this.#disconnect();
-    this.#retry = setTimeout(() => this.#connect(), RETRY_MS * (1 + Math.random()));
+    this.#retry = setTimeout(() => this.#connect(), this.#retryMs * (1 + Math.random()));
+    this.#retryMs = Math.min(2 * this.#retryMs, this.route.maxRetryMs ?? RETRY_MS);
   }
 
   #disconnect(): void {
@@ -73,7 +81,7 @@ export class MatchSocket {
     if (this.#socket) this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket?.close();
     this.#socket = undefined;
-    this.#hasSentHello = false;
+    this.#isGreeted = false;
     this.#silentIntervals = 0;
   }
 }

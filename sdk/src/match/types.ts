@@ -27,11 +27,18 @@ export interface MatchOptions<State = unknown, Input = undefined, Options = stri
   whenHidden?: 'away' | 'play';
 }
 
+/** A watcher runs the game itself, so it needs `game` in every mode. Its `drawDelayMs` is 250 by default. */
+export type WatchOptions<State = unknown, Input = undefined, Options = string, Result = unknown> = Required<
+  Pick<MatchOptions<State, Input, Options, Result>, 'game'>
+> &
+  Pick<MatchOptions, 'drawDelayMs'>;
+
 export interface Ending<Parsed = unknown> {
   /**
    * - `closed`: the sealer has closed the replay. Without a result, the match was given up.
    * - `left`: this player left.
-   * - `dropped`: this player gave no command for a minute, and the others played on.
+   * - `dropped`: this player gave no command for the rules' `leaveAfterMs`, or came late and was not let in. The
+   *   others played on.
    * - `over`: the match ended while this page was cut off.
    * - `replaced`: another page has taken this seat.
    * - `sealer-lost`: nobody has sealed for five minutes, or the server that did was restarted. Without a server, for 20 seconds.
@@ -42,13 +49,15 @@ export interface Ending<Parsed = unknown> {
   result: string | null;
   /** The same as an object, if it is an object or a list in JSON. */
   parsedResult: Parsed | null;
-  /** The replay, or as much of it as this page has. In `hosted`, only the server has any. */
+  /** The replay, or as much of it as this page has. A watcher has none, and in `hosted` nor has a player. */
   replay: string | null;
 }
 
 export interface MatchEvents {
   warning: [warning: Warning];
   event: [event: GameEvent];
+  /** A newcomer has this seat from `tick` on. That is confirmed, and `players` has them. */
+  join: [arrival: { seat: number; tick: number }];
   /** A new sealer has dropped the sealed ticks after `to`, and with them their confirmed events. */
   rewind: [ticks: { from: number; to: number }];
   /** These seats' games differ from this page's. Each seat is reported once. */

@@ -1,2 +1,2 @@
-export type { SceneOptions, Status } from './online.js';
+export type { SceneOptions, Status } from './options.js';
 export { MultiplayerScene, type Sprite } from './scene.js';

@@ -2,8 +2,9 @@ import * as Phaser from 'phaser';
 import type { PageCommand } from '../game/input.js';
 import type { ParsedResult } from '../game/result.js';
 import type { AnyGame, Body, Ending, Game, GameEvent, Match, Upload } from '../match/index.js';
+import { play, type PlayOptions, type Session } from '../play/index.js';
 import type { Room, TicksealError } from '../rooms/index.js';
-import { Online, type SceneOptions, type Status } from './online.js';
+import { type SceneOptions, type Status, toPlayOptions, toSceneStatus } from './options.js';
 
 /** Any game object that has a place. */
 export type Sprite = Phaser.GameObjects.GameObject &
@@ -25,7 +26,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   readonly #game: AnyGame<State>;
   readonly #options: SceneOptions<OptionsOf<Played>>;
   readonly #drawn = new Map<number, { body: Body; sprite?: Sprite }>();
-  #online?: Online<State, ResultOf<Played>>;
+  #session?: Session<State, ResultOf<Played>, OptionsOf<Played>>;
   #status?: Status;
   #statusText?: Phaser.GameObjects.Text;
 
@@ -40,13 +41,18 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
     this.#options = options;
   }
 
+  /** For a lobby of the scene's own: `ready`, `start`, `takeSeat` and the rest of `tickseal/play`. */
+  get playSession(): Session<State, ResultOf<Played>, OptionsOf<Played>> | undefined {
+    return this.#session;
+  }
+
   get room(): Room | undefined {
-    return this.#online?.room;
+    return this.#session?.room;
   }
 
   /** The match that is on, or was last. */
   get match(): Match<State, ResultOf<Played>> | undefined {
-    return this.#online?.match;
+    return this.#session?.match;
   }
 
   /** `data`, from `scene.start(key, data)`, outranks the constructor's options. If you override this, call it. */
@@ -56,8 +62,8 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
     const update = (): void => this.#update();
     const stop = (): void => {
       this.events.off(CREATE, start).off(UPDATE, update).off(SHUTDOWN, stop).off(DESTROY, stop);
-      void this.#online?.leave();
-      this.#online = this.#status = this.#statusText = undefined;
+      void this.#session?.leave();
+      this.#session = this.#status = this.#statusText = undefined;
       this.#drawn.clear();
     };
     this.events.on(CREATE, start).on(UPDATE, update).on(SHUTDOWN, stop).on(DESTROY, stop);
@@ -65,7 +71,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
 
   /** After the end, asks for another match. It starts once all have asked. */
   playAgain(): void {
-    this.#online?.playAgain();
+    this.#session?.again();
   }
 
   /** Called once a tick for what the player is doing: the fields of the game's `input`, or else up to 32 bytes. */
@@ -92,7 +98,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   /** The server has judged the replay. */
   protected onVerdict?(upload: Upload): void;
 
-  /** Unless it is only a link or the verdict that failed, the status is now `failed`, and `scene.restart()` tries again. */
+  /** If the status is now `failed`, `scene.restart()` tries again. A failed link or verdict does not stop the scene. */
   protected onError(error: TicksealError): void {
     console.error(error);
   }
@@ -119,23 +125,25 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   }
 
   #goOnline(options: SceneOptions<unknown>): void {
-    const online = (this.#online = new Online<State, ResultOf<Played>>(this.#game, options, () => this.command()));
-    online.on('match', (match) => {
+    // The scene's types have tied the command and the result to the game.
+    const all = { ...toPlayOptions(options), game: this.#game, command: () => this.command() } as PlayOptions;
+    const session = (this.#session = play(all) as Session<State, ResultOf<Played>, OptionsOf<Played>>);
+    session.on('match', (match) => {
       this.#draw([]);
-      match.on('event', (event) => this.#online === online && this.onEvent?.(event));
+      match.on('event', (event) => this.#session === session && this.onEvent?.(event));
       this.onMatch?.(match);
     });
-    online.on('ended', (ending) => this.onEnd?.(ending));
-    online.on('verdict', (upload) => this.onVerdict?.(upload));
-    online.on('error', (error) => this.onError(error));
+    session.on('ended', (ending) => this.onEnd?.(ending));
+    session.on('verdict', (upload) => this.onVerdict?.(upload));
+    session.on('error', (error) => this.onError(error));
   }
 
   #update(): void {
-    if (!this.#online) return;
-    const { status, match } = this.#online;
+    if (!this.#session) return;
+    const status = toSceneStatus(this.#session.status);
     if (status.phase !== this.#status?.phase || status.text !== this.#status.text)
       this.onStatus((this.#status = status));
-    if (match) this.#draw(match.view());
+    this.#draw(this.match?.view() ?? []);
   }
 
   #draw(bodies: Body[]): void {

@@ -1,0 +1,37 @@
+import { Room, TicksealError } from '../rooms/index.js';
+import { hasMatches, rulesOf } from './game.js';
+import type { AnyOptions } from './types.js';
+
+const DEFAULT_SIZE = 2;
+
+export function isSeatRefused({ code }: TicksealError): boolean {
+  return code === 'room-full' || code === 'in-progress';
+}
+
+/** Enters the room that the options ask for, with a seat or as a watcher. */
+export async function enterRoom(options: AnyOptions): Promise<Room> {
+  if (hasMatches(options) && !options.command && options.watch !== true)
+    throw new TicksealError('bad-request', 'a player needs a `command`');
+  const room = await enter(options);
+  if (hasMatches(options) === (room.state.rules !== null)) return room;
+  await room.leave();
+  const has = room.state.rules ? 'plays matches, and this page has no game' : 'has no rules, so it plays no matches';
+  throw new TicksealError('bad-request', `this room ${has}: try another room`);
+}
+
+async function enter(options: AnyOptions): Promise<Room> {
+  const { game, code, create, filter, seat, watch = 'auto', server, signaler, login, name, metadata, key } = options;
+  const entry = { game: game.name, version: game.version, server, signaler, login, name, metadata, key };
+  if (watch === true) {
+    if (!code) throw new TicksealError('bad-request', 'a watcher needs the `code` of a room');
+    return Room.join({ ...entry, code, watch });
+  }
+  const room = { ...options.room, size: options.room?.size ?? DEFAULT_SIZE, rules: rulesOf(options) };
+  if (create) return Room.create({ ...entry, code, room, seat });
+  if (!code) return Room.quickMatch({ ...entry, room, filter });
+  return Room.join({ ...entry, code, room, seat }).catch((error: TicksealError) => {
+    if (!watch || !isSeatRefused(error)) throw error;
+    // Where nobody may watch, the player wants to know why there was no seat.
+    return Room.join({ ...entry, code, watch: true }).catch(() => Promise.reject(error));
+  });
+}

@@ -1,0 +1,362 @@
+// Takes one player or watcher from the lobby through any number of matches. It draws nothing.
+//
+// Whenever anything changes, `#update` compares what the player wants with the room's state, and takes the next step.
+// So a reload or a lost connection needs no code of its own.
+
+import { Emitter } from '../emitter.js';
+import type { ParsedResult } from '../game/result.js';
+import type { Ending, GameRules, Match, MatchOptions, Upload } from '../match/index.js';
+import { finishRound, partIn } from '../match/place.js';
+import { canBeWatched } from '../match/watch-socket.js';
+import { Mesh } from '../mesh/index.js';
+import { type Room, type Round, TicksealError } from '../rooms/index.js';
+import { enterRoom } from './entry.js';
+import { loadGame, optionsOf } from './game.js';
+import { Links, type Route } from './links.js';
+import { Requests } from './requests.js';
+import { endingText, lobbyText, matchStatus } from './status.js';
+import { Turn } from './turn.js';
+import type { AnyOptions, PlayOptions, SessionEvents, Status } from './types.js';
+
+/** Enters a room, and plays its matches. It never throws: a failure is the session's phase `failed`. */
+export function play<State = unknown, Input = undefined, Options = string, Result = unknown>(
+  options: PlayOptions<State, Input, Options, Result>,
+): Session<State, ParsedResult<Result>, Options> {
+  return new Session(options as unknown as AnyOptions);
+}
+
+export class Session<State = unknown, Parsed = unknown, Options = string> extends Emitter<
+  SessionEvents<State, Parsed>
+> {
+  room?: Room;
+  /** Why the session has failed. */
+  error?: TicksealError;
+  readonly #options: AnyOptions;
+  readonly #entering: Promise<void>;
+  #requests?: Requests;
+  #links?: Links;
+  #preparing?: Promise<void>;
+  #isLoaded = false;
+  /** The turn that is on, and the last whose match has started. */
+  #turn?: Turn;
+  #shown?: Turn;
+  /** The start of the last round in which this page has played, and of the last that it has watched. */
+  #playedRound?: number;
+  #watchedRound?: number;
+  #isReady: boolean;
+  #wantsSeat: boolean;
+  #showsEnding = false;
+  /** Why the room was lost. A match plays on without it. */
+  #removal?: TicksealError;
+  #leaving?: Promise<void>;
+
+  /** @internal */
+  constructor(options: AnyOptions) {
+    super();
+    this.#options = options;
+    this.#isReady = options.autoReady !== 'never';
+    this.#wantsSeat = options.watch !== true;
+    this.#entering = this.#enter().catch((error: unknown) => this.#fail(error));
+  }
+
+  get status(): Status {
+    const { room, ending, error } = this;
+    if (error) return { phase: 'failed', text: error.message };
+    if (this.#leaving) return { phase: 'ended', text: 'You have left the room' };
+    if (this.#turn && this.#turn !== this.#shown) return { phase: 'lobby', text: 'Starting…' };
+    if (this.#turn?.match) return matchStatus(this.#turn.match);
+    if (this.#showsEnding && ending) return { phase: 'ended', text: endingText(ending) };
+    if (!room?.isOnline) return { phase: 'connecting', text: 'Connecting…' };
+    const refusal = this.#isReady ? this.#requests?.refusal : undefined;
+    const own = {
+      isLoaded: this.#isLoaded,
+      isLinked: this.#links?.areSettled ?? true,
+      isReady: this.#isReady,
+      wantsSeat: this.#wantsSeat,
+    };
+    return { phase: 'lobby', text: refusal?.message ?? lobbyText(room, own) };
+  }
+
+  /** The match that is on, or was last. */
+  get match(): Match<State, Parsed> | undefined {
+    return this.#shown?.match as Match<State, Parsed> | undefined;
+  }
+
+  /** How `match` has ended. */
+  get ending(): Ending<Parsed> | undefined {
+    return this.#shown?.ending as Ending<Parsed> | undefined;
+  }
+
+  /** The server's verdict on `match`. */
+  get upload(): Upload | undefined {
+    return this.#shown?.upload;
+  }
+
+  /** Why there will be no `upload`. */
+  get uploadError(): TicksealError | undefined {
+    return this.#shown?.uploadError;
+  }
+
+  /** There is none in `hosted`, without WebRTC, or before this player has a seat. */
+  get mesh(): Mesh | undefined {
+    return this.#links?.mesh;
+  }
+
+  get isWatching(): boolean {
+    return this.room?.isWatching ?? false;
+  }
+
+  /** Whether a match is being started, played or watched. */
+  get isPlaying(): boolean {
+    return this.#turn !== undefined;
+  }
+
+  /** Whether this player wants to play next. The room hears of it once the game has loaded and the links are open. */
+  get isReady(): boolean {
+    return this.#isReady;
+  }
+
+  /** Whether this player is the host, and enough others are there for `start`. */
+  get canStart(): boolean {
+    const { room } = this;
+    if (!room?.isOnline || !room.hasOpenSeats || !this.#isLoaded || this.#turn) return false;
+    const { host, players, size, minSize = size, round, rules } = room.state;
+    const isEnough = players.filter(({ connected }) => connected).length >= minSize;
+    return host === room.seat && rules !== null && isEnough && (!round || round.isOver === true);
+  }
+
+  /** Whether this watcher can have a seat now. */
+  get canTakeSeat(): boolean {
+    return this.isWatching && this.room?.canTakeSeat === true;
+  }
+
+  /** The way that a match's packets to a seat would take. */
+  routeTo(seat: number): Route {
+    return this.#links?.routeTo(seat) ?? 'server';
+  }
+
+  /** Says whether this player wants to play the next round, or join the running one. While it plays, it is ignored. */
+  ready(isReady = true): void {
+    if (this.#turn && !this.#turn.isWatched) return;
+    this.#isReady = isReady;
+    if (isReady) this.#showsEnding = false;
+    this.#update();
+  }
+
+  /** In the phase `ended`, asks for another match. In any other it does nothing. */
+  again(): void {
+    if (this.#showsEnding) this.ready();
+  }
+
+  /** For the host: starts a round with those who are there. A refusal is an `error` event. */
+  start({ options }: Pick<GameRules<Options>, 'options'> = {}): Promise<void> {
+    const { game } = this.#options;
+    return this.#ask((room) => room.start(options === undefined ? {} : { options: optionsOf(game, options) }));
+  }
+
+  /** Gives a watcher a seat, or a player another one between rounds. A refusal is an `error` event. */
+  takeSeat(seat?: number): Promise<void> {
+    return this.#ask((room) => room.takeSeat(seat));
+  }
+
+  /** Leaves the match and the room, for good. */
+  leave(): Promise<void> {
+    if (this.#leaving) return this.#leaving;
+    this.#leaving = this.#leave();
+    this.emit('change');
+    return this.#leaving;
+  }
+
+  async #leave(): Promise<void> {
+    const departures = [this.#turn?.abandon(), this.#shown?.abandon()];
+    this.#turn = undefined;
+    // The room keeps the seat and the links through which the departure is signed.
+    await Promise.all([this.#entering, ...departures]);
+    await this.room?.leave();
+  }
+
+  async #enter(): Promise<void> {
+    // Its failure is reported where it is awaited, which may be much later.
+    this.#options.loading?.catch(() => undefined);
+    const room = (this.room = await enterRoom(this.#options));
+    if (this.#leaving) return;
+    this.#requests = new Requests(room, {
+      changed: () => this.#update(),
+      refused: (error, isTemporary) => this.#handleRefusal(error, isTemporary),
+    });
+    room.on('state', () => this.#update());
+    room.on('closed', (reason) => {
+      this.#removal = reason ?? new TicksealError('closed', 'this player is no longer in the room');
+      this.#update();
+    });
+    const { round } = room.state;
+    if (round && partIn(room, round) === 'player' && !this.#resumes(room, round)) finishRound(room, round);
+    this.emit('room', room);
+    this.#update();
+  }
+
+  #handleRefusal(error: TicksealError, isTemporary: boolean): void {
+    if (!isTemporary && !this.isWatching) return this.#fail(error);
+    // One whom the room will never seat can still watch.
+    this.#wantsSeat &&= isTemporary;
+    this.#warn(error);
+  }
+
+  #resumes(room: Room, { isOver, header }: Round): boolean {
+    // Only the players hold the log of a `mesh` match, and they are gone.
+    return !(isOver && header?.body.rules.mode === 'mesh') && this.#options.resume?.(room) !== false;
+  }
+
+  #update(): void {
+    const { room } = this;
+    if (this.#leaving || !room || !this.#requests) return;
+    if (this.#removal) {
+      // An ending stays to be read until the player asks for more.
+      const isHeld = this.#turn || (this.#showsEnding && this.#options.autoReady !== 'always');
+      if (!isHeld) return this.#fail(this.#removal);
+    } else if (room.isWatching) {
+      this.#updateWatcher(room, this.#requests);
+    } else {
+      this.#updatePlayer(room, this.#requests);
+    }
+    this.emit('change');
+  }
+
+  #updateWatcher(room: Room, requests: Requests): void {
+    const { round } = room.state;
+    if (room.canTakeSeat && this.#wantsSeat) {
+      requests.make('seat', () => room.takeSeat());
+    } else if (!this.#turn && round && !round.isOver && round.startMs !== this.#watchedRound && canBeWatched(round)) {
+      this.#watchedRound = round.startMs;
+      this.#takeTurn(room, new Turn(round, true)).catch((error: unknown) => this.#fail(error));
+    }
+  }
+
+  #updatePlayer(room: Room, requests: Requests): void {
+    if ((this.#turn ?? this.#shown)?.isWatched) this.#stopWatching();
+    this.#preparing ??= this.#prepare(room).catch((error: unknown) => this.#fail(error));
+    this.#links?.noteRoster();
+    const { round, players, rules } = room.state;
+    const part = round && partIn(room, round);
+    if (round && part === 'player' && round.startMs !== this.#playedRound && round.startMs !== this.#turn?.round.startMs)
+      return this.#playAsPlayer(room, round);
+    if (!rules || this.#turn || !this.#isLoaded) return;
+    // A newcomer does not wait for its links, since the server forwards its packets until they are open.
+    if (round && part === 'newcomer' && this.#isReady)
+      return requests.make('join', () => this.#takeTurn(room, new Turn(round, false)));
+    const isDue = this.#isReady && this.#links?.areSettled !== false;
+    const isSaid = players.some(({ seat, ready }) => seat === room.seat && ready);
+    if (isDue !== isSaid) requests.make(`ready ${isDue}`, () => room.ready(isDue));
+  }
+
+  #playAsPlayer(room: Room, round: Round): void {
+    this.#playedRound = round.startMs;
+    this.#takeTurn(room, new Turn(round, false)).catch((error: TicksealError) => {
+      // A round that was over before this page was back in it is no failure.
+      if (error.code !== 'in-progress') return this.#fail(error);
+      finishRound(room, round);
+      this.#update();
+    });
+  }
+
+  #stopWatching(): void {
+    for (const turn of [this.#turn, this.#shown]) void turn?.abandon();
+    [this.#turn, this.#shown, this.#showsEnding] = [undefined, undefined, false];
+  }
+
+  /** Loads what a seated player needs. */
+  async #prepare(room: Room): Promise<void> {
+    await Promise.all([loadGame(room, this.#options), this.#options.loading, this.#connect(room)]);
+    this.#isLoaded = true;
+    this.#update();
+  }
+
+  async #connect(room: Room): Promise<void> {
+    // A tickseal server forwards the packets of players who have no links.
+    if (room.state.rules?.mode === 'hosted' || (room.isOnHub && !('RTCPeerConnection' in globalThis))) return;
+    const mesh = await Mesh.connect(room, this.#options).catch((error: TicksealError) =>
+      room.isOnHub ? this.#warn(error) : Promise.reject(error),
+    );
+    if (!mesh) return;
+    this.#links = new Links(mesh, () => this.#update());
+    // Reported only once, since a link is retried for ever.
+    const stop = mesh.on('error', (error) => {
+      stop();
+      this.#warn(error);
+    });
+    this.emit('mesh', mesh);
+  }
+
+  /** Settles once the match has started. */
+  async #takeTurn(room: Room, turn: Turn): Promise<void> {
+    // The host may start a round before this page has seen the last one end.
+    void this.#turn?.abandon();
+    this.#turn = turn;
+    const waits = turn.isWatched ? this.#options.loading : this.#preparing;
+    const options = Promise.all([loadGame(room, this.#options), waits]).then(
+      ([game]) => ({ ...this.#options, game, mesh: this.mesh }) as Required<MatchOptions>,
+    );
+    const match = await turn.start(room, options).catch((error: unknown) => {
+      if (this.#turn !== turn) return;
+      this.#turn = undefined;
+      throw error;
+    });
+    if (match) this.#follow(room, turn, match).catch((error: TicksealError) => this.#handleBrokenMatch(turn, error));
+  }
+
+  async #follow(room: Room, turn: Turn, match: Match): Promise<void> {
+    void this.#shown?.abandon();
+    [this.#shown, this.#showsEnding] = [turn, false];
+    if (!turn.isWatched) {
+      this.#playedRound = turn.round.startMs;
+      this.#isReady = this.#options.autoReady === 'always';
+    }
+    match.impair(this.#options.impairment ?? {});
+    this.emit('match', match as Match<State, Parsed>);
+    this.#update();
+
+    const ending = await turn.awaitEnd(match, () => this.emit('change'));
+    if (this.#turn !== turn) return;
+    [this.#turn, this.#showsEnding] = [undefined, true];
+    this.emit('ended', ending as Ending<Parsed>);
+    this.#update();
+
+    await turn.report(match);
+    if (this.#leaving) return;
+    if (turn.upload) this.emit('verdict', turn.upload);
+    // If the server is unreachable, only the verdict is lost, and the player stays in the room.
+    if (this.uploadError && this.#shown === turn && room.hasServer) this.emit('error', this.uploadError);
+    this.emit('change');
+  }
+
+  #handleBrokenMatch(turn: Turn, error: TicksealError): void {
+    if (this.#turn !== turn) return;
+    // A watcher whom the server turns away can still wait for a seat.
+    if (!turn.isWatched || error.code !== 'refused') return this.#fail(error);
+    this.#stopWatching();
+    this.#warn(error);
+  }
+
+  async #ask(request: (room: Room) => Promise<void>): Promise<void> {
+    await this.#entering;
+    try {
+      if (this.room && !this.#leaving) await request(this.room);
+    } catch (error) {
+      this.#warn(error as TicksealError);
+    }
+  }
+
+  #warn(error: TicksealError): void {
+    if (this.#leaving) return;
+    this.emit('error', error);
+    this.#update();
+  }
+
+  #fail(cause: unknown): void {
+    if (this.#leaving) return;
+    const why = cause instanceof Error ? cause.message : String(cause);
+    this.error = cause instanceof TicksealError ? cause : new TicksealError('game-failed', why, { cause });
+    void this.leave();
+    this.emit('error', this.error);
+  }
+}

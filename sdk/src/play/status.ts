@@ -1,0 +1,65 @@
+// What a session tells its player.
+
+import type { Ending, Match } from '../match/index.js';
+import { partIn } from '../match/place.js';
+import type { Player, Room } from '../rooms/index.js';
+import type { Status } from './types.js';
+
+/** A page that is only a moment behind is not shown as catching up. */
+const FAR_BEHIND_MS = 500;
+
+const ENDINGS: Record<Ending['outcome'], string> = {
+  closed: 'The match was given up',
+  over: 'The match ended while this page was cut off',
+  left: 'You have left the match',
+  dropped: 'You were out of reach for too long, and the others play on without you',
+  replaced: 'Another tab has taken your seat',
+  'sealer-lost': 'The match broke off, because whoever kept its log is gone',
+  forged: 'The match broke off, because whoever kept its log falsified it',
+};
+
+export function endingText({ outcome, result }: Ending): string {
+  return outcome === 'closed' && result !== null ? 'The match is over' : ENDINGS[outcome];
+}
+
+export function matchStatus(match: Match): Status {
+  const { time, seat, header } = match;
+  if (time < 0) return { phase: 'countdown', text: `${Math.ceil(-time / 1000)}` };
+  const { tick, isStalled, isCatchingUp } = match.statistics();
+  const isWaitingForSeat = (): boolean => ['empty', 'left'].includes(match.presence()[seat] ?? '');
+  const isFarBehind = time - (tick * header.body.rules.tickMicros) / 1000 > FAR_BEHIND_MS;
+  if (isStalled) return { phase: 'stalled', text: 'Waiting for the others…' };
+  if (isCatchingUp && (isFarBehind || isWaitingForSeat())) return { phase: 'catching-up', text: 'Catching up…' };
+  return { phase: 'playing', text: '' };
+}
+
+/** What a player's own page has done towards the next round. */
+interface Preparation {
+  isLoaded: boolean;
+  isLinked: boolean;
+  isReady: boolean;
+  wantsSeat: boolean;
+}
+
+/** What keeps this player from playing. */
+export function lobbyText(room: Room, { isLoaded, isLinked, isReady, wantsSeat }: Preparation): string {
+  const { players, size, minSize = size, round, rules } = room.state;
+  if (room.isWatching && wantsSeat) return 'Waiting for a free seat';
+  if (!rules) return '';
+  if (room.isWatching) return 'Waiting for a match to watch';
+  if (round && partIn(room, round) === 'newcomer')
+    return isReady ? 'Joining the match…' : 'A match is on: join it when you are ready';
+  if (players.length < minSize) return `Waiting for players: ${players.length} of ${minSize}`;
+  const offline = players.filter(({ connected }) => !connected);
+  if (offline.length > 0) return `Waiting for ${namesOf(offline)} to come back`;
+  if (!isLoaded) return 'Loading the game…';
+  if (!isLinked) return 'Connecting to the other players…';
+  if (!isReady) return 'Waiting until you are ready';
+  // A quick room that is not full gives others some time to come.
+  const isHeldBack = players.length < size && players.every(({ ready }) => ready);
+  return isHeldBack ? `Waiting a moment for more players: ${players.length} of ${size}` : 'Waiting until all are ready';
+}
+
+function namesOf(players: Player[]): string {
+  return players.map(({ name, seat }) => name || `player ${seat + 1}`).join(', ');
+}
