@@ -44,7 +44,7 @@ test('where the server holds the log, a visitor and a bot play on after a reload
   );
 });
 
-test('a rematch against a bot takes one key', async (t) => {
+test('a rematch against a bot takes one key and no reload, and a friend gets the seat after it', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   const page = await openDemo(browser, `${server.url}/?quick=1&players=2&seconds=1&mode=hosted`);
   const first = await replayId([page]);
@@ -57,10 +57,16 @@ test('a rematch against a bot takes one key', async (t) => {
     'a hosted match loaded the game',
   );
 
+  await page.reload();
+  assert.equal(await replayId([page]), first);
+  assert.equal(await page.$eval('#rematch', (button) => button.disabled), false, 'the reload asked for a rematch');
   await page.keyboard.press('Enter');
-  await page.waitForSelector('#ending[hidden]');
+  await waitForText(page, '#count', /./);
+  const friend = await openDemo(browser, await page.$eval('#invite', (input) => input.value));
   const second = await replayId([page]);
   assert.notEqual(second, first);
+  assert.match(await text(page, '#standings'), /Bot Bolt/);
+  await waitForText(friend, '#seats', /^Player 1.*Player 2you$/);
   await page.goto(`${server.url}/replays/${second}`);
   await waitForText(page, '#origin', /^witnessed: This server issued the match and sealed it/);
 });

@@ -1,10 +1,10 @@
-// The invite link and its QR code, on plain HTTP.
+// The demo's links: the invite and its QR code, on plain HTTP, and the parameters of the first screen.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import jsQR from 'jsqr';
 import { launchChromium } from '../support/browser.mjs';
-import { openDemo, text, waitForText } from '../support/demo.mjs';
+import { openDemo, press, text, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
 
 /** Reads the code from a picture of the screen, as a camera would. */
@@ -48,4 +48,22 @@ test('the QR code is the invite link, and leads into the room', async (t) => {
   await guest.focus('#name');
   await guest.keyboard.press('v', { commands: ['Paste'] });
   assert.equal(await guest.$eval('#name', (input) => input.value), link.slice(0, 32), 'the link was not copied');
+});
+
+test('the first screen keeps the parameters of its link', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const settings = { players: '5', min: '3', mode: 'refereed', seconds: '45', late: '1', relay: '1' };
+  for (const [button, added] of [
+    ['#create button', {}],
+    ['#quick', { quick: '1', public: '1' }],
+  ]) {
+    const page = await openDemo(browser, `${server.url}/?${new URLSearchParams(settings)}`);
+    await press(page, button);
+    await waitForText(page, '#lobby-terms', /^refereed · 45 seconds · drop in$/);
+    const { room, ...kept } = Object.fromEntries(new URLSearchParams(await page.evaluate(() => location.search)));
+    assert.match(room, /^\w{10}$/);
+    assert.deepEqual(kept, { ...settings, ...added });
+    await Promise.all([page.waitForNavigation(), press(page, '#leave-lobby')]);
+    assert.equal(await page.$eval('#relay', (box) => box.checked), true);
+  }
 });

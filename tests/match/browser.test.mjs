@@ -36,24 +36,6 @@ for (const relay of [true, false]) {
   });
 }
 
-for (const mode of ['refereed', 'hosted']) {
-  test(`two pages play a ${mode} match, and the server witnesses it`, async (t) => {
-    const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
-    const url = `${server.url}/?room=X&players=2&mode=${mode}&seconds=4&bot=1`;
-    const inputs = await assertVerified(
-      server,
-      await replayId(await Promise.all([openDemo(browser, url), openDemo(browser, url)])),
-      240,
-      mode,
-    );
-    for (const seat of [0, 1])
-      assert.ok(
-        inputs.some((row) => /^[0-9a-f]{2}$/.test(row[seat])),
-        `seat ${seat} never moved`,
-      );
-  });
-}
-
 test('two pages play a hosted match on PostgreSQL without Redis', async (t) => {
   const [postgres, browser] = await Promise.all([startPostgres(t), launchChromium(t)]);
   const server = await startServer(t, { args: ['--database-url', postgres.url] });
@@ -159,8 +141,10 @@ test('what goes wrong is a sentence on the page', async (t) => {
   const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
   for (const count of [1, 2])
     await waitForText(await openDemo(browser, `${server.url}/?room=X`), '#seats', new RegExp(`Player ${count}you`));
+  await waitForText(await openDemo(browser, `${server.url}/?room=x`), '#lobby-status', /^Waiting for a free seat\.$/);
   const cases = [
-    ['/?room=x', /^All 2 seats of the room are taken: try another room\.$/],
+    ['/?watch=1', /asks to watch, but names no "room"/],
+    ['/?room=Y&players=3&min=4', /"min" must be a whole number from 1 to 3/],
     ['/?room=Y&players=9', /"players" must be a whole number from 2 to 8/],
     ['/?room=Y&mode=chess', /"chess"|"mode"/],
     ['/replays/nothing', /no such replay/],

@@ -6,10 +6,11 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { transformSync } from 'esbuild';
+import { Room, SeatKey } from 'tickseal/rooms';
 import { dataUrl } from '../sdk/bundle.mjs';
 import { launchChromium } from '../support/browser.mjs';
 import { bundleGame, CLICKER } from '../support/bundles.mjs';
-import { assertVerified, openDemo, replayId } from '../support/demo.mjs';
+import { assertVerified, openDemo, replayId, waitForText } from '../support/demo.mjs';
 import { addGame } from '../support/games.mjs';
 import { arenaRules, enter, openPlayer, untilStatistics } from '../support/player.mjs';
 import { startServer } from '../support/server.mjs';
@@ -33,6 +34,20 @@ test('the pages of the first release', async (t) => {
       assertBothMoved(await assertVerified(server, await replayId(pages), TICKS, mode));
     });
   }
+
+  await t.test('are told that they are too old for a room with open seats', async (t) => {
+    const room = await Room.create({
+      server: server.url,
+      game: 'arena',
+      version: RELEASED_ARENA.slice(0, 12),
+      key: new SeatKey(),
+      room: { size: 4, minSize: 2, rules: arenaRules({ ticks: TICKS }) },
+    });
+    t.after(() => room.leave());
+    const page = await openDemo(browser, `${server.url}/?room=${room.state.code}`);
+    await waitForText(page, '#problem', /^This page is too old for the room, which has open seats/);
+    assert.equal(room.state.players.length, 1);
+  });
 
   await t.test('play the present SDK over a WebRTC link', async () => {
     const releasedSdk = ['rooms', 'mesh', 'match'].map((layer) => `export * from '/sdk/${layer}.js';`).join('');

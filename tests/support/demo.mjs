@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { newPage } from './browser.mjs';
+import { expand, toLines } from './by-hand.mjs';
 import { tempDir, tickseal } from './server.mjs';
 
 /** Opens a URL of the demo in a new window. `globalThis.peers` there lists its RTCPeerConnections that have channels. */
@@ -24,6 +25,13 @@ export async function openDemo(browser, url) {
 
 export function text(page, selector) {
   return page.$eval(selector, (element) => element.textContent);
+}
+
+/** A list of players, each as the texts of its `name`, `note` and `value`. */
+export function rows(page, selector) {
+  return page.$$eval(`${selector} li`, (items) =>
+    items.map(({ children }) => Object.fromEntries([...children].map((cell) => [cell.className, cell.textContent]))),
+  );
 }
 
 /** Waits until the text at `selector` matches. */
@@ -65,7 +73,7 @@ export function selectedPairs(page) {
   );
 }
 
-/** Downloads a replay and audits it with `tickseal verify`. Gives both verifiers' reports, and its lines. */
+/** Downloads a replay and audits it with `tickseal verify`. Gives both verifiers' reports, and its expanded lines. */
 export async function audit(server, id) {
   const get = (path) => fetch(`${server.url}${path}`);
   const { keys } = await (await get('/v1/keys')).json();
@@ -73,10 +81,7 @@ export async function audit(server, id) {
   const file = join(tempDir(), 'replay.jsonl');
   writeFileSync(file, log);
   const { status, stdout } = tickseal(['verify', '--json', '--trust', keys[0].key, file]);
-  const lines = log
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
+  const lines = expand(toLines(log));
   return { online: await (await get(`/v1/replays/${id}`)).json(), offline: JSON.parse(stdout), status, lines };
 }
 

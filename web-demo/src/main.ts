@@ -6,18 +6,20 @@ import { readRequest, type Request } from './room/link.js';
 import { setUpSound } from './audio/sound.js';
 import { storedName } from './page/storage.js';
 import { wireHome } from './views/home.js';
+import { listLiveMatches } from './views/live-matches.js';
 import { proceed, showScreen } from './views/screen.js';
 import { enterRoom } from './room-page.js';
 
 function enter(request: Request): void {
   clearProblem();
   showScreen('entering');
-  enterRoom(request).catch(fail);
+  enterRoom(request);
 }
 
-function fail(error: unknown): void {
-  showScreen('home');
-  showProblem(error);
+/** Space scrolls the other screens. */
+function isProceedKey({ key, target, defaultPrevented }: KeyboardEvent): boolean {
+  const isSpace = key === ' ' && document.body.dataset.screen === 'match';
+  return (key === 'Enter' || isSpace) && target === document.body && !defaultPrevented;
 }
 
 const name = byId<HTMLInputElement>('name');
@@ -25,16 +27,21 @@ name.value = storedName.read();
 name.addEventListener('input', () => storedName.write(name.value.trim()));
 
 setUpSound();
-wireHome(enter);
 watchStartButton(proceed);
-addEventListener('keydown', ({ key, target }) => key === 'Enter' && target === document.body && proceed());
+addEventListener('keydown', (event) => isProceedKey(event) && proceed());
 // A page that the Back button restores has lost its connections.
 addEventListener('pageshow', ({ persisted }) => persisted && location.reload());
 
+let params = new URLSearchParams(location.search);
+let request: Request | undefined;
 try {
-  const request = readRequest(new URLSearchParams(location.search));
-  if (request.code === null && !request.isQuick) showScreen('home');
-  else enter(request);
+  request = readRequest(params);
 } catch (error) {
-  fail(error);
+  showProblem(error);
+  // Of a link with a mistake, only the wish to hide one's address is kept.
+  params = new URLSearchParams([...params].filter(([name]) => name === 'relay'));
 }
+wireHome(params, enter);
+if (request && (request.code !== null || request.isQuick)) enter(request);
+else showScreen('home');
+listLiveMatches();

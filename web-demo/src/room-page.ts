@@ -1,98 +1,146 @@
-// The page while in a room: wires its controls to a player, and shows the matching view.
+// The page while in a room: wires its controls to a session, and shows the matching view.
 
 import type { Match } from 'tickseal/match';
+import type { Session } from 'tickseal/play';
+import type { Room, TicksealError } from 'tickseal/rooms';
 import { createBot } from './arena/bot.js';
-import { Bots } from './room/bots.js';
-import { byId, clearProblem, showProblem } from './page/dom.js';
+import { playMatchSounds } from './audio/match-sounds.js';
 import { gamepadKeys } from './input/gamepad.js';
 import { watchKeyboard } from './input/keyboard.js';
 import { watchTouch } from './input/touch.js';
-import { inviteLink, linkTo, type Request } from './room/link.js';
-import { Player } from './room/player.js';
-import { speedUpQuickMatch } from './room/quick-match.js';
-import { playMatchSounds } from './audio/match-sounds.js';
+import { byId, clearProblem, showProblem } from './page/dom.js';
 import { storedName } from './page/storage.js';
-import { showInvite } from './views/invite.js';
+import { holdsEverySeat } from './room/bot-keys.js';
+import { homeLink, linkTo, type Request } from './room/link.js';
+import { speedUpQuickMatch } from './room/quick-match.js';
+import { playArena } from './room/session.js';
+import { Visit } from './room/visit.js';
+import { renderInvite, wireInvite } from './views/invite.js';
 import { renderLobby } from './views/lobby.js';
 import { renderMatch } from './views/match.js';
 import { wireNetwork } from './views/network.js';
-import { announceTrouble, showNotice } from './views/notices.js';
+import { announceEvents, showNotice } from './views/notices.js';
 import { showScreen } from './views/screen.js';
+import { readSizeFields } from './views/size-fields.js';
 
 const SCOREBOARD_INTERVAL_MS = 100;
 /** Leaving is signed, which takes a moment. A match that is cut off must not hold the visitor. */
 const LEAVE_MS = 5000;
 
-const keyboardKeys = watchKeyboard(() => !byId('match').hidden);
+const keyboardKeys = watchKeyboard(() => !byId('match').hidden && !byId('touch').hidden);
 const touchKeys = watchTouch();
+let renderer: Promise<(match: Match) => void> | undefined;
 
-export async function enterRoom(request: Request): Promise<void> {
-  const renderer = import('./scene/renderer.js').then(
+export function enterRoom(request: Request): void {
+  const loading = (renderer ??= import('./scene/renderer.js').then(
     ({ createRenderer }) => createRenderer(byId('stage')),
     (cause: unknown) => Promise.reject(new Error('the arena could not be loaded: reload the page', { cause })),
-  );
-  const player = await Player.enter(request, {
+  ));
+  let resumes = true;
+  const keys = request.isBot ? createBot() : () => keyboardKeys() | touchKeys() | gamepadKeys();
+  const session = playArena(request, keys, {
     name: request.isBot ? 'Bot' : storedName.read(),
-    loading: renderer,
-    keys: request.isBot ? createBot() : () => keyboardKeys() | touchKeys() | gamepadKeys(),
-    started: (match) => {
-      present(match);
-      void renderer.then((show) => show(match));
-    },
-    changed: render,
-    failed: showProblem,
+    watch: request.isWatcher || 'auto',
+    autoReady: request.isBot || request.isQuick ? 'first' : 'never',
+    loading,
+    resume: (room) => (resumes = !hasLostMatch(room)),
   });
-  if (request.code === null) history.replaceState(null, '', linkTo(player.request));
-  if (player.hasLostMatch)
-    showNotice(
-      'The reload ended the last match: in mesh only the players hold the log, and all of them were in this page.',
-    );
-  showInvite(inviteLink(player.request));
-  wire(player);
-  render(player);
-  setInterval(() => player.isPlaying && render(player), SCOREBOARD_INTERVAL_MS);
+  session.on('room', (room) => {
+    if (!resumes)
+      showNotice(
+        'The reload ended the last match: in mesh only the players hold the log, and all of them were in this page.',
+      );
+    stay(new Visit(session, room, { request, resumes, failed: showProblem }), request);
+  });
+  session.on('match', (match) => {
+    present(match);
+    void loading.then((show) => show(match));
+  });
+  session.on('error', (error) => report(session, error));
+}
+
+function hasLostMatch(room: Room): boolean {
+  return room.state.rules?.mode === 'mesh' && holdsEverySeat(room);
+}
+
+function report(session: Session, error: TicksealError): void {
+  if (session.error) showScreen('home');
+  // The ending card says why there is no replay.
+  if (error === session.uploadError) return;
+  if (error.code === 'ice-failed' && !session.error) {
+    if (!session.isPlaying) showProblem(`${error.message}. The server passes the traffic on instead`);
+  } else if (error.code === 'no-such-room' && session.room && !session.isWatching) {
+    showProblem('the server has forgotten this room, as it does when it restarts');
+  } else {
+    showProblem(error);
+  }
 }
 
 function present(match: Match): void {
   clearProblem();
   wireNetwork(match);
-  announceTrouble(match);
+  announceEvents(match);
   playMatchSounds(match);
 }
 
-function render(player: Player): void {
-  const { play, room, isInRoom, isPlaying, wantsToPlay } = player;
+function stay(visit: Visit, asked: Request): void {
+  const { session } = visit;
+  // A link that names its room stays as it was typed, until it no longer says what the visitor does.
+  let linked = asked;
+  const timer = setInterval(() => session.isPlaying && render(visit), SCOREBOARD_INTERVAL_MS);
+  session.on('change', () => {
+    if (session.error) return clearInterval(timer);
+    if (linked.code === null || linked.isWatcher === visit.wantsSeat)
+      history.replaceState(null, '', linkTo((linked = visit.request)));
+    render(visit);
+  });
+  wire(visit);
+}
+
+function render(visit: Visit): void {
+  const { session, room, summary, request } = visit;
+  const { players, size } = room.state;
+  renderInvite(request);
   // A rematch waits on the last match's card, unless there are seats to fill.
-  const needsLobby = wantsToPlay && !isPlaying && room.state.players.length < room.state.size;
-  if (play && !needsLobby) {
+  const needsLobby = session.isReady && !session.isPlaying && !room.isWatching && players.length < size;
+  if ((session.match || summary) && !needsLobby) {
     showScreen('match');
-    renderMatch(player, play);
-  } else if (isInRoom) {
-    showScreen('lobby');
-    renderLobby(player);
+    renderMatch(visit, summary);
   } else {
-    showScreen('home');
+    showScreen('lobby');
+    renderLobby(visit);
   }
 }
 
-function wire(player: Player): void {
-  const bots = new Bots(player, showProblem);
+function wire(visit: Visit): void {
+  const { session, room, bots } = visit;
   const leaveFor = async (url: string): Promise<void> => {
     document.body.inert = true;
     setTimeout(() => location.assign(url), LEAVE_MS);
-    // The bots go first, so that this player does not hand the sealing to one that is leaving too.
-    await bots.leave();
-    await player.leave().catch(showProblem);
+    await visit.leave();
     location.assign(url);
   };
-  if (player.request.isQuick)
-    speedUpQuickMatch(player, bots, () => void leaveFor(linkTo({ ...player.request, code: null })));
+  if (visit.request.isQuick) speedUpQuickMatch(visit, () => void leaveFor(linkTo({ ...visit.request, code: null })));
 
   const name = byId<HTMLInputElement>('name');
-  name.oninput = () => player.room.isOnline && player.room.setPlayer({ name: name.value.trim() }).catch(showProblem);
-  byId('ready').onclick = () => (player.wantsToPlay = !player.wantsToPlay);
+  name.oninput = () =>
+    room.isOnline && !room.isWatching && room.setPlayer({ name: name.value.trim() }).catch(showProblem);
+  const settings = byId<HTMLFormElement>('host-settings');
+  settings.onchange = () => {
+    const { players, minPlayers } = readSizeFields(settings);
+    room.setRoom({ size: players, minSize: minPlayers }).catch((error: unknown) => {
+      showProblem(error);
+      render(visit);
+    });
+  };
+  wireInvite();
+  byId('ready').onclick = () => session.ready(!session.isReady);
+  byId('start').onclick = () => session.start();
   byId('add-bot').onclick = () => bots.add();
-  byId('leave-lobby').onclick = byId('leave-match').onclick = () => leaveFor('/');
+  // Only a page that was opened to play waits in line for a bot's seat.
+  byId('take-seat').onclick = byId('take-seat-lobby').onclick = () =>
+    session.canTakeSeat ? session.takeSeat() : leaveFor(linkTo({ ...visit.request, isWatcher: false }));
+  byId('leave-lobby').onclick = byId('leave-match').onclick = () => leaveFor(homeLink(visit.request));
   // The page's own link opens the room again, if it is gone.
-  byId('rematch').onclick = () => (player.isInRoom ? (player.wantsToPlay = true) : location.reload());
+  byId('rematch').onclick = () => (room.isClosed ? location.reload() : session.ready());
 }

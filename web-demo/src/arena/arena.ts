@@ -29,6 +29,7 @@ const COLORS = [
 const SECTOR = 0.38;
 
 export type Mode = Rules['mode'];
+export const MODES: Mode[] = ['mesh', 'refereed', 'hosted'];
 
 export interface Point {
   x: number;
@@ -40,9 +41,12 @@ export interface Result {
   winners: number[];
 }
 
-export function rules(mode: Mode, seconds: number): Rules {
-  const options = JSON.stringify({ ticks: seconds * TICKS_PER_SECOND });
-  return { mode, module: MODULE, options, tickMicros: 16_667, deadlineMs: 400 };
+export function parseResult(text: string | null): Result | undefined {
+  return text === null ? undefined : (JSON.parse(text) as Result);
+}
+
+export function optionsFor(seconds: number): string {
+  return JSON.stringify({ ticks: seconds * TICKS_PER_SECOND });
 }
 
 /** How long a match under these rules lasts. */
@@ -77,5 +81,5 @@ export function displayName(name: string | undefined, seat: number): string {
 }
 
 export function nameOf(match: Match, seat: number): string {
-  return displayName(match.header.body.seats[seat]?.name, seat);
+  return displayName(match.players[seat]?.name, seat);
 }

@@ -9,10 +9,10 @@ const IDLE_SHARE = { level: 0.35, perPoint: 0.09, most: 0.75 };
 /**
  * A player who gets behind the nearest ball and pushes it home. Gives the keys for one tick.
  *
- * With a `rival` seat, it eases off while ahead of that and tries harder while behind, so that a
+ * With a `rival`, which gives a seat, it eases off while ahead of that and tries harder while behind, so that a
  * beginner's match is close too.
  */
-export function createBot(rival?: number): (match: Match) => number {
+export function createBot(rival?: () => number): (match: Match) => number {
   let keys = 0;
   let hold = 0;
   return (match) => {
@@ -20,10 +20,7 @@ export function createBot(rival?: number): (match: Match) => number {
     if (hold-- <= 0) {
       hold = 3 + Math.random() * 7;
       const bodies = match.view();
-      keys =
-        rival !== undefined && idles(scoreOf(bodies, match.seat) - scoreOf(bodies, rival))
-          ? 0
-          : choose(bodies, match.seat);
+      keys = rival && idles(scoreOf(bodies, match.seat) - scoreOf(bodies, rival())) ? 0 : choose(bodies, match.seat);
     }
     return keys;
   };

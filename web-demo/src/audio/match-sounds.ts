@@ -1,5 +1,5 @@
 import type { Match } from 'tickseal/match';
-import { type Result, secondsOf } from '../arena/arena.js';
+import { parseResult, secondsOf } from '../arena/arena.js';
 import { watchEffectEvents } from '../arena/effect-events.js';
 import { playSound } from './sound.js';
 
@@ -28,10 +28,9 @@ export function playMatchSounds(match: Match): void {
   match.ended
     .finally(() => clearInterval(timer))
     .then(({ result }) => {
-      if (result === null) return;
-      const { winners } = JSON.parse(result) as Result;
-      playSound(winners.length === 1 && winners[0] === match.seat ? 'win' : 'end');
+      const winners = parseResult(result)?.winners;
+      if (winners) playSound(winners.length === 1 && winners[0] === match.seat ? 'win' : 'end');
     })
-    // `Player` reports a match that fails.
+    // The session reports a match that fails.
     .catch(() => undefined);
 }

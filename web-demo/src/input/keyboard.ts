@@ -13,16 +13,23 @@ const KEYS: Record<string, number | undefined> = {
   Space: Key.dash,
 };
 
+/** A key that follows another this closely is still meant for the game, though the match has just ended. */
+const AFTERPLAY_MS = 500;
+
 /** Takes the game's keys from the page while `isPlaying`. Returns a function that gives those for one tick. */
 export function watchKeyboard(isPlaying: () => boolean): () => number {
   const held = new Set<string>();
   // A tap between two ticks must still count.
   let tapped = 0;
-  const isForGame = ({ code, target }: KeyboardEvent): boolean =>
-    code in KEYS && isPlaying() && !(target instanceof HTMLInputElement);
+  let pressedAt = -Infinity;
+  const isForGame = ({ code, target, timeStamp }: KeyboardEvent): boolean =>
+    code in KEYS &&
+    (isPlaying() || held.has(code) || timeStamp - pressedAt < AFTERPLAY_MS) &&
+    !(target instanceof HTMLInputElement);
   addEventListener('keydown', (event) => {
     if (!isForGame(event) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
+    if (isPlaying()) pressedAt = event.timeStamp;
     held.add(event.code);
     tapped |= KEYS[event.code] ?? 0;
   });

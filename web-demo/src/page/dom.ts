@@ -43,9 +43,10 @@ function createRow({ color, cells, className = '' }: Row): HTMLLIElement {
   return row;
 }
 
+/** A text, or an error's, with a capital and a full stop. */
 export function asSentence(error: unknown): string {
-  const text = error instanceof Error ? error.message : 'something went wrong';
-  return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.?$/, '.')}`;
+  const text = typeof error === 'string' ? error : error instanceof Error ? error.message : 'something went wrong';
+  return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/([^.…])$/, '$1.')}`;
 }
 
 /** Shows an error as a sentence, until it is clicked or cleared. */

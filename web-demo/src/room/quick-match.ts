@@ -1,5 +1,5 @@
-import { type Bots, isBot } from './bots.js';
-import type { Player } from './player.js';
+import { isBot } from './bots.js';
+import type { Visit } from './visit.js';
 
 /** How long free seats wait for strangers. */
 const STRANGERS_MS = 2000;
@@ -12,14 +12,13 @@ const CHECK_MS = 100;
  * Keeps the wait for a quick match short: gives free seats to bots, and calls
  * `moveOn` when the room's other people hold the round up.
  */
-export function speedUpQuickMatch(player: Player, bots: Bots, moveOn: () => void): void {
-  const { room } = player;
+export function speedUpQuickMatch({ session, room, bots }: Visit, moveOn: () => void): void {
   let situation = '';
   let since = 0;
   let isFilled = false;
   const timer = setInterval(() => {
     const { players, size, round } = room.state;
-    const isWaiting = player.wantsToPlay && !player.isPlaying && room.isOnline;
+    const isWaiting = session.isReady && !session.isPlaying && !room.isWatching && room.isOnline;
     const now = `${isWaiting} ${round?.number} ${players.map(({ key, connected }) => connected && key).join()}`;
     if (now !== situation) [situation, since, isFilled] = [now, performance.now(), false];
     if (!isWaiting || bots.isEntering) return;
@@ -41,4 +40,5 @@ export function speedUpQuickMatch(player: Player, bots: Bots, moveOn: () => void
       moveOn();
     }
   }, CHECK_MS);
+  room.on('closed', () => clearInterval(timer));
 }

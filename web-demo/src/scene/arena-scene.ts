@@ -1,6 +1,6 @@
 import Phaser from 'phaser';
 import type { Body, Match } from 'tickseal/match';
-import { colorOf, find, Kind, nameOf, type Point } from '../arena/arena.js';
+import { colorOf, displayName, find, Kind, type Point } from '../arena/arena.js';
 import { watchEffectEvents } from '../arena/effect-events.js';
 import { drawBall, drawBeacon, drawCrate, drawDisc } from './bodies.js';
 import { Effects } from './effects.js';
@@ -10,7 +10,7 @@ import { type Label, Labels } from './labels.js';
 /** The field's diameter and its wall, in metres. */
 const EXTENT = 20.6;
 const FLOOR = 'floor';
-/** How long into the match a player's disc and goal are still pointed out. */
+/** How long after the start, or after dropping in, a player's disc and goal are still pointed out. */
 const INTRODUCTION_MS = 1200;
 /** How long after the end effects still run. */
 const FADE_MS = 1500;
@@ -24,6 +24,9 @@ export class ArenaScene extends Phaser.Scene {
   #graphics?: Phaser.GameObjects.Graphics;
   #floor?: Phaser.GameObjects.Image;
   #isFitted = false;
+  /** The seats whose goals are on the floor. */
+  #goals = '';
+  #introducedUntil?: number;
   #restsAt = Infinity;
 
   constructor(private readonly match: Match) {
@@ -49,11 +52,13 @@ export class ArenaScene extends Phaser.Scene {
     // A hosted match has nothing to show before its first snapshot.
     if (bodies.length === 0) return;
     const graphics = (this.#graphics ??= this.add.graphics()).clear();
-    if (!this.#isFitted) this.#layOut(graphics, bodies);
+    const goals = bodies.flatMap(({ kind, seat }) => (kind === Kind.goal ? [seat] : [])).join();
+    if (!this.#isFitted || goals !== this.#goals) this.#layOut(graphics, bodies);
+    this.#goals = goals;
 
     const popups = this.#effects.draw(graphics, bodies);
     const names = this.#drawBodies(graphics, bodies, time);
-    const pointers = match.time < INTRODUCTION_MS ? this.#introduce(graphics, bodies, time) : [];
+    const pointers = this.#introduce(graphics, bodies, time);
     this.#labels.show([...names, ...pointers, ...popups], graphics.scaleX);
   }
 
@@ -75,7 +80,7 @@ export class ArenaScene extends Phaser.Scene {
   /** Gives the names that go over the other players' discs. */
   #drawBodies(graphics: Phaser.GameObjects.Graphics, bodies: Body[], time: number): Label[] {
     const { match } = this;
-    const presence = match.presence();
+    const [presence, players] = [match.presence(), match.players];
     const names: Label[] = [];
     for (const body of bodies) {
       const { kind, seat, x, y } = body;
@@ -84,7 +89,7 @@ export class ArenaScene extends Phaser.Scene {
       if (kind !== Kind.player || seat === null) continue;
       const isAway = presence[seat] === 'away';
       drawDisc(graphics, body, seat, seat === match.seat, isAway);
-      const name = [...nameOf(match, seat)].slice(0, MAX_NAME_CHARS).join('');
+      const name = [...displayName(players[seat]?.name, seat)].slice(0, MAX_NAME_CHARS).join('');
       if (seat !== match.seat)
         names.push({
           x,
@@ -98,8 +103,12 @@ export class ArenaScene extends Phaser.Scene {
   }
 
   #introduce(graphics: Phaser.GameObjects.Graphics, bodies: Body[], time: number): Label[] {
-    const [disc, goal] = [Kind.player, Kind.goal].map((kind) => find(bodies, kind, this.match.seat));
-    if (!disc || !goal) return [];
+    const { match } = this;
+    if (match.time > (this.#introducedUntil ?? Infinity)) return [];
+    const [disc, goal] = [Kind.player, Kind.goal].map((kind) => find(bodies, kind, match.seat));
+    // While a newcomer catches up, the disc in its seat is somebody else's.
+    if (!disc || !goal || (match.time > 0 && match.statistics().isCatchingUp)) return [];
+    this.#introducedUntil ??= Math.max(match.time, 0) + INTRODUCTION_MS;
     drawBeacon(graphics, disc, time);
     const inward = ({ x, y }: Point, metres: number): Point => ({
       x: x - (goal.x / Math.hypot(goal.x, goal.y)) * metres,

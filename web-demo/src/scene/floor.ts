@@ -1,4 +1,4 @@
-// What never moves. It is painted once, and copied at each frame.
+// What never moves. It is painted when a goal comes or goes, and copied at each frame.
 
 import type { Body } from 'tickseal/match';
 import { colorOf, find, Kind } from '../arena/arena.js';

@@ -1,78 +1,55 @@
-import type { Ending } from 'tickseal/match';
-import { colorOf, displayName, nameOf } from '../arena/arena.js';
-import { isBot } from '../room/bots.js';
+import { colorOf, displayName } from '../arena/arena.js';
 import { asSentence, byId, setRows, setShown, setText } from '../page/dom.js';
-import type { Play, Player } from '../room/player.js';
+import { isBot } from '../room/bots.js';
+import type { Standing, Summary } from '../room/summary.js';
+import type { Visit } from '../room/visit.js';
 import { waitingFor } from './lobby.js';
-
-/** `closed` needs its sentence only where the game had no result. */
-const OUTCOMES: Record<Ending['outcome'], string> = {
-  closed: 'The match was ended before its time was up.',
-  left: 'You left the match.',
-  dropped: 'You were away for too long, and the others play on without you.',
-  'sealer-lost': 'The player or server that kept the match’s log is gone, and nobody could take over.',
-  forged: 'Whoever kept the match’s log falsified it, so your browser refused to sign.',
-  over: 'The match ended while this page was cut off.',
-  replaced: 'Another tab has taken your seat.',
-};
+import { renderVerdict } from './verdict.js';
 
 /** The card that lies over the field after a match. */
-export function renderEnding(player: Player, play: Play): void {
-  const { ending, result, report } = play;
-  setText('verdict', verdict(play));
-  const link = byId<HTMLAnchorElement>('replay-link');
-  setShown('replay-link', report?.status === 'sent');
-  if (report?.status === 'sent') link.setAttribute('href', new URL(report.upload.url).pathname);
-  else link.removeAttribute('href');
-  if (!ending) return;
+export function renderEnding(visit: Visit, summary: Summary | undefined): void {
+  const { session, room } = visit;
+  const isNew = summary !== undefined && byId('ending').hidden;
+  setShown('ending', summary !== undefined);
+  renderVerdict(session, summary);
+  if (!summary) return;
 
-  setText('headline', headline(play));
-  setText('outcome', ending.outcome === 'closed' && result ? '' : OUTCOMES[ending.outcome]);
-  renderStandings(player, play);
-  setText('rematch-status', rematchStatus(player));
-  byId('rematch').toggleAttribute('disabled', player.isInRoom && (player.wantsToPlay || player.isPlaying));
+  setText('headline', headline(summary));
+  const isPlain = !session.ending || (session.ending.outcome === 'closed' && summary.result);
+  setText('outcome', !isPlain && session.status.phase === 'ended' ? asSentence(session.status.text) : '');
+  setRows(
+    'standings',
+    summary.standings.map((standing) => ({
+      color: colorOf(standing.seat).css,
+      className: standing.hasLeft ? 'absent' : standing.isMine ? 'mine' : '',
+      cells: { name: standing.name, note: noteOn(standing), value: `${standing.score}` },
+    })),
+  );
+  setText('rematch-status', rematchStatus(visit));
+  setShown('rematch', !room.isWatching);
+  byId('rematch').toggleAttribute('disabled', !room.isClosed && (session.isReady || session.isPlaying));
+  // Otherwise the space bar would press whichever button was clicked during the match.
+  if (isNew) byId('rematch').focus({ preventScroll: true });
 }
 
-function headline({ match, result }: Play): string {
+function headline({ result, standings }: Summary): string {
   if (!result) return 'No result';
-  const [winner, ...others] = result.winners;
-  if (winner === undefined || others.length > 0) return 'A draw';
-  return winner === match.seat ? 'You win!' : `${nameOf(match, winner)} wins`;
+  const [winner, ...others] = standings.filter(({ seat }) => result.winners.includes(seat));
+  if (!winner) return 'Nobody wins';
+  if (others.length > 0) return 'A draw';
+  return winner.isMine ? 'You win!' : `${winner.name} wins`;
 }
 
-function renderStandings({ wins }: Player, { match, result }: Play): void {
-  const standings = [...(result?.scores ?? []).entries()].sort(([, a], [, b]) => b - a);
-  const rows = standings.map(([seat, score]) => {
-    const won = wins.get(match.header.body.seats[seat]?.key) ?? 0;
-    const note = won === 0 ? '' : `★ ${won} ${won === 1 ? 'win' : 'wins'}`;
-    return {
-      color: colorOf(seat).css,
-      className: seat === match.seat ? 'mine' : '',
-      cells: { name: nameOf(match, seat), note, value: `${score}` },
-    };
-  });
-  setRows('standings', rows);
+function noteOn({ hasLeft, wins }: Standing): string {
+  if (hasLeft) return 'left';
+  return wins === 0 ? '' : `★ ${wins} ${wins === 1 ? 'win' : 'wins'}`;
 }
 
-function verdict({ match, ending, report }: Play): string {
-  switch (report?.status) {
-    case undefined:
-      return '';
-    case 'sending':
-      return match.header.body.rules.mode === 'mesh' && ending?.outcome === 'closed'
-        ? 'Sending the replay to the server…'
-        : 'Waiting for the replay…';
-    case 'sent':
-      return `The server's verdict: ${report.upload.verdict}.`;
-    case 'failed':
-      return `There is no replay on the server. ${asSentence(report.error)}`;
-  }
-}
-
-function rematchStatus(player: Player): string {
-  if (!player.isInRoom) return '';
-  if (player.wantsToPlay) return waitingFor(player);
-  const [eager, ...more] = player.room.state.players.filter((member) => member.ready && !isBot(member));
+function rematchStatus(visit: Visit): string {
+  const { session, room } = visit;
+  if (room.isClosed || room.isWatching) return '';
+  if (session.isReady) return waitingFor(visit);
+  const [eager, ...more] = room.state.players.filter((member) => member.ready && !isBot(member));
   if (!eager) return '';
   return more.length > 0
     ? `${more.length + 1} players want another round.`

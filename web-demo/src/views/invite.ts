@@ -1,14 +1,21 @@
 import { encode } from 'uqr';
 import { byId, setShown, setText } from '../page/dom.js';
+import { inviteLink, type Request } from '../room/link.js';
 
 /** The blank margin that the QR standard asks for, in modules. */
 const QUIET_ZONE = 4;
 const COPIED_MS = 2000;
 
-/** Shows the link as text and as a QR code. */
-export function showInvite(link: string): void {
+/** Wires the invitation's card. It is part of the lobby, and lent to a dialog during a match. */
+export function wireInvite(): void {
+  const [card, dialog] = [byId('invite-card'), byId<HTMLDialogElement>('invite-dialog')];
+  byId('invite-toggle').onclick = () => {
+    dialog.prepend(card);
+    dialog.showModal();
+    byId('copy').focus();
+  };
+  dialog.onclose = () => byId('lobby').append(card);
   const input = byId<HTMLInputElement>('invite');
-  input.value = link;
   input.onfocus = () => input.select();
   byId('copy').onclick = () => {
     input.select();
@@ -17,6 +24,14 @@ export function showInvite(link: string): void {
     setTimeout(() => setText('copy', 'Copy'), COPIED_MS);
   };
   setShown('local-only', /^(localhost|127(\.\d+){3}|\[::1\])$/.test(location.hostname));
+}
+
+/** Shows the room's link as text and as a QR code. */
+export function renderInvite(request: Request): void {
+  const [input, link] = [byId<HTMLInputElement>('invite'), inviteLink(request)];
+  if (input.value === link) return;
+  input.value = link;
+  byId<HTMLAnchorElement>('watch-link').href = inviteLink(request, { isWatcher: true });
   drawQrCode(byId<HTMLCanvasElement>('qr'), link);
 }
 

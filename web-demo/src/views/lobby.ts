@@ -1,6 +1,8 @@
 import { colorOf, displayName } from '../arena/arena.js';
-import { byId, type Row, setRows, setShown, setText } from '../page/dom.js';
-import type { Player } from '../room/player.js';
+import { asSentence, byId, type Row, setRows, setShown, setText } from '../page/dom.js';
+import { isMatchOn } from '../room/session.js';
+import type { Visit } from '../room/visit.js';
+import { setSizeFields } from './size-fields.js';
 
 /** How this page reaches another player, in a word or two. */
 export const ROUTES = {
@@ -11,50 +13,52 @@ export const ROUTES = {
   down: 'down',
 };
 
-export function renderLobby(player: Player): void {
-  const { room, request, wantsToPlay } = player;
-  const { size, players, round } = room.state;
+export function renderLobby(visit: Visit): void {
+  const { session, room, request } = visit;
+  const { size, players, host } = room.state;
+  const isOn = isMatchOn(room.state);
   setText('lobby-title', request.isQuick ? 'Quick match' : 'Lobby');
-  setText('lobby-terms', `${request.mode} · ${request.seconds} seconds`);
+  const terms = [request.mode, `${request.seconds} seconds`, ...(request.joinInProgress ? ['drop in'] : [])];
+  setText('lobby-terms', terms.join(' · '));
   setRows(
     'seats',
-    Array.from({ length: size }, (_, seat) => seatRow(player, seat)),
+    Array.from({ length: size }, (_, seat) => seatRow(visit, seat)),
   );
-  setShown('add-bot', players.length < size && round === null && !request.isQuick);
-  setText('ready', wantsToPlay ? 'Not ready' : 'Ready');
-  byId('ready').classList.toggle('primary', !wantsToPlay);
-  setText('lobby-status', waitingFor(player));
+  const canArrange = !room.isWatching && !isOn && !request.isQuick;
+  setShown('host-settings', canArrange && host === room.seat);
+  setSizeFields(byId('host-settings'), size, request.minPlayers);
+  setShown('add-bot', canArrange && players.length < size);
+  setShown('start', session.canStart && !request.isQuick);
+  setShown('take-seat-lobby', visit.canAskForSeat);
+  setShown('ready', !room.isWatching);
+  setText('ready', session.isReady ? 'Not ready' : isOn && request.joinInProgress ? 'Join the match' : 'Ready');
+  byId('ready').classList.toggle('primary', !session.isReady);
+  setText('lobby-status', waitingFor(visit));
 }
 
-function seatRow({ room, peers }: Player, seat: number): Row {
+function seatRow({ room, session }: Visit, seat: number): Row {
   const member = room.state.players.find((candidate) => candidate.seat === seat);
   if (!member) return { color: null, className: 'absent', cells: { name: 'Free seat' } };
-  const note = seat === room.seat ? 'you' : !member.connected ? 'offline' : ROUTES[peers?.routeTo(seat) ?? 'server'];
+  const route = room.isWatching ? '' : ROUTES[session.routeTo(seat)];
+  const note = seat === room.seat ? 'you' : member.connected ? route : 'offline';
   return {
     color: colorOf(seat).css,
     cells: { name: displayName(member.name, seat), note, value: member.ready ? 'Ready' : '' },
   };
 }
 
-/** What keeps the next round from starting. */
-export function waitingFor({ room, request, peers, wantsToPlay, isLoaded, isPlaying }: Player): string {
-  const { size, players, round } = room.state;
-  const free = size - players.length;
-  const others = players.filter(({ seat }) => seat !== room.seat);
-  const list = (members: typeof players): string =>
-    new Intl.ListFormat('en').format(members.map(({ name, seat }) => displayName(name, seat)));
-  const [offline, slow] = [others.filter(({ connected }) => !connected), others.filter(({ ready }) => !ready)];
-
-  if (isPlaying) return 'Taking your seat…';
-  if (!room.isOnline) return 'The connection to the server is lost. Trying again…';
-  if (offline.length > 0) return `Waiting for ${list(offline)} to come back. A seat is kept for a minute.`;
-  if (free > 0 && round === null) {
-    if (request.isQuick) return 'Looking for players. Bots take the seats that stay free.';
-    return `Waiting for ${free} more ${free === 1 ? 'player' : 'players'}. Send the link, or add a bot.`;
-  }
-  if (!isLoaded) return 'Loading the game…';
-  if (peers?.isSettled === false) return 'Connecting to the other players…';
-  if (!wantsToPlay)
-    return free > 0 ? 'Somebody has left. The free seats open when everybody is ready.' : 'Everybody is here.';
-  return slow.length > 0 ? `Waiting for ${list(slow)} to be ready.` : 'Starting…';
+/** What keeps the next round from starting: the session's own words, unless the demo has advice to add. */
+export function waitingFor({ session, room, request }: Visit): string {
+  const { players, size, minSize = size } = room.state;
+  const { phase, text } = session.status;
+  if (phase === 'connecting') return 'The connection to the server is lost. Trying again…';
+  if (room.isWatching || session.isPlaying || isMatchOn(room.state)) return asSentence(text);
+  if (request.isQuick && players.length < size) return 'Looking for players. Bots take the seats that stay free.';
+  const lacking = minSize - players.length;
+  if (lacking > 0)
+    return `Waiting for ${lacking} more ${lacking === 1 ? 'player' : 'players'}. Send the link, or add a bot.`;
+  const slow = players.filter(({ seat, ready }) => seat !== room.seat && !ready);
+  if (!session.isReady || slow.length === 0 || slow.some(({ connected }) => !connected)) return asSentence(text);
+  const names = new Intl.ListFormat('en').format(slow.map(({ name, seat }) => displayName(name, seat)));
+  return `Waiting for ${names} to be ready.`;
 }

@@ -1,5 +1,6 @@
 import type { Match } from 'tickseal/match';
-import { nameOf, TICKS_PER_SECOND } from '../arena/arena.js';
+import { colorOf, nameOf, TICKS_PER_SECOND } from '../arena/arena.js';
+import { isFresh } from '../arena/effect-events.js';
 import { setText, showProblem } from '../page/dom.js';
 
 const NOTICE_MS = 8000;
@@ -14,7 +15,15 @@ export function showNotice(sentence: string): void {
 }
 
 /** Puts into words what a player would otherwise take for a glitch. */
-export function announceTrouble(match: Match): void {
+export function announceEvents(match: Match): void {
+  match.on('join', ({ seat, tick }) => {
+    if (!isFresh(match, tick)) return;
+    showNotice(
+      seat === match.seat
+        ? `You are in. Push the balls into the ${colorOf(seat).name} goal.`
+        : `${nameOf(match, seat)} has joined.`,
+    );
+  });
   match.on('rewind', ({ from, to }) => {
     showNotice(
       `Somebody else now keeps the match’s log, and the last ${((from - to) / TICKS_PER_SECOND).toFixed(1)} seconds were taken back.`,
