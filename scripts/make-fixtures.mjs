@@ -8,7 +8,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { call, judged } from '../tests/support/api.mjs';
-import { plainLog, playByHand, toLines } from '../tests/support/by-hand.mjs';
+import { dropInByHand, playByHand, toLines } from '../tests/support/by-hand.mjs';
 import { SNAKES, addGame, pongBundle } from '../tests/support/games.mjs';
 import { startMatch } from '../tests/support/seats.mjs';
 import { root, startServer, tempDir, tickseal } from '../tests/support/server.mjs';
@@ -24,23 +24,20 @@ const endings = [];
 const t = { after: (end) => endings.push(end) };
 const server = await startServer(t);
 
-async function mesh(rules, options) {
-  const { header, players } = await startMatch(t, server, 'mesh', 70, rules);
-  return playByHand(header, players, options);
+async function mesh() {
+  const { header, players } = await startMatch(t, server, 'mesh', 70);
+  return playByHand(header, players);
 }
 
 async function keepReplays() {
-  const simulated = (mode) => tickseal(['simulate', '--mode', mode, '--ticks', '70']).stdout;
-  const handedOver = await mesh(
-    {},
-    { handOver: 40, input: (seat, tick) => ['01', '', 'missing', 'away'][(seat + tick) % 4] },
-  );
+  const simulated = (mode) =>
+    tickseal(['simulate', '--open-seats', '--players', '3', '--mode', mode, '--ticks', '400']).stdout;
   const replays = {
-    mesh: handedOver,
+    'by-hand': dropInByHand({ rules: { leaveAfterMs: 5000 } }),
+    mesh: simulated('mesh'),
     refereed: simulated('refereed'),
     hosted: simulated('hosted'),
-    script: await mesh({ module: 'script:pong@1' }),
-    plain: plainLog(handedOver),
+    script: dropInByHand({ rules: { module: 'script:pong@1' }, bundle: '07'.repeat(32) }),
   };
   for (const [label, text] of Object.entries(replays)) keep(`${label}.jsonl.gz`, gzipSync(text));
   return Object.fromEntries(

@@ -22,8 +22,9 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::players::{Players, Tally};
-use crate::rooms;
 use crate::server::{Server, cpu};
+use crate::watchers::{self, Received};
+use crate::rooms;
 
 const SERVER_CORE: &str = "0";
 const PLAYERS_CORE: &str = "1";
@@ -46,6 +47,8 @@ pub(crate) type Window = Range<Instant>;
 pub(crate) struct Load {
     pub(crate) mode: Mode,
     pub(crate) matches: usize,
+    /// Of each match.
+    pub(crate) watchers: usize,
     pub(crate) ticks: Tick,
     /// For `hosted`, in place of the arena: a game whose options are its ticks, in a folder that the
     /// server takes as its web root.
@@ -79,6 +82,7 @@ impl Load {
         for number in 0..self.matches {
             let (rules, address) = (self.rules(id), server.address);
             let are_stand_ins = !self.is_genuine(number);
+            let watchers = self.watchers;
             let (ticks, window, tally) =
                 (self.ticks, window.clone(), Rc::<RefCell<Tally>>::clone(&tally));
             playing.spawn_local(async move {
@@ -87,10 +91,16 @@ impl Load {
                 let (header, start) = rooms::start_round(address, &rules, &keys).await?;
                 ensure!(start < window.start, "the rooms opened too slowly");
                 let id = header.body.match_id;
+                let watching = (watchers > 0)
+                    .then(|| watchers::start(address, header.clone(), watchers, window.clone()));
                 Players { header, keys, start, are_stand_ins, commands }
                     .play(address, ticks, window, tally)
                     .await?;
-                Ok((number, id))
+                let watched = match watching {
+                    Some(watching) => Some(watching.await??),
+                    None => None,
+                };
+                Ok((number, id, watched))
             });
         }
 
@@ -106,7 +116,9 @@ impl Load {
             ids.push(played??);
         }
         let (mut genuine, mut missing) = (Vec::new(), 0);
-        for (number, id) in ids {
+        let mut watched = None;
+        for (number, id, received) in ids {
+            watched = watched.or(received);
             let replay = fetch_replay(&server, id).await?;
             missing += self.missing_commands(&replay)?;
             genuine.extend(self.is_genuine(number).then_some(replay));
@@ -125,6 +137,12 @@ impl Load {
             kept_pace && missing * 100 < inputs,
             "the load was not sustained: try fewer matches"
         );
+        if let Some(Received { messages, bytes }) = watched {
+            let each = |sum| sum as f64 / seconds / self.watchers as f64;
+            let (count, messages, bytes) = (self.watchers, each(messages), each(bytes));
+            println!("  a second of each of {count} watchers: {messages:.1} messages, {bytes:.0} bytes");
+            return Ok(());
+        }
         println!(
             "  a second of one match: {:.2} ms live, {:.2} ms to verify",
             live * 1e3,
@@ -145,6 +163,7 @@ impl Load {
         };
         Rules {
             deadline_ms: 400,
+            leave_after_ms: None,
             mode: self.mode,
             module,
             options: options.to_string(),
@@ -207,9 +226,13 @@ async fn fetch_replay(server: &Server, id: MatchId) -> Result<String> {
 
 /// Says whether both ends sent as often as they should. Fewer frames would cost the server less.
 fn report(tally: &mut Tally, seat_seconds: f64) -> Result<bool> {
-    let [up, down, bytes] =
-        [tally.frames_up, tally.frames_down, tally.bytes_down].map(|sum| sum as f64 / seat_seconds);
-    println!("  a seat's second: {up:.1} frames up, {down:.1} down, {bytes:.0} bytes down");
+    let sums = [tally.frames_up, tally.frames_down, tally.bytes_up, tally.bytes_down];
+    let [up, down, bytes_up, bytes_down] = sums.map(|sum| sum as f64 / seat_seconds);
+    println!("  a seat's second: {up:.1} frames up, {down:.1} down");
+    println!("  and its bytes: {bytes_up:.0} up, {bytes_down:.0} down");
+    tally.updates.sort_unstable();
+    let update = tally.updates.get(tally.updates.len() / 2).context("nothing was sampled")?;
+    println!("  a seat's time for a frame: median {} µs", update.as_micros());
     tally.lags.sort_unstable();
     let last = tally.lags.len().checked_sub(1).context("nothing was sampled")?;
     let [median, p99, worst] = [50, 99, 100].map(|rank| tally.lags[last * rank / 100].as_millis());

@@ -5,12 +5,14 @@
 //! ```sh
 //! cargo bench --bench live -- refereed|hosted MATCHES [SECONDS]
 //! cargo bench --bench live -- hosted MATCHES SECONDS BUNDLE
+//! cargo bench --bench live -- watch WATCHERS [SECONDS]
 //! ```
 
 mod load;
 mod players;
 mod rooms;
 mod server;
+mod watchers;
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -25,17 +27,24 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let arguments: Vec<_> = std::env::args().skip(1).filter(|text| text != "--bench").collect();
-    let load = parse(&arguments).context("expected refereed|hosted MATCHES [SECONDS]")?;
-    load.run()
+    let loads = parse(&arguments).context("expected refereed|hosted|watch NUMBER [SECONDS]")?;
+    loads.iter().try_for_each(Load::run)
 }
 
-fn parse(arguments: &[String]) -> Option<Load> {
-    let mode = serde_json::from_value(json!(arguments.first()?)).ok();
+fn parse(arguments: &[String]) -> Option<Vec<Load>> {
+    let number = arguments.get(1)?.parse().ok().filter(|&number| number > 0)?;
     let seconds: Tick = arguments.get(2).map_or(Some(30), |text| text.parse().ok())?;
-    Some(Load {
+    let ticks = seconds.checked_mul(60)?;
+    if arguments[0] == "watch" {
+        let load = |watchers| Load { mode: Mode::Refereed, matches: 1, watchers, ticks, bundle: None };
+        return Some([1, number].map(load).into());
+    }
+    let mode = serde_json::from_value(json!(arguments[0])).ok();
+    Some(vec![Load {
         mode: mode.filter(|&mode| mode != Mode::Mesh)?,
-        matches: arguments.get(1)?.parse().ok().filter(|&matches| matches > 0)?,
-        ticks: seconds.checked_mul(60)?,
+        matches: number,
+        watchers: 0,
+        ticks,
         bundle: arguments.get(3).map(std::path::absolute).transpose().ok()?,
-    })
+    }])
 }

@@ -10,10 +10,10 @@ use futures_util::{FutureExt, SinkExt, StreamExt};
 use rand::random;
 use serde_json::json;
 use tickseal_arena::{Arena, Bot};
-use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via, join};
+use tickseal_netcode::{Client, MatchTime, Outcome, Settings, Via, join, version_of};
 use tickseal_sandbox::RandomCommands;
 use tickseal_sim::format::{Header, Mode, SecretKey, Signed};
-use tickseal_sim::{Body, Command, Game, Native, Presence, Rng, Seat, Setup, Tick};
+use tickseal_sim::{Body, Command, Game, Native, Presence, Rng, Seat, Setup, Tick, v2};
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_tungstenite::tungstenite::Message;
 
@@ -31,8 +31,11 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) struct Tally {
     /// How old the newest tick from the server was, at each sample.
     pub(crate) lags: Vec<Duration>,
+    /// How long a seat took to read its socket and to update, at each sample.
+    pub(crate) updates: Vec<Duration>,
     pub(crate) frames_up: u64,
     pub(crate) frames_down: u64,
+    pub(crate) bytes_up: u64,
     pub(crate) bytes_down: u64,
 }
 
@@ -104,10 +107,11 @@ impl Players {
             let now = MatchTime::default() + (instant - self.start) - (self.start - instant);
             let mut seen = Tally::default();
             for seat in Seat::all(players.len()) {
-                let player = &mut players[seat.index()];
+                let (player, began) = (&mut players[seat.index()], Instant::now());
                 player.read(now, &mut seen)?;
                 player.act(now, self.commands, &mut rng);
                 if count % FRAMES_BETWEEN_SAMPLES == 0 {
+                    seen.updates.push(began.elapsed());
                     let newest = player.client.statistics(now).confirmed;
                     seen.lags.push(instant - (self.start + TICK * newest));
                 }
@@ -116,6 +120,7 @@ impl Players {
                         _ = players[to.index()].client.receive(Via::Link(seat), &bytes, now);
                     } else {
                         seen.frames_up += 1;
+                        seen.bytes_up += bytes.len() as u64;
                         players[seat.index()].socket.send(Message::binary(bytes)).await?;
                     }
                 }
@@ -135,14 +140,15 @@ impl Players {
         let mut socket =
             open(server, &format!("/v1/matches/{}/live", header.body.match_id)).await?;
         let challenge = socket.next().await.context("no challenge")??.into_text()?;
-        let hello = json!({ "header": header, "seat": seat, "proof": prove(key, &challenge) });
+        let (version, proof) = (version_of(&header.body), prove(key, &challenge));
+        let hello = json!({ "version": version, "header": header, "seat": seat, "proof": proof });
         socket.send(Message::text(hello.to_string())).await?;
         let engine = match header.body.rules.mode {
             Mode::Hosted => None,
             _ if self.are_stand_ins => Some(Native::<StandIn>::boxed()),
-            _ => Some(Native::<Arena>::boxed()),
+            _ => Some(v2::Native::<Arena>::boxed()),
         };
-        let client = join(header.clone(), key.clone(), engine, Settings::default())?;
+        let client = join(header.clone(), None, key.clone(), engine, Settings::default())?;
         let bot = (!self.are_stand_ins).then(|| Bot::new(seat, &random()));
         Ok(Player { client, socket, bot, command: Command::NEUTRAL })
     }
@@ -175,6 +181,8 @@ impl Player {
 impl Tally {
     fn add(&mut self, other: Self) {
         self.lags.extend(other.lags);
+        self.updates.extend(other.updates);
+        self.bytes_up += other.bytes_up;
         self.frames_up += other.frames_up;
         self.frames_down += other.frames_down;
         self.bytes_down += other.bytes_down;

@@ -79,7 +79,7 @@ pub(crate) async fn start_round(
         let player = json!({ "key": key.public(), "proof": proof });
         let entry = json!({
             "protocol": 1,
-            "features": ["hosted-scripts"],
+            "features": ["hosted-scripts", "format-2"],
             "game": "arena",
             "code": code,
             "room": room,

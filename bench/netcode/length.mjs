@@ -41,6 +41,7 @@ const sessions = games.map((game, seat) => {
   const read = (len, start = game.buffer(len)) => new Uint8Array(game.memory.buffer, start, len);
   return new Session(
     JSON.stringify({ body, signature }),
+    undefined,
     seed(seat),
     { ...game, read, write: (bytes) => read(bytes.length).set(bytes) },
     '{}',

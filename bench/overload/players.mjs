@@ -27,7 +27,7 @@ process.once('disconnect', () => process.exit());
 
 async function play(room, seat) {
   const { socket } = await takeSeat({ after: zero }, server, room, seat);
-  const session = new Session(JSON.stringify(room.header), room.players[seat].seed, GAME, '{}');
+  const session = new Session(JSON.stringify(room.header), undefined, room.players[seat].seed, GAME, '{}');
   const now = () => Date.now() - room.header.body.startMs;
   socket
     .removeAllListeners('message')

@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use rand::random;
 use serde_json::{Value, json};
 use tickseal_built_in::current_arena;
-use tickseal_sim::format::FORMAT;
+use tickseal_sim::format::FORMAT_1;
 use tickseal_sim::{Hex, Rng};
 use tokio::time::sleep;
 
@@ -21,7 +21,7 @@ const FLOOD_INTERVAL: Duration = Duration::from_millis(20);
 /// A minute of the arena in which four players press keys at random. No two are alike.
 fn log() -> String {
     let header = json!({ "log": {
-        "format": FORMAT,
+        "format": FORMAT_1,
         "module": current_arena(),
         "options": json!({ "ticks": TICKS }).to_string(),
         "seats": 4,

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_arena::Arena;
-use tickseal_built_in::current_arena;
+use tickseal_built_in::first_arena;
 use tickseal_games::{Games, audit};
 use tickseal_sim::format::{Header, Line, Opening, Reader};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify};
@@ -49,7 +49,7 @@ fn main() -> Result<()> {
 fn against_the_simulation(replay: &[u8]) -> Result<()> {
     let (header, moves) = parse(replay)?;
     let games = Games::new(tickseal_built_in::modules());
-    let compiling = timed(|| Ok(games.engine(&current_arena().into()).map(drop)?))?;
+    let compiling = timed(|| Ok(games.engine(&first_arena().into()).map(drop)?))?;
     let bare = || {
         let mut arena = Arena::init(&header.setup()).map_err(anyhow::Error::msg)?;
         moves.iter().for_each(|(commands, presence)| arena.step(commands, presence));
@@ -57,7 +57,7 @@ fn against_the_simulation(replay: &[u8]) -> Result<()> {
     };
     let native = || confirm(&audit(Cursor::new(replay), &games, Trust::default())?.report);
     let sandbox =
-        || confirm(&verify(replay, Trust::default(), |_| games.engine(&current_arena().into()))?);
+        || confirm(&verify(replay, Trust::default(), |_| games.engine(&first_arena().into()))?);
     // They take turns, and the best of each counts, so that a busy moment favours none.
     let mut best = [Duration::MAX; 3];
     for _ in 0..ROUNDS {

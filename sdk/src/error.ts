@@ -17,6 +17,8 @@ export type ErrorCode =
 /** Everything that the SDK throws. `message` is fit to show to a player. */
 export class TicksealError extends Error {
   override readonly name = 'TicksealError';
+  /** With `version-mismatch`, the version of the game that the room plays, if that is what differs. */
+  declare readonly roomVersion?: string;
 
   constructor(
     readonly code: ErrorCode,

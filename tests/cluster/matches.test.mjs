@@ -5,7 +5,6 @@ import { test } from 'node:test';
 import { launchChromium } from '../support/browser.mjs';
 import { startCluster } from '../support/cluster.mjs';
 import { skewed } from '../support/clock.mjs';
-import { playWithOpenSeats } from '../support/open-seats.mjs';
 import { endings, play } from './pages.mjs';
 import { verdicts } from './support.mjs';
 
@@ -13,8 +12,7 @@ test('pages on two nodes whose clocks differ', { timeout: 240_000 }, async (t) =
   const [{ startNode }, browser] = await Promise.all([startCluster(t, { nodes: 0 }), launchChromium(t)]);
   const nodes = await Promise.all([startNode({ env: skewed(25) }), startNode({ env: skewed(-40) })]);
 
-  await t.test('start, join, watch and leave a mesh match', (t) => playWithOpenSeats(t, browser, nodes, 'mesh'));
-
+  // tests/crowd/open-seats.test.mjs plays `mesh` on such nodes.
   for (const mode of ['refereed', 'hosted']) {
     await t.test(`finish a verified ${mode} match`, async (t) => {
       const { pages, id } = await play(t, browser, nodes, { mode, ticks: 120 });

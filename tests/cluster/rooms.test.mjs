@@ -4,6 +4,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { SignJWT } from 'jose';
+import { Room, SeatKey } from 'tickseal/rooms';
 import { startCluster } from '../support/cluster.mjs';
 import { skewed } from '../support/clock.mjs';
 import { asOperator } from '../support/operator.mjs';
@@ -101,6 +102,23 @@ test('rooms on two nodes', { timeout: 180_000 }, async (t) => {
     assert.equal(await until('the third to be told', () => third.removed), 'kicked');
     await assert.rejects(first.enter('join', { ...entry, code: room.code, player: { secret: SECRET } }), /kicked/);
     assert.notEqual((await third.enter('quickMatch', entry)).room.code, room.code);
+  });
+
+  await t.test('a match on one is listed, watched and joined on the other', async (t) => {
+    const rules = { mode: 'mesh', module: 'script:go@1', options: '', tickMicros: 16_667, deadlineMs: 400 };
+    const on = ({ url }) => ({ server: url, game: 'go', key: new SeatKey() });
+    const room = { size: 2, minSize: 1, joinInProgress: true, public: true, rules };
+    const host = await Room.create({ ...on(a), room });
+    t.after(() => host.leave());
+    assert.deepEqual(await Room.list({ ...on(b), live: true }), []);
+    await host.start();
+    const [{ code }] = await Room.list({ ...on(b), live: true });
+    const watcher = await Room.join({ ...on(b), code, watch: true });
+    t.after(() => watcher.leave());
+    await host.setPlayer({ name: 'Ada' });
+    await until('the change', () => watcher.state.players[0].name === 'Ada');
+    await watcher.takeSeat();
+    assert.equal((await watcher.admission(watcher.state.round)).body.id, 2);
   });
 
   await t.test('both tell one time, although their clocks are 40 seconds apart', async (t) => {

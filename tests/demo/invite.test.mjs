@@ -67,3 +67,31 @@ test('the first screen keeps the parameters of its link', async (t) => {
     assert.equal(await page.$eval('#relay', (box) => box.checked), true);
   }
 });
+
+test('a bot gives its seat to a friend, in the lobby and in mid-match', async (t) => {
+  const [server, browser] = await Promise.all([startServer(t), launchChromium(t)]);
+  const host = await openDemo(browser, `${server.url}/?room=bots&players=3&late=1&public=1&seconds=300`);
+  await press(host, '#add-bot');
+  await waitForText(host, '#seats', /Bot Bolt.*Free seat$/);
+  await host.select('#host-settings [name=players]', '2');
+  await waitForText(host, '#seats', /Bot Bolt(?!.*Free seat)/);
+
+  const friend = await openDemo(browser, await host.$eval('#invite', (input) => input.value));
+  await waitForText(friend, '#seats', /^Player 1.*Player 2you$/);
+  await press(friend, '#leave-lobby');
+  await press(host, '#add-bot');
+  await press(host, '#start');
+  await waitForText(host, '#statistics', /^[1-9]/);
+
+  // The friend has left for the first screen, which lists the match.
+  await friend.reload();
+  await friend.type('#name', 'Ada');
+  await waitForText(friend, '#live-matches', /^2 of 2 playersmeshWatch$/);
+  await Promise.all([friend.waitForNavigation(), press(friend, '#live-matches a')]);
+  await waitForText(friend, '#statistics', /^[1-9]/);
+  assert.match(await text(friend, '#scores'), /Bot Bolt/);
+  await Promise.all([friend.waitForNavigation(), press(friend, '#take-seat')]);
+  await waitForText(host, '#notice', /^Ada has joined\.$/);
+  await waitForText(friend, '#scores', /^Player 1\d+Adayou\d+$/);
+  assert.deepEqual([await text(host, '#problem'), host.errors, friend.errors], ['', [], []]);
+});

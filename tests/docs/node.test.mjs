@@ -31,14 +31,15 @@ async function run(name, code) {
 }
 
 test('the testing guide’s tests pass', async () => {
-  assert.match(await run('game.test.js', codeBlock(GUIDE, 'playMatch(')), /pass 2\n.*fail 0\n/);
+  const code = ['checkGame(', 'joins:'].map((text) => codeBlock(GUIDE, text)).join('\n');
+  assert.match(await run('game.test.js', code), /pass 3\n.*fail 0\n/);
 });
 
 test('players in Node', { concurrency: true }, async (t) => {
   const webRoot = join(bundleGame(t, join(project, 'game.js')), '..');
   const server = await startServer(t, { args: ['--web-root', webRoot] });
   const { race } = await import(pathToFileURL(join(project, 'game.js')));
-  const bot = codeBlock('docs/reference/sdk.md', 'Room.quickMatch(').replace('http://127.0.0.1:8080', server.url);
+  const bot = codeBlock('docs/reference/sdk.md', 'new SeatKey()').replace('http://127.0.0.1:8080', server.url);
 
   await Promise.all([
     ...['mesh', 'refereed', 'hosted'].map((mode) =>

@@ -1,17 +1,46 @@
 // `game check` on what the bundler makes.
 
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { playMatch } from 'tickseal/testing';
 import { callAsOperator } from '../support/api.mjs';
 import { bundleGame, bundleSource, CLICKER } from '../support/bundles.mjs';
-import { startServer, tickseal } from '../support/server.mjs';
+import { startServer, tempDir, tickseal } from '../support/server.mjs';
 
 test('a sound bundle passes, and is told its cost', (t) => {
   const { status, stdout, stderr } = tickseal(['game', 'check', bundleGame(t, CLICKER), '--ticks', '100']);
   assert.equal(status, 0, stderr);
   assert.match(stdout, /passed, 100 ticks in 2 matches\n {2}Every tick came out the same/);
   assert.match(stdout, /a tick takes \d+ instructions to verify, and \d+ to host/);
+});
+
+test('the server’s engine reads names and metadata as a page’s does, and `--fixed-seats` spares a game empty seats', async (t) => {
+  const game = {
+    name: 'greeter',
+    version: '1',
+    init: ({ players }) => ({ names: players.map((player) => player.name), seen: [players], tick: 0 }),
+    step: (state, { players, joined, tick }) => (state.seen.push(joined.map((seat) => players[seat])), (state.tick = tick)),
+    result: ({ tick }) => tick === 90 && 'over',
+  };
+  const fields = Object.entries(game).map(([key, value]) => `${key}: ${value.call ? value : JSON.stringify(value)}`);
+  const bundle = bundleSource(t, `export default { ${fields.join()} };`);
+  const check = (...flags) => tickseal(['game', 'check', bundle, '--ticks', '20', ...flags]);
+  assert.match(check().stdout, /failed \(trap\) at tick 0 .*\n.*game\.ts:1.*`--fixed-seats`/);
+  assert.match(check('--fixed-seats').stdout, /passed.* --seed 1 --fixed-seats\n$/s);
+
+  const deepest = JSON.parse('['.repeat(256) + ']'.repeat(256));
+  const odd = JSON.parse('{"__proto__":"\\ud800","2":1e-320,"1":"\\u0000"}');
+  const { replay } = await playMatch(game, {
+    bots: [() => [], ({ leave }) => (leave(), [])],
+    players: [{ name: '\ufeffZoë 🎲', metadata: deepest }],
+    joins: [{ seat: 1, tick: 0, bot: () => [], player: { name: '', metadata: odd } }],
+  });
+  const file = join(tempDir(), 'replay.jsonl');
+  writeFileSync(file, replay);
+  const report = JSON.parse(tickseal(['verify', '--json', file, '--game', bundle]).stdout);
+  assert.deepEqual([report.verdict, report.participation.length], ['verified', 3], report.message);
 });
 
 test('a fault names the line of the game, also from inside planck or the SDK', async (t) => {

@@ -58,6 +58,7 @@ test('a game that fails or does not start is named with the cause', () => {
   const cases = [
     ...MODES.map((mode) => [[UNRULY, '--options', 'trap', '--mode', mode], /the game failed: .*unreachable/]),
     [[TUG, '--players', '3'], /does not start.*tug of war is for two players/],
+    [[TUG, '--open-seats'], /ABI 1/],
     [[TUG, '--tick-micros', '1'], /must be from 4000/],
     [[empty], /empty\.js: this is no game module/],
   ];
@@ -79,4 +80,15 @@ test('a bundle is played and verified offline, and one of another id is said to 
   );
   assert.match(stderr, /^.*script\.jsonl\.gz: this is a replay of script:pong@1, but --game is script:clicker@1.*\n$/);
   assert.match(tickseal(['verify', played.file]).stdout, /agreed[^]*give the bundle of script:clicker@1 with --game/);
+
+  // In format 2 the header names the bundle, and another one with the same id is not played.
+  const open = simulate(bundle, '--open-seats', '--mode', 'hosted', '--options', '200', '--ticks', '200');
+  assert.equal(open.status, 0, open.stderr);
+  const { verdict, participation } = JSON.parse(verify(bundle, open.file).stdout);
+  assert.deepEqual([verdict, participation.length], ['verified', 3]);
+  const other = join(tempDir(), 'other.js');
+  writeFileSync(other, `${readFileSync(bundle)}\n// Another build.\n`);
+  const refused = JSON.parse(verify(other, open.file).stdout);
+  assert.deepEqual([refused.verdict, refused.bundle], ['inconclusive', undefined]);
+  assert.ok(refused.message.includes(`names the bundle ${hashOf(bundle)}, but this is ${hashOf(other)}`));
 });

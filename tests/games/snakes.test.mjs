@@ -12,6 +12,35 @@ import { until } from '../support/wait.mjs';
 
 const WEB = join(root, 'examples/snakes/web');
 
+/** Two snakes that move once have a draw, unless an apple happens to lie before one of them. */
+async function drawAfterALostConnection(server, browser) {
+  const pages = [await newPage(browser), await newPage(browser)];
+  await pages[0].evaluateOnNewDocument(() => {
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (data) {
+      send.call(this, data);
+      if (globalThis.wasCut || !new TextDecoder().decode(data).includes('rooms/ready')) return;
+      globalThis.wasCut = true;
+      this.close();
+    };
+  });
+  const url = `${server.url}/?room=draw&ticks=1`;
+  await pages[0].goto(url);
+  await until('the connection to be cut', () => pages[0].evaluate(() => globalThis.wasCut));
+  await pages[1].goto(url);
+  for (let isDraw = false; !isDraw;) {
+    for (const page of pages) await waitForText(page, '#status', /The replay is verified/);
+    const link = await pages[0].$eval('#replay', ({ href }) => href.replace('/replays/', '/v1/replays/'));
+    isDraw = JSON.parse((await (await fetch(link)).json()).result).winners.length === 2;
+    for (const page of pages) {
+      assert.match(await text(page, '#status'), isDraw ? /^A draw/ : /^You (win|lose)/);
+      await page.click('#again');
+    }
+    await waitForText(pages[0], '#status', /Start in/);
+  }
+  for (const page of pages) await page.browserContext().close();
+}
+
 test('snakes is played, verified and shown', async (t) => {
   const [server, browser] = await Promise.all([startServer(t, { args: ['--web-root', WEB] }), launchChromium(t)]);
   assert.equal(`${addGame(server.dataDir, SNAKES)}\n`, readFileSync(join(WEB, 'module.txt'), 'utf8'));
@@ -39,4 +68,7 @@ test('snakes is played, verified and shown', async (t) => {
       }
     });
   }
+  await t.test('a lost connection in the lobby holds nothing up, a draw is no win, and a rematch follows', () =>
+    drawAfterALostConnection(server, browser),
+  );
 });

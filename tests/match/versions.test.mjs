@@ -21,8 +21,8 @@ function intercept(t, change) {
   });
 }
 
-/** Makes every hello state version 2. */
-const asVersion2 = (data) => (typeof data === 'string' ? JSON.stringify({ ...JSON.parse(data), version: 2 }) : data);
+/** Makes every hello state version 3. */
+const asVersion3 = (data) => (typeof data === 'string' ? JSON.stringify({ ...JSON.parse(data), version: 3 }) : data);
 
 test('the released SDK plays the present one in every mode, on a released module', async (t) => {
   const [server, released] = [await startServer(t), await loadReleasedSdk()];
@@ -66,7 +66,7 @@ test('a hello or a packet of another version closes its socket with a sentence, 
     .map((byte, index) => (index === 3 ? byte ^ 1 : byte));
   const cases = [
     (challenge) => [JSON.stringify({ ...hello(room, 0, challenge), version: 2 })],
-    () => [JSON.stringify({ version: 2, unknown: 'field' })],
+    () => [JSON.stringify({ version: 3, unknown: 'field' })],
     (challenge) => [JSON.stringify({ ...hello(room, 0, challenge), version: 1 }), Buffer.of(255, ...tagOfVersion2)],
   ];
   for (const messages of cases) {
@@ -86,7 +86,7 @@ test('a hello or a packet of another version closes its socket with a sentence, 
 
 test('a server of another version ends a hosted match with its sentence, and is a warning in a mesh match', async (t) => {
   const server = await startServer(t);
-  intercept(t, asVersion2);
+  intercept(t, asVersion3);
   t.mock.method(console, 'warn', () => {});
   const sentence = /^The server speaks another version of the match protocol/;
 
@@ -106,7 +106,7 @@ test('a page warns once of a peer that speaks another version, and plays on', as
   const server = await startServer(t);
   // A frame that starts with 0 is forwarded to seat 0. Its fifth byte is the last of the packet's tag.
   intercept(t, (data, seat) =>
-    seat === 1 && data[0] === 0 ? data.map((byte, index) => (index === 4 ? byte ^ 1 : byte)) : data,
+    seat === 1 && data[0] === 0 ? data.map((byte, index) => (index === 4 ? byte ^ 3 : byte)) : data,
   );
   t.mock.method(console, 'warn', () => {});
   const { matches } = await playInNode(t, [server, server], 'refereed', 60);
@@ -114,6 +114,6 @@ test('a page warns once of a peer that speaks another version, and plays on', as
   matches[0].on('warning', ({ kind, message }) => warnings.push([kind, message]));
   assert.deepEqual(await endings(matches), ['closed, verified', 'closed, verified']);
   assert.deepEqual(warnings, [
-    ['version', 'Seat 1 speaks version 2 of the match protocol, and this page version 1: reload the page.'],
+    ['version', 'Seat 1 speaks version 3 of the match protocol, and this page version 2: reload the page.'],
   ]);
 });

@@ -54,7 +54,7 @@ test('a bundle has one export, and only the game, its libraries and the engine',
   assert.deepEqual(Object.keys(exported), ['tickseal']);
   const { createEngine, ...fields } = exported.tickseal;
   assert.deepEqual(fields, { format: 1, id: 'script:football@2', commandBytes: 2 });
-  assert.equal(createEngine().abi_version(), 1);
+  assert.equal(createEngine().abi_version(), 2);
 
   const { sources, sourcesContent } = mapOf(text);
   const expected = /^game\.ts$|^node_modules\/(planck@|tickseal\/(entry|dist\/(game\/|planck\/|generated\/|error)))/;

@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { buildSync } from 'esbuild';
 import { launchChromium, newPage } from '../support/browser.mjs';
 import { bundleGame, FOOTBALL } from '../support/bundles.mjs';
+import { waitForText } from '../support/demo.mjs';
 import { addGame } from '../support/games.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { dataUrl } from './bundle.mjs';
@@ -63,7 +64,7 @@ test('two tabs play football with no tickseal running', async (t) => {
   assert.match(await playLocally(t, await footballSite(t)), /"close"/);
 });
 
-test('the chat shows what is said, as text, and who comes and goes', async (t) => {
+test('the chat shows what is said, as text, who comes and goes, and what was not sent', async (t) => {
   const [server, browser] = await Promise.all([
     startServer(t, { args: ['--web-root', example('chat')] }),
     launchChromium(t),
@@ -76,11 +77,17 @@ test('the chat shows what is said, as text, and who comes and goes', async (t) =
       line,
     );
   await ada.goto(`${server.url}/?name=Ada`);
+  await bo.goto(`${server.url}/?name=${'o'.repeat(33)}`);
+  await waitForText(bo, '#status', /name.* 32/);
+  assert.ok(await bo.$eval('button', ({ disabled }) => disabled));
   await bo.goto(`${server.url}/?name=Bo`);
   await Promise.all([shows(ada, 'Bo is here.'), shows(bo, 'Ada is here.')]);
   await bo.type('#text', '<b>hi</b>\n');
-  await shows(ada, 'Bo: <b>hi</b>');
+  await Promise.all([shows(ada, 'Bo: <b>hi</b>'), shows(bo, 'You: <b>hi</b>')]);
   await bo.close();
   await shows(ada, 'Bo has gone.');
+  await ada.type('#text', 'Still there?\n');
+  await waitForText(ada, 'li:last-child', /^Not sent: nobody/);
+  assert.equal(await ada.$eval('#text', ({ value }) => value), 'Still there?');
   assert.deepEqual(ada.errors, []);
 });

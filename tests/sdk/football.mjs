@@ -160,7 +160,11 @@ export async function playLocally(t, site) {
   assert.deepEqual(endings[1], endings[0]);
 
   await untilScene(pages[1], 'the pitch at full time', isFullTime);
-  for (const page of pages) await inScene(page, (scene) => scene.playAgain());
+  await inScene(pages[0], (scene) => scene.playAgain());
+  await untilScene(pages[1], 'the other to ask for a rematch', (scene) => scene.room.state.players[0].ready);
+  const rematch = ({ room: { state } }) => [state.round.number, state.players[1].ready];
+  assert.deepEqual(await inScene(pages[1], rematch), [1, false]);
+  await inScene(pages[1], (scene) => scene.playAgain());
   await untilScene(
     pages[1],
     'the rematch',
@@ -168,6 +172,11 @@ export async function playLocally(t, site) {
       scene.match.header.body.match === scene.room.state.round.header.body.match && scene.room.state.round.number === 2,
   );
   await untilScene(pages[1], 'the old sprites to have gone', (scene) => scene.children.length === 17);
+
+  await inScene(pages[1], (scene) => void scene.match.leave());
+  await untilScene(pages[1], 'the reason in place of "Full time"', ({ children }) =>
+    children.list.some(({ text }) => text?.startsWith('You have left the match. Tap')),
+  );
 
   await inScene(pages[1], (scene) => void scene.scene.stop());
   await untilScene(first, 'the other to have left', (scene) => scene.room.state.players.length === 1);

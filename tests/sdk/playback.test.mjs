@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { defineGame } from 'tickseal/match';
 import { Playback, readReplay } from 'tickseal/verify';
 import { bundleGame, CLICKER } from '../support/bundles.mjs';
-import { plainLog, SNAKES } from '../support/games.mjs';
+import { COMINGS_AND_GOINGS, hashOf, openSeatsLog, plainLog, SNAKES } from '../support/games.mjs';
 import { dataUrl, importSource } from './bundle.mjs';
 
 const logOf = (fields) => readReplay(new Blob([plainLog(fields)]));
@@ -66,4 +66,49 @@ test('a game of another id is refused, and one that throws names the tick', asyn
     cause: new RangeError('too far'),
   };
   assert.throws(() => playback.seek(10), failure);
+});
+
+test('the game is told who sits where, also after a seek back, and one of ABI 1 is refused', async () => {
+  const register = defineGame({
+    name: 'register',
+    version: '1',
+    init: ({ players }) => ({ players, joins: [] }),
+    step(state, { tick, players, presence, joined }) {
+      Object.assign(state, { players, presence });
+      for (const seat of joined) state.joins.push([tick, players[seat].user, players[seat].metadata]);
+    },
+  });
+  const logFor = (module, fields) => readReplay(new Blob([openSeatsLog({ module, ...COMINGS_AND_GOINGS, ...fields })]));
+  const playback = await Playback.start(await logFor('script:register@1'), register);
+  const at = (tick) => {
+    playback.seek(tick);
+    return playback.state.players.map((player, seat) => `${player?.name} ${playback.state.presence[seat]}`);
+  };
+  assert.deepEqual(at(300), ['Ada present', 'Di present', 'Cy present', 'undefined empty']);
+  assert.deepEqual(playback.state.joins, [
+    [101, 'user 4', { team: '<b>' }],
+    [201, 'user 5', null],
+  ]);
+  assert.deepEqual(at(100), ['Ada present', 'Bo present', 'undefined empty', 'undefined empty']);
+  assert.deepEqual(at(200), ['Ada present', 'Bo left', 'Cy present', 'undefined empty']);
+
+  const snakes = await WebAssembly.compile(readFileSync(SNAKES));
+  await assert.rejects(Playback.start(await logFor(hashOf(SNAKES)), snakes), { code: 'game-failed', message: /ABI 1/ });
+});
+
+test('it follows a log that grows, with seeks that stay short, and needs no list of occupants', async () => {
+  let steps = 0;
+  const counted = { ...counter, step: (state, step) => (steps++, counter.step(state, step)) };
+  const log = { ...(await logOf({ module: 'script:counter@1', ticks: 0 })), occupants: undefined, bundle: undefined };
+  const playback = await Playback.start(log, counted);
+  for (log.ticks = 7; log.ticks <= 7000; log.ticks += 7) {
+    playback.seek(Infinity);
+    assert.equal(playback.state.tick, log.ticks);
+  }
+  for (const tick of [1, 6999, 128, 129, 4095, 4096, 0, 3333]) {
+    steps = 0;
+    playback.seek(tick);
+    assert.equal(playback.state.tick, tick);
+    assert.ok(steps < 7000 / 64, `a seek to tick ${tick} took ${steps} steps`);
+  }
 });

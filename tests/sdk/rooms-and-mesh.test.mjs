@@ -101,15 +101,17 @@ test('on every signaler a mesh opens, measures its links, starts together, and f
   assert.deepEqual({ outcomes, held }, { outcomes: Array(4).fill(['go', true, true, true]), held: [] });
 });
 
-test('two players talk through the server and over the mesh', async (t) => {
+test('two players talk through the server and over the mesh, also from other seats', async (t) => {
   const page = await gamePage(t);
   const heard = await page.evaluate(async () => {
     const { Room, Mesh, options, next } = globalThis;
     const a = await Room.create({ ...options(), room: { size: 3, public: true } });
     const [{ code }] = await Room.list(options());
-    const b = await Room.join({ ...options(), code });
+    const b = await Room.join({ ...options(), code, watch: true });
     const meshes = await Promise.all([a, b].map((room) => Mesh.connect(room, { relayOnly: true })));
-    await Promise.all(meshes.map((mesh) => mesh.seats.length || next(mesh, 'join')));
+    const linked = (change) => Promise.all([...meshes.map((mesh) => next(mesh, 'join')), change]);
+    await linked(b.takeSeat(2));
+    await linked(b.takeSeat(1));
 
     const messages = Promise.all([next(b, 'message'), next(meshes[0], 'message'), next(meshes[1], 'message')]);
     await a.send({ hello: 'ü' });

@@ -81,8 +81,11 @@ const CONTRACT = {
       [0, 1].map(() => enter('join', { code: 'round', room: { size: 2, rules: RULES } })),
     );
     const rounds = Promise.all(rooms.map((room) => next(room, 'round')));
-    await Promise.all(rooms.map((room) => room.ready()));
+    await rooms[0].ready();
+    // The second of these arrives when the round has begun, and must not count for the next.
+    await Promise.all([rooms[1].ready(), rooms[1].ready()]);
     const [[first], [second]] = await rounds;
+    assert.ok(rooms[1].state.players.every(({ ready }) => !ready));
     assert.deepEqual(first, second);
     assert.deepEqual([first.number, first.header.body.rules], [1, RULES]);
     for (const room of rooms) assert.equal(first.header.body.seats[room.seat].key, room.key.publicKey);
@@ -90,6 +93,11 @@ const CONTRACT = {
 
     await rooms[1].leave();
     assert.equal(await codeOf(enter('join', { code: 'round' })), 'in-progress');
+    await until('the room to be back', () => rooms[0].isOnline && rooms[0].state.players.length === 1);
+    await rooms[0].ready();
+    const newcomer = await enter('join', { code: 'round' });
+    await newcomer.ready();
+    assert.equal(newcomer.state.round.number, 2);
   },
 
   async 'what cannot be joined is refused with its reason'(enter) {
@@ -102,6 +110,7 @@ const CONTRACT = {
       'bad-request': enter('create', { room: { size: 0 } }),
     };
     assert.deepEqual(await Promise.all(Object.values(attempts).map(codeOf)), Object.keys(attempts));
+    await assert.rejects(attempts['version-mismatch'], { roomVersion: '' });
     assert.equal(await codeOf(enter('create', { room: { size: 2 }, name: 'x'.repeat(33) })), 'bad-request');
   },
 

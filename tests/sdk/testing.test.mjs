@@ -25,6 +25,19 @@ const race = (flaw = () => {}, more = {}) => ({
   ...more,
 });
 
+/** Ends with all that it was told of its players. */
+const guestBook = {
+  name: 'guest-book',
+  input: race().input,
+  init: ({ players }) => ({ book: { starters: players, newcomers: [], presence: [] }, tick: 0 }),
+  step(state, { tick, players, joined, presence }) {
+    const { book } = state;
+    for (const seat of joined) book.newcomers.push({ tick, seat, was: book.presence[seat], ...players[seat] });
+    [book.presence, state.tick] = [presence, tick];
+  },
+  result: ({ book, tick }) => tick === 180 && book,
+};
+
 const erratic = ({ random }) => ({ speed: random.below(6) });
 const idle = () => ({ speed: 0 });
 
@@ -52,6 +65,31 @@ for (const mode of ['mesh', 'refereed', 'hosted']) {
     assert.deepEqual(states[1], states[0]);
     assert.ok(states[0].places[0] > 0 && states[0].places[2] === 0);
     assert.equal(statistics[1].rollbacks > 0, mode !== 'hosted');
+  });
+
+  test(`in ${mode}, a game is told who starts, who takes an empty seat, and who takes a seat that was left`, async () => {
+    const leaver = ({ tick, leave }) => (tick > 5 && leave(), {});
+    const { parsedResult, states, statistics, desyncs, report } = await playMatch(guestBook, {
+      mode,
+      bots: [idle, null, leaver, null],
+      players: [{ name: 'Åda', metadata: { team: 1 } }],
+      joins: [
+        { seat: 2, tick: 0, bot: idle, player: { name: 'Cy', user: 'cy' } },
+        { seat: 1, tick: 90, bot: idle, player: { metadata: ['b'] } },
+      ],
+    });
+    assert.deepEqual([report.verdict, desyncs], ['verified', []], report.message);
+    const joinedAt = (name) => report.participation.find(({ player }) => player.name === name).joinedAt;
+    assert.deepEqual(parsedResult, {
+      starters: [{ name: 'Åda', user: 'bot-1', metadata: { team: 1 } }, null, { name: 'Bot 3', user: 'bot-3', metadata: null }, null],
+      newcomers: [
+        { tick: joinedAt('Cy'), seat: 2, was: 'left', name: 'Cy', user: 'cy', metadata: null },
+        { tick: joinedAt('Bot 6'), seat: 1, was: 'empty', name: 'Bot 6', user: 'bot-6', metadata: ['b'] },
+      ],
+      presence: ['present', 'present', 'present', 'empty'],
+    });
+    assert.deepEqual(states.slice(1), [states[0], states[0], undefined]);
+    assert.equal(statistics[3], undefined);
   });
 
   test(`in ${mode}, a match ends when its only bot leaves, and fails when the game does`, async () => {
@@ -94,6 +132,13 @@ test('mistakes in a test are named', async () => {
   const mistakes = [
     { bots: [] },
     { bots: 2 },
+    { bots: [null] },
+    { bots: [idle, null], players: [{}, {}] },
+    { players: [{ name: 7 }] },
+    { players: [{ metadata: 'x'.repeat(512) }] },
+    { joins: [{ seat: 1, tick: 1, bot: idle }] },
+    { joins: [{ seat: 0, bot: idle }] },
+    { joins: [null] },
     { loss: 5 },
     { seed: -1 },
     { delayMs: NaN },
@@ -109,6 +154,15 @@ test('sound games pass the checks, and one that never ends gets a warning', asyn
   assert.deepEqual(await checkGame(race(), { ticks: 300 }), { matches: 2, ticks: 300, warnings: [] });
   const { football } = await importSource('examples/football/src/game.ts');
   assert.match((await checkGame(football, { ticks: 40 })).warnings.join(), /did not end in 40 ticks/);
+});
+
+test('the checks bring empty seats and newcomers, unless the seats are fixed', async () => {
+  await checkGame(guestBook, { ticks: 60, players: 3 });
+  const needsAll = race((_, { players }) => players.map(({ name }) => name));
+  await assertFails(checkGame(needsAll, { ticks: 30 }), /^Tick 1: .*`fixedSeats`/, /const needsAll/);
+  await checkGame(needsAll, { ticks: 30, fixedSeats: true });
+  const renames = race((_, { players, joined }) => joined.forEach((seat) => (players[seat].name = '')));
+  await assertFails(checkGame(renames, { ticks: 30 }), /^Tick 4: .*read only/, /const renames/);
 });
 
 test('the checks name the line of a call that throws or is impure', async () => {

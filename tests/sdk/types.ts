@@ -15,6 +15,7 @@ import {
 import { MultiplayerScene, type SceneOptions } from 'tickseal/phaser';
 import { PlanckMultiplayerScene } from 'tickseal/phaser-planck';
 import { definePlanckGame, type PlanckGame, World } from 'tickseal/planck';
+import { play } from 'tickseal/play';
 import type { Room, Round } from 'tickseal/rooms';
 import { checkGame, playMatch } from 'tickseal/testing';
 import { verifyReplay } from 'tickseal/verify';
@@ -36,7 +37,9 @@ const named = defineGame({
     typeOf(options).is<{ laps: number; track: string }>(true);
     return { score: 0 };
   },
-  step(state, { commands }) {
+  step(state, { commands, players, joined }) {
+    typeOf(players[0]?.name).is<string | undefined>(true);
+    typeOf(joined).is<readonly number[]>(true);
     typeOf(state).is<State>(true);
     typeOf(commands).is<Command[]>(true);
   },
@@ -66,6 +69,22 @@ await Match.start(room, round, { game: named, command: () => ({ fier: true, move
 // @ts-expect-error -- bytes, for a game with an input
 await Match.start(room, round, { game: named, command: () => [1] });
 await verifyReplay('', named);
+
+const session = play({
+  game: named,
+  rules: { options: { laps: 1 } },
+  command: ({ state }) => ({ ...command, move: state.score }),
+});
+typeOf(session.match?.state).is<State | undefined>(true);
+typeOf(session.ending?.parsedResult).is<{ winners: number[] } | null | undefined>(true);
+await session.start({ options: { laps: 2 } });
+// @ts-expect-error -- no such option
+await session.start({ options: { lap: 2 } });
+// @ts-expect-error -- bytes, for a game with an input
+play({ game: named, command: () => [1] });
+play({ game: { name: 'module', module: '00' }, rules: { options: '60' }, command: () => [1] });
+play({ game: { name: 'chat' } });
+typeOf((await Match.watch(room, round, { game: named })).state).is<State>(true);
 
 const played = await playMatch(named, {
   options: { laps: 1 },
@@ -126,6 +145,11 @@ const explicit: Game<State, number> = defineGame<State, number>({
   load: (score) => ({ score }),
 });
 export const games: Game[] = [inferred, explicit, defineGame({ name: 'bytes', version: '1', init, step })];
+// A program may call its game with a setup and a step that it has made itself.
+declare const random: Setup['random'];
+const ownSetup: Setup = { seats: 1, options: '', dt: 1, random };
+const ownStep: Step = { ...ownSetup, tick: 1, commands: [], presence: ['present'], emit() {} };
+explicit.step(explicit.init(ownSetup), ownStep);
 typeOf(inferred.version).is<string>(true);
 
 rulesFor(inferred, { options: '{}' });

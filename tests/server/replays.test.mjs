@@ -7,7 +7,7 @@ import { request } from 'node:http';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { call, callAsOperator, judged, operatorHeaders, upload, verdictOf } from '../support/api.mjs';
-import { plainLog } from '../support/by-hand.mjs';
+import { dropInByHand, expand, plainLog, toLines, toText } from '../support/by-hand.mjs';
 import { SNAKES, addGame, hashOf, plainLog as gameLog } from '../support/games.mjs';
 import { startServer, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
@@ -31,6 +31,14 @@ test('the server gives the verdicts of verify, and keeps a replay once however i
     assert.deepEqual([log.headers.get('content-encoding') ?? 'identity', await log.text()], [encoding, sound]);
   }
   assert.equal((await upload(server, plainLog(tampered))).status, 401);
+
+  const short = dropInByHand();
+  const long = toText(expand(toLines(short)));
+  const report = await judged(server, long);
+  assert.deepEqual([report.verdict, report.participation.length], ['verified', 4]);
+  assert.equal(report.id, createHash('sha256').update(long).digest('hex'));
+  assert.equal((await upload(server, short)).id, report.id);
+  assert.equal(await (await fetch(`${server.url}/v1/replays/${report.id}/log`)).text(), short);
 });
 
 test('the operator alone lists, pages, filters and deletes', async (t) => {
@@ -98,6 +106,9 @@ test('uploads that are malformed, too large or too many are refused in words', a
     (await upload(server, gzipSync(sound.replace('\n', `\n${' '.repeat(1 << 16)}`.repeat(513))))).status,
     413,
   );
+  const inputs = Array(16).fill('ff'.repeat(32));
+  const endless = [toLines(dropInByHand())[0], { seal: { inputs, tick: 1 } }, { repeat: { tick: 2_000_000 } }];
+  assert.equal((await upload(server, toText(endless))).status, 413);
 
   // The answer comes although no byte of the body was sent.
   const announced = request(`${server.url}/v1/replays`, { method: 'POST', headers: { 'content-length': 33 << 20 } });

@@ -6,7 +6,8 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { checkByHand, plainLog, toLines } from '../support/by-hand.mjs';
+import { codeBlock } from '../docs/page.mjs';
+import { checkByHand, dropInByHand, plainLog, toLines } from '../support/by-hand.mjs';
 import { binary, root, tempDir, tickseal } from '../support/server.mjs';
 
 const simulate = (...args) => tickseal(['simulate', ...args]).stdout;
@@ -76,6 +77,49 @@ test('a second verifier, written from the docs, agrees in every mode', () => {
     assert.deepEqual(checkByHand(replay), { id, result });
   }
   assert.throws(() => checkByHand(tampered));
+});
+
+test('with --open-seats bots drop in and a seat is retaken, and the second verifier agrees in every mode', () => {
+  for (const mode of ['mesh', 'refereed', 'hosted']) {
+    const run = tickseal(['simulate', '--open-seats', '--players', '3', '--mode', mode, '--ticks', '400']);
+    assert.equal(run.status, 0, run.stderr);
+    const { status, id, result, participation } = audit(run.stdout);
+    assert.deepEqual({ status, ...checkByHand(run.stdout) }, { status: 0, id, result });
+    assert.match(run.stdout, /^\{"repeat"/m);
+    assert.deepEqual(
+      participation.map(({ seat, joinedAt, leftAt, commands }) => [seat, joinedAt > 0, leftAt !== null, commands > 50]),
+      [
+        [0, false, true, true],
+        [1, false, false, true],
+        [2, true, false, true],
+        [0, true, false, true],
+      ],
+    );
+  }
+});
+
+test('verify says who had which seat, and names a liar and not the next in its seat', () => {
+  const attest = (body) => (body.seat === 0 && body.tick === 30 ? { ...body, state: '0'.repeat(16) } : body);
+  const { status, stdout } = tickseal(['verify', '-'], { input: dropInByHand({ attest }) });
+  assert.equal(status, 1);
+  assert.match(stdout, /diverged[^]*At tick 30, seat 0 \(occupant 0\) signed/);
+  assert.deepEqual(stdout.match(/(Seat|Played:) .*/g), [
+    'Seat 0 (occupant 0) is "Ada", not logged in, called "ada".',
+    'Played: "Ada" had seat 0 from the start, and left at tick 35.',
+    'Played: "Bo" had seat 2 from the start.',
+    'Played: "Cy" had seat 1 from tick 10.',
+    'Played: "Di" had seat 0 from tick 45.',
+  ]);
+});
+
+test('the guide’s backend pays no winner who left, or who hardly played', () => {
+  const earned = new Function('payload', `${codeBlock('docs/guides/results.md', 'participation')}; return earned;`);
+  const input = (seat, tick) => (seat === 0 && tick === 40 ? 'left' : '');
+  const payload = { ...audit(dropInByHand({ input })), result: '{"winners":[0,1]}' };
+  assert.deepEqual(
+    earned(payload).map(({ player }) => player.name),
+    ['Cy'],
+  );
 });
 
 test('verify searches folders, keeps their order, and sums up', () => {

@@ -70,3 +70,43 @@ export const tickseal = { format: 1, id: 'script:${id}', createEngine };
 //# sourceMappingURL=data:application/json;base64,${btoa(map)}
 `;
 }
+
+/**
+ * A format 2 replay with no valid signature, for readers that check none. `starters` has a name or null for each seat.
+ * Each of `lines` is `{ inputs, through }` for a run of seals, `{ seat, name, metadata }` for an admission, or a line.
+ */
+export function openSeatsLog({ module, options = '', bundle = null, starters, lines }) {
+  const occupant = (id, { seat, name, metadata = null }) => ({
+    id,
+    seat,
+    name,
+    user: `user ${id}`,
+    metadata: JSON.stringify(metadata),
+  });
+  const seats = starters.flatMap((name, seat) => (name === null ? [] : occupant(seat, { seat, name })));
+  const rules = { mode: 'mesh', module, options, tickMicros: 100_000 };
+  const header = { body: { format: 2, bundle, rules, seats, seed: '07'.repeat(32), size: starters.length } };
+  let [ticks, id] = [0, starters.length];
+  const written = lines.flatMap((line) => {
+    if (line.name) return { admission: { body: occupant(id++, line) } };
+    if (!line.inputs) return line;
+    const seal = { inputs: line.inputs, tick: ticks + 1 };
+    ticks = line.through;
+    return ticks > seal.tick ? [{ seal }, { repeat: { tick: ticks } }] : { seal };
+  });
+  return [{ header }, ...written].map((line) => `${JSON.stringify(line)}\n`).join('');
+}
+
+/** Ada plays throughout. Bo leaves seat 1 to Di, Cy takes seat 2 late, and seat 3 stays empty. */
+export const COMINGS_AND_GOINGS = {
+  starters: ['Ada', 'Bo', null, null],
+  lines: [
+    { inputs: ['01', '01', 'left', 'left'], through: 100 },
+    { seat: 2, name: 'Cy', metadata: { team: '<b>' } },
+    { inputs: ['01', 'missing', '02', 'left'], through: 110 },
+    { inputs: ['01', 'left', '02', 'left'], through: 200 },
+    { seat: 1, name: 'Di' },
+    { inputs: ['01', 'away', '02', 'left'], through: 220 },
+    { inputs: ['01', '04', '02', 'left'], through: 300 },
+  ],
+};

@@ -10,9 +10,9 @@ import { buildSync } from 'esbuild';
 import { codeBlock } from '../docs/page.mjs';
 import { launchChromium, newPage } from '../support/browser.mjs';
 import { bundleGame, CLICKER } from '../support/bundles.mjs';
-import { ARENA, playByHand, toLines, toText } from '../support/by-hand.mjs';
+import { ARENA, FIRST_ARENA, playByHand, toLines, toText } from '../support/by-hand.mjs';
 import { press, text, waitForText } from '../support/demo.mjs';
-import { addGame, compileC, hashOf, plainLog, SNAKES } from '../support/games.mjs';
+import { addGame, COMINGS_AND_GOINGS, compileC, hashOf, openSeatsLog, plainLog, SNAKES } from '../support/games.mjs';
 import { operatorToken } from '../support/operator.mjs';
 import { startMatch } from '../support/seats.mjs';
 import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
@@ -194,6 +194,47 @@ test('it marks missing, away and left, also for a game that it cannot draw', asy
   }
 });
 
+test('it shows who sat where and when, and gives a seat’s score to its last player', async (t) => {
+  const page = await open(t, `${server.url}/replays/file`);
+  const rows = (selector) =>
+    page.$$eval(`#players ${selector}`, (rows) =>
+      rows.map((row) => [...row.children].flatMap(({ textContent }) => textContent || []).join(' | ')),
+    );
+  await drop(page, 'open.jsonl', openSeatsLog({ module: ARENA, options: '{"ticks":300}', ...COMINGS_AND_GOINGS }));
+  await waitForText(page, '#outcome', /./);
+  const { scores } = JSON.parse(await text(page, '#fact-result'));
+  assert.deepEqual(
+    (await rows('li')).map((row) => row.replace(/ \| (draw|winner)/, '')),
+    [
+      `Ada | seat 0 | ${scores[0]}`,
+      'Bo | seat 1 · 10 missing, left at 111',
+      `Di | seat 1 · joined at 201, 20 away | ${scores[1]}`,
+      `Cy | seat 2 · joined at 101 | {"team":"<b>"} | ${scores[2]}`,
+      'Nobody | seat 3',
+    ],
+  );
+  assert.ok((await pixels(page, '#lanes', 'f0fdf4')) > 0);
+
+  await page.keyboard.press('Home');
+  for (const [tick, seated] of [
+    [101, 'Ada,Bo,Cy'],
+    [111, 'Ada,Cy'],
+    [201, 'Ada,Di,Cy'],
+  ]) {
+    await press(page, '#next-mark');
+    await shows(page, tick);
+    assert.equal(`${(await rows('li:not(.absent)')).map((row) => row.split(' ')[0])}`, seated);
+  }
+  assert.equal((await commandsNow(page))[3], 'empty');
+  assert.ok((await pixels(page, '#stage', '4ade80')) > 100);
+
+  const bundle = 'ab'.repeat(32);
+  await drop(page, 'other.jsonl', openSeatsLog({ module: 'script:any@1', bundle, ...COMINGS_AND_GOINGS }));
+  await waitForText(page, '#excuse', /does not have the bundle/);
+  await drop(page, 'any.js', '// tickseal bundle 1');
+  await waitForText(page, '#problem', /not the bundle that this replay names/);
+});
+
 test('a dropped file plays as people save it, and is uploaded only on request', async (t) => {
   const page = await open(t, `${server.url}/replays/file`);
   const posts = [];
@@ -201,7 +242,7 @@ test('a dropped file plays as people save it, and is uploaded only on request', 
   for (const [content, cause] of [
     ['', /empty/],
     ['<html>', /not a tickseal replay/],
-    [arena.replace('"format":1', '"format":2'), /format 2/],
+    [arena.replace('"format":1', '"format":3'), /format 3/],
     [readFileSync(SNAKES), /open a replay first/],
   ]) {
     await drop(page, 'file', content);
@@ -398,7 +439,7 @@ test('it says who won, and a draw has no winner', async (t) => {
   // Nobody scores, so the seats that stay share first place.
   const logOf = (...last) =>
     plainLog({
-      module: ARENA,
+      module: FIRST_ARENA,
       options: '{"ticks":5}',
       tickMicros: 16_667,
       ticks: 5,

@@ -17,7 +17,7 @@ pub(crate) const SPAWN_RADIUS: f32 = 3.0;
 pub enum Kind {
     /// The floor. Its value is the number of ticks left.
     Field = 0,
-    /// A seat's goal. Its value is that seat's score.
+    /// The goal of a seat that somebody is in. Its value is that seat's score.
     Goal = 1,
     /// A seat's disc. Its value is the number of ticks until it can dash again.
     Player = 2,
@@ -39,6 +39,10 @@ pub(crate) fn bearing(index: usize, count: usize) -> f32 {
 /// Through `libm`, since the platform's own sine and cosine differ from one to another.
 pub(crate) fn polar(angle: f32, distance: f32) -> Vector {
     Vector::new(libm::cosf(angle), libm::sinf(angle)) * distance
+}
+
+pub(crate) fn start(seat: usize, seats: usize) -> Vector {
+    polar(bearing(seat, seats), 7.0)
 }
 
 /// Goals overlap the wall, so that a ball that rolls along it ends in one.

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use rapier2d::prelude::{ColliderBuilder, RigidBodyHandle, Vector};
 use serde::{Deserialize, Serialize};
 use tickseal_sim::format::MAX_TICKS;
-use tickseal_sim::{Body, Command, Game, Presence, Rng, Seat, Setup, Shape, StateHasher, Tick};
+use tickseal_sim::v2::{self, Game, Presence, Step};
+use tickseal_sim::{Body, Command, Rng, Seat, Setup, Shape, StateHasher, Tick};
 
 use crate::controls::{DASH, Keys};
 use crate::field::{self, BALL_RADIUS, CRATE_HALF_SIDE, GOAL_RADIUS, Kind, PLAYER_RADIUS};
@@ -29,6 +30,11 @@ const GOLDEN_ODDS: u32 = 5;
 const GOLDEN_WORTH: u32 = 3;
 /// Ids below this are those of the field, goals, players and crates.
 const FIRST_BALL_ID: u32 = 100;
+const FIRST_DISC_ID: u32 = 20;
+/// A newcomer's disc has a new id, far above any ball's, so that it is not drawn gliding into place.
+const NEWCOMER_ID_STEP: u32 = 1 << 24;
+/// How far around a newcomer's goal the floor is cleared of balls.
+const CLEARANCE: f32 = 1.0;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,7 +52,9 @@ pub fn options(ticks: Tick) -> String {
 
 #[derive(Clone)]
 struct Player {
+    /// Disabled while nobody is in the seat.
     body: RigidBodyHandle,
+    id: u32,
     goal: Vector,
     score: u32,
     /// Ticks until the next dash.
@@ -78,7 +86,59 @@ pub struct Arena {
 }
 
 impl Game for Arena {
-    fn init(setup: &Setup<'_>) -> Result<Self, String> {
+    fn init(setup: &v2::Setup<'_>) -> Result<Self, String> {
+        let v2::Setup { seed, seats, tick_micros, options, players, .. } = *setup;
+        let mut arena = Self::new(&Setup { seed, seats, tick_micros, options })?;
+        for (player, occupant) in arena.players.iter().zip(players) {
+            arena.world[player.body].set_enabled(occupant.is_some());
+        }
+        Ok(arena)
+    }
+
+    fn step(&mut self, step: &Step<'_>) {
+        let is_there = |presence| matches!(presence, &Presence::Present | &Presence::Away);
+        self.play(step.commands, step.presence.iter().map(is_there), step.joined);
+    }
+
+    fn hash(&self) -> u64 {
+        let mut hasher = StateHasher::default();
+        hasher.int(self.ticks_left).int(self.rng.draws());
+        for body in self.world.bodies() {
+            let (at, turn, speed) = (body.translation(), body.rotation(), body.linvel());
+            for value in [at.x, at.y, turn.re, turn.im, speed.x, speed.y, body.angvel()] {
+                hasher.float(value);
+            }
+            hasher.int(body.is_enabled());
+        }
+        for player in &self.players {
+            hasher.int(player.score).int(player.rest);
+        }
+        for ball in &self.balls {
+            hasher.int(ball.worth);
+        }
+        hasher.finish()
+    }
+
+    /// `{"scores":[…],"winners":[…]}`. A seat that has left keeps its score until it is taken again,
+    /// but cannot win.
+    fn result(&self) -> Option<String> {
+        (self.ticks_left == 0).then(|| {
+            let scores: Vec<_> = self.players.iter().map(|player| player.score).collect();
+            let stayed = (0..scores.len()).filter(|&seat| self.is_in_play(seat));
+            let best = stayed.clone().map(|seat| scores[seat]).max();
+            let winners: Vec<_> = stayed.filter(|&seat| Some(scores[seat]) == best).collect();
+            serde_json::json!({ "scores": scores, "winners": winners }).to_string()
+        })
+    }
+
+    fn view(&self, bodies: &mut Vec<Body>) {
+        self.draw(bodies, |seat| self.is_in_play(seat.index()));
+    }
+}
+
+impl Arena {
+    /// With a player in every seat.
+    pub(crate) fn new(setup: &Setup<'_>) -> Result<Self, String> {
         let Setup { seed, seats, tick_micros, options } = *setup;
         if !SEATS.contains(&seats) {
             return Err(format!("the arena is for 2 to 8 players, not {seats}"));
@@ -94,8 +154,9 @@ impl Game for Arena {
         let mut world = World::new(tick_micros as f32 / 1e6 / steps(tick_micros) as f32);
         let players = (0..seats).map(|seat| {
             let shape = ColliderBuilder::ball(PLAYER_RADIUS).density(2.0).restitution(0.5);
-            let body = world.add(field::polar(field::bearing(seat, seats), 7.0), 3.5, shape);
-            Player { body, goal: field::goal(seat, seats), score: 0, rest: 0, dashes: 0 }
+            let body = world.add(field::start(seat, seats), 3.5, shape);
+            let (id, goal) = (FIRST_DISC_ID + seat as u32, field::goal(seat, seats));
+            Player { body, id, goal, score: 0, rest: 0, dashes: 0 }
         });
         let players = players.collect();
         let mut rng = Rng::new(&seed);
@@ -126,16 +187,23 @@ impl Game for Arena {
         Ok(arena)
     }
 
-    fn step(&mut self, commands: &[Command], presence: &[Presence]) {
+    /// Plays one tick. `is_there` says of each seat whether somebody is in it.
+    pub(crate) fn play(
+        &mut self,
+        commands: &[Command],
+        is_there: impl Iterator<Item = bool>,
+        joined: &[Seat],
+    ) {
         self.events.clear();
         if self.ticks_left == 0 {
             return;
         }
         self.ticks_left -= 1;
+        joined.iter().for_each(|&seat| self.welcome(seat));
         let players = Seat::all(commands.len()).zip(&mut self.players);
-        for (((seat, player), command), &presence) in players.zip(commands).zip(presence) {
+        for (((seat, player), command), is_there) in players.zip(commands).zip(is_there) {
             let (keys, body) = (Keys::of(command), &mut self.world[player.body]);
-            body.set_enabled(presence != Presence::Left);
+            body.set_enabled(is_there);
             let mut gain = THRUST * self.tick_micros as f32 / 1e6;
             player.rest = player.rest.saturating_sub(1);
             if keys.holds(DASH) && player.rest == 0 && keys.direction() != Vector::ZERO {
@@ -163,46 +231,18 @@ impl Game for Arena {
         }
     }
 
-    fn hash(&self) -> u64 {
-        let mut hasher = StateHasher::default();
-        hasher.int(self.ticks_left).int(self.rng.draws());
-        for body in self.world.bodies() {
-            let (at, turn, speed) = (body.translation(), body.rotation(), body.linvel());
-            for value in [at.x, at.y, turn.re, turn.im, speed.x, speed.y, body.angvel()] {
-                hasher.float(value);
-            }
-            hasher.int(body.is_enabled());
-        }
-        for player in &self.players {
-            hasher.int(player.score).int(player.rest);
-        }
-        for ball in &self.balls {
-            hasher.int(ball.worth);
-        }
-        hasher.finish()
-    }
-
-    /// `{"scores":[…],"winners":[…]}`. A seat that has left keeps its score, but cannot win.
-    fn result(&self) -> Option<String> {
-        (self.ticks_left == 0).then(|| {
-            let scores: Vec<_> = self.players.iter().map(|player| player.score).collect();
-            let stayed = (0..scores.len()).filter(|&seat| self.is_in_play(seat));
-            let best = stayed.clone().map(|seat| scores[seat]).max();
-            let winners: Vec<_> = stayed.filter(|&seat| Some(scores[seat]) == best).collect();
-            serde_json::json!({ "scores": scores, "winners": winners }).to_string()
-        })
-    }
-
-    fn view(&self, bodies: &mut Vec<Body>) {
+    pub(crate) fn draw(&self, bodies: &mut Vec<Body>, has_goal: impl Fn(Seat) -> bool) {
         let place = |handle| self.world[handle].translation();
         bodies.push(circle(0, Kind::Field, Vector::ZERO, field::RADIUS, self.ticks_left));
         for (seat, player) in Seat::all(self.players.len()).zip(&self.players) {
-            let id = u32::from(seat.0);
-            let goal = circle(10 + id, Kind::Goal, player.goal, GOAL_RADIUS, player.score);
-            bodies.push(Body { seat: Some(seat), ..goal });
+            if has_goal(seat) {
+                let id = 10 + u32::from(seat.0);
+                let goal = circle(id, Kind::Goal, player.goal, GOAL_RADIUS, player.score);
+                bodies.push(Body { seat: Some(seat), ..goal });
+            }
             if self.is_in_play(seat.index()) {
                 let disc =
-                    circle(20 + id, Kind::Player, place(player.body), PLAYER_RADIUS, player.rest);
+                    circle(player.id, Kind::Player, place(player.body), PLAYER_RADIUS, player.rest);
                 bodies.push(Body { seat: Some(seat), ..disc });
             }
         }
@@ -219,11 +259,28 @@ impl Game for Arena {
         }
         bodies.extend(&self.events);
     }
-}
 
-impl Arena {
     fn is_in_play(&self, seat: usize) -> bool {
         self.world[self.players[seat].body].is_enabled()
+    }
+
+    /// Gives a newcomer a fresh start, with nothing of whoever had the seat before.
+    fn welcome(&mut self, seat: Seat) {
+        let start = field::start(seat.index(), self.players.len());
+        let player = &mut self.players[seat.index()];
+        (player.score, player.rest) = (0, 0);
+        player.id = player.id.wrapping_add(NEWCOMER_ID_STEP);
+        let (body, goal) = (&mut self.world[player.body], player.goal);
+        body.set_translation(start, true);
+        body.set_linvel(Vector::ZERO, true);
+        body.set_angvel(0.0, true);
+        // The balls that have come to rest where there was no goal would be free points.
+        for index in 0..self.balls.len() {
+            let at = self.world[self.balls[index].body].translation();
+            if at.distance(goal) < GOAL_RADIUS + CLEARANCE {
+                self.spawn(index);
+            }
+        }
     }
 
     /// Puts a ball somewhere near the centre, rolling slowly.

@@ -13,7 +13,7 @@ mod testing;
 mod verifier;
 
 #[cfg(feature = "netcode")]
-pub use session::{PacketSink, Session};
+pub use session::{FeedLines, PacketSink, Session};
 #[cfg(feature = "testing")]
 pub use testing::{Engines, Players, Simulation, check};
 #[cfg(feature = "verifier")]

@@ -11,6 +11,7 @@ mod finding;
 mod plan;
 mod progress;
 mod script;
+mod seating;
 mod subject;
 mod trials;
 

@@ -22,11 +22,21 @@ pub struct Plan {
     pub ticks: Tick,
     /// Decides the matches' seeds and commands.
     pub seed: u32,
+    /// Whether a game of ABI 2 is spared empty seats and newcomers, as one of ABI 1 always is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fixed_seats: bool,
 }
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { players: 2, tick_micros: 16_667, options: None, ticks: 2_000, seed: 1 }
+        Self {
+            players: 2,
+            tick_micros: 16_667,
+            options: None,
+            ticks: 2_000,
+            seed: 1,
+            fixed_seats: false,
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! The setup and the random commands of one match.
 
-use tickseal_sim::format::sha256;
+use tickseal_sim::format::{Entry, Occupant, sha256};
 use tickseal_sim::{Command, Presence, Rng, Setup, Tick};
 
 use crate::commands::RandomCommands;
 use crate::plan::Plan;
+use crate::seating::Seating;
 
 /// About how long a seat is present, and then away.
 const PRESENT_TICKS: u32 = 300;
@@ -17,8 +18,7 @@ pub struct Script {
     tick_micros: u32,
     options: String,
     commands: RandomCommands,
-    /// When the last seat leaves, if it does.
-    departure: Option<Tick>,
+    seating: Seating,
 }
 
 /// What every seat does in one tick.
@@ -28,24 +28,33 @@ pub struct Moves {
     pub commands: Vec<Command>,
     /// By seat.
     pub presence: Vec<Presence>,
+    /// The newcomers.
+    pub entries: Vec<Entry>,
 }
 
 impl Script {
-    /// The match `number` of a plan. In every other one a seat leaves, late in `expected_length`.
+    /// The match `number` of a plan. Seats are left, and with `has_open_seats` also taken, at
+    /// ticks that are spread over `expected_length`.
     pub fn new(
         plan: &Plan,
         command_bytes: Option<usize>,
         number: u32,
         expected_length: Tick,
+        has_open_seats: bool,
     ) -> Self {
         let Setup { seed, seats, tick_micros, options } = plan.setup(number);
+        let mut rng = rng_for(&seed, b"seating");
+        let mut seating = Seating::fixed(seats, number, expected_length, &mut rng);
+        if has_open_seats {
+            seating = seating.open(number, expected_length, &mut rng);
+        }
         Self {
             seed,
             players: seats,
             tick_micros,
             options: options.to_owned(),
             commands: RandomCommands::new(command_bytes),
-            departure: number.is_multiple_of(2).then_some(expected_length - expected_length / 10),
+            seating,
         }
     }
 
@@ -55,16 +64,29 @@ impl Script {
         Setup { seed, seats: players, tick_micros, options }
     }
 
+    /// Who is there at the start.
+    pub fn starters(&self) -> &[Occupant] {
+        &self.seating.starters
+    }
+
     /// The moves from tick 1 on, the same at each call.
     pub fn moves(&self) -> impl Iterator<Item = Moves> {
         let mut rng = self.rng(b"moves");
         let mut moves = Moves {
             commands: vec![Command::NEUTRAL; self.players],
-            presence: vec![Presence::Present; self.players],
+            presence: vec![Presence::Left; self.players],
+            entries: Vec::new(),
         };
+        for starter in self.starters() {
+            moves.presence[starter.seat.index()] = Presence::Present;
+        }
         (1..).map(move |tick| {
-            if self.departure == Some(tick) {
-                moves.presence[self.players - 1] = Presence::Left;
+            for seat in self.seating.departures_at(tick) {
+                moves.presence[seat.index()] = Presence::Left;
+            }
+            moves.entries = self.seating.entries_at(tick);
+            for Entry::Admission(newcomer) in &moves.entries {
+                moves.presence[newcomer.body.seat.index()] = Presence::Present;
             }
             for (command, presence) in moves.commands.iter_mut().zip(&mut moves.presence) {
                 *presence = match *presence {
@@ -83,15 +105,49 @@ impl Script {
 
     /// Random numbers that are neither the game's nor those for another `purpose`.
     pub(crate) fn rng(&self, purpose: &[u8]) -> Rng {
-        Rng::new(&sha256(&[&self.seed, purpose].concat()).0)
+        rng_for(&self.seed, purpose)
     }
 
-    /// What a page might have guessed instead of `moves`.
+    /// What a page might have guessed instead of `moves`. It foresees no newcomer.
     pub(crate) fn guess(&self, moves: &Moves, rng: &mut Rng) -> Moves {
+        let mut presence = moves.presence.clone();
+        for Entry::Admission(newcomer) in &moves.entries {
+            presence[newcomer.body.seat.index()] = Presence::Left;
+        }
         let guess = |presence: &Presence| match presence {
             Presence::Present => self.commands.draw(rng),
             Presence::Away | Presence::Left => Command::NEUTRAL,
         };
-        Moves { commands: moves.presence.iter().map(guess).collect(), ..moves.clone() }
+        Moves { commands: presence.iter().map(guess).collect(), presence, entries: Vec::new() }
+    }
+}
+
+fn rng_for(seed: &[u8; 32], purpose: &[u8]) -> Rng {
+    Rng::new(&sha256(&[seed, purpose].concat()).0)
+}
+
+#[cfg(test)]
+mod tests {
+    use tickseal_sim::Seat;
+
+    use super::*;
+
+    #[test]
+    fn however_short_a_match_is_only_a_newcomer_ends_a_seats_absence() {
+        for (players, number, length) in (2..=4).flat_map(|players| {
+            (0..8).flat_map(move |number| (1..40).map(move |length| (players, number, length)))
+        }) {
+            let script = Script::new(&Plan { players, ..Plan::default() }, None, number, length, true);
+            let is_starter = |seat| script.starters().iter().any(|starter| starter.seat == seat);
+            let mut was_free: Vec<_> = Seat::all(players).map(|seat| !is_starter(seat)).collect();
+            for Moves { presence, entries, .. } in script.moves().take(50) {
+                for (seat, was_free) in Seat::all(players).zip(&mut was_free) {
+                    let is_free = presence[seat.index()] == Presence::Left;
+                    let has_come = entries.iter().any(|Entry::Admission(new)| new.body.seat == seat);
+                    assert_eq!(has_come, *was_free && !is_free, "{players} {number} {length}");
+                    *was_free = is_free;
+                }
+            }
+        }
     }
 }

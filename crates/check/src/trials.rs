@@ -142,7 +142,10 @@ impl<'a> Baseline<'a> {
                 }
             }
             self.load_and_compare(&mut run, slot(now), now, views)?;
-            if now > 0 && rng.below(HISTORY) == 0 {
+            if now > 0 && !self.moves[now as usize - 1].entries.is_empty() {
+                // A change of sealer can take a join back.
+                self.load_and_compare(&mut run, slot(now - 1), now - 1, views)?;
+            } else if now > 0 && rng.below(HISTORY) == 0 {
                 let earlier = now - rng.below(HISTORY).min(now);
                 self.load_and_compare(&mut run, slot(earlier), earlier, views)?;
             }
@@ -254,13 +257,13 @@ impl<E: Engine> Run<E> {
 
     fn init(&mut self, script: &Script) -> Result<(), Finding> {
         self.tick = 0;
-        self.call("init", |game| game.init(&script.setup()))
+        self.call("init", |game| game.init_with(&script.setup(), script.starters()))
     }
 
     fn step(&mut self, moves: &Moves) -> Result<(), Finding> {
         self.tick += 1;
-        self.call("step", |game| game.step(&moves.commands, &moves.presence)).map_err(|finding| {
-            let Moves { commands, presence } = moves;
+        let Moves { commands, presence, entries } = moves;
+        self.call("step", |game| game.step_with(commands, presence, entries)).map_err(|finding| {
             let message =
                 format!("{} It was given {commands:?} and {presence:?}.", finding.message);
             Finding { message, ..finding }

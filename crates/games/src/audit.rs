@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::bufread::MultiGzDecoder;
 use tickseal_sandbox::Module;
-use tickseal_sim::format::{GameId, ReadError};
-use tickseal_sim::verify::{Report, Trust, Verdict, verify};
+use tickseal_sim::format::{GameId, Occupant, ReadError};
+use tickseal_sim::verify::{Report, Trust, Verdict, verify_with_bundle};
 use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 
 use crate::games::{Games, LoadError};
@@ -32,6 +32,8 @@ pub struct Audit {
     pub report: Report,
     /// Whether the replay's game could not be loaded.
     pub is_game_missing: bool,
+    /// Whether the header names another bundle than the one that has its script's id here.
+    pub has_other_bundle: bool,
 }
 
 /// Audits a replay. A native build is faster than its module but is not the authority, so it may
@@ -97,15 +99,23 @@ fn verify_with(
     load: impl FnOnce(&GameId) -> Result<Box<dyn Engine>, LoadError>,
 ) -> Result<Audit, ReadError> {
     let (mut is_game_missing, mut bundle, mut database_error) = (false, None, None);
-    let report = verify(unpack(file)?, trust, |game| {
+    let mut has_other_bundle = false;
+    let report = verify_with_bundle(unpack(file)?, trust, |game, named| {
         let engine = load(game);
         is_game_missing = engine.is_err();
         match (engine, game) {
             (Ok(engine), GameId::Module(_)) => Ok(engine),
-            (Ok(engine), GameId::Script(_)) => {
-                bundle = games.hash_of(game);
-                Ok(engine)
-            }
+            (Ok(engine), GameId::Script(_)) => match (named, games.hash_of(game)) {
+                (Some(named), Some(own)) if named != own => {
+                    has_other_bundle = true;
+                    let cause = format!("the header names the bundle {named}, but this is {own}");
+                    Ok(Box::new(Unusable(Fault(cause))))
+                }
+                (_, own) => {
+                    bundle = own;
+                    Ok(engine)
+                }
+            },
             (Err(LoadError::Unusable(fault)), GameId::Script(_)) => Ok(Box::new(Unusable(fault))),
             (Err(LoadError::Database(error)), _) => {
                 Err(Fault(database_error.insert(error).to_string()))
@@ -118,10 +128,11 @@ fn verify_with(
     }
     let mut report = report?;
     report.bundle = bundle;
-    Ok(Audit { report, is_game_missing })
+    Ok(Audit { report, is_game_missing, has_other_bundle })
 }
 
-/// A bundle that is there and cannot be run. To call it missing would let the seats' word count.
+/// A bundle that is there and cannot be run, or is not the header's. To call it missing would let
+/// the seats' word count.
 struct Unusable(Fault);
 
 impl Unusable {
@@ -132,6 +143,10 @@ impl Unusable {
 
 impl Engine for Unusable {
     fn init(&mut self, _: &Setup<'_>) -> Result<(), Fault> {
+        self.fail()
+    }
+
+    fn init_with(&mut self, _: &Setup<'_>, _: &[Occupant]) -> Result<(), Fault> {
         self.fail()
     }
 
@@ -186,8 +201,8 @@ mod tests {
         assert_eq!(audit_on(&store, &cache).await.unwrap().finding.verdict, Verdict::Agreed);
 
         let bundle = Some(BundleEntry { script: "script:pong@1".into(), build: "future".into() });
-        let entry =
-            GameEntry { hash: "07".repeat(32), name: "".into(), added_at: 0, size: 0, bundle };
+        let hash = "07".repeat(32);
+        let entry = GameEntry { hash, name: "".into(), added_at: 0, size: 0, abi: 1, bundle };
         store.add_game(&entry, b"// tickseal bundle 1\n").await.unwrap();
         let Report { finding, bundle, .. } = audit_on(&store, &cache).await.unwrap();
         assert_eq!((finding.verdict, bundle), (Verdict::Inconclusive, None));

@@ -98,9 +98,10 @@ impl Catalog {
 
         // At normal priority, since the operator waits.
         let games = self.games.clone();
-        let compiled = spawn_blocking(move || games.compile_new(hash, &file).map(|id| (id, file)));
+        let compiled = spawn_blocking(move || games.compile_new(hash, &file).map(|of| (of, file)));
         let panicked = |_| Err(Fault("the compiler failed on this file".into()));
-        let (game, file) = compiled.await.unwrap_or_else(panicked).map_err(AddError::Unplayable)?;
+        let compiled = compiled.await.unwrap_or_else(panicked);
+        let ((game, abi), file) = compiled.map_err(AddError::Unplayable)?;
         let script = game.hash().is_none().then(|| game.to_string());
         if script.is_some() && SourceMap::of(&file) == SourceMap::CutOff {
             return Err(AddError::CutOff);
@@ -110,6 +111,7 @@ impl Catalog {
             name: name.unwrap_or(own_name(&game)).to_owned(),
             added_at: unix_millis(),
             size: file.len() as i64,
+            abi,
             bundle: script.map(|script| BundleEntry { script, build: CURRENT_BUILD.into() }),
         };
         if !self.store.add_game(&entry, &file).await? {
@@ -153,7 +155,7 @@ fn own_name(game: &GameId) -> &str {
 }
 
 impl From<GameEntry> for Listing {
-    fn from(GameEntry { hash, name, added_at, size, bundle }: GameEntry) -> Self {
+    fn from(GameEntry { hash, name, added_at, size, bundle, .. }: GameEntry) -> Self {
         let (module, bundle) = match bundle {
             Some(bundle) => (bundle.script, Some(hash)),
             None => (hash, None),
@@ -181,5 +183,29 @@ mod tests {
         let wasm = include_bytes!("../../../examples/snakes/snakes.wasm");
         Catalog::new(store, games.clone()).add(Some("snakes"), wasm.into()).await.unwrap();
         assert!(games.is_loaded(&sha256(wasm).into()));
+    }
+
+    #[tokio::test]
+    async fn another_process_knows_a_games_abi_without_compiling_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("db")).await.unwrap();
+        let wasm = wat::parse_str(
+            r#"(module (memory (export "memory") 1)
+            (func (export "abi_version") (result i32) i32.const 2)
+            (func (export "buffer") (param i32) (result i32) i32.const 0)
+            (func (export "init") (param i32 i32) (result i32) i32.const 0)
+            (func (export "step")) (func (export "save") (export "load") (param i32))
+            (func (export "hash") (result i64) i64.const 0)
+            (func (export "result") (export "view") (result i32) i32.const 0))"#,
+        );
+        let wasm = wasm.unwrap();
+        let game = sha256(&wasm).into();
+        let catalog = Catalog::new(store.clone(), Arc::new(Games::new(Vec::new())));
+        catalog.add(Some("nothing"), wasm).await.unwrap();
+
+        let games = Games::stored(Vec::new(), store, &folder.path().join("cache"), None);
+        assert_eq!(games.info(&game), None);
+        assert!(games.has(&game).await.unwrap() && !games.is_loaded(&game));
+        assert_eq!(games.info(&game), Some(crate::GameInfo { abi: 2, bundle: None }));
     }
 }

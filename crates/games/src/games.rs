@@ -25,6 +25,8 @@ pub struct BuiltIn {
     pub name: &'static str,
     /// The SHA-256 of `wasm`.
     pub module: Hash,
+    /// What its `abi_version` returns.
+    pub abi: u32,
     /// The module's file.
     pub wasm: Cow<'static, [u8]>,
     /// A faster build that plays exactly as the module does.
@@ -49,8 +51,18 @@ pub struct Games {
 #[derive(Clone)]
 struct Known {
     hash: Hash,
+    abi: u32,
     /// The build of QuickJS, if it is a bundle.
     build: String,
+}
+
+/// What is known of a game without compiling it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GameInfo {
+    /// What its `abi_version` returns.
+    pub abi: u32,
+    /// The SHA-256 of its bundle, if it is a script.
+    pub bundle: Option<Hash>,
 }
 
 /// A game that can be started without a wait, on any thread.
@@ -98,10 +110,12 @@ impl From<LoadError> for Fault {
 impl Games {
     /// Only the `built_in` modules.
     pub fn new(built_in: Vec<BuiltIn>) -> Self {
-        let known = |hash: Hash| (hash.into(), Known { hash, build: String::new() });
+        let known = |&BuiltIn { module: hash, abi, .. }: &BuiltIn| {
+            (hash.into(), Known { hash, abi, build: String::new() })
+        };
         Self {
             in_memory: built_in.iter().map(|game| (game.module, game.wasm.clone())).collect(),
-            known: Mutex::new(built_in.iter().map(|game| known(game.module)).collect()),
+            known: Mutex::new(built_in.iter().map(known).collect()),
             built_in,
             database: None,
             scans: None,
@@ -130,8 +144,8 @@ impl Games {
     /// Takes a module or a bundle for as long as this value lives, or says why it cannot.
     pub fn add(&mut self, file: Vec<u8>) -> Result<GameId, Fault> {
         let hash = sha256(&file);
-        let game = self.compile_new(hash, &file)?;
-        let known = Known { hash, build: CURRENT_BUILD.into() };
+        let (game, abi) = self.compile_new(hash, &file)?;
+        let known = Known { hash, abi, build: CURRENT_BUILD.into() };
         if self.known.get_mut().entry(game.clone()).or_insert(known).hash != hash {
             return Err(Fault(format!("another file is {game} already: give only one of them")));
         }
@@ -139,13 +153,13 @@ impl Games {
         Ok(game)
     }
 
-    /// Compiles a file that is not stored, and gives its id.
-    pub(crate) fn compile_new(&self, hash: Hash, file: &[u8]) -> Result<GameId, Fault> {
+    /// Compiles a file that is not stored, and gives its id and its ABI.
+    pub(crate) fn compile_new(&self, hash: Hash, file: &[u8]) -> Result<(GameId, u32), Fault> {
         let code = self.cache.get_or_compile(hash, CURRENT_BUILD, || Ok::<_, Fault>(file.into()));
         let what =
             if is_bundle(file) { "this bundle cannot be played" } else { "this is no game module" };
         let code = code.map_err(|fault| Fault(format!("{what}: {fault}")))?;
-        Ok(code.script_id().cloned().unwrap_or(hash.into()))
+        Ok((code.script_id().cloned().unwrap_or(hash.into()), code.abi_version()?))
     }
 
     /// Whether there is such a game. An error does not mean that there is none.
@@ -167,11 +181,18 @@ impl Games {
         self.known.lock().contains_key(game)
     }
 
+    /// Describes a game that [is known](Self::is_known).
+    pub fn info(&self, game: &GameId) -> Option<GameInfo> {
+        let Known { hash, abi, .. } = *self.known.lock().get(game)?;
+        Some(GameInfo { abi, bundle: game.hash().is_none().then_some(hash) })
+    }
+
     /// Notes a game that is in the database.
     pub(crate) fn remember(&self, entry: &GameEntry) {
         if let (Ok(game), Ok(hash)) = (entry.id().parse(), entry.hash.parse()) {
             let build = entry.bundle.as_ref().map(|bundle| bundle.build.clone());
-            self.known.lock().insert(game, Known { hash, build: build.unwrap_or_default() });
+            let known = Known { hash, abi: entry.abi, build: build.unwrap_or_default() };
+            self.known.lock().insert(game, known);
         }
     }
 
@@ -237,7 +258,7 @@ impl Games {
             GameId::Module(hash) => LoadError::NoModule(*hash),
             GameId::Script(_) => LoadError::NoBundle(game.clone()),
         };
-        let Known { hash, build } = self.known.lock().get(game).cloned().ok_or_else(missing)?;
+        let Known { hash, build, .. } = self.known.lock().get(game).cloned().ok_or_else(missing)?;
         self.cache.get_or_compile(hash, &build, || {
             match (self.in_memory.get(&hash), &self.database) {
                 (Some(file), _) => Ok(Cow::Borrowed(&**file)),

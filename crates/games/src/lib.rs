@@ -16,6 +16,6 @@ mod scans;
 pub use self::audit::{Audit, audit, audit_within, is_gzip, unpack};
 pub use self::bundle_text::SourceMap;
 pub use self::catalog::{AddError, Catalog, Listing};
-pub use self::games::{BuiltIn, GameFile, Games, Loaded, NativeBuild};
+pub use self::games::{BuiltIn, GameFile, GameInfo, Games, Loaded, NativeBuild};
 pub use self::memory_pool::MemoryPool;
 pub use self::scans::Scans;

@@ -49,6 +49,7 @@ pub struct Quota {
 #[derive(Debug)]
 pub struct Permit {
     usage: Arc<Mutex<Usage>>,
+    per_address: usize,
     holders: SmallVec<[Source; 1]>,
 }
 
@@ -80,7 +81,22 @@ impl Quota {
         for &holder in &holders {
             usage.by_source.add(holder, 1);
         }
-        Ok(Permit { usage: self.usage.clone(), holders })
+        Ok(Permit { usage: self.usage.clone(), per_address: self.limit.per_address, holders })
+    }
+}
+
+impl Permit {
+    /// Counts this permit for one more address, unless it does already.
+    pub fn share_with(&mut self, address: IpAddr) -> Result<(), Exceeded> {
+        let (holder, mut usage) = (Source::of(address), self.usage.lock());
+        if !self.holders.contains(&holder) {
+            if usage.by_source.get(&holder) >= self.per_address {
+                return Err(Exceeded::PerAddress);
+            }
+            usage.by_source.add(holder, 1);
+            self.holders.push(holder);
+        }
+        Ok(())
     }
 }
 
@@ -105,7 +121,10 @@ mod tests {
         let shared = take(&["2001:db8::1", "192.0.2.1", "2001:db8::2"]).unwrap();
         let own = take(&["2001:db8::3"]).unwrap();
         assert_eq!(take(&["192.0.2.2", "2001:db8::4"]).err(), Some(Exceeded::PerAddress));
-        let other = take(&["192.0.2.1"]).unwrap();
+        let mut other = take(&["192.0.2.1"]).unwrap();
+        let mut share = |ip: &str| other.share_with(ip.parse().unwrap());
+        assert_eq!(["192.0.2.1", "192.0.2.3"].map(&mut share), [Ok(()); 2]);
+        assert_eq!(share("2001:db8::4"), Err(Exceeded::PerAddress));
         assert_eq!(take(&["192.0.2.2"]).err(), Some(Exceeded::Total));
 
         drop(shared);

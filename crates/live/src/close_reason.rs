@@ -1,6 +1,8 @@
 //! Why a socket is closed. Codes from 4000 are final; after any other, a client connects again.
 
-use tickseal_netcode::close_code::{OVER, REFUSED, REPLACED, UNSUPPORTED_VERSION};
+use tickseal_netcode::close_code::{
+    FEED_COMPLETE, NOT_WATCHABLE, OVER, REFUSED, REPLACED, UNSUPPORTED_VERSION,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -18,10 +20,15 @@ pub(crate) enum CloseReason {
     OtherMatch,
     UnknownIssuer,
     NoSuchSeat,
+    BadAdmission,
     BadProof,
     Replaced,
     UnsupportedVersion,
     MatchOver,
+    NotWatchable,
+    MessageFromWatcher,
+    TooSlow,
+    FeedComplete,
 }
 
 impl CloseReason {
@@ -43,7 +50,10 @@ impl CloseReason {
             }
             Self::OtherMatch => (REFUSED, "The header is that of another match."),
             Self::UnknownIssuer => (REFUSED, "This server did not sign the header."),
-            Self::NoSuchSeat => (REFUSED, "The match has no such seat."),
+            Self::NoSuchSeat => (REFUSED, "The match has no such seat, or nobody starts in it."),
+            Self::BadAdmission => {
+                (REFUSED, "The admission is not one that this server gave for this seat and match.")
+            }
             Self::BadProof => {
                 (REFUSED, "The proof is not the seat's signature on this connection's challenge.")
             }
@@ -54,10 +64,18 @@ impl CloseReason {
                  the page, or upgrade the server.",
             ),
             Self::MatchOver => (OVER, "The match is no longer running on this server."),
+            Self::NotWatchable => (
+                NOT_WATCHABLE,
+                "This match cannot be watched: its room or the server does not allow it, or it has \
+                 grown too long.",
+            ),
+            Self::MessageFromWatcher => (REFUSED, "A watcher cannot send anything."),
+            Self::TooSlow => (1001, "The feed was not read."),
+            Self::FeedComplete => (FEED_COMPLETE, "The match has ended, and its feed is complete."),
         }
     }
 
-    /// What a player is told when the node that runs its match closes with `code`.
+    /// What a client is told when the node that runs its match closes with `code`.
     pub(crate) fn from_other_node(code: u16) -> Self {
         let known = [
             Self::Stopping,
@@ -65,6 +83,8 @@ impl CloseReason {
             Self::Replaced,
             Self::UnsupportedVersion,
             Self::MatchOver,
+            Self::NotWatchable,
+            Self::FeedComplete,
         ];
         known.into_iter().find(|reason| reason.frame().0 == code).unwrap_or(Self::NodeUnreachable)
     }
@@ -78,6 +98,7 @@ impl CloseReason {
                 | Self::PingTimeout
                 | Self::Replaced
                 | Self::MatchOver
+                | Self::FeedComplete
         )
     }
 }

@@ -1,9 +1,9 @@
 //! The first message on a socket, which proves whose seat it takes.
 
 use serde::Deserialize;
-use tickseal_netcode::VERSION;
+use tickseal_netcode::{VERSION, version_of};
 use tickseal_sim::Seat;
-use tickseal_sim::format::{Hash, Header, MatchId, PublicKey, Signature, Signed};
+use tickseal_sim::format::{Hash, Header, MatchId, Occupant, PublicKey, Signature, Signed};
 
 use crate::close_reason::CloseReason;
 
@@ -17,16 +17,17 @@ struct Versioned {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Hello {
-    #[serde(rename = "version")]
-    _version: Option<u64>,
+    version: Option<u64>,
     pub(crate) header: Signed<Header>,
     pub(crate) seat: Seat,
+    /// Absent for a starter.
+    pub(crate) admission: Option<Signed<Occupant>>,
     proof: Signature,
 }
 
 impl Hello {
     /// A hello whose header one of `issuers` signed for the match `id`, from the holder of the
-    /// seat's key.
+    /// key of the seat's starter, or of the key in its admission.
     pub(crate) fn check(
         json: &str,
         id: MatchId,
@@ -34,7 +35,7 @@ impl Hello {
         challenge: Hash,
     ) -> Result<Self, CloseReason> {
         if let Ok(Versioned { version }) = serde_json::from_str(json)
-            && version.unwrap_or(1) != u64::from(VERSION)
+            && !(1..=VERSION.into()).contains(&version.unwrap_or(1))
         {
             return Err(CloseReason::UnsupportedVersion);
         }
@@ -48,8 +49,18 @@ impl Hello {
         }
         // Another version of the server may have signed it.
         header.check().map_err(|_| CloseReason::MalformedHello)?;
-        let player = header.seats.get(hello.seat.index()).ok_or(CloseReason::NoSuchSeat)?;
-        if !player.key.verifies_seat_proof(challenge, &hello.proof) {
+        if hello.version.unwrap_or(1) != u64::from(version_of(header)) {
+            return Err(CloseReason::UnsupportedVersion);
+        }
+        let occupant = match &hello.admission {
+            None => header.starter(hello.seat).ok_or(CloseReason::NoSuchSeat)?,
+            Some(signed) if signed.body.seat == hello.seat => {
+                header.check_admission(signed).map_err(|_| CloseReason::BadAdmission)?;
+                &signed.body
+            }
+            Some(_) => return Err(CloseReason::BadAdmission),
+        };
+        if !occupant.player.key.verifies_seat_proof(challenge, &hello.proof) {
             return Err(CloseReason::BadProof);
         }
         Ok(hello)

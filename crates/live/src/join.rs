@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use tickseal_limits::{Exceeded, Permit, Quota};
+use tickseal_limits::{Exceeded, Permit};
 use tickseal_sim::Hex;
 use tickseal_sim::format::{MatchId, Mode};
 use tickseal_websocket::Upgraded;
@@ -15,16 +15,16 @@ use tracing::Instrument;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::hello::Hello;
-use crate::limits::{HELLO_TIMEOUT, PING_INTERVAL};
+use crate::limits::{HELLO_TIMEOUT, PING_INTERVAL, SOCKET};
 use crate::live::Live;
 use crate::placement::{Claim, JoinRequest, RemoteMatch};
-use crate::runner::{Hosting, Inbox};
+use crate::runner::{Arrival, Hosting, Inbox};
 use crate::socket::Socket;
 use crate::span::match_span;
 
 /// Why a connection is not taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AdmitError {
+pub enum SocketRefusal {
     /// All addresses together have too many.
     #[error("the server has all the connections to matches that it allows: try again soon")]
     Full,
@@ -33,8 +33,17 @@ pub enum AdmitError {
     AddressFull,
 }
 
-/// A permit for one socket that has not yet sent its hello.
-pub struct Admission {
+impl From<Exceeded> for SocketRefusal {
+    fn from(exceeded: Exceeded) -> Self {
+        match exceeded {
+            Exceeded::Total => Self::Full,
+            Exceeded::PerAddress => Self::AddressFull,
+        }
+    }
+}
+
+/// A permit for one player's socket that has not yet sent its hello.
+pub struct SocketPermit {
     address: IpAddr,
     connection: Permit,
     awaiting_hello: Permit,
@@ -47,19 +56,14 @@ pub(crate) enum Route {
 }
 
 impl Live {
-    /// Counts a new connection, or refuses it.
-    pub fn admit(&self, address: IpAddr) -> Result<Admission, AdmitError> {
+    /// Counts a player's new connection, or refuses it.
+    pub fn permit_socket(&self, address: IpAddr) -> Result<SocketPermit, SocketRefusal> {
         if !self.connects.allows(address, Instant::now().into_std()) {
-            return Err(AdmitError::AddressFull);
+            return Err(SocketRefusal::AddressFull);
         }
-        let take = |quota: &Quota| {
-            quota.acquire([address]).map_err(|exceeded| match exceeded {
-                Exceeded::Total => AdmitError::Full,
-                Exceeded::PerAddress => AdmitError::AddressFull,
-            })
-        };
-        let connection = take(&self.connections)?;
-        Ok(Admission { address, connection, awaiting_hello: take(&self.awaiting_hello)? })
+        let connection = self.connections.acquire([address])?;
+        let awaiting_hello = self.awaiting_hello.acquire([address])?;
+        Ok(SocketPermit { address, connection, awaiting_hello })
     }
 
     /// Takes a connection's hello, and hands it to the match `id`. `upgraded` gives the connection
@@ -67,20 +71,20 @@ impl Live {
     pub async fn connect(
         self: Arc<Self>,
         id: MatchId,
-        admission: Admission,
+        permit: SocketPermit,
         upgraded: impl Future<Output = Option<Upgraded>>,
     ) {
-        let Admission { address, connection, awaiting_hello } = admission;
+        let SocketPermit { address, connection, awaiting_hello } = permit;
         let deadline = Instant::now() + HELLO_TIMEOUT;
         let Ok(Some(upgraded)) = timeout_at(deadline, upgraded).await else { return };
-        let Ok(mut socket) = Socket::new(upgraded, connection) else { return };
+        let Ok(mut socket) = Socket::new(upgraded, SOCKET, connection) else { return };
         let challenge = Hex(rand::random());
         let hello = timeout_at(deadline, socket.ask(challenge.to_string())).await;
         let hello = hello.unwrap_or(Err(CloseReason::HelloTimeout));
         match hello.and_then(|json| Hello::check(&json, id, &self.parts.keys.trusted(), challenge))
         {
-            Ok(Hello { header, seat, .. }) => {
-                let request = JoinRequest { header, seat, address };
+            Ok(Hello { header, seat, admission, .. }) => {
+                let request = JoinRequest { header, seat, admission, address };
                 self.join(request, Box::new(socket), Some(awaiting_hello)).await;
             }
             Err(reason) => match_span(id).in_scope(|| self.close(Box::new(socket), reason)),
@@ -99,7 +103,7 @@ impl Live {
             let route = self.find(&request).await;
             drop(permit);
             let reason = match route {
-                Ok(Route::Here(inbox)) => return self.seat(inbox, &request, connection),
+                Ok(Route::Here(inbox)) => return self.seat(inbox, request, connection),
                 Ok(Route::Remote(connect)) => match connect(&request) {
                     Ok(remote) => {
                         let forwarded = forward(connection.as_mut(), remote);
@@ -122,18 +126,18 @@ impl Live {
         connection: Box<dyn Connection>,
     ) {
         let span = match_span(request.header.body.match_id);
-        let has_seat = request.seat.index() < request.header.body.seats.len();
+        let has_seat = request.seat.index() < request.header.body.size;
         let route = self.find(&request).instrument(span.clone()).await;
         span.in_scope(|| match route {
-            Ok(Route::Here(inbox)) if has_seat => self.seat(inbox, &request, connection),
+            Ok(Route::Here(inbox)) if has_seat => self.seat(inbox, request, connection),
             Ok(_) => self.close(connection, CloseReason::NodeUnreachable),
             Err(reason) => self.close(connection, reason),
         });
     }
 
-    fn seat(&self, inbox: Inbox, request: &JoinRequest, connection: Box<dyn Connection>) {
+    fn seat(&self, inbox: Inbox, request: JoinRequest, connection: Box<dyn Connection>) {
         match inbox.try_reserve_owned() {
-            Ok(slot) => _ = slot.send((request.seat, connection)),
+            Ok(slot) => _ = slot.send(Arrival::Player(Box::new(request), connection)),
             Err(_) => self.close(connection, CloseReason::Busy),
         }
     }
@@ -145,8 +149,9 @@ impl Live {
 
     /// Finds a player's match, and runs it here if it is free to take.
     pub(crate) async fn find(&self, request: &JoinRequest) -> Result<Route, CloseReason> {
-        let JoinRequest { header, seat, address } = request;
-        tracing::debug!(seat = seat.0, %address, "hello accepted");
+        let JoinRequest { header, seat, admission, address } = request;
+        let occupant = admission.as_ref().map(|admission| admission.body.id.0);
+        tracing::debug!(seat = seat.0, occupant, %address, "hello accepted");
         let (id, mode) = (header.body.match_id, header.body.rules.mode);
         if let Some(inbox) = self.inbox(id)? {
             return Ok(Route::Here(inbox));
@@ -175,7 +180,7 @@ impl Live {
         }
     }
 
-    fn inbox(&self, id: MatchId) -> Result<Option<Inbox>, CloseReason> {
+    pub(crate) fn inbox(&self, id: MatchId) -> Result<Option<Inbox>, CloseReason> {
         Ok(self.running.lock().as_ref().ok_or(CloseReason::Stopping)?.get(&id).cloned())
     }
 }

@@ -217,7 +217,7 @@ impl Journal {
                 if lines.is_empty() {
                     return Ok(());
                 }
-                let packed = spawn_blocking(move || PackedLog::new(|append| append(&lines)));
+                let packed = spawn_blocking(move || PackedLog::of_text(&lines));
                 (packed.await.expect("packing does not panic"), false)
             }
         };
@@ -231,9 +231,7 @@ impl Journal {
 
 /// Also says whether the replay is closed.
 fn pack(transcript: &Transcript) -> (PackedLog, bool) {
-    let log =
-        PackedLog::new(|append| transcript.write(|line| append(format!("{line}\n").as_bytes())));
-    (log, transcript.is_closed())
+    (PackedLog::of_lines(|push| transcript.write(push)), transcript.is_closed())
 }
 
 impl Recorder {

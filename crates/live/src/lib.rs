@@ -6,6 +6,7 @@
 //! owns its netcode and its sockets. So no frame is queued between threads, and a panic unwinds
 //! that match alone. A match with a bundle has its `own_thread`. What the server seals is stored by
 //! the `journal`, and older parts move from memory to the `archive`. Every bound is in `limits`.
+//! Watchers stay off that thread: see `watch`.
 //!
 //! All of that is the same on one server and on many. What differs is behind `placement`, which
 //! says where a match runs. Its two sides are `single` and `cluster`, and `setup` picks one.
@@ -31,10 +32,12 @@ mod span;
 mod start;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 pub use self::clock::Clock;
-pub use self::join::{Admission, AdmitError};
+pub use self::join::{SocketPermit, SocketRefusal};
 pub use self::limits::LiveLimits;
 pub use self::live::{Live, LiveCounts};
 pub use self::setup::RunsOn;
 pub use self::start::{Busy, Prepared};
+pub use self::watch::WatcherPermit;

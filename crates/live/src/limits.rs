@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tickseal_limits::Limit;
 use tickseal_netcode::MAX_FRAME_BYTES;
+use tickseal_sim::format::MAX_LINE_BYTES;
 use tickseal_websocket::{PingPolicy, RealtimeConfig};
 
 /// The bounds that an operator can set.
@@ -18,6 +19,10 @@ pub struct LiveLimits {
     pub connections: usize,
     /// How many of those one address may have.
     pub connections_per_address: usize,
+    /// Watchers' sockets at one time.
+    pub watchers: usize,
+    /// How many of those one address may have.
+    pub watchers_per_address: usize,
 }
 
 /// There is a thread for each core, up to this many.
@@ -27,10 +32,10 @@ pub(super) const MAX_WORKERS: usize = 16;
 pub(super) const MESH_MATCHES: Limit = Limit { total: 10_000, per_address: 256 };
 /// Sockets that have yet to send their hello.
 pub(super) const AWAITING_HELLO: Limit = Limit { total: 4096, per_address: 64 };
-/// From one address. A hello costs two signature checks.
+/// From one address. A hello costs two or three signature checks.
 pub(super) const CONNECTS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(1200).expect("it is not zero");
 pub(super) const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
-/// Room for the longest header, with every byte of its options escaped.
+/// Room for the longest header and admission, with all of their options and metadata escaped.
 pub(super) const MAX_HELLO_BYTES: usize = 64 * 1024;
 /// Sockets on their way to one match's thread: one for each seat, twice over.
 pub(super) const MAX_ARRIVALS: usize = 32;
@@ -79,6 +84,44 @@ pub(super) const DRAIN_IDLE_TIME: Duration = Duration::from_secs(2);
 pub(super) const DRAIN_POLL: Duration = Duration::from_millis(100);
 /// How long a stopping server waits for its matches' threads.
 pub(super) const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Matches that are watched through this server, or looked for. Each counts for the address of its
+/// first watcher.
+pub(super) const FEEDS: Limit = Limit { total: 1024, per_address: 32 };
+/// The memory of those feeds, which counts for the same addresses.
+pub(super) const FEED_BYTES: Limit = Limit { total: 256 << 20, per_address: 64 << 20 };
+/// A match whose feed outgrows this can no longer be watched. It is hours of the arena for eight.
+pub(super) const MAX_FEED_BYTES: usize = 16 << 20;
+/// A watcher that is catching up gets this much in one message.
+pub(super) const MAX_FEED_MESSAGE_BYTES: usize = 32 * 1024;
+/// Pieces of a feed on their way from the match's thread.
+pub(super) const MAX_TAPPED_PIECES: usize = 8;
+/// A feed is kept for this long after its last watcher has gone.
+pub(super) const FEED_GRACE: Duration = Duration::from_secs(10);
+/// The pause before each attempt to find a watcher's match.
+pub(super) const SEARCH_PAUSES: [Duration; 6] = {
+    let ms = Duration::from_millis;
+    [ms(0), ms(250), ms(500), ms(1000), ms(2000), ms(4000)]
+};
+/// A feed is ended when no player has been connected to its `mesh` match for this long.
+pub(super) const FEED_DESERTED_AFTER: Duration = Duration::from_secs(10);
+/// A node asks again for the next part of a feed after this long.
+pub(super) const FETCH_AGAIN_AFTER: Duration = Duration::from_secs(1);
+/// From one address. Each watcher is sent the whole feed.
+pub(super) const WATCHER_CONNECTS_PER_MINUTE: NonZeroU32 =
+    NonZeroU32::new(300).expect("it is not zero");
+/// A watcher only answers pings. Its longest message is the one with the header.
+pub(super) const WATCHER_SOCKET: RealtimeConfig = RealtimeConfig {
+    max_message_bytes: 128,
+    read_bytes_per_second: 1024,
+    max_queued_bytes: MAX_LINE_BYTES + 1024,
+    send_buffer_bytes: 64 * 1024,
+    max_unsent_bytes: 16 * 1024,
+};
+/// A watcher that was sent nothing in one such interval gets an empty message.
+pub(super) const WATCHER_HEARTBEAT: Duration = Duration::from_secs(1);
+/// A watcher has this long to take one message.
+pub(super) const WATCHER_STALL: Duration = Duration::from_secs(30);
 
 /// A node that has not renewed its lease for this long loses its matches.
 pub(super) const LEASE: Duration = Duration::from_secs(8);

@@ -24,10 +24,11 @@ use crate::clock::Clock;
 use crate::journal::Journal;
 use crate::limits::{
     AWAITING_HELLO, CONNECTS_PER_MINUTE, DRAIN_IDLE_TIME, DRAIN_POLL, LiveLimits, MESH_MATCHES,
-    STOP_TIMEOUT,
+    STOP_TIMEOUT, WATCHER_CONNECTS_PER_MINUTE,
 };
 use crate::placement::Placement;
 use crate::runner::Inbox;
+use crate::watch::Feeds;
 
 /// Makes a match's task. It is called on the thread that runs the task, since a game is not `Send`.
 pub(crate) type Job = Box<dyn FnOnce() -> LocalBoxFuture<'static, ()> + Send>;
@@ -55,7 +56,7 @@ pub struct Live {
     pub(crate) running: Running,
     /// Locked by match, so that two hellos make one claim.
     pub(crate) claims: KeyedMutex,
-    /// Matches, forwarded connections, and sockets that are closing.
+    /// Matches, forwarded connections, watchers, and sockets that are closing.
     pub(crate) tasks: TaskTracker,
     pub(crate) stopping: CancellationToken,
     /// The journal's task, and what stops it.
@@ -66,6 +67,9 @@ pub struct Live {
     pub(crate) connections: Quota,
     pub(crate) awaiting_hello: Quota,
     pub(crate) connects: RateLimit,
+    pub(crate) watchers: Quota,
+    pub(crate) watcher_connects: RateLimit,
+    pub(crate) feeds: Feeds,
 
     pub(crate) started: AtomicU64,
     pub(crate) active_meshes: Arc<AtomicUsize>,
@@ -78,8 +82,12 @@ pub struct LiveCounts {
     pub sealing: usize,
     /// `mesh` matches to which a player is connected.
     pub mesh: usize,
-    /// Sockets to matches of any mode.
+    /// Players' sockets to matches of any mode.
     pub connections: usize,
+    /// Watchers' sockets.
+    pub watchers: usize,
+    /// Matches whose feed this server holds.
+    pub watched: usize,
     /// Matches of any mode that this process has started.
     pub started: u64,
 }
@@ -114,6 +122,12 @@ impl Live {
             }),
             awaiting_hello: quota(|_| AWAITING_HELLO),
             connects: RateLimit::per_minute(limits.map(|_| CONNECTS_PER_MINUTE)),
+            watchers: quota(|set| Limit {
+                total: set.watchers,
+                per_address: set.watchers_per_address,
+            }),
+            watcher_connects: RateLimit::per_minute(limits.map(|_| WATCHER_CONNECTS_PER_MINUTE)),
+            feeds: Feeds::new(limits.is_some()),
             started: AtomicU64::new(0),
             active_meshes: Arc::default(),
         })
@@ -135,6 +149,8 @@ impl Live {
             sealing: self.matches.used(),
             mesh: self.active_meshes.load(Relaxed),
             connections: self.connections.used(),
+            watchers: self.watchers.used(),
+            watched: self.feeds.count(),
             started: self.started.load(Relaxed),
         }
     }
@@ -160,6 +176,7 @@ impl Live {
     }
 
     /// Waits until nobody is playing. Pages hold a socket for as long as they play, in `mesh` too.
+    /// Watchers do not count.
     pub async fn all_ended(&self) {
         if self.matches.used() == 0 && self.connections.used() == 0 {
             return;

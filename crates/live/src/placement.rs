@@ -5,12 +5,13 @@ use std::net::IpAddr;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
-use tickseal_sim::format::{Header, MatchId, Mode, Signed};
+use tickseal_sim::format::{Header, MatchId, Mode, Occupant, Signed};
 use tickseal_store::{StoreError, Token};
 
 use crate::clock::Clock;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
+use crate::watch::WatchRequest;
 
 #[async_trait]
 pub(crate) trait Placement: Send + Sync {
@@ -29,6 +30,10 @@ pub(crate) trait Placement: Send + Sync {
 
     /// Takes a free match, unless another server has just done so.
     async fn claim(&self, id: MatchId, mode: Mode) -> Result<Claim, CloseReason>;
+
+    /// Opens a connection to the feed of a match, if another server has that match.
+    async fn watch(&self, request: WatchRequest)
+    -> Result<Option<Box<dyn Connection>>, CloseReason>;
 
     /// Whether any server is sealing this match, or has yet to store its replay.
     async fn is_sealing(&self, id: MatchId) -> Result<bool, StoreError>;
@@ -65,5 +70,7 @@ pub(crate) type RemoteMatch =
 pub(crate) struct JoinRequest {
     pub(crate) header: Signed<Header>,
     pub(crate) seat: Seat,
+    /// Absent for a starter.
+    pub(crate) admission: Option<Signed<Occupant>>,
     pub(crate) address: IpAddr,
 }

@@ -25,11 +25,16 @@ use crate::clock::Clock;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::journal::Recorder;
-use crate::limits::{ABANDONED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
-use crate::placement::MatchLease;
+use crate::limits::{ABANDONED_AFTER, FEED_DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
+use crate::placement::{JoinRequest, MatchLease};
+use crate::watch::Tap;
 
-/// A connection whose hello has been checked.
-type Arrival = (Seat, Box<dyn Connection>);
+pub(crate) enum Arrival {
+    /// A connection whose hello has been checked.
+    Player(Box<JoinRequest>, Box<dyn Connection>),
+    /// For all watchers together.
+    Tap(Tap),
+}
 
 /// Takes connections to a running match.
 pub(crate) type Inbox = Sender<Arrival>;
@@ -76,6 +81,8 @@ pub(crate) struct Runner {
     arrivals: Receiver<Arrival>,
     /// By seat.
     connections: Vec<Option<Box<dyn Connection>>>,
+    /// While the match is watched.
+    tap: Option<Tap>,
     /// Given back at the close, so that a rematch need not wait for this match to linger. A match
     /// that closes in its countdown keeps it, or nothing would bound how many linger.
     permit: Option<Permit>,
@@ -103,7 +110,7 @@ impl Runner {
     ) -> Self {
         let start = Duration::from_millis(header.body.start_ms);
         let now = match_time(clock.now(), start);
-        let connections = header.body.seats.iter().map(|_| None).collect();
+        let connections = (0..header.body.size).map(|_| None).collect();
         let archive = Arc::new(FileArchive::new(header.body.match_id, folder));
         Self {
             id: header.body.match_id,
@@ -113,6 +120,7 @@ impl Runner {
             start,
             arrivals,
             connections,
+            tap: None,
             permit: Some(permit),
             lease,
             recorder,
@@ -147,6 +155,7 @@ impl Runner {
             _ => CloseReason::MatchOver,
         };
         Seat::all(self.connections.len()).for_each(|seat| self.disconnect(seat, reason));
+        self.close_tap(reason);
     }
 
     /// One turn, of bounded length, since the thread has other matches.
@@ -169,12 +178,9 @@ impl Runner {
     fn turn(&mut self, cx: &mut Context<'_>, now: MatchTime) -> Result<(), Stop> {
         self.check_lease(cx, now)?;
         while let Poll::Ready(arrival) = self.arrivals.poll_recv(cx) {
-            let (seat, mut connection) = arrival.ok_or(Stop::ServerStopping)?;
-            if connection.attach() {
-                self.disconnect(seat, CloseReason::Replaced);
-                debug!(seat = seat.0, "seat connected");
-                self.connections[seat.index()] = Some(connection);
-                self.last_connected = now;
+            match arrival.ok_or(Stop::ServerStopping)? {
+                Arrival::Player(request, connection) => self.connect(*request, connection, now),
+                Arrival::Tap(tap) => self.tap = tap.open(&mut self.server),
             }
         }
         self.for_each_connection(|server, seat, connection| {
@@ -206,11 +212,51 @@ impl Runner {
             self.check_lease(cx, now)?;
             self.check_timeouts(now)?;
             self.transmit(cx, now);
+            if self.storing.is_none() {
+                self.tap = self.tap.take().and_then(|tap| tap.pass_on(&mut self.server, now));
+            }
             self.due = self.server.next_update(now).min(now + MAX_SLEEP);
         } else if self.server.has_frames_to_forward() {
             self.transmit(cx, now);
         }
         Ok(())
+    }
+
+    fn connect(&mut self, request: JoinRequest, mut connection: Box<dyn Connection>, now: MatchTime) {
+        let seat = request.seat;
+        if !connection.attach() {
+            return;
+        }
+        if let Err(reason) = self.take_seat(request) {
+            debug!(seat = seat.0, ?reason, "connection closed");
+            return connection.close(reason, &self.tasks);
+        }
+        self.disconnect(seat, CloseReason::Replaced);
+        debug!(seat = seat.0, "seat connected");
+        self.connections[seat.index()] = Some(connection);
+        self.last_connected = now;
+    }
+
+    fn take_seat(&mut self, request: JoinRequest) -> Result<(), CloseReason> {
+        let JoinRequest { seat, admission, address, .. } = request;
+        // Otherwise one address could keep every open match running after its starters have gone.
+        if let Some(permit) = &mut self.permit
+            && admission.is_some()
+            && self.active_mesh.is_none()
+        {
+            permit.share_with(address).map_err(|_| CloseReason::Busy)?;
+        }
+        self.server.connect(seat, admission).map_err(|refusal| match refusal {
+            Refusal::Replaced => CloseReason::Replaced,
+            Refusal::NoSuchSeat => CloseReason::NoSuchSeat,
+            _ => CloseReason::BadAdmission,
+        })
+    }
+
+    fn close_tap(&mut self, reason: CloseReason) {
+        if let Some(tap) = self.tap.take() {
+            tap.close(&mut self.server, reason);
+        }
     }
 
     fn check_lease(&mut self, cx: &mut Context<'_>, now: MatchTime) -> Result<(), Stop> {
@@ -257,6 +303,9 @@ impl Runner {
         }
         if let Some(active_mesh) = &mut self.active_mesh {
             active_mesh.set(has_players);
+            if now >= self.last_connected + FEED_DESERTED_AFTER {
+                self.close_tap(CloseReason::MatchOver);
+            }
         }
         if now >= self.next_ping {
             self.next_ping = now + PING_INTERVAL;

@@ -12,12 +12,11 @@ use tickseal_tasks::Supervisor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::LocalPoolHandle;
 
-use crate::cluster::{ClusterNode, Leases, Tunnel};
+use crate::cluster::{ClusterNode, Leases, Purpose, Tunnel};
 use crate::journal::Journal;
 use crate::limits::{LiveLimits, MAX_WORKERS};
 use crate::live::{Live, Parts};
 use crate::log_store::DatabaseLogs;
-use crate::placement::JoinRequest;
 use crate::single::SingleServer;
 
 /// Where a server's matches run.
@@ -74,11 +73,16 @@ impl Live {
         let (journal, draining) = (parts.journal.clone(), parts.draining.clone());
         let live = Self::from_parts(parts, node.clone(), supervisor);
         let host = live.clone();
-        let accept = move |request: JoinRequest, mut tunnel: Tunnel| {
-            // Without a permit the tunnel is dropped, and its player connects again.
-            if let Ok(permit) = host.connections.acquire([request.address]) {
-                tunnel.permit = Some(permit);
-                tokio::spawn(host.clone().join_from_other_node(request, Box::new(tunnel)));
+        let accept = move |purpose, mut tunnel: Tunnel| match purpose {
+            Purpose::Seat(request) => {
+                // Without a permit the tunnel is dropped, and its player connects again.
+                if let Ok(permit) = host.connections.acquire([request.address]) {
+                    tunnel.permit = Some(permit);
+                    tokio::spawn(host.clone().join_from_other_node(*request, Box::new(tunnel)));
+                }
+            }
+            Purpose::Feed(request) => {
+                tokio::spawn(host.clone().relay_feed(request, Box::new(tunnel)));
             }
         };
         node.start(events, journal, draining, accept, supervisor);

@@ -8,8 +8,10 @@ use tickseal_store::{Store, StoreError, Token};
 
 use crate::clock::Clock;
 use crate::close_reason::CloseReason;
+use crate::connection::Connection;
 use crate::journal::Journal;
 use crate::placement::{Claim, MatchLease, Placement, RemoteMatch};
+use crate::watch::WatchRequest;
 
 pub(crate) struct SingleServer {
     clock: Clock,
@@ -56,6 +58,10 @@ impl Placement for SingleServer {
 
     async fn claim(&self, _: MatchId, _: Mode) -> Result<Claim, CloseReason> {
         Ok(Claim::Won(Box::new(PermanentLease)))
+    }
+
+    async fn watch(&self, _: WatchRequest) -> Result<Option<Box<dyn Connection>>, CloseReason> {
+        Ok(None)
     }
 
     async fn is_sealing(&self, id: MatchId) -> Result<bool, StoreError> {

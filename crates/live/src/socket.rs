@@ -1,4 +1,4 @@
-//! One seat's WebSocket: which messages it takes, and the close code for each fault.
+//! A WebSocket to a match: which messages it takes from a seat, and the close code for each fault.
 
 use std::future::poll_fn;
 use std::io;
@@ -6,15 +6,15 @@ use std::task::{Context, Poll};
 
 use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::MAX_FRAME_BYTES;
-use tickseal_websocket::{Ended, Frame, Incoming, RealtimeSocket, Upgraded};
+use tickseal_websocket::{Ended, Frame, Incoming, RealtimeConfig, RealtimeSocket, Upgraded};
 use tokio_util::task::TaskTracker;
 
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
-use crate::limits::{CLOSE_TIMEOUT, MAX_FRAMES_PER_TURN, PINGS, SOCKET};
+use crate::limits::{CLOSE_TIMEOUT, MAX_FRAMES_PER_TURN, PINGS};
 
 pub(crate) struct Socket {
-    inner: RealtimeSocket,
+    pub(crate) inner: RealtimeSocket,
     /// Held until the socket has closed.
     permit: Permit,
 }
@@ -31,8 +31,8 @@ impl From<Ended> for CloseReason {
 }
 
 impl Socket {
-    pub(crate) fn new(upgraded: Upgraded, permit: Permit) -> io::Result<Self> {
-        Ok(Self { inner: RealtimeSocket::new(upgraded, SOCKET)?, permit })
+    pub(crate) fn new(upgraded: Upgraded, config: RealtimeConfig, permit: Permit) -> io::Result<Self> {
+        Ok(Self { inner: RealtimeSocket::new(upgraded, config)?, permit })
     }
 
     /// Sends `question`, and waits for text in return.

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tickseal_games::{Games, Loaded};
 use tickseal_limits::{Exceeded, refusals};
 use tickseal_sim::Fault;
-use tickseal_sim::format::{GameId, Header, Line, Mode, SecretKey, Signed};
+use tickseal_sim::format::{GameId, Header, Line, Mode, Occupant, SecretKey, Signed};
 use tickseal_store::StartedMatch;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
@@ -21,7 +21,7 @@ use crate::own_thread::on_own_thread;
 use crate::runner::{ActiveMesh, Hosting, Inbox, Runner, Setup};
 use crate::span::match_span;
 
-/// Why a match cannot start.
+/// Why a match cannot start, or take another player.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Busy {
@@ -41,6 +41,9 @@ pub enum Busy {
     /// The server is draining or stopping.
     #[error("the server is stopping: try again in a minute")]
     Stopping,
+    /// The key that signed the match's header has been revoked since.
+    #[error("the server no longer has the key that signed this match: wait for the next round")]
+    KeyGone,
 }
 
 /// A match that may start. If this is dropped, nothing has happened.
@@ -66,6 +69,14 @@ impl Live {
         let hosting = self.reserve(header.rules.mode, key.clone(), players);
         let hosting = hosting.inspect_err(|busy| refusals::record("live", busy.into()))?;
         Ok(Prepared { header: header.sign(&key), hosting })
+    }
+
+    /// Signs a player's admission to a running match, with the key that signed its header. Which
+    /// seat and number the player gets is the room's business.
+    pub fn admit(&self, header: &Header, occupant: Occupant) -> Result<Signed<Occupant>, Busy> {
+        let key = self.parts.keys.secret(header.issuer).ok_or(Busy::KeyGone);
+        let key = key.inspect_err(|busy| refusals::record("live", busy.into()))?;
+        Ok(Signed::new(occupant, header.match_id, &key))
     }
 
     fn reserve(
@@ -94,8 +105,8 @@ impl Live {
 
     /// Starts a prepared match, and returns its header.
     pub fn launch(&self, Prepared { header, hosting }: Prepared) -> Result<Signed<Header>, Busy> {
-        let Header { match_id, rules, seats, start_ms, .. } = &header.body;
-        let (mode, game, seats) = (rules.mode, rules.module.to_string(), seats.len());
+        let Header { match_id, rules, size: seats, start_ms, .. } = &header.body;
+        let (mode, game) = (rules.mode, rules.module.to_string());
         // Within the caller's span, so that the line also names the room.
         tracing::debug!(%match_id, ?mode, ?game, seats, start_ms, "match started");
         if let Some(hosting) = hosting {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tickseal_sim::Tick;
 use tickseal_sim::abi::MAX_RESULT_BYTES;
-use tickseal_sim::format::{Checkpoint, Header, Signed};
-use tickseal_sim::{Seat, Tick};
+use tickseal_sim::format::{Checkpoint, Header, OccupantId, Signed};
 
 use crate::archive::{Archive, PagedList};
 use crate::limits::{MAX_BATCH, MAX_BATCH_BYTES, PAGE_CHECKPOINTS};
@@ -15,11 +15,21 @@ use crate::{MatchTime, Refusal};
 /// About what a checkpoint takes on the wire, without its result.
 const CHECKPOINT_BYTES: usize = 120;
 
-/// Each signer's checkpoints, the server's first. A seat skips none, so a count says which of them
-/// a peer has. Only checkpoints that the verifier accepts are admitted, so that no seat can make an
-/// honest replay look tampered with.
+type Checkpoints = PagedList<Signed<Checkpoint>>;
+
+/// Each signer's checkpoints. An occupant skips none from its admission on, so on one chain a count
+/// says which of them a peer has. A count for each seat would not: one sealer may have the last
+/// checkpoints of a seat's earlier occupant, and the next may get them late or never.
+///
+/// Only checkpoints that the verifier accepts are admitted, so that no seat can make an honest replay
+/// look tampered with.
 #[derive(Clone)]
-pub(crate) struct Attestations(Vec<PagedList<Signed<Checkpoint>>>);
+pub(crate) struct Attestations {
+    /// By [`signer_index`], as far as anybody has signed, and at least for the starters.
+    lists: Vec<Checkpoints>,
+    /// What a new signer's list starts as.
+    empty: Checkpoints,
+}
 
 /// Which checkpoints are on their way to one peer.
 #[derive(Default)]
@@ -28,40 +38,55 @@ pub(crate) struct Offered {
     resend_at: MatchTime,
 }
 
-/// The index of a seat in a list that starts with the server.
-pub(crate) fn signer_index(signer: Option<Seat>) -> usize {
-    signer.map_or(0, |seat| seat.index() + 1)
+/// The index of an occupant in a list that starts with the server.
+pub(crate) fn signer_index(signer: Option<OccupantId>) -> usize {
+    signer.map_or(0, |occupant| occupant.index() + 1)
+}
+
+/// One signer's count. Those after the end are 0.
+pub(crate) fn count_at(counts: &[u32], index: usize) -> u32 {
+    counts.get(index).copied().unwrap_or(0)
+}
+
+/// Whether a peer that has `counts` has all the checkpoints of one that has `needed`.
+pub(crate) fn covers(counts: &[u32], needed: &[u32]) -> bool {
+    needed.iter().enumerate().all(|(index, &needed)| count_at(counts, index) >= needed)
 }
 
 impl Attestations {
     pub(crate) fn new(seats: usize) -> Self {
-        Self(vec![PagedList::new(); seats + 1])
+        Self { lists: vec![PagedList::new(); seats + 1], empty: PagedList::new() }
     }
 
     pub(crate) fn archive_in(&mut self, archive: &Arc<dyn Archive>) {
-        self.0.iter_mut().for_each(|list| list.archive_in(archive, PAGE_CHECKPOINTS));
+        let lists = self.lists.iter_mut().chain([&mut self.empty]);
+        lists.for_each(|list| list.archive_in(archive, PAGE_CHECKPOINTS));
     }
 
-    pub(crate) fn by_signer(&self) -> &[PagedList<Signed<Checkpoint>>] {
-        &self.0
+    pub(crate) fn by_signer(&self) -> &[Checkpoints] {
+        &self.lists
+    }
+
+    pub(crate) fn of(&self, signer: Option<OccupantId>) -> Option<&Checkpoints> {
+        self.lists.get(signer_index(signer))
     }
 
     pub(crate) fn counts(&self) -> Vec<u32> {
-        self.0.iter().map(|signed| signed.len() as u32).collect()
+        self.lists.iter().map(|signed| signed.len() as u32).collect()
     }
 
-    pub(crate) fn last(&self, signer: Option<Seat>) -> Option<&Checkpoint> {
-        self.0.get(signer_index(signer))?.last().map(|signed| &signed.body)
+    pub(crate) fn last(&self, signer: Option<OccupantId>) -> Option<&Checkpoint> {
+        self.of(signer)?.last().map(|signed| &signed.body)
     }
 
-    pub(crate) fn ending(&self, signer: Option<Seat>) -> Option<&Checkpoint> {
+    pub(crate) fn ending(&self, signer: Option<OccupantId>) -> Option<&Checkpoint> {
         self.last(signer).filter(|last| last.result.is_some())
     }
 
     /// Whether `signer` has signed its ending or its departure.
-    pub(crate) fn has_signed_off(&self, signer: Option<Seat>, log: &Log) -> bool {
+    pub(crate) fn has_signed_off(&self, signer: Option<OccupantId>, log: &Log) -> bool {
         let is_last = |last: &Checkpoint| {
-            last.result.is_some() || signer.is_some_and(|seat| log.has_left(seat, last.tick))
+            last.result.is_some() || signer.is_some_and(|id| log.has_left(id, last.tick))
         };
         self.last(signer).is_some_and(is_last)
     }
@@ -75,11 +100,13 @@ impl Attestations {
         log: &Log,
     ) -> Result<(), Refusal> {
         let Checkpoint { chain, ref result, seat, term, tick, .. } = signed.body;
-        let last = self.last(seat).map_or(0, |last| last.tick);
-        let next = last + header.rules.checkpoint_interval();
+        let signer = signed.body.signer();
+        let Some(joined_at) = signer.map_or(Some(0), |id| log.joined_at(id)) else { return Ok(()) };
+        let last = self.last(signer).map_or(joined_at.saturating_sub(1), |last| last.tick);
+        let next = (last + 1).next_multiple_of(header.rules.checkpoint_interval());
         // The referee signs the ending alone.
         let is_next = tick == next || result.is_some() && (tick < next || seat.is_none());
-        let is_in_turn = is_next && tick > last && !self.has_signed_off(seat, log);
+        let is_in_turn = is_next && tick > last && !self.has_signed_off(signer, log);
         if !is_in_turn || tick > log.sealed() {
             return Ok(());
         }
@@ -89,7 +116,12 @@ impl Attestations {
             return if header.sealer.is_some() { Ok(()) } else { Err(Refusal::BadCheckpoint) };
         }
         let is_too_long = result.as_ref().is_some_and(|result| result.len() > MAX_RESULT_BYTES);
-        if is_too_long || term != log.term_of(tick) || !header.was_signed(seat, &signed) {
+        let occupant = seat.and_then(|seat| log.roster().occupant_at(seat, tick));
+        if is_too_long
+            || term != log.term_of(tick)
+            || occupant.map(|occupant| occupant.id) != signer
+            || !log.roster().is_genuine(&signed)
+        {
             return Err(Refusal::BadCheckpoint);
         }
         self.push(signed);
@@ -98,11 +130,15 @@ impl Attestations {
 
     /// Adds a checkpoint without checking it.
     pub(crate) fn push(&mut self, signed: Signed<Checkpoint>) {
-        self.0[signer_index(signed.body.seat)].push(signed);
+        let index = signer_index(signed.body.signer());
+        if index >= self.lists.len() {
+            self.lists.resize(index + 1, self.empty.clone());
+        }
+        self.lists[index].push(signed);
     }
 
     pub(crate) fn drop_after(&mut self, tick: Tick) {
-        for list in &mut self.0 {
+        for list in &mut self.lists {
             list.truncate(list.partition_point(|signed| signed.body.tick <= tick));
         }
     }
@@ -117,13 +153,13 @@ impl Attestations {
         resend_after: Duration,
         now: MatchTime,
     ) -> Vec<Signed<Checkpoint>> {
-        let is_taken = offered.counts.iter().zip(counts).all(|(offered, taken)| offered <= taken);
-        if is_taken || now >= offered.resend_at || offered.counts.len() != counts.len() {
-            *offered = Offered { counts: counts.to_vec(), resend_at: now + resend_after };
+        if covers(counts, &offered.counts) || now >= offered.resend_at {
+            *offered = Offered { counts: Vec::new(), resend_at: now + resend_after };
         }
+        offered.counts.resize(self.lists.len(), 0);
         let (mut batch, mut bytes) = (Vec::new(), 0);
-        for ((list, count), &taken) in self.0.iter().zip(&mut offered.counts).zip(counts) {
-            *count = taken.max(*count);
+        for (index, (list, count)) in self.lists.iter().zip(&mut offered.counts).enumerate() {
+            *count = count_at(counts, index).max(*count);
             let due = list.slice(*count as usize..(*count as usize).saturating_add(MAX_BATCH));
             for signed in due.iter().take_while(|signed| signed.body.tick <= sealed) {
                 bytes += CHECKPOINT_BYTES + signed.body.result.as_ref().map_or(0, String::len);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tickseal_sim::format::Occupant;
 use tickseal_sim::{Body, Command, Fault, Presence, Seat, Tick};
 
 use crate::{MatchTime, Refusal, View};
@@ -18,7 +19,7 @@ pub struct Settings {
     pub draw_delay: Option<Duration>,
     /// In `hosted`, the time between two snapshots. By default 50 ms.
     pub snapshot_interval: Option<Duration>,
-    /// The present time, if an earlier page may have played this seat.
+    /// The present time, if an earlier page may have played this seat, and for every newcomer.
     pub resumed_at: Option<MatchTime>,
 }
 
@@ -54,6 +55,13 @@ pub enum Notice {
         /// What happened.
         body: Body,
     },
+    /// A newcomer has taken a seat. After a rewind it may do so again, at another tick.
+    Join {
+        /// The seat.
+        seat: Seat,
+        /// The first tick that is the newcomer's.
+        tick: Tick,
+    },
     /// A new term has dropped sealed ticks. They will be played again, perhaps otherwise.
     Rewind {
         /// The last tick that was sealed.
@@ -61,7 +69,7 @@ pub enum Notice {
         /// The last that still is.
         to: Tick,
     },
-    /// These seats signed another state than this one did. Each seat is reported once.
+    /// These seats signed another state than this one did. Each player is reported once.
     Desync {
         /// The first checkpoint that differs.
         tick: Tick,
@@ -77,8 +85,11 @@ pub enum Outcome {
     Closed,
     /// This player asked to leave.
     Left,
-    /// The sealer emptied this player's seat, having had no command from it for too long.
+    /// The sealer emptied this player's seat, having had no command from it for too long, or because
+    /// the seat was given to another.
     Dropped,
+    /// This newcomer got no seat: the sealer did not give it one in time, or gave it to a later one.
+    NotSeated,
     /// The others ended the match while this player was cut off.
     Over,
     /// Nobody has sealed for minutes.
@@ -107,11 +118,11 @@ pub struct Statistics {
     pub term: u32,
     /// Its sealer, or `None` for the server.
     pub sealer: Option<Seat>,
-    /// Whether there are sealed ticks yet to fetch or to play.
+    /// Whether there are sealed ticks yet to fetch or to play, or a newcomer waits for its seat.
     pub is_catching_up: bool,
     /// Whether the game stands still for want of seals.
     pub is_stalled: bool,
-    /// The other seats, and then the server.
+    /// The other seats that have had a player, and then the server.
     pub links: Vec<LinkStatistics>,
 }
 
@@ -153,17 +164,18 @@ pub trait Client {
     /// without it the replay of a `mesh` match is `unconfirmed`.
     fn leave(&mut self, now: MatchTime);
 
-    /// This player's seat.
-    fn seat(&self) -> Seat;
-
     /// What to draw at `now`, between two states, so that motion is smooth at any frame rate.
     fn view(&self, now: MatchTime) -> View;
 
     /// The newest tick that no rollback can change. Take scores from here.
     fn confirmed_view(&self) -> View;
 
-    /// Who is in each seat, by the newest seal.
+    /// Whether anybody is in each seat, by the game's newest seal. A seat that nobody has had is
+    /// `Left`.
     fn presence(&self) -> Vec<Presence>;
+
+    /// Who has each seat or had it last, by the same seal.
+    fn occupants(&self) -> Vec<Option<&Occupant>>;
 
     /// The game's result and last hash, once its last tick is sealed.
     fn result(&self) -> Option<(&str, u64)>;

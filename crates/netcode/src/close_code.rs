@@ -4,7 +4,11 @@
 pub const REFUSED: u16 = 4000;
 /// A newer connection has taken the seat.
 pub const REPLACED: u16 = 4001;
-/// The hello or a packet has another [`VERSION`](crate::VERSION) than the server.
+/// The hello or a packet has another [version](crate::version_of) than the match.
 pub const UNSUPPORTED_VERSION: u16 = 4002;
+/// The match cannot be watched.
+pub const NOT_WATCHABLE: u16 = 4003;
 /// The match is not running on the server.
 pub const OVER: u16 = 4004;
+/// The watcher has been sent the whole feed, with its ending.
+pub const FEED_COMPLETE: u16 = 4005;

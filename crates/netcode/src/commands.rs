@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use tickseal_sim::format::{Input, Seal};
-use tickseal_sim::{Command, Seat, Tick};
+use tickseal_sim::format::{Input, Occupant};
+use tickseal_sim::{Command, Tick};
 
 use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD, RELOAD_MARGIN};
+use crate::log::{Log, SealedTick};
 use crate::time::Schedule;
 use crate::wire::{Part, Window};
 use crate::{MatchTime, Settings};
@@ -39,6 +40,11 @@ impl Commands {
             self.inherited = self.schedule.tick_at(now + RELOAD_MARGIN) + self.input_delay;
             self.newest = self.inherited;
         }
+    }
+
+    /// Whether this page gives the commands from `tick` on.
+    pub(crate) fn began_by(&self, tick: Tick) -> bool {
+        tick > self.inherited
     }
 
     /// Gives `command` to the tick that is due, and returns all the ticks that got an input.
@@ -103,10 +109,14 @@ impl Commands {
         std::mem::replace(&mut self.announced, self.changes.len()) != self.changes.len()
     }
 
-    /// Whether `seal` gives this player's `seat` a command that it never sent.
-    pub(crate) fn is_forged_in(&self, seal: &Seal, seat: Seat) -> bool {
+    /// Whether `next`, which would extend `log`, gives the player `own` a command that it never sent.
+    pub(crate) fn is_forged_in(&self, next: &SealedTick, log: &Log, own: &Occupant) -> bool {
+        let (seal, seat) = (&next.seal, own.seat);
+        let newcomer = next.newcomers().find(|newcomer| newcomer.seat == seat);
         let is_forged =
             |&input: &Input| matches!(input, Input::Command(_)) && input != self.get(seal.tick);
-        seal.tick > self.inherited && seal.inputs.get(seat.index()).is_some_and(is_forged)
+        newcomer.map(|newcomer| newcomer.id).or(log.occupant_in(seat)) == Some(own.id)
+            && self.began_by(seal.tick)
+            && seal.inputs.get(seat.index()).is_some_and(is_forged)
     }
 }

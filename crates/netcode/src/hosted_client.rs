@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::format::Header;
+use tickseal_sim::format::{Header, Occupant, OccupantId, Signed};
 use tickseal_sim::{Body, Command, Presence, Seat, Tick};
 
 use crate::commands::Commands;
 use crate::data_delta::DataDelta;
 use crate::events::events_in;
 use crate::limits::{
-    GIVE_UP_AFTER, LEAVE_WITHIN, MAX_DRAW_DELAY, MAX_EXTRAPOLATION, MAX_SNAPSHOTS, QUIET_AFTER,
+    GIVE_UP_AFTER, JOIN_WITHIN, LEAVE_WITHIN, MAX_DRAW_DELAY, MAX_EXTRAPOLATION, MAX_SNAPSHOTS, QUIET_AFTER,
     SNAPSHOT_DELAY, SNAPSHOT_INTERVAL, SOCKET_INTERVAL,
 };
 use crate::link::Link;
@@ -24,8 +24,13 @@ use crate::{
 const SLEW: i64 = 10;
 
 pub(crate) struct HostedClient {
+    own: OccupantId,
     seat: Seat,
-    seats: usize,
+    /// By seat: its last occupant, with the first tick that is that occupant's.
+    occupants: Vec<Option<(Tick, Occupant)>>,
+    joins: Vec<Notice>,
+    /// When this newcomer first asked for its seat.
+    asked_at: Option<MatchTime>,
     schedule: Schedule,
     commands: Commands,
     link: Link,
@@ -47,17 +52,26 @@ pub(crate) struct HostedClient {
 }
 
 impl HostedClient {
-    pub(crate) fn new(header: &Header, seat: Seat, settings: Settings) -> Self {
+    pub(crate) fn new(
+        header: &Header,
+        own: &Occupant,
+        admission: Option<Signed<Occupant>>,
+        settings: Settings,
+    ) -> Self {
         let schedule = Schedule::new(&header.rules);
         let started_at = settings.resumed_at.unwrap_or_default();
         let snapshot_interval =
             settings.snapshot_interval.unwrap_or(SNAPSHOT_INTERVAL).min(QUIET_AFTER);
+        let starter = |seat| header.starter(seat).map(|starter| (0, starter.clone()));
         Self {
-            seat,
-            seats: header.seats.len(),
+            own: own.id,
+            seat: own.seat,
+            occupants: Seat::all(header.size).map(starter).collect(),
+            joins: Vec::new(),
+            asked_at: None,
             schedule,
             commands: Commands::new(schedule, &Settings { input_delay: 0, ..settings }),
-            link: Link::new(header.match_id, started_at),
+            link: Link::new(header, None, admission, started_at),
             delay: settings.draw_delay.unwrap_or(SNAPSHOT_DELAY).min(MAX_DRAW_DELAY),
             snapshot_interval,
             snapshots: VecDeque::new(),
@@ -110,6 +124,27 @@ impl HostedClient {
         }
     }
 
+    fn take_newcomers(&mut self, newcomers: Vec<(Tick, Occupant)>) {
+        for (tick, newcomer) in newcomers {
+            if let Some(last) = self.occupants.get_mut(newcomer.seat.index())
+                && last.as_ref().is_none_or(|last| last.0 < tick)
+            {
+                self.joins.push(Notice::Join { seat: newcomer.seat, tick });
+                *last = Some((tick, newcomer));
+            }
+        }
+    }
+
+    /// Who has this player's seat, by the newest snapshot.
+    fn seat_holder(&self) -> Option<OccupantId> {
+        let (since, occupant) = self.occupants[self.seat.index()].as_ref()?;
+        (*since <= self.newest_tick()).then_some(occupant.id)
+    }
+
+    fn waits_for_seat(&self) -> bool {
+        self.outcome.is_none() && self.seat_holder() < Some(self.own)
+    }
+
     fn update_latency(&mut self, now: MatchTime) {
         while self.arrivals.pop_front_if(|arrival| now > arrival.0 + QUIET_AFTER).is_some() {}
         let Some(least) = self.arrivals.iter().map(|arrival| arrival.1).min() else { return };
@@ -125,12 +160,19 @@ impl HostedClient {
     }
 
     fn check_for_end(&self, now: MatchTime) -> Option<Outcome> {
-        let has_left = self.presence()[self.seat.index()] == Presence::Left;
+        let is_left = self.presence()[self.seat.index()] == Presence::Left;
+        let has_left = self.seat_holder() > Some(self.own) || is_left && !self.waits_for_seat();
+        let has_no_claim =
+            self.waits_for_seat() && self.asked_at.is_none() && !self.snapshots.is_empty();
+        let is_unwanted = self.waits_for_seat()
+            && now > self.asked_at.unwrap_or(self.last_progress) + JOIN_WITHIN;
         let is_all_drawn = self.drawn().is_some_and(|drawn| drawn.tick == self.newest_tick());
         match self.leaving_since {
+            Some(_) if has_no_claim => Some(Outcome::Left),
             Some(since) if has_left || now > since + LEAVE_WITHIN => Some(Outcome::Left),
             _ if has_left => Some(Outcome::Dropped),
             _ if is_all_drawn && self.link.status.has(Flag::HasClose) => Some(Outcome::Closed),
+            _ if is_unwanted => Some(Outcome::NotSeated),
             _ => (now > self.last_progress + GIVE_UP_AFTER).then_some(Outcome::SealerLost),
         }
     }
@@ -142,9 +184,14 @@ impl Client for HostedClient {
             return Err(Refusal::NoSuchSeat);
         };
         // A snapshot may be longer than any other packet, so the size is not checked.
-        for part in self.link.receive(bytes, true, now)?.unwrap_or_default() {
+        let packet = self.link.decode(bytes)?;
+        for part in self.link.receive(packet, true, now)?.unwrap_or_default() {
             match part {
                 _ if self.outcome.is_some() => {}
+                // This was meant for the page before a reload. To acknowledge its snapshot would be to
+                // claim the newcomers that it leaves out.
+                Part::Newcomers { since, .. } if since > self.newest_tick() => break,
+                Part::Newcomers { newcomers, .. } => self.take_newcomers(newcomers),
                 Part::Snapshot(snapshot) => self.take(snapshot, now),
                 Part::SnapshotWithData(snapshot, data) => self.take_with_data(snapshot, &data, now),
                 _ => {}
@@ -166,8 +213,9 @@ impl Client for HostedClient {
         }
         let due = std::iter::from_fn(|| self.events.pop_front_if(|event| event.0 <= drawn));
         let statuses = [EventStatus::Predicted, EventStatus::Confirmed];
-        due.flat_map(|(tick, body)| statuses.map(|status| Notice::Event { status, tick, body }))
-            .collect()
+        let events =
+            due.flat_map(|(tick, body)| statuses.map(|status| Notice::Event { status, tick, body }));
+        self.joins.drain(..).chain(events).collect()
     }
 
     fn is_behind(&self) -> bool {
@@ -185,6 +233,13 @@ impl Client for HostedClient {
             .with(Flag::Leaves, self.leaving_since.is_some())
             .with(Flag::HasClose, self.outcome.is_some());
         let mut parts = vec![Part::SnapshotInterval(self.snapshot_interval.as_millis() as u16)];
+        if self.waits_for_seat()
+            && self.leaving_since.is_none()
+            && self.commands.began_by(self.newest_tick() + 1)
+        {
+            self.asked_at.get_or_insert(now);
+            parts.push(Part::Join);
+        }
         parts.extend(self.commands.missing_part(self.link.status.cursor.sealed));
         vec![(Via::Socket, self.link.send(status, parts, now).frame(SERVER))]
     }
@@ -193,10 +248,6 @@ impl Client for HostedClient {
 
     fn leave(&mut self, now: MatchTime) {
         self.leaving_since.get_or_insert(now);
-    }
-
-    fn seat(&self) -> Seat {
-        self.seat
     }
 
     fn view(&self, now: MatchTime) -> View {
@@ -220,12 +271,17 @@ impl Client for HostedClient {
 
     fn presence(&self) -> Vec<Presence> {
         let codes = self.snapshots.back().map_or(&[][..], |newest| &newest.presence);
-        let presence = |seat| match codes.get(seat) {
+        let presence = |seat: usize| match codes.get(seat) {
+            None if self.occupants[seat].is_none() => Presence::Left,
             None | Some(0) => Presence::Present,
             Some(1) => Presence::Away,
             Some(_) => Presence::Left,
         };
-        (0..self.seats).map(presence).collect()
+        (0..self.occupants.len()).map(presence).collect()
+    }
+
+    fn occupants(&self) -> Vec<Option<&Occupant>> {
+        self.occupants.iter().map(|last| last.as_ref().map(|last| &last.1)).collect()
     }
 
     fn result(&self) -> Option<(&str, u64)> {
@@ -237,12 +293,14 @@ impl Client for HostedClient {
         Statistics {
             tick: self.schedule.tick_at(self.drawn_time(now)).min(tick),
             confirmed: tick,
+            is_catching_up: self.waits_for_seat(),
             is_stalled: self.outcome.is_none()
+                && !self.waits_for_seat()
                 && now
                     > self.last_progress.max(MatchTime::default())
                         + self.snapshot_interval
                         + QUIET_AFTER,
-            links: vec![self.link.statistics(None, now)],
+            links: vec![self.link.statistics(now)],
             ..Statistics::default()
         }
     }

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use tickseal_sim::format::{Checkpoint, Close, Hash, Header, Line, SecretKey, Signed, Writer};
+use tickseal_sim::format::{
+    Checkpoint, Close, Hash, Header, Line, Occupant, OccupantId, SecretKey, Signed, Writer,
+};
 use tickseal_sim::{Hex, Seat, Tick};
 
-use crate::attestations::Attestations;
+use crate::attestations::{Attestations, covers};
 use crate::limits::RESEND_INTERVAL;
 use crate::link::Link;
-use crate::log::Log;
-use crate::wire::{Flag, Part};
+use crate::log::{Log, SealedTick};
+use crate::wire::{Flag, Part, TermStart};
 use crate::{Archive, MatchTime, Refusal};
 
 /// The game's state after a confirmed tick, as a checkpoint states it.
@@ -39,7 +41,7 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub(crate) fn new(signed_header: Signed<Header>) -> Self {
         let header = &signed_header.body;
-        let (log, attestations) = (Log::new(header), Attestations::new(header.seats.len()));
+        let (log, attestations) = (Log::new(header), Attestations::new(header.size));
         Self { signed_header, log, attestations, close: None }
     }
 
@@ -47,6 +49,10 @@ impl Ledger {
     pub(crate) fn archive_in(&mut self, archive: &Arc<dyn Archive>) {
         self.log.archive_in(archive);
         self.attestations.archive_in(archive);
+    }
+
+    pub(crate) fn signed_header(&self) -> &Signed<Header> {
+        &self.signed_header
     }
 
     pub(crate) fn header(&self) -> &Header {
@@ -59,7 +65,7 @@ impl Ledger {
     }
 
     pub(crate) fn seats(&self) -> impl Iterator<Item = Seat> + use<> {
-        Seat::all(self.header().seats.len())
+        Seat::all(self.header().size)
     }
 
     /// The last tick of the match, once the replay is closed.
@@ -67,8 +73,19 @@ impl Ledger {
         self.close.as_ref().map(|(close, _)| close.body.tick)
     }
 
-    pub(crate) fn has_signed_off(&self, signer: Option<Seat>) -> bool {
-        self.attestations.has_signed_off(signer, &self.log)
+    pub(crate) fn has_signed_off(&self, occupant: OccupantId) -> bool {
+        self.attestations.has_signed_off(Some(occupant), &self.log)
+    }
+
+    /// Those who had come by `tick`, and have signed neither an ending nor their departure.
+    pub(crate) fn unsigned(&self, tick: Tick) -> impl Iterator<Item = &Occupant> {
+        self.log.seated_by(tick).filter(|occupant| !self.has_signed_off(occupant.id))
+    }
+
+    /// The endings that the players have signed.
+    pub(crate) fn endings(&self) -> impl Iterator<Item = &Checkpoint> {
+        let seated = self.log.roster().seated();
+        seated.filter_map(|occupant| self.attestations.ending(Some(occupant.id)))
     }
 
     pub(crate) fn admit(&mut self, checkpoints: Vec<Signed<Checkpoint>>) -> Result<(), Refusal> {
@@ -78,15 +95,17 @@ impl Ledger {
     }
 
     /// Signs a checkpoint, unless `signer` has done so before.
-    pub(crate) fn sign(&mut self, summary: TickSummary, signer: Option<Seat>, key: &SecretKey) {
+    pub(crate) fn sign(&mut self, summary: TickSummary, signer: Option<&Occupant>, key: &SecretKey) {
         let TickSummary { tick, hash, result } = summary;
-        let is_known = self.attestations.last(signer).is_some_and(|last| last.tick >= tick);
-        if is_known || self.has_signed_off(signer) {
+        let id = signer.map(|signer| signer.id);
+        let is_known = self.attestations.last(id).is_some_and(|last| last.tick >= tick);
+        if is_known || self.attestations.has_signed_off(id, &self.log) {
             return;
         }
         let chain = self.log.chain(tick).expect("only a sealed tick has a summary");
         let (state, term) = (Hex(hash.to_be_bytes()), self.log.term_of(tick));
-        let checkpoint = Checkpoint { chain, result, seat: signer, state, term, tick };
+        let (seat, occupant) = (signer.map(|own| own.seat), signer.and_then(Occupant::admitted_id));
+        let checkpoint = Checkpoint { chain, occupant, result, seat, state, term, tick };
         self.attestations.push(Signed::new(checkpoint, self.header().match_id, key));
     }
 
@@ -108,7 +127,8 @@ impl Ledger {
     pub(crate) fn take_close(&mut self, close: Signed<Close>, counts: Vec<u32>) -> bool {
         let (header, Close { digest, tick }) = (self.header(), close.body.clone());
         let fits = tick <= self.log.sealed()
-            && header.was_signed(self.log.term(header).map(|term| term.sealer), &close)
+            && self.log.term_starts().iter().all(|start| self.can_write(start, tick))
+            && self.log.roster().sealer_signed(self.log.term(header), &close)
             && digest == self.digest(tick, &counts);
         self.close = fits.then_some((close, counts));
         fits
@@ -124,12 +144,14 @@ impl Ledger {
     ) -> Option<Part> {
         let (cursor, theirs) = (link.status.cursor, &link.status.attested);
         let is_on_chain = cursor.term == self.log.cursor().term || !is_sealer;
-        if !is_on_chain || theirs.is_empty() || link.status.has(Flag::HasClose) {
+        // A peer that is catching up needs the seals first, and its time for playing them.
+        let is_busy = link.transfer.is_under_way();
+        if !is_on_chain || is_busy || theirs.is_empty() || link.status.has(Flag::HasClose) {
             return None;
         }
         if let Some((close, counts)) = self.close.as_ref().filter(|_| is_sealer)
             && cursor.sealed >= close.body.tick
-            && theirs.iter().zip(counts).all(|(theirs, ours)| theirs >= ours)
+            && covers(theirs, counts)
         {
             return Some(Part::Close(close.clone(), counts.clone()));
         }
@@ -156,10 +178,12 @@ impl Ledger {
     }
 
     /// The lines after those of tick `written`, without the seats' checkpoints, which come late.
+    /// They have no runs, so their length is that which the format limits.
     pub(crate) fn lines_after(&self, written: Option<Tick>) -> String {
-        let mut writer = Writer::default();
-        self.write_after(written, self.log.sealed(), &[u32::MAX], &mut |line| writer.push(line));
-        writer.into_text()
+        let mut text = String::new();
+        let mut append = |line: &Line| text.push_str(&format!("{line}\n"));
+        self.write_after(written, self.log.sealed(), &[u32::MAX], &mut append);
+        text
     }
 
     /// For a log that the server seals: the lines after those of tick `written`, or from the header.
@@ -187,9 +211,15 @@ impl Ledger {
         write(&Line::Header(Box::new(self.signed_header.clone())));
         self.write_ticks(0, through, counts, write);
         // A term that began after the last tick has sealed nothing, but it signs the close.
-        for start in self.log.term_starts().iter().filter(|start| start.after >= through) {
+        let later = self.log.term_starts().iter().filter(|start| start.after >= through);
+        for start in later.take_while(|start| self.can_write(start, through)) {
             write(&Line::Term(start.term.clone()));
         }
+    }
+
+    /// Whether a replay that ends at `through` has the key of a term's sealer.
+    fn can_write(&self, start: &TermStart, through: Tick) -> bool {
+        self.log.was_seated_by(start.term.body.sealer_id(), through)
     }
 
     fn write_ticks(
@@ -202,18 +232,21 @@ impl Ledger {
         let term_starts = self.log.term_starts().iter();
         let mut term_starts = term_starts.skip_while(|start| start.after < after).peekable();
         let mut signers: Vec<_> = (self.attestations.by_signer().iter().zip(counts))
-            .map(|(list, &count)| {
+            .filter_map(|(list, &count)| {
+                let last = &list.last().filter(|last| last.body.tick > after)?.body;
                 let first = list.partition_point(|signed| signed.body.tick <= after);
-                list.iter(first..count as usize).peekable()
+                Some((last.seat, list.iter(first..count as usize).peekable()))
             })
             .collect();
-        for seal in self.log.seals(after, through) {
+        signers.sort_by_key(|signer| signer.0);
+        for SealedTick { entries, seal } in self.log.ticks(after, through) {
             let tick = seal.tick;
             while let Some(start) = term_starts.next_if(|start| start.after < tick) {
                 write(&Line::Term(start.term.clone()));
             }
+            entries.into_iter().for_each(|entry| write(&entry.into()));
             write(&Line::Seal(seal));
-            for list in &mut signers {
+            for (_, list) in &mut signers {
                 if let Some(signed) = list.next_if(|signed| signed.body.tick == tick) {
                     write(&Line::Checkpoint(signed));
                 }

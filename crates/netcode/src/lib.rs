@@ -5,6 +5,7 @@
 //! whole matches in virtual time.
 
 mod archive;
+mod arrivals;
 mod attestations;
 mod budget;
 mod client;
@@ -12,12 +13,14 @@ pub mod close_code;
 mod commands;
 mod data_delta;
 mod events;
+mod feed;
 mod hosted_client;
 mod join;
 mod ledger;
 mod limits;
 mod link;
 mod log;
+mod log_transfer;
 mod pending;
 mod refusal;
 mod sealer;
@@ -28,14 +31,17 @@ mod terms;
 mod time;
 mod timeline;
 mod view;
+mod watcher;
 mod wire;
 
 pub use archive::{Archive, MemoryArchive};
 pub use client::{Client, EventStatus, LinkStatistics, Notice, Outcome, Settings, Statistics, Via};
+pub use feed::{FeedLines, FeedPiece, FeedUpdate};
 pub use join::{StartError, join};
 pub use limits::MAX_FRAME_BYTES;
 pub use refusal::Refusal;
 pub use server::{LoadGame, Server, TermCause, TermChange, Transcript};
 pub use time::MatchTime;
 pub use view::View;
-pub use wire::{SERVER, VERSION};
+pub use watcher::watch;
+pub use wire::{SERVER, VERSION, version_of};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickseal_sim::Tick;
+use tickseal_sim::{Seat, Tick};
 
 const fn ms(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
@@ -15,7 +15,7 @@ pub(crate) const MAX_PACKET_BYTES: usize = 16_000;
 /// The longest frame that a client sends to the server: an address and a packet.
 pub const MAX_FRAME_BYTES: usize = 1 + MAX_PACKET_BYTES;
 /// The most parts in one packet.
-pub(crate) const MAX_PARTS: usize = 8;
+pub(crate) const MAX_PARTS: usize = 12;
 /// The most ticks of commands in one packet.
 pub(crate) const MAX_COMMAND_TICKS: Tick = 256;
 /// The most ticks of seals in one packet.
@@ -26,6 +26,10 @@ pub(crate) const MAX_WINDOW_BYTES: usize = 7_000;
 pub(crate) const MAX_BATCH: usize = 16;
 /// The most bytes that those checkpoints take, unless there is only one.
 pub(crate) const MAX_BATCH_BYTES: usize = 4_000;
+/// The most admissions in one part of a packet, and so before one seal. One takes up to 1,300 bytes.
+pub(crate) const MAX_ADMISSIONS: usize = 3;
+/// The most signers whose checkpoints are counted in every packet: the server and a full table.
+pub(crate) const MAX_COUNTS_IN_EVERY_PACKET: usize = 1 + Seat::MAX_COUNT;
 /// The most terms in a match.
 pub(crate) const MAX_TERMS: usize = 10_000;
 /// The most ticks that one update plays, so that catching up leaves the page alive.
@@ -80,6 +84,10 @@ pub(crate) const SERVER_INTERVAL: Duration = ms(50);
 pub(crate) const HEARTBEAT_INTERVAL: Duration = ms(500);
 /// Checkpoints go out again when they stay unacknowledged for this long, and a round trip.
 pub(crate) const RESEND_INTERVAL: Duration = ms(300);
+/// More counts than [`MAX_COUNTS_IN_EVERY_PACKET`] go out this often.
+pub(crate) const COUNTS_INTERVAL: Duration = ms(150);
+/// A long log is sent without waiting for acknowledgements until that has failed this often.
+pub(crate) const MAX_TRANSFER_RESTARTS: u32 = 3;
 /// A peer that is silent for this long gets a packet only every [`RESEND_INTERVAL`].
 pub(crate) const QUIET_AFTER: Duration = ms(1000);
 /// Packets also go through the server once a link has been silent for this long.
@@ -95,10 +103,13 @@ pub(crate) const FROZEN_AFTER: Duration = ms(1500);
 pub(crate) const WAKING_TIME: Duration = ms(1000);
 /// A seat whose commands are missing for this long is away.
 pub(crate) const AWAY_AFTER: Duration = ms(1000);
-/// A seat that has given no command for this long has left.
-pub(crate) const LEFT_AFTER: Duration = ms(60_000);
 /// A sealer that is new, or has woken up, gives every seat at least this long.
 pub(crate) const LEFT_GRACE: Duration = ms(5000);
+
+// Joining.
+
+/// A newcomer gives up when it has neither got its seat nor got on with catching up for this long.
+pub(crate) const JOIN_WITHIN: Duration = ms(30_000);
 
 // Changing the sealer.
 
@@ -145,3 +156,22 @@ pub(crate) const EVENTS_KEPT_FOR: Duration = ms(5000);
 pub(crate) const MAX_QUEUED_COMMANDS: usize = 4;
 /// The most snapshots that a client holds.
 pub(crate) const MAX_SNAPSHOTS: usize = 256;
+
+// Watching.
+
+/// The server adds to a feed this often, and in `mesh` asks the sealer for more.
+pub(crate) const FEED_INTERVAL: Duration = ms(100);
+/// The interval while a new feed has old ticks to encode, a window at a time.
+pub(crate) const FEED_CATCH_UP_INTERVAL: Duration = ms(10);
+/// How many of a sealer's copies the server decodes in a second.
+pub(crate) const COPY_BUDGET: u32 = 40;
+/// In `mesh`, the server asks for no more ticks while it holds this much back for the delay.
+pub(crate) const MAX_HELD_BYTES: usize = 512 * 1024;
+/// By default a watcher keeps this much of the match in hand, to play on between two messages.
+pub(crate) const WATCH_BUFFER: Duration = ms(250);
+/// With more in hand it gains one part in this many of the time that passes.
+pub(crate) const WATCH_SPEED_UP: u32 = 10;
+/// With this much more it skips ahead.
+pub(crate) const MAX_WATCH_SURPLUS: Duration = ms(500);
+/// It plays this far ahead of what it draws, since frames fall between its updates.
+pub(crate) const WATCH_LOOKAHEAD: Duration = ms(40);

@@ -2,23 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use tickseal_sim::format::Input;
-use tickseal_sim::{Seat, Tick};
+use tickseal_sim::Tick;
+use tickseal_sim::format::{Input, OccupantId};
 
 use crate::Refusal;
 
-/// Inputs by tick and seat. Callers must bound the ticks that they insert.
+/// Inputs by tick and sender. A rewind can give a tick back to a seat's earlier occupant, so the seat
+/// would not say whose they are. Callers must bound the ticks that they insert.
 #[derive(Clone, Default)]
-pub(crate) struct Pending(BTreeMap<(Tick, Seat), Input>);
+pub(crate) struct Pending(BTreeMap<(Tick, OccupantId), Input>);
 
 impl Pending {
-    pub(crate) fn insert(&mut self, seat: Seat, tick: Tick, new: Input) -> Result<(), Refusal> {
-        let kept = *self.0.entry((tick, seat)).or_insert(new);
+    pub(crate) fn insert(&mut self, from: OccupantId, tick: Tick, new: Input) -> Result<(), Refusal> {
+        let kept = *self.0.entry((tick, from)).or_insert(new);
         if kept == new { Ok(()) } else { Err(Refusal::Conflict) }
     }
 
-    pub(crate) fn get(&self, seat: Seat, tick: Tick) -> Option<Input> {
-        self.0.get(&(tick, seat)).copied()
+    pub(crate) fn get(&self, from: OccupantId, tick: Tick) -> Option<Input> {
+        self.0.get(&(tick, from)).copied()
     }
 
     pub(crate) fn forget_through(&mut self, sealed: Tick) {

@@ -8,7 +8,7 @@ pub enum Refusal {
     /// The bytes are no packet, or break a limit.
     #[error("the packet is malformed")]
     Malformed,
-    /// The packet has this version of the protocol, and not [`VERSION`](crate::VERSION).
+    /// The packet has this version of the protocol, and not [its match's](crate::version_of).
     #[error("the packet has version {0} of the match protocol")]
     UnsupportedVersion(u16),
     /// The sender is not another seat of this match.
@@ -35,10 +35,16 @@ pub enum Refusal {
     /// A checkpoint is not signed by its seat, or breaks the format.
     #[error("the checkpoint does not hold")]
     BadCheckpoint,
+    /// An admission is forged, is for another match or seat, or has another player's id.
+    #[error("the admission does not hold")]
+    BadAdmission,
+    /// A later occupant has taken the sender's seat.
+    #[error("a later player has taken the seat")]
+    Replaced,
 }
 
 impl Refusal {
     pub(crate) fn is_forgery(self) -> bool {
-        matches!(self, Self::BadTerm | Self::BadSeal | Self::BadCheckpoint)
+        matches!(self, Self::BadTerm | Self::BadSeal | Self::BadCheckpoint | Self::BadAdmission)
     }
 }

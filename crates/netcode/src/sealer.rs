@@ -1,127 +1,153 @@
 //! Decides which commands each tick has.
 
-use tickseal_sim::format::{Input, Seal};
+use tickseal_sim::format::{Header, Input, Occupant, OccupantId, Seal, Signed};
 use tickseal_sim::{Seat, Tick};
 
-use crate::limits::{AWAY_AFTER, LEFT_AFTER, LEFT_GRACE};
-use crate::log::Log;
+use crate::arrivals::{Answer, Arrivals};
+use crate::limits::{AWAY_AFTER, LEFT_GRACE};
+use crate::log::{Log, SealedTick};
 use crate::pending::Pending;
 use crate::time::Schedule;
 use crate::{MatchTime, Refusal};
 
-#[derive(Clone, Copy, Default)]
+/// What a seat's occupant has done of late.
+#[derive(Clone, Copy)]
 struct Activity {
-    /// The last sealed tick that the seat's command was in time for.
+    occupant: OccupantId,
+    /// The last sealed tick that its command was in time for.
     last_seen: Tick,
     /// The last tick that it gave a command for, however late.
     last_alive: Tick,
-    has_left: bool,
+}
+
+impl Activity {
+    fn since(occupant: OccupantId, tick: Tick) -> Self {
+        Self { occupant, last_seen: tick, last_alive: tick }
+    }
 }
 
 /// Decides which commands each tick has. Runs no game and reads no clock.
 pub(crate) struct Sealer {
     schedule: Schedule,
     sealed: Tick,
-    seats: Vec<Activity>,
+    /// `None` where nobody is in the seat.
+    seats: Vec<Option<Activity>>,
     pending: Pending,
+    arrivals: Arrivals,
 }
 
 impl Sealer {
-    pub(crate) fn new(schedule: Schedule, seats: usize) -> Self {
-        let seats = vec![Activity::default(); seats];
-        Self { schedule, sealed: 0, seats, pending: Pending::default() }
+    pub(crate) fn new(header: &Header) -> Self {
+        let activity = |seat| header.starter(seat).map(|starter| Activity::since(starter.id, 0));
+        Self {
+            schedule: Schedule::new(&header.rules),
+            sealed: 0,
+            seats: Seat::all(header.size).map(activity).collect(),
+            pending: Pending::default(),
+            arrivals: Arrivals::default(),
+        }
     }
 
     /// Takes over after the last seal of `log`, with the commands that have come so far.
-    pub(crate) fn resume(schedule: Schedule, log: &Log, pending: Pending, now: MatchTime) -> Self {
-        let sealed = log.sealed();
-        let long_ago = sealed.saturating_sub(schedule.ticks_in(LEFT_AFTER));
+    pub(crate) fn resume(header: &Header, log: &Log, pending: Pending, now: MatchTime) -> Self {
+        let (new, sealed) = (Self::new(header), log.sealed());
+        let long_ago = sealed.saturating_sub(new.schedule.ticks_in(new.schedule.leave_after));
         let activity = |seat| {
+            let occupant = log.occupant_in(seat).filter(|_| !log.is_vacant(seat))?;
+            let since = long_ago.max(log.joined_at(occupant)?);
             let played = |&tick: &Tick| matches!(log.input(tick, seat), Some(Input::Command(_)));
-            let last_seen = (long_ago..=sealed).rfind(played).unwrap_or(long_ago);
-            Activity { last_seen, last_alive: last_seen, has_left: log.has_left(seat, sealed) }
+            Some(Activity::since(occupant, (since..=sealed).rfind(played).unwrap_or(since)))
         };
-        let seats = Seat::all(log.presence().len()).map(activity).collect();
-        let mut sealer = Self { schedule, sealed, seats, pending };
+        let seats = Seat::all(header.size).map(activity).collect();
+        let mut sealer = Self { sealed, seats, pending, ..new };
         sealer.wake(now);
         sealer
     }
 
     /// Gives every seat time to report, after a pause in which this sealer received nothing.
     pub(crate) fn wake(&mut self, now: MatchTime) {
-        let excused = self.schedule.tick_at(now + LEFT_GRACE - LEFT_AFTER);
-        self.seats.iter_mut().for_each(|seat| seat.last_alive = seat.last_alive.max(excused));
+        let excused = self.schedule.tick_at(now + LEFT_GRACE - self.schedule.leave_after);
+        for activity in self.seats.iter_mut().flatten() {
+            activity.last_alive = activity.last_alive.max(excused);
+        }
     }
 
-    /// Takes a seat's command, or its report that it is away, or says why that cannot count. An
-    /// input for a sealed tick is no error, since peers repeat their commands.
+    /// Takes a player's command, or its report that it is away, or says why that cannot count. An
+    /// input for a sealed tick is no error, since peers repeat their commands. Nor is one from a
+    /// player without a seat, who may have one by that tick.
     pub(crate) fn submit(
         &mut self,
-        seat: Seat,
+        from: OccupantId,
         tick: Tick,
         input: Input,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        let activity = self.seats.get_mut(seat.index()).ok_or(Refusal::NoSuchSeat)?;
         if self.schedule.is_too_early(tick, now) {
             return Err(Refusal::TooEarly);
         }
-        let is_command = matches!(input, Input::Command(_));
-        if is_command {
+        let activity = self.seats.iter_mut().flatten().find(|activity| activity.occupant == from);
+        if let (Some(activity), Input::Command(_)) = (activity, input) {
             activity.last_alive = activity.last_alive.max(tick);
+            // Nobody waits for a seat that is away, so its commands come after their seals. One that
+            // would have made the deadline brings it back.
+            if tick <= self.sealed && now <= self.schedule.time_of(tick) + self.schedule.deadline {
+                activity.last_seen = activity.last_seen.max(tick);
+            }
         }
-        if tick > self.sealed {
-            return self.pending.insert(seat, tick, input);
+        if tick > self.sealed { self.pending.insert(from, tick, input) } else { Ok(()) }
+    }
+
+    /// Empties the occupant's seat from the next seal on.
+    pub(crate) fn leave(&mut self, occupant: OccupantId) {
+        for seat in &mut self.seats {
+            seat.take_if(|activity| activity.occupant == occupant);
         }
-        // Nobody waits for a seat that is away, so its commands come after their seals. One that
-        // would have made the deadline brings it back.
-        if is_command && now <= self.schedule.time_of(tick) + self.schedule.deadline {
-            activity.last_seen = activity.last_seen.max(tick);
+    }
+
+    /// Takes a newcomer's request for its seat. `log` is the one that this sealer extends.
+    pub(crate) fn admit(
+        &mut self,
+        admission: &Signed<Occupant>,
+        log: &mut Log,
+    ) -> Result<(), Refusal> {
+        let Occupant { id, seat, .. } = admission.body;
+        match self.arrivals.request(admission, log)? {
+            Answer::Accepted => self.seats[seat.index()] = Some(Activity::since(id, self.sealed)),
+            Answer::SeatTaken => self.seats[seat.index()] = None,
+            Answer::Later | Answer::Outdated => {}
         }
         Ok(())
     }
 
-    /// Empties a seat from the next seal on.
-    pub(crate) fn leave(&mut self, seat: Seat) {
-        if let Some(activity) = self.seats.get_mut(seat.index()) {
-            activity.has_left = true;
-        }
-    }
-
     /// The next seal that is due at `now`.
-    pub(crate) fn poll_seal(&mut self, now: MatchTime) -> Option<Seal> {
+    pub(crate) fn poll_seal(&mut self, now: MatchTime) -> Option<SealedTick> {
         let tick = self.sealed + 1;
         if tick > self.schedule.tick_at(now) {
             return None;
         }
-        let inputs: Vec<_> =
-            Seat::all(self.seats.len()).map(|seat| self.input(seat, tick)).collect();
+        let input = |seat: &Option<Activity>| seat.map_or(Input::Left, |it| self.input(it, tick));
+        let inputs: Vec<_> = self.seats.iter().map(input).collect();
         let may_wait = now < self.schedule.time_of(tick) + self.schedule.deadline;
         if may_wait && inputs.contains(&Input::Missing) {
             return None;
         }
-        for (activity, input) in self.seats.iter_mut().zip(&inputs) {
-            match input {
-                Input::Command(_) => {
-                    activity.last_seen = tick;
-                    activity.last_alive = activity.last_alive.max(tick);
-                }
-                Input::Left => activity.has_left = true,
-                Input::Missing | Input::Away => {}
+        for (seat, input) in self.seats.iter_mut().zip(&inputs) {
+            seat.take_if(|_| *input == Input::Left);
+            if let (Some(activity), Input::Command(_)) = (seat, input) {
+                activity.last_seen = tick;
+                activity.last_alive = activity.last_alive.max(tick);
             }
         }
         self.sealed = tick;
         self.pending.forget_through(tick);
-        Some(Seal { inputs, tick })
+        Some(SealedTick { entries: self.arrivals.take(), seal: Seal { inputs, tick } })
     }
 
-    fn input(&self, seat: Seat, tick: Tick) -> Input {
-        let Activity { last_seen, last_alive, has_left } = self.seats[seat.index()];
+    fn input(&self, Activity { occupant, last_seen, last_alive }: Activity, tick: Tick) -> Input {
         let silence = tick - last_seen;
-        match self.pending.get(seat, tick) {
-            _ if has_left => Input::Left,
+        match self.pending.get(occupant, tick) {
             Some(command @ Input::Command(_)) => command,
-            _ if tick > last_alive + self.schedule.ticks_in(LEFT_AFTER) => Input::Left,
+            _ if tick > last_alive + self.schedule.ticks_in(self.schedule.leave_after) => Input::Left,
             Some(away) => away,
             None if silence > self.schedule.ticks_in(AWAY_AFTER + self.schedule.deadline) => {
                 Input::Away
@@ -133,19 +159,17 @@ impl Sealer {
 
 #[cfg(test)]
 mod tests {
-    use tickseal_sim::format::{Mode, Rules};
-    use tickseal_sim::{Command, Hex};
+    use tickseal_sim::Command;
 
     use super::*;
+    use crate::simulation::Plan;
 
-    const A: Seat = Seat(0);
-    const B: Seat = Seat(1);
+    const A: OccupantId = OccupantId(0);
+    const B: OccupantId = OccupantId(1);
 
     /// Two seats, ticks of 100 ms and a deadline of 400 ms.
     fn sealer() -> Sealer {
-        let (mode, module, options) = (Mode::Mesh, Hex([0; 32]).into(), String::new());
-        let rules = Rules { deadline_ms: 400, mode, module, options, tick_micros: 100_000 };
-        Sealer::new(Schedule::new(&rules), 2)
+        Sealer::new(&Plan::example(2).header().body)
     }
 
     fn ms(time: u32) -> MatchTime {
@@ -163,7 +187,7 @@ mod tests {
             sealer.submit(A, tick, command(1), ms(tick * 100)).unwrap();
             last = std::iter::from_fn(|| sealer.poll_seal(ms(tick * 100))).last().or(last);
         }
-        last.unwrap().inputs[1]
+        last.unwrap().seal.inputs[1]
     }
 
     #[test]
@@ -173,7 +197,7 @@ mod tests {
         sealer.submit(B, 1, command(2), ms(50)).unwrap();
         assert_eq!(sealer.poll_seal(ms(99)), None);
         let inputs = vec![command(1), command(2)];
-        assert_eq!(sealer.poll_seal(ms(100)), Some(Seal { inputs, tick: 1 }));
+        assert_eq!(sealer.poll_seal(ms(100)).unwrap().seal, Seal { inputs, tick: 1 });
         assert_eq!(sealer.poll_seal(ms(100)), None);
     }
 
@@ -182,7 +206,7 @@ mod tests {
         let mut sealer = sealer();
         sealer.submit(A, 1, command(1), ms(100)).unwrap();
         assert_eq!(sealer.poll_seal(ms(499)), None);
-        let seal = sealer.poll_seal(ms(500)).unwrap();
+        let seal = sealer.poll_seal(ms(500)).unwrap().seal;
         assert_eq!(seal.inputs, [command(1), Input::Missing]);
         assert_eq!(seal.inputs[1].command(), Command::NEUTRAL);
     }
@@ -200,7 +224,7 @@ mod tests {
         sealer.submit(A, 32, command(1), ms(3200)).unwrap();
         assert_eq!(sealer.poll_seal(ms(3200)), None);
         sealer.submit(B, 32, command(2), ms(3350)).unwrap();
-        assert_eq!(sealer.poll_seal(ms(3350)).unwrap().inputs[1], command(2));
+        assert_eq!(sealer.poll_seal(ms(3350)).unwrap().seal.inputs[1], command(2));
     }
 
     #[test]
@@ -213,13 +237,20 @@ mod tests {
     }
 
     #[test]
+    fn a_newcomers_commands_are_not_those_of_the_seats_occupant() {
+        let mut sealer = sealer();
+        sealer.submit(OccupantId(2), 1, command(2), ms(0)).unwrap();
+        sealer.leave(OccupantId(2));
+        assert_eq!(play_without_b(&mut sealer, 1..=5), Input::Missing);
+    }
+
+    #[test]
     fn commands_that_cannot_count_are_refused() {
         let mut sealer = sealer();
-        assert_eq!(sealer.submit(Seat(2), 1, command(1), ms(0)), Err(Refusal::NoSuchSeat));
         assert_eq!(sealer.submit(A, Tick::MAX, command(1), ms(0)), Err(Refusal::TooEarly));
         sealer.submit(A, 1, command(1), ms(0)).unwrap();
         sealer.submit(A, 1, command(1), ms(0)).unwrap();
         assert_eq!(sealer.submit(A, 1, command(2), ms(0)), Err(Refusal::Conflict));
-        assert_eq!(sealer.poll_seal(ms(500)).unwrap().inputs[0], command(1));
+        assert_eq!(sealer.poll_seal(ms(500)).unwrap().seal.inputs[0], command(1));
     }
 }

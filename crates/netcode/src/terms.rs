@@ -4,8 +4,9 @@ use tickseal_sim::Seat;
 use tickseal_sim::format::{Header, Signed, Term};
 
 use crate::Refusal;
-use crate::limits::MAX_BATCH;
-use crate::wire::Part;
+use crate::link::Link;
+use crate::log::Log;
+use crate::wire::{Flag, Part};
 
 /// The newest known term, with the signed terms that prove it. Every peer passes those on to peers
 /// that are behind.
@@ -36,6 +37,11 @@ impl KnownTerms {
         self.term().map(|term| term.sealer)
     }
 
+    /// Whether `link` leads to the sealer, and not to another occupant of its seat.
+    pub(crate) fn is_sealer_on(&self, link: &Link) -> bool {
+        (link.seat(), link.occupant()) == (self.sealer(), self.term().map(Term::sealer_id))
+    }
+
     /// The newest term after the first, and who signed it.
     pub(crate) fn newest(&self) -> Option<(&Signed<Term>, Option<Seat>)> {
         let (newest, earlier) = self.terms.split_last()?;
@@ -43,14 +49,11 @@ impl KnownTerms {
         Some((newest, (!newest.body.is_grant()).then_some(previous.sealer)))
     }
 
-    pub(crate) fn learn(
-        &mut self,
-        terms: Vec<Signed<Term>>,
-        header: &Header,
-    ) -> Result<(), Refusal> {
+    /// `log` must have learned the admissions of their sealers.
+    pub(crate) fn learn(&mut self, terms: Vec<Signed<Term>>, log: &Log) -> Result<(), Refusal> {
         for signed in terms {
             if signed.body.number > self.number() {
-                if !self.term().is_some_and(|previous| signed.follows(previous, header)) {
+                if !self.term().is_some_and(|previous| log.may_follow(previous, &signed)) {
                     return Err(Refusal::BadTerm);
                 }
                 self.push(signed, None);
@@ -73,24 +76,17 @@ impl KnownTerms {
         self.appointee = appointee;
     }
 
-    /// The terms after `their_term`. If `to` is the appointed sealer and has not yet said that it
-    /// `seals`, also its appointment.
-    pub(crate) fn missing_parts(
-        &self,
-        to: Option<Seat>,
-        their_term: u32,
-        seals: bool,
-    ) -> Vec<Part> {
-        let known = self.terms.partition_point(|signed| signed.body.number <= their_term);
-        let missing: Vec<_> = self.terms[known..].iter().take(MAX_BATCH).cloned().collect();
-        let has_accepted = seals && their_term == self.number();
-        let incarnation = self.appointee.filter(|_| to == self.sealer() && !has_accepted);
+    /// The terms that the peer on `link` lacks. If it is the appointed sealer and has not yet said
+    /// that it seals, also its appointment.
+    pub(crate) fn missing_parts(&self, link: &Link, log: &Log) -> Vec<Part> {
+        let theirs = &link.status;
+        let known = self.terms.partition_point(|signed| signed.body.number <= theirs.term);
+        let (count, admissions) = log.batch_terms(self.terms[known..].iter());
+        let terms = (count > 0).then(|| Part::Terms(self.terms[known..][..count].to_vec()));
+        let has_accepted = theirs.has(Flag::Seals) && theirs.term == self.number();
+        let incarnation = self.appointee.filter(|_| self.is_sealer_on(link) && !has_accepted);
         let appointment =
             incarnation.map(|incarnation| Part::Appointment { term: self.number(), incarnation });
-        (!missing.is_empty())
-            .then_some(Part::Terms(missing))
-            .into_iter()
-            .chain(appointment)
-            .collect()
+        [admissions, terms, appointment].into_iter().flatten().collect()
     }
 }

@@ -19,6 +19,17 @@ impl MatchTime {
     pub(crate) fn milliseconds(self) -> i64 {
         self.0.div_euclid(1000)
     }
+
+    /// How long after `earlier` this is, or zero if it is before.
+    pub(crate) fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(earlier.0).max(0) as u64)
+    }
+
+    /// The first multiple of `step` after this, so that the answer holds however often it is asked.
+    pub(crate) fn next_multiple(self, step: Duration) -> Self {
+        let step = step.as_micros() as i64;
+        Self((self.0.div_euclid(step) + 1) * step)
+    }
 }
 
 impl Add<Duration> for MatchTime {
@@ -42,13 +53,16 @@ impl Sub<Duration> for MatchTime {
 pub(crate) struct Schedule {
     tick_micros: i64,
     pub(crate) deadline: Duration,
+    /// A seat that has given no command for this long has left.
+    pub(crate) leave_after: Duration,
 }
 
 impl Schedule {
     /// `rules` must have passed their check.
     pub(crate) fn new(rules: &Rules) -> Self {
         let deadline = Duration::from_millis(rules.deadline_ms.into());
-        Self { tick_micros: rules.tick_micros.into(), deadline }
+        let leave_after = Duration::from_millis(rules.leave_after_ms().into());
+        Self { tick_micros: rules.tick_micros.into(), deadline, leave_after }
     }
 
     pub(crate) fn tick_length(self) -> Duration {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Input};
+use tickseal_sim::format::{Entry, Header, Input};
 use tickseal_sim::{Body, Command, Engine, Fault, Presence, Seat, Tick};
 
 use crate::events::{Events, events_in};
@@ -25,13 +25,18 @@ const FIRST_HISTORY_SLOT: u16 = 1 + KEYFRAMES;
 pub(crate) struct TickInputs {
     pub(crate) commands: Vec<Command>,
     pub(crate) presence: Vec<Presence>,
+    pub(crate) entries: Vec<Entry>,
 }
 
-impl From<&[Input]> for TickInputs {
-    fn from(inputs: &[Input]) -> Self {
+impl TickInputs {
+    pub(crate) fn new(inputs: &[Input], entries: Vec<Entry>) -> Self {
         let split = |input: &Input| (input.command(), input.presence());
         let (commands, presence) = inputs.iter().map(split).unzip();
-        Self { commands, presence }
+        Self { commands, presence, entries }
+    }
+
+    pub(crate) fn play(&self, engine: &mut dyn Engine) -> Result<(), Fault> {
+        engine.step_with(&self.commands, &self.presence, &self.entries)
     }
 }
 
@@ -76,10 +81,12 @@ impl Timeline {
         header: &Header,
         settings: &Settings,
     ) -> Result<Self, Fault> {
-        engine.init(&header.setup())?;
+        engine.init_with(&header.setup(), &header.starters)?;
         engine.save(0)?;
         engine.save(FIRST_HISTORY_SLOT)?;
-        let inputs = vec![Input::Missing; header.seats.len()][..].into();
+        let input = |seat| header.starter(seat).map_or(Input::Left, |_| Input::Missing);
+        let inputs: Vec<_> = Seat::all(header.size).map(input).collect();
+        let inputs = TickInputs::new(&inputs, Vec::new());
         let (view, events) = (engine.view()?, Vec::new());
         let start = Frame { tick: 0, hash: None, result: None, view, events, inputs };
         let schedule = Schedule::new(&header.rules);
@@ -128,7 +135,10 @@ impl Timeline {
             {
                 let (tick, result) = (frame.tick, frame.result.clone());
                 summaries.extend(frame.hash.map(|hash| TickSummary { tick, hash, result }));
-                confirmed_events.extend(events_with_tick(&frame).filter(|_| tick > self.reported));
+                if tick > self.reported {
+                    notices.extend(joins(&frame));
+                    confirmed_events.extend(events_with_tick(&frame));
+                }
                 self.confirm(frame);
             }
             if self.head().tick >= target || self.head().result.is_some() {
@@ -187,7 +197,7 @@ impl Timeline {
     fn step(&mut self, log: &Log, pending: &Pending) -> Result<(), Fault> {
         let tick = self.head().tick + 1;
         let inputs = predict(self.head(), log, pending);
-        self.engine.step(&inputs.commands, &inputs.presence)?;
+        inputs.play(self.engine.as_mut())?;
         // A rollback never goes behind the last seal.
         if tick >= log.sealed() {
             self.engine.save(self.slot(tick))?;
@@ -229,17 +239,27 @@ fn events_with_tick(frame: &Frame) -> impl Iterator<Item = (Tick, Body)> {
     frame.events.iter().map(|&event| (frame.tick, event))
 }
 
+fn joins(frame: &Frame) -> impl Iterator<Item = Notice> {
+    let join = |Entry::Admission(admission): &Entry| Notice::Join {
+        seat: admission.body.seat,
+        tick: frame.tick,
+    };
+    frame.inputs.entries.iter().map(join)
+}
+
 /// The inputs of the tick after `before`: sealed, received or predicted. A seat whose command has
-/// not arrived is predicted to repeat its last.
+/// not arrived is predicted to repeat its last, and nobody is predicted to come.
 fn predict(before: &Frame, log: &Log, pending: &Pending) -> TickInputs {
     let tick = before.tick + 1;
     if let Some(inputs) = log.inputs(tick) {
-        return TickInputs::from(&*inputs);
+        return TickInputs::new(&inputs, log.entries(tick));
     }
     let mut inputs = before.inputs.clone();
+    inputs.entries.clear();
     for seat in Seat::all(inputs.commands.len()) {
         let is_present = inputs.presence[seat.index()] == Presence::Present;
-        if let Some(input) = pending.get(seat, tick).filter(|_| is_present) {
+        let occupant = log.occupant_in(seat).filter(|_| is_present);
+        if let Some(input) = occupant.and_then(|occupant| pending.get(occupant, tick)) {
             inputs.commands[seat.index()] = input.command();
             inputs.presence[seat.index()] = input.presence();
         }

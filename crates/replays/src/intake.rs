@@ -1,10 +1,8 @@
 //! From an upload or a live match's log to a stored replay.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use tickseal_games::unpack;
 use tickseal_sim::Tick;
 use tickseal_sim::format::{GameId, Hash, Header, Line, MatchId, Opening, ReadError, Reader};
@@ -16,8 +14,9 @@ use tracing::{Instrument, Span, debug_span};
 use super::Replays;
 use super::limits::{
     CLOCK_SLACK, MAX_REPLAYS_PER_MATCH, MAX_UNCONFIRMED_PER_MATCH, MAX_UPLOAD_BYTES,
+    REPEATED_SEAL_BYTES,
 };
-use super::packed::PackedLog;
+use super::packed::{PackedLog, Packer};
 
 /// Who sends a replay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +33,7 @@ pub enum UploadError {
     /// It is no replay.
     #[error(transparent)]
     Unreadable(#[from] ReadError),
-    /// It is too large once it is unpacked.
+    /// It is too large once it is unpacked, and its repeats are written out.
     #[error("a replay may have up to {} MiB, unpacked", MAX_UPLOAD_BYTES >> 20)]
     TooLarge,
     /// It is a plain log, from somebody other than the operator.
@@ -63,6 +62,8 @@ struct Parsed {
     opening: Opening,
     has_close: bool,
     log: Vec<u8>,
+    /// What it counts as against its uploader's daily limit.
+    cost: usize,
 }
 
 impl Replays {
@@ -87,14 +88,14 @@ impl Replays {
 
     async fn store_upload(
         &self,
-        Parsed { id, opening, has_close, log }: Parsed,
+        Parsed { id, opening, has_close, log, cost }: Parsed,
         by: Uploader,
         may_store: impl FnOnce(usize) -> bool,
     ) -> Result<Hash, UploadError> {
         if self.store.replay(&id.to_string()).await?.is_some() {
             return Ok(id);
         }
-        if !may_store(log.len()) {
+        if !may_store(cost) {
             return Err(UploadError::DailyLimit);
         }
         let keys = self.keys.trusted_in_database().await?;
@@ -179,20 +180,29 @@ fn parse(file: File) -> Result<Parsed, UploadError> {
     let text = unpack(BufReader::new(file)).map_err(ReadError::from)?;
     let mut text = text.take(MAX_UPLOAD_BYTES as u64 + 1);
     let parsed = repack(&mut text);
-    if text.limit() == 0 { Err(UploadError::TooLarge) } else { Ok(parsed?) }
+    if text.limit() == 0 { Err(UploadError::TooLarge) } else { parsed }
 }
 
-fn repack(text: impl io::BufRead) -> Result<Parsed, ReadError> {
+fn repack(text: impl io::BufRead) -> Result<Parsed, UploadError> {
     let (mut reader, opening) = Reader::open(text)?;
-    let mut packer = io::BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
+    let mut packer = Packer::new();
+    let mut report_bytes = 0;
     let (mut line, mut has_close) = (Some(Line::from(opening.clone())), false);
     while let Some(value) = line {
-        writeln!(packer, "{value}")?;
+        if reader.expanded_bytes() > MAX_UPLOAD_BYTES as u64 {
+            return Err(UploadError::TooLarge);
+        }
+        packer.push(&value);
+        // The report lists each newcomer, and is not compressed.
+        if let Line::Admission(_) = value {
+            report_bytes += value.to_string().len();
+        }
         has_close = matches!(value, Line::Close(_));
         line = reader.next_line()?;
     }
-    let log = packer.into_inner().map_err(io::Error::from)?.finish()?;
-    Ok(Parsed { id: reader.digest(), opening, has_close, log })
+    let PackedLog { id, gzip: log } = packer.finish();
+    let cost = log.len() + report_bytes + reader.repeated_lines() as usize * REPEATED_SEAL_BYTES;
+    Ok(Parsed { id, opening, has_close, log, cost })
 }
 
 /// How many replays a match may have before this closed one counts as an anonymous upload. A header

@@ -2,8 +2,13 @@
 
 use std::time::Duration;
 
-/// An upload, packed or not. An hour of the arena with eight players takes 24 MiB.
+/// An upload, packed or not, and with its repeats written out. An hour of the arena with eight
+/// players takes 24 MiB.
 pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
+
+/// A repeat takes no storage, but each of its ticks must be played. So against an address's daily
+/// limit a tick counts as about what its seal would take, gzipped.
+pub(super) const REPEATED_SEAL_BYTES: usize = 2;
 
 /// Anonymous uploads together may take one part in this many of the storage.
 pub(super) const ANONYMOUS_SHARE: u64 = 4;

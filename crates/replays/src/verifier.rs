@@ -173,17 +173,19 @@ fn judge(
     // One that was deleted meanwhile has no log, and its verdict will find no place.
     let log = log.ok_or(ReadError::Empty)?;
     let trust = Trust { keys, required: false };
-    let Audit { report, is_game_missing } = audit_within(log, games, trust, Some(memory))?;
+    let Audit { report, is_game_missing, has_other_bundle } =
+        audit_within(log, games, trust, Some(memory))?;
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
     let awaits_module = report.finding.verdict == Verdict::Inconclusive && is_game_missing;
-    let players = report.players.iter().filter(|_| is_own);
+    let players = report.participation.iter().filter(|_| is_own);
     Ok(Judgement {
         report: json!(report).to_string(),
         verdict: report.finding.verdict.to_string(),
         game: report.module.as_ref().map(GameId::to_string),
-        players: players.map(|player| player.user.clone()).collect(),
+        players: players.map(|each| each.player.user.clone()).collect(),
         result: report.result.as_ref().map(|result| json!(result).to_string()),
-        had_bundle: report.bundle.is_some(),
+        // A script's id names one bundle for good, so verifying it again would change nothing.
+        had_bundle: report.bundle.is_some() || has_other_bundle,
         may_settle: is_own && report.result.is_some(),
         is_agreed: report.finding.verdict == Verdict::Agreed,
         awaits_module,

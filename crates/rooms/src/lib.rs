@@ -9,13 +9,15 @@
 //! | `service` | Answers each request, in the order that its connection's `backlog` keeps. |
 //! | `storage` | The one seam: rooms are kept in memory, or as rows that a cluster shares. |
 //! | `transaction` | Runs the rules for the storage, starts their match, and answers. |
-//! | `connections` | This server's connections, to which it pushes their rooms' events. |
+//! | `games` | Has a room's game compiled before its match starts. |
+//! | `connections` | This server's players and watchers, to which it pushes their rooms' events. |
 //! | `rules` | What a request does to a room. No I/O. **A new room rule goes here.** |
 //! | `protocol` | Requests, events and errors. The SDK's types are generated from it. |
 //! | `limits` | Every bound and timeout. |
 
 mod backlog;
 mod connections;
+mod games;
 mod limits;
 mod matches;
 mod overview;
@@ -30,7 +32,7 @@ mod tests;
 mod transaction;
 
 pub use limits::RoomLimits;
-pub use matches::{GameModules, Matches, PreparedMatch, StartError};
+pub use matches::{GameInfo, GameModules, Matches, PreparedMatch, StartError};
 pub use overview::{RoomCounts, RoomSummary};
 pub use protocol::{Booked, BookingError, BookingRequest};
 pub use provider::Rooms;

@@ -9,27 +9,47 @@ pub(crate) const MAX_LABEL_CHARS: usize = 64;
 pub(crate) const MAX_NAME_CHARS: usize = 32;
 pub(crate) const MIN_SECRET_BYTES: usize = 16;
 pub(crate) const MAX_ROOM_METADATA_BYTES: usize = 4096;
-pub(crate) const MAX_PLAYER_METADATA_BYTES: usize = 512;
+pub(crate) const MAX_PLAYER_METADATA_BYTES: usize = tickseal_sim::format::MAX_METADATA_BYTES;
+/// For a quick match's filter, as JSON.
+pub(crate) const MAX_FILTER_BYTES: usize = 512;
 /// For a whole request, and so for a message or a signal. A WebRTC offer takes a few kilobytes.
 pub(crate) const MAX_REQUEST_BYTES: usize = 64 * 1024;
 pub(crate) const MAX_LISTED_ROOMS: usize = 100;
 /// Past this many bans, a room forgets its oldest.
 pub(crate) const MAX_BANS: usize = 64;
+/// Past this many results, a room forgets its oldest.
+pub(crate) const MAX_RESULTS: usize = 5;
+/// One address's share of a match's `MAX_OCCUPANTS`, so that it cannot shut all others out.
+pub(crate) const MAX_ADMISSIONS_PER_ADDRESS: usize = 64;
 
 /// How long a seat is kept for a player whose connection has dropped.
 pub(crate) const SEAT_KEPT_FOR: Duration = Duration::from_secs(60);
+/// How long such a player holds up the start and the end of a round, since it may only be reloading.
+pub(crate) const RELOAD_TIME: Duration = Duration::from_secs(15);
 /// How long a booked room waits for its match to start, unless the backend says otherwise.
 pub(crate) const DEFAULT_BOOKING_SECONDS: u64 = 600;
 pub(crate) const MAX_BOOKING_SECONDS: u64 = 86_400;
-/// The time from the last player's `ready` to tick 0.
-pub(crate) const COUNTDOWN: Duration = Duration::from_secs(3);
+/// The time from a round's announcement to tick 0.
+pub(crate) const DEFAULT_COUNTDOWN: Duration = Duration::from_secs(3);
+pub(crate) const MAX_COUNTDOWN_MS: u32 = 60_000;
+/// How long a quick room waits to be full before it starts with fewer.
+pub(crate) const DEFAULT_QUICK_WAIT: Duration = Duration::from_secs(10);
+pub(crate) const MAX_START_AFTER_MS: u32 = 600_000;
+
+/// Watchers get a room's state at most this often, however fast its players change it.
+pub(crate) const WATCHER_INTERVAL: Duration = Duration::from_millis(100);
+/// A room asks for a result at intervals that grow from the first of these to the second.
+pub(crate) const MIN_RESULT_POLL: Duration = Duration::from_millis(250);
+pub(crate) const MAX_RESULT_POLL: Duration = Duration::from_secs(15);
+/// It stops this long after a player has last finished or entered. So do the SDK's pages.
+pub(crate) const RESULT_AWAITED_FOR: Duration = Duration::from_secs(600);
 
 /// A request that still waits for the database after this long is refused. The SDK gives up on a
 /// connection after 15 seconds.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many requests of one connection may wait behind the one that is being answered.
 pub(crate) const MAX_BACKLOG: usize = 128;
-/// How often a single server looks for kept seats and bookings that have expired.
+/// How often a single server looks for rooms in which something is due.
 pub(crate) const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// In a cluster, a player whom this many quick rooms have refused gets a new room.

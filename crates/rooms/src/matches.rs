@@ -4,16 +4,24 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tickseal_sim::format::{GameId, Header, Signed};
-use tickseal_store::{StartedMatch, StoreError};
+use serde::{Deserialize, Serialize};
+use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Signed};
+use tickseal_store::{ReplayEntry, StartedMatch, StoreError};
 
-/// Starts the matches that rooms ask for.
+/// Starts the matches that rooms ask for, and says how they have ended.
+#[async_trait]
 pub trait Matches: Send + Sync {
     /// Unix time, on the clock that players sync to. It never jumps.
     fn now(&self) -> Duration;
 
     /// Sets the header's issuer, signs it, and reserves what the match needs. It must not wait.
     fn prepare(&self, header: Header, players: Vec<IpAddr>) -> Result<PreparedMatch, StartError>;
+
+    /// Signs an admission to a running match, with the key of its header. It must not wait.
+    fn admit(&self, header: &Header, occupant: Occupant) -> Result<Signed<Occupant>, StartError>;
+
+    /// The replay that has settled a match, or else the most trusted of those that are stored.
+    async fn best_replay(&self, id: MatchId) -> Result<Option<ReplayEntry>, StoreError>;
 }
 
 /// A match that starts once its room is stored. Dropping it frees what was reserved.
@@ -26,7 +34,7 @@ pub struct PreparedMatch {
     pub launch: Box<dyn FnOnce() + Send>,
 }
 
-/// Why a match cannot start.
+/// Why a match cannot start, or take a player.
 #[derive(Debug)]
 pub enum StartError {
     /// The server is stopping.
@@ -35,14 +43,23 @@ pub enum StartError {
     Busy(String),
 }
 
+/// What a room must know of a game that the server has.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct GameInfo {
+    /// The version of its ABI.
+    pub abi: u32,
+    /// For a script, the hash of its bundle.
+    pub bundle: Option<Hash>,
+}
+
 /// The modules and bundles of the games that a room's rules may name.
 #[async_trait]
 pub trait GameModules: Send + Sync {
-    /// Whether the server is known to have a game. If not, [`Self::look_up`] may yet find it.
-    fn is_known(&self, game: &GameId) -> bool;
+    /// A game that the server is known to have. [`Self::look_up`] may yet find another.
+    fn info(&self, game: &GameId) -> Option<GameInfo>;
 
     /// Asks the database for a game, since `tickseal game add` may have just put it there.
-    async fn look_up(&self, game: &GameId) -> Result<bool, StoreError>;
+    async fn look_up(&self, game: &GameId) -> Result<Option<GameInfo>, StoreError>;
 
     /// Whether a match of this game could start without a wait.
     fn is_compiled(&self, game: &GameId) -> bool;

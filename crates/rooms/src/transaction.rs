@@ -10,19 +10,21 @@ use parking_lot::Mutex;
 use rand::random;
 use tickseal_cluster::NodeId;
 use tickseal_sim::Hex;
-use tickseal_sim::format::{FORMAT, Header};
+use tickseal_sim::format::FORMAT_1;
 use tracing::{Span, debug, debug_span};
 
 use crate::connections::Connections;
+use crate::games::Games;
 use crate::matches::{Matches, PreparedMatch, StartError};
-use crate::protocol::{ErrorCode, Refusal, Welcome, to_json};
-use crate::rpc::Rpc;
-use crate::rules::{self, Change, NewMatch, Outcome, Room, RoomKey};
+use crate::protocol::{ErrorCode, Refusal, Request, Welcome, to_json};
+use crate::rpc::{self, Rpc};
+use crate::rules::{self, Change, Effect, NewMatch, Outcome, Room, RoomKey};
 
 /// The parts of this server that a change reaches.
 pub(crate) struct LocalNode {
     pub(crate) id: NodeId,
     pub(crate) matches: Arc<dyn Matches>,
+    pub(crate) games: Arc<Games>,
     pub(crate) connections: Mutex<Connections>,
 }
 
@@ -44,28 +46,53 @@ impl LocalNode {
     pub(crate) fn new(
         id: NodeId,
         matches: Arc<dyn Matches>,
+        games: Arc<Games>,
         lost_seat_message: &'static str,
     ) -> Arc<Self> {
         let connections = Mutex::new(Connections::new(id, lost_seat_message));
-        Arc::new(Self { id, matches, connections })
+        Arc::new(Self { id, matches, games, connections })
     }
 
-    fn prepare(&self, new_match: NewMatch) -> Result<PreparedMatch, Refusal> {
-        let NewMatch { booked_id, rules, sealer, seats, start_ms, addresses } = new_match;
-        let header = Header {
-            format: FORMAT,
-            issuer: Hex([0; 32]), // `Matches::prepare` sets it.
-            match_id: booked_id.unwrap_or_else(|| Hex(random())),
-            rules,
-            sealer,
-            seats,
-            seed: Hex(random()),
-            start_ms,
-        };
-        self.matches.prepare(header, addresses).map_err(|error| match error {
-            StartError::Stopping => Refusal::stopping(),
+    /// Gives `room` the signed header of its new match.
+    fn prepare(&self, room: &mut Room, new_match: NewMatch) -> Result<PreparedMatch, Refusal> {
+        let NewMatch { booked_id, mut header, addresses } = new_match;
+        header.match_id = booked_id.unwrap_or_else(|| Hex(random()));
+        header.seed = Hex(random());
+        if header.format > FORMAT_1 && header.bundle.is_none() {
+            // The bundle may have been added since the room was opened.
+            header.bundle = self.games.modules.info(&header.rules.module).and_then(|it| it.bundle);
+        }
+        let prepared = self.matches.prepare(header, addresses)?;
+        room.set_header(prepared.header.clone());
+        Ok(prepared)
+    }
+
+    /// The same for a round that has started by itself. If its game has yet to be compiled here,
+    /// the round stays due, and a later timeout starts it.
+    fn prepare_unasked(&self, mut room: Room, new_match: NewMatch, mut unstarted: Room) -> Draft {
+        if self.games.warm_up(&new_match.header.rules) {
+            match self.prepare(&mut room, new_match) {
+                Ok(prepared) => return Draft::new(room, Some(prepared)),
+                Err(refusal) => rpc::record("start", &refusal),
+            }
+            unstarted.take_ready_back();
+        }
+        Draft::new(unstarted, None)
+    }
+}
+
+impl Draft {
+    fn new(room: Room, new_match: Option<PreparedMatch>) -> Self {
+        Self { room: Some(Arc::new(room)), new_match }
+    }
+}
+
+impl From<StartError> for Refusal {
+    fn from(error: StartError) -> Self {
+        match error {
+            StartError::Stopping => Self::stopping(),
             StartError::Busy(message) => ErrorCode::TooManyMatches.because(message),
-        })
+        }
     }
 }
 
@@ -76,17 +103,28 @@ impl<'a> Transaction<'a> {
 
     /// Applies the rules to the room that is stored under `key`. It may be called again.
     pub(crate) fn draft(&self, key: &RoomKey, stored: Option<Room>) -> Result<Draft, Refusal> {
-        let Outcome { mut room, new_match } =
+        let Outcome { room, effect, unstarted } =
             rules::apply(stored, &self.change, self.node.matches.now())?;
+        let Some(mut room) = room else { return Ok(Draft { room: None, new_match: None }) };
         // A quick match has opened its own room, because the one that it was to join is gone.
-        if room.as_ref().is_some_and(|room| room.key() != *key) {
+        if room.key() != *key {
             return Err(Refusal::no_such_room());
         }
-        let new_match = new_match.map(|new_match| self.node.prepare(new_match)).transpose()?;
-        if let (Some(room), Some(prepared)) = (&mut room, &new_match) {
-            room.set_header(prepared.header.clone());
+        let mut prepared = None;
+        match (effect, unstarted) {
+            (Some(Effect::Match(new_match)), Some(unstarted)) => {
+                return Ok(self.node.prepare_unasked(room, *new_match, unstarted));
+            }
+            (Some(Effect::Match(new_match)), None) => {
+                prepared = Some(self.node.prepare(&mut room, *new_match)?);
+            }
+            (Some(Effect::Admission(occupant)), _) => {
+                let header = room.header().expect("the rules admit only to a match");
+                room.set_admission(self.node.matches.admit(header, occupant)?);
+            }
+            (None, _) => {}
         }
-        Ok(Draft { room: room.map(Arc::new), new_match })
+        Ok(Draft::new(room, prepared))
     }
 
     /// Starts the match of a draft that is stored as `version`, sends the events, and answers.
@@ -111,19 +149,24 @@ impl<'a> Transaction<'a> {
 
         let mut connections = self.node.connections.lock();
         tell_other_nodes();
-        match room {
-            Some(room) => connections.room_stored(key, version, room),
+        match &room {
+            Some(room) => connections.room_stored(key, version, room.clone()),
             None => connections.room_deleted(key),
         }
         let Some(rpc) = &mut self.rpc else { return Ok(()) };
-        let answer = if let Change::Enter(_) = self.change {
-            connections.subscribe(rpc.connection(), key);
-            let (room, seat) = connections.seat_of(rpc.connection()).ok_or_else(|| {
-                ErrorCode::Replaced.because("the seat was lost in the moment in which it was taken")
-            })?;
-            to_json(&Welcome { seat, room: room.state() })
-        } else {
-            to_json(&())
+        let answer = match &self.change {
+            Change::Enter(_) => {
+                connections.subscribe(rpc.connection(), key);
+                let (room, seat) = connections.seat_of(rpc.connection()).ok_or_else(|| {
+                    let message = "the seat was lost in the moment in which it was taken";
+                    ErrorCode::Replaced.because(message)
+                })?;
+                to_json(&Welcome { seat: Some(seat), room: room.state() })
+            }
+            Change::Request(caller, Request::Admission(_)) => {
+                to_json(&room.as_ref().and_then(|room| room.admission(room.seat_of(*caller)?)))
+            }
+            _ => to_json(&()),
         };
         rpc.respond(Ok(answer));
         Ok(())

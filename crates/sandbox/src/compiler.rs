@@ -76,7 +76,7 @@ impl Compiler {
         } else {
             return Err(neither(file));
         });
-        module.instantiate()?.check_version()?;
+        module.abi_version()?;
         Ok(module)
     }
 

@@ -42,6 +42,11 @@ impl Module {
         instance.map(Host)
     }
 
+    /// The version of its ABI, or why no host plays it.
+    pub fn abi_version(&self) -> Result<u32, Fault> {
+        self.instantiate()?.version()
+    }
+
     /// What rules call the game, if this is a bundle.
     pub fn script_id(&self) -> Option<&GameId> {
         self.bundle().map(|bundle| &bundle.id)

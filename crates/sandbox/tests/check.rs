@@ -12,11 +12,13 @@ const COUNTER: &str = r#"(module (memory (export "memory") 6)
     (global $tick (mut i32) (i32.const 0)) (global $extra (mut i32) (i32.const 0))
     (func $slot (param i32) (result i32) (;slot;) (i32.mul (local.get 0) (i32.const 4)))
     (func $at (param i32) (result i32) (i32.eq (global.get $tick) (local.get 0)))
+    (func $after (param $input i32) (result i32)
+        (i32.add (i32.add (local.get $input) (i32.const 2)) (i32.load8_u offset=1 (local.get $input))))
     (func $bump (global.set $extra (i32.add (global.get $extra) (i32.const 1))))
     (func $skip (global.set $tick (i32.add (global.get $tick) (i32.const 1))))
     (func $spin (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))))
-    (func (export "abi_version") (result i32) i32.const 1)
-    (func (export "buffer") (param i32) (result i32) i32.const 16384)
+    (func (export "abi_version") (result i32) (;abi;) i32.const 1)
+    (func (export "buffer") (param i32) (result i32) (;buffer;) i32.const 16384)
     (func (export "init") (param i32 i32) (result i32)
         (global.set $tick (i32.const 0)) (;init;) i32.const 0)
     (func (export "step") (call $skip) (;step;))
@@ -119,6 +121,24 @@ fn a_trap_a_loop_and_a_broken_view_are_found() {
     assert_finds(&[("step", &at(9, "unreachable"))], Kind::Trap, 9, "It was given [Command(");
     assert_finds(&[("step", &at(12, "(loop br 0)"))], Kind::Trap, 12, "instructions");
     assert_finds(&[("view", &at(5, "(return (i32.const 33))"))], Kind::Trap, 5, "33 bytes");
+}
+
+#[test]
+fn a_game_of_abi_2_gets_newcomers_unless_its_seats_are_fixed() {
+    let has_records = "(i32.eq (i32.const 255) (i32.load8_u (call $after (call $after (i32.const 16384)))))";
+    let trap = format!("(if {has_records} (then unreachable))");
+    let abi_2 = ("abi", "(return (i32.const 2))");
+    let clear = ("buffer", "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 100))");
+    assert_finds(&[abi_2, clear, ("step", &trap)], Kind::Trap, 16, "`--fixed-seats`");
+    assert_eq!(check_counter(&[clear, ("step", &trap)]).fault, None);
+    let plan = Plan { ticks: 150, fixed_seats: true, ..Plan::default() };
+    assert_eq!(check(&counter(&[abi_2, clear, ("step", &trap)]), plan).unwrap().fault, None);
+
+    let unsaved = format!("(if {has_records} (then (call $bump)))");
+    assert_finds(&[abi_2, clear, ("step", &unsaved), HASH_EXTRA], Kind::Rollback, 16, "rolled back");
+
+    let fault = check_counter(&[abi_2, ("step", &at(30, "unreachable"))]).fault.unwrap();
+    assert!(!fault.message.contains("--fixed-seats"), "{}", fault.message);
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn each_kind_of_misbehaviour_is_a_fault_that_names_it() {
         (r#""step")"#, r#""step") (param i64)"#, "step()"),
         (r#""memory") 1"#, r#""memory") 5000"#, "over 256 MiB"),
         ("(;imports;)", "(func $spin (loop br 0)) (start $spin)", "instructions"),
-        ("(;abi;)", "i32.const 2 return", "ABI 2"),
+        ("(;abi;)", "i32.const 3 return", "ABI 3"),
         ("(;init;)", "i32.const 3 return", "\0\0\0"),
         ("(;buffer;)", "i32.const -1 return", "outside its memory"),
         ("(;step;)", "(loop br 0)", "instructions"),

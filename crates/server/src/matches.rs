@@ -48,7 +48,7 @@ impl Matches {
             Replays::start(store.clone(), games.clone(), keys.clone(), settings, supervisor).await;
         let replays = replays.context("cannot read the database")?;
 
-        let limits = context.rate_limits.then(|| config.live.limits());
+        let limits = context.rate_limits.then(|| config.live_limits());
         let live = Live::new(
             store.clone(),
             topology.matches_run_on(),
@@ -65,11 +65,12 @@ impl Matches {
             max_rooms: if context.rate_limits { config.max_rooms } else { usize::MAX },
             entries_per_minute: context.rate_limits.then_some(config.max_room_entries),
         };
+        let allows_watchers = config.max_watchers() > 0;
         let rooms = Rooms::start(
             supervisor,
             hub,
             topology.room_storage(),
-            Arc::new(LiveMatches(live.clone())),
+            Arc::new(LiveMatches { live: live.clone(), replays: replays.clone(), allows_watchers }),
             Arc::new(StoredGames(games.clone())),
             limits,
         );

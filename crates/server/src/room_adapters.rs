@@ -1,4 +1,4 @@
-//! Gives rooms their way to live matches and to game modules, whose crates they do not know.
+//! Gives rooms their way to live matches, their replays and game modules, whose crates they do not know.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -7,25 +7,34 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tickseal_games::Games;
 use tickseal_live::{Busy, Live};
-use tickseal_rooms::{GameModules, Matches, PreparedMatch, StartError};
-use tickseal_sim::format::{GameId, Header};
-use tickseal_store::StoreError;
+use tickseal_replays::Replays;
+use tickseal_rooms::{GameInfo, GameModules, Matches, PreparedMatch, StartError};
+use tickseal_sim::format::{GameId, Header, MatchId, Occupant, Signed};
+use tickseal_store::{ReplayEntry, StoreError};
 
-pub(crate) struct LiveMatches(pub(crate) Arc<Live>);
+pub(crate) struct LiveMatches {
+    pub(crate) live: Arc<Live>,
+    pub(crate) replays: Arc<Replays>,
+    /// The operator's choice, which overrules a room's.
+    pub(crate) allows_watchers: bool,
+}
 
 pub(crate) struct StoredGames(pub(crate) Arc<Games>);
 
+#[async_trait]
 impl Matches for LiveMatches {
     fn now(&self) -> Duration {
-        self.0.clock().now()
+        self.live.clock().now()
     }
 
-    fn prepare(&self, header: Header, players: Vec<IpAddr>) -> Result<PreparedMatch, StartError> {
-        let prepared = self.0.prepare(header, players).map_err(|busy| match busy {
-            Busy::Stopping => StartError::Stopping,
-            _ => StartError::Busy(busy.to_string()),
-        })?;
-        let live = self.0.clone();
+    fn prepare(
+        &self,
+        mut header: Header,
+        players: Vec<IpAddr>,
+    ) -> Result<PreparedMatch, StartError> {
+        header.watch_delay_ms.take_if(|_| !self.allows_watchers);
+        let prepared = self.live.prepare(header, players).map_err(start_error)?;
+        let live = self.live.clone();
         Ok(PreparedMatch {
             header: prepared.header.clone(),
             record: prepared.record(),
@@ -34,16 +43,31 @@ impl Matches for LiveMatches {
             launch: Box::new(move || _ = live.launch(prepared)),
         })
     }
+
+    fn admit(&self, header: &Header, occupant: Occupant) -> Result<Signed<Occupant>, StartError> {
+        self.live.admit(header, occupant).map_err(start_error)
+    }
+
+    async fn best_replay(&self, id: MatchId) -> Result<Option<ReplayEntry>, StoreError> {
+        Ok(self.replays.of_match(id).await?.into_iter().next())
+    }
+}
+
+fn start_error(busy: Busy) -> StartError {
+    match busy {
+        Busy::Stopping => StartError::Stopping,
+        _ => StartError::Busy(busy.to_string()),
+    }
 }
 
 #[async_trait]
 impl GameModules for StoredGames {
-    fn is_known(&self, game: &GameId) -> bool {
-        self.0.is_known(game)
+    fn info(&self, game: &GameId) -> Option<GameInfo> {
+        self.0.info(game).map(|info| GameInfo { abi: info.abi, bundle: info.bundle })
     }
 
-    async fn look_up(&self, game: &GameId) -> Result<bool, StoreError> {
-        self.0.has(game).await
+    async fn look_up(&self, game: &GameId) -> Result<Option<GameInfo>, StoreError> {
+        Ok(self.0.has(game).await?.then(|| self.info(game)).flatten())
     }
 
     fn is_compiled(&self, game: &GameId) -> bool {

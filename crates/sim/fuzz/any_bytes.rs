@@ -4,8 +4,9 @@
 #![no_main]
 
 use tickseal_sim::format::{Line, ReadError, Reader, Writer};
+use tickseal_sim::v2::{Game, Native, Setup, Step};
 use tickseal_sim::verify::{Trust, verify};
-use tickseal_sim::{Body, Command, Fault, Game, Native, Presence, Setup};
+use tickseal_sim::{Body, Fault, replay};
 
 /// Ends after a few ticks, and looks at every seat.
 #[derive(Clone)]
@@ -19,8 +20,9 @@ impl Game for Count {
         Ok(Self { seats: setup.seats, ticks: 0 })
     }
 
-    fn step(&mut self, commands: &[Command], presence: &[Presence]) {
-        assert_eq!((commands.len(), presence.len()), (self.seats, self.seats));
+    fn step(&mut self, step: &Step<'_>) {
+        assert_eq!((step.commands.len(), step.presence.len()), (self.seats, self.seats));
+        assert!(step.joined.iter().all(|seat| step.players[seat.index()].is_some()));
         self.ticks += 1;
     }
 
@@ -46,7 +48,20 @@ fn canonical(file: &[u8]) -> Result<String, ReadError> {
     Ok(writer.into_text())
 }
 
+/// Whether the repeats in `file` stand for so many ticks that they would only slow the fuzzer down.
+fn is_long(file: &[u8]) -> bool {
+    let Ok((mut reader, _)) = Reader::open(file) else { return false };
+    std::iter::from_fn(|| reader.next_line().ok().flatten()).nth(5000).is_some()
+}
+
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    if is_long(file) {
+        return;
+    }
+    // The stable reader must meet no line that it cannot give.
+    if let Ok((mut reader, _)) = replay::Reader::open(file) {
+        while let Ok(Some(_)) = reader.next_line() {}
+    }
     let judge = |file: &[u8]| {
         let load = |_: &_| match file.contains(&b'@') {
             true => Err(Fault("missing".into())),

@@ -1,5 +1,7 @@
 //! A game as its host sees it.
 
+use crate::abi::{self, Record};
+use crate::format::{Entry, Occupant};
 use crate::{Command, Game, Presence, Setup};
 
 /// A game refused its setup, trapped, hit a limit or broke the ABI. The text says which.
@@ -24,6 +26,27 @@ pub trait Engine {
     fn result(&mut self) -> Result<Option<String>, Fault>;
     /// The [bodies](crate::Body) to draw, encoded.
     fn view(&mut self) -> Result<Vec<u8>, Fault>;
+
+    /// `init`, with who starts in which seat. Hosts call this, so an engine that wraps another must
+    /// forward it. By default it is that of ABI 1, and refuses an empty seat.
+    #[doc(hidden)]
+    fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
+        Record::of_starters(abi::VERSION, setup, starters)?;
+        self.init(setup)
+    }
+
+    /// `step`, with what the chain holds before this tick's seal. The same holds as for
+    /// `init_with`, and by default it refuses a newcomer.
+    #[doc(hidden)]
+    fn step_with(
+        &mut self,
+        commands: &[Command],
+        presence: &[Presence],
+        entries: &[Entry],
+    ) -> Result<(), Fault> {
+        Record::of_entries(abi::VERSION, entries)?;
+        self.step(commands, presence)
+    }
 }
 
 /// A [`Game`] that is compiled into its host.
@@ -46,21 +69,48 @@ impl<G: Game + 'static> Native<G> {
     }
 }
 
-impl<G> Native<G> {
+impl<G: Game> Native<G> {
     fn game(&mut self) -> Result<&mut G, Fault> {
         self.game.as_mut().ok_or_else(|| Fault("the game has not been started".into()))
+    }
+
+    pub(crate) fn start(&mut self, setup: &Setup<'_>, records: &[Record]) -> Result<(), Fault> {
+        let game = G::init_with(setup, records).map_err(Fault)?;
+        *self = Self { game: Some(game), slots: Vec::new() };
+        Ok(())
+    }
+
+    pub(crate) fn play(
+        &mut self,
+        commands: &[Command],
+        presence: &[Presence],
+        records: &[Record],
+    ) -> Result<(), Fault> {
+        self.game()?.step_with(commands, presence, records);
+        Ok(())
     }
 }
 
 impl<G: Game> Engine for Native<G> {
     fn init(&mut self, setup: &Setup<'_>) -> Result<(), Fault> {
-        *self = Self { game: Some(G::init(setup).map_err(Fault)?), slots: Vec::new() };
-        Ok(())
+        self.start(setup, &[])
+    }
+
+    fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
+        self.start(setup, &Record::of_starters(G::ABI_VERSION, setup, starters)?)
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
-        self.game()?.step(commands, presence);
-        Ok(())
+        self.play(commands, presence, &[])
+    }
+
+    fn step_with(
+        &mut self,
+        commands: &[Command],
+        presence: &[Presence],
+        entries: &[Entry],
+    ) -> Result<(), Fault> {
+        self.play(commands, presence, &Record::of_entries(G::ABI_VERSION, entries)?)
     }
 
     fn save(&mut self, slot: u16) -> Result<(), Fault> {

@@ -1,5 +1,6 @@
 //! What a game must do.
 
+use crate::abi::{self, Record};
 use crate::{Body, Command, Presence};
 
 /// All that a game may base its first state on.
@@ -18,6 +19,9 @@ pub struct Setup<'a> {
 /// A deterministic game: the same setup and commands give the same state on every machine.
 ///
 /// A clone is a saved state, so it must hold everything that a later step reads.
+///
+/// This is a game of ABI 1, in which every seat is taken from the start. For empty seats, newcomers
+/// and the players' names, implement [`v2::Game`](crate::v2::Game) instead.
 pub trait Game: Clone {
     /// The state before the first tick, or a sentence on what is wrong with `setup`.
     fn init(setup: &Setup<'_>) -> Result<Self, String>;
@@ -33,4 +37,19 @@ pub trait Game: Clone {
 
     /// Appends what there is to draw.
     fn view(&self, bodies: &mut Vec<Body>);
+
+    // Only `v2::Seated` overrides the rest, so that one engine and one guest serve both ABIs.
+
+    #[doc(hidden)]
+    const ABI_VERSION: u32 = abi::VERSION;
+
+    #[doc(hidden)]
+    fn init_with(setup: &Setup<'_>, _: &[Record]) -> Result<Self, String> {
+        Self::init(setup)
+    }
+
+    #[doc(hidden)]
+    fn step_with(&mut self, commands: &[Command], presence: &[Presence], _: &[Record]) {
+        self.step(commands, presence);
+    }
 }

@@ -19,6 +19,7 @@ pub mod replay;
 mod rng;
 #[cfg(test)]
 mod typescript;
+pub mod v2;
 pub mod verify;
 mod view;
 

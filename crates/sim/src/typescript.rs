@@ -3,15 +3,24 @@
 use tickseal_typescript::Module;
 use ts_rs::{Config, TS};
 
-use crate::format::{self, GameId, Header, Mode, Player, Rules, Signable};
-use crate::verify::{Attestation, Report, Verdict};
+use crate::format::header_json::HeaderJson;
+use crate::format::occupant::FlatOccupant;
+use crate::format::{self, GameId, Header, Mode, OccupantId, Player, Rules, Signable};
+use crate::verify::{Attestation, Participation, Report, Verdict};
 use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, body_data, view};
 
 /// The SDK shows only some of a header's fields.
 const SIGNED_HEADER: &str = r#"
 /** A match's rules and players, signed by the server or by the page that coordinates the room. */
 export interface SignedHeader {
-  body: Pick<Header, "match" | "rules" | "sealer" | "seats" | "startMs">;
+  body: Pick<Header, "match" | "rules" | "sealer" | "seats" | "startMs"> &
+    Partial<Pick<Header, "bundle" | "format" | "joinInProgress" | "size" | "watchDelayMs">>;
+  signature: string;
+}
+
+/** The server's word that a player may take a seat in a running match. */
+export interface SignedAdmission {
+  body: Occupant;
   signature: string;
 }"#;
 
@@ -43,10 +52,16 @@ impl TS for Seat {
     primitive!("number");
 }
 
+impl TS for OccupantId {
+    primitive!("number");
+}
+
 #[test]
 fn the_generated_file_is_current() {
     Module::default()
-        .constant("ABI_VERSION", abi::VERSION)
+        .constant("ABI_VERSION", abi::LATEST_VERSION)
+        .constant("RECORDS_MARKER", abi::records::MARKER)
+        .constant("PLAYER_RECORD", abi::records::PLAYER_KIND)
         .constant("MAX_RESULT_BYTES", abi::MAX_RESULT_BYTES)
         .constant("MAX_BODIES", abi::MAX_BODIES)
         .constant("MAX_COMMAND_BYTES", Command::MAX_LEN)
@@ -60,17 +75,24 @@ fn the_generated_file_is_current() {
         .constant("PRESENT", Presence::Present as u8)
         .constant("AWAY", Presence::Away as u8)
         .constant("LEFT", Presence::Left as u8)
-        .constant("FORMAT", format::FORMAT)
+        .constant("FORMAT_1", format::FORMAT_1)
+        .constant("FORMAT_2", format::FORMAT_2)
         .constant("HEADER_DOMAIN", Header::DOMAIN)
         .constant("SEAT_PROOF_DOMAIN", format::signed::SEAT_PROOF_DOMAIN)
         .constant("SCRIPT_PREFIX", format::game_id::SCRIPT)
         .constant("MAX_SCRIPT_NAME_BYTES", format::game_id::MAX_NAME_BYTES)
         .constant("MAX_SEATS", Seat::MAX_COUNT)
-        .constant("MIN_TICK_MICROS", format::header::TICK_MICROS.start())
-        .constant("MAX_TICK_MICROS", format::header::TICK_MICROS.end())
-        .constant("MIN_DEADLINE_MS", format::header::DEADLINE_MS.start())
-        .constant("MAX_DEADLINE_MS", format::header::DEADLINE_MS.end())
-        .constant("MAX_OPTIONS_BYTES", format::header::MAX_OPTIONS_BYTES)
+        .constant("MIN_TICK_MICROS", format::rules::TICK_MICROS.start())
+        .constant("MAX_TICK_MICROS", format::rules::TICK_MICROS.end())
+        .constant("MIN_DEADLINE_MS", format::rules::DEADLINE_MS.start())
+        .constant("MAX_DEADLINE_MS", format::rules::DEADLINE_MS.end())
+        .constant("MAX_OPTIONS_BYTES", format::rules::MAX_OPTIONS_BYTES)
+        .constant("MIN_LEAVE_AFTER_MS", format::LEAVE_AFTER_MS.start())
+        .constant("MAX_LEAVE_AFTER_MS", format::LEAVE_AFTER_MS.end())
+        .constant("DEFAULT_LEAVE_AFTER_MS", format::DEFAULT_LEAVE_AFTER_MS)
+        .constant("MAX_WATCH_DELAY_MS", format::MAX_WATCH_DELAY_MS)
+        .constant("MAX_OCCUPANTS", format::MAX_OCCUPANTS)
+        .constant("MAX_METADATA_BYTES", format::MAX_METADATA_BYTES)
         .constant("MAX_LINE_BYTES", format::MAX_LINE_BYTES)
         .constant("MAX_FILE_BYTES", format::MAX_FILE_BYTES)
         .constant("MAX_LINES", format::MAX_LINES)
@@ -78,10 +100,12 @@ fn the_generated_file_is_current() {
         .declare::<Mode>()
         .declare::<Rules>()
         .declare::<Player>()
-        .declare::<Header>()
+        .declare::<FlatOccupant>()
+        .declare::<HeaderJson>()
         .line(SIGNED_HEADER)
         .declare::<Verdict>()
         .declare::<Attestation>()
+        .declare::<Participation>()
         .declare::<Report>()
         .assert_current("sdk/src/generated/sim.ts");
 }

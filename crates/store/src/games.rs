@@ -3,9 +3,10 @@
 use crate::{Store, StoreError};
 
 const SELECT_MODULES: &str = "SELECT module, name, added_at, CAST(LENGTH(wasm) AS BIGINT),
-    CAST(NULL AS TEXT), CAST(NULL AS TEXT) FROM games";
-const SELECT_BUNDLES: &str =
-    "SELECT hash, name, added_at, CAST(LENGTH(file) AS BIGINT), script, build FROM bundles";
+    COALESCE(abi, 1), CAST(NULL AS TEXT), CAST(NULL AS TEXT)
+    FROM games LEFT JOIN game_abis ON file_hash = module";
+const SELECT_BUNDLES: &str = "SELECT hash, name, added_at, CAST(LENGTH(file) AS BIGINT),
+    COALESCE(abi, 1), script, build FROM bundles LEFT JOIN game_abis ON file_hash = hash";
 
 /// A stored module or bundle, without its file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +19,8 @@ pub struct GameEntry {
     pub added_at: i64,
     /// Of the file, in bytes.
     pub size: i64,
+    /// The version of its ABI.
+    pub abi: u32,
     /// `None` for a module.
     pub bundle: Option<BundleEntry>,
 }
@@ -38,12 +41,12 @@ impl GameEntry {
     }
 }
 
-type EntryRow = (String, String, i64, i64, Option<String>, Option<String>);
+type EntryRow = (String, String, i64, i64, i64, Option<String>, Option<String>);
 
 impl From<EntryRow> for GameEntry {
-    fn from((hash, name, added_at, size, script, build): EntryRow) -> Self {
+    fn from((hash, name, added_at, size, abi, script, build): EntryRow) -> Self {
         let bundle = script.zip(build).map(|(script, build)| BundleEntry { script, build });
-        Self { hash, name, added_at, size, bundle }
+        Self { hash, name, added_at, size, abi: abi as u32, bundle }
     }
 }
 
@@ -51,6 +54,12 @@ impl Store {
     /// Stores a game. Returns false, and changes nothing, if its id or its file was there already.
     pub async fn add_game(&self, entry: &GameEntry, file: &[u8]) -> Result<bool, StoreError> {
         on_database!(self, |db| {
+            // First, so that nobody sees the game without it. Alone, it describes no game.
+            sqlx::query("INSERT INTO game_abis (file_hash, abi) VALUES ($1, $2) ON CONFLICT DO NOTHING")
+                .bind(&entry.hash)
+                .bind(i64::from(entry.abi))
+                .execute(&mut *db)
+                .await?;
             let query = match &entry.bundle {
                 None => sqlx::query(
                     "INSERT INTO games (module, name, added_at, wasm) VALUES ($1, $2, $3, $4)

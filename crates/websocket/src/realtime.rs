@@ -131,6 +131,13 @@ impl RealtimeSocket {
         }
     }
 
+    /// Like [`Self::flush`], and ready once the kernel has everything. A sender that waits for this
+    /// before each frame loses none.
+    pub fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        self.flush(cx);
+        if self.output == Output::Blocked { Poll::Pending } else { Poll::Ready(()) }
+    }
+
     /// To be called at the end of each ping interval. Queues a ping if one is due.
     pub fn keep_alive(&mut self, policy: PingPolicy) -> Result<(), Ended> {
         if self.receiver.ping_is_due(policy)? {

@@ -16,6 +16,7 @@ class Pitch extends PlanckMultiplayerScene<ReturnType<typeof football.init>, typ
       ...(server ? { server } : { signaler: localSignaler(), whenHidden: 'play' }),
       code: query.get('room') ?? 'friday',
       players: 2,
+      playOptions: { watch: 'auto' },
       rules: {
         mode: (query.get('mode') ?? 'mesh') as Rules['mode'],
         options: { seconds: Number(query.get('seconds')) || 60 },
@@ -62,7 +63,9 @@ class Pitch extends PlanckMultiplayerScene<ReturnType<typeof football.init>, typ
   }
 
   protected override onStatus(status: Status): void {
-    const text = status.phase === 'ended' ? 'Full time. Tap or press Space to play again.' : status.text;
+    // A match that broke off for this player has no result, and the status says why.
+    const news = this.playSession?.ending?.result ? 'Full time' : status.text;
+    const text = status.phase === 'ended' ? `${news}. Tap or press Space to play again.` : status.text;
     super.onStatus({ ...status, text });
   }
 

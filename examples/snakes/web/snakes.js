@@ -1,8 +1,6 @@
 // Plays snakes. The address may set ?room=CODE&players=N&mode=M&ticks=T.
 
-import { GameModule, Match } from '/v1/sdk/match.js';
-import { Mesh } from '/v1/sdk/mesh.js';
-import { Room } from '/v1/sdk/rooms.js';
+import { play } from '/v1/sdk/play.js';
 
 const Kind = { board: 0, nest: 1, segment: 2, apple: 3 };
 const TURNS = { ArrowUp: 1, ArrowRight: 2, ArrowDown: 3, ArrowLeft: 4 };
@@ -32,22 +30,21 @@ canvas.onpointerdown = ({ offsetX, offsetY }) => {
   );
 };
 
-/** @param {string | Error} news */
-function say(news) {
-  document.querySelector('#status').textContent = news.message ?? news;
-}
+const module = (await (await fetch('module.txt')).text()).trim();
+const session = play({
+  game: { name: 'snakes', version: module.slice(0, 12), module },
+  code: query.get('room') ?? 'snakes',
+  room: { size: Number(query.get('players') ?? 2) },
+  rules: { mode: query.get('mode') ?? 'mesh', options: query.get('ticks') ?? '', tickMicros: 100_000 },
+  command: () => new Uint8Array(turns.splice(0, 1)),
+});
 
-/** @param {Match} match */
-function draw(match) {
+function draw(bodies) {
   context.reset();
   context.scale(CELL_PX, CELL_PX);
   Object.assign(context, { font: 'bold 1.6px system-ui', textAlign: 'center', textBaseline: 'middle' });
-  for (const { kind, seat, x, y, halfWidth: half, value } of match.view()) {
-    if (kind === Kind.board) {
-      const time = match.time < 0 ? `Start in ${Math.ceil(-match.time / 1000)}` : `${Math.ceil(value / 10)} s left`;
-      say(`You are ${NAMES[match.seat]}. ${time}`);
-      continue;
-    }
+  for (const { kind, seat, x, y, halfWidth: half, value } of bodies) {
+    if (kind === Kind.board) continue;
     context.fillStyle = kind === Kind.apple ? 'gold' : COLORS[seat];
     context.globalAlpha = kind === Kind.nest ? 0.15 : 1;
     context.beginPath();
@@ -58,52 +55,33 @@ function draw(match) {
   }
 }
 
-/** @param {Match} match */
-async function follow(match) {
-  let frame = requestAnimationFrame(function paint() {
-    draw(match);
-    frame = requestAnimationFrame(paint);
-  });
-  const { result } = await match.ended.finally(() => cancelAnimationFrame(frame));
-  const winners = result === null ? null : JSON.parse(result).winners;
-  const outcome = !winners
-    ? 'The match broke off'
-    : !winners.includes(match.seat)
-      ? 'You lose'
-      : winners.length > 1
-        ? 'A draw'
-        : 'You win';
-  say(`${outcome}.`);
-  const { url, verdict } = await match.report();
-  say(`${outcome}. The replay is ${verdict}. Reload to play again.`);
-  Object.assign(document.querySelector('#replay'), { href: url, hidden: false });
+function outcome({ winners }, seat) {
+  if (winners.length !== 1) return 'A draw';
+  if (session.isWatching) return `The ${NAMES[winners[0]]} snake wins`;
+  return winners[0] === seat ? 'You win' : 'You lose';
 }
 
-async function main() {
-  const module = (await (await fetch('module.txt')).text()).trim();
-  const rules = {
-    mode: query.get('mode') ?? 'mesh',
-    module,
-    options: query.get('ticks') ?? '',
-    tickMicros: 100_000,
-    deadlineMs: 400,
-  };
-  const size = Number(query.get('players') ?? 2);
-  const room = await Room.join({
-    game: 'snakes',
-    version: module.slice(0, 12),
-    code: query.get('room') ?? 'snakes',
-    room: { size, rules },
-  });
-  const [mesh, game] = await Promise.all([Mesh.connect(room), GameModule.load(room.server, module)]);
-  const command = () => new Uint8Array(turns.splice(0, 1));
-  const play = (round) => Match.start(room, round, { game, mesh, command }).then(follow).catch(say);
-
-  const interrupted = Match.interruptedRound(room);
-  if (interrupted) return play(interrupted);
-  room.on('round', play);
-  say(`Waiting until ${room.state.size} players have opened this page…`);
-  await room.ready();
+function news(bodies) {
+  const { status, match, ending, upload, isWatching } = session;
+  const who = isWatching ? 'You are watching' : `You are ${NAMES[match?.seat]}`;
+  const ticksLeft = bodies.find(({ kind }) => kind === Kind.board)?.value ?? 0;
+  if (status.phase === 'countdown') return `${who}. Start in ${status.text}`;
+  if (status.phase === 'playing') return `${who}. ${Math.ceil(ticksLeft / 10)} s left`;
+  if (status.phase !== 'ended') return status.text;
+  const headline = ending.parsedResult ? outcome(ending.parsedResult, match.seat) : status.text;
+  return `${headline}. ${upload ? `The replay is ${upload.verdict}.` : ''}`;
 }
 
-main().catch(say);
+const [statusLine, again, replay] = ['status', 'again', 'replay'].map((id) => document.getElementById(id));
+again.onclick = () => session.again();
+
+requestAnimationFrame(function paint() {
+  const bodies = session.match?.view() ?? [];
+  draw(bodies);
+  // A screen reader would repeat text that is set again.
+  const text = news(bodies);
+  if (statusLine.textContent !== text) statusLine.textContent = text;
+  again.hidden = session.status.phase !== 'ended' || session.isWatching;
+  Object.assign(replay, { href: session.upload?.url ?? '', hidden: !session.upload });
+  requestAnimationFrame(paint);
+});

@@ -33,6 +33,12 @@ export function deepCopy<Root>(root: Root): Root {
   return copy;
 }
 
+/** Freezes what JSON can hold, and all that it leads to. */
+export function deepFreeze<Value>(value: Value): Value {
+  if (typeof value === 'object' && value !== null) for (const part of Object.values(Object.freeze(value))) deepFreeze(part);
+  return value;
+}
+
 function copierFor(value: object): Copier<object> {
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Object.prototype) return PLAIN;

@@ -1,24 +1,32 @@
-import { ABI_VERSION } from '../generated/sim.js';
+import { ABI_VERSION, RECORDS_MARKER } from '../generated/sim.js';
 import { encodeBodies } from './bodies.js';
-import { deepCopy } from './copy.js';
+import { deepCopy, deepFreeze } from './copy.js';
 import type { AnyGame, EventFields, Setup } from './game.js';
 import { codecOf, type InputCodec } from './input.js';
-import { defaultsOf, frozenOptions, writeOptions } from './options.js';
+import { defaultsOf, writeOptions } from './options.js';
 import { hashOf } from './outline.js';
+import { type Arrival, type Players, playersAtStart, withArrivals } from './players.js';
 import { type Presence, presenceOf } from './presence.js';
 import { Random, type RandomState } from './random.js';
+import { readArrivals, textOf } from './records.js';
 
 const SEED_BYTES = 32;
+const NOBODY: readonly number[] = /* @__PURE__ */ Object.freeze([]);
 /** Copying a state costs as much as several steps, so those between two copies are played again. */
 const TICKS_BETWEEN_COPIES = 4;
 const PRIVATE_FIELDS = '. A copy of the state loses #private fields: use plain ones, or write save and load';
 
-export interface Snapshot {
-  saved: unknown;
+/** What rolls back with a game's state. */
+interface Surroundings {
   random: RandomState;
   tick: number;
+  players: Players;
   /** What that tick emitted, which is part of its view. */
   events: EventFields[];
+}
+
+export interface Snapshot extends Surroundings {
+  saved: unknown;
 }
 
 /** A state, as a snapshot and the inputs of the ticks since. */
@@ -37,7 +45,7 @@ export class ScriptEngine {
   commands: unknown[] = [];
   protected tick = 0;
   // Set by `init`, which comes first.
-  protected setup!: Setup<unknown>;
+  protected setup!: Required<Setup<unknown>>;
   readonly #codec?: InputCodec;
   readonly #slots: SavedState[] = [];
   /** The present state, unless the last snapshot is too old. */
@@ -64,15 +72,23 @@ export class ScriptEngine {
   }
 
   init(seats: number, tickMicros: number): number {
-    const text = new TextDecoder('utf-8', { ignoreBOM: true }).decode(this.#buffer.subarray(SEED_BYTES));
-    const random = new Random(this.#buffer.subarray(0, SEED_BYTES));
+    const buffer = this.#buffer;
+    const marker = buffer.indexOf(RECORDS_MARKER, SEED_BYTES);
+    const optionsEnd = marker < 0 ? buffer.length : marker;
+    const text = textOf(buffer, SEED_BYTES, optionsEnd);
+    const random = new Random(buffer.subarray(0, SEED_BYTES));
     [this.tick, this.#current, this.#events] = [0, undefined, []];
     this.call('init', () => {
       const defaults = defaultsOf(this.game);
       const json = defaults && writeOptions(defaults, text);
-      this.setup = { seats, options: json ? frozenOptions(json) : text, dt: tickMicros / 1e6, random };
-      // This copy of the options may become part of the state.
-      this.state = this.game.init({ ...this.setup, options: json ? JSON.parse(json) : text });
+      const starters = readArrivals(buffer, optionsEnd);
+      const copies = () => ({
+        options: json ? (JSON.parse(json) as unknown) : text,
+        players: playersAtStart(seats, starters),
+      });
+      // A step's changes to these would not be rolled back. `init` gets its own, which may become part of the state.
+      this.setup = { seats, dt: tickMicros / 1e6, random, ...deepFreeze(copies()) };
+      this.state = this.game.init({ ...this.setup, ...copies() });
       if (typeof this.state !== 'object' || !this.state || this.state instanceof Promise)
         throw new TypeError('it must return the state, as an object');
     });
@@ -105,7 +121,7 @@ export class ScriptEngine {
     const saved = tick === this.tick ? this.#saved() : this.#slots.find(isAtTick);
     if (!saved) throw new RangeError(`tick ${tick} is not saved`);
     if (this.#past?.saved === saved) return this.#past.state;
-    const [state, random, newest, events] = [this.state, this.setup.random.state, this.tick, this.#events];
+    const [state, present] = [this.state, this.#surroundings()];
     // A game's own `load` may also restore what is outside the state, such as a library's world.
     const outside = this.game.load && this.snapshot();
     try {
@@ -115,7 +131,7 @@ export class ScriptEngine {
       return (this.#past = { saved, state: past }).state;
     } finally {
       if (outside) this.restore(outside);
-      else [this.state, this.setup.random.state, this.tick, this.#events] = [state, random, newest, events];
+      else this.#enter(state, present);
     }
   }
 
@@ -156,14 +172,17 @@ export class ScriptEngine {
     const commands: unknown[] = (this.commands = []);
     const presence: Presence[] = [];
     const codec = this.#codec;
-    for (let at = 0; at < input.length;) {
+    let at = 0;
+    while (at < input.length && input[at] !== RECORDS_MARKER) {
       presence.push(presenceOf(input[at]!));
       const start = at + 2;
       at = start + input[at + 1]!;
       commands.push(codec ? codec.decode(input, start, at) : input.slice(start, at));
     }
+    const joined = at < input.length ? this.#welcome(readArrivals(input, at)) : NOBODY;
     const events: EventFields[] = (this.#events = []);
-    const { seats, options, dt, random } = this.setup;
+    const { seats, options, dt, random, players } = this.setup;
+    for (let seat = 0; seat < seats; seat++) if (!players[seat]) presence[seat] = 'empty';
     const step = {
       seats,
       options,
@@ -172,19 +191,37 @@ export class ScriptEngine {
       tick: ++this.tick,
       commands,
       presence,
+      players,
+      joined,
       emit: (event: EventFields) => void events.push({ ...event }),
     };
     this.call('step', () => this.game.step(this.state, step));
   }
 
-  protected snapshot(): Snapshot {
-    const saved = this.call('save', () => (this.game.save ? this.game.save(this.state) : deepCopy(this.state)));
-    return { saved, random: this.setup.random.state, tick: this.tick, events: this.#events };
+  #welcome(arrivals: Arrival[]): readonly number[] {
+    this.setup.players = deepFreeze(withArrivals(this.setup.players, arrivals));
+    return Object.freeze(arrivals.map(({ seat }) => seat));
   }
 
-  protected restore({ saved, random, tick, events }: Snapshot): void {
-    this.state = this.call('load', () => (this.game.load ? this.game.load(saved) : deepCopy(saved)));
+  protected snapshot(): Snapshot {
+    const saved = this.call('save', () => (this.game.save ? this.game.save(this.state) : deepCopy(this.state)));
+    return { saved, ...this.#surroundings() };
+  }
+
+  protected restore(snapshot: Snapshot): void {
+    const { saved } = snapshot;
+    const state = this.call('load', () => (this.game.load ? this.game.load(saved) : deepCopy(saved)));
+    this.#enter(state, snapshot);
+  }
+
+  #surroundings(): Surroundings {
+    return { random: this.setup.random.state, tick: this.tick, players: this.setup.players, events: this.#events };
+  }
+
+  #enter(state: unknown, { random, tick, players, events }: Surroundings): void {
+    this.state = state;
     this.setup.random.state = random;
+    this.setup.players = players;
     this.tick = tick;
     this.#events = events;
   }

@@ -4,18 +4,24 @@ import { MAX_SCRIPT_NAME_BYTES, type Rules, SCRIPT_PREFIX } from '../generated/s
 import type { Body } from './bodies.js';
 import { codecOf, type CommandOf, type InputFields } from './input.js';
 import { defaultsOf, writeOptions } from './options.js';
+import type { Players } from './players.js';
 import type { Presence } from './presence.js';
 import type { Random } from './random.js';
 
-/** All that a game may base its first state on. */
+/**
+ * All that a game may base its first state on. A game always gets every field, which is `Required<Setup>`: some are
+ * optional here only for programs that make a setup or a step of their own.
+ */
 export interface Setup<Options = string> {
-  /** The number of players. */
+  /** The number of seats, empty ones included. */
   seats: number;
   /** The room's options for the game, as an object if it has `defaultOptions`, and otherwise as text. */
   options: Options;
   /** The length of a tick, in seconds. */
   dt: number;
   random: Random;
+  /** By seat, and null for an empty one. A player who has left stays here until the seat is taken again. */
+  players?: Players;
 }
 
 /** All that a step may read, besides the state. */
@@ -29,6 +35,8 @@ export interface Step<Command = Uint8Array, Options = string> extends Setup<Opti
   commands: Command[];
   /** By seat. */
   presence: Presence[];
+  /** The seats that a newcomer takes at this tick. */
+  joined?: readonly number[];
   /** Tells the page that something happened, once however often the tick is played. */
   emit: (event: EventFields) => void;
 }
@@ -50,9 +58,9 @@ export interface GameDefinition<State, Saved, Input, Options, Result> {
   /** Every option with its default, in what JSON can hold. Without it, the options are text. */
   defaultOptions?: Options;
   /** The state before the first tick: an object that holds everything a step reads or changes. */
-  init(setup: Setup<Options>): State;
+  init(setup: Required<Setup<Options>>): State;
   /** Plays one tick, by changing `state`. */
-  step(state: State, step: Step<CommandOf<Input>, Options>): void;
+  step(state: State, step: Required<Step<CommandOf<Input>, Options>>): void;
   /** The outcome, as text or as a value for JSON. Until the game is over: nothing, null or false. */
   result?(state: State): Result;
   /** What there is to draw. The SDK moves each body smoothly from tick to tick. */
@@ -74,6 +82,8 @@ export interface Game<
   Result = unknown,
 > extends GameDefinition<State, Saved, Input, Options, Result> {
   version: string;
+  init(setup: Setup<Options>): State;
+  step(state: State, step: Step<CommandOf<Input>, Options>): void;
 }
 
 /** A game with any input and options. */
@@ -132,8 +142,16 @@ export function rulesFor<Input = undefined, Options = string>(
   game: Game<unknown, unknown, Input, Options>,
   rules: GameRules<Options> = {},
 ): Rules {
-  const { mode = 'mesh', options = '', tickMicros = 16_667, deadlineMs = 400 } = rules;
-  return { mode, module: gameId(game as AnyGame), options: optionsText(game, options), tickMicros, deadlineMs };
+  const { options = '' } = rules;
+  return rulesNaming(gameId(game as AnyGame), optionsText(game, options), rules);
+}
+
+/** The same for any game, by its id. */
+export function rulesNaming(module: string, options: string, rules: Omit<GameRules, 'options'>): Rules {
+  const { mode = 'mesh', tickMicros = 16_667, deadlineMs = 400, leaveAfterMs } = rules;
+  const common = { mode, module, options, tickMicros, deadlineMs };
+  // Servers and pages that do not know the field refuse rules that have it.
+  return leaveAfterMs === undefined ? common : { ...common, leaveAfterMs };
 }
 
 /** The options as the rules have them. */

@@ -58,8 +58,3 @@ function canonical(value: unknown, path: string, depth: number): unknown {
   fields.sort(([a], [b]) => (a < b ? -1 : 1));
   return Object.fromEntries(fields.map(([name, field]) => [name, canonical(field, `${path}.${name}`, depth + 1)]));
 }
-
-/** For `step`, in which a change to the options would not be rolled back. */
-export function frozenOptions(text: string): unknown {
-  return JSON.parse(text, (_, value: unknown) => Object.freeze(value));
-}

@@ -1,8 +1,9 @@
 import { AWAY, PRESENT } from '../generated/sim.js';
 
-export type Presence = 'present' | 'away' | 'left';
+/** A seat is `empty` until somebody has had it, and `left` from when its player goes until a newcomer takes it. */
+export type Presence = 'present' | 'away' | 'left' | 'empty';
 
-/** From the ABI's numbering. */
+/** From the ABI's numbering, in which an empty seat has left. */
 export function presenceOf(code: number): Presence {
   return code === PRESENT ? 'present' : code === AWAY ? 'away' : 'left';
 }

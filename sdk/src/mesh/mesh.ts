@@ -38,7 +38,7 @@ interface Peer {
 
 /**
  * WebRTC links to every other player in a room. The higher seat of each pair offers, so offers
- * never cross.
+ * never cross. A watcher has no links until it takes a seat.
  */
 export class Mesh extends Emitter<MeshEvents> {
   readonly #peers = new Map<number, Peer>();
@@ -48,6 +48,8 @@ export class Mesh extends Emitter<MeshEvents> {
   readonly #stops: (() => void)[];
   /** The number of running matches, which keep their links whatever becomes of the room. */
   #holds = 0;
+  /** This player's seat when its links were made. */
+  #seat?: number;
   #isClosed = false;
 
   /** Starts to connect. Links open one by one: see `seats` and the `join` event. */
@@ -72,14 +74,10 @@ export class Mesh extends Emitter<MeshEvents> {
     this.#ice = ice;
     this.#stops = [
       room.on('signal', (signal, from) => this.#receiveSignal(signal as Signal | null, from)),
-      room.on('state', () => this.#prune()),
+      room.on('state', () => this.#follow()),
       room.on('closed', () => this.#prune()),
     ];
-    // A page that joins later does the same, so every pair gets its offer.
-    for (const { seat } of room.state.players) {
-      if (seat < room.seat) this.#offer(seat);
-      if (seat > room.seat) this.#signal({}, seat);
-    }
+    this.#follow();
   }
 
   /** The seats to which a link is open. */
@@ -107,7 +105,7 @@ export class Mesh extends Emitter<MeshEvents> {
     return link?.isOpen ? link.latency.roundTripMs : undefined;
   }
 
-  /** Says `ready` once the room is full and linked, and resolves on every page at the instant at which the round starts. */
+  /** Says `ready` once enough players are there and linked, and resolves on every page at the instant at which the round starts. */
   start({ timeoutMs = START_TIMEOUT_MS } = {}): Promise<Round> {
     return agreeOnStart(this, timeoutMs);
   }
@@ -159,6 +157,20 @@ export class Mesh extends Emitter<MeshEvents> {
 
   #player(seat: number): Player | undefined {
     return this.room.isClosed ? undefined : this.room.state.players.find((player) => player.seat === seat);
+  }
+
+  /** Links anew if this player has another seat, since each end knows a link by the other's seat. */
+  #follow(): void {
+    const { room } = this;
+    this.#prune();
+    if (this.#seat === room.seat || room.isWatching) return;
+    this.#seat = room.seat;
+    for (const seat of [...this.#peers.keys()]) this.#drop(seat);
+    // A page that joins later does the same, so every pair gets its offer.
+    for (const { seat } of room.state.players) {
+      if (seat < room.seat) this.#offer(seat);
+      if (seat > room.seat) this.#signal({}, seat);
+    }
   }
 
   #prune(): void {

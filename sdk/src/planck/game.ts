@@ -1,5 +1,5 @@
 import { TicksealError } from '../error.js';
-import { type BodyFields, defineGame, type Game, type GameDefinition, type Step } from '../game/game.js';
+import { type BodyFields, defineGame, type Game, type GameDefinition, type Setup, type Step } from '../game/game.js';
 import type { CommandOf, InputFields } from '../game/input.js';
 import { withWatch } from '../game/watch.js';
 import {
@@ -17,6 +17,8 @@ import { bodiesOf } from './outline.js';
 /** Ids below this are left for the bodies of the game's own `view`. */
 const FIRST_ID = 1_000_000;
 
+type FullStep<Input, Options> = Required<Step<CommandOf<Input>, Options>>;
+
 /** A game whose state has a planck world. After each `step`, the world is stepped too. */
 export interface PlanckGame<
   State extends { world: World },
@@ -27,10 +29,10 @@ export interface PlanckGame<
   /** More to draw than the world's bodies, such as scores. Use ids below 1,000,000. */
   view?(state: State): BodyFields[];
   // These stand for `world.on`, whose listeners would hold on to the state from before a rollback.
-  beginContact?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>): void;
-  endContact?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>): void;
-  preSolve?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>, oldManifold: Manifold): void;
-  postSolve?(state: State, contact: Contact, step: Step<CommandOf<Input>, Options>, impulse: ContactImpulse): void;
+  beginContact?(state: State, contact: Contact, step: FullStep<Input, Options>): void;
+  endContact?(state: State, contact: Contact, step: FullStep<Input, Options>): void;
+  preSolve?(state: State, contact: Contact, step: FullStep<Input, Options>, oldManifold: Manifold): void;
+  postSolve?(state: State, contact: Contact, step: FullStep<Input, Options>, impulse: ContactImpulse): void;
 }
 
 const HOOKS = {
@@ -57,12 +59,12 @@ export function definePlanckGame<
   }
   return {
     ...defineGame<State, State, Input, Options, Result>(game),
-    init(setup) {
+    init(setup: Required<Setup<Options>>) {
       const state = game.init(setup);
       numberBodies(state.world);
       return state;
     },
-    step(state, step) {
+    step(state, step: FullStep<Input, Options>) {
       const stop = listen(game, state, step);
       game.step(state, step);
       state.world.step(step.dt);
@@ -76,7 +78,7 @@ export function definePlanckGame<
 function listen<State extends { world: World }, Input, Options>(
   game: PlanckGame<State, Input, Options>,
   state: State,
-  step: Step<CommandOf<Input>, Options>,
+  step: FullStep<Input, Options>,
 ): () => void {
   const { world } = state;
   const listeners = Object.entries(HOOKS)

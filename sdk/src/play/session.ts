@@ -238,7 +238,12 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
     this.#links?.noteRoster();
     const { round, players, rules } = room.state;
     const part = round && partIn(room, round);
-    if (round && part === 'player' && round.startMs !== this.#playedRound && round.startMs !== this.#turn?.round.startMs)
+    if (
+      round &&
+      part === 'player' &&
+      round.startMs !== this.#playedRound &&
+      round.startMs !== this.#turn?.round.startMs
+    )
       return this.#playAsPlayer(room, round);
     if (!rules || this.#turn || !this.#isLoaded) return;
     // A newcomer does not wait for its links, since the server forwards its packets until they are open.

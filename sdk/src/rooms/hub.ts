@@ -1,7 +1,8 @@
 import { TicksealError } from '../error.js';
 import { PREFIX } from '../generated/rooms.js';
 import { DeepstreamSocket } from './deepstream-socket.js';
-import { Connection, refusal, type Signaler } from './signaler.js';
+import { lacksOpenSeats } from './open-seats.js';
+import { Connection, isUnknownField, refusal, type Signaler } from './signaler.js';
 import { EventAction, type Message, RpcAction, Topic } from './wire.js';
 
 /** The rooms that a tickseal server keeps. */
@@ -11,10 +12,12 @@ export function hubSignaler(server: URL, login: object = {}): Signaler {
   const connect = async (): Promise<Connection> => new HubConnection(await DeepstreamSocket.open(url, login));
   return {
     connect,
-    async list(game, version) {
+    async list(game, version, live) {
       const connection = await connect();
       try {
-        return await connection.request('list', { game, version });
+        return await connection.request('list', { game, version, live });
+      } catch (error) {
+        throw isUnknownField(error, 'live') ? lacksOpenSeats('`live`', true) : error;
       } finally {
         connection.close();
       }

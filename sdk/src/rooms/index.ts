@@ -7,4 +7,15 @@ export type { Bus, Subscriber, Subscription } from './bus/topic.js';
 export { Room } from './room.js';
 export { SeatKey } from './seat-key.js';
 export type { Signaler } from './signaler.js';
-export type * from './types.js';
+export type {
+  EntryOptions,
+  Player,
+  RoomListing,
+  RoomSettings,
+  RoomState,
+  Round,
+  RoundResult,
+  Rules,
+  ServerOptions,
+  SignedHeader,
+} from './types.js';

@@ -1,22 +1,37 @@
 import { Emitter } from '../emitter.js';
 import { TicksealError } from '../error.js';
 import { FEATURES, type Incoming, PROTOCOL, type Verb, type Welcome } from '../generated/rooms.js';
+import type { SignedAdmission } from '../generated/sim.js';
 import { Clock } from './clock.js';
 import { hubSignaler } from './hub.js';
+import { lacksOpenSeats, withFixedSeats } from './open-seats.js';
 import { SeatKey } from './seat-key.js';
-import { type Connection, refusal, type Signaler, type EntryRequest } from './signaler.js';
-import type { EntryOptions, RoomListing, RoomSettings, RoomState, Round, ServerOptions } from './types.js';
+import { serverUrl } from './server-url.js';
+import { type Connection, type EntryRequest, isUnknownField, refusal, type Signaler, toJson } from './signaler.js';
+import { hasSeatFor, nextRound } from './state.js';
+import type { Entry, EntryOptions, RoomChange, RoomListing, RoomSettings, RoomState, Round, ServerOptions } from './types.js';
 
 const FIRST_CLOCK_SAMPLES = 5;
 const CLOCK_INTERVAL_MS = 3000;
 /** A lost connection is tried again after this, and up to twice this, so that not all come at once. */
 const RETRY_MS = 1500;
 const QUICK_MATCH_TRIES = 5;
+/** The `seat` of a watcher. */
+const NO_SEAT = -1;
+const NEWER_CHANGES = [
+  'size',
+  'minSize',
+  'joinInProgress',
+  'countdownMs',
+  'allowWatchers',
+  'watchDelayMs',
+  'options',
+] as const;
 
 interface RoomEvents {
-  /** Anything in `state` has changed, or `isOnline` has. */
+  /** Anything in `state` has changed, or `isOnline` or `seat` has. */
   state: [state: RoomState];
-  /** Every seat was ready, and a round is about to start. */
+  /** A round is about to start. */
   round: [round: Round];
   message: [data: unknown, from: number];
   /** @internal */
@@ -25,12 +40,7 @@ interface RoomEvents {
   closed: [reason?: TicksealError];
 }
 
-interface Entry {
-  code?: string;
-  room?: RoomSettings;
-}
-
-/** A seat in a room. It is kept through lost connections, since it reconnects by itself. */
+/** A seat in a room, or a watcher's place. It is kept through lost connections, since it reconnects by itself. */
 export class Room extends Emitter<RoomEvents> {
   /** With a signaler and no `server`, it is `about:blank`. */
   readonly server: URL;
@@ -39,7 +49,7 @@ export class Room extends Emitter<RoomEvents> {
   readonly isOnHub: boolean;
   /** @internal Whether `server` is known to be a tickseal. */
   readonly hasServer: boolean;
-  /** @internal The round that was under way when this page came, if one was. */
+  /** @internal The round that was under way when this page came or took its seat, if one was. */
   roundAtEntry: Round | null = null;
   readonly #options: EntryOptions;
   readonly #signaler: Signaler;
@@ -47,6 +57,10 @@ export class Room extends Emitter<RoomEvents> {
   #connection?: Connection;
   #timer?: ReturnType<typeof setTimeout>;
   #reconnecting?: Promise<unknown>;
+  /** The last round that this player is done with. */
+  #finished?: Round;
+  #isFirstRelease = false;
+  #isTakingSeat = false;
   #isLeaving = false;
   #isClosed = false;
   // Both are set before a room is handed out.
@@ -54,20 +68,22 @@ export class Room extends Emitter<RoomEvents> {
   #state!: RoomState;
 
   /** Opens a room. Without a `code` it gets one that cannot be guessed. */
-  static async create(options: EntryOptions & { code?: string; room: RoomSettings }): Promise<Room> {
+  static async create(options: EntryOptions & { code?: string; room: RoomSettings; seat?: number }): Promise<Room> {
     return new Room(options).#enter('create', options);
   }
 
-  /** Joins by code. With `room`, it opens the room if there is none. */
-  static async join(options: EntryOptions & { code: string; room?: RoomSettings }): Promise<Room> {
+  /** Joins by code. With `room`, it opens the room if there is none. With `watch`, it takes no seat and opens nothing. */
+  static async join(
+    options: EntryOptions & { code: string; room?: RoomSettings; seat?: number; watch?: boolean },
+  ): Promise<Room> {
     return new Room(options).#enter('join', options);
   }
 
-  /** Joins strangers who asked for the same game, size and rules, or waits for them. */
-  static async quickMatch(options: EntryOptions & { room: RoomSettings }): Promise<Room> {
+  /** Joins strangers who asked for the same game, settings and `filter`, or waits for them. */
+  static async quickMatch(options: EntryOptions & { room: RoomSettings; filter?: unknown }): Promise<Room> {
     for (let tries = 1; ; tries++) {
       try {
-        return await new Room(options).#enter('quickMatch', { room: options.room });
+        return await new Room(options).#enter('quickMatch', { room: options.room, filter: options.filter });
       } catch (error) {
         // Where a page coordinates the room, it may fill between being found and being entered.
         if (tries === QUICK_MATCH_TRIES || !['room-full', 'in-progress'].includes((error as TicksealError).code))
@@ -76,9 +92,10 @@ export class Room extends Emitter<RoomEvents> {
     }
   }
 
-  /** The public rooms that have a free seat. */
-  static async list(options: ServerOptions): Promise<RoomListing[]> {
-    return signalerFor(options).list(options.game, options.version);
+  /** The public rooms that have a free seat, or with `live`, those whose match can be watched. */
+  static async list(options: ServerOptions & { live?: boolean }): Promise<RoomListing[]> {
+    if (options.live && options.signaler) throw lacksOpenSeats('`live`', false);
+    return signalerFor(options).list(options.game, options.version, options.live || undefined);
   }
 
   private constructor(options: EntryOptions) {
@@ -91,8 +108,23 @@ export class Room extends Emitter<RoomEvents> {
     this.key = options.key ?? SeatKey.forThisTab();
   }
 
+  /** It is -1 for a watcher. It changes with `takeSeat`, and may when the host makes the room smaller. */
   get seat(): number {
     return this.#seat;
+  }
+
+  get isWatching(): boolean {
+    return this.#seat === NO_SEAT;
+  }
+
+  /** Whether this is a watcher for whom `takeSeat` would find a seat now. */
+  get canTakeSeat(): boolean {
+    return this.isWatching && this.isOnline && hasSeatFor(this.#state, this.key.publicKey);
+  }
+
+  /** @internal False on the first release's server, and on any other signaler than the hub. */
+  get hasOpenSeats(): boolean {
+    return this.isOnHub && !this.#isFirstRelease;
   }
 
   get state(): RoomState {
@@ -114,9 +146,49 @@ export class Room extends Emitter<RoomEvents> {
     return this.#clock.now();
   }
 
-  /** Says whether this player wants the next round to start. A lost connection takes it back. */
+  /**
+   * Says whether this player wants the next round to start. A lost connection takes it back. It never counts for a
+   * later round than the one that is next now.
+   */
   async ready(ready = true): Promise<void> {
-    await this.#request('ready', { ready });
+    await this.#request('ready', { ready, round: this.#isFirstRelease ? undefined : nextRound(this.#state) });
+  }
+
+  /** For the host. Starts a round with those who are online, ready or not. `options` are as for `setRoom`. */
+  async start({ options }: Pick<RoomChange, 'options'> = {}): Promise<void> {
+    this.#requireOpenSeats('`start`');
+    await this.#request('start', { round: nextRound(this.#state), options: optionsAsText(options) });
+  }
+
+  /** A watcher takes this seat, or any that is free. A player moves to this seat, between matches. */
+  async takeSeat(seat?: number): Promise<void> {
+    this.#requireOpenSeats('`takeSeat`');
+    if (!this.isWatching) return void (seat === undefined || (await this.#request('takeSeat', { seat })));
+    const connection = this.#requireConnection();
+    // The seat comes with the state, which is sent before the answer.
+    this.#isTakingSeat = true;
+    try {
+      await this.#requestEntry(connection, 'join', { code: this.#state.code, seat });
+    } finally {
+      this.#isTakingSeat = false;
+    }
+  }
+
+  /**
+   * @internal This player's admission to a running round, or null for a starter. It is always the same one, unless
+   * `after` names its occupant, who has left the match.
+   */
+  async admission(round: Round, after?: number): Promise<SignedAdmission | null> {
+    const admission = await this.#request<SignedAdmission | null>('admission', { round: round.number, after });
+    if (admission) this.#finished = undefined;
+    return admission;
+  }
+
+  /** @internal Says that this player is done with a round, now or when the room is online again. */
+  finish(round: Round): void {
+    if (this.isWatching) return;
+    if (round.startMs > (this.#finished?.startMs ?? 0)) this.#finished = round;
+    this.#sayFinished();
   }
 
   /** Sends JSON through the server to one seat, or to all others. */
@@ -134,8 +206,9 @@ export class Room extends Emitter<RoomEvents> {
   }
 
   /** For the host. */
-  async setRoom(change: { public?: boolean; metadata?: unknown }): Promise<void> {
-    await this.#request('setRoom', change);
+  async setRoom(change: RoomChange): Promise<void> {
+    for (const name of NEWER_CHANGES) if (change[name] !== undefined) this.#requireOpenSeats(`changing \`${name}\``);
+    await this.#request('setRoom', { ...change, options: optionsAsText(change.options) });
   }
 
   /** For the host. */
@@ -152,14 +225,29 @@ export class Room extends Emitter<RoomEvents> {
     this.#close();
   }
 
-  async #request(verb: Verb, argument: unknown): Promise<void> {
+  async #request<Result = null>(verb: Verb, argument: unknown): Promise<Result> {
+    return this.#requireConnection().request<Result>(verb, argument);
+  }
+
+  #requireConnection(): Connection {
     if (this.#isClosed) throw new TicksealError('closed', 'this player is no longer in the room');
     if (!this.#connection)
       throw new TicksealError('unreachable', 'the room is reconnecting: try again when `isOnline` is true');
-    await this.#connection.request(verb, argument);
+    return this.#connection;
   }
 
-  async #enter(verb: EntryRequest['verb'], { code, room }: Entry): Promise<Room> {
+  #requireOpenSeats(what: string): void {
+    if (!this.hasOpenSeats) throw lacksOpenSeats(what, this.isOnHub);
+  }
+
+  #sayFinished(): void {
+    if (!this.#finished || !this.hasOpenSeats) return;
+    this.#request('finish', { round: this.#finished.number }).catch(() => undefined);
+  }
+
+  async #enter(verb: EntryRequest['verb'], asked: Entry): Promise<Room> {
+    const entry = this.isOnHub ? asked : withFixedSeats(asked, false);
+    const { code, room } = entry;
     const { game, version } = this.#options;
     const request = { verb, game, version, code, room, key: this.key, remembered: this.#state, now: () => this.now() };
     const connection = await this.#signaler.connect(request);
@@ -173,26 +261,36 @@ export class Room extends Emitter<RoomEvents> {
         for (let sample = 0; sample < FIRST_CLOCK_SAMPLES; sample++) await this.#sampleClock(connection);
         this.#clock.settle();
       }
-      const { name, metadata } = this.#state?.players.find(({ seat }) => seat === this.#seat) ?? this.#options;
-      const player = {
-        name,
-        metadata,
-        key: this.key.publicKey,
-        proof: this.key.prove(await connection.request('challenge')),
-      };
-      const entry = { protocol: PROTOCOL, game, version, code, room, player };
-      const welcome = await requestEntry(connection, verb, entry);
-      if (this.#isClosed || (this.#state && welcome.seat !== this.#seat)) {
+      const welcome = await this.#requestEntry(connection, verb, entry);
+      const seat = welcome.seat ?? NO_SEAT;
+      if (this.#isClosed || (this.#state && seat !== this.#seat)) {
         await connection.request('leave');
         throw new TicksealError('replaced', 'the seat was lost while the connection was down: join the room again');
       }
-      this.#attach(connection, welcome.seat, welcome.room);
+      this.#attach(connection, seat, welcome.room);
       for (const work of backlog) work();
       return this;
     } catch (error) {
       connection.close();
       throw error;
     }
+  }
+
+  /** States this page's features, unless the server is so old that it refuses the field. */
+  async #requestEntry(connection: Connection, verb: EntryRequest['verb'], entry: Entry): Promise<Welcome> {
+    const { game, version } = this.#options;
+    const { name, metadata } = this.#state?.players.find(({ seat }) => seat === this.#seat) ?? this.#options;
+    const proof = this.key.prove(await connection.request('challenge'));
+    const player = { name, metadata, key: this.key.publicKey, proof };
+    // `features` comes first, so that it is the field that such a server names.
+    const request = ({ code, room, watch, seat, filter }: Entry, features?: string[]): Promise<Welcome> =>
+      connection.request(verb, { features, protocol: PROTOCOL, game, version, code, room, watch, seat, filter, player });
+    this.#isFirstRelease = false;
+    return request(entry, FEATURES).catch((error: unknown) => {
+      if (!isUnknownField(error, 'features')) throw error;
+      this.#isFirstRelease = true;
+      return request(withFixedSeats(entry, true));
+    });
   }
 
   #attach(connection: Connection, seat: number, state: RoomState): void {
@@ -202,6 +300,7 @@ export class Room extends Emitter<RoomEvents> {
     if (!this.#state) this.roundAtEntry = state.round;
     this.#state ??= state;
     this.#keepTime(connection);
+    this.#sayFinished();
     this.#update(state);
   }
 
@@ -222,7 +321,13 @@ export class Room extends Emitter<RoomEvents> {
   }
 
   #update(state: RoomState): void {
-    const isNewRound = state.round?.startMs !== this.#state.round?.startMs;
+    const [now, before] = [state.round, this.#state.round];
+    const isNewRound = now?.startMs !== before?.startMs || now?.number !== before?.number;
+    const own = state.players.find(({ key, connected }) => connected && key === this.key.publicKey);
+    if (own && (!this.isWatching || this.#isTakingSeat)) {
+      if (this.isWatching) this.roundAtEntry = now;
+      this.#seat = own.seat;
+    }
     this.#state = state;
     if (state.round && isNewRound) this.emit('round', state.round);
     this.emit('state', state);
@@ -247,7 +352,8 @@ export class Room extends Emitter<RoomEvents> {
   #reconnect(): void {
     clearTimeout(this.#timer);
     if (this.#isLeaving) return;
-    this.#reconnecting = this.#enter('join', { code: this.#state.code }).catch((error: TicksealError) => {
+    const entry = { code: this.#state.code, watch: this.isWatching };
+    this.#reconnecting = this.#enter('join', entry).catch((error: TicksealError) => {
       if (['unreachable', 'unavailable', 'rate-limited'].includes(error.code)) this.#reconnectSoon();
       else this.#close(this.#isLeaving ? undefined : error);
     });
@@ -268,27 +374,10 @@ export class Room extends Emitter<RoomEvents> {
   }
 }
 
-/** States this page's features, unless the server is so old that it refuses the field. */
-function requestEntry(connection: Connection, verb: EntryRequest['verb'], entry: object): Promise<Welcome> {
-  return connection.request<Welcome>(verb, { ...entry, features: FEATURES }).catch((error: TicksealError) => {
-    if (!error.message.startsWith('unknown field `features`')) throw error;
-    return connection.request<Welcome>(verb, entry);
-  });
+function optionsAsText(options?: string | object): string | undefined {
+  return typeof options === 'object' ? toJson(options) : options;
 }
 
 function signalerFor(options: ServerOptions): Signaler {
   return options.signaler ?? hubSignaler(serverUrl(options), options.login);
-}
-
-function defaultServer(): string {
-  return /^(.*)\/v1\/sdk\/[^/]*$/.exec(import.meta.url)?.[1] ?? globalThis.location?.origin;
-}
-
-/** With a slash at the end, so that a server behind a path prefix works. */
-function serverUrl({ server = defaultServer() }: ServerOptions): URL {
-  const text = `${server}`.replace(/\/?$/, '/');
-  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
-    throw new TicksealError('unreachable', `the server's URL must be like https://play.example, not ${server}`);
-  }
-  return new URL(text);
 }

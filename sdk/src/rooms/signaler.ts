@@ -7,7 +7,8 @@ import type { RoomListing, RoomSettings, RoomState } from './types.js';
 export interface Signaler {
   /** Connects to the server or the page that has the room. */
   connect(request: EntryRequest): Promise<Connection>;
-  list(game: string, version?: string): Promise<RoomListing[]>;
+  /** Only a tickseal's hub is asked for `live` rooms. */
+  list(game: string, version?: string, live?: true): Promise<RoomListing[]>;
 }
 
 /** The room that a player is about to enter. */
@@ -86,8 +87,14 @@ export abstract class Connection extends Emitter<ConnectionEvents> {
 
 /** An error of the rooms API. */
 export function refusal(data: unknown): TicksealError {
-  const { code, message } = data as { code: ErrorCode; message: string };
-  return new TicksealError(code, message + (ADVICE[code] ?? ''));
+  const { code, message, roomVersion } = data as TicksealError;
+  const error = new TicksealError(code, message + (ADVICE[code] ?? ''));
+  return roomVersion === undefined ? error : Object.assign(error, { roomVersion });
+}
+
+/** Whether the first release's server has refused a request for a field that it does not know. */
+export function isUnknownField(error: unknown, name: string): boolean {
+  return (error as Error).message.startsWith(`unknown field \`${name}\``);
 }
 
 const ADVICE: Partial<Record<ErrorCode, string>> = {

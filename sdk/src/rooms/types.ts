@@ -1,7 +1,8 @@
+import type { RoomSettings } from '../generated/rooms.js';
 import type { SeatKey } from './seat-key.js';
 import type { Signaler } from './signaler.js';
 
-export type { Player, RoomListing, RoomSettings, RoomState, Round } from '../generated/rooms.js';
+export type { Player, RoomListing, RoomSettings, RoomState, Round, RoundResult } from '../generated/rooms.js';
 export type { Rules, SignedHeader } from '../generated/sim.js';
 
 export interface ServerOptions {
@@ -23,4 +24,22 @@ export interface EntryOptions extends ServerOptions {
   metadata?: unknown;
   /** By default, `SeatKey.forThisTab()`. */
   key?: SeatKey;
+}
+
+/** Which room to enter, and as what. */
+export interface Entry {
+  code?: string;
+  room?: RoomSettings;
+  /** Follows the room without a seat. */
+  watch?: boolean;
+  /** The seat to take. By default, the lowest that is free. */
+  seat?: number;
+  /** Any JSON. A quick match meets only those with an equal one. */
+  filter?: unknown;
+}
+
+/** What the host may change. All but `public` and `metadata` wait until no match is being played. */
+export interface RoomChange extends Partial<Omit<RoomSettings, 'rules' | 'startAfterMs'>> {
+  /** Take the place of the options in the room's rules. An object is sent as JSON. */
+  options?: string | object;
 }

@@ -6,15 +6,20 @@ import { InspectableEngine } from '../game/inspectable-engine.js';
 import { firstDifference } from '../game/outline.js';
 import { Random } from '../game/random.js';
 import type { Statistics } from '../generated/netcode.js';
+import type { Rules } from '../generated/sim.js';
 import { Simulation } from '../match/generated/testing.js';
+import type { Cast, Part } from './cast.js';
 import { gameFailure } from './failure.js';
-import type { Desync, PlayedMatch, Turn } from './types.js';
+import type { Desync, PlayedMatch } from './types.js';
 
 /** The games and bots of one match. The simulation calls `engine` and `command`. */
 export class BotMatch<State> {
   /** By seat. The server's is under `undefined`. */
   readonly #engines = new Map<number | undefined, InspectableEngine>();
-  readonly #randoms: Random[];
+  /** By seat, the last bot to take it. */
+  readonly #seated: { bot: Part<State>['bot']; random: Random }[] = [];
+  #waiting: Cast<State>['newcomers'];
+  readonly #isHosted: boolean;
   readonly #codec;
   readonly #leaving = new Set<number>();
   /** What a bot threw, which must not unwind through the wasm. */
@@ -22,12 +27,14 @@ export class BotMatch<State> {
 
   constructor(
     private readonly game: AnyGame<State>,
-    private readonly bots: ((turn: Turn<State>) => unknown)[],
-    seed: number,
-    private readonly isHosted: boolean,
+    { starters, newcomers }: Cast<State>,
+    private readonly seed: number,
+    private readonly rules: Rules,
   ) {
     this.#codec = codecOf(game);
-    this.#randoms = bots.map((_, seat) => new Random(new Uint8Array(Uint32Array.of(seed, seat).buffer)));
+    this.#isHosted = rules.mode === 'hosted';
+    this.#waiting = newcomers;
+    for (const starter of starters) if (starter) this.#seat(starter);
   }
 
   play(plan: string, maxSeconds: number): Omit<PlayedMatch<State>, 'parsedResult' | 'report'> {
@@ -39,6 +46,7 @@ export class BotMatch<State> {
           const advice = 'make `result` end it, let the bots `leave`, or raise `maxSeconds`';
           throw new TicksealError('timeout', `the match has not ended after ${maxSeconds} seconds: ${advice}`);
         }
+        this.#admit(simulation);
         const found = this.#call(() => simulation.step());
         if (this.#thrown) throw this.#thrown.error;
         for (const [tick, ...seats] of JSON.parse(found ?? '[]') as [number, number, number][])
@@ -46,10 +54,9 @@ export class BotMatch<State> {
         for (const seat of this.#leaving) simulation.leave(seat);
         this.#leaving.clear();
       }
-      const statistics = JSON.parse(simulation.statistics()) as Statistics[];
-      const states = statistics.map(({ confirmed }, seat) =>
-        this.isHosted ? this.#engineOf(seat).state : this.#call(() => this.#engineOf(seat).stateAt(confirmed)),
-      ) as State[];
+      const bySeat = JSON.parse(simulation.statistics()) as (Statistics | null)[];
+      const statistics = bySeat.map((ofSeat) => ofSeat ?? undefined) as Statistics[];
+      const states = bySeat.map((ofSeat, seat) => (ofSeat ? this.#stateOf(seat, ofSeat) : undefined)) as State[];
       return { result: simulation.result() ?? null, states, desyncs, statistics, replay: simulation.replay() };
     } finally {
       simulation.free();
@@ -65,12 +72,13 @@ export class BotMatch<State> {
   command(seat: number, tick: number, view: Uint8Array): Uint8Array {
     try {
       const bytes = view.slice();
-      const command = this.bots[seat]!({
+      const { bot, random } = this.#seated[seat]!;
+      const command = bot({
         seat,
         tick,
         state: this.#engineOf(seat).state as State,
         view: () => decodeBodies(bytes),
-        random: this.#randoms[seat]!,
+        random,
         leave: () => void this.#leaving.add(seat),
       });
       return encodeCommand(command, this.#codec);
@@ -80,8 +88,28 @@ export class BotMatch<State> {
     }
   }
 
+  #seat({ seat, number, bot }: Part<State>): void {
+    this.#seated[seat] = { bot, random: new Random(new Uint8Array(Uint32Array.of(this.seed, number).buffer)) };
+  }
+
+  /** Brings in the newcomers whose time has come, and whose seats are free. */
+  #admit(simulation: Simulation): void {
+    const now = (simulation.seconds() * 1e6) / this.rules.tickMicros;
+    for (const newcomer of this.#waiting) {
+      if (newcomer.tick > now) return;
+      if (!this.#call(() => simulation.join(newcomer.seat, JSON.stringify(newcomer.player)))) continue;
+      this.#seat(newcomer);
+      this.#waiting = this.#waiting.filter((other) => other !== newcomer);
+    }
+  }
+
+  #stateOf(seat: number, { confirmed }: Statistics): unknown {
+    const engine = this.#engineOf(seat);
+    return this.#isHosted ? engine.state : this.#call(() => engine.stateAt(confirmed));
+  }
+
   #engineOf(seat: number): InspectableEngine {
-    return this.#engines.get(this.isHosted ? undefined : seat)!;
+    return this.#engines.get(this.#isHosted ? undefined : seat)!;
   }
 
   /** Both seats notice a desync, and it is listed once. */

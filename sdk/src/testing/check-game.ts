@@ -13,6 +13,8 @@ export interface CheckOptions<Options = string> extends Pick<GameRules<Options>,
   ticks?: number;
   /** Decides the matches' seeds and commands. By default 1. */
   seed?: number;
+  /** Leaves no seat empty and lets nobody join, for a game whose rooms allow neither. */
+  fixedSeats?: boolean;
 }
 
 export interface CheckReport {
@@ -28,13 +30,14 @@ export interface CheckReport {
  */
 export async function checkGame<Input = undefined, Options = string>(
   game: Game<unknown, unknown, Input, Options>,
-  { players = 2, ticks = 2000, seed = 1, tickMicros = 16_667, options }: CheckOptions<Options> = {},
+  { players = 2, ticks = 2000, seed = 1, tickMicros = 16_667, options, fixedSeats = false }: CheckOptions<Options> = {},
 ): Promise<CheckReport> {
   const checked = withVersion(game) as AnyGame;
   gameId(checked);
   for (const [name, value] of Object.entries({ players, ticks, seed, tickMicros }))
     checkRange(name, value, 0, 0xffff_ffff);
-  const plan = { players, ticks, seed, tickMicros, options: options === undefined ? null : optionsText(game, options) };
+  const text = options === undefined ? null : optionsText(game, options);
+  const plan = { players, ticks, seed, tickMicros, options: text, fixedSeats };
 
   await loadTesting();
   const engines = new CheckedEngines(checked);

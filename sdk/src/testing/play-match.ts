@@ -1,10 +1,10 @@
 import { TicksealError } from '../error.js';
 import { type AnyGame, type Game, rulesFor } from '../game/game.js';
 import { type ParsedResult, parseResult } from '../game/result.js';
-import { MAX_SEATS } from '../generated/sim.js';
 import { verifyReplay } from '../verify/verify-replay.js';
 import { checkRange, withVersion } from './arguments.js';
 import { BotMatch } from './bot-match.js';
+import { castOf } from './cast.js';
 import { loadTesting } from './load.js';
 import type { PlayedMatch, PlayOptions } from './types.js';
 
@@ -17,10 +17,8 @@ export async function playMatch<State, Input = undefined, Options = string, Resu
   options: PlayOptions<State, Input, Options>,
 ): Promise<PlayedMatch<State, ParsedResult<Result>>> {
   const played = withVersion(game);
-  const { bots, seed = 1, delayMs = 40, loss = 0.02, inputDelay = 0, maxSeconds = 300 } = options;
-  if (!Array.isArray(bots) || !bots.every((bot) => typeof bot === 'function'))
-    throw new TicksealError('bad-request', '`bots` must be a list of functions, one for each seat');
-  checkRange('the number of bots', bots.length, 1, MAX_SEATS);
+  const { seed = 1, delayMs = 40, loss = 0.02, inputDelay = 0, maxSeconds = 300 } = options;
+  const cast = castOf(options);
   checkRange('seed', seed, 0, 0xffff_ffff);
   checkRange('delayMs', Math.round(delayMs), 0, 60_000);
   checkRange('inputDelay', inputDelay, 0, 255);
@@ -28,10 +26,12 @@ export async function playMatch<State, Input = undefined, Options = string, Resu
   if (!(loss >= 0 && loss < 1))
     throw new TicksealError('bad-request', `loss is ${loss}, and must be from 0 to below 1`);
   const rules = rulesFor(played, options);
-  const plan = { rules, players: bots.length, seed, delayMs: Math.round(delayMs), loss, inputDelay };
+  const starters = cast.starters.map((part) => part?.player ?? null);
+  const joinInProgress = cast.newcomers.length > 0;
+  const plan = { rules, starters, joinInProgress, seed, delayMs: Math.round(delayMs), loss, inputDelay };
 
   await loadTesting();
-  const match = new BotMatch(played as AnyGame<State>, bots, seed, rules.mode === 'hosted');
+  const match = new BotMatch(played as AnyGame<State>, cast, seed, rules);
   const outcome = match.play(JSON.stringify(plan), maxSeconds);
   return {
     ...outcome,

@@ -1,6 +1,7 @@
 import type { Body } from '../game/bodies.js';
 import type { GameRules } from '../game/game.js';
 import type { PageCommand } from '../game/input.js';
+import type { GamePlayer } from '../game/players.js';
 import type { Random } from '../game/random.js';
 import type { Statistics } from '../generated/netcode.js';
 import type { Impairment } from '../match/types.js';
@@ -24,11 +25,23 @@ export interface Turn<State = unknown> {
 /** Called once a tick for a seat's command. */
 export type Bot<State = unknown, Input = undefined> = (turn: Turn<State>) => PageCommand<Input>;
 
+/** A bot that comes during the match. */
+export interface Join<State = unknown, Input = undefined> {
+  seat: number;
+  /** When it asks for the seat. If somebody is still there, it waits for them to leave. */
+  tick: number;
+  bot: Bot<State, Input>;
+  player?: Partial<GamePlayer>;
+}
+
 /** The network has a delay of 40 ms and loses 2% of packets, unless you say otherwise. */
 export interface PlayOptions<State = unknown, Input = undefined, Options = string>
   extends GameRules<Options>, Impairment {
-  /** One for each seat. */
-  bots: Bot<State, Input>[];
+  /** One for each seat, or null for a seat that starts empty. */
+  bots: (Bot<State, Input> | null)[];
+  /** By seat, what the game is told of the bots. By default each has a name and a user, and no metadata. */
+  players?: (Partial<GamePlayer> | null)[];
+  joins?: Join<State, Input>[];
   /** Decides the game's and the bots' random numbers, and the fate of each packet. By default 1. */
   seed?: number;
   /** As for `Match.start`. */
@@ -50,10 +63,10 @@ export interface PlayedMatch<State = unknown, Parsed = unknown> {
   result: string | null;
   /** The same as an object, if it is an object or a list in JSON. */
   parsedResult: Parsed | null;
-  /** By seat, its last confirmed state. In `hosted`, the server's. */
+  /** By seat, its last player's last confirmed state, and nothing if it had none. In `hosted`, the server's. */
   states: State[];
   desyncs: Desync[];
-  /** By seat. */
+  /** By seat, as `states` is. */
   statistics: Statistics[];
   replay: string;
   /** What `verifyReplay` says of `replay`. */

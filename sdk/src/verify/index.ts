@@ -1,4 +1,6 @@
 export type { Bundle } from '../game/bundle.js';
+export { type FollowOptions, followMatch } from './follow-match.js';
 export { Playback } from './playback.js';
-export { inputAt, readReplay, type ReplayLog } from './replay-log.js';
+export { readReplay } from './read-replay.js';
+export { inputAt, type Occupancy, type ReplayLog } from './replay-log.js';
 export { type Report, type VerifyOptions, verifyReplay } from './verify-replay.js';

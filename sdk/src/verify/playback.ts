@@ -4,6 +4,7 @@ import { type Body, decodeView } from '../game/bodies.js';
 import { type Bundle, scriptOf } from '../game/bundle.js';
 import type { AnyGame } from '../game/game.js';
 import { type Engine, moduleEngine } from '../game/module-engine.js';
+import { withPlayers } from '../game/records.js';
 import {
   ABI_VERSION,
   AWAY,
@@ -14,24 +15,25 @@ import {
   PRESENT,
   SCRIPT_PREFIX,
 } from '../generated/sim.js';
+import { Keyframes } from './keyframes.js';
 import { inputAt, type ReplayLog } from './replay-log.js';
 
-/** The states that are kept, evenly over the match. A seek plays on from the nearest. */
-const KEYFRAMES = 128;
 const PRESENCE: Record<string, number | undefined> = { missing: PRESENT, away: AWAY, left: LEFT };
 const MAX_VIEW_BYTES = MAX_BODIES * BODY_BYTES;
 
 /**
- * A replay in its game, at any tick. Every call throws `game-failed` if the game does, and the playback is
- * then of no further use. Nothing stops a game that loops, and a bundle can do whatever the page can.
+ * A replay in its game, at any tick. The log may grow meanwhile. Every call throws `game-failed` if the game does, and
+ * the playback is then of no further use. Nothing stops a game that loops, and a bundle can do whatever the page can.
  */
 export class Playback<State = unknown> {
   readonly #log: ReplayLog;
   readonly #game: Engine;
-  readonly #spacing: number;
+  readonly #keyframes: Keyframes;
+  /** A game of ABI 1 is not told who plays, and so cannot have an empty seat or a newcomer. */
+  readonly #knowsPlayers: boolean;
   #tick = 0;
-  #lastTick: number;
-  #lastKeyframe = 0;
+  /** The tick at which the game is over, once that has been reached. */
+  #endTick = Infinity;
 
   /** Starts at tick 0. Rejects with `version-mismatch` if the log names another game. */
   static start<State>(log: ReplayLog, game: AnyGame<State>): Promise<Playback<State>>;
@@ -50,13 +52,13 @@ export class Playback<State = unknown> {
   private constructor(log: ReplayLog, game: Engine) {
     this.#log = log;
     this.#game = game;
-    this.#spacing = Math.max(1, Math.ceil(log.ticks / KEYFRAMES));
-    this.#lastTick = log.ticks;
-    if (game.abi_version() !== ABI_VERSION) throw new Error(`it has ABI ${game.abi_version()}`);
+    const abi = game.abi_version();
+    if (!(abi >= 1 && abi <= ABI_VERSION)) throw new Error(`it has ABI ${abi}`);
+    this.#knowsPlayers = abi > 1;
     this.#write([...hexToBytes(log.seed), ...new TextEncoder().encode(log.options)]);
     const refusal = this.#text(game.init(log.names.length, log.tickMicros));
     if (refusal !== null) throw new Error(refusal);
-    game.save(0);
+    this.#keyframes = new Keyframes(game, log.ticks);
   }
 
   get tick(): number {
@@ -71,13 +73,13 @@ export class Playback<State = unknown> {
   /** Goes to a tick, or to the end if the log or the game ends before it. Ticks not yet reached are played first. */
   seek(tick: number): void {
     this.#guard(() => {
-      const target = Math.max(0, Math.min(Math.floor(tick), this.#lastTick));
-      const keyframe = Math.min(Math.floor(target / this.#spacing), this.#lastKeyframe);
-      if (target < this.#tick || keyframe * this.#spacing > this.#tick) {
-        this.#game.load(keyframe);
-        this.#tick = keyframe * this.#spacing;
+      const target = Math.max(0, Math.min(Math.floor(tick), this.#log.ticks, this.#endTick));
+      const keyframe = this.#keyframes.lastUpTo(target);
+      if (target < this.#tick || keyframe > this.#tick) {
+        this.#keyframes.load(keyframe);
+        this.#tick = keyframe;
       }
-      while (this.#tick < Math.min(target, this.#lastTick)) this.#step();
+      while (this.#tick < Math.min(target, this.#endTick)) this.#step();
     });
   }
 
@@ -106,12 +108,19 @@ export class Playback<State = unknown> {
       }),
     );
     this.#game.step();
-    if (this.#game.result() !== 0) this.#lastTick = tick;
-    if (tick === (this.#lastKeyframe + 1) * this.#spacing) this.#game.save(++this.#lastKeyframe);
+    if (this.#game.result() !== 0) this.#endTick = tick;
+    this.#keyframes.reached(tick);
   }
 
-  #write(bytes: number[]): void {
-    this.#game.write(Uint8Array.from(bytes));
+  /** Passes the argument of `init` or `step`, with the players who sit down at this tick. */
+  #write(argument: number[]): void {
+    const [{ occupants, names }, bytes] = [this.#log, Uint8Array.from(argument)];
+    if (!occupants) return this.#game.write(bytes);
+    const arrivals = occupants.filter(({ joinedAt }) => joinedAt === this.#tick);
+    if (this.#knowsPlayers) return this.#game.write(withPlayers(bytes, arrivals));
+    if (arrivals.length !== (this.#tick === 0 ? names.length : 0))
+      throw new Error('it has ABI 1, which knows neither empty seats nor players who join late');
+    this.#game.write(bytes);
   }
 
   #read(len: number, limit: number): Uint8Array {

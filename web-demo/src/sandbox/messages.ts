@@ -1,8 +1,9 @@
 // What the viewer and its worker say to each other.
 
 import type { Body } from 'tickseal/match';
-import type { ReplayLog } from 'tickseal/verify';
+import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
 import type { Bounds } from '../viewer/bounds.js';
+import type { LogTail } from './log-tail.js';
 
 /** In one answer, so that a game with an event for everything cannot fill the page's memory. */
 export const MAX_EVENTS = 400;
@@ -34,9 +35,10 @@ export interface Scan {
 
 /**
  * `start` is answered with the scan of tick 0. A scan goes on to the tick given, or to the game's end. A frame is
- * asked for only of a tick that has been scanned.
+ * asked for only of a tick that has been scanned. `tail` is what a live match's log has gained since it was last sent.
  */
-export type Request = { start: { log: ReplayLog; game: GameFile } } | { scan: number } | { frame: number };
+export type Request =
+  { start: { log: FullLog; game: GameFile } } | { scan: number; tail?: LogTail } | { frame: number };
 
 export type Answer = { scan: Scan } | { frame: Frame } | { failure: { tick: number; message: string } };
 

@@ -3,8 +3,10 @@
 // A bundle shares this worker's globals, so once one is loaded the page believes nothing that comes from here.
 
 import type { Body } from 'tickseal/match';
-import { type Bundle, Playback, type ReplayLog } from 'tickseal/verify';
+import { type Bundle, Playback } from 'tickseal/verify';
+import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
 import { enclose } from '../viewer/bounds.js';
+import { append } from './log-tail.js';
 import { type Answer, type Frame, type GameFile, MAX_EVENTS, type Request, type Scan } from './messages.js';
 
 /** A replay that is scanned once from its start, and is shown at any tick in between. */
@@ -13,7 +15,7 @@ class Replay {
   #nextClaim = 0;
 
   constructor(
-    private readonly log: ReplayLog,
+    readonly log: FullLog,
     readonly playback: Playback,
   ) {}
 
@@ -72,6 +74,7 @@ async function answer(request: Request): Promise<Answer> {
       replay = new Replay(log, await Playback.start(log, loaded));
     }
     if ('frame' in request) return { frame: replay!.frameAt(request.frame) };
+    if ('scan' in request && request.tail) append(replay!.log, request.tail);
     return { scan: replay!.scanTo('scan' in request ? request.scan : 0) };
   } catch (error) {
     return { failure: { tick: replay?.playback.tick ?? 0, message: (error as Error).message } };

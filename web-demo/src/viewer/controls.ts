@@ -1,6 +1,6 @@
 // Buttons, scrub bar and keys.
 
-import { byId, setText } from '../page/dom.js';
+import { byId, setShown, setText } from '../page/dom.js';
 import type { InputRun } from './marks.js';
 import type { Playhead } from './playhead.js';
 
@@ -17,7 +17,7 @@ export interface Controlled {
 
 /** Takes the controls over from whatever had them. */
 export function bindControls(viewer: Controlled): void {
-  const { playhead, marks } = viewer;
+  const { playhead } = viewer;
   const [scrub, tickBox, speed] = [
     byId<HTMLInputElement>('scrub'),
     byId<HTMLInputElement>('tick'),
@@ -35,8 +35,9 @@ export function bindControls(viewer: Controlled): void {
     play: () => (playhead.isPlaying ? playhead.pause() : playhead.play()),
     back: () => stopAt(playhead.tick - 1),
     forward: () => stopAt(playhead.tick + 1),
-    'previous-mark': () => stopAt(marks.findLast(({ first }) => first < playhead.tick)?.first),
-    'next-mark': () => stopAt(marks.find(({ first }) => first > playhead.tick)?.first),
+    'previous-mark': () => stopAt(viewer.marks.findLast(({ first }) => first < playhead.tick)?.first),
+    'next-mark': () => stopAt(viewer.marks.find(({ first }) => first > playhead.tick)?.first),
+    live: () => playhead.follow(),
     jump: () => stopAt(viewer.pointedTick()),
   };
   const keys: Record<string, (() => void) | undefined> = {
@@ -46,7 +47,7 @@ export function bindControls(viewer: Controlled): void {
     'Shift+ArrowLeft': () => playhead.seek(playhead.tick - LEAP_MS / playhead.tickMs),
     'Shift+ArrowRight': () => playhead.seek(playhead.tick + LEAP_MS / playhead.tickMs),
     Home: () => stopAt(0),
-    End: () => stopAt(playhead.ticks),
+    End: () => (playhead.isLive ? playhead.follow() : stopAt(playhead.ticks)),
     '[': actions['previous-mark'],
     ']': actions['next-mark'],
     d: actions.jump,
@@ -60,10 +61,8 @@ export function bindControls(viewer: Controlled): void {
   };
 
   delete tickBox.dataset.shown;
-  scrub.max = tickBox.max = `${playhead.ticks}`;
   playhead.speed = Number(speed.value);
   for (const [id, action] of Object.entries(actions)) byId(id).onclick = act(action);
-  for (const id of ['previous-mark', 'next-mark']) byId<HTMLButtonElement>(id).disabled = marks.length === 0;
   byId('stage').onclick = act(actions.play);
   scrub.oninput = act(() => stopAt(scrub.valueAsNumber));
   tickBox.onfocus = act(() => playhead.pause());
@@ -91,16 +90,21 @@ export function unbindControls(): void {
   document.onkeydown = null;
 }
 
-export function showControls({ tick, ticks, tickMs, isPlaying }: Playhead): void {
+export function showControls({ playhead, marks }: Controlled): void {
+  const { tick, ticks, tickMs, isPlaying, isLive, isFollowing } = playhead;
   const clock = (at: number): string => {
     const seconds = Math.floor((at * tickMs) / 1000);
     return `${Math.floor(seconds / 60)}:${`${seconds % 60}`.padStart(2, '0')}`;
   };
   const [scrub, tickBox] = [byId<HTMLInputElement>('scrub'), byId<HTMLInputElement>('tick')];
+  scrub.max = tickBox.max = `${ticks}`;
   scrub.value = `${tick}`;
   // What is being typed stays.
   if (tickBox.dataset.shown !== `${tick}`) tickBox.value = tickBox.dataset.shown = `${tick}`;
   byId<HTMLAnchorElement>('link').href = `?tick=${tick}`;
   setText('clock', `${clock(tick)} / ${clock(ticks)}`);
   byId('play').setAttribute('aria-label', isPlaying ? 'Pause' : 'Play');
+  for (const id of ['previous-mark', 'next-mark']) byId<HTMLButtonElement>(id).disabled = marks.length === 0;
+  setShown('live', isLive);
+  byId('live').setAttribute('aria-pressed', `${isFollowing}`);
 }

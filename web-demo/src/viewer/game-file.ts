@@ -6,9 +6,17 @@ import type { ReplayLog } from 'tickseal/verify';
 import { SCRIPT_PREFIX } from '../../../sdk/src/generated/sim.js';
 import type { GameFile } from '../sandbox/messages.js';
 
+/** The hashes of all of the arena's modules, with commas between them. The build fills it in. */
+declare const ARENA_MODULES: string;
+
 type Kind = GameFile['kind'];
 
 export const KIND_NAMES: Record<Kind, string> = { module: 'game module', bundle: 'bundle' };
+
+/** Old replays name earlier modules. */
+export function isArena(module: string | null | undefined): boolean {
+  return ARENA_MODULES.split(',').includes(module ?? '');
+}
 
 export function kindNamedBy({ module }: ReplayLog): Kind {
   return module.startsWith(SCRIPT_PREFIX) ? 'bundle' : 'module';

@@ -1,7 +1,8 @@
 // Has the sandbox scan a replay once, part by part, and show the ticks that are wanted meanwhile.
 
-import type { ReplayLog } from 'tickseal/verify';
-import type { Answer, Frame, GameFile, Scan } from '../sandbox/messages.js';
+import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
+import { tailOf } from '../sandbox/log-tail.js';
+import { type Answer, type Frame, type GameFile, MAX_EVENTS, type Scan } from '../sandbox/messages.js';
 import { type Breakdown, Sandbox } from '../sandbox/sandbox.js';
 
 /** The scan has so many parts. A hang is placed to within one. */
@@ -10,6 +11,8 @@ const PARTS = 512;
 const PARTS_AHEAD = 8;
 /** A game that fails even where it did not before is given up. */
 const MAX_RESTARTS = 3;
+/** A live match is scanned in any number of parts, and keeps no more events than a stored one. */
+const MAX_KEPT_EVENTS = PARTS * MAX_EVENTS;
 
 const BREAKDOWNS: Record<Exclude<Breakdown, 'silence'>, string> = {
   'not-loaded': "the viewer's sandbox could not be loaded: reload the page, and see that no proxy adds a policy to it",
@@ -28,20 +31,26 @@ export class GameWorker {
   /** Why the game is not shown to the end of the log, or at all. */
   failure: string | null = null;
   #sandbox: Sandbox | null = null;
-  /** Before the log's last if the game is known to fail after it. */
-  #lastTick: number;
+  /** The game is known to fail after this tick. */
+  #lastGoodTick = Infinity;
+  /** The last tick in the sandbox's copy of the log. */
+  #sentUpTo = 0;
   #askedUpTo = 0;
   #wanted = 0;
   #isFrameAsked = false;
   #restarts = 0;
 
   constructor(
-    private readonly log: ReplayLog,
-    private readonly game: GameFile,
+    private readonly log: FullLog,
+    readonly game: GameFile,
+    private readonly isLive: boolean,
     private readonly onChange: () => void,
   ) {
-    this.#lastTick = log.ticks;
     this.#launch();
+  }
+
+  get #lastTick(): number {
+    return Math.min(this.log.ticks, this.#lastGoodTick);
   }
 
   /** The last tick that can be shown without a wait. */
@@ -59,13 +68,25 @@ export class GameWorker {
     this.#sandbox?.ask({ frame: shown });
   }
 
+  /** Asks for the next parts. Call it when a live match's log has grown. */
+  scanOn(): void {
+    const { scan, log } = this;
+    const stride = Math.ceil(this.#lastTick / PARTS);
+    while (scan && !scan.isDone && this.#askedUpTo < Math.min(scan.tick + PARTS_AHEAD * stride, this.#lastTick)) {
+      this.#askedUpTo = Math.min(this.#askedUpTo + stride, this.#lastTick);
+      const tail = this.#sentUpTo < log.ticks ? tailOf(log, this.#sentUpTo) : undefined;
+      this.#sentUpTo = log.ticks;
+      this.#sandbox?.ask({ scan: this.#askedUpTo, tail });
+    }
+  }
+
   close(): void {
     this.#sandbox?.close();
     this.#sandbox = null;
   }
 
   #launch(): void {
-    [this.#askedUpTo, this.#isFrameAsked] = [0, false];
+    [this.#askedUpTo, this.#sentUpTo, this.#isFrameAsked] = [0, this.log.ticks, false];
     this.#sandbox = new Sandbox({
       answered: (answer) => this.#receive(answer),
       brokeDown: (why) => this.#brokeDown(why),
@@ -84,12 +105,10 @@ export class GameWorker {
   #scanned(part: Scan): void {
     const events = this.scan?.events ?? [];
     events.push(...part.events);
-    this.scan = { ...part, events, isDone: part.tick === this.#lastTick || part.result !== null };
-    const stride = Math.ceil(this.#lastTick / PARTS);
-    while (!this.scan.isDone && this.#askedUpTo < Math.min(part.tick + PARTS_AHEAD * stride, this.#lastTick)) {
-      this.#askedUpTo = Math.min(this.#askedUpTo + stride, this.#lastTick);
-      this.#sandbox?.ask({ scan: this.#askedUpTo });
-    }
+    events.splice(0, events.length - MAX_KEPT_EVENTS);
+    const endTick = this.isLive ? this.#lastGoodTick : this.#lastTick;
+    this.scan = { ...part, events, isDone: part.tick === endTick || part.result !== null };
+    this.scanOn();
   }
 
   #brokeDown(why: Breakdown): void {
@@ -103,7 +122,7 @@ export class GameWorker {
     this.close();
     this.failure ??= message;
     this.scan = null;
-    this.#lastTick = Math.min(lastGoodTick, this.#lastTick);
+    this.#lastGoodTick = Math.min(lastGoodTick, this.#lastGoodTick);
     if (lastGoodTick >= 0 && this.#restarts++ < MAX_RESTARTS) this.#launch();
     else this.frame = null;
     this.onChange();

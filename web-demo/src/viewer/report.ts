@@ -1,10 +1,22 @@
 // A verdict in words.
 
 import type { ReplayLog } from 'tickseal/verify';
-import { MODULE } from '../arena/arena.js';
 import { byId, setShown, setText } from '../page/dom.js';
 import type { Scan } from '../sandbox/messages.js';
-import { KIND_NAMES } from './game-file.js';
+import { isArena, KIND_NAMES } from './game-file.js';
+
+interface Login {
+  user: string;
+  authenticated: boolean;
+}
+
+/** A match that has no replay yet. */
+export interface LiveMatch {
+  id: string;
+  delayMs: number;
+  /** Whether its last tick has come. */
+  isOver: boolean;
+}
 
 export interface Report {
   id: string;
@@ -24,7 +36,9 @@ export interface Report {
   bundle?: string;
   match?: string | null;
   issuer?: string | null;
-  players?: { user: string; authenticated: boolean }[];
+  players?: Login[];
+  /** Absent in reports that an older server stored. */
+  participation?: { seat: number; joinedAt: number; player: Login }[];
   uploadedMs: number;
 }
 
@@ -92,7 +106,7 @@ export function showReport(report: Report, log: ReplayLog): void {
 
 function showHowToCheck(report: Report): void {
   const { id, issuer, attestation, bundle } = report;
-  const hash = report.module !== MODULE && /^[0-9a-f]{64}$/.exec(bundle ?? report.module ?? '')?.[0];
+  const hash = !isArena(report.module) && /^[0-9a-f]{64}$/.exec(bundle ?? report.module ?? '')?.[0];
   const gameName = hash ? `${hash.slice(0, 12)}.${bundle ? 'js' : 'wasm'}` : '';
   byId<HTMLAnchorElement>('download').href = `/v1/replays/${id}/log`;
   Object.assign(byId('download-game'), { href: `/v1/games/${hash}`, download: gameName, hidden: !hash });
@@ -115,9 +129,20 @@ export function showUnjudged(name: string, scan: Scan | null, isFlawed: boolean)
     `${name} is open in this page alone, and its signatures have not been checked.`,
     message,
   );
+  showNoReport(scan, null);
+}
+
+export function showLive({ id, delayMs, isOver }: LiveMatch, scan: Scan | null): void {
+  const delay = delayMs > 0 ? `Watchers see it ${delayMs / 1000} s late.` : '';
+  if (isOver) showHeadline('over', 'unsure', 'The match has stopped. The server has no replay of it yet.', '');
+  else showHeadline('live', 'live', 'This match is being played. It gets its verdict at the end.', delay);
+  showNoReport(scan, id);
+}
+
+function showNoReport(scan: Scan | null, match: string | null): void {
   setText('origin', '');
   for (const id of ['rankable', 'checks']) setShown(id, false);
-  showFacts({ result: scan?.result, standing: null, match: null, id: null, uploaded: null });
+  showFacts({ result: scan?.result, standing: null, match, id: null, uploaded: null });
 }
 
 export function showRules({ module, options, mode, ticks, tickMicros }: ReplayLog): void {

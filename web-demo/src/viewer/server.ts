@@ -11,6 +11,14 @@ export async function fetchReport(id: string): Promise<Report> {
   return (await (await request(`/v1/replays/${id}`)).json()) as Report;
 }
 
+/** The replay that counts for a match, if it has any and the server is not sealing it any more. */
+export async function fetchReplayOf(match: string): Promise<Pick<Report, 'id' | 'settles'> | undefined> {
+  const response = await reach(`/v1/matches/${match}`);
+  if (response.status === 404) return undefined;
+  const { live, replays } = (await (await accepted(response)).json()) as { live: boolean; replays: Report[] };
+  return live ? undefined : replays[0];
+}
+
 export async function fetchLog(id: string): Promise<Blob> {
   return (await request(`/v1/replays/${id}/log`)).blob();
 }
@@ -21,7 +29,7 @@ export async function upload(file: Blob): Promise<Report> {
 
 /** Null if the server does not have it. */
 export async function fetchGame(log: ReplayLog): Promise<GameFile | null> {
-  const response = await reach(`/v1/games/${encodeURIComponent(log.module)}`);
+  const response = await reach(`/v1/games/${encodeURIComponent(log.bundle ?? log.module)}`);
   if (response.status === 404) return null;
   return { kind: kindNamedBy(log), bytes: new Uint8Array(await (await accepted(response)).arrayBuffer()) };
 }

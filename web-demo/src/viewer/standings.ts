@@ -1,8 +1,11 @@
 // Who won. A result is any text, but by convention it is JSON with the lists `scores` and `winners`.
 
-import { inputAt, type ReplayLog } from 'tickseal/verify';
-import { colorOf, displayName, MODULE } from '../arena/arena.js';
+import { inputAt } from 'tickseal/verify';
+import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
+import { colorOf, displayName } from '../arena/arena.js';
 import { byId } from '../page/dom.js';
+import { isArena } from './game-file.js';
+import { firstTaken } from './marks.js';
 
 export interface Standings {
   /** By seat. */
@@ -12,11 +15,11 @@ export interface Standings {
   isDraw: boolean;
 }
 
-export function standingsOf(log: ReplayLog, result: string | null): Standings {
+export function standingsOf(log: FullLog, result: string | null): Standings {
   const { scores, winners: named } = parse(result);
-  const seats = [...log.names.keys()];
+  const seats = seatsPlayed(log);
   const winners =
-    Array.isArray(named) && named.every((seat) => seats.includes(seat as number))
+    Array.isArray(named) && named.every((seat) => typeof seat === 'number' && seat in log.names)
       ? seats.filter((seat) => named.includes(seat))
       : null;
   // In another game than the arena, several winners may be a team. It is a draw only if they beat nobody.
@@ -24,8 +27,13 @@ export function standingsOf(log: ReplayLog, result: string | null): Standings {
   const isDraw =
     winners !== null &&
     seats.length > 1 &&
-    (winners.length === 0 || (winners.length > 1 && (beatNobody || log.module === MODULE)));
+    (winners.length === 0 || (winners.length > 1 && (beatNobody || isArena(log.module))));
   return { scores: Array.isArray(scores) ? scores : [], winners, isDraw };
+}
+
+/** Those that anybody has had. */
+function seatsPlayed(log: FullLog): number[] {
+  return [...log.names.keys()].filter((seat) => firstTaken(log, seat) < Infinity);
 }
 
 function parse(result: string | null): Record<string, unknown> {
@@ -43,11 +51,11 @@ export function placeOf({ winners, isDraw }: Standings, seat: number): string {
 }
 
 /** Such as "Ada wins, 3 to 1". */
-export function showOutcome(log: ReplayLog, standings: Standings): void {
+export function showOutcome(log: FullLog, standings: Standings): void {
   byId('outcome').replaceChildren(...describe(log, standings));
 }
 
-function describe(log: ReplayLog, { scores, winners, isDraw }: Standings): (string | Node)[] {
+function describe(log: FullLog, { scores, winners, isDraw }: Standings): (string | Node)[] {
   if (winners === null) return [];
   if (winners.length === 0) return [isDraw ? 'A draw' : 'Nobody wins'];
   const names = winners.flatMap((seat, index) => {
@@ -55,11 +63,12 @@ function describe(log: ReplayLog, { scores, winners, isDraw }: Standings): (stri
     name.style.color = colorOf(seat).css;
     return [index === 0 ? '' : index === winners.length - 1 ? ' and ' : ', ', name];
   });
-  const [first, second] = winners[0] === 0 ? scores : scores.toReversed();
+  const seats = seatsPlayed(log);
+  const [first, second] = (winners[0] === seats[0] ? seats : seats.toReversed()).map((seat) => scores[seat]);
   const isDuel =
-    log.names.length === 2 && scores.length === 2 && typeof first === 'number' && typeof second === 'number';
+    seats.length === 2 && scores.length === log.names.length && typeof first === 'number' && typeof second === 'number';
   // A score that did not decide the match, as when the leader has left, would only confuse.
   const score = isDuel && (isDraw ? first === second : first > second) ? `, ${first} to ${second}` : '';
   if (!isDraw) return [...names, `${winners.length === 1 ? ' wins' : ' win'}${score}`];
-  return winners.length === log.names.length ? [`A draw${score}`] : ['A draw between ', ...names];
+  return winners.length === seats.length ? [`A draw${score}`] : ['A draw between ', ...names];
 }

@@ -1,57 +1,56 @@
-// One open replay.
+// One open replay, or one match that is being played.
 
-import { inputAt, type ReplayLog } from 'tickseal/verify';
+import { inputAt } from 'tickseal/verify';
+import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
 import { asSentence, byId, setShown, setText } from '../page/dom.js';
 import type { GameFile } from '../sandbox/messages.js';
 import { freshContext } from './canvas.js';
 import { bindControls, type Controlled, showControls, unbindControls } from './controls.js';
 import { describeFlaw, describeUnsigned, type Pointer, pointerOf, signedTicksOf } from './faults.js';
-import { drawLanes, marksOf, type InputRun } from './marks.js';
+import { drawLanes, hasOpenSeats } from './lanes.js';
+import { marksOf, type InputRun } from './marks.js';
 import { Playhead } from './playhead.js';
 import { describeMissing, hashOf, kindNamedBy } from './game-file.js';
 import { GameWorker } from './game-worker.js';
-import { type Report, showBundle, showReport, showRules, showUnjudged } from './report.js';
-import { showCommands, showPlayers } from './seats.js';
+import { type LiveMatch, type Report, showBundle, showLive, showReport, showRules, showUnjudged } from './report.js';
+import { showCommands, showPlayers, showSeated } from './seats.js';
 import { fetchGame } from './server.js';
 import { drawFrame } from './renderer.js';
 import { showOutcome, standingsOf } from './standings.js';
 
 const LOADING = 'Loading the game…';
 const NO_BODIES = 'This game has no picture here, since its “view” gives no bodies.';
+/** The lanes and the list of players take a pass over the whole log, so a live match's are renewed only this often. */
+const SUMMARY_MS = 500;
 
-/** Where a replay is from: the server, with its report, or a file, with its name. */
-export type Source = { report: Report } | { name: string };
+/** Where a log is from: the server, with its report, a file, with its name, or a match that has no replay yet. */
+export type Source = { report: Report } | { name: string } | { live: LiveMatch };
 
 export class Viewer implements Controlled {
   readonly playhead: Playhead;
-  readonly marks: InputRun[];
+  marks: InputRun[] = [];
   readonly #resizes = new ResizeObserver(() => this.#resized());
+  #log: FullLog;
   #source: Source;
   #worker: GameWorker | null = null;
   /** Why the game is not running. */
   #noGameReason = LOADING;
   #request: number | null = null;
+  #summaryTimer?: ReturnType<typeof setTimeout>;
   #tabledTick = -1;
   #isClosed = false;
   #pointer: Pointer | null = null;
   /** What the page's own playing had found when the findings were last shown. */
   #shownProgress = '';
 
-  constructor(
-    readonly log: ReplayLog,
-    source: Source,
-  ) {
-    this.#source = source;
+  constructor(log: FullLog, source: Source) {
+    [this.#log, this.#source] = [log, source];
     this.playhead = new Playhead(log.ticks, log.tickMicros / 1000);
-    this.marks = marksOf(log);
     bindControls(this);
-    showRules(log);
     showBundle(null);
     byId('timeline').style.setProperty('--seats', `${log.names.length}`);
-    for (const id of ['link', 'take-away']) setShown(id, 'report' in source);
-    setShown('upload', 'name' in source);
     setShown('viewer', true);
-    this.judge(source);
+    this.show(log, source);
     this.#resizes.observe(byId('lanes'));
     this.#resizes.observe(byId('stage'));
     void this.#loadGame();
@@ -61,23 +60,38 @@ export class Viewer implements Controlled {
     return 'report' in this.#source ? this.#source.report : null;
   }
 
-  judge(source: Source): void {
-    this.#source = source;
-    this.#showFindings();
+  /** Goes on at the same tick with a later state of the same match: a new verdict, another log, or both. */
+  show(log: FullLog, source: Source): void {
+    const isAnother = log !== this.#log;
+    [this.#log, this.#source] = [log, source];
+    this.playhead.resize(log.ticks, 'live' in source && !source.live.isOver);
+    setShown('link', !('name' in source));
+    setShown('take-away', 'report' in source);
+    setShown('upload', 'name' in source);
+    if (isAnother && this.#worker) this.useGame(this.#worker.game);
+    this.#showSummary();
+  }
+
+  /** Takes a live match's log, which has grown, or is another since ticks were taken back. */
+  follow(log: FullLog): void {
+    if (log !== this.#log) return this.show(log, this.#source);
+    this.playhead.resize(log.ticks, true);
+    this.#worker?.scanOn();
+    this.#summaryTimer ??= setTimeout(() => this.#showSummary(), SUMMARY_MS);
     this.changed();
   }
 
-  /** Whether `game` can be this replay's. A replay has only a bundle's name, which is compared once the bundle runs. */
+  /** Whether `game` can be this replay's. A replay may have only a bundle's name, which is compared once it runs. */
   fits(game: GameFile): boolean {
-    if (game.kind !== kindNamedBy(this.log)) return false;
-    const hash = game.kind === 'module' ? this.log.module : this.#report?.bundle;
+    if (game.kind !== kindNamedBy(this.#log)) return false;
+    const hash = game.kind === 'module' ? this.#log.module : (this.#log.bundle ?? this.#report?.bundle);
     return hash === undefined || hash === hashOf(game);
   }
 
   useGame(game: GameFile): void {
     if (this.#isClosed) return;
     this.#worker?.close();
-    this.#worker = new GameWorker(this.log, game, () => this.#progressed());
+    this.#worker = new GameWorker(this.#log, game, 'live' in this.#source, () => this.#progressed());
     showBundle(game.kind === 'bundle' ? hashOf(game) : null);
     this.#progressed();
   }
@@ -90,7 +104,7 @@ export class Viewer implements Controlled {
     if (this.#isClosed) return;
     if (!this.playhead.isPlaying) this.#worker?.want(this.playhead.tick);
     // At once, since a tap on the link can come before the next frame.
-    showControls(this.playhead);
+    showControls(this);
     this.#request ??= requestAnimationFrame(() => this.#draw());
   }
 
@@ -100,15 +114,16 @@ export class Viewer implements Controlled {
     unbindControls();
     this.#worker?.close();
     this.#resizes.disconnect();
+    clearTimeout(this.#summaryTimer);
     cancelAnimationFrame(this.#request ?? 0);
   }
 
   async #loadGame(): Promise<void> {
     try {
-      const game = await fetchGame(this.log);
+      const game = await fetchGame(this.#log);
       // A file that was dropped meanwhile stays.
       if (game && !this.#worker) return this.useGame(game);
-      this.#noGameReason = describeMissing(this.log);
+      this.#noGameReason = describeMissing(this.#log);
     } catch (error) {
       this.#noGameReason = asSentence(error);
     }
@@ -123,18 +138,35 @@ export class Viewer implements Controlled {
     this.changed();
   }
 
-  /** What the server has found, or for a file, what this page has. */
+  /** All that follows from the log as a whole. */
+  #showSummary(): void {
+    clearTimeout(this.#summaryTimer);
+    this.#summaryTimer = undefined;
+    this.marks = marksOf(this.#log);
+    showRules(this.#log);
+    byId('screen').classList.toggle('open-seats', hasOpenSeats(this.#log));
+    this.#showFindings();
+    this.#resized();
+  }
+
+  /** What the server has found, or else what this page has. */
   #showFindings(): void {
-    const [log, source, report, scan] = [this.log, this.#source, this.#report, this.#worker?.scan ?? null];
-    const [flaw, signedTicks] = [describeFlaw(log, report, scan), signedTicksOf(log, report)];
+    const [log, source, report, scan] = [this.#log, this.#source, this.#report, this.#worker?.scan ?? null];
+    // Watchers get no signatures, so their lack says nothing.
+    const [flaw, unsigned, signedTicks] =
+      'live' in source
+        ? ['', '', Infinity]
+        : [describeFlaw(log, report, scan), describeUnsigned(log, report), signedTicksOf(log, report)];
     if ('report' in source) showReport(source.report, log);
+    else if ('live' in source) showLive(source.live, scan);
     else showUnjudged(source.name, scan, flaw !== '');
     setText('flaw', flaw);
-    setText('unsigned', describeUnsigned(log, report));
+    setText('unsigned', unsigned);
     const standings = standingsOf(log, (report ?? scan)?.result ?? null);
     showOutcome(log, standings);
     setShown('outcome-caveat', !report && standings.winners !== null);
     showPlayers(log, this.marks, report, standings);
+    this.#tabledTick = -1;
 
     const pointer = (this.#pointer = pointerOf(log, report, scan));
     for (const id of ['jump', 'pointer']) setShown(id, pointer !== null);
@@ -147,23 +179,27 @@ export class Viewer implements Controlled {
 
   /** Tells the style where a tick is on the scrub bar. */
   #place(property: string, tick: number): void {
-    byId('timeline').style.setProperty(property, `${100 * Math.min(1, tick / Math.max(1, this.log.ticks))}%`);
+    byId('timeline').style.setProperty(property, `${100 * Math.min(1, tick / Math.max(1, this.#log.ticks))}%`);
   }
 
   #resized(): void {
-    drawLanes(byId('lanes'), this.log, this.marks);
+    drawLanes(byId('lanes'), this.#log, this.marks);
     this.changed();
   }
 
   #draw(): void {
-    const { playhead, log } = this;
+    const [playhead, log] = [this.playhead, this.#log];
     this.#request = null;
     playhead.advance(this.#worker?.readyUpTo ?? (this.#noGameReason === LOADING ? 0 : Infinity));
     this.#worker?.want(playhead.tick);
     this.#drawGame();
     this.#drawTimeline();
-    showControls(playhead);
-    if (this.#tabledTick !== playhead.tick) showCommands(log, (this.#tabledTick = playhead.tick));
+    showControls(this);
+    if (this.#tabledTick !== playhead.tick) {
+      this.#tabledTick = playhead.tick;
+      showCommands(log, playhead.tick);
+      showSeated(log, playhead.tick);
+    }
     if (playhead.isPlaying) this.changed();
   }
 
@@ -171,7 +207,7 @@ export class Viewer implements Controlled {
     const { tick, position, tickMs } = this.playhead;
     const { frame = null, scan = null } = this.#worker ?? {};
     const canvas = byId<HTMLCanvasElement>('stage');
-    const isAbsent = this.log.names.map((_, seat) => ['away', 'left'].includes(inputAt(this.log, seat, tick)));
+    const isAbsent = this.#log.names.map((_, seat) => ['away', 'left'].includes(inputAt(this.#log, seat, tick)));
     if (frame)
       drawFrame(canvas, {
         frame,

@@ -20,6 +20,7 @@ pub(crate) struct Settings {
 #[serde(tag = "name", content = "data", rename_all = "lowercase")]
 pub(crate) enum Notice {
     Event(GameEvent),
+    Join { seat: u8, tick: u32 },
     Rewind { from: u32, to: u32 },
     Desync { tick: u32, seats: Vec<u8> },
 }
@@ -96,6 +97,19 @@ enum Route {
     Down,
 }
 
+/// What one message of a live match's feed has changed.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct FeedUpdate {
+    /// The tick whose seal `lines` follow. Whatever came after it before is void.
+    pub(crate) after: u32,
+    /// Seals and admissions, as a replay has them. Each ends in a line feed.
+    pub(crate) lines: String,
+    /// Whether the match ends with them.
+    pub(crate) is_over: bool,
+}
+
 /// A seat's number, or `"server"`.
 struct Peer(Option<Seat>);
 
@@ -125,6 +139,7 @@ impl From<netcode::Notice> for Notice {
                 y: body.position[1].into(),
                 value: body.value,
             }),
+            netcode::Notice::Join { seat, tick } => Self::Join { seat: seat.0, tick },
             netcode::Notice::Rewind { from, to } => Self::Rewind { from, to },
             netcode::Notice::Desync { tick, seats } => {
                 Self::Desync { tick, seats: seats.iter().map(|seat| seat.0).collect() }

@@ -1,5 +1,6 @@
-//! One player's part in a match.
+//! One player's or watcher's part in a match.
 
+mod feed;
 pub(crate) mod json;
 #[cfg(test)]
 mod typescript;
@@ -9,9 +10,10 @@ use std::time::Duration;
 use tickseal_netcode::{Client, MatchTime, Outcome, Refusal, Settings, Via};
 use tickseal_sim::abi::Host;
 use tickseal_sim::format::SecretKey;
-use tickseal_sim::{Command, Engine, Seat};
+use tickseal_sim::{Command, Engine, Seat, v2};
 use wasm_bindgen::prelude::*;
 
+pub use self::feed::FeedLines;
 use crate::exports::ModuleExports;
 
 /// One player's part in a match. Times are milliseconds since the match's start. `via` is the seat
@@ -32,26 +34,28 @@ extern "C" {
 
 #[wasm_bindgen]
 impl Session {
-    /// Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
+    /// Takes the seat of the `admission`, or else that of the starter whose key comes from `seed`.
+    /// `header`, `admission` and `settings` are JSON.
     #[wasm_bindgen(constructor)]
     pub fn new(
         header: &str,
+        admission: Option<String>,
         seed: &[u8],
         game: Option<ModuleExports>,
         settings: &str,
     ) -> Result<Self, JsError> {
         let key = SecretKey::from_seed(seed.try_into()?);
-        let given: json::Settings = serde_json::from_str(settings)?;
-        let duration = |milliseconds: u16| Duration::from_millis(milliseconds.into());
-        let settings = Settings {
-            input_delay: given.input_delay.unwrap_or(0),
-            history: given.history,
-            draw_delay: given.draw_delay_ms.map(duration),
-            snapshot_interval: given.snapshot_ms.map(duration),
-            resumed_at: given.resumed_at.map(|at| time(at as f64)),
-        };
+        let settings = parse_settings(settings)?;
         let engine = game.map(|game| Box::new(Host(game)) as Box<dyn Engine>);
-        Ok(Self(tickseal_netcode::join(serde_json::from_str(header)?, key, engine, settings)?))
+        let header = serde_json::from_str(header)?;
+        let admission = admission.as_deref().map(serde_json::from_str).transpose()?;
+        Ok(Self(tickseal_netcode::join(header, admission, key, engine, settings)?))
+    }
+
+    /// Watches a match of any mode. Each binary message of its feed is a packet from the server.
+    pub fn watch(header: &str, game: ModuleExports, settings: &str) -> Result<Self, JsError> {
+        let (header, settings) = (serde_json::from_str(header)?, parse_settings(settings)?);
+        Ok(Self(tickseal_netcode::watch(header, Box::new(Host(game)), settings)?))
     }
 
     /// Takes a packet. One that is refused changes nothing. Returns the packet's version, if it was
@@ -107,9 +111,19 @@ impl Session {
         self.0.confirmed_view().bodies
     }
 
-    /// Who is in each seat, in the ABI's numbering.
+    /// Whether anybody is in each seat, in the numbering that games get.
     pub fn presence(&self) -> Vec<u8> {
-        self.0.presence().into_iter().map(|presence| presence as u8).collect()
+        let seats = self.0.occupants().into_iter().zip(self.0.presence());
+        let code = |(occupant, presence)| match occupant {
+            Some(_) => presence as u8,
+            None => v2::Presence::Empty as u8,
+        };
+        seats.map(code).collect()
+    }
+
+    /// Who has each seat or had it last, as a JSON list with null where nobody has.
+    pub fn players(&self) -> String {
+        json::to_string(&self.0.occupants())
     }
 
     /// How the match is going, as JSON.
@@ -128,6 +142,7 @@ impl Session {
             Outcome::Closed => "closed",
             Outcome::Left => "left",
             Outcome::Dropped => "dropped",
+            Outcome::NotSeated => "not-seated",
             Outcome::Over => "over",
             Outcome::SealerLost => "sealer-lost",
             Outcome::Forged => "forged",
@@ -146,6 +161,18 @@ impl Session {
     pub fn replay(&self) -> Option<String> {
         self.0.replay()
     }
+}
+
+fn parse_settings(text: &str) -> Result<Settings, JsError> {
+    let given: json::Settings = serde_json::from_str(text)?;
+    let duration = |milliseconds: u16| Duration::from_millis(milliseconds.into());
+    Ok(Settings {
+        input_delay: given.input_delay.unwrap_or(0),
+        history: given.history,
+        draw_delay: given.draw_delay_ms.map(duration),
+        snapshot_interval: given.snapshot_ms.map(duration),
+        resumed_at: given.resumed_at.map(|at| time(at as f64)),
+    })
 }
 
 fn time(milliseconds: f64) -> MatchTime {

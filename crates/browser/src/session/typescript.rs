@@ -3,7 +3,7 @@
 use tickseal_netcode::{SERVER, VERSION, close_code};
 use tickseal_typescript::Module;
 
-use super::json::{GameEvent, LinkStatistics, Notice, Statistics};
+use super::json::{FeedUpdate, GameEvent, LinkStatistics, Notice, Statistics};
 
 #[test]
 fn the_generated_file_is_current() {
@@ -13,9 +13,13 @@ fn the_generated_file_is_current() {
         .constant("CLOSE_REFUSED", close_code::REFUSED)
         .constant("CLOSE_REPLACED", close_code::REPLACED)
         .constant("CLOSE_UNSUPPORTED_VERSION", close_code::UNSUPPORTED_VERSION)
+        .constant("CLOSE_NOT_WATCHABLE", close_code::NOT_WATCHABLE)
+        .constant("CLOSE_OVER", close_code::OVER)
+        .constant("CLOSE_FEED_COMPLETE", close_code::FEED_COMPLETE)
         .declare::<Notice>()
         .declare::<GameEvent>()
         .declare::<Statistics>()
         .declare::<LinkStatistics>()
+        .declare::<FeedUpdate>()
         .assert_current("sdk/src/generated/netcode.ts");
 }

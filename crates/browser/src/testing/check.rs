@@ -35,6 +35,10 @@ impl Subject for Game<'_> {
         self.command_bytes
     }
 
+    fn takes_open_seats(&self) -> bool {
+        true
+    }
+
     fn is_script(&self) -> bool {
         true
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use tickseal_netcode::simulation::{self, Conditions};
+use tickseal_netcode::simulation::{self, Bot, Conditions, Lobby};
 use tickseal_netcode::{Notice, Outcome, Server, Settings};
 use tickseal_sim::abi::Host;
 use tickseal_sim::format::{Mode, Rules};
@@ -32,11 +32,27 @@ extern "C" {
 #[serde(rename_all = "camelCase")]
 struct Plan {
     rules: Rules,
-    players: usize,
+    /// By seat.
+    starters: Vec<Option<Player>>,
+    join_in_progress: bool,
     seed: u32,
     delay_ms: u16,
     loss: f32,
     input_delay: u8,
+}
+
+#[derive(Deserialize)]
+struct Player {
+    name: String,
+    user: String,
+    /// JSON text.
+    metadata: String,
+}
+
+impl From<Player> for Bot {
+    fn from(Player { name, user, metadata }: Player) -> Self {
+        Self { name, user, metadata }
+    }
 }
 
 /// A match of bots in virtual time.
@@ -45,6 +61,7 @@ pub struct Simulation {
     inner: simulation::Simulation,
     players: Players,
     mode: Mode,
+    seats: usize,
 }
 
 #[wasm_bindgen]
@@ -56,7 +73,13 @@ impl Simulation {
         let delay = Duration::from_millis(given.delay_ms.into());
         let plan = simulation::Plan {
             rules: given.rules,
-            players: given.players,
+            players: given.starters.len(),
+            lobby: Some(Lobby {
+                starters: given.starters.into_iter().map(|seat| seat.map(Bot::from)).collect(),
+                join_in_progress: given.join_in_progress,
+                watch_delay_ms: None,
+                bundle: None,
+            }),
             seed: given.seed.into(),
             conditions: Conditions { delay, jitter: delay / 4, loss: given.loss, duplication: 0.0 },
             settings: Settings { input_delay: given.input_delay, ..Settings::default() },
@@ -66,7 +89,7 @@ impl Simulation {
         let inner = simulation::Simulation::new(&plan, move |seat| {
             Box::new(Host(games.engine(seat.map(|seat| seat.0))))
         })?;
-        let mut simulation = Self { inner, players, mode: plan.rules.mode };
+        let mut simulation = Self { inner, players, mode: plan.rules.mode, seats: plan.players };
         simulation.check_games()?;
         Ok(simulation)
     }
@@ -83,7 +106,7 @@ impl Simulation {
         for peer in &mut self.inner.peers {
             for notice in peer.notices.drain(..) {
                 if let Notice::Desync { tick, seats } = notice {
-                    desyncs.extend(seats.iter().map(|&other| (tick, peer.client.seat(), other)));
+                    desyncs.extend(seats.iter().map(|&other| (tick, peer.seat, other)));
                 }
             }
         }
@@ -93,9 +116,20 @@ impl Simulation {
     /// Makes a seat start to leave.
     pub fn leave(&mut self, seat: u8) {
         let now = self.inner.now();
-        if let Some(peer) = self.inner.peers.get_mut(Seat(seat).index()) {
-            peer.client.leave(now);
+        if let Some(peer) = self.inner.peer_in(Seat(seat)) {
+            self.inner.peers[peer].client.leave(now);
         }
+    }
+
+    /// Brings a newcomer to a seat, unless somebody is still in it. `player` is JSON.
+    pub fn join(&mut self, seat: u8, player: &str) -> Result<bool, JsError> {
+        let last = self.inner.peer_in(Seat(seat)).map(|peer| &self.inner.peers[peer]);
+        if last.is_some_and(|peer| peer.client.outcome().is_none()) {
+            return Ok(false);
+        }
+        let player: Player = serde_json::from_str(player)?;
+        self.inner.admit(Seat(seat), Some(player.into()))?;
+        Ok(true)
     }
 
     /// The time since the start.
@@ -115,11 +149,13 @@ impl Simulation {
         self.inner.peers.iter().find_map(|peer| Some(peer.client.result()?.0.to_owned()))
     }
 
-    /// Each seat's statistics, as a JSON list.
+    /// The statistics of each seat's last player, as a JSON list with null where there was none.
     pub fn statistics(&self) -> String {
-        let statistics =
-            self.inner.peers.iter().map(|peer| peer.client.statistics(self.inner.now()));
-        json::to_string(&statistics.map(json::Statistics::from).collect::<Vec<_>>())
+        let of_seat = |seat| {
+            let peer = &self.inner.peers[self.inner.peer_in(seat)?];
+            Some(json::Statistics::from(peer.client.statistics(self.inner.now())))
+        };
+        json::to_string(&Seat::all(self.seats).map(of_seat).collect::<Vec<_>>())
     }
 
     /// The server's replay, or in `mesh` the longest that a seat has.

@@ -1,4 +1,5 @@
-//! Tunnels that carry a seat's frames between the node with its socket and the node with its match.
+//! Tunnels that carry a seat's frames between the node with its socket and the node with its match,
+//! or a match's feed to a node that has watchers.
 //!
 //! Messages may be lost, as the netcode expects of any frame. Both ends send heartbeats, and close
 //! a tunnel that is silent. The player then connects again, and learns where the match is by then.
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use parking_lot::Mutex;
+use serde::Serialize;
 use tickseal_cluster::{NodeId, Port};
 use tickseal_limits::Permit;
 use tokio::sync::mpsc::{self, Receiver, Sender};
@@ -17,12 +19,20 @@ use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::limits::{MAX_BRIDGED_FRAMES, MAX_FRAMES_PER_TURN, MISSED_HEARTBEATS};
 use crate::placement::JoinRequest;
+use crate::watch::WatchRequest;
 
 /// A message is one of these, the number of its tunnel, and a payload.
-const OPEN: u8 = 0;
+const OPEN_SEAT: u8 = 0;
 const FRAME: u8 = 1;
 const HEARTBEAT: u8 = 2;
 const CLOSE: u8 = 3;
+const OPEN_FEED: u8 = 4;
+
+/// What another node has opened a tunnel for.
+pub(crate) enum Purpose {
+    Seat(Box<JoinRequest>),
+    Feed(WatchRequest),
+}
 
 /// The node at the other end, and a number that both know.
 type TunnelId = (NodeId, [u8; 8]);
@@ -44,7 +54,7 @@ pub(crate) struct Tunnel {
     id: TunnelId,
     frames: Receiver<Result<Vec<u8>, CloseReason>>,
     reason: CloseReason,
-    /// On the match's node, a tunnel counts as a connection.
+    /// On the match's node, a seat's tunnel counts as a connection.
     pub(crate) permit: Option<Permit>,
 }
 
@@ -53,10 +63,19 @@ impl Bridge {
         Arc::new(Self { port, tunnels: Mutex::default() })
     }
 
-    /// Opens a tunnel to a match on `node`.
-    pub(super) fn open(self: &Arc<Self>, node: NodeId, request: &JoinRequest) -> Tunnel {
+    /// Opens a tunnel to a seat of a match on `node`.
+    pub(super) fn open_seat(self: &Arc<Self>, node: NodeId, request: &JoinRequest) -> Tunnel {
+        self.open(node, OPEN_SEAT, request)
+    }
+
+    /// Opens a tunnel to the feed of a match on `node`.
+    pub(super) fn open_feed(self: &Arc<Self>, node: NodeId, request: WatchRequest) -> Tunnel {
+        self.open(node, OPEN_FEED, &request)
+    }
+
+    fn open(self: &Arc<Self>, node: NodeId, kind: u8, request: &impl Serialize) -> Tunnel {
         let tunnel = self.add((node, rand::random()));
-        self.send(tunnel.id, OPEN, &serde_json::to_vec(request).expect("it has no map"));
+        self.send(tunnel.id, kind, &serde_json::to_vec(request).expect("it has no map"));
         tunnel
     }
 
@@ -76,12 +95,17 @@ impl Bridge {
         self: &Arc<Self>,
         from: NodeId,
         message: &[u8],
-    ) -> Option<(JoinRequest, Tunnel)> {
+    ) -> Option<(Purpose, Tunnel)> {
         let (&kind, rest) = message.split_first()?;
         let (&number, payload) = rest.split_first_chunk()?;
         let id = (from, number);
         match kind {
-            OPEN => return Some((serde_json::from_slice(payload).ok()?, self.add(id))),
+            OPEN_SEAT => {
+                return Some((Purpose::Seat(serde_json::from_slice(payload).ok()?), self.add(id)));
+            }
+            OPEN_FEED => {
+                return Some((Purpose::Feed(serde_json::from_slice(payload).ok()?), self.add(id)));
+            }
             CLOSE => {
                 let reason =
                     CloseReason::from_other_node(u16::from_be_bytes(*payload.first_chunk()?));

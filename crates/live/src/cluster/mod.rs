@@ -26,13 +26,15 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::bridge::Bridge;
-pub(crate) use self::bridge::Tunnel;
+pub(crate) use self::bridge::{Purpose, Tunnel};
 use self::node_lease::{Lease, LeaseKeeper};
 use crate::clock::Clock;
 use crate::close_reason::CloseReason;
+use crate::connection::Connection;
 use crate::journal::Journal;
 use crate::limits::{CLEANUP_INTERVAL, HEARTBEAT_INTERVAL, OFFER_TIMEOUT, RENEW_INTERVAL};
-use crate::placement::{Claim, JoinRequest, MatchLease, Placement, RemoteMatch};
+use crate::placement::{Claim, MatchLease, Placement, RemoteMatch};
+use crate::watch::WatchRequest;
 
 /// The key of a node's status that says whether it would take an offered match.
 const TAKES_MATCHES: &str = "takesMatches";
@@ -96,7 +98,7 @@ impl ClusterNode {
         mut events: Events,
         journal: Arc<Journal>,
         draining: CancellationToken,
-        accept: impl Fn(JoinRequest, Tunnel) + Send + 'static,
+        accept: impl Fn(Purpose, Tunnel) + Send + 'static,
         supervisor: &Supervisor,
     ) {
         let node = self.clone();
@@ -107,9 +109,9 @@ impl ClusterNode {
         self.spawn(supervisor, "tunnel listener", async move {
             loop {
                 if let Event::Sent { from, payload } = events.next().await
-                    && let Some((request, tunnel)) = bridge.handle_message(from, &payload)
+                    && let Some((purpose, tunnel)) = bridge.handle_message(from, &payload)
                 {
-                    accept(request, tunnel);
+                    accept(purpose, tunnel);
                 }
             }
         });
@@ -174,7 +176,7 @@ impl ClusterNode {
                 return Err(CloseReason::NodeUnreachable);
             }
             tracing::debug!(seat = request.seat.0, %node, "forwarding to the match's node");
-            Ok(Box::new(bridge.open(node, request)))
+            Ok(Box::new(bridge.open_seat(node, request)))
         })
     }
 }
@@ -221,6 +223,22 @@ impl Placement for ClusterNode {
         match self.store.holder_of(&name).await? {
             Holder::Node(node) => Ok(Claim::Lost(self.remote(node))),
             _ => Err(CloseReason::Busy),
+        }
+    }
+
+    async fn watch(
+        &self,
+        request: WatchRequest,
+    ) -> Result<Option<Box<dyn Connection>>, CloseReason> {
+        match self.store.holder_of(&request.id.to_string()).await? {
+            Holder::Node(node) | Holder::Ended(node) if node != self.cluster.id().0 => {
+                if !self.cluster.is_up() {
+                    return Err(CloseReason::NodeUnreachable);
+                }
+                tracing::debug!(node = %NodeId(node), "fetching the feed from the match's node");
+                Ok(Some(Box::new(self.bridge.open_feed(NodeId(node), request))))
+            }
+            _ => Ok(None),
         }
     }
 

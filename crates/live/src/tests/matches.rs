@@ -1,6 +1,5 @@
 //! Matches on their threads.
 
-use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::RwLock;
 use std::time::Duration;
@@ -13,20 +12,13 @@ use tickseal_sim::format::{GameId, Header, Mode, Signed};
 use tickseal_sim::{Body, Command, Fault, Game, Native, Presence, Seat, Setup};
 use tokio_tungstenite::tungstenite::Message;
 
-use super::{Client, LOCALHOST, Rig, connection, key, until};
+use super::{Client, LIMITS, LOCALHOST, Rig, address, assert_closed, key, until};
 use crate::close_reason::CloseReason;
 use crate::limits::{ABANDONED_AFTER, AWAITING_HELLO, HELLO_TIMEOUT, MAX_WORKERS, MESH_MATCHES};
 use crate::placement::JoinRequest;
 use crate::runner::{self, Hosting, Runner};
 use crate::single::PermanentLease;
-use crate::{AdmitError, Busy, LiveLimits};
-
-const LIMITS: LiveLimits = LiveLimits {
-    matches: 2,
-    matches_per_address: 1,
-    connections: 200,
-    connections_per_address: 100,
-};
+use crate::{Busy, SocketRefusal};
 
 /// While a test holds this, the tenth tick of a [`Panicking`] game that `HANGS` does not end.
 static HANG: RwLock<()> = RwLock::new(());
@@ -62,34 +54,12 @@ impl<const HANGS: bool> Game for Panicking<HANGS> {
     }
 }
 
-fn address(last: u8) -> IpAddr {
-    [192, 0, 2, last].into()
-}
-
-/// A connection, and its challenge.
-async fn connect(rig: &Rig, header: &Signed<Header>) -> (Client, String) {
-    let (mut client, stream) = connection().await;
-    let (id, admission) = (header.body.match_id, rig.live.admit(LOCALHOST).unwrap());
-    tokio::spawn(rig.live.clone().connect(id, admission, async { Some(stream) }));
-    let challenge = client.next().await.unwrap().unwrap().into_text().unwrap().to_string();
-    (client, challenge)
-}
-
 async fn take_seat(rig: &Rig, header: &Signed<Header>) -> Client {
-    let (mut client, challenge) = connect(rig, header).await;
+    let (mut client, challenge) = rig.connect(header).await;
     let proof = key(0).sign(format!("tickseal/1/seat\n{challenge}").as_bytes());
     let hello = json!({ "header": header, "seat": 0, "proof": proof });
     client.send(Message::text(hello.to_string())).await.unwrap();
     client
-}
-
-async fn assert_closed(mut client: Client, reason: CloseReason) {
-    loop {
-        if let Message::Close(frame) = client.next().await.unwrap().unwrap() {
-            let frame = frame.unwrap();
-            return assert_eq!((frame.code.into(), frame.reason.as_str()), reason.frame());
-        }
-    }
 }
 
 #[tokio::test]
@@ -184,7 +154,7 @@ async fn one_address_cannot_have_every_mesh_match_set_up() {
     let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
     let header = || rig.header(Mode::Mesh).sign(&key(9));
     let open = async |header, from| {
-        rig.live.find(&JoinRequest { header, seat: Seat(0), address: address(from) }).await.err()
+        rig.live.find(&JoinRequest { header, seat: Seat(0), admission: None, address: address(from) }).await.err()
     };
     let first = header();
     assert_eq!(open(first.clone(), 1).await, None);
@@ -198,11 +168,11 @@ async fn one_address_cannot_have_every_mesh_match_set_up() {
 #[tokio::test]
 async fn connections_without_a_hello_are_few_and_do_not_last() {
     let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
-    let (client, _) = connect(&rig, &rig.header(Mode::Mesh).sign(&key(9))).await;
-    let admit = || rig.live.admit(LOCALHOST);
+    let (client, _) = rig.connect(&rig.header(Mode::Mesh).sign(&key(9))).await;
+    let admit = || rig.live.permit_socket(LOCALHOST);
     let _waiting: Vec<_> = (1..AWAITING_HELLO.per_address).map(|_| admit().unwrap()).collect();
-    assert_eq!(admit().err(), Some(AdmitError::AddressFull));
-    assert!(rig.live.admit(address(1)).is_ok());
+    assert_eq!(admit().err(), Some(SocketRefusal::AddressFull));
+    assert!(rig.live.permit_socket(address(1)).is_ok());
 
     tokio::time::pause();
     tokio::time::advance(HELLO_TIMEOUT).await;

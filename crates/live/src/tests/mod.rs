@@ -2,33 +2,47 @@
 //! `tests/server/live.test.mjs` has what needs the whole binary.
 
 mod cluster;
+mod joining;
 mod matches;
 mod storage;
+mod watching;
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use rand::random;
 use serde_json::Value;
 use tempfile::TempDir;
 use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
-use tickseal_sim::Hex;
-use tickseal_sim::format::{FORMAT, Header, MatchId, Mode, Player, Rules, SecretKey, Signed};
+use tickseal_sim::format::{FORMAT_1, FORMAT_2, Header, MatchId, Mode, Occupant, Player, Rules, SecretKey, Signed};
+use tickseal_sim::{Hex, Seat};
 use tickseal_store::Store;
 use tickseal_tasks::Supervisor;
 use tickseal_websocket::Upgraded;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
+use crate::close_reason::CloseReason;
 use crate::{Busy, Live, LiveLimits, RunsOn};
 
 const LOCALHOST: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const PATIENCE: Duration = Duration::from_secs(60);
+
+const LIMITS: LiveLimits = LiveLimits {
+    matches: 2,
+    matches_per_address: 1,
+    connections: 200,
+    connections_per_address: 100,
+    watchers: 3,
+    watchers_per_address: 2,
+};
 
 type Client = WebSocketStream<TcpStream>;
 
@@ -76,6 +90,15 @@ impl Rig {
         self.launch(self.header(mode), [LOCALHOST]).unwrap().body.match_id
     }
 
+    /// A player's connection, and its challenge.
+    async fn connect(&self, header: &Signed<Header>) -> (Client, String) {
+        let (mut client, stream) = connection().await;
+        let (id, permit) = (header.body.match_id, self.live.permit_socket(LOCALHOST).unwrap());
+        tokio::spawn(self.live.clone().connect(id, permit, async { Some(stream) }));
+        let challenge = client.next().await.unwrap().unwrap().into_text().unwrap().to_string();
+        (client, challenge)
+    }
+
     async fn stored_log(&self, id: MatchId) -> String {
         String::from_utf8(self.store.live_log(&id.to_string()).await.unwrap()).unwrap()
     }
@@ -95,25 +118,47 @@ impl Rig {
 
 /// For a long match of the arena between the keys 0 and 1, which begins now.
 fn new_header(live: &Live, mode: Mode) -> Header {
-    let player = |seat| {
-        let (name, user) = (String::new(), String::new());
-        Player { authenticated: false, key: key(seat).public(), name, user }
-    };
     let (module, options) = (current_arena().into(), tickseal_arena::options(100_000));
     Header {
-        format: FORMAT,
+        format: FORMAT_1,
         issuer: live.parts.keys.current().public(),
         match_id: Hex(random()),
-        rules: Rules { deadline_ms: 20, mode, module, options, tick_micros: 16_667 },
-        sealer: (mode == Mode::Mesh).then_some(tickseal_sim::Seat(0)),
-        seats: vec![player(0), player(1)],
+        rules: Rules { deadline_ms: 20, leave_after_ms: None, mode, module, options, tick_micros: 16_667 },
+        sealer: (mode == Mode::Mesh).then_some(Seat(0)),
+        size: 2,
+        starters: Seat::all(2).map(|seat| Occupant::starter(seat, player(seat.0))).collect(),
         seed: Hex(random()),
         start_ms: live.clock().now().as_millis() as u64,
+        bundle: None,
+        join_in_progress: false,
+        watch_delay_ms: None,
     }
+}
+
+/// The same match in format 2, open to watchers.
+fn open(header: Header) -> Header {
+    Header { format: FORMAT_2, watch_delay_ms: Some(0), ..header }
+}
+
+fn player(number: u8) -> Player {
+    Player { key: key(number).public(), ..Player::nobody() }
+}
+
+fn address(last: u8) -> IpAddr {
+    [192, 0, 2, last].into()
 }
 
 fn key(number: u8) -> SecretKey {
     SecretKey::from_seed(&[number; 32])
+}
+
+async fn assert_closed(mut client: Client, reason: CloseReason) {
+    loop {
+        if let Message::Close(frame) = client.next().await.unwrap().unwrap() {
+            let frame = frame.unwrap();
+            return assert_eq!((frame.code.into(), frame.reason.as_str()), reason.frame());
+        }
+    }
 }
 
 async fn until(holds: impl AsyncFn() -> bool) {

@@ -1,12 +1,13 @@
-//! The server in `mesh`: it grants a term when the sealer is lost.
+//! The server in `mesh`: it grants a term when the sealer is lost, and fetches the log for watchers.
 
 use std::time::Duration;
 
 use tickseal_sim::Seat;
 use tickseal_sim::format::{Header, Signed, Term};
 
-use super::{MatchState, ModeHandler, TermCause, TermChange, next_multiple};
-use crate::limits::{ANSWER_WITHIN, HEARTBEAT_INTERVAL, QUIET_AFTER, SOCKET_INTERVAL};
+use super::{MatchState, ModeHandler, TermCause, TermChange};
+use crate::limits::{ANSWER_WITHIN, FEED_INTERVAL, HEARTBEAT_INTERVAL, QUIET_AFTER, SOCKET_INTERVAL};
+use crate::log::Log;
 use crate::terms::KnownTerms;
 use crate::wire::{Cursor, Flag, Part, Status};
 use crate::{MatchTime, Refusal};
@@ -62,19 +63,21 @@ impl Arbiter {
 
     fn grant(&mut self, state: &MatchState, sealer: Seat, cause: TermCause, now: MatchTime) {
         let number = second(now).saturating_mul(Term::GRANT);
-        let term = Term { number, sealer };
+        let link = &state.links[sealer.index()];
+        let occupant = link.admission().map(|admission| admission.body.id);
+        let term = Term { number, occupant, sealer };
         let is_allowed = (self.first_second..=self.last_second).contains(&second(now));
         if is_allowed && number > self.terms.number() && term.is_grant() {
             let signed = Signed::new(term, state.ledger.header().match_id, &state.key);
-            self.terms.appoint(signed, state.links[sealer.index()].incarnation);
+            self.terms.appoint(signed, link.incarnation);
             self.probe = None;
             self.change = Some(TermChange { term, cause });
         }
     }
 
-    fn learn(&mut self, terms: Vec<Signed<Term>>, header: &Header) -> Result<(), Refusal> {
+    fn learn(&mut self, terms: Vec<Signed<Term>>, log: &Log) -> Result<(), Refusal> {
         let known = self.terms.number();
-        let learnt = self.terms.learn(terms, header);
+        let learnt = self.terms.learn(terms, log);
         if let Some(term) = self.terms.term().filter(|term| term.number > known) {
             let cause =
                 if term.is_grant() { TermCause::GrantedEarlier } else { TermCause::HandedOver };
@@ -83,10 +86,15 @@ impl Arbiter {
         learnt
     }
 
+    fn copy_request(&self, state: &MatchState, to: Seat) -> Option<Part> {
+        let is_sealer = self.terms.is_sealer_on(&state.links[to.index()]);
+        state.feed.as_ref().filter(|_| is_sealer)?.copy_request()
+    }
+
     /// Whether the server waits for `seat` to acknowledge the term, or to answer a probe.
     fn is_awaited(&self, state: &MatchState, seat: Seat) -> bool {
-        let status = &state.links[seat.index()].status;
-        let is_sealer = Some(seat) == self.terms.sealer();
+        let link = &state.links[seat.index()];
+        let (status, is_sealer) = (&link.status, self.terms.is_sealer_on(link));
         status.term != self.terms.number()
             || is_sealer && (self.probe.is_some() || !status.has(Flag::Seals))
     }
@@ -98,19 +106,24 @@ impl ModeHandler for Arbiter {
         state: &mut MatchState,
         from: Seat,
         parts: Vec<Part>,
-        _: MatchTime,
+        now: MatchTime,
     ) -> Result<(), Refusal> {
-        let mut has_answered = false;
+        let (mut has_answered, mut copy) = (false, None);
         for part in parts {
             match part {
-                Part::Terms(terms) => self.learn(terms, state.ledger.header())?,
+                Part::Admissions(admissions) => {
+                    admissions.iter().try_for_each(|admission| state.ledger.log.learn(admission))?;
+                }
+                Part::Terms(terms) => self.learn(terms, &state.ledger.log)?,
                 Part::Probe(number) => has_answered = number == self.probes,
+                Part::Copy { base, stretch } => copy = Some((base, stretch)),
                 _ => {}
             }
         }
-        let (status, term) = (&state.links[from.index()].status, self.terms.number());
+        let link = &state.links[from.index()];
+        let (status, term) = (&link.status, self.terms.number());
         self.probe.take_if(|probe| probe.term != term);
-        if Some(from) == self.terms.sealer() && status.term == term {
+        if self.terms.is_sealer_on(link) && status.term == term {
             if status.has(Flag::Seals) && status.has(Flag::HasClose) {
                 self.end.get_or_insert(status.cursor);
             }
@@ -119,11 +132,17 @@ impl ModeHandler for Arbiter {
                 Some(probe) => probe.has_stopped |= has_answered,
                 None => {}
             }
+            if let (Some(feed), Some((base, stretch))) = (&mut state.feed, copy) {
+                feed.take_copy((base, term), stretch, now)?;
+            }
         }
         Ok(())
     }
 
     fn update(&mut self, state: &mut MatchState, now: MatchTime) {
+        if let (Some(feed), Some(end)) = (&mut state.feed, self.end) {
+            feed.end_copy_at(end);
+        }
         let (Some(candidate), Some(sealer)) = (self.candidate(state, now), self.terms.sealer())
         else {
             self.probe = None;
@@ -157,12 +176,15 @@ impl ModeHandler for Arbiter {
                 && (link.status.has(Flag::RequestsTerm) || self.is_awaited(state, seat))
         };
         let is_busy = state.ledger.seats().any(is_busy);
-        next_multiple(now, if is_busy { SOCKET_INTERVAL } else { HEARTBEAT_INTERVAL })
+        now.next_multiple(if is_busy { SOCKET_INTERVAL } else { HEARTBEAT_INTERVAL })
     }
 
     fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
-        let is_awaited = self.is_awaited(state, to);
-        Some(if is_awaited { SOCKET_INTERVAL / 2 } else { HEARTBEAT_INTERVAL - SOCKET_INTERVAL })
+        Some(match self.copy_request(state, to) {
+            _ if self.is_awaited(state, to) => SOCKET_INTERVAL / 2,
+            Some(_) => FEED_INTERVAL - SOCKET_INTERVAL,
+            None => HEARTBEAT_INTERVAL - SOCKET_INTERVAL,
+        })
     }
 
     fn packet_for(
@@ -171,11 +193,12 @@ impl ModeHandler for Arbiter {
         to: Seat,
         _: MatchTime,
     ) -> (Status, Vec<Part>) {
-        let theirs = &state.links[to.index()].status;
-        let mut parts = self.terms.missing_parts(Some(to), theirs.term, theirs.has(Flag::Seals));
-        if self.probe.is_some() && Some(to) == self.terms.sealer() {
+        let link = &state.links[to.index()];
+        let mut parts = self.terms.missing_parts(link, &state.ledger.log);
+        if self.probe.is_some() && self.terms.is_sealer_on(link) {
             parts.push(Part::Probe(self.probes));
         }
+        parts.extend(self.copy_request(state, to));
         let status = Status::new(self.terms.number(), self.end.unwrap_or_default());
         (status.with(Flag::HasClose, self.end.is_some()), parts)
     }
@@ -190,38 +213,19 @@ fn second(now: MatchTime) -> u32 {
 mod tests {
     use std::sync::Arc;
 
-    use tickseal_sim::Hex;
-    use tickseal_sim::format::{FORMAT, Mode, Player, Rules, SecretKey};
-
     use super::*;
     use crate::archive::MemoryArchive;
+    use crate::simulation::Plan;
     use crate::{Archive, Server};
 
     /// The terms that a server grants if seats request one all the time.
     fn grants(after_ms: i64, until_ms: i64) -> Vec<u32> {
-        let (key, time) = (SecretKey::from_seed(&[1; 32]), |ms| MatchTime(ms * 1000));
-        let (name, user, options) = (String::new(), String::new(), String::new());
-        let module = Hex([0; 32]).into();
-        let header = Header {
-            format: FORMAT,
-            issuer: key.public(),
-            match_id: Hex([0; 16]),
-            rules: Rules {
-                deadline_ms: 400,
-                mode: Mode::Mesh,
-                module,
-                options,
-                tick_micros: 16_667,
-            },
-            sealer: Some(Seat(0)),
-            seats: vec![Player { authenticated: false, key: key.public(), name, user }],
-            seed: Hex(Default::default()),
-            start_ms: 0,
-        };
-        let mut arbiter = Arbiter::new(&header, time(0));
+        let (plan, time) = (Plan::example(1), |ms| MatchTime(ms * 1000));
+        let (header, key) = (plan.header(), plan.issuer_key());
+        let mut arbiter = Arbiter::new(&header.body, time(0));
         let archive: Arc<dyn Archive> = Arc::new(MemoryArchive::default());
         let server =
-            Server::new(header.sign(&key), key, Box::new(|| unreachable!()), &archive, time(0));
+            Server::new(header, key, Box::new(|| unreachable!()), &archive, time(0));
         arbiter.allow_grants(time(after_ms), time(until_ms));
         let mut terms = Vec::new();
         for ms in (0..10_000).step_by(100) {

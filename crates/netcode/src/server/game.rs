@@ -1,10 +1,11 @@
 //! The game as the server plays it: sealed ticks only, and never back.
 
-use tickseal_sim::format::{GameId, Header, Input};
+use tickseal_sim::format::{GameId, Header};
 use tickseal_sim::{Engine, Fault, Tick};
 
 use crate::ledger::TickSummary;
 use crate::limits::{MAX_SCRIPT_STEPS_PER_UPDATE, MAX_STEPS_PER_UPDATE};
+use crate::log::SealedTick;
 use crate::timeline::TickInputs;
 
 pub(super) struct Game {
@@ -16,7 +17,7 @@ pub(super) struct Game {
 
 impl Game {
     pub(super) fn start(mut engine: Box<dyn Engine>, header: &Header) -> Result<Self, Fault> {
-        engine.init(&header.setup())?;
+        engine.init_with(&header.setup(), &header.starters)?;
         let steps_per_update = match header.rules.module {
             GameId::Module(_) => MAX_STEPS_PER_UPDATE,
             GameId::Script(_) => MAX_SCRIPT_STEPS_PER_UPDATE,
@@ -30,9 +31,8 @@ impl Game {
     }
 
     /// Plays the next tick, and says whether it was the last.
-    pub(super) fn step(&mut self, inputs: &[Input]) -> Result<bool, Fault> {
-        let TickInputs { commands, presence } = inputs.into();
-        self.engine.step(&commands, &presence)?;
+    pub(super) fn step(&mut self, next: SealedTick) -> Result<bool, Fault> {
+        TickInputs::new(&next.seal.inputs, next.entries).play(self.engine.as_mut())?;
         self.tick += 1;
         self.result = self.engine.result()?;
         Ok(self.result.is_some())

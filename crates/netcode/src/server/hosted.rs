@@ -3,33 +3,40 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Input, MAX_TICKS, Seal};
+use tickseal_sim::format::{Header, Input, MAX_TICKS, Occupant, OccupantId, Seal, Signed};
 use tickseal_sim::{Fault, Seat, Tick, body_data};
 
 use super::closing::Closing;
 use super::game::Game;
-use super::{LoadGame, MatchState, ModeHandler, next_multiple};
+use super::{LoadGame, MatchState, ModeHandler};
+use crate::arrivals::{Answer, Arrivals};
 use crate::data_delta::DataHistory;
 use crate::events::events_in;
 use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
-    AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, LEFT_AFTER, MAX_COMMAND_TICKS,
-    MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, SERVER_INTERVAL, SNAPSHOT_INTERVAL,
+    AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, MAX_COMMAND_TICKS,
+    MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, QUIET_AFTER, SERVER_INTERVAL, SNAPSHOT_INTERVAL,
 };
+use crate::link::Link;
+use crate::log::{Log, SealedTick};
 use crate::time::Schedule;
 use crate::wire::{Cursor, Flag, Part, Snapshot, Status};
 use crate::{MatchTime, Refusal};
 
-/// One seat's inputs and snapshots. Clients do not predict, so the game waits for no command: each
+/// The inputs of a seat's occupant. Clients do not predict, so the game waits for no command: each
 /// applies from the first tick after it arrives.
-#[derive(Clone)]
 struct Player {
+    occupant: OccupantId,
     /// The current input, and then the changes that wait. Each gets a tick, so that a tap counts.
     inputs: VecDeque<Input>,
     /// The newest tick that the seat has reported for, and when.
     reported: (Tick, MatchTime),
     last_command_at: MatchTime,
-    has_left: bool,
+}
+
+/// The snapshots for a seat's connection, which a newcomer has before it has the seat.
+#[derive(Clone, Copy)]
+struct Recipient {
     snapshot_interval: Duration,
     /// The tick of the last snapshot that was sent to the seat.
     last_sent: Option<Tick>,
@@ -39,13 +46,24 @@ pub(super) struct HostedGame {
     schedule: Schedule,
     /// `None` once the game has ended or failed.
     game: Option<Game>,
-    players: Vec<Player>,
+    /// By seat, and `None` where nobody is in it.
+    players: Vec<Option<Player>>,
+    recipients: Vec<Recipient>,
+    arrivals: Arrivals,
+    /// Until then the match goes on even without a player, since a newcomer is about to sit down.
+    expects_until: MatchTime,
     view: Vec<u8>,
     data: DataHistory,
     events: VecDeque<(Tick, Vec<u8>)>,
 }
 
 impl Player {
+    /// One whose first tick is that after `tick`, which is at `time`.
+    fn new(occupant: OccupantId, tick: Tick, time: MatchTime) -> Self {
+        let inputs = [Input::Missing].into();
+        Self { occupant, inputs, reported: (tick, time), last_command_at: time }
+    }
+
     fn report(&mut self, tick: Tick, input: Input, now: MatchTime) {
         if tick <= self.reported.0 {
             return;
@@ -64,10 +82,9 @@ impl Player {
         if self.inputs.len() > 1 {
             self.inputs.pop_front();
         }
-        self.has_left |= time > self.last_command_at + LEFT_AFTER;
         let overdue_at = self.reported.1 + schedule.tick_length() + schedule.deadline;
         match self.inputs.front() {
-            _ if self.has_left => Input::Left,
+            _ if time > self.last_command_at + schedule.leave_after => Input::Left,
             Some(&input) if time <= overdue_at || input == Input::Away => input,
             _ if time > overdue_at + AWAY_AFTER => Input::Away,
             _ => Input::Missing,
@@ -78,21 +95,18 @@ impl Player {
 impl HostedGame {
     /// A game that cannot start leaves its `fault`.
     pub(super) fn new(header: &Header, load: LoadGame, fault: &mut Option<Fault>) -> Self {
-        let player = Player {
-            inputs: [Input::Missing].into(),
-            reported: Default::default(),
-            last_command_at: MatchTime::default(),
-            has_left: false,
-            snapshot_interval: SNAPSHOT_INTERVAL,
-            last_sent: None,
-        };
+        let starter = |seat| Some(Player::new(header.starter(seat)?.id, 0, MatchTime::default()));
+        let recipient = Recipient { snapshot_interval: SNAPSHOT_INTERVAL, last_sent: None };
         let game = load().and_then(|engine| Game::start(engine, header));
         let started = game.and_then(|mut game| Ok((game.view()?, game)));
         let (view, game) = started.map_err(|cause| *fault = Some(cause)).ok().unzip();
         Self {
             schedule: Schedule::new(&header.rules),
             game,
-            players: vec![player; header.seats.len()],
+            players: Seat::all(header.size).map(starter).collect(),
+            recipients: vec![recipient; header.size],
+            arrivals: Arrivals::default(),
+            expects_until: MatchTime::NEVER,
             view: view.unwrap_or_default(),
             data: DataHistory::default(),
             events: VecDeque::new(),
@@ -107,11 +121,15 @@ impl HostedGame {
         let last = game.reach(self.schedule.tick_at(now));
         for tick in game.tick + 1..=last {
             let time = self.schedule.time_of(tick);
-            let inputs =
-                self.players.iter_mut().map(|player| player.next_input(self.schedule, time));
+            let inputs = self.players.iter_mut().map(|seat| {
+                let input = seat.as_mut().map_or(Input::Left, |it| it.next_input(self.schedule, time));
+                seat.take_if(|_| input == Input::Left);
+                input
+            });
             let seal = Seal { inputs: inputs.collect(), tick };
-            ledger.log.append(&seal).expect("a seat that has left stays so");
-            let is_over = game.step(&seal.inputs)?;
+            let next = SealedTick { entries: self.arrivals.take(), seal };
+            ledger.log.append(&next).expect("only an arrival fills a seat");
+            let is_over = game.step(next)?;
             self.view = game.view()?;
             let mut events = Vec::new();
             events_in(&self.view).for_each(|event| event.encode(&mut events));
@@ -119,7 +137,8 @@ impl HostedGame {
             if is_over || tick.is_multiple_of(ledger.header().rules.checkpoint_interval()) {
                 ledger.sign(game.summary()?, None, key);
             }
-            if is_over || tick == MAX_TICKS || self.players.iter().all(|player| player.has_left) {
+            let is_deserted = self.players.iter().all(Option::is_none) && now > self.expects_until;
+            if is_over || tick == MAX_TICKS || is_deserted {
                 return Ok(false);
             }
         }
@@ -128,21 +147,45 @@ impl HostedGame {
         Ok(true)
     }
 
+    /// Takes a newcomer's request for its seat.
+    fn admit(
+        &mut self,
+        admission: &Signed<Occupant>,
+        log: &mut Log,
+        now: MatchTime,
+    ) -> Result<(), Refusal> {
+        let Occupant { id, seat, .. } = admission.body;
+        match self.arrivals.request(admission, log)? {
+            Answer::Accepted => self.players[seat.index()] = Some(Player::new(id, log.sealed(), now)),
+            Answer::SeatTaken => self.players[seat.index()] = None,
+            Answer::Later => {}
+            Answer::Outdated => return Ok(()),
+        }
+        self.expects_until = now + QUIET_AFTER;
+        Ok(())
+    }
+
+    /// The player on `link`, unless it has no seat yet, or has left it.
+    fn player_on(&mut self, link: &Link) -> Option<&mut Player> {
+        self.players.iter_mut().flatten().find(|player| Some(player.occupant) == link.occupant())
+    }
+
     fn snapshot(&self, ledger: &Ledger, after: Tick) -> Snapshot {
+        let presence = ledger.log.presence(ledger.log.sealed());
         let ending = ledger.attestations.ending(None).map(TickSummary::from);
         Snapshot {
             tick: ledger.log.sealed(),
             view: body_data::split(&self.view).0.to_vec(),
-            presence: ledger.log.presence().into_iter().map(|presence| presence as u8).collect(),
+            presence: presence.into_iter().map(|presence| presence as u8).collect(),
             events: self.events.iter().filter(|events| events.0 > after).cloned().collect(),
             result: ending.and_then(|ending| Some((ending.result?, ending.hash))),
         }
     }
 
     /// The ticks from one of a seat's snapshots to the next.
-    fn stride(&self, player: &Player) -> Tick {
+    fn stride(&self, recipient: Recipient) -> Tick {
         self.schedule
-            .ticks_in(player.snapshot_interval.saturating_sub(self.schedule.tick_length() / 2))
+            .ticks_in(recipient.snapshot_interval.saturating_sub(self.schedule.tick_length() / 2))
             .max(1)
     }
 }
@@ -155,16 +198,25 @@ impl ModeHandler for HostedGame {
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        let player = &mut self.players[from.index()];
-        player.has_left |= state.links[from.index()].status.has(Flag::Leaves);
+        let link = &state.links[from.index()];
+        if link.status.has(Flag::Leaves) && self.player_on(link).is_some() {
+            self.players[from.index()] = None;
+        }
         for part in parts {
             match part {
                 Part::SnapshotInterval(milliseconds) => {
-                    player.snapshot_interval = Duration::from_millis(milliseconds.into())
+                    let interval = Duration::from_millis(milliseconds.into());
+                    self.recipients[from.index()].snapshot_interval = interval;
+                }
+                Part::Join if self.game.is_some() => {
+                    let admission = link.admission().ok_or(Refusal::BadAdmission)?;
+                    self.admit(admission, &mut state.ledger.log, now)?;
                 }
                 Part::Commands(window) => {
+                    let schedule = self.schedule;
+                    let Some(player) = self.player_on(link) else { continue };
                     for (tick, input) in window.reports(MAX_COMMAND_TICKS)? {
-                        if self.schedule.is_too_early(tick, now) {
+                        if schedule.is_too_early(tick, now) {
                             return Err(Refusal::TooEarly);
                         }
                         player.report(tick, input, now);
@@ -190,21 +242,21 @@ impl ModeHandler for HostedGame {
     fn next_update(&self, _: &MatchState, now: MatchTime) -> MatchTime {
         match &self.game {
             Some(game) if now >= MatchTime::default() => self.schedule.time_of(game.tick + 1),
-            _ => next_multiple(now, SERVER_INTERVAL),
+            _ => now.next_multiple(SERVER_INTERVAL),
         }
     }
 
     fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
-        let (link, player) = (&state.links[to.index()], &self.players[to.index()]);
+        let (link, recipient) = (&state.links[to.index()], self.recipients[to.index()]);
         let (sealed, taken) = (state.ledger.log.sealed(), link.status.cursor.sealed);
-        let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + player.snapshot_interval;
+        let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + recipient.snapshot_interval;
         let is_slow =
-            player.last_sent.unwrap_or(0) > taken.saturating_add(self.schedule.ticks_in(backlog));
-        Some(match player.last_sent {
+            recipient.last_sent.unwrap_or(0) > taken.saturating_add(self.schedule.ticks_in(backlog));
+        Some(match recipient.last_sent {
             _ if link.status.has(Flag::HasClose) => return None,
             None => Duration::ZERO,
             Some(_) if state.ledger.closed_at().is_some() => SNAPSHOT_INTERVAL,
-            Some(last_sent) if !is_slow && sealed >= last_sent + self.stride(player) => {
+            Some(last_sent) if !is_slow && sealed >= last_sent + self.stride(recipient) => {
                 Duration::ZERO
             }
             Some(_) => HEARTBEAT_INTERVAL,
@@ -217,17 +269,30 @@ impl ModeHandler for HostedGame {
         to: Seat,
         _: MatchTime,
     ) -> (Status, Vec<Part>) {
-        let taken = state.links[to.index()].status.cursor.sealed;
+        let link = &state.links[to.index()];
+        let taken = link.status.cursor.sealed;
         let snapshot = self.snapshot(&state.ledger, taken);
         self.data.record(snapshot.tick, &self.view);
-        let player = &mut self.players[to.index()];
-        player.last_sent = Some(snapshot.tick);
-        let status = Status::new(0, Cursor { term: 0, sealed: player.reported.0 });
+        self.recipients[to.index()].last_sent = Some(snapshot.tick);
+        let reported = self.player_on(link).map_or(snapshot.tick, |player| player.reported.0);
+        let status = Status::new(0, Cursor { term: 0, sealed: reported });
         let is_closed = state.ledger.closed_at().is_some();
         let part = match self.data.delta(taken) {
             Some(data) => Part::SnapshotWithData(snapshot, data),
             None => Part::Snapshot(snapshot),
         };
-        (status.with(Flag::HasClose, is_closed), vec![part])
+        let can_be_joined = state.ledger.header().join_in_progress;
+        let newcomers = can_be_joined.then(|| newcomers(&state.ledger.log, taken));
+        (status.with(Flag::HasClose, is_closed), newcomers.into_iter().chain([part]).collect())
     }
+}
+
+/// The seats' last occupants, as far as they came after the snapshot `since`.
+fn newcomers(log: &Log, since: Tick) -> Part {
+    let with_tick = |occupant: &Occupant| {
+        let tick = log.joined_at(occupant.id).filter(|&tick| tick > since)?;
+        Some((tick, occupant.clone()))
+    };
+    let occupants = log.occupants(log.sealed()).into_iter().flatten();
+    Part::Newcomers { since, newcomers: occupants.filter_map(with_tick).collect() }
 }

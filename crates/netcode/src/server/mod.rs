@@ -10,7 +10,7 @@ mod script_ending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Line, Mode, SecretKey, Signed, Term};
+use tickseal_sim::format::{Header, Line, Mode, Occupant, SecretKey, Signed, Term};
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
@@ -18,6 +18,7 @@ use self::closing::Closing;
 use self::hosted::HostedGame;
 use self::referee::Referee;
 use crate::budget::Budget;
+use crate::feed::{FeedPiece, FeedWriter};
 use crate::ledger::Ledger;
 use crate::limits::{BLOCK_BUDGET, MAX_FRAME_BYTES, SILENT_AFTER};
 use crate::link::Link;
@@ -52,7 +53,7 @@ pub enum TermCause {
 
 /// The state that all modes share.
 struct MatchState {
-    /// Empty in `mesh`.
+    /// In `mesh` it has no seals.
     ledger: Ledger,
     key: SecretKey,
     /// By seat.
@@ -61,6 +62,8 @@ struct MatchState {
     closing: Option<Closing>,
     /// Why the server's game failed, until that is asked for.
     fault: Option<Fault>,
+    /// While the match is watched.
+    feed: Option<FeedWriter>,
 }
 
 /// What the server does in one mode.
@@ -133,24 +136,45 @@ impl Server {
             Mode::Refereed => Box::new(Referee::new(body, load)),
             Mode::Hosted => Box::new(HostedGame::new(body, load, &mut fault)),
         };
-        let links = body.seats.iter().map(|_| Link::new(body.match_id, now)).collect();
-        let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.seats.len().pow(2) };
+        let links = Seat::all(body.size).map(|seat| Link::new(body, Some(seat), None, now)).collect();
+        let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.size.pow(2) };
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
         let mut ledger = Ledger::new(header);
         ledger.archive_in(archive);
-        let state = MatchState { ledger, key, links, closing: None, fault };
+        let state = MatchState { ledger, key, links, closing: None, fault, feed: None };
         Self { state, handler, forwarding, outbox: Vec::new(), written: None }
+    }
+
+    /// Gives a seat's socket to the holder of `admission`, or else to the seat's starter. The caller
+    /// has checked that it holds that player's key. A seat's earlier occupant never gets it back.
+    pub fn connect(
+        &mut self,
+        seat: Seat,
+        admission: Option<Signed<Occupant>>,
+    ) -> Result<(), Refusal> {
+        let MatchState { links, ledger, .. } = &mut self.state;
+        let link = links.get_mut(seat.index()).ok_or(Refusal::NoSuchSeat)?;
+        match admission {
+            Some(admission) => {
+                ledger.log.learn(&admission)?;
+                link.introduce(&admission, ledger.header())
+            }
+            None if ledger.header().starter(seat).is_none() => Err(Refusal::NoSuchSeat),
+            None if link.admission().is_some() => Err(Refusal::Replaced),
+            None => Ok(()),
+        }
     }
 
     /// Takes a frame from a seat's socket, or says why it was refused.
     pub fn receive(&mut self, from: Seat, frame: &[u8], now: MatchTime) -> Result<(), Refusal> {
         let seats = self.state.links.len();
-        let link = self.state.links.get_mut(from.index()).ok_or(Refusal::NoSuchSeat)?;
+        let link = self.state.links.get_mut(from.index()).filter(|link| link.occupant().is_some());
+        let link = link.ok_or(Refusal::NoSuchSeat)?;
         match *frame {
             _ if frame.len() > MAX_FRAME_BYTES => Err(Refusal::Malformed),
             [SERVER, ref packet @ ..] => {
                 link.admit(now)?;
-                let parts = link.receive(packet, true, now)?;
+                let parts = link.receive(link.decode(packet)?, true, now)?;
                 let Some(parts) = parts.filter(|_| !self.is_closing()) else { return Ok(()) };
                 let taken = self.handler.receive(&mut self.state, from, parts, now);
                 taken.map_err(|refusal| self.state.links[from.index()].charge(refusal, now))
@@ -199,10 +223,12 @@ impl Server {
         !self.is_closed() && self.handler.is_behind(&self.state)
     }
 
-    /// When [`update`](Self::update) and [`transmit`](Self::transmit) are next due.
+    /// When [`update`](Self::update), [`transmit`](Self::transmit) and
+    /// [`poll_feed`](Self::poll_feed) are next due.
     pub fn next_update(&self, now: MatchTime) -> MatchTime {
         let has_work = self.is_closing() || self.is_behind();
-        if has_work { now } else { self.handler.next_update(&self.state, now) }
+        let due = if has_work { now } else { self.handler.next_update(&self.state, now) };
+        self.state.feed.as_ref().map_or(due, |feed| due.min(feed.next_poll(now)))
     }
 
     /// Whether a frame waits to be forwarded, so that `transmit` is due at once.
@@ -231,6 +257,28 @@ impl Server {
         // Forwarded frames go last, since a socket that is full drops the rest.
         frames.append(&mut self.outbox);
         frames
+    }
+
+    /// The match's header.
+    pub fn header(&self) -> &Signed<Header> {
+        self.state.ledger.signed_header()
+    }
+
+    /// Starts the feed for watchers, from tick 0. False if the match cannot be watched.
+    pub fn start_feed(&mut self) -> bool {
+        self.state.feed = FeedWriter::new(self.state.ledger.header());
+        self.state.feed.is_some()
+    }
+
+    /// Ends the feed's work, and in `mesh` the sealer's.
+    pub fn stop_feed(&mut self) {
+        self.state.feed = None;
+    }
+
+    /// The feed's next piece, if one is due.
+    pub fn poll_feed(&mut self, now: MatchTime) -> Option<FeedPiece> {
+        let MatchState { feed, ledger, closing, .. } = &mut self.state;
+        feed.as_mut().filter(|_| closing.is_none())?.poll(ledger, now)
     }
 
     /// Where the server seals, the lines that the log has gained, starting with the header. All of
@@ -279,10 +327,4 @@ impl Transcript {
     pub fn write(&self, mut write: impl FnMut(&Line)) {
         self.0.write_replay(self.0.log.sealed(), &mut write);
     }
-}
-
-/// The first multiple of `step` after `now`, so that the answer holds however often it is asked.
-fn next_multiple(now: MatchTime, step: Duration) -> MatchTime {
-    let step = step.as_micros() as i64;
-    MatchTime((now.0.div_euclid(step) + 1) * step)
 }

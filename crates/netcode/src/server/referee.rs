@@ -7,7 +7,7 @@ use tickseal_sim::{Fault, Presence, Seat, Tick};
 
 use super::closing::Closing;
 use super::game::Game;
-use super::{LoadGame, MatchState, ModeHandler, next_multiple, script_ending};
+use super::{LoadGame, MatchState, ModeHandler, script_ending};
 use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
     AGREE_WITHIN, CLOSE_AFTER, MAX_COMMAND_TICKS, SERVER_INTERVAL, SOCKET_INTERVAL,
@@ -43,7 +43,7 @@ impl Referee {
         let schedule = Schedule::new(&header.rules);
         Self {
             schedule,
-            sealer: Sealer::new(schedule, header.seats.len()),
+            sealer: Sealer::new(header),
             is_script: matches!(header.rules.module, GameId::Script(_)),
             run: Run::NotStarted(load),
             first_ending_at: None,
@@ -94,8 +94,8 @@ impl Referee {
             Run::Playing(game) => game,
             other => return Ok(other),
         };
-        for seal in ledger.log.seals(game.tick, game.reach(self.target(ledger))) {
-            if game.step(&seal.inputs)? {
+        for next in ledger.log.ticks(game.tick, game.reach(self.target(ledger))) {
+            if game.step(next)? {
                 return game.summary().map(Run::Ended);
             }
         }
@@ -106,12 +106,13 @@ impl Referee {
     /// is started as soon as that is likely.
     fn must_play(&self, ledger: &Ledger, now: MatchTime) -> bool {
         let is_likely = || {
-            let presence = ledger.log.presence();
-            presence.len() == 1 || presence.iter().any(|&seat| seat != Presence::Present)
+            let presence = ledger.log.presence(ledger.log.sealed());
+            let present = presence.iter().filter(|&&seat| seat == Presence::Present).count();
+            present == 1 || present < ledger.log.roster().seated().count()
         };
         self.deserted_at.is_some()
             || self.first_ending_at.is_some_and(|since| now >= since + AGREE_WITHIN)
-            || self.is_script && (is_likely() || has_all_signed_off(ledger))
+            || self.is_script && (is_likely() || has_all_signed_off(ledger, Tick::MAX))
     }
 
     /// The last tick that there is to play.
@@ -124,28 +125,31 @@ impl Referee {
     fn awaits_seats(&self, ledger: &Ledger, last: Tick, now: MatchTime) -> bool {
         let patience = if self.first_ending_at.is_some() { AGREE_WITHIN } else { CLOSE_AFTER };
         self.deserted_at.is_none()
-            && !has_all_signed_off(ledger)
+            && !has_all_signed_off(ledger, last)
             && now < self.schedule.time_of(last) + self.schedule.deadline + patience
     }
 }
 
-fn has_all_signed_off(ledger: &Ledger) -> bool {
-    ledger.seats().all(|seat| ledger.has_signed_off(Some(seat)))
+/// Whether all who had come by `tick` have signed an ending or their departure.
+fn has_all_signed_off(ledger: &Ledger, tick: Tick) -> bool {
+    ledger.unsigned(tick).next().is_none()
 }
 
 /// Whether the log is full, or all seats have left and had the time to sign their departures.
 fn is_deserted(ledger: &Ledger) -> bool {
     let sealed = ledger.log.sealed();
     let settled = sealed.saturating_sub(2 * ledger.header().rules.checkpoint_interval());
-    sealed == MAX_TICKS || ledger.seats().all(|seat| ledger.log.has_left(seat, settled))
+    let mut occupants = ledger.log.roster().seated();
+    sealed == MAX_TICKS || occupants.all(|occupant| ledger.log.has_left(occupant.id, settled))
 }
 
-/// The ending that every seat has signed. A single seat's ending is never trusted.
+/// The ending that all who have had a seat have signed. A single player's ending is never trusted.
 fn agreed_ending(ledger: &Ledger) -> Option<TickSummary> {
-    let mut endings = ledger.seats().map(|seat| ledger.attestations.ending(Some(seat)));
+    let occupants = || ledger.log.roster().seated();
+    let mut endings = occupants().map(|occupant| ledger.attestations.ending(Some(occupant.id)));
     let first = TickSummary::from(endings.next()??);
     let agrees = endings.all(|ending| ending.is_some_and(|ending| first == ending.into()));
-    (agrees && ledger.seats().count() > 1).then_some(first)
+    (agrees && occupants().count() > 1).then_some(first)
 }
 
 impl ModeHandler for Referee {
@@ -156,7 +160,9 @@ impl ModeHandler for Referee {
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        if state.links[from.index()].status.has(Flag::Leaves) {
+        let link = &state.links[from.index()];
+        let from = link.occupant().ok_or(Refusal::NoSuchSeat)?;
+        if link.status.has(Flag::Leaves) {
             self.sealer.leave(from);
         }
         if state.ledger.closed_at().is_some() {
@@ -169,6 +175,10 @@ impl ModeHandler for Referee {
                     let mut inputs = window.reports(MAX_COMMAND_TICKS)?.into_iter();
                     taken = inputs
                         .try_for_each(|(tick, input)| self.sealer.submit(from, tick, input, now));
+                }
+                Part::Join if self.deserted_at.is_none() => {
+                    let admission = link.admission().ok_or(Refusal::BadAdmission)?;
+                    self.sealer.admit(admission, &mut state.ledger.log)?;
                 }
                 Part::Checkpoints(checkpoints) => state.ledger.admit(checkpoints)?,
                 _ => {}
@@ -183,14 +193,14 @@ impl ModeHandler for Referee {
             return;
         }
         while ledger.log.sealed() < MAX_TICKS
-            && let Some(seal) = self.sealer.poll_seal(now)
+            && let Some(next) = self.sealer.poll_seal(now)
         {
-            ledger.log.append(&seal).expect("the sealer extends the log");
+            ledger.log.append(&next).expect("the sealer extends the log");
         }
         if is_deserted(ledger) {
             self.deserted_at.get_or_insert(ledger.log.sealed());
         }
-        if ledger.seats().any(|seat| ledger.attestations.ending(Some(seat)).is_some()) {
+        if ledger.endings().next().is_some() {
             self.first_ending_at.get_or_insert(now);
         }
         state.closing = self.last_tick(state, now).map(Closing::at);
@@ -201,7 +211,7 @@ impl ModeHandler for Referee {
     }
 
     fn next_update(&self, _: &MatchState, now: MatchTime) -> MatchTime {
-        next_multiple(now, SERVER_INTERVAL)
+        now.next_multiple(SERVER_INTERVAL)
     }
 
     fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
@@ -218,7 +228,8 @@ impl ModeHandler for Referee {
         let (ledger, link) = (&state.ledger, &mut state.links[to.index()]);
         let mut status = Status::new(0, ledger.log.cursor()).with(Flag::Seals, true);
         status.attested = ledger.attestations.counts();
-        let seals = ledger.log.missing_part(link.status.cursor);
-        (status, seals.into_iter().chain(ledger.checkpoints_for(link, true, now)).collect())
+        let mut parts = link.log_parts(&ledger.log, now);
+        parts.extend(ledger.checkpoints_for(link, true, now));
+        (status, parts)
     }
 }

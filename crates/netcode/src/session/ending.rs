@@ -1,10 +1,10 @@
 //! How a match ends for a session.
 
-use tickseal_sim::Seat;
+use tickseal_sim::format::Occupant;
 
 use super::Session;
 use super::phase::Phase;
-use crate::attestations::signer_index;
+use crate::attestations::{count_at, signer_index};
 use crate::limits::{
     CLOSE_AFTER, CLOSE_ALONE_AFTER, GIVE_UP_AFTER, LEAVE_WITHIN, QUIET_AFTER, SILENT_AFTER,
 };
@@ -16,15 +16,16 @@ impl Session {
         let (is_sealing, has_signed_off) = (self.succession.is_sealing(), !self.phase.is_playing());
         // The game may have run on to its end in the update in which this seat signed its departure.
         let has_departed =
-            has_signed_off && self.ledger.attestations.ending(Some(self.seat)).is_none();
+            has_signed_off && self.ledger.attestations.ending(Some(self.own.id)).is_none();
         if is_sealing && !has_departed {
             self.close_when_signed(now);
         }
+        let unseated = self.check_joining(now);
         let is_played = |last| has_signed_off || self.timeline.confirmed().tick >= last;
         let is_departure_taken = || {
-            let (own, sealer) = (signer_index(Some(self.seat)), self.link(self.sealer()));
-            is_sealing
-                || sealer.status.attested.get(own) >= self.ledger.attestations.counts().get(own)
+            let (own, sealer) = (signer_index(Some(self.own.id)), self.link(self.sealer()));
+            let signed = count_at(&self.ledger.attestations.counts(), own);
+            is_sealing || count_at(&sealer.status.attested, own) >= signed
         };
         let is_cut_off = self.is_mesh()
             && !is_sealing
@@ -41,6 +42,8 @@ impl Session {
             Outcome::Over
         } else if !is_sealing && now > self.last_progress + GIVE_UP_AFTER {
             Outcome::SealerLost
+        } else if let Some(outcome) = unseated {
+            outcome
         } else {
             return;
         });
@@ -53,11 +56,15 @@ impl Session {
     /// another chain.
     fn close_when_signed(&mut self, now: MatchTime) {
         let Some(since) = self.phase.signed_off_since() else { return };
-        let unsigned: Vec<_> =
-            self.other_seats().filter(|&seat| !self.ledger.has_signed_off(Some(seat))).collect();
-        let may_yet_sign = |&seat: &Seat| {
-            let heard = self.link(Some(seat)).last_heard.max(self.awake_at);
-            now < heard + SILENT_AFTER && now < since + CLOSE_AFTER && self.leaving_since.is_none()
+        let last = self.timeline.confirmed().tick;
+        let unsigned: Vec<_> = self.ledger.unsigned(last).collect();
+        let may_yet_sign = |occupant: &&Occupant| {
+            let link = self.link(Some(occupant.seat));
+            let is_replaced = link.occupant() > Some(occupant.id) || occupant.seat == self.own.seat;
+            now < link.last_heard.max(self.awake_at) + SILENT_AFTER
+                && now < since + CLOSE_AFTER
+                && self.leaving_since.is_none()
+                && !is_replaced
         };
         if !unsigned.iter().any(may_yet_sign) {
             self.succession.start_closing();
@@ -66,7 +73,7 @@ impl Session {
         let is_acknowledged = server.has(Flag::HasClose) && server.term == self.term();
         let may_close = unsigned.is_empty() || is_acknowledged || now >= since + CLOSE_ALONE_AFTER;
         if self.succession.is_closing() && may_close {
-            self.ledger.close(self.timeline.confirmed().tick, &self.key);
+            self.ledger.close(last, &self.key);
         }
     }
 }

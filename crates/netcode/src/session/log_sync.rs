@@ -42,7 +42,7 @@ struct Fetch {
 pub(super) enum SyncStatus {
     Pending,
     /// With a better log than this seat's own, if there is one.
-    Done(Option<Log>),
+    Done(Option<Box<Log>>),
 }
 
 impl LogSync {
@@ -66,7 +66,7 @@ impl LogSync {
             if cursor.term == link.status.cursor.term && cursor.sealed >= goal.sealed {
                 fetch.log.cut_back(goal);
                 if fetch.matches_head(ledger) {
-                    return SyncStatus::Done(Some(fetch.log));
+                    return SyncStatus::Done(Some(Box::new(fetch.log)));
                 }
             } else if now < fetch.until.min(fetch.progress.1 + OFFER_WITHIN + round_trip(link)) {
                 self.fetch = Some(fetch);
@@ -110,7 +110,7 @@ impl LogSync {
 impl Fetch {
     fn matches_head(&self, ledger: &Ledger) -> bool {
         let header = ledger.header();
-        let is_by = |term: Term| header.was_signed(Some(term.sealer), &self.head);
+        let is_by = |term: Term| self.log.roster().sealer_signed(Some(term), &self.head);
         // A former sealer could sign its hand-over again, to build a higher term on that.
         let contradicts = |own: &TermStart| {
             let term_starts = self.log.term_starts();

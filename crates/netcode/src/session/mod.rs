@@ -2,8 +2,11 @@
 //!
 //! [`Phase`], [`Succession`] and [`Recovery`] each own their state. The session connects them:
 //! `receive` takes packets in, `playing` and `ending` make up an update, and `transmit` sends.
+//! `joining` gets a newcomer its seat.
 
+mod desyncs;
 mod ending;
+mod joining;
 mod log_sync;
 mod peers;
 mod phase;
@@ -13,14 +16,17 @@ mod recovery;
 mod succession;
 mod transmit;
 
-use tickseal_sim::format::{Header, SecretKey, Signed};
-use tickseal_sim::{Command, Engine, Fault, Presence, Seat};
+use tickseal_sim::format::{Header, Occupant, SecretKey, Signed};
+use tickseal_sim::{Command, Engine, Fault, Presence, Seat, Tick};
 
+use self::desyncs::Desyncs;
+use self::joining::Joining;
 use self::peers::Peers;
 use self::phase::Phase;
 use self::recovery::Recovery;
 use self::succession::Succession;
 use crate::commands::Commands;
+use crate::feed::CopyRequest;
 use crate::ledger::Ledger;
 use crate::limits::{FROZEN_AFTER, QUIET_AFTER, WAKING_TIME};
 use crate::link::Link;
@@ -30,12 +36,14 @@ use crate::timeline::Timeline;
 use crate::{Client, MatchTime, Notice, Outcome, Refusal, Settings, Statistics, Via, View};
 
 pub(crate) struct Session {
-    seat: Seat,
+    own: Occupant,
     key: SecretKey,
     schedule: Schedule,
     phase: Phase,
     succession: Succession,
     recovery: Recovery,
+    joining: Joining,
+    desyncs: Desyncs,
     ledger: Ledger,
     commands: Commands,
     pending: Pending,
@@ -44,6 +52,7 @@ pub(crate) struct Session {
     notices: Vec<Notice>,
     /// The number of the server's probe, until it is answered.
     probe: Option<u32>,
+    copy_request: CopyRequest,
     is_hidden: bool,
     /// When the player asked to leave, which can happen in any phase.
     leaving_since: Option<MatchTime>,
@@ -55,10 +64,11 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// `signed` must have passed its checks.
+    /// `signed` must have passed its checks, and so must the `admission`, which is that of `own`.
     pub(crate) fn new(
         signed: Signed<Header>,
-        seat: Seat,
+        own: Occupant,
+        admission: Option<Signed<Occupant>>,
         key: SecretKey,
         engine: Box<dyn Engine>,
         settings: Settings,
@@ -70,22 +80,25 @@ impl Session {
         // Nobody counts as silent during the countdown.
         let start = started_at.max(MatchTime::default());
         Ok(Self {
-            seat,
             schedule,
             phase: Phase::Playing,
-            succession: Succession::new(header, seat, key.clone(), is_resumed, start),
+            succession: Succession::new(header, &own, key.clone(), is_resumed, start),
             recovery: Recovery::new(settings.resumed_at.map(|time| schedule.tick_at(time))),
+            joining: Joining::new(start),
+            desyncs: Desyncs::default(),
             commands: Commands::new(schedule, &settings),
             pending: Pending::default(),
             timeline: Timeline::new(engine, header, &settings)?,
-            peers: Peers::new(header, started_at),
+            peers: Peers::new(header, admission.as_ref(), started_at),
             notices: Vec::new(),
             probe: None,
+            copy_request: CopyRequest::default(),
             is_hidden: false,
             leaving_since: None,
             last_update: start,
             awake_at: started_at,
             last_progress: start,
+            own,
             key,
             ledger: Ledger::new(signed),
         })
@@ -97,7 +110,7 @@ impl Session {
     }
 
     fn other_seats(&self) -> impl Iterator<Item = Seat> + use<> {
-        let own = self.seat;
+        let own = self.own.seat;
         self.ledger.seats().filter(move |&seat| seat != own)
     }
 
@@ -113,6 +126,30 @@ impl Session {
     /// The sealer of that term, or `None` for the server.
     fn sealer(&self) -> Option<Seat> {
         self.succession.terms().sealer()
+    }
+
+    /// Whether the confirmed game is as near to the present as seals can be expected to be.
+    fn is_up_to_date(&self, now: MatchTime) -> bool {
+        let confirmed_at = self.schedule.time_of(self.timeline.confirmed().tick);
+        now < confirmed_at + self.schedule.deadline + 2 * QUIET_AFTER
+    }
+
+    fn has_ticks_to_play(&self) -> bool {
+        self.phase.is_playing() && self.timeline.confirmed().tick < self.newest_tick()
+    }
+
+    /// Whether there are sealed ticks yet to fetch or to play.
+    fn is_catching_up(&self, now: MatchTime) -> bool {
+        let sealer = self.link(self.sealer());
+        let reach = self.ledger.log.sealed() + self.schedule.ticks_in(QUIET_AFTER);
+        self.has_ticks_to_play()
+            || sealer.status.cursor.sealed > reach && sealer.was_heard(QUIET_AFTER, now)
+    }
+
+    /// The game's newest sealed tick. A sealer that does not know of the ending seals on past it.
+    fn newest_tick(&self) -> Tick {
+        let confirmed = self.timeline.confirmed();
+        if confirmed.result.is_some() { confirmed.tick } else { self.ledger.log.sealed() }
     }
 }
 
@@ -132,7 +169,7 @@ impl Client for Session {
             self.take_over_sealing(now);
             self.maintain_sealing(now);
             self.play(now, command);
-            self.report_desyncs();
+            self.notices.extend(self.desyncs.find(self.own.id, &self.ledger));
         }
         if !self.phase.has_ended() && now >= self.awake_at {
             self.check_for_end(now);
@@ -141,7 +178,7 @@ impl Client for Session {
     }
 
     fn is_behind(&self) -> bool {
-        self.phase.is_playing() && self.timeline.confirmed().tick < self.ledger.log.sealed()
+        self.has_ticks_to_play()
     }
 
     fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)> {
@@ -156,10 +193,6 @@ impl Client for Session {
         self.leaving_since.get_or_insert(now);
     }
 
-    fn seat(&self) -> Seat {
-        self.seat
-    }
-
     fn view(&self, now: MatchTime) -> View {
         self.timeline.view(now)
     }
@@ -170,7 +203,11 @@ impl Client for Session {
     }
 
     fn presence(&self) -> Vec<Presence> {
-        self.ledger.log.presence()
+        self.ledger.log.presence(self.newest_tick())
+    }
+
+    fn occupants(&self) -> Vec<Option<&Occupant>> {
+        self.ledger.log.occupants(self.newest_tick())
     }
 
     fn result(&self) -> Option<(&str, u64)> {
@@ -180,13 +217,13 @@ impl Client for Session {
 
     fn statistics(&self, now: MatchTime) -> Statistics {
         let (head, sealer) = (self.timeline.head(), self.sealer());
-        let (own, theirs) = (self.ledger.log.sealed(), self.link(sealer).status.cursor.sealed);
         let is_running = !self.phase.has_ended() && head.result.is_none();
-        let lacks_seals = theirs > own + self.schedule.ticks_in(QUIET_AFTER)
-            && self.link(sealer).was_heard(QUIET_AFTER, now);
-        let is_catching_up = is_running && (self.is_behind() || lacks_seals);
+        let is_catching_up = is_running && (self.is_catching_up(now) || !self.is_seated());
         let is_late = self.schedule.time_of(head.tick + 1) + QUIET_AFTER < now;
-        let peers = self.other_seats().map(Some).chain([None]);
+        let has_player = |&seat: &Seat| {
+            self.link(Some(seat)).occupant().or(self.ledger.log.occupant_in(seat)).is_some()
+        };
+        let peers = self.other_seats().filter(has_player).map(Some).chain([None]);
         Statistics {
             tick: head.tick,
             confirmed: self.timeline.confirmed().tick,
@@ -197,7 +234,7 @@ impl Client for Session {
             sealer,
             is_catching_up,
             is_stalled: is_running && is_late && !is_catching_up,
-            links: peers.map(|peer| self.link(peer).statistics(peer, now)).collect(),
+            links: peers.map(|peer| self.link(peer).statistics(now)).collect(),
         }
     }
 

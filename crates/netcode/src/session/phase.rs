@@ -9,7 +9,7 @@ use crate::{MatchTime, Outcome};
 ///    └─────── dropped, cut off, or the game fails ───────────┘
 /// ```
 pub(super) enum Phase {
-    /// The seat sends commands and runs the game.
+    /// The seat sends commands and runs the game. So does a newcomer that waits for its seat.
     Playing,
     /// The seat has signed its last checkpoint. It waits for the close, or for the sealer to
     /// acknowledge its departure.

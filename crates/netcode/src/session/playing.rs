@@ -1,30 +1,25 @@
 //! One update of a running match: take over or hand over, command, seal, simulate, sign.
 
-use std::collections::BTreeMap;
-
-use tickseal_sim::format::Input;
-use tickseal_sim::{Command, Seat, Tick};
+use tickseal_sim::format::{Input, OccupantId};
+use tickseal_sim::{Command, Tick};
 
 use super::Session;
 use super::phase::Phase;
-use crate::attestations::signer_index;
 use crate::ledger::TickSummary;
-use crate::sealer::Sealer;
 use crate::{MatchTime, Notice, Outcome, Refusal};
 
 impl Session {
     /// Starts to seal, if this seat has accepted a term and its log is synced.
     pub(super) fn take_over_sealing(&mut self, now: MatchTime) {
         let sealed_before = self.ledger.log.sealed();
-        let Some(has_started) = self.succession.poll_sync(&mut self.ledger, &self.peers, now)
-        else {
+        if !self.succession.poll_sync(&mut self.ledger, &self.peers, now) {
             return;
-        };
+        }
         self.pending.forget_through(self.ledger.log.sealed());
         self.rewind_to_log(sealed_before);
-        if has_started {
-            let sealer = Sealer::resume(self.schedule, &self.ledger.log, self.pending.clone(), now);
-            self.succession.start_sealing(sealer, &self.ledger, &mut self.peers, now);
+        if self.is_in_the_game()
+            && self.succession.start_sealing(&mut self.ledger, &self.pending, &mut self.peers, now)
+        {
             self.commands.take_over(now);
             // A new sealer gives the other seats their full time to sign their endings.
             if let Phase::SignedOff { since } = &mut self.phase {
@@ -48,7 +43,7 @@ impl Session {
             self.succession.hand_over(is_leaving, &self.ledger, &mut self.peers, now);
         }
         if is_leaving && let Some(sealer) = self.succession.own_sealer() {
-            sealer.leave(self.seat);
+            sealer.leave(self.own.id);
         }
     }
 
@@ -58,7 +53,7 @@ impl Session {
         }
         for tick in self.commands.issue(command, now) {
             let input = self.commands.get(tick);
-            self.take_input(self.seat, tick, input, now).expect("it is new, and in time");
+            self.take_input(self.own.id, tick, input, now).expect("it is new, and in time");
         }
         self.seal(now);
         // The seals may be ahead of a slow clock.
@@ -72,7 +67,7 @@ impl Session {
 
     pub(super) fn take_input(
         &mut self,
-        seat: Seat,
+        from: OccupantId,
         tick: Tick,
         input: Input,
         now: MatchTime,
@@ -81,10 +76,10 @@ impl Session {
             return Err(Refusal::TooEarly);
         }
         if let Some(sealer) = self.succession.own_sealer() {
-            sealer.submit(seat, tick, input, now)?;
+            sealer.submit(from, tick, input, now)?;
         }
         if tick > self.ledger.log.sealed() {
-            self.pending.insert(seat, tick, input)?;
+            self.pending.insert(from, tick, input)?;
         }
         Ok(())
     }
@@ -92,48 +87,34 @@ impl Session {
     fn seal(&mut self, now: MatchTime) {
         let Some(sealer) = self.succession.own_sealer() else { return };
         while now >= self.awake_at
-            && let Some(seal) = sealer.poll_seal(now)
+            && let Some(next) = sealer.poll_seal(now)
         {
-            self.ledger.log.append(&seal).expect("the sealer extends the log");
-            self.pending.forget_through(seal.tick);
+            self.ledger.log.append(&next).expect("the sealer extends the log");
+            self.pending.forget_through(next.seal.tick);
             self.last_progress = now;
         }
     }
 
     fn sign(&mut self, summary: TickSummary, now: MatchTime) {
-        if !self.phase.is_playing() {
+        let (log, own) = (&self.ledger.log, &self.own);
+        if !self.phase.is_playing() || !log.was_seated_by(own.id, summary.tick) {
             return;
         }
-        let has_left = self.ledger.log.has_left(self.seat, summary.tick);
+        let has_left = log.has_left(own.id, summary.tick);
         if has_left && self.leaving_since.is_none() {
             // A checkpoint here would be a departure, and this player did not choose to go.
             self.phase = Phase::Ended(Outcome::Dropped);
             return;
         }
+        if has_left && log.roster().occupant_at(own.seat, summary.tick) != Some(own) {
+            // The sealer has given the seat away, and left no tick for a departure.
+            self.phase = Phase::Ended(Outcome::Left);
+            return;
+        }
         if has_left || summary.result.is_some() {
             self.phase = Phase::SignedOff { since: now };
         }
-        self.ledger.sign(summary, Some(self.seat), &self.key);
-    }
-
-    /// Compares the checkpoints that have come since the last call with this seat's own.
-    pub(super) fn report_desyncs(&mut self) {
-        let lists = self.ledger.attestations.by_signer();
-        let own = &lists[signer_index(Some(self.seat))];
-        let mut found = BTreeMap::<_, Vec<_>>::new();
-        for seat in self.other_seats() {
-            let (peer, theirs) = (&mut self.peers[Some(seat)], &lists[signer_index(Some(seat))]);
-            let both = own.len().min(theirs.len());
-            let (own, others) = (own.slice(peer.compared..both), theirs.slice(peer.compared..both));
-            let mut pairs = own.iter().zip(&*others).map(|(own, other)| (&own.body, &other.body));
-            let differing = pairs.find(|&(own, other)| TickSummary::from(own) != other.into());
-            if let Some((own, other)) = differing.filter(|_| !peer.is_reported_as_desynced) {
-                peer.is_reported_as_desynced = true;
-                found.entry(own.tick.min(other.tick)).or_default().push(seat);
-            }
-            peer.compared = both;
-        }
-        self.notices.extend(found.into_iter().map(|(tick, seats)| Notice::Desync { tick, seats }));
+        self.ledger.sign(summary, Some(&self.own), &self.key);
     }
 
     /// Rewinds the checkpoints and the game, if the log has dropped any of the seals through
@@ -142,16 +123,16 @@ impl Session {
         let Some(to) = self.ledger.log.take_cut().filter(|&to| to < from) else { return };
         self.notices.push(Notice::Rewind { from, to });
         self.ledger.attestations.drop_after(to);
-        self.peers.iter_mut().for_each(|peer| peer.compared = 0);
+        self.desyncs.start_over();
         let must_play_again =
-            !self.ledger.has_signed_off(Some(self.seat)) || self.timeline.confirmed().tick > to;
+            !self.ledger.has_signed_off(self.own.id) || self.timeline.confirmed().tick > to;
         if must_play_again && !self.phase.has_ended() {
             self.phase = Phase::Playing;
         }
         for tick in self.commands.recent(self.ledger.log.sealed()) {
             let input = self.commands.get(tick);
             if input != Input::Missing {
-                self.pending.insert(self.seat, tick, input).expect("a command never changes");
+                self.pending.insert(self.own.id, tick, input).expect("a command never changes");
             }
         }
         if let Err(fault) = self.timeline.rewind(to) {

@@ -1,11 +1,13 @@
 //! What a session does with a packet.
 
 use tickseal_sim::Seat;
-use tickseal_sim::format::Signed;
+use tickseal_sim::format::{Occupant, Signed};
 
 use super::Session;
 use super::phase::Phase;
 use super::recovery::Equivocation;
+use crate::attestations::covers;
+use crate::feed::CopyRequest;
 use crate::limits::{MAX_COMMAND_TICKS, MAX_PACKET_BYTES};
 use crate::link::Link;
 use crate::wire::{Flag, Head, Part, SERVER, Window};
@@ -24,13 +26,19 @@ impl Session {
             (Via::Socket, [seat, rest @ ..]) => (Some(Seat(*seat)), rest),
             (Via::Socket, []) => return Err(Refusal::Malformed),
         };
-        let peer = self.peers.get_mut(from).filter(|_| from != Some(self.seat));
+        let peer = self.peers.get_mut(from).filter(|_| from != Some(self.own.seat));
         let peer = peer.ok_or(Refusal::NoSuchSeat)?;
         peer.link.admit(now)?;
         if bytes.len() > MAX_PACKET_BYTES {
             return Err(Refusal::Malformed);
         }
-        let Some(parts) = peer.link.receive(bytes, via != Via::Socket, now)? else { return Ok(()) };
+        let packet = peer.link.decode(bytes)?;
+        if let Some(admission) = &packet.occupants().admission {
+            let introduced = peer.link.introduce(admission, self.ledger.header());
+            introduced.map_err(|refusal| peer.link.charge(refusal, now))?;
+        }
+        let parts = peer.link.receive(packet, via != Via::Socket, now)?;
+        let Some(parts) = parts else { return Ok(()) };
         peer.offer = None;
 
         // A refused part does not stop the others: commands from a fast clock must not hold up the
@@ -47,7 +55,7 @@ impl Session {
     }
 
     fn take_status(&mut self, from: Option<Seat>, now: MatchTime) {
-        let Link { status, hears_us, .. } = &self.peers[from].link;
+        let link @ Link { status, hears_us, .. } = &self.peers[from].link;
         if self.is_current_sealer(from) && status.has(Flag::Seals) {
             if *hears_us {
                 self.succession.note_sealer_heard(now);
@@ -55,25 +63,28 @@ impl Session {
             }
             self.recovery.check_progress(self.ledger.log.cursor(), status);
         }
-        if let (Some(sealer), Some(seat)) = (self.succession.own_sealer(), from)
+        if let (Some(sealer), Some(occupant)) = (self.succession.own_sealer(), link.occupant())
             && status.has(Flag::Leaves)
         {
-            sealer.leave(seat);
+            sealer.leave(occupant);
         }
     }
 
     /// Whether `peer` is the sealer of the newest term, and knows that.
     fn is_current_sealer(&self, peer: Option<Seat>) -> bool {
-        peer == self.sealer() && self.link(peer).status.term == self.term()
+        let link = self.link(peer);
+        self.succession.terms().is_sealer_on(link) && link.status.term == self.term()
     }
 
     fn take_part(&mut self, from: Option<Seat>, part: Part, now: MatchTime) -> Result<(), Refusal> {
         let is_from_sealer = self.is_current_sealer(from);
         match (part, from) {
+            (Part::Admissions(admissions), _) => return self.learn(from, &admissions),
             (Part::Terms(terms), _) => {
                 return self.succession.learn(terms, &self.ledger, &mut self.peers, now);
             }
             (Part::Probe(number), None) => self.probe = Some(number),
+            (Part::CopyRequest(cursor), None) => self.copy_request = CopyRequest::new(cursor, now),
             _ if self.phase.has_ended() => {}
             (Part::Appointment { term, incarnation }, _)
                 if incarnation == self.link(from).own_incarnation()
@@ -81,13 +92,15 @@ impl Session {
             {
                 self.succession.accept(from, term, now);
             }
-            (Part::Commands(window), Some(seat)) => return self.take_commands(seat, &window, now),
-            (part @ (Part::TermStarts { .. } | Part::Seals { .. }), _) if is_from_sealer => {
-                return self.follow(part, now);
+            (Part::Commands(window), _) => return self.take_commands(from, &window, now),
+            (Part::Join, _) => {
+                let admission = self.peers[from].link.admission();
+                if let (Some(sealer), Some(admission)) = (self.succession.own_sealer(), admission) {
+                    return sealer.admit(admission, &mut self.ledger.log);
+                }
             }
-            (part @ (Part::TermStarts { .. } | Part::Seals { .. }), Some(seat)) => {
-                return self.fetch(seat, part, now);
-            }
+            (part, _) if part.is_of_log() && is_from_sealer => return self.follow(part, now),
+            (part, Some(seat)) if part.is_of_log() => return self.fetch(seat, part, now),
             (Part::Head(head), _) if is_from_sealer => self.take_head(head),
             (Part::Head(head), _) => self.peers[from].offer = Some(head),
             (Part::Checkpoints(checkpoints), _)
@@ -98,9 +111,8 @@ impl Session {
             (Part::Close(close, counts), _)
                 if is_from_sealer && self.ledger.closed_at().is_none() =>
             {
-                let have = self.ledger.attestations.counts();
                 // The close was sent in answer to a status that a rewind may have outdated.
-                let has_all = have.iter().zip(&counts).all(|(have, needed)| have >= needed)
+                let has_all = covers(&self.ledger.attestations.counts(), &counts)
                     && self.ledger.log.cursor().term == self.term()
                     && self.ledger.log.sealed() >= close.body.tick;
                 if has_all && !self.ledger.take_close(close, counts) {
@@ -113,12 +125,21 @@ impl Session {
         Ok(())
     }
 
+    /// Keeps the keys of the sealers whose terms follow in the packet.
+    fn learn(&mut self, from: Option<Seat>, admissions: &[Signed<Occupant>]) -> Result<(), Refusal> {
+        for log in [Some(&mut self.ledger.log), self.succession.log_from(from)].into_iter().flatten() {
+            admissions.iter().try_for_each(|admission| log.learn(admission))?;
+        }
+        Ok(())
+    }
+
     fn take_commands(
         &mut self,
-        from: Seat,
+        from: Option<Seat>,
         window: &Window,
         now: MatchTime,
     ) -> Result<(), Refusal> {
+        let Some(from) = self.link(from).occupant() else { return Ok(()) };
         let mut inputs = window.reports(MAX_COMMAND_TICKS)?.into_iter();
         inputs.try_for_each(|(tick, input)| self.take_input(from, tick, input, now))
     }
@@ -135,18 +156,18 @@ impl Session {
             Part::TermStarts { base, term_starts } => {
                 followed = log.adopt(base, term_starts, header)
             }
-            Part::Seals { term, window } if term == newest => {
-                for seal in log.new_seals(term, &window)? {
-                    if self.recovery.contradicts(&seal, term)
-                        || self.commands.is_forged_in(&seal, self.seat)
+            seals if log.cursor().term == newest => {
+                for next in log.new_ticks(seals)? {
+                    if self.recovery.contradicts(&next, newest)
+                        || self.commands.is_forged_in(&next, log, &self.own)
                     {
                         self.phase = Phase::Ended(Outcome::Forged);
                     }
-                    if self.phase.has_ended() || self.schedule.is_too_early(seal.tick, now) {
+                    if self.phase.has_ended() || self.schedule.is_too_early(next.seal.tick, now) {
                         return Err(Refusal::BadSeal);
                     }
-                    log.append(&seal)?;
-                    self.pending.forget_through(seal.tick);
+                    log.append(&next)?;
+                    self.pending.forget_through(next.seal.tick);
                     self.last_progress = self.last_progress.max(now);
                 }
             }
@@ -163,16 +184,13 @@ impl Session {
             Part::TermStarts { base, term_starts } => {
                 log.adopt(base, term_starts, self.ledger.header())
             }
-            Part::Seals { term, window } => {
-                log.new_seals(term, &window)?.iter().try_for_each(|seal| {
-                    let is_early = self.schedule.is_too_early(seal.tick, now);
-                    if is_early || self.commands.is_forged_in(seal, self.seat) {
-                        return Err(Refusal::BadSeal);
-                    }
-                    log.append(seal)
-                })
-            }
-            _ => Ok(()),
+            seals => log.new_ticks(seals)?.iter().try_for_each(|next| {
+                let is_early = self.schedule.is_too_early(next.seal.tick, now);
+                if is_early || self.commands.is_forged_in(next, log, &self.own) {
+                    return Err(Refusal::BadSeal);
+                }
+                log.append(next)
+            }),
         }
     }
 

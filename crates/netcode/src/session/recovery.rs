@@ -1,9 +1,8 @@
 //! Fetching the log again, after a reload or after it turned out to differ from the sealer's.
 
 use tickseal_sim::Tick;
-use tickseal_sim::format::Seal;
 
-use crate::log::Log;
+use crate::log::{Log, SealedTick};
 use crate::wire::{Cursor, Status};
 
 pub(super) struct Recovery {
@@ -47,11 +46,11 @@ impl Recovery {
         Ok(())
     }
 
-    /// Whether the sealer of `term` had sealed other inputs for this tick in the discarded log.
-    pub(super) fn contradicts(&self, seal: &Seal, term: u32) -> bool {
+    /// Whether the sealer of `term` had sealed this tick otherwise in the discarded log.
+    pub(super) fn contradicts(&self, next: &SealedTick, term: u32) -> bool {
+        let tick = next.seal.tick;
         self.discarded.as_ref().is_some_and(|earlier| {
-            earlier.term_of(seal.tick) == term
-                && earlier.inputs(seal.tick).is_some_and(|inputs| *inputs != seal.inputs)
+            earlier.term_of(tick) == term && earlier.ticks(tick - 1, tick).any(|it| it != *next)
         })
     }
 }

@@ -3,7 +3,8 @@
 //! A term begins in one of two ways. A sealer that is hidden or leaving signs a hand-over to another
 //! seat. Or seats that no longer hear the sealer request a term from the server, which probes the
 //! sealer and then grants one. Either way the signer appoints one incarnation of the new sealer.
-//! That page [syncs its log](super::log_sync), starts the term in it, and seals.
+//! That page [syncs its log](super::log_sync), starts the term in it, and seals. If that log does not
+//! give it its seat, it lets the term lapse instead, and the server grants the next to another.
 //!
 //! ```text
 //! Following ──is appointed──▶ Syncing ──has the best log──▶ Sealing
@@ -11,17 +12,17 @@
 //!     └──── learns of a newer term, or hands over ─────────────┘
 //! ```
 
-use tickseal_sim::format::{Header, SecretKey, Signed, Term};
-use tickseal_sim::{Presence, Seat};
+use tickseal_sim::Seat;
+use tickseal_sim::format::{Header, Occupant, OccupantId, SecretKey, Signed, Term};
 
 use super::log_sync::{LogSync, SyncStatus};
 use super::peers::Peers;
 use crate::ledger::Ledger;
 use crate::limits::{HEAD_INTERVAL, REQUEST_TERM_AFTER};
 use crate::log::Log;
+use crate::pending::Pending;
 use crate::sealer::Sealer;
 use crate::terms::KnownTerms;
-use crate::time::Schedule;
 use crate::wire::{Flag, Head, TermStart};
 use crate::{MatchTime, Refusal};
 
@@ -37,7 +38,7 @@ enum Role {
 }
 
 pub(super) struct Succession {
-    seat: Seat,
+    own: OccupantId,
     key: SecretKey,
     terms: KnownTerms,
     role: Role,
@@ -55,19 +56,18 @@ impl Succession {
     /// A page that `is_resumed` has forgotten its seals, so it never seals in the first term.
     pub(super) fn new(
         header: &Header,
-        seat: Seat,
+        own: &Occupant,
         key: SecretKey,
         is_resumed: bool,
         start: MatchTime,
     ) -> Self {
-        let role = if header.sealer == Some(seat) && !is_resumed {
-            let sealer = Sealer::new(Schedule::new(&header.rules), header.seats.len());
-            Role::Sealing { sealer, is_closing: false }
+        let role = if header.sealer.map(OccupantId::from) == Some(own.id) && !is_resumed {
+            Role::Sealing { sealer: Sealer::new(header), is_closing: false }
         } else {
             Role::Following
         };
         Self {
-            seat,
+            own: own.id,
             key,
             terms: KnownTerms::new(header),
             role,
@@ -138,7 +138,7 @@ impl Succession {
         now: MatchTime,
     ) -> Result<(), Refusal> {
         let known = self.terms.number();
-        let learnt = self.terms.learn(terms, ledger.header());
+        let learnt = self.terms.learn(terms, &ledger.log);
         if self.terms.number() > known {
             self.step_down(ledger, peers, now);
         }
@@ -148,43 +148,45 @@ impl Succession {
     /// Accepts an appointment, if it is for the newest term and comes from that term's signer.
     pub(super) fn accept(&mut self, from: Option<Seat>, number: u32, now: MatchTime) {
         let Some((signed, signer)) = self.terms.newest() else { return };
-        let is_genuine = (signed.body, signer) == (Term { number, sealer: self.seat }, from);
+        let is_genuine = 
+            (signed.body.number, signed.body.sealer_id(), signer) == (number, self.own, from);
         if is_genuine && number > self.last_own_term {
             self.last_own_term = number;
             self.role = Role::Syncing(Box::new(LogSync::new(number, signer, now)));
         }
     }
 
-    /// Advances the log sync. Once that is done, it puts the best log into `ledger`, and says
-    /// whether the term could be started in it. If so, call [`Self::start_sealing`].
-    pub(super) fn poll_sync(
-        &mut self,
-        ledger: &mut Ledger,
-        peers: &Peers,
-        now: MatchTime,
-    ) -> Option<bool> {
-        let Role::Syncing(sync) = &mut self.role else { return None };
-        let SyncStatus::Done(better) = sync.poll(ledger, peers, now) else { return None };
+    /// Advances the log sync. Once that is done, it puts the best log into `ledger` and returns true.
+    /// This seat then follows, unless [`Self::start_sealing`] is called.
+    pub(super) fn poll_sync(&mut self, ledger: &mut Ledger, peers: &Peers, now: MatchTime) -> bool {
+        let Role::Syncing(sync) = &mut self.role else { return false };
+        let SyncStatus::Done(better) = sync.poll(ledger, peers, now) else { return false };
         self.role = Role::Following;
-        let (log, header) = ledger.log_and_header();
         if let Some(better) = better {
-            *log = better;
+            ledger.log = *better;
         }
-        log.cut_back(log.rank());
-        let (term, _) = self.terms.newest().expect("only a signed term is accepted");
-        // This fails for a hand-over, if the log lacks the term before it.
-        Some(log.open(TermStart { term: term.clone(), after: log.sealed() }, header).is_ok())
+        ledger.log.cut_back(ledger.log.rank());
+        true
     }
 
+    /// Starts the accepted term in the synced log, and says whether that could be done. It fails for
+    /// a hand-over, if the log lacks the term before it.
     pub(super) fn start_sealing(
         &mut self,
-        sealer: Sealer,
-        ledger: &Ledger,
+        ledger: &mut Ledger,
+        pending: &Pending,
         peers: &mut Peers,
         now: MatchTime,
-    ) {
+    ) -> bool {
+        let (term, _) = self.terms.newest().expect("only a signed term is accepted");
+        let (log, header) = ledger.log_and_header();
+        if log.open(TermStart { term: term.clone(), after: log.sealed() }, header).is_err() {
+            return false;
+        }
+        let sealer = Sealer::resume(header, log, pending.clone(), now);
         self.role = Role::Sealing { sealer, is_closing: false };
         self.sign_head(ledger, peers, now);
+        true
     }
 
     pub(super) fn sign_head_if_due(&mut self, ledger: &Ledger, peers: &mut Peers, now: MatchTime) {
@@ -202,14 +204,14 @@ impl Succession {
         peers: &mut Peers,
         now: MatchTime,
     ) {
-        let (term, presence) = (self.terms.number(), ledger.log.presence());
+        let (term, log) = (self.terms.number(), &ledger.log);
         let is_eligible = |&seat: &Seat| {
             let link = &peers[Some(seat)].link;
-            seat != self.seat
+            link.occupant() == log.occupant_in(seat)
                 && link.was_heard(REQUEST_TERM_AFTER, now)
                 && link.status.has(Flag::CanSeal)
                 && link.status.cursor.term == term
-                && presence[seat.index()] != Presence::Left
+                && !log.is_vacant(seat)
                 && (is_leaving || !link.status.has(Flag::IsHidden))
         };
         let cost = |&seat: &Seat| {
@@ -217,7 +219,11 @@ impl Succession {
             (link.status.has(Flag::IsHidden), link.needs_forwarding(now), link.round_trip)
         };
         let successor = ledger.seats().filter(is_eligible).min_by_key(cost);
-        let next = successor.map(|sealer| Term { number: term + 1, sealer });
+        let next = successor.and_then(|seat| log.roster().last(seat)).map(|next| Term {
+            number: term + 1,
+            occupant: next.admitted_id(),
+            sealer: next.seat,
+        });
         if let Some(next) = next.filter(|next| !next.is_grant()) {
             let signed = Signed::new(next, ledger.header().match_id, &self.key);
             self.terms.appoint(signed, peers[Some(next.sealer)].link.incarnation);

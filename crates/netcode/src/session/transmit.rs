@@ -7,8 +7,9 @@ use tickseal_sim::Seat;
 use super::Session;
 use super::peers::Peer;
 use crate::limits::{
-    HEARTBEAT_INTERVAL, QUIET_AFTER, REQUEST_TERM_AFTER, SEND_INTERVAL, SOCKET_INTERVAL,
+    HEARTBEAT_INTERVAL, REQUEST_TERM_AFTER, SEND_INTERVAL, SILENT_AFTER, SOCKET_INTERVAL,
 };
+use crate::log_transfer::LogTransfer;
 use crate::wire::{Flag, Part, SERVER, Status};
 use crate::{MatchTime, Via};
 
@@ -37,6 +38,19 @@ impl Session {
     /// How often `to` should get a packet, if at all.
     fn interval(&self, to: Option<Seat>, has_changed: bool, now: MatchTime) -> Option<Duration> {
         let link = self.link(to);
+        // Whoever comes to a vacant seat speaks first. Only a log that is up to date knows which
+        // seats are vacant.
+        if to.is_some_and(|seat| self.ledger.log.is_vacant(seat))
+            && to != self.sealer()
+            && !link.was_heard(SILENT_AFTER, now)
+            && self.is_up_to_date(now)
+        {
+            return None;
+        }
+        if to.is_none() && self.succession.is_sealing() && self.copy_request.is_due(&self.ledger.log)
+        {
+            return Some(Duration::ZERO);
+        }
         let has_close = link.status.has(Flag::HasClose);
         if self.phase.has_ended() {
             // The sealer repeats its close until it is acknowledged. The others only answer.
@@ -81,8 +95,7 @@ impl Session {
 
     /// Whether this seat could take over as the sealer now.
     fn can_seal(&self, now: MatchTime) -> bool {
-        let confirmed_at = self.schedule.time_of(self.timeline.confirmed().tick);
-        self.is_eligible() && now < confirmed_at + self.schedule.deadline + 2 * QUIET_AFTER
+        self.is_eligible() && self.is_up_to_date(now)
     }
 
     /// Whether this seat wants the server to make it the sealer.
@@ -94,21 +107,29 @@ impl Session {
     }
 
     fn is_eligible(&self) -> bool {
-        !self.recovery.is_under_way() && self.leaving_since.is_none() && !self.phase.has_ended()
+        self.is_in_the_game()
+            && !self.recovery.is_under_way()
+            && self.leaving_since.is_none()
+            && !self.phase.has_ended()
     }
 
     fn parts_for(&mut self, to: Option<Seat>, now: MatchTime) -> Vec<Part> {
-        let (term, log, is_sealing) = (self.term(), &self.ledger.log, self.succession.is_sealing());
+        // The sealer may be a newcomer that has not yet shown itself on this link.
         let is_to_sealer = to == self.sealer();
+        let asks_for_seat = is_to_sealer && self.asks_for_seat(now);
+        let (term, log, is_sealing) = (self.term(), &self.ledger.log, self.succession.is_sealing());
         let peer = &mut self.peers[to];
         let theirs = &peer.link.status;
-        let mut parts =
-            self.succession.terms().missing_parts(to, theirs.term, theirs.has(Flag::Seals));
+        let mut parts = self.succession.terms().missing_parts(&peer.link, log);
         if to.is_none() && !is_to_sealer {
             parts.extend(self.probe.take().map(Part::Probe));
+            if is_sealing {
+                parts.extend(self.copy_request.answer(log, self.succession.is_closing(), now));
+            }
             return parts;
         }
 
+        parts.extend(asks_for_seat.then_some(Part::Join));
         if self.phase.is_playing() || is_to_sealer {
             // Only the sealer can lack commands that are sealed here: when it drops those seals.
             let sealed = if is_to_sealer { 0 } else { log.sealed() };
@@ -117,7 +138,9 @@ impl Session {
         // The newest term is in the same packet, so a peer that is behind accepts these seals as
         // the sealer's.
         if is_sealing || is_to_sealer && theirs.term == term && theirs.has(Flag::RequestsLog) {
-            parts.extend(log.missing_part(theirs.cursor));
+            parts.extend(peer.link.log_parts(log, now));
+        } else {
+            peer.link.transfer = LogTransfer::default();
         }
         let is_offer = is_to_sealer && log.cursor().term != term;
         if is_offer || is_sealing && std::mem::take(&mut peer.lacks_head) {

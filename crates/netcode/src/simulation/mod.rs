@@ -7,12 +7,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Signed};
+use tickseal_sim::format::{Header, Occupant, OccupantId, Signed};
 use tickseal_sim::{Command, Engine, Fault, Rng, Seat};
 
 use self::network::Datagram;
 pub use self::network::{Conditions, Network};
-pub use self::plan::Plan;
+pub use self::plan::{Bot, Lobby, Plan};
 use crate::archive::MemoryArchive;
 use crate::{
     Archive, Client, LoadGame, MatchTime, Notice, Server, Settings, StartError, Via, View, join,
@@ -27,6 +27,10 @@ type Engines = Rc<dyn Fn(Option<Seat>) -> Box<dyn Engine>>;
 
 /// One simulated player.
 pub struct Peer {
+    /// Its seat.
+    pub seat: Seat,
+    /// Which of the match's players it is.
+    pub id: OccupantId,
     /// Its netcode.
     pub client: Box<dyn Client>,
     /// While set, it does nothing, and packets for it are lost.
@@ -39,13 +43,14 @@ pub struct Peer {
     pub sent: Vec<usize>,
     /// Every notice that its client has returned.
     pub notices: Vec<Notice>,
+    admission: Option<Signed<Occupant>>,
     /// The tick at which its bot last decided, and what.
     decision: (Option<u32>, Command),
 }
 
 /// A match in progress.
 pub struct Simulation {
-    /// By seat.
+    /// In the order in which they came, so by seat if every seat is taken from the start.
     pub peers: Vec<Peer>,
     /// `None` while it is down.
     pub server: Option<Server>,
@@ -54,6 +59,8 @@ pub struct Simulation {
     plan: Plan,
     header: Signed<Header>,
     engines: Engines,
+    /// The id of the next newcomer.
+    next_id: OccupantId,
     now: MatchTime,
     server_due: MatchTime,
 }
@@ -72,27 +79,78 @@ impl Simulation {
             plan: plan.clone(),
             header: plan.header(),
             engines: Rc::new(engines),
+            next_id: OccupantId(plan.players as u16),
             now,
             server_due: now,
         };
-        for seat in Seat::all(plan.players) {
-            simulation.peers.push(Peer {
-                client: simulation.join(seat, plan.settings)?,
-                is_frozen: false,
-                is_hidden: false,
-                clock_error: 0,
-                sent: vec![0; plan.players],
-                notices: Vec::new(),
-                decision: (None, Command::NEUTRAL),
-            });
+        simulation.header.body.check().map_err(StartError::Header)?;
+        for Occupant { id, seat, .. } in simulation.header.body.starters.clone() {
+            simulation.add_peer(id, seat, None, plan.settings)?;
         }
         simulation.start_server();
         Ok(simulation)
     }
 
-    fn join(&self, seat: Seat, settings: Settings) -> Result<Box<dyn Client>, StartError> {
+    /// Brings a newcomer to `seat`, by default a numbered bot, and returns its index in `peers`.
+    ///
+    /// It takes over the seat's links and socket. The seat's earlier peer is frozen, and if it is
+    /// woken, it receives nothing and reaches only the other seats.
+    pub fn admit(&mut self, seat: Seat, bot: Option<Bot>) -> Result<usize, StartError> {
+        let (id, earlier) = (self.next_id, self.peer_in(seat));
+        let admission = self.plan.admission(id, seat, bot);
+        let settings = Settings { resumed_at: Some(self.now), ..self.plan.settings };
+        self.add_peer(id, seat, Some(admission), settings)?;
+        self.next_id.0 += 1;
+        if let Some(earlier) = earlier {
+            self.peers[earlier].is_frozen = true;
+        }
+        self.connect(seat);
+        Ok(self.peers.len() - 1)
+    }
+
+    /// The index in `peers` of the last to have come to `seat`.
+    pub fn peer_in(&self, seat: Seat) -> Option<usize> {
+        self.peers.iter().rposition(|peer| peer.seat == seat)
+    }
+
+    fn add_peer(
+        &mut self,
+        id: OccupantId,
+        seat: Seat,
+        admission: Option<Signed<Occupant>>,
+        settings: Settings,
+    ) -> Result<(), StartError> {
+        self.peers.push(Peer {
+            seat,
+            id,
+            client: self.join(id, seat, admission.clone(), settings)?,
+            is_frozen: false,
+            is_hidden: false,
+            clock_error: 0,
+            sent: vec![0; self.plan.players],
+            notices: Vec::new(),
+            admission,
+            decision: (None, Command::NEUTRAL),
+        });
+        Ok(())
+    }
+
+    fn join(
+        &self,
+        id: OccupantId,
+        seat: Seat,
+        admission: Option<Signed<Occupant>>,
+        settings: Settings,
+    ) -> Result<Box<dyn Client>, StartError> {
         let engine = Some((self.engines)(Some(seat)));
-        join(self.header.clone(), self.plan.seat_key(seat), engine, settings)
+        join(self.header.clone(), admission, self.plan.occupant_key(id), engine, settings)
+    }
+
+    fn connect(&mut self, seat: Seat) {
+        if let (Some(index), Some(server)) = (self.peer_in(seat), &mut self.server) {
+            let connected = server.connect(seat, self.peers[index].admission.clone());
+            connected.expect("the plan's admissions hold, and their ids rise");
+        }
     }
 
     /// Replaces the server with one that remembers nothing.
@@ -112,13 +170,16 @@ impl Simulation {
         let (header, key) = (self.header.clone(), self.plan.issuer_key());
         self.server = Some(Server::new(header, key, load, &archive, self.now));
         self.server_due = self.now;
+        Seat::all(self.plan.players).for_each(|seat| self.connect(seat));
     }
 
-    /// Replaces a seat's page with one that remembers nothing but its key.
+    /// Replaces a seat's page with one that remembers nothing but its key and its admission.
     pub fn reload(&mut self, seat: Seat) -> Result<(), StartError> {
-        let resumed_at = Some(MatchTime(self.now.0 + self.peers[seat.index()].clock_error));
-        let client = self.join(seat, Settings { resumed_at, ..self.plan.settings })?;
-        self.peers[seat.index()].client = client;
+        let index = self.peer_in(seat).ok_or(StartError::NoSeat)?;
+        let peer = &self.peers[index];
+        let resumed_at = Some(MatchTime(self.now.0 + peer.clock_error));
+        let settings = Settings { resumed_at, ..self.plan.settings };
+        self.peers[index].client = self.join(peer.id, seat, peer.admission.clone(), settings)?;
         Ok(())
     }
 
@@ -151,8 +212,13 @@ impl Simulation {
         while let Some(datagram) = self.network.poll(self.now) {
             self.deliver(&datagram);
         }
-        for peer in self.peers.iter_mut().filter(|peer| !peer.is_frozen) {
-            let (now, seat) = (MatchTime(self.now.0 + peer.clock_error), peer.client.seat());
+        for index in 0..self.peers.len() {
+            if self.peers[index].is_frozen {
+                continue;
+            }
+            let has_socket = self.peer_in(self.peers[index].seat) == Some(index);
+            let peer = &mut self.peers[index];
+            let (now, seat) = (MatchTime(self.now.0 + peer.clock_error), peer.seat);
             let view = peer.client.view(now);
             if peer.decision.0 != Some(view.tick) {
                 peer.decision = (Some(view.tick), bot(seat, &view));
@@ -163,7 +229,9 @@ impl Simulation {
             for (via, bytes) in peer.client.transmit(now) {
                 let to = if let Via::Link(to) = via { Some(to) } else { None };
                 to.into_iter().for_each(|to| peer.sent[to.index()] += bytes.len());
-                self.network.send(Datagram { from: Some(seat), to, bytes }, self.now);
+                if to.is_some() || has_socket {
+                    self.network.send(Datagram { from: Some(seat), to, bytes }, self.now);
+                }
             }
         }
         let Some(server) = &mut self.server else { return };
@@ -181,12 +249,12 @@ impl Simulation {
 
     /// A refusal changes nothing, as in a browser.
     fn deliver(&mut self, Datagram { from, to, bytes }: &Datagram) {
-        match (*from, *to, &mut self.server) {
-            (Some(from), None, Some(server)) => {
+        let receiver = to.and_then(|to| self.peer_in(to)).map(|index| &mut self.peers[index]);
+        match (*from, receiver, &mut self.server) {
+            (Some(from), _, Some(server)) if to.is_none() => {
                 server.receive(from, bytes, self.now).unwrap_or_default()
             }
-            (from, Some(to), _) if !self.peers[to.index()].is_frozen => {
-                let peer = &mut self.peers[to.index()];
+            (from, Some(peer), _) if !peer.is_frozen => {
                 let now = MatchTime(self.now.0 + peer.clock_error);
                 peer.client.receive(from.map_or(Via::Socket, Via::Link), bytes, now).ok();
             }

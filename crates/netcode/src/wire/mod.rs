@@ -1,7 +1,7 @@
 //! The one message that seats and the server exchange, in postcard's encoding.
 //!
 //! A packet says what its sender has, and carries what its receiver last said that it lacks. So any
-//! packet may be lost, repeated or overtaken. It names no sender: that comes from the connection.
+//! packet may be lost, repeated or overtaken. It names no seat: that comes from the connection.
 //! On the socket one byte goes before it: the seat that the server forwards it to or from, or
 //! [`SERVER`].
 //!
@@ -11,23 +11,35 @@
 //! every version a packet starts with a [`Tag`]: the first four bytes of the match's id, with the
 //! fourth XORed with the version less one. Version 1 therefore has no mark, and its first release
 //! refuses a later version's packet as another match's. Everything after the tag belongs to the
-//! version. `wire/version-1.txt` pins the bytes of version 1.
+//! version. A match has the version of its header's format. Version 2 has the layout of version 1 and
+//! further [`Part`]s, and its terms and checkpoints may name an admitted occupant.
+//! `wire/version-1.txt` and `wire/version-2.txt` pin the bytes.
 
+mod stretch;
 #[cfg(test)]
 mod tests;
 mod window;
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::format::{Chain, Checkpoint, Close, MatchId, Signable, Signed, Term};
-use tickseal_sim::{Seat, Tick};
+use tickseal_sim::Tick;
+use tickseal_sim::format::{
+    Chain, Checkpoint, Close, Entry, Header, MAX_OCCUPANTS, MatchId, Occupant, OccupantId, Signable,
+    Signed, Term,
+};
 
+pub(crate) use self::stretch::Stretch;
 pub(crate) use self::window::Window;
 use crate::Refusal;
 use crate::data_delta::DataDelta;
-use crate::limits::{MAX_BATCH, MAX_PARTS};
+use crate::limits::{MAX_ADMISSIONS, MAX_BATCH, MAX_FRAME_BYTES, MAX_PARTS};
 
-/// The version of the match protocol: of the packets, and of the hello on a match's socket.
-pub const VERSION: u16 = 1;
+/// The newest version of the match protocol: of the packets, and of the hello on a match's socket.
+pub const VERSION: u16 = 2;
+
+/// The version that a match is played in. `header` must have passed its check.
+pub fn version_of(header: &Header) -> u16 {
+    header.format as u16
+}
 
 /// The address of the server itself, in the first byte of a frame on the socket.
 pub const SERVER: u8 = u8::MAX;
@@ -64,7 +76,8 @@ pub(crate) struct Status {
     pub(crate) term: u32,
     /// How far the sender's log goes. In `hosted`, the newest snapshot or command that it has.
     pub(crate) cursor: Cursor,
-    /// Between a seat and the sealer: how many of each signer's checkpoints the sender has.
+    /// Between a seat and the sealer: how many of each signer's checkpoints the sender has. The
+    /// server comes first, and then the occupants by id. A count that is left off the end is 0.
     pub(crate) attested: Vec<u32>,
     flags: u8,
 }
@@ -122,6 +135,77 @@ pub(crate) enum Part {
     /// In place of a snapshot, if a body has data. Only a script's has, and pages that do not know
     /// this part cannot enter a `hosted` room of a script.
     SnapshotWithData(Snapshot, DataDelta),
+
+    // From here on, only in version 2.
+    /// The first part, unless both ends are starters or the server.
+    Occupants(Occupants),
+    /// From a newcomer to the sealer: it is ready for its seat.
+    Join,
+    /// Before terms: the admissions of their sealers. A peer needs those keys before it has the
+    /// seals that admit them.
+    Admissions(Vec<Signed<Occupant>>),
+    /// In place of `Seals`, if any has entries. Each comes with the tick of the seal that it precedes.
+    SealsWithEntries {
+        term: u32,
+        window: Window,
+        entries: Vec<(Tick, Entry)>,
+    },
+    /// Before each snapshot of a match that can be joined: who has taken a seat after the snapshot
+    /// `since`, and at which tick. Of a seat's newcomers only the last is listed.
+    Newcomers {
+        since: Tick,
+        newcomers: Vec<(Tick, Occupant)>,
+    },
+    /// From the server to the sealer of a `mesh` match that is watched: how far its copy goes.
+    CopyRequest(Cursor),
+    /// The answer to a request whose cursor had the term `base`.
+    Copy {
+        base: u32,
+        stretch: Stretch,
+    },
+}
+
+/// Who is at the two ends of a connection, which belongs to a seat and may outlast its occupant.
+/// `None` is the seat's starter, or the server.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Occupants {
+    pub(crate) sender: Option<OccupantId>,
+    /// As far as the sender knows.
+    pub(crate) receiver: Option<OccupantId>,
+    /// The sender's, until the receiver names it.
+    pub(crate) admission: Option<Box<Signed<Occupant>>>,
+}
+
+impl Part {
+    /// Whether it is a piece of the sender's log.
+    pub(crate) fn is_of_log(&self) -> bool {
+        matches!(self, Self::TermStarts { .. } | Self::Seals { .. } | Self::SealsWithEntries { .. })
+    }
+
+    /// The last tick of the seals in a part that was made here.
+    pub(crate) fn last_tick(&self) -> Option<Tick> {
+        match self {
+            Self::Seals { window, .. } | Self::SealsWithEntries { window, .. } => {
+                Some(window.through())
+            }
+            _ => None,
+        }
+    }
+
+    fn is_snapshot(&self) -> bool {
+        matches!(self, Self::Snapshot(_) | Self::SnapshotWithData(..))
+    }
+
+    fn signatures(&self) -> usize {
+        match self {
+            Self::Terms(terms) => terms.len(),
+            Self::TermStarts { term_starts, .. } => term_starts.len(),
+            Self::Checkpoints(checkpoints) => checkpoints.len(),
+            Self::Admissions(admissions) => admissions.len(),
+            Self::SealsWithEntries { entries, .. } => entries.len(),
+            _ => 0,
+        }
+    }
 }
 
 /// Where a term starts.
@@ -173,17 +257,15 @@ pub(crate) struct Snapshot {
 }
 
 impl Tag {
-    const VERSION_MARK: u8 = (VERSION - 1) as u8;
-
-    pub(crate) fn new(match_id: MatchId) -> Self {
+    pub(crate) fn new(match_id: MatchId, version: u16) -> Self {
         let [a, b, c, d, ..] = match_id.0;
-        Self([a, b, c, d ^ Self::VERSION_MARK])
+        Self([a, b, c, d ^ (version - 1) as u8])
     }
 
-    /// The version of the packet in `bytes`, if that packet is for this tag's match.
-    fn version_of(self, bytes: &[u8]) -> Option<u16> {
+    /// The version of the packet in `bytes`, if it is for the match that has this tag in `version`.
+    fn version_in(self, bytes: &[u8], version: u16) -> Option<u16> {
         let [start @ .., last] = self.0;
-        Some(1 + u16::from(bytes.strip_prefix(&start)?.first()? ^ last ^ Self::VERSION_MARK))
+        Some(1 + (u16::from(bytes.strip_prefix(&start)?.first()? ^ last) ^ (version - 1)))
     }
 }
 
@@ -203,30 +285,44 @@ impl Status {
 
 impl Packet {
     /// The packet after `address`, as the socket carries it. A link takes all but the first byte.
-    pub(crate) fn frame(&self, address: u8) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(128);
-        bytes.push(address);
-        postcard::to_extend(self, bytes).expect("a packet holds no sequence of unknown length")
+    ///
+    /// Each part is bounded, but all of them at their largest would be refused. The last are then
+    /// left out, and go in a later packet as if they had been lost. Snapshots have no limit.
+    pub(crate) fn frame(mut self, address: u8) -> Vec<u8> {
+        loop {
+            let mut bytes = Vec::with_capacity(128);
+            bytes.push(address);
+            let frame = postcard::to_extend(&self, bytes);
+            let frame = frame.expect("a packet holds no sequence of unknown length");
+            if frame.len() <= MAX_FRAME_BYTES
+                || self.parts.pop_if(|part| !part.is_snapshot()).is_none()
+            {
+                return frame;
+            }
+        }
     }
 
-    /// Decodes a packet of the match that has `tag`. The caller limits its size.
-    pub(crate) fn decode(bytes: &[u8], tag: Tag) -> Result<Self, Refusal> {
-        if let Some(version) = tag.version_of(bytes).filter(|&version| version != VERSION) {
-            return Err(Refusal::UnsupportedVersion(version));
+    /// Decodes a packet of the match that has `tag` and `version`. The caller limits its size.
+    pub(crate) fn decode(bytes: &[u8], tag: Tag, version: u16) -> Result<Self, Refusal> {
+        if let Some(other) = tag.version_in(bytes, version).filter(|&other| other != version) {
+            return Err(Refusal::UnsupportedVersion(other));
         }
         let is_bounded = |packet: &Self| {
-            let signatures = packet.parts.iter().map(|part| match part {
-                Part::Terms(terms) => terms.len(),
-                Part::TermStarts { term_starts, .. } => term_starts.len(),
-                Part::Checkpoints(checkpoints) => checkpoints.len(),
-                _ => 0,
-            });
+            let signatures: usize = packet.parts.iter().map(Part::signatures).sum();
             packet.parts.len() <= MAX_PARTS
-                && packet.status.attested.len() <= Seat::MAX_COUNT + 1
-                && signatures.sum::<usize>() <= 3 * MAX_BATCH
+                && packet.status.attested.len() <= 1 + MAX_OCCUPANTS
+                && signatures <= 3 * MAX_BATCH + 2 * MAX_ADMISSIONS
         };
         let packet =
             postcard::from_bytes(bytes).ok().filter(is_bounded).ok_or(Refusal::Malformed)?;
         if packet.header.tag == tag { Ok(packet) } else { Err(Refusal::OtherMatch) }
+    }
+
+    /// Who sent it, and to whom.
+    pub(crate) fn occupants(&self) -> &Occupants {
+        match self.parts.first() {
+            Some(Part::Occupants(occupants)) => occupants,
+            _ => &Occupants { sender: None, receiver: None, admission: None },
+        }
     }
 }

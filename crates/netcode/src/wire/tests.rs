@@ -1,13 +1,16 @@
-//! Packets as the first release encodes them. Games ship their own copy of the netcode, so
-//! `version-1.txt` must never change.
+//! Packets as each version encodes them. Games ship their own copy of the netcode, so the file of a
+//! released version must never change.
 
-use tickseal_sim::format::Input;
-use tickseal_sim::{Command, Hex};
+use tickseal_sim::format::{Input, Player};
+use tickseal_sim::{Command, Hex, Seat};
 
 use super::*;
 
-const GOLDEN: &str = include_str!("version-1.txt");
-const TAG: Tag = Tag([0xa1, 0xb2, 0xc3, 0xd4]);
+
+/// The start of the match's id is a1b2c3d4.
+fn tag(version: u16) -> Tag {
+    Tag::new(Hex(0xa1b2_c3d4_u128.rotate_right(32).to_be_bytes()), version)
+}
 
 fn signed<T>(body: T) -> Signed<T> {
     Signed { body, signature: Hex(std::array::from_fn(|index| index as u8)) }
@@ -24,19 +27,19 @@ fn window(after: Tick, columns: &[&[Input]]) -> Window {
 
 fn packet(status: Status, parts: Vec<Part>) -> Packet {
     let header =
-        PacketHeader { tag: TAG, incarnation: 0, sequence: 1, sent_ms: [2, 3], echo_ms: None };
+        PacketHeader { tag: tag(1), incarnation: 0, sequence: 1, sent_ms: [2, 3], echo_ms: None };
     Packet { header, status, parts }
 }
 
 /// A packet for each flag, each kind of part, and each kind of value in a part.
-fn samples() -> Vec<(&'static str, Packet)> {
+fn samples_of_version_1() -> Vec<(&'static str, Packet)> {
     let flag = |flag| packet(Status::default().with(flag, true), Vec::new());
     let part = |part| packet(Status::default(), vec![part]);
     let command = |bytes: &[u8]| Input::Command(Command::new(bytes).unwrap());
-    let term = signed(Term { number: 3000, sealer: Seat(2) });
+    let term = signed(Term { number: 3000, occupant: None, sealer: Seat(2) });
     let checkpoint = |seat, result: Option<&str>| {
         let (result, state) = (result.map(str::to_owned), Hex([1, 2, 3, 4, 5, 6, 7, 8]));
-        signed(Checkpoint { chain: chain(), result, seat, state, term: 1001, tick: 600 })
+        signed(Checkpoint { chain: chain(), occupant: None, result, seat, state, term: 1001, tick: 600 })
     };
     let checkpoints = vec![checkpoint(Some(Seat(1)), None), checkpoint(None, Some("Zoë wins"))];
     let commands = [command(&[]), command(&[9]), command(&[9]), command(&[255; 32]), Input::Away];
@@ -51,7 +54,7 @@ fn samples() -> Vec<(&'static str, Packet)> {
     };
     let full = Packet {
         header: PacketHeader {
-            tag: TAG,
+            tag: tag(1),
             incarnation: -2500,
             sequence: 70_000,
             sent_ms: [0x34, 0x12],
@@ -92,50 +95,110 @@ fn samples() -> Vec<(&'static str, Packet)> {
     ]
 }
 
-/// Each sample with the frame that the first release makes of it.
-fn golden() -> impl Iterator<Item = (&'static str, Packet, Vec<u8>)> {
-    assert_eq!(samples().len(), GOLDEN.lines().count());
-    samples().into_iter().zip(GOLDEN.lines()).map(|((name, packet), line)| {
-        (name, packet, hex::decode(line.strip_prefix(name).unwrap().trim()).unwrap())
+/// A packet for each thing that version 2 adds.
+fn samples_of_version_2() -> Vec<(&'static str, Packet)> {
+    let part = |part| packet(Status::default(), vec![part]);
+    let (id, seat) = (OccupantId(200), Seat(2));
+    let (name, user) = ("Zoë".into(), "zoe".into());
+    let player = Player { authenticated: true, key: Hex([9; 32]), name, user };
+    let admission = signed(Occupant { id, seat, player, metadata: "[1]".into() });
+    let occupants = Occupants {
+        sender: Some(id),
+        receiver: Some(OccupantId(5)),
+        admission: Some(Box::new(admission.clone())),
+    };
+    let term = signed(Term { number: 3000, occupant: Some(id), sealer: seat });
+    let checkpoint = signed(Checkpoint {
+        chain: chain(),
+        occupant: Some(id),
+        result: None,
+        seat: Some(seat),
+        state: Hex([1, 2, 3, 4, 5, 6, 7, 8]),
+        term: 1001,
+        tick: 600,
+    });
+    let seals = Part::SealsWithEntries {
+        term: 1000,
+        window: window(127, &[&[Input::Left, Input::Missing]]),
+        entries: vec![(129, Entry::Admission(admission.clone()))],
+    };
+    let newcomers = Part::Newcomers { since: 120, newcomers: vec![(129, admission.body.clone())] };
+    let counts = Status { attested: vec![1; 1 + MAX_OCCUPANTS], ..Status::default() };
+    let mut samples = vec![
+        ("empty", packet(Status::default(), Vec::new())),
+        ("most-counts", packet(counts, Vec::new())),
+        ("occupants", part(Part::Occupants(occupants))),
+        ("join", part(Part::Join)),
+        ("admissions", part(Part::Admissions(vec![admission]))),
+        ("terms", part(Part::Terms(vec![term]))),
+        ("checkpoints", part(Part::Checkpoints(vec![checkpoint]))),
+        ("seals-with-entries", part(seals)),
+        ("newcomers", part(newcomers)),
+    ];
+    samples.iter_mut().for_each(|sample| sample.1.header.tag = tag(2));
+    samples
+}
+
+/// Each sample with its version, and the frame that the version makes of it.
+fn golden() -> impl Iterator<Item = (&'static str, Packet, u16, Vec<u8>)> {
+    let versions = [
+        (1, samples_of_version_1(), include_str!("version-1.txt")),
+        (2, samples_of_version_2(), include_str!("version-2.txt")),
+    ];
+    versions.into_iter().flat_map(|(version, samples, file)| {
+        assert_eq!(samples.len(), file.lines().count());
+        samples.into_iter().zip(file.lines()).map(move |((name, packet), line)| {
+            (name, packet, version, hex::decode(line.strip_prefix(name).unwrap().trim()).unwrap())
+        })
     })
 }
 
 #[test]
-fn every_field_is_encoded_as_the_first_release_encodes_it() {
-    for (name, packet, frame) in golden() {
-        assert_eq!(hex::encode(packet.frame(SERVER)), hex::encode(frame), "{name}");
+fn every_field_is_encoded_as_its_version_encodes_it() {
+    for (name, packet, version, frame) in golden() {
+        assert_eq!(hex::encode(packet.frame(SERVER)), hex::encode(frame), "{name} of {version}");
     }
 }
 
 #[test]
-fn every_field_of_the_first_release_is_decoded() {
-    for (name, packet, frame) in golden() {
-        let decoded = Packet::decode(&frame[1..], TAG).unwrap();
-        assert_eq!(format!("{decoded:?}"), format!("{packet:?}"), "{name}");
+fn every_field_of_every_version_is_decoded() {
+    for (name, packet, version, frame) in golden() {
+        let decoded = Packet::decode(&frame[1..], tag(version), version).unwrap();
+        assert_eq!(format!("{decoded:?}"), format!("{packet:?}"), "{name} of {version}");
     }
 }
 
 #[test]
 fn another_version_is_named_whatever_follows_its_tag() {
     let valid = packet(Status::default(), Vec::new()).frame(SERVER).split_off(5);
-    for (last_of_tag, version) in [(0xd5, 2), (0xd6, 3), (0x2b, 256)] {
+    for (own, last_of_tag, other) in [(1, 0xd5, 2), (1, 0x2b, 256), (2, 0xd4, 1), (2, 0xd6, 3)] {
         for rest in [&valid[..], &[], &[0xff; 40]] {
             let bytes = [&[0xa1, 0xb2, 0xc3, last_of_tag], rest].concat();
-            let refusal = Packet::decode(&bytes, TAG).unwrap_err();
-            assert_eq!(refusal, Refusal::UnsupportedVersion(version));
+            let refusal = Packet::decode(&bytes, tag(own), own).unwrap_err();
+            assert_eq!(refusal, Refusal::UnsupportedVersion(other));
         }
     }
 }
 
 #[test]
 fn a_cut_off_packet_is_malformed_and_not_of_another_version() {
-    for (name, _, frame) in golden() {
+    for (name, _, version, frame) in golden() {
         for end in 1..frame.len() {
-            assert_eq!(
-                Packet::decode(&frame[1..end], TAG).unwrap_err(),
-                Refusal::Malformed,
-                "{name}"
-            );
+            let refusal = Packet::decode(&frame[1..end], tag(version), version).unwrap_err();
+            assert_eq!(refusal, Refusal::Malformed, "{name} of {version}");
         }
     }
+}
+
+#[test]
+fn parts_that_would_make_a_packet_too_long_are_left_out_but_no_snapshot_is() {
+    let parts_sent = |parts| {
+        let frame = packet(Status::default(), parts).frame(SERVER);
+        Packet::decode(&frame[1..], tag(1), 1).unwrap().parts.len()
+    };
+    let inputs: Vec<_> =
+        (0..190).map(|byte| Input::Command(Command::new(&[byte; 32]).unwrap())).collect();
+    assert_eq!(parts_sent((0..3).map(|_| Part::Commands(window(0, &[&inputs]))).collect()), 2);
+    let snapshot = Snapshot { view: vec![0; 2 * MAX_FRAME_BYTES], ..Snapshot::default() };
+    assert_eq!(parts_sent(vec![Part::Join, Part::Snapshot(snapshot)]), 2);
 }

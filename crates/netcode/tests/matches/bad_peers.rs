@@ -9,7 +9,7 @@ use tickseal_sim::format::Mode;
 use tickseal_sim::verify::Verdict;
 use tickseal_sim::{Command, Native, Seat};
 
-use crate::tally::{Tally, audit, bot, common_replay, plan, replay, seconds, seeded, start};
+use crate::tally::{MODES, Tally, audit, bot, common_replay, open_plan, plan, replay, seconds, seeded, start};
 
 /// A fresh client for one of three seats.
 fn client(seat: u8) -> Box<dyn Client> {
@@ -76,7 +76,8 @@ fn a_seat_refuses_a_chain_with_a_command_that_it_did_not_send() {
 fn a_changed_header_or_a_strangers_key_starts_nothing() {
     let plan = plan(2, 60);
     let begin = |header, seat| {
-        join(header, plan.seat_key(Seat(seat)), Some(Native::<Tally>::boxed()), plan.settings).err()
+        let game = Some(Native::<Tally>::boxed());
+        join(header, None, plan.seat_key(Seat(seat)), game, plan.settings).err()
     };
     let mut changed = plan.header();
     changed.body.seed.0[0] ^= 1;
@@ -178,10 +179,28 @@ proptest! {
     }
 
     #[test]
-    fn whatever_the_sealer_sends_nothing_panics_and_what_is_kept_is_sound(
+    fn whatever_a_newcomer_sends_the_others_finish_with_a_sound_replay(
+        mode in prop::sample::select(&MODES),
         changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 150),
     ) {
-        let mut played = start(&plan(2, 200));
+        let mut played = start(&open_plan(mode, 3, 2, 200));
+        played.admit(Seat(2), None).unwrap();
+        garble(&mut played, 2, changes);
+        played.run_until(seconds(30), bot);
+        let finding = audit(common_replay(&played, 0..2)).finding;
+        let is_excused = mode == Mode::Mesh && finding.seats == [Seat(2)];
+        prop_assert!(finding.verdict == Verdict::Verified || is_excused, "{finding:?}");
+    }
+
+    #[test]
+    fn whatever_the_sealer_sends_nothing_panics_and_what_is_kept_is_sound(
+        is_open: bool,
+        changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 150),
+    ) {
+        let mut played = start(&if is_open { open_plan(Mode::Mesh, 2, 1, 200) } else { plan(2, 200) });
+        if is_open {
+            played.admit(Seat(1), None).unwrap();
+        }
         garble(&mut played, 0, changes);
         played.run(bot);
         prop_assert_ne!(audit(replay(&played, 1)).finding.verdict, Verdict::Tampered);

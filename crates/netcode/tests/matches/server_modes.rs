@@ -4,7 +4,7 @@ use tickseal_netcode::Outcome;
 use tickseal_netcode::simulation::Plan;
 use tickseal_sim::format::{Input, Mode};
 use tickseal_sim::verify::{Attestation, Trust, Verdict};
-use tickseal_sim::{Command, Seat};
+use tickseal_sim::{Command, Presence, Seat};
 
 use crate::tally::{
     audit, bot, common_replay, inputs_of, plan, play, read, replay, seconds, start,
@@ -66,6 +66,15 @@ fn a_loser_who_goes_silent_cannot_void_the_match() {
         assert_eq!(judge(&plan, &replay), (Verdict::Verified, Attestation::Witnessed, 300));
         assert_eq!(inputs_of(&replay, 1).last(), Some(&Input::Away));
     }
+}
+
+#[test]
+fn those_who_stayed_to_the_end_are_present_however_long_the_referee_seals_on() {
+    let mut played = start(&plan_in(Mode::Refereed, 3, 300));
+    played.peers[2].client.leave(seconds(0));
+    played.run(bot);
+    let expected = [Presence::Present, Presence::Present, Presence::Left];
+    assert_eq!(played.peers[0].client.presence(), expected);
 }
 
 #[test]

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
-use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
+use tickseal_netcode::simulation::{Conditions, Lobby, Plan, Simulation};
 use tickseal_netcode::{MatchTime, Outcome, Server, Settings, Statistics, View};
-use tickseal_sim::format::{Input, Line, Mode, ReadError, Rules};
+use tickseal_sim::format::{GameId, Hash, Input, Line, Mode, Opening, ReadError, Reader, Rules};
 use tickseal_sim::verify::{Report, Trust, verify};
 use tickseal_sim::{
     Body, Command, Engine, Fault, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape, StateHasher,
+    v2,
 };
 
 #[derive(Clone)]
@@ -77,11 +78,52 @@ impl Game for Tally {
     }
 }
 
+/// The tally for open seats, which also depends on who sits where, and on when they came. With an
+/// `ERROR` its hash is off by that much.
+#[derive(Clone)]
+pub(crate) struct OpenTally<const ERROR: u64 = 0>(Tally);
+
+const OPEN_TALLY: Hash = Hex([8; 32]);
+
+impl<const ERROR: u64> v2::Game for OpenTally<ERROR> {
+    fn init(setup: &v2::Setup<'_>) -> Result<Self, String> {
+        let v2::Setup { seed, seats, tick_micros, options, .. } = *setup;
+        Tally::init(&Setup { seed, seats, tick_micros, options }).map(Self)
+    }
+
+    fn step(&mut self, step: &v2::Step<'_>) {
+        for player in step.players.iter().flatten() {
+            self.0.state.bytes(player.name.as_bytes()).bytes(player.metadata.as_bytes());
+        }
+        step.joined.iter().for_each(|seat| _ = self.0.state.int(seat.0));
+        let presence = step.presence.iter().map(|presence| match presence {
+            v2::Presence::Present => Presence::Present,
+            v2::Presence::Away => Presence::Away,
+            _ => Presence::Left,
+        });
+        self.0.step(step.commands, &presence.collect::<Vec<_>>());
+    }
+
+    fn hash(&self) -> u64 {
+        self.0.hash().wrapping_add(ERROR)
+    }
+
+    fn result(&self) -> Option<String> {
+        self.0.result()
+    }
+
+    fn view(&self, bodies: &mut Vec<Body>) {
+        self.0.view(bodies);
+    }
+}
+
+pub(crate) const MODES: [Mode; 3] = [Mode::Mesh, Mode::Refereed, Mode::Hosted];
+
 /// 100 ms of delay and 10% loss, at 60 ticks a second.
 pub(crate) fn plan(players: usize, ticks: u32) -> Plan {
     let (mode, module, options) = (Mode::Mesh, Hex([7; 32]).into(), ticks.to_string());
     Plan {
-        rules: Rules { deadline_ms: 400, mode, module, options, tick_micros: 16_667 },
+        rules: Rules { deadline_ms: 400, leave_after_ms: None, mode, module, options, tick_micros: 16_667 },
         players,
         seed: 1,
         conditions: Conditions {
@@ -90,11 +132,24 @@ pub(crate) fn plan(players: usize, ticks: u32) -> Plan {
             ..Conditions::default()
         },
         settings: Settings::default(),
+        lobby: None,
     }
 }
 
+/// Like [`plan`], in format 2: the first `starters` of `size` seats are taken, and others may join.
+pub(crate) fn open_plan(mode: Mode, size: usize, starters: usize, ticks: u32) -> Plan {
+    let mut plan = Plan { lobby: Some(Lobby::open(size, starters)), ..plan(size, ticks) };
+    (plan.rules.mode, plan.rules.module) = (mode, OPEN_TALLY.into());
+    plan
+}
+
+fn engine(is_open: bool) -> Box<dyn Engine> {
+    if is_open { v2::Native::<OpenTally>::boxed() } else { Native::<Tally>::boxed() }
+}
+
 pub(crate) fn start(plan: &Plan) -> Simulation {
-    Simulation::new(plan, |_| Native::<Tally>::boxed()).expect("the plan is valid")
+    let is_open = plan.lobby.is_some();
+    Simulation::new(plan, move |_| engine(is_open)).expect("the plan is valid")
 }
 
 /// A game that ends after 100 ticks, or else draws other random numbers than it should.
@@ -236,15 +291,20 @@ pub(crate) fn seconds(time: i64) -> MatchTime {
 }
 
 pub(crate) fn read(file: impl AsRef<[u8]>, trust: Trust<'_>) -> Result<Report, ReadError> {
-    verify(file.as_ref(), trust, |_| Ok(Native::<Tally>::boxed()))
+    verify(file.as_ref(), trust, |game: &GameId| Ok(engine(*game == OPEN_TALLY.into())))
 }
 
 pub(crate) fn audit(file: impl AsRef<[u8]>) -> Report {
     read(file, Trust::default()).expect("the replay can be read")
 }
 
+/// The lines of a signed replay, with its runs written out.
 pub(crate) fn lines(replay: &str) -> Vec<Line> {
-    replay.lines().map(|line| serde_json::from_str(line).expect("it is a line")).collect()
+    let Ok((mut reader, Opening::Signed(header))) = Reader::open(replay.as_bytes()) else {
+        panic!("it is no signed replay");
+    };
+    let rest = std::iter::from_fn(|| reader.next_line().expect("it is a line"));
+    [Line::Header(header)].into_iter().chain(rest).collect()
 }
 
 pub(crate) fn seeded(cases: u32) -> Config {

@@ -2,12 +2,13 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use tickseal_hub::deserialize_lossy;
 use tickseal_sim::Seat;
-use tickseal_sim::format::{GameId, Mode, PublicKey, Rules, Signature};
+use tickseal_sim::format::{OccupantId, PublicKey, Signature};
 
-use super::{ErrorCode, PROTOCOL, Refusal};
+use super::{ErrorCode, PROTOCOL, Refusal, RoomSettings};
 
 /// A client's JSON, passed on as it came.
 pub(crate) type Json = Box<RawValue>;
@@ -26,7 +27,15 @@ pub(crate) struct Entry {
     pub(crate) version: String,
     #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(crate) code: Option<String>,
-    pub(crate) room: Option<RoomSettings>,
+    pub(crate) room: Option<Box<RoomSettings>>,
+    /// A quick match meets only those with an equal one.
+    #[serde(default, deserialize_with = "deserialize_lossy")]
+    pub(crate) filter: Option<Value>,
+    /// The seat that the player asks for.
+    pub(crate) seat: Option<Seat>,
+    /// Follows the room, and takes no seat.
+    #[serde(default)]
+    pub(crate) watch: bool,
     #[serde(default)]
     pub(crate) player: Box<Applicant>,
 }
@@ -37,28 +46,12 @@ pub(crate) struct Entry {
 pub(crate) enum Feature {
     /// Play a script in `hosted`.
     HostedScripts,
+    /// Play a match in format 2 and a module of ABI 2, and follow a room with open seats.
+    #[serde(rename = "format-2")]
+    Format2,
     /// That of a newer page.
     #[serde(other)]
     Unknown,
-}
-
-/// What the creator of a room chooses.
-#[derive(Clone, Deserialize, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RoomSettings {
-    /// The number of seats. A round starts when all are taken and ready.
-    pub(crate) size: usize,
-    /// Whether `Room.list` shows it.
-    #[serde(default)]
-    #[cfg_attr(test, ts(optional, as = "Option<bool>"))]
-    pub(crate) public: bool,
-    #[cfg_attr(test, ts(optional, type = "unknown"))]
-    pub(crate) metadata: Option<Json>,
-    /// With these, each round is a match, and gets a signed header.
-    #[serde(default, deserialize_with = "deserialize_lossy")]
-    #[cfg_attr(test, ts(optional, type = "Rules"))]
-    pub(crate) rules: Option<Rules>,
 }
 
 /// The player who enters a room.
@@ -81,26 +74,48 @@ pub(crate) struct ListFilter {
     pub(crate) game: String,
     #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(crate) version: Option<String>,
+    /// Lists the rooms whose match can be watched, in place of those that can be joined.
+    #[serde(default)]
+    pub(crate) live: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Ready {
     pub(crate) ready: bool,
+    /// The round that it is for. If that has started, the request does nothing.
+    pub(crate) round: Option<u32>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Kick {
+pub(crate) struct Start {
+    /// As in [`Ready`].
+    pub(crate) round: Option<u32>,
+    /// Take the place of those in the rules, for later rounds too.
+    #[serde(default, deserialize_with = "deserialize_lossy")]
+    pub(crate) options: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AdmissionRequest {
+    pub(crate) round: u32,
+    /// The player's last occupant, if that has left the match.
+    pub(crate) after: Option<OccupantId>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Finish {
+    pub(crate) round: u32,
+}
+
+/// The argument of `kick` and `takeSeat`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SeatChoice {
     pub(crate) seat: Seat,
-}
-
-/// The argument of `setRoom`. An absent field keeps its value.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RoomChange {
-    pub(crate) public: Option<bool>,
-    pub(crate) metadata: Option<Json>,
 }
 
 /// The argument of `setPlayer`. An absent field keeps its value.
@@ -138,16 +153,19 @@ impl Entry {
     }
 }
 
-impl RoomSettings {
-    /// The game that the server must have, for a room with these settings.
-    pub(crate) fn required_game(&self) -> Option<&GameId> {
-        required_game(self.rules.as_ref()?)
+impl Ready {
+    /// Without `round` it reads the first release's argument, whose refusals name no such field.
+    pub(super) fn parse(json: &str) -> Result<Self, Refusal> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Ready {
+            ready: bool,
+        }
+        if json.contains("\"round\"") {
+            return parse(json);
+        }
+        parse(json).map(|Ready { ready }| Self { ready, round: None })
     }
-}
-
-/// Pages download a module from the server. They bring a script, which only `hosted` needs there.
-pub(crate) fn required_game(rules: &Rules) -> Option<&GameId> {
-    (rules.module.hash().is_some() || rules.mode == Mode::Hosted).then_some(&rules.module)
 }
 
 pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Refusal> {

@@ -21,6 +21,10 @@ pub struct BookingRequest {
     pub(crate) users: Vec<String>,
     pub(crate) metadata: Option<Json>,
     pub(crate) expires_in_seconds: Option<u64>,
+    /// Off unless it is asked for, since the room is for its users alone.
+    #[serde(default)]
+    pub(crate) allow_watchers: bool,
+    pub(crate) watch_delay_ms: Option<u32>,
 }
 
 /// A room that has been booked.

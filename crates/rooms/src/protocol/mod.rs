@@ -3,6 +3,7 @@
 mod arguments;
 mod booking;
 mod refusal;
+mod settings;
 mod state;
 
 use serde::Serialize;
@@ -11,6 +12,7 @@ use strum::{EnumDiscriminants, EnumString, IntoStaticStr};
 pub(crate) use self::arguments::*;
 pub use self::booking::{Booked, BookingError, BookingRequest};
 pub(crate) use self::refusal::{ErrorCode, Refusal};
+pub(crate) use self::settings::{RoomChange, RoomSettings, required_game};
 pub(crate) use self::state::*;
 
 /// The version that a client states when it enters a room.
@@ -29,13 +31,13 @@ pub(crate) enum Request {
     Time,
     /// Answers with the hash that this connection signs to prove its key.
     Challenge,
-    /// Answers with a [`RoomListing`] for each public room that can be joined.
+    /// Answers with a [`RoomListing`] for each public room that can be joined, or watched.
     List(ListFilter),
     /// Opens a room. This and the next two answer with a [`Welcome`].
     Create(Entry),
     /// Joins by code. If there is no such room and the entry has settings, it opens one.
     Join(Entry),
-    /// Joins the fullest quick room with the same game, version, size and rules, or opens one.
+    /// Joins the fullest quick room with the same game, version, settings and filter, or opens one.
     QuickMatch(Entry),
     /// Passes data on to other players as an [`Event::Message`].
     Send(Outgoing),
@@ -43,11 +45,19 @@ pub(crate) enum Request {
     Signal(Outgoing),
     /// Says whether the player wants the next round.
     Ready(Ready),
+    /// For the host. Starts a round with those who are there.
+    Start(Start),
+    /// Answers with the player's signed admission to the running match, or `null` for a starter.
+    Admission(AdmissionRequest),
+    /// Says that the player is done with a round.
+    Finish(Finish),
+    /// Moves the player to a free seat.
+    TakeSeat(SeatChoice),
     SetPlayer(PlayerChange),
     /// For the host.
     SetRoom(RoomChange),
     /// For the host. Removes a player, who cannot come back.
-    Kick(Kick),
+    Kick(SeatChoice),
     Leave,
 }
 
@@ -60,7 +70,7 @@ pub(crate) enum Event<'a> {
     State(RoomState<'a>),
     Message(Incoming<'a>),
     Signal(Incoming<'a>),
-    /// The connection has lost its seat.
+    /// The connection has lost its seat, or can no longer watch.
     Removed(Refusal),
 }
 
@@ -75,12 +85,21 @@ impl Request {
             Verb::QuickMatch => Self::QuickMatch(Entry::parse(json)?),
             Verb::Send => Self::Send(parse(json)?),
             Verb::Signal => Self::Signal(parse(json)?),
-            Verb::Ready => Self::Ready(parse(json)?),
+            Verb::Ready => Self::Ready(Ready::parse(json)?),
+            Verb::Start => Self::Start(parse(json)?),
+            Verb::Admission => Self::Admission(parse(json)?),
+            Verb::Finish => Self::Finish(parse(json)?),
+            Verb::TakeSeat => Self::TakeSeat(parse(json)?),
             Verb::SetPlayer => Self::SetPlayer(parse(json)?),
             Verb::SetRoom => Self::SetRoom(parse(json)?),
             Verb::Kick => Self::Kick(parse(json)?),
             Verb::Leave => Self::Leave,
         })
+    }
+
+    /// Whether it asks for a round, and so can wait for its game, and be told why it cannot start.
+    pub(crate) fn asks_for_round(&self) -> bool {
+        matches!(self, Self::Ready(Ready { ready: true, .. }) | Self::Start(_))
     }
 }
 
@@ -103,7 +122,10 @@ impl Verb {
             Self::Time | Self::Challenge => Scope::Connection,
             Self::List | Self::Create | Self::Join | Self::QuickMatch => Scope::Lobby,
             Self::Send | Self::Signal => Scope::Players,
-            Self::Ready | Self::SetPlayer | Self::SetRoom | Self::Kick | Self::Leave => Scope::Room,
+            Self::Ready | Self::Start | Self::Admission | Self::Finish => Scope::Room,
+            Self::TakeSeat | Self::SetPlayer | Self::SetRoom | Self::Kick | Self::Leave => {
+                Scope::Room
+            }
         }
     }
 }
@@ -112,6 +134,11 @@ impl Event<'_> {
     pub(crate) fn name(&self) -> &'static str {
         self.into()
     }
+}
+
+/// What is at its default is left out, which keeps the first release's messages and rows as they were.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> String {

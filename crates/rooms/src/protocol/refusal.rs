@@ -36,17 +36,24 @@ pub(crate) enum ErrorCode {
 pub(crate) struct Refusal {
     pub(crate) code: ErrorCode,
     pub(crate) message: String,
+    /// For a page whose version of the game is not the room's.
+    #[serde(rename = "roomVersion", skip_serializing_if = "Option::is_none")]
+    pub(crate) room_version: Option<String>,
 }
 
 impl ErrorCode {
     pub(crate) fn because(self, message: impl Into<String>) -> Refusal {
-        Refusal { code: self, message: message.into() }
+        Refusal { code: self, message: message.into(), room_version: None }
     }
 }
 
 impl Refusal {
     pub(crate) fn not_in_room() -> Self {
         ErrorCode::NotInRoom.because("this connection is in no room")
+    }
+
+    pub(crate) fn only_watching() -> Self {
+        ErrorCode::NotInRoom.because("this connection only watches the room: take a seat first")
     }
 
     pub(crate) fn no_such_room() -> Self {

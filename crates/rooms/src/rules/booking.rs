@@ -11,6 +11,7 @@ use super::checks;
 use super::member::Member;
 use super::room::Room;
 use crate::limits::{DEFAULT_BOOKING_SECONDS, MAX_BOOKING_SECONDS};
+use crate::matches::GameInfo;
 use crate::protocol::{Booked, BookingRequest, ErrorCode, Refusal, RoomSettings};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,24 +24,31 @@ pub(super) struct Booking {
 }
 
 impl Room {
-    /// An empty room for the request's users alone, and the answer to the backend. `has_module`
-    /// says whether the server has the module or bundle that the request names.
+    /// An empty room for the request's users alone, and the answer to the backend. `game_info`
+    /// is there if the server has the module or bundle that the request names.
     pub(crate) fn booked(
         request: BookingRequest,
-        has_module: bool,
+        game_info: Option<GameInfo>,
         code: String,
         match_id: MatchId,
         now: Duration,
     ) -> Result<(Self, Booked), Refusal> {
-        let BookingRequest { game, version, rules, users, metadata, expires_in_seconds } = request;
+        let BookingRequest { game, version, rules, users, metadata, expires_in_seconds, .. } =
+            request;
         checks::game(&game, &version)?;
         let distinct: HashSet<_> = users.iter().filter(|user| !user.is_empty()).collect();
         checks::require(!users.is_empty() && distinct.len() == users.len(), || {
             "users must be the login's ids of the players, each of them once".into()
         })?;
-        let size = users.len();
-        let settings = RoomSettings { size, public: false, metadata, rules: Some(rules) };
-        checks::settings(&settings, has_module)?;
+        let settings = RoomSettings {
+            size: users.len(),
+            metadata,
+            rules: Some(rules),
+            allow_watchers: request.allow_watchers.then_some(true),
+            watch_delay_ms: request.watch_delay_ms,
+            ..RoomSettings::default()
+        };
+        checks::settings(&settings, game_info)?;
         let seconds = expires_in_seconds.unwrap_or(DEFAULT_BOOKING_SECONDS);
         checks::require((1..=MAX_BOOKING_SECONDS).contains(&seconds), || {
             format!("expiresInSeconds is from 1 to {MAX_BOOKING_SECONDS}")
@@ -48,8 +56,15 @@ impl Room {
 
         let until = now + Duration::from_secs(seconds);
         let booking = Some(Booking { users, match_id, open_until: Some(until) });
-        let room = Self { booking, ..Self::new(code.clone(), game, version, settings) };
+        let room = Self { booking, game_info, ..Self::new(code.clone(), game, version, settings) };
         Ok((room, Booked { code, match_id, expires_ms: until.as_millis() as u64 }))
+    }
+
+    /// How far watchers are kept behind, or `None` if nobody may watch. A booked room is for its
+    /// users alone, unless the backend has said otherwise.
+    pub(super) fn watch_delay(&self) -> Option<u32> {
+        let is_private = self.booking.is_some() && self.settings.allow_watchers.is_none();
+        self.settings.watch_delay().filter(|_| !is_private)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Refuses input that is too large, or unfit to show to other players.
 
-use tickseal_sim::format::GameId;
+use tickseal_sim::format::{GameId, MAX_WATCH_DELAY_MS};
 
 use crate::limits::{
-    MAX_LABEL_CHARS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES, MAX_ROOM_METADATA_BYTES,
-    MAX_ROOM_SIZE,
+    MAX_COUNTDOWN_MS, MAX_LABEL_CHARS, MAX_NAME_CHARS, MAX_PLAYER_METADATA_BYTES,
+    MAX_ROOM_METADATA_BYTES, MAX_ROOM_SIZE, MAX_START_AFTER_MS,
 };
+use crate::matches::GameInfo;
 use crate::protocol::{ErrorCode, Json, Refusal, RoomSettings};
 
 pub(super) fn game(name: &str, version: &str) -> Result<(), Refusal> {
@@ -18,16 +19,11 @@ pub(super) fn player(name: Option<&str>, player_metadata: Option<&Json>) -> Resu
     metadata(player_metadata, MAX_PLAYER_METADATA_BYTES)
 }
 
-/// `has_module` says whether the server has the module or bundle that the settings name.
-pub(super) fn settings(settings: &RoomSettings, has_module: bool) -> Result<(), Refusal> {
-    let size = settings.size;
-    require((1..=MAX_ROOM_SIZE).contains(&size), || {
-        format!("a room's size is from 1 to {MAX_ROOM_SIZE}, not {size}")
-    })?;
-    metadata(settings.metadata.as_ref(), MAX_ROOM_METADATA_BYTES)?;
-    let Some(rules) = &settings.rules else { return Ok(()) };
-    rules.check(size).map_err(|cause| ErrorCode::BadRequest.because(cause))?;
-    require(has_module || settings.required_game().is_none(), || match &rules.module {
+/// For a new room. `game` is there if the server has the module or bundle that the settings name.
+pub(super) fn settings(settings: &RoomSettings, game: Option<GameInfo>) -> Result<(), Refusal> {
+    values(settings, game)?;
+    let Some(required) = settings.required_game() else { return Ok(()) };
+    require(game.is_some(), || match required {
         GameId::Module(hash) => {
             format!("this server does not have the game module {hash}: see `tickseal game add`")
         }
@@ -37,6 +33,35 @@ pub(super) fn settings(settings: &RoomSettings, has_module: bool) -> Result<(), 
              use the mode refereed"
         ),
     })
+}
+
+/// What must also hold when the host changes the settings.
+pub(super) fn values(settings: &RoomSettings, game: Option<GameInfo>) -> Result<(), Refusal> {
+    let (size, min_size) = (settings.size, settings.min_size());
+    require((1..=MAX_ROOM_SIZE).contains(&size), || {
+        format!("a room's size is from 1 to {MAX_ROOM_SIZE}, not {size}")
+    })?;
+    require((1..=size).contains(&min_size), || {
+        format!("minSize is from 1 to the room's size of {size}, not {min_size}")
+    })?;
+    at_most("countdownMs", settings.countdown_ms, MAX_COUNTDOWN_MS)?;
+    at_most("startAfterMs", settings.start_after_ms, MAX_START_AFTER_MS)?;
+    at_most("watchDelayMs", settings.watch_delay_ms, MAX_WATCH_DELAY_MS)?;
+    metadata(settings.metadata.as_ref(), MAX_ROOM_METADATA_BYTES)?;
+    let Some(rules) = &settings.rules else { return Ok(()) };
+    rules.check(size).map_err(|cause| ErrorCode::BadRequest.because(cause))?;
+    require(!settings.is_flexible() || game.is_none_or(|game| game.abi > 1), || {
+        format!(
+            "the game {} has ABI 1, which knows neither empty seats nor newcomers: build it for \
+             ABI 2, or leave out minSize and joinInProgress",
+            rules.module
+        )
+    })
+}
+
+fn at_most(what: &str, value: Option<u32>, max: u32) -> Result<(), Refusal> {
+    let value = value.unwrap_or(0);
+    require(value <= max, || format!("{what} is from 0 to {max}, not {value}"))
 }
 
 pub(super) fn label(what: &str, text: &str) -> Result<(), Refusal> {

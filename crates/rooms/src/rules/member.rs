@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::format::{Hash, PublicKey, sha256};
+use tickseal_sim::Seat;
+use tickseal_sim::format::{
+    FORMAT_1, Hash, NO_METADATA, Occupant, OccupantId, Player, PublicKey, sha256,
+};
 
 use super::caller::Caller;
 use super::checks;
 use crate::limits::MIN_SECRET_BYTES;
-use crate::protocol::{Applicant, ErrorCode, Json, Refusal};
+use crate::protocol::{Applicant, ErrorCode, Feature, Json, Refusal, Tally, is_default};
 
 /// What a player shows to get their seat back on another connection.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,11 +32,23 @@ pub(crate) struct Member {
     pub(crate) name: String,
     pub(super) metadata: Option<Json>,
     pub(super) ready: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) speaks_format_2: bool,
+    /// Whether it has said `finish` for the current round.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) has_finished: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) tally: Option<Tally>,
 }
 
 impl Member {
     /// Checks the applicant's proof against the `challenge` of `caller`'s connection.
-    pub(super) fn new(player: Applicant, caller: Caller, challenge: Hash) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        player: Applicant,
+        caller: Caller,
+        challenge: Hash,
+        features: &[Feature],
+    ) -> Result<Self, Refusal> {
         let Applicant { name, metadata, key, proof, secret } = player;
         checks::player(Some(&name), metadata.as_ref())?;
         let identity = match (key, proof, secret) {
@@ -51,7 +66,39 @@ impl Member {
                 )));
             }
         };
-        Ok(Self { identity, caller, dropped_at: None, name, metadata, ready: false })
+        Ok(Self {
+            identity,
+            caller,
+            dropped_at: None,
+            name,
+            metadata,
+            ready: false,
+            speaks_format_2: features.contains(&Feature::Format2),
+            has_finished: false,
+            tally: None,
+        })
+    }
+
+    /// This member, with what the room knew of it `before` it reloaded.
+    pub(super) fn continuing(&self, before: &Self) -> Self {
+        Self { has_finished: before.has_finished, tally: before.tally, ..self.clone() }
+    }
+
+    /// What a match is told of this member. Every member of a room with rules has a key.
+    pub(super) fn occupant(&self, id: OccupantId, seat: Seat, format: u32) -> Option<Occupant> {
+        let player = Player {
+            authenticated: self.caller.authenticated,
+            key: self.key()?,
+            name: self.name.clone(),
+            user: self.caller.user.clone(),
+        };
+        let metadata = self.metadata.as_ref().filter(|_| format > FORMAT_1);
+        let metadata = metadata.map_or(NO_METADATA, |json| json.get()).to_owned();
+        Some(Occupant { id, seat, player, metadata })
+    }
+
+    pub(super) fn begin_playing(&mut self) {
+        (self.ready, self.has_finished) = (false, false);
     }
 
     pub(super) fn key(&self) -> Option<PublicKey> {
@@ -67,5 +114,10 @@ impl Member {
 
     pub(super) fn is_ready(&self) -> bool {
         self.ready && self.is_connected()
+    }
+
+    /// Whether it has no more use for the current round.
+    pub(super) fn is_done(&self) -> bool {
+        self.has_finished || self.is_ready()
     }
 }

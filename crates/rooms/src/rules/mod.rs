@@ -1,7 +1,7 @@
 //! The rules of rooms. They read no clock and no random numbers, and do no I/O.
 //!
 //! [`apply`] takes a room, a [`Change`] and the time, and returns the room as it is afterwards,
-//! with the match to start, if any. It works on a copy, and may run again if another node has
+//! with what has to be signed for it. It works on a copy, and may run again if another node has
 //! changed the room meanwhile. So a rule can refuse at any point, and has nothing to undo.
 //!
 //! A rule sends no events. They follow from the stored room, through [`Room::state`] and
@@ -9,27 +9,39 @@
 //!
 //! | A rule about | Goes in |
 //! |---|---|
-//! | Who may enter, and into which seat | `entry.rs` |
-//! | What a player in a room may ask for | `requests.rs` |
+//! | Which room a player or a watcher gets | `entry.rs` |
+//! | Who may have a seat, and which | `seats.rs` |
+//! | Which pages are too old | `features.rs` |
+//! | What a player in a room may ask for | `requests.rs`, and `host.rs` for the host |
 //! | When a round starts and ends | `round.rs` |
+//! | Joining a match in progress | `admission.rs` |
+//! | Results and tallies | `results.rs` |
 //! | Dropped connections, expiry, and who is host | `room.rs` |
 //! | Rooms that a backend sets up | `booking.rs` |
 //! | What players are shown | `views.rs` |
 
+mod admission;
 mod booking;
 mod caller;
 mod checks;
 mod code;
 mod entry;
+mod features;
+mod host;
 mod member;
 mod requests;
+mod results;
 mod room;
 mod round;
+mod seats;
 #[cfg(test)]
 mod tests;
 mod views;
 
 use std::time::Duration;
+
+use tickseal_cluster::NodeId;
+use tickseal_sim::format::Occupant;
 
 pub(crate) use self::caller::{Caller, CallerId};
 #[cfg(test)]
@@ -37,6 +49,7 @@ pub(crate) use self::code::{CODE_ALPHABET, CODE_LENGTH};
 pub(crate) use self::code::{RoomKey, code_from};
 pub(crate) use self::entry::{Application, EntryKind, QueueId};
 pub(crate) use self::member::Identity;
+pub(crate) use self::results::Judged;
 pub(crate) use self::room::Room;
 pub(crate) use self::round::NewMatch;
 use crate::protocol::{Refusal, Request};
@@ -44,13 +57,17 @@ use crate::protocol::{Refusal, Request};
 /// Everything that can happen to a room.
 pub(crate) enum Change {
     /// A player creates or joins the room.
-    Enter(Application),
+    Enter(Box<Application>),
     /// A backend opens this room, with nobody in it.
     Book(Box<Room>),
     /// A player who is in the room asks for something.
     Request(CallerId, Request),
     /// A player's connection has closed.
     Disconnect(CallerId),
+    /// A node has watchers of the room, and must hear of its changes.
+    Follow(NodeId),
+    /// One of the room's matches has a verdict.
+    Result(Judged),
     /// Only time has passed.
     Timeout,
 }
@@ -59,8 +76,17 @@ pub(crate) enum Change {
 pub(crate) struct Outcome {
     /// `None` if the room is gone.
     pub(crate) room: Option<Room>,
-    /// If this match cannot start, the whole outcome is discarded.
-    pub(crate) new_match: Option<NewMatch>,
+    /// If this fails, the whole outcome is discarded.
+    pub(crate) effect: Option<Effect>,
+    /// The room without its new round, if that has started by itself: on a leave or a timeout, say.
+    /// Such a change must not fail with the match.
+    pub(crate) unstarted: Option<Room>,
+}
+
+/// What has to be signed before the room is stored.
+pub(crate) enum Effect {
+    Match(Box<NewMatch>),
+    Admission(Occupant),
 }
 
 /// `room` is `None` if there is none under the code. `now` is Unix time.
@@ -72,19 +98,30 @@ pub(crate) fn apply(
     if let Some(room) = &mut room {
         room.expire(now);
     }
-    room = room.and_then(Room::normalize);
+    room = room.and_then(|room| room.normalize(now));
 
-    let mut new_match = None;
+    let mut effect = None;
     match (change, &mut room) {
-        (Change::Enter(application), _) => room = Some(application.enter(room)?),
+        (Change::Enter(application), _) => room = Some(application.enter(room, now)?),
         (Change::Book(_), Some(_)) => return Err(code::taken()),
         (Change::Book(booked), None) => room = Some(Room::clone(booked)),
         (Change::Request(caller, request), Some(room)) => {
-            new_match = room.handle_request(*caller, request, now)?;
+            effect = room.handle_request(*caller, request, now)?;
         }
         (Change::Request(..), None) => return Err(Refusal::not_in_room()),
         (Change::Disconnect(caller), Some(room)) => room.disconnect(|id| id == *caller, now),
-        (Change::Disconnect(_), None) | (Change::Timeout, _) => {}
+        (Change::Follow(node), Some(room)) => _ = room.followers.insert(*node),
+        (Change::Result(judged), Some(room)) => room.record(judged),
+        (Change::Disconnect(_) | Change::Follow(_) | Change::Result(_), None) => {}
+        (Change::Timeout, _) => {}
     }
-    Ok(Outcome { room: room.and_then(Room::normalize), new_match })
+    room = room.and_then(|room| room.normalize(now));
+
+    let mut unstarted = None;
+    if let Some(room) = room.as_mut().filter(|room| room.start_time().is_some_and(|at| at <= now)) {
+        let is_asked = matches!(change, Change::Request(_, request) if request.asks_for_round());
+        unstarted = (!is_asked).then(|| room.clone());
+        effect = room.start_round(now).map(Box::new).map(Effect::Match);
+    }
+    Ok(Outcome { room, effect, unstarted })
 }

@@ -1,17 +1,22 @@
 //! One room, and what dropped connections and the passing of time do to it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tickseal_cluster::NodeId;
 use tickseal_sim::Seat;
+use tickseal_sim::format::Hash;
 
+use super::admission::Admissions;
 use super::booking::Booking;
 use super::caller::{Caller, CallerId};
 use super::code::RoomKey;
 use super::member::{Identity, Member};
-use crate::limits::SEAT_KEPT_FOR;
-use crate::protocol::{RoomSettings, Round};
+use super::results::Results;
+use crate::limits::{RELOAD_TIME, SEAT_KEPT_FOR};
+use crate::matches::GameInfo;
+use crate::protocol::{RoomSettings, Round, is_default};
 
 /// A cluster stores this as JSON, and nodes of different versions read each other's rooms. So a new
 /// field, here or in a type inside it, needs a default.
@@ -28,10 +33,26 @@ pub(crate) struct Room {
     pub(super) members: BTreeMap<Seat, Member>,
     pub(super) host: Seat,
     pub(super) bans: VecDeque<Ban>,
-    /// The current or the latest round. Nobody new joins while there is one.
+    /// The current or the latest round.
     pub(super) round: Option<Round>,
     /// How many rounds have started.
     pub(super) rounds: u32,
+    /// The hash of a quick room's filter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) filter: Option<Hash>,
+    /// What the server had of the game when the room was opened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) game_info: Option<GameInfo>,
+    /// Until then the first round starts by itself only if the room is full.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) fills_until: Option<Duration>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) admissions: Admissions,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) results: Results,
+    /// The nodes that have watchers of the room.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) followers: BTreeSet<NodeId>,
 }
 
 /// What a room remembers of a kicked player.
@@ -55,6 +76,12 @@ impl Room {
             bans: VecDeque::new(),
             round: None,
             rounds: 0,
+            filter: None,
+            game_info: None,
+            fills_until: None,
+            admissions: Admissions::default(),
+            results: Results::default(),
+            followers: BTreeSet::new(),
         }
     }
 
@@ -69,6 +96,11 @@ impl Room {
 
     pub(crate) fn connected(&self) -> impl Iterator<Item = &Member> {
         self.members().filter(|member| member.is_connected())
+    }
+
+    /// The nodes that have a connected player or a watcher.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.connected().map(|member| member.caller.id.node).chain(self.followers.iter().copied())
     }
 
     pub(crate) fn free_seats(&self) -> usize {
@@ -97,27 +129,39 @@ impl Room {
         }
     }
 
-    /// When [`Self::expire`] next has something to do.
+    /// When the passing of time next changes the room.
     pub(crate) fn next_timeout(&self) -> Option<Duration> {
-        let seats = self.members().filter_map(|member| Some(member.dropped_at? + SEAT_KEPT_FOR));
-        seats.chain(self.booking.as_ref().and_then(|booking| booking.open_until)).min()
+        let kept_for = self.seat_kept_for();
+        let seats = self.members().filter_map(|member| Some(member.dropped_at? + kept_for));
+        let booking = self.booking.as_ref().and_then(|booking| booking.open_until);
+        seats.chain(booking).chain(self.end_time()).chain(self.start_time()).min()
+    }
+
+    /// In a match with its own `leaveAfterMs`, a seat is kept for as long as its player could play
+    /// on, and where a newcomer could take it, no longer. A deserted room is never kept for longer.
+    fn seat_kept_for(&self) -> Duration {
+        let leave_after = self.running_match().and(self.settings.leave_after());
+        let shortest = if self.settings.joins_in_progress() { RELOAD_TIME } else { SEAT_KEPT_FOR };
+        let kept_for = leave_after.map_or(SEAT_KEPT_FOR, |time| time.max(shortest));
+        if self.connected().next().is_some() { kept_for } else { kept_for.min(SEAT_KEPT_FOR) }
     }
 
     /// Frees the seats that have been kept for long enough, and closes a booking whose time is up.
     pub(super) fn expire(&mut self, now: Duration) {
-        self.members
-            .retain(|_, member| member.dropped_at.is_none_or(|at| now < at + SEAT_KEPT_FOR));
+        let kept_for = self.seat_kept_for();
+        self.members.retain(|_, member| member.dropped_at.is_none_or(|at| now < at + kept_for));
         if let Some(booking) = &mut self.booking {
             booking.open_until.take_if(|until| now >= *until);
         }
     }
 
     /// Restores what must hold after any change. Returns `None` for a room that has no use left.
-    pub(super) fn normalize(mut self) -> Option<Self> {
+    pub(super) fn normalize(mut self, now: Duration) -> Option<Self> {
         if !self.members.contains_key(&self.host) {
             let successor = self.members.iter().min_by_key(|(_, member)| !member.is_connected());
             self.host = successor.map_or(self.host, |(&seat, _)| seat);
         }
+        self.end_round_if_due(now);
         self.reopen_if_all_are_ready();
         let awaits_players = self.booking.as_ref().is_some_and(Booking::is_open);
         (awaits_players || !self.members.is_empty()).then_some(self)

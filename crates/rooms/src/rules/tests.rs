@@ -8,7 +8,7 @@ use tickseal_cluster::NodeId;
 use tickseal_sim::{Hex, Seat};
 
 use super::*;
-use crate::limits::{COUNTDOWN, MAX_BANS, SEAT_KEPT_FOR};
+use crate::limits::{DEFAULT_COUNTDOWN, MAX_BANS, SEAT_KEPT_FOR};
 use crate::protocol::{ErrorCode, Verb};
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Scenario {
     fn booked_for(users: [&str; 2]) -> Self {
         let request = json!({ "game": "chess", "rules": rules(), "users": users });
         let request = serde_json::from_str(&request.to_string()).unwrap();
-        let booked = Room::booked(request, false, "X".into(), Hex([7; 16]), Duration::ZERO);
+        let booked = Room::booked(request, None, "X".into(), Hex([7; 16]), Duration::ZERO);
         Self { room: Some(booked.unwrap().0), ..Self::default() }
     }
 
@@ -44,7 +44,10 @@ impl Scenario {
         let outcome =
             apply(self.room.clone(), &change, self.now).map_err(|refusal| refusal.code)?;
         self.room = outcome.room;
-        Ok(outcome.new_match)
+        Ok(match outcome.effect {
+            Some(Effect::Match(new_match)) => Some(*new_match),
+            _ => None,
+        })
     }
 
     /// The connection `number` joins with a key of its own, and with `user` if that is vouched for.
@@ -59,10 +62,10 @@ impl Scenario {
             address: Ipv4Addr::LOCALHOST.into(),
         };
         let mut application =
-            Application::new(EntryKind::Join, entry, caller, Hex([0; 32]), false, "".into())
+            Application::new(EntryKind::Join, entry, caller, Hex([0; 32]), None, "".into())
                 .unwrap();
         application.member.identity = Some(Identity::Key(Hex([number; 32])));
-        self.apply(Change::Enter(application))?;
+        self.apply(Change::Enter(Box::new(application)))?;
         Ok(self.room().seat_of(id(number)).unwrap())
     }
 
@@ -98,9 +101,9 @@ fn the_last_player_to_be_ready_in_a_full_room_starts_a_match_that_the_host_seals
     assert!(scenario.ready(0).unwrap().is_none() && scenario.ready(1).unwrap().is_none());
     scenario.join(2, None).unwrap();
     scenario.now = Duration::from_secs(5);
-    let new_match = scenario.ready(2).unwrap().unwrap();
-    assert_eq!(u128::from(new_match.start_ms), (scenario.now + COUNTDOWN).as_millis());
-    assert_eq!((new_match.sealer, new_match.seats.len()), (Some(Seat(0)), 3));
+    let header = scenario.ready(2).unwrap().unwrap().header;
+    assert_eq!(u128::from(header.start_ms), (scenario.now + DEFAULT_COUNTDOWN).as_millis());
+    assert_eq!((header.sealer, header.starters.len()), (Some(Seat(0)), 3));
     assert!(scenario.room().members().all(|member| !member.ready));
 }
 

@@ -13,7 +13,7 @@ pub(super) struct Index(BTreeSet<(Term, RoomKey)>);
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Term {
     Timeout(Duration),
-    Listed { game: String, free_seats: usize, code: String },
+    Listed { game: String, live: bool, free_seats: usize, code: String },
     Seated(QueueId, Identity),
     Waiting(QueueId, Reverse<usize>),
 }
@@ -29,16 +29,18 @@ impl Index {
         }
     }
 
-    /// The rooms in which something has expired.
+    /// The rooms in which something is due.
     pub(super) fn due(&self, now: Duration) -> impl Iterator<Item = &RoomKey> {
         let first = Term::Timeout(Duration::ZERO);
         self.scan(first, move |term| matches!(term, Term::Timeout(at) if *at <= now))
     }
 
     /// A game's listed rooms, the fullest first.
-    pub(super) fn listed(&self, game: &str) -> impl Iterator<Item = &RoomKey> {
-        let first = Term::Listed { game: game.to_owned(), free_seats: 0, code: String::new() };
-        self.scan(first, move |term| matches!(term, Term::Listed { game: its, .. } if its == game))
+    pub(super) fn listed(&self, game: &str, live: bool) -> impl Iterator<Item = &RoomKey> {
+        let first = Term::Listed { game: game.into(), live, free_seats: 0, code: String::new() };
+        self.scan(first, move |term| {
+            matches!(term, Term::Listed { game: its, live: is, .. } if its == game && *is == live)
+        })
     }
 
     /// A queue's rooms in which `identity` has a seat, and then those in which most players wait.
@@ -64,9 +66,9 @@ impl Index {
 
 fn terms(room: &Room) -> Vec<Term> {
     let mut terms = Vec::from_iter(room.next_timeout().map(Term::Timeout));
-    if room.listing().is_some() {
+    for live in [false, true].into_iter().filter(|&live| room.listing(live).is_some()) {
         let (game, code) = (room.game.clone(), room.code.clone());
-        terms.push(Term::Listed { game, free_seats: room.free_seats(), code });
+        terms.push(Term::Listed { game, live, free_seats: room.free_seats(), code });
     }
     if let Some(queue) = room.queue() {
         terms.extend(

@@ -42,7 +42,7 @@ impl MemoryStorage {
             tokio::time::sleep(EXPIRY_INTERVAL).await;
             let due: Vec<_> = self.0.lock().index.due(node.matches.now()).cloned().collect();
             for key in due {
-                // The rules never refuse a timeout.
+                // A timeout is never refused, even if its round cannot start.
                 _ = self.update(&key, &mut Transaction::new(&node, Change::Timeout, None)).await;
             }
         }
@@ -78,10 +78,11 @@ impl Storage for MemoryStorage {
         state.commit(&key, draft, transaction)
     }
 
-    async fn list(&self, ListFilter { game, version }: &ListFilter) -> Result<String, Refusal> {
+    async fn list(&self, filter: &ListFilter) -> Result<String, Refusal> {
+        let ListFilter { game, version, live } = filter;
         let state = self.0.lock();
-        let listings = (state.index.listed(game))
-            .filter_map(|key| state.rooms.get(key)?.listing())
+        let listings = (state.index.listed(game, *live))
+            .filter_map(|key| state.rooms.get(key)?.listing(*live))
             .filter(|listing| version.as_ref().is_none_or(|version| version == listing.version));
         Ok(to_json(&listings.take(MAX_LISTED_ROOMS).collect::<Vec<_>>()))
     }

@@ -24,6 +24,7 @@ type Inbox = Arc<Mutex<Vec<(String, String)>>>;
 pub(super) struct Client {
     service: Arc<Service>,
     pub(super) number: u64,
+    pub(super) address: IpAddr,
     user: User,
     inbox: Inbox,
 }
@@ -32,6 +33,7 @@ struct TestRpc {
     verb: String,
     argument: String,
     connection: u64,
+    address: IpAddr,
     user: User,
     inbox: Inbox,
     answer: Option<oneshot::Sender<Result<String, String>>>,
@@ -43,7 +45,7 @@ pub(super) fn key(number: u8) -> SecretKey {
 
 impl Client {
     pub(super) fn new(service: Arc<Service>, number: u64, user: User) -> Self {
-        Self { service, number, user, inbox: Inbox::default() }
+        Self { service, number, address: Ipv4Addr::LOCALHOST.into(), user, inbox: Inbox::default() }
     }
 
     /// Sends a request at once.
@@ -53,6 +55,7 @@ impl Client {
             verb: verb.into(),
             argument: argument.to_string(),
             connection: self.number,
+            address: self.address,
             user: self.user.clone(),
             inbox: self.inbox.clone(),
             answer: Some(sender),
@@ -112,6 +115,11 @@ impl Client {
         state["players"].as_array().unwrap().iter().map(|player| player[field].clone()).collect()
     }
 
+    /// The JSON of the latest answer or event.
+    pub(super) fn last_answer(&self) -> String {
+        self.inbox.lock().last().unwrap().1.clone()
+    }
+
     pub(super) fn take_inbox(&self) -> Vec<(String, String)> {
         std::mem::take(&mut self.inbox.lock())
     }
@@ -143,7 +151,7 @@ impl Rpc for TestRpc {
     }
 
     fn address(&self) -> IpAddr {
-        Ipv4Addr::LOCALHOST.into()
+        self.address
     }
 
     fn user(&self) -> &User {

@@ -1,6 +1,6 @@
 //! A single server or a cluster, with stand-ins for matches and games.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -14,15 +14,16 @@ use serde_json::{Value, json};
 use tickseal_cluster::{MemoryBus, NodeId};
 use tickseal_hub::User;
 use tickseal_sim::Hex;
-use tickseal_sim::format::{GameId, Hash, Header, MatchId};
-use tickseal_store::{StartedMatch, StoreError};
+use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Signed};
+use tickseal_store::{ReplayEntry, StartedMatch, StoreError};
 use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Client, key};
 use super::memory_table::MemoryTable;
+use crate::limits::REPAIR_INTERVAL;
 use crate::service::Service;
-use crate::{GameModules, Matches, PreparedMatch, RoomLimits, RoomStorage, StartError};
+use crate::{GameInfo, GameModules, Matches, PreparedMatch, RoomLimits, RoomStorage, StartError};
 
 pub(super) const NO_LIMITS: RoomLimits =
     RoomLimits { max_rooms: usize::MAX, entries_per_minute: None };
@@ -30,8 +31,12 @@ pub(super) const NO_LIMITS: RoomLimits =
 pub(super) const BUILT_IN: Hash = Hex([1; 32]);
 /// A module that is only in the database.
 pub(super) const ADDED: Hash = Hex([2; 32]);
+/// The same two kinds, of ABI 2.
+pub(super) const BUILT_IN_ABI_2: Hash = Hex([3; 32]);
+pub(super) const ADDED_ABI_2: Hash = Hex([4; 32]);
 /// A script whose bundle is in the database.
 pub(super) const BUNDLED: &str = "script:chess@1";
+pub(super) const BUNDLE: Hash = Hex([5; 32]);
 pub(super) const LOOKUP_TAKES: Duration = Duration::from_secs(1);
 /// Longer than a request may wait for the database.
 pub(super) const COMPILING_TAKES: Duration = Duration::from_secs(20);
@@ -51,9 +56,12 @@ pub(super) struct Node {
 
 pub(super) struct FakeMatches {
     started_at: Instant,
-    /// Runs in place of the next `prepare`.
+    /// Runs in place of the next `prepare` or `admit`.
     pub(super) failure: Mutex<Option<fn() -> StartError>>,
     pub(super) launched: Arc<Mutex<Vec<MatchId>>>,
+    pub(super) replays: Mutex<HashMap<MatchId, ReplayEntry>>,
+    /// How often a replay has been asked for.
+    pub(super) lookups: AtomicU64,
 }
 
 #[derive(Default)]
@@ -65,6 +73,11 @@ struct FakeGames {
 /// Lets the nodes finish what they are doing, short of any timer of their own.
 pub(super) async fn settle() {
     sleep(Duration::from_millis(20)).await;
+}
+
+/// Returns when every node has acted on what is due in `time`.
+pub(super) async fn wait_past(time: Duration) {
+    sleep(time + 2 * REPAIR_INTERVAL).await;
 }
 
 pub(super) fn rules(mode: &str, module: impl Serialize) -> Value {
@@ -96,12 +109,13 @@ impl Deployment {
     }
 
     fn empty() -> Self {
-        let (started_at, failure, launched) = (Instant::now(), Mutex::default(), Arc::default());
+        let started_at = Instant::now();
+        let (failure, launched, replays, lookups) = Default::default();
         Self {
             nodes: Vec::new(),
             bus: MemoryBus::default(),
             table: MemoryTable::default(),
-            matches: Arc::new(FakeMatches { started_at, failure, launched }),
+            matches: Arc::new(FakeMatches { started_at, failure, launched, replays, lookups }),
             connections: AtomicU64::new(0),
         }
     }
@@ -146,6 +160,7 @@ impl Deployment {
     }
 }
 
+#[async_trait]
 impl Matches for FakeMatches {
     fn now(&self) -> Duration {
         Duration::from_secs(1_800_000_000) + self.started_at.elapsed()
@@ -162,25 +177,44 @@ impl Matches for FakeMatches {
             launch: Box::new(move || launched.lock().push(id)),
         })
     }
+
+    fn admit(&self, header: &Header, occupant: Occupant) -> Result<Signed<Occupant>, StartError> {
+        match self.failure.lock().take() {
+            Some(failure) => Err(failure()),
+            None => Ok(Signed::new(occupant, header.match_id, &key(0))),
+        }
+    }
+
+    async fn best_replay(&self, id: MatchId) -> Result<Option<ReplayEntry>, StoreError> {
+        self.lookups.fetch_add(1, Relaxed);
+        Ok(self.replays.lock().get(&id).cloned())
+    }
+}
+
+fn is_built_in(game: &GameId) -> bool {
+    matches!(game.hash(), Some(BUILT_IN | BUILT_IN_ABI_2))
 }
 
 #[async_trait]
 impl GameModules for FakeGames {
-    fn is_known(&self, game: &GameId) -> bool {
-        game.hash() == Some(BUILT_IN) || self.known.lock().contains(game)
+    fn info(&self, game: &GameId) -> Option<GameInfo> {
+        let abi = if matches!(game.hash(), Some(BUILT_IN | ADDED)) { 1 } else { 2 };
+        let info = GameInfo { abi, bundle: game.hash().is_none().then_some(BUNDLE) };
+        (is_built_in(game) || self.known.lock().contains(game)).then_some(info)
     }
 
-    async fn look_up(&self, game: &GameId) -> Result<bool, StoreError> {
-        if !self.is_known(game) {
+    async fn look_up(&self, game: &GameId) -> Result<Option<GameInfo>, StoreError> {
+        if self.info(game).is_none() {
             sleep(LOOKUP_TAKES).await;
-            let is_stored = game.hash() == Some(ADDED) || game.to_string() == BUNDLED;
+            let is_stored =
+                matches!(game.hash(), Some(ADDED | ADDED_ABI_2)) || game.to_string() == BUNDLED;
             self.known.lock().extend(is_stored.then(|| game.clone()));
         }
-        Ok(self.is_known(game))
+        Ok(self.info(game))
     }
 
     fn is_compiled(&self, game: &GameId) -> bool {
-        game.hash() == Some(BUILT_IN) || self.compiled.lock().contains(game)
+        is_built_in(game) || self.compiled.lock().contains(game)
     }
 
     async fn compile(&self, game: &GameId) {

@@ -118,7 +118,8 @@ impl RoomTable for TableConnection {
         started: Option<&StartedMatch>,
     ) -> Result<Option<i64>, StoreError> {
         self.run(|db| {
-            let leads_queue = db.at_version(code, version)?.leads_queue;
+            let before = db.at_version(code, version)?;
+            let leads_queue = before.leads_queue && before.row.queue == row.queue;
             db.matches.extend(started.map(|started| started.match_id.clone()));
             Some(db.put(code, row, leads_queue))
         })
@@ -134,13 +135,16 @@ impl RoomTable for TableConnection {
         &self,
         game: &str,
         version: Option<&str>,
+        live: bool,
         limit: usize,
     ) -> Result<Vec<String>, StoreError> {
         self.run(|db| {
             let mut rows: Vec<_> = db.rows.values().map(|room| &room.row).collect();
             rows.retain(|row| row.game == game && version.is_none_or(|v| row.game_version == v));
             rows.sort_by_key(|row| row.free_seats);
-            rows.iter().filter_map(|row| row.listing.clone()).take(limit).collect()
+            let listings =
+                rows.iter().map(|row| if live { &row.live_listing } else { &row.listing });
+            listings.flatten().take(limit).cloned().collect()
         })
         .await
     }

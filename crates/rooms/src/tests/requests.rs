@@ -46,8 +46,12 @@ async fn when_all_are_ready_each_gets_the_same_signed_header_and_a_rematch_gets_
             assert_eq!((&round, &round["number"]), (&b.state()["round"], &json!(number)));
             let header: Signed<Header> = serde_json::from_value(round["header"].clone()).unwrap();
             assert!(header.is_by_issuer() && header.body.issuer == key(0).public());
-            let seats: Vec<_> =
-                header.body.seats.iter().map(|seat| (seat.key, seat.authenticated)).collect();
+            let seats: Vec<_> = header
+                .body
+                .starters
+                .iter()
+                .map(|it| (it.player.key, it.player.authenticated))
+                .collect();
             assert_eq!(seats, [(key(1).public(), false), (key(2).public(), false)]);
             headers.push(header.body);
             a.ready().await;

@@ -23,17 +23,13 @@ fn newer_page() -> Option<Value> {
     Some(json!(["hosted-scripts", "something-later"]))
 }
 
-fn last_answer(client: &Client) -> String {
-    client.take_inbox().pop().unwrap().1
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_script_is_hosted_only_if_the_server_has_its_bundle() {
     for server in Deployment::each().await {
         let [a, b] = server.clients();
         let refused = enter(&a, "create", room("hosted", "script:go@1"), newer_page()).await;
         assert_eq!(refused.unwrap_err(), "bad-request");
-        assert!(last_answer(&a).contains("no bundle of script:go@1: make one with"));
+        assert!(a.last_answer().contains("no bundle of script:go@1: make one with"));
         enter(&a, "create", room("hosted", BUNDLED), newer_page()).await.unwrap();
         enter(&b, "create", room("refereed", "script:go@1"), None).await.unwrap();
     }
@@ -48,7 +44,7 @@ async fn a_page_that_cannot_play_a_hosted_script_is_told_so_at_every_way_in() {
         let by_code = json!({ "code": welcome["room"]["code"] });
         for (verb, entry) in [("create", hosted()), ("quickMatch", hosted()), ("join", by_code)] {
             assert_eq!(enter(&old, verb, entry, None).await.unwrap_err(), "version-mismatch");
-            assert!(last_answer(&old).contains("this page is too old for the room"));
+            assert!(old.last_answer().contains("this page is too old for the room"));
         }
         assert_eq!(new.players("seat"), [0]);
     }

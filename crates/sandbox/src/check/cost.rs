@@ -55,8 +55,9 @@ impl HostedRun {
     pub(super) fn play(module: &Module, plan: &Plan) -> Result<Self, Fault> {
         let mut game = module.instantiate()?;
         game.0.run_like_a_page();
-        let script = Script::new(plan, module.command_bytes(), 0, plan.ticks);
-        game.init(&script.setup())?;
+        // A full match costs the most.
+        let script = Script::new(plan, module.command_bytes(), 0, plan.ticks, false);
+        game.init_with(&script.setup(), script.starters())?;
         let mut run = Self {
             game,
             tick_micros: plan.tick_micros.into(),

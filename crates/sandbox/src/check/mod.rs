@@ -6,7 +6,7 @@ mod cost;
 use serde::Serialize;
 pub use tickseal_check::{Finding, Kind, Plan, RandomCommands};
 use tickseal_check::{Progress, Subject, no_ending_warning};
-use tickseal_sim::abi::Host;
+use tickseal_sim::abi::{self, Host};
 use tickseal_sim::format::{Hash, sha256};
 use tickseal_sim::{Fault, Tick};
 
@@ -102,6 +102,10 @@ impl Subject for Module {
 
     fn command_bytes(&self) -> Option<usize> {
         Module::command_bytes(self)
+    }
+
+    fn takes_open_seats(&self) -> bool {
+        self.abi_version().is_ok_and(|version| version > abi::VERSION)
     }
 
     fn is_script(&self) -> bool {

@@ -10,6 +10,7 @@ use tickseal_replays::ReplaySettings;
 
 /// By default, one address may play in one of this many live matches.
 const ADDRESS_SHARE: usize = 4;
+const DEFAULT_MAX_WATCHERS: usize = 10_000;
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct MatchesConfig {
@@ -25,7 +26,7 @@ pub(crate) struct MatchesConfig {
     pub(crate) replays: ReplaysConfig,
 
     #[command(flatten)]
-    pub(crate) live: LiveConfig,
+    live: LiveConfig,
 }
 
 #[derive(Clone, clap::Args)]
@@ -67,7 +68,7 @@ impl ReplaysConfig {
 }
 
 #[derive(Clone, clap::Args)]
-pub(crate) struct LiveConfig {
+struct LiveConfig {
     /// Refereed and hosted matches at one time
     #[arg(long, value_name = "N", default_value_t = 100)]
     max_live_matches: usize,
@@ -83,16 +84,35 @@ pub(crate) struct LiveConfig {
     /// How many of those one address may have
     #[arg(long, value_name = "N", default_value_t = 256)]
     max_live_connections_per_address: usize,
+
+    /// Watchers of matches at one time. With 0, no match can be watched [default: 10000, or 0 with
+    /// --replay-access operator]
+    #[arg(long, value_name = "N")]
+    max_watchers: Option<usize>,
+
+    /// How many of those one address may have
+    #[arg(long, value_name = "N", default_value_t = 64)]
+    max_watchers_per_address: usize,
 }
 
-impl LiveConfig {
-    pub(crate) fn limits(&self) -> LiveLimits {
-        let share = self.max_live_matches.div_ceil(ADDRESS_SHARE);
+impl MatchesConfig {
+    /// A watcher gets the log and the players, which an operator may have chosen to keep private.
+    pub(crate) fn max_watchers(&self) -> usize {
+        self.live.max_watchers.unwrap_or(match self.replays.replay_access {
+            ReplayAccess::Link => DEFAULT_MAX_WATCHERS,
+            ReplayAccess::Operator => 0,
+        })
+    }
+
+    pub(crate) fn live_limits(&self) -> LiveLimits {
+        let (live, share) = (&self.live, self.live.max_live_matches.div_ceil(ADDRESS_SHARE));
         LiveLimits {
-            matches: self.max_live_matches,
-            matches_per_address: self.max_live_matches_per_address.unwrap_or(share),
-            connections: self.max_live_connections,
-            connections_per_address: self.max_live_connections_per_address,
+            matches: live.max_live_matches,
+            matches_per_address: live.max_live_matches_per_address.unwrap_or(share),
+            connections: live.max_live_connections,
+            connections_per_address: live.max_live_connections_per_address,
+            watchers: self.max_watchers(),
+            watchers_per_address: live.max_watchers_per_address,
         }
     }
 }

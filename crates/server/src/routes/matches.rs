@@ -1,4 +1,4 @@
-//! `/v1/matches`: a match's result, and its WebSocket while it is live.
+//! `/v1/matches`: a match's result, and its WebSockets while it is live.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -10,8 +10,9 @@ use axum::routing::get;
 use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 use tickseal_edge::transfer::Share;
-use tickseal_live::{AdmitError, Live};
+use tickseal_live::{Live, SocketRefusal};
 use tickseal_sim::format::MatchId;
+use tickseal_websocket::Upgrade;
 
 use super::error::ApiError;
 use super::operator::Operator;
@@ -24,7 +25,8 @@ pub(super) fn router(matches: &Matches, access: ReplayAccess) -> Router {
         (matches.live.clone(), ReplayView { replays: matches.replays.clone(), access });
     Router::new()
         .route("/v1/matches/{id}", get(summary).with_state((live.clone(), view)))
-        .route("/v1/matches/{id}/live", get(upgrade).with_state(live))
+        .route("/v1/matches/{id}/live", get(play).with_state(live.clone()))
+        .route("/v1/matches/{id}/watch", get(watch).with_state(live))
 }
 
 async fn summary(
@@ -52,30 +54,53 @@ async fn summary(
     Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))
 }
 
-async fn upgrade(
+async fn play(
     State(live): State<Arc<Live>>,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
     Path(id): Path<String>,
     mut request: Request,
 ) -> Result<Response, ApiError> {
     let id = parse_match_id(&id)?;
-    let (response, upgrade) = tickseal_websocket::accept(&mut request).ok_or_else(|| {
-        ApiError::new(
-            StatusCode::BAD_REQUEST,
-            "not_websocket",
-            "this address takes WebSockets only",
-        )
-    })?;
-    let admission = live.admit(client.ip()).map_err(|refusal| match refusal {
-        AdmitError::Full => {
+    let (response, upgrade) = accept(&mut request)?;
+    let permit = live.permit_socket(client.ip()).map_err(|refusal| match refusal {
+        SocketRefusal::Full => {
             ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "match_connection_limit", refusal)
         }
-        AdmitError::AddressFull => {
+        SocketRefusal::AddressFull => {
             ApiError::new(StatusCode::TOO_MANY_REQUESTS, "address_match_connection_limit", refusal)
         }
     })?;
-    tokio::spawn(live.connect(id, admission, upgrade.finish()));
+    tokio::spawn(live.connect(id, permit, upgrade.finish()));
     Ok(response)
+}
+
+async fn watch(
+    State(live): State<Arc<Live>>,
+    ConnectInfo(client): ConnectInfo<SocketAddr>,
+    Path(id): Path<String>,
+    mut request: Request,
+) -> Result<Response, ApiError> {
+    let id = parse_match_id(&id)?;
+    let (response, upgrade) = accept(&mut request)?;
+    let permit = live.permit_watcher(client.ip()).map_err(|refusal| match refusal {
+        SocketRefusal::Full => {
+            let message = "the server has all the watchers that it allows: try again soon";
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "watcher_limit", message)
+        }
+        SocketRefusal::AddressFull => {
+            let message = "this address has too many watchers: close some, and wait a minute";
+            ApiError::new(StatusCode::TOO_MANY_REQUESTS, "address_watcher_limit", message)
+        }
+    })?;
+    tokio::spawn(live.watch(id, permit, upgrade.finish()));
+    Ok(response)
+}
+
+fn accept(request: &mut Request) -> Result<(Response, Upgrade), ApiError> {
+    tickseal_websocket::accept(request).ok_or_else(|| {
+        let message = "this address takes WebSockets only";
+        ApiError::new(StatusCode::BAD_REQUEST, "not_websocket", message)
+    })
 }
 
 fn parse_match_id(text: &str) -> Result<MatchId, ApiError> {

@@ -132,6 +132,8 @@ impl Scrape {
         self.gauge("room_players", "Connected players in rooms", rooms.players);
         self.gauge("live_matches", "Refereed and hosted matches that are running", live.sealing);
         self.gauge("live_connections", "WebSockets to matches of any mode", live.connections);
+        self.gauge("watchers", "Watchers' WebSockets", live.watchers);
+        self.gauge("watched_matches", "Matches whose feed this server holds", live.watched);
         self.counter("matches_started", "Matches started in any mode", live.started);
     }
 

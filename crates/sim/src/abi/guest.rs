@@ -1,5 +1,6 @@
 //! The module's half of the ABI.
 
+use super::records::{MARKER, Record};
 use crate::{Command, Engine, Game, Native, Presence, Setup};
 
 /// Makes this crate a game module, when it is built as a `cdylib` for `wasm32-unknown-unknown`.
@@ -17,7 +18,7 @@ macro_rules! export_game {
             }
             #[unsafe(no_mangle)]
             extern "C" fn abi_version() -> u32 {
-                $crate::abi::VERSION
+                <$game as $crate::Game>::ABI_VERSION
             }
             #[unsafe(no_mangle)]
             extern "C" fn buffer(len: usize) -> *mut u8 {
@@ -55,6 +56,19 @@ macro_rules! export_game {
     };
 }
 
+/// Makes this crate a module of ABI 2, when it is built as a `cdylib` for `wasm32-unknown-unknown`.
+///
+/// ```text
+/// tickseal_sim::v2::export_game!(MyGame);
+/// ```
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_game_v2 {
+    ($game:ty) => {
+        $crate::export_game!($crate::v2::Seated<$game>);
+    };
+}
+
 /// A host that breaks the ABI gets a trap.
 const HOST_KEEPS_TO_ABI: &str = "the host keeps to the ABI";
 
@@ -79,9 +93,12 @@ impl<G: Game> Guest<G> {
     }
 
     pub fn init(&mut self, seats: u32, tick_micros: u32) -> u32 {
-        let (&seed, options) = self.buffer.split_first_chunk().expect(HOST_KEEPS_TO_ABI);
+        let (&seed, rest) = self.buffer.split_first_chunk().expect(HOST_KEEPS_TO_ABI);
+        let end = rest.iter().position(|&byte| byte == MARKER);
+        let (options, tail) = rest.split_at(end.unwrap_or(rest.len()));
         let options = str::from_utf8(options).expect(HOST_KEEPS_TO_ABI);
-        match self.engine.init(&Setup { seed, seats: seats as usize, tick_micros, options }) {
+        let setup = Setup { seed, seats: seats as usize, tick_micros, options };
+        match self.engine.start(&setup, &Record::decode_all(tail).expect(HOST_KEEPS_TO_ABI)) {
             Ok(()) => 0,
             Err(fault) if fault.0.is_empty() => self.answer("no reason given".into()),
             Err(fault) => self.answer(fault.0.into()),
@@ -91,13 +108,14 @@ impl<G: Game> Guest<G> {
     pub fn step(&mut self) {
         let (mut commands, mut presence) = (Vec::new(), Vec::new());
         let mut rest = self.buffer.as_slice();
-        while let [state, len, tail @ ..] = rest {
+        while let [state @ 0..MARKER, len, tail @ ..] = rest {
             let command;
             (command, rest) = tail.split_at(usize::from(*len));
             commands.push(Command::new(command).expect(HOST_KEEPS_TO_ABI));
             presence.push([Presence::Present, Presence::Away, Presence::Left][usize::from(*state)]);
         }
-        self.engine.step(&commands, &presence).expect(HOST_KEEPS_TO_ABI);
+        let records = Record::decode_all(rest).expect(HOST_KEEPS_TO_ABI);
+        self.engine.play(&commands, &presence, &records).expect(HOST_KEEPS_TO_ABI);
     }
 
     pub fn save(&mut self, slot: u16) {

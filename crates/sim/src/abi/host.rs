@@ -1,6 +1,7 @@
 //! The caller's half of the ABI.
 
-use super::{MAX_BODIES, MAX_RESULT_BYTES, VERSION};
+use super::{LATEST_VERSION, MAX_BODIES, MAX_RESULT_BYTES, Record, VERSION};
+use crate::format::{Entry, Occupant};
 use crate::{Body, Command, Engine, Fault, Presence, Setup, body_data};
 
 /// An instance of a module in some wasm runtime. All methods but `write` and `read` call the export
@@ -26,12 +27,28 @@ pub trait Exports {
 pub struct Host<X>(pub X);
 
 impl<X: Exports> Host<X> {
-    /// Whether the module has this host's ABI.
+    /// Whether the module has an ABI that this host plays.
     pub fn check_version(&mut self) -> Result<(), Fault> {
+        self.version().map(drop)
+    }
+
+    /// The module's ABI, if this host plays it.
+    #[doc(hidden)]
+    pub fn version(&mut self) -> Result<u32, Fault> {
         match self.0.abi_version()? {
-            VERSION => Ok(()),
-            other => Err(Fault(format!("the module has ABI {other}; this host has {VERSION}"))),
+            version @ VERSION..=LATEST_VERSION => Ok(version),
+            other => Err(Fault(format!(
+                "the module has ABI {other}; this host plays {VERSION} to {LATEST_VERSION}"
+            ))),
         }
+    }
+
+    fn start(&mut self, setup: &Setup<'_>, records: &[Record]) -> Result<(), Fault> {
+        let mut bytes = [&setup.seed, setup.options.as_bytes()].concat();
+        Record::encode_all(records, &mut bytes);
+        self.0.write(&bytes)?;
+        let refusal = self.0.init(setup.seats as u32, setup.tick_micros)?;
+        self.text("refusal", refusal)?.map_or(Ok(()), |refusal| Err(Fault(refusal)))
     }
 
     fn read(&mut self, what: &str, len: u32, limit: usize) -> Result<Vec<u8>, Fault> {
@@ -54,16 +71,31 @@ impl<X: Exports> Host<X> {
 impl<X: Exports> Engine for Host<X> {
     fn init(&mut self, setup: &Setup<'_>) -> Result<(), Fault> {
         self.check_version()?;
-        self.0.write(&[&setup.seed, setup.options.as_bytes()].concat())?;
-        let refusal = self.0.init(setup.seats as u32, setup.tick_micros)?;
-        self.text("refusal", refusal)?.map_or(Ok(()), |refusal| Err(Fault(refusal)))
+        self.start(setup, &[])
+    }
+
+    fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
+        let records = Record::of_starters(self.version()?, setup, starters)?;
+        self.start(setup, &records)
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
+        self.step_with(commands, presence, &[])
+    }
+
+    fn step_with(
+        &mut self,
+        commands: &[Command],
+        presence: &[Presence],
+        entries: &[Entry],
+    ) -> Result<(), Fault> {
         let mut bytes = Vec::with_capacity(commands.len() * (2 + Command::MAX_LEN));
         for (command, &presence) in commands.iter().zip(presence) {
             bytes.extend([presence as u8, command.bytes().len() as u8]);
             bytes.extend(command.bytes());
+        }
+        if !entries.is_empty() {
+            Record::encode_all(&Record::of_entries(self.version()?, entries)?, &mut bytes);
         }
         self.0.write(&bytes)?;
         self.0.step()

@@ -6,13 +6,21 @@
 
 mod guest;
 mod host;
+pub(crate) mod records;
+#[cfg(test)]
+mod tests;
 
 #[doc(hidden)]
 pub use guest::Guest;
 pub use host::{Exports, Host};
+#[doc(hidden)]
+pub use records::Record;
 
-/// What a module's `abi_version` returns.
+/// What `abi_version` returns for a [`Game`](crate::Game). It is the oldest that hosts play.
 pub const VERSION: u32 = 1;
+
+/// The newest that hosts play: that of a [`v2::Game`](crate::v2::Game).
+pub const LATEST_VERSION: u32 = 2;
 
 /// The longest result, and the longest refusal from `init`.
 pub const MAX_RESULT_BYTES: usize = 4096;

@@ -1,98 +1,50 @@
-//! The rules and players of a match, fixed before it starts.
+//! The rules and first players of a match, fixed before it starts.
 
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GameId, MatchId, PublicKey, SecretKey, Signable, Signed};
-use crate::{Hex, Seat, Setup, Tick};
+use super::header_json::HeaderJson;
+use super::{
+    AdmissionError, FORMAT_1, FORMAT_2, GameId, Hash, MatchId, Mode, NO_METADATA, Occupant,
+    PublicKey, Roster, Rules, SecretKey, Signable, Signed,
+};
+use crate::{Hex, Seat, Setup};
 
-pub(crate) const TICK_MICROS: RangeInclusive<u32> = 4_000..=1_000_000;
-pub(crate) const DEADLINE_MS: RangeInclusive<u32> = 20..=4_000;
-pub(crate) const MAX_OPTIONS_BYTES: usize = 4096;
+/// The longest that watchers can be kept behind the players.
+pub const MAX_WATCH_DELAY_MS: u32 = 600_000;
+
 /// JavaScript and `jq` keep integers intact up to here.
 const MAX_INTEGER: u64 = (1 << 53) - 1;
 
-/// Who seals and who simulates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    /// One of the players seals, and every browser simulates.
-    Mesh,
-    /// The server seals, and every browser simulates.
-    Refereed,
-    /// The server seals and simulates, and the browsers draw its snapshots.
-    Hosted,
-}
-
-/// What is played, and how. A room's creator chooses these.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Rules {
-    /// How long after a tick's time the sealer waits for a command.
-    pub deadline_ms: u32,
-    /// Who seals and who simulates.
-    pub mode: Mode,
-    /// The SHA-256 of a game module, or `script:NAME` for a TypeScript game.
-    pub module: GameId,
-    /// Passed to the game as they are.
-    pub options: String,
-    /// The length of a tick.
-    pub tick_micros: u32,
-}
-
-impl Rules {
-    /// Says which value is outside the format's limits, for a match of `seats` players.
-    pub fn check(&self, seats: usize) -> Result<(), String> {
-        check_setup(seats, self.tick_micros, &self.options)?;
-        within("deadlineMs", self.deadline_ms, DEADLINE_MS)
-    }
-
-    /// The ticks from one checkpoint to the next: about a second's worth.
-    pub fn checkpoint_interval(&self) -> Tick {
-        ((1_000_000 + self.tick_micros / 2) / self.tick_micros.max(1)).max(1)
-    }
-}
-
-/// Who is in a seat.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(deny_unknown_fields)]
-pub struct Player {
-    /// Whether a login vouched for `user`.
-    pub authenticated: bool,
-    /// Signs this seat's checkpoints.
-    pub key: PublicKey,
-    /// What the player asked to be called. It proves nothing.
-    pub name: String,
-    /// The id under which the player logged in.
-    pub user: String,
-}
-
 /// The first line of a replay.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(try_from = "HeaderJson", into = "HeaderJson")]
 pub struct Header {
-    /// The [version](super::FORMAT) of the replay's format.
+    /// The version of the replay's format.
     pub format: u32,
-    /// The key that signs this header.
+    /// The key that signs this header, and the admissions.
     pub issuer: PublicKey,
     /// Names the match.
-    #[serde(rename = "match")]
     pub match_id: MatchId,
     /// What is played, and how.
     pub rules: Rules,
     /// In `mesh`, the seat that seals first. In the other modes there is none: the issuer seals.
     pub sealer: Option<Seat>,
-    /// The players, by seat.
-    pub seats: Vec<Player>,
     /// Seeds the game's random numbers.
     pub seed: Hex<32>,
     /// The time of tick 0 on the issuer's clock, in Unix milliseconds.
     pub start_ms: u64,
+    /// The number of seats, taken or not.
+    pub size: usize,
+    /// Who is there at the start, by rising seat.
+    pub starters: Vec<Occupant>,
+    /// The SHA-256 of a TypeScript game's bundle, if the issuer had it.
+    pub bundle: Option<Hash>,
+    /// Whether the issuer may admit players once the match runs.
+    pub join_in_progress: bool,
+    /// How far watchers are kept behind. `None` if the match cannot be watched.
+    pub watch_delay_ms: Option<u32>,
 }
 
 impl Signable for Header {
@@ -102,13 +54,55 @@ impl Signable for Header {
 impl Header {
     /// Says which value is outside the format's limits.
     pub fn check(&self) -> Result<(), String> {
-        within("format", self.format, super::FORMAT..=super::FORMAT)?;
-        self.rules.check(self.seats.len())?;
+        within("format", self.format, FORMAT_1..=FORMAT_2)?;
+        self.rules.check(self.size)?;
         if self.sealer.is_some() != (self.rules.mode == Mode::Mesh) {
             return Err("sealer is a seat in the mode mesh, and null in the others".into());
         }
-        within("sealer", self.sealer.map_or(0, Seat::index), 0..=self.seats.len() - 1)?;
-        within("startMs", self.start_ms, 0..=MAX_INTEGER)
+        within("sealer", self.sealer.map_or(0, Seat::index), 0..=self.size - 1)?;
+        within("startMs", self.start_ms, 0..=MAX_INTEGER)?;
+        within("watchDelayMs", self.watch_delay_ms.unwrap_or(0), 0..=MAX_WATCH_DELAY_MS)?;
+        if self.bundle.is_some() && !matches!(self.rules.module, GameId::Script(_)) {
+            return Err("only a script has a bundle".into());
+        }
+        self.check_starters()?;
+        match self.feature_of_format_2() {
+            Some(feature) if self.format == FORMAT_1 => Err(format!("{feature} needs format 2")),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_starters(&self) -> Result<(), String> {
+        within("the number of starters", self.starters.len(), 1..=self.size)?;
+        for starter in &self.starters {
+            within("a starter's seat", starter.seat.index(), 0..=self.size - 1)?;
+            if starter.admitted_id().is_some() {
+                return Err("a starter's id is the number of its seat".into());
+            }
+            if self.format != FORMAT_1 {
+                starter.check()?;
+            }
+        }
+        if !self.starters.is_sorted_by(|a, b| a.seat < b.seat) {
+            return Err("the starters are listed by rising seat, each seat once".into());
+        }
+        if self.sealer.is_some_and(|seat| self.starter(seat).is_none()) {
+            return Err("the sealer's seat is empty".into());
+        }
+        Ok(())
+    }
+
+    /// Something in this header that format 1 cannot say.
+    fn feature_of_format_2(&self) -> Option<&'static str> {
+        let features = [
+            ("an empty seat", self.starters.len() < self.size),
+            ("metadata", self.starters.iter().any(|starter| starter.metadata != NO_METADATA)),
+            ("bundle", self.bundle.is_some()),
+            ("joinInProgress", self.join_in_progress),
+            ("watchDelayMs", self.watch_delay_ms.is_some()),
+            ("leaveAfterMs", self.rules.leave_after_ms.is_some()),
+        ];
+        features.into_iter().find_map(|(feature, is_used)| is_used.then_some(feature))
     }
 
     /// Signs the header with the key that it names as its issuer.
@@ -120,33 +114,31 @@ impl Header {
     /// What the game starts from.
     pub fn setup(&self) -> Setup<'_> {
         let Rules { tick_micros, ref options, .. } = self.rules;
-        Setup { seed: self.seed.0, seats: self.seats.len(), tick_micros, options }
+        Setup { seed: self.seed.0, seats: self.size, tick_micros, options }
     }
 
-    /// Whether `signer`, a seat or else the issuer, signed `signed` for this match.
-    pub fn was_signed<T: Signable>(&self, signer: Option<Seat>, signed: &Signed<T>) -> bool {
-        let key = match signer {
-            Some(seat) => self.seats.get(seat.index()).map(|player| &player.key),
-            None => Some(&self.issuer),
-        };
-        key.is_some_and(|key| signed.is_by(key, self.match_id))
+    /// Who is in `seat` at the start.
+    pub fn starter(&self, seat: Seat) -> Option<&Occupant> {
+        self.starters.iter().find(|starter| starter.seat == seat)
+    }
+
+    /// Whether `admission` is one to this match. A [`Roster`] also knows whether its seat is free.
+    pub fn check_admission(&self, admission: &Signed<Occupant>) -> Result<(), AdmissionError> {
+        Roster::new(self).check(admission)
     }
 }
 
-impl Signed<Header> {
+// Generic so that the stable `replay::Header` shares the one method: with two of the same name,
+// the path `Signed::is_by_issuer` would be ambiguous.
+impl<H: Signable + Clone + Into<Header>> Signed<H> {
     /// Whether the key that the header names as its issuer signed it.
     pub fn is_by_issuer(&self) -> bool {
-        self.is_by(&self.body.issuer, self.body.match_id)
+        let Header { issuer, match_id, .. } = self.body.clone().into();
+        self.is_by(&issuer, match_id)
     }
 }
 
-pub(super) fn check_setup(seats: usize, tick_micros: u32, options: &str) -> Result<(), String> {
-    within("the number of seats", seats, 1..=Seat::MAX_COUNT)?;
-    within("tickMicros", tick_micros, TICK_MICROS)?;
-    within("the length of options", options.len(), 0..=MAX_OPTIONS_BYTES)
-}
-
-pub(super) fn within<T>(what: &str, value: T, range: RangeInclusive<T>) -> Result<(), String>
+pub(crate) fn within<T>(what: &str, value: T, range: RangeInclusive<T>) -> Result<(), String>
 where
     T: PartialOrd + std::fmt::Display,
 {

@@ -1,13 +1,18 @@
 //! A match as a file of JSON Lines. `docs/reference/replay-format.md` specifies it.
 //!
-//! Hashes and signatures cover each value's canonical form, RFC 8785. Every struct here declares
-//! its fields in alphabetical order, which makes `serde_json`'s compact output that form.
+//! Hashes and signatures cover each value's canonical form, RFC 8785. Every struct that is
+//! serialised declares its fields in alphabetical order, which makes `serde_json`'s compact output
+//! that form.
 
 mod checkpoint;
 pub(crate) mod game_id;
 pub(crate) mod header;
+pub(crate) mod header_json;
+pub(crate) mod occupant;
 mod plain;
 mod reader;
+mod roster;
+pub(crate) mod rules;
 mod seal;
 pub(crate) mod signed;
 mod term;
@@ -15,10 +20,14 @@ mod writer;
 
 pub use checkpoint::{Checkpoint, Close};
 pub use game_id::{GameId, GameIdError};
-pub use header::{Header, Mode, Player, Rules};
+pub use header::{Header, MAX_WATCH_DELAY_MS};
+pub use occupant::{
+    Entry, MAX_METADATA_BYTES, MAX_OCCUPANTS, NO_METADATA, Occupant, OccupantId, Player,
+};
 pub use plain::{Claim, PlainHeader};
-pub(crate) use reader::LineHasher;
 pub use reader::{Opening, ReadError, Reader};
+pub use roster::{AdmissionError, Roster};
+pub use rules::{DEFAULT_LEAVE_AFTER_MS, LEAVE_AFTER_MS, Mode, Rules};
 pub use seal::{Chain, Input, Seal};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -28,8 +37,11 @@ pub use writer::Writer;
 
 use crate::{Hex, Tick};
 
-/// The version of the format, as a header states it.
-pub const FORMAT: u32 = 1;
+/// The format of the first release, and of plain logs. Every seat is taken at the start, and once.
+pub const FORMAT_1: u32 = 1;
+
+/// The format with open seats, admissions and repeats.
+pub const FORMAT_2: u32 = 2;
 
 /// The longest line, in bytes.
 pub const MAX_LINE_BYTES: usize = 128 * 1024;
@@ -61,12 +73,22 @@ pub enum Line {
     Checkpoint(Signed<Checkpoint>),
     /// Before the first seal of a new sealer.
     Term(Signed<Term>),
+    /// After any terms, before the first seal in which its occupant has the seat.
+    Admission(Signed<Occupant>),
     /// The last line.
     Close(Signed<Close>),
     /// The first line of a plain log.
     Log(Box<PlainHeader>),
     /// In a plain log, after the seal of its tick.
     Claim(Claim),
+}
+
+impl From<Entry> for Line {
+    fn from(entry: Entry) -> Self {
+        match entry {
+            Entry::Admission(admission) => Self::Admission(admission),
+        }
+    }
 }
 
 /// The canonical form, without the line feed.
@@ -76,11 +98,35 @@ impl std::fmt::Display for Line {
     }
 }
 
-/// The SHA-256 of `bytes`: the name of a game module, or the id of a replay in canonical form.
+/// Stands in a file for the last seal's inputs again, through `tick`. It is no [`Line`], since
+/// nothing but the reader and the writer sees it.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "lowercase")]
+enum Repeat {
+    Repeat { tick: Tick },
+}
+
+/// The hash of the lines up to some point.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LineHasher(Sha256);
+
+impl LineHasher {
+    fn push(&mut self, canonical: &str) {
+        self.0.update(canonical);
+        self.0.update("\n");
+    }
+
+    pub(crate) fn finish(self) -> Hash {
+        Hex(self.0.finalize().into())
+    }
+}
+
+/// The SHA-256 of `bytes`: the name of a game module, or the id of a replay in canonical form and
+/// without repeats.
 pub fn sha256(bytes: &[u8]) -> Hash {
     Hex(Sha256::digest(bytes).into())
 }
 
-fn canonical(value: &impl Serialize) -> String {
+pub(crate) fn canonical(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("the format has no map, float or failing serializer")
 }

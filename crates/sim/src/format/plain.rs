@@ -2,15 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::GameId;
-use super::header::{check_setup, within};
-use crate::{Hex, Setup, Tick};
+use super::header::within;
+use super::rules::check_setup;
+use super::{FORMAT_1, GameId, Occupant};
+use crate::{Hex, Seat, Setup, Tick};
 
 /// The first line of a plain log: all that the game starts from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PlainHeader {
-    /// The [version](super::FORMAT) of the format.
+    /// The version of the format, which is 1.
     pub format: u32,
     /// The game.
     pub module: GameId,
@@ -27,7 +28,7 @@ pub struct PlainHeader {
 impl PlainHeader {
     /// Says which value is outside the format's limits.
     pub fn check(&self) -> Result<(), String> {
-        within("format", self.format, super::FORMAT..=super::FORMAT)?;
+        within("format", self.format, FORMAT_1..=FORMAT_1)?;
         check_setup(self.seats.into(), self.tick_micros, &self.options)
     }
 
@@ -35,6 +36,12 @@ impl PlainHeader {
     pub fn setup(&self) -> Setup<'_> {
         let Self { seats, tick_micros, ref options, .. } = *self;
         Setup { seed: self.seed.0, seats: seats.into(), tick_micros, options }
+    }
+
+    /// Who plays: somebody unknown in every seat.
+    #[doc(hidden)]
+    pub fn starters(&self) -> Vec<Occupant> {
+        Seat::all(self.seats.into()).map(Occupant::anonymous).collect()
     }
 }
 

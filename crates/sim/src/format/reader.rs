@@ -2,15 +2,16 @@
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::error::Category;
-use sha2::{Digest, Sha256};
 
 use super::{
-    FORMAT, Hash, Header, Line, MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_LINES, MAX_TICKS, PlainHeader,
-    Signed, canonical,
+    FORMAT_1, FORMAT_2, Hash, Header, Line, LineHasher, MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_LINES,
+    MAX_TICKS, PlainHeader, Repeat, Seal, Signed, canonical,
 };
-use crate::Hex;
+use crate::Tick;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -54,23 +55,22 @@ impl From<Opening> for Line {
     }
 }
 
-/// The hash of the lines up to some point.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct LineHasher(Sha256);
-
-impl LineHasher {
-    pub(crate) fn finish(self) -> Hash {
-        Hex(self.0.finalize().into())
-    }
-}
-
-/// Parses lines and hashes their values. It checks no signature and no order.
+/// Parses lines, writes out repeats, and hashes the values. It checks no signature and no order.
 #[derive(Debug)]
 pub struct Reader<R> {
     source: R,
     text: Vec<u8>,
+    format: u32,
     number: u64,
     bytes: u64,
+    /// The same as `bytes`, but with each repeat counted as the seals that it stands for.
+    expanded_bytes: u64,
+    /// How many more lines have been given than the file has.
+    repeated_lines: u64,
+    /// Kept only in a format with repeats.
+    last_seal: Option<Seal>,
+    /// The end of the repeat that is being written out.
+    repeats_through: Option<Tick>,
     digest: LineHasher,
     is_closed: bool,
     /// The source has reported an unexpected end, as a gzip decoder does for a truncated file.
@@ -80,11 +80,21 @@ pub struct Reader<R> {
 impl<R: BufRead> Reader<R> {
     /// Reads up to the header, and checks that it is within the format's limits.
     pub fn open(source: R) -> Result<(Self, Opening), ReadError> {
+        Self::open_up_to(FORMAT_2, source)
+    }
+
+    /// The same as [`open`](Self::open), for a caller that knows no format after `newest`.
+    pub(crate) fn open_up_to(newest: u32, source: R) -> Result<(Self, Opening), ReadError> {
         let mut reader = Self {
             source,
             text: Vec::new(),
+            format: FORMAT_1,
             number: 0,
             bytes: 0,
+            expanded_bytes: 0,
+            repeated_lines: 0,
+            last_seal: None,
+            repeats_through: None,
             digest: LineHasher::default(),
             is_closed: false,
             is_truncated: false,
@@ -92,12 +102,15 @@ impl<R: BufRead> Reader<R> {
         if !reader.fetch()? {
             return Err(if reader.is_truncated { ReadError::CutOff } else { ReadError::Empty });
         }
-        if let Err(error) = reader.check_format() {
+        if let Err(error) = reader.check_format(newest) {
             let is_cut_off = reader.starts_as_header() && reader.is_cut_off();
             return Err(if is_cut_off { ReadError::CutOff } else { error });
         }
         let (checked, opening) = match reader.parse()? {
-            Line::Header(header) => (header.body.check(), Opening::Signed(header)),
+            Line::Header(header) => {
+                reader.format = header.body.format;
+                (header.body.check(), Opening::Signed(header))
+            }
             Line::Log(header) => (header.check(), Opening::Plain(header)),
             _ => return Err(reader.malformed("a replay starts with its header")),
         };
@@ -107,23 +120,85 @@ impl<R: BufRead> Reader<R> {
 
     /// The next line, or `None` at the end. Before the close, a line that was cut off is the end.
     pub fn next_line(&mut self) -> Result<Option<Line>, ReadError> {
+        if let Some(through) = self.repeats_through.take() {
+            self.repeated_lines += 1;
+            return self.repeat_seal(through).map(Some);
+        }
         if !self.fetch()? {
             return Ok(None);
         }
         let line = match self.parse() {
+            Err(_) if self.is_repeat() => {
+                let Repeat::Repeat { tick } = self.decode_exactly()?.0;
+                self.expanded_bytes -= self.text.len() as u64;
+                return self.repeat_seal(tick).map(Some);
+            }
             Err(_) if !self.is_closed && self.is_cut_off() => return Ok(None),
             parsed => parsed?,
         };
         self.is_closed |= matches!(line, Line::Close(_));
-        match line {
-            Line::Seal(seal) if seal.tick > MAX_TICKS => {
-                Err(self.malformed(format!("a match has at most {MAX_TICKS} ticks")))
+        if let Line::Seal(seal) = &line {
+            self.check_tick(seal.tick)?;
+            self.last_seal = (self.format >= FORMAT_2).then(|| seal.clone());
+        }
+        match needs_format_2(&line) {
+            Some(what) if self.format == FORMAT_1 => {
+                Err(self.malformed(format!("format 1 has no {what}")))
             }
-            line => Ok(Some(line)),
+            _ => Ok(Some(line)),
         }
     }
 
-    /// The number of the line that was read last.
+    fn is_repeat(&self) -> bool {
+        self.format >= FORMAT_2
+            && serde_json::from_slice::<Value>(&self.text)
+                .is_ok_and(|line| line.get("repeat").is_some())
+    }
+
+    /// The last seal again, one tick later.
+    fn repeat_seal(&mut self, through: Tick) -> Result<Line, ReadError> {
+        self.check_tick(through)?;
+        let Some(seal) = self.last_seal.as_mut().filter(|last| last.tick < through) else {
+            return Err(self.malformed("a repeat comes after a seal, and names a later tick"));
+        };
+        seal.tick += 1;
+        self.repeats_through = (seal.tick < through).then_some(through);
+        let line = Line::Seal(seal.clone());
+        let canonical = canonical(&line);
+        self.digest.push(&canonical);
+        self.expanded_bytes += canonical.len() as u64 + 1;
+        self.check_size().map(|()| line)
+    }
+
+    fn check_tick(&self, tick: Tick) -> Result<(), ReadError> {
+        if tick > MAX_TICKS {
+            return Err(self.malformed(format!("a match has at most {MAX_TICKS} ticks")));
+        }
+        Ok(())
+    }
+
+    fn check_size(&self) -> Result<(), ReadError> {
+        let bytes = self.bytes.max(self.expanded_bytes);
+        if bytes > MAX_FILE_BYTES || self.number + self.repeated_lines > MAX_LINES {
+            let size = MAX_FILE_BYTES >> 20;
+            return Err(
+                self.malformed(format!("a replay has at most {size} MiB and {MAX_LINES} lines"))
+            );
+        }
+        Ok(())
+    }
+
+    /// How much has been read, with repeats written out.
+    pub fn expanded_bytes(&self) -> u64 {
+        self.expanded_bytes
+    }
+
+    /// How many more lines have been given than the file has.
+    pub fn repeated_lines(&self) -> u64 {
+        self.repeated_lines
+    }
+
+    /// The number of the line in the file that was read last.
     pub fn line_number(&self) -> u64 {
         self.number
     }
@@ -152,16 +227,13 @@ impl<R: BufRead> Reader<R> {
             }
             self.number += 1;
             self.bytes += len as u64;
+            self.expanded_bytes += len as u64;
             if len > MAX_LINE_BYTES {
                 return Err(self.malformed(format!(
                     "a line has at most {MAX_LINE_BYTES} bytes, and ends with a line feed"
                 )));
             }
-            if self.bytes > MAX_FILE_BYTES || self.number > MAX_LINES {
-                let size = MAX_FILE_BYTES >> 20;
-                return Err(self
-                    .malformed(format!("a replay has at most {size} MiB and {MAX_LINES} lines")));
-            }
+            self.check_size()?;
             if self.number == 1 && self.text.starts_with(BYTE_ORDER_MARK) {
                 self.text.drain(..BYTE_ORDER_MARK.len());
             }
@@ -186,12 +258,15 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// Looks at the version alone, since another version may differ in everything else.
-    fn check_format(&self) -> Result<(), ReadError> {
+    fn check_format(&self, newest: u32) -> Result<(), ReadError> {
         let first: Value = self.decode()?;
         let format = first.pointer("/header/body/format").or(first.pointer("/log/format"));
         match format.and_then(Value::as_u64) {
-            Some(format) if format > FORMAT.into() => Err(self.malformed(format!(
-                "the replay has format {format}, and this tickseal reads {FORMAT}: upgrade it"
+            Some(format) if format > FORMAT_2.into() => Err(self.malformed(format!(
+                "the replay has format {format}, and this tickseal reads {FORMAT_2}: upgrade it"
+            ))),
+            Some(format) if format > newest.into() => Err(self.malformed(format!(
+                "the replay has format {format}, and this reader reads {newest}: `verify` reads both"
             ))),
             Some(_) => Ok(()),
             None => Err(self.malformed("this is not the header of a tickseal replay")),
@@ -199,7 +274,14 @@ impl<R: BufRead> Reader<R> {
     }
 
     fn parse(&mut self) -> Result<Line, ReadError> {
-        let line: Line = self.decode()?;
+        let (line, canonical) = self.decode_exactly()?;
+        self.digest.push(&canonical);
+        Ok(line)
+    }
+
+    /// The line's value, and its canonical form.
+    fn decode_exactly<T: Serialize + DeserializeOwned>(&self) -> Result<(T, String), ReadError> {
+        let line: T = self.decode()?;
         let canonical = canonical(&line);
         // serde also takes an array for a struct, uppercase digits and an absent null. Those are
         // other values than the ones that were signed.
@@ -209,12 +291,10 @@ impl<R: BufRead> Reader<R> {
             let cause = "a key is absent, a value has the wrong type, or digits are not lowercase";
             return Err(self.malformed(cause));
         }
-        self.digest.0.update(canonical);
-        self.digest.0.update("\n");
-        Ok(line)
+        Ok((line, canonical))
     }
 
-    fn decode<T: serde::de::DeserializeOwned>(&self) -> Result<T, ReadError> {
+    fn decode<T: DeserializeOwned>(&self) -> Result<T, ReadError> {
         let text = str::from_utf8(&self.text).map_err(|_| {
             self.malformed("this is not UTF-8 text: save it as UTF-8, or unpack the file")
         })?;
@@ -236,5 +316,19 @@ impl<R: BufRead> Reader<R> {
         // serde quotes unknown keys, and those are a stranger's text on its way to a terminal.
         let cause = cause.as_ref().chars().take(300).map(|c| if c.is_control() { '?' } else { c });
         ReadError::Malformed { line: self.number, cause: cause.collect() }
+    }
+}
+
+/// What a line has that format 1 lacks.
+fn needs_format_2(line: &Line) -> Option<&'static str> {
+    match line {
+        Line::Admission(_) => Some("admissions"),
+        Line::Checkpoint(signed) => signed.body.occupant.map(|_| "`occupant`"),
+        Line::Term(signed) => signed.body.occupant.map(|_| "`occupant`"),
+        Line::Header(signed) => {
+            let Header { format, rules, .. } = &signed.body;
+            (*format != FORMAT_1 || rules.leave_after_ms.is_some()).then_some("header of format 2")
+        }
+        Line::Seal(_) | Line::Close(_) | Line::Log(_) | Line::Claim(_) => None,
     }
 }

@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Hash, Header, Term, canonical, sha256};
+use super::{Entry, Hash, Header, Term, canonical, sha256};
 use crate::{Command, Presence, Tick};
 
 /// What a seal holds for one seat.
@@ -15,7 +15,7 @@ pub enum Input {
     Missing,
     /// The seat is hidden or has been silent for a while, and the sealer does not wait for it.
     Away,
-    /// The seat is empty for the rest of the match.
+    /// Nobody is in the seat. Only an admission changes that.
     Left,
 }
 
@@ -76,13 +76,18 @@ pub struct Seal {
     pub tick: Tick,
 }
 
-/// A hash over a header, and every term and seal up to some tick.
+/// A hash over a header, and every term, entry and seal up to some tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chain(Hash);
 
 impl Chain {
     /// The chain at tick 0.
     pub fn start(header: &Header) -> Self {
+        Self::start_with(header)
+    }
+
+    /// For the stable `replay::Header` too.
+    pub(crate) fn start_with(header: &impl Serialize) -> Self {
         Self(sha256(format!("tickseal/1/chain\n{}", canonical(header)).as_bytes()))
     }
 
@@ -94,6 +99,13 @@ impl Chain {
     /// The chain that the first seal of `term` extends.
     pub fn open(self, term: &Term) -> Self {
         self.link(term)
+    }
+
+    /// The chain with one more entry before the next seal.
+    pub fn enter(self, entry: &Entry) -> Self {
+        match entry {
+            Entry::Admission(admission) => self.link(&admission.body),
+        }
     }
 
     fn link(self, value: &impl Serialize) -> Self {

@@ -1,31 +1,16 @@
 //! What the seats' own signatures say of the match, without any game.
 
-use super::report::{Finding, Verdict, name_seats};
-use crate::format::{Checkpoint, Input, Line};
-use crate::{Seat, Tick};
+use std::collections::BTreeMap;
 
-/// What one seat has signed so far.
-#[derive(Clone, Default)]
-struct SeatRecord {
-    has_left: bool,
-    last: Option<Checkpoint>,
-    /// It signed an ending or its departure.
-    signed_off: bool,
-}
-
-impl SeatRecord {
-    fn signed_ticks(&self) -> Tick {
-        self.last.as_ref().map_or(0, |last| last.tick)
-    }
-
-    fn ending(&self) -> Option<(Tick, &str)> {
-        let last = self.last.as_ref()?;
-        Some((last.tick, last.result.as_deref()?))
-    }
-}
+use super::attendance::{Attendance, Participation};
+use super::report::{Finding, Verdict};
+use crate::Tick;
+use crate::format::{Checkpoint, Header, Line, OccupantId};
 
 pub(super) struct Agreement {
-    seats: Vec<SeatRecord>,
+    pub(super) attendance: Attendance,
+    /// Each occupant's last checkpoint.
+    last: BTreeMap<OccupantId, Checkpoint>,
     /// The first tick at which two seats signed different states, or only one of them an ending.
     differs_from: Option<Tick>,
     /// The last tick for which every seat that was still there signed the same.
@@ -35,26 +20,26 @@ pub(super) struct Agreement {
 }
 
 impl Agreement {
-    pub(super) fn new(seats: usize) -> Self {
-        let seats = vec![SeatRecord::default(); seats];
-        Self { seats, differs_from: None, common: 0, server_ending: None }
+    pub(super) fn new(header: &Header) -> Self {
+        Self {
+            attendance: Attendance::new(header.size, &header.starters, header.join_in_progress),
+            last: BTreeMap::new(),
+            differs_from: None,
+            common: 0,
+            server_ending: None,
+        }
     }
 
     /// Takes a line that the audit has admitted.
     pub(super) fn follow(&mut self, line: &Line) {
-        match line {
-            Line::Seal(seal) => {
-                for (record, &input) in self.seats.iter_mut().zip(&seal.inputs) {
-                    record.has_left = input == Input::Left;
-                }
-            }
-            Line::Checkpoint(signed) => self.note(&signed.body),
-            _ => {}
+        self.attendance.follow(line);
+        if let Line::Checkpoint(signed) = line {
+            self.note(&signed.body);
         }
     }
 
     fn note(&mut self, new: &Checkpoint) {
-        let Some(seat) = new.seat else {
+        let Some(signer) = new.signer() else {
             self.server_ending = new.result.clone().map(|result| (new.tick, result));
             return;
         };
@@ -62,22 +47,29 @@ impl Agreement {
             true => (earlier.state, &earlier.result) != (new.state, &new.result),
             false => earlier.result.is_some(),
         };
-        let earlier = self.seats.iter().filter_map(|record| record.last.as_ref());
-        let difference = earlier.filter(contradicts).map(|earlier| earlier.tick).min();
+        let difference = self.last.values().filter(contradicts).map(|earlier| earlier.tick).min();
         self.differs_from = self.differs_from.or(difference);
 
-        let record = &mut self.seats[seat.index()];
-        record.signed_off = new.result.is_some() || record.has_left;
-        record.last = Some(new.clone());
-        let has_signed = |record: &SeatRecord| record.has_left || record.signed_ticks() == new.tick;
-        if self.differs_from.is_none() && self.seats.iter().all(has_signed) {
+        self.last.insert(signer, new.clone());
+        let has_signed =
+            |each: &Participation| each.left_at.is_some() || each.signed_ticks == new.tick;
+        if self.differs_from.is_none() && self.attendance.iter().all(has_signed) {
             self.common = new.tick;
         }
     }
 
-    /// Whether every seat signed an ending or its departure.
+    fn ending_of(&self, occupant: OccupantId) -> Option<(Tick, &str)> {
+        let last = self.last.get(&occupant)?;
+        Some((last.tick, last.result.as_deref()?))
+    }
+
+    fn endings(&self) -> impl Iterator<Item = (Tick, &str)> {
+        self.last.keys().filter_map(|&occupant| self.ending_of(occupant))
+    }
+
+    /// Whether every occupant signed an ending or its departure.
     pub(super) fn has_all_signed_off(&self) -> bool {
-        self.seats.iter().all(|record| record.signed_off)
+        self.attendance.iter().all(|each| each.signed)
     }
 
     /// The last tick up to which all seats that were there signed the same, if none ever differed.
@@ -92,29 +84,32 @@ impl Agreement {
 
     /// The result, if all who signed an ending signed the same, and no other seat played past it.
     pub(super) fn common_result(&self) -> Option<&str> {
-        let (tick, result) = self.seats.iter().find_map(SeatRecord::ending)?;
-        let concurs = |record: &SeatRecord| match record.ending() {
+        let (tick, result) = self.endings().next()?;
+        let concurs = |each: &Participation| match self.ending_of(each.id()) {
             Some(ending) => ending == (tick, result),
-            None => record.signed_ticks() < tick,
+            None => each.signed_ticks < tick,
         };
         let server_concurs =
             self.server_ending.as_ref().is_none_or(|its| (its.0, its.1.as_str()) == (tick, result));
-        (server_concurs && self.seats.iter().all(concurs)).then_some(result)
+        (server_concurs && self.attendance.iter().all(concurs)).then_some(result)
     }
 
-    /// Why the seats' signatures do not confirm a result. `mistaken` are the seats whose checkpoints
+    /// Why the seats' signatures do not confirm a result. `mistaken` are those whose checkpoints
     /// the game contradicts, if it was played again.
-    pub(super) fn unconfirmed(&self, mistaken: Option<&[Seat]>) -> Finding {
-        let silent = self.seats_where(|record| !record.signed_off);
-        let silence =
-            format!("There is no signed ending or departure from {}.", name_seats(&silent));
-        let finding = |tick, seats, message| Finding {
-            tick: Some(tick),
-            seats,
-            ..Finding::new(Verdict::Unconfirmed, message)
+    pub(super) fn unconfirmed(&self, mistaken: Option<&[OccupantId]>) -> Finding {
+        let name = |occupants: &[OccupantId]| self.attendance.name(occupants);
+        let silent = self.occupants_where(|each| !each.signed);
+        let silence = format!("There is no signed ending or departure from {}.", name(&silent));
+        let finding = |tick, occupants: Vec<_>, message| {
+            let finding =
+                Finding { tick: Some(tick), ..Finding::new(Verdict::Unconfirmed, message) };
+            self.attendance.pointing_at(occupants, finding)
         };
         let Some(tick) = self.differs_from else {
-            let signed = silent.iter().map(|seat| self.seats[seat.index()].signed_ticks());
+            // A newcomer has nothing to sign before it comes.
+            let excused = |each: &Participation| self.common.min(each.joined_at.saturating_sub(1));
+            let unsigned = self.attendance.iter().filter(|each| !each.signed);
+            let signed = unsigned.map(|each| each.signed_ticks.max(excused(each)));
             let tick = signed.min().unwrap_or_default();
             let message = format!(
                 "{silence} All seats signed up to tick {tick}. A lost connection looks like this, \
@@ -123,24 +118,22 @@ impl Agreement {
             return finding(tick, silent, message);
         };
 
-        let signers = self.seats_where(|record| record.signed_ticks() >= tick);
-        let is_at_an_ending =
-            self.seats.iter().filter_map(SeatRecord::ending).any(|end| end.0 == tick);
-        let has_ended = |seat: &Seat| self.seats[seat.index()].ending().is_some();
+        let signers = self.occupants_where(|each| each.signed_ticks >= tick);
+        let is_at_an_ending = self.endings().any(|end| end.0 == tick);
+        let has_ended = |occupant: &OccupantId| self.ending_of(*occupant).is_some();
         if is_at_an_ending && silent.is_empty() && signers.iter().all(has_ended) {
             let message = format!(
                 "The endings that {} signed differ. All seats signed the same up to tick {}. \
                  Only playing the game again can tell which is right.",
-                name_seats(&signers),
+                name(&signers),
                 self.common
             );
             return finding(self.common, signers, message);
         }
         let mut message =
-            format!("The checkpoints of {} differ from tick {tick}. ", name_seats(&signers));
-        let (wrong, right): (Vec<_>, Vec<_>) = signers
-            .iter()
-            .partition(|seat| mistaken.is_none_or(|mistaken| mistaken.contains(seat)));
+            format!("The checkpoints of {} differ from tick {tick}. ", name(&signers));
+        let (wrong, right): (Vec<_>, Vec<_>) =
+            signers.iter().partition(|id| mistaken.is_none_or(|mistaken| mistaken.contains(id)));
         message += &match mistaken {
             None => "Only playing the game again can tell which is right.".to_owned(),
             Some(_) if right.is_empty() => {
@@ -149,8 +142,8 @@ impl Agreement {
             }
             Some(_) => format!(
                 "Playing the game again confirms {}, and contradicts {}.",
-                name_seats(&right),
-                name_seats(&wrong)
+                name(&right),
+                name(&wrong)
             ),
         };
         if !silent.is_empty() {
@@ -159,7 +152,7 @@ impl Agreement {
         finding(tick, wrong, message)
     }
 
-    fn seats_where(&self, holds: impl Fn(&SeatRecord) -> bool) -> Vec<Seat> {
-        Seat::all(self.seats.len()).filter(|seat| holds(&self.seats[seat.index()])).collect()
+    fn occupants_where(&self, holds: impl Fn(&Participation) -> bool) -> Vec<OccupantId> {
+        self.attendance.iter().filter(|each| holds(each)).map(Participation::id).collect()
     }
 }

@@ -1,25 +1,39 @@
 //! The half of verifying that needs no game: order, chain and signatures.
 
+use std::collections::BTreeSet;
+
 use super::order::Order;
-use super::report::{Finding, Verdict, name_signers};
-use crate::Tick;
+use super::report::{Finding, Verdict};
 use crate::format::{
-    Chain, Checkpoint, Close, GameId, Header, Line, LineHasher, Seal, Signed, Term,
+    Chain, Checkpoint, Close, Entry, GameId, Header, Line, LineHasher, Occupant, OccupantId,
+    Roster, Seal, Signed, Term,
 };
+use crate::{Seat, Tick};
 
 /// What is wrong, and the first line that can be the cause.
 struct Violation(u64, String);
 
+/// Where a line belongs between two seals, in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Seal,
+    /// The server's, and then by seat.
+    Checkpoint(Option<Seat>),
+    Term,
+    Admission,
+}
+
 pub(super) struct Audit<'a> {
     header: &'a Header,
+    roster: Roster,
     chain: Chain,
     order: Order,
     /// `None` where the server seals.
     term: Option<Term>,
-    /// Who has signed an ending or a departure: the server first, then the seats.
-    signed_off: Vec<bool>,
-    /// The lowest index in `signed_off` whose checkpoint may still come at this tick.
-    next_signer: usize,
+    /// Who has signed an ending or a departure. `None` is the server.
+    signed_off: BTreeSet<Option<OccupantId>>,
+    /// The last line since the last seal.
+    place: Place,
     header_line: u64,
     /// The last line, and its tick, up to which a signature covers the seals.
     signed_until: (u64, Tick),
@@ -35,11 +49,12 @@ impl<'a> Audit<'a> {
         let forged = || Finding::tampered([line; 2], "the header does not match its signature");
         Self {
             header,
+            roster: Roster::new(header),
             chain: Chain::start(header),
-            order: Order::new(header.seats.len()),
+            order: Order::new(header.size, &header.starters),
             term: Term::first(header),
-            signed_off: vec![false; header.seats.len() + 1],
-            next_signer: 0,
+            signed_off: BTreeSet::new(),
+            place: Place::Seal,
             header_line: line,
             signed_until: (line, 0),
             checkpoints: 0,
@@ -60,6 +75,7 @@ impl<'a> Audit<'a> {
                 Line::Seal(seal) => self.seal(seal).map_err(here),
                 Line::Checkpoint(checkpoint) => self.checkpoint(checkpoint, number),
                 Line::Term(term) => self.term(term).map_err(here),
+                Line::Admission(admission) => self.admission(admission).map_err(here),
                 Line::Close(close) => self.close(close, number, before),
             };
             let finding =
@@ -70,31 +86,47 @@ impl<'a> Audit<'a> {
     }
 
     fn seal(&mut self, seal: &Seal) -> Result<(), String> {
-        self.order.admit(seal)?;
+        self.order.admit(seal, |seat| !self.roster.must_be_left(seat, seal.tick, true))?;
         self.chain = self.chain.extend(seal);
-        self.next_signer = 0;
+        self.place = Place::Seal;
         Ok(())
     }
 
     fn term(&mut self, signed: &Signed<Term>) -> Result<(), String> {
-        if !self.term.is_some_and(|previous| signed.follows(previous, self.header)) {
+        if !self.term.is_some_and(|previous| self.roster.may_follow(previous, signed)) {
             return Err(format!("term {} was neither granted nor handed over", signed.body.number));
+        }
+        if self.place > Place::Term {
+            return Err(format!("term {} comes after an admission", signed.body.number));
         }
         self.term = Some(signed.body);
         self.chain = self.chain.open(&signed.body);
-        self.next_signer = usize::MAX;
+        self.place = Place::Term;
+        Ok(())
+    }
+
+    fn admission(&mut self, signed: &Signed<Occupant>) -> Result<(), String> {
+        let Occupant { id, seat, .. } = signed.body;
+        (self.roster.admit(signed, self.order.tick(), self.order.has_left(seat)))
+            .map_err(|cause| format!("{id} cannot be admitted to {seat}, since {cause}"))?;
+        self.chain = self.chain.enter(&Entry::Admission(signed.clone()));
+        self.place = Place::Admission;
         Ok(())
     }
 
     fn checkpoint(&mut self, signed: &Signed<Checkpoint>, line: u64) -> Result<(), Violation> {
-        let Checkpoint { chain, ref result, seat, term, tick, .. } = signed.body;
-        let name = || name_signers(&[seat]);
-        if !self.header.was_signed(seat, signed) {
+        let Checkpoint { chain, occupant, ref result, seat, term, tick, .. } = signed.body;
+        let name = || name_signer(seat, occupant);
+        if !self.roster.is_genuine(signed) {
             return Err(Violation(line, format!("{} did not sign this checkpoint", name())));
         }
-        let signer_index = seat.map_or(0, |seat| seat.index() + 1);
+        let (signer, place) = (signed.body.signer(), Place::Checkpoint(seat));
+        let seated = seat.and_then(|seat| self.roster.last(seat)).map(|occupant| occupant.id);
         let here = (self.term.map_or(0, |term| term.number), self.order.tick());
-        if (term, tick) != here || signer_index < self.next_signer || self.signed_off[signer_index]
+        if (term, tick) != here
+            || place <= self.place
+            || signer != seated
+            || self.signed_off.contains(&signer)
         {
             let what = format!("{}'s checkpoint for tick {tick} is misplaced", name());
             return Err(Violation(line, what));
@@ -103,8 +135,9 @@ impl<'a> Audit<'a> {
             let what = format!("these are not the commands that {} signed at tick {tick}", name());
             return Err(Violation(self.signed_until.0 + 1, what));
         }
-        self.signed_off[signer_index] =
-            result.is_some() || seat.is_some_and(|seat| self.order.has_left(seat));
+        if result.is_some() || seat.is_some_and(|seat| self.order.has_left(seat)) {
+            self.signed_off.insert(signer);
+        }
         // A server that seals always has the module, but it may lack a script's bundle.
         let is_server_sealing = self.term.is_none();
         let can_end = match seat {
@@ -112,7 +145,7 @@ impl<'a> Audit<'a> {
             Some(_) => !is_server_sealing || matches!(self.header.rules.module, GameId::Script(_)),
         };
         self.has_ending |= result.is_some() && can_end;
-        self.next_signer = signer_index + 1;
+        self.place = place;
         self.signed_until = (line, tick);
         self.checkpoints += 1;
         Ok(())
@@ -124,7 +157,7 @@ impl<'a> Audit<'a> {
         line: u64,
         before: LineHasher,
     ) -> Result<(), Violation> {
-        if !self.header.was_signed(self.term.map(|term| term.sealer), signed) {
+        if !self.roster.sealer_signed(self.term, signed) {
             return Err(Violation(line, "the sealer did not sign this close".into()));
         }
         if signed.body != (Close { digest: before.finish(), tick: self.order.tick() }) {
@@ -179,9 +212,21 @@ impl<'a> Audit<'a> {
         let chain = (checkpoints > 0).then(|| {
             format!("The commands up to tick {tick} form one chain. Signed checkpoints on it: {checkpoints}.")
         });
-        let closer = name_signers(&[self.term.map(|term| term.sealer)]);
+        let closer = name_signer(
+            self.term.map(|term| term.sealer),
+            self.term.and_then(|term| term.occupant),
+        );
         let close =
             self.closed.then(|| format!("The close by {closer} covers every line before it."));
         chain.into_iter().chain(close)
+    }
+}
+
+/// A signer as a line names it: "the server", "seat 1" or "seat 1 (occupant 4)".
+fn name_signer(seat: Option<Seat>, occupant: Option<OccupantId>) -> String {
+    match (seat, occupant) {
+        (None, _) => "the server".into(),
+        (Some(seat), None) => seat.to_string(),
+        (Some(seat), Some(occupant)) => format!("{seat} ({occupant})"),
     }
 }

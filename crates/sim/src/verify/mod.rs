@@ -1,6 +1,7 @@
 //! Audits a replay: checks its chain and signatures, and plays its commands again.
 
 mod agreement;
+mod attendance;
 mod audit;
 mod order;
 mod plain;
@@ -8,15 +9,18 @@ mod report;
 mod rerun;
 mod signatures;
 mod signed;
+#[cfg(test)]
+mod tests;
 
 use std::io::BufRead;
 
+pub use attendance::Participation;
 pub use report::{Attestation, Finding, Report, Verdict};
 // Only for the server, and so no part of the stable API.
 #[doc(hidden)]
 pub use signatures::{Signatures, check_signatures};
 
-use crate::format::{GameId, Opening, PublicKey, ReadError, Reader};
+use crate::format::{GameId, Hash, Opening, PublicKey, ReadError, Reader};
 use crate::{Engine, Fault};
 
 /// Whose headers count.
@@ -38,12 +42,24 @@ pub fn verify(
     trust: Trust<'_>,
     load: impl FnOnce(&GameId) -> Result<Box<dyn Engine>, Fault>,
 ) -> Result<Report, ReadError> {
+    verify_with_bundle(source, trust, |game, _| load(game))
+}
+
+/// The same as [`verify`], but `load` also gets the hash of the bundle, if the header names one.
+/// Only for hosts of bundles, and so no part of the stable API.
+#[doc(hidden)]
+pub fn verify_with_bundle(
+    source: impl BufRead,
+    trust: Trust<'_>,
+    load: impl FnOnce(&GameId, Option<Hash>) -> Result<Box<dyn Engine>, Fault>,
+) -> Result<Report, ReadError> {
     match Reader::open(source) {
         Ok((reader, Opening::Signed(header))) => {
-            signed::judge(reader, &header, trust, load(&header.body.rules.module))
+            let engine = load(&header.body.rules.module, header.body.bundle);
+            signed::judge(reader, &header, trust, engine)
         }
         Ok((reader, Opening::Plain(header))) => {
-            plain::judge(reader, &header, trust, load(&header.module))
+            plain::judge(reader, &header, trust, load(&header.module, None))
         }
         Err(ReadError::CutOff) => Ok(Report::of_nothing()),
         Err(error) => Err(error),

@@ -1,6 +1,6 @@
 //! Which seal may come next.
 
-use crate::format::{Input, Seal};
+use crate::format::{Input, Occupant, Seal};
 use crate::{Seat, Tick};
 
 pub(super) struct Order {
@@ -9,8 +9,10 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn new(seats: usize) -> Self {
-        Self { tick: 0, has_left: vec![false; seats] }
+    /// A seat without a starter counts as left.
+    pub(super) fn new(size: usize, starters: &[Occupant]) -> Self {
+        let is_empty = |seat| starters.iter().all(|starter| starter.seat != seat);
+        Self { tick: 0, has_left: Seat::all(size).map(is_empty).collect() }
     }
 
     /// The tick of the last seal.
@@ -19,19 +21,25 @@ impl Order {
     }
 
     pub(super) fn has_left(&self, seat: Seat) -> bool {
-        self.has_left[seat.index()]
+        self.has_left.get(seat.index()) == Some(&true)
     }
 
-    /// Takes the next seal, or says what is wrong with it.
-    pub(super) fn admit(&mut self, seal: &Seal) -> Result<(), String> {
+    /// Takes the next seal, or says what is wrong with it. `is_retaken` says whether a seat that was
+    /// left has a new occupant at this tick.
+    pub(super) fn admit(
+        &mut self,
+        seal: &Seal,
+        is_retaken: impl Fn(Seat) -> bool,
+    ) -> Result<(), String> {
         if seal.tick != self.tick + 1 {
             return Err(format!("tick {} follows tick {}", seal.tick, self.tick));
         }
         if seal.inputs.len() != self.has_left.len() {
             return Err(format!("{} seats have {} inputs", self.has_left.len(), seal.inputs.len()));
         }
-        for (has_left, &input) in self.has_left.iter_mut().zip(&seal.inputs) {
-            if *has_left && input != Input::Left {
+        for (seat, &input) in Seat::all(seal.inputs.len()).zip(&seal.inputs) {
+            let has_left = &mut self.has_left[seat.index()];
+            if *has_left && input != Input::Left && !is_retaken(seat) {
                 return Err("a seat plays on after it has left".into());
             }
             *has_left = input == Input::Left;

@@ -3,6 +3,7 @@
 use std::io::BufRead;
 
 use super::Trust;
+use super::attendance::Attendance;
 use super::order::Order;
 use super::report::{Finding, Report, Verdict};
 use super::rerun::Rerun;
@@ -15,8 +16,10 @@ pub(super) fn judge(
     trust: Trust<'_>,
     engine: Result<Box<dyn Engine>, Fault>,
 ) -> Result<Report, ReadError> {
-    let mut order = Order::new(header.seats.into());
-    let mut rerun = Rerun::new(&header.setup(), None, engine).of_plain_log();
+    let (size, starters) = (header.seats.into(), header.starters());
+    let mut order = Order::new(size, &starters);
+    let mut attendance = Attendance::new(size, &starters, false);
+    let mut rerun = Rerun::new(&header.setup(), &starters, None, engine).of_plain_log();
     let (mut ticks, mut disorder) = (0, None);
     while let Some(line) = reader.next_line()? {
         ticks += u32::from(matches!(line, Line::Seal(_)));
@@ -25,13 +28,16 @@ pub(super) fn judge(
         }
         let number = reader.line_number();
         let fits = match &line {
-            Line::Seal(seal) => order.admit(seal),
+            Line::Seal(seal) => order.admit(seal, |_| false),
             Line::Claim(claim) if claim.tick == order.tick() => Ok(()),
             Line::Claim(claim) => Err(format!("the claim for tick {} is misplaced", claim.tick)),
             _ => Err("a plain log has only seals and claims".into()),
         };
         match fits {
-            Ok(()) => rerun.follow(&line, number),
+            Ok(()) => {
+                attendance.follow(&line);
+                rerun.follow(&line, number);
+            }
             Err(what) => disorder = Some(Finding::tampered([number; 2], &what)),
         }
     }
@@ -48,7 +54,7 @@ pub(super) fn judge(
     let finding = (disorder.or(untrusted))
         .or_else(|| rerun.fault())
         .or_else(unfinished)
-        .or_else(|| rerun.divergence(None))
+        .or_else(|| rerun.divergence(None, &attendance))
         .unwrap_or_else(|| {
             let message = "Playing the commands again gives every claim and a result. \
                            Nobody signed them.";
@@ -64,6 +70,7 @@ pub(super) fn judge(
         module: Some(header.module.clone()),
         options: Some(header.options.clone()),
         tick_micros: Some(header.tick_micros),
+        participation: attendance.into_participation(),
         ..Report::of_nothing()
     })
 }

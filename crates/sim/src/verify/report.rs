@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Participation;
 use crate::format::{GameId, Hash, MatchId, Mode, Player, PublicKey, ReadError, sha256};
 use crate::{Seat, Tick};
 
@@ -81,11 +82,17 @@ pub struct Finding {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub seats: Vec<Seat>,
+    /// In a match that can be joined in progress: which occupants of those seats it means, as
+    /// `participation` numbers them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
+    pub occupants: Vec<u16>,
 }
 
 impl Finding {
     pub(super) fn new(verdict: Verdict, message: impl Into<String>) -> Self {
-        Self { verdict, message: message.into(), lines: None, tick: None, seats: Vec::new() }
+        let (seats, occupants) = (Vec::new(), Vec::new());
+        Self { verdict, message: message.into(), lines: None, tick: None, seats, occupants }
     }
 
     pub(super) fn tampered([first, last]: [u64; 2], what: &str) -> Self {
@@ -110,7 +117,7 @@ pub struct Report {
     pub finding: Finding,
     /// Who vouches for the replay's origin.
     pub attestation: Attestation,
-    /// Whether the result was played again from a whole, witnessed log of authenticated seats.
+    /// Whether the result was played again from a whole, witnessed log of authenticated players.
     pub rankable: bool,
     /// What was found to hold, in sentences.
     pub checked: Vec<String>,
@@ -139,8 +146,10 @@ pub struct Report {
     pub tick_micros: Option<u32>,
     /// From the header.
     pub start_ms: Option<u64>,
-    /// From the header, by seat.
+    /// By seat: who had it last. For a seat that nobody had, the name and the user are empty.
     pub players: Vec<Player>,
+    /// Everybody who had a seat, and how much each played.
+    pub participation: Vec<Participation>,
 }
 
 impl Report {
@@ -165,20 +174,7 @@ impl Report {
             tick_micros: None,
             start_ms: None,
             players: Vec::new(),
+            participation: Vec::new(),
         }
     }
-}
-
-/// "seat 1", or "seats 1, 2".
-pub(super) fn name_seats(seats: &[Seat]) -> String {
-    let numbers: Vec<_> = seats.iter().map(|seat| seat.0.to_string()).collect();
-    format!("{} {}", if seats.len() == 1 { "seat" } else { "seats" }, numbers.join(", "))
-}
-
-/// "seat 1", "the server", or "the server and seats 1, 2".
-pub(super) fn name_signers(signers: &[Option<Seat>]) -> String {
-    let seats: Vec<_> = signers.iter().flatten().copied().collect();
-    let seats = (!seats.is_empty()).then(|| name_seats(&seats));
-    let server = signers.contains(&None).then(|| "the server".to_owned());
-    server.into_iter().chain(seats).collect::<Vec<_>>().join(" and ")
 }

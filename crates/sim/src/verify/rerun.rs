@@ -1,8 +1,9 @@
 //! The half of verifying that plays the game again.
 
-use super::report::{Finding, Verdict, name_signers};
-use crate::format::{Checkpoint, Claim, Line, Seal};
-use crate::{Engine, Fault, Hex, Seat, Setup, Tick};
+use super::attendance::Attendance;
+use super::report::{Finding, Verdict};
+use crate::format::{Checkpoint, Claim, Entry, Line, Occupant, OccupantId, Seal};
+use crate::{Engine, Fault, Hex, Setup, Tick};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mismatch {
@@ -16,13 +17,15 @@ enum Mismatch {
 struct Divergence {
     tick: Tick,
     lines: [u64; 2],
-    signers: Vec<Option<Seat>>,
+    signers: Vec<Option<OccupantId>>,
     what: Mismatch,
 }
 
 pub(super) struct Rerun {
     engine: Result<Box<dyn Engine>, Fault>,
-    sealer: Option<Seat>,
+    sealer: Option<OccupantId>,
+    /// What the game gets with the next seal.
+    entries: Vec<Entry>,
     is_signed: bool,
     allows_extra_seals: bool,
     /// The last tick that was played.
@@ -35,19 +38,22 @@ pub(super) struct Rerun {
     /// The last tick at which a checkpoint was confirmed.
     confirmed_at: Option<Tick>,
     divergence: Option<Divergence>,
-    /// The seats that signed anything that the game contradicts.
-    mistaken: Vec<Seat>,
+    /// Those who signed anything that the game contradicts.
+    mistaken: Vec<OccupantId>,
 }
 
 impl Rerun {
     pub(super) fn new(
         setup: &Setup<'_>,
-        sealer: Option<Seat>,
+        starters: &[Occupant],
+        sealer: Option<OccupantId>,
         engine: Result<Box<dyn Engine>, Fault>,
     ) -> Self {
         Self {
-            engine: engine.and_then(|mut engine| engine.init(setup).map(|()| engine)),
+            engine: engine
+                .and_then(|mut engine| engine.init_with(setup, starters).map(|()| engine)),
             sealer,
+            entries: Vec::new(),
             is_signed: true,
             allows_extra_seals: false,
             tick: 0,
@@ -76,12 +82,13 @@ impl Rerun {
         let followed = match line {
             Line::Seal(seal) => self.play(seal, number),
             Line::Checkpoint(signed) => {
-                let Checkpoint { tick, state, ref result, seat, .. } = signed.body;
-                self.compare(&Claim { result: result.clone(), state, tick }, seat, number)
+                let Checkpoint { tick, state, ref result, .. } = signed.body;
+                let claim = Claim { result: result.clone(), state, tick };
+                self.compare(&claim, signed.body.signer(), number)
             }
             Line::Claim(claim) => self.compare(claim, None, number),
             Line::Term(term) => {
-                self.sealer = Some(term.body.sealer);
+                self.sealer = Some(term.body.sealer_id());
                 // Seals are not signed, so an extra seal is blamed on the sealer that closes the
                 // replay.
                 if let Some(first) = &mut self.divergence
@@ -89,6 +96,10 @@ impl Rerun {
                 {
                     first.signers = vec![self.sealer];
                 }
+                Ok(())
+            }
+            Line::Admission(admission) => {
+                self.entries.push(Entry::Admission(admission.clone()));
                 Ok(())
             }
             Line::Header(_) | Line::Log(_) | Line::Close(_) => Ok(()),
@@ -99,6 +110,7 @@ impl Rerun {
     }
 
     fn play(&mut self, seal: &Seal, line: u64) -> Result<(), Fault> {
+        let entries = std::mem::take(&mut self.entries);
         let Ok(engine) = &mut self.engine else { return Ok(()) };
         if self.result.is_some() {
             if !self.allows_extra_seals {
@@ -109,19 +121,24 @@ impl Rerun {
         let (commands, presence): (Vec<_>, Vec<_>) =
             seal.inputs.iter().map(|input| (input.command(), input.presence())).unzip();
         (self.tick, self.state) = (seal.tick, None);
-        engine.step(&commands, &presence)?;
+        engine.step_with(&commands, &presence, &entries)?;
         self.result = engine.result()?;
         Ok(())
     }
 
-    fn compare(&mut self, claim: &Claim, signer: Option<Seat>, line: u64) -> Result<(), Fault> {
+    fn compare(
+        &mut self,
+        claim: &Claim,
+        signer: Option<OccupantId>,
+        line: u64,
+    ) -> Result<(), Fault> {
         let Ok(engine) = &mut self.engine else { return Ok(()) };
         if self.state.is_none() {
             self.state = Some(Hex(engine.hash()?.to_be_bytes()));
         }
         self.compared += 1;
         if (claim.tick, Some(claim.state), &claim.result) != (self.tick, self.state, &self.result) {
-            self.mistaken.extend(signer.filter(|seat| !self.mistaken.contains(seat)));
+            self.mistaken.extend(signer.filter(|id| !self.mistaken.contains(id)));
             self.diverge(claim.tick, line, signer, Mismatch::WrongState);
         } else {
             self.confirmed += 1;
@@ -132,7 +149,7 @@ impl Rerun {
         Ok(())
     }
 
-    fn diverge(&mut self, tick: Tick, line: u64, signer: Option<Seat>, what: Mismatch) {
+    fn diverge(&mut self, tick: Tick, line: u64, signer: Option<OccupantId>, what: Mismatch) {
         let first = Divergence { tick, lines: [line; 2], signers: Vec::new(), what };
         let first = self.divergence.get_or_insert(first);
         if (first.tick, first.what) == (tick, what) {
@@ -141,7 +158,7 @@ impl Rerun {
         }
     }
 
-    pub(super) fn mistaken(&self) -> &[Seat] {
+    pub(super) fn mistaken(&self) -> &[OccupantId] {
         &self.mistaken
     }
 
@@ -161,9 +178,13 @@ impl Rerun {
 
     /// `unanimous_until` is for a script, whose pages may have run other code than the verifier:
     /// the last tick up to which all seats signed the same.
-    pub(super) fn divergence(&self, unanimous_until: Option<Tick>) -> Option<Finding> {
+    pub(super) fn divergence(
+        &self,
+        unanimous_until: Option<Tick>,
+        attendance: &Attendance,
+    ) -> Option<Finding> {
         let Divergence { tick, lines, signers, what } = self.divergence.as_ref()?;
-        let who = name_signers(signers);
+        let who = attendance.name_signers(signers);
         let what = match (what, self.is_signed) {
             (Mismatch::WrongState, true) => {
                 let is_unanimous = unanimous_until.is_some_and(|until| until >= *tick);
@@ -191,12 +212,12 @@ impl Rerun {
             }
             (Mismatch::ExtraSeal, false) => "the log goes on after the game was over.".to_owned(),
         };
-        Some(Finding {
+        let finding = Finding {
             lines: Some(*lines),
             tick: Some(*tick),
-            seats: signers.iter().flatten().copied().collect(),
             ..Finding::new(Verdict::Diverged, format!("At tick {tick}, {what}"))
-        })
+        };
+        Some(attendance.pointing_at(signers.iter().flatten().copied(), finding))
     }
 
     /// What has been found to hold.

@@ -31,7 +31,7 @@ pub fn check_signatures(source: impl BufRead) -> Result<Signatures, ReadError> {
         return Ok(Signatures::Invalid);
     };
     let mut audit = Audit::new(&header, reader.line_number());
-    let mut agreement = Agreement::new(header.body.seats.len());
+    let mut agreement = Agreement::new(&header.body);
     loop {
         let before = reader.hasher();
         let Some(line) = reader.next_line()? else { break };

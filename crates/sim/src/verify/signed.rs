@@ -7,7 +7,7 @@ use super::agreement::Agreement;
 use super::audit::Audit;
 use super::report::{Attestation, Finding, Report, Verdict};
 use super::rerun::Rerun;
-use crate::format::{GameId, Header, Line, ReadError, Reader, Signed};
+use crate::format::{GameId, Header, Line, OccupantId, ReadError, Reader, Signed};
 use crate::{Engine, Fault};
 
 pub(super) fn judge(
@@ -22,8 +22,9 @@ pub(super) fn judge(
     let is_script = matches!(header.rules.module, GameId::Script(_));
     let mut audit = Audit::new(signed, reader.line_number());
     let is_genuine = audit.tampering().is_none();
-    let mut agreement = Agreement::new(header.seats.len());
-    let mut rerun = Rerun::new(&header.setup(), header.sealer, engine);
+    let mut agreement = Agreement::new(header);
+    let sealer = header.sealer.map(OccupantId::from);
+    let mut rerun = Rerun::new(&header.setup(), &header.starters, sealer, engine);
     if is_script && header.sealer.is_none() {
         rerun = rerun.allowing_extra_seals();
     }
@@ -59,7 +60,8 @@ pub(super) fn judge(
         let unconfirmed = || (!is_confirmed).then(|| agreement.unconfirmed(Some(rerun.mistaken())));
         let flaw = unsound.or_else(|| rerun.fault()).or_else(unconfirmed);
         let unanimous_until = agreement.unanimous_until().filter(|_| is_script);
-        flaw.or_else(|| rerun.divergence(unanimous_until)).unwrap_or_else(|| {
+        let divergence = || rerun.divergence(unanimous_until, &agreement.attendance);
+        flaw.or_else(divergence).unwrap_or_else(|| {
             let message = "The chain and all signatures hold, and playing the commands again \
                            gives every checkpoint and the result.";
             Finding::new(Verdict::Verified, message)
@@ -84,10 +86,12 @@ pub(super) fn judge(
         Verdict::Agreed => agreement.common_result().map(str::to_owned),
         _ => None,
     };
+    let players = agreement.attendance.players();
+    let participation = agreement.attendance.into_participation();
     let rankable = result.is_some()
         && has_game
         && attestation == Attestation::Witnessed
-        && header.seats.iter().all(|player| player.authenticated);
+        && participation.iter().all(|occupant| occupant.player.authenticated);
     Ok(Report {
         id: reader.digest(),
         finding,
@@ -105,7 +109,8 @@ pub(super) fn judge(
         options: Some(header.rules.options.clone()),
         tick_micros: Some(header.rules.tick_micros),
         start_ms: Some(header.start_ms),
-        players: header.seats.clone(),
+        players,
+        participation,
     })
 }
 

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use super::{ClusterStore, Token};
 use crate::StoreError;
 
-/// A room as it is stored. The migration says what the fields hold.
+/// A room as it is stored. The migrations say what the fields hold.
 #[derive(Clone, Debug, Default)]
 #[expect(missing_docs, reason = "they are the table's columns")]
 pub struct RoomRow {
@@ -16,6 +16,7 @@ pub struct RoomRow {
     pub game_version: String,
     pub free_seats: i32,
     pub listing: Option<String>,
+    pub live_listing: Option<String>,
     pub queue: Option<String>,
     pub waiting: i32,
     pub identities: Vec<String>,
@@ -59,11 +60,12 @@ pub trait RoomTable: Send + Sync {
     /// Deletes a room if it is still at `version`.
     async fn delete_room(&self, code: &str, version: i64) -> Result<bool, StoreError>;
 
-    /// The listings of a game's rooms, the fullest first.
+    /// The listings of a game's rooms, or their `live` listings, the fullest first.
     async fn list_rooms(
         &self,
         game: &str,
         version: Option<&str>,
+        live: bool,
         limit: usize,
     ) -> Result<Vec<String>, StoreError>;
 
@@ -76,7 +78,7 @@ pub trait RoomTable: Send + Sync {
         limit: usize,
     ) -> Result<Vec<String>, StoreError>;
 
-    /// The codes and versions of the rooms that have a connected player on `node`.
+    /// The codes and versions of the rooms that have a connected player or a watcher on `node`.
     async fn rooms_on(&self, node: u64) -> Result<Vec<(String, i64)>, StoreError>;
 
     /// Some rooms in which something is due, or which have players on nodes without a lease: each
@@ -91,7 +93,7 @@ pub trait RoomTable: Send + Sync {
     async fn count_rooms(&self) -> Result<usize, StoreError>;
 }
 
-/// A statement with the code as `$1`, and a [`RoomRow`] as `$2` to `$11`.
+/// A statement with the code as `$1`, and a [`RoomRow`] as `$2` to `$12`.
 macro_rules! with_row {
     ($sql:literal, $code:expr, $row:expr) => {
         sqlx::query_scalar($sql)
@@ -106,6 +108,7 @@ macro_rules! with_row {
             .bind(&$row.queue)
             .bind($row.waiting)
             .bind(&$row.identities)
+            .bind(&$row.live_listing)
     };
 }
 
@@ -127,9 +130,9 @@ impl RoomTable for ClusterStore {
         on_postgres!(self, |db| {
             let query = with_row!(
                 "INSERT INTO rooms (code, state, nodes, due_ms, game, game_version, free_seats,
-                     listing, queue, waiting, identities, front_of)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
-                     CASE WHEN $12 AND $10 > 0 THEN $9 END)
+                     listing, queue, waiting, identities, live_listing, front_of)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
+                     CASE WHEN $13 AND $10 > 0 THEN $9 END)
                  ON CONFLICT DO NOTHING RETURNING version",
                 code,
                 row
@@ -150,15 +153,15 @@ impl RoomTable for ClusterStore {
                 "WITH changed AS (
                      UPDATE rooms SET version = DEFAULT, state = $2, nodes = $3, due_ms = $4,
                          game = $5, game_version = $6, free_seats = $7, listing = $8, queue = $9,
-                         waiting = $10, identities = $11,
-                         front_of = CASE WHEN $10 > 0 THEN front_of END
-                     WHERE code = $1 AND version = $12 RETURNING version
+                         waiting = $10, identities = $11, live_listing = $12,
+                         front_of = CASE WHEN $10 > 0 AND front_of = $9 THEN front_of END
+                     WHERE code = $1 AND version = $13 RETURNING version
                  ), leased AS (
                      INSERT INTO match_leases (match_id, kind, lease)
-                     SELECT $13, 'sealed', $14 FROM changed WHERE $13 IS NOT NULL RETURNING match_id
+                     SELECT $14, 'sealed', $15 FROM changed WHERE $14 IS NOT NULL RETURNING match_id
                  ), logged AS (
                      INSERT INTO live_logs (match_id, part, lines)
-                     SELECT match_id, 0, $15 FROM leased
+                     SELECT match_id, 0, $16 FROM leased
                  )
                  SELECT version FROM changed",
                 code,
@@ -183,14 +186,19 @@ impl RoomTable for ClusterStore {
         &self,
         game: &str,
         version: Option<&str>,
+        live: bool,
         limit: usize,
     ) -> Result<Vec<String>, StoreError> {
         on_postgres!(self, |db| {
-            let query = sqlx::query_scalar(
+            let query = sqlx::query_scalar(if live {
+                "SELECT live_listing FROM rooms
+                 WHERE live_listing IS NOT NULL AND game = $1 AND ($2 IS NULL OR game_version = $2)
+                 ORDER BY free_seats, code LIMIT $3"
+            } else {
                 "SELECT listing FROM rooms
                  WHERE listing IS NOT NULL AND game = $1 AND ($2 IS NULL OR game_version = $2)
-                 ORDER BY free_seats, code LIMIT $3",
-            );
+                 ORDER BY free_seats, code LIMIT $3"
+            });
             Ok(query.bind(game).bind(version).bind(limit as i64).fetch_all(db).await?)
         })
     }

@@ -118,7 +118,8 @@ async fn insert(store: &Store, replay: NewReplay) {
 }
 
 fn module(hash: &str) -> GameEntry {
-    GameEntry { hash: hash.into(), name: "蛇".into(), added_at: 1 << 41, size: 4, bundle: None }
+    let (hash, name) = (hash.into(), "蛇".into());
+    GameEntry { hash, name, added_at: 1 << 41, size: 4, abi: 2, bundle: None }
 }
 
 fn bundle(script: &str, hash: &str) -> GameEntry {

@@ -75,6 +75,10 @@ pub(crate) struct CheckArgs {
     #[arg(long, value_name = "N", default_value_t = Plan::default().seed)]
     seed: u32,
 
+    /// Leave no seat empty and let nobody join, for a game whose rooms allow neither
+    #[arg(long)]
+    fixed_seats: bool,
+
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -131,8 +135,8 @@ fn row(Listing { module, name, size, added_ms, .. }: &Listing) -> String {
 }
 
 fn check(args: CheckArgs) -> Result<ExitCode> {
-    let CheckArgs { file, players, tick_micros, options, ticks, seed, json } = args;
-    let plan = Plan { players, tick_micros, options, ticks, seed };
+    let CheckArgs { file, players, tick_micros, options, ticks, seed, fixed_seats, json } = args;
+    let plan = Plan { players, tick_micros, options, ticks, seed, fixed_seats };
     let report = check::check(&read_game(&file)?, plan);
     let report = report.with_context(|| file.display().to_string())?;
     let mut out = std::io::stdout().lock();
@@ -180,9 +184,10 @@ fn describe(out: &mut impl Write, file: &Path, report: &Report) -> std::io::Resu
     }
     let Plan { players, tick_micros, seed, .. } = plan;
     let options = plan.options.as_deref().unwrap_or_default();
+    let seats = if plan.fixed_seats { " --fixed-seats" } else { "" };
     writeln!(
         out,
-        "  Played with --players {players} --tick-micros {tick_micros} --options '{options}' --seed {seed}"
+        "  Played with --players {players} --tick-micros {tick_micros} --options '{options}' --seed {seed}{seats}"
     )
 }
 

@@ -1,10 +1,73 @@
 /* @ts-self-types="./netcode.d.ts" */
 
 /**
+ * Turns a match's feed into seals and admissions, as a replay has them.
+ */
+export class FeedLines {
+    __destroy_into_raw() {
+        const ptr = this.__wbg_ptr;
+        this.__wbg_ptr = 0;
+        FeedLinesFinalization.unregister(this);
+        return ptr;
+    }
+    free() {
+        const ptr = this.__destroy_into_raw();
+        wasm.__wbg_feedlines_free(ptr, 0);
+    }
+    /**
+     * `header` is the signed header as JSON.
+     * @param {string} header
+     */
+    constructor(header) {
+        const ptr0 = passStringToWasm0(header, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.feedlines_new(ptr0, len0);
+        if (ret[2]) {
+            throw takeFromExternrefTable0(ret[1]);
+        }
+        this.__wbg_ptr = ret[0];
+        FeedLinesFinalization.register(this, this.__wbg_ptr, this);
+        return this;
+    }
+    /**
+     * Takes a binary message of the feed, and returns what has changed as JSON.
+     * @param {Uint8Array | number[]} message
+     * @returns {string}
+     */
+    push(message) {
+        let deferred3_0;
+        let deferred3_1;
+        try {
+            const ptr0 = passArray8ToWasm0(message, wasm.__wbindgen_malloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.feedlines_push(this.__wbg_ptr, ptr0, len0);
+            var ptr2 = ret[0];
+            var len2 = ret[1];
+            if (ret[3]) {
+                ptr2 = 0; len2 = 0;
+                throw takeFromExternrefTable0(ret[2]);
+            }
+            deferred3_0 = ptr2;
+            deferred3_1 = len2;
+            return getStringFromWasm0(ptr2, len2);
+        } finally {
+            wasm.__wbindgen_free(deferred3_0, deferred3_1, 1);
+        }
+    }
+}
+if (Symbol.dispose) FeedLines.prototype[Symbol.dispose] = FeedLines.prototype.free;
+
+/**
  * One player's part in a match. Times are milliseconds since the match's start. `via` is the seat
  * at the other end of a link, or nothing for the socket to the server.
  */
 export class Session {
+    static __wrap(ptr) {
+        const obj = Object.create(Session.prototype);
+        obj.__wbg_ptr = ptr;
+        SessionFinalization.register(obj, obj.__wbg_ptr, obj);
+        return obj;
+    }
     __destroy_into_raw() {
         const ptr = this.__wbg_ptr;
         this.__wbg_ptr = 0;
@@ -54,28 +117,33 @@ export class Session {
         wasm.session_leave(this.__wbg_ptr, now);
     }
     /**
-     * Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
+     * Takes the seat of the `admission`, or else that of the starter whose key comes from `seed`.
+     * `header`, `admission` and `settings` are JSON.
      * @param {string} header
+     * @param {string | null | undefined} admission
      * @param {Uint8Array | number[]} seed
      * @param {object | null | undefined} game
      * @param {string} settings
      */
-    constructor(header, seed, game, settings) {
-        let ptr0, len0, ptr1, len1, ptr2, len2;
+    constructor(header, admission, seed, game, settings) {
+        let ptr0, len0, ptr1, len1, ptr2, len2, ptr3, len3;
         try {
             ptr0 = passStringToWasm0(header, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             len0 = WASM_VECTOR_LEN;
-            ptr1 = passArray8ToWasm0(seed, wasm.__wbindgen_malloc);
+            ptr1 = isLikeNone(admission) ? 0 : passStringToWasm0(admission, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             len1 = WASM_VECTOR_LEN;
-            ptr2 = passStringToWasm0(settings, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            ptr2 = passArray8ToWasm0(seed, wasm.__wbindgen_malloc);
             len2 = WASM_VECTOR_LEN;
+            ptr3 = passStringToWasm0(settings, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            len3 = WASM_VECTOR_LEN;
         } catch (e) {
+            if (ptr3) { wasm.__wbindgen_free(ptr3, len3 * 1, 1); }
             if (ptr2) { wasm.__wbindgen_free(ptr2, len2 * 1, 1); }
             if (ptr1) { wasm.__wbindgen_free(ptr1, len1 * 1, 1); }
             if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
             throw e;
         }
-        const ret = wasm.session_new(ptr0, len0, ptr1, len1, isLikeNone(game) ? 0 : addToExternrefTable0(game), ptr2, len2);
+        const ret = wasm.session_new(ptr0, len0, ptr1, len1, ptr2, len2, isLikeNone(game) ? 0 : addToExternrefTable0(game), ptr3, len3);
         if (ret[2]) {
             throw takeFromExternrefTable0(ret[1]);
         }
@@ -97,7 +165,23 @@ export class Session {
         return v1;
     }
     /**
-     * Who is in each seat, in the ABI's numbering.
+     * Who has each seat or had it last, as a JSON list with null where nobody has.
+     * @returns {string}
+     */
+    players() {
+        let deferred1_0;
+        let deferred1_1;
+        try {
+            const ret = wasm.session_players(this.__wbg_ptr);
+            deferred1_0 = ret[0];
+            deferred1_1 = ret[1];
+            return getStringFromWasm0(ret[0], ret[1]);
+        } finally {
+            wasm.__wbindgen_free(deferred1_0, deferred1_1, 1);
+        }
+    }
+    /**
+     * Whether anybody is in each seat, in the numbering that games get.
      * @returns {Uint8Array}
      */
     presence() {
@@ -201,6 +285,31 @@ export class Session {
         wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
         return v1;
     }
+    /**
+     * Watches a match of any mode. Each binary message of its feed is a packet from the server.
+     * @param {string} header
+     * @param {object} game
+     * @param {string} settings
+     * @returns {Session}
+     */
+    static watch(header, game, settings) {
+        let ptr0, len0, ptr1, len1;
+        try {
+            ptr0 = passStringToWasm0(header, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            len0 = WASM_VECTOR_LEN;
+            ptr1 = passStringToWasm0(settings, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            len1 = WASM_VECTOR_LEN;
+        } catch (e) {
+            if (ptr1) { wasm.__wbindgen_free(ptr1, len1 * 1, 1); }
+            if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
+            throw e;
+        }
+        const ret = wasm.session_watch(ptr0, len0, game, ptr1, len1);
+        if (ret[2]) {
+            throw takeFromExternrefTable0(ret[1]);
+        }
+        return Session.__wrap(ret[0]);
+    }
 }
 if (Symbol.dispose) Session.prototype[Symbol.dispose] = Session.prototype.free;
 function __wbg_get_imports() {
@@ -277,6 +386,9 @@ function __wbg_get_imports() {
     };
 }
 
+const FeedLinesFinalization = (typeof FinalizationRegistry === 'undefined')
+    ? { register: () => {}, unregister: () => {} }
+    : new FinalizationRegistry(ptr => wasm.__wbg_feedlines_free(ptr, 1));
 const SessionFinalization = (typeof FinalizationRegistry === 'undefined')
     ? { register: () => {}, unregister: () => {} }
     : new FinalizationRegistry(ptr => wasm.__wbg_session_free(ptr, 1));

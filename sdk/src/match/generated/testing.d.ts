@@ -2,6 +2,22 @@
 /* eslint-disable */
 
 /**
+ * Turns a match's feed into seals and admissions, as a replay has them.
+ */
+export class FeedLines {
+    free(): void;
+    [Symbol.dispose](): void;
+    /**
+     * `header` is the signed header as JSON.
+     */
+    constructor(header: string);
+    /**
+     * Takes a binary message of the feed, and returns what has changed as JSON.
+     */
+    push(message: Uint8Array | number[]): string;
+}
+
+/**
  * One player's part in a match. Times are milliseconds since the match's start. `via` is the seat
  * at the other end of a link, or nothing for the socket to the server.
  */
@@ -25,15 +41,20 @@ export class Session {
      */
     leave(now: number): void;
     /**
-     * Takes the seat whose key comes from `seed`. `header` and `settings` are JSON.
+     * Takes the seat of the `admission`, or else that of the starter whose key comes from `seed`.
+     * `header`, `admission` and `settings` are JSON.
      */
-    constructor(header: string, seed: Uint8Array | number[], game: object | null | undefined, settings: string);
+    constructor(header: string, admission: string | null | undefined, seed: Uint8Array | number[], game: object | null | undefined, settings: string);
     /**
      * How the match ended for this player, once it has.
      */
     outcome(): string | undefined;
     /**
-     * Who is in each seat, in the ABI's numbering.
+     * Who has each seat or had it last, as a JSON list with null where nobody has.
+     */
+    players(): string;
+    /**
+     * Whether anybody is in each seat, in the numbering that games get.
      */
     presence(): Uint8Array;
     /**
@@ -62,6 +83,10 @@ export class Session {
      * The bodies to draw at `now`.
      */
     view(now: number): Uint8Array;
+    /**
+     * Watches a match of any mode. Each binary message of its feed is a packet from the server.
+     */
+    static watch(header: string, game: object, settings: string): Session;
 }
 
 /**
@@ -74,6 +99,10 @@ export class Simulation {
      * Whether the match has ended for every seat, and for the server if it seals.
      */
     isOver(): boolean;
+    /**
+     * Brings a newcomer to a seat, unless somebody is still in it. `player` is JSON.
+     */
+    join(seat: number, player: string): boolean;
     /**
      * Makes a seat start to leave.
      */
@@ -95,7 +124,7 @@ export class Simulation {
      */
     seconds(): number;
     /**
-     * Each seat's statistics, as a JSON list.
+     * The statistics of each seat's last player, as a JSON list with null where there was none.
      */
     statistics(): string;
     /**
@@ -114,15 +143,19 @@ export type InitInput = RequestInfo | URL | Response | BufferSource | WebAssembl
 
 export interface InitOutput {
     readonly memory: WebAssembly.Memory;
+    readonly __wbg_feedlines_free: (a: number, b: number) => void;
     readonly __wbg_session_free: (a: number, b: number) => void;
     readonly __wbg_simulation_free: (a: number, b: number) => void;
     readonly check: (a: number, b: number, c: any, d: number) => [number, number, number, number];
+    readonly feedlines_new: (a: number, b: number) => [number, number, number];
+    readonly feedlines_push: (a: number, b: number, c: number) => [number, number, number, number];
     readonly session_confirmedView: (a: number) => [number, number];
     readonly session_fault: (a: number) => [number, number];
     readonly session_isBehind: (a: number) => number;
     readonly session_leave: (a: number, b: number) => void;
-    readonly session_new: (a: number, b: number, c: number, d: number, e: number, f: number, g: number) => [number, number, number];
+    readonly session_new: (a: number, b: number, c: number, d: number, e: number, f: number, g: number, h: number, i: number) => [number, number, number];
     readonly session_outcome: (a: number) => [number, number];
+    readonly session_players: (a: number) => [number, number];
     readonly session_presence: (a: number) => [number, number];
     readonly session_receive: (a: number, b: number, c: number, d: number, e: number) => number;
     readonly session_replay: (a: number) => [number, number];
@@ -130,7 +163,9 @@ export interface InitOutput {
     readonly session_statistics: (a: number, b: number) => [number, number];
     readonly session_update: (a: number, b: number, c: number, d: number, e: number, f: any) => [number, number, number, number];
     readonly session_view: (a: number, b: number) => [number, number];
+    readonly session_watch: (a: number, b: number, c: any, d: number, e: number) => [number, number, number];
     readonly simulation_isOver: (a: number) => number;
+    readonly simulation_join: (a: number, b: number, c: number, d: number) => [number, number, number];
     readonly simulation_leave: (a: number, b: number) => void;
     readonly simulation_new: (a: number, b: number, c: any) => [number, number, number];
     readonly simulation_replay: (a: number) => [number, number];

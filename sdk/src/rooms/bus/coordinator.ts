@@ -20,6 +20,7 @@ interface Argument {
   version?: string;
   player: { name?: string; metadata?: unknown; key: string; proof: string };
   ready: boolean;
+  round?: number;
   data: unknown;
   to?: number;
   seat: number;
@@ -81,11 +82,11 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
     try {
       this.topic.send({ type: 'answer', id, result: this.#perform(verb, JSON.parse(json) as Argument, from) }, [from]);
     } catch (cause) {
-      const { code, message } =
+      const { code, message, roomVersion } =
         cause instanceof TicksealError
           ? cause
           : new TicksealError('bad-request', `the argument of ${verb} is malformed`);
-      this.topic.send({ type: 'answer', id, error: { code, message } }, [from]);
+      this.topic.send({ type: 'answer', id, error: { code, message, roomVersion } }, [from]);
     }
   }
 
@@ -114,7 +115,8 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
       throw new TicksealError('bad-proof', "the key did not sign this connection's challenge");
     if (game !== state.game || version !== state.version) {
       const message = `the room plays "${state.game}" version "${state.version}", and this player has "${game}" version "${version}"`;
-      throw new TicksealError('version-mismatch', message);
+      const roomVersion = game === state.game ? state.version : undefined;
+      throw Object.assign(new TicksealError('version-mismatch', message), { roomVersion });
     }
     const player = this.#seats.admit(key, name, metadata);
     this.#dismiss(player, 'replaced', 'another connection has taken this seat');
@@ -125,7 +127,7 @@ export class Coordinator extends Emitter<{ outranked: [] }> {
 
   #change(verb: string, argument: Argument, player: Player): void {
     const { state } = this.#seats;
-    if (verb === 'ready') return this.#seats.setReady(player, argument.ready === true);
+    if (verb === 'ready') return this.#seats.setReady(player, argument.ready === true, argument.round);
     if (verb === 'leave') return this.#seats.free(player);
     if (verb === 'setPlayer') {
       checkPlayer(argument);

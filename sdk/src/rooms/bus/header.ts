@@ -1,4 +1,4 @@
-import { FORMAT, type Header, HEADER_DOMAIN } from '../../generated/sim.js';
+import { FORMAT_1, type Header, HEADER_DOMAIN } from '../../generated/sim.js';
 import type { SeatKey } from '../seat-key.js';
 import type { RoomState, Rules, SignedHeader } from '../types.js';
 import { randomHex } from './topic.js';
@@ -7,7 +7,7 @@ import { randomHex } from './topic.js';
 export function signHeader({ host, players }: RoomState, rules: Rules, startMs: number, issuer: SeatKey): SignedHeader {
   const seats = players.map(({ authenticated, key, name, user }) => ({ authenticated, key: key ?? '', name, user }));
   const body: Header = {
-    format: FORMAT,
+    format: FORMAT_1,
     issuer: issuer.publicKey,
     match: randomHex(16),
     rules,

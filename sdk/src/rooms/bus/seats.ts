@@ -1,6 +1,7 @@
 import { TicksealError } from '../../error.js';
 import { COUNTDOWN_MS, SEAT_KEPT_MS } from '../../generated/rooms.js';
 import type { EntryRequest } from '../signaler.js';
+import { nextRound } from '../state.js';
 import type { Player, RoomState } from '../types.js';
 import { signHeader } from './header.js';
 
@@ -10,7 +11,6 @@ export class Seats {
   /** By seat, for those that wait for their player. */
   readonly #droppedAt = new Map<number, number>();
   readonly #bannedKeys = new Set<string | null>();
-  #rounds: number;
 
   /** The players in `state` have yet to come back. */
   constructor(
@@ -18,7 +18,6 @@ export class Seats {
     private readonly coordinator: Pick<EntryRequest, 'key' | 'now'>,
   ) {
     this.state = structuredClone(state);
-    this.#rounds = state.round?.number ?? 0;
     for (const player of this.state.players) this.drop(player);
   }
 
@@ -81,7 +80,9 @@ export class Seats {
     return overdue.length > 0;
   }
 
-  setReady(player: Player, ready: boolean): void {
+  /** It does nothing if `round` has started meanwhile. */
+  setReady(player: Player, ready: boolean, round = Infinity): void {
+    if (round < nextRound(this.state)) return;
     player.ready = ready;
     this.#checkForRound();
   }
@@ -90,14 +91,16 @@ export class Seats {
     const { state } = this;
     if (!state.players.every(({ ready }) => ready)) return;
     // With a seat empty, the room opens again.
+    if (state.round) state.lastRound = state.round.number;
     state.round = null;
     if (state.players.length < state.size) return;
     const startMs = Math.round(this.coordinator.now() + COUNTDOWN_MS);
     state.round = {
-      number: ++this.#rounds,
+      number: nextRound(state),
       startMs,
       header: state.rules && signHeader(state, state.rules, startMs, this.coordinator.key),
     };
+    delete state.lastRound;
     for (const player of state.players) player.ready = false;
   }
 }

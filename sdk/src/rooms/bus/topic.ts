@@ -41,7 +41,7 @@ export type Note =
   | { type: 'alive' }
   | { type: 'bye' }
   | { type: 'request'; id: string; verb: string; json: string }
-  | { type: 'answer'; id: string; result?: unknown; error?: { code: ErrorCode; message: string } }
+  | { type: 'answer'; id: string; result?: unknown; error?: { code: ErrorCode; message: string; roomVersion?: string } }
   | { type: 'event'; name: string; data: unknown }
   // On a game's topic.
   | { type: 'browse'; key?: string }

@@ -66,7 +66,7 @@ async fn leases_fence(
         String::from_utf8(logs.read(id).await.unwrap()).unwrap()
     };
     let end = async |lease, text: &str| {
-        let replay = PackedLog::new(|append| append(text.as_bytes()));
+        let replay = PackedLog::of_text(text.as_bytes());
         match logs.replace(sealed, Some(lease), replay).await {
             Err(StoreError::Fenced) => false,
             stored => stored.map(|()| true).unwrap(),

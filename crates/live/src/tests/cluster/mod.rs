@@ -4,6 +4,7 @@ mod contract;
 mod database;
 mod faults;
 mod player;
+mod watching;
 
 use std::io::Cursor;
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use tokio::task::{LocalSet, spawn_local};
 use tokio_util::sync::CancellationToken;
 
 use self::database::{Link, MemoryDatabase};
-use super::{LOCALHOST, new_header, until};
+use super::{LOCALHOST, new_header, open, until};
 use crate::Live;
 use crate::cluster::Leases;
 use crate::journal::Journal;
@@ -86,7 +87,7 @@ async fn with_two_nodes(test: impl AsyncFnOnce(&World, &Node, &Node)) {
     tokio::time::pause();
 
     let native = Some(Native::<Timer>::boxed as _);
-    let timer = BuiltIn { name: "timer", module: MODULE, wasm: Vec::new().into(), native };
+    let timer = BuiltIn { name: "timer", module: MODULE, abi: 1, wasm: Vec::new().into(), native };
     let games = Arc::new(Games::new(vec![timer]));
     let world =
         World { bus: MemoryBus::default(), database: MemoryDatabase::new(), keys, games, folder };
@@ -164,9 +165,17 @@ impl World {
 }
 
 impl Node {
-    /// Does what a room does when its last player becomes ready on this node.
     fn start(&self, mode: Mode, ticks: Tick) -> Match {
-        let mut header = new_header(&self.live, mode);
+        self.launch(new_header(&self.live, mode), ticks)
+    }
+
+    fn start_watchable(&self, mode: Mode, ticks: Tick, delay_ms: u32) -> Match {
+        let header = open(new_header(&self.live, mode));
+        self.launch(Header { watch_delay_ms: Some(delay_ms), ..header }, ticks)
+    }
+
+    /// Does what a room does when its last player becomes ready on this node.
+    fn launch(&self, mut header: Header, ticks: Tick) -> Match {
         (header.rules.module, header.rules.options) = (MODULE.into(), ticks.to_string());
         header.start_ms += COUNTDOWN.as_millis() as u64;
         let prepared = self.live.prepare(header, [LOCALHOST]).unwrap();

@@ -4,12 +4,12 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tickseal_netcode::{MatchTime, Settings, Via};
-use tickseal_sim::{Command, Seat};
+use tickseal_sim::{Command, Native, Seat};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
-use super::{Match, Node};
+use super::{Match, Node, Timer};
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::placement::JoinRequest;
@@ -54,7 +54,7 @@ impl Player {
     pub(super) fn join(node: &Node, header: &Match, seat: u8) -> Self {
         let (to_server, from_player) = unbounded_channel();
         let (to_player, from_server) = unbounded_channel();
-        let request = JoinRequest { header: header.clone(), seat: Seat(seat), address: LOCALHOST };
+        let request = JoinRequest { header: header.clone(), seat: Seat(seat), admission: None, address: LOCALHOST };
         let channel = Box::new(Channel { from_player, to_player });
         tokio::spawn(node.live.clone().join(request, channel, None));
         Self { to_server, from_server, close_code: None }
@@ -131,12 +131,14 @@ pub(super) async fn final_close(node: &Node, header: &Match) -> u16 {
     unreachable!()
 }
 
-/// Plays a `hosted` match with the real netcode. Returns the game's result as the player has it
-/// from the server, or the code with which the connection closed before that.
+/// Plays a match with the real netcode, through the server alone. Returns the game's result, or the
+/// code with which the connection closed before that.
 pub(super) async fn play(node: &Node, header: &Match, seat: u8) -> Result<String, u16> {
     let mut player = Player::join(node, header, seat);
+    let (game, settings) = (Some(Native::<Timer>::boxed()), Settings::default());
     let mut client =
-        tickseal_netcode::join(header.clone(), key(seat), None, Settings::default()).unwrap();
+        tickseal_netcode::join(header.clone(), None, key(seat), game, settings).unwrap();
+    let mut ended_at = None;
     let start = Duration::from_millis(header.body.start_ms);
     for () in patiently() {
         let frames = player.read().await;
@@ -145,10 +147,13 @@ pub(super) async fn play(node: &Node, header: &Match, seat: u8) -> Result<String
             client.receive(Via::Socket, &frame, now).unwrap();
         }
         client.update(now, Some(Command::NEUTRAL));
-        for (_, frame) in client.transmit(now) {
+        for (_, frame) in client.transmit(now).into_iter().filter(|sent| sent.0 == Via::Socket) {
             _ = player.to_server.send(frame);
         }
-        if let Some((result, _)) = client.result() {
+        // The other seat may still lack the close.
+        if let Some((result, _)) = client.result().filter(|_| client.outcome().is_some())
+            && now >= *ended_at.get_or_insert(now) + Duration::from_secs(1)
+        {
             return Ok(result.into());
         }
         if let Some(code) = player.close_code {

@@ -1,7 +1,7 @@
 //! Rooms that the nodes of a cluster share. They belong to no node, and so outlive each.
 //!
 //! A room is a `row`. To change it, a node reads it, applies the rules, and writes it back by
-//! compare-and-swap. It then sends the new state to the nodes that have players in the room. Such
+//! compare-and-swap. It then sends the new state to the nodes that have players or watchers. Such
 //! `messages` may be lost, and a node may die, so every node also runs a periodic `repair` from what
 //! the database says.
 
@@ -146,6 +146,8 @@ impl ClusterStorage {
             if is_local(id) { !seated.contains(&id.number) } else { dead_nodes.contains(&id.node) }
         };
         room.disconnect(is_gone, self.node.matches.now());
+        room.followers.retain(|node| *node != self.node.id && !dead_nodes.contains(node));
+        room.followers.extend(connections.watchers().has_any(key).then_some(self.node.id));
     }
 }
 
@@ -189,12 +191,14 @@ impl Storage for ClusterStorage {
         }
     }
 
-    async fn list(&self, ListFilter { game, version }: &ListFilter) -> Result<String, Refusal> {
+    async fn list(&self, filter: &ListFilter) -> Result<String, Refusal> {
+        let ListFilter { game, version, live } = filter;
         // No room has such a name, and PostgreSQL would refuse to look for it.
         if version.iter().chain([game]).any(|text| text.contains('\0')) {
             return Ok("[]".into());
         }
-        let listings = self.table.list_rooms(game, version.as_deref(), MAX_LISTED_ROOMS).await?;
+        let listings =
+            self.table.list_rooms(game, version.as_deref(), *live, MAX_LISTED_ROOMS).await?;
         Ok(format!("[{}]", listings.join(",")))
     }
 
@@ -216,5 +220,5 @@ impl Storage for ClusterStorage {
 }
 
 fn nodes_in(room: &Room) -> impl Iterator<Item = NodeId> {
-    room.members().map(|member| member.caller.id.node)
+    room.members().map(|member| member.caller.id.node).chain(room.followers.iter().copied())
 }

@@ -42,17 +42,19 @@ impl ClusterStorage {
         self.rewrite(stale.collect()).await.and(own).map(|()| has_more)
     }
 
-    /// Takes the codes and versions of the rows that have players on this node. Returns the rooms
-    /// about which the row, the cached room and the seated connections do not all agree.
+    /// Takes the codes and versions of the rows that have connections on this node. Returns the
+    /// rooms about which the row, the cached room and the connections do not all agree.
     fn inconsistent_rooms(&self, rows: Vec<(String, i64)>) -> Vec<RoomKey> {
         let mut rows: HashMap<_, _> =
             rows.into_iter().map(|(code, version)| (RoomKey::new(&code), version)).collect();
         let mut keys = Vec::new();
-        for (key, CachedRoom { version, room, seated }) in self.node.connections.lock().rooms() {
+        let connections = self.node.connections.lock();
+        for (key, CachedRoom { version, room, seated }) in connections.rooms() {
             let connected = || room.connected().map(|member| member.caller.id);
             let local = || connected().filter(|id| id.node == self.node.id);
-            let agrees =
-                local().count() == seated.len() && local().all(|id| seated.contains(&id.number));
+            let agrees = local().count() == seated.len()
+                && local().all(|id| seated.contains(&id.number))
+                && connections.follows(key) == connections.watchers().has_any(key);
             if rows.remove(key).is_none_or(|stored| stored > *version) || !agrees {
                 keys.push(key.clone());
             }

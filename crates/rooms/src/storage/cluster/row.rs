@@ -10,12 +10,13 @@ pub(crate) fn encode(room: &Room) -> RoomRow {
     let identities = room.members().filter_map(|member| member.identity.as_ref());
     RoomRow {
         state: to_json(room),
-        nodes: room.connected().map(|member| member.caller.id.node.0).collect(),
+        nodes: room.nodes().map(|node| node.0).collect(),
         due_ms: room.next_timeout().map(|due| due.as_millis() as i64 + 1),
         game: room.game.clone(),
         game_version: room.version.clone(),
         free_seats: room.free_seats() as i32,
-        listing: room.listing().as_ref().map(to_json),
+        listing: room.listing(false).as_ref().map(to_json),
+        live_listing: room.listing(true).as_ref().map(to_json),
         queue: queue.map(|queue| queue.to_string()),
         waiting: room.waiting() as i32,
         identities: identities.filter(|_| queue.is_some()).map(to_json).collect(),

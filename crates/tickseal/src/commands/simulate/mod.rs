@@ -1,6 +1,7 @@
 //! `tickseal simulate`.
 
 mod bots;
+mod drop_ins;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use tickseal_sim::format::{GameId, MAX_TICKS, Mode, Rules};
 use tickseal_sim::{Fault, Seat, Tick};
 
 use self::bots::Bots;
+use self::drop_ins::DropIns;
 
 /// The length of a match, for a game that is told its length.
 const DEFAULT_TICKS: Tick = 3600;
@@ -39,6 +41,10 @@ pub(crate) struct SimulateArgs {
     /// How many bots play. The arena takes 2 to 8
     #[arg(long, default_value_t = 2, value_parser = value_parser!(u8).range(1..=Seat::MAX_COUNT as i64))]
     players: u8,
+
+    /// Write format 2: half of the bots start, the others drop in, and seat 0 changes hands
+    #[arg(long)]
+    open_seats: bool,
 
     /// The length of the arena's match [default: 3600]. With --game, when the bots leave a match
     /// that has not ended [default: 18000]
@@ -84,7 +90,11 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
         None => bots::in_arena(args)?,
     };
     let max_ticks = args.ticks.unwrap_or(DEFAULT_MAX_TICKS);
-    let has_ended = play(&mut simulation, &mut bots, max_ticks);
+    let drop_ins = match args.open_seats {
+        true => DropIns::new(args.players.into(), args.ticks.unwrap_or(DEFAULT_TICKS)),
+        false => DropIns::default(),
+    };
+    let has_ended = play(&mut simulation, &mut bots, drop_ins, max_ticks)?;
     if !has_ended {
         leave(&mut simulation, &mut bots);
     }
@@ -100,8 +110,8 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
         );
         return Ok(());
     }
-    let first = &simulation.peers[0].client;
-    let agrees = clients(&simulation).all(|client| {
+    let first = stayers(&simulation).next().context("every bot has left")?;
+    let agrees = stayers(&simulation).all(|client| {
         client.outcome() == Some(&Outcome::Closed) && client.result() == first.result()
     });
     ensure!(
@@ -114,9 +124,9 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
     let rollbacks: u32 = clients(&simulation).map(|client| statistics(client).rollbacks).sum();
     eprintln!(
         "{} {} played {} ticks with {rollbacks} rollbacks, and all ended on state {hash:016x}: {}",
-        args.players,
-        if args.players == 1 { "bot" } else { "bots" },
-        statistics(&**first).confirmed,
+        simulation.peers.len(),
+        if simulation.peers.len() == 1 { "bot" } else { "bots" },
+        statistics(first).confirmed,
         result.replace(char::is_control, " ")
     );
     Ok(())
@@ -126,18 +136,29 @@ fn clients(simulation: &Simulation) -> impl Iterator<Item = &dyn Client> {
     simulation.peers.iter().map(|peer| &*peer.client)
 }
 
+/// All bots but the one that has left by itself.
+fn stayers(simulation: &Simulation) -> impl Iterator<Item = &dyn Client> {
+    clients(simulation).filter(|client| client.outcome() != Some(&Outcome::Left))
+}
+
 /// False if the game goes on after `max_ticks`.
-fn play(simulation: &mut Simulation, bots: &mut Bots, max_ticks: Tick) -> bool {
+fn play(
+    simulation: &mut Simulation,
+    bots: &mut Bots,
+    mut drop_ins: DropIns,
+    max_ticks: Tick,
+) -> Result<bool> {
     while !simulation.is_over() {
         let is_overdue = |client: &dyn Client| {
             client.result().is_none() && client.statistics(simulation.now()).confirmed > max_ticks
         };
         if clients(simulation).any(is_overdue) {
-            return false;
+            return Ok(false);
         }
+        drop_ins.advance(simulation)?;
         simulation.step(&mut *bots);
     }
-    true
+    Ok(true)
 }
 
 fn leave(simulation: &mut Simulation, bots: &mut Bots) {
@@ -150,10 +171,10 @@ fn leave(simulation: &mut Simulation, bots: &mut Bots) {
     }
 }
 
-/// The server's where it seals, and otherwise that of the first bot.
+/// The server's where it seals, and otherwise that of the first bot that stayed, or of seat 0.
 fn replay(simulation: &Simulation) -> String {
     let sealed = simulation.server.as_ref().and_then(Server::replay);
-    sealed.or_else(|| simulation.peers[0].client.replay()).unwrap_or_default()
+    sealed.or_else(|| bot?.replay()).unwrap_or_default()
 }
 
 fn fault(simulation: &mut Simulation) -> Option<Fault> {
@@ -169,8 +190,9 @@ impl SimulateArgs {
     fn plan(&self, module: GameId, options: String) -> Plan {
         let (mode, tick_micros) = (self.mode, self.tick_micros);
         let delay = Duration::from_millis(self.delay);
+        let leave_after_ms = None;
         Plan {
-            rules: Rules { deadline_ms: 400, mode, module, options, tick_micros },
+            rules: Rules { deadline_ms: 400, leave_after_ms, mode, module, options, tick_micros },
             players: self.players.into(),
             seed: self.seed,
             conditions: Conditions {
@@ -180,6 +202,7 @@ impl SimulateArgs {
                 duplication: 0.0,
             },
             settings: Settings { input_delay: 2, ..Settings::default() },
+            lobby: self.open_seats.then(|| drop_ins::lobby(self.players.into())),
         }
     }
 }

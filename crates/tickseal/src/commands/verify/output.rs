@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use tickseal_sim::format::GameId;
-use tickseal_sim::verify::{Attestation, Report, Verdict};
+use tickseal_sim::verify::{Attestation, Participation, Report, Verdict};
 
 use super::{Outcome, VerifyArgs};
 use crate::commands::UNUSABLE;
@@ -77,6 +77,10 @@ impl<'a> Output<'a> {
     /// Says so if `--game` was given, but not with the bundle that a replay needs.
     fn mismatch(&self, report: &Report) -> Option<String> {
         let script = missing_script(report).filter(|_| !self.given.is_empty())?;
+        // Of another bundle with the same id, the verdict's message speaks.
+        if self.given.contains(script) {
+            return None;
+        }
         let given: Vec<_> = self.given.iter().map(GameId::to_string).collect();
         let given = given.join(" and ");
         Some(format!("this is a replay of {script}, but --game is {given}, so it was not played"))
@@ -84,11 +88,17 @@ impl<'a> Output<'a> {
 
     fn details(&self, report: &Report) -> impl Iterator<Item = String> {
         let finding = &report.finding;
-        let seats = finding.seats.iter().filter_map(|seat| {
-            let player = report.players.get(seat.index())?;
-            let login = if player.authenticated { "logged in as" } else { "not logged in, called" };
-            Some(format!("Seat {} is {:?}, {login} {:?}.", seat.0, player.name, player.user))
-        });
+        let is_named = |each: &&Participation| match finding.occupants.is_empty() {
+            true => finding.seats.contains(&each.seat),
+            false => finding.occupants.contains(&each.occupant),
+        };
+        let seats =
+            report.participation.iter().filter(is_named).map(|each| introduce(each, report));
+        // Where nobody came or went, `participation` has nothing to tell a person.
+        let is_fixed = report.participation.len() == report.players.len()
+            && report.participation.iter().all(|each| each.joined_at == 0);
+        let stays =
+            report.participation.iter().filter(move |_| !is_fixed && !report.players.is_empty());
         let lines = finding.lines.filter(|_| finding.verdict == Verdict::Diverged);
         let lines = lines.map(|[first, last]| match first == last {
             true => format!("That is on line {first}."),
@@ -121,8 +131,24 @@ impl<'a> Output<'a> {
             (None, None) => None,
         };
         let grounds = std::iter::once(finding.message.clone()).chain(lines).chain(seats);
-        grounds.chain(result).chain(checked).chain(bundle).chain(remark.map(str::to_owned))
+        let outcome = grounds.chain(result).chain(stays.map(describe_stay));
+        outcome.chain(checked).chain(bundle).chain(remark.map(str::to_owned))
     }
+}
+
+/// Says who is meant by a seat that the verdict names.
+fn introduce(each: &Participation, report: &Report) -> String {
+    let Participation { occupant, seat, player, .. } = each;
+    let is_shared = report.participation.iter().filter(|other| other.seat == *seat).count() > 1;
+    let which = if is_shared { format!(" (occupant {occupant})") } else { String::new() };
+    let login = if player.authenticated { "logged in as" } else { "not logged in, called" };
+    format!("Seat {}{which} is {:?}, {login} {:?}.", seat.0, player.name, player.user)
+}
+
+fn describe_stay(Participation { seat, player, joined_at, left_at, .. }: &Participation) -> String {
+    let from = if *joined_at == 0 { "the start".into() } else { format!("tick {joined_at}") };
+    let until = left_at.map_or(String::new(), |tick| format!(", and left at tick {tick}"));
+    format!("Played: {:?} had {seat} from {from}{until}.", player.name)
 }
 
 /// The script of a replay that was judged without its bundle.

@@ -1,0 +1,23 @@
+//! Watching: one stream of bytes for each match, which any number of sockets read.
+//!
+//! ```text
+//! match's thread        its node                        another node
+//! runner ── tap ──▶ source ──▶ feed ──▶ watchers
+//!                               └─────▶ relay ══ tunnel ══▶ source ──▶ feed ──▶ watchers
+//! ```
+//!
+//! The netcode encodes and delays the stream, and a match hands each piece to one `tap`. So a
+//! thousand watchers cost its thread what one does. The `source` appends the pieces to the `feed`,
+//! which keeps them all for whoever comes late. A `watcher` is a task with a position in that feed.
+//! A match that nobody watches has none of this.
+
+mod feed;
+mod relay;
+mod source;
+mod tap;
+mod watcher;
+
+pub(crate) use self::relay::WatchRequest;
+pub(crate) use self::source::Feeds;
+pub(crate) use self::tap::Tap;
+pub use self::watcher::WatcherPermit;

@@ -1,0 +1,122 @@
+//! Games of ABI 2, which know their players. A seat may start empty, and be taken during the match.
+//!
+//! The types here may gain fields and variants. Their `new` functions are for a game's own tests.
+
+mod seated;
+
+#[doc(hidden)]
+pub use seated::Seated;
+
+#[doc(inline)]
+pub use crate::export_game_v2 as export_game;
+use crate::{Body, Command, Seat};
+
+/// A deterministic game: the same setup and steps give the same state on every machine.
+///
+/// A clone is a saved state, so it must hold everything that a later step reads.
+pub trait Game: Clone {
+    /// The state before the first tick, or a sentence on what is wrong with `setup`.
+    fn init(setup: &Setup<'_>) -> Result<Self, String>;
+
+    /// Plays one tick.
+    fn step(&mut self, step: &Step<'_>);
+
+    /// A hash of the state, by which peers notice that they differ.
+    fn hash(&self) -> u64;
+
+    /// The outcome once the game is over: text that is not empty, and JSON by convention.
+    fn result(&self) -> Option<String>;
+
+    /// Appends what there is to draw.
+    fn view(&self, bodies: &mut Vec<Body>);
+}
+
+/// A [`Game`] that is compiled into its host, as an [`Engine`](crate::Engine).
+pub type Native<G> = crate::Native<Seated<G>>;
+
+/// All that a game may base its first state on.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Setup<'a> {
+    /// Fresh for every match. Give it to [`Rng::new`](crate::Rng::new).
+    pub seed: [u8; 32],
+    /// The number of seats, empty ones included.
+    pub seats: usize,
+    /// The length of a tick, in microseconds.
+    pub tick_micros: u32,
+    /// The room's options for the game, in a format of the game's choice.
+    pub options: &'a str,
+    /// By seat. At least one is taken.
+    pub players: &'a [Option<Player>],
+}
+
+impl<'a> Setup<'a> {
+    /// A match with a seat for each entry of `players`.
+    pub fn new(
+        seed: [u8; 32],
+        tick_micros: u32,
+        options: &'a str,
+        players: &'a [Option<Player>],
+    ) -> Self {
+        Self { seed, seats: players.len(), tick_micros, options, players }
+    }
+}
+
+/// All that a step may read, besides the state.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Step<'a> {
+    /// By seat. A command can be any bytes at all.
+    pub commands: &'a [Command],
+    /// By seat.
+    pub presence: &'a [Presence],
+    /// By seat. A player who has left stays here until the seat is taken again.
+    pub players: &'a [Option<Player>],
+    /// The seats that a newcomer takes at this tick.
+    pub joined: &'a [Seat],
+}
+
+impl<'a> Step<'a> {
+    /// A step with these fields.
+    pub fn new(
+        commands: &'a [Command],
+        presence: &'a [Presence],
+        players: &'a [Option<Player>],
+        joined: &'a [Seat],
+    ) -> Self {
+        Self { commands, presence, players, joined }
+    }
+}
+
+/// Who is in a seat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Player {
+    /// What the player asked to be called.
+    pub name: String,
+    /// The id under which the player logged in.
+    pub user: String,
+    /// What the player picked in the lobby, as JSON, and `null` for nothing. It can be any value.
+    pub metadata: String,
+}
+
+impl Player {
+    /// A player with these fields.
+    pub fn new(name: &str, user: &str, metadata: &str) -> Self {
+        Self { name: name.into(), user: user.into(), metadata: metadata.into() }
+    }
+}
+
+/// Whether anybody is in a seat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Presence {
+    /// Playing.
+    Present,
+    /// Hidden or silent for a while, and may come back.
+    Away,
+    /// Its player has gone. A newcomer may take it.
+    Left,
+    /// Nobody has had it yet.
+    Empty,
+}
