@@ -1,5 +1,6 @@
-// Runs the files of tests/ in two lanes. Those that open a browser get a core each, since a page that
-// competes for one misses its ticks. The others mostly wait, so two of them share a core.
+// Runs the files of tests/ in three lanes. Those that open a browser get a core each, since a page that
+// competes for one misses its ticks. Those in tests/crowd have so many pages that they run alone. The
+// others mostly wait, so two of them share a core.
 
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
@@ -30,9 +31,11 @@ const withBrowser = Object.entries(metafile.outputs)
   .map(([, { entryPoint }]) => entryPoint);
 
 const cores = availableParallelism();
+const isCrowd = (file) => file.startsWith('tests/crowd/');
 const lanes = {
   'without-browser': [2 * cores, files.filter((file) => !withBrowser.includes(file))],
-  'with-browser': [cores, withBrowser],
+  'with-browser': [cores, withBrowser.filter((file) => !isCrowd(file))],
+  crowd: [1, withBrowser.filter(isCrowd)],
 };
 if (!Object.hasOwn(lanes, process.argv[2])) throw new Error(`usage: node-tests.mjs ${Object.keys(lanes).join(' | ')}`);
 const [concurrency, lane] = lanes[process.argv[2]];
