@@ -48,8 +48,9 @@ test('any origin may load the layers: rooms and mesh are 25 kB gzipped with no w
   await load('match.js');
   t.diagnostic(`rooms and mesh ${lower} bytes, match ${size() - lower} more`);
   assert.ok(lower <= 25_000 && size() - lower <= 160_000 && loaded.has('netcode_bg.wasm'));
+  const nodeOnly = ['./testing', './vite'];
   for (const path of Object.keys(JSON.parse(readFileSync(join(root, 'sdk/package.json'))).exports))
-    await load(`${path.slice(2)}.js`);
+    if (!nodeOnly.includes(path)) await load(`${path.slice(2)}.js`);
 });
 
 test('on every signaler a mesh opens, measures its links, starts together, and frees all when it leaves', async (t) => {

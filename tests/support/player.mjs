@@ -68,9 +68,13 @@ export function enter(page, settings) {
     if (interrupted) return start(interrupted);
 
     room.on('round', start);
+    // Only once: a second `ready` would count for the next round.
+    let offered;
     const offer = () =>
-      room.state.players.length === size && (mesh?.isComplete ?? true) && !room.state.round && room.ready();
-    const stop = room.on('state', () => room.state.players.length === size && (stop(), offer()));
+      room.state.players.length === size &&
+      (mesh?.isComplete ?? true) &&
+      (offered ??= room.state.round ?? room.ready());
+    room.on('state', offer);
     mesh?.on('join', offer);
     await offer();
   }, settings);
