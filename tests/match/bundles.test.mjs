@@ -134,14 +134,20 @@ test('a server with a bundle', { concurrency: true, timeout: 180_000 }, async (t
   for (const mode of ['mesh', 'refereed', 'hosted']) {
     const run = async (t) => {
       const { matches } = await play(t, server, rules(mode), [{}, {}]);
+      const told = [];
+      matches[1].on('event', ({ status, tick }) => status === 'confirmed' && told.push(tick));
       const check = (bodies) => {
         for (const { seat, value, data } of bodies) assert.deepEqual(data, seat === 0 ? tagAt(value) : undefined);
         return bodies[0]?.value;
       };
       await until('the last tick', () => check(matches[1].view()) + check(matches[1].confirmedView()) === 2 * TICKS);
+      assert.deepEqual(
+        told,
+        Array.from({ length: TICKS }, (_, index) => index + 1),
+      );
       assert.equal((await matches[0].report()).verdict, 'verified');
     };
-    cases.push(t.test(`in ${mode}, a body has the data of the tick that is drawn`, run));
+    cases.push(t.test(`in ${mode}, a body has the data of the tick that is drawn, and every event comes`, run));
   }
   await Promise.all(cases);
 });

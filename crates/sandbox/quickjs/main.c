@@ -1,6 +1,6 @@
 // QuickJS as a game module. It has the exports of the ABI (docs/reference/game-modules.md), which
-// call the engine of one bundle, and `prepare`, `evaluate`, `command_bytes` and `failure`. It
-// imports nothing.
+// call the engine of one bundle, and `prepare`, `evaluate`, `command_bytes`, `events` and
+// `failure`. It imports nothing.
 //
 // It is one translation unit with QuickJS, whose stack frames it reads. `quickjs.patch` has the few
 // places where QuickJS calls back, and `scripts/build-quickjs` builds it all.
@@ -208,11 +208,16 @@ EXPORT(result) uint32_t game_result(void) {
   return len;
 }
 
-EXPORT(view) uint32_t game_view(void) {
+static uint32_t draw(bool only_events) {
   enter();
   is_drawing = true;
-  uint32_t len = read_engine(call(engine, "view", 0, NULL));
+  uint32_t len = read_engine(call(engine, "view", 1, &(JSValue){JS_NewBool(context, only_events)}));
   is_drawing = false;
   leave();
   return len;
 }
+
+EXPORT(view) uint32_t game_view(void) { return draw(false); }
+
+// A view that may leave out all but the tick's events.
+EXPORT(events) uint32_t game_events(void) { return draw(true); }

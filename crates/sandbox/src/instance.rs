@@ -26,6 +26,8 @@ pub struct Instance {
     hash: TypedFunc<(), u64>,
     result: TypedFunc<(), u32>,
     view: TypedFunc<(), u32>,
+    /// Only for a bundle.
+    events: Option<TypedFunc<(), u32>>,
 }
 
 struct Guest {
@@ -51,6 +53,7 @@ impl Instance {
             hash: meter.export("hash", "() -> i64")?,
             result: meter.export("result", "() -> i32")?,
             view: meter.export("view", "() -> i32")?,
+            events: bundle.is_some().then(|| meter.export("events", "() -> i32")).transpose()?,
             guest: Guest { meter, bundle, is_like_a_page: false },
         })
     }
@@ -141,6 +144,10 @@ impl Exports for Instance {
 
     fn view(&mut self) -> Result<u32, Fault> {
         self.guest.call(&self.view, ())
+    }
+
+    fn events(&mut self) -> Result<Option<u32>, Fault> {
+        self.events.as_ref().map(|events| self.guest.call(events, ())).transpose()
     }
 }
 

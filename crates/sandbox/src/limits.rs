@@ -51,6 +51,8 @@ pub(crate) const BUNDLE_FUEL: Fuel = Fuel {
 pub(crate) const CORE_FUEL_PER_MICROSECOND: u64 = 8_000;
 /// A game is too heavy to host if one match takes over a quarter of a core.
 pub(crate) const HOSTED_FUEL_PER_MICROSECOND: u64 = CORE_FUEL_PER_MICROSECOND / 4;
+/// How often a `hosted` match is drawn, unless a page asks for more snapshots.
+pub(crate) const SNAPSHOT_MICROS: u64 = 50_000;
 /// What the check of a bundle spends on playing it through, and again on rolling it back, for each
 /// tick that it is asked to play.
 pub(crate) const CHECK_FUEL_PER_TICK: u64 = 30_000_000;

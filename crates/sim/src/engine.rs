@@ -24,6 +24,11 @@ pub trait Engine {
     fn result(&mut self) -> Result<Option<String>, Fault>;
     /// The [bodies](crate::Body) to draw, encoded.
     fn view(&mut self) -> Result<Vec<u8>, Fault>;
+    /// A view that may leave out all but the tick's events, if the game has a way to make one for
+    /// less than the whole. Only the server's bundles do.
+    fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        Ok(None)
+    }
 }
 
 /// A [`Game`] that is compiled into its host.

@@ -57,7 +57,7 @@ export function decodeView(view: Uint8Array): { bodies: Body[]; events: Body[] }
   return { bodies: all.filter((_, index) => !isEvent(index)), events: all.filter((_, index) => isEvent(index)) };
 }
 
-/** In `hosted` this is interpreted at every tick, so it allocates nothing for a body without data. */
+/** In `hosted` this is interpreted for every snapshot, so it allocates nothing for a body without data. */
 export function encodeBodies(bodies: Partial<Body>[], events: Partial<Body>[]): Uint8Array {
   const all = [...bodies, ...events];
   const view = new Uint8Array(all.length * BODY_BYTES);

@@ -141,9 +141,10 @@ export class ScriptEngine {
     return text ? (this.#buffer = new TextEncoder().encode(text)).length : 0;
   }
 
-  view(): number {
-    return (this.#buffer = this.call('view', () => encodeBodies(this.game.view?.(this.state) ?? [], this.#events)))
-      .length;
+  /** The server takes `onlyEvents` at each tick of a `hosted` match, and the bodies just for a snapshot. */
+  view(onlyEvents = false): number {
+    const draw = (): Uint8Array => encodeBodies(onlyEvents ? [] : (this.game.view?.(this.state) ?? []), this.#events);
+    return (this.#buffer = this.call('view', draw)).length;
   }
 
   /** Plays a tick for the netcode, rather than to get back to a saved state. */

@@ -1,5 +1,5 @@
-// Seat 0's body has data. A command that is not empty scores. The options are the ticks to play, or `broken view`,
-// with which `view` throws at tick 30.
+// Seat 0's body has data, and each tick an event. A command that is not empty scores. The options are the ticks to
+// play, or `broken view`, with which `view` throws from tick 30.
 
 import { defineGame } from 'tickseal/match';
 
@@ -11,8 +11,9 @@ export const tags = defineGame({
 
   init: ({ seats, options }) => ({ scores: Array<number>(seats).fill(0), tick: 0, options }),
 
-  step(state, { commands, tick }) {
+  step(state, { commands, tick, emit }) {
     state.tick = tick;
+    emit({ id: tick });
     commands.forEach((command, seat) => (state.scores[seat]! += command.length));
   },
 

@@ -45,4 +45,8 @@ impl Game {
     pub(super) fn view(&mut self) -> Result<Vec<u8>, Fault> {
         self.engine.view()
     }
+
+    pub(super) fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        self.engine.events()
+    }
 }

@@ -35,12 +35,19 @@ struct Player {
     last_sent: Option<Tick>,
 }
 
+/// The game's newest view. Drawing can cost more than a step, so it waits until a view is needed.
+#[derive(Default)]
+struct LazyView {
+    tick: Option<Tick>,
+    bytes: Vec<u8>,
+}
+
 pub(super) struct HostedGame {
     schedule: Schedule,
     /// `None` once the game has ended or failed.
     game: Option<Game>,
     players: Vec<Player>,
-    view: Vec<u8>,
+    view: LazyView,
     data: DataHistory,
     events: VecDeque<(Tick, Vec<u8>)>,
 }
@@ -75,6 +82,15 @@ impl Player {
     }
 }
 
+impl LazyView {
+    fn draw(&mut self, game: &mut Game) -> Result<&[u8], Fault> {
+        if self.tick != Some(game.tick) {
+            *self = Self { bytes: game.view()?, tick: Some(game.tick) };
+        }
+        Ok(&self.bytes)
+    }
+}
+
 impl HostedGame {
     /// A game that cannot start leaves its `fault`.
     pub(super) fn new(header: &Header, load: LoadGame, fault: &mut Option<Fault>) -> Self {
@@ -87,13 +103,11 @@ impl HostedGame {
             last_sent: None,
         };
         let game = load().and_then(|engine| Game::start(engine, header));
-        let started = game.and_then(|mut game| Ok((game.view()?, game)));
-        let (view, game) = started.map_err(|cause| *fault = Some(cause)).ok().unzip();
         Self {
             schedule: Schedule::new(&header.rules),
-            game,
+            game: game.map_err(|cause| *fault = Some(cause)).ok(),
             players: vec![player; header.seats.len()],
-            view: view.unwrap_or_default(),
+            view: LazyView::default(),
             data: DataHistory::default(),
             events: VecDeque::new(),
         }
@@ -112,9 +126,10 @@ impl HostedGame {
             let seal = Seal { inputs: inputs.collect(), tick };
             ledger.log.append(&seal).expect("a seat that has left stays so");
             let is_over = game.step(&seal.inputs)?;
-            self.view = game.view()?;
+            let only_events = game.events()?;
+            let view = only_events.as_deref().map_or_else(|| self.view.draw(game), Ok)?;
             let mut events = Vec::new();
-            events_in(&self.view).for_each(|event| event.encode(&mut events));
+            events_in(view).for_each(|event| event.encode(&mut events));
             self.events.extend((!events.is_empty()).then_some((tick, events)));
             if is_over || tick.is_multiple_of(ledger.header().rules.checkpoint_interval()) {
                 ledger.sign(game.summary()?, None, key);
@@ -128,11 +143,21 @@ impl HostedGame {
         Ok(true)
     }
 
+    fn draw(&mut self) -> Result<(), Fault> {
+        self.game.as_mut().map_or(Ok(()), |game| self.view.draw(game).map(drop))
+    }
+
+    fn end(&mut self, state: &mut MatchState, fault: Option<Fault>) {
+        self.game = None;
+        state.fault = fault.or(state.fault.take());
+        state.closing = Some(Closing::at(state.ledger.log.sealed()));
+    }
+
     fn snapshot(&self, ledger: &Ledger, after: Tick) -> Snapshot {
         let ending = ledger.attestations.ending(None).map(TickSummary::from);
         Snapshot {
             tick: ledger.log.sealed(),
-            view: body_data::split(&self.view).0.to_vec(),
+            view: body_data::split(&self.view.bytes).0.to_vec(),
             presence: ledger.log.presence().into_iter().map(|presence| presence as u8).collect(),
             events: self.events.iter().filter(|events| events.0 > after).cloned().collect(),
             result: ending.and_then(|ending| Some((ending.result?, ending.hash))),
@@ -180,10 +205,10 @@ impl ModeHandler for HostedGame {
         if state.ledger.closed_at().is_some() {
             return;
         }
-        let goes_on = self.play(state, now).map_err(|fault| state.fault = Some(fault));
+        let goes_on = self.play(state, now);
         if goes_on != Ok(true) {
-            self.game = None;
-            state.closing = Some(Closing::at(state.ledger.log.sealed()));
+            let fault = goes_on.and_then(|_| self.draw()).err();
+            self.end(state, fault);
         }
     }
 
@@ -200,13 +225,13 @@ impl ModeHandler for HostedGame {
         let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + player.snapshot_interval;
         let is_slow =
             player.last_sent.unwrap_or(0) > taken.saturating_add(self.schedule.ticks_in(backlog));
+        let stride = self.stride(player);
         Some(match player.last_sent {
             _ if link.status.has(Flag::HasClose) => return None,
             None => Duration::ZERO,
             Some(_) if state.ledger.closed_at().is_some() => SNAPSHOT_INTERVAL,
-            Some(last_sent) if !is_slow && sealed >= last_sent + self.stride(player) => {
-                Duration::ZERO
-            }
+            // At multiples of the stride, so that one view serves all seats.
+            Some(last_sent) if !is_slow && sealed / stride > last_sent / stride => Duration::ZERO,
             Some(_) => HEARTBEAT_INTERVAL,
         })
     }
@@ -217,9 +242,12 @@ impl ModeHandler for HostedGame {
         to: Seat,
         _: MatchTime,
     ) -> (Status, Vec<Part>) {
+        if let Err(fault) = self.draw() {
+            self.end(state, Some(fault));
+        }
         let taken = state.links[to.index()].status.cursor.sealed;
         let snapshot = self.snapshot(&state.ledger, taken);
-        self.data.record(snapshot.tick, &self.view);
+        self.data.record(snapshot.tick, &self.view.bytes);
         let player = &mut self.players[to.index()];
         player.last_sent = Some(snapshot.tick);
         let status = Status::new(0, Cursor { term: 0, sealed: player.reported.0 });

@@ -1,14 +1,16 @@
 //! Matches of a script whose bundle the server has.
 
+use std::cell::Cell;
+
 use tickseal_netcode::simulation::{Plan, Simulation};
-use tickseal_netcode::{MatchTime, Outcome};
+use tickseal_netcode::{EventStatus, MatchTime, Notice, Outcome};
 use tickseal_sim::replay::{Checkpoint, Line, Mode};
 use tickseal_sim::verify::{Attestation, Report, Trust, Verdict};
 use tickseal_sim::{Engine, Fault, Native, Seat};
 
 use crate::scripts::{judge_without_game, script};
 use crate::tally::{
-    Altered, Astray, Tally, bot, common_replay, lines, play, read, replay, seconds, start,
+    Altered, Astray, STATE, Tally, bot, common_replay, lines, play, read, replay, seconds, start,
     start_with_one_astray,
 };
 
@@ -192,4 +194,24 @@ fn a_hosted_script_is_verified_or_ends_where_its_bundle_fails() {
     assert!(played.peers.iter().all(|peer| peer.client.outcome() == Some(&Outcome::Closed)));
     assert_eq!((judge(&played).ticks, result_of(&played, 0)), (50, None));
     assert_eq!(played.server.unwrap().take_fault(), Some(Fault("it threw".into())));
+}
+
+#[test]
+fn a_hosted_script_is_drawn_once_for_all_seats_snapshots_and_loses_no_event() {
+    thread_local!(static VIEWS: Cell<u32> = const { Cell::new(0) });
+    let mut plan = script(4, 300);
+    plan.rules.mode = Mode::Hosted;
+    let mut played =
+        start_with(&plan, None, || Altered::with_view(|_, _| VIEWS.set(VIEWS.get() + 1)));
+    played.run(bot);
+    assert!((100..110).contains(&VIEWS.get()), "{} views", VIEWS.get());
+    let tick_of_event = |notice: &Notice| match *notice {
+        Notice::Event { status: EventStatus::Confirmed, body, .. } if body.kind == STATE => {
+            Some(body.id)
+        }
+        _ => None,
+    };
+    for peer in &played.peers {
+        assert!(peer.notices.iter().filter_map(tick_of_event).eq(1..=300));
+    }
 }

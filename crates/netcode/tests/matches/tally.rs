@@ -189,6 +189,10 @@ impl Engine for Altered {
         (self.view)(self.tick()?, &mut view);
         Ok(view)
     }
+
+    fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        Ok(Some(self.game.view()?.split_off(Body::ENCODED_LEN)))
+    }
 }
 
 /// Changes its key about five times a second.

@@ -7,6 +7,7 @@ use tickseal_sim::{Engine, Fault, Tick};
 
 use crate::limits::{
     BUNDLE_FUEL, CHECK_FUEL_PER_TICK, CORE_FUEL_PER_MICROSECOND, HOSTED_FUEL_PER_MICROSECOND,
+    SNAPSHOT_MICROS,
 };
 use crate::{Instance, Module};
 
@@ -18,7 +19,7 @@ pub struct Cost {
     pub verifying: u64,
     /// Past this, a long match cannot be verified.
     pub verifying_limit: u64,
-    /// In the mode `hosted`, which also draws each tick.
+    /// In the mode `hosted`, which also takes each tick's events, and draws for each snapshot.
     pub hosting: u64,
     /// Past this, the game is too heavy to host.
     pub hosting_limit: u64,
@@ -40,6 +41,7 @@ pub(super) struct HostedRun {
     pub(super) slowest_step: u64,
     pub(super) fault: Option<Finding>,
     steps: Mean,
+    events: Mean,
     views: Mean,
     hashes: Mean,
     saves: Mean,
@@ -66,6 +68,7 @@ impl HostedRun {
             slowest_step: 0,
             fault: None,
             steps: Mean::default(),
+            events: Mean::default(),
             views: Mean::default(),
             hashes: Mean::default(),
             saves: Mean::default(),
@@ -87,6 +90,7 @@ impl HostedRun {
                 Ok(game.result()?.is_some())
             })?;
             self.slowest_step = self.slowest_step.max(self.game.0.last_step_fuel());
+            self.events.measure(&mut self.game, Host::events)?;
             self.views.measure(&mut self.game, Host::view)?;
             if u64::from(self.ticks - 1).is_multiple_of(self.ticks_between_hashes()) {
                 self.hashes.measure(&mut self.game, Host::hash)?;
@@ -113,10 +117,13 @@ impl HostedRun {
 
     pub(super) fn cost(&self, rolled_back_ticks: Tick) -> Cost {
         let verifying = self.steps.mean() + self.hashes.mean() / self.ticks_between_hashes();
+        let ticks_between_views = (SNAPSHOT_MICROS + self.tick_micros / 2) / self.tick_micros;
         Cost {
             verifying,
             verifying_limit: self.tick_micros * BUNDLE_FUEL.per_microsecond,
-            hosting: verifying + self.views.mean(),
+            hosting: verifying
+                + self.events.mean()
+                + self.views.mean() / ticks_between_views.max(1),
             hosting_limit: self.tick_micros * HOSTED_FUEL_PER_MICROSECOND,
             core: self.tick_micros * CORE_FUEL_PER_MICROSECOND,
             rolled_back_ticks,

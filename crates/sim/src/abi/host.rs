@@ -19,6 +19,10 @@ pub trait Exports {
     fn hash(&mut self) -> Result<u64, Fault>;
     fn result(&mut self) -> Result<u32, Fault>;
     fn view(&mut self) -> Result<u32, Fault>;
+    /// `None` without that export, which is not part of a module's ABI. See [`Engine::events`].
+    fn events(&mut self) -> Result<Option<u32>, Fault> {
+        Ok(None)
+    }
 }
 
 /// A module as an [`Engine`].
@@ -48,6 +52,20 @@ impl<X: Exports> Host<X> {
         }
         let text = String::from_utf8(self.read(what, len, MAX_RESULT_BYTES)?);
         text.map(Some).map_err(|_| Fault(format!("the game's {what} is not UTF-8")))
+    }
+
+    /// The view that a call left in the buffer, given what the call returned.
+    fn bodies(&mut self, len: u32) -> Result<Vec<u8>, Fault> {
+        if !(len as usize).is_multiple_of(Body::ENCODED_LEN) {
+            let size = Body::ENCODED_LEN;
+            return Err(Fault(format!("the game's view has {len} bytes, and a body has {size}")));
+        }
+        let view = self.read("view", len, MAX_BODIES * Body::ENCODED_LEN)?;
+        let (len, limit) = (body_data::split(&view).1.len(), body_data::MAX_BYTES);
+        if len > limit + Body::ENCODED_LEN {
+            return Err(Fault(format!("the bodies' data has {len} bytes; the limit is {limit}")));
+        }
+        Ok(view)
     }
 }
 
@@ -88,15 +106,10 @@ impl<X: Exports> Engine for Host<X> {
 
     fn view(&mut self) -> Result<Vec<u8>, Fault> {
         let len = self.0.view()?;
-        if !(len as usize).is_multiple_of(Body::ENCODED_LEN) {
-            let size = Body::ENCODED_LEN;
-            return Err(Fault(format!("the game's view has {len} bytes, and a body has {size}")));
-        }
-        let view = self.read("view", len, MAX_BODIES * Body::ENCODED_LEN)?;
-        let (len, limit) = (body_data::split(&view).1.len(), body_data::MAX_BYTES);
-        if len > limit + Body::ENCODED_LEN {
-            return Err(Fault(format!("the bodies' data has {len} bytes; the limit is {limit}")));
-        }
-        Ok(view)
+        self.bodies(len)
+    }
+
+    fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        self.0.events()?.map(|len| self.bodies(len)).transpose()
     }
 }
