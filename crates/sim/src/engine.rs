@@ -47,6 +47,12 @@ pub trait Engine {
         Record::of_entries(abi::VERSION, entries)?;
         self.step(commands, presence)
     }
+
+    /// A view that may leave out all but the tick's events, if the game has a way to make one for
+    /// less than the whole. Only the server's bundles do.
+    fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        Ok(None)
+    }
 }
 
 /// A [`Game`] that is compiled into its host.
