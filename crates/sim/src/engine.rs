@@ -26,6 +26,7 @@ pub trait Engine {
     fn view(&mut self) -> Result<Vec<u8>, Fault>;
     /// A view that may leave out all but the tick's events, if the game has a way to make one for
     /// less than the whole. Only the server's bundles do.
+    #[doc(hidden)]
     fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         Ok(None)
     }

@@ -19,7 +19,8 @@ pub trait Exports {
     fn hash(&mut self) -> Result<u64, Fault>;
     fn result(&mut self) -> Result<u32, Fault>;
     fn view(&mut self) -> Result<u32, Fault>;
-    /// `None` without that export, which is not part of a module's ABI. See [`Engine::events`].
+    /// `None` without that export, which is not part of a module's ABI. See `Engine::events`.
+    #[doc(hidden)]
     fn events(&mut self) -> Result<Option<u32>, Fault> {
         Ok(None)
     }
