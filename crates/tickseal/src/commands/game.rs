@@ -162,7 +162,9 @@ fn describe(out: &mut impl Write, file: &Path, report: &Report) -> std::io::Resu
         writeln!(out, "  The slowest step took {slowest_step} instructions, of {step_limit}.")?;
     }
     if let Some(Cost { verifying, hosting, core, .. }) = report.cost {
-        let (speed, matches) = (core / verifying.max(1), core / hosting.max(1));
+        // Matches that share a core and send snapshots get through two thirds of what one game does
+        // alone, as `cargo bench --bench bundles` measures it.
+        let (speed, matches) = (core / verifying.max(1), 2 * core / (3 * hosting).max(1));
         writeln!(
             out,
             "  On the server a tick takes {verifying} instructions to verify, and {hosting} to host."
