@@ -153,6 +153,7 @@ impl HostedGame {
         state.closing = Some(Closing::at(state.ledger.log.sealed()));
     }
 
+    /// A game that has failed draws no more, so its last snapshots have an older view.
     fn snapshot(&self, ledger: &Ledger, after: Tick) -> Snapshot {
         let ending = ledger.attestations.ending(None).map(TickSummary::from);
         Snapshot {
@@ -166,9 +167,8 @@ impl HostedGame {
 
     /// The ticks from one of a seat's snapshots to the next.
     fn stride(&self, player: &Player) -> Tick {
-        self.schedule
-            .ticks_in(player.snapshot_interval.saturating_sub(self.schedule.tick_length() / 2))
-            .max(1)
+        let interval = player.snapshot_interval.min(HEARTBEAT_INTERVAL);
+        self.schedule.ticks_in(interval.saturating_sub(self.schedule.tick_length() / 2)).max(1)
     }
 }
 

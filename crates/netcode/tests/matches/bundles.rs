@@ -1,6 +1,7 @@
 //! Matches of a script whose bundle the server has.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use tickseal_netcode::simulation::{Plan, Simulation};
 use tickseal_netcode::{EventStatus, MatchTime, Notice, Outcome};
@@ -199,19 +200,24 @@ fn a_hosted_script_is_verified_or_ends_where_its_bundle_fails() {
 #[test]
 fn a_hosted_script_is_drawn_once_for_all_seats_snapshots_and_loses_no_event() {
     thread_local!(static VIEWS: Cell<u32> = const { Cell::new(0) });
-    let mut plan = script(4, 300);
-    plan.rules.mode = Mode::Hosted;
-    let mut played =
-        start_with(&plan, None, || Altered::with_view(|_, _| VIEWS.set(VIEWS.get() + 1)));
-    played.run(bot);
-    assert!((100..110).contains(&VIEWS.get()), "{} views", VIEWS.get());
+    let counting = || Altered::with_view(|_, _| VIEWS.set(VIEWS.get() + 1));
     let tick_of_event = |notice: &Notice| match *notice {
         Notice::Event { status: EventStatus::Confirmed, body, .. } if body.kind == STATE => {
             Some(body.id)
         }
         _ => None,
     };
-    for peer in &played.peers {
-        assert!(peer.notices.iter().filter_map(tick_of_event).eq(1..=300));
+    for (interval, expected) in [(50, 100..110), (550, 10..14)] {
+        let mut plan = script(4, 300);
+        plan.rules.mode = Mode::Hosted;
+        plan.conditions.loss = 0.0;
+        plan.settings.snapshot_interval = Some(Duration::from_millis(interval));
+        let mut played = start_with(&plan, None, counting);
+        played.run(bot);
+        let views = VIEWS.take();
+        assert!(expected.contains(&views), "{views} views, {interval} ms apart");
+        for peer in &played.peers {
+            assert!(peer.notices.iter().filter_map(tick_of_event).eq(1..=300));
+        }
     }
 }

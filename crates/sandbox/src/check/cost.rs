@@ -108,6 +108,12 @@ impl HostedRun {
         1_000_000_u64.div_ceil(self.tick_micros)
     }
 
+    /// The server takes the nearest whole number of ticks, and the lower of two as near.
+    fn ticks_between_views(&self) -> u64 {
+        let least = SNAPSHOT_MICROS.saturating_sub(self.tick_micros.div_ceil(2));
+        least.div_ceil(self.tick_micros).max(1)
+    }
+
     /// How many ticks the trials can play within the budget, by the calls that they make for one.
     pub(super) fn affordable_ticks(&self) -> Tick {
         let calls = [(10, &self.steps), (8, &self.hashes), (4, &self.views), (2, &self.saves)];
@@ -117,13 +123,12 @@ impl HostedRun {
 
     pub(super) fn cost(&self, rolled_back_ticks: Tick) -> Cost {
         let verifying = self.steps.mean() + self.hashes.mean() / self.ticks_between_hashes();
-        let ticks_between_views = (SNAPSHOT_MICROS + self.tick_micros / 2) / self.tick_micros;
         Cost {
             verifying,
             verifying_limit: self.tick_micros * BUNDLE_FUEL.per_microsecond,
             hosting: verifying
                 + self.events.mean()
-                + self.views.mean() / ticks_between_views.max(1),
+                + self.views.mean() / self.ticks_between_views(),
             hosting_limit: self.tick_micros * HOSTED_FUEL_PER_MICROSECOND,
             core: self.tick_micros * CORE_FUEL_PER_MICROSECOND,
             rolled_back_ticks,
@@ -148,8 +153,8 @@ impl Cost {
         (hosting > hosting_limit).then(|| {
             format!(
                 "The game is too heavy to host: a tick takes {hosting} instructions on average, \
-                 and should take at most {hosting_limit}. One `hosted` match would use about {}% \
-                 of a core. Play it in `mesh` or `refereed`, do less in one tick, or make ticks \
+                 and should take at most {hosting_limit}. One `hosted` match would use {}% of a core \
+                 or more. Play it in `mesh` or `refereed`, do less in one tick, or make ticks \
                  longer.",
                 100 * hosting / core
             )

@@ -64,3 +64,17 @@ fn a_game_too_dear_to_roll_back_throughout_is_still_played_to_its_end() {
     assert!(report.cost.unwrap().rolled_back_ticks < 60);
     assert_eq!(report.fault.unwrap().tick, 60);
 }
+
+#[test]
+fn hosting_costs_a_view_for_each_snapshot() {
+    // This engine has no cheaper way to its events than a view.
+    let fuel_of_six_ticks = |tick_micros| {
+        let view = ("view", "for (let round = 0; round < 1000; round++);");
+        let plan = Plan { ticks: 2, tick_micros, ..Plan::default() };
+        let cost = check_game(&[view], plan).cost.unwrap();
+        6.0 * (cost.hosting - cost.verifying) as f64
+    };
+    let one_view = fuel_of_six_ticks(100_000) / 12.0;
+    let counts = [16_667, 20_000, 33_333].map(|micros| fuel_of_six_ticks(micros) / one_view);
+    assert_eq!(counts.map(f64::round), [8.0, 9.0, 12.0]);
+}

@@ -169,12 +169,12 @@ fn describe(out: &mut impl Write, file: &Path, report: &Report) -> std::io::Resu
             out,
             "  On the server a tick takes {verifying} instructions to verify, and {hosting} to host."
         )?;
-        if matches > 0 {
-            writeln!(
-                out,
-                "  One core verifies it about {speed} times as fast as it is played, or hosts about \
-                 {matches} at once."
-            )?;
+        if speed > 0 {
+            write!(out, "  One core verifies it about {speed} times as fast as it is played")?;
+            match matches {
+                0 => writeln!(out, ".")?,
+                _ => writeln!(out, ", or hosts about {matches} at once.")?,
+            }
         }
     }
     for warning in &report.warnings {
