@@ -50,6 +50,7 @@ pub trait Engine {
 
     /// A view that may leave out all but the tick's events, if the game has a way to make one for
     /// less than the whole. Only the server's bundles do.
+    #[doc(hidden)]
     fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         Ok(None)
     }

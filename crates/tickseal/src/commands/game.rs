@@ -166,17 +166,19 @@ fn describe(out: &mut impl Write, file: &Path, report: &Report) -> std::io::Resu
         writeln!(out, "  The slowest step took {slowest_step} instructions, of {step_limit}.")?;
     }
     if let Some(Cost { verifying, hosting, core, .. }) = report.cost {
-        let (speed, matches) = (core / verifying.max(1), core / hosting.max(1));
+        // Matches that share a core and send snapshots get through two thirds of what one game does
+        // alone, as `cargo bench --bench bundles` measures it.
+        let (speed, matches) = (core / verifying.max(1), 2 * core / (3 * hosting).max(1));
         writeln!(
             out,
             "  On the server a tick takes {verifying} instructions to verify, and {hosting} to host."
         )?;
-        if matches > 0 {
-            writeln!(
-                out,
-                "  One core verifies it about {speed} times as fast as it is played, or hosts about \
-                 {matches} at once."
-            )?;
+        if speed > 0 {
+            write!(out, "  One core verifies it about {speed} times as fast as it is played")?;
+            match matches {
+                0 => writeln!(out, ".")?,
+                _ => writeln!(out, ", or hosts about {matches} at once.")?,
+            }
         }
     }
     for warning in &report.warnings {
