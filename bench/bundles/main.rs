@@ -13,6 +13,8 @@ mod players;
 mod rooms;
 #[path = "../live/server.rs"]
 mod server;
+#[path = "../live/watchers.rs"]
+mod watchers;
 
 use std::fs;
 use std::io::Cursor;
@@ -67,8 +69,14 @@ fn main() -> Result<()> {
         game.time_starting(&fs::read(&bundle)?)?;
         game.time_verifying(&bundle)?;
     }
-    Load { mode: Mode::Hosted, matches: HOSTED_MATCHES, ticks: HOSTED_TICKS, bundle: Some(shooter) }
-        .run()
+    Load {
+        mode: Mode::Hosted,
+        matches: HOSTED_MATCHES,
+        watchers: 0,
+        ticks: HOSTED_TICKS,
+        bundle: Some(shooter),
+    }
+    .run()
 }
 
 impl Game {

@@ -22,9 +22,9 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::players::{Players, Tally};
+use crate::rooms;
 use crate::server::{Server, cpu};
 use crate::watchers::{self, Received};
-use crate::rooms;
 
 const SERVER_CORE: &str = "0";
 const PLAYERS_CORE: &str = "1";
@@ -140,7 +140,9 @@ impl Load {
         if let Some(Received { messages, bytes }) = watched {
             let each = |sum| sum as f64 / seconds / self.watchers as f64;
             let (count, messages, bytes) = (self.watchers, each(messages), each(bytes));
-            println!("  a second of each of {count} watchers: {messages:.1} messages, {bytes:.0} bytes");
+            println!(
+                "  a second of each of {count} watchers: {messages:.1} messages, {bytes:.0} bytes"
+            );
             return Ok(());
         }
         println!(

@@ -36,7 +36,8 @@ fn parse(arguments: &[String]) -> Option<Vec<Load>> {
     let seconds: Tick = arguments.get(2).map_or(Some(30), |text| text.parse().ok())?;
     let ticks = seconds.checked_mul(60)?;
     if arguments[0] == "watch" {
-        let load = |watchers| Load { mode: Mode::Refereed, matches: 1, watchers, ticks, bundle: None };
+        let load =
+            |watchers| Load { mode: Mode::Refereed, matches: 1, watchers, ticks, bundle: None };
         return Some([1, number].map(load).into());
     }
     let mode = serde_json::from_value(json!(arguments[0])).ok();

@@ -108,6 +108,7 @@ impl Crowd {
     async fn play(&self, mode: Mode) -> Result<()> {
         let rules = Rules {
             deadline_ms: 400,
+            leave_after_ms: None,
             mode,
             module: current_arena().into(),
             options: json!({ "ticks": MATCH_TICKS }).to_string(),

@@ -21,7 +21,10 @@ test('the server’s engine reads names and metadata as a page’s does, and `--
     name: 'greeter',
     version: '1',
     init: ({ players }) => ({ names: players.map((player) => player.name), seen: [players], tick: 0 }),
-    step: (state, { players, joined, tick }) => (state.seen.push(joined.map((seat) => players[seat])), (state.tick = tick)),
+    step: (state, { players, joined, tick }) => (
+      state.seen.push(joined.map((seat) => players[seat])),
+      (state.tick = tick)
+    ),
     result: ({ tick }) => tick === 90 && 'over',
   };
   const fields = Object.entries(game).map(([key, value]) => `${key}: ${value.call ? value : JSON.stringify(value)}`);

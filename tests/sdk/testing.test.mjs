@@ -81,7 +81,12 @@ for (const mode of ['mesh', 'refereed', 'hosted']) {
     assert.deepEqual([report.verdict, desyncs], ['verified', []], report.message);
     const joinedAt = (name) => report.participation.find(({ player }) => player.name === name).joinedAt;
     assert.deepEqual(parsedResult, {
-      starters: [{ name: 'Åda', user: 'bot-1', metadata: { team: 1 } }, null, { name: 'Bot 3', user: 'bot-3', metadata: null }, null],
+      starters: [
+        { name: 'Åda', user: 'bot-1', metadata: { team: 1 } },
+        null,
+        { name: 'Bot 3', user: 'bot-3', metadata: null },
+        null,
+      ],
       newcomers: [
         { tick: joinedAt('Cy'), seat: 2, was: 'left', name: 'Cy', user: 'cy', metadata: null },
         { tick: joinedAt('Bot 6'), seat: 1, was: 'empty', name: 'Bot 6', user: 'bot-6', metadata: ['b'] },

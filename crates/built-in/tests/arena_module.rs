@@ -27,7 +27,14 @@ fn bots(seats: usize) -> Vec<Bot> {
 fn plan(ticks: u32) -> Plan {
     let (mode, module, options) = (Mode::Mesh, current_arena().into(), options(ticks));
     Plan {
-        rules: Rules { deadline_ms: 400, mode, module, options, tick_micros: 16_667, leave_after_ms: None },
+        rules: Rules {
+            deadline_ms: 400,
+            mode,
+            module,
+            options,
+            tick_micros: 16_667,
+            leave_after_ms: None,
+        },
         players: 4,
         lobby: None,
         seed: 5,

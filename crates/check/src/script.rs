@@ -137,13 +137,15 @@ mod tests {
         for (players, number, length) in (2..=4).flat_map(|players| {
             (0..8).flat_map(move |number| (1..40).map(move |length| (players, number, length)))
         }) {
-            let script = Script::new(&Plan { players, ..Plan::default() }, None, number, length, true);
+            let script =
+                Script::new(&Plan { players, ..Plan::default() }, None, number, length, true);
             let is_starter = |seat| script.starters().iter().any(|starter| starter.seat == seat);
             let mut was_free: Vec<_> = Seat::all(players).map(|seat| !is_starter(seat)).collect();
             for Moves { presence, entries, .. } in script.moves().take(50) {
                 for (seat, was_free) in Seat::all(players).zip(&mut was_free) {
                     let is_free = presence[seat.index()] == Presence::Left;
-                    let has_come = entries.iter().any(|Entry::Admission(new)| new.body.seat == seat);
+                    let has_come =
+                        entries.iter().any(|Entry::Admission(new)| new.body.seat == seat);
                     assert_eq!(has_come, *was_free && !is_free, "{players} {number} {length}");
                     *was_free = is_free;
                 }

@@ -32,8 +32,10 @@ pub(crate) trait Placement: Send + Sync {
     async fn claim(&self, id: MatchId, mode: Mode) -> Result<Claim, CloseReason>;
 
     /// Opens a connection to the feed of a match, if another server has that match.
-    async fn watch(&self, request: WatchRequest)
-    -> Result<Option<Box<dyn Connection>>, CloseReason>;
+    async fn watch(
+        &self,
+        request: WatchRequest,
+    ) -> Result<Option<Box<dyn Connection>>, CloseReason>;
 
     /// Whether any server is sealing this match, or has yet to store its replay.
     async fn is_sealing(&self, id: MatchId) -> Result<bool, StoreError>;

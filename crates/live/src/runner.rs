@@ -222,7 +222,12 @@ impl Runner {
         Ok(())
     }
 
-    fn connect(&mut self, request: JoinRequest, mut connection: Box<dyn Connection>, now: MatchTime) {
+    fn connect(
+        &mut self,
+        request: JoinRequest,
+        mut connection: Box<dyn Connection>,
+        now: MatchTime,
+    ) {
         let seat = request.seat;
         if !connection.attach() {
             return;

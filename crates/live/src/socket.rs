@@ -31,7 +31,11 @@ impl From<Ended> for CloseReason {
 }
 
 impl Socket {
-    pub(crate) fn new(upgraded: Upgraded, config: RealtimeConfig, permit: Permit) -> io::Result<Self> {
+    pub(crate) fn new(
+        upgraded: Upgraded,
+        config: RealtimeConfig,
+        permit: Permit,
+    ) -> io::Result<Self> {
         Ok(Self { inner: RealtimeSocket::new(upgraded, config)?, permit })
     }
 

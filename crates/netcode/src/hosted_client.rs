@@ -10,8 +10,8 @@ use crate::commands::Commands;
 use crate::data_delta::DataDelta;
 use crate::events::events_in;
 use crate::limits::{
-    GIVE_UP_AFTER, JOIN_WITHIN, LEAVE_WITHIN, MAX_DRAW_DELAY, MAX_EXTRAPOLATION, MAX_SNAPSHOTS, QUIET_AFTER,
-    SNAPSHOT_DELAY, SNAPSHOT_INTERVAL, SOCKET_INTERVAL,
+    GIVE_UP_AFTER, JOIN_WITHIN, LEAVE_WITHIN, MAX_DRAW_DELAY, MAX_EXTRAPOLATION, MAX_SNAPSHOTS,
+    QUIET_AFTER, SNAPSHOT_DELAY, SNAPSHOT_INTERVAL, SOCKET_INTERVAL,
 };
 use crate::link::Link;
 use crate::time::Schedule;
@@ -213,8 +213,8 @@ impl Client for HostedClient {
         }
         let due = std::iter::from_fn(|| self.events.pop_front_if(|event| event.0 <= drawn));
         let statuses = [EventStatus::Predicted, EventStatus::Confirmed];
-        let events =
-            due.flat_map(|(tick, body)| statuses.map(|status| Notice::Event { status, tick, body }));
+        let events = due
+            .flat_map(|(tick, body)| statuses.map(|status| Notice::Event { status, tick, body }));
         self.joins.drain(..).chain(events).collect()
     }
 

@@ -95,7 +95,12 @@ impl Ledger {
     }
 
     /// Signs a checkpoint, unless `signer` has done so before.
-    pub(crate) fn sign(&mut self, summary: TickSummary, signer: Option<&Occupant>, key: &SecretKey) {
+    pub(crate) fn sign(
+        &mut self,
+        summary: TickSummary,
+        signer: Option<&Occupant>,
+        key: &SecretKey,
+    ) {
         let TickSummary { tick, hash, result } = summary;
         let id = signer.map(|signer| signer.id);
         let is_known = self.attestations.last(id).is_some_and(|last| last.tick >= tick);

@@ -33,9 +33,8 @@ impl LogTransfer {
     ) -> Vec<Part> {
         let (before, since) = self.acknowledged;
         let has_changed_course = theirs.term != before.term || theirs.sealed < before.sealed;
-        let is_stuck = self.is_under_way()
-            && theirs == before
-            && now >= since + RESEND_INTERVAL + round_trip;
+        let is_stuck =
+            self.is_under_way() && theirs == before && now >= since + RESEND_INTERVAL + round_trip;
         self.restarts += u32::from(is_stuck);
         self.sent_through.take_if(|_| has_changed_course || is_stuck);
         if theirs != before || !self.is_under_way() {

@@ -13,7 +13,12 @@ use crate::Refusal;
 pub(crate) struct Pending(BTreeMap<(Tick, OccupantId), Input>);
 
 impl Pending {
-    pub(crate) fn insert(&mut self, from: OccupantId, tick: Tick, new: Input) -> Result<(), Refusal> {
+    pub(crate) fn insert(
+        &mut self,
+        from: OccupantId,
+        tick: Tick,
+        new: Input,
+    ) -> Result<(), Refusal> {
         let kept = *self.0.entry((tick, from)).or_insert(new);
         if kept == new { Ok(()) } else { Err(Refusal::Conflict) }
     }

@@ -147,7 +147,9 @@ impl Sealer {
         let silence = tick - last_seen;
         match self.pending.get(occupant, tick) {
             Some(command @ Input::Command(_)) => command,
-            _ if tick > last_alive + self.schedule.ticks_in(self.schedule.leave_after) => Input::Left,
+            _ if tick > last_alive + self.schedule.ticks_in(self.schedule.leave_after) => {
+                Input::Left
+            }
             Some(away) => away,
             None if silence > self.schedule.ticks_in(AWAY_AFTER + self.schedule.deadline) => {
                 Input::Away

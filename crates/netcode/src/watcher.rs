@@ -125,9 +125,9 @@ impl Client for Watcher {
         }
         self.outcome = match self.play(now, &mut notices) {
             Err(fault) => Some(Outcome::GameFailed(fault)),
-            Ok(()) if self.feed.has_ended() => {
-                (self.tick() == self.feed.log.sealed() || !self.is_running()).then_some(Outcome::Closed)
-            }
+            Ok(()) if self.feed.has_ended() => (self.tick() == self.feed.log.sealed()
+                || !self.is_running())
+            .then_some(Outcome::Closed),
             Ok(()) => (now > self.last_progress + GIVE_UP_AFTER).then_some(Outcome::SealerLost),
         };
         notices

@@ -125,7 +125,8 @@ fn a_trap_a_loop_and_a_broken_view_are_found() {
 
 #[test]
 fn a_game_of_abi_2_gets_newcomers_unless_its_seats_are_fixed() {
-    let has_records = "(i32.eq (i32.const 255) (i32.load8_u (call $after (call $after (i32.const 16384)))))";
+    let has_records =
+        "(i32.eq (i32.const 255) (i32.load8_u (call $after (call $after (i32.const 16384)))))";
     let trap = format!("(if {has_records} (then unreachable))");
     let abi_2 = ("abi", "(return (i32.const 2))");
     let clear = ("buffer", "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 100))");
@@ -135,7 +136,12 @@ fn a_game_of_abi_2_gets_newcomers_unless_its_seats_are_fixed() {
     assert_eq!(check(&counter(&[abi_2, clear, ("step", &trap)]), plan).unwrap().fault, None);
 
     let unsaved = format!("(if {has_records} (then (call $bump)))");
-    assert_finds(&[abi_2, clear, ("step", &unsaved), HASH_EXTRA], Kind::Rollback, 16, "rolled back");
+    assert_finds(
+        &[abi_2, clear, ("step", &unsaved), HASH_EXTRA],
+        Kind::Rollback,
+        16,
+        "rolled back",
+    );
 
     let fault = check_counter(&[abi_2, ("step", &at(30, "unreachable"))]).fault.unwrap();
     assert!(!fault.message.contains("--fixed-seats"), "{}", fault.message);

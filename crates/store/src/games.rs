@@ -55,11 +55,13 @@ impl Store {
     pub async fn add_game(&self, entry: &GameEntry, file: &[u8]) -> Result<bool, StoreError> {
         on_database!(self, |db| {
             // First, so that nobody sees the game without it. Alone, it describes no game.
-            sqlx::query("INSERT INTO game_abis (file_hash, abi) VALUES ($1, $2) ON CONFLICT DO NOTHING")
-                .bind(&entry.hash)
-                .bind(i64::from(entry.abi))
-                .execute(&mut *db)
-                .await?;
+            sqlx::query(
+                "INSERT INTO game_abis (file_hash, abi) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+            )
+            .bind(&entry.hash)
+            .bind(i64::from(entry.abi))
+            .execute(&mut *db)
+            .await?;
             let query = match &entry.bundle {
                 None => sqlx::query(
                     "INSERT INTO games (module, name, added_at, wasm) VALUES ($1, $2, $3, $4)

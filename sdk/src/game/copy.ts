@@ -35,7 +35,8 @@ export function deepCopy<Root>(root: Root): Root {
 
 /** Freezes what JSON can hold, and all that it leads to. */
 export function deepFreeze<Value>(value: Value): Value {
-  if (typeof value === 'object' && value !== null) for (const part of Object.values(Object.freeze(value))) deepFreeze(part);
+  if (typeof value === 'object' && value !== null)
+    for (const part of Object.values(Object.freeze(value))) deepFreeze(part);
   return value;
 }
 

@@ -9,7 +9,16 @@ import { SeatKey } from './seat-key.js';
 import { serverUrl } from './server-url.js';
 import { type Connection, type EntryRequest, isUnknownField, refusal, type Signaler, toJson } from './signaler.js';
 import { hasSeatFor, nextRound } from './state.js';
-import type { Entry, EntryOptions, RoomChange, RoomListing, RoomSettings, RoomState, Round, ServerOptions } from './types.js';
+import type {
+  Entry,
+  EntryOptions,
+  RoomChange,
+  RoomListing,
+  RoomSettings,
+  RoomState,
+  Round,
+  ServerOptions,
+} from './types.js';
 
 const FIRST_CLOCK_SAMPLES = 5;
 const CLOCK_INTERVAL_MS = 3000;
@@ -284,7 +293,18 @@ export class Room extends Emitter<RoomEvents> {
     const player = { name, metadata, key: this.key.publicKey, proof };
     // `features` comes first, so that it is the field that such a server names.
     const request = ({ code, room, watch, seat, filter }: Entry, features?: string[]): Promise<Welcome> =>
-      connection.request(verb, { features, protocol: PROTOCOL, game, version, code, room, watch, seat, filter, player });
+      connection.request(verb, {
+        features,
+        protocol: PROTOCOL,
+        game,
+        version,
+        code,
+        room,
+        watch,
+        seat,
+        filter,
+        player,
+      });
     this.#isFirstRelease = false;
     return request(entry, FEATURES).catch((error: unknown) => {
       if (!isUnknownField(error, 'features')) throw error;

@@ -154,7 +154,10 @@ async fn one_address_cannot_have_every_mesh_match_set_up() {
     let rig = Rig::with(u64::MAX, Some(LIMITS)).await;
     let header = || rig.header(Mode::Mesh).sign(&key(9));
     let open = async |header, from| {
-        rig.live.find(&JoinRequest { header, seat: Seat(0), admission: None, address: address(from) }).await.err()
+        rig.live
+            .find(&JoinRequest { header, seat: Seat(0), admission: None, address: address(from) })
+            .await
+            .err()
     };
     let first = header();
     assert_eq!(open(first.clone(), 1).await, None);

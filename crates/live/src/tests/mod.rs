@@ -18,7 +18,9 @@ use tempfile::TempDir;
 use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
-use tickseal_sim::format::{FORMAT_1, FORMAT_2, Header, MatchId, Mode, Occupant, Player, Rules, SecretKey, Signed};
+use tickseal_sim::format::{
+    FORMAT_1, FORMAT_2, Header, MatchId, Mode, Occupant, Player, Rules, SecretKey, Signed,
+};
 use tickseal_sim::{Hex, Seat};
 use tickseal_store::Store;
 use tickseal_tasks::Supervisor;
@@ -123,7 +125,14 @@ fn new_header(live: &Live, mode: Mode) -> Header {
         format: FORMAT_1,
         issuer: live.parts.keys.current().public(),
         match_id: Hex(random()),
-        rules: Rules { deadline_ms: 20, leave_after_ms: None, mode, module, options, tick_micros: 16_667 },
+        rules: Rules {
+            deadline_ms: 20,
+            leave_after_ms: None,
+            mode,
+            module,
+            options,
+            tick_micros: 16_667,
+        },
         sealer: (mode == Mode::Mesh).then_some(Seat(0)),
         size: 2,
         starters: Seat::all(2).map(|seat| Occupant::starter(seat, player(seat.0))).collect(),

@@ -38,7 +38,8 @@ pub(super) async fn fetch(
         let position = (feed.len() as u32).to_be_bytes();
         tunnel.send(position.into());
         // An answer that comes twice is skipped, and must not cause a request of its own.
-        let answer = receive(tunnel.as_mut(), |frame| Some(frame.strip_prefix(&position)?.to_vec()));
+        let answer =
+            receive(tunnel.as_mut(), |frame| Some(frame.strip_prefix(&position)?.to_vec()));
         if let Ok(message) = timeout(FETCH_AGAIN_AFTER, answer).await {
             feed.push(&message?)?;
         }

@@ -130,7 +130,8 @@ impl LogCopy {
                 self.held_bytes -= dropped.size();
             }
             // A chunk waits for its last tick, so those that must wait are short.
-            let (due, later) = ticks.split_at(ticks.partition_point(|next| next.seal.tick <= last_due));
+            let (due, later) =
+                ticks.split_at(ticks.partition_point(|next| next.seal.tick <= last_due));
             let later = later.chunks(self.schedule.ticks_in(FEED_INTERVAL) as usize);
             [due].into_iter().chain(later).for_each(|ticks| self.hold(ticks));
         }
@@ -144,8 +145,9 @@ impl LogCopy {
             let entries: Vec<_> = (ticks.iter())
                 .flat_map(|next| next.entries.iter().map(|entry| (next.seal.tick, entry.clone())))
                 .collect();
-            let stretch = Stretch::new((after, after + ticks.len() as Tick), self.seats, input, &entries)
-                .expect("there is a tick, and not too many entries");
+            let stretch =
+                Stretch::new((after, after + ticks.len() as Tick), self.seats, input, &entries)
+                    .expect("there is a tick, and not too many entries");
             let through = stretch.window.through();
             let chunk = HeldChunk { after, through, bytes: Chunk::Ticks(stretch).encode().into() };
             self.held_bytes += chunk.size();

@@ -47,7 +47,10 @@ fn push(lines: &mut FeedLines, chunks: Vec<Chunk>) -> Result<(Tick, usize, bool)
 fn the_bytes_of_version_2_stay_as_they_are() {
     let ticks = "ac020201030001070103030";
     let chunks = [Chunk::Ticks(stretch(300, 303, 7)), Chunk::End(303)];
-    assert_eq!(chunks.map(|chunk| hex::encode(chunk.encode())), [format!("00{ticks}0"), "01af02".into()]);
+    assert_eq!(
+        chunks.map(|chunk| hex::encode(chunk.encode())),
+        [format!("00{ticks}0"), "01af02".into()]
+    );
     let parts = [
         Part::CopyRequest(Cursor { term: 5, sealed: 300 }),
         Part::Copy { base: 5, stretch: stretch(300, 303, 7) },
@@ -59,7 +62,10 @@ fn the_bytes_of_version_2_stay_as_they_are() {
 #[test]
 fn a_reader_skips_the_ticks_that_it_has_and_rewinds_to_the_first_that_differs() {
     let (lines, ticks) = (&mut FeedLines::new(header()).unwrap(), Chunk::Ticks);
-    assert_eq!(push(lines, vec![ticks(stretch(0, 4, 1)), ticks(stretch(4, 9, 2))]), Ok((0, 9, false)));
+    assert_eq!(
+        push(lines, vec![ticks(stretch(0, 4, 1)), ticks(stretch(4, 9, 2))]),
+        Ok((0, 9, false))
+    );
     assert_eq!(push(lines, vec![ticks(stretch(0, 4, 1))]), Ok((9, 0, false)));
     assert_eq!(push(lines, vec![ticks(stretch(2, 6, 1))]), Ok((4, 2, false)));
     let joined = Stretch { entries: vec![(7, admission(&plan()))], ..rows(6, 8, [press(1); 2]) };
@@ -78,7 +84,10 @@ fn a_reader_refuses_what_no_log_may_hold() {
         Chunk::End(1),
     ];
     for chunk in cases {
-        assert_eq!(push(&mut FeedLines::new(header()).unwrap(), vec![chunk]), Err(Refusal::BadSeal));
+        assert_eq!(
+            push(&mut FeedLines::new(header()).unwrap(), vec![chunk]),
+            Err(Refusal::BadSeal)
+        );
     }
     let mut altered = header();
     altered.body.start_ms += 1;
@@ -106,7 +115,10 @@ fn the_server_takes_only_a_copy_that_fits_its_own() {
 
     assert_eq!(take((0, 0), stretch(20, 80, 1)).0, Some(Refusal::BadSeal));
     let narrow = Window::new(20, 21, 1, |_, _| press(1)).unwrap();
-    assert_eq!(take((0, 0), Stretch { window: narrow, entries: Vec::new() }).0, Some(Refusal::Malformed));
+    assert_eq!(
+        take((0, 0), Stretch { window: narrow, entries: Vec::new() }).0,
+        Some(Refusal::Malformed)
+    );
     let entries = vec![(21, admission(&plan())); MAX_ADMISSIONS + 1];
     assert_eq!(take((0, 0), Stretch { entries, ..stretch(20, 21, 1) }).0, Some(Refusal::Malformed));
 

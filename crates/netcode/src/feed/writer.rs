@@ -32,7 +32,9 @@ pub(crate) struct FeedWriter {
 
 enum Source {
     /// The server's own log, of which the ticks through `written` are in the feed.
-    Log { written: Tick },
+    Log {
+        written: Tick,
+    },
     Copy(LogCopy),
 }
 
@@ -91,7 +93,8 @@ impl FeedWriter {
         if now < self.due {
             return None;
         }
-        let end = if let Source::Copy(copy) = &self.source { copy.end() } else { ledger.closed_at() };
+        let end =
+            if let Source::Copy(copy) = &self.source { copy.end() } else { ledger.closed_at() };
         let through = end.unwrap_or(self.last_due(now));
         let mut bytes = Vec::new();
         self.is_behind = match &mut self.source {

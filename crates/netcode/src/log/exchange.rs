@@ -17,7 +17,8 @@ impl Log {
         let shared = self.opened_through(cursor.term);
         let missing = &self.term_starts[shared.len()..];
         let (count, admissions) = self.batch_terms(missing.iter().map(|start| &start.term));
-        let terms = Part::TermStarts { base: number(shared), term_starts: missing[..count].to_vec() };
+        let terms =
+            Part::TermStarts { base: number(shared), term_starts: missing[..count].to_vec() };
         admissions.into_iter().chain([terms]).collect()
     }
 
@@ -29,7 +30,8 @@ impl Log {
         let (mut count, mut admissions) = (0, Vec::new());
         for term in terms.take(MAX_BATCH) {
             let admission = self.admissions.get(&term.body.sealer_id());
-            if let Some(admission) = admission.filter(|admission| !admissions.contains(*admission)) {
+            if let Some(admission) = admission.filter(|admission| !admissions.contains(*admission))
+            {
                 if admissions.len() == MAX_ADMISSIONS {
                     break;
                 }
@@ -41,7 +43,8 @@ impl Log {
     }
 
     fn seals_after(&self, after: Tick) -> Option<Part> {
-        let (term, Stretch { window, entries }) = (self.cursor().term, self.stretch(after, Tick::MAX)?);
+        let (term, Stretch { window, entries }) =
+            (self.cursor().term, self.stretch(after, Tick::MAX)?);
         Some(match entries.is_empty() {
             true => Part::Seals { term, window },
             false => Part::SealsWithEntries { term, window, entries },
@@ -94,7 +97,8 @@ impl Log {
         };
         let mut ticks = Stretch { window, entries }.into_ticks(self.seats)?;
         let Cursor { term: own_term, sealed } = self.cursor();
-        let fits = term == own_term && ticks.first().is_some_and(|next| next.seal.tick <= sealed + 1);
+        let fits =
+            term == own_term && ticks.first().is_some_and(|next| next.seal.tick <= sealed + 1);
         ticks.retain(|next| fits && next.seal.tick > sealed);
         Ok(ticks)
     }

@@ -63,7 +63,9 @@ impl Log {
             Some(inputs) => inputs.iter().map(|input| input.presence()).collect(),
             None => {
                 let starters = self.occupants(0).into_iter();
-                starters.map(|starter| starter.map_or(Presence::Left, |_| Presence::Present)).collect()
+                starters
+                    .map(|starter| starter.map_or(Presence::Left, |_| Presence::Present))
+                    .collect()
             }
         }
     }
@@ -91,7 +93,8 @@ impl Log {
         };
         let are_admitted = next.entries.len() <= MAX_ADMISSIONS && next.entries.iter().all(admits);
         let is_left = |seat: Seat| inputs[seat.index()] == Input::Left;
-        let returns = |seat| !is_left(seat) && self.roster.must_be_left(seat, tick, was_vacant(seat));
+        let returns =
+            |seat| !is_left(seat) && self.roster.must_be_left(seat, tick, was_vacant(seat));
         if !are_admitted || Seat::all(self.seats).any(returns) {
             self.roster.cut_back(tick - 1);
             return Err(Refusal::BadSeal);

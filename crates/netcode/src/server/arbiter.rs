@@ -6,7 +6,9 @@ use tickseal_sim::Seat;
 use tickseal_sim::format::{Header, Signed, Term};
 
 use super::{MatchState, ModeHandler, TermCause, TermChange};
-use crate::limits::{ANSWER_WITHIN, FEED_INTERVAL, HEARTBEAT_INTERVAL, QUIET_AFTER, SOCKET_INTERVAL};
+use crate::limits::{
+    ANSWER_WITHIN, FEED_INTERVAL, HEARTBEAT_INTERVAL, QUIET_AFTER, SOCKET_INTERVAL,
+};
 use crate::log::Log;
 use crate::terms::KnownTerms;
 use crate::wire::{Cursor, Flag, Part, Status};
@@ -112,7 +114,9 @@ impl ModeHandler for Arbiter {
         for part in parts {
             match part {
                 Part::Admissions(admissions) => {
-                    admissions.iter().try_for_each(|admission| state.ledger.log.learn(admission))?;
+                    admissions
+                        .iter()
+                        .try_for_each(|admission| state.ledger.log.learn(admission))?;
                 }
                 Part::Terms(terms) => self.learn(terms, &state.ledger.log)?,
                 Part::Probe(number) => has_answered = number == self.probes,
@@ -224,8 +228,7 @@ mod tests {
         let (header, key) = (plan.header(), plan.issuer_key());
         let mut arbiter = Arbiter::new(&header.body, time(0));
         let archive: Arc<dyn Archive> = Arc::new(MemoryArchive::default());
-        let server =
-            Server::new(header, key, Box::new(|| unreachable!()), &archive, time(0));
+        let server = Server::new(header, key, Box::new(|| unreachable!()), &archive, time(0));
         arbiter.allow_grants(time(after_ms), time(until_ms));
         let mut terms = Vec::new();
         for ms in (0..10_000).step_by(100) {

@@ -14,8 +14,8 @@ use crate::data_delta::DataHistory;
 use crate::events::events_in;
 use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
-    AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, MAX_COMMAND_TICKS,
-    MAX_QUEUED_COMMANDS, MAX_SNAPSHOT_BACKLOG, QUIET_AFTER, SERVER_INTERVAL, SNAPSHOT_INTERVAL,
+    AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, MAX_COMMAND_TICKS, MAX_QUEUED_COMMANDS,
+    MAX_SNAPSHOT_BACKLOG, QUIET_AFTER, SERVER_INTERVAL, SNAPSHOT_INTERVAL,
 };
 use crate::link::Link;
 use crate::log::{Log, SealedTick};
@@ -136,7 +136,8 @@ impl HostedGame {
         for tick in game.tick + 1..=last {
             let time = self.schedule.time_of(tick);
             let inputs = self.players.iter_mut().map(|seat| {
-                let input = seat.as_mut().map_or(Input::Left, |it| it.next_input(self.schedule, time));
+                let input =
+                    seat.as_mut().map_or(Input::Left, |it| it.next_input(self.schedule, time));
                 seat.take_if(|_| input == Input::Left);
                 input
             });
@@ -171,7 +172,9 @@ impl HostedGame {
     ) -> Result<(), Refusal> {
         let Occupant { id, seat, .. } = admission.body;
         match self.arrivals.request(admission, log)? {
-            Answer::Accepted => self.players[seat.index()] = Some(Player::new(id, log.sealed(), now)),
+            Answer::Accepted => {
+                self.players[seat.index()] = Some(Player::new(id, log.sealed(), now))
+            }
             Answer::SeatTaken => self.players[seat.index()] = None,
             Answer::Later => {}
             Answer::Outdated => return Ok(()),
@@ -275,8 +278,8 @@ impl ModeHandler for HostedGame {
         let (link, recipient) = (&state.links[to.index()], self.recipients[to.index()]);
         let (sealed, taken) = (state.ledger.log.sealed(), link.status.cursor.sealed);
         let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + recipient.snapshot_interval;
-        let is_slow =
-            recipient.last_sent.unwrap_or(0) > taken.saturating_add(self.schedule.ticks_in(backlog));
+        let is_slow = recipient.last_sent.unwrap_or(0)
+            > taken.saturating_add(self.schedule.ticks_in(backlog));
         let stride = self.stride(recipient);
         Some(match recipient.last_sent {
             _ if link.status.has(Flag::HasClose) => return None,

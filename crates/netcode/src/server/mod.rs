@@ -136,7 +136,8 @@ impl Server {
             Mode::Refereed => Box::new(Referee::new(body, load)),
             Mode::Hosted => Box::new(HostedGame::new(body, load, &mut fault)),
         };
-        let links = Seat::all(body.size).map(|seat| Link::new(body, Some(seat), None, now)).collect();
+        let links =
+            Seat::all(body.size).map(|seat| Link::new(body, Some(seat), None, now)).collect();
         let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.size.pow(2) };
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
         let mut ledger = Ledger::new(header);

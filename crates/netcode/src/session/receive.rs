@@ -126,8 +126,14 @@ impl Session {
     }
 
     /// Keeps the keys of the sealers whose terms follow in the packet.
-    fn learn(&mut self, from: Option<Seat>, admissions: &[Signed<Occupant>]) -> Result<(), Refusal> {
-        for log in [Some(&mut self.ledger.log), self.succession.log_from(from)].into_iter().flatten() {
+    fn learn(
+        &mut self,
+        from: Option<Seat>,
+        admissions: &[Signed<Occupant>],
+    ) -> Result<(), Refusal> {
+        for log in
+            [Some(&mut self.ledger.log), self.succession.log_from(from)].into_iter().flatten()
+        {
             admissions.iter().try_for_each(|admission| log.learn(admission))?;
         }
         Ok(())

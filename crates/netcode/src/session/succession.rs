@@ -148,7 +148,7 @@ impl Succession {
     /// Accepts an appointment, if it is for the newest term and comes from that term's signer.
     pub(super) fn accept(&mut self, from: Option<Seat>, number: u32, now: MatchTime) {
         let Some((signed, signer)) = self.terms.newest() else { return };
-        let is_genuine = 
+        let is_genuine =
             (signed.body.number, signed.body.sealer_id(), signer) == (number, self.own, from);
         if is_genuine && number > self.last_own_term {
             self.last_own_term = number;

@@ -47,7 +47,9 @@ impl Session {
         {
             return None;
         }
-        if to.is_none() && self.succession.is_sealing() && self.copy_request.is_due(&self.ledger.log)
+        if to.is_none()
+            && self.succession.is_sealing()
+            && self.copy_request.is_due(&self.ledger.log)
         {
             return Some(Duration::ZERO);
         }

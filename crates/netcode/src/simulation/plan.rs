@@ -43,7 +43,11 @@ impl Lobby {
     /// The first `starters` of `size` seats are taken, and newcomers are admitted.
     pub fn open(size: usize, starters: usize) -> Self {
         let starter = |seat| (seat < starters).then(|| Bot::numbered(seat + 1));
-        Self { starters: (0..size).map(starter).collect(), join_in_progress: true, ..Self::default() }
+        Self {
+            starters: (0..size).map(starter).collect(),
+            join_in_progress: true,
+            ..Self::default()
+        }
     }
 }
 

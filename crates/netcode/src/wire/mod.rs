@@ -23,8 +23,8 @@ mod window;
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Tick;
 use tickseal_sim::format::{
-    Chain, Checkpoint, Close, Entry, Header, MAX_OCCUPANTS, MatchId, Occupant, OccupantId, Signable,
-    Signed, Term,
+    Chain, Checkpoint, Close, Entry, Header, MAX_OCCUPANTS, MatchId, Occupant, OccupantId,
+    Signable, Signed, Term,
 };
 
 pub(crate) use self::stretch::Stretch;

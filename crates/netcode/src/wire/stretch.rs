@@ -28,7 +28,8 @@ impl Stretch {
     ) -> Option<Self> {
         let through = entries.get(MAX_ADMISSIONS).map_or(through, |entry| through.min(entry.0 - 1));
         let window = Window::new(after, through, seats, input)?;
-        let entries = entries[..entries.partition_point(|entry| entry.0 <= window.through())].into();
+        let entries =
+            entries[..entries.partition_point(|entry| entry.0 <= window.through())].into();
         Some(Self { window, entries })
     }
 

@@ -6,7 +6,6 @@ use tickseal_sim::{Command, Hex, Seat};
 
 use super::*;
 
-
 /// The start of the match's id is a1b2c3d4.
 fn tag(version: u16) -> Tag {
     Tag::new(Hex(0xa1b2_c3d4_u128.rotate_right(32).to_be_bytes()), version)
@@ -39,7 +38,15 @@ fn samples_of_version_1() -> Vec<(&'static str, Packet)> {
     let term = signed(Term { number: 3000, occupant: None, sealer: Seat(2) });
     let checkpoint = |seat, result: Option<&str>| {
         let (result, state) = (result.map(str::to_owned), Hex([1, 2, 3, 4, 5, 6, 7, 8]));
-        signed(Checkpoint { chain: chain(), occupant: None, result, seat, state, term: 1001, tick: 600 })
+        signed(Checkpoint {
+            chain: chain(),
+            occupant: None,
+            result,
+            seat,
+            state,
+            term: 1001,
+            tick: 600,
+        })
     };
     let checkpoints = vec![checkpoint(Some(Seat(1)), None), checkpoint(None, Some("Zoë wins"))];
     let commands = [command(&[]), command(&[9]), command(&[9]), command(&[255; 32]), Input::Away];

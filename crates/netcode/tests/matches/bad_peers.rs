@@ -9,7 +9,9 @@ use tickseal_sim::format::Mode;
 use tickseal_sim::verify::Verdict;
 use tickseal_sim::{Command, Native, Seat};
 
-use crate::tally::{MODES, Tally, audit, bot, common_replay, open_plan, plan, replay, seconds, seeded, start};
+use crate::tally::{
+    MODES, Tally, audit, bot, common_replay, open_plan, plan, replay, seconds, seeded, start,
+};
 
 /// A fresh client for one of three seats.
 fn client(seat: u8) -> Box<dyn Client> {

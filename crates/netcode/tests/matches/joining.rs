@@ -9,7 +9,8 @@ use tickseal_sim::verify::{Report, Trust, Verdict, verify};
 use tickseal_sim::{Command, Fault, Presence, Seat, Tick, v2};
 
 use crate::tally::{
-    MODES, OpenTally, audit, bot, common_replay, inputs_of, open_plan, plan, play, seconds, start, statistics,
+    MODES, OpenTally, audit, bot, common_replay, inputs_of, open_plan, plan, play, seconds, start,
+    statistics,
 };
 
 /// Plays until `end`, and then brings a newcomer.

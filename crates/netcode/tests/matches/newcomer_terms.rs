@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use tickseal_netcode::simulation::{Conditions, Simulation};
 use tickseal_netcode::Outcome;
+use tickseal_netcode::simulation::{Conditions, Simulation};
+use tickseal_sim::Seat;
 use tickseal_sim::format::{Mode, OccupantId};
 use tickseal_sim::verify::Verdict;
-use tickseal_sim::Seat;
 
 use crate::joining::{admit_at, is_seated, joins, stays};
 use crate::tally::{audit, bot, common_replay, open_plan, seconds, start, statistics};

@@ -8,8 +8,8 @@ use tickseal_netcode::{MatchTime, Outcome, Server, Settings, Statistics, View};
 use tickseal_sim::format::{GameId, Hash, Input, Line, Mode, Opening, ReadError, Reader, Rules};
 use tickseal_sim::verify::{Report, Trust, verify};
 use tickseal_sim::{
-    Body, Command, Engine, Fault, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape, StateHasher,
-    v2,
+    Body, Command, Engine, Fault, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape,
+    StateHasher, v2,
 };
 
 #[derive(Clone)]
@@ -123,7 +123,14 @@ pub(crate) const MODES: [Mode; 3] = [Mode::Mesh, Mode::Refereed, Mode::Hosted];
 pub(crate) fn plan(players: usize, ticks: u32) -> Plan {
     let (mode, module, options) = (Mode::Mesh, Hex([7; 32]).into(), ticks.to_string());
     Plan {
-        rules: Rules { deadline_ms: 400, leave_after_ms: None, mode, module, options, tick_micros: 16_667 },
+        rules: Rules {
+            deadline_ms: 400,
+            leave_after_ms: None,
+            mode,
+            module,
+            options,
+            tick_micros: 16_667,
+        },
         players,
         seed: 1,
         conditions: Conditions {

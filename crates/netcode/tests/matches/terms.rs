@@ -169,7 +169,8 @@ fn a_tick_too_many_is_put_down_to_the_seat_that_closed_the_replay() {
     let mut played = under_way();
     played.run(bot);
     let (plan, mut lines) = (plan(3, 600), lines(&common_replay(&played, 0..3)));
-    let (id, term) = (plan.header().body.match_id, Term { number: 20_000, occupant: None, sealer: Seat(2) });
+    let (id, term) =
+        (plan.header().body.match_id, Term { number: 20_000, occupant: None, sealer: Seat(2) });
     lines.pop();
     lines.push(Line::Seal(Seal { inputs: vec![Input::Missing; 3], tick: 601 }));
     lines.push(Line::Term(Signed::new(term, id, &plan.issuer_key())));

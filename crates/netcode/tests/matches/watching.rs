@@ -254,7 +254,8 @@ fn a_match_has_a_feed_only_if_its_header_says_so() {
 #[test]
 fn a_watcher_gives_up_on_a_feed_that_is_false_or_stands_still() {
     let plan = watchable(Mode::Mesh, 100_000, 60_000);
-    let new = || watch(plan.header(), v2::Native::<OpenTally>::boxed(), Settings::default()).unwrap();
+    let new =
+        || watch(plan.header(), v2::Native::<OpenTally>::boxed(), Settings::default()).unwrap();
     let (mut deceived, mut abandoned, mut bored) = (new(), new(), new());
     assert!(deceived.receive(Via::Socket, &[9, 9], seconds(1)).is_err());
     assert_eq!(deceived.outcome(), Some(&Outcome::Forged));

@@ -108,7 +108,7 @@ impl<G: Game> Guest<G> {
     pub fn step(&mut self) {
         let (mut commands, mut presence) = (Vec::new(), Vec::new());
         let mut rest = self.buffer.as_slice();
-        while let [state @ 0..MARKER, len, tail @ ..] = rest {
+        while let [state @ 0..=2, len, tail @ ..] = rest {
             let command;
             (command, rest) = tail.split_at(usize::from(*len));
             commands.push(Command::new(command).expect(HOST_KEEPS_TO_ABI));

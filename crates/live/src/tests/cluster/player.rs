@@ -54,7 +54,12 @@ impl Player {
     pub(super) fn join(node: &Node, header: &Match, seat: u8) -> Self {
         let (to_server, from_player) = unbounded_channel();
         let (to_player, from_server) = unbounded_channel();
-        let request = JoinRequest { header: header.clone(), seat: Seat(seat), admission: None, address: LOCALHOST };
+        let request = JoinRequest {
+            header: header.clone(),
+            seat: Seat(seat),
+            admission: None,
+            address: LOCALHOST,
+        };
         let channel = Box::new(Channel { from_player, to_player });
         tokio::spawn(node.live.clone().join(request, channel, None));
         Self { to_server, from_server, close_code: None }

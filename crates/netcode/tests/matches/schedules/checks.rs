@@ -87,9 +87,14 @@ impl Schedule {
             let had_time = healed_at + self.settling_time() + ms(3000) < self.end();
             for &peer in &stayed {
                 let shown = self.played.peers[peer].client.result().map(|result| result.0);
-                assert!(shown.is_some() && report.result.as_deref().is_none_or(|it| Some(it) == shown));
+                assert!(
+                    shown.is_some() && report.result.as_deref().is_none_or(|it| Some(it) == shown)
+                );
                 let stay = stays.iter().find(|stay| self.peer_of(stay) == peer);
-                assert!(stay.map_or(!had_time, |stay| stay.left_at.is_none()), "peer {peer}: {stay:?}");
+                assert!(
+                    stay.map_or(!had_time, |stay| stay.left_at.is_none()),
+                    "peer {peer}: {stay:?}"
+                );
             }
             if self.plan.lobby.is_some() {
                 stays.iter().for_each(|stay| self.check_commands(stay, &file));

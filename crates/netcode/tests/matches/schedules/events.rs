@@ -121,7 +121,8 @@ impl Schedule {
             self.played.peers[earlier].is_frozen = !lingers;
             self.is_first_sealer_intact &= earlier != 0;
         }
-        self.story.push(format!("{now:?}: peer {peer} comes to {seat}; the last lingers: {lingers}"));
+        self.story
+            .push(format!("{now:?}: peer {peer} comes to {seat}; the last lingers: {lingers}"));
     }
 
     pub(super) fn heal(&mut self) {

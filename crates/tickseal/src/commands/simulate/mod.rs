@@ -174,7 +174,9 @@ fn leave(simulation: &mut Simulation, bots: &mut Bots) {
 /// The server's where it seals, and otherwise that of the first bot that stayed, or of seat 0.
 fn replay(simulation: &Simulation) -> String {
     let sealed = simulation.server.as_ref().and_then(Server::replay);
-    sealed.or_else(|| bot?.replay()).unwrap_or_default()
+    sealed
+        .or_else(|| stayers(simulation).chain(clients(simulation)).next()?.replay())
+        .unwrap_or_default()
 }
 
 fn fault(simulation: &mut Simulation) -> Option<Fault> {
