@@ -3,7 +3,7 @@
 import type { Rules, SignedHeader } from './sim.js';
 
 export const PROTOCOL = 1;
-export const FEATURES = ["hosted-scripts"];
+export const FEATURES = ["hosted-scripts","format-2"];
 export const PREFIX = "tickseal/rooms/";
 export const CODE_ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
 export const CODE_LENGTH = 10;
@@ -26,6 +26,10 @@ export type Verb =
   | "send"
   | "signal"
   | "ready"
+  | "start"
+  | "admission"
+  | "finish"
+  | "takeSeat"
   | "setPlayer"
   | "setRoom"
   | "kick"
@@ -56,13 +60,32 @@ export type RoomErrorCode =
 
 /** What the creator of a room chooses. */
 export interface RoomSettings {
-  /** The number of seats. A round starts when all are taken and ready. */
+  /** The number of seats. */
   size: number;
   /** Whether `Room.list` shows it. */
   public?: boolean;
   metadata?: unknown;
   /** With these, each round is a match, and gets a signed header. */
   rules?: Rules;
+  /** The fewest players with whom a round starts. By default, `size`. */
+  minSize?: number;
+  /** Whether a free seat can be taken in the middle of a round. By default it cannot. */
+  joinInProgress?: boolean;
+  /** From a round's announcement to its start. By default, 3 seconds. */
+  countdownMs?: number;
+  /** How long after its opening the room waits to be full. By default 0, or 10 seconds in a quick room. */
+  startAfterMs?: number;
+  /** Whether anybody who has the code may watch. By default, yes. */
+  allowWatchers?: boolean;
+  /** How far watchers are kept behind the players. By default, 0. */
+  watchDelayMs?: number;
+}
+
+/** How a player has fared in this room. */
+export interface Tally {
+  wins: number;
+  draws: number;
+  losses: number;
 }
 
 export interface Player {
@@ -75,6 +98,10 @@ export interface Player {
   metadata: unknown;
   ready: boolean;
   connected: boolean;
+  /** The player's number in the round's match, if it has joined that in progress. */
+  occupant?: number;
+  /** Absent until the player has a result that names `winners`. */
+  tally?: Tally;
 }
 
 export interface Round {
@@ -83,6 +110,29 @@ export interface Round {
   /** When it starts, on the clock of `Room.now`. */
   startMs: number;
   header: SignedHeader | null;
+  /** True once the server has its result, or all its players are done with it. Absent until then. */
+  isOver?: boolean;
+}
+
+export interface ResultPlayer {
+  name: string;
+  key: string;
+  /** Whether it left before the end. */
+  hasLeft: boolean;
+}
+
+/** The server's verdict on a round's match. */
+export interface RoundResult {
+  round: number;
+  match: string;
+  /** The replay's id. Its page is `/replays/{id}`. */
+  replay: string;
+  /** Treat one that you do not know as not verified. */
+  verdict: string;
+  /** What the game ended with, if the replay settles the match. */
+  result: string | null;
+  /** The last player in each seat of the match, or null if it stayed empty. */
+  players: Array<ResultPlayer | null>;
 }
 
 export interface RoomState {
@@ -96,6 +146,17 @@ export interface RoomState {
   host: number;
   players: Array<Player>;
   round: Round | null;
+  /** The number of the last round, while `round` is null again. */
+  lastRound?: number;
+  /** This and the next five are as in `RoomSettings`, and absent unless they were set. */
+  minSize?: number;
+  joinInProgress?: boolean;
+  countdownMs?: number;
+  startAfterMs?: number;
+  allowWatchers?: boolean;
+  watchDelayMs?: number;
+  /** The last few, the oldest first. Absent until there is one. */
+  results?: Array<RoundResult>;
 }
 
 export interface RoomListing {
@@ -104,11 +165,14 @@ export interface RoomListing {
   size: number;
   players: number;
   metadata: unknown;
+  /** The id of the match that it plays, if that can be watched. */
+  match?: string;
 }
 
 /** The answer to a player who has entered a room. */
 export interface Welcome {
-  seat: number;
+  /** Null for a watcher. */
+  seat: number | null;
   room: RoomState;
 }
 
