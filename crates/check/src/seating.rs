@@ -3,10 +3,17 @@
 use tickseal_sim::format::{Entry, Occupant, OccupantId, Player, Signed};
 use tickseal_sim::{Hex, Rng, Seat, Tick};
 
-/// Players choose both, so a game must take any.
+/// Players choose both, so a game must take any: also JSON that a strict parser refuses.
 const NAMES: [&str; 4] = ["Ada", "", "Zoë 蛇 🎲", "<b>\"Bob\"</b>"];
-const METADATA: [&str; 6] =
-    ["null", "{}", r#"{"team":1}"#, r#"{"team":-7.5,"character":[null]}"#, r#""red""#, "7"];
+const METADATA: [&str; 7] = [
+    "null",
+    "{}",
+    r#"{"team":1}"#,
+    r#"{"team":-7.5,"character":[null]}"#,
+    r#""red""#,
+    "7",
+    r#"{"team":1e999,"character":"\ud800"}"#,
+];
 
 /// The comings and goings of one match.
 pub(crate) struct Seating {

@@ -13,8 +13,7 @@ use tracing::{Instrument, Span, debug_span};
 
 use super::Replays;
 use super::limits::{
-    CLOCK_SLACK, MAX_REPLAYS_PER_MATCH, MAX_UNCONFIRMED_PER_MATCH, MAX_UPLOAD_BYTES,
-    REPEATED_SEAL_BYTES,
+    CLOCK_SLACK, MAX_REPLAYS_PER_MATCH, MAX_UNCONFIRMED_PER_MATCH, MAX_UPLOAD_BYTES, MIN_TICK_BYTES,
 };
 use super::packed::{PackedLog, Packer};
 
@@ -186,22 +185,24 @@ fn parse(file: File) -> Result<Parsed, UploadError> {
 fn repack(text: impl io::BufRead) -> Result<Parsed, UploadError> {
     let (mut reader, opening) = Reader::open(text)?;
     let mut packer = Packer::new();
-    let mut report_bytes = 0;
+    let (mut ticks, mut report_bytes) = (0, 0);
     let (mut line, mut has_close) = (Some(Line::from(opening.clone())), false);
     while let Some(value) = line {
         if reader.expanded_bytes() > MAX_UPLOAD_BYTES as u64 {
             return Err(UploadError::TooLarge);
         }
         packer.push(&value);
-        // The report lists each newcomer, and is not compressed.
-        if let Line::Admission(_) = value {
-            report_bytes += value.to_string().len();
+        match value {
+            Line::Seal(_) => ticks += 1,
+            // The report lists each newcomer, and is not compressed.
+            Line::Admission(_) => report_bytes += value.to_string().len(),
+            _ => {}
         }
         has_close = matches!(value, Line::Close(_));
         line = reader.next_line()?;
     }
     let PackedLog { id, gzip: log } = packer.finish();
-    let cost = log.len() + report_bytes + reader.repeated_lines() as usize * REPEATED_SEAL_BYTES;
+    let cost = log.len().max(ticks * MIN_TICK_BYTES) + report_bytes;
     Ok(Parsed { id, opening, has_close, log, cost })
 }
 
@@ -216,5 +217,31 @@ fn max_per_match(header: &Header, log: &[u8], now_ms: u64) -> u64 {
         Ok(Signatures::Complete { ticks }) if could_be_played(ticks) => MAX_REPLAYS_PER_MATCH,
         Ok(Signatures::Partial { ticks }) if could_be_played(ticks) => MAX_UNCONFIRMED_PER_MATCH,
         _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIXTURE: &[u8] = include_bytes!("../../../tests/fixtures/format-2/by-hand.jsonl.gz");
+
+    #[test]
+    fn idle_ticks_count_against_the_daily_limit_however_the_upload_writes_them() {
+        let header = io::read_to_string(unpack(FIXTURE).unwrap()).unwrap();
+        let header = header.lines().next().unwrap();
+        let seal = |tick| format!(r#"{{"seal":{{"inputs":["","left",""],"tick":{tick}}}}}"#);
+        let repeat = |tick| format!(r#"{{"repeat":{{"tick":{tick}}}}}"#);
+        let ticks = 5000;
+        for rest in [
+            vec![repeat(ticks)],
+            (2..=ticks).map(repeat).collect(),
+            (2..=ticks).map(seal).collect(),
+        ] {
+            let text = [header, &seal(1), &rest.join("\n")].join("\n");
+            let Parsed { log, cost, .. } = repack(text.as_bytes()).unwrap();
+            assert!(log.len() < 1000);
+            assert_eq!(cost, ticks * MIN_TICK_BYTES);
+        }
     }
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 /// players takes 24 MiB.
 pub const MAX_UPLOAD_BYTES: usize = 32 << 20;
 
-/// A repeat takes no storage, but each of its ticks must be played. So against an address's daily
-/// limit a tick counts as about what its seal would take, gzipped.
-pub(super) const REPEATED_SEAL_BYTES: usize = 2;
+/// Equal seals are stored as one repeat, but each must be played. So against an address's daily limit
+/// a tick counts as at least this much, which is about what its seal would take, gzipped.
+pub(super) const MIN_TICK_BYTES: usize = 2;
 
 /// Anonymous uploads together may take one part in this many of the storage.
 pub(super) const ANONYMOUS_SHARE: u64 = 4;

@@ -1,8 +1,11 @@
 //! A game as its host sees it.
 
-use crate::abi::{self, Record};
 use crate::format::{Entry, Occupant};
+use crate::game::ABI_1;
+use crate::record::{Player, Record};
 use crate::{Command, Game, Presence, Setup};
+
+const NEEDS_ABI_2: &str = "the game has ABI 1, and so can have no empty seat and no newcomer";
 
 /// A game refused its setup, trapped, hit a limit or broke the ABI. The text says which.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,7 +34,7 @@ pub trait Engine {
     /// forward it. By default it is that of ABI 1, and refuses an empty seat.
     #[doc(hidden)]
     fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
-        Record::of_starters(abi::VERSION, setup, starters)?;
+        records_of_start(ABI_1, setup, starters)?;
         self.init(setup)
     }
 
@@ -44,7 +47,7 @@ pub trait Engine {
         presence: &[Presence],
         entries: &[Entry],
     ) -> Result<(), Fault> {
-        Record::of_entries(abi::VERSION, entries)?;
+        records_of_step(ABI_1, entries)?;
         self.step(commands, presence)
     }
 
@@ -54,6 +57,34 @@ pub trait Engine {
     fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         Ok(None)
     }
+}
+
+/// What a game of the ABI `version` is told at its start.
+pub(crate) fn records_of_start(
+    version: u32,
+    setup: &Setup<'_>,
+    starters: &[Occupant],
+) -> Result<Vec<Record>, Fault> {
+    match version {
+        ABI_1 if starters.len() == setup.seats => Ok(Vec::new()),
+        ABI_1 => Err(Fault(NEEDS_ABI_2.into())),
+        // To a game, no records would mean that every seat is taken.
+        _ if starters.is_empty() => Err(Fault("a match needs a player to start".into())),
+        _ => Ok(starters.iter().map(record_of).collect()),
+    }
+}
+
+/// What it is told in one step.
+pub(crate) fn records_of_step(version: u32, entries: &[Entry]) -> Result<Vec<Record>, Fault> {
+    let record = |entry: &Entry| match entry {
+        Entry::Admission(_) if version == ABI_1 => Err(Fault(NEEDS_ABI_2.into())),
+        Entry::Admission(admission) => Ok(record_of(&admission.body)),
+    };
+    entries.iter().map(record).collect()
+}
+
+fn record_of(Occupant { seat, player, metadata, .. }: &Occupant) -> Record {
+    Record::Player(*seat, Player::new(&player.name, &player.user, metadata))
 }
 
 /// A [`Game`] that is compiled into its host.
@@ -104,7 +135,7 @@ impl<G: Game> Engine for Native<G> {
     }
 
     fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
-        self.start(setup, &Record::of_starters(G::ABI_VERSION, setup, starters)?)
+        self.start(setup, &records_of_start(G::ABI_VERSION, setup, starters)?)
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
@@ -117,7 +148,7 @@ impl<G: Game> Engine for Native<G> {
         presence: &[Presence],
         entries: &[Entry],
     ) -> Result<(), Fault> {
-        self.play(commands, presence, &Record::of_entries(G::ABI_VERSION, entries)?)
+        self.play(commands, presence, &records_of_step(G::ABI_VERSION, entries)?)
     }
 
     fn save(&mut self, slot: u16) -> Result<(), Fault> {

@@ -1,7 +1,12 @@
 //! What a game must do.
 
-use crate::abi::{self, Record};
+use crate::record::Record;
 use crate::{Body, Command, Presence};
+
+/// Every seat is taken from the start, and the game is not told by whom.
+pub(crate) const ABI_1: u32 = 1;
+/// The game gets a [`Record`] of each player, and so can have empty seats and newcomers.
+pub(crate) const ABI_2: u32 = 2;
 
 /// All that a game may base its first state on.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +46,7 @@ pub trait Game: Clone {
     // Only `v2::Seated` overrides the rest, so that one engine and one guest serve both ABIs.
 
     #[doc(hidden)]
-    const ABI_VERSION: u32 = abi::VERSION;
+    const ABI_VERSION: u32 = ABI_1;
 
     #[doc(hidden)]
     fn init_with(setup: &Setup<'_>, _: &[Record]) -> Result<Self, String> {

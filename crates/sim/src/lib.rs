@@ -15,6 +15,7 @@ pub mod format;
 mod game;
 mod hasher;
 mod hex_bytes;
+mod record;
 pub mod replay;
 mod rng;
 #[cfg(test)]

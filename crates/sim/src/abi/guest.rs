@@ -1,6 +1,7 @@
 //! The module's half of the ABI.
 
-use super::records::{MARKER, Record};
+use super::records::MARKER;
+use crate::record::Record;
 use crate::{Command, Engine, Game, Native, Presence, Setup};
 
 /// Makes this crate a game module, when it is built as a `cdylib` for `wasm32-unknown-unknown`.

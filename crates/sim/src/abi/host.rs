@@ -1,7 +1,9 @@
 //! The caller's half of the ABI.
 
-use super::{LATEST_VERSION, MAX_BODIES, MAX_RESULT_BYTES, Record, VERSION};
+use super::{LATEST_VERSION, MAX_BODIES, MAX_RESULT_BYTES, VERSION};
+use crate::engine::{records_of_start, records_of_step};
 use crate::format::{Entry, Occupant};
+use crate::record::Record;
 use crate::{Body, Command, Engine, Fault, Presence, Setup, body_data};
 
 /// An instance of a module in some wasm runtime. All methods but `write` and `read` call the export
@@ -94,7 +96,7 @@ impl<X: Exports> Engine for Host<X> {
     }
 
     fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
-        let records = Record::of_starters(self.version()?, setup, starters)?;
+        let records = records_of_start(self.version()?, setup, starters)?;
         self.start(setup, &records)
     }
 
@@ -114,7 +116,7 @@ impl<X: Exports> Engine for Host<X> {
             bytes.extend(command.bytes());
         }
         if !entries.is_empty() {
-            Record::encode_all(&Record::of_entries(self.version()?, entries)?, &mut bytes);
+            Record::encode_all(&records_of_step(self.version()?, entries)?, &mut bytes);
         }
         self.0.write(&bytes)?;
         self.0.step()

@@ -13,14 +13,14 @@ mod tests;
 #[doc(hidden)]
 pub use guest::Guest;
 pub use host::{Exports, Host};
-#[doc(hidden)]
-pub use records::Record;
+
+use crate::game::{ABI_1, ABI_2};
 
 /// What `abi_version` returns for a [`Game`](crate::Game). It is the oldest that hosts play.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = ABI_1;
 
 /// The newest that hosts play: that of a [`v2::Game`](crate::v2::Game).
-pub const LATEST_VERSION: u32 = 2;
+pub const LATEST_VERSION: u32 = ABI_2;
 
 /// The longest result, and the longest refusal from `init`.
 pub const MAX_RESULT_BYTES: usize = 4096;

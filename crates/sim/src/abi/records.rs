@@ -1,48 +1,13 @@
 //! What ABI 2 adds to the buffers of `init` and `step`: a marker, and records after it.
 
-use super::VERSION;
-use crate::format::{Entry, Occupant};
-use crate::v2::Player;
-use crate::{Fault, Seat, Setup};
+use crate::Seat;
+use crate::record::{Player, Record};
 
 /// No UTF-8 text has this byte, and no presence is it, so it can end both options and inputs.
 pub(crate) const MARKER: u8 = 0xff;
 pub(crate) const PLAYER_KIND: u8 = 1;
 
-const NEEDS_ABI_2: &str = "the game has ABI 1, and so can have no empty seat and no newcomer";
-
-/// Something that a game is told besides its setup and its commands.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Record {
-    /// This player now sits in this seat.
-    Player(Seat, Player),
-}
-
 impl Record {
-    /// What a game of the ABI `version` is told at its start.
-    pub(crate) fn of_starters(
-        version: u32,
-        setup: &Setup<'_>,
-        starters: &[Occupant],
-    ) -> Result<Vec<Self>, Fault> {
-        match version {
-            VERSION if starters.len() == setup.seats => Ok(Vec::new()),
-            VERSION => Err(Fault(NEEDS_ABI_2.into())),
-            // To a game, no records would mean that every seat is taken.
-            _ if starters.is_empty() => Err(Fault("a match needs a player to start".into())),
-            _ => Ok(starters.iter().map(Self::from).collect()),
-        }
-    }
-
-    /// What it is told in one step.
-    pub(crate) fn of_entries(version: u32, entries: &[Entry]) -> Result<Vec<Self>, Fault> {
-        let record = |entry: &Entry| match entry {
-            Entry::Admission(_) if version == VERSION => Err(Fault(NEEDS_ABI_2.into())),
-            Entry::Admission(admission) => Ok(Self::from(&admission.body)),
-        };
-        entries.iter().map(record).collect()
-    }
-
     /// Appends `records` to a buffer of ABI 1. With none, it stays one.
     pub(super) fn encode_all(records: &[Self], out: &mut Vec<u8>) {
         out.extend((!records.is_empty()).then_some(MARKER));
@@ -68,12 +33,6 @@ impl Record {
             }
         }
         rest.is_empty().then_some(records)
-    }
-}
-
-impl From<&Occupant> for Record {
-    fn from(Occupant { seat, player, metadata, .. }: &Occupant) -> Self {
-        Self::Player(*seat, Player::new(&player.name, &player.user, metadata))
     }
 }
 

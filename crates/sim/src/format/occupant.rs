@@ -108,7 +108,7 @@ impl Occupant {
         within("the length of a name", self.player.name.len(), 0..=MAX_NAME_BYTES)?;
         within("the length of a user", self.player.user.len(), 0..=MAX_NAME_BYTES)?;
         within("the length of metadata", self.metadata.len(), 0..=MAX_METADATA_BYTES)?;
-        // Games parse it, and must never fail to.
+        // The SDK's engine gives it to `JSON.parse`, which must never fail.
         match serde_json::from_str::<IgnoredAny>(&self.metadata) {
             Ok(_) => Ok(()),
             Err(_) => Err("metadata must be a JSON value, as text".into()),

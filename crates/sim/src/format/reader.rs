@@ -193,11 +193,6 @@ impl<R: BufRead> Reader<R> {
         self.expanded_bytes
     }
 
-    /// How many more lines have been given than the file has.
-    pub fn repeated_lines(&self) -> u64 {
-        self.repeated_lines
-    }
-
     /// The number of the line in the file that was read last.
     pub fn line_number(&self) -> u64 {
         self.number

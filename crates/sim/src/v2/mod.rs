@@ -9,6 +9,7 @@ pub use seated::Seated;
 
 #[doc(inline)]
 pub use crate::export_game_v2 as export_game;
+pub use crate::record::Player;
 use crate::{Body, Command, Seat};
 
 /// A deterministic game: the same setup and steps give the same state on every machine.
@@ -85,25 +86,6 @@ impl<'a> Step<'a> {
         joined: &'a [Seat],
     ) -> Self {
         Self { commands, presence, players, joined }
-    }
-}
-
-/// Who is in a seat.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Player {
-    /// What the player asked to be called.
-    pub name: String,
-    /// The id under which the player logged in.
-    pub user: String,
-    /// What the player picked in the lobby, as JSON, and `null` for nothing. It can be any value.
-    pub metadata: String,
-}
-
-impl Player {
-    /// A player with these fields.
-    pub fn new(name: &str, user: &str, metadata: &str) -> Self {
-        Self { name: name.into(), user: user.into(), metadata: metadata.into() }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Game, Player, Presence, Setup, Step};
-use crate::abi::Record;
+use crate::game::ABI_2;
+use crate::record::Record;
 use crate::{Body, Command};
 
 /// A game of ABI 2 with its players, which are saved and loaded with it.
@@ -15,7 +16,7 @@ pub struct Seated<G> {
 }
 
 impl<G: Game> crate::Game for Seated<G> {
-    const ABI_VERSION: u32 = 2;
+    const ABI_VERSION: u32 = ABI_2;
 
     fn init(setup: &crate::Setup<'_>) -> Result<Self, String> {
         Self::init_with(setup, &[])

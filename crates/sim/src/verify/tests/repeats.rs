@@ -76,7 +76,7 @@ fn a_repeat_counts_as_the_bytes_that_it_stands_for() {
     let (mut reader, opening) = Reader::open(short.as_bytes()).unwrap();
     let lines = std::iter::from_fn(|| reader.next_line().unwrap());
     let long: usize = lines.chain([opening.into()]).map(|line| line.to_string().len() + 1).sum();
-    assert_eq!((reader.expanded_bytes(), reader.repeated_lines()), (long as u64, 98));
+    assert_eq!(reader.expanded_bytes(), long as u64);
 }
 
 #[test]
