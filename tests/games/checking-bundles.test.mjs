@@ -25,7 +25,7 @@ test('the server’s engine reads names and metadata as a page’s does, and `--
       state.seen.push(joined.map((seat) => players[seat])),
       (state.tick = tick)
     ),
-    result: ({ tick }) => tick === 90 && 'over',
+    result: ({ tick }) => tick === 150 && 'over',
   };
   const fields = Object.entries(game).map(([key, value]) => `${key}: ${value.call ? value : JSON.stringify(value)}`);
   const bundle = bundleSource(t, `export default { ${fields.join()} };`);

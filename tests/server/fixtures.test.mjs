@@ -7,7 +7,7 @@ import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { call, callAsOperator, verdictOf } from '../support/api.mjs';
-import { toLines } from '../support/by-hand.mjs';
+import { expand, toLines, toText } from '../support/by-hand.mjs';
 import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
 
 const FIXTURES = join(root, 'tests/fixtures');
@@ -19,11 +19,8 @@ function fixtures(prefix) {
   return names.map((name) => [name, JSON.parse(readFileSync(join(FIXTURES, name, 'expected.json')))]);
 }
 
-async function hashOf(server, path) {
-  return createHash('sha256')
-    .update(await (await fetch(`${server.url}/v1/${path}`)).bytes())
-    .digest('hex');
-}
+const sha256 = (content) => createHash('sha256').update(content).digest('hex');
+const download = async (server, path) => Buffer.from(await (await fetch(`${server.url}/v1/${path}`)).bytes());
 
 for (const [name, expected] of fixtures('format-')) {
   test(`the replays of ${name} keep their ids and verdicts`, () => {
@@ -39,12 +36,13 @@ for (const [name, { replays, matches, record, games, keys }] of fixtures('schema
     const server = await startServer(t, { dataDir });
     for (const replay of replays) {
       assert.deepEqual(gist(await verdictOf(server, replay.id)), replay);
-      assert.equal(await hashOf(server, `replays/${replay.id}/log`), replay.id);
+      const log = `${await download(server, `replays/${replay.id}/log`)}`;
+      assert.equal(sha256(log.includes('{"repeat"') ? toText(expand(toLines(log))) : log), replay.id);
     }
     assert.equal((await callAsOperator(server, 'replays?verdict=verified')).replays.length, replays.length);
     for (const [id, result] of Object.entries(matches))
       assert.equal((await call(server, `matches/${id}`)).result, result);
-    for (const game of games) assert.equal(await hashOf(server, `games/${game}`), game);
+    for (const game of games) assert.equal(sha256(await download(server, `games/${game}`)), game);
     assert.deepEqual(
       (await call(server, 'keys')).keys.map(({ key }) => key),
       keys,

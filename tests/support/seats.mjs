@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { DeepstreamClient } from '@deepstream/client';
 import WebSocket from 'ws';
-import { ARENA, newKey } from './by-hand.mjs';
+import { ARENA, FIRST_ARENA, newKey } from './by-hand.mjs';
 
 /** A client with a key of its own. `enter` proves that, or another player's. `state` follows its room. */
 export async function logIn(t, server, login = {}) {
@@ -18,7 +18,7 @@ export async function logIn(t, server, login = {}) {
   player.enter = async (verb, entry, { key, prove } = player) =>
     player.call(verb, {
       protocol: 1,
-      features: ['hosted-scripts'],
+      features: ['hosted-scripts', 'format-2'],
       game: 'arena',
       player: { key, proof: prove(await player.call('challenge')) },
       ...entry,
@@ -26,7 +26,10 @@ export async function logIn(t, server, login = {}) {
   return player;
 }
 
-/** Two players in a room of their own, on one server or on one each. `start` readies both, and gives the round's header. */
+/**
+ * Two players in a room of their own, on one server or on one each. `start` readies both, and gives the round's header.
+ * With the module `FIRST_ARENA` they are pages of the first release, and so the round has format 1.
+ */
 export async function openRoom(t, server, mode, ticks = 100_000, otherRules = {}) {
   const rules = {
     mode,
@@ -37,7 +40,9 @@ export async function openRoom(t, server, mode, ticks = 100_000, otherRules = {}
     ...otherRules,
   };
   const [host, guest] = [await logIn(t, server[0] ?? server), await logIn(t, server[1] ?? server)];
-  await guest.enter('join', { code: (await host.enter('create', { room: { size: 2, rules } })).room.code });
+  const speaks = rules.module === FIRST_ARENA ? { features: undefined } : {};
+  const { code } = (await host.enter('create', { ...speaks, room: { size: 2, rules } })).room;
+  await guest.enter('join', { ...speaks, code });
   const room = {
     players: [host, guest],
     get state() {
@@ -67,6 +72,7 @@ export async function knock(t, server, id) {
 }
 
 export const hello = (room, seat, challenge) => ({
+  ...(room.header.body.format > 1 && { version: 2 }),
   header: room.header,
   seat,
   proof: room.players[seat].prove(challenge),

@@ -82,7 +82,7 @@ export class ScriptEngine {
       const defaults = defaultsOf(this.game);
       const json = defaults && writeOptions(defaults, text);
       const starters = readArrivals(buffer, optionsEnd);
-      const copies = () => ({
+      const copies = (): { options: unknown; players: Players } => ({
         options: json ? (JSON.parse(json) as unknown) : text,
         players: playersAtStart(seats, starters),
       });
