@@ -60,7 +60,7 @@ test('the released SDK plays the present one in every mode, on a released module
 
 test('a hello or a packet of another version closes its socket with a sentence, and is counted', async (t) => {
   const server = await startServer(t);
-  const room = await startMatch(t, server, 'refereed');
+  const room = await startMatch(t, server, 'refereed', 100_000, { module: RELEASED_ARENA });
   const tagOfVersion2 = Buffer.from(room.id, 'hex')
     .subarray(0, 4)
     .map((byte, index) => (index === 3 ? byte ^ 1 : byte));

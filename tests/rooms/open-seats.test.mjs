@@ -10,6 +10,7 @@ import { until } from '../support/wait.mjs';
 /** The player whose metadata says so wins, after half a second. */
 const game = defineGame({
   name: 'fixed-race',
+  version: '1',
   defaultOptions: { ticks: 6000 },
   init: ({ options, players }) => ({ left: options.ticks, winner: players.findIndex((it) => it?.metadata === 'fast') }),
   step: (state) => void state.left--,
@@ -72,6 +73,7 @@ describe('open seats', { concurrency: true }, () => {
 
       scenario('a page follows its seat', async (enter) => {
         const [host, guest] = [await enter({ room: OPEN }), await enter()];
+        await assert.rejects(guest.takeSeat(0), { code: 'room-full', message: 'seat 0 is taken' });
         await guest.takeSeat(2);
         assert.equal(guest.seat, 2);
         await host.setRoom({ size: 2 });

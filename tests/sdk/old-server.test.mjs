@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import { Room, SeatKey } from 'tickseal/rooms';
 import { newClient } from '../hub/support/clients.mjs';
 import { startDeepstream } from '../hub/support/deepstream.mjs';
+import { until } from '../support/wait.mjs';
 
 const ENTRY = { protocol: 1, game: 1, version: 1, code: 1, player: 1 };
 /** The fields that each of its RPCs takes. */
@@ -40,8 +41,12 @@ test('a page plays fixed rooms on the first release, and is told what that serve
       response.send({ time: Date.now(), challenge: '0'.repeat(64), join: welcome, list: [] }[verb] ?? 0);
     });
   }
-  // Its subscriptions reach the server before this does.
-  await provider.rpc.make('tickseal/rooms/leave', {});
+  await until('the last RPC to be provided', () =>
+    provider.rpc.make('tickseal/rooms/leave', {}).then(
+      () => true,
+      () => false,
+    ),
+  );
   accepted.length = 0;
 
   const options = { server: server.url, game: 'chess', code: 'X', key: new SeatKey() };

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
 import { play } from 'tickseal/play';
 import { SeatKey } from 'tickseal/rooms';
 import { bundleGame } from '../support/bundles.mjs';
@@ -53,8 +54,15 @@ async function untilChanged(session, holds) {
 
 const reaches = (phase, ...sessions) =>
   Promise.all(sessions.map((session) => untilChanged(session, ({ status }) => status.phase === phase)));
+const says = (text, session) => untilChanged(session, ({ status }) => status.text === text);
 const seated = (session) => untilChanged(session, ({ room }) => room?.isWatching === false);
 const readiness = ({ room }) => room.state.players.map(({ ready }) => ready);
+
+function slowLoading() {
+  let finishLoading;
+  const loading = new Promise((resolve) => (finishLoading = resolve));
+  return { loading, finishLoading };
+}
 
 /** A way to the server that can be cut, and restored. */
 async function startCable(t, server) {
@@ -148,7 +156,7 @@ const CASES = {
     assert.equal(ada.status.text, 'Waiting for players: 1 of 2');
     cable.cut();
     await reaches('connecting', ada);
-    const bo = await untilChanged(enter('Bo'), ({ status }) => status.text === 'Waiting for Ada to come back');
+    const bo = await says('Waiting for Ada to come back', enter('Bo'));
     cable.restore();
     await reaches('playing', ada, bo);
     assert.deepEqual(ada.errors, []);
@@ -171,6 +179,60 @@ const CASES = {
     bo.end();
     await reaches('ended', ada);
     assert.deepEqual(ada.ending.parsedResult.roll, ['Ada in 0', 'Bo in 1', 'Bo in 1']);
+  },
+
+  async 'a player who is out of a match stops waiting for its verdict on leaving, and gets it once on coming back'(
+    t,
+    server,
+  ) {
+    const enter = door(t, server, { room: { size: 3, joinInProgress: true }, rules: { mode: 'refereed' } });
+    const [, bo, cy] = await reaches('playing', enter('Ada'), enter('Bo'), enter('Cy'));
+    const reports = [bo, cy].map(({ match }) => t.mock.method(match, 'report').mock);
+    await Promise.all([bo.match.leave(), cy.match.leave()]);
+    await reaches('ended', bo, cy);
+    await cy.leave();
+    await assert.rejects(reports[1].calls[0].result, { code: 'closed' });
+
+    const verdicts = [];
+    bo.on('verdict', ({ verdict }) => verdicts.push(verdict));
+    bo.again();
+    await reaches('playing', bo);
+    bo.end();
+    await Promise.all([untilChanged(bo, ({ upload }) => upload !== undefined), reports[0].calls[0].result]);
+    await setImmediate();
+    assert.deepEqual(verdicts, ['verified']);
+  },
+
+  async 'a reloaded page whose connection drops as it loads still goes back into its match'(t, server) {
+    const enter = door(t, server, { room: { joinInProgress: true }, rules: { mode: 'refereed' } });
+    const [cable, key] = [await startCable(t, server), () => new SeatKey(new Uint8Array(32).fill(8))];
+    await reaches('playing', enter('Ada'), enter('Bo', { key: key() }));
+    const { loading, finishLoading } = slowLoading();
+    const bo = await seated(enter('Bo', { key: key(), server: cable.url, loading }));
+    cable.cut();
+    await untilChanged(bo, ({ room }) => !room.isOnline);
+    finishLoading();
+    await reaches('connecting', bo);
+    cable.restore();
+    await reaches('playing', bo);
+    assert.deepEqual(bo.errors, []);
+  },
+
+  async 'a player who is offline is waited for last, and hears that the match began without it'(t, server) {
+    const enter = door(t, server, { room: { size: 3, minSize: 2 }, autoReady: 'never' });
+    const cable = await startCable(t, server);
+    const [ada, bo] = [await seated(enter('Ada')), await seated(enter('Bo'))];
+    const cy = await seated(enter('Cy', { server: cable.url }));
+    cable.cut();
+    await untilChanged(ada, ({ room }) => room.state.players[2]?.connected === false);
+    await says('Waiting until you are ready', ada);
+    ada.ready();
+    await says('Waiting until all are ready', ada);
+    bo.ready();
+    await says('Waiting for Cy to come back', ada);
+    await ada.start();
+    cable.restore();
+    await says('A match has begun without you: waiting for the next', cy);
   },
 
   async 'a newcomer’s second tab plays on unasked, and the first is told that it was replaced'(t, server) {
@@ -213,7 +275,9 @@ const CASES = {
     const enter = door(t, server, { room: { size: 1, watchDelayMs: 1000 }, rules: { mode: 'refereed' } });
     const ada = await seated(enter('Ada', { autoReady: 'never' }));
     const fan = enter('Fan', { watch: true, command: undefined });
-    await untilChanged(fan, ({ status }) => status.text === 'Waiting for a match to watch');
+    await says('Waiting for a match to watch', fan);
+    await fan.takeSeat();
+    assert.deepEqual([fan.errors, fan.isWatching], [['bad-request'], true], 'it has no `command`');
     for (const round of [1, 2]) {
       ada.ready();
       await reaches('playing', ada, fan);
@@ -226,8 +290,7 @@ const CASES = {
   },
 
   async 'nobody is ready before its page has loaded'(t, server) {
-    let finishLoading;
-    const loading = new Promise((resolve) => (finishLoading = resolve));
+    const { loading, finishLoading } = slowLoading();
     const enter = door(t, server);
     const [ada, bo] = [await seated(enter('Ada', { loading })), await seated(enter('Bo'))];
     await untilChanged(ada, (ada) => readiness(ada)[1]);
@@ -270,6 +333,18 @@ const CASES = {
     await enter('Bo').leave();
     const cy = await seated(enter('Cy', { watch: false }));
     assert.deepEqual([cy.room.seat, ada.errors], [1, []]);
+  },
+
+  async 'a watcher is told of a match that cannot be watched'(t) {
+    const enter = door(t, await startServer(t, { args: ['--max-watchers', '0'] }), { room: { size: 1 } });
+    await reaches('playing', enter('Ada'));
+    await says('This match cannot be watched', enter('Fan', { watch: true }));
+  },
+
+  async 'of two tabs that enter with one key at once, one fails'(t, server) {
+    const enter = door(t, server);
+    const tabs = [0, 1].map(() => enter('Ada', { key: new SeatKey(new Uint8Array(32).fill(9)) }));
+    await until('their phases', () => `${tabs.map(({ status }) => status.phase).sort()}` === 'failed,lobby');
   },
 
   async 'a server that is too busy is asked again, and the lobby says why it waits'(t) {

@@ -63,8 +63,9 @@ class Pitch extends PlanckMultiplayerScene<ReturnType<typeof football.init>, typ
   }
 
   protected override onStatus(status: Status): void {
-    // A match that broke off for this player has no result, and the status says why.
-    const news = this.playSession?.ending?.result ? 'Full time' : status.text;
+    // If the match broke off for this player, the status says why.
+    const ending = this.playSession?.ending;
+    const news = ending?.outcome === 'closed' && ending.result ? 'Full time' : status.text;
     const text = status.phase === 'ended' ? `${news}. Tap or press Space to play again.` : status.text;
     super.onStatus({ ...status, text });
   }

@@ -56,9 +56,9 @@ function draw(bodies) {
 }
 
 function outcome({ winners }, seat) {
+  if (!session.isWatching && !winners.includes(seat)) return 'You lose';
   if (winners.length !== 1) return 'A draw';
-  if (session.isWatching) return `The ${NAMES[winners[0]]} snake wins`;
-  return winners[0] === seat ? 'You win' : 'You lose';
+  return session.isWatching ? `The ${NAMES[winners[0]]} snake wins` : 'You win';
 }
 
 function news(bodies) {
@@ -68,7 +68,8 @@ function news(bodies) {
   if (status.phase === 'countdown') return `${who}. Start in ${status.text}`;
   if (status.phase === 'playing') return `${who}. ${Math.ceil(ticksLeft / 10)} s left`;
   if (status.phase !== 'ended') return status.text;
-  const headline = ending.parsedResult ? outcome(ending.parsedResult, match.seat) : status.text;
+  const headline =
+    ending.outcome === 'closed' && ending.parsedResult ? outcome(ending.parsedResult, match.seat) : status.text;
   return `${headline}. ${upload ? `The replay is ${upload.verdict}.` : ''}`;
 }
 

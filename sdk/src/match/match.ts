@@ -237,8 +237,11 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     return this.ended;
   }
 
-  /** Waits for the end, and then for the server's verdict. In `mesh` it uploads the replay, so call it on every page. */
-  async report(): Promise<Upload> {
+  /**
+   * Waits for the end, and then for the server's verdict. In `mesh` it uploads the replay, so call it on every page.
+   * `signal` ends the wait for a replay that others store, with `closed`. An upload goes on.
+   */
+  async report({ signal }: { signal?: AbortSignal } = {}): Promise<Upload> {
     const { outcome, replay } = await this.ended;
     if (!this.#room.hasServer)
       throw new TicksealError(
@@ -249,7 +252,7 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     // After any other outcome the others play on, and theirs is the whole replay.
     const isWhole = rules.mode === 'mesh' && ['closed', 'sealer-lost', 'forged'].includes(outcome);
     const { server, state } = this.#room;
-    const upload = await (isWhole && replay ? uploadReplay(server, replay) : awaitReplay(server, match));
+    const upload = await (isWhole && replay ? uploadReplay(server, replay) : awaitReplay(server, match, signal));
     // The room can find the result only now.
     if (this.#player && state.round?.header?.body.match === match) this.#room.finish(state.round);
     return upload;

@@ -70,6 +70,6 @@ export function finishRound(room: Room, round: Round): void {
   room.finish(round);
 }
 
-function isStarter(room: Room, header: SignedHeader): boolean {
+export function isStarter(room: Room, header: SignedHeader): boolean {
   return startersOf(header).get(room.seat) === room.key.publicKey;
 }

@@ -38,8 +38,9 @@ export async function uploadReplay(server: URL, replay: string): Promise<Upload>
 }
 
 /** Waits for the replay that the server or another player stores. */
-export function awaitReplay(server: URL, match: string): Promise<Upload> {
+export function awaitReplay(server: URL, match: string, signal?: AbortSignal): Promise<Upload> {
   return awaitVerdict(server, async () => {
+    if (signal?.aborted) throw new TicksealError('closed', 'nobody waits for the verdict any more');
     const record = await fetchMatch(server, match);
     return record?.live ? undefined : record?.replays[0];
   });
@@ -67,13 +68,13 @@ async function awaitVerdict(server: URL, fetchReport: () => Promise<Report | und
   return { id, verdict, url: new URL(`replays/${id}`, server).href };
 }
 
-/** Repeats `attempt` until it gives something, or is refused. */
+/** Repeats `attempt` until it gives something, or is refused or called off. */
 async function retry<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
   const deadline = performance.now() + GIVE_UP_MS;
   for (let delayMs = POLL_MS; performance.now() < deadline; delayMs = Math.min(delayMs * 1.5, RETRY_MS)) {
     const dueAt = performance.now() + delayMs;
     const value = await attempt().catch((error: TicksealError) =>
-      error.code === 'refused' ? Promise.reject(error) : undefined,
+      error.code === 'refused' || error.code === 'closed' ? Promise.reject(error) : undefined,
     );
     if (value) return value;
     await new Promise((resolve) => setTimeout(resolve, dueAt - performance.now()));

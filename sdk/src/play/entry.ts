@@ -8,10 +8,13 @@ export function isSeatRefused({ code }: TicksealError): boolean {
   return code === 'room-full' || code === 'in-progress';
 }
 
+export function requireCommand(options: AnyOptions): void {
+  if (hasMatches(options) && !options.command) throw new TicksealError('bad-request', 'a player needs a `command`');
+}
+
 /** Enters the room that the options ask for, with a seat or as a watcher. */
 export async function enterRoom(options: AnyOptions): Promise<Room> {
-  if (hasMatches(options) && !options.command && options.watch !== true)
-    throw new TicksealError('bad-request', 'a player needs a `command`');
+  if (options.watch !== true) requireCommand(options);
   const room = await enter(options);
   if (hasMatches(options) === (room.state.rules !== null)) return room;
   await room.leave();

@@ -12,7 +12,7 @@ interface Owner {
 }
 
 /**
- * The requests that a session makes by itself: for a seat, to be ready, and to join a round. It asks for whatever the
+ * The requests that a session makes by itself: for a seat, to be ready, and to get into a round. It asks for whatever the
  * room's state lacks, so this keeps it from asking twice.
  */
 export class Requests {

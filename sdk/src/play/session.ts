@@ -10,7 +10,7 @@ import { finishRound, partIn } from '../match/place.js';
 import { canBeWatched } from '../match/watch-socket.js';
 import { Mesh } from '../mesh/index.js';
 import { type Room, type Round, TicksealError } from '../rooms/index.js';
-import { enterRoom } from './entry.js';
+import { enterRoom, requireCommand } from './entry.js';
 import { loadGame, optionsOf } from './game.js';
 import { Links, type Route } from './links.js';
 import { Requests } from './requests.js';
@@ -48,7 +48,10 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
   #showsEnding = false;
   /** Why the room was lost. A match plays on without it. */
   #removal?: TicksealError;
+  /** A player who has come back into a match waits for its replay twice. */
+  #lastReplay?: string;
   #leaving?: Promise<void>;
+  readonly #left = new AbortController();
 
   /** @internal */
   constructor(options: AnyOptions) {
@@ -156,7 +159,10 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
 
   /** Gives a watcher a seat, or a player another one between rounds. A refusal is an `error` event. */
   takeSeat(seat?: number): Promise<void> {
-    return this.#ask((room) => room.takeSeat(seat));
+    return this.#ask((room) => {
+      requireCommand(this.#options);
+      return room.takeSeat(seat);
+    });
   }
 
   /** Leaves the match and the room, for good. */
@@ -168,6 +174,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
   }
 
   async #leave(): Promise<void> {
+    this.#left.abort();
     const departures = [this.#turn?.abandon(), this.#shown?.abandon()];
     this.#turn = undefined;
     // The room keeps the seat and the links through which the departure is signed.
@@ -185,13 +192,17 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
       refused: (error, isTemporary) => this.#handleRefusal(error, isTemporary),
     });
     room.on('state', () => this.#update());
-    room.on('closed', (reason) => {
-      this.#removal = reason ?? new TicksealError('closed', 'this player is no longer in the room');
-      this.#update();
-    });
+    room.on('closed', (reason) => this.#handleRemoval(reason));
+    // Another tab may have taken the seat in the same moment.
+    if (room.isClosed) return this.#handleRemoval();
     const { round } = room.state;
     if (round && partIn(room, round) === 'player' && !this.#resumes(room, round)) finishRound(room, round);
     this.emit('room', room);
+    this.#update();
+  }
+
+  #handleRemoval(reason = new TicksealError('closed', 'this player is no longer in the room')): void {
+    this.#removal = reason;
     this.#update();
   }
 
@@ -238,13 +249,12 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
     this.#links?.noteRoster();
     const { round, players, rules } = room.state;
     const part = round && partIn(room, round);
-    if (
-      round &&
-      part === 'player' &&
-      round.startMs !== this.#playedRound &&
-      round.startMs !== this.#turn?.round.startMs
-    )
-      return this.#playAsPlayer(room, round);
+    if (round && part === 'player' && ![this.#playedRound, this.#turn?.round.startMs].includes(round.startMs)) {
+      const take = (): Promise<void> => this.#playAsPlayer(room, round);
+      // Going back into a round may take the room's answer, so it is tried again after a lost connection.
+      if (round.startMs === room.roundAtEntry?.startMs) return requests.make('resume', take);
+      return void take().catch((error: unknown) => this.#fail(error));
+    }
     if (!rules || this.#turn || !this.#isLoaded) return;
     // A newcomer does not wait for its links, since the server forwards its packets until they are open.
     if (round && part === 'newcomer' && this.#isReady)
@@ -254,11 +264,10 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
     if (isDue !== isSaid) requests.make(`ready ${isDue}`, () => room.ready(isDue));
   }
 
-  #playAsPlayer(room: Room, round: Round): void {
-    this.#playedRound = round.startMs;
-    this.#takeTurn(room, new Turn(round, false)).catch((error: TicksealError) => {
+  #playAsPlayer(room: Room, round: Round): Promise<void> {
+    return this.#takeTurn(room, new Turn(round, false)).catch((error: TicksealError) => {
       // A round that was over before this page was back in it is no failure.
-      if (error.code !== 'in-progress') return this.#fail(error);
+      if (error.code !== 'in-progress') throw error;
       finishRound(room, round);
       this.#update();
     });
@@ -326,9 +335,12 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
     this.emit('ended', ending as Ending<Parsed>);
     this.#update();
 
-    await turn.report(match);
+    await turn.report(match, this.#left.signal);
     if (this.#leaving) return;
-    if (turn.upload) this.emit('verdict', turn.upload);
+    if (turn.upload && turn.upload.id !== this.#lastReplay) {
+      this.#lastReplay = turn.upload.id;
+      this.emit('verdict', turn.upload);
+    }
     // If the server is unreachable, only the verdict is lost, and the player stays in the room.
     if (this.uploadError && this.#shown === turn && room.hasServer) this.emit('error', this.uploadError);
     this.emit('change');

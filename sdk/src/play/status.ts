@@ -1,7 +1,8 @@
 // What a session tells its player.
 
 import type { Ending, Match } from '../match/index.js';
-import { partIn } from '../match/place.js';
+import { isStarter, partIn } from '../match/place.js';
+import { canBeWatched } from '../match/watch-socket.js';
 import type { Player, Room } from '../rooms/index.js';
 import type { Status } from './types.js';
 
@@ -46,18 +47,24 @@ export function lobbyText(room: Room, { isLoaded, isLinked, isReady, wantsSeat }
   const { players, size, minSize = size, round, rules } = room.state;
   if (room.isWatching && wantsSeat) return 'Waiting for a free seat';
   if (!rules) return '';
-  if (room.isWatching) return 'Waiting for a match to watch';
+  const running = round?.isOver ? undefined : round?.header;
+  if (room.isWatching)
+    return round && running && !canBeWatched(round) ? 'This match cannot be watched' : 'Waiting for a match to watch';
   if (round && partIn(room, round) === 'newcomer')
     return isReady ? 'Joining the match…' : 'A match is on: join it when you are ready';
+  if (running && !running.body.joinInProgress && !isStarter(room, running))
+    return 'A match has begun without you: waiting for the next';
   if (players.length < minSize) return `Waiting for players: ${players.length} of ${minSize}`;
   const offline = players.filter(({ connected }) => !connected);
-  if (offline.length > 0) return `Waiting for ${namesOf(offline)} to come back`;
+  const comeBack = `Waiting for ${namesOf(offline)} to come back`;
+  if (players.length - offline.length < minSize) return comeBack;
   if (!isLoaded) return 'Loading the game…';
   if (!isLinked) return 'Connecting to the other players…';
   if (!isReady) return 'Waiting until you are ready';
+  if (players.some(({ connected, ready }) => connected && !ready)) return 'Waiting until all are ready';
+  if (offline.length > 0) return comeBack;
   // A quick room that is not full gives others some time to come.
-  const isHeldBack = players.length < size && players.every(({ ready }) => ready);
-  return isHeldBack ? `Waiting a moment for more players: ${players.length} of ${size}` : 'Waiting until all are ready';
+  return players.length < size ? `Waiting a moment for more players: ${players.length} of ${size}` : 'Starting…';
 }
 
 function namesOf(players: Player[]): string {

@@ -39,9 +39,9 @@ export class Turn {
     return (this.ending = await match.ended.finally(() => clearInterval(timer)));
   }
 
-  async report(match: Match): Promise<void> {
+  async report(match: Match, signal: AbortSignal): Promise<void> {
     try {
-      this.upload = await match.report();
+      this.upload = await match.report({ signal });
     } catch (error) {
       this.uploadError = error as TicksealError;
     }

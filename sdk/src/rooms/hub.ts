@@ -2,7 +2,7 @@ import { TicksealError } from '../error.js';
 import { PREFIX } from '../generated/rooms.js';
 import { DeepstreamSocket } from './deepstream-socket.js';
 import { lacksOpenSeats } from './open-seats.js';
-import { Connection, isUnknownField, refusal, type Signaler } from './signaler.js';
+import { Connection, isUnknownField, type Signaler } from './signaler.js';
 import { EventAction, type Message, RpcAction, Topic } from './wire.js';
 
 /** The rooms that a tickseal server keeps. */
@@ -47,7 +47,7 @@ class HubConnection extends Connection {
     } else if (topic === Topic.rpc && action === RpcAction.response) {
       waiter?.resolve(JSON.parse(data));
     } else if (topic === Topic.rpc && action === RpcAction.requestError) {
-      waiter?.reject(refusal(JSON.parse(data)));
+      waiter?.refuse(JSON.parse(data));
     } else if (topic === Topic.rpc && action !== RpcAction.accept) {
       waiter?.reject(
         new TicksealError(

@@ -333,7 +333,7 @@ export class Room extends Emitter<RoomEvents> {
 
   #receive(name: string, data: unknown): void {
     if (name === 'state') this.#update(data as RoomState);
-    if (name === 'removed') this.#close(refusal(data));
+    if (name === 'removed') this.#close(refusal(data, false));
     if (name === 'message' || name === 'signal') {
       const incoming = data as Incoming;
       this.emit(name, incoming.data, incoming.from);

@@ -34,10 +34,13 @@ interface ConnectionEvents {
 interface Waiter {
   resolve(value: unknown): void;
   reject(error: TicksealError): void;
+  /** Takes the room's error as it came. */
+  refuse(data: unknown): void;
 }
 
 /** A connection that is silent for this long counts as lost. */
 export const TIMEOUT_MS = 15_000;
+const ENTRY_VERBS = ['create', 'join', 'quickMatch'];
 
 /** Requests to the rooms API, and its events. It does not reconnect. */
 export abstract class Connection extends Emitter<ConnectionEvents> {
@@ -54,7 +57,8 @@ export abstract class Connection extends Emitter<ConnectionEvents> {
     );
     try {
       return await new Promise((resolve, reject) => {
-        this.#waiters.set(id, { resolve, reject });
+        const refuse = (data: unknown): void => reject(refusal(data, ENTRY_VERBS.includes(verb)));
+        this.#waiters.set(id, { resolve, reject, refuse });
         this.transmit(id, verb, json);
       });
     } finally {
@@ -85,10 +89,10 @@ export abstract class Connection extends Emitter<ConnectionEvents> {
   }
 }
 
-/** An error of the rooms API. */
-export function refusal(data: unknown): TicksealError {
+/** An error of the rooms API. The advice is for a player who wants to get in, and would mislead one who is in. */
+export function refusal(data: unknown, isEntering: boolean): TicksealError {
   const { code, message, roomVersion } = data as TicksealError;
-  const error = new TicksealError(code, message + (ADVICE[code] ?? ''));
+  const error = new TicksealError(code, message + (isEntering ? (ADVICE[code] ?? '') : ''));
   return roomVersion === undefined ? error : Object.assign(error, { roomVersion });
 }
 

@@ -81,7 +81,14 @@ impl Member {
 
     /// This member, with what the room knew of it `before` it reloaded.
     pub(super) fn continuing(&self, before: &Self) -> Self {
-        Self { has_finished: before.has_finished, tally: before.tally, ..self.clone() }
+        // The first release's pages expect a reload to clear what they have picked.
+        let picked = before.metadata.as_ref().filter(|_| self.speaks_format_2);
+        Self {
+            metadata: self.metadata.as_ref().or(picked).cloned(),
+            has_finished: before.has_finished,
+            tally: before.tally,
+            ..self.clone()
+        }
     }
 
     /// What a match is told of this member. Every member of a room with rules has a key.

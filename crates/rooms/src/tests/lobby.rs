@@ -34,6 +34,24 @@ async fn two_start_a_room_of_four_and_their_picks_are_signed_into_the_header() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_pick_outlasts_a_reload_that_brings_no_other() {
+    for server in Deployment::each().await {
+        let ada = server.page(1, open_room(json!({}))).await.unwrap();
+        ada.call("setPlayer", json!({ "metadata": { "team": 1 } })).await.unwrap();
+        ada.close().await;
+        let reloaded = server.page(1, json!({})).await.unwrap();
+        assert_eq!(reloaded.players("metadata"), [json!({ "team": 1 })]);
+
+        let again = server.client();
+        let mut player = again.proof(1).await;
+        player["metadata"] = json!({ "team": 0 });
+        let entry = json!({ "features": ["format-2"], "code": "X", "player": player });
+        again.enter("join", entry).await.unwrap();
+        assert_eq!(again.players("metadata"), [json!({ "team": 0 })]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_host_starts_with_those_who_are_online_and_with_new_options() {
     for server in Deployment::each().await {
         let host = server.page(1, open_room(json!({ "countdownMs": 0 }))).await.unwrap();

@@ -32,6 +32,7 @@ export function busSignaler(bus: Bus): Signaler {
         coordinatorId
           ? { code: 'code-taken', message: 'there is a room with this code already' }
           : { code: 'no-such-room', message: 'there is no room with this code' },
+        true,
       );
     },
 
@@ -106,7 +107,7 @@ class BusConnection extends Connection {
 
   #receive(note: Note): void {
     if (note.type === 'event') this.emit('event', note.name, note.data);
-    if (note.type === 'answer' && note.error) this.waiter(note.id)?.reject(refusal(note.error));
+    if (note.type === 'answer' && note.error) this.waiter(note.id)?.refuse(note.error);
     else if (note.type === 'answer') this.waiter(note.id)?.resolve(note.result ?? null);
     if (note.type === 'here') this.topic.send({ type: 'alive' }, [this.coordinatorId]);
     if (note.type === 'bye') this.#lose(true);
