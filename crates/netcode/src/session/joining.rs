@@ -14,11 +14,13 @@ pub(super) struct Joining {
     has_asked: bool,
     /// When this page last had a seat, or got on with catching up.
     waiting_since: MatchTime,
+    /// When it was last up to date. The seals that came until then were no catching up.
+    up_to_date_at: MatchTime,
 }
 
 impl Joining {
     pub(super) fn new(now: MatchTime) -> Self {
-        Self { has_asked: false, waiting_since: now }
+        Self { has_asked: false, waiting_since: now, up_to_date_at: MatchTime::NEVER }
     }
 }
 
@@ -55,8 +57,10 @@ impl Session {
             self.joining.waiting_since = now;
             return None;
         }
-        if !self.is_up_to_date(now) {
-            let progress = if self.has_ticks_to_play() { now } else { self.last_progress };
+        let progress = if self.has_ticks_to_play() { now } else { self.last_progress };
+        if self.is_up_to_date(now) {
+            self.joining.up_to_date_at = now;
+        } else if progress > self.joining.up_to_date_at {
             self.joining.waiting_since = self.joining.waiting_since.max(progress);
         }
         let may_be_seated = self.joining.has_asked || self.recovery.is_under_way();
