@@ -111,14 +111,15 @@ impl Link {
         if self.admission() == Some(admission) {
             return Ok(());
         }
+        // Before the signature, since this refusal costs its sender nothing.
+        if Some(seat) == self.seat && Some(id) < self.occupant {
+            return Err(Refusal::Replaced);
+        }
         if Some(seat) != self.seat
             || Some(id) == self.occupant
             || header.check_admission(admission).is_err()
         {
             return Err(Refusal::BadAdmission);
-        }
-        if Some(id) < self.occupant {
-            return Err(Refusal::Replaced);
         }
         let fresh = Self::new(header, self.seat, self.own_admission.take(), MatchTime::default());
         // The newcomer may have had packets from this end already, so their numbers go on.

@@ -59,16 +59,9 @@ impl Window {
         width: usize,
         max_ticks: Tick,
     ) -> Result<Vec<(Tick, Vec<Input>)>, Refusal> {
-        let len = |column: &Vec<(u16, Entry)>| column.iter().map(|run| Tick::from(run.0)).sum();
-        let ticks = self.columns.first().map_or(0, len);
-        if self.after > MAX_TICKS
-            || ticks > max_ticks
-            || self.columns.len() != width
-            || self.columns.iter().any(|column| len(column) != ticks)
-        {
-            return Err(Refusal::Malformed);
-        }
-        let mut rows: Vec<_> = (1..=ticks).map(|tick| (self.after + tick, Vec::new())).collect();
+        let ticks = 1..=self.checked_len(width, max_ticks)?;
+        let row = |tick| (self.after + tick, Vec::with_capacity(width));
+        let mut rows: Vec<_> = ticks.map(row).collect();
         for column in &self.columns {
             let mut rows = rows.iter_mut();
             for (count, entry) in column {
@@ -81,8 +74,27 @@ impl Window {
 
     /// The ticks for which a seat gives a command, or says that it is away.
     pub(crate) fn reports(&self, max_ticks: Tick) -> Result<Vec<(Tick, Input)>, Refusal> {
-        let rows = self.rows(1, max_ticks)?.into_iter().map(|(tick, row)| (tick, row[0]));
-        Ok(rows.filter(|row| matches!(row.1, Input::Command(_) | Input::Away)).collect())
+        let mut reports = Vec::with_capacity(self.checked_len(1, max_ticks)? as usize);
+        let mut first = self.after + 1;
+        for (count, entry) in &self.columns[0] {
+            let end = first + Tick::from(*count);
+            if let input @ (Input::Command(_) | Input::Away) = entry.try_into()? {
+                reports.extend((first..end).map(|tick| (tick, input)));
+            }
+            first = end;
+        }
+        Ok(reports)
+    }
+
+    /// The number of ticks, if each of `width` columns has that many, and at most `max_ticks`.
+    fn checked_len(&self, width: usize, max_ticks: Tick) -> Result<Tick, Refusal> {
+        let len = |column: &Vec<(u16, Entry)>| column.iter().map(|run| Tick::from(run.0)).sum();
+        let ticks = self.columns.first().map_or(0, len);
+        let is_sound = self.after <= MAX_TICKS
+            && ticks <= max_ticks
+            && self.columns.len() == width
+            && self.columns.iter().all(|column| len(column) == ticks);
+        if is_sound { Ok(ticks) } else { Err(Refusal::Malformed) }
     }
 }
 
