@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickseal_netcode::simulation::{Bot, Plan, Simulation};
+use tickseal_netcode::simulation::{Bot, Lobby, Plan, Simulation};
 use tickseal_netcode::{Client, Outcome, Refusal, Settings, StartError, Via, join};
 use tickseal_sim::format::{MAX_OCCUPANTS, Mode, Occupant, OccupantId, Signed};
 use tickseal_sim::verify::Verdict;
@@ -172,8 +172,13 @@ fn a_flood_of_joins_and_leaves_costs_those_who_stay_no_command() {
         let report = audit(common_replay(&played, 0..2));
         assert_eq!((report.finding.verdict, report.participation.len()), (Verdict::Verified, 40));
         assert!(report.participation[..2].iter().all(|stay| stay.commands == 300), "{mode:?}");
+
+        // The sealer sends them hardly more than in a match that is full all along.
         let busiest = played.peers[0].sent[1] / 30;
-        assert!(busiest < 4000, "{busiest} bytes a second");
+        let mut calm = start(&Plan { lobby: Some(Lobby::open(8, 8)), ..plan });
+        calm.run(bot);
+        let usual = calm.peers[0].sent[1] / 30;
+        assert!(busiest < usual * 5 / 4, "{mode:?}: {busiest} bytes a second, against {usual}");
     }
 }
 

@@ -79,7 +79,7 @@ fn a_file_that_is_no_replay_is_refused_with_the_cause() {
         (utf16, "save it as UTF-8"),
         (b"{\n  \"header\": {}\n}".into(), "one JSON value a line"),
         (br#"{"name":"a package"}"#.into(), "not the header of a tickseal replay"),
-        (REPLAY.replacen(r#""format":1"#, r#""format":2,"new":0"#, 1).into(), "upgrade"),
+        (REPLAY.replacen(r#""format":1"#, r#""format":3,"new":0"#, 1).into(), "upgrade"),
         (REPLAY.replacen("16667", "0", 1).into(), "tickMicros is 0"),
     ];
     for (file, cause) in cases {

@@ -221,6 +221,9 @@ fn a_new_sealer_takes_back_what_only_the_watchers_had_unless_the_delay_hid_it() 
         let cuts = others.map(|other| [(Some(Seat(0)), other), (None, other), (other, None)]);
         watched.played.network.cuts = cuts.concat();
         watched.run_until(seconds(4));
+        // The server would forward the seals that are still on their way to it.
+        watched.played.network.cuts.push((Some(Seat(0)), None));
+        watched.run_until(seconds(4) + Duration::from_millis(100));
         watched.isolate(Seat(0));
         watched.run_until(seconds(8));
         assert_ne!(statistics(&watched.played, 1).sealer, Some(Seat(0)));
