@@ -194,8 +194,8 @@ fn repack(text: impl io::BufRead) -> Result<Parsed, UploadError> {
         packer.push(&value);
         match value {
             Line::Seal(_) => ticks += 1,
-            // The report lists each newcomer, and is not compressed.
-            Line::Admission(_) => report_bytes += value.to_string().len(),
+            // The report repeats what these say of each player, and is not compressed.
+            Line::Header(_) | Line::Admission(_) => report_bytes += value.to_string().len(),
             _ => {}
         }
         has_close = matches!(value, Line::Close(_));
@@ -241,7 +241,7 @@ mod tests {
             let text = [header, &seal(1), &rest.join("\n")].join("\n");
             let Parsed { log, cost, .. } = repack(text.as_bytes()).unwrap();
             assert!(log.len() < 1000);
-            assert_eq!(cost, ticks * MIN_TICK_BYTES);
+            assert_eq!(cost, header.len() + ticks * MIN_TICK_BYTES);
         }
     }
 }
