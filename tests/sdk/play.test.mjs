@@ -71,7 +71,8 @@ async function startCable(t, server) {
   const listener = createServer((near) => {
     if (isCut) return near.destroy();
     const far = connect(server.httpPort, '127.0.0.1');
-    for (const socket of [near, far]) sockets.add(socket.on('error', () => {}));
+    // A pipe passes no reset on, and `ws` would wait half a minute for its close.
+    sockets.add(near.on('error', () => far.destroy())).add(far.on('error', () => near.destroy()));
     near.pipe(far).pipe(near);
   }).listen(0, '127.0.0.1');
   await once(listener, 'listening');
@@ -233,6 +234,18 @@ const CASES = {
     await ada.start();
     cable.restore();
     await says('A match has begun without you: waiting for the next', cy);
+  },
+
+  async 'a player whose seat goes to a newcomer is dropped, and is not told of another tab'(t, server) {
+    const enter = door(t, server, { room: { joinInProgress: true } });
+    const [ada, bo] = await reaches('playing', await seated(enter('Ada')), enter('Bo'));
+    await ada.room.kick(1);
+    enter('Cy');
+    await reaches('ended', bo);
+    assert.deepEqual(
+      [bo.ending.outcome, bo.status.text],
+      ['dropped', 'The host has given your seat to another player'],
+    );
   },
 
   async 'a newcomer’s second tab plays on unasked, and the first is told that it was replaced'(t, server) {

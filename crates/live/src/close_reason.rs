@@ -1,7 +1,7 @@
 //! Why a socket is closed. Codes from 4000 are final; after any other, a client connects again.
 
 use tickseal_netcode::close_code::{
-    FEED_COMPLETE, NOT_WATCHABLE, OVER, REFUSED, REPLACED, UNSUPPORTED_VERSION,
+    FEED_COMPLETE, NOT_WATCHABLE, OVER, REFUSED, REPLACED, SEAT_GIVEN_AWAY, UNSUPPORTED_VERSION,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -23,6 +23,7 @@ pub(crate) enum CloseReason {
     BadAdmission,
     BadProof,
     Replaced,
+    SeatGivenAway,
     UnsupportedVersion,
     MatchOver,
     NotWatchable,
@@ -58,6 +59,7 @@ impl CloseReason {
                 (REFUSED, "The proof is not the seat's signature on this connection's challenge.")
             }
             Self::Replaced => (REPLACED, "Another connection has taken this seat."),
+            Self::SeatGivenAway => (SEAT_GIVEN_AWAY, "A later player has this seat."),
             Self::UnsupportedVersion => (
                 UNSUPPORTED_VERSION,
                 "The server speaks another version of the match protocol than this page: reload \
@@ -81,6 +83,7 @@ impl CloseReason {
             Self::Stopping,
             Self::UnknownIssuer,
             Self::Replaced,
+            Self::SeatGivenAway,
             Self::UnsupportedVersion,
             Self::MatchOver,
             Self::NotWatchable,
@@ -97,6 +100,7 @@ impl CloseReason {
                 | Self::Stopping
                 | Self::PingTimeout
                 | Self::Replaced
+                | Self::SeatGivenAway
                 | Self::MatchOver
                 | Self::FeedComplete
         )

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::{Archive, LoadGame, MatchTime, Refusal, Server, TermChange};
-use tickseal_sim::format::{Header, MatchId, SecretKey, Signed};
+use tickseal_sim::format::{Header, MatchId, OccupantId, SecretKey, Signed};
 use tickseal_sim::{Fault, Seat};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;
@@ -81,6 +81,8 @@ pub(crate) struct Runner {
     arrivals: Receiver<Arrival>,
     /// By seat.
     connections: Vec<Option<Box<dyn Connection>>>,
+    /// By seat, who has connected last, unless that is its starter.
+    newcomers: Vec<Option<OccupantId>>,
     /// While the match is watched.
     tap: Option<Tap>,
     /// Given back at the close, so that a rematch need not wait for this match to linger. A match
@@ -111,6 +113,7 @@ impl Runner {
         let start = Duration::from_millis(header.body.start_ms);
         let now = match_time(clock.now(), start);
         let connections = (0..header.body.size).map(|_| None).collect();
+        let newcomers = vec![None; header.body.size];
         let archive = Arc::new(FileArchive::new(header.body.match_id, folder));
         Self {
             id: header.body.match_id,
@@ -120,6 +123,7 @@ impl Runner {
             start,
             arrivals,
             connections,
+            newcomers,
             tap: None,
             permit: Some(permit),
             lease,
@@ -228,7 +232,7 @@ impl Runner {
         mut connection: Box<dyn Connection>,
         now: MatchTime,
     ) {
-        let seat = request.seat;
+        let (seat, newcomer) = (request.seat, request.admission.as_ref().map(|it| it.body.id));
         if !connection.attach() {
             return;
         }
@@ -236,7 +240,9 @@ impl Runner {
             debug!(seat = seat.0, ?reason, "connection closed");
             return connection.close(reason, &self.tasks);
         }
-        self.disconnect(seat, CloseReason::Replaced);
+        let is_same = std::mem::replace(&mut self.newcomers[seat.index()], newcomer) == newcomer;
+        let reason = if is_same { CloseReason::Replaced } else { CloseReason::SeatGivenAway };
+        self.disconnect(seat, reason);
         debug!(seat = seat.0, "seat connected");
         self.connections[seat.index()] = Some(connection);
         self.last_connected = now;
@@ -252,7 +258,7 @@ impl Runner {
             permit.share_with(address).map_err(|_| CloseReason::Busy)?;
         }
         self.server.connect(seat, admission).map_err(|refusal| match refusal {
-            Refusal::Replaced => CloseReason::Replaced,
+            Refusal::Replaced => CloseReason::SeatGivenAway,
             Refusal::NoSuchSeat => CloseReason::NoSuchSeat,
             _ => CloseReason::BadAdmission,
         })

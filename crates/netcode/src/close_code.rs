@@ -12,3 +12,5 @@ pub const NOT_WATCHABLE: u16 = 4003;
 pub const OVER: u16 = 4004;
 /// The watcher has been sent the whole feed, with its ending.
 pub const FEED_COMPLETE: u16 = 4005;
+/// A later occupant has the seat. Only a match that can be joined in progress has this.
+pub const SEAT_GIVEN_AWAY: u16 = 4006;

@@ -8,6 +8,7 @@ export const CLOSE_UNSUPPORTED_VERSION = 4002;
 export const CLOSE_NOT_WATCHABLE = 4003;
 export const CLOSE_OVER = 4004;
 export const CLOSE_FEED_COMPLETE = 4005;
+export const CLOSE_SEAT_GIVEN_AWAY = 4006;
 
 /** One of the events that a match emits, with its argument. */
 export type Notice =

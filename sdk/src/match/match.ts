@@ -12,6 +12,7 @@ import {
   CLOSE_FEED_COMPLETE,
   CLOSE_NOT_WATCHABLE,
   CLOSE_REPLACED,
+  CLOSE_SEAT_GIVEN_AWAY,
   CLOSE_UNSUPPORTED_VERSION,
   type Notice,
   SERVER_ADDRESS,
@@ -361,7 +362,11 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   async #endRefused(code: number, reason: string): Promise<void> {
     // What has come of the feed is played to its end.
     if (code === CLOSE_FEED_COMPLETE) return;
-    if (code !== CLOSE_REPLACED && this.#isMeshPlayer) {
+    if (code === CLOSE_REPLACED || code === CLOSE_SEAT_GIVEN_AWAY) {
+      this.#stop();
+      return this.#resolve(code === CLOSE_REPLACED ? 'replaced' : 'dropped');
+    }
+    if (this.#isMeshPlayer) {
       // A mesh plays on without the server.
       if (code === CLOSE_UNSUPPORTED_VERSION) this.#warnOfVersion(SERVER_ADDRESS, reason);
       return;
@@ -369,7 +374,6 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     if (code === CLOSE_UNSUPPORTED_VERSION) return this.#fail(new TicksealError('version-mismatch', reason));
     if (code === CLOSE_NOT_WATCHABLE) return this.#fail(new TicksealError('refused', reason));
     this.#stop();
-    if (code === CLOSE_REPLACED) return this.#resolve('replaced');
     const result = await fetchResult(this.#room.server, this.header.body.match).catch(() => undefined);
     this.#resolve(result ? 'over' : 'sealer-lost', result);
   }

@@ -37,8 +37,8 @@ export interface Ending<Parsed = unknown> {
   /**
    * - `closed`: the sealer has closed the replay. Without a result, the match was given up.
    * - `left`: this player left.
-   * - `dropped`: this player gave no command for the rules' `leaveAfterMs`, or came late and was not let in. The
-   *   others played on.
+   * - `dropped`: this player gave no command for the rules' `leaveAfterMs`, lost the seat to a newcomer, or came late
+   *   and was not let in. The others played on.
    * - `over`: the match ended while this page was cut off.
    * - `replaced`: another page has taken this seat.
    * - `sealer-lost`: nobody has sealed for five minutes, or the server that did was restarted. Without a server, for 20 seconds.

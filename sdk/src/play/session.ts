@@ -68,7 +68,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
     if (this.#leaving) return { phase: 'ended', text: 'You have left the room' };
     if (this.#turn && this.#turn !== this.#shown) return { phase: 'lobby', text: 'Starting…' };
     if (this.#turn?.match) return matchStatus(this.#turn.match);
-    if (this.#showsEnding && ending) return { phase: 'ended', text: endingText(ending) };
+    if (this.#showsEnding && ending) return { phase: 'ended', text: endingText(ending, this.#removal) };
     if (!room?.isOnline) return { phase: 'connecting', text: 'Connecting…' };
     const refusal = this.#isReady ? this.#requests?.refusal : undefined;
     const own = {

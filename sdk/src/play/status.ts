@@ -3,7 +3,7 @@
 import type { Ending, Match } from '../match/index.js';
 import { isStarter, partIn } from '../match/place.js';
 import { canBeWatched } from '../match/watch-socket.js';
-import type { Player, Room } from '../rooms/index.js';
+import type { Player, Room, TicksealError } from '../rooms/index.js';
 import type { Status } from './types.js';
 
 /** A page that is only a moment behind is not shown as catching up. */
@@ -19,7 +19,9 @@ const ENDINGS: Record<Ending['outcome'], string> = {
   forged: 'The match broke off, because whoever kept its log falsified it',
 };
 
-export function endingText({ outcome, result }: Ending): string {
+/** `removal` is why the room was lost, if it was. */
+export function endingText({ outcome, result }: Ending, removal?: TicksealError): string {
+  if (outcome === 'dropped' && removal?.code === 'kicked') return 'The host has given your seat to another player';
   return outcome === 'closed' && result !== null ? 'The match is over' : ENDINGS[outcome];
 }
 

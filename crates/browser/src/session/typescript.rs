@@ -16,6 +16,7 @@ fn the_generated_file_is_current() {
         .constant("CLOSE_NOT_WATCHABLE", close_code::NOT_WATCHABLE)
         .constant("CLOSE_OVER", close_code::OVER)
         .constant("CLOSE_FEED_COMPLETE", close_code::FEED_COMPLETE)
+        .constant("CLOSE_SEAT_GIVEN_AWAY", close_code::SEAT_GIVEN_AWAY)
         .declare::<Notice>()
         .declare::<GameEvent>()
         .declare::<Statistics>()

@@ -84,8 +84,8 @@ async fn a_later_occupant_replaces_an_earlier_one_and_never_the_reverse() {
         let mut earlier = join(&rig, &header, 3).await;
         assert_seated(&mut earlier).await;
         let mut later = join(&rig, &header, 5).await;
-        assert_closed(earlier, CloseReason::Replaced).await;
-        assert_closed(join(&rig, &header, 3).await, CloseReason::Replaced).await;
+        assert_closed(earlier, CloseReason::SeatGivenAway).await;
+        assert_closed(join(&rig, &header, 3).await, CloseReason::SeatGivenAway).await;
         assert_seated(&mut later).await;
     }
 }
