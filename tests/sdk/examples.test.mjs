@@ -12,7 +12,7 @@ import { addGame } from '../support/games.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { dataUrl } from './bundle.mjs';
 import { start, step } from './engine.mjs';
-import { checkReplay, launchBoth, playAcrossBrowsers, playLocally, tutorialFiles } from './football.mjs';
+import { checkReplay, launchBoth, loseTheSeat, playAcrossBrowsers, playLocally, tutorialFiles } from './football.mjs';
 import { startSite } from './support.mjs';
 
 const example = (path) => join(root, 'examples', path);
@@ -36,11 +36,15 @@ test('the tutorial shows the example’s files', () => {
     assert.equal(files[name], readFileSync(example(`football/${name}`), 'utf8'), name);
 });
 
-test('a goal in football counts once and brings a new ball, also when every tick is rolled back', async () => {
+async function importFootball() {
   const code = bundle('football/src/game.ts', { packages: 'external' }).replace(/"(tickseal\/\w+)"/g, (_, name) =>
     JSON.stringify(import.meta.resolve(name)),
   );
-  const engine = start((await import(dataUrl(code))).football, { debug: true });
+  return (await import(dataUrl(code))).football;
+}
+
+test('a goal in football counts once and brings a new ball, also when every tick is rolled back', async () => {
+  const engine = start(await importFootball(), { debug: true });
   engine.state.ball.setPosition({ x: 17, y: 6 });
   engine.state.ball.setLinearVelocity({ x: 9, y: 0 });
   for (let tick = 0; tick < 30; tick++) step(engine);
@@ -58,6 +62,9 @@ test('football, Chromium against Firefox, is verified by the server and watched 
   });
   for (const mode of ['refereed', 'hosted'])
     await t.test(`in ${mode}`, (t) => playAcrossBrowsers(t, { ...pitch, mode, seconds: 3 }));
+  await t.test('a player who is replaced or dropped is told so, in place of "Full time"', async (t) =>
+    loseTheSeat(t, pitch, await importFootball()),
+  );
 });
 
 test('two tabs play football with no tickseal running', async (t) => {

@@ -4,6 +4,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { play } from 'tickseal/play';
+import { SeatKey } from 'tickseal/rooms';
 import { launchChromium, launchFirefox, newPage } from '../support/browser.mjs';
 import { toLines } from '../support/by-hand.mjs';
 import { text, waitForText } from '../support/demo.mjs';
@@ -173,15 +175,38 @@ export async function playLocally(t, site) {
   );
   await untilScene(pages[1], 'the old sprites to have gone', (scene) => scene.children.length === 17);
 
-  await inScene(pages[1], (scene) => void scene.match.leave());
-  await untilScene(pages[1], 'the reason in place of "Full time"', ({ children }) =>
-    children.list.some(({ text }) => text?.startsWith('You have left the match. Tap')),
-  );
-
   await inScene(pages[1], (scene) => void scene.scene.stop());
   await untilScene(first, 'the other to have left', (scene) => scene.room.state.players.length === 1);
   assert.deepEqual([warnings, first.errors], [[], []]);
   return endings[0].replay;
+}
+
+/** A page is replaced by another tab, and one is dropped. `football` is the game, which a bot in Node plays on. */
+export async function loseTheSeat(t, { site, server, browsers: [chromium] }, football) {
+  const bot = (options) => {
+    const session = play({ server: server.url, game: football, code: 'lost', command: () => ({}), ...options });
+    t.after(() => session.leave());
+    return session;
+  };
+  const room = { size: 3, countdownMs: 0 };
+  const host = bot({ key: new SeatKey(), room, rules: { mode: 'refereed', leaveAfterMs: 4000 } });
+  await until('the room', () => host.room);
+  const url = `${site}/?server=${server.url}&room=lost`;
+  const [replaced, dropped] = [await open(await newPage(chromium), url), await open(await newPage(chromium), url)];
+  for (const page of [replaced, dropped])
+    await untilScene(page, 'the match', (scene) => scene.match?.statistics().confirmed > 0);
+
+  bot({ key: new SeatKey(Uint8Array.from(await inScene(replaced, (scene) => [...scene.room.key.seed]))) });
+  await inScene(dropped, (scene) => scene.match.impair({ loss: 1 }));
+  await until('the seat to have left', () => host.match.presence()[2] === 'left');
+  await inScene(dropped, (scene) => scene.match.impair({}));
+  for (const [page, reason] of [
+    [replaced, 'Another tab has taken your seat'],
+    [dropped, 'You were out of reach for too long'],
+  ]) {
+    await untilScene(page, reason, `({ children }) => children.list.some(({ text }) => text?.startsWith('${reason}'))`);
+    await page.browserContext().close();
+  }
 }
 
 /** Players who collude sign a false result for a `mesh` match, and the server gives the true one. */
