@@ -39,8 +39,17 @@ test('a team scores only against the other, whatever the metadata, and a leaver 
   });
   assert.deepEqual(
     [parsedResult, report.verdict, desyncs],
-    [{ scores: [1, 0, null, 1], winners: [0, 3] }, 'verified', []],
+    [{ teams: [1, 0], scores: [1, 0, null, 1], winners: [0, 3] }, 'verified', []],
   );
+});
+
+test('a team that leads and goes home loses', async () => {
+  const { shooter } = await importSource('examples/shooter/src/game.ts');
+  const { parsedResult } = await playMatch(shooter, {
+    bots: [({ tick, leave }) => (tick > 90 && leave(), { aim: UP, fire: true }), () => ({})],
+    options: { seconds: 3 },
+  });
+  assert.deepEqual(parsedResult, { teams: [2, 0], scores: [null, 0], winners: [1] });
 });
 
 test('two start the shooter, one drops in, one leaves and one watches, and the viewer follows it', async (t) => {
@@ -63,7 +72,7 @@ test('two start the shooter, one drops in, one leaves and one watches, and the v
   const network = await ada.createCDPSession();
   await network.send('Network.enable');
   const matchId = new Promise((resolve) =>
-    network.on('Network.webSocketCreated', ({ url }) => resolve(url.match(/matches\/(\w+)/)[1])),
+    network.once('Network.webSocketCreated', ({ url }) => resolve(url.match(/matches\/(\w+)/)[1])),
   );
   await press(ada, '#start');
   await ada.waitForSelector('#lobby[hidden]');
@@ -102,6 +111,8 @@ test('two start the shooter, one drops in, one leaves and one watches, and the v
     await assert.rejects(following, (reason) => reason === 'enough');
   });
 
+  const { right, top } = await ada.$eval('#leave', (button) => button.getBoundingClientRect().toJSON());
+  assert.ok(right <= PHONE.width && top < PHONE.height / 4, 'Leave is off the screen, or under the thumb that fires');
   await press(cy, '#leave');
   await waitForText(viewer, '#players', /Cyseat 2 · .*left at \d+/);
   // A thumb on the right half aims up, at Bo.
@@ -110,6 +121,12 @@ test('two start the shooter, one drops in, one leaves and one watches, and the v
   for (const page of [ada, bo, watcher]) await waitForText(page, '#replay', /verified/);
   const links = await Promise.all([ada, bo, watcher].map((page) => page.$eval('#replay', ({ href }) => href)));
   await waitForText(bo, '#blue', /Ada ★$/);
+  await ada.reload();
+  await waitForText(ada, '#blue', /Ada ★$/);
+  assert.deepEqual(
+    [await text(ada, '#score'), await ada.$eval('#replay', ({ href }) => href)],
+    ['Blue 1 : 0 Red', links[0]],
+  );
   await followed;
   assert.deepEqual(log.names.slice(0, 4), ['Ada', 'Bo', 'Cy', '']);
 

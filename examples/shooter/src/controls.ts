@@ -11,7 +11,7 @@ const sideOf = ({ pointerId }: PointerEvent): number =>
   sticks.findIndex((stick) => stick?.from.pointerId === pointerId);
 onpointerdown = (from) => (sticks[Number(from.x > innerWidth / 2)] = { from, to: from });
 onpointermove = (to) => Object.assign(sticks[sideOf(to)] ?? {}, { to });
-onpointerup = onpointercancel = (event) => delete sticks[sideOf(event)];
+onpointerup = onpointercancel = (event) => (sticks[sideOf(event)] = undefined);
 onblur = () => keys.clear();
 
 function direction(side: number, ...codes: string[]): { x: number; y: number } {

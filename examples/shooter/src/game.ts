@@ -84,6 +84,8 @@ export const shooter = defineGame({
   result({ fighters, score, secondsLeft }) {
     if (secondsLeft > 0) return null;
     const scores = fighters.map((fighter) => fighter && score[fighter.team]!);
-    return { scores, winners: [...scores.keys()].filter((seat) => scores[seat] === Math.max(...score)) };
+    // A team that has gone home does not win, whatever its score.
+    const best = Math.max(...scores.map((own) => own ?? 0));
+    return { teams: score, scores, winners: [...scores.keys()].filter((seat) => scores[seat] === best) };
   },
 });

@@ -5,8 +5,13 @@ import { Kind, shooter, SIZE, teamOf } from './game.js';
 
 const COLORS = ['#38bdf8', '#fb6476'];
 const query = new URLSearchParams(location.search);
+const watches = query.has('watch');
 const byId = (id: string): HTMLElement => document.getElementById(id)!;
 const nameOf = (name: string | undefined, seat: number): string => name || `Player ${seat + 1}`;
+const nameField = document.querySelector('input')!;
+nameField.value = query.get('name') ?? sessionStorage.getItem('name') ?? '';
+/** The address is the invitation, so the name outlasts a reload elsewhere. */
+const keptName = (): string => (sessionStorage.name = nameField.value);
 
 const session = play({
   game: shooter,
@@ -14,12 +19,9 @@ const session = play({
   ...(query.has('room') ? { code: query.get('room')! } : { create: true }),
   room: { size: 6, minSize: 2, joinInProgress: true },
   rules: { mode: (query.get('mode') ?? 'mesh') as Rules['mode'], options: { goal: Number(query.get('goal')) || 10 } },
-  name: query.get('name') ?? undefined,
-  watch: query.has('watch') || 'auto',
+  name: keptName(),
+  watch: watches || 'auto',
   autoReady: 'never',
-});
-session.on('room', ({ state }) => {
-  history.replaceState(null, '', `?room=${encodeURIComponent(state.code)}${query.has('watch') ? '&watch=1' : ''}`);
 });
 const complain = ({ message }: Error): string => (byId('problem').textContent = message);
 session.on('error', complain);
@@ -30,13 +32,17 @@ teams.forEach((button, team) => {
   button.style.background = COLORS[team]!;
   button.onclick = () => void session.room?.setPlayer({ metadata: { team } }).catch(complain);
 });
+nameField.onchange = () => void session.room?.setPlayer({ name: keptName() }).catch(complain);
 byId('ready').onclick = () => session.ready();
 byId('start').onclick = () => void session.start();
 byId('sit').onclick = () => void session.takeSeat();
 byId('leave').onclick = () => void session.leave().then(() => location.assign(location.pathname));
 
 session.on('change', () => {
-  const { status, room, isWatching, upload } = session;
+  const { status, room, isWatching } = session;
+  const address = room && `?room=${encodeURIComponent(room.state.code)}${isWatching && watches ? '&watch=1' : ''}`;
+  if (address && address !== location.search) history.replaceState(null, '', address);
+  byId('news').className = status.phase;
   byId('news').textContent = status.text || (isWatching ? 'You are watching' : '');
   byId('lobby').hidden = !room || session.isPlaying;
   byId('leave').hidden = !session.isPlaying;
@@ -46,10 +52,18 @@ session.on('change', () => {
   byId('sit').hidden = !session.canTakeSeat;
   teams.forEach((button, team) => {
     const players = room?.state.players.filter((player) => teamOf(player, player.seat) === team) ?? [];
-    const lines = players.map(({ name, seat, tally }) => `${nameOf(name, seat)} ${'★'.repeat(tally?.wins ?? 0)}`);
+    const lines = players.map(
+      ({ name, seat, ready, tally }) => `${ready ? '✓ ' : ''}${nameOf(name, seat)} ${'★'.repeat(tally?.wins ?? 0)}`,
+    );
     button.textContent = [team ? 'Join red' : 'Join blue', ...lines].join('\n');
   });
-  Object.assign(byId('replay'), { href: upload?.url, text: upload ? `Watch the replay (${upload.verdict})` : '' });
+  const last = room?.state.results?.find(({ round }) => round === room.state.round?.number);
+  const score = last?.result ? (JSON.parse(last.result) as { teams: number[] }).teams : undefined;
+  byId('score').textContent = score ? `Blue ${score.join(' : ')} Red` : '';
+  Object.assign(byId('replay'), {
+    href: last ? `/replays/${last.replay}` : '',
+    text: last ? `Replay: ${last.verdict}` : '',
+  });
 });
 
 const context = document.querySelector('canvas')!.getContext('2d')!;
