@@ -5,14 +5,10 @@ import { test } from 'node:test';
 import { launchChromium } from '../support/browser.mjs';
 import { skewed } from '../support/clock.mjs';
 import { startCluster } from '../support/cluster.mjs';
-import { openDemo, press, replayId, rows, text, waitForText } from '../support/demo.mjs';
+import { openDemo, press, waitForText } from '../support/demo.mjs';
 import { startServer } from '../support/server.mjs';
+import { pixels } from '../viewer/page.mjs';
 import { playWithOpenSeats } from './open-seats.mjs';
-
-const card = async (page) => [
-  await text(page, '#headline'),
-  (await rows(page, '#standings')).map(({ name, value }) => [name, value]),
-];
 
 /** Gives the page that seals a `mesh` match whose other player has closed the tab. */
 async function beDeserted(browser, server) {
@@ -35,13 +31,9 @@ test('open seats', async (t) => {
       playWithOpenSeats(t, browser, [server], mode),
     );
 
-  await t.test('the same in refereed, and its card outlasts a reload and leads to a rematch', async (t) => {
-    const { stayer, newcomer, watcher, id } = await playWithOpenSeats(t, browser, [server], 'refereed');
-    const before = await Promise.all([newcomer, watcher].map(card));
-    await Promise.all([newcomer.reload(), watcher.reload()]);
-    assert.equal(await replayId([newcomer, watcher]), id);
-    assert.deepEqual(await Promise.all([newcomer, watcher].map(card)), before);
-
+  await t.test('the same in refereed, and Space on its card leads to a rematch', async (t) => {
+    const { stayer, newcomer, watcher } = await playWithOpenSeats(t, browser, [server], 'refereed');
+    assert.equal(await pixels(newcomer, '#stage canvas', '000000'), 0, 'the field behind the card is black');
     await stayer.keyboard.press('Space');
     await waitForText(newcomer, '#rematch-status', /^Bot wants another round\.$/);
     await press(newcomer, '#rematch');

@@ -65,6 +65,7 @@ test('the first screen keeps the parameters of its link', async (t) => {
     assert.deepEqual(kept, { ...settings, ...added });
     await Promise.all([page.waitForNavigation(), press(page, '#leave-lobby')]);
     assert.equal(await page.$eval('#relay', (box) => box.checked), true);
+    assert.equal(await page.$eval('#home-link', ({ search }) => search), '?relay=1');
   }
 });
 

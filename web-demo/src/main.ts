@@ -2,7 +2,7 @@
 
 import { byId, clearProblem, showProblem } from './page/dom.js';
 import { watchStartButton } from './input/gamepad.js';
-import { readRequest, type Request } from './room/link.js';
+import { homeLink, readRequest, type Request } from './room/link.js';
 import { setUpSound } from './audio/sound.js';
 import { storedName } from './page/storage.js';
 import { wireHome } from './views/home.js';
@@ -41,6 +41,7 @@ try {
   // Of a link with a mistake, only the wish to hide one's address is kept.
   params = new URLSearchParams([...params].filter(([name]) => name === 'relay'));
 }
+byId('home-link').setAttribute('href', homeLink(readRequest(params)));
 wireHome(params, enter);
 if (request && (request.code !== null || request.isQuick)) enter(request);
 else showScreen('home');

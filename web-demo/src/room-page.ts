@@ -134,12 +134,14 @@ function wire(visit: Visit): void {
     });
   };
   wireInvite();
+  byId('home-link').setAttribute('href', homeLink(visit.request));
   byId('ready').onclick = () => session.ready(!session.isReady);
   byId('start').onclick = () => session.start();
   byId('add-bot').onclick = () => bots.add();
   // Only a page that was opened to play waits in line for a bot's seat.
   byId('take-seat').onclick = byId('take-seat-lobby').onclick = () =>
     session.canTakeSeat ? session.takeSeat() : leaveFor(linkTo({ ...visit.request, isWatcher: false }));
+  byId('open-viewer').onclick = () => open(`/replays/${session.match?.header.body.match}`, '_blank', 'noopener');
   byId('leave-lobby').onclick = byId('leave-match').onclick = () => leaveFor(homeLink(visit.request));
   // The page's own link opens the room again, if it is gone.
   byId('rematch').onclick = () => (room.isClosed ? location.reload() : session.ready());

@@ -37,6 +37,9 @@ export async function createRenderer(parent: HTMLElement): Promise<(match: Match
     // Whole pixels, so that the browser copies the canvas and need not scale it.
     parent.style.setProperty('--side', `${side}px`);
     game.scale.resize(pixels, pixels);
+    // A resized canvas is black until its next frame, and behind a card that a reload has brought back none comes.
+    game.renderer.preRender();
+    game.renderer.postRender();
     scene?.fit();
   }).observe(parent);
 

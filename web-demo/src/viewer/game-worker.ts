@@ -9,6 +9,8 @@ import { type Breakdown, Sandbox } from '../sandbox/sandbox.js';
 const PARTS = 512;
 /** So many are asked for at once, so that the worker does not wait while the page draws. */
 const PARTS_AHEAD = 8;
+/** In ticks. A live match is shown only once it is scanned to the present, and each part costs a round trip. */
+const MIN_LIVE_PART = 120;
 /** A game that fails even where it did not before is given up. */
 const MAX_RESTARTS = 3;
 /** A live match is scanned in any number of parts, and keeps no more events than a stored one. */
@@ -71,7 +73,7 @@ export class GameWorker {
   /** Asks for the next parts. Call it when a live match's log has grown. */
   scanOn(): void {
     const { scan, log } = this;
-    const stride = Math.ceil(this.#lastTick / PARTS);
+    const stride = Math.max(Math.ceil(this.#lastTick / PARTS), this.isLive ? MIN_LIVE_PART : 0);
     while (scan && !scan.isDone && this.#askedUpTo < Math.min(scan.tick + PARTS_AHEAD * stride, this.#lastTick)) {
       this.#askedUpTo = Math.min(this.#askedUpTo + stride, this.#lastTick);
       const tail = this.#sentUpTo < log.ticks ? tailOf(log, this.#sentUpTo) : undefined;

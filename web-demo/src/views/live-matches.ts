@@ -25,10 +25,10 @@ export function listLiveMatches(): void {
 }
 
 function createRow({ code, players, size, metadata }: RoomListing): HTMLLIElement {
-  const create = <Tag extends 'span' | 'a'>(tag: Tag, className: string, textContent: string) =>
-    Object.assign(document.createElement(tag), { className, textContent });
+  const cell = (className: string, textContent: string): HTMLElement =>
+    Object.assign(document.createElement('span'), { className, textContent });
   const mode = MODES.find((known) => known === (metadata as { mode?: unknown } | null)?.mode);
-  const link = create('a', 'button', 'Watch');
+  const link = Object.assign(document.createElement('a'), { className: 'button', textContent: 'Watch' });
   // A watcher may take a seat later, and then needs the relay if it is asked for by now.
   const aim = (): void => {
     const relay = byId<HTMLInputElement>('relay').checked ? '&relay=1' : '';
@@ -37,6 +37,6 @@ function createRow({ code, players, size, metadata }: RoomListing): HTMLLIElemen
   link.onclick = link.onauxclick = link.oncontextmenu = aim;
   aim();
   const row = document.createElement('li');
-  row.append(create('span', 'name', `${players} of ${size} players`), create('span', 'note', mode ?? ''), link);
+  row.append(cell('name', `${players} of ${size} players`), cell('note', mode ?? ''), link);
   return row;
 }

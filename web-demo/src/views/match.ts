@@ -22,6 +22,7 @@ export function renderMatch(visit: Visit, summary: Summary | undefined): void {
   setShown('watching', isWatching);
   setShown('take-seat', visit.canAskForSeat);
   setText('watching-status', isWatching ? watcherStatus(visit) : '');
+  setShown('open-viewer', match !== undefined && !summary);
   renderEnding(visit, summary);
   if (!match) return;
 
