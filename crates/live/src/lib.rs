@@ -16,6 +16,7 @@ mod clock;
 mod close_reason;
 mod cluster;
 mod connection;
+mod feed;
 mod hello;
 mod join;
 mod journal;
@@ -30,6 +31,7 @@ mod single;
 mod socket;
 mod span;
 mod start;
+mod tap;
 #[cfg(test)]
 mod tests;
 mod watch;

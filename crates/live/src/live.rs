@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::clock::Clock;
+use crate::feed::Feeds;
 use crate::journal::Journal;
 use crate::limits::{
     AWAITING_HELLO, CONNECTS_PER_MINUTE, DRAIN_IDLE_TIME, DRAIN_POLL, LiveLimits, MESH_MATCHES,
@@ -28,7 +29,6 @@ use crate::limits::{
 };
 use crate::placement::Placement;
 use crate::runner::Inbox;
-use crate::watch::Feeds;
 
 /// Makes a match's task. It is called on the thread that runs the task, since a game is not `Send`.
 pub(crate) type Job = Box<dyn FnOnce() -> LocalBoxFuture<'static, ()> + Send>;

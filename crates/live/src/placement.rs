@@ -11,7 +11,6 @@ use tickseal_store::{StoreError, Token};
 use crate::clock::Clock;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
-use crate::watch::WatchRequest;
 
 #[async_trait]
 pub(crate) trait Placement: Send + Sync {
@@ -66,6 +65,14 @@ pub(crate) enum Claim {
 /// Opens a connection to a match on another server.
 pub(crate) type RemoteMatch =
     Box<dyn FnOnce(&JoinRequest) -> Result<Box<dyn Connection>, CloseReason> + Send>;
+
+/// Asks for a match's feed. Nodes send it to each other as JSON.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct WatchRequest {
+    pub(crate) id: MatchId,
+    /// The first watcher's.
+    pub(crate) address: IpAddr,
+}
 
 /// A hello that has been checked. Nodes send it to each other as JSON.
 #[derive(Serialize, Deserialize)]

@@ -27,7 +27,7 @@ use crate::connection::Connection;
 use crate::journal::Recorder;
 use crate::limits::{ABANDONED_AFTER, FEED_DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
 use crate::placement::{JoinRequest, MatchLease};
-use crate::watch::Tap;
+use crate::tap::Tap;
 
 pub(crate) enum Arrival {
     /// A connection whose hello has been checked.

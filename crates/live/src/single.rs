@@ -10,8 +10,7 @@ use crate::clock::Clock;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::journal::Journal;
-use crate::placement::{Claim, MatchLease, Placement, RemoteMatch};
-use crate::watch::WatchRequest;
+use crate::placement::{Claim, MatchLease, Placement, RemoteMatch, WatchRequest};
 
 pub(crate) struct SingleServer {
     clock: Clock,

@@ -6,7 +6,8 @@ use tickseal_sim::format::{Input, Occupant};
 use tickseal_sim::{Command, Tick};
 
 use crate::limits::{MAX_COMMAND_TICKS, MAX_LEAD, RELOAD_MARGIN};
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::time::Schedule;
 use crate::wire::{Part, Window};
 use crate::{MatchTime, Settings};

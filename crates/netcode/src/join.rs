@@ -5,24 +5,8 @@ use tickseal_sim::{Engine, Fault};
 
 use crate::hosted_client::HostedClient;
 use crate::session::Session;
+use crate::start_error::{StartError, check_header};
 use crate::{Client, Settings};
-
-/// Why a match cannot be played or watched.
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    /// The header is outside the format's limits, or not signed by its issuer.
-    #[error("the match's header is not valid: {0}")]
-    Header(String),
-    /// The admission does not hold for this match.
-    #[error("the admission is not valid: {0}")]
-    Admission(String),
-    /// This player's key is neither the admission's nor, without one, a starter's.
-    #[error("this player's key has no seat in the match")]
-    NoSeat,
-    /// The game refused the match's options, or failed.
-    #[error("the game cannot start: {0}")]
-    Game(#[from] Fault),
-}
 
 /// Takes the seat of the `admission`, or else that of the starter with `key`. Every mode but `hosted`
 /// needs the game's `engine`.
@@ -50,12 +34,4 @@ pub fn join(
     }
     let engine = engine.ok_or_else(|| Fault("this mode needs the game's module".into()))?;
     Ok(Box::new(Session::new(signed, own, admission, key, engine, settings)?))
-}
-
-pub(crate) fn check_header(signed: &Signed<Header>) -> Result<(), StartError> {
-    signed.body.check().map_err(StartError::Header)?;
-    if !signed.is_by_issuer() {
-        return Err(StartError::Header("its signature does not hold".into()));
-    }
-    Ok(())
 }

@@ -11,7 +11,8 @@ use tickseal_sim::{Hex, Seat, Tick};
 use crate::attestations::{Attestations, covers};
 use crate::limits::RESEND_INTERVAL;
 use crate::link::Link;
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::wire::{Flag, Part, TermStart};
 use crate::{Archive, MatchTime, Refusal};
 

@@ -5,8 +5,9 @@ use tickseal_sim::{Seat, Tick};
 
 use crate::arrivals::{Answer, Arrivals};
 use crate::limits::{AWAY_AFTER, LEFT_GRACE};
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
 use crate::pending::Pending;
+use crate::sealed_tick::SealedTick;
 use crate::time::Schedule;
 use crate::{MatchTime, Refusal};
 

@@ -19,7 +19,7 @@ use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::limits::{MAX_BRIDGED_FRAMES, MAX_FRAMES_PER_TURN, MISSED_HEARTBEATS};
 use crate::placement::JoinRequest;
-use crate::watch::WatchRequest;
+use crate::placement::WatchRequest;
 
 /// A message is one of these, the number of its tunnel, and a payload.
 const OPEN_SEAT: u8 = 0;

@@ -33,8 +33,7 @@ use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::journal::Journal;
 use crate::limits::{CLEANUP_INTERVAL, HEARTBEAT_INTERVAL, OFFER_TIMEOUT, RENEW_INTERVAL};
-use crate::placement::{Claim, MatchLease, Placement, RemoteMatch};
-use crate::watch::WatchRequest;
+use crate::placement::{Claim, MatchLease, Placement, RemoteMatch, WatchRequest};
 
 /// The key of a node's status that says whether it would take an offered match.
 const TAKES_MATCHES: &str = "takesMatches";

@@ -10,8 +10,8 @@ use super::{Client, LIMITS, LOCALHOST, Rig, address, assert_closed, connection, 
 use crate::SocketRefusal;
 use crate::close_reason::CloseReason;
 use crate::limits::FEEDS;
+use crate::placement::WatchRequest;
 use crate::runner::Arrival;
-use crate::watch::WatchRequest;
 
 async fn watch(rig: &Rig, id: MatchId) -> Client {
     let (client, stream) = connection().await;

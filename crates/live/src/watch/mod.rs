@@ -11,13 +11,8 @@
 //! which keeps them all for whoever comes late. A `watcher` is a task with a position in that feed.
 //! A match that nobody watches has none of this.
 
-mod feed;
 mod relay;
 mod source;
-mod tap;
 mod watcher;
 
-pub(crate) use self::relay::WatchRequest;
-pub(crate) use self::source::Feeds;
-pub(crate) use self::tap::Tap;
 pub use self::watcher::WatcherPermit;

@@ -6,28 +6,18 @@
 
 use std::convert::Infallible;
 use std::future::poll_fn;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::task::Poll;
 
-use serde::{Deserialize, Serialize};
-use tickseal_sim::format::MatchId;
 use tokio::select;
 use tokio::time::timeout;
 
-use super::feed::Feed;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
+use crate::feed::Feed;
 use crate::limits::FETCH_AGAIN_AFTER;
 use crate::live::Live;
-
-/// Asks for a match's feed. Nodes send it to each other as JSON.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct WatchRequest {
-    pub(crate) id: MatchId,
-    /// The first watcher's.
-    pub(crate) address: IpAddr,
-}
+use crate::placement::WatchRequest;
 
 /// Fills `feed` from the match's node, until that closes the tunnel.
 pub(super) async fn fetch(

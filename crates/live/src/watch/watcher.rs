@@ -13,7 +13,6 @@ use tokio::select;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 use tracing::debug;
 
-use super::relay::WatchRequest;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::join::SocketRefusal;
@@ -21,6 +20,7 @@ use crate::limits::{
     HELLO_TIMEOUT, PING_INTERVAL, PINGS, WATCHER_HEARTBEAT, WATCHER_SOCKET, WATCHER_STALL,
 };
 use crate::live::Live;
+use crate::placement::WatchRequest;
 use crate::socket::Socket;
 use crate::span::match_span;
 

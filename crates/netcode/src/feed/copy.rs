@@ -15,7 +15,8 @@ use crate::budget::Budget;
 use crate::limits::{
     COPY_BUDGET, FEED_INTERVAL, MAX_ADMISSIONS, MAX_HELD_BYTES, MAX_WINDOW_BYTES, QUIET_AFTER,
 };
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::time::Schedule;
 use crate::wire::{Cursor, Part, Stretch};
 use crate::{MatchTime, Refusal};

@@ -4,8 +4,9 @@ use tickseal_sim::Tick;
 use tickseal_sim::format::{Header, Signed};
 
 use super::chunk::Chunk;
-use crate::join::check_header;
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
+use crate::start_error::check_header;
 use crate::wire::Cursor;
 use crate::{Refusal, StartError};
 

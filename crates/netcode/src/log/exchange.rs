@@ -3,9 +3,10 @@
 use tickseal_sim::Tick;
 use tickseal_sim::format::{Header, Signed, Term};
 
-use super::{Log, SealedTick, number};
+use super::{Log, number};
 use crate::Refusal;
 use crate::limits::{MAX_ADMISSIONS, MAX_BATCH, MAX_SEAL_TICKS};
+use crate::sealed_tick::SealedTick;
 use crate::wire::{Cursor, Part, Stretch, TermStart};
 
 impl Log {

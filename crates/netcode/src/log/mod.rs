@@ -15,21 +15,8 @@ use tickseal_sim::{Seat, Tick};
 use crate::Refusal;
 use crate::archive::{Archive, PagedList};
 use crate::limits::{MAX_TERMS, PAGE_TICKS};
+use crate::sealed_tick::SealedTick;
 use crate::wire::{Cursor, Head, TermStart};
-
-/// A seal with the entries before it. They come and go together.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct SealedTick {
-    pub(crate) entries: Vec<Entry>,
-    pub(crate) seal: Seal,
-}
-
-impl SealedTick {
-    /// Who takes a seat at this tick.
-    pub(crate) fn newcomers(&self) -> impl Iterator<Item = &Occupant> {
-        self.entries.iter().map(|Entry::Admission(admission)| &admission.body)
-    }
-}
 
 /// Every seal so far, and the chain after each.
 #[derive(Clone)]

@@ -5,9 +5,10 @@ use tickseal_sim::format::{
 };
 use tickseal_sim::{Presence, Seat, Tick};
 
-use super::{Log, SealedTick};
+use super::Log;
 use crate::Refusal;
 use crate::limits::MAX_ADMISSIONS;
+use crate::sealed_tick::SealedTick;
 
 impl Log {
     pub(crate) fn roster(&self) -> &Roster {

@@ -5,7 +5,7 @@ use tickseal_sim::{Engine, Fault, Tick};
 
 use crate::ledger::TickSummary;
 use crate::limits::{MAX_SCRIPT_STEPS_PER_UPDATE, MAX_STEPS_PER_UPDATE};
-use crate::log::SealedTick;
+use crate::sealed_tick::SealedTick;
 use crate::timeline::TickInputs;
 
 pub(super) struct Game {

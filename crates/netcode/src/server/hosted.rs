@@ -18,7 +18,8 @@ use crate::limits::{
     MAX_SNAPSHOT_BACKLOG, QUIET_AFTER, SERVER_INTERVAL, SNAPSHOT_INTERVAL,
 };
 use crate::link::Link;
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::time::Schedule;
 use crate::wire::{Cursor, Flag, Part, Snapshot, Status};
 use crate::{MatchTime, Refusal};

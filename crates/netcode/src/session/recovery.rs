@@ -2,7 +2,8 @@
 
 use tickseal_sim::Tick;
 
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::wire::{Cursor, Status};
 
 pub(super) struct Recovery {

@@ -7,7 +7,7 @@ use tickseal_sim::format::{Entry, Input, Seal};
 use super::Window;
 use crate::Refusal;
 use crate::limits::{MAX_ADMISSIONS, MAX_SEAL_TICKS};
-use crate::log::SealedTick;
+use crate::sealed_tick::SealedTick;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Stretch {

@@ -11,8 +11,8 @@ use super::player::{connect, play};
 use super::{COUNTDOWN, LONG, Match, Node, with_two_nodes};
 use crate::close_reason::CloseReason;
 use crate::limits::FEED_DESERTED_AFTER;
+use crate::placement::WatchRequest;
 use crate::tests::{LOCALHOST, until};
-use crate::watch::WatchRequest;
 
 /// Reads a feed as a socket's task does, until it has `enough` ticks or is closed.
 async fn watch(node: &Node, header: &Match, enough: Tick) -> (Tick, Option<CloseReason>) {

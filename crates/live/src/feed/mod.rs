@@ -1,17 +1,20 @@
 //! What the watchers of one match have been sent so far.
 
+mod feeds;
+
 use std::sync::Arc;
 
 use tickseal_limits::Reservation;
 use tokio::sync::watch;
 
+pub(crate) use self::feeds::Feeds;
 use crate::close_reason::CloseReason;
 use crate::limits::{MAX_FEED_BYTES, MAX_FEED_MESSAGE_BYTES};
 
 /// A list of pieces that only grows. The first is the header's message, and each of the others is
 /// whole chunks. A position in it is a count of bytes.
 #[derive(Clone)]
-pub(super) struct Feed(Arc<watch::Sender<Pieces>>);
+pub(crate) struct Feed(Arc<watch::Sender<Pieces>>);
 
 /// A feed is kept up while it has one of these.
 pub(crate) struct FeedReader(watch::Receiver<Pieces>);
@@ -26,17 +29,17 @@ struct Pieces {
 }
 
 impl Feed {
-    pub(super) fn new(memory: Reservation) -> Self {
+    pub(crate) fn new(memory: Reservation) -> Self {
         let pieces = Pieces { bytes: Vec::new(), ends: Vec::new(), close: None, memory };
         Self(Arc::new(watch::Sender::new(pieces)))
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.borrow().bytes.len()
     }
 
     /// Adds a piece, and wakes the readers. A feed that outgrows a limit is emptied and closed.
-    pub(super) fn push(&self, piece: &[u8]) -> Result<(), CloseReason> {
+    pub(crate) fn push(&self, piece: &[u8]) -> Result<(), CloseReason> {
         let mut pushed = Ok(());
         self.0.send_modify(|pieces| {
             pushed = pieces.push(piece);
@@ -48,19 +51,19 @@ impl Feed {
         pushed
     }
 
-    pub(super) fn close(&self, reason: CloseReason) {
+    pub(crate) fn close(&self, reason: CloseReason) {
         self.0.send_modify(|pieces| pieces.close = Some(reason));
     }
 
-    pub(super) fn reader(&self) -> FeedReader {
+    pub(crate) fn reader(&self) -> FeedReader {
         FeedReader(self.0.subscribe())
     }
 
-    pub(super) fn has_readers(&self) -> bool {
+    pub(crate) fn has_readers(&self) -> bool {
         !self.0.is_closed()
     }
 
-    pub(super) async fn until_unread(&self) {
+    pub(crate) async fn until_unread(&self) {
         self.0.closed().await;
     }
 }

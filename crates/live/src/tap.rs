@@ -14,7 +14,7 @@ pub(crate) type Piece = Result<Vec<u8>, CloseReason>;
 pub(crate) struct Tap(Sender<Piece>);
 
 impl Tap {
-    pub(super) fn new() -> (Self, Receiver<Piece>) {
+    pub(crate) fn new() -> (Self, Receiver<Piece>) {
         let (sender, pieces) = mpsc::channel(MAX_TAPPED_PIECES);
         (Self(sender), pieces)
     }
