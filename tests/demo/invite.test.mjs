@@ -48,6 +48,13 @@ test('the QR code is the invite link, and leads into the room', async (t) => {
   await guest.focus('#name');
   await guest.keyboard.press('v', { commands: ['Paste'] });
   assert.equal(await guest.$eval('#name', (input) => input.value), link.slice(0, 32), 'the link was not copied');
+
+  // The room takes no name from a watcher.
+  const watcher = await openDemo(browser, await host.$eval('#watch-link', ({ href }) => href));
+  await waitForText(watcher, '#seats', /^Ada/);
+  await watcher.type('#name', 'Cy');
+  await press(watcher, '#take-seat-lobby');
+  await waitForText(host, '#seats', /Cy/);
 });
 
 test('the first screen keeps the parameters of its link', async (t) => {

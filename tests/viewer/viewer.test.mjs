@@ -511,7 +511,8 @@ test('ticks that no signature covers are marked, and only a closed mesh log is s
   }
 
   const { header, players } = await startMatch(t, server, 'mesh', 100);
-  const whole = playByHand(header, players);
+  // Equal seals would share a line, and the file could not be cut between them.
+  const whole = playByHand(header, players, { input: (_, tick) => `0${tick % 2}` });
   await view(whole.slice(0, whole.indexOf('\n', whole.indexOf('"tick":80}')) + 1), /^incomplete$/);
   assert.match(await text(page, '#unsigned'), /^Unsigned: ticks 61 to 80\./);
   assert.deepEqual(await markedTicks(page, '#unsigned-ticks', 80), [60, 80]);

@@ -45,6 +45,7 @@ export function enterRoom(request: Request): void {
     loading,
     resume: (room) => (resumes = !hasLostMatch(room)),
   });
+  sendNewNames(session);
   session.on('room', (room) => {
     if (!resumes)
       showNotice(
@@ -57,6 +58,20 @@ export function enterRoom(request: Request): void {
     void loading.then((show) => show(match));
   });
   session.on('error', (error) => report(session, error));
+}
+
+/** A name that is typed while the page connects, is offline or watches waits until the room can take it. */
+function sendNewNames(session: Session): void {
+  const field = byId<HTMLInputElement>('name');
+  let sent = field.value.trim();
+  const send = (): void => {
+    const [{ room }, name] = [session, field.value.trim()];
+    if (name === sent || !room?.isOnline || room.isWatching) return;
+    sent = name;
+    room.setPlayer({ name }).catch(showProblem);
+  };
+  field.oninput = send;
+  session.on('change', send);
 }
 
 function hasLostMatch(room: Room): boolean {
@@ -122,9 +137,6 @@ function wire(visit: Visit): void {
   };
   if (visit.request.isQuick) speedUpQuickMatch(visit, () => void leaveFor(linkTo({ ...visit.request, code: null })));
 
-  const name = byId<HTMLInputElement>('name');
-  name.oninput = () =>
-    room.isOnline && !room.isWatching && room.setPlayer({ name: name.value.trim() }).catch(showProblem);
   const settings = byId<HTMLFormElement>('host-settings');
   settings.onchange = () => {
     const { players, minPlayers } = readSizeFields(settings);
