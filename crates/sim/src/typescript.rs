@@ -7,7 +7,7 @@ use crate::format::header_json::HeaderJson;
 use crate::format::occupant::FlatOccupant;
 use crate::format::{self, GameId, Header, Mode, OccupantId, Player, Rules, Signable};
 use crate::verify::{Attestation, Participation, Report, Verdict};
-use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, body_data, view};
+use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, body_data, v2, view};
 
 /// The SDK shows only some of a header's fields.
 const SIGNED_HEADER: &str = r#"
@@ -75,6 +75,7 @@ fn the_generated_file_is_current() {
         .constant("PRESENT", Presence::Present as u8)
         .constant("AWAY", Presence::Away as u8)
         .constant("LEFT", Presence::Left as u8)
+        .constant("EMPTY", v2::Presence::Empty as u8)
         .constant("FORMAT_1", format::FORMAT_1)
         .constant("FORMAT_2", format::FORMAT_2)
         .constant("HEADER_DOMAIN", Header::DOMAIN)

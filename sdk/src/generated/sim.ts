@@ -16,6 +16,7 @@ export const SHAPE_EVENT = 2;
 export const PRESENT = 0;
 export const AWAY = 1;
 export const LEFT = 2;
+export const EMPTY = 3;
 export const FORMAT_1 = 1;
 export const FORMAT_2 = 2;
 export const HEADER_DOMAIN = "tickseal/1/header";

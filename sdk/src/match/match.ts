@@ -18,7 +18,7 @@ import {
   SERVER_ADDRESS,
   type Statistics,
 } from '../generated/netcode.js';
-import type { Occupant } from '../generated/sim.js';
+import { EMPTY, type Occupant } from '../generated/sim.js';
 import type { Room, Round, SignedHeader } from '../rooms/index.js';
 import { DesyncFinder } from './desyncs.js';
 import { gameError, GameModule, loadNetcode } from './game-module.js';
@@ -38,8 +38,6 @@ const LINGER_MS = 15_000;
 /** With no server to replace a lost sealer, it is waited for only so long. */
 const SERVERLESS_TIMEOUT_MS = 20_000;
 const PROGRESS_CHECK_MS = 1000;
-/** The netcode's number for a seat that nobody has had, beside the ABI's. */
-const EMPTY = 3;
 
 /** Node and workers have no document, and are never hidden. */
 const isHidden = (): boolean => globalThis.document?.hidden ?? false;

@@ -123,8 +123,7 @@ impl Simulation {
 
     /// Brings a newcomer to a seat, unless somebody is still in it. `player` is JSON.
     pub fn join(&mut self, seat: u8, player: &str) -> Result<bool, JsError> {
-        let last = self.inner.peer_in(Seat(seat)).map(|peer| &self.inner.peers[peer]);
-        if last.is_some_and(|peer| peer.client.outcome().is_none()) {
+        if self.inner.is_taken(Seat(seat)) {
             return Ok(false);
         }
         let player: Player = serde_json::from_str(player)?;

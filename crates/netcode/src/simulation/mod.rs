@@ -113,6 +113,11 @@ impl Simulation {
         self.peers.iter().rposition(|peer| peer.seat == seat)
     }
 
+    /// Whether `seat` has a peer for which the match has not ended.
+    pub fn is_taken(&self, seat: Seat) -> bool {
+        self.peer_in(seat).is_some_and(|index| self.peers[index].client.outcome().is_none())
+    }
+
     fn add_peer(
         &mut self,
         id: OccupantId,

@@ -37,7 +37,7 @@ impl Room {
 
     /// The last whom the round's match was given for `seat`.
     pub(super) fn occupant(&self, seat: Seat) -> Option<&Occupant> {
-        let starter = || self.header()?.starters.iter().find(|starter| starter.seat == seat);
+        let starter = || self.header()?.starter(seat);
         self.admissions.newest.get(&seat).map(|admission| &admission.body).or_else(starter)
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Game, Player, Presence, Setup, Step};
+use crate::format::NO_METADATA;
 use crate::game::ABI_2;
 use crate::record::Record;
 use crate::{Body, Command};
@@ -23,7 +24,7 @@ impl<G: Game> crate::Game for Seated<G> {
     }
 
     fn init_with(setup: &crate::Setup<'_>, records: &[Record]) -> Result<Self, String> {
-        let nameless = records.is_empty().then(|| Player::new("", "", "null"));
+        let nameless = records.is_empty().then(|| Player::new("", "", NO_METADATA));
         let mut players = vec![nameless; setup.seats];
         for Record::Player(seat, player) in records {
             let place = players.get_mut(seat.index()).ok_or("a player has no seat")?;

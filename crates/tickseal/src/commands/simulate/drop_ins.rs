@@ -48,8 +48,7 @@ impl DropIns {
         match *next {
             Move::Join(seat) => {
                 // The seat's last bot needs its links until it has signed its departure.
-                let earlier = simulation.peer_in(seat).map(|index| &simulation.peers[index]);
-                if earlier.is_some_and(|peer| peer.client.outcome().is_none()) {
+                if simulation.is_taken(seat) {
                     return Ok(());
                 }
                 simulation.admit(seat, None)?;
