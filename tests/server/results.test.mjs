@@ -257,8 +257,11 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const server = await startServer(t, { args: ['--max-replay-storage', '1', '--no-rate-limits'] });
     const { header, players } = await meshMatch(t, server);
     const sound = playByHand(header, players);
-    // Whoever has the header can make these, and a sealer can close as many others as it likes.
-    const junk = (number) => sound.replace('"01"', `"${number + 1000}"`);
+    // Whoever has the header can make these. With no checkpoints they are the smallest replays here, so nothing else
+    // fits in the space that they leave.
+    const bare = playByHand(header, players, { attest: () => null });
+    const junk = (number) => bare.replace('"01"', `"${number + 1000}"`);
+    // A sealer can close as many of these as it likes.
     const fork = (number) =>
       playByHand(header, players, {
         input: () => `${number + 1000}`,
