@@ -109,6 +109,7 @@ impl Crowd {
         let rules = Rules {
             deadline_ms: 400,
             leave_after_ms: None,
+            secret: false,
             mode,
             module: current_arena().into(),
             options: json!({ "ticks": MATCH_TICKS }).to_string(),

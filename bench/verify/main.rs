@@ -51,7 +51,7 @@ fn against_the_simulation(replay: &[u8]) -> Result<()> {
     let games = Games::new(tickseal_built_in::modules());
     let compiling = timed(|| Ok(games.engine(&first_arena().into()).map(drop)?))?;
     let bare = || {
-        let mut arena = Arena::init(&header.setup()).map_err(anyhow::Error::msg)?;
+        let mut arena = Arena::init(&header.start(None)?.setup).map_err(anyhow::Error::msg)?;
         moves.iter().for_each(|(commands, presence)| arena.step(commands, presence));
         arena.result().map(drop).context("the match did not end")
     };

@@ -30,6 +30,15 @@ extern "C" {
     fn call_result(this: &ModuleExports) -> Result<u32, JsValue>;
     #[wasm_bindgen(method, catch, js_name = view)]
     fn call_view(this: &ModuleExports) -> Result<u32, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = player_view)]
+    fn call_player_view(this: &ModuleExports, seat: u32) -> Result<u32, JsValue>;
+    #[wasm_bindgen(method, catch, js_name = view_for)]
+    fn call_view_for(this: &ModuleExports, seat: u32) -> Result<u32, JsValue>;
+
+    #[wasm_bindgen(method, getter, js_name = player_view)]
+    fn player_view_export(this: &ModuleExports) -> JsValue;
+    #[wasm_bindgen(method, getter, js_name = view_for)]
+    fn view_for_export(this: &ModuleExports) -> JsValue;
 
     #[wasm_bindgen(js_name = String)]
     fn describe(thrown: &JsValue) -> String;
@@ -74,6 +83,16 @@ impl Exports for ModuleExports {
 
     fn view(&mut self) -> Result<u32, Fault> {
         self.call_view().map_err(fault)
+    }
+
+    fn player_view(&mut self, seat: u32) -> Result<Option<u32>, Fault> {
+        let is_exported = !self.player_view_export().is_undefined();
+        is_exported.then(|| self.call_player_view(seat)).transpose().map_err(fault)
+    }
+
+    fn view_for(&mut self, seat: u32) -> Result<Option<u32>, Fault> {
+        let is_exported = !self.view_for_export().is_undefined();
+        is_exported.then(|| self.call_view_for(seat)).transpose().map_err(fault)
     }
 }
 

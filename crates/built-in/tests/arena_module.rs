@@ -9,7 +9,7 @@ use tickseal_built_in::{current_arena, first_arena};
 use tickseal_games::{BuiltIn, Games, Loaded};
 use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
 use tickseal_netcode::{Outcome, Settings};
-use tickseal_sim::format::{Entry, Hash, Mode, Occupant, Rules, Signed};
+use tickseal_sim::format::{Entry, Hash, Mode, Occupant, Rules, Signed, Start};
 use tickseal_sim::verify::{Trust, Verdict};
 use tickseal_sim::{Command, Engine, Hex, Presence, Seat, Setup, v2};
 
@@ -34,6 +34,7 @@ fn plan(ticks: u32) -> Plan {
             options,
             tick_micros: 16_667,
             leave_after_ms: None,
+            secret: false,
         },
         players: 4,
         lobby: None,
@@ -69,8 +70,8 @@ fn assert_plays_as_native(module: Hash, has_open_seats: bool, fix: &str) {
         let setup = Setup { seed: [seats as u8; 32], seats, tick_micros, options: &options(ticks) };
         let starters: Vec<_> =
             Seat::all(seats).skip(has_open_seats.into()).map(Occupant::anonymous).collect();
-        assert_eq!(native.init_with(&setup, &starters), Ok(()));
-        assert_eq!(module.init_with(&setup, &starters), Ok(()));
+        assert_eq!(native.init_with(&Start::public(setup, &starters)), Ok(()));
+        assert_eq!(module.init_with(&Start::public(setup, &starters)), Ok(()));
         let mut presence = vec![Presence::Left; seats];
         starters.iter().for_each(|starter| presence[starter.seat.index()] = Presence::Present);
         for tick in 1..=ticks {
@@ -114,7 +115,7 @@ fn each_module_has_the_abi_that_it_is_listed_with() {
     for BuiltIn { module, abi, .. } in tickseal_built_in::modules() {
         let setup = Setup { seed: [0; 32], seats: 2, tick_micros: 16_667, options: &options(1) };
         let mut game = GAMES.engine(&module.into()).unwrap();
-        let started = game.init_with(&setup, &[Occupant::anonymous(Seat(0))]);
+        let started = game.init_with(&Start::public(setup, &[Occupant::anonymous(Seat(0))]));
         assert_eq!(started.is_ok(), abi > 1, "{module}");
     }
 }

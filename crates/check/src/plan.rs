@@ -1,7 +1,7 @@
 //! What a check plays.
 
 use serde::{Deserialize, Serialize};
-use tickseal_sim::format::sha256;
+use tickseal_sim::format::{Action, Occupant, Start, sha256};
 use tickseal_sim::{Engine, Fault, Seat, Setup, Tick};
 
 use crate::subject::Subject;
@@ -25,6 +25,12 @@ pub struct Plan {
     /// Whether a game of ABI 2 is spared empty seats and newcomers, as one of ABI 1 always is.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub fixed_seats: bool,
+    /// Actions that mean something to the game, as JSON. They are sent among the odd ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<String>,
+    /// Whether the matches are secret.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub secret: bool,
 }
 
 impl Default for Plan {
@@ -36,6 +42,8 @@ impl Default for Plan {
             ticks: 2_000,
             seed: 1,
             fixed_seats: false,
+            actions: Vec::new(),
+            secret: false,
         }
     }
 }
@@ -43,6 +51,10 @@ impl Default for Plan {
 impl Plan {
     /// Says which value is out of range, if one is.
     pub fn check_ranges(&self) -> Result<(), String> {
+        for (number, action) in (1..).zip(&self.actions) {
+            Action::check_value(action)
+                .map_err(|cause| format!("action {number} cannot be sent, since {cause}"))?;
+        }
         let options = self.options.as_ref().map_or(0, String::len);
         let ranges = [
             ("the number of players", self.players, 1..=Seat::MAX_COUNT),
@@ -61,7 +73,11 @@ impl Plan {
 
     /// Fills in the options, and makes sure that the game takes them.
     pub fn choose_options(&mut self, subject: &impl Subject) -> Result<(), Fault> {
-        let start = |plan: &Self| subject.engine(false)?.init(&plan.setup(0));
+        let starters: Vec<_> = Seat::all(self.players).map(Occupant::anonymous).collect();
+        let start = |plan: &Self| {
+            let start = Start { setup: plan.setup(0), starters: &starters, is_secret: plan.secret };
+            subject.engine(false)?.init_with(&start)
+        };
         let is_unspecified = self.options.is_none();
         self.options.get_or_insert_default();
         match start(self) {

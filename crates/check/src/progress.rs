@@ -40,7 +40,7 @@ impl Progress {
         max_ticks: Tick,
         step_limit: u64,
     ) -> Result<bool, Finding> {
-        let has_open_seats = !plan.fixed_seats && plan.players > 1 && subject.takes_open_seats();
+        let has_open_seats = !plan.fixed_seats && plan.players > 1 && subject.has_abi_2();
         let (mut has_ended, mut warning) = (false, None);
         let mut expected_length = max_ticks;
         while self.ticks < max_ticks && self.matches < MAX_MATCHES {
@@ -48,7 +48,10 @@ impl Progress {
             self.matches += 1;
             let play = |has_open_seats| {
                 let bytes = subject.command_bytes();
-                let script = Script::new(plan, bytes, number, expected_length, has_open_seats);
+                let mut script = Script::new(plan, bytes, number, expected_length, has_open_seats);
+                if subject.has_abi_2() {
+                    script = script.with_actions(&plan.actions);
+                }
                 run_trials(subject, with_other_nans, &script, ticks_left, step_limit)
             };
             let passed = match play(has_open_seats) {

@@ -1,8 +1,11 @@
-//! The setup and the random commands of one match.
+//! The setup and the random commands and actions of one match.
 
-use tickseal_sim::format::{Entry, Occupant, sha256};
-use tickseal_sim::{Command, Presence, Rng, Setup, Tick};
+use std::collections::BTreeMap;
 
+use tickseal_sim::format::{Action, Entry, OccupantId, Start, sha256};
+use tickseal_sim::{Command, Presence, Rng, Seat, Setup, Tick};
+
+use crate::actions::RandomActions;
 use crate::commands::RandomCommands;
 use crate::plan::Plan;
 use crate::seating::Seating;
@@ -10,6 +13,10 @@ use crate::seating::Seating;
 /// About how long a seat is present, and then away.
 const PRESENT_TICKS: u32 = 300;
 const AWAY_TICKS: u32 = 20;
+/// About one tick in this many has actions.
+const ACTION_TICKS: u32 = 8;
+/// The most actions in such a tick. Two of the longest just fit one.
+const MAX_ACTIONS: u32 = 2;
 
 /// One match of a plan.
 pub struct Script {
@@ -17,7 +24,9 @@ pub struct Script {
     players: usize,
     tick_micros: u32,
     options: String,
+    is_secret: bool,
     commands: RandomCommands,
+    actions: Option<RandomActions>,
     seating: Seating,
 }
 
@@ -28,7 +37,7 @@ pub struct Moves {
     pub commands: Vec<Command>,
     /// By seat.
     pub presence: Vec<Presence>,
-    /// The newcomers.
+    /// The newcomers, and then the actions.
     pub entries: Vec<Entry>,
 }
 
@@ -53,31 +62,40 @@ impl Script {
             players: seats,
             tick_micros,
             options: options.to_owned(),
+            is_secret: plan.secret,
             commands: RandomCommands::new(command_bytes),
+            actions: None,
             seating,
         }
     }
 
-    /// How the match starts.
-    pub fn setup(&self) -> Setup<'_> {
-        let Self { seed, players, tick_micros, ref options, .. } = *self;
-        Setup { seed, seats: players, tick_micros, options }
+    /// Makes the seats act too: with `examples`, and with odd values.
+    pub fn with_actions(self, examples: &[String]) -> Self {
+        Self { actions: Some(RandomActions::new(examples)), ..self }
     }
 
-    /// Who is there at the start.
-    pub fn starters(&self) -> &[Occupant] {
-        &self.seating.starters
+    /// How the match starts.
+    pub fn start(&self) -> Start<'_> {
+        let Self { seed, players, tick_micros, ref options, is_secret, .. } = *self;
+        let setup = Setup { seed, seats: players, tick_micros, options };
+        Start { setup, starters: &self.seating.starters, is_secret }
+    }
+
+    /// The seats that have or had a player at `tick`. Hosts draw for no others.
+    pub fn taken_seats(&self, tick: Tick) -> impl Iterator<Item = Seat> {
+        Seat::all(self.players).filter(move |&seat| self.seating.occupant_at(seat, tick).is_some())
     }
 
     /// The moves from tick 1 on, the same at each call.
     pub fn moves(&self) -> impl Iterator<Item = Moves> {
         let mut rng = self.rng(b"moves");
+        let (mut action_rng, mut action_counts) = (self.rng(b"actions"), BTreeMap::new());
         let mut moves = Moves {
             commands: vec![Command::NEUTRAL; self.players],
             presence: vec![Presence::Left; self.players],
             entries: Vec::new(),
         };
-        for starter in self.starters() {
+        for starter in &self.seating.starters {
             moves.presence[starter.seat.index()] = Presence::Present;
         }
         (1..).map(move |tick| {
@@ -85,7 +103,7 @@ impl Script {
                 moves.presence[seat.index()] = Presence::Left;
             }
             moves.entries = self.seating.entries_at(tick);
-            for Entry::Admission(newcomer) in &moves.entries {
+            for newcomer in moves.entries.iter().filter_map(Entry::admission) {
                 moves.presence[newcomer.body.seat.index()] = Presence::Present;
             }
             for (command, presence) in moves.commands.iter_mut().zip(&mut moves.presence) {
@@ -99,8 +117,32 @@ impl Script {
                     Presence::Away | Presence::Left => Command::NEUTRAL,
                 };
             }
+            self.act(&mut moves, tick, &mut action_counts, &mut action_rng);
             moves.clone()
         })
+    }
+
+    /// Now and then adds actions, by any seats that have not left.
+    fn act(
+        &self,
+        moves: &mut Moves,
+        tick: Tick,
+        counts: &mut BTreeMap<OccupantId, u32>,
+        rng: &mut Rng,
+    ) {
+        let Some(actions) = self.actions.as_ref().filter(|_| rng.below(ACTION_TICKS) == 0) else {
+            return;
+        };
+        for _ in 0..=rng.below(MAX_ACTIONS) {
+            let seat = Seat(rng.below(self.players as u32) as u8);
+            if let Some(occupant) = self.seating.occupant_at(seat, tick)
+                && moves.presence[seat.index()] != Presence::Left
+            {
+                let number = *counts.entry(occupant).and_modify(|count| *count += 1).or_insert(1);
+                let value = actions.draw(rng);
+                moves.entries.push(Entry::Action(Action { number, occupant, seat, value }));
+            }
+        }
     }
 
     /// Random numbers that are neither the game's nor those for another `purpose`.
@@ -108,10 +150,10 @@ impl Script {
         rng_for(&self.seed, purpose)
     }
 
-    /// What a page might have guessed instead of `moves`. It foresees no newcomer.
+    /// What a page might have guessed instead of `moves`. It foresees no newcomer and no action.
     pub(crate) fn guess(&self, moves: &Moves, rng: &mut Rng) -> Moves {
         let mut presence = moves.presence.clone();
-        for Entry::Admission(newcomer) in &moves.entries {
+        for newcomer in moves.entries.iter().filter_map(Entry::admission) {
             presence[newcomer.body.seat.index()] = Presence::Left;
         }
         let guess = |presence: &Presence| match presence {
@@ -128,8 +170,6 @@ fn rng_for(seed: &[u8; 32], purpose: &[u8]) -> Rng {
 
 #[cfg(test)]
 mod tests {
-    use tickseal_sim::Seat;
-
     use super::*;
 
     #[test]
@@ -139,13 +179,16 @@ mod tests {
         }) {
             let script =
                 Script::new(&Plan { players, ..Plan::default() }, None, number, length, true);
-            let is_starter = |seat| script.starters().iter().any(|starter| starter.seat == seat);
+            let is_starter =
+                |seat| script.start().starters.iter().any(|starter| starter.seat == seat);
             let mut was_free: Vec<_> = Seat::all(players).map(|seat| !is_starter(seat)).collect();
             for Moves { presence, entries, .. } in script.moves().take(50) {
                 for (seat, was_free) in Seat::all(players).zip(&mut was_free) {
                     let is_free = presence[seat.index()] == Presence::Left;
-                    let has_come =
-                        entries.iter().any(|Entry::Admission(new)| new.body.seat == seat);
+                    let has_come = entries
+                        .iter()
+                        .filter_map(Entry::admission)
+                        .any(|new| new.body.seat == seat);
                     assert_eq!(has_come, *was_free && !is_free, "{players} {number} {length}");
                     *was_free = is_free;
                 }

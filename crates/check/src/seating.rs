@@ -56,6 +56,12 @@ impl Seating {
         self
     }
 
+    /// Who had last taken `seat` by `tick`.
+    pub(crate) fn occupant_at(&self, seat: Seat, tick: Tick) -> Option<OccupantId> {
+        let newcomers = self.arrivals.iter().filter(|(at, _)| *at <= tick).map(|(_, each)| each);
+        self.starters.iter().chain(newcomers).rfind(|each| each.seat == seat).map(|each| each.id)
+    }
+
     pub(crate) fn departures_at(&self, tick: Tick) -> impl Iterator<Item = Seat> {
         self.departures.iter().filter(move |(at, _)| *at == tick).map(|&(_, seat)| seat)
     }

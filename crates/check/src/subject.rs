@@ -13,8 +13,8 @@ pub trait Subject {
     /// The length of a command, if the game declares its input.
     fn command_bytes(&self) -> Option<usize>;
 
-    /// Whether its ABI has empty seats and newcomers.
-    fn takes_open_seats(&self) -> bool;
+    /// Whether its ABI has empty seats, newcomers, actions and secrets.
+    fn has_abi_2(&self) -> bool;
 
     /// Whether the game is written in TypeScript.
     fn is_script(&self) -> bool;

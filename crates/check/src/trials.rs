@@ -1,11 +1,10 @@
 //! One match, played in each of the ways that hosts play it.
 
-use std::collections::HashSet;
-
 use tickseal_sim::abi::MAX_SLOT;
-use tickseal_sim::format::{Hash, sha256};
-use tickseal_sim::{Body, Engine, Fault, Shape, Tick};
+use tickseal_sim::format::{Action, Entry, Hash};
+use tickseal_sim::{Engine, Fault, Tick};
 
+use crate::drawing::{Drawing, FailedCall};
 use crate::finding::{Finding, Kind};
 use crate::script::{Moves, Script};
 use crate::subject::Subject;
@@ -16,8 +15,11 @@ const HISTORY: Tick = 16;
 const MAX_GUESS: u32 = 3;
 /// A hash is suspect once the view has changed without it in this many ticks.
 const SUSPECT_TICKS: u32 = 20;
-/// A larger view does not fit the frame that a server sends.
-const MAX_HOSTED_BODIES: usize = 8_000;
+/// How much of an action's value a finding quotes.
+const QUOTED_CHARS: usize = 100;
+
+const NOTHING_HIDDEN: &str = "The game has no view for each seat, so in a secret match everybody \
+    sees its whole view. Give it `playerView` or `viewFor`: in Rust, `player_view` or `view_for`.";
 
 /// What players sign of a tick.
 #[derive(PartialEq, Eq)]
@@ -91,14 +93,14 @@ impl<'a> Baseline<'a> {
     pub(crate) fn play_with_views(&self, subject: &impl Subject) -> Result<Views, Finding> {
         let mut run = Run::start(subject.engine(false), self.script)?;
         let mut views = Views { digests: Vec::new(), warning: None };
-        let mut unhashed = Vec::new();
+        let (mut unhashed, mut has_seat_views) = (Vec::new(), false);
         for (tick, state) in self.states.iter().enumerate() {
             if let Some(before) = tick.checked_sub(1) {
                 run.step(&self.moves[before])?;
             }
             run.state()?;
             run.save(0)?;
-            let view = run.view()?;
+            let drawing = run.draw(self.script)?;
             self.compare(&mut run, Kind::SideEffect, |what| {
                 format!(
                     "The {what} differs between two runs, of which one also calls `save` and `view`, \
@@ -106,13 +108,14 @@ impl<'a> Baseline<'a> {
                      game must not depend on addresses, as the order of a HashMap does."
                 )
             })?;
-            let digest = sha256(&view);
+            let digest = drawing.digest();
+            has_seat_views |= drawing.has_seat_views();
             if tick > 0 && views.digests[tick - 1] != digest && self.states[tick - 1] == *state {
                 unhashed.push(tick);
             }
             views.digests.push(digest);
             views.warning = views.warning.or_else(|| {
-                let flaw = flaw_in(&view, self.script.setup().seats)?;
+                let flaw = drawing.flaw(self.script.start().setup.seats)?;
                 Some(format!("The view of tick {tick} has {flaw}."))
             });
         }
@@ -122,6 +125,9 @@ impl<'a> Baseline<'a> {
                  players can disagree on unnoticed.",
                 unhashed[0]
             ));
+        }
+        if self.script.start().is_secret && !has_seat_views {
+            views.warning = Some(NOTHING_HIDDEN.into());
         }
         Ok(views)
     }
@@ -143,7 +149,7 @@ impl<'a> Baseline<'a> {
             }
             self.load_and_compare(&mut run, slot(now), now, views)?;
             if now > 0 && !self.moves[now as usize - 1].entries.is_empty() {
-                // A change of sealer can take a join back.
+                // A change of sealer can take a join or an action back.
                 self.load_and_compare(&mut run, slot(now - 1), now - 1, views)?;
             } else if now > 0 && rng.below(HISTORY) == 0 {
                 let earlier = now - rng.below(HISTORY).min(now);
@@ -240,7 +246,7 @@ impl<'a> Baseline<'a> {
         explain: fn(&str) -> String,
     ) -> Result<(), Finding> {
         self.compare(run, Kind::Rollback, explain)?;
-        if sha256(&run.view()?) == views.digests[run.tick as usize] {
+        if run.draw(self.script)?.digest() == views.digests[run.tick as usize] {
             return Ok(());
         }
         Err(run.finding(Kind::Rollback, explain("view")))
@@ -257,15 +263,16 @@ impl<E: Engine> Run<E> {
 
     fn init(&mut self, script: &Script) -> Result<(), Finding> {
         self.tick = 0;
-        self.call("init", |game| game.init_with(&script.setup(), script.starters()))
+        self.call("init", |game| game.init_with(&script.start()))
     }
 
     fn step(&mut self, moves: &Moves) -> Result<(), Finding> {
         self.tick += 1;
         let Moves { commands, presence, entries } = moves;
         self.call("step", |game| game.step_with(commands, presence, entries)).map_err(|finding| {
-            let message =
+            let mut message =
                 format!("{} It was given {commands:?} and {presence:?}.", finding.message);
+            message.extend(entries.iter().filter_map(Entry::action).map(quote));
             Finding { message, ..finding }
         })
     }
@@ -274,8 +281,9 @@ impl<E: Engine> Run<E> {
         self.call(&format!("save({slot})"), |game| game.save(slot))
     }
 
-    fn view(&mut self) -> Result<Vec<u8>, Finding> {
-        self.call("view", E::view)
+    fn draw(&mut self, script: &Script) -> Result<Drawing, Finding> {
+        Drawing::of(&mut self.game, script.taken_seats(self.tick))
+            .map_err(|FailedCall(export, fault)| trap(&export, self.tick, &fault))
     }
 
     fn state(&mut self) -> Result<State, Finding> {
@@ -300,21 +308,8 @@ fn trap(export: &str, tick: Tick, Fault(why): &Fault) -> Finding {
     Finding { kind: Kind::Trap, tick, message: format!("`{export}` failed: {why:?}.") }
 }
 
-/// What would be drawn wrongly, or not at all.
-fn flaw_in(view: &[u8], seats: usize) -> Option<String> {
-    if view.len() > MAX_HOSTED_BODIES * Body::ENCODED_LEN {
-        return Some(format!("over {MAX_HOSTED_BODIES} bodies, too many for a hosted match"));
-    }
-    let mut ids = HashSet::new();
-    Body::decode_all(view).find_map(|body| {
-        let Body { id, position: [x, y], angle, half_extents: [width, height], .. } = body;
-        if ![x, y, angle, width, height].iter().all(|number| number.is_finite()) {
-            Some(format!("a number that is not finite in body {id}"))
-        } else if let Some(seat) = body.seat.filter(|seat| seat.index() >= seats) {
-            Some(format!("body {id} in {seat}, which the match does not have"))
-        } else {
-            let is_repeated = body.shape != Shape::Event && !ids.insert(id);
-            is_repeated.then(|| format!("two bodies with the id {id}"))
-        }
-    })
+fn quote(Action { seat, value, .. }: &Action) -> String {
+    let start: String = value.chars().take(QUOTED_CHARS).collect();
+    let ellipsis = if start.len() < value.len() { "…" } else { "" };
+    format!(" Seat {} sent the action `{}{ellipsis}`.", seat.0, start.replace('\n', " "))
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::bufread::MultiGzDecoder;
 use tickseal_sandbox::Module;
-use tickseal_sim::format::{GameId, Occupant, ReadError};
+use tickseal_sim::format::{GameId, ReadError, Start};
 use tickseal_sim::verify::{Report, Trust, Verdict, verify_with_bundle};
 use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 
@@ -146,7 +146,7 @@ impl Engine for Unusable {
         self.fail()
     }
 
-    fn init_with(&mut self, _: &Setup<'_>, _: &[Occupant]) -> Result<(), Fault> {
+    fn init_with(&mut self, _: &Start<'_>) -> Result<(), Fault> {
         self.fail()
     }
 

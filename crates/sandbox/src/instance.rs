@@ -26,9 +26,15 @@ pub struct Instance {
     hash: TypedFunc<(), u64>,
     result: TypedFunc<(), u32>,
     view: TypedFunc<(), u32>,
+    player_view: SeatExport,
+    view_for: SeatExport,
     /// Only for a bundle.
     events: Option<TypedFunc<(), u32>>,
 }
+
+/// An optional export. One of another type fails when it is called, which it never is in ABI 1: to
+/// take it for absent would show everybody the whole view.
+type SeatExport = Option<Result<TypedFunc<u32, u32>, Fault>>;
 
 struct Guest {
     meter: Meter,
@@ -53,6 +59,8 @@ impl Instance {
             hash: meter.export("hash", "() -> i64")?,
             result: meter.export("result", "() -> i32")?,
             view: meter.export("view", "() -> i32")?,
+            player_view: seat_export(&mut meter, "player_view"),
+            view_for: seat_export(&mut meter, "view_for"),
             events: bundle.is_some().then(|| meter.export("events", "() -> i32")).transpose()?,
             guest: Guest { meter, bundle, is_like_a_page: false },
         })
@@ -146,6 +154,14 @@ impl Exports for Instance {
         self.guest.call(&self.view, ())
     }
 
+    fn player_view(&mut self, seat: u32) -> Result<Option<u32>, Fault> {
+        self.guest.call_for_seat(&self.player_view, seat)
+    }
+
+    fn view_for(&mut self, seat: u32) -> Result<Option<u32>, Fault> {
+        self.guest.call_for_seat(&self.view_for, seat)
+    }
+
     fn events(&mut self) -> Result<Option<u32>, Fault> {
         self.events.as_ref().map(|events| self.guest.call(events, ())).transpose()
     }
@@ -163,10 +179,19 @@ impl Guest {
         self.meter.call(function, params).map_err(|fault| self.explain(fault))
     }
 
+    fn call_for_seat(&mut self, export: &SeatExport, seat: u32) -> Result<Option<u32>, Fault> {
+        let Some(export) = export else { return Ok(None) };
+        self.call(export.as_ref().map_err(Fault::clone)?, seat).map(Some)
+    }
+
     fn explain(&mut self, fault: Fault) -> Fault {
         match &self.bundle {
             Some(bundle) => bundle.explain(&mut self.meter, fault),
             None => fault,
         }
     }
+}
+
+fn seat_export(meter: &mut Meter, name: &str) -> SeatExport {
+    meter.has_export(name).then(|| meter.export(name, "(i32) -> i32"))
 }

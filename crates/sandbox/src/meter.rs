@@ -40,6 +40,10 @@ impl Meter {
         self.store.data_mut().0 = watcher;
     }
 
+    pub(crate) fn has_export(&mut self, name: &str) -> bool {
+        self.instance.get_export(&mut self.store, name).is_some()
+    }
+
     pub(crate) fn export<P: WasmParams, R: WasmResults>(
         &mut self,
         name: &str,

@@ -1,16 +1,12 @@
 //! A game as its host sees it.
 
-use crate::format::{Entry, Occupant};
+use crate::format::{Entry, Occupant, Start};
 use crate::game::ABI_1;
 use crate::record::{Player, Record};
-use crate::{Command, Game, Presence, Setup};
+use crate::view::check_player_view;
+use crate::{Body, Command, Fault, Game, Presence, Seat, Setup};
 
 const NEEDS_ABI_2: &str = "the game has ABI 1, and so can have no empty seat and no newcomer";
-
-/// A game refused its setup, trapped, hit a limit or broke the ABI. The text says which.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Fault(pub String);
 
 /// A running game, whether native or a module. The methods are the [ABI](crate::abi)'s, and mean
 /// what [`Game`]'s do. Any can fail, since a module is foreign code.
@@ -30,12 +26,28 @@ pub trait Engine {
     /// The [bodies](crate::Body) to draw, encoded.
     fn view(&mut self) -> Result<Vec<u8>, Fault>;
 
-    /// `init`, with who starts in which seat. Hosts call this, so an engine that wraps another must
-    /// forward it. By default it is that of ABI 1, and refuses an empty seat.
+    /// What a seat, or with `None` a watcher, may know, as JSON. `None` if the game has no such view.
+    fn player_view(&mut self, _seat: Option<Seat>) -> Result<Option<String>, Fault> {
+        Ok(None)
+    }
+
+    /// The bodies that a seat, or with `None` a watcher, may see. `None` if all see the whole view.
+    fn view_for(&mut self, _seat: Option<Seat>) -> Result<Option<Vec<u8>>, Fault> {
+        Ok(None)
+    }
+
+    /// The game's ABI.
     #[doc(hidden)]
-    fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
-        records_of_start(ABI_1, setup, starters)?;
-        self.init(setup)
+    fn abi_version(&mut self) -> Result<u32, Fault> {
+        Ok(ABI_1)
+    }
+
+    /// `init`, with who starts in which seat. Hosts call this, so an engine that wraps another must
+    /// forward it. By default it is that of ABI 1, and refuses an empty seat and a secret match.
+    #[doc(hidden)]
+    fn init_with(&mut self, start: &Start<'_>) -> Result<(), Fault> {
+        records_of_start(ABI_1, start)?;
+        self.init(&start.setup)
     }
 
     /// `step`, with what the chain holds before this tick's seal. The same holds as for
@@ -51,8 +63,8 @@ pub trait Engine {
         self.step(commands, presence)
     }
 
-    /// A view that may leave out all but the tick's events, if the game has a way to make one for
-    /// less than the whole. Only the server's bundles do.
+    /// A watcher's view that may leave out all but the tick's events, if the game has a way to make
+    /// one for less than the whole. Only the server's bundles do.
     #[doc(hidden)]
     fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         Ok(None)
@@ -60,27 +72,30 @@ pub trait Engine {
 }
 
 /// What a game of the ABI `version` is told at its start.
-pub(crate) fn records_of_start(
-    version: u32,
-    setup: &Setup<'_>,
-    starters: &[Occupant],
-) -> Result<Vec<Record>, Fault> {
+pub(crate) fn records_of_start(version: u32, start: &Start<'_>) -> Result<Vec<Record>, Fault> {
+    let Start { setup, starters, is_secret } = *start;
     match version {
+        ABI_1 if is_secret => Err(Fault("the game has ABI 1, and so can keep no secret".into())),
         ABI_1 if starters.len() == setup.seats => Ok(Vec::new()),
         ABI_1 => Err(Fault(NEEDS_ABI_2.into())),
         // To a game, no records would mean that every seat is taken.
         _ if starters.is_empty() => Err(Fault("a match needs a player to start".into())),
-        _ => Ok(starters.iter().map(record_of).collect()),
+        _ => {
+            Ok(starters.iter().map(record_of).chain(is_secret.then_some(Record::Secret)).collect())
+        }
     }
 }
 
 /// What it is told in one step.
 pub(crate) fn records_of_step(version: u32, entries: &[Entry]) -> Result<Vec<Record>, Fault> {
     let record = |entry: &Entry| match entry {
-        Entry::Admission(_) if version == ABI_1 => Err(Fault(NEEDS_ABI_2.into())),
-        Entry::Admission(admission) => Ok(record_of(&admission.body)),
+        Entry::Admission(_) if version == ABI_1 => Some(Err(Fault(NEEDS_ABI_2.into()))),
+        Entry::Admission(admission) => Some(Ok(record_of(&admission.body))),
+        // A sealer need not have the game, so a fault here would let any seat end the match.
+        Entry::Action(_) if version == ABI_1 => None,
+        Entry::Action(action) => Some(Ok(Record::Action(action.seat, action.value.clone()))),
     };
-    entries.iter().map(record).collect()
+    entries.iter().filter_map(record).collect()
 }
 
 fn record_of(Occupant { seat, player, metadata, .. }: &Occupant) -> Record {
@@ -108,7 +123,7 @@ impl<G: Game + 'static> Native<G> {
 }
 
 impl<G: Game> Native<G> {
-    fn game(&mut self) -> Result<&mut G, Fault> {
+    pub(crate) fn game(&mut self) -> Result<&mut G, Fault> {
         self.game.as_mut().ok_or_else(|| Fault("the game has not been started".into()))
     }
 
@@ -134,8 +149,12 @@ impl<G: Game> Engine for Native<G> {
         self.start(setup, &[])
     }
 
-    fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
-        self.start(setup, &records_of_start(G::ABI_VERSION, setup, starters)?)
+    fn abi_version(&mut self) -> Result<u32, Fault> {
+        Ok(G::ABI_VERSION)
+    }
+
+    fn init_with(&mut self, start: &Start<'_>) -> Result<(), Fault> {
+        self.start(&start.setup, &records_of_start(G::ABI_VERSION, start)?)
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
@@ -178,8 +197,23 @@ impl<G: Game> Engine for Native<G> {
     fn view(&mut self) -> Result<Vec<u8>, Fault> {
         let mut bodies = Vec::new();
         self.game()?.view(&mut bodies);
-        let mut view = Vec::with_capacity(bodies.len() * crate::Body::ENCODED_LEN);
-        bodies.iter().for_each(|body| body.encode(&mut view));
-        Ok(view)
+        Ok(encode(&bodies))
     }
+
+    fn player_view(&mut self, seat: Option<Seat>) -> Result<Option<String>, Fault> {
+        let json = self.game()?.json_seen_by(seat).filter(|json| !json.is_empty());
+        json.map(check_player_view).transpose()
+    }
+
+    fn view_for(&mut self, seat: Option<Seat>) -> Result<Option<Vec<u8>>, Fault> {
+        Ok(self.game()?.bodies_seen_by(seat).as_deref().map(encode))
+    }
+}
+
+fn encode(bodies: &[Body]) -> Vec<u8> {
+    let mut view = Vec::with_capacity(bodies.len() * Body::ENCODED_LEN);
+    for body in bodies {
+        body.encode(&mut view);
+    }
+    view
 }

@@ -1,11 +1,11 @@
 //! What a game must do.
 
 use crate::record::Record;
-use crate::{Body, Command, Presence};
+use crate::{Body, Command, Presence, Seat};
 
 /// Every seat is taken from the start, and the game is not told by whom.
 pub(crate) const ABI_1: u32 = 1;
-/// The game gets a [`Record`] of each player, and so can have empty seats and newcomers.
+/// The game gets a [`Record`] of each player and each action, and may show each seat its own view.
 pub(crate) const ABI_2: u32 = 2;
 
 /// All that a game may base its first state on.
@@ -25,8 +25,8 @@ pub struct Setup<'a> {
 ///
 /// A clone is a saved state, so it must hold everything that a later step reads.
 ///
-/// This is a game of ABI 1, in which every seat is taken from the start. For empty seats, newcomers
-/// and the players' names, implement [`v2::Game`](crate::v2::Game) instead.
+/// This is a game of ABI 1, in which every seat is taken from the start. For empty seats, newcomers,
+/// names, actions and secrets, implement [`v2::Game`](crate::v2::Game) instead.
 pub trait Game: Clone {
     /// The state before the first tick, or a sentence on what is wrong with `setup`.
     fn init(setup: &Setup<'_>) -> Result<Self, String>;
@@ -56,5 +56,15 @@ pub trait Game: Clone {
     #[doc(hidden)]
     fn step_with(&mut self, commands: &[Command], presence: &[Presence], _: &[Record]) {
         self.step(commands, presence);
+    }
+
+    #[doc(hidden)]
+    fn json_seen_by(&self, _: Option<Seat>) -> Option<String> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn bodies_seen_by(&self, _: Option<Seat>) -> Option<Vec<Body>> {
+        None
     }
 }

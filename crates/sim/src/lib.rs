@@ -9,12 +9,14 @@ pub mod abi;
 pub mod body_data;
 mod command;
 mod engine;
+mod fault;
 // The working types of every replay format. `replay` has the stable ones.
 #[doc(hidden)]
 pub mod format;
 mod game;
 mod hasher;
 mod hex_bytes;
+mod json;
 mod record;
 pub mod replay;
 mod rng;
@@ -25,7 +27,8 @@ pub mod verify;
 mod view;
 
 pub use command::{Command, Presence, Seat, Tick};
-pub use engine::{Engine, Fault, Native};
+pub use engine::{Engine, Native};
+pub use fault::Fault;
 pub use game::{Game, Setup};
 pub use hasher::StateHasher;
 pub use hex_bytes::{Hex, HexError};

@@ -7,6 +7,10 @@ use crate::Seat;
 pub enum Record {
     /// This player now sits in this seat.
     Player(Seat, Player),
+    /// This seat acts, with this JSON.
+    Action(Seat, String),
+    /// The match is secret.
+    Secret,
 }
 
 /// Who is in a seat.

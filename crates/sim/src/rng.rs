@@ -1,25 +1,62 @@
 //! Random numbers that every peer draws alike.
 
+use chacha20::ChaCha20Rng;
+use chacha20::rand_core::{Rng as _, SeedableRng};
 use rand_mt::Mt;
 
-/// MT19937. Keep it in the game's state, so that it rolls back with everything else.
+/// The words of a ChaCha20 block.
+const BLOCK_WORDS: usize = 16;
+
+/// MT19937, or in a secret match ChaCha20. Keep it in the game's state, so that it rolls back with
+/// everything else.
 #[derive(Clone, Debug)]
 pub struct Rng {
-    twister: Mt,
+    generator: Generator,
     draws: u64,
 }
 
+#[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation in every save")]
+enum Generator {
+    Twister(Mt),
+    /// The library's generator cannot be cloned, so one is made for each block.
+    ChaCha {
+        key: [u8; 32],
+        block: [u32; BLOCK_WORDS],
+    },
+}
+
 impl Rng {
-    /// Seeds the generator by `init_by_array`, with `seed` as eight little-endian words.
+    /// MT19937, seeded by `init_by_array` with `seed` as eight little-endian words. Its later
+    /// numbers follow from its earlier ones, so a game with secrets takes
+    /// [`Setup::rng`](crate::v2::Setup::rng) instead.
     pub fn new(seed: &[u8; 32]) -> Self {
         let words = seed.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-        Self { twister: Mt::new_with_key(words), draws: 0 }
+        Self { generator: Generator::Twister(Mt::new_with_key(words)), draws: 0 }
+    }
+
+    /// The key stream of ChaCha20 (RFC 8439) as little-endian words, with a nonce of zeros and
+    /// from block 0.
+    pub(crate) fn unpredictable(key: &[u8; 32]) -> Self {
+        Self { generator: Generator::ChaCha { key: *key, block: [0; BLOCK_WORDS] }, draws: 0 }
     }
 
     /// The next 32 bits.
     pub fn next_u32(&mut self) -> u32 {
+        let position = self.draws;
         self.draws += 1;
-        self.twister.next_u32()
+        match &mut self.generator {
+            Generator::Twister(twister) => twister.next_u32(),
+            Generator::ChaCha { key, block } => {
+                let index = (position % BLOCK_WORDS as u64) as usize;
+                if index == 0 {
+                    let mut stream = ChaCha20Rng::from_seed(*key);
+                    stream.set_word_pos(position.into());
+                    block.fill_with(|| stream.next_u32());
+                }
+                block[index]
+            }
+        }
     }
 
     /// A number in `0..bound`, biased by at most `bound` in 2³². It is 0 if `bound` is.
@@ -30,6 +67,24 @@ impl Rng {
     /// A number in `0.0..1.0`.
     pub fn unit(&mut self) -> f32 {
         (self.next_u32() >> 8) as f32 / (1 << 24) as f32
+    }
+
+    /// Puts `items` in a random order, each as likely as any other (Fisher and Yates).
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len()).rev() {
+            items.swap(last, self.below_exactly(last as u64 + 1) as usize);
+        }
+    }
+
+    /// Draws again where a draw is among the few that would favour small numbers.
+    fn below_exactly(&mut self, bound: u64) -> u64 {
+        let limit = (1 << 32) - (1 << 32) % bound;
+        loop {
+            let draw = u64::from(self.next_u32());
+            if draw < limit {
+                return draw % bound;
+            }
+        }
     }
 
     /// How many numbers were drawn. With the seed it fixes the whole state, so hash this.

@@ -5,8 +5,10 @@ use ts_rs::{Config, TS};
 
 use crate::format::header_json::HeaderJson;
 use crate::format::occupant::FlatOccupant;
-use crate::format::{self, GameId, Header, Mode, OccupantId, Player, Rules, Signable};
-use crate::verify::{Attestation, Participation, Report, Verdict};
+use crate::format::{
+    self, GameId, Header, Mode, OccupantId, Player, Rules, Secret, Share, Signable,
+};
+use crate::verify::{Attestation, Participation, Report, Secrecy, Verdict};
 use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, body_data, view};
 
 /// The SDK shows only some of a header's fields.
@@ -14,7 +16,7 @@ const SIGNED_HEADER: &str = r#"
 /** A match's rules and players, signed by the server or by the page that coordinates the room. */
 export interface SignedHeader {
   body: Pick<Header, "match" | "rules" | "sealer" | "seats" | "startMs"> &
-    Partial<Pick<Header, "bundle" | "format" | "joinInProgress" | "size" | "watchDelayMs">>;
+    Partial<Pick<Header, "bundle" | "format" | "joinInProgress" | "secret" | "size" | "watchDelayMs">>;
   signature: string;
 }
 
@@ -62,12 +64,16 @@ fn the_generated_file_is_current() {
         .constant("ABI_VERSION", abi::LATEST_VERSION)
         .constant("RECORDS_MARKER", abi::records::MARKER)
         .constant("PLAYER_RECORD", abi::records::PLAYER_KIND)
+        .constant("ACTION_RECORD", abi::records::ACTION_KIND)
+        .constant("SECRET_RECORD", abi::records::SECRET_KIND)
+        .constant("MAX_PLAYER_VIEW_BYTES", abi::MAX_PLAYER_VIEW_BYTES)
         .constant("MAX_RESULT_BYTES", abi::MAX_RESULT_BYTES)
         .constant("MAX_BODIES", abi::MAX_BODIES)
         .constant("MAX_COMMAND_BYTES", Command::MAX_LEN)
         .constant("BODY_BYTES", Body::ENCODED_LEN)
         .constant("BODY_DATA_MARKER", body_data::MARKER)
         .constant("MAX_BODY_DATA_BYTES", body_data::MAX_BYTES)
+        .constant("NO_VIEW", view::NO_VIEW as i32)
         .constant("NO_SEAT", view::NO_SEAT)
         .constant("SHAPE_CIRCLE", Shape::Circle as u8)
         .constant("SHAPE_BOX", Shape::Box as u8)
@@ -79,6 +85,9 @@ fn the_generated_file_is_current() {
         .constant("FORMAT_2", format::FORMAT_2)
         .constant("HEADER_DOMAIN", Header::DOMAIN)
         .constant("SEAT_PROOF_DOMAIN", format::signed::SEAT_PROOF_DOMAIN)
+        .constant("COMMITMENT_DOMAIN", format::seed::COMMITMENT_DOMAIN)
+        .constant("SEED_DOMAIN", format::seed::SEED_DOMAIN)
+        .constant("SHARE_DOMAIN", format::seed::SHARE_DOMAIN)
         .constant("SCRIPT_PREFIX", format::game_id::SCRIPT)
         .constant("MAX_SCRIPT_NAME_BYTES", format::game_id::MAX_NAME_BYTES)
         .constant("MAX_SEATS", Seat::MAX_COUNT)
@@ -93,6 +102,9 @@ fn the_generated_file_is_current() {
         .constant("MAX_WATCH_DELAY_MS", format::MAX_WATCH_DELAY_MS)
         .constant("MAX_OCCUPANTS", format::MAX_OCCUPANTS)
         .constant("MAX_METADATA_BYTES", format::MAX_METADATA_BYTES)
+        .constant("MAX_ACTION_BYTES", format::MAX_ACTION_BYTES)
+        .constant("MAX_TICK_ACTIONS", format::MAX_TICK_ACTIONS)
+        .constant("MAX_ACTION_DEPTH", format::MAX_ACTION_DEPTH)
         .constant("MAX_LINE_BYTES", format::MAX_LINE_BYTES)
         .constant("MAX_FILE_BYTES", format::MAX_FILE_BYTES)
         .constant("MAX_LINES", format::MAX_LINES)
@@ -101,11 +113,14 @@ fn the_generated_file_is_current() {
         .declare::<Rules>()
         .declare::<Player>()
         .declare::<FlatOccupant>()
+        .declare::<Share>()
+        .declare::<Secret>()
         .declare::<HeaderJson>()
         .line(SIGNED_HEADER)
         .declare::<Verdict>()
         .declare::<Attestation>()
         .declare::<Participation>()
+        .declare::<Secrecy>()
         .declare::<Report>()
         .assert_current("sdk/src/generated/sim.ts");
 }

@@ -1,6 +1,9 @@
 //! What a game shows of itself.
 
-use crate::{Seat, body_data};
+use crate::{Fault, Seat, body_data, json};
+
+/// The longest JSON that a game shows one seat.
+pub const MAX_PLAYER_VIEW_BYTES: usize = 64 * 1024;
 
 /// The outline of a [`Body`]. The discriminants are those of the ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +39,9 @@ pub struct Body {
 }
 
 pub(crate) const NO_SEAT: u8 = u8::MAX;
+
+/// What the export `view_for` returns if all see the whole view. A length of 0 is an empty view.
+pub(crate) const NO_VIEW: u32 = u32::MAX;
 
 impl Body {
     /// The size of a body in the ABI.
@@ -74,5 +80,17 @@ impl Body {
                 value: i32::from_le_bytes(words[7]),
             }
         })
+    }
+}
+
+/// Passes on a player view that a page can parse.
+pub(crate) fn check_player_view(view: String) -> Result<String, Fault> {
+    let (len, limit) = (view.len(), MAX_PLAYER_VIEW_BYTES);
+    if len > limit {
+        Err(Fault(format!("the game's player view has {len} bytes; the limit is {limit}")))
+    } else if !json::is_valid(&view) {
+        Err(Fault("the game's player view is not JSON".into()))
+    } else {
+        Ok(view)
     }
 }

@@ -1,3 +1,4 @@
+import { isDrawing } from './engine.js';
 import { InspectableEngine } from './inspectable-engine.js';
 import { firstDifference } from './outline.js';
 import type { Warning } from './warning.js';
@@ -24,7 +25,7 @@ export class DebugEngine extends InspectableEngine {
 
   protected override call<Value>(name: string, work: () => Value): Value {
     // What is only drawn may differ.
-    if (name === 'view') return super.call(name, work);
+    if (isDrawing(name)) return super.call(name, work);
     const report = (call: string, advice: string): void => {
       const message = `The game's ${name} calls ${call}, which differs between players: ${advice}.`;
       this.warn(call, { kind: 'impure', tick: this.tick, message });

@@ -1,20 +1,24 @@
-import { ABI_VERSION, RECORDS_MARKER } from '../generated/sim.js';
+import { ABI_VERSION, NO_SEAT, NO_VIEW, RECORDS_MARKER } from '../generated/sim.js';
 import { encodeBodies } from './bodies.js';
 import { deepCopy, deepFreeze } from './copy.js';
-import type { AnyGame, EventFields, Setup } from './game.js';
+import type { AnyGame, EventFields, GameAction, Setup } from './game.js';
 import { codecOf, type InputCodec } from './input.js';
 import { defaultsOf, writeOptions } from './options.js';
 import { hashOf } from './outline.js';
 import { type Arrival, type Players, playersAtStart, withArrivals } from './players.js';
 import { type Presence, presenceOf } from './presence.js';
 import { Random, type RandomState } from './random.js';
-import { readArrivals, textOf } from './records.js';
+import { readRecords, textOf } from './records.js';
 
 const SEED_BYTES = 32;
 const NOBODY: readonly number[] = /* @__PURE__ */ Object.freeze([]);
+const NO_ACTIONS: readonly GameAction[] = /* @__PURE__ */ Object.freeze([]);
 /** Copying a state costs as much as several steps, so those between two copies are played again. */
 const TICKS_BETWEEN_COPIES = 4;
 const PRIVATE_FIELDS = '. A copy of the state loses #private fields: use plain ones, or write save and load';
+
+/** Whether a game's function of this name only draws, and so may differ between players. */
+export const isDrawing = (name: string): boolean => ['view', 'viewFor', 'playerView'].includes(name);
 
 /** What rolls back with a game's state. */
 interface Surroundings {
@@ -76,12 +80,13 @@ export class ScriptEngine {
     const marker = buffer.indexOf(RECORDS_MARKER, SEED_BYTES);
     const optionsEnd = marker < 0 ? buffer.length : marker;
     const text = textOf(buffer, SEED_BYTES, optionsEnd);
-    const random = new Random(buffer.subarray(0, SEED_BYTES));
+    const { arrivals: starters, isSecret } = readRecords(buffer, optionsEnd);
+    const seed = buffer.subarray(0, SEED_BYTES);
+    const random = isSecret ? Random.unpredictable(seed) : new Random(seed);
     [this.tick, this.#current, this.#events] = [0, undefined, []];
     this.call('init', () => {
       const defaults = defaultsOf(this.game);
       const json = defaults && writeOptions(defaults, text);
-      const starters = readArrivals(buffer, optionsEnd);
       const copies = () => ({
         options: json ? (JSON.parse(json) as unknown) : text,
         players: playersAtStart(seats, starters),
@@ -163,6 +168,21 @@ export class ScriptEngine {
     return (this.#buffer = this.call('view', draw)).length;
   }
 
+  player_view(seat: number): number {
+    const { game } = this;
+    if (!game.playerView) return 0;
+    const json = this.call('playerView', () => JSON.stringify(game.playerView!(this.state, viewerOf(seat))) ?? 'null');
+    return (this.#buffer = new TextEncoder().encode(json)).length;
+  }
+
+  /** Events are public, so every seat's view has them. */
+  view_for(seat: number): number {
+    const { game } = this;
+    if (!game.viewFor) return NO_VIEW;
+    const draw = (): Uint8Array => encodeBodies(game.viewFor!(this.state, viewerOf(seat)) ?? [], this.#events);
+    return (this.#buffer = this.call('viewFor', draw)).length;
+  }
+
   /** Plays a tick for the netcode, rather than to get back to a saved state. */
   protected advance(input: Uint8Array): void {
     this.play(input);
@@ -180,7 +200,10 @@ export class ScriptEngine {
       at = start + input[at + 1]!;
       commands.push(codec ? codec.decode(input, start, at) : input.slice(start, at));
     }
-    const joined = at < input.length ? this.#welcome(readArrivals(input, at)) : NOBODY;
+    const records = at < input.length ? readRecords(input, at) : undefined;
+    const joined = records?.arrivals.length ? this.#welcome(records.arrivals) : NOBODY;
+    // Parsed for each play of the tick, so a game may keep a value in its state, and change it there.
+    const actions = records?.actions.map(({ seat, value }) => ({ seat, value: JSON.parse(value) as unknown }));
     const events: EventFields[] = (this.#events = []);
     const { seats, options, dt, random, players } = this.setup;
     for (let seat = 0; seat < seats; seat++) if (!players[seat]) presence[seat] = 'empty';
@@ -194,6 +217,7 @@ export class ScriptEngine {
       presence,
       players,
       joined,
+      actions: actions ?? NO_ACTIONS,
       emit: (event: EventFields) => void events.push({ ...event }),
     };
     this.call('step', () => this.game.step(this.state, step));
@@ -238,4 +262,8 @@ export class ScriptEngine {
       throw `its ${name} threw at tick ${this.tick}: ${String(cause)}${advice}`;
     }
   }
+}
+
+function viewerOf(seat: number): number | null {
+  return seat === NO_SEAT ? null : seat;
 }

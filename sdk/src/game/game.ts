@@ -37,8 +37,17 @@ export interface Step<Command = Uint8Array, Options = string> extends Setup<Opti
   presence: Presence[];
   /** The seats that a newcomer takes at this tick. */
   joined?: readonly number[];
-  /** Tells the page that something happened, once however often the tick is played. */
+  /** What players sent with `match.act`, and counts at this tick. Each comes once, and a seat's come in their order. */
+  actions?: readonly GameAction[];
+  /** Tells the page that something happened, once however often the tick is played. Every seat and watcher is told. */
   emit: (event: EventFields) => void;
+}
+
+/** A move, a chat line or a purchase. */
+export interface GameAction {
+  seat: number;
+  /** A page can send any JSON, at any time: check its shape, and whether it is that seat's turn. */
+  value: unknown;
 }
 
 /** What is left out is 0, or no seat. `id`, `kind` and `seat` tell an event from others after a rollback. */
@@ -48,7 +57,7 @@ export type EventFields = Partial<Omit<GameEvent, 'status' | 'tick'>>;
 export type BodyFields = Pick<Body, 'id'> & Partial<Body>;
 
 /** What `defineGame` takes. The same setup and commands must give the same state on every machine. */
-export interface GameDefinition<State, Saved, Input, Options, Result> {
+export interface GameDefinition<State, Saved, Input, Options, Result, View = unknown> {
   /** With `version`, up to 63 printable ASCII characters. */
   name: string;
   /** Change it whenever the game plays differently. Only players of one version meet. `tickseal/vite` can fill it in. */
@@ -63,8 +72,12 @@ export interface GameDefinition<State, Saved, Input, Options, Result> {
   step(state: State, step: Required<Step<CommandOf<Input>, Options>>): void;
   /** The outcome, as text or as a value for JSON. Until the game is over: nothing, null or false. */
   result?(state: State): Result;
-  /** What there is to draw. The SDK moves each body smoothly from tick to tick. */
+  /** What there is to draw. The SDK moves each body smoothly from tick to tick. Without `viewFor`, all see it. */
   view?(state: State): BodyFields[];
+  /** The bodies that a seat may see, in place of `view`. `seat` is null for a watcher. */
+  viewFor?(state: State, seat: number | null): BodyFields[];
+  /** What a seat may know, as JSON of up to 64 KiB. It becomes `match.playerView`. `seat` is null for a watcher. */
+  playerView?(state: State, seat: number | null): View;
   /** By default, a deep copy. */
   save?(state: State): Saved;
   /** The inverse of `save`. It may get the same `saved` again, so it must leave that as it is. */
@@ -80,7 +93,8 @@ export interface Game<
   Input = undefined,
   Options = string,
   Result = unknown,
-> extends GameDefinition<State, Saved, Input, Options, Result> {
+  View = unknown,
+> extends GameDefinition<State, Saved, Input, Options, Result, View> {
   version: string;
   init(setup: Setup<Options>): State;
   step(state: State, step: Step<CommandOf<Input>, Options>): void;
@@ -100,17 +114,18 @@ export interface GameRules<Options = string> extends Partial<Omit<Rules, 'module
   options?: Partial<Options>;
 }
 
-/** Checks a game, and lets TypeScript infer its types from `init`, `input`, `defaultOptions` and `result`. */
+/** Checks a game, and lets TypeScript infer its types from `init`, `input`, `defaultOptions`, `result` and `playerView`. */
 export function defineGame<
   State,
   Saved = State,
   Input extends InputFields | undefined = undefined,
   Options extends object | string = string,
   Result = unknown,
->(game: GameDefinition<State, Saved, Input, Options, Result>): Game<State, Saved, Input, Options, Result> {
+  View = unknown,
+>(game: GameDefinition<State, Saved, Input, Options, Result, View>): Game<State, Saved, Input, Options, Result, View> {
   // The Vite plugin gives a game its version after this call.
   checkedId(game as AnyGame, game?.version ?? '');
-  return game as Game<State, Saved, Input, Options, Result>;
+  return game as Game<State, Saved, Input, Options, Result, View>;
 }
 
 /** What a game is called in `rules.module`. It throws if this is no game. */
@@ -148,10 +163,12 @@ export function rulesFor<Input = undefined, Options = string>(
 
 /** The same for any game, by its id. */
 export function rulesNaming(module: string, options: string, rules: Omit<GameRules, 'options'>): Rules {
-  const { mode = 'mesh', tickMicros = 16_667, deadlineMs = 400, leaveAfterMs } = rules;
-  const common = { mode, module, options, tickMicros, deadlineMs };
-  // Servers and pages that do not know the field refuse rules that have it.
-  return leaveAfterMs === undefined ? common : { ...common, leaveAfterMs };
+  const { mode = 'mesh', tickMicros = 16_667, deadlineMs = 400, leaveAfterMs, secret } = rules;
+  const named: Rules = { mode, module, options, tickMicros, deadlineMs };
+  // Servers and pages that do not know a field refuse rules that have it.
+  if (leaveAfterMs !== undefined) named.leaveAfterMs = leaveAfterMs;
+  if (secret) named.secret = true;
+  return named;
 }
 
 /** The options as the rules have them. */

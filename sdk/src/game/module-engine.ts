@@ -10,6 +10,10 @@ export interface Engine {
   hash(): bigint;
   result(): number;
   view(): number;
+  /** Optional, and only in ABI 2. `seat` is `NO_SEAT` for a watcher. It returns 0 if the game has no such view. */
+  player_view?(seat: number): number;
+  /** The same for bodies. It returns `NO_VIEW` if everybody sees the whole view. */
+  view_for?(seat: number): number;
   /** A TypeScript game's state. */
   state?: unknown;
   /** What a TypeScript game threw. */

@@ -1,3 +1,5 @@
+import { BLOCK_WORDS, chachaBlock } from './chacha.js';
+
 const SIZE = 624;
 const SHIFT = 397;
 
@@ -7,10 +9,15 @@ export interface RandomState {
   draws: number;
 }
 
-/** MT19937, seeded by the match and rolled back with it. It draws the same bits as the Rust crate's `Rng`. */
+/**
+ * Seeded by the match and rolled back with it: MT19937, or in a secret match ChaCha20, whose later numbers do not follow
+ * from its earlier ones. It draws the same bits as the Rust crate's `Rng`.
+ */
 export class Random {
   #words: Uint32Array;
   #draws = 0;
+  /** Only for ChaCha20. */
+  #key?: number[];
 
   /** Seeds by `init_by_array`, with the 32 bytes of `seed` as little-endian words. */
   constructor(seed: Uint8Array) {
@@ -32,8 +39,19 @@ export class Random {
     words[0] = 0x8000_0000;
   }
 
+  /** @internal ChaCha20, with the 32 bytes of `seed` as its key. */
+  static unpredictable(seed: Uint8Array): Random {
+    const [random, key] = [new Random(seed), new DataView(seed.buffer, seed.byteOffset, seed.length)];
+    random.#key = Array.from({ length: seed.length / 4 }, (_, index) => key.getUint32(4 * index, true));
+    return random;
+  }
+
   /** The next 32 bits. */
   uint32(): number {
+    if (this.#key) {
+      if (this.#draws % BLOCK_WORDS === 0) this.#words = chachaBlock(this.#key, this.#draws / BLOCK_WORDS);
+      return this.#words[this.#draws++ % BLOCK_WORDS]!;
+    }
     const index = this.#draws++ % SIZE;
     if (index === 0) this.#words = twist(this.#words);
     let bits = this.#words[index]!;
@@ -51,6 +69,19 @@ export class Random {
   /** A whole number from 0 to `bound - 1`. */
   below(bound: number): number {
     return Math.floor(this.next() * bound);
+  }
+
+  /** Puts `items` in a random order, each as likely as any other, and returns them. */
+  shuffle<Item>(items: Item[]): Item[] {
+    for (let last = items.length - 1; last > 0; last--) {
+      // The few draws from here on would favour small numbers.
+      const limit = 0x1_0000_0000 - (0x1_0000_0000 % (last + 1));
+      let draw = this.uint32();
+      while (draw >= limit) draw = this.uint32();
+      const other = draw % (last + 1);
+      [items[last], items[other]] = [items[other]!, items[last]!];
+    }
+    return items;
   }
 
   /** @internal */

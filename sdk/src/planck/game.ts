@@ -25,9 +25,12 @@ export interface PlanckGame<
   Input = undefined,
   Options = string,
   Result = unknown,
-> extends Omit<GameDefinition<State, State, Input, Options, Result>, 'save' | 'load'> {
+  View = unknown,
+> extends Omit<GameDefinition<State, State, Input, Options, Result, View>, 'save' | 'load' | 'viewFor'> {
   /** More to draw than the world's bodies, such as scores. Use ids below 1,000,000. */
   view?(state: State): BodyFields[];
+  /** The bodies that a seat may see. `bodies` is the whole view, with the world's, to choose from. */
+  viewFor?(state: State, seat: number | null, bodies: BodyFields[]): BodyFields[];
   // These stand for `world.on`, whose listeners would hold on to the state from before a rollback.
   beginContact?(state: State, contact: Contact, step: FullStep<Input, Options>): void;
   endContact?(state: State, contact: Contact, step: FullStep<Input, Options>): void;
@@ -51,14 +54,19 @@ export function definePlanckGame<
   Input extends InputFields | undefined = undefined,
   Options extends object | string = string,
   Result = unknown,
->(game: PlanckGame<State, Input, Options, Result>): Game<State, State, Input, Options, Result> {
+  View = unknown,
+>(game: PlanckGame<State, Input, Options, Result, View>): Game<State, State, Input, Options, Result, View> {
   if (!isPlanckExact()) {
     const message =
       "planck was loaded before 'tickseal/planck', so browsers would disagree on it: import planck's classes from 'tickseal/planck' everywhere";
     throw new TicksealError('game-failed', message);
   }
+  const view = (state: State): BodyFields[] => [
+    ...bodiesOf(state.world).flatMap(viewOf),
+    ...(game.view?.(state) ?? []),
+  ];
   return {
-    ...defineGame<State, State, Input, Options, Result>(game),
+    ...defineGame(game as GameDefinition<State, State, Input, Options, Result, View>),
     init(setup: Required<Setup<Options>>) {
       const state = game.init(setup);
       numberBodies(state.world);
@@ -71,7 +79,8 @@ export function definePlanckGame<
       stop();
       numberBodies(state.world);
     },
-    view: (state) => [...bodiesOf(state.world).flatMap(viewOf), ...(game.view?.(state) ?? [])],
+    view,
+    ...(game.viewFor && { viewFor: (state, seat) => game.viewFor!(state, seat, view(state)) }),
   };
 }
 

@@ -2,11 +2,11 @@ import { TicksealError } from '../error.js';
 import { type AnyGame, type Game, gameId, type GameRules, optionsText } from '../game/game.js';
 import { commandBytes } from '../game/input.js';
 import { check } from '../match/generated/testing.js';
-import { checkRange, withVersion } from './arguments.js';
+import { actionText, checkRange, withVersion } from './arguments.js';
 import { CheckedEngines, type Finding } from './checked-engines.js';
 import { loadTesting } from './load.js';
 
-export interface CheckOptions<Options = string> extends Pick<GameRules<Options>, 'options' | 'tickMicros'> {
+export interface CheckOptions<Options = string> extends Pick<GameRules<Options>, 'options' | 'tickMicros' | 'secret'> {
   /** By default 2. */
   players?: number;
   /** How many to play, in as many matches as that takes. By default 2,000. */
@@ -15,6 +15,8 @@ export interface CheckOptions<Options = string> extends Pick<GameRules<Options>,
   seed?: number;
   /** Leaves no seat empty and lets nobody join, for a game whose rooms allow neither. */
   fixedSeats?: boolean;
+  /** Actions that mean something to the game. Seats send them at random, as they are and with odd parts. */
+  actions?: unknown[];
 }
 
 export interface CheckReport {
@@ -25,19 +27,23 @@ export interface CheckReport {
 }
 
 /**
- * Runs the checks of `tickseal game check` on random commands, apart from those of speed. At the first fault it rejects
+ * Runs the checks of `tickseal game check` on random commands and actions, apart from those of speed. At the first fault it rejects
  * with `game-failed`, and names the tick, and the field or the line.
  */
 export async function checkGame<Input = undefined, Options = string>(
   game: Game<unknown, unknown, Input, Options>,
-  { players = 2, ticks = 2000, seed = 1, tickMicros = 16_667, options, fixedSeats = false }: CheckOptions<Options> = {},
+  given: CheckOptions<Options> = {},
 ): Promise<CheckReport> {
+  const { players = 2, ticks = 2000, seed = 1, tickMicros = 16_667, options } = given;
+  const { fixedSeats = false, secret = false, actions: examples = [] } = given;
   const checked = withVersion(game) as AnyGame;
   gameId(checked);
   for (const [name, value] of Object.entries({ players, ticks, seed, tickMicros }))
     checkRange(name, value, 0, 0xffff_ffff);
   const text = options === undefined ? null : optionsText(game, options);
-  const plan = { players, ticks, seed, tickMicros, options: text, fixedSeats };
+  if (!Array.isArray(examples)) throw new TicksealError('bad-request', '`actions` must be a list of JSON values');
+  const actions = examples.map(actionText);
+  const plan = { players, ticks, seed, tickMicros, options: text, fixedSeats, secret, actions };
 
   await loadTesting();
   const engines = new CheckedEngines(checked);

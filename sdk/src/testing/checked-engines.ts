@@ -2,6 +2,7 @@
 
 import type { TicksealError } from '../error.js';
 import { DebugEngine } from '../game/debug-engine.js';
+import { isDrawing } from '../game/engine.js';
 import type { AnyGame } from '../game/game.js';
 import { codecOf } from '../game/input.js';
 import { InspectableEngine } from '../game/inspectable-engine.js';
@@ -66,7 +67,7 @@ class TrialEngine extends InspectableEngine {
 
   /** The baseline draws nothing. As on the server, a view may call the inexact functions of `Math`, and no others. */
   protected override call<Value>(name: string, work: () => Value): Value {
-    if (name !== 'view') return super.call(name, work);
+    if (!isDrawing(name)) return super.call(name, work);
     const refuse = (call: string, advice: string): void => {
       if (!isInexact(call)) throw new Error(`${call} differs between players: ${advice}`);
     };

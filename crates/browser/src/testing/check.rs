@@ -35,7 +35,7 @@ impl Subject for Game<'_> {
         self.command_bytes
     }
 
-    fn takes_open_seats(&self) -> bool {
+    fn has_abi_2(&self) -> bool {
         true
     }
 

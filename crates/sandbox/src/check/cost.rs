@@ -1,7 +1,7 @@
 //! What a bundle costs the server, which interprets it and so is far slower than its players.
 
 use serde::Serialize;
-use tickseal_check::{Finding, Kind, Plan, Script};
+use tickseal_check::{Drawing, FailedCall, Finding, Kind, Plan, Script};
 use tickseal_sim::abi::Host;
 use tickseal_sim::{Engine, Fault, Tick};
 
@@ -19,7 +19,8 @@ pub struct Cost {
     pub verifying: u64,
     /// Past this, a long match cannot be verified.
     pub verifying_limit: u64,
-    /// In the mode `hosted`, which also takes each tick's events, and draws for each snapshot.
+    /// In the mode `hosted`, which also takes each tick's events, and draws every seat's
+    /// view for each snapshot.
     pub hosting: u64,
     /// Past this, the game is too heavy to host.
     pub hosting_limit: u64,
@@ -58,8 +59,9 @@ impl HostedRun {
         let mut game = module.instantiate()?;
         game.0.run_like_a_page();
         // A full match costs the most.
-        let script = Script::new(plan, module.command_bytes(), 0, plan.ticks, false);
-        game.init_with(&script.setup(), script.starters())?;
+        let script = Script::new(plan, module.command_bytes(), 0, plan.ticks, false)
+            .with_actions(&plan.actions);
+        game.init_with(&script.start())?;
         let mut run = Self {
             game,
             tick_micros: plan.tick_micros.into(),
@@ -87,12 +89,14 @@ impl HostedRun {
         for moves in script.moves().take(ticks as usize) {
             self.ticks += 1;
             self.has_ended = self.steps.measure(&mut self.game, |game| {
-                game.step(&moves.commands, &moves.presence)?;
+                game.step_with(&moves.commands, &moves.presence, &moves.entries)?;
                 Ok(game.result()?.is_some())
             })?;
             self.slowest_step = self.slowest_step.max(self.game.0.last_step_fuel());
             self.events.measure(&mut self.game, Host::events)?;
-            self.views.measure(&mut self.game, Host::view)?;
+            self.views.measure(&mut self.game, |game| {
+                Drawing::of(game, script.taken_seats(self.ticks)).map_err(|FailedCall(_, why)| why)
+            })?;
             if u64::from(self.ticks - 1).is_multiple_of(self.ticks_between_hashes()) {
                 self.hashes.measure(&mut self.game, Host::hash)?;
                 self.saves.measure(&mut self.game, |game| game.save(0))?;

@@ -4,7 +4,7 @@
 mod cost;
 
 use serde::Serialize;
-pub use tickseal_check::{Finding, Kind, Plan, RandomCommands};
+pub use tickseal_check::{Finding, Kind, Plan, RandomActions, RandomCommands};
 use tickseal_check::{Progress, Subject, no_ending_warning};
 use tickseal_sim::abi::{self, Host};
 use tickseal_sim::format::{Hash, sha256};
@@ -104,7 +104,7 @@ impl Subject for Module {
         Module::command_bytes(self)
     }
 
-    fn takes_open_seats(&self) -> bool {
+    fn has_abi_2(&self) -> bool {
         self.abi_version().is_ok_and(|version| version > abi::VERSION)
     }
 

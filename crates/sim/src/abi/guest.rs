@@ -2,7 +2,8 @@
 
 use super::records::MARKER;
 use crate::record::Record;
-use crate::{Command, Engine, Game, Native, Presence, Setup};
+use crate::view::{NO_SEAT, NO_VIEW};
+use crate::{Command, Engine, Game, Native, Presence, Seat, Setup};
 
 /// Makes this crate a game module, when it is built as a `cdylib` for `wasm32-unknown-unknown`.
 ///
@@ -11,7 +12,7 @@ use crate::{Command, Engine, Game, Native, Presence, Setup};
 /// ```
 #[macro_export]
 macro_rules! export_game {
-    ($game:ty) => {
+    ($game:ty $(, $export_for_seat:ident)*) => {
         #[cfg(target_arch = "wasm32")]
         const _: () = {
             ::std::thread_local! {
@@ -53,6 +54,12 @@ macro_rules! export_game {
             extern "C" fn view() -> u32 {
                 GUEST.with_borrow_mut(|guest| guest.view())
             }
+            $(
+                #[unsafe(no_mangle)]
+                extern "C" fn $export_for_seat(seat: u32) -> u32 {
+                    GUEST.with_borrow_mut(|guest| guest.$export_for_seat(seat))
+                }
+            )*
         };
     };
 }
@@ -66,7 +73,7 @@ macro_rules! export_game {
 #[macro_export]
 macro_rules! export_game_v2 {
     ($game:ty) => {
-        $crate::export_game!($crate::v2::Seated<$game>);
+        $crate::export_game!($crate::v2::Seated<$game>, player_view, view_for);
     };
 }
 
@@ -141,8 +148,23 @@ impl<G: Game> Guest<G> {
         self.answer(view)
     }
 
+    pub fn player_view(&mut self, seat: u32) -> u32 {
+        // The host checks the text, and gives a better reason than a trap would.
+        let json = self.engine.game().expect(HOST_KEEPS_TO_ABI).json_seen_by(seat_of(seat));
+        json.map_or(0, |json| self.answer(json.into()))
+    }
+
+    pub fn view_for(&mut self, seat: u32) -> u32 {
+        let view = self.engine.view_for(seat_of(seat)).expect(HOST_KEEPS_TO_ABI);
+        view.map_or(NO_VIEW, |view| self.answer(view))
+    }
+
     fn answer(&mut self, bytes: Vec<u8>) -> u32 {
         self.buffer = bytes;
         self.buffer.len() as u32
     }
+}
+
+fn seat_of(number: u32) -> Option<Seat> {
+    (number < NO_SEAT.into()).then_some(Seat(number as u8))
 }

@@ -1,10 +1,11 @@
 //! The caller's half of the ABI.
 
-use super::{LATEST_VERSION, MAX_BODIES, MAX_RESULT_BYTES, VERSION};
+use super::{LATEST_VERSION, MAX_BODIES, MAX_PLAYER_VIEW_BYTES, MAX_RESULT_BYTES, VERSION};
 use crate::engine::{records_of_start, records_of_step};
-use crate::format::{Entry, Occupant};
+use crate::format::{Entry, Start};
 use crate::record::Record;
-use crate::{Body, Command, Engine, Fault, Presence, Setup, body_data};
+use crate::view::{NO_SEAT, NO_VIEW, check_player_view};
+use crate::{Body, Command, Engine, Fault, Presence, Seat, Setup, body_data};
 
 /// An instance of a module in some wasm runtime. All methods but `write` and `read` call the export
 /// of the same name.
@@ -22,6 +23,14 @@ pub trait Exports {
     fn hash(&mut self) -> Result<u64, Fault>;
     fn result(&mut self) -> Result<u32, Fault>;
     fn view(&mut self) -> Result<u32, Fault>;
+    /// `None` without that export, which is optional.
+    fn player_view(&mut self, _seat: u32) -> Result<Option<u32>, Fault> {
+        Ok(None)
+    }
+    /// `None` without that export, which is optional.
+    fn view_for(&mut self, _seat: u32) -> Result<Option<u32>, Fault> {
+        Ok(None)
+    }
     /// `None` without that export, which is not part of a module's ABI. See `Engine::events`.
     #[doc(hidden)]
     fn events(&mut self) -> Result<Option<u32>, Fault> {
@@ -55,7 +64,8 @@ impl<X: Exports> Host<X> {
         Record::encode_all(records, &mut bytes);
         self.0.write(&bytes)?;
         let refusal = self.0.init(setup.seats as u32, setup.tick_micros)?;
-        self.text("refusal", refusal)?.map_or(Ok(()), |refusal| Err(Fault(refusal)))
+        self.text("refusal", refusal, MAX_RESULT_BYTES)?
+            .map_or(Ok(()), |refusal| Err(Fault(refusal)))
     }
 
     fn read(&mut self, what: &str, len: u32, limit: usize) -> Result<Vec<u8>, Fault> {
@@ -66,11 +76,11 @@ impl<X: Exports> Host<X> {
     }
 
     /// The text that a call left in the buffer, given what the call returned.
-    fn text(&mut self, what: &str, len: u32) -> Result<Option<String>, Fault> {
+    fn text(&mut self, what: &str, len: u32, limit: usize) -> Result<Option<String>, Fault> {
         if len == 0 {
             return Ok(None);
         }
-        let text = String::from_utf8(self.read(what, len, MAX_RESULT_BYTES)?);
+        let text = String::from_utf8(self.read(what, len, limit)?);
         text.map(Some).map_err(|_| Fault(format!("the game's {what} is not UTF-8")))
     }
 
@@ -95,9 +105,13 @@ impl<X: Exports> Engine for Host<X> {
         self.start(setup, &[])
     }
 
-    fn init_with(&mut self, setup: &Setup<'_>, starters: &[Occupant]) -> Result<(), Fault> {
-        let records = records_of_start(self.version()?, setup, starters)?;
-        self.start(setup, &records)
+    fn abi_version(&mut self) -> Result<u32, Fault> {
+        self.version()
+    }
+
+    fn init_with(&mut self, start: &Start<'_>) -> Result<(), Fault> {
+        let records = records_of_start(self.version()?, start)?;
+        self.start(&start.setup, &records)
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
@@ -136,7 +150,7 @@ impl<X: Exports> Engine for Host<X> {
 
     fn result(&mut self) -> Result<Option<String>, Fault> {
         let len = self.0.result()?;
-        self.text("result", len)
+        self.text("result", len, MAX_RESULT_BYTES)
     }
 
     fn view(&mut self) -> Result<Vec<u8>, Fault> {
@@ -144,7 +158,28 @@ impl<X: Exports> Engine for Host<X> {
         self.bodies(len)
     }
 
+    fn player_view(&mut self, seat: Option<Seat>) -> Result<Option<String>, Fault> {
+        if self.version()? == VERSION {
+            return Ok(None);
+        }
+        let len = self.0.player_view(seat_number(seat))?.unwrap_or(0);
+        self.text("player view", len, MAX_PLAYER_VIEW_BYTES)?.map(check_player_view).transpose()
+    }
+
+    fn view_for(&mut self, seat: Option<Seat>) -> Result<Option<Vec<u8>>, Fault> {
+        // A module of ABI 1 may export anything under these names.
+        if self.version()? == VERSION {
+            return Ok(None);
+        }
+        let len = self.0.view_for(seat_number(seat))?.filter(|&len| len != NO_VIEW);
+        len.map(|len| self.bodies(len)).transpose()
+    }
+
     fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         self.0.events()?.map(|len| self.bodies(len)).transpose()
     }
+}
+
+fn seat_number(seat: Option<Seat>) -> u32 {
+    seat.map_or(NO_SEAT, |seat| seat.0).into()
 }

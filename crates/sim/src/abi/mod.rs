@@ -15,6 +15,7 @@ pub use guest::Guest;
 pub use host::{Exports, Host};
 
 use crate::game::{ABI_1, ABI_2};
+pub use crate::view::MAX_PLAYER_VIEW_BYTES;
 
 /// What `abi_version` returns for a [`Game`](crate::Game). It is the oldest that hosts play.
 pub const VERSION: u32 = ABI_1;

@@ -2,22 +2,26 @@
 
 use crate::Seat;
 use crate::record::{Player, Record};
+use crate::view::NO_SEAT;
 
 /// No UTF-8 text has this byte, and no presence is it, so it can end both options and inputs.
 pub(crate) const MARKER: u8 = 0xff;
 pub(crate) const PLAYER_KIND: u8 = 1;
+pub(crate) const ACTION_KIND: u8 = 2;
+pub(crate) const SECRET_KIND: u8 = 3;
 
 impl Record {
     /// Appends `records` to a buffer of ABI 1. With none, it stays one.
     pub(super) fn encode_all(records: &[Self], out: &mut Vec<u8>) {
         out.extend((!records.is_empty()).then_some(MARKER));
-        for Self::Player(seat, Player { name, user, metadata }) in records {
-            let mut bytes = Vec::new();
-            push_sized(&mut bytes, name.as_bytes());
-            push_sized(&mut bytes, user.as_bytes());
-            bytes.extend(metadata.as_bytes());
-            out.extend([PLAYER_KIND, seat.0]);
-            push_sized(out, &bytes);
+        for record in records {
+            let (kind, seat, bytes) = match record {
+                Self::Player(seat, player) => (PLAYER_KIND, seat.0, &encode_player(player)[..]),
+                Self::Action(seat, value) => (ACTION_KIND, seat.0, value.as_bytes()),
+                Self::Secret => (SECRET_KIND, NO_SEAT, &[][..]),
+            };
+            out.extend([kind, seat]);
+            push_sized(out, bytes);
         }
     }
 
@@ -28,12 +32,23 @@ impl Record {
         while let [kind, seat, sized @ ..] = rest {
             let bytes;
             (bytes, rest) = split_sized(sized)?;
-            if *kind == PLAYER_KIND {
-                records.push(Self::Player(Seat(*seat), decode_player(bytes)?));
-            }
+            records.push(match *kind {
+                PLAYER_KIND => Self::Player(Seat(*seat), decode_player(bytes)?),
+                ACTION_KIND => Self::Action(Seat(*seat), str::from_utf8(bytes).ok()?.into()),
+                SECRET_KIND => Self::Secret,
+                _ => continue,
+            });
         }
         rest.is_empty().then_some(records)
     }
+}
+
+fn encode_player(Player { name, user, metadata }: &Player) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    push_sized(&mut bytes, name.as_bytes());
+    push_sized(&mut bytes, user.as_bytes());
+    bytes.extend(metadata.as_bytes());
+    bytes
 }
 
 fn decode_player(bytes: &[u8]) -> Option<Player> {
@@ -71,6 +86,15 @@ mod tests {
         Record::encode_all(&ada(), &mut buffer);
         assert_eq!(buffer, ADA);
         assert_eq!(Record::decode_all(ADA), Some(ada()));
+    }
+
+    #[test]
+    fn an_action_and_a_secret_are_laid_out_as_documented() {
+        let records = vec![Record::Action(Seat(1), "[7]".into()), Record::Secret];
+        let mut buffer = Vec::new();
+        Record::encode_all(&records, &mut buffer);
+        assert_eq!(buffer, b"\xff\x02\x01\x03\0\0\0[7]\x03\xff\0\0\0\0");
+        assert_eq!(Record::decode_all(&buffer), Some(records));
     }
 
     #[test]

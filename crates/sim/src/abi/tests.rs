@@ -1,7 +1,7 @@
 //! Host and guest against each other, and against the same game in its host.
 
 use super::{Exports, Guest, Host};
-use crate::format::{self, Entry, Occupant, OccupantId, Signed};
+use crate::format::{self, Entry, Occupant, OccupantId, Signed, Start};
 use crate::{Body, Command, Engine, Fault, Game, Hex, Native, Presence, Seat, Setup, v2};
 
 const SETUP: Setup<'_> = Setup { seed: [0xff; 32], seats: 3, tick_micros: 4_000, options: "ÿ" };
@@ -129,7 +129,7 @@ fn assert_told(game: &mut dyn Engine, expected: &str) {
 fn a_game_is_told_who_starts_who_comes_and_which_seats_are_empty() {
     use Presence::{Away, Left, Present};
     for mut game in engines::<v2::Seated<Echo>>() {
-        game.init_with(&SETUP, &[occupant(0, "Åda"), occupant(2, "Cy")]).unwrap();
+        game.init_with(&Start::public(SETUP, &[occupant(0, "Åda"), occupant(2, "Cy")])).unwrap();
         assert_told(&mut *game, "ÿ Åda/åda/0 - Cy/cy/2");
 
         // The marker's byte means nothing in a command.
@@ -146,7 +146,7 @@ fn a_game_is_told_who_starts_who_comes_and_which_seats_are_empty() {
 fn loading_a_state_takes_back_the_joins_since() {
     use Presence::{Left, Present};
     for mut game in engines::<v2::Seated<Echo>>() {
-        game.init_with(&SETUP, &[occupant(0, "A")]).unwrap();
+        game.init_with(&Start::public(SETUP, &[occupant(0, "A")])).unwrap();
         game.save(0).unwrap();
         game.step_with(&COMMANDS, &[Present, Present, Left], &admission(1, "B")).unwrap();
         game.load(0).unwrap();
@@ -160,7 +160,7 @@ fn with_no_word_of_players_every_seat_has_a_nameless_one() {
     for mut game in engines::<v2::Seated<Echo>>() {
         game.init(&SETUP).unwrap();
         assert_told(&mut *game, "ÿ //null //null //null");
-        assert!(game.init_with(&SETUP, &[]).is_err());
+        assert!(game.init_with(&Start::public(SETUP, &[])).is_err());
     }
 }
 
@@ -168,8 +168,10 @@ fn with_no_word_of_players_every_seat_has_a_nameless_one() {
 fn a_game_of_abi_1_plays_full_seats_and_refuses_the_rest() {
     for mut game in engines::<Echo>() {
         let starters = [occupant(0, "A"), occupant(1, "B"), occupant(2, "C")];
-        assert!(game.init_with(&SETUP, &starters[..2]).unwrap_err().0.contains("ABI 1"));
-        game.init_with(&SETUP, &starters).unwrap();
+        assert!(
+            game.init_with(&Start::public(SETUP, &starters[..2])).unwrap_err().0.contains("ABI 1")
+        );
+        game.init_with(&Start::public(SETUP, &starters)).unwrap();
         assert_told(&mut *game, "ÿ");
         let presence = [Presence::Present, Presence::Away, Presence::Left];
         game.step_with(&COMMANDS, &presence, &[]).unwrap();

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::header_json::HeaderJson;
 use super::{
     AdmissionError, FORMAT_1, FORMAT_2, GameId, Hash, MatchId, Mode, NO_METADATA, Occupant,
-    PublicKey, Roster, Rules, SecretKey, Signable, Signed,
+    PublicKey, Reveal, Roster, Rules, Secret, SecretKey, Seed, Share, Signable, Signed, Start,
 };
-use crate::{Hex, Seat, Setup};
+use crate::{Fault, Seat, Setup};
 
 /// The longest that watchers can be kept behind the players.
 pub const MAX_WATCH_DELAY_MS: u32 = 600_000;
@@ -32,7 +32,7 @@ pub struct Header {
     /// In `mesh`, the seat that seals first. In the other modes there is none: the issuer seals.
     pub sealer: Option<Seat>,
     /// Seeds the game's random numbers.
-    pub seed: Hex<32>,
+    pub seed: Seed,
     /// The time of tick 0 on the issuer's clock, in Unix milliseconds.
     pub start_ms: u64,
     /// The number of seats, taken or not.
@@ -66,6 +66,7 @@ impl Header {
             return Err("only a script has a bundle".into());
         }
         self.check_starters()?;
+        self.check_seed()?;
         match self.feature_of_format_2() {
             Some(feature) if self.format == FORMAT_1 => Err(format!("{feature} needs format 2")),
             _ => Ok(()),
@@ -92,6 +93,19 @@ impl Header {
         Ok(())
     }
 
+    fn check_seed(&self) -> Result<(), String> {
+        match self.secret() {
+            secret if secret.is_some() != self.rules.secret => {
+                Err("a header has `secret` in place of a seed if, and only if, its rules say so"
+                    .into())
+            }
+            Some(secret) if secret.shares.len() != self.starters.len() => {
+                Err("shares has one entry for each starter".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Something in this header that format 1 cannot say.
     fn feature_of_format_2(&self) -> Option<&'static str> {
         let features = [
@@ -101,6 +115,7 @@ impl Header {
             ("joinInProgress", self.join_in_progress),
             ("watchDelayMs", self.watch_delay_ms.is_some()),
             ("leaveAfterMs", self.rules.leave_after_ms.is_some()),
+            ("secret", self.rules.secret),
         ];
         features.into_iter().find_map(|(feature, is_used)| is_used.then_some(feature))
     }
@@ -111,10 +126,33 @@ impl Header {
         Signed::new(self, match_id, issuer)
     }
 
-    /// What the game starts from.
-    pub fn setup(&self) -> Setup<'_> {
-        let Rules { tick_micros, ref options, .. } = self.rules;
-        Setup { seed: self.seed.0, seats: self.size, tick_micros, options }
+    /// What the game starts from. A secret match needs the issuer's share for that.
+    pub fn start(&self, reveal: Option<&Reveal>) -> Result<Start<'_>, Fault> {
+        let seed = match &self.seed {
+            Seed::Public(seed) => *seed,
+            Seed::Secret(secret) => (reveal.and_then(|reveal| secret.seed(reveal)))
+                .ok_or_else(|| Fault("the match is secret, and its seed is not revealed".into()))?,
+        };
+        let Rules { tick_micros, ref options, secret: is_secret, .. } = self.rules;
+        let setup = Setup { seed: seed.0, seats: self.size, tick_micros, options };
+        Ok(Start { setup, starters: &self.starters, is_secret })
+    }
+
+    /// The commitment and the shares, if the match is secret.
+    pub fn secret(&self) -> Option<&Secret> {
+        match &self.seed {
+            Seed::Public(_) => None,
+            Seed::Secret(secret) => Some(secret),
+        }
+    }
+
+    /// The first seat with a share that its starter did not sign for this commitment.
+    pub fn forged_share(&self) -> Option<Seat> {
+        let Secret { commitment, shares } = self.secret()?;
+        let forged = |(starter, share): (&Occupant, &Option<Share>)| {
+            (!share.as_ref()?.is_by(&starter.player.key, *commitment)).then_some(starter.seat)
+        };
+        self.starters.iter().zip(shares).find_map(forged)
     }
 
     /// Who is in `seat` at the start.

@@ -4,10 +4,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{
     FORMAT_1, Hash, Header, MatchId, NO_METADATA, Occupant, OccupantId, Player, PublicKey, Rules,
+    Secret, Seed,
 };
 use crate::{Hex, Seat};
 
-/// The first line of a replay. Format 1 has none of the optional keys, and format 2 has them all.
+/// The first line of a replay. Format 1 has none of the optional keys, and format 2 has all but
+/// `secret`, which only a secret match has.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Header"))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -35,8 +37,12 @@ pub(crate) struct HeaderJson {
     /// are left out.
     #[cfg_attr(test, ts(type = "Array<Player | Occupant>"))]
     seats: Vec<StarterJson>,
-    /// Seeds the game's random numbers.
-    seed: Hex<32>,
+    /// In a secret match, all that goes into the seed but the issuer's share.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    secret: Option<Secret>,
+    /// Seeds the game's random numbers. It is null in a secret match.
+    seed: Option<Hex<32>>,
     /// The number of seats, taken or not.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
@@ -82,6 +88,10 @@ impl From<Header> for HeaderJson {
             seat: has_keys.then_some(seat),
             user: player.user,
         };
+        let (seed, secret) = match header.seed {
+            Seed::Public(seed) => (Some(seed), None),
+            Seed::Secret(secret) => (None, Some(secret)),
+        };
         Self {
             bundle: has_keys.then_some(header.bundle),
             format: header.format,
@@ -91,7 +101,8 @@ impl From<Header> for HeaderJson {
             rules: header.rules,
             sealer: header.sealer,
             seats: header.starters.into_iter().map(starter).collect(),
-            seed: header.seed,
+            secret,
+            seed,
             size: has_keys.then_some(header.size),
             start_ms: header.start_ms,
             watch_delay_ms: has_keys.then_some(header.watch_delay_ms),
@@ -117,13 +128,19 @@ impl TryFrom<HeaderJson> for Header {
                 metadata: key(format, "metadata", metadata, NO_METADATA.into())?,
             })
         };
+        let seed = match (json.seed, json.secret) {
+            (Some(seed), None) => Seed::Public(seed),
+            (None, Some(secret)) => Seed::Secret(secret),
+            (None, None) => return Err("missing field `seed`".into()),
+            (Some(_), Some(_)) => return Err("with `secret`, the seed is null".into()),
+        };
         Ok(Self {
             format,
             issuer: json.issuer,
             match_id: json.match_id,
             rules: json.rules,
             sealer: json.sealer,
-            seed: json.seed,
+            seed,
             start_ms: json.start_ms,
             size,
             starters: (json.seats.into_iter().enumerate().map(starter))

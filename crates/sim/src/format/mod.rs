@@ -4,7 +4,9 @@
 //! serialised declares its fields in alphabetical order, which makes `serde_json`'s compact output
 //! that form.
 
+mod action;
 mod checkpoint;
+mod entry;
 pub(crate) mod game_id;
 pub(crate) mod header;
 pub(crate) mod header_json;
@@ -14,24 +16,31 @@ mod reader;
 mod roster;
 pub(crate) mod rules;
 mod seal;
+pub(crate) mod seed;
 pub(crate) mod signed;
+mod start;
 mod term;
 mod writer;
 
+pub use action::{
+    Action, ActionError, MAX_ACTION_BYTES, MAX_ACTION_DEPTH, MAX_OCCUPANT_ACTION_BYTES,
+    MAX_SEAT_ACTION_BYTES, MAX_TICK_ACTION_BYTES, MAX_TICK_ACTIONS,
+};
 pub use checkpoint::{Checkpoint, Close};
+pub use entry::Entry;
 pub use game_id::{GameId, GameIdError};
 pub use header::{Header, MAX_WATCH_DELAY_MS};
-pub use occupant::{
-    Entry, MAX_METADATA_BYTES, MAX_OCCUPANTS, NO_METADATA, Occupant, OccupantId, Player,
-};
+pub use occupant::{MAX_METADATA_BYTES, MAX_OCCUPANTS, NO_METADATA, Occupant, OccupantId, Player};
 pub use plain::{Claim, PlainHeader};
 pub use reader::{Opening, ReadError, Reader};
 pub use roster::{AdmissionError, Roster};
 pub use rules::{DEFAULT_LEAVE_AFTER_MS, LEAVE_AFTER_MS, Mode, Rules};
 pub use seal::{Chain, Input, Seal};
+pub use seed::{Reveal, Secret, Seed, Share};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 pub use signed::{PublicKey, SecretKey, Signable, Signature, Signed};
+pub use start::Start;
 pub use term::Term;
 pub use writer::Writer;
 
@@ -40,7 +49,7 @@ use crate::{Hex, Tick};
 /// The format of the first release, and of plain logs. Every seat is taken at the start, and once.
 pub const FORMAT_1: u32 = 1;
 
-/// The format with open seats, admissions and repeats.
+/// The format with open seats, actions, secrets and repeats.
 pub const FORMAT_2: u32 = 2;
 
 /// The longest line, in bytes.
@@ -67,6 +76,8 @@ pub type MatchId = Hex<16>;
 pub enum Line {
     /// The first line of a signed replay.
     Header(Box<Signed<Header>>),
+    /// The second line of a secret match.
+    Reveal(Reveal),
     /// One for each tick, in order.
     Seal(Seal),
     /// After the seal of its tick, in the order of the seats.
@@ -75,6 +86,8 @@ pub enum Line {
     Term(Signed<Term>),
     /// After any terms, before the first seal in which its occupant has the seat.
     Admission(Signed<Occupant>),
+    /// After any admissions, before the seal of the tick in which it counts.
+    Action(Action),
     /// The last line.
     Close(Signed<Close>),
     /// The first line of a plain log.
@@ -87,6 +100,7 @@ impl From<Entry> for Line {
     fn from(entry: Entry) -> Self {
         match entry {
             Entry::Admission(admission) => Self::Admission(admission),
+            Entry::Action(action) => Self::Action(action),
         }
     }
 }

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::header::within;
-use super::{PublicKey, Signable, Signed};
-use crate::{Hex, Seat};
+use super::{PublicKey, Signable};
+use crate::{Hex, Seat, json};
 
 /// Every occupant's id is below this.
 pub const MAX_OCCUPANTS: usize = 256;
@@ -109,9 +108,9 @@ impl Occupant {
         within("the length of a user", self.player.user.len(), 0..=MAX_NAME_BYTES)?;
         within("the length of metadata", self.metadata.len(), 0..=MAX_METADATA_BYTES)?;
         // The SDK's engine gives it to `JSON.parse`, which must never fail.
-        match serde_json::from_str::<IgnoredAny>(&self.metadata) {
-            Ok(_) => Ok(()),
-            Err(_) => Err("metadata must be a JSON value, as text".into()),
+        match json::is_valid(&self.metadata) {
+            true => Ok(()),
+            false => Err("metadata must be a JSON value, as text".into()),
         }
     }
 }
@@ -149,14 +148,6 @@ impl From<FlatOccupant> for Occupant {
         let FlatOccupant { authenticated, id, key, metadata, name, seat, user } = flat;
         Self { id, seat, player: Player { authenticated, key, name, user }, metadata }
     }
-}
-
-/// What the chain holds between two seals, besides terms. The game gets it with the later seal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Entry {
-    /// A player takes a seat.
-    Admission(Signed<Occupant>),
 }
 
 /// A seat and its admitted occupant as one number, for binary encodings, which cannot leave a field

@@ -318,11 +318,15 @@ impl<R: BufRead> Reader<R> {
 fn needs_format_2(line: &Line) -> Option<&'static str> {
     match line {
         Line::Admission(_) => Some("admissions"),
+        Line::Action(_) => Some("actions"),
+        Line::Reveal(_) => Some("reveal"),
         Line::Checkpoint(signed) => signed.body.occupant.map(|_| "`occupant`"),
         Line::Term(signed) => signed.body.occupant.map(|_| "`occupant`"),
         Line::Header(signed) => {
             let Header { format, rules, .. } = &signed.body;
-            (*format != FORMAT_1 || rules.leave_after_ms.is_some()).then_some("header of format 2")
+            let is_secret = rules.secret || signed.body.secret().is_some();
+            (*format != FORMAT_1 || rules.leave_after_ms.is_some() || is_secret)
+                .then_some("header of format 2")
         }
         Line::Seal(_) | Line::Close(_) | Line::Log(_) | Line::Claim(_) => None,
     }

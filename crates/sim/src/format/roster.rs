@@ -1,10 +1,11 @@
-//! Who may sign in a match, and who sat where.
+//! Who may sign in a match, who sat where, and who may act.
 
 use std::collections::BTreeMap;
 
+use super::action::ActionCounter;
 use super::{
-    Checkpoint, Header, MAX_OCCUPANTS, MatchId, Occupant, OccupantId, PublicKey, Signable, Signed,
-    Term,
+    Action, ActionError, Checkpoint, Header, Input, MAX_OCCUPANT_ACTION_BYTES, MAX_OCCUPANTS,
+    MAX_SEAT_ACTION_BYTES, MatchId, Occupant, OccupantId, PublicKey, Seal, Signable, Signed, Term,
 };
 use crate::{Seat, Tick};
 
@@ -44,6 +45,7 @@ pub struct Roster {
     known: BTreeMap<OccupantId, Occupant>,
     /// By seat: its occupants in order, each with the first tick that is its own, or 0.
     stays: Vec<Vec<(Tick, OccupantId)>>,
+    actions: ActionCounter,
 }
 
 impl Roster {
@@ -56,6 +58,7 @@ impl Roster {
             join_in_progress: header.join_in_progress,
             known: header.starters.iter().map(|starter| (starter.id, starter.clone())).collect(),
             stays: Seat::all(header.size).map(stay).collect(),
+            actions: ActionCounter::default(),
         }
     }
 
@@ -118,8 +121,46 @@ impl Roster {
         Ok(())
     }
 
-    /// Takes back the seats that were given for ticks after `after`.
+    /// Counts an action for the seal of `tick`, whose admissions come first. An error changes
+    /// nothing. The seal itself must then pass [`check_actors`](Self::check_actors).
+    pub fn act(&mut self, action: &Action, tick: Tick) -> Result<(), ActionError> {
+        if self.occupant_at(action.seat, tick).is_none_or(|seated| seated.id != action.occupant) {
+            return Err(ActionError::NotSeated);
+        }
+        self.actions.add(action, tick, self.action_bytes_left(action.occupant))
+    }
+
+    /// Whether all who act in the next seal's tick are still there in it.
+    pub fn check_actors(&self, seal: &Seal) -> Result<(), ActionError> {
+        let has_left = |seat: &Seat| seal.inputs.get(seat.index()) == Some(&Input::Left);
+        match self.actions.actors(seal.tick).iter().any(has_left) {
+            true => Err(ActionError::HasLeft),
+            false => Ok(()),
+        }
+    }
+
+    /// The number of the occupant's last action, or 0.
+    pub fn action_count(&self, id: OccupantId) -> u32 {
+        self.actions.count(id)
+    }
+
+    /// The tick in which an action counts, if the chain holds it.
+    pub fn action_tick(&self, id: OccupantId, number: u32) -> Option<Tick> {
+        self.actions.tick(id, number)
+    }
+
+    /// What is left of the occupant's total and its seat's, by [`Action::line_bytes`].
+    pub fn action_bytes_left(&self, id: OccupantId) -> usize {
+        let stays = self.get(id).and_then(|occupant| self.stays.get(occupant.seat.index()));
+        let of_seat = stays.into_iter().flatten().map(|&(_, id)| self.actions.bytes(id)).sum();
+        let own = MAX_OCCUPANT_ACTION_BYTES.saturating_sub(self.actions.bytes(id));
+        own.min(MAX_SEAT_ACTION_BYTES.saturating_sub(of_seat))
+    }
+
+    /// Takes back the seats that were given, and the actions that were counted, for ticks after
+    /// `after`.
     pub fn cut_back(&mut self, after: Tick) {
+        self.actions.cut_back(after);
         for stays in &mut self.stays {
             stays.retain(|&(since, _)| since <= after);
         }

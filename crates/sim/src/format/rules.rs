@@ -48,6 +48,10 @@ pub struct Rules {
     pub module: GameId,
     /// Passed to the game as they are.
     pub options: String,
+    /// Keeps the seed and the log from everybody until the match has ended. Only in `hosted`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+    pub secret: bool,
     /// The length of a tick.
     pub tick_micros: u32,
 }
@@ -57,6 +61,10 @@ impl Rules {
     pub fn check(&self, seats: usize) -> Result<(), String> {
         check_setup(seats, self.tick_micros, &self.options)?;
         within("deadlineMs", self.deadline_ms, DEADLINE_MS)?;
+        if self.secret && self.mode != Mode::Hosted {
+            let cause = "in the others every browser runs the game, and so sees all of it";
+            return Err(format!("secret needs the mode hosted: {cause}"));
+        }
         within("leaveAfterMs", self.leave_after_ms(), LEAVE_AFTER_MS)
     }
 

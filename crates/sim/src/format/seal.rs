@@ -105,6 +105,7 @@ impl Chain {
     pub fn enter(self, entry: &Entry) -> Self {
         match entry {
             Entry::Admission(admission) => self.link(&admission.body),
+            Entry::Action(action) => self.link(action),
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, GameId, MatchId, Mode, Player, PublicKey, SecretKey, Signable, Signed};
-use crate::format::{self, Occupant, Roster};
+use crate::format::{self, Occupant, Roster, Seed};
 use crate::{Hex, Seat, Setup, Tick};
 
 /// What is played, and how. A room's creator chooses these.
@@ -35,7 +35,15 @@ impl Rules {
 
     fn widen(&self) -> format::Rules {
         let Self { deadline_ms, mode, module, options, tick_micros } = self.clone();
-        format::Rules { deadline_ms, leave_after_ms: None, mode, module, options, tick_micros }
+        format::Rules {
+            deadline_ms,
+            leave_after_ms: None,
+            mode,
+            module,
+            options,
+            secret: false,
+            tick_micros,
+        }
     }
 }
 
@@ -97,6 +105,7 @@ impl Header {
     /// For a header that has nothing of format 2.
     pub(super) fn narrow(header: format::Header) -> Self {
         let format::Header { format, issuer, match_id, sealer, seed, start_ms, .. } = header;
+        let Seed::Public(seed) = seed else { unreachable!("the reader refuses it in format 1") };
         let format::Rules { deadline_ms, mode, module, options, tick_micros, .. } = header.rules;
         let rules = Rules { deadline_ms, mode, module, options, tick_micros };
         let seats = header.starters.into_iter().map(|starter| starter.player).collect();
@@ -116,7 +125,7 @@ impl From<Header> for format::Header {
             match_id,
             rules: rules.widen(),
             sealer,
-            seed,
+            seed: Seed::Public(seed),
             start_ms,
             size,
             starters: starters.map(|(seat, player)| Occupant::starter(seat, player)).collect(),

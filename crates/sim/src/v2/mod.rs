@@ -1,4 +1,5 @@
 //! Games of ABI 2, which know their players. A seat may start empty, and be taken during the match.
+//! They get actions, and may keep secrets.
 //!
 //! The types here may gain fields and variants. Their `new` functions are for a game's own tests.
 
@@ -10,7 +11,7 @@ pub use seated::Seated;
 #[doc(inline)]
 pub use crate::export_game_v2 as export_game;
 pub use crate::record::Player;
-use crate::{Body, Command, Seat};
+use crate::{Body, Command, Rng, Seat};
 
 /// A deterministic game: the same setup and steps give the same state on every machine.
 ///
@@ -28,8 +29,21 @@ pub trait Game: Clone {
     /// The outcome once the game is over: text that is not empty, and JSON by convention.
     fn result(&self) -> Option<String>;
 
-    /// Appends what there is to draw.
+    /// Appends what there is to draw. Everybody sees it, unless [`view_for`](Self::view_for) says
+    /// otherwise.
     fn view(&self, bodies: &mut Vec<Body>);
+
+    /// What a seat, or with `None` a watcher, may know: JSON of at most 64 KiB. By default nothing.
+    fn player_view(&self, _seat: Option<Seat>) -> Option<String> {
+        None
+    }
+
+    /// The bodies that a seat, or with `None` a watcher, may see. The events of a match are those
+    /// that a watcher sees. Returning `None`, the default, shows the whole [`view`](Self::view), so
+    /// return an empty list for one who may see nothing.
+    fn view_for(&self, _seat: Option<Seat>) -> Option<Vec<Body>> {
+        None
+    }
 }
 
 /// A [`Game`] that is compiled into its host, as an [`Engine`](crate::Engine).
@@ -39,7 +53,7 @@ pub type Native<G> = crate::Native<Seated<G>>;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Setup<'a> {
-    /// Fresh for every match. Give it to [`Rng::new`](crate::Rng::new).
+    /// Fresh for every match. [`rng`](Self::rng) makes a generator of it.
     pub seed: [u8; 32],
     /// The number of seats, empty ones included.
     pub seats: usize,
@@ -49,6 +63,8 @@ pub struct Setup<'a> {
     pub options: &'a str,
     /// By seat. At least one is taken.
     pub players: &'a [Option<Player>],
+    /// Whether the seed and the state are kept from the players until the match has ended.
+    pub secret: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -59,7 +75,12 @@ impl<'a> Setup<'a> {
         options: &'a str,
         players: &'a [Option<Player>],
     ) -> Self {
-        Self { seed, seats: players.len(), tick_micros, options, players }
+        Self { seed, seats: players.len(), tick_micros, options, players, secret: false }
+    }
+
+    /// The match's random numbers: ChaCha20 if it is secret, and else MT19937.
+    pub fn rng(&self) -> Rng {
+        if self.secret { Rng::unpredictable(&self.seed) } else { Rng::new(&self.seed) }
     }
 }
 
@@ -75,17 +96,37 @@ pub struct Step<'a> {
     pub players: &'a [Option<Player>],
     /// The seats that a newcomer takes at this tick.
     pub joined: &'a [Seat],
+    /// The actions that count at this tick. Each comes once, and a seat's come in their order.
+    pub actions: &'a [Action<'a>],
 }
 
 impl<'a> Step<'a> {
-    /// A step with these fields.
+    /// A step with these fields, and no actions.
     pub fn new(
         commands: &'a [Command],
         presence: &'a [Presence],
         players: &'a [Option<Player>],
         joined: &'a [Seat],
     ) -> Self {
-        Self { commands, presence, players, joined }
+        Self { commands, presence, players, joined, actions: &[] }
+    }
+}
+
+/// A move, a chat line or a purchase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Action<'a> {
+    /// Who sent it.
+    pub seat: Seat,
+    /// JSON of at most 4 KiB. It can be any value, also one that a strict parser refuses, such as
+    /// `1e999`, and it can come out of turn.
+    pub value: &'a str,
+}
+
+impl<'a> Action<'a> {
+    /// An action with these fields.
+    pub fn new(seat: Seat, value: &'a str) -> Self {
+        Self { seat, value }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Game, Player, Presence, Setup, Step};
+use super::{Action, Game, Player, Presence, Setup, Step};
 use crate::game::ABI_2;
 use crate::record::Record;
-use crate::{Body, Command};
+use crate::{Body, Command, Seat};
 
 /// A game of ABI 2 with its players, which are saved and loaded with it.
 #[derive(Clone, Debug)]
@@ -25,11 +25,14 @@ impl<G: Game> crate::Game for Seated<G> {
     fn init_with(setup: &crate::Setup<'_>, records: &[Record]) -> Result<Self, String> {
         let nameless = records.is_empty().then(|| Player::new("", "", "null"));
         let mut players = vec![nameless; setup.seats];
-        for Record::Player(seat, player) in records {
-            let place = players.get_mut(seat.index()).ok_or("a player has no seat")?;
-            *place = Some(player.clone());
+        for record in records {
+            if let Record::Player(seat, player) = record {
+                let place = players.get_mut(seat.index()).ok_or("a player has no seat")?;
+                *place = Some(player.clone());
+            }
         }
-        let game = G::init(&Setup::new(setup.seed, setup.tick_micros, setup.options, &players))?;
+        let setup = Setup::new(setup.seed, setup.tick_micros, setup.options, &players);
+        let game = G::init(&Setup { secret: records.contains(&Record::Secret), ..setup })?;
         Ok(Self { game, players: players.into() })
     }
 
@@ -43,11 +46,17 @@ impl<G: Game> crate::Game for Seated<G> {
         presence: &[crate::Presence],
         records: &[Record],
     ) {
-        let mut joined = Vec::new();
-        for Record::Player(seat, player) in records {
-            if let Some(place) = Arc::make_mut(&mut self.players).get_mut(seat.index()) {
-                *place = Some(player.clone());
-                joined.push(*seat);
+        let (mut joined, mut actions) = (Vec::new(), Vec::new());
+        for record in records {
+            match record {
+                Record::Player(seat, player) => {
+                    if let Some(place) = Arc::make_mut(&mut self.players).get_mut(seat.index()) {
+                        *place = Some(player.clone());
+                        joined.push(*seat);
+                    }
+                }
+                Record::Action(seat, value) => actions.push(Action::new(*seat, value)),
+                Record::Secret => {}
             }
         }
         let presence = presence.iter().zip(&*self.players).map(|seat| match seat {
@@ -57,7 +66,8 @@ impl<G: Game> crate::Game for Seated<G> {
             (crate::Presence::Left, _) => Presence::Left,
         });
         let presence: Vec<_> = presence.collect();
-        self.game.step(&Step::new(commands, &presence, &self.players, &joined));
+        let step = Step::new(commands, &presence, &self.players, &joined);
+        self.game.step(&Step { actions: &actions, ..step });
     }
 
     fn hash(&self) -> u64 {
@@ -70,5 +80,13 @@ impl<G: Game> crate::Game for Seated<G> {
 
     fn view(&self, bodies: &mut Vec<Body>) {
         self.game.view(bodies);
+    }
+
+    fn json_seen_by(&self, seat: Option<Seat>) -> Option<String> {
+        self.game.player_view(seat)
+    }
+
+    fn bodies_seen_by(&self, seat: Option<Seat>) -> Option<Vec<Body>> {
+        self.game.view_for(seat)
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::order::Order;
 use super::report::{Finding, Verdict};
+use super::secrecy::Secrecy;
 use crate::format::{
-    Chain, Checkpoint, Close, Entry, GameId, Header, Line, LineHasher, Occupant, OccupantId,
-    Roster, Seal, Signed, Term,
+    Action, Chain, Checkpoint, Close, Entry, GameId, Header, Line, LineHasher, Occupant,
+    OccupantId, Reveal, Roster, Seal, Signed, Term,
 };
 use crate::{Seat, Tick};
 
@@ -21,6 +22,7 @@ enum Place {
     Checkpoint(Option<Seat>),
     Term,
     Admission,
+    Action,
 }
 
 pub(super) struct Audit<'a> {
@@ -38,6 +40,7 @@ pub(super) struct Audit<'a> {
     /// The last line, and its tick, up to which a signature covers the seals.
     signed_until: (u64, Tick),
     checkpoints: u64,
+    secrecy: Option<Secrecy>,
     has_ending: bool,
     closed: bool,
     tampering: Option<Finding>,
@@ -46,7 +49,10 @@ pub(super) struct Audit<'a> {
 impl<'a> Audit<'a> {
     pub(super) fn new(signed: &'a Signed<Header>, line: u64) -> Self {
         let header = &signed.body;
-        let forged = || Finding::tampered([line; 2], "the header does not match its signature");
+        let forgery = match signed.is_by_issuer() {
+            true => header.forged_share().map(|seat| format!("{seat} did not sign its share")),
+            false => Some("the header does not match its signature".to_owned()),
+        };
         Self {
             header,
             roster: Roster::new(header),
@@ -58,9 +64,10 @@ impl<'a> Audit<'a> {
             header_line: line,
             signed_until: (line, 0),
             checkpoints: 0,
+            secrecy: Secrecy::of(header),
             has_ending: false,
             closed: false,
-            tampering: (!signed.is_by_issuer()).then(forged),
+            tampering: forgery.map(|what| Finding::tampered([line; 2], &what)),
         }
     }
 
@@ -70,12 +77,17 @@ impl<'a> Audit<'a> {
             let here = |what: String| Violation(number, what);
             let checked = match line {
                 _ if self.closed => Err(here("there is a line after the close".into())),
+                Line::Reveal(reveal) => self.reveal(reveal).map_err(here),
+                _ if self.secrecy.as_ref().is_some_and(|secrecy| !secrecy.revealed) => {
+                    Err(here("a secret match's second line must reveal the server's share".into()))
+                }
                 Line::Header(_) => Err(here("there is a second header".into())),
                 Line::Log(_) | Line::Claim(_) => Err(here("this belongs in a plain log".into())),
                 Line::Seal(seal) => self.seal(seal).map_err(here),
                 Line::Checkpoint(checkpoint) => self.checkpoint(checkpoint, number),
                 Line::Term(term) => self.term(term).map_err(here),
                 Line::Admission(admission) => self.admission(admission).map_err(here),
+                Line::Action(action) => self.action(action).map_err(here),
                 Line::Close(close) => self.close(close, number, before),
             };
             let finding =
@@ -85,8 +97,22 @@ impl<'a> Audit<'a> {
         self.tampering.is_none()
     }
 
+    fn reveal(&mut self, reveal: &Reveal) -> Result<(), String> {
+        let Some(secrecy) = self.secrecy.as_mut().filter(|secrecy| !secrecy.revealed) else {
+            return Err("only the second line of a secret match reveals a share".into());
+        };
+        if reveal.commitment() != secrecy.commitment {
+            return Err("this is not the share that the server committed to".into());
+        }
+        secrecy.revealed = true;
+        Ok(())
+    }
+
     fn seal(&mut self, seal: &Seal) -> Result<(), String> {
         self.order.admit(seal, |seat| !self.roster.must_be_left(seat, seal.tick, true))?;
+        (self.roster.check_actors(seal)).map_err(|cause| {
+            format!("an action of tick {} cannot count, since {cause}", seal.tick)
+        })?;
         self.chain = self.chain.extend(seal);
         self.place = Place::Seal;
         Ok(())
@@ -97,7 +123,8 @@ impl<'a> Audit<'a> {
             return Err(format!("term {} was neither granted nor handed over", signed.body.number));
         }
         if self.place > Place::Term {
-            return Err(format!("term {} comes after an admission", signed.body.number));
+            let entry = if self.place == Place::Action { "an action" } else { "an admission" };
+            return Err(format!("term {} comes after {entry}", signed.body.number));
         }
         self.term = Some(signed.body);
         self.chain = self.chain.open(&signed.body);
@@ -107,10 +134,23 @@ impl<'a> Audit<'a> {
 
     fn admission(&mut self, signed: &Signed<Occupant>) -> Result<(), String> {
         let Occupant { id, seat, .. } = signed.body;
+        if self.place > Place::Admission {
+            return Err(format!("the admission of {id} comes after an action"));
+        }
         (self.roster.admit(signed, self.order.tick(), self.order.has_left(seat)))
             .map_err(|cause| format!("{id} cannot be admitted to {seat}, since {cause}"))?;
         self.chain = self.chain.enter(&Entry::Admission(signed.clone()));
         self.place = Place::Admission;
+        Ok(())
+    }
+
+    fn action(&mut self, action: &Action) -> Result<(), String> {
+        let Action { number, occupant, .. } = *action;
+        (self.roster.act(action, self.order.tick() + 1)).map_err(|cause| {
+            format!("action {number} of {occupant} cannot count, since {cause}")
+        })?;
+        self.chain = self.chain.enter(&Entry::Action(action.clone()));
+        self.place = Place::Action;
         Ok(())
     }
 
@@ -218,7 +258,12 @@ impl<'a> Audit<'a> {
         );
         let close =
             self.closed.then(|| format!("The close by {closer} covers every line before it."));
-        chain.into_iter().chain(close)
+        let seed = self.secrecy.as_ref().and_then(|secrecy| secrecy.summary(self.header));
+        seed.into_iter().chain(chain).chain(close)
+    }
+
+    pub(super) fn into_secrecy(self) -> Option<Secrecy> {
+        self.secrecy
     }
 }
 

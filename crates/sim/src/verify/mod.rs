@@ -7,6 +7,7 @@ mod order;
 mod plain;
 mod report;
 mod rerun;
+mod secrecy;
 mod signatures;
 mod signed;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::io::BufRead;
 
 pub use attendance::Participation;
 pub use report::{Attestation, Finding, Report, Verdict};
+pub use secrecy::Secrecy;
 // Only for the server, and so no part of the stable API.
 #[doc(hidden)]
 pub use signatures::{Signatures, check_signatures};

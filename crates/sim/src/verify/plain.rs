@@ -7,7 +7,7 @@ use super::attendance::Attendance;
 use super::order::Order;
 use super::report::{Finding, Report, Verdict};
 use super::rerun::Rerun;
-use crate::format::{Line, PlainHeader, ReadError, Reader};
+use crate::format::{Line, PlainHeader, ReadError, Reader, Start};
 use crate::{Engine, Fault};
 
 pub(super) fn judge(
@@ -19,7 +19,8 @@ pub(super) fn judge(
     let (size, starters) = (header.seats.into(), header.starters());
     let mut order = Order::new(size, &starters);
     let mut attendance = Attendance::new(size, &starters, false);
-    let mut rerun = Rerun::new(&header.setup(), &starters, None, engine).of_plain_log();
+    let mut rerun = Rerun::new(None, engine).of_plain_log();
+    rerun.start(Ok(Start::public(header.setup(), &starters)));
     let (mut ticks, mut disorder) = (0, None);
     while let Some(line) = reader.next_line()? {
         ticks += u32::from(matches!(line, Line::Seal(_)));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Participation;
+use super::{Participation, Secrecy};
 use crate::format::{GameId, Hash, MatchId, Mode, Player, PublicKey, ReadError, sha256};
 use crate::{Seat, Tick};
 
@@ -14,7 +14,7 @@ use crate::{Seat, Tick};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The chain or a signature fails.
+    /// The chain, a signature or a secret seed's commitment fails.
     Tampered,
     /// Trust was required, and another key, or none, issued the header.
     Untrusted,
@@ -146,6 +146,10 @@ pub struct Report {
     pub tick_micros: Option<u32>,
     /// From the header.
     pub start_ms: Option<u64>,
+    /// Only for a secret match: how its seed was drawn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub secret: Option<Secrecy>,
     /// By seat: who had it last. For a seat that nobody had, the name and the user are empty.
     pub players: Vec<Player>,
     /// Everybody who had a seat, and how much each played.
@@ -173,6 +177,7 @@ impl Report {
             options: None,
             tick_micros: None,
             start_ms: None,
+            secret: None,
             players: Vec::new(),
             participation: Vec::new(),
         }

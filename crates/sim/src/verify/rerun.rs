@@ -2,8 +2,8 @@
 
 use super::attendance::Attendance;
 use super::report::{Finding, Verdict};
-use crate::format::{Checkpoint, Claim, Entry, Line, Occupant, OccupantId, Seal};
-use crate::{Engine, Fault, Hex, Setup, Tick};
+use crate::format::{Checkpoint, Claim, Entry, Line, OccupantId, Seal, Start};
+use crate::{Engine, Fault, Hex, Tick};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mismatch {
@@ -43,15 +43,9 @@ pub(super) struct Rerun {
 }
 
 impl Rerun {
-    pub(super) fn new(
-        setup: &Setup<'_>,
-        starters: &[Occupant],
-        sealer: Option<OccupantId>,
-        engine: Result<Box<dyn Engine>, Fault>,
-    ) -> Self {
+    pub(super) fn new(sealer: Option<OccupantId>, engine: Result<Box<dyn Engine>, Fault>) -> Self {
         Self {
-            engine: engine
-                .and_then(|mut engine| engine.init_with(setup, starters).map(|()| engine)),
+            engine,
             sealer,
             entries: Vec::new(),
             is_signed: true,
@@ -78,6 +72,15 @@ impl Rerun {
         Self { allows_extra_seals: true, ..self }
     }
 
+    /// Comes before the first seal or checkpoint.
+    pub(super) fn start(&mut self, start: Result<Start<'_>, Fault>) {
+        if let Ok(engine) = &mut self.engine
+            && let Err(fault) = start.and_then(|start| engine.init_with(&start))
+        {
+            self.engine = Err(fault);
+        }
+    }
+
     pub(super) fn follow(&mut self, line: &Line, number: u64) {
         let followed = match line {
             Line::Seal(seal) => self.play(seal, number),
@@ -102,7 +105,11 @@ impl Rerun {
                 self.entries.push(Entry::Admission(admission.clone()));
                 Ok(())
             }
-            Line::Header(_) | Line::Log(_) | Line::Close(_) => Ok(()),
+            Line::Action(action) => {
+                self.entries.push(Entry::Action(action.clone()));
+                Ok(())
+            }
+            Line::Header(_) | Line::Reveal(_) | Line::Log(_) | Line::Close(_) => Ok(()),
         };
         if let Err(fault) = followed {
             self.engine = Err(fault);

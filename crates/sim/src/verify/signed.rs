@@ -21,10 +21,13 @@ pub(super) fn judge(
     let has_game = missing_game.is_none();
     let is_script = matches!(header.rules.module, GameId::Script(_));
     let mut audit = Audit::new(signed, reader.line_number());
-    let is_genuine = audit.tampering().is_none();
+    let is_genuine = signed.is_by_issuer();
     let mut agreement = Agreement::new(header);
     let sealer = header.sealer.map(OccupantId::from);
-    let mut rerun = Rerun::new(&header.setup(), &header.starters, sealer, engine);
+    let mut rerun = Rerun::new(sealer, engine);
+    if header.secret().is_none() {
+        rerun.start(header.start(None));
+    }
     if is_script && header.sealer.is_none() {
         rerun = rerun.allowing_extra_seals();
     }
@@ -37,6 +40,9 @@ pub(super) fn judge(
         ticks += u32::from(matches!(line, Line::Seal(_)));
         // The game sees only lines that fit the header and each other.
         if audit.admit(&line, reader.line_number(), before) {
+            if let Line::Reveal(reveal) = &line {
+                rerun.start(header.start(Some(reveal)));
+            }
             agreement.follow(&line);
             rerun.follow(&line, reader.line_number());
         }
@@ -109,6 +115,7 @@ pub(super) fn judge(
         options: Some(header.rules.options.clone()),
         tick_micros: Some(header.rules.tick_micros),
         start_ms: Some(header.start_ms),
+        secret: audit.into_secrecy(),
         players,
         participation,
     })

@@ -79,6 +79,14 @@ pub(crate) struct CheckArgs {
     #[arg(long)]
     fixed_seats: bool,
 
+    /// An action that means something to the game, to send among the odd ones. Repeat it for more
+    #[arg(long = "action", value_name = "JSON", allow_hyphen_values = true)]
+    actions: Vec<String>,
+
+    /// Play secret matches
+    #[arg(long)]
+    secret: bool,
+
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -135,8 +143,19 @@ fn row(Listing { module, name, size, added_ms, .. }: &Listing) -> String {
 }
 
 fn check(args: CheckArgs) -> Result<ExitCode> {
-    let CheckArgs { file, players, tick_micros, options, ticks, seed, fixed_seats, json } = args;
-    let plan = Plan { players, tick_micros, options, ticks, seed, fixed_seats };
+    let CheckArgs {
+        file,
+        players,
+        tick_micros,
+        options,
+        ticks,
+        seed,
+        fixed_seats,
+        actions,
+        secret,
+        json,
+    } = args;
+    let plan = Plan { players, tick_micros, options, ticks, seed, fixed_seats, actions, secret };
     let report = check::check(&read_game(&file)?, plan);
     let report = report.with_context(|| file.display().to_string())?;
     let mut out = std::io::stdout().lock();

@@ -8,13 +8,17 @@ mod repeats;
 use super::{Report, Trust, verify};
 use crate::format::{
     Chain, Checkpoint, Close, Entry, FORMAT_2, Header, Input, Line, Mode, Occupant, OccupantId,
-    Player, ReadError, Rules, Seal, SecretKey, Signable, Signed, Term, Writer, sha256,
+    Player, ReadError, Reveal, Rules, Seal, SecretKey, Seed, Signable, Signed, Term, Writer,
+    sha256,
 };
 use crate::v2::{Game, Native, Setup, Step};
 use crate::{Body, Engine, Hex, Seat, Tick};
 
 /// The tick at which [`Diary`] is over.
 const END: Tick = 20;
+
+/// The server's share, where a match is secret.
+const REVEAL: Reveal = Reveal { share: Hex([3; 32]) };
 
 /// Notes who comes when, and gives that as its result.
 #[derive(Clone)]
@@ -71,13 +75,14 @@ fn header(mode: Mode) -> Header {
         rules: Rules {
             deadline_ms: 400,
             leave_after_ms: None,
+            secret: false,
             mode,
             module,
             options,
             tick_micros: 16_667,
         },
         sealer: (mode == Mode::Mesh).then_some(Seat(0)),
-        seed: Hex([2; 32]),
+        seed: Seed::Public(Hex([2; 32])),
         start_ms: 0,
         size: 4,
         starters: vec![occupant(0, 0), occupant(2, 2)],
@@ -106,7 +111,7 @@ struct Scribe {
 impl Scribe {
     fn new(header: Header) -> Self {
         let mut game = Native::<Diary>::boxed();
-        game.init_with(&header.setup(), &header.starters).unwrap();
+        game.init_with(&header.start(Some(&REVEAL)).unwrap()).unwrap();
         Self {
             lines: vec![Line::Header(header.clone().sign(&issuer()).into())],
             chain: Chain::start(&header),

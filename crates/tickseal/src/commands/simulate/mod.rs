@@ -194,7 +194,15 @@ impl SimulateArgs {
         let delay = Duration::from_millis(self.delay);
         let leave_after_ms = None;
         Plan {
-            rules: Rules { deadline_ms: 400, leave_after_ms, mode, module, options, tick_micros },
+            rules: Rules {
+                deadline_ms: 400,
+                leave_after_ms,
+                mode,
+                module,
+                options,
+                secret: false,
+                tick_micros,
+            },
             players: self.players.into(),
             seed: self.seed,
             conditions: Conditions {
