@@ -73,27 +73,36 @@ function withLength(...parts) {
   return Buffer.concat([Buffer.from(Uint32Array.of(bytes.length).buffer), bytes]);
 }
 
-/** What ABI 2 adds to a buffer for those who take a seat. */
-function records(occupants) {
-  const record = ({ seat, name, user, metadata }) => [
-    Buffer.of(1, seat),
-    withLength(withLength(name), withLength(user), metadata),
+/** What ABI 2 adds to a buffer: those who take a seat, the actions, and whether the match is secret. */
+function records(occupants, actions, isSecret) {
+  const parts = [
+    ...occupants.flatMap(({ seat, name, user, metadata }) => [
+      Buffer.of(1, seat),
+      withLength(withLength(name), withLength(user), metadata),
+    ]),
+    ...actions.flatMap(({ seat, value }) => [Buffer.of(2, seat), withLength(value)]),
+    ...(isSecret ? [Buffer.of(3, 0xff), withLength()] : []),
   ];
-  return occupants.length === 0 ? [] : [Buffer.of(0xff), ...occupants.flatMap(record)];
+  return parts.length === 0 ? [] : [Buffer.of(0xff), ...parts];
 }
 
-/** The arena's module, started. `step` takes a seal's inputs and its newcomers, and gives the state and the result. */
-function startArena(header) {
-  const { module, options, tickMicros } = header.rules;
-  const game = new WebAssembly.Instance(
+/** One of the arena's modules, with the `write` and `read` of a bundle's engine. */
+function arenaEngine(module) {
+  const { exports } = new WebAssembly.Instance(
     new WebAssembly.Module(readFileSync(join(root, `crates/arena/modules/${module}.wasm`))),
-  ).exports;
-  const buffer = (length) => [game.buffer(length)].map((at) => Buffer.from(game.memory.buffer, at, length))[0];
-  const write = (...parts) => [Buffer.concat(parts)].map((bytes) => buffer(bytes.length).set(bytes));
-  const starters = game.abi_version() === 1 ? [] : startersOf(header);
-  write(Buffer.from(header.seed, 'hex'), Buffer.from(options), ...records(starters));
+  );
+  const read = (length) => [exports.buffer(length)].map((at) => Buffer.from(exports.memory.buffer, at, length))[0];
+  return { ...exports, read, write: (bytes) => read(bytes.length).set(bytes) };
+}
+
+/** Starts a game. `step` takes a seal's inputs, its newcomers and its actions, and gives the state and the result. */
+function startGame(game, header, seed) {
+  const { options, secret, tickMicros } = header.rules;
+  const write = (...parts) => game.write(new Uint8Array(Buffer.concat(parts)));
+  const added = (...what) => (game.abi_version() === 1 ? [] : records(...what));
+  write(seed, Buffer.from(options), ...added(startersOf(header), [], secret));
   assert.equal(game.init(sizeOf(header), tickMicros), 0);
-  return (inputs, newcomers) => {
+  return (inputs, newcomers, actions = []) => {
     const commands = inputs.map((input) =>
       Buffer.from(['missing', 'away', 'left'].includes(input) ? '' : input, 'hex'),
     );
@@ -102,11 +111,12 @@ function startArena(header) {
         Buffer.of({ away: 1, left: 2 }[inputs[seat]] ?? 0, command.length),
         command,
       ]),
-      ...records(newcomers),
+      ...added(newcomers, actions),
     );
     game.step();
     const state = BigInt.asUintN(64, game.hash()).toString(16).padStart(16, '0');
-    return { state, result: buffer(game.result()).toString() || null };
+    const length = game.result();
+    return { state, result: length ? Buffer.from(game.read(length)).toString() : null };
   };
 }
 
@@ -115,7 +125,30 @@ function startScript() {
   return () => ({ state: `${++tick}`.padStart(16, '0'), result: tick === 70 ? '{"winner":0}' : null });
 }
 
-const start = (header) => (header.rules.module.startsWith('script:') ? startScript() : startArena(header));
+function start(header, seed = Buffer.from(header.seed, 'hex'), engine = undefined) {
+  const { module } = header.rules;
+  if (!engine && module.startsWith('script:')) return startScript();
+  return startGame(engine ?? arenaEngine(module), header, seed);
+}
+
+function isSignedBy(key, bytes, signature) {
+  const x = Buffer.from(key, 'hex').toString('base64url');
+  const publicKey = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x } });
+  return verify(null, Buffer.from(bytes), publicKey, Buffer.from(signature, 'hex'));
+}
+
+/** Asserts that the commitment and the shares of a secret match hold, and gives its seed. */
+function revealedSeed({ seats, secret: { commitment, shares } }, reveal) {
+  const parts = [Buffer.from(reveal.share, 'hex')];
+  assert.equal(sha256('tickseal/1/commitment\n', parts[0]).toString('hex'), commitment);
+  assert.equal(shares.length, seats.length);
+  for (const [index, given] of shares.entries()) {
+    if (given === null) continue;
+    assert.ok(isSignedBy(seats[index].key, `tickseal/1/share\n${commitment}\n${given.share}`, given.signature));
+    parts.push(Buffer.from(given.share, 'hex'));
+  }
+  return sha256('tickseal/1/seed\n', ...parts);
+}
 
 /**
  * Plays a `mesh` match to its end, and gives the replay. `players` has the starters' keys, by seat. `input(seat, tick)`
@@ -202,36 +235,46 @@ export function dropInByHand({ rules, bundle = null, ...options } = {}) {
   });
 }
 
-/** Asserts that every signature, link and state of a replay holds. Gives its id and its result. */
-export function checkByHand(text) {
+/**
+ * Asserts that every signature, link and state of a replay holds. Gives its id and its result. `engine` is a bundle's,
+ * for a script other than that of `playByHand`.
+ */
+export function checkByHand(text, engine) {
   const lines = expand(toLines(text));
   const header = lines[0].header.body;
-  const step = start(header);
+  const step = start(header, header.secret && revealedSeed(header, lines[1].reveal), engine);
+  const holders = new Map(startersOf(header).map(({ id, seat }) => [seat, id]));
+  const actionCounts = new Map();
   const keys = new Map([[null, header.issuer], ...startersOf(header).map(({ id, key }) => [id, key])]);
   const free = new Set(Array(sizeOf(header)).keys());
   for (const { seat } of startersOf(header)) free.delete(seat);
-  let [chain, sealer, newcomers, seen] = [firstLink(header), header.sealer, []];
+  let [chain, sealer, newcomers, actions, seen] = [firstLink(header), header.sealer, [], []];
   for (const [index, line] of lines.entries()) {
-    const [[kind, { body = line.seal, signature }]] = Object.entries(line);
+    if (header.secret && index === 1) continue;
+    const [[kind, { body = line.seal ?? line.action, signature }]] = Object.entries(line);
     const signers = { checkpoint: body.occupant ?? body.seat, term: body.number % 1000 ? sealer : null, close: sealer };
-    if (kind !== 'seal') {
-      const x = Buffer.from(keys.get(signers[kind] ?? null), 'hex').toString('base64url');
-      const key = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x } });
-      assert.ok(
-        verify(null, message(kind, header.match, body), key, Buffer.from(signature, 'hex')),
-        `line ${index + 1}`,
-      );
+    if (kind !== 'seal' && kind !== 'action') {
+      const key = keys.get(signers[kind] ?? null);
+      assert.ok(isSignedBy(key, message(kind, header.match, body), signature), `line ${index + 1}`);
     }
-    if (['seal', 'term', 'admission'].includes(kind)) chain = sha256(chain, canonical(body));
+    if (['seal', 'term', 'admission', 'action'].includes(kind)) chain = sha256(chain, canonical(body));
     if (kind === 'admission') {
       assert.ok(header.joinInProgress && !keys.has(body.id) && free.delete(body.seat), `line ${index + 1}`);
       keys.set(body.id, body.key);
+      holders.set(body.seat, body.id);
       newcomers.push(body);
+    }
+    if (kind === 'action') {
+      const next = (actionCounts.get(body.occupant) ?? 0) + 1;
+      assert.deepEqual([body.occupant, body.number], [holders.get(body.seat), next], `line ${index + 1}`);
+      actionCounts.set(body.occupant, next);
+      actions.push(body);
     }
     if (kind === 'seal') {
       for (const seat of free) assert.equal(body.inputs[seat], 'left');
       for (const [seat, input] of body.inputs.entries()) if (input === 'left') free.add(seat);
-      [seen, newcomers] = [step(body.inputs, newcomers), []];
+      for (const { seat } of actions) assert.notEqual(body.inputs[seat], 'left');
+      [seen, newcomers, actions] = [step(body.inputs, newcomers, actions), [], []];
     }
     if (kind === 'term') sealer = body.occupant ?? body.sealer;
     if (kind === 'checkpoint')

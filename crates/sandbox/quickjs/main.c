@@ -22,6 +22,9 @@ static void note_job(void);
 // differ in size between processors. See `QUICKJS_STACK_BYTES` in ../src/limits.rs.
 #define MAX_STACK_BYTES (384 << 10)
 
+// What `view_for` returns if everybody sees the whole view.
+#define NO_VIEW UINT32_MAX
+
 static JSContext *context;
 // The file name of the bundle's functions.
 static JSAtom bundle_name;
@@ -33,6 +36,7 @@ static JSAtom bundle_name;
 static JSValue game, engine = JS_UNDEFINED;
 static int32_t declared_command_bytes = -1;
 static uint32_t engine_abi_version;
+static bool has_player_view, has_view_for;
 
 static struct {
   uint8_t *bytes;
@@ -67,6 +71,13 @@ static JSValue call(JSValue object, const char *name, int argc, JSValue *argv) {
   return answer;
 }
 
+static bool has_method(JSValue object, const char *name) {
+  JSValue method = field(object, name);
+  bool is_there = !JS_IsUndefined(method);
+  JS_FreeValue(context, method);
+  return is_there;
+}
+
 static int32_t to_int(JSValue value) {
   int32_t number;
   if (JS_ToInt32Free(context, &number, value)) checked(JS_EXCEPTION);
@@ -93,7 +104,7 @@ static void write_engine(void) {
 // Fills the buffer with the engine's answer, given what its method returned.
 static uint32_t read_engine(JSValue returned) {
   uint32_t len = to_int(returned);
-  if (len == 0) return 0;
+  if (len == 0 || len == NO_VIEW) return len;
   JSValue bytes = call(engine, "read", 0, NULL);
   JSObject *array = JS_IsObject(bytes) ? JS_VALUE_GET_OBJ(bytes) : NULL;
   if (!array || array->class_id != JS_CLASS_UINT8_ARRAY || array->u.array.count < len)
@@ -151,6 +162,8 @@ EXPORT(evaluate) uint32_t game_evaluate(void) {
   if (JS_IsNumber(command_bytes)) declared_command_bytes = to_int(command_bytes);
   create_engine();
   engine_abi_version = to_int(call(engine, "abi_version", 0, NULL));
+  has_player_view = has_method(engine, "player_view");
+  has_view_for = has_method(engine, "view_for");
 
   size_t len;
   const char *id = JS_ToCStringLen(context, &len, field(game, "id"));
@@ -208,16 +221,24 @@ EXPORT(result) uint32_t game_result(void) {
   return len;
 }
 
-static uint32_t draw(bool only_events) {
+static uint32_t draw(const char *method, JSValue argument) {
   enter();
   is_drawing = true;
-  uint32_t len = read_engine(call(engine, "view", 1, &(JSValue){JS_NewBool(context, only_events)}));
+  uint32_t len = read_engine(call(engine, method, 1, &argument));
   is_drawing = false;
   leave();
   return len;
 }
 
-EXPORT(view) uint32_t game_view(void) { return draw(false); }
+EXPORT(view) uint32_t game_view(void) { return draw("view", JS_FALSE); }
+
+EXPORT(player_view) uint32_t game_player_view(int32_t seat) {
+  return has_player_view ? draw("player_view", JS_NewInt32(context, seat)) : 0;
+}
+
+EXPORT(view_for) uint32_t game_view_for(int32_t seat) {
+  return has_view_for ? draw("view_for", JS_NewInt32(context, seat)) : NO_VIEW;
+}
 
 // A view that may leave out all but the tick's events.
-EXPORT(events) uint32_t game_events(void) { return draw(true); }
+EXPORT(events) uint32_t game_events(void) { return draw("view", JS_TRUE); }

@@ -109,6 +109,43 @@ mod tests {
         assert_eq!(rng.draws(), 3);
     }
 
+    /// RFC 8439 §A.1, test vectors 1 and 2: the blocks 0 and 1 of a key of zeros.
+    #[test]
+    fn in_a_secret_match_it_draws_the_key_stream_of_chacha20_and_a_clone_draws_the_same() {
+        let mut rng = Rng::unpredictable(&[0; 32]);
+        let mut stream = Vec::new();
+        for _ in 0..2 * BLOCK_WORDS {
+            let mut saved = rng.clone();
+            stream.extend(rng.next_u32().to_le_bytes());
+            assert!(stream.ends_with(&saved.next_u32().to_le_bytes()));
+        }
+        assert_eq!(hex::encode(&stream[..16]), "76b8e0ada0f13d90405d6ae55386bd28");
+        assert_eq!(hex::encode(&stream[64..80]), "9f07e7be5551387a98ba977c732d080d");
+    }
+
+    /// From OpenSSL's key stream. The SDK's tests have the same values.
+    #[test]
+    fn a_secret_shuffle_is_the_one_that_the_sdk_makes() {
+        let rng = || Rng::unpredictable(&std::array::from_fn(|index| index as u8));
+        let mut items: [usize; 10] = std::array::from_fn(|index| index);
+        rng().shuffle(&mut items);
+        assert_eq!(items, [6, 1, 9, 7, 0, 2, 4, 5, 8, 3]);
+        let mut rng = rng();
+        assert_eq!(std::iter::repeat_with(|| rng.next_u32()).nth(99), Some(1114532226));
+    }
+
+    #[test]
+    fn a_shuffle_gives_every_order_about_as_often() {
+        let (mut rng, mut counts) = (Rng::new(&[1; 32]), std::collections::BTreeMap::new());
+        for _ in 0..6000 {
+            let mut items = [0, 1, 2];
+            rng.shuffle(&mut items);
+            *counts.entry(items).or_insert(0) += 1;
+        }
+        assert_eq!(counts.len(), 6);
+        assert!(counts.values().all(|count| (900..1100).contains(count)), "{counts:?}");
+    }
+
     #[test]
     fn draws_stay_in_their_range() {
         let mut rng = Rng::new(&[1; 32]);

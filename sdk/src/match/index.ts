@@ -5,6 +5,7 @@ export {
   defineGame,
   type EventFields,
   type Game,
+  type GameAction,
   type GameRules,
   rulesFor,
   type Setup,

@@ -10,14 +10,3 @@ export function checkRange(what: string, value: number, least: number, most: num
   if (!Number.isInteger(value) || value < least || value > most)
     throw new TicksealError('bad-request', `${what} is ${value}, and must be a whole number from ${least} to ${most}`);
 }
-
-/** The netcode checks the limits. */
-export function actionText(value: unknown): string {
-  try {
-    const text = JSON.stringify(value) as string | undefined;
-    if (text !== undefined) return text;
-  } catch (cause) {
-    throw new TicksealError('bad-action', `an action must be JSON: ${String(cause)}`, { cause });
-  }
-  throw new TicksealError('bad-action', `an action must be JSON, not ${typeof value}`);
-}

@@ -7,17 +7,22 @@ import { firstDifference } from '../game/outline.js';
 import { Random } from '../game/random.js';
 import type { Statistics } from '../generated/netcode.js';
 import type { Rules } from '../generated/sim.js';
+import { encodeAction } from '../match/actions.js';
 import { Simulation } from '../match/generated/testing.js';
 import type { Cast, Part } from './cast.js';
 import { gameFailure } from './failure.js';
 import type { Desync, PlayedMatch } from './types.js';
 
-/** The games and bots of one match. The simulation calls `engine` and `command`. */
+/** The games and bots of one match. The simulation calls `engine`, `command`, `see` and `settle`. */
 export class BotMatch<State> {
   /** By seat. The server's is under `undefined`. */
   readonly #engines = new Map<number | undefined, InspectableEngine>();
   /** By seat, the last bot to take it. */
-  readonly #seated: { bot: Part<State>['bot']; random: Random }[] = [];
+  readonly #seated: { bot: Part<State>['bot']; random: Random; pendingActions: number }[] = [];
+  /** By seat. */
+  readonly #playerViews: unknown[] = [];
+  /** Sent after the step in which the bots made them, since the simulation is busy until then. */
+  readonly #actions: [seat: number, value: string][] = [];
   #waiting: Cast<State>['newcomers'];
   readonly #isHosted: boolean;
   readonly #codec;
@@ -48,6 +53,7 @@ export class BotMatch<State> {
         }
         this.#admit(simulation);
         const found = this.#call(() => simulation.step());
+        for (const [seat, value] of this.#actions.splice(0)) simulation.act(seat, value);
         if (this.#thrown) throw this.#thrown.error;
         for (const [tick, ...seats] of JSON.parse(found ?? '[]') as [number, number, number][])
           this.#noteDesync(desyncs, tick, seats);
@@ -57,7 +63,9 @@ export class BotMatch<State> {
       const bySeat = JSON.parse(simulation.statistics()) as (Statistics | null)[];
       const statistics = bySeat.map((ofSeat) => ofSeat ?? undefined) as Statistics[];
       const states = bySeat.map((ofSeat, seat) => (ofSeat ? this.#stateOf(seat, ofSeat) : undefined)) as State[];
-      return { result: simulation.result() ?? null, states, desyncs, statistics, replay: simulation.replay() };
+      const playerViews = bySeat.map((_, seat) => this.#playerViews[seat]);
+      const [result, replay] = [simulation.result() ?? null, simulation.replay()];
+      return { result, states, playerViews, desyncs, statistics, replay };
     } finally {
       simulation.free();
     }
@@ -72,24 +80,44 @@ export class BotMatch<State> {
   command(seat: number, tick: number, view: Uint8Array): Uint8Array {
     try {
       const bytes = view.slice();
-      const { bot, random } = this.#seated[seat]!;
+      const seated = this.#seated[seat]!;
+      const { bot, random, pendingActions } = seated;
       const command = bot({
         seat,
         tick,
         state: this.#engineOf(seat).state as State,
         view: () => decodeBodies(bytes),
+        playerView: this.#playerViews[seat],
+        act: (value) => {
+          this.#actions.push([seat, encodeAction(value)]);
+          seated.pendingActions++;
+        },
+        pendingActions,
         random,
         leave: () => void this.#leaving.add(seat),
       });
-      return encodeCommand(command, this.#codec);
+      return command === undefined ? new Uint8Array() : encodeCommand(command, this.#codec);
     } catch (error) {
       this.#thrown ??= { error };
       return new Uint8Array();
     }
   }
 
+  see(seat: number, json?: string): void {
+    this.#playerViews[seat] = json === undefined ? undefined : JSON.parse(json);
+  }
+
+  settle(seat: number, refusal?: string): void {
+    this.#seated[seat]!.pendingActions--;
+    if (refusal === undefined) return;
+    const { code, message } = JSON.parse(refusal) as Pick<TicksealError, 'code' | 'message'>;
+    // A bot cannot know that the match has just ended.
+    if (code !== 'match-over') this.#thrown ??= { error: new TicksealError(code, `seat ${seat}: ${message}`) };
+  }
+
   #seat({ seat, number, bot }: Part<State>): void {
-    this.#seated[seat] = { bot, random: new Random(new Uint8Array(Uint32Array.of(this.seed, number).buffer)) };
+    const random = new Random(new Uint8Array(Uint32Array.of(this.seed, number).buffer));
+    this.#seated[seat] = { bot, random, pendingActions: 0 };
   }
 
   /** Brings in the newcomers whose time has come, and whose seats are free. */

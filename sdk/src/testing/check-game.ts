@@ -1,8 +1,9 @@
 import { TicksealError } from '../error.js';
 import { type AnyGame, type Game, gameId, type GameRules, optionsText } from '../game/game.js';
 import { commandBytes } from '../game/input.js';
+import { encodeAction } from '../match/actions.js';
 import { check } from '../match/generated/testing.js';
-import { actionText, checkRange, withVersion } from './arguments.js';
+import { checkRange, withVersion } from './arguments.js';
 import { CheckedEngines, type Finding } from './checked-engines.js';
 import { loadTesting } from './load.js';
 
@@ -42,7 +43,7 @@ export async function checkGame<Input = undefined, Options = string>(
     checkRange(name, value, 0, 0xffff_ffff);
   const text = options === undefined ? null : optionsText(game, options);
   if (!Array.isArray(examples)) throw new TicksealError('bad-request', '`actions` must be a list of JSON values');
-  const actions = examples.map(actionText);
+  const actions = examples.map((example) => encodeAction(example));
   const plan = { players, ticks, seed, tickMicros, options: text, fixedSeats, secret, actions };
 
   await loadTesting();

@@ -12,13 +12,13 @@ import type { PlayedMatch, PlayOptions } from './types.js';
  * Plays a whole match of bots through the netcode, in virtual time. The same options give the same replay. It rejects
  * with `game-failed` if the game throws, and with what a bot throws.
  */
-export async function playMatch<State, Input = undefined, Options = string, Result = unknown>(
-  game: Game<State, unknown, Input, Options, Result>,
-  options: PlayOptions<State, Input, Options>,
-): Promise<PlayedMatch<State, ParsedResult<Result>>> {
+export async function playMatch<State, Input = undefined, Options = string, Result = unknown, View = unknown>(
+  game: Game<State, unknown, Input, Options, Result, View>,
+  options: PlayOptions<State, Input, Options, View>,
+): Promise<PlayedMatch<State, ParsedResult<Result>, View>> {
   const played = withVersion(game);
   const { seed = 1, delayMs = 40, loss = 0.02, inputDelay = 0, maxSeconds = 300 } = options;
-  const cast = castOf(options);
+  const cast = castOf(options as PlayOptions<State, Input, Options>);
   checkRange('seed', seed, 0, 0xffff_ffff);
   checkRange('delayMs', Math.round(delayMs), 0, 60_000);
   checkRange('inputDelay', inputDelay, 0, 255);
@@ -35,6 +35,7 @@ export async function playMatch<State, Input = undefined, Options = string, Resu
   const outcome = match.play(JSON.stringify(plan), maxSeconds);
   return {
     ...outcome,
+    playerViews: outcome.playerViews as (View | undefined)[],
     parsedResult: parseResult(outcome.result),
     report: await verifyReplay(outcome.replay, played as AnyGame),
   };

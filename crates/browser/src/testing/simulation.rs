@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tickseal_netcode::simulation::{self, Bot, Conditions, Lobby};
-use tickseal_netcode::{Notice, Outcome, Server, Settings};
+use tickseal_netcode::{ActError, Notice, Outcome, Server, Settings};
 use tickseal_sim::abi::Host;
 use tickseal_sim::format::{Mode, Rules};
 use tickseal_sim::{Command, Seat};
@@ -26,6 +26,12 @@ extern "C" {
     /// `view` is good only during the call.
     #[wasm_bindgen(method)]
     fn command(this: &Players, seat: u8, tick: u32, view: &[u8]) -> Vec<u8>;
+    /// A seat's player view has changed.
+    #[wasm_bindgen(method)]
+    fn see(this: &Players, seat: u8, json: Option<&str>);
+    /// A seat's oldest action has been sealed, or else `refusal` is the SDK's error as JSON.
+    #[wasm_bindgen(method)]
+    fn settle(this: &Players, seat: u8, refusal: Option<String>);
 }
 
 #[derive(Deserialize)]
@@ -62,6 +68,8 @@ pub struct Simulation {
     players: Players,
     mode: Mode,
     seats: usize,
+    /// By seat, what `players` was last told.
+    player_views: Vec<Option<String>>,
 }
 
 #[wasm_bindgen]
@@ -89,8 +97,10 @@ impl Simulation {
         let inner = simulation::Simulation::new(&plan, move |seat| {
             Box::new(Host(games.engine(seat.map(|seat| seat.0))))
         })?;
-        let mut simulation = Self { inner, players, mode: plan.rules.mode, seats: plan.players };
+        let (mode, seats) = (plan.rules.mode, plan.players);
+        let mut simulation = Self { inner, players, mode, seats, player_views: vec![None; seats] };
         simulation.check_games()?;
+        simulation.show_player_views();
         Ok(simulation)
     }
 
@@ -102,15 +112,31 @@ impl Simulation {
             Command::new(&bytes).unwrap_or(Command::NEUTRAL)
         });
         self.check_games()?;
+        self.show_player_views();
         let mut desyncs = Vec::new();
         for peer in &mut self.inner.peers {
             for notice in peer.notices.drain(..) {
-                if let Notice::Desync { tick, seats } = notice {
-                    desyncs.extend(seats.iter().map(|&other| (tick, peer.seat, other)));
+                match notice {
+                    Notice::Desync { tick, seats } => {
+                        desyncs.extend(seats.iter().map(|&other| (tick, peer.seat, other)));
+                    }
+                    Notice::Action { outcome, .. } => {
+                        self.players.settle(peer.seat.0, outcome.err().map(refusal));
+                    }
+                    _ => {}
                 }
             }
         }
         Ok((!desyncs.is_empty()).then(|| json::to_string(&desyncs)))
+    }
+
+    /// Sends an action of a seat. `value` is JSON.
+    pub fn act(&mut self, seat: u8, value: String) {
+        if let Some(peer) = self.inner.peer_in(Seat(seat))
+            && let Err(error) = self.inner.act(peer, value)
+        {
+            self.players.settle(seat, Some(refusal(error)));
+        }
     }
 
     /// Makes a seat start to leave.
@@ -129,6 +155,7 @@ impl Simulation {
         }
         let player: Player = serde_json::from_str(player)?;
         self.inner.admit(Seat(seat), Some(player.into()))?;
+        self.show_player_views();
         Ok(true)
     }
 
@@ -165,6 +192,17 @@ impl Simulation {
         of_server.or_else(|| of_seats.max_by_key(String::len)).unwrap_or_default()
     }
 
+    fn show_player_views(&mut self) {
+        for (seat, shown) in Seat::all(self.seats).zip(&mut self.player_views) {
+            let peer = self.inner.peer_in(seat).map(|peer| &self.inner.peers[peer]);
+            let view = peer.and_then(|peer| peer.client.player_view());
+            if view != shown.as_deref() {
+                self.players.see(seat.0, view);
+                *shown = view.map(str::to_owned);
+            }
+        }
+    }
+
     fn check_games(&mut self) -> Result<(), JsError> {
         let of_seat = self.inner.peers.iter().find_map(|peer| match peer.client.outcome() {
             Some(Outcome::GameFailed(fault)) => Some(fault.clone()),
@@ -173,4 +211,8 @@ impl Simulation {
         let fault = of_seat.or_else(|| self.inner.server.as_mut()?.take_fault());
         fault.map_or(Ok(()), |fault| Err(fault.into()))
     }
+}
+
+fn refusal(error: ActError) -> String {
+    json::to_string(&json::act_error(error))
 }

@@ -205,10 +205,13 @@ fn describe(out: &mut impl Write, file: &Path, report: &Report) -> std::io::Resu
     }
     let Plan { players, tick_micros, seed, .. } = plan;
     let options = plan.options.as_deref().unwrap_or_default();
-    let seats = if plan.fixed_seats { " --fixed-seats" } else { "" };
+    let switches = [(plan.fixed_seats, " --fixed-seats"), (plan.secret, " --secret")];
+    let mut flags: String =
+        switches.iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| *flag).collect();
+    flags.extend(plan.actions.iter().map(|action| format!(" --action '{action}'")));
     writeln!(
         out,
-        "  Played with --players {players} --tick-micros {tick_micros} --options '{options}' --seed {seed}{seats}"
+        "  Played with --players {players} --tick-micros {tick_micros} --options '{options}' --seed {seed}{flags}"
     )
 }
 

@@ -1,15 +1,17 @@
 //! Replays of format 2, written line by line. Those that the netcode writes are tested there.
 
+mod actions;
 mod admissions;
 mod headers;
 mod participation;
 mod repeats;
+mod secrets;
 
 use super::{Report, Trust, verify};
 use crate::format::{
-    Chain, Checkpoint, Close, Entry, FORMAT_2, Header, Input, Line, Mode, Occupant, OccupantId,
-    Player, ReadError, Reveal, Rules, Seal, SecretKey, Seed, Signable, Signed, Term, Writer,
-    sha256,
+    Action, Chain, Checkpoint, Close, Entry, FORMAT_2, Header, Input, Line, Mode, Occupant,
+    OccupantId, Player, ReadError, Reveal, Rules, Seal, SecretKey, Seed, Signable, Signed, Term,
+    Writer, sha256,
 };
 use crate::v2::{Game, Native, Setup, Step};
 use crate::{Body, Engine, Hex, Seat, Tick};
@@ -20,7 +22,7 @@ const END: Tick = 20;
 /// The server's share, where a match is secret.
 const REVEAL: Reveal = Reveal { share: Hex([3; 32]) };
 
-/// Notes who comes when, and gives that as its result.
+/// Notes who comes and acts when, and gives that as its result.
 #[derive(Clone)]
 struct Diary {
     tick: Tick,
@@ -29,14 +31,18 @@ struct Diary {
 
 impl Game for Diary {
     fn init(setup: &Setup<'_>) -> Result<Self, String> {
-        let notes = setup.players.iter().flatten().map(|player| player.name.clone()).collect();
-        Ok(Self { tick: 0, notes })
+        let names = setup.players.iter().flatten().map(|player| player.name.clone());
+        let seed = setup.secret.then(|| format!("secretly {}", Hex(setup.seed)));
+        Ok(Self { tick: 0, notes: names.chain(seed).collect() })
     }
 
     fn step(&mut self, step: &Step<'_>) {
         self.tick += 1;
         for player in step.joined.iter().flat_map(|seat| &step.players[seat.index()]) {
             self.notes.push(format!("{} {} at {}", player.name, player.metadata, self.tick));
+        }
+        for action in step.actions {
+            self.notes.push(format!("{}: {} at {}", action.seat.0, action.value, self.tick));
         }
     }
 
@@ -63,6 +69,10 @@ fn occupant(id: u16, seat: u8) -> Occupant {
     let (key, name, user) = (key_of(id).public(), format!("P{id}"), format!("user-{id}"));
     let player = Player { authenticated: true, key, name, user };
     Occupant { id: OccupantId(id), seat: Seat(seat), player, metadata: format!("[{id}]") }
+}
+
+fn action(id: u16, seat: u8, number: u32, value: &str) -> Action {
+    Action { number, occupant: OccupantId(id), seat: Seat(seat), value: value.into() }
 }
 
 /// Four seats, of which 0 and 2 are taken.
@@ -148,7 +158,14 @@ impl Scribe {
     }
 
     fn enter(&mut self, admission: Signed<Occupant>) -> &mut Self {
-        let entry = Entry::Admission(admission);
+        self.push(Entry::Admission(admission))
+    }
+
+    fn act(&mut self, id: u16, seat: u8, number: u32, value: &str) -> &mut Self {
+        self.push(Entry::Action(action(id, seat, number, value)))
+    }
+
+    fn push(&mut self, entry: Entry) -> &mut Self {
         self.chain = self.chain.enter(&entry);
         self.lines.push(entry.clone().into());
         self.entries.push(entry);

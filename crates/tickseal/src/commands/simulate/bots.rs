@@ -24,11 +24,11 @@ pub(super) fn in_arena(args: &SimulateArgs) -> Result<(Simulation, Bots)> {
     ensure!((2..=8).contains(&players), "--players {players} is not in 2..=8, the arena's range");
     let options = tickseal_arena::options(args.ticks.unwrap_or(DEFAULT_TICKS));
     // The released flags keep writing the released bytes, which name the first module.
-    let (module, engine): (_, fn() -> _) = match args.open_seats {
-        true => (current_arena(), v2::Native::<Arena>::boxed),
-        false => (first_arena(), Native::<Arena>::boxed),
+    let (module, engine): (_, fn() -> _) = match args.flag_of_format_2() {
+        Some(_) => (current_arena(), v2::Native::<Arena>::boxed),
+        None => (first_arena(), Native::<Arena>::boxed),
     };
-    let plan = args.plan(module.into(), options);
+    let plan = args.plan(module.into(), options)?;
     let bot = |seat| Bot::new(seat, &plan.derive(&format!("bot in {seat}")));
     let mut bots: Vec<_> = Seat::all(plan.players).map(bot).collect();
     let simulation = Simulation::new(&plan, move |_| engine())?;
@@ -51,9 +51,9 @@ pub(super) fn in_game(args: &SimulateArgs, file: &Path) -> Result<(Simulation, B
     setup.ticks = args.ticks.unwrap_or(DEFAULT_TICKS);
     setup.choose_options(&module).map_err(Unchecked::Refused)?;
     let info = games.info(&game).expect("the game has just been added");
-    let mut plan = args.plan(game, setup.options.unwrap_or_default());
-    if let Some(lobby) = &mut plan.lobby {
-        ensure!(info.abi > 1, "--open-seats needs a game of ABI 2, and this one has ABI 1");
+    let mut plan = args.plan(game, setup.options.unwrap_or_default())?;
+    if let (Some(lobby), Some(flag)) = (&mut plan.lobby, args.flag_of_format_2()) {
+        ensure!(info.abi > 1, "{flag} needs a game of ABI 2, and this one has ABI 1");
         lobby.bundle = info.bundle;
     }
 

@@ -1,5 +1,6 @@
 //! `tickseal simulate`.
 
+mod actors;
 mod bots;
 mod drop_ins;
 
@@ -9,11 +10,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
-use tickseal_netcode::simulation::{Conditions, Plan, Simulation};
+use tickseal_netcode::simulation::{Conditions, Lobby, Plan, Simulation};
 use tickseal_netcode::{Client, Outcome, Server, Settings};
-use tickseal_sim::format::{GameId, MAX_TICKS, Mode, Rules};
+use tickseal_sim::format::{Action, ActionError, GameId, MAX_TICKS, Mode, Rules};
 use tickseal_sim::{Fault, Seat, Tick};
 
+use self::actors::Actors;
 use self::bots::Bots;
 use self::drop_ins::DropIns;
 
@@ -46,6 +48,15 @@ pub(crate) struct SimulateArgs {
     #[arg(long)]
     open_seats: bool,
 
+    /// Write format 2: a secret match, with a committed seed
+    #[arg(long)]
+    secret: bool,
+
+    /// Write format 2: the bots send that game this action, whole or with odd parts. May be repeated
+    #[arg(long = "action", value_name = "JSON", value_parser = parse_action)]
+    #[arg(requires = "game", allow_hyphen_values = true)]
+    actions: Vec<String>,
+
     /// The length of the arena's match [default: 3600]. With --game, when the bots leave a match
     /// that has not ended [default: 18000]
     #[arg(long, value_parser = value_parser!(u32).range(1..=MAX_TICKS.into()))]
@@ -55,8 +66,9 @@ pub(crate) struct SimulateArgs {
     #[arg(long, default_value_t = 1)]
     seed: u64,
 
-    /// mesh, refereed or hosted
+    /// mesh, refereed or hosted. With --secret the default is hosted
     #[arg(long, default_value = "mesh", value_parser = parse_mode)]
+    #[arg(default_value_if("secret", "true", "hosted"))]
     mode: Mode,
 
     /// The time that a packet takes, one way
@@ -74,6 +86,10 @@ pub(crate) struct SimulateArgs {
 
 fn parse_mode(text: &str) -> Result<Mode, serde_json::Error> {
     serde_json::from_value(text.into())
+}
+
+fn parse_action(text: &str) -> Result<String, ActionError> {
+    Action::check_value(text).map(|()| text.to_owned())
 }
 
 pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
@@ -94,7 +110,8 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
         true => DropIns::new(args.players.into(), args.ticks.unwrap_or(DEFAULT_TICKS)),
         false => DropIns::default(),
     };
-    let has_ended = play(&mut simulation, &mut bots, drop_ins, max_ticks)?;
+    let actors = Actors::new(&args.actions, args.seed);
+    let has_ended = play(&mut simulation, &mut bots, drop_ins, actors, max_ticks)?;
     if !has_ended {
         leave(&mut simulation, &mut bots);
     }
@@ -122,8 +139,10 @@ pub(crate) fn run(args: &SimulateArgs) -> Result<()> {
     let (result, hash) = first.result().context("the match was given up")?;
     let statistics = |client: &dyn Client| client.statistics(simulation.now());
     let rollbacks: u32 = clients(&simulation).map(|client| statistics(client).rollbacks).sum();
+    // The pages of a secret match are told no hash.
+    let ending = if args.secret { "the same result".into() } else { format!("state {hash:016x}") };
     eprintln!(
-        "{} {} played {} ticks with {rollbacks} rollbacks, and all ended on state {hash:016x}: {}",
+        "{} {} played {} ticks with {rollbacks} rollbacks, and all ended on {ending}: {}",
         simulation.peers.len(),
         if simulation.peers.len() == 1 { "bot" } else { "bots" },
         statistics(first).confirmed,
@@ -146,6 +165,7 @@ fn play(
     simulation: &mut Simulation,
     bots: &mut Bots,
     mut drop_ins: DropIns,
+    mut actors: Actors,
     max_ticks: Tick,
 ) -> Result<bool> {
     while !simulation.is_over() {
@@ -156,6 +176,7 @@ fn play(
             return Ok(false);
         }
         drop_ins.advance(simulation)?;
+        actors.advance(simulation);
         simulation.step(&mut *bots);
     }
     Ok(true)
@@ -189,18 +210,36 @@ fn fault(simulation: &mut Simulation) -> Option<Fault> {
 }
 
 impl SimulateArgs {
-    fn plan(&self, module: GameId, options: String) -> Plan {
-        let (mode, tick_micros) = (self.mode, self.tick_micros);
+    /// The first of the given flags that need format 2, and a game of ABI 2.
+    fn flag_of_format_2(&self) -> Option<&'static str> {
+        let flags = [
+            ("--open-seats", self.open_seats),
+            ("--secret", self.secret),
+            ("--action", !self.actions.is_empty()),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
+    fn lobby(&self) -> Lobby {
+        let seats = self.players.into();
+        match self.open_seats {
+            true => drop_ins::lobby(seats),
+            false => Lobby { join_in_progress: false, ..Lobby::open(seats, seats) },
+        }
+    }
+
+    fn plan(&self, module: GameId, options: String) -> Result<Plan> {
+        let Self { mode, secret, tick_micros, .. } = *self;
         let delay = Duration::from_millis(self.delay);
         let leave_after_ms = None;
-        Plan {
+        let plan = Plan {
             rules: Rules {
                 deadline_ms: 400,
                 leave_after_ms,
                 mode,
                 module,
                 options,
-                secret: false,
+                secret,
                 tick_micros,
             },
             players: self.players.into(),
@@ -212,7 +251,9 @@ impl SimulateArgs {
                 duplication: 0.0,
             },
             settings: Settings { input_delay: 2, ..Settings::default() },
-            lobby: self.open_seats.then(|| drop_ins::lobby(self.players.into())),
-        }
+            lobby: self.flag_of_format_2().map(|_| self.lobby()),
+        };
+        plan.rules.check(plan.players).map_err(anyhow::Error::msg)?;
+        Ok(plan)
     }
 }
