@@ -24,7 +24,10 @@ pub(crate) const MAX_ADMISSIONS_PER_ADDRESS: usize = 64;
 
 /// How long a seat is kept for a player whose connection has dropped.
 pub(crate) const SEAT_KEPT_FOR: Duration = Duration::from_secs(60);
-/// How long such a player holds up the start and the end of a round, since it may only be reloading.
+/// How long at most a room in which nobody is online is kept for its slow match. Nobody tells such
+/// a room that the match has ended.
+pub(crate) const DESERTED_ROOM_KEPT_FOR: Duration = Duration::from_secs(900);
+/// How long a dropped player holds up the start and the end of a round. It may only be reloading.
 pub(crate) const RELOAD_TIME: Duration = Duration::from_secs(15);
 /// How long a booked room waits for its match to start, unless the backend says otherwise.
 pub(crate) const DEFAULT_BOOKING_SECONDS: u64 = 600;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Signed};
+use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Reveal, Signed};
 use tickseal_store::{ReplayEntry, StartedMatch, StoreError};
 
 /// Starts the matches that rooms ask for, and says how they have ended.
@@ -15,7 +15,13 @@ pub trait Matches: Send + Sync {
     fn now(&self) -> Duration;
 
     /// Sets the header's issuer, signs it, and reserves what the match needs. It must not wait.
-    fn prepare(&self, header: Header, players: Vec<IpAddr>) -> Result<PreparedMatch, StartError>;
+    /// `reveal` is the server's share of a secret match's seed.
+    fn prepare(
+        &self,
+        header: Header,
+        reveal: Option<Reveal>,
+        players: Vec<IpAddr>,
+    ) -> Result<PreparedMatch, StartError>;
 
     /// Signs an admission to a running match, with the key of its header. It must not wait.
     fn admit(&self, header: &Header, occupant: Occupant) -> Result<Signed<Occupant>, StartError>;

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rand::random;
 use tickseal_cluster::NodeId;
 use tickseal_sim::Hex;
-use tickseal_sim::format::FORMAT_1;
+use tickseal_sim::format::{FORMAT_1, Reveal, Seed};
 use tracing::{Span, debug, debug_span};
 
 use crate::connections::Connections;
@@ -55,14 +55,16 @@ impl LocalNode {
 
     /// Gives `room` the signed header of its new match.
     fn prepare(&self, room: &mut Room, new_match: NewMatch) -> Result<PreparedMatch, Refusal> {
-        let NewMatch { booked_id, mut header, addresses } = new_match;
+        let NewMatch { booked_id, mut header, reveal, addresses } = new_match;
         header.match_id = booked_id.unwrap_or_else(|| Hex(random()));
-        header.seed = Hex(random());
+        if let Seed::Public(seed) = &mut header.seed {
+            *seed = Hex(random());
+        }
         if header.format > FORMAT_1 && header.bundle.is_none() {
             // The bundle may have been added since the room was opened.
             header.bundle = self.games.modules.info(&header.rules.module).and_then(|it| it.bundle);
         }
-        let prepared = self.matches.prepare(header, addresses)?;
+        let prepared = self.matches.prepare(header, reveal, addresses)?;
         room.set_header(prepared.header.clone());
         Ok(prepared)
     }
@@ -82,7 +84,8 @@ impl LocalNode {
 }
 
 impl Draft {
-    fn new(room: Room, new_match: Option<PreparedMatch>) -> Self {
+    fn new(mut room: Room, new_match: Option<PreparedMatch>) -> Self {
+        room.commit(|| Reveal { share: Hex(random()) });
         Self { room: Some(Arc::new(room)), new_match }
     }
 }

@@ -9,7 +9,7 @@ use tickseal_games::Games;
 use tickseal_live::{Busy, Live};
 use tickseal_replays::Replays;
 use tickseal_rooms::{GameInfo, GameModules, Matches, PreparedMatch, StartError};
-use tickseal_sim::format::{GameId, Header, MatchId, Occupant, Signed};
+use tickseal_sim::format::{GameId, Header, MatchId, Occupant, Reveal, Signed};
 use tickseal_store::{ReplayEntry, StoreError};
 
 pub(crate) struct LiveMatches {
@@ -30,10 +30,11 @@ impl Matches for LiveMatches {
     fn prepare(
         &self,
         mut header: Header,
+        reveal: Option<Reveal>,
         players: Vec<IpAddr>,
     ) -> Result<PreparedMatch, StartError> {
         header.watch_delay_ms.take_if(|_| !self.allows_watchers);
-        let prepared = self.live.prepare(header, players).map_err(start_error)?;
+        let prepared = self.live.prepare(header, reveal, players).map_err(start_error)?;
         let live = self.live.clone();
         Ok(PreparedMatch {
             header: prepared.header.clone(),

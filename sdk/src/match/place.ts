@@ -41,6 +41,12 @@ export function interruptedRound(room: Room): Round | null {
 
 export async function takePlace(room: Room, round: Round, header: SignedHeader): Promise<Place> {
   const { seat } = room;
+  const breach = room.shares.breachIn(round);
+  if (breach) {
+    // Or a reloaded page, which has forgotten the commitment, would play the round.
+    finishRound(room, round);
+    throw breach;
+  }
   const isResumed =
     !isStarter(room, header) || [lastTaken.get(room), room.roundAtEntry?.startMs].includes(round.startMs);
   let admission: SignedAdmission | undefined;

@@ -25,6 +25,11 @@ export function withFixedSeats({ code, room: settings, watch, seat, filter }: En
   refuse('joinInProgress', joinInProgress, false);
   refuse('countdownMs', countdownMs, COUNTDOWN_MS);
   refuse('leaveAfterMs', room.rules?.leaveAfterMs);
+  if (room.rules) {
+    const { secret, ...rules } = room.rules;
+    refuse('secret', secret, false);
+    room.rules = rules;
+  }
   // These mean nothing where a room starts full, and nobody can watch.
   delete room.startAfterMs;
   delete room.allowWatchers;

@@ -7,6 +7,7 @@ import { hubSignaler } from './hub.js';
 import { lacksOpenSeats, withFixedSeats } from './open-seats.js';
 import { SeatKey } from './seat-key.js';
 import { serverUrl } from './server-url.js';
+import { Shares } from './shares.js';
 import { type Connection, type EntryRequest, isUnknownField, refusal, type Signaler, toJson } from './signaler.js';
 import { hasSeatFor, nextRound } from './state.js';
 import type {
@@ -60,6 +61,8 @@ export class Room extends Emitter<RoomEvents> {
   readonly hasServer: boolean;
   /** @internal The round that was under way when this page came or took its seat, if one was. */
   roundAtEntry: Round | null = null;
+  /** @internal */
+  readonly shares: Shares;
   readonly #options: EntryOptions;
   readonly #signaler: Signaler;
   readonly #clock = new Clock(() => performance.timeOrigin + performance.now());
@@ -115,6 +118,7 @@ export class Room extends Emitter<RoomEvents> {
     this.hasServer = this.isOnHub || options.server !== undefined;
     this.server = this.hasServer ? serverUrl(options) : new URL('about:blank');
     this.key = options.key ?? SeatKey.forThisTab();
+    this.shares = new Shares(this.key);
   }
 
   /** It is -1 for a watcher. It changes with `takeSeat`, and may when the host makes the room smaller. */
@@ -157,16 +161,17 @@ export class Room extends Emitter<RoomEvents> {
 
   /**
    * Says whether this player wants the next round to start. A lost connection takes it back. It never counts for a
-   * later round than the one that is next now.
+   * later round than the one that is next now. In a room of secret matches, this and `start` add the player's share to
+   * the seed.
    */
   async ready(ready = true): Promise<void> {
-    await this.#request('ready', { ready, round: this.#isFirstRelease ? undefined : nextRound(this.#state) });
+    await this.#requestRound('ready', { ready });
   }
 
   /** For the host. Starts a round with those who are online, ready or not. `options` are as for `setRoom`. */
   async start({ options }: Pick<RoomChange, 'options'> = {}): Promise<void> {
     this.#requireOpenSeats('`start`');
-    await this.#request('start', { round: nextRound(this.#state), options: optionsAsText(options) });
+    await this.#requestRound('start', { options: optionsAsText(options) });
   }
 
   /** A watcher takes this seat, or any that is free. A player moves to this seat, between matches. */
@@ -236,6 +241,14 @@ export class Room extends Emitter<RoomEvents> {
 
   async #request<Result = null>(verb: Verb, argument: unknown): Promise<Result> {
     return this.#requireConnection().request<Result>(verb, argument);
+  }
+
+  /** A request about the next round. */
+  async #requestRound(verb: Verb, argument: object): Promise<void> {
+    const [connection, round] = [this.#requireConnection(), nextRound(this.#state)];
+    const share = this.shares.offer(this.#state, this.#state.host === this.#seat);
+    await connection.request(verb, { ...argument, round: this.#isFirstRelease ? undefined : round, share });
+    this.shares.accepted(round, this.#state);
   }
 
   #requireConnection(): Connection {
@@ -326,6 +339,7 @@ export class Room extends Emitter<RoomEvents> {
 
   #goOffline(isUrgent: boolean): void {
     this.#connection = undefined;
+    this.shares.disconnected(this.#state);
     if (isUrgent) this.#reconnect();
     else this.#reconnectSoon();
     this.emit('state', this.#state);

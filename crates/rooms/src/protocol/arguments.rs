@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tickseal_hub::deserialize_lossy;
 use tickseal_sim::Seat;
-use tickseal_sim::format::{OccupantId, PublicKey, Signature};
+use tickseal_sim::format::{OccupantId, PublicKey, Share, Signature};
 
 use super::{ErrorCode, PROTOCOL, Refusal, RoomSettings};
 
@@ -46,7 +46,7 @@ pub(crate) struct Entry {
 pub(crate) enum Feature {
     /// Play a script in `hosted`.
     HostedScripts,
-    /// Play a match in format 2 and a module of ABI 2, and follow a room with open seats.
+    /// Play a match in format 2 and a module of ABI 2, and follow a room with open seats or secrets.
     #[serde(rename = "format-2")]
     Format2,
     /// That of a newer page.
@@ -85,6 +85,8 @@ pub(crate) struct Ready {
     pub(crate) ready: bool,
     /// The round that it is for. If that has started, the request does nothing.
     pub(crate) round: Option<u32>,
+    /// The player's part of that round's seed, if it is secret.
+    pub(crate) share: Option<Share>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +94,8 @@ pub(crate) struct Ready {
 pub(crate) struct Start {
     /// As in [`Ready`].
     pub(crate) round: Option<u32>,
+    /// As in [`Ready`].
+    pub(crate) share: Option<Share>,
     /// Take the place of those in the rules, for later rounds too.
     #[serde(default, deserialize_with = "deserialize_lossy")]
     pub(crate) options: Option<String>,
@@ -154,17 +158,17 @@ impl Entry {
 }
 
 impl Ready {
-    /// Without `round` it reads the first release's argument, whose refusals name no such field.
+    /// Without a newer field it reads the first release's argument, whose refusals name none.
     pub(super) fn parse(json: &str) -> Result<Self, Refusal> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Ready {
             ready: bool,
         }
-        if json.contains("\"round\"") {
+        if json.contains("\"round\"") || json.contains("\"share\"") {
             return parse(json);
         }
-        parse(json).map(|Ready { ready }| Self { ready, round: None })
+        parse(json).map(|Ready { ready }| Self { ready, round: None, share: None })
     }
 }
 

@@ -78,6 +78,10 @@ impl RoomSettings {
         self.min_size() < self.size || self.joins_in_progress()
     }
 
+    pub(crate) fn is_secret(&self) -> bool {
+        self.rules.as_ref().is_some_and(|rules| rules.secret)
+    }
+
     pub(crate) fn countdown(&self) -> Duration {
         self.countdown_ms.map_or(DEFAULT_COUNTDOWN, millis)
     }
@@ -96,6 +100,12 @@ impl RoomSettings {
     /// After this much silence a seat has left its match, if the rules say so.
     pub(crate) fn leave_after(&self) -> Option<Duration> {
         self.rules.as_ref()?.leave_after_ms.map(millis)
+    }
+
+    /// The same, where the server seals. Such a match goes on while all its pages are frozen.
+    pub(crate) fn server_waits_for(&self) -> Duration {
+        let is_sealed_here = self.rules.as_ref().is_some_and(|rules| rules.mode != Mode::Mesh);
+        self.leave_after().filter(|_| is_sealed_here).unwrap_or_default()
     }
 
     /// The game that the server must have, for a room with these settings.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
-use tickseal_sim::format::{Header, MatchId, OccupantId, PublicKey, Rules, Signed};
+use tickseal_sim::format::{Hash, Header, MatchId, OccupantId, PublicKey, Rules, Signed};
 
 use super::{Json, is_default};
 
@@ -46,6 +46,10 @@ pub(crate) struct RoomState<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub(crate) watch_delay_ms: Option<u32>,
+    /// In a room of secret matches, the hash of the server's share of the next round's seed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional, type = "string"))]
+    pub(crate) commitment: Option<Hash>,
     /// The last few, the oldest first. Absent until there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional, type = "Array<RoundResult>"))]

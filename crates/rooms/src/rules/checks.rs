@@ -50,7 +50,15 @@ pub(super) fn values(settings: &RoomSettings, game: Option<GameInfo>) -> Result<
     metadata(settings.metadata.as_ref(), MAX_ROOM_METADATA_BYTES)?;
     let Some(rules) = &settings.rules else { return Ok(()) };
     rules.check(size).map_err(|cause| ErrorCode::BadRequest.because(cause))?;
-    require(!settings.is_flexible() || game.is_none_or(|game| game.abi > 1), || {
+    let has_abi_2 = game.is_none_or(|game| game.abi > 1);
+    require(!rules.secret || has_abi_2, || {
+        format!(
+            "the game {} has ABI 1, which has one view for all seats and so can keep no secret: \
+             build it for ABI 2, or leave out secret",
+            rules.module
+        )
+    })?;
+    require(!settings.is_flexible() || has_abi_2, || {
         format!(
             "the game {} has ABI 1, which knows neither empty seats nor newcomers: build it for \
              ABI 2, or leave out minSize and joinInProgress",

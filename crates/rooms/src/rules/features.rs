@@ -40,7 +40,9 @@ impl Room {
         // A page brings its own build of a script, whatever the ABI of the server's bundle.
         let has_newer_module =
             self.game_info.is_some_and(|game| game.abi > 1 && game.bundle.is_none());
-        if self.settings.is_flexible() {
+        if self.settings.is_secret() {
+            Some("plays secret matches")
+        } else if self.settings.is_flexible() {
             Some("has open seats")
         } else if self.settings.leave_after().is_some() {
             Some("sets leaveAfterMs")

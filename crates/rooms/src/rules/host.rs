@@ -16,7 +16,7 @@ impl Room {
     pub(super) fn start(
         &mut self,
         seat: Seat,
-        Start { round, options }: &Start,
+        Start { round, options, share }: &Start,
         now: Duration,
     ) -> Result<Option<NewMatch>, Refusal> {
         self.require_host(seat)?;
@@ -29,6 +29,7 @@ impl Room {
         checks::require(present >= needed, || {
             format!("a round needs {needed} players, and the room has {present} online")
         })?;
+        self.add_share(seat, *share)?;
         Ok(self.start_round(now))
     }
 

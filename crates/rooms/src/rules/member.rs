@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
 use tickseal_sim::format::{
-    FORMAT_1, Hash, NO_METADATA, Occupant, OccupantId, Player, PublicKey, sha256,
+    FORMAT_1, Hash, NO_METADATA, Occupant, OccupantId, Player, PublicKey, Share, sha256,
 };
 
 use super::caller::Caller;
@@ -39,6 +39,9 @@ pub(crate) struct Member {
     pub(super) has_finished: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tally: Option<Tally>,
+    /// For the seed of the next round, if that is secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) share: Option<Share>,
 }
 
 impl Member {
@@ -76,12 +79,14 @@ impl Member {
             speaks_format_2: features.contains(&Feature::Format2),
             has_finished: false,
             tally: None,
+            share: None,
         })
     }
 
     /// This member, with what the room knew of it `before` it reloaded.
     pub(super) fn continuing(&self, before: &Self) -> Self {
-        Self { has_finished: before.has_finished, tally: before.tally, ..self.clone() }
+        let Self { has_finished, tally, share, .. } = *before;
+        Self { has_finished, tally, share, ..self.clone() }
     }
 
     /// What a match is told of this member. Every member of a room with rules has a key.

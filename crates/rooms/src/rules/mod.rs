@@ -14,6 +14,7 @@
 //! | Which pages are too old | `features.rs` |
 //! | What a player in a room may ask for | `requests.rs`, and `host.rs` for the host |
 //! | When a round starts and ends | `round.rs` |
+//! | The seed of a secret match | `shares.rs` |
 //! | Joining a match in progress | `admission.rs` |
 //! | Results and tallies | `results.rs` |
 //! | Dropped connections, expiry, and who is host | `room.rs` |
@@ -34,6 +35,7 @@ mod results;
 mod room;
 mod round;
 mod seats;
+mod shares;
 #[cfg(test)]
 mod tests;
 mod views;

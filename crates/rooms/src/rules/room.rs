@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tickseal_cluster::NodeId;
 use tickseal_sim::Seat;
-use tickseal_sim::format::Hash;
+use tickseal_sim::format::{Hash, Reveal};
 
 use super::admission::Admissions;
 use super::booking::Booking;
@@ -14,7 +14,7 @@ use super::caller::{Caller, CallerId};
 use super::code::RoomKey;
 use super::member::{Identity, Member};
 use super::results::Results;
-use crate::limits::{RELOAD_TIME, SEAT_KEPT_FOR};
+use crate::limits::{DESERTED_ROOM_KEPT_FOR, RELOAD_TIME, SEAT_KEPT_FOR};
 use crate::matches::GameInfo;
 use crate::protocol::{RoomSettings, Round, is_default};
 
@@ -50,6 +50,9 @@ pub(crate) struct Room {
     pub(super) admissions: Admissions,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) results: Results,
+    /// For the seed of the next round, if that is secret. No client may see it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) server_share: Option<Reveal>,
     /// The nodes that have watchers of the room.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) followers: BTreeSet<NodeId>,
@@ -81,6 +84,7 @@ impl Room {
             fills_until: None,
             admissions: Admissions::default(),
             results: Results::default(),
+            server_share: None,
             followers: BTreeSet::new(),
         }
     }
@@ -138,12 +142,14 @@ impl Room {
     }
 
     /// In a match with its own `leaveAfterMs`, a seat is kept for as long as its player could play
-    /// on, and where a newcomer could take it, no longer. A deserted room is never kept for longer.
+    /// on, and where a newcomer could take it, no longer.
     fn seat_kept_for(&self) -> Duration {
         let leave_after = self.running_match().and(self.settings.leave_after());
         let shortest = if self.settings.joins_in_progress() { RELOAD_TIME } else { SEAT_KEPT_FOR };
         let kept_for = leave_after.map_or(SEAT_KEPT_FOR, |time| time.max(shortest));
-        if self.connected().next().is_some() { kept_for } else { kept_for.min(SEAT_KEPT_FOR) }
+        let deserted_for =
+            self.settings.server_waits_for().clamp(SEAT_KEPT_FOR, DESERTED_ROOM_KEPT_FOR);
+        if self.connected().next().is_some() { kept_for } else { kept_for.min(deserted_for) }
     }
 
     /// Frees the seats that have been kept for long enough, and closes a booking whose time is up.

@@ -6,7 +6,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use tickseal_sim::format::{FORMAT_1, Header, MatchId, Mode, Rules, Signed};
+use tickseal_sim::format::{FORMAT_1, Header, MatchId, Mode, Reveal, Rules, Seed, Signed};
 use tickseal_sim::{Hex, Seat};
 
 use super::admission::Admissions;
@@ -20,8 +20,10 @@ use crate::protocol::{ErrorCode, Ready, Refusal, Round};
 pub(crate) struct NewMatch {
     /// The id that a backend was given for it. Other matches get a random one.
     pub(crate) booked_id: Option<MatchId>,
-    /// Its issuer, id and seed are zero: the rules have no key and no random numbers.
+    /// Its issuer, its id and a public seed are zero: the rules have no key and no random numbers.
     pub(crate) header: Header,
+    /// The server's share of a secret seed.
+    pub(crate) reveal: Option<Reveal>,
     /// Of the players, since an address may be in only so many matches.
     pub(crate) addresses: Vec<IpAddr>,
 }
@@ -84,7 +86,7 @@ impl Room {
             booking.require_open()?;
         }
         self.members.entry(seat).and_modify(|member| member.ready = request.ready);
-        Ok(())
+        self.add_share(seat, request.share)
     }
 
     pub(super) fn finish(&mut self, seat: Seat, round: u32) {
@@ -99,7 +101,8 @@ impl Room {
         let is_wanted =
             present >= self.settings.min_size() && self.connected().all(Member::is_ready);
         let is_free = self.round.is_none() || self.is_round_over() || self.end_time().is_some();
-        let waits = back_by(self.members()).max(self.fills_until.filter(|_| present < size));
+        let fills_until = self.fills_until.filter(|_| present < size);
+        let waits = back_by(self.members(), RELOAD_TIME).max(fills_until).max(self.end_time());
         (is_wanted && is_free).then(|| waits.unwrap_or_default())
     }
 
@@ -111,7 +114,8 @@ impl Room {
             players.map(|(_, member)| member).partition(|member| member.is_done());
         // A match needs no connection to the room, so lost connections alone do not end it.
         let goes_on = busy.iter().any(|member| member.is_connected() || done.is_empty());
-        (!goes_on).then(|| back_by(busy.into_iter()).unwrap_or_default())
+        let grace = RELOAD_TIME.max(self.settings.server_waits_for());
+        (!goes_on).then(|| back_by(busy.into_iter(), grace).unwrap_or_default())
     }
 
     pub(super) fn end_round_if_due(&mut self, now: Duration) {
@@ -146,9 +150,13 @@ impl Room {
         if let Some(booking) = &mut self.booking {
             booking.open_until = None;
         }
+        let mut header = self.new_header(self.settings.rules.clone()?, start_ms);
+        let (secret, reveal) = self.take_shares(&header.starters).unzip();
+        header.seed = secret.map_or(header.seed, Seed::Secret);
         Some(NewMatch {
             booked_id: self.booking.as_ref().map(|booking| booking.match_id),
-            header: self.new_header(self.settings.rules.clone()?, start_ms),
+            header,
+            reveal,
             addresses: self.connected().map(|member| member.caller.address).collect(),
         })
     }
@@ -165,7 +173,7 @@ impl Room {
             format,
             issuer: Hex([0; 32]),
             match_id: Hex([0; 16]),
-            seed: Hex([0; 32]),
+            seed: Seed::Public(Hex([0; 32])),
             sealer: sealer.map(|starter| starter.seat),
             rules,
             size: self.settings.size,
@@ -178,7 +186,7 @@ impl Room {
     }
 }
 
-/// When the last of `members` whose connection has dropped would be back, if it only reloads.
-fn back_by<'a>(members: impl Iterator<Item = &'a Member>) -> Option<Duration> {
-    members.filter_map(|member| Some(member.dropped_at? + RELOAD_TIME)).max()
+/// When the last of `members` whose connection has dropped has had `grace` to come back.
+fn back_by<'a>(members: impl Iterator<Item = &'a Member>, grace: Duration) -> Option<Duration> {
+    members.filter_map(|member| Some(member.dropped_at? + grace)).max()
 }

@@ -28,6 +28,7 @@ impl Room {
             start_after_ms: settings.start_after_ms,
             allow_watchers: settings.allow_watchers.or(self.booking.as_ref().map(|_| false)),
             watch_delay_ms: settings.watch_delay_ms,
+            commitment: self.commitment(),
             results: (!results.is_empty()).then_some(results),
         }
     }

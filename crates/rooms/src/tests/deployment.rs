@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tickseal_cluster::{MemoryBus, NodeId};
 use tickseal_hub::User;
 use tickseal_sim::Hex;
-use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Signed};
+use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Reveal, Signed};
 use tickseal_store::{ReplayEntry, StartedMatch, StoreError};
 use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};
@@ -59,6 +59,7 @@ pub(super) struct FakeMatches {
     /// Runs in place of the next `prepare` or `admit`.
     pub(super) failure: Mutex<Option<fn() -> StartError>>,
     pub(super) launched: Arc<Mutex<Vec<MatchId>>>,
+    pub(super) reveals: Mutex<HashMap<MatchId, Reveal>>,
     pub(super) replays: Mutex<HashMap<MatchId, ReplayEntry>>,
     /// How often a replay has been asked for.
     pub(super) lookups: AtomicU64,
@@ -110,12 +111,13 @@ impl Deployment {
 
     fn empty() -> Self {
         let started_at = Instant::now();
-        let (failure, launched, replays, lookups) = Default::default();
+        let (failure, launched, reveals, replays, lookups) = Default::default();
+        let matches = FakeMatches { started_at, failure, launched, reveals, replays, lookups };
         Self {
             nodes: Vec::new(),
             bus: MemoryBus::default(),
             table: MemoryTable::default(),
-            matches: Arc::new(FakeMatches { started_at, failure, launched, replays, lookups }),
+            matches: Arc::new(matches),
             connections: AtomicU64::new(0),
         }
     }
@@ -166,11 +168,17 @@ impl Matches for FakeMatches {
         Duration::from_secs(1_800_000_000) + self.started_at.elapsed()
     }
 
-    fn prepare(&self, header: Header, _: Vec<IpAddr>) -> Result<PreparedMatch, StartError> {
+    fn prepare(
+        &self,
+        header: Header,
+        reveal: Option<Reveal>,
+        _: Vec<IpAddr>,
+    ) -> Result<PreparedMatch, StartError> {
         if let Some(failure) = self.failure.lock().take() {
             return Err(failure());
         }
         let (id, launched) = (header.match_id, self.launched.clone());
+        self.reveals.lock().extend(reveal.map(|reveal| (id, reveal)));
         Ok(PreparedMatch {
             header: Header { issuer: key(0).public(), ..header }.sign(&key(0)),
             record: Some(StartedMatch { match_id: id.to_string(), lease: None, header: "".into() }),

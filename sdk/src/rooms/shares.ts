@@ -1,0 +1,83 @@
+// A page's shares of the seeds of secret matches, and what it holds the server to in return.
+//
+// A share keeps the server from choosing the seed only if the server can neither change its own share afterwards, nor
+// leave this one out once it has seen it.
+
+import { sha512 } from '@noble/hashes/sha2.js';
+import { bytesToHex, concatBytes, utf8ToBytes } from '@noble/hashes/utils.js';
+import { TicksealError } from '../error.js';
+import { type Share, SHARE_DOMAIN } from '../generated/sim.js';
+import type { SeatKey } from './seat-key.js';
+import { nextRound } from './state.js';
+import type { RoomState, Round } from './types.js';
+
+const DERIVATION_DOMAIN = 'tickseal/1/derive-share';
+const SHARE_BYTES = 32;
+
+interface Sent {
+  commitment: string;
+  share: Share;
+  /** Whether the round cannot have started without it. A share on its way can cross the host's `start`. */
+  isOwed: boolean;
+}
+
+export class Shares {
+  readonly #key: SeatKey;
+  /** By round: the current one and the next. */
+  readonly #sent = new Map<number, Sent>();
+
+  constructor(key: SeatKey) {
+    this.#key = key;
+  }
+
+  /** The share to send for the next round, if that is secret. */
+  offer(state: RoomState, isHost: boolean): Share | undefined {
+    const [{ commitment }, round] = [state, nextRound(state)];
+    if (commitment === undefined) return undefined;
+    const sent = this.#sent.get(round) ?? { commitment, share: shareFor(commitment, this.#key), isOwed: false };
+    if (sent.commitment !== commitment) throw broken('changed its commitment after it saw the share of this player');
+    // No round starts without a request of its host's.
+    sent.isOwed ||= isHost;
+    this.#sent.set(round, sent);
+    for (const earlier of this.#sent.keys()) if (earlier < round - 1) this.#sent.delete(earlier);
+    return sent.share;
+  }
+
+  /** The room has answered a request for `round`, and now has `state`. */
+  accepted(round: number, state: RoomState): void {
+    if (round === nextRound(state)) this.#setOwed(round, true);
+  }
+
+  /** The seat may be freed and taken anew before the page is back, and a new player has given no share. */
+  disconnected(state: RoomState): void {
+    this.#setOwed(nextRound(state), false);
+  }
+
+  /** The error for a header that breaks what the room has promised this player. */
+  breachIn({ number, header }: Round): TicksealError | undefined {
+    const sent = this.#sent.get(number);
+    if (!sent || !header) return undefined;
+    const { secret, seats } = header.body;
+    if (secret?.commitment !== sent.commitment) return broken('started the match under another commitment');
+    const starter = seats.findIndex(({ key }) => key === this.#key.publicKey);
+    const share = secret.shares[starter]?.share;
+    const isKept = starter < 0 || share === sent.share.share || (share === undefined && !sent.isOwed);
+    return isKept ? undefined : broken("left this player's share out of the seed");
+  }
+
+  #setOwed(round: number, isOwed: boolean): void {
+    const sent = this.#sent.get(round);
+    if (sent) sent.isOwed = isOwed;
+  }
+}
+
+/** Always the same for one key and commitment, so that asking again, or after a reload, gives the server no choice. */
+function shareFor(commitment: string, key: SeatKey): Share {
+  const digest = sha512(concatBytes(utf8ToBytes(`${DERIVATION_DOMAIN}\n${commitment}\n`), key.seed));
+  const share = bytesToHex(digest.subarray(0, SHARE_BYTES));
+  return { share, signature: key.sign(`${SHARE_DOMAIN}\n${commitment}\n${share}`) };
+}
+
+function broken(what: string): TicksealError {
+  return new TicksealError('forged', `the server has ${what}, so it may have chosen the deal: do not play here`);
+}
