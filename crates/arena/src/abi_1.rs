@@ -3,13 +3,13 @@
 //! With every seat taken from the start, the rules are the same, and only the view differs. A change
 //! to those rules ends this file: the first module then runs in the sandbox.
 
-use tickseal_sim::{Body, Command, Game, Presence, Rng, Setup, v2};
+use tickseal_sim::{Body, Command, Game, Presence, Setup, v2};
 
 use crate::Arena;
 
 impl Game for Arena {
     fn init(setup: &Setup<'_>) -> Result<Self, String> {
-        Self::new(setup, Rng::new(&setup.seed))
+        Self::new(setup)
     }
 
     fn step(&mut self, commands: &[Command], presence: &[Presence]) {

@@ -88,7 +88,7 @@ pub struct Arena {
 impl Game for Arena {
     fn init(setup: &v2::Setup<'_>) -> Result<Self, String> {
         let v2::Setup { seed, seats, tick_micros, options, players, .. } = *setup;
-        let mut arena = Self::new(&Setup { seed, seats, tick_micros, options }, setup.rng())?;
+        let mut arena = Self::new(&Setup { seed, seats, tick_micros, options })?;
         for (player, occupant) in arena.players.iter().zip(players) {
             arena.world[player.body].set_enabled(occupant.is_some());
         }
@@ -138,8 +138,8 @@ impl Game for Arena {
 
 impl Arena {
     /// With a player in every seat.
-    pub(crate) fn new(setup: &Setup<'_>, mut rng: Rng) -> Result<Self, String> {
-        let Setup { seats, tick_micros, options, .. } = *setup;
+    pub(crate) fn new(setup: &Setup<'_>) -> Result<Self, String> {
+        let Setup { seed, seats, tick_micros, options } = *setup;
         if !SEATS.contains(&seats) {
             return Err(format!("the arena is for 2 to 8 players, not {seats}"));
         }
@@ -159,6 +159,7 @@ impl Arena {
             Player { body, id, goal, score: 0, rest: 0, dashes: 0 }
         });
         let players = players.collect();
+        let mut rng = Rng::new(&seed);
         let turn = rng.unit() * TAU;
         let crates = (0..CRATES).map(|index| {
             let shape = ColliderBuilder::cuboid(CRATE_HALF_SIDE, CRATE_HALF_SIDE).density(3.0);
