@@ -17,7 +17,7 @@ const GUIDE = 'docs/guides/testing.md';
 const project = tempDir();
 symlinkSync(join(root, 'node_modules'), join(project, 'node_modules'));
 writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
-writeFileSync(join(project, 'game.js'), codeBlock(GUIDE, 'defineGame('));
+writeFileSync(join(project, 'game.js'), codeBlock(GUIDE, 'export const race'));
 
 async function run(name, code) {
   writeFileSync(join(project, name), code);
@@ -31,8 +31,8 @@ async function run(name, code) {
 }
 
 test('the testing guide’s tests pass', async () => {
-  const code = ['checkGame(', 'joins:'].map((text) => codeBlock(GUIDE, text)).join('\n');
-  assert.match(await run('game.test.js', code), /pass 3\n.*fail 0\n/);
+  const code = ['checkGame(', 'joins:', 'secret: true'].map((text) => codeBlock(GUIDE, text)).join('\n');
+  assert.match(await run('game.test.js', code), /pass 4\n.*fail 0\n/);
 });
 
 test('players in Node', { concurrency: true }, async (t) => {
