@@ -13,7 +13,7 @@ pub(crate) trait LogStore: Send + Sync {
     fn has_room(&self) -> bool;
 
     /// See [`Store::append_live_logs`].
-    async fn append(&self, parts: &[LogPart]) -> Result<(), StoreError>;
+    async fn append(&self, parts: &[LogPart]) -> Result<Vec<String>, StoreError>;
 
     /// The stored parts of a log, joined.
     async fn read(&self, id: MatchId) -> Result<Vec<u8>, StoreError>;
@@ -38,7 +38,7 @@ impl LogStore for DatabaseLogs {
         !self.store.is_unreachable() && self.replays.has_room()
     }
 
-    async fn append(&self, parts: &[LogPart]) -> Result<(), StoreError> {
+    async fn append(&self, parts: &[LogPart]) -> Result<Vec<String>, StoreError> {
         self.store.append_live_logs(parts).await
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct LogTransfer {
     /// What the peer has acknowledged, and since when it has been waited for to go further.
     acknowledged: (Cursor, MatchTime),
     restarts: u32,
+    /// The log's last action when the last parts were made.
+    announced: Option<Tick>,
 }
 
 impl LogTransfer {
@@ -31,6 +33,7 @@ impl LogTransfer {
         round_trip: Duration,
         now: MatchTime,
     ) -> Vec<Part> {
+        self.announced = log.last_released_action();
         let (before, since) = self.acknowledged;
         let has_changed_course = theirs.term != before.term || theirs.sealed < before.sealed;
         let is_stuck =
@@ -43,12 +46,17 @@ impl LogTransfer {
 
         let sealed = self.sent_through.map_or(theirs.sealed, |sent| sent.max(theirs.sealed));
         let parts = log.missing_parts(Cursor { sealed, ..theirs });
-        let cut_at = parts.iter().find_map(Part::last_tick).filter(|&last| last < log.sealed());
+        let cut_at = parts.iter().find_map(Part::last_tick).filter(|&last| last < log.released());
         if cut_at.is_none() && sealed == theirs.sealed {
             self.restarts = 0;
         }
         self.sent_through = cut_at.filter(|_| self.restarts < MAX_TRANSFER_RESTARTS);
         parts
+    }
+
+    /// Whether `log` has a new action, which should reach the peer at once.
+    pub(crate) fn has_news(&self, log: &Log) -> bool {
+        log.last_released_action() > self.announced
     }
 
     /// Whether more windows are about to follow.

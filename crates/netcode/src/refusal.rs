@@ -38,6 +38,12 @@ pub enum Refusal {
     /// An admission is forged, is for another match or seat, or has another player's id.
     #[error("the admission does not hold")]
     BadAdmission,
+    /// An action is too large, is not JSON, or is nested too deep.
+    #[error("the action breaks the format")]
+    BadAction,
+    /// A seat offers more actions than may wait for their seal.
+    #[error("too many actions")]
+    TooManyActions,
     /// A later occupant has taken the sender's seat.
     #[error("a later player has taken the seat")]
     Replaced,

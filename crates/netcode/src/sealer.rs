@@ -3,6 +3,7 @@
 use tickseal_sim::format::{Header, Input, Occupant, OccupantId, Seal, Signed};
 use tickseal_sim::{Seat, Tick};
 
+use crate::actions::ActionQueue;
 use crate::arrivals::{Answer, Arrivals};
 use crate::limits::{AWAY_AFTER, LEFT_GRACE};
 use crate::log::{Log, SealedTick};
@@ -34,6 +35,7 @@ pub(crate) struct Sealer {
     seats: Vec<Option<Activity>>,
     pending: Pending,
     arrivals: Arrivals,
+    pub(crate) actions: ActionQueue,
 }
 
 impl Sealer {
@@ -45,6 +47,7 @@ impl Sealer {
             seats: Seat::all(header.size).map(activity).collect(),
             pending: Pending::default(),
             arrivals: Arrivals::default(),
+            actions: ActionQueue::default(),
         }
     }
 
@@ -119,8 +122,22 @@ impl Sealer {
         Ok(())
     }
 
-    /// The next seal that is due at `now`.
-    pub(crate) fn poll_seal(&mut self, now: MatchTime) -> Option<SealedTick> {
+    /// Adds the next seal to `log`, with its entries, if one is due at `now`.
+    pub(crate) fn extend(&mut self, log: &mut Log, now: MatchTime) -> bool {
+        let Some(mut next) = self.poll_seal(now) else { return false };
+        self.actions.place(&mut next, log, now);
+        log.append(&next).expect("the sealer extends the log");
+        true
+    }
+
+    /// While an action waits: when the next seal is due, unless that depends on a command.
+    pub(crate) fn next_action_at(&self, now: MatchTime) -> Option<MatchTime> {
+        let time = self.schedule.time_of(self.sealed + 1);
+        (!self.actions.is_empty() && (time > now || self.due_inputs(now).is_some())).then_some(time)
+    }
+
+    /// The inputs of the next tick, if its seal is due at `now`.
+    fn due_inputs(&self, now: MatchTime) -> Option<Vec<Input>> {
         let tick = self.sealed + 1;
         if tick > self.schedule.tick_at(now) {
             return None;
@@ -128,9 +145,12 @@ impl Sealer {
         let input = |seat: &Option<Activity>| seat.map_or(Input::Left, |it| self.input(it, tick));
         let inputs: Vec<_> = self.seats.iter().map(input).collect();
         let may_wait = now < self.schedule.time_of(tick) + self.schedule.deadline;
-        if may_wait && inputs.contains(&Input::Missing) {
-            return None;
-        }
+        (!(may_wait && inputs.contains(&Input::Missing))).then_some(inputs)
+    }
+
+    /// The next seal that is due at `now`.
+    fn poll_seal(&mut self, now: MatchTime) -> Option<SealedTick> {
+        let (tick, inputs) = (self.sealed + 1, self.due_inputs(now)?);
         for (seat, input) in self.seats.iter_mut().zip(&inputs) {
             seat.take_if(|_| *input == Input::Left);
             if let (Some(activity), Input::Command(_)) = (seat, input) {

@@ -1,5 +1,7 @@
 //! The logs of matches that are still running.
 
+use std::collections::HashSet;
+
 use sqlx::{Connection, QueryBuilder};
 
 use crate::{Intake, NewReplay, Quota, Store, StoreError, Token};
@@ -23,8 +25,9 @@ pub struct LogPart {
 impl Store {
     /// Stores all of `parts` or none. A part replaces one with its number, so a retry is safe.
     ///
-    /// Either all parts have a lease or none has. One whose lease has lost its match is dropped.
-    pub async fn append_live_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
+    /// Either all parts have a lease or none has. One whose lease has lost its match is dropped,
+    /// and the ids of those matches are returned.
+    pub async fn append_live_logs(&self, parts: &[LogPart]) -> Result<Vec<String>, StoreError> {
         if parts.iter().any(|part| part.lease.is_some()) {
             return self.append_leased_logs(parts).await;
         }
@@ -39,28 +42,31 @@ impl Store {
                 query.push(" ON CONFLICT (match_id, part) DO UPDATE SET lines = excluded.lines");
                 query.build().execute(&mut *transaction).await?;
             }
-            Ok(transaction.commit().await?)
+            transaction.commit().await?;
+            Ok(Vec::new())
         })
     }
 
-    async fn append_leased_logs(&self, parts: &[LogPart]) -> Result<(), StoreError> {
+    async fn append_leased_logs(&self, parts: &[LogPart]) -> Result<Vec<String>, StoreError> {
         let ids: Vec<_> = parts.iter().map(|part| part.match_id.as_str()).collect();
         let leases: Vec<_> = parts.iter().map(|part| part.lease.map(|lease| lease.0)).collect();
         let numbers: Vec<_> = parts.iter().map(|part| i64::from(part.number)).collect();
         let lines: Vec<_> = parts.iter().map(|part| part.lines.as_bytes()).collect();
         on_postgres!(self, |db| {
             // The lock keeps an adoption from coming between the check of the lease and the write.
-            let query = sqlx::query(
+            let query = sqlx::query_scalar(
                 "INSERT INTO live_logs (match_id, part, lines)
                  SELECT m.match_id, new.part, new.lines
                  FROM unnest($1::TEXT[], $2::BIGINT[], $3::BIGINT[], $4::BYTEA[])
                      AS new (match_id, lease, part, lines)
                  JOIN match_leases m ON m.match_id = new.match_id
                  WHERE m.lease = new.lease AND m.kind = 'sealed' FOR SHARE OF m
-                 ON CONFLICT (match_id, part) DO UPDATE SET lines = excluded.lines",
+                 ON CONFLICT (match_id, part) DO UPDATE SET lines = excluded.lines
+                 RETURNING match_id",
             );
             let query = query.bind(&ids).bind(&leases).bind(&numbers).bind(&lines);
-            Ok(query.execute(db).await.map(drop)?)
+            let stored: HashSet<String> = query.fetch_all(db).await?.into_iter().collect();
+            Ok(ids.iter().filter(|&&id| !stored.contains(id)).map(|&id| id.to_owned()).collect())
         })
     }
 

@@ -30,7 +30,7 @@ async fn what_was_stored_before_a_crash_becomes_a_replay_in_order() {
     let id = rig.header(Mode::Refereed).match_id;
     let mut recorder = rig.live.parts.journal.open(id, None);
     for (line, stored) in [("a\n", "a\n"), ("b\n", "a\nb\n"), ("c\n", "a\nb\nc\n")] {
-        recorder.append(line);
+        recorder.append(line, 0);
         until(async || rig.stored_log(id).await == stored).await;
     }
 
@@ -71,19 +71,27 @@ async fn no_match_starts_while_the_database_fails() {
 }
 
 #[tokio::test]
-async fn lines_that_the_database_is_too_far_behind_for_are_left_out_with_all_that_follow() {
+async fn lines_that_the_database_is_too_far_behind_for_are_left_out_until_it_has_caught_up() {
     let rig = Rig::new().await;
     let [first, second] = [(); 2].map(|()| rig.header(Mode::Refereed).match_id);
     let mut recorders = [first, second].map(|id| rig.live.parts.journal.open(id, None));
+    let mut commits = recorders[1].commits();
     // Nothing is written in between, since this task does not yield.
     let long = "x".repeat(MAX_UNSTORED_BYTES - 4);
-    recorders[0].append(&long);
-    ["a\n", "bbb\n", "c\n"].into_iter().for_each(|line| recorders[1].append(line));
+    recorders[0].append(&long, 0);
+    (0..).zip(["a\n", "bbb\n", "c\n"]).for_each(|(tick, line)| recorders[1].append(line, tick));
+    assert_eq!(recorders[1].gap(), None);
     until(async || rig.stored_log(first).await.len() == long.len()).await;
-    recorders[1].append("d\n");
-    recorders[0].append("e\n");
+    recorders[1].append("d\n", 3);
+    recorders[0].append("e\n", 1);
     until(async || rig.stored_log(first).await.ends_with("e\n")).await;
     assert_eq!(rig.stored_log(second).await, "a\n");
+    assert_eq!((commits.recv().await, recorders[1].gap()), (Some(0), Some(0)));
+
+    recorders[1].fill_gap("bbb\nc\nd\n", 3, true);
+    recorders[1].append("f\n", 4);
+    assert_eq!(commits.recv().await, Some(4));
+    assert_eq!(rig.stored_log(second).await, "a\nbbb\nc\nd\nf\n");
 }
 
 #[tokio::test]

@@ -12,9 +12,7 @@ use tickseal_sim::format::Header;
 
 use super::chunk::Chunk;
 use crate::budget::Budget;
-use crate::limits::{
-    COPY_BUDGET, FEED_INTERVAL, MAX_ADMISSIONS, MAX_HELD_BYTES, MAX_WINDOW_BYTES, QUIET_AFTER,
-};
+use crate::limits::{COPY_BUDGET, FEED_INTERVAL, MAX_HELD_BYTES, MAX_WINDOW_BYTES, QUIET_AFTER};
 use crate::log::{Log, SealedTick};
 use crate::time::Schedule;
 use crate::wire::{Cursor, Part, Stretch};
@@ -114,9 +112,6 @@ impl LogCopy {
             return Ok(());
         }
         self.budget.spend(1, now)?;
-        if stretch.entries.len() > MAX_ADMISSIONS {
-            return Err(Refusal::Malformed);
-        }
         let mut ticks = stretch.into_ticks(self.seats)?;
         ticks.retain(|next| !is_same_term || next.seal.tick > self.cursor.sealed);
         let (Some(first), Some(last)) = (ticks.first(), ticks.last()) else { return Ok(()) };
@@ -147,7 +142,7 @@ impl LogCopy {
                 .collect();
             let stretch =
                 Stretch::new((after, after + ticks.len() as Tick), self.seats, input, &entries)
-                    .expect("there is a tick, and not too many entries");
+                    .expect("there is a tick");
             let through = stretch.window.through();
             let chunk = HeldChunk { after, through, bytes: Chunk::Ticks(stretch).encode().into() };
             self.held_bytes += chunk.size();

@@ -5,7 +5,7 @@ use tickseal_sim::format::{Header, Signed, Term};
 
 use super::{Log, SealedTick, number};
 use crate::Refusal;
-use crate::limits::{MAX_ADMISSIONS, MAX_BATCH, MAX_SEAL_TICKS};
+use crate::limits::{MAX_ADMISSIONS, MAX_BATCH, MAX_SEAL_TICKS, MAX_STRETCH_ENTRIES};
 use crate::wire::{Cursor, Part, Stretch, TermStart};
 
 impl Log {
@@ -53,10 +53,13 @@ impl Log {
 
     /// The ticks after `after` and through `through`, as far as the log goes and a packet takes them.
     pub(crate) fn stretch(&self, after: Tick, through: Tick) -> Option<Stretch> {
-        let through = through.min(self.sealed()).min(after.saturating_add(MAX_SEAL_TICKS));
+        let through = through.min(self.released()).min(after.saturating_add(MAX_SEAL_TICKS));
         let rows = self.rows(after, through);
         let input = |tick, seat| rows[(tick - after - 1) as usize * self.seats + seat];
-        Stretch::new((after, through), self.seats, input, self.entries_in(after, through))
+        let all = self.entries_in(after, through);
+        let entries =
+            self.entries.slice(all.start..all.end.min(all.start + MAX_STRETCH_ENTRIES + 1));
+        Stretch::new((after, through), self.seats, input, &entries)
     }
 
     /// The last tick through which the log at `cursor` is known to equal this one.

@@ -8,13 +8,14 @@ use tickseal_sim::{Fault, Presence, Seat, Tick};
 use super::closing::Closing;
 use super::game::Game;
 use super::{LoadGame, MatchState, ModeHandler, script_ending};
+use crate::actions::Page;
 use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
     AGREE_WITHIN, CLOSE_AFTER, MAX_COMMAND_TICKS, SERVER_INTERVAL, SOCKET_INTERVAL,
 };
 use crate::sealer::Sealer;
 use crate::time::Schedule;
-use crate::wire::{Flag, Part, Status};
+use crate::wire::{Cursor, Flag, Part, Status};
 use crate::{MatchTime, Refusal};
 
 /// The server's own run of the game.
@@ -89,7 +90,7 @@ impl Referee {
             Run::NotStarted(load) if self.must_play(ledger, now) => match load() {
                 // A script needs no bundle in this mode.
                 Err(_) if self.is_script => return Ok(Run::Failed),
-                engine => Game::start(engine?, ledger.header())?,
+                engine => Game::start(engine?, ledger.header(), None)?,
             },
             Run::Playing(game) => game,
             other => return Ok(other),
@@ -180,6 +181,11 @@ impl ModeHandler for Referee {
                     let admission = link.admission().ok_or(Refusal::BadAdmission)?;
                     self.sealer.admit(admission, &mut state.ledger.log)?;
                 }
+                Part::Actions(offer) => {
+                    let offered =
+                        self.sealer.actions.offer(Page::on(link)?, offer, &state.ledger.log);
+                    taken = taken.and(offered);
+                }
                 Part::Checkpoints(checkpoints) => state.ledger.admit(checkpoints)?,
                 _ => {}
             }
@@ -192,11 +198,7 @@ impl ModeHandler for Referee {
         if ledger.closed_at().is_some() {
             return;
         }
-        while ledger.log.sealed() < MAX_TICKS
-            && let Some(next) = self.sealer.poll_seal(now)
-        {
-            ledger.log.append(&next).expect("the sealer extends the log");
-        }
+        while ledger.log.sealed() < MAX_TICKS && self.sealer.extend(&mut ledger.log, now) {}
         if is_deserted(ledger) {
             self.deserted_at.get_or_insert(ledger.log.sealed());
         }
@@ -210,13 +212,19 @@ impl ModeHandler for Referee {
         matches!(&self.run, Run::Playing(game) if game.tick < self.target(&state.ledger))
     }
 
-    fn next_update(&self, _: &MatchState, now: MatchTime) -> MatchTime {
-        now.next_multiple(SERVER_INTERVAL)
+    fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime {
+        let usual = now.next_multiple(SERVER_INTERVAL);
+        let for_action = self.sealer.next_action_at(now);
+        for_action.filter(|_| state.ledger.closed_at().is_none()).map_or(usual, |at| at.min(usual))
     }
 
     fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
-        let has_close = state.links[to.index()].status.has(Flag::HasClose);
-        (!has_close).then_some(SOCKET_INTERVAL - SERVER_INTERVAL / 5)
+        let link = &state.links[to.index()];
+        let interval = match link.transfer.has_news(&state.ledger.log) {
+            true => Duration::ZERO,
+            false => SOCKET_INTERVAL - SERVER_INTERVAL / 5,
+        };
+        (!link.status.has(Flag::HasClose)).then_some(interval)
     }
 
     fn packet_for(
@@ -226,9 +234,12 @@ impl ModeHandler for Referee {
         now: MatchTime,
     ) -> (Status, Vec<Part>) {
         let (ledger, link) = (&state.ledger, &mut state.links[to.index()]);
-        let mut status = Status::new(0, ledger.log.cursor()).with(Flag::Seals, true);
+        let cursor = Cursor { term: 0, sealed: ledger.log.released() };
+        let mut status = Status::new(0, cursor).with(Flag::Seals, true);
         status.attested = ledger.attestations.counts();
-        let mut parts = link.log_parts(&ledger.log, now);
+        let receipt = self.sealer.actions.take_receipt(link, &ledger.log, 0);
+        let mut parts = Vec::from_iter(receipt.map(Part::Receipt));
+        parts.extend(link.log_parts(&ledger.log, now));
         parts.extend(ledger.checkpoints_for(link, true, now));
         (status, parts)
     }

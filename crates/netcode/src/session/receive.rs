@@ -6,6 +6,7 @@ use tickseal_sim::format::{Occupant, Signed};
 use super::Session;
 use super::phase::Phase;
 use super::recovery::Equivocation;
+use crate::actions::Page;
 use crate::attestations::covers;
 use crate::feed::CopyRequest;
 use crate::limits::{MAX_COMMAND_TICKS, MAX_PACKET_BYTES};
@@ -93,6 +94,12 @@ impl Session {
                 self.succession.accept(from, term, now);
             }
             (Part::Commands(window), _) => return self.take_commands(from, &window, now),
+            (Part::Actions(offer), _) => return self.take_offer(Page::on(self.link(from))?, offer),
+            (Part::Receipt(receipt), _)
+                if is_from_sealer && receipt.incarnation == self.link(from).own_incarnation() =>
+            {
+                self.outbox.take_receipt(self.term(), receipt);
+            }
             (Part::Join, _) => {
                 let admission = self.peers[from].link.admission();
                 if let (Some(sealer), Some(admission)) = (self.succession.own_sealer(), admission) {
@@ -166,6 +173,7 @@ impl Session {
                 for next in log.new_ticks(seals)? {
                     if self.recovery.contradicts(&next, newest)
                         || self.commands.is_forged_in(&next, log, &self.own)
+                        || self.outbox.is_forged_in(&next, &self.commands)
                     {
                         self.phase = Phase::Ended(Outcome::Forged);
                     }
@@ -173,6 +181,7 @@ impl Session {
                         return Err(Refusal::BadSeal);
                     }
                     log.append(&next)?;
+                    self.outbox.follow(log);
                     self.pending.forget_through(next.seal.tick);
                     self.last_progress = self.last_progress.max(now);
                 }
@@ -192,7 +201,10 @@ impl Session {
             }
             seals => log.new_ticks(seals)?.iter().try_for_each(|next| {
                 let is_early = self.schedule.is_too_early(next.seal.tick, now);
-                if is_early || self.commands.is_forged_in(next, log, &self.own) {
+                if is_early
+                    || self.commands.is_forged_in(next, log, &self.own)
+                    || self.outbox.is_forged_in(next, &self.commands)
+                {
                     return Err(Refusal::BadSeal);
                 }
                 log.append(next)

@@ -19,6 +19,8 @@ impl Session {
         let mut packets = Vec::new();
         for to in self.other_seats().map(Some).chain([None]) {
             let interval = self.interval(to, has_changed, now);
+            let interval =
+                interval.map(|usual| self.action_interval(to).unwrap_or(usual).min(usual));
             let is_due = interval.is_some_and(|interval| self.link(to).is_due(interval, now));
             if !is_due || self.peers[to].budget.is_spent(now) {
                 continue;
@@ -83,7 +85,7 @@ impl Session {
             .with(Flag::CanSeal, self.can_seal(now))
             .with(Flag::IsHidden, self.is_hidden)
             .with(Flag::RequestsTerm, to.is_none() && self.requests_term(now))
-            .with(Flag::Leaves, self.leaving_since.is_some())
+            .with(Flag::Leaves, self.asks_to_leave(now))
             .with(Flag::HasClose, self.ledger.closed_at().is_some());
         if to.is_none() && self.succession.is_closing() {
             status = status.with(Flag::HasClose, true);
@@ -119,6 +121,10 @@ impl Session {
         // The sealer may be a newcomer that has not yet shown itself on this link.
         let is_to_sealer = to == self.sealer();
         let asks_for_seat = is_to_sealer && self.asks_for_seat(now);
+        let offer = is_to_sealer.then(|| self.action_offer(now)).flatten();
+        let receipt = self.succession.own_sealer().and_then(|sealer| {
+            sealer.actions.take_receipt(&self.peers[to].link, &self.ledger.log, 0)
+        });
         let (term, log, is_sealing) = (self.term(), &self.ledger.log, self.succession.is_sealing());
         let peer = &mut self.peers[to];
         let theirs = &peer.link.status;
@@ -132,10 +138,15 @@ impl Session {
         }
 
         parts.extend(asks_for_seat.then_some(Part::Join));
+        parts.extend(receipt.map(Part::Receipt));
         if self.phase.is_playing() || is_to_sealer {
             // Only the sealer can lack commands that are sealed here: when it drops those seals.
             let sealed = if is_to_sealer { 0 } else { log.sealed() };
             parts.extend(self.commands.missing_part(theirs.cursor.sealed.max(sealed)));
+        }
+        if is_to_sealer {
+            self.reported = self.commands.newest();
+            parts.extend(offer.map(Part::Actions));
         }
         // The newest term is in the same packet, so a peer that is behind accepts these seals as
         // the sealer's.

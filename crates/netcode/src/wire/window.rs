@@ -32,6 +32,17 @@ impl Window {
         width: usize,
         input: impl Fn(Tick, usize) -> Input,
     ) -> Option<Self> {
+        Self::within(MAX_WINDOW_BYTES, after, through, width, input)
+    }
+
+    /// Like [`new`](Self::new), in `max_bytes`, which must be enough for one tick.
+    pub(super) fn within(
+        max_bytes: usize,
+        after: Tick,
+        through: Tick,
+        width: usize,
+        input: impl Fn(Tick, usize) -> Input,
+    ) -> Option<Self> {
         let mut ticks = through.checked_sub(after).filter(|&ticks| ticks > 0)?;
         loop {
             let column = |column| -> Vec<(u16, Entry)> {
@@ -41,7 +52,7 @@ impl Window {
             };
             let columns: Vec<_> = (0..width).map(column).collect();
             let bytes: usize = columns.iter().flatten().map(|run| run.1.most_bytes()).sum();
-            if bytes <= MAX_WINDOW_BYTES {
+            if bytes <= max_bytes {
                 return Some(Self { after, columns });
             }
             ticks /= 2;

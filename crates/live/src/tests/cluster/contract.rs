@@ -62,8 +62,10 @@ async fn leases_fence(
     let holder = async |id: &str| db.holder_of(id).await.unwrap();
     let append = async |id: MatchId, lease, number, lines: &str| {
         let part = LogPart { match_id: id.to_string(), lease, number, lines: lines.into() };
-        logs.append(&[part]).await.unwrap();
-        String::from_utf8(logs.read(id).await.unwrap()).unwrap()
+        let fenced = logs.append(&[part]).await.unwrap();
+        let stored = String::from_utf8(logs.read(id).await.unwrap()).unwrap();
+        assert_eq!(fenced.contains(&id.to_string()), !stored.contains(lines), "{lines}");
+        stored
     };
     let end = async |lease, text: &str| {
         let replay = PackedLog::of_text(text.as_bytes());

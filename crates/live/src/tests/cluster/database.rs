@@ -46,6 +46,8 @@ pub(super) struct Tables {
     pub(super) matches: BTreeMap<String, MatchRow>,
     pub(super) logs: BTreeMap<String, BTreeMap<u32, String>>,
     pub(super) replays: Vec<(MatchId, PackedLog)>,
+    /// How many transactions have added to logs.
+    pub(super) appends: usize,
 }
 
 pub(super) struct NodeRow {
@@ -252,15 +254,19 @@ impl LogStore for MemoryDatabase {
         *self.link.borrow() != Link::Down
     }
 
-    async fn append(&self, parts: &[LogPart]) -> Result<(), StoreError> {
-        let Tables { matches, logs, .. } = &mut *self.query().await?;
+    async fn append(&self, parts: &[LogPart]) -> Result<Vec<String>, StoreError> {
+        let Tables { matches, logs, appends, .. } = &mut *self.query().await?;
+        *appends += 1;
+        let mut fenced = Vec::new();
         for LogPart { match_id, lease, number, lines } in parts {
             let holds = |row: &MatchRow| row.kind == Kind::Sealed && row.lease == *lease;
             if lease.is_none() || matches.get(match_id).is_some_and(holds) {
                 logs.entry(match_id.clone()).or_default().insert(*number, lines.clone());
+            } else {
+                fenced.push(match_id.clone());
             }
         }
-        Ok(())
+        Ok(fenced)
     }
 
     async fn read(&self, id: MatchId) -> Result<Vec<u8>, StoreError> {

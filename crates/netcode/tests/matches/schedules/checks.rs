@@ -65,7 +65,9 @@ impl Schedule {
             let file = replay(&self.played, peer);
             assert!(client.replay().is_none_or(|own| own == file), "peer {peer}");
             if chains.iter().all(|(known, _)| *known != file) {
-                let is_played = |line: &Line| matches!(line, Line::Seal(_) | Line::Admission(_));
+                let is_played = |line: &Line| {
+                    matches!(line, Line::Seal(_) | Line::Admission(_) | Line::Action(_))
+                };
                 let chain: Vec<_> = lines(&file).into_iter().filter(is_played).collect();
                 chains.push((file, chain));
             }
@@ -98,6 +100,11 @@ impl Schedule {
             }
             if self.plan.lobby.is_some() {
                 stays.iter().for_each(|stay| self.check_commands(stay, &file));
+                for peer in self.peers() {
+                    let due = (had_time && stayed.contains(&peer))
+                        .then(|| self.end() - self.settling_time());
+                    self.check_actions(peer, &file, due);
+                }
                 self.note_cases(stays, &file);
             }
         }

@@ -34,6 +34,7 @@ impl Schedule {
                 "hides"
             }
             4 | 5 if may_go => {
+                self.note_reload(peer);
                 self.played.reload(seat).expect("the plan is valid");
                 self.players[peer].loaded_at = Some(self.tick_at(now + ms(100)));
                 self.players[peer].was_seated = false;

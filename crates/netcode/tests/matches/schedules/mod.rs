@@ -1,8 +1,9 @@
 //! Seeded matches in which anything may go wrong that is nobody's fault. With an odd seed the match
-//! has open seats, and players come and take each other's.
+//! has open seats, players come and take each other's, and all make actions.
 //!
 //! `SCHEDULES=FIRST..END` chooses the seeds.
 
+mod actions;
 mod checks;
 mod events;
 
@@ -16,6 +17,7 @@ use tickseal_netcode::{EventStatus, MatchTime, Notice, Settings, Statistics};
 use tickseal_sim::format::Mode;
 use tickseal_sim::{Body, Command, Rng, Seat, Tick};
 
+use self::actions::MadeAction;
 use crate::joining::is_seated;
 use crate::tally::{STATE, bot, open_plan, plan, start, statistics};
 
@@ -30,6 +32,9 @@ enum Case {
     AdmissionRewound,
     NewcomerSeals,
     SixteenPeers,
+    ActionRewound,
+    ActionReloaded,
+    ActionForgotten,
 }
 
 /// What the schedule knows of one peer.
@@ -43,10 +48,12 @@ struct Player {
     /// When its page was loaded, until it has the log.
     loaded_at: Option<Tick>,
     was_seated: bool,
+    actions: Vec<MadeAction>,
 }
 
 struct Schedule {
     rng: Rng,
+    action_rng: Rng,
     plan: Plan,
     ticks: Tick,
     played: Simulation,
@@ -87,11 +94,14 @@ impl Schedule {
         plan.settings =
             Settings { input_delay: rng.below(4) as u8, history, ..Settings::default() };
         let mut played = start(&plan);
+        let mut action_rng = Rng::new(&plan.derive("actions"));
+        played.database.commit_time = Some(ms(action_rng.below(200)));
         played.peers.iter_mut().for_each(|peer| peer.clock_error = clock_error(&mut rng));
         Self {
             players: vec![Player::default(); played.peers.len()],
             story: vec![format!("{plan:?}")],
             rng,
+            action_rng,
             plan,
             ticks,
             played,
@@ -143,6 +153,7 @@ impl Schedule {
             marks[peer.seat.index()] = Some(peer.id.0 as u8);
         }
         while self.played.now() < end {
+            self.make_actions();
             self.played.step(|seat, view| {
                 let bytes = [bot(seat, view).bytes(), marks[seat.index()].as_slice()].concat();
                 Command::new(&bytes).expect("two bytes fit")
@@ -157,14 +168,19 @@ impl Schedule {
             return;
         }
         let Statistics { confirmed, confirmed_in, .. } = statistics(&self.played, peer);
-        let player = &mut self.players[peer];
-        player.loaded_at.take_if(|tick| confirmed > *tick);
+        self.players[peer].loaded_at.take_if(|tick| confirmed > *tick);
         for notice in notices {
             match notice {
+                Notice::Action { id, outcome } => self.note_action(peer, id, outcome),
                 Notice::Desync { .. } => panic!("peer {peer}: {notice:?}"),
-                Notice::Join { .. } => player.was_seated = is_seated(&self.played, peer),
-                Notice::Rewind { .. } if player.was_seated && !is_seated(&self.played, peer) => {
-                    self.cases.insert(Case::AdmissionRewound);
+                Notice::Join { .. } => {
+                    self.players[peer].was_seated = is_seated(&self.played, peer)
+                }
+                Notice::Rewind { to, .. } => {
+                    self.note_rewind(peer, to);
+                    if self.players[peer].was_seated && !is_seated(&self.played, peer) {
+                        self.cases.insert(Case::AdmissionRewound);
+                    }
                 }
                 Notice::Event {
                     status: EventStatus::Confirmed,
@@ -240,7 +256,15 @@ fn whatever_goes_wrong_peers_agree_play_on_and_blame_nobody() {
     let failed: Vec<_> = seeds.clone().filter(fails).take(5).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 
-    let all = [Case::SeatRetaken, Case::AdmissionRewound, Case::NewcomerSeals, Case::SixteenPeers];
+    let all = [
+        Case::SeatRetaken,
+        Case::AdmissionRewound,
+        Case::NewcomerSeals,
+        Case::SixteenPeers,
+        Case::ActionRewound,
+        Case::ActionReloaded,
+        Case::ActionForgotten,
+    ];
     for case in all.into_iter().filter(|_| seeds.start == 0 && seeds.end >= 200) {
         let count = cases.iter().filter(|&&seen| seen == case).count();
         println!("{case:?}: {count} schedules");
