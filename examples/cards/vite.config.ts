@@ -1,0 +1,3 @@
+import { tickseal } from 'tickseal/vite';
+
+export default { plugins: [tickseal()] };
