@@ -7,6 +7,8 @@
 
 #[path = "../live/load.rs"]
 mod load;
+#[path = "../live/node.rs"]
+mod node;
 #[path = "../live/players.rs"]
 mod players;
 #[path = "../live/rooms.rs"]
@@ -19,7 +21,6 @@ mod watchers;
 use std::fs;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
-use std::process::Command as Process;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -30,8 +31,8 @@ use tickseal_sim::verify::{Trust, Verdict};
 use tickseal_sim::{Command, Engine, Presence, Rng, Setup, Tick};
 
 use self::load::{Load, TICK, Window};
+use self::node::node;
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const SEATS: usize = 4;
 const ROUNDS: usize = 3;
 const HOSTED_MATCHES: usize = 30;
@@ -147,12 +148,6 @@ fn fuel_rate(module: &Module, game: &mut Match) -> Result<String> {
     let fuel = game.0.fuel_spent() - before;
     let rate = u128::from(fuel) / time.as_micros();
     Ok(format!("a step: {} instructions, at {rate} a microsecond", fuel / TICKS))
-}
-
-fn node(arguments: &[&str], file: &Path) -> Result<String> {
-    let output = Process::new("node").current_dir(ROOT).args(arguments).arg(file).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {

@@ -26,9 +26,9 @@ use crate::rooms;
 use crate::server::{Server, cpu};
 use crate::watchers::{self, Received};
 
-const SERVER_CORE: &str = "0";
+pub(crate) const SERVER_CORE: &str = "0";
 const PLAYERS_CORE: &str = "1";
-const SEATS: usize = 4;
+pub(crate) const SEATS: usize = 4;
 /// With four players and four crates, that is 24 bodies.
 const BALLS: u32 = 16;
 pub(crate) const TICK: Duration = Duration::from_micros(16_667);
@@ -37,7 +37,7 @@ const GENUINE_MATCHES: usize = 2;
 /// Spreads the matches' ticks over time, as those of unrelated rooms are.
 const START_INTERVAL: Duration = Duration::from_micros(7_300);
 /// From the opening of the first room to its first tick, with a margin.
-const LEAD_IN: Duration = Duration::from_secs(5);
+pub(crate) const LEAD_IN: Duration = Duration::from_secs(5);
 /// Each way, a frame is due every 50 ms.
 const MIN_FRAMES_PER_SECOND: f64 = 19.5;
 
@@ -55,16 +55,19 @@ pub(crate) struct Load {
     pub(crate) bundle: Option<PathBuf>,
 }
 
+/// Moves this process to the players' core, for good.
+pub(crate) fn run_on_players_core(players: impl Future<Output = Result<()>>) -> Result<()> {
+    let pinned =
+        Command::new("taskset").args(["-cp", PLAYERS_CORE, &process::id().to_string()]).output()?;
+    ensure!(pinned.status.success(), "the benchmark needs two cores");
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    LocalSet::new().block_on(&runtime, players)
+}
+
 impl Load {
-    /// Moves this process to the players' core, for good.
     pub(crate) fn run(&self) -> Result<()> {
-        let pinned = Command::new("taskset")
-            .args(["-cp", PLAYERS_CORE, &process::id().to_string()])
-            .output()?;
-        ensure!(pinned.status.success(), "the benchmark needs two cores");
-        rlimit::increase_nofile_limit(u64::MAX)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        LocalSet::new().block_on(&runtime, self.play())
+        run_on_players_core(self.play())
     }
 
     async fn play(&self) -> Result<()> {
@@ -166,6 +169,7 @@ impl Load {
         Rules {
             deadline_ms: 400,
             leave_after_ms: None,
+            secret: false,
             mode: self.mode,
             module,
             options: options.to_string(),

@@ -96,6 +96,7 @@ impl Players {
         for seat in Seat::all(self.keys.len()) {
             players.push(self.take_seat(server, seat).await?);
         }
+        let tick = Duration::from_micros(self.header.body.rules.tick_micros.into());
         let (mut rng, mut count) = (Rng::new(&random()), 0);
         let mut frames = interval(if self.are_stand_ins { STAND_IN_FRAME } else { TICK });
         frames.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -103,7 +104,7 @@ impl Players {
             frames.tick().await;
             count += 1;
             let instant = Instant::now();
-            ensure!(instant < self.start + TICK * ticks + PATIENCE, "a match did not end");
+            ensure!(instant < self.start + tick * ticks + PATIENCE, "a match did not end");
             let now = MatchTime::default() + (instant - self.start) - (self.start - instant);
             let mut seen = Tally::default();
             for seat in Seat::all(players.len()) {
@@ -113,7 +114,7 @@ impl Players {
                 if count % FRAMES_BETWEEN_SAMPLES == 0 {
                     seen.updates.push(began.elapsed());
                     let newest = player.client.statistics(now).confirmed;
-                    seen.lags.push(instant - (self.start + TICK * newest));
+                    seen.lags.push(instant - (self.start + tick * newest));
                 }
                 for (via, bytes) in player.client.transmit(now) {
                     if let Via::Link(to) = via {

@@ -6,8 +6,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, bail};
 use futures_util::{SinkExt, StreamExt};
 use prost::Message as _;
+use rand::random;
 use serde_json::{Value, json};
-use tickseal_sim::format::{Header, Rules, SecretKey, Signature, Signed};
+use tickseal_sim::Hex;
+use tickseal_sim::format::{Header, Rules, SecretKey, Share, Signature, Signed};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::Message;
@@ -70,6 +72,16 @@ pub(crate) async fn start_round(
     rules: &Rules,
     keys: &[SecretKey],
 ) -> Result<(Signed<Header>, Instant)> {
+    let (header, start, _) = start_round_and_stay(server, rules, keys).await?;
+    Ok((header, start))
+}
+
+/// The same, with the players' connections to the hub.
+pub(crate) async fn start_round_and_stay(
+    server: SocketAddr,
+    rules: &Rules,
+    keys: &[SecretKey],
+) -> Result<(Signed<Header>, Instant, Vec<Visitor>)> {
     let mut visitors = Vec::new();
     let (code, room) = (keys[0].public(), json!({ "size": keys.len(), "rules": rules }));
     for key in keys {
@@ -85,15 +97,19 @@ pub(crate) async fn start_round(
             "room": room,
             "player": player,
         });
-        visitor.call("join", entry).await?;
-        visitor.call("ready", json!({ "ready": true })).await?;
+        let mut joined = visitor.call("join", entry).await?;
+        let mut ready = json!({ "ready": true });
+        if let Some(commitment) = serde_json::from_value(joined["room"]["commitment"].take())? {
+            ready["share"] = json!(Share::new(Hex(random()), commitment, key));
+        }
+        visitor.call("ready", ready).await?;
         visitors.push(visitor);
     }
     let last = visitors.last_mut().context("no players")?;
     let header: Signed<Header> = serde_json::from_value(last.state["round"]["header"].take())?;
     // The server's clock is the system's as of its start, so on one machine there is nothing to sync.
     let start = UNIX_EPOCH + Duration::from_millis(header.body.start_ms);
-    Ok((header, Instant::now() + start.duration_since(SystemTime::now())?))
+    Ok((header, Instant::now() + start.duration_since(SystemTime::now())?, visitors))
 }
 
 impl Visitor {

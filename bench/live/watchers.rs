@@ -88,7 +88,7 @@ async fn watch_all(
 
 /// Checks that a feed leads to the game's result.
 fn play(header: Signed<Header>, feed: &[u8]) -> Result<()> {
-    let mut watcher = watch(header, v2::Native::<Arena>::boxed(), Settings::default())?;
+    let mut watcher = watch(header, Some(v2::Native::<Arena>::boxed()), Settings::default())?;
     let mut now = MatchTime::default() + Duration::from_secs(24 * 3600);
     watcher.receive(Via::Socket, feed, now)?;
     while watcher.outcome().is_none() {

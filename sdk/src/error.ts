@@ -11,7 +11,12 @@ export type ErrorCode =
   | 'timeout'
   | 'ice-failed'
   | 'command-too-long'
+  | 'action-too-large'
+  | 'bad-action'
+  | 'too-many-actions'
+  | 'match-over'
   | 'bad-replay'
+  | 'forged'
   | 'game-failed';
 
 /** Everything that the SDK throws. `message` is fit to show to a player. */

@@ -284,6 +284,19 @@ export function checkByHand(text, engine) {
   return { id: sha256(toText(lines)).toString('hex'), result: seen.result };
 }
 
+/** A replay's chain at each tick, from 0, in hexadecimal. */
+export function chainsOf(text) {
+  const [{ header }, ...lines] = expand(toLines(text));
+  let chain = firstLink(header.body);
+  const chains = [chain];
+  for (const { seal, action, term, admission } of lines) {
+    const body = seal ?? action ?? (term ?? admission)?.body;
+    if (body) chain = sha256(chain, canonical(body));
+    if (seal) chains.push(chain);
+  }
+  return chains.map((link) => link.toString('hex'));
+}
+
 /** A replay's commands and last checkpoint as a plain log. */
 export function plainLog(text) {
   const lines = expand(toLines(text));

@@ -5,9 +5,11 @@ import type { FullLog } from '../../sdk/src/verify/replay-log.js';
 import { byId, clearProblem, setShown, setText, showProblem } from './page/dom.js';
 import { isSignedIn, signOut } from './page/operator.js';
 import { KIND_NAMES, kindOf } from './viewer/game-file.js';
+import { PublicViewer } from './viewer/public-viewer.js';
 import { fileName, type LiveMatch } from './viewer/report.js';
 import { fetchLog, fetchReplayOf, fetchReport, upload } from './viewer/server.js';
 import { type Source, Viewer } from './viewer/viewer.js';
+import { chooseViewpoint, viewpointQuery } from './viewer/viewpoint.js';
 
 /** In the place of an id, for the page with no replay of the server's. */
 const FILE_PATH = '/replays/file';
@@ -21,13 +23,15 @@ const COPIED_MS = 1500;
 
 /** A live match has no file. */
 let open: { viewer: Viewer; file: Blob | null } | null = null;
+/** In its place, a secret match that has no replay yet. */
+let secret: PublicViewer | null = null;
 /** Aborted once a file takes the place of what the address named. */
 const addressed = new AbortController();
 /** Counts the files that were dropped, so that one that is slow to load does not displace a later one. */
 let drops = 0;
 
 function show(file: Blob | null, log: FullLog, source: Source): Viewer {
-  for (const id of ['welcome', 'loading', 'unlock']) setShown(id, false);
+  showInstead(null);
   byId<HTMLButtonElement>('upload').disabled = false;
   open = { viewer: new Viewer(log, source), file };
   if (!matchMedia('(prefers-reduced-motion)').matches) open.viewer.playhead.play();
@@ -35,19 +39,17 @@ function show(file: Blob | null, log: FullLog, source: Source): Viewer {
 }
 
 /** Takes the open replay and its verdict off the screen. */
-function showInstead(part: 'loading' | 'welcome'): void {
-  open?.viewer.close();
-  open = null;
+function showInstead(part: 'loading' | 'welcome' | null): void {
+  for (const viewer of [open?.viewer, secret]) viewer?.close();
+  open = secret = null;
   document.title = TITLE;
   for (const id of ['welcome', 'loading', 'unlock']) setShown(id, id === part);
 }
 
 function goToLinkedTick(viewer: Viewer): void {
-  const tick = new URLSearchParams(location.search).get('tick');
-  if (tick === null) return;
-  viewer.playhead.pause();
-  viewer.playhead.seek(Number(tick));
-  viewer.changed();
+  const query = new URLSearchParams(location.search);
+  chooseViewpoint(query.get('as'));
+  if (query.has('tick')) viewer.goTo(Number(query.get('tick')));
 }
 
 async function pause(): Promise<void> {
@@ -85,7 +87,7 @@ async function openMatch(id: string): Promise<void> {
     (error: Error) => error,
   );
   addressed.signal.throwIfAborted();
-  const deadline = performance.now() + (open ? REPLAY_WAIT_MS : 0);
+  const deadline = performance.now() + ((open ?? secret) ? REPLAY_WAIT_MS : 0);
   while (!(replay = await fetchReplayOf(id).catch(() => undefined))) {
     if (performance.now() >= deadline) throw failure ?? new Error('nobody has uploaded the replay of this match');
     await pause();
@@ -111,8 +113,13 @@ async function follow(id: string): Promise<void> {
         linkedTick = NaN;
         goToLinkedTick(shown.viewer);
       },
+      onView(view, header) {
+        if (!secret) showInstead(null);
+        (secret ??= new PublicViewer(header)).show(view);
+      },
     });
   } finally {
+    secret?.showState(true);
     if (shown && !addressed.signal.aborted) shown.viewer.show(shown.log, { live: { ...shown.live, isOver: true } });
   }
 }
@@ -156,7 +163,7 @@ async function askForVerdict(): Promise<void> {
   const [viewer, file, button] = [open.viewer, open.file, byId<HTMLButtonElement>('upload')];
   button.disabled = true;
   const { id } = await upload(file).finally(() => (button.disabled = false));
-  if (open?.viewer === viewer) location.assign(`/replays/${id}?tick=${viewer.playhead.tick}`);
+  if (open?.viewer === viewer) location.assign(`/replays/${id}?tick=${viewer.playhead.tick}${viewpointQuery()}`);
 }
 
 /** Puts the link in the address bar too, since a page on plain HTTP has no clipboard. */
@@ -214,7 +221,7 @@ if (location.pathname === FILE_PATH) {
   showInstead('loading');
   (MATCH_ID.test(id) ? openMatch(id) : openStored(id)).catch((error: unknown) => {
     if (addressed.signal.aborted) return;
-    if (!open) showInstead('welcome');
+    if (!open && !secret) showInstead('welcome');
     showProblem(error);
   });
 }

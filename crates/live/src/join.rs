@@ -171,10 +171,17 @@ impl Live {
             _ => &self.matches,
         };
         let permit = quota.acquire([*address]).map_err(|_| CloseReason::Busy)?;
+        // Before the claim, so that a failure leaves the match to the next hello.
+        let reveal = match header.body.secret() {
+            Some(_) => {
+                Some(self.parts.journal.stored_reveal(id).await?.ok_or(CloseReason::MatchOver)?)
+            }
+            None => None,
+        };
         match self.placement.claim(id, mode).await? {
             Claim::Lost(remote) => Ok(Route::Remote(remote)),
             Claim::Won(lease) => {
-                let inbox = self.run(header.clone(), Hosting { key, permit, lease });
+                let inbox = self.run(header.clone(), Hosting { key, reveal, permit, lease });
                 inbox.map(Route::Here).ok_or(CloseReason::Stopping)
             }
         }

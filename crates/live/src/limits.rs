@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use tickseal_limits::Limit;
 use tickseal_netcode::MAX_FRAME_BYTES;
-use tickseal_sim::format::MAX_LINE_BYTES;
 use tickseal_websocket::{PingPolicy, RealtimeConfig};
 
 /// The bounds that an operator can set.
@@ -63,7 +62,8 @@ pub(super) const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A match wakes at least this often, to check its timeouts.
 pub(super) const MAX_SLEEP: Duration = Duration::from_secs(1);
-/// A match to which nobody is connected for this long is given up.
+/// A match to which nobody is connected for this long is given up. If it has had a player and the
+/// server seals, it is kept for as long as its rules keep a silent seat.
 pub(super) const ABANDONED_AFTER: Duration = Duration::from_secs(120);
 /// A closed match is served for this long, so that every seat gets the ending.
 pub(super) const LINGER: Duration = Duration::from_secs(10);
@@ -110,11 +110,13 @@ pub(super) const FETCH_AGAIN_AFTER: Duration = Duration::from_secs(1);
 /// From one address. Each watcher is sent the whole feed.
 pub(super) const WATCHER_CONNECTS_PER_MINUTE: NonZeroU32 =
     NonZeroU32::new(300).expect("it is not zero");
-/// A watcher only answers pings. Its longest message is the one with the header.
+/// Room for the header, and for the largest view of a secret match after a piece's worth of others.
+pub(super) const MAX_WATCHER_MESSAGE_BYTES: usize = 320 * 1024;
+/// A watcher only answers pings.
 pub(super) const WATCHER_SOCKET: RealtimeConfig = RealtimeConfig {
     max_message_bytes: 128,
     read_bytes_per_second: 1024,
-    max_queued_bytes: MAX_LINE_BYTES + 1024,
+    max_queued_bytes: MAX_WATCHER_MESSAGE_BYTES + 1024,
     send_buffer_bytes: 64 * 1024,
     max_unsent_bytes: 16 * 1024,
 };

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::{Archive, LoadGame, MatchTime, Refusal, Server, TermChange};
-use tickseal_sim::format::{Header, MatchId, SecretKey, Signed};
+use tickseal_sim::format::{Header, MatchId, SecretKey, Signed, Reveal};
 use tickseal_sim::{Fault, Seat};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;
@@ -24,7 +24,7 @@ use crate::archive::FileArchive;
 use crate::clock::Clock;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
-use crate::journal::Recorder;
+use crate::journal::{Commits, Recorder};
 use crate::limits::{ABANDONED_AFTER, FEED_DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
 use crate::placement::{JoinRequest, MatchLease};
 use crate::watch::Tap;
@@ -42,6 +42,8 @@ pub(crate) type Inbox = Sender<Arrival>;
 /// What this server must hold to run a match.
 pub(crate) struct Hosting {
     pub(crate) key: SecretKey,
+    /// The server's share of a secret match's seed.
+    pub(crate) reveal: Option<Reveal>,
     pub(crate) permit: Permit,
     pub(crate) lease: Box<dyn MatchLease>,
 }
@@ -88,6 +90,7 @@ pub(crate) struct Runner {
     permit: Option<Permit>,
     lease: Box<dyn MatchLease>,
     recorder: Option<Recorder>,
+    commits: Option<Commits>,
     active_mesh: Option<ActiveMesh>,
     /// Under a fenced lease, no player sees the ending until it is stored: another node may have
     /// ended the match as incomplete by now.
@@ -96,6 +99,8 @@ pub(crate) struct Runner {
     due: MatchTime,
     next_ping: MatchTime,
     last_connected: MatchTime,
+    /// How long the match is kept after that.
+    abandoned_after: Duration,
     closed_at: Option<MatchTime>,
 }
 
@@ -103,7 +108,7 @@ impl Runner {
     /// The match's archive goes into `folder`.
     pub(crate) fn new(
         header: Signed<Header>,
-        Hosting { key, permit, lease }: Hosting,
+        Hosting { key, reveal, permit, lease }: Hosting,
         load: LoadGame,
         folder: Arc<Path>,
         Setup { clock, arrivals, recorder, active_mesh, tasks }: Setup,
@@ -114,7 +119,7 @@ impl Runner {
         let archive = Arc::new(FileArchive::new(header.body.match_id, folder));
         Self {
             id: header.body.match_id,
-            server: Server::new(header, key, load, &(archive.clone() as Arc<dyn Archive>), now),
+            server: Server::new(header, reveal, key, load, &(archive.clone() as Arc<dyn Archive>), now),
             archive,
             clock,
             start,
@@ -123,6 +128,7 @@ impl Runner {
             tap: None,
             permit: Some(permit),
             lease,
+            commits: recorder.as_ref().map(Recorder::commits),
             recorder,
             active_mesh,
             storing: None,
@@ -130,6 +136,7 @@ impl Runner {
             due: now,
             next_ping: now + PING_INTERVAL,
             last_connected: now,
+            abandoned_after: ABANDONED_AFTER,
             closed_at: None,
         }
     }
@@ -200,6 +207,9 @@ impl Runner {
             compatible
         });
         self.log_term();
+        while let Some(Poll::Ready(Some(tick))) = self.commits.as_mut().map(|it| it.poll_recv(cx)) {
+            self.server.set_stored(tick);
+        }
         self.due = self.due.min(self.server.next_update(now));
         if now >= self.due {
             self.server.update(now);
@@ -215,6 +225,7 @@ impl Runner {
             if self.storing.is_none() {
                 self.tap = self.tap.take().and_then(|tap| tap.pass_on(&mut self.server, now));
             }
+            self.commit_if_requested();
             self.due = self.server.next_update(now).min(now + MAX_SLEEP);
         } else if self.server.has_frames_to_forward() {
             self.transmit(cx, now);
@@ -240,6 +251,11 @@ impl Runner {
         debug!(seat = seat.0, "seat connected");
         self.connections[seat.index()] = Some(connection);
         self.last_connected = now;
+        // In a slow game every page may be frozen at once. A `mesh` match starts again at a hello.
+        if self.active_mesh.is_none() {
+            let leave_after = self.server.header().body.rules.leave_after_ms();
+            self.abandoned_after = ABANDONED_AFTER.max(Duration::from_millis(leave_after.into()));
+        }
     }
 
     fn take_seat(&mut self, request: JoinRequest) -> Result<(), CloseReason> {
@@ -284,7 +300,13 @@ impl Runner {
 
     fn record(&mut self, now: MatchTime) {
         let Some(recorder) = &mut self.recorder else { return };
-        recorder.append(&self.server.take_log());
+        let sealed = self.server.sealed();
+        recorder.append(&self.server.take_log(), sealed);
+        if let Some(after) = recorder.gap() {
+            let (lines, through) = self.server.log_after(after);
+            recorder.fill_gap(&lines, through, through == sealed);
+        }
+        self.commit_if_requested();
         let Some(recorder) = self.recorder.take_if(|_| self.server.is_closed()) else { return };
         debug!("match ended, and the server has signed its close");
         self.permit.take_if(|_| now >= MatchTime::default());
@@ -292,6 +314,14 @@ impl Runner {
         match self.lease.token() {
             Some(_) => self.storing = Some(stored),
             None => self.closed_at = Some(now),
+        }
+    }
+
+    fn commit_if_requested(&mut self) {
+        if self.server.take_store_request()
+            && let Some(recorder) = &self.recorder
+        {
+            recorder.commit_now();
         }
     }
 
@@ -318,7 +348,7 @@ impl Runner {
         }
         if self.closed_at.is_some_and(|closed_at| now >= closed_at + LINGER) {
             Err(Stop::Finished)
-        } else if now >= self.last_connected + ABANDONED_AFTER && !self.server.is_behind() {
+        } else if now >= self.last_connected + self.abandoned_after && !self.server.is_behind() {
             Err(Stop::Abandoned)
         } else if self.recorder.as_ref().is_some_and(|log| log.is_full() || self.archive.is_full())
         {

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tickseal_games::{Games, Loaded};
 use tickseal_limits::{Exceeded, refusals};
 use tickseal_sim::Fault;
-use tickseal_sim::format::{GameId, Header, Line, Mode, Occupant, SecretKey, Signed};
+use tickseal_sim::format::{GameId, Header, Line, Mode, Occupant, Reveal, SecretKey, Signed};
 use tickseal_store::StartedMatch;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
@@ -50,6 +50,8 @@ pub enum Busy {
 pub struct Prepared {
     /// The signed header.
     pub header: Signed<Header>,
+    /// The server's share of a secret match's seed.
+    reveal: Option<Reveal>,
     /// Absent if the match is to run wherever its first player connects: in `mesh`, and if it is
     /// offered to other nodes.
     hosting: Option<Hosting>,
@@ -59,16 +61,19 @@ impl Live {
     /// Signs a new header as its issuer, and reserves what its match needs. The caller stores the
     /// change to the room, and then launches the match. Only a room's change starts a match that
     /// the server seals, so the server never signs two logs for one header.
+    ///
+    /// A secret match needs the server's share of its seed, `reveal`.
     pub fn prepare(
         &self,
         mut header: Header,
+        reveal: Option<Reveal>,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Prepared, Busy> {
         let key = self.parts.keys.current();
         header.issuer = key.public();
-        let hosting = self.reserve(header.rules.mode, key.clone(), players);
+        let hosting = self.reserve(header.rules.mode, key.clone(), reveal, players);
         let hosting = hosting.inspect_err(|busy| refusals::record("live", busy.into()))?;
-        Ok(Prepared { header: header.sign(&key), hosting })
+        Ok(Prepared { header: header.sign(&key), reveal, hosting })
     }
 
     /// Signs a player's admission to a running match, with the key that signed its header. Which
@@ -83,6 +88,7 @@ impl Live {
         &self,
         mode: Mode,
         key: SecretKey,
+        reveal: Option<Reveal>,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Option<Hosting>, Busy> {
         let is_draining = self.is_draining();
@@ -100,11 +106,14 @@ impl Live {
             Exceeded::Total => Busy::Full,
             Exceeded::PerAddress => Busy::AddressFull,
         })?;
-        Ok(Some(Hosting { key, permit, lease }))
+        Ok(Some(Hosting { key, reveal, permit, lease }))
     }
 
     /// Starts a prepared match, and returns its header.
-    pub fn launch(&self, Prepared { header, hosting }: Prepared) -> Result<Signed<Header>, Busy> {
+    pub fn launch(
+        &self,
+        Prepared { header, hosting, .. }: Prepared,
+    ) -> Result<Signed<Header>, Busy> {
         let Header { match_id, rules, size: seats, start_ms, .. } = &header.body;
         let (mode, game) = (rules.mode, rules.module.to_string());
         // Within the caller's span, so that the line also names the room.
@@ -176,12 +185,15 @@ impl Live {
 }
 
 impl Prepared {
-    /// What a cluster's database must have before the match is launched.
+    /// What a cluster's database must have before the match is launched. With the server's share in
+    /// its log, any node can run a secret match, or make a replay of it.
     pub fn record(&self) -> Option<StartedMatch> {
+        let lines =
+            [Some(Line::Header(Box::new(self.header.clone()))), self.reveal.map(Line::Reveal)];
         (self.header.body.rules.mode != Mode::Mesh).then(|| StartedMatch {
             match_id: self.header.body.match_id.to_string(),
             lease: self.hosting.as_ref().and_then(|hosting| hosting.lease.token()),
-            header: format!("{}\n", Line::Header(Box::new(self.header.clone()))),
+            header: lines.iter().flatten().map(|line| format!("{line}\n")).collect(),
         })
     }
 }

@@ -103,7 +103,7 @@ impl Attestations {
         let signer = signed.body.signer();
         let Some(joined_at) = signer.map_or(Some(0), |id| log.joined_at(id)) else { return Ok(()) };
         let last = self.last(signer).map_or(joined_at.saturating_sub(1), |last| last.tick);
-        let next = (last + 1).next_multiple_of(header.rules.checkpoint_interval());
+        let next = log.checkpoints().next_after(last);
         // The referee signs the ending alone.
         let is_next = tick == next || result.is_some() && (tick < next || seat.is_none());
         let is_in_turn = is_next && tick > last && !self.has_signed_off(signer, log);

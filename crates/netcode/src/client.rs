@@ -5,7 +5,7 @@ use std::time::Duration;
 use tickseal_sim::format::Occupant;
 use tickseal_sim::{Body, Command, Fault, Presence, Seat, Tick};
 
-use crate::{MatchTime, Refusal, View};
+use crate::{ActError, MatchTime, Refusal, SavedActions, View};
 
 /// What each player may choose for itself.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,6 +55,14 @@ pub enum Notice {
         /// What happened.
         body: Body,
     },
+    /// What has become of one of this player's actions. Each is reported once, unless the match
+    /// ends first.
+    Action {
+        /// What [`Client::act`] returned for it.
+        id: u32,
+        /// The tick in which it counted. After a rewind it counts again, at a later one.
+        outcome: Result<Tick, ActError>,
+    },
     /// A newcomer has taken a seat. After a rewind it may do so again, at another tick.
     Join {
         /// The seat.
@@ -62,6 +70,8 @@ pub enum Notice {
         /// The first tick that is the newcomer's.
         tick: Tick,
     },
+    /// [`Client::player_view`] has changed.
+    PlayerView,
     /// A new term has dropped sealed ticks. They will be played again, perhaps otherwise.
     Rewind {
         /// The last tick that was sealed.
@@ -94,8 +104,8 @@ pub enum Outcome {
     Over,
     /// Nobody has sealed for minutes.
     SealerLost,
-    /// The sealer sealed a command that this player never sent, or signed another log than the
-    /// one it had sent. This player signs nothing more.
+    /// The sealer sealed a command or an action that this player never sent, or signed another log
+    /// than the one it had sent. This player signs nothing more.
     Forged,
     /// The game trapped or broke its ABI.
     GameFailed(Fault),
@@ -154,14 +164,34 @@ pub trait Client {
     /// Whether the last update left ticks to play, so that the next should follow at once.
     fn is_behind(&self) -> bool;
 
+    /// Whether a packet has brought something that should not wait for the next tick's update.
+    fn wants_update(&self) -> bool {
+        false
+    }
+
+    /// Queues one JSON value to be sealed exactly once, after this player's earlier ones, and returns
+    /// its id. It leaves with the next [`transmit`](Self::transmit).
+    fn act(&mut self, _value: String, _now: MatchTime) -> Result<u32, ActError> {
+        Err(ActError::NoSeat)
+    }
+
+    /// What a reloaded page needs in order to deliver this one's actions, if that has changed. Ask
+    /// after each `transmit`.
+    fn take_saved_actions(&mut self) -> Option<SavedActions> {
+        None
+    }
+
+    /// Hands that to the reloaded page, before any other call.
+    fn restore_actions(&mut self, _saved: SavedActions) {}
+
     /// What to send now.
     fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)>;
 
     /// Says whether the page is hidden. A hidden sealer hands over to another seat, if it can.
     fn set_hidden(&mut self, is_hidden: bool);
 
-    /// Starts to leave. It takes up to a second to have the seat emptied and to sign that, and
-    /// without it the replay of a `mesh` match is `unconfirmed`.
+    /// Starts to leave, once the queued actions have counted. It takes up to a second to have the seat
+    /// emptied and to sign that, and without it the replay of a `mesh` match is `unconfirmed`.
     fn leave(&mut self, now: MatchTime);
 
     /// What to draw at `now`, between two states, so that motion is smooth at any frame rate.
@@ -170,6 +200,10 @@ pub trait Client {
     /// The newest tick that no rollback can change. Take scores from here.
     fn confirmed_view(&self) -> View;
 
+    /// The game's JSON for this seat, or for a watcher, at the newest tick. Outside `hosted` that tick
+    /// may be predicted. A player who has no seat yet, or has left it, gets the watchers' view.
+    fn player_view(&self) -> Option<&str>;
+
     /// Whether anybody is in each seat, by the game's newest seal. A seat that nobody has had is
     /// `Left`.
     fn presence(&self) -> Vec<Presence>;
@@ -177,7 +211,8 @@ pub trait Client {
     /// Who has each seat or had it last, by the same seal.
     fn occupants(&self) -> Vec<Option<&Occupant>>;
 
-    /// The game's result and last hash, once its last tick is sealed.
+    /// The game's result and last hash, once its last tick is sealed. A secret match sends 0 as the
+    /// hash.
     fn result(&self) -> Option<(&str, u64)>;
 
     /// How the match is going.

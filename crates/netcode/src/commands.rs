@@ -21,6 +21,8 @@ pub(crate) struct Commands {
     /// Each input, with the first tick that it is for.
     changes: Vec<(Tick, Input)>,
     newest: Tick,
+    /// The last tick at which the player did something else than before.
+    last_change: Tick,
     /// How many of the changes have been sent at least once.
     announced: usize,
 }
@@ -30,7 +32,7 @@ impl Commands {
         let input_delay = Tick::from(settings.input_delay).min(schedule.ticks_in(MAX_LEAD / 2));
         let inherited = settings.resumed_at.map_or(0, |_| Tick::MAX);
         let changes = vec![(0, Input::Missing)];
-        Self { schedule, input_delay, inherited, changes, newest: 0, announced: 1 }
+        Self { schedule, input_delay, inherited, changes, newest: 0, last_change: 0, announced: 1 }
     }
 
     /// Lets a reloaded page start to send commands. Call it once the sealer answers this page:
@@ -61,6 +63,9 @@ impl Commands {
         // guessed. Those past their deadline get none.
         let expired = schedule.tick_at(now - schedule.deadline).min(newest.saturating_sub(1));
         if newest > last {
+            if input != self.get(last) {
+                self.last_change = newest;
+            }
             let held = if last == self.inherited { input } else { self.get(last) };
             if expired > last {
                 self.change(last + 1, Input::Missing);
@@ -77,6 +82,11 @@ impl Commands {
         if self.changes.last().is_none_or(|change| change.1 != input) {
             self.changes.push((tick, input));
         }
+    }
+
+    /// The last tick that has an input.
+    pub(crate) fn newest(&self) -> Tick {
+        self.newest
     }
 
     pub(crate) fn get(&self, tick: Tick) -> Input {
@@ -101,6 +111,11 @@ impl Commands {
             }
             first += (self.newest - first).div_ceil(2);
         }
+    }
+
+    /// The tick from which the input has been the same, but for ticks that a slow timer skipped.
+    pub(crate) fn last_change(&self) -> Tick {
+        self.last_change
     }
 
     /// Whether the input has changed since the last call. Peers cannot predict a change, so it is

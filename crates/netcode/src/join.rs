@@ -19,6 +19,9 @@ pub enum StartError {
     /// This player's key is neither the admission's nor, without one, a starter's.
     #[error("this player's key has no seat in the match")]
     NoSeat,
+    /// The log was asked for, and only views can be had.
+    #[error("the match is secret, so its log cannot be had until it has ended")]
+    Secret,
     /// The game refused the match's options, or failed.
     #[error("the game cannot start: {0}")]
     Game(#[from] Fault),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use tickseal_sim::format::{
-    Checkpoint, Close, Hash, Header, Line, Occupant, OccupantId, SecretKey, Signed, Writer,
+    Checkpoint, Close, Hash, Header, Line, Occupant, OccupantId, Reveal, SecretKey, Signed, Writer,
 };
 use tickseal_sim::{Hex, Seat, Tick};
 
@@ -32,6 +32,8 @@ impl From<&Checkpoint> for TickSummary {
 #[derive(Clone)]
 pub(crate) struct Ledger {
     signed_header: Signed<Header>,
+    /// Only the server of a secret match has this. It is the replay's second line.
+    pub(crate) reveal: Option<Reveal>,
     pub(crate) log: Log,
     pub(crate) attestations: Attestations,
     /// The close, with the number of each signer's checkpoints that it covers.
@@ -42,7 +44,7 @@ impl Ledger {
     pub(crate) fn new(signed_header: Signed<Header>) -> Self {
         let header = &signed_header.body;
         let (log, attestations) = (Log::new(header), Attestations::new(header.size));
-        Self { signed_header, log, attestations, close: None }
+        Self { signed_header, reveal: None, log, attestations, close: None }
     }
 
     /// From now on, old seals and checkpoints move to `archive`.
@@ -184,10 +186,10 @@ impl Ledger {
 
     /// The lines after those of tick `written`, without the seats' checkpoints, which come late.
     /// They have no runs, so their length is that which the format limits.
-    pub(crate) fn lines_after(&self, written: Option<Tick>) -> String {
+    pub(crate) fn lines_between(&self, written: Option<Tick>, through: Tick) -> String {
         let mut text = String::new();
         let mut append = |line: &Line| text.push_str(&format!("{line}\n"));
-        self.write_after(written, self.log.sealed(), &[u32::MAX], &mut append);
+        self.write_after(written, through, &[u32::MAX], &mut append);
         text
     }
 
@@ -214,6 +216,9 @@ impl Ledger {
     /// The lines before the close, with the first `counts` of each signer's checkpoints.
     fn write(&self, through: Tick, counts: &[u32], write: &mut dyn FnMut(&Line)) {
         write(&Line::Header(Box::new(self.signed_header.clone())));
+        if let Some(reveal) = self.reveal {
+            write(&Line::Reveal(reveal));
+        }
         self.write_ticks(0, through, counts, write);
         // A term that began after the last tick has sealed nothing, but it signs the close.
         let later = self.log.term_starts().iter().filter(|start| start.after >= through);

@@ -4,6 +4,7 @@
 //! told the match time and the bytes that arrived, and hand back bytes to send. [`simulation`] runs
 //! whole matches in virtual time.
 
+mod actions;
 mod archive;
 mod arrivals;
 mod attestations;
@@ -11,7 +12,6 @@ mod budget;
 mod client;
 pub mod close_code;
 mod commands;
-mod data_delta;
 mod events;
 mod feed;
 mod hosted_client;
@@ -22,7 +22,9 @@ mod link;
 mod log;
 mod log_transfer;
 mod pending;
+mod playback;
 mod refusal;
+mod scene;
 mod sealer;
 mod server;
 mod session;
@@ -31,9 +33,11 @@ mod terms;
 mod time;
 mod timeline;
 mod view;
+mod view_watcher;
 mod watcher;
 mod wire;
 
+pub use actions::{ActError, SavedActions};
 pub use archive::{Archive, MemoryArchive};
 pub use client::{Client, EventStatus, LinkStatistics, Notice, Outcome, Settings, Statistics, Via};
 pub use feed::{FeedLines, FeedPiece, FeedUpdate};

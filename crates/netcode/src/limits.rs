@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tickseal_sim::format::MAX_OCCUPANT_ACTION_BYTES;
 use tickseal_sim::{Seat, Tick};
 
 const fn ms(milliseconds: u64) -> Duration {
@@ -26,8 +27,17 @@ pub(crate) const MAX_WINDOW_BYTES: usize = 7_000;
 pub(crate) const MAX_BATCH: usize = 16;
 /// The most bytes that those checkpoints take, unless there is only one.
 pub(crate) const MAX_BATCH_BYTES: usize = 4_000;
-/// The most admissions in one part of a packet, and so before one seal. One takes up to 1,300 bytes.
+/// The most admissions in one part of a packet, and so before one seal.
 pub(crate) const MAX_ADMISSIONS: usize = 3;
+/// The most that an admission takes in a packet, and an action besides its value.
+pub(crate) const ADMISSION_WIRE_BYTES: usize = 1700;
+pub(crate) const ACTION_WIRE_BYTES: usize = 12;
+/// The most entries among the seals in a packet. One tick never has as many.
+pub(crate) const MAX_STRETCH_ENTRIES: usize = 128;
+/// The most bytes that those seals and entries take together, unless they are of one tick.
+pub(crate) const MAX_STRETCH_BYTES: usize = 11_000;
+/// The seals always get this much of that, which is enough for any one of them.
+pub(crate) const MIN_WINDOW_BYTES: usize = 1000;
 /// The most signers whose checkpoints are counted in every packet: the server and a full table.
 pub(crate) const MAX_COUNTS_IN_EVERY_PACKET: usize = 1 + Seat::MAX_COUNT;
 /// The most terms in a match.
@@ -39,6 +49,8 @@ pub(crate) const MAX_STEPS_PER_UPDATE: u32 = 240;
 pub(crate) const MAX_SCRIPT_STEPS_PER_UPDATE: u32 = 4;
 /// The most ticks that one of the server's updates hashes for the close.
 pub(crate) const MAX_HASHED_PER_UPDATE: Tick = 512;
+/// The most ticks whose lines are written again at once, for a database that has fallen behind.
+pub(crate) const MAX_REWRITTEN_TICKS: Tick = 512;
 /// The most states that are saved for rollback.
 pub(crate) const MAX_HISTORY: u16 = 2000;
 /// This many more states are saved [`KEYFRAME_INTERVAL`] apart, for when a new term drops seals.
@@ -48,6 +60,8 @@ pub(crate) const KEYFRAME_INTERVAL: Duration = ms(2000);
 pub(crate) const PAGE_TICKS: usize = 256;
 /// The size of a page of one signer's checkpoints.
 pub(crate) const PAGE_CHECKPOINTS: usize = 16;
+/// The size of a page of admissions and actions.
+pub(crate) const PAGE_ENTRIES: usize = 32;
 
 // Floods.
 
@@ -71,6 +85,32 @@ pub(crate) const HISTORY_MARGIN: Duration = ms(2000);
 pub(crate) const MAX_DRAW_DELAY: Duration = ms(2000);
 /// An event that a rollback undid is cancelled once it has not come again for this long.
 pub(crate) const EVENT_GRACE: Duration = ms(200);
+
+// Actions.
+
+/// The most of a page's actions that wait to be acknowledged, and that a sealer holds of one seat.
+pub(crate) const MAX_WAITING_ACTIONS: usize = 64;
+/// The most bytes of values that a sealer holds of one seat.
+pub(crate) const MAX_OFFERED_BYTES: usize = 32 * 1024;
+/// The pace at which a sealer takes one seat's actions, by their number and by their lines' length.
+pub(crate) const ACTIONS_PER_SECOND: u32 = 20;
+pub(crate) const ACTION_BYTES_PER_SECOND: u32 = 16 * 1024;
+/// The same for all seats together. It is a third of what a sealer may send to one peer.
+pub(crate) const ALL_ACTION_BYTES_PER_SECOND: u32 = 32 * 1024;
+/// The actions of this long may be sealed at once: 64 short ones.
+pub(crate) const ACTION_BURST: Duration = ms(3200);
+/// A page repeats this many bytes of its unsealed actions in a second.
+pub(crate) const ACTION_RESEND_BYTES: u32 = 32 * 1024;
+/// A sealer forgets an offer that has not been repeated for this long.
+pub(crate) const OFFER_VALID_FOR: Duration = ms(10_000);
+/// The least that an action's line takes besides its value.
+pub(crate) const ACTION_LINE_BYTES: usize = 56;
+/// So no occupant's total holds more actions than this.
+pub(crate) const MAX_ACTION_NUMBER: u32 = (MAX_OCCUPANT_ACTION_BYTES / ACTION_LINE_BYTES) as u32;
+/// In `mesh`, this much of a page's sealed actions outlives a reload, for when a rewind drops them.
+pub(crate) const SAVED_SEALED_BYTES: usize = 64 * 1024;
+/// In a match with actions, a command waits at most this long before it goes to the sealer.
+pub(crate) const PROMPT_INTERVAL: Duration = ms(20);
 
 // Sending.
 
@@ -141,6 +181,8 @@ pub(crate) const AGREE_WITHIN: Duration = ms(2000);
 pub(crate) const LEAVE_WITHIN: Duration = ms(5000);
 /// A client gives the match up when it has stood still for this long.
 pub(crate) const GIVE_UP_AFTER: Duration = ms(300_000);
+/// At most this much of that counts for a page that was frozen, which leaves it time to reconnect.
+pub(crate) const MAX_SILENCE_AT_WAKING: Duration = GIVE_UP_AFTER.saturating_sub(ms(60_000));
 
 // Hosted matches.
 
@@ -156,6 +198,28 @@ pub(crate) const EVENTS_KEPT_FOR: Duration = ms(5000);
 pub(crate) const MAX_QUEUED_COMMANDS: usize = 4;
 /// The most snapshots that a client holds.
 pub(crate) const MAX_SNAPSHOTS: usize = 256;
+/// In format 2, the most that one seat's bodies, their data and its JSON take together: 8,000 bodies.
+/// The server's socket would drop a snapshot that is much larger.
+pub(crate) const MAX_DRAWING_BYTES: usize = 256_000;
+/// The most unacknowledged snapshots that the server remembers for a page. One that acknowledges an
+/// older one gets the next whole.
+pub(crate) const MAX_SENT_SNAPSHOTS: usize = 64;
+/// The most snapshots for a page that wait for the database. A further one replaces the last.
+pub(crate) const MAX_HELD_SNAPSHOTS: usize = 8;
+
+// Waiting, in format 2.
+
+/// In `hosted`, a page whose view stands still gets an empty snapshot this often.
+pub(crate) const IDLE_SNAPSHOT_INTERVAL: Duration = ms(2000);
+/// It reports this often, unless its input changes.
+pub(crate) const IDLE_REPORT_INTERVAL: Duration = ms(1000);
+/// This takes the place of [`QUIET_AFTER`] between the two, and an idle page's input lasts as long.
+pub(crate) const IDLE_QUIET_AFTER: Duration = ms(2500);
+/// A game with JSON views, in which nothing has changed for this long, is drawn seldom.
+pub(crate) const STILL_AFTER: Duration = ms(1000);
+pub(crate) const STILL_DRAW_INTERVAL: Duration = ms(500);
+/// The most checkpoint intervals from one checkpoint to the next. It is a power of two.
+pub(crate) const MAX_CHECKPOINT_GAP: u32 = 64;
 
 // Watching.
 
@@ -167,6 +231,15 @@ pub(crate) const FEED_CATCH_UP_INTERVAL: Duration = ms(10);
 pub(crate) const COPY_BUDGET: u32 = 40;
 /// In `mesh`, the server asks for no more ticks while it holds this much back for the delay.
 pub(crate) const MAX_HELD_BYTES: usize = 512 * 1024;
+/// A secret match records no views for watchers while it holds this much back for the delay.
+pub(crate) const MAX_HELD_VIEW_BYTES: usize = 8 << 20;
+/// A piece of its feed ends with the snapshot that takes it past this.
+pub(crate) const MAX_VIEW_PIECE_BYTES: usize = 32 * 1024;
+/// That feed repeats the whole view only when this time has passed since the last, and the deltas
+/// since then have both this many times its size, and this many bytes.
+pub(crate) const WHOLE_VIEW_INTERVAL: Duration = ms(5000);
+pub(crate) const WHOLE_VIEW_RATIO: usize = 4;
+pub(crate) const MIN_BYTES_BETWEEN_WHOLE_VIEWS: usize = 4096;
 /// By default a watcher keeps this much of the match in hand, to play on between two messages.
 pub(crate) const WATCH_BUFFER: Duration = ms(250);
 /// With more in hand it gains one part in this many of the time that passes.

@@ -4,13 +4,13 @@
 use std::time::Duration;
 
 use tickseal_sim::Seat;
-use tickseal_sim::format::{Header, Occupant, OccupantId, Signed};
+use tickseal_sim::format::{FORMAT_2, Header, Mode, Occupant, OccupantId, Signed};
 
 use crate::attestations::Offered;
 use crate::budget::Budget;
 use crate::limits::{
-    COUNTS_INTERVAL, FORGERY_COST, FORWARD_AFTER, MAX_COUNTS_IN_EVERY_PACKET, MAX_ROUND_TRIP,
-    PACKET_BUDGET, QUIET_AFTER, RESEND_INTERVAL,
+    COUNTS_INTERVAL, FORGERY_COST, FORWARD_AFTER, IDLE_QUIET_AFTER, MAX_COUNTS_IN_EVERY_PACKET,
+    MAX_ROUND_TRIP, PACKET_BUDGET, QUIET_AFTER, RESEND_INTERVAL,
 };
 use crate::log::Log;
 use crate::log_transfer::LogTransfer;
@@ -20,6 +20,8 @@ use crate::{LinkStatistics, MatchTime, Refusal, Via};
 pub(crate) struct Link {
     tag: Tag,
     version: u16,
+    /// A longer silence of the peer's is not normal.
+    quiet_after: Duration,
     own_incarnation: i64,
     own_admission: Option<Signed<Occupant>>,
     /// The seat at the other end, or `None` for the server.
@@ -61,9 +63,11 @@ impl Link {
         started_at: MatchTime,
     ) -> Self {
         let version = version_of(header);
+        let can_idle = header.rules.mode == Mode::Hosted && header.format >= FORMAT_2;
         Self {
             tag: Tag::new(header.match_id, version),
             version,
+            quiet_after: if can_idle { IDLE_QUIET_AFTER } else { QUIET_AFTER },
             own_incarnation: started_at.milliseconds(),
             own_admission,
             seat,
@@ -168,7 +172,7 @@ impl Link {
         if is_direct {
             self.last_heard_directly = now;
         }
-        if header.incarnation > self.incarnation || !self.was_heard(QUIET_AFTER, now) {
+        if header.incarnation > self.incarnation || !self.was_heard(self.quiet_after, now) {
             (self.incarnation, self.newest) =
                 (header.incarnation, (header.sequence.saturating_sub(1), 0));
             self.status.attested.clear();
@@ -222,7 +226,8 @@ impl Link {
 
     /// Whether it is time for a packet, when one should go every `interval`.
     pub(crate) fn is_due(&self, interval: Duration, now: MatchTime) -> bool {
-        let least = if self.was_heard(QUIET_AFTER, now) { Duration::ZERO } else { RESEND_INTERVAL };
+        let least =
+            if self.was_heard(self.quiet_after, now) { Duration::ZERO } else { RESEND_INTERVAL };
         // A clock that was set back must not silence the link.
         now >= self.last_sent + interval.max(least) || now < self.last_sent
     }
@@ -245,7 +250,7 @@ impl Link {
             status.attested.clear();
         }
         // A peer that has gone quiet may come back as a new page, which knows nobody.
-        let is_known = self.knows_us && self.was_heard(QUIET_AFTER, now);
+        let is_known = self.knows_us && self.was_heard(self.quiet_after, now);
         let occupants = Occupants {
             sender: id_of(&self.own_admission),
             receiver: id_of(&self.admission),
@@ -257,7 +262,7 @@ impl Link {
 
         (self.sent, self.last_sent, self.owes_answer) = (self.sent + 1, now, false);
         let now_ms = now.milliseconds() as u16;
-        let echo = self.echo.filter(|_| self.was_heard(QUIET_AFTER, now));
+        let echo = self.echo.filter(|_| self.was_heard(self.quiet_after, now));
         let header = PacketHeader {
             tag: self.tag,
             incarnation: self.own_incarnation,
@@ -272,7 +277,9 @@ impl Link {
         let link = self.seat.filter(|_| self.hears_directly(now)).map(Via::Link);
         LinkStatistics {
             peer: self.seat,
-            via: self.was_heard(2 * QUIET_AFTER, now).then(|| link.unwrap_or(Via::Socket)),
+            via: self
+                .was_heard(self.quiet_after + QUIET_AFTER, now)
+                .then(|| link.unwrap_or(Via::Socket)),
             round_trip: self.round_trip,
             loss: self.newest.1.count_ones() as f32 / u128::BITS as f32,
         }

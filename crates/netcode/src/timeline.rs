@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::format::{Entry, Header, Input};
+use tickseal_sim::format::{Entry, Header, Input, Occupant, OccupantId};
 use tickseal_sim::{Body, Command, Engine, Fault, Presence, Seat, Tick};
 
 use crate::events::{Events, events_in};
@@ -44,7 +44,7 @@ impl TickInputs {
 #[derive(Clone)]
 pub(crate) struct Frame {
     pub(crate) tick: Tick,
-    /// Computed only for ticks that get a checkpoint.
+    /// Computed only for ticks that may get a checkpoint.
     pub(crate) hash: Option<u64>,
     pub(crate) result: Option<String>,
     pub(crate) view: Vec<u8>,
@@ -54,6 +54,14 @@ pub(crate) struct Frame {
 
 pub(crate) struct Timeline {
     engine: Box<dyn Engine>,
+    /// Whose game it is, unless a watcher's.
+    own: Option<(OccupantId, Seat)>,
+    /// The game's JSON for the newest tick.
+    player_view: Option<String>,
+    /// Whether the engine has another state than the one that it is of.
+    is_player_view_stale: bool,
+    /// Until the first update.
+    is_player_view_new: bool,
     schedule: Schedule,
     checkpoint_interval: Tick,
     /// How many ticks the game may run ahead of the seals.
@@ -79,19 +87,25 @@ impl Timeline {
     pub(crate) fn new(
         mut engine: Box<dyn Engine>,
         header: &Header,
+        own: Option<&Occupant>,
         settings: &Settings,
     ) -> Result<Self, Fault> {
-        engine.init_with(&header.setup(), &header.starters)?;
+        engine.init_with(&header.start(None)?)?;
         engine.save(0)?;
         engine.save(FIRST_HISTORY_SLOT)?;
         let input = |seat| header.starter(seat).map_or(Input::Left, |_| Input::Missing);
         let inputs: Vec<_> = Seat::all(header.size).map(input).collect();
         let inputs = TickInputs::new(&inputs, Vec::new());
-        let (view, events) = (engine.view()?, Vec::new());
+        let seat = own.filter(|&own| header.starters.contains(own)).map(|own| own.seat);
+        let (view, events) = (draw(engine.as_mut(), seat)?.0, Vec::new());
         let start = Frame { tick: 0, hash: None, result: None, view, events, inputs };
         let schedule = Schedule::new(&header.rules);
         let enough = schedule.ticks_in(schedule.deadline + HISTORY_MARGIN);
         Ok(Self {
+            own: own.map(|own| (own.id, own.seat)),
+            player_view: engine.player_view(seat)?,
+            is_player_view_stale: true,
+            is_player_view_new: true,
             engine,
             schedule,
             checkpoint_interval: header.rules.checkpoint_interval(),
@@ -116,6 +130,16 @@ impl Timeline {
         self.predicted.back().unwrap_or(&self.confirmed)
     }
 
+    pub(crate) fn player_view(&self) -> Option<&str> {
+        self.player_view.as_deref()
+    }
+
+    /// The seat whose view this page shows at `tick`, unless it is the watchers'.
+    fn viewpoint(&self, tick: Tick, log: &Log) -> Option<Seat> {
+        let (id, seat) = self.own?;
+        (log.was_seated_by(id, tick) && !log.has_left(id, tick)).then_some(seat)
+    }
+
     /// Corrects wrong guesses, then plays on towards `target`.
     pub(crate) fn advance(
         &mut self,
@@ -134,7 +158,9 @@ impl Timeline {
             while let Some(frame) = self.predicted.pop_front_if(|frame| frame.tick <= log.sealed())
             {
                 let (tick, result) = (frame.tick, frame.result.clone());
-                summaries.extend(frame.hash.map(|hash| TickSummary { tick, hash, result }));
+                let hash =
+                    frame.hash.filter(|_| result.is_some() || log.checkpoints().is_due(tick));
+                summaries.extend(hash.map(|hash| TickSummary { tick, hash, result }));
                 if tick > self.reported {
                     notices.extend(joins(&frame));
                     confirmed_events.extend(events_with_tick(&frame));
@@ -145,6 +171,14 @@ impl Timeline {
                 break;
             }
             self.step(log, pending)?;
+        }
+
+        if std::mem::take(&mut self.is_player_view_stale) {
+            let json = self.engine.player_view(self.viewpoint(self.head().tick, log))?;
+            // The first is news too, though it could be read before.
+            let is_first = std::mem::take(&mut self.is_player_view_new) && json.is_some();
+            notices.extend((is_first || json != self.player_view).then_some(Notice::PlayerView));
+            self.player_view = json;
         }
 
         let overdue = match self.confirmed.result {
@@ -173,6 +207,7 @@ impl Timeline {
         self.rollbacks += 1;
         self.deepest_rollback = self.deepest_rollback.max((self.predicted.len() - kept) as Tick);
         self.predicted.truncate(kept);
+        self.is_player_view_stale = true;
         self.engine.load(self.slot(self.head().tick))
     }
 
@@ -187,6 +222,7 @@ impl Timeline {
             let (slot, keyframe) = nearest.expect("the first keyframe is at tick 0");
             self.engine.load(slot)?;
             self.confirmed = keyframe.clone();
+            self.is_player_view_stale = true;
             self.past.clear();
             self.predicted.clear();
         }
@@ -205,8 +241,10 @@ impl Timeline {
         let result = self.engine.result()?;
         let is_signed = result.is_some() || tick.is_multiple_of(self.checkpoint_interval);
         let hash = is_signed.then(|| self.engine.hash()).transpose()?;
-        let view = self.engine.view()?;
-        let frame = Frame { tick, hash, result, events: events_in(&view).collect(), view, inputs };
+        let seat = self.viewpoint(tick, log);
+        let (view, events) = draw(self.engine.as_mut(), seat)?;
+        let frame = Frame { tick, hash, result, events, view, inputs };
+        self.is_player_view_stale = true;
 
         let keyframe_interval = self.schedule.ticks_in(KEYFRAME_INTERVAL);
         if tick.is_multiple_of(keyframe_interval) {
@@ -235,16 +273,24 @@ impl Timeline {
     }
 }
 
+/// The view for `seat`, and the events. Those are the same for all: the ones in the watchers' view.
+fn draw(engine: &mut dyn Engine, seat: Option<Seat>) -> Result<(Vec<u8>, Vec<Body>), Fault> {
+    let (public, own) = match engine.view_for(None)? {
+        Some(public) if seat.is_some() => (public, engine.view_for(seat)?),
+        Some(public) => (public, None),
+        None => (engine.view()?, None),
+    };
+    let events = events_in(&public).collect();
+    Ok((own.unwrap_or(public), events))
+}
+
 fn events_with_tick(frame: &Frame) -> impl Iterator<Item = (Tick, Body)> {
     frame.events.iter().map(|&event| (frame.tick, event))
 }
 
 fn joins(frame: &Frame) -> impl Iterator<Item = Notice> {
-    let join = |Entry::Admission(admission): &Entry| Notice::Join {
-        seat: admission.body.seat,
-        tick: frame.tick,
-    };
-    frame.inputs.entries.iter().map(join)
+    let admissions = frame.inputs.entries.iter().filter_map(Entry::admission);
+    admissions.map(|admission| Notice::Join { seat: admission.body.seat, tick: frame.tick })
 }
 
 /// The inputs of the tick after `before`: sealed, received or predicted. A seat whose command has

@@ -6,24 +6,32 @@ use tickseal_sim::format::{Header, Occupant, Signed};
 use tickseal_sim::{Command, Engine, Fault, Presence, Tick};
 
 use crate::feed::FeedReader;
+use crate::join::check_header;
 use crate::limits::{
-    GIVE_UP_AFTER, MAX_DRAW_DELAY, MAX_WATCH_SURPLUS, QUIET_AFTER, WATCH_BUFFER, WATCH_LOOKAHEAD,
-    WATCH_SPEED_UP,
+    FROZEN_AFTER, GIVE_UP_AFTER, MAX_DRAW_DELAY, MAX_SILENCE_AT_WAKING, MAX_WATCH_SURPLUS,
+    QUIET_AFTER, WATCH_BUFFER, WATCH_LOOKAHEAD, WATCH_SPEED_UP,
 };
 use crate::pending::Pending;
 use crate::time::Schedule;
 use crate::timeline::Timeline;
+use crate::view_watcher::ViewWatcher;
 use crate::{
     Client, MatchTime, Notice, Outcome, Refusal, Settings, StartError, Statistics, Via, View,
 };
 
 /// Starts to watch a match. The client takes each binary message of the match's feed as a packet.
-/// Of the `settings` only the draw delay counts, as the least that is kept in hand.
+/// Of the `settings` only the draw delay counts, as the least that is kept in hand. Only a secret
+/// match needs no `engine`.
 pub fn watch(
     header: Signed<Header>,
-    engine: Box<dyn Engine>,
+    engine: Option<Box<dyn Engine>>,
     settings: Settings,
 ) -> Result<Box<dyn Client>, StartError> {
+    if header.body.rules.secret {
+        check_header(&header)?;
+        return Ok(Box::new(ViewWatcher::new(&header.body, settings)));
+    }
+    let engine = engine.ok_or_else(|| Fault("watching this match needs the game".into()))?;
     let (feed, header) = (FeedReader::new(&header)?, &header.body);
     let delay = Duration::from_millis(header.watch_delay_ms.unwrap_or(0).into());
     let buffer = settings.draw_delay.unwrap_or(WATCH_BUFFER).min(MAX_DRAW_DELAY);
@@ -31,7 +39,7 @@ pub fn watch(
     Ok(Box::new(Watcher {
         schedule: Schedule::new(&header.rules),
         feed,
-        timeline: Timeline::new(engine, header, &settings)?,
+        timeline: Timeline::new(engine, header, None, &settings)?,
         buffer,
         least_lag: delay + buffer,
         lag: delay + buffer,
@@ -120,7 +128,12 @@ impl Client for Watcher {
             return notices;
         }
         match self.last_update.replace(now) {
-            Some(before) => self.adjust_lag(now.since(before), now),
+            Some(before) => {
+                self.adjust_lag(now.since(before), now);
+                if now > before + FROZEN_AFTER {
+                    self.last_progress = self.last_progress.max(now - MAX_SILENCE_AT_WAKING);
+                }
+            }
             None => self.last_progress = self.last_progress.max(now),
         }
         self.outcome = match self.play(now, &mut notices) {
@@ -153,6 +166,10 @@ impl Client for Watcher {
 
     fn confirmed_view(&self) -> View {
         View::of(self.tick(), &self.timeline.confirmed().view)
+    }
+
+    fn player_view(&self) -> Option<&str> {
+        self.timeline.player_view()
     }
 
     fn presence(&self) -> Vec<Presence> {

@@ -12,9 +12,21 @@ export const CLOSE_FEED_COMPLETE = 4005;
 /** One of the events that a match emits, with its argument. */
 export type Notice =
   | { "name": "event", "data": GameEvent }
+  | { "name": "action", "data": { id: number, outcome: ActionOutcome, } }
   | { "name": "join", "data": { seat: number, tick: number, } }
+  | { "name": "playerView" }
   | { "name": "rewind", "data": { from: number, to: number, } }
   | { "name": "desync", "data": { tick: number, seats: Array<number>, } };
+
+/** The tick at which an action counted, or why it will not. */
+export type ActionOutcome =
+  | { tick: number, }
+  | ActionRefusal;
+
+export interface ActionRefusal {
+  code: "bad-request" | "action-too-large" | "bad-action" | "too-many-actions" | "match-over";
+  message: string;
+}
 
 /** Something that happened in the game, such as a goal. */
 export interface GameEvent {

@@ -155,6 +155,8 @@ export interface RoomState {
   startAfterMs?: number;
   allowWatchers?: boolean;
   watchDelayMs?: number;
+  /** In a room of secret matches, the hash of the server's share of the next round's seed. */
+  commitment?: string;
   /** The last few, the oldest first. Absent until there is one. */
   results?: Array<RoundResult>;
 }

@@ -3,12 +3,16 @@
 export const ABI_VERSION = 2;
 export const RECORDS_MARKER = 255;
 export const PLAYER_RECORD = 1;
+export const ACTION_RECORD = 2;
+export const SECRET_RECORD = 3;
+export const MAX_PLAYER_VIEW_BYTES = 65536;
 export const MAX_RESULT_BYTES = 4096;
 export const MAX_BODIES = 16384;
 export const MAX_COMMAND_BYTES = 32;
 export const BODY_BYTES = 32;
 export const BODY_DATA_MARKER = "tickseal: data of the bodies";
 export const MAX_BODY_DATA_BYTES = 65536;
+export const NO_VIEW = -1;
 export const NO_SEAT = 255;
 export const SHAPE_CIRCLE = 0;
 export const SHAPE_BOX = 1;
@@ -20,6 +24,9 @@ export const FORMAT_1 = 1;
 export const FORMAT_2 = 2;
 export const HEADER_DOMAIN = "tickseal/1/header";
 export const SEAT_PROOF_DOMAIN = "tickseal/1/seat";
+export const COMMITMENT_DOMAIN = "tickseal/1/commitment";
+export const SEED_DOMAIN = "tickseal/1/seed";
+export const SHARE_DOMAIN = "tickseal/1/share";
 export const SCRIPT_PREFIX = "script:";
 export const MAX_SCRIPT_NAME_BYTES = 64;
 export const MAX_SEATS = 16;
@@ -34,6 +41,9 @@ export const DEFAULT_LEAVE_AFTER_MS = 60000;
 export const MAX_WATCH_DELAY_MS = 600000;
 export const MAX_OCCUPANTS = 256;
 export const MAX_METADATA_BYTES = 512;
+export const MAX_ACTION_BYTES = 4096;
+export const MAX_TICK_ACTIONS = 64;
+export const MAX_ACTION_DEPTH = 64;
 export const MAX_LINE_BYTES = 131072;
 export const MAX_FILE_BYTES = 268435456;
 export const MAX_LINES = 4000000;
@@ -57,6 +67,8 @@ export interface Rules {
   module: string;
   /** Passed to the game as they are. */
   options: string;
+  /** Keeps the seed and the log from everybody until the match has ended. Only in `hosted`. */
+  secret?: boolean;
   /** The length of a tick. */
   tickMicros: number;
 }
@@ -91,7 +103,23 @@ export interface Occupant {
   user: string;
 }
 
-/** The first line of a replay. Format 1 has none of the optional keys, and format 2 has them all. */
+/** A player's part of a secret seed. */
+export interface Share {
+  /** Bytes that the issuer could not foresee. */
+  share: string;
+  /** By the seat's key. It covers the commitment too, and so shows that the commitment came first. */
+  signature: string;
+}
+
+/** The public part of a secret match's seed. */
+export interface Secret {
+  /** The hash of the issuer's share. */
+  commitment: string;
+  /** One for each starter, in their order: null for one who sent none. */
+  shares: Array<Share | null>;
+}
+
+/** The first line of a replay. Format 1 has none of the optional keys, and format 2 has all but `secret`, which only a secret match has. */
 export interface Header {
   /** The SHA-256 of a TypeScript game's bundle, if the issuer had it. */
   bundle?: string | null;
@@ -109,8 +137,10 @@ export interface Header {
   sealer: number | null;
   /** Who is there at the start, by rising seat. In format 2 each names its seat, and empty seats are left out. */
   seats: Array<Player | Occupant>;
-  /** Seeds the game's random numbers. */
-  seed: string;
+  /** In a secret match, all that goes into the seed but the issuer's share. */
+  secret?: Secret;
+  /** Seeds the game's random numbers. It is null in a secret match. */
+  seed: string | null;
   /** The number of seats, taken or not. */
   size?: number;
   /** The time of tick 0 on the issuer's clock, in Unix milliseconds. */
@@ -122,7 +152,7 @@ export interface Header {
 /** A match's rules and players, signed by the server or by the page that coordinates the room. */
 export interface SignedHeader {
   body: Pick<Header, "match" | "rules" | "sealer" | "seats" | "startMs"> &
-    Partial<Pick<Header, "bundle" | "format" | "joinInProgress" | "size" | "watchDelayMs">>;
+    Partial<Pick<Header, "bundle" | "format" | "joinInProgress" | "secret" | "size" | "watchDelayMs">>;
   signature: string;
 }
 
@@ -176,6 +206,16 @@ export interface Participation {
   signedTicks: number;
 }
 
+/** How the seed of a secret match was drawn. It holds unless the verdict is `tampered`. */
+export interface Secrecy {
+  /** The hash of the server's share, which the players' shares answer. */
+  commitment: string;
+  /** Whether the replay has the server's share, and that is the one it committed to. */
+  revealed: boolean;
+  /** The seats whose starters gave a share. With none, the server alone chose the seed. */
+  shares: Array<number>;
+}
+
 /** The outcome of an audit. The header's values are absent if the file is cut off within it. */
 export interface Report {
   /** The hash of the replay's values. */
@@ -208,6 +248,8 @@ export interface Report {
   tickMicros: number | null;
   /** From the header. */
   startMs: number | null;
+  /** Only for a secret match: how its seed was drawn. */
+  secret?: Secrecy;
   /** By seat: who had it last. For a seat that nobody had, the name and the user are empty. */
   players: Array<Player>;
   /** Everybody who had a seat, and how much each played. */

@@ -6,12 +6,13 @@ import { codecOf } from '../game/input.js';
 import type { Rules } from '../rooms/index.js';
 import { GameModule, gameError } from './game-module.js';
 
-/** The game as the netcode calls it. In `hosted` only a watcher has one. */
+/** The game as the netcode calls it. In `hosted` only a watcher has one, and in a secret match nobody. */
 export async function instantiate(
   rules: Rules,
   game: GameModule | AnyGame | undefined,
   { debug = false, isWatching = false },
 ): Promise<object | undefined> {
+  if (isWatching && rules.secret) return undefined;
   const runsGame = rules.mode !== 'hosted' || isWatching;
   // A declared input is packed by the page, so there the versions must agree.
   if (!runsGame && (game instanceof GameModule || !codecOf(game ?? {}))) return undefined;

@@ -19,6 +19,7 @@ import {
 } from '../generated/netcode.js';
 import type { Occupant } from '../generated/sim.js';
 import type { Room, Round, SignedHeader } from '../rooms/index.js';
+import { Actions } from './actions.js';
 import { DesyncFinder } from './desyncs.js';
 import { gameError, GameModule, loadNetcode } from './game-module.js';
 import { Session } from './generated/netcode.js';
@@ -44,14 +45,14 @@ const EMPTY = 3;
 const isHidden = (): boolean => globalThis.document?.hidden ?? false;
 
 /** What a player has, and a watcher lacks. */
-interface Player<State> {
+interface Player<State, View> {
   place: Place;
-  options: Pick<MatchOptions, 'mesh' | 'whenHidden'> & { command(match: Match<State>): unknown };
+  options: Pick<MatchOptions, 'mesh' | 'whenHidden'> & { command(match: Match<State, unknown, View>): unknown };
   codec?: InputCodec;
 }
 
 /** One player's or watcher's part in a match. It plays by itself from the round's start; the page only draws. */
-export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvents> {
+export class Match<State = unknown, Parsed = unknown, View = unknown> extends Emitter<MatchEvents<View>> {
   /**
    * Rejects with `game-failed` if the game or `command` throws, with `command-too-long`, or with `version-mismatch` if
    * the match needs a server that speaks another version of the match protocol.
@@ -60,7 +61,8 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   readonly #room: Room;
   readonly #session: Session;
   readonly #transport: Transport;
-  readonly #player?: Player<State>;
+  readonly #player?: Player<State, View>;
+  readonly #actions?: Actions;
   readonly #script?: ScriptEngine;
   readonly #desyncs?: DesyncFinder;
   /** The senders whose version the game has been warned of. */
@@ -69,10 +71,13 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   #end?: { resolve(ending: Ending<Parsed>): void; reject(error: unknown): void };
   #timer?: ReturnType<typeof setTimeout>;
   #command: Uint8Array = new Uint8Array();
+  /** Parsed when it is first read. */
+  #playerView?: View;
   #commandedTick = -Infinity;
   #dueAt = -Infinity;
   #stopAt = Infinity;
   #progress = { confirmed: 0, checkedAt: 0, idleMs: 0 };
+  #hasNewActions = false;
   #isLeaving = false;
   #isStopped = false;
 
@@ -80,11 +85,11 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
    * Takes this player's seat in `round`, which comes from the room's `round` event or `interruptedRound`. A player
    * who is not in the round yet, or has left it, joins it in progress if the room allows that.
    */
-  static async start<State, Input = undefined, Options = string, Result = unknown>(
+  static async start<State, Input = undefined, Options = string, Result = unknown, View = unknown>(
     room: Room,
     round: Round,
-    options: MatchOptions<State, Input, Options, Result>,
-  ): Promise<Match<State, ParsedResult<Result>>> {
+    options: MatchOptions<State, Input, Options, Result, View>,
+  ): Promise<Match<State, ParsedResult<Result>, View>> {
     const header = headerOf(round);
     if (room.isWatching) throw new TicksealError('bad-request', 'a watcher has no seat: use `Match.watch`');
     const game = options.game as GameModule | AnyGame | undefined;
@@ -99,7 +104,11 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
       () => new Session(JSON.stringify(header), admission, room.key.seed, exports, settings),
     );
     const codec = game instanceof GameModule ? undefined : codecOf(game ?? {});
-    const match = new Match<State, ParsedResult<Result>>(header, room, session, exports, { place, options, codec });
+    const match = new Match<State, ParsedResult<Result>, View>(header, room, session, exports, {
+      place,
+      options,
+      codec,
+    });
     match.ended.then(
       ({ outcome }) => givePlaceUp(room, round, place, outcome),
       () => givePlaceUp(room, round, place, 'failed'),
@@ -107,22 +116,22 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     return match;
   }
 
-  /** Follows `round` through the server, from its first tick. The match has the `seat` -1, and sends nothing. */
-  static async watch<State, Input = undefined, Options = string, Result = unknown>(
+  /** Follows `round` through the server. The match has the `seat` -1, and sends nothing. */
+  static async watch<State, Input = undefined, Options = string, Result = unknown, View = unknown>(
     room: Room,
     round: Round,
-    options: WatchOptions<State, Input, Options, Result>,
-  ): Promise<Match<State, ParsedResult<Result>>> {
+    options: WatchOptions<State, Input, Options, Result, View> = {},
+  ): Promise<Match<State, ParsedResult<Result>, View>> {
     const header = headerOf(round);
     if (!canBeWatched(round))
       throw new TicksealError(
         'refused',
         "this match cannot be watched: the room or the server allows no watchers, or a player's page is too old",
       );
-    const game = options.game as GameModule | AnyGame;
+    const game = options.game as GameModule | AnyGame | undefined;
     const [exports] = await Promise.all([instantiate(header.body.rules, game, { isWatching: true }), loadNetcode()]);
     const settings = settingsJson({ drawDelayMs: options.drawDelayMs });
-    const session = startSession(exports, () => Session.watch(JSON.stringify(header), exports!, settings));
+    const session = startSession(exports, () => Session.watch(JSON.stringify(header), exports, settings));
     return new Match(header, room, session, exports);
   }
 
@@ -144,12 +153,16 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     room: Room,
     session: Session,
     exports: object | undefined,
-    player?: Player<State>,
+    player?: Player<State, View>,
   ) {
     super();
     this.#room = room;
     this.#session = session;
     this.#player = player;
+    if (player) {
+      const occupant = player.place.admission?.body.id ?? player.place.seat;
+      this.#actions = new Actions(session, { publicKey: room.key.publicKey, match: header.body.match, occupant });
+    }
     this.#script = exports instanceof ScriptEngine ? exports : undefined;
     if (exports instanceof DebugEngine)
       this.#desyncs = new DesyncFinder(room, header.body.match, exports, (warning) => this.emit('warning', warning));
@@ -196,6 +209,18 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     }
   }
 
+  /**
+   * What the game's `playerView` gives for this seat, or for a watcher. It is the same object until it changes, and
+   * undefined until the first has come. Unless the mode is `hosted`, a rollback may change it.
+   */
+  get playerView(): View | undefined {
+    if (this.#playerView === undefined) {
+      const json = this.#session.playerView();
+      if (json !== undefined) this.#playerView = JSON.parse(json) as View;
+    }
+    return this.#playerView;
+  }
+
   /** What to draw now, between two states. Unless the mode is `hosted`, a rollback may change it. */
   view(): Body[] {
     this.#runIfDue();
@@ -221,14 +246,28 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     return statistics;
   }
 
+  /**
+   * Sends any JSON of up to 4 KiB to every game's `step`, exactly once and after this player's earlier actions. It
+   * resolves with the tick at which it counted, or rejects with `action-too-large`, `bad-action`, `too-many-actions`
+   * or `match-over`. It throws `bad-request` for a watcher, and in a match that takes no actions.
+   */
+  act(value: unknown): Promise<{ tick: number }> {
+    if (!this.#actions) throw new TicksealError('bad-request', 'a watcher cannot act');
+    const counted = this.#actions.act(value, this.#now);
+    // The caller may be in the midst of an update, or about to act again.
+    if (!this.#hasNewActions) queueMicrotask(() => this.#hasNewActions && this.#run());
+    this.#hasNewActions = true;
+    return counted;
+  }
+
   /** Makes this page's network worse from now on. */
   impair(impairment: Impairment): void {
     this.#transport.impairment = impairment;
   }
 
   /**
-   * Gives up the seat and signs that, which takes about a second. A player who goes without it
-   * makes the replay of a `mesh` match `unconfirmed`. After the end, it frees at once what still lingers.
+   * Delivers the queued actions, gives up the seat and signs that, which takes about a second. A player who goes without
+   * it makes the replay of a `mesh` match `unconfirmed`. After the end, it frees at once what still lingers.
    */
   leave(): Promise<Ending<Parsed>> {
     this.#isLeaving = true;
@@ -277,7 +316,8 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
       );
     }
     // A hidden tab's timers are throttled, but its packets come on time.
-    this.#runIfDue();
+    if (this.#session.wantsUpdate()) this.#run();
+    else this.#runIfDue();
   }
 
   #warnOfVersion(from: number | undefined, message: string): void {
@@ -301,7 +341,9 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
     const tick = Math.floor(now / tickMs);
     try {
       const command = this.#commandFor(tick);
+      this.#hasNewActions = false;
       const notices = this.#session.update(now, command, isHidden(), this.#transport);
+      this.#actions?.save();
       this.#emitNotices(JSON.parse(notices ?? '[]') as Notice[]);
       this.#checkForEnd(now);
     } catch (cause) {
@@ -313,11 +355,14 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
   }
 
   #emitNotices(notices: Notice[]): void {
+    if (notices.some(({ name }) => name === 'playerView')) this.#playerView = undefined;
     if (this.#script instanceof DebugEngine)
       for (const warning of this.#script.warnings.splice(0)) this.emit('warning', warning);
-    for (const { name, data } of notices) {
-      if (name === 'desync') void this.#desyncs?.share(data.tick, data.seats);
-      this.emit(name, data as never);
+    for (const notice of notices) {
+      if (notice.name === 'desync') void this.#desyncs?.share(notice.data.tick, notice.data.seats);
+      if (notice.name === 'playerView') this.emit('playerView', this.playerView as View);
+      else if (notice.name === 'action') this.#actions?.settle(notice.data.id, notice.data.outcome);
+      else this.emit(notice.name, notice.data as never);
     }
   }
 
@@ -373,11 +418,13 @@ export class Match<State = unknown, Parsed = unknown> extends Emitter<MatchEvent
 
   #resolve(outcome: Ending['outcome'], result: string | null = null): void {
     const [parsedResult, replay] = [parseResult<Parsed>(result), this.#session.replay() ?? null];
+    this.#actions?.end();
     this.#end?.resolve({ outcome, result, parsedResult, replay });
     this.#end = undefined;
   }
 
   #fail(error: TicksealError): void {
+    this.#actions?.end();
     this.#end?.reject(error);
     this.#end = undefined;
     this.#stop();

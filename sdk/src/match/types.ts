@@ -6,11 +6,11 @@ import type { Mesh } from '../mesh/index.js';
 import type { GameModule } from './game-module.js';
 import type { Match } from './match.js';
 
-export interface MatchOptions<State = unknown, Input = undefined, Options = string, Result = unknown> {
+export interface MatchOptions<State = unknown, Input = undefined, Options = string, Result = unknown, View = unknown> {
   /** Called once a tick for what the player is doing: the fields of the game's `input`, or else up to 32 bytes. */
-  command(match: Match<State>): PageCommand<Input>;
+  command(match: Match<State, unknown, View>): PageCommand<Input>;
   /** In `hosted` it is needed only for its `input`. */
-  game?: GameModule | Game<State, unknown, Input, Options, Result>;
+  game?: GameModule | Game<State, unknown, Input, Options, Result, View>;
   /** For developing a TypeScript game: plays every tick twice, and emits `warning`s. */
   debug?: boolean;
   /** Links to the other players. Without them everything goes through the server, as it does in `hosted`. */
@@ -27,11 +27,14 @@ export interface MatchOptions<State = unknown, Input = undefined, Options = stri
   whenHidden?: 'away' | 'play';
 }
 
-/** A watcher runs the game itself, so it needs `game` in every mode. Its `drawDelayMs` is 250 by default. */
-export type WatchOptions<State = unknown, Input = undefined, Options = string, Result = unknown> = Required<
-  Pick<MatchOptions<State, Input, Options, Result>, 'game'>
-> &
-  Pick<MatchOptions, 'drawDelayMs'>;
+/**
+ * A watcher runs the game itself, so it needs `game` in every mode, unless the match is secret. Its `drawDelayMs` is
+ * 250 by default.
+ */
+export type WatchOptions<State = unknown, Input = undefined, Options = string, Result = unknown, View = unknown> = Pick<
+  MatchOptions<State, Input, Options, Result, View>,
+  'game' | 'drawDelayMs'
+>;
 
 export interface Ending<Parsed = unknown> {
   /**
@@ -42,7 +45,7 @@ export interface Ending<Parsed = unknown> {
    * - `over`: the match ended while this page was cut off.
    * - `replaced`: another page has taken this seat.
    * - `sealer-lost`: nobody has sealed for five minutes, or the server that did was restarted. Without a server, for 20 seconds.
-   * - `forged`: the sealer lied about this player's commands, or about the replay.
+   * - `forged`: the sealer lied about this player's commands or actions, or about the replay.
    */
   outcome: 'closed' | 'left' | 'dropped' | 'over' | 'replaced' | 'sealer-lost' | 'forged';
   /** What the game ended with, if that is known. */
@@ -53,11 +56,13 @@ export interface Ending<Parsed = unknown> {
   replay: string | null;
 }
 
-export interface MatchEvents {
+export interface MatchEvents<View = unknown> {
   warning: [warning: Warning];
   event: [event: GameEvent];
   /** A newcomer has this seat from `tick` on. That is confirmed, and `players` has them. */
   join: [arrival: { seat: number; tick: number }];
+  /** `playerView` has changed, or has its first value. */
+  playerView: [view: View];
   /** A new sealer has dropped the sealed ticks after `to`, and with them their confirmed events. */
   rewind: [ticks: { from: number; to: number }];
   /** These seats' games differ from this page's. Each seat is reported once. */

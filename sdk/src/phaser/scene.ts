@@ -12,6 +12,8 @@ export type Sprite = Phaser.GameObjects.GameObject &
 
 type OptionsOf<Played extends AnyGame> = NonNullable<Played['defaultOptions']>;
 type ResultOf<Played extends AnyGame> = ParsedResult<ReturnType<NonNullable<Played['result']>>>;
+type ViewOf<Played extends AnyGame> = ReturnType<NonNullable<Played['playerView']>>;
+type SessionOf<State, Played extends AnyGame> = Session<State, ResultOf<Played>, OptionsOf<Played>, ViewOf<Played>>;
 
 /**
  * A scene that plays a game online: lobby, links, rollback, and a sprite for each body of the game's view.
@@ -26,7 +28,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   readonly #game: AnyGame<State>;
   readonly #options: SceneOptions<OptionsOf<Played>>;
   readonly #drawn = new Map<number, { body: Body; sprite?: Sprite }>();
-  #session?: Session<State, ResultOf<Played>, OptionsOf<Played>>;
+  #session?: SessionOf<State, Played>;
   #status?: Status;
   #statusText?: Phaser.GameObjects.Text;
 
@@ -42,7 +44,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   }
 
   /** For a lobby of the scene's own: `ready`, `start`, `takeSeat` and the rest of `tickseal/play`. */
-  get playSession(): Session<State, ResultOf<Played>, OptionsOf<Played>> | undefined {
+  get playSession(): SessionOf<State, Played> | undefined {
     return this.#session;
   }
 
@@ -51,7 +53,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   }
 
   /** The match that is on, or was last. */
-  get match(): Match<State, ResultOf<Played>> | undefined {
+  get match(): Match<State, ResultOf<Played>, ViewOf<Played>> | undefined {
     return this.#session?.match;
   }
 
@@ -88,7 +90,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   }
 
   /** A match has begun its countdown. */
-  protected onMatch?(match: Match<State, ResultOf<Played>>): void;
+  protected onMatch?(match: Match<State, ResultOf<Played>, ViewOf<Played>>): void;
 
   /** What a step emitted: once as `predicted`, which is the time for its sound, and then as `confirmed` or `cancelled`. */
   protected onEvent?(event: GameEvent): void;
@@ -127,7 +129,7 @@ export abstract class MultiplayerScene<State = unknown, Played extends AnyGame<S
   #goOnline(options: SceneOptions<unknown>): void {
     // The scene's types have tied the command and the result to the game.
     const all = { ...toPlayOptions(options), game: this.#game, command: () => this.command() } as PlayOptions;
-    const session = (this.#session = play(all) as Session<State, ResultOf<Played>, OptionsOf<Played>>);
+    const session = (this.#session = play(all) as SessionOf<State, Played>);
     session.on('match', (match) => {
       this.#draw([]);
       match.on('event', (event) => this.#session === session && this.onEvent?.(event));

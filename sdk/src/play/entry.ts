@@ -13,10 +13,18 @@ export async function enterRoom(options: AnyOptions): Promise<Room> {
   if (hasMatches(options) && !options.command && options.watch !== true)
     throw new TicksealError('bad-request', 'a player needs a `command`');
   const room = await enter(options);
-  if (hasMatches(options) === (room.state.rules !== null)) return room;
+  const mismatch = mismatchOf(room, options);
+  if (!mismatch) return room;
   await room.leave();
-  const has = room.state.rules ? 'plays matches, and this page has no game' : 'has no rules, so it plays no matches';
-  throw new TicksealError('bad-request', `this room ${has}: try another room`);
+  throw new TicksealError('bad-request', `this room ${mismatch}: try another room`);
+}
+
+/** A room that was there has its own rules, which need not be those that this page can play by. */
+function mismatchOf({ state: { rules } }: Room, options: AnyOptions): string | undefined {
+  if (!rules) return hasMatches(options) ? 'has no rules, so it plays no matches' : undefined;
+  if (!hasMatches(options)) return 'plays matches, and this page has no game';
+  // Whoever opened it would otherwise see every hand.
+  return options.rules?.secret && !rules.secret ? 'keeps no secrets, and this game needs that' : undefined;
 }
 
 async function enter(options: AnyOptions): Promise<Room> {

@@ -28,7 +28,7 @@ export function optionsOf(game: AnyOptions['game'], options: unknown = ''): stri
 export async function loadGame(room: Room, { game }: AnyOptions): Promise<Game | GameModule | undefined> {
   const { rules } = room.state;
   if (!rules) return undefined;
-  const needsModule = !isScript(game) && (rules.mode !== 'hosted' || room.isWatching);
+  const needsModule = !isScript(game) && (rules.mode !== 'hosted' || (room.isWatching && !rules.secret));
   if (needsModule) return loadModule(room.server, rules.module);
   await Match.preload();
   return isScript(game) ? game : undefined;

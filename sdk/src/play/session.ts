@@ -19,14 +19,14 @@ import { Turn } from './turn.js';
 import type { AnyOptions, PlayOptions, SessionEvents, Status } from './types.js';
 
 /** Enters a room, and plays its matches. It never throws: a failure is the session's phase `failed`. */
-export function play<State = unknown, Input = undefined, Options = string, Result = unknown>(
-  options: PlayOptions<State, Input, Options, Result>,
-): Session<State, ParsedResult<Result>, Options> {
+export function play<State = unknown, Input = undefined, Options = string, Result = unknown, View = unknown>(
+  options: PlayOptions<State, Input, Options, Result, View>,
+): Session<State, ParsedResult<Result>, Options, View> {
   return new Session(options as unknown as AnyOptions);
 }
 
-export class Session<State = unknown, Parsed = unknown, Options = string> extends Emitter<
-  SessionEvents<State, Parsed>
+export class Session<State = unknown, Parsed = unknown, Options = string, View = unknown> extends Emitter<
+  SessionEvents<State, Parsed, View>
 > {
   room?: Room;
   /** Why the session has failed. */
@@ -78,8 +78,8 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
   }
 
   /** The match that is on, or was last. */
-  get match(): Match<State, Parsed> | undefined {
-    return this.#shown?.match as Match<State, Parsed> | undefined;
+  get match(): Match<State, Parsed, View> | undefined {
+    return this.#shown?.match as Match<State, Parsed, View> | undefined;
   }
 
   /** How `match` has ended. */
@@ -317,7 +317,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string> extend
       this.#isReady = this.#options.autoReady === 'always';
     }
     match.impair(this.#options.impairment ?? {});
-    this.emit('match', match as Match<State, Parsed>);
+    this.emit('match', match as Match<State, Parsed, View>);
     this.#update();
 
     const ending = await turn.awaitEnd(match, () => this.emit('change'));

@@ -11,12 +11,12 @@ export interface NamedGame {
   step?: never;
 }
 
-export interface PlayOptions<State = unknown, Input = undefined, Options = string, Result = unknown>
+export interface PlayOptions<State = unknown, Input = undefined, Options = string, Result = unknown, View = unknown>
   extends
     Omit<EntryOptions, 'game' | 'version'>,
     MeshOptions,
-    Partial<Omit<MatchOptions<State, Input, Options, Result>, 'game' | 'mesh'>> {
-  game: Game<State, unknown, Input, Options, Result> | NamedGame;
+    Partial<Omit<MatchOptions<State, Input, Options, Result, View>, 'game' | 'mesh'>> {
+  game: Game<State, unknown, Input, Options, Result, View> | NamedGame;
   /** The room to join, or to open. Without one, a quick match with strangers. */
   code?: string;
   /** Opens a new room. Without a `code` it gets one that cannot be guessed. */
@@ -54,13 +54,13 @@ export interface Status {
   text: string;
 }
 
-export interface SessionEvents<State, Parsed> {
+export interface SessionEvents<State, Parsed, View = unknown> {
   /** A member of the session has changed, or the room's state has. */
   change: [];
   room: [room: Room];
   mesh: [mesh: Mesh];
   /** A match has begun for this player or watcher. */
-  match: [match: Match<State, Parsed>];
+  match: [match: Match<State, Parsed, View>];
   ended: [ending: Ending<Parsed>];
   /** The server has judged a match's replay. */
   verdict: [upload: Upload];

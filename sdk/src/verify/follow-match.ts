@@ -2,8 +2,9 @@ import { TicksealError } from '../error.js';
 import { CLOSE_FEED_COMPLETE, type FeedUpdate } from '../generated/netcode.js';
 import type { SignedHeader } from '../generated/sim.js';
 import { loadNetcode } from '../match/game-module.js';
-import { FeedLines } from '../match/generated/netcode.js';
+import { FeedLines, Session } from '../match/generated/netcode.js';
 import { WatchSocket } from '../match/watch-socket.js';
+import { LiveViews, type PublicView } from './live-views.js';
 import { LogBuilder } from './log-builder.js';
 import type { FullLog } from './replay-log.js';
 
@@ -16,6 +17,8 @@ export interface FollowOptions {
    * follows it. When sealed ticks have been taken back it gets another, which needs a new `Playback`.
    */
   onLog(log: FullLog, header: SignedHeader): void;
+  /** Called in place of `onLog` for a secret match, whenever its view has changed. Without it, such a match is refused. */
+  onView?(view: PublicView, header: SignedHeader): void;
   /** Stops following. The promise then rejects with the signal's reason. */
   signal?: AbortSignal;
 }
@@ -28,7 +31,7 @@ export async function followMatch(server: string | URL, matchId: string, options
   const { signal } = options;
   await loadNetcode();
   signal?.throwIfAborted();
-  let live: LiveLog | undefined;
+  let live: LiveLog | LiveViews | undefined;
   let settle!: { resolve(): void; reject(error: unknown): void };
   const ended = new Promise<void>((resolve, reject) => (settle = { resolve, reject }));
   // At once, since the socket may deliver more before the promise's reaction runs.
@@ -49,10 +52,11 @@ export async function followMatch(server: string | URL, matchId: string, options
         clearTimeout(timeout);
         // After a reconnection the feed starts again, and what has been read of it is skipped.
         if (live) return;
-        live = new LiveLog(header);
+        if (header.body.secret) return void (live = followViews(header, options, fail));
+        live = new LiveLog(header, (log) => options.onLog(log, header));
         options.onLog(live.log, header);
       }),
-    receive: (bytes) => guarded(() => live?.add(bytes) && options.onLog(live.log, live.header)),
+    receive: (bytes) => guarded(() => live?.add(bytes)),
     refused: (code, reason) =>
       code === CLOSE_FEED_COMPLETE ? settle.resolve() : fail(new TicksealError('refused', reason)),
   });
@@ -72,12 +76,21 @@ export async function followMatch(server: string | URL, matchId: string, options
   }
 }
 
+function followViews(header: SignedHeader, options: FollowOptions, fail: (error: unknown) => void): LiveViews {
+  if (!options.onView) throw new TicksealError('refused', 'this match is secret, so it has no log until it ends');
+  const session = asReplay(() => Session.watch(JSON.stringify(header), undefined, '{}'));
+  return new LiveViews(session, header, { show: (view) => options.onView?.(view, header), fail });
+}
+
 /** Turns a match's feed into a log. */
 class LiveLog {
   readonly #builder: LogBuilder;
   readonly #feed: FeedLines;
 
-  constructor(readonly header: SignedHeader) {
+  constructor(
+    header: SignedHeader,
+    private readonly onLog: (log: FullLog) => void,
+  ) {
     this.#builder = asReplay(() => new LogBuilder(JSON.stringify({ header })));
     this.#feed = asReplay(() => new FeedLines(JSON.stringify(header)));
   }
@@ -86,9 +99,8 @@ class LiveLog {
     return this.#builder.log;
   }
 
-  /** Whether the log has changed. */
-  add(bytes: Uint8Array): boolean {
-    return asReplay(() => {
+  add(bytes: Uint8Array): void {
+    const hasChanged = asReplay(() => {
       const { after, lines } = JSON.parse(this.#feed.push(bytes)) as FeedUpdate;
       const isCut = after < this.log.ticks;
       if (isCut) this.#builder.cutBack(after);
@@ -96,6 +108,7 @@ class LiveLog {
       for (const line of lines.split('\n')) if (line) this.#builder.add(line, 0);
       return isCut || lines !== '';
     });
+    if (hasChanged) this.onLog(this.log);
   }
 
   free(): void {

@@ -4,19 +4,22 @@ import { type Body, decodeView } from '../game/bodies.js';
 import { type Bundle, scriptOf } from '../game/bundle.js';
 import type { AnyGame } from '../game/game.js';
 import { type Engine, moduleEngine } from '../game/module-engine.js';
-import { withPlayers } from '../game/records.js';
+import { withRecords } from '../game/records.js';
 import {
   ABI_VERSION,
   AWAY,
   BODY_BYTES,
   LEFT,
   MAX_BODIES,
+  MAX_PLAYER_VIEW_BYTES,
   MAX_RESULT_BYTES,
+  NO_SEAT,
+  NO_VIEW,
   PRESENT,
   SCRIPT_PREFIX,
 } from '../generated/sim.js';
 import { Keyframes } from './keyframes.js';
-import { inputAt, type ReplayLog } from './replay-log.js';
+import { countUpTo, inputAt, type ReplayLog } from './replay-log.js';
 
 const PRESENCE: Record<string, number | undefined> = { missing: PRESENT, away: AWAY, left: LEFT };
 const MAX_VIEW_BYTES = MAX_BODIES * BODY_BYTES;
@@ -29,18 +32,20 @@ export class Playback<State = unknown> {
   readonly #log: ReplayLog;
   readonly #game: Engine;
   readonly #keyframes: Keyframes;
-  /** A game of ABI 1 is not told who plays, and so cannot have an empty seat or a newcomer. */
-  readonly #knowsPlayers: boolean;
+  /** A game of ABI 1 is told of no players, actions or secrets, and has one view for all. */
+  readonly #hasAbi2: boolean;
   #tick = 0;
   /** The tick at which the game is over, once that has been reached. */
   #endTick = Infinity;
 
-  /** Starts at tick 0. Rejects with `version-mismatch` if the log names another game. */
+  /** Starts at tick 0. Rejects with `version-mismatch` if the log names another game, and `bad-replay` if it has no seed. */
   static start<State>(log: ReplayLog, game: AnyGame<State>): Promise<Playback<State>>;
   /** Starts at tick 0. A module must be the one that the log names, which only its file's hash can show. */
   static start<State = unknown>(log: ReplayLog, game: Bundle | WebAssembly.Module): Promise<Playback<State>>;
   static async start(log: ReplayLog, game: AnyGame | Bundle | WebAssembly.Module): Promise<Playback> {
     const createEngine = engineFactory(log, game);
+    if (!log.seed)
+      throw new TicksealError('bad-replay', 'the match was secret, and this file does not reveal its seed');
     let engine: Engine | undefined;
     try {
       return new Playback(log, (engine = await createEngine()));
@@ -54,7 +59,7 @@ export class Playback<State = unknown> {
     this.#game = game;
     const abi = game.abi_version();
     if (!(abi >= 1 && abi <= ABI_VERSION)) throw new Error(`it has ABI ${abi}`);
-    this.#knowsPlayers = abi > 1;
+    this.#hasAbi2 = abi > 1;
     this.#write([...hexToBytes(log.seed), ...new TextEncoder().encode(log.options)]);
     const refusal = this.#text(game.init(log.names.length, log.tickMicros));
     if (refusal !== null) throw new Error(refusal);
@@ -83,9 +88,30 @@ export class Playback<State = unknown> {
     });
   }
 
-  /** What there is to draw, and what happened in this tick. */
-  view(): { bodies: Body[]; events: Body[] } {
-    return this.#guard(() => decodeView(this.#read(this.#game.view(), MAX_VIEW_BYTES)));
+  /** Whether the game has views for its seats at this tick, as bodies or as JSON. */
+  get hasViews(): boolean {
+    return this.playerView(null) !== undefined || this.#guard(() => this.#viewFor(null) !== undefined);
+  }
+
+  /**
+   * What there is to draw, and what happened in this tick: all of it, what `seat` saw, or with null what a watcher saw.
+   * Events are public, so a seat gets a watcher's.
+   */
+  view(seat?: number | null): { bodies: Body[]; events: Body[] } {
+    return this.#guard(() => {
+      const watched = seat === undefined ? undefined : this.#viewFor(null);
+      const common = watched ?? decodeView(this.#read(this.#game.view(), MAX_VIEW_BYTES));
+      return typeof seat === 'number' ? { ...common, bodies: (this.#viewFor(seat) ?? common).bodies } : common;
+    });
+  }
+
+  /** The game's `playerView` for `seat`, or with null for a watcher. Undefined if it has none. */
+  playerView(seat: number | null): unknown {
+    return this.#guard(() => {
+      const len = (this.#hasAbi2 && this.#game.player_view?.(this.#seenAs(seat))) || 0;
+      const json = this.#text(len, MAX_PLAYER_VIEW_BYTES);
+      return json === null ? undefined : (JSON.parse(json) as unknown);
+    });
   }
 
   /** The state's hash, as checkpoints write it. */
@@ -96,6 +122,18 @@ export class Playback<State = unknown> {
   /** Null until the game is over. */
   result(): string | null {
     return this.#guard(() => this.#text(this.#game.result()));
+  }
+
+  #viewFor(seat: number | null): { bodies: Body[]; events: Body[] } | undefined {
+    const len = this.#hasAbi2 ? this.#game.view_for?.(this.#seenAs(seat)) : undefined;
+    return len === undefined || len === NO_VIEW ? undefined : decodeView(this.#read(len, MAX_VIEW_BYTES));
+  }
+
+  /** As in a match, a seat that is empty or has left sees what a watcher does. */
+  #seenAs(seat: number | null): number {
+    const [{ occupants, names }, tick] = [this.#log, this.#tick];
+    const isSeated = occupants?.some((it) => it.seat === seat && it.joinedAt <= tick && tick < (it.leftAt ?? Infinity));
+    return seat !== null && (isSeated ?? seat in names) ? seat : NO_SEAT;
   }
 
   #step(): void {
@@ -112,13 +150,16 @@ export class Playback<State = unknown> {
     this.#keyframes.reached(tick);
   }
 
-  /** Passes the argument of `init` or `step`, with the players who sit down at this tick. */
+  /** Passes the argument of `init` or `step`, with the players who sit down at this tick, and its actions. */
   #write(argument: number[]): void {
-    const [{ occupants, names }, bytes] = [this.#log, Uint8Array.from(argument)];
-    if (!occupants) return this.#game.write(bytes);
-    const arrivals = occupants.filter(({ joinedAt }) => joinedAt === this.#tick);
-    if (this.#knowsPlayers) return this.#game.write(withPlayers(bytes, arrivals));
-    if (arrivals.length !== (this.#tick === 0 ? names.length : 0))
+    const [{ occupants, names, actions: all = [], secret }, tick] = [this.#log, this.#tick];
+    const bytes = Uint8Array.from(argument);
+    const arrivals = occupants?.filter(({ joinedAt }) => joinedAt === tick);
+    const actions = all.slice(countUpTo(all, tick - 1), countUpTo(all, tick));
+    if (this.#hasAbi2)
+      return this.#game.write(withRecords(bytes, { arrivals, actions, isSecret: tick === 0 && !!secret }));
+    if (secret) throw new Error('it has ABI 1, which can keep no secret');
+    if (arrivals && arrivals.length !== (tick === 0 ? names.length : 0))
       throw new Error('it has ABI 1, which knows neither empty seats nor players who join late');
     this.#game.write(bytes);
   }
@@ -128,8 +169,8 @@ export class Playback<State = unknown> {
     return this.#game.read(len);
   }
 
-  #text(len: number): string | null {
-    return len === 0 ? null : new TextDecoder().decode(this.#read(len, MAX_RESULT_BYTES));
+  #text(len: number, limit = MAX_RESULT_BYTES): string | null {
+    return len === 0 ? null : new TextDecoder().decode(this.#read(len, limit));
   }
 
   #guard<Value>(call: () => Value): Value {

@@ -11,13 +11,24 @@ export interface Occupancy {
   leftAt: number | null;
 }
 
+/** A move, a chat line or a purchase. */
+export interface LoggedAction {
+  /** The tick in which the game gets it. */
+  tick: number;
+  seat: number;
+  /** JSON text. */
+  value: string;
+}
+
 /** What a replay says was played. Nothing in it has been checked. */
 export interface ReplayLog {
   /** A game module's SHA-256, or `script:` and the name of a TypeScript game. */
   module: string;
   options: string;
-  /** 32 bytes, in hexadecimal. */
+  /** 32 bytes, in hexadecimal. Empty in a secret match's file that does not reveal the share that it committed to. */
   seed: string;
+  /** For a secret match, the server's commitment, and the seats that added a share to the seed. */
+  secret?: { commitment: string; shares: number[] } | null;
   tickMicros: number;
   /** Null in a plain command log. */
   mode: string | null;
@@ -30,6 +41,8 @@ export interface ReplayLog {
   ticks: number;
   /** By seat. An input holds from its tick until the next one's. */
   inputs: { tick: number; input: string }[][];
+  /** In the order in which the game gets them. */
+  actions?: LoggedAction[];
   /** The state hashes that are claimed: by a seat, or with null by the server or a plain log's writer. */
   checkpoints: { tick: number; seat: number | null; state: string }[];
   /** The line of each tick's seal, from tick 1. It places a report's `lines` in the match. */
@@ -46,11 +59,16 @@ export type FullLog = Required<ReplayLog>;
 /** A command in hexadecimal, `missing`, `away` or `left`. An empty seat has `left`, and tick 0 the empty command. */
 export function inputAt(log: ReplayLog, seat: number, tick: number): string {
   const runs = log.inputs[seat] ?? [];
-  let [low, high] = [0, runs.length];
+  return runs[countUpTo(runs, tick) - 1]?.input ?? '';
+}
+
+/** How many of a list, which is in the order of its ticks, are at or before `tick`. */
+export function countUpTo(list: readonly { tick: number }[], tick: number): number {
+  let [low, high] = [0, list.length];
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if ((runs[middle]?.tick ?? 0) <= tick) low = middle + 1;
+    if ((list[middle]?.tick ?? 0) <= tick) low = middle + 1;
     else high = middle;
   }
-  return runs[low - 1]?.input ?? '';
+  return low;
 }

@@ -1,11 +1,20 @@
 // Checks the worker's answers, which a bundle can forge. Only copies of known fields reach the page.
 
 import type { Body } from 'tickseal/match';
-import { MAX_BODIES, MAX_RESULT_BYTES, MAX_SEATS, MAX_TICKS, NO_SEAT } from '../../../sdk/src/generated/sim.js';
+import {
+  MAX_BODIES,
+  MAX_PLAYER_VIEW_BYTES,
+  MAX_RESULT_BYTES,
+  MAX_SEATS,
+  MAX_TICKS,
+  NO_SEAT,
+} from '../../../sdk/src/generated/sim.js';
 import type { Bounds } from '../viewer/bounds.js';
-import { type Answer, type Frame, MAX_EVENTS, type Request, type Scan } from './messages.js';
+import { type Answer, type Frame, MAX_EVENTS, type Request, type Scan, type Viewpoint } from './messages.js';
 
 const MAX_MESSAGE_LENGTH = 400;
+/** The worker writes a view's JSON anew, which may spell its numbers out. */
+const MAX_JSON_LENGTH = 8 * MAX_PLAYER_VIEW_BYTES;
 
 type Fields = Record<string, unknown>;
 
@@ -16,15 +25,18 @@ export function readAnswer(data: unknown, request: Request): Answer {
     const { tick, message } = fields(failure);
     return { failure: { tick: whole(tick, MAX_TICKS), message: text(message, Infinity).slice(0, MAX_MESSAGE_LENGTH) } };
   }
-  if ('frame' in request) return { frame: readFrame(fields(frame), request.frame) };
+  if ('frame' in request) return { frame: readFrame(fields(frame), request.frame, request.viewpoint) };
   return { scan: readScan(fields(scan), 'scan' in request ? request.scan : 0) };
 }
 
-function readFrame({ before, bodies, hash }: Fields, tick: number): Frame {
+function readFrame({ before, bodies, playerView, hasViews, hash }: Fields, tick: number, viewpoint: Viewpoint): Frame {
   return {
     tick,
+    viewpoint,
     before: list(before, MAX_BODIES, readBody),
     bodies: list(bodies, MAX_BODIES, readBody),
+    playerView: playerView === null ? null : text(playerView, MAX_JSON_LENGTH),
+    hasViews: hasViews === true,
     hash: text(hash, 16),
   };
 }

@@ -13,11 +13,19 @@ export interface GameFile {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
+/** Whose view is shown: a seat's, with null a watcher's, or the whole picture. */
+export type Viewpoint = number | null | 'all';
+
 export interface Frame {
   tick: number;
+  viewpoint: Viewpoint;
   /** Those of the tick before, from which the bodies glide. */
   before: Body[];
   bodies: Body[];
+  /** JSON text, or null if the game has no `playerView`. Beside the whole picture it is a watcher's. */
+  playerView: string | null;
+  /** Whether the game shows its seats different things. */
+  hasViews: boolean;
   hash: string;
 }
 
@@ -38,7 +46,9 @@ export interface Scan {
  * asked for only of a tick that has been scanned. `tail` is what a live match's log has gained since it was last sent.
  */
 export type Request =
-  { start: { log: FullLog; game: GameFile } } | { scan: number; tail?: LogTail } | { frame: number };
+  | { start: { log: FullLog; game: GameFile } }
+  | { scan: number; tail?: LogTail }
+  | { frame: number; viewpoint: Viewpoint };
 
 export type Answer = { scan: Scan } | { frame: Frame } | { failure: { tick: number; message: string } };
 

@@ -7,12 +7,21 @@ import { type Bundle, Playback } from 'tickseal/verify';
 import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
 import { enclose } from '../viewer/bounds.js';
 import { append } from './log-tail.js';
-import { type Answer, type Frame, type GameFile, MAX_EVENTS, type Request, type Scan } from './messages.js';
+import {
+  type Answer,
+  type Frame,
+  type GameFile,
+  MAX_EVENTS,
+  type Request,
+  type Scan,
+  type Viewpoint,
+} from './messages.js';
 
 /** A replay that is scanned once from its start, and is shown at any tick in between. */
 class Replay {
   readonly #scan: Scan = { tick: -1, bounds: null, events: [], mismatch: null, result: null };
   #nextClaim = 0;
+  #hasViews = false;
 
   constructor(
     readonly log: FullLog,
@@ -38,12 +47,22 @@ class Replay {
     return scan;
   }
 
-  frameAt(tick: number): Frame {
+  frameAt(tick: number, viewpoint: Viewpoint): Frame {
     const { playback } = this;
+    const seat = viewpoint === 'all' ? undefined : viewpoint;
     playback.seek(tick - 1);
-    const before = playback.view().bodies.map(drawn);
+    const before = playback.view(seat).bodies.map(drawn);
     playback.seek(tick);
-    return { tick, before, bodies: playback.view().bodies.map(drawn), hash: playback.hash() };
+    const json = playback.playerView(seat ?? null);
+    return {
+      tick,
+      viewpoint,
+      before,
+      bodies: playback.view(seat).bodies.map(drawn),
+      playerView: json === undefined ? null : JSON.stringify(json),
+      hasViews: (this.#hasViews ||= playback.hasViews),
+      hash: playback.hash(),
+    };
   }
 }
 
@@ -73,7 +92,7 @@ async function answer(request: Request): Promise<Answer> {
       });
       replay = new Replay(log, await Playback.start(log, loaded));
     }
-    if ('frame' in request) return { frame: replay!.frameAt(request.frame) };
+    if ('frame' in request) return { frame: replay!.frameAt(request.frame, request.viewpoint) };
     if ('scan' in request && request.tail) append(replay!.log, request.tail);
     return { scan: replay!.scanTo('scan' in request ? request.scan : 0) };
   } catch (error) {

@@ -3,12 +3,15 @@
 import { byId, setShown, setText } from '../page/dom.js';
 import type { InputRun } from './marks.js';
 import type { Playhead } from './playhead.js';
+import { viewpointQuery } from './viewpoint.js';
 
 const LEAP_MS = 5000;
 
 export interface Controlled {
   playhead: Playhead;
   marks: InputRun[];
+  /** Those that are listed. */
+  actions(): { tick: number }[];
   /** The tick that the verdict names. */
   pointedTick(): number | undefined;
   /** Called after every action. */
@@ -37,6 +40,8 @@ export function bindControls(viewer: Controlled): void {
     forward: () => stopAt(playhead.tick + 1),
     'previous-mark': () => stopAt(viewer.marks.findLast(({ first }) => first < playhead.tick)?.first),
     'next-mark': () => stopAt(viewer.marks.find(({ first }) => first > playhead.tick)?.first),
+    'previous-action': () => stopAt(viewer.actions().findLast(({ tick }) => tick < playhead.tick)?.tick),
+    'next-action': () => stopAt(viewer.actions().find(({ tick }) => tick > playhead.tick)?.tick),
     live: () => playhead.follow(),
     jump: () => stopAt(viewer.pointedTick()),
   };
@@ -50,6 +55,8 @@ export function bindControls(viewer: Controlled): void {
     End: () => (playhead.isLive ? playhead.follow() : stopAt(playhead.ticks)),
     '[': actions['previous-mark'],
     ']': actions['next-mark'],
+    ',': actions['previous-action'],
+    '.': actions['next-action'],
     d: actions.jump,
     '-': () => shiftSpeed(-1),
     '+': () => shiftSpeed(1),
@@ -75,7 +82,7 @@ export function bindControls(viewer: Controlled): void {
     stopAt(typedTick());
     delete tickBox.dataset.shown;
   });
-  speed.onchange = byId('values').onchange = act();
+  speed.onchange = byId('values').onchange = byId('viewpoint').onchange = act();
   document.onkeydown = (event) => {
     const action = keys[event.shiftKey && event.key.startsWith('Arrow') ? `Shift+${event.key}` : event.key];
     const ownsKey = event.key === ' ' ? 'button, summary, select, input:not(#scrub)' : 'select, #tick, #token';
@@ -101,7 +108,7 @@ export function showControls({ playhead, marks }: Controlled): void {
   scrub.value = `${tick}`;
   // What is being typed stays.
   if (tickBox.dataset.shown !== `${tick}`) tickBox.value = tickBox.dataset.shown = `${tick}`;
-  byId<HTMLAnchorElement>('link').href = `?tick=${tick}`;
+  byId<HTMLAnchorElement>('link').href = `?tick=${tick}${viewpointQuery()}`;
   setText('clock', `${clock(tick)} / ${clock(ticks)}`);
   byId('play').setAttribute('aria-label', isPlaying ? 'Pause' : 'Play');
   for (const id of ['previous-mark', 'next-mark']) byId<HTMLButtonElement>(id).disabled = marks.length === 0;

@@ -2,7 +2,7 @@
 
 import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
 import { tailOf } from '../sandbox/log-tail.js';
-import { type Answer, type Frame, type GameFile, MAX_EVENTS, type Scan } from '../sandbox/messages.js';
+import { type Answer, type Frame, type GameFile, MAX_EVENTS, type Scan, type Viewpoint } from '../sandbox/messages.js';
 import { type Breakdown, Sandbox } from '../sandbox/sandbox.js';
 
 /** The scan has so many parts. A hang is placed to within one. */
@@ -36,7 +36,7 @@ export class GameWorker {
   /** The last tick in the sandbox's copy of the log. */
   #sentUpTo = 0;
   #askedUpTo = 0;
-  #wanted = 0;
+  #wanted: [tick: number, viewpoint: Viewpoint] = [0, 'all'];
   #isFrameAsked = false;
   #restarts = 0;
 
@@ -59,13 +59,13 @@ export class GameWorker {
   }
 
   /** Asks for a tick's frame, in place of any that is still wanted. */
-  want(tick: number): void {
-    this.#wanted = tick;
+  want(tick: number, viewpoint: Viewpoint): void {
+    this.#wanted = [tick, viewpoint];
     if (!this.scan || this.#isFrameAsked || tick > this.readyUpTo) return;
     const shown = Math.min(tick, this.scan.tick);
-    if (shown === this.frame?.tick) return;
+    if (shown === this.frame?.tick && viewpoint === this.frame.viewpoint) return;
     this.#isFrameAsked = true;
-    this.#sandbox?.ask({ frame: shown });
+    this.#sandbox?.ask({ frame: shown, viewpoint });
   }
 
   /** Asks for the next parts. Call it when a live match's log has grown. */
@@ -98,7 +98,7 @@ export class GameWorker {
     if ('failure' in answer) return this.#fail(answer.failure.tick - 1, answer.failure.message);
     if ('frame' in answer) [this.frame, this.#isFrameAsked] = [answer.frame, false];
     else this.#scanned(answer.scan);
-    this.want(this.#wanted);
+    this.want(...this.#wanted);
     this.onChange();
   }
 

@@ -17,8 +17,8 @@ const LABEL_SHARE = 0.06;
 const EVENT_MS = 600;
 
 export interface Scene {
-  frame: Frame;
-  scan: Scan | null;
+  frame: Pick<Frame, 'tick' | 'before' | 'bodies'>;
+  scan: Pick<Scan, 'bounds' | 'events'> | null;
   /** In ticks, with a fraction. */
   position: number;
   tickMs: number;
@@ -88,7 +88,7 @@ function camera(
   return { project, extent: Math.min(across, down) * scale };
 }
 
-function glide({ before, bodies }: Frame, progress: number): Body[] {
+function glide({ before, bodies }: Scene['frame'], progress: number): Body[] {
   if (progress === 1) return bodies;
   const earlier = new Map(before.map((body) => [body.id, body]));
   return bodies.map((to) => {

@@ -42,6 +42,7 @@ export interface Report {
   uploadedMs: number;
 }
 
+type Rules = Pick<ReplayLog, 'module' | 'options' | 'mode' | 'ticks' | 'tickMicros'>;
 type Words = Record<string, string | undefined>;
 
 const MEANINGS: Words = {
@@ -145,7 +146,7 @@ function showNoReport(scan: Scan | null, match: string | null): void {
   showFacts({ result: scan?.result, standing: null, match, id: null, uploaded: null });
 }
 
-export function showRules({ module, options, mode, ticks, tickMicros }: ReplayLog): void {
+export function showRules({ module, options, mode, ticks, tickMicros }: Rules): void {
   showFacts({ game: module, options, mode, ticks: `${ticks}, of ${+(tickMicros / 1000).toFixed(1)} ms each` });
 }
 

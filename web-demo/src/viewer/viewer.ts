@@ -1,10 +1,12 @@
 // One open replay, or one match that is being played.
 
 import { inputAt } from 'tickseal/verify';
-import type { FullLog } from '../../../sdk/src/verify/replay-log.js';
+import type { FullLog, LoggedAction } from '../../../sdk/src/verify/replay-log.js';
 import { asSentence, byId, setShown, setText } from '../page/dom.js';
 import type { GameFile } from '../sandbox/messages.js';
+import { actionsSeenFrom, showActions } from './actions.js';
 import { freshContext } from './canvas.js';
+import { describeCommitment } from './commitment.js';
 import { bindControls, type Controlled, showControls, unbindControls } from './controls.js';
 import { describeFlaw, describeUnsigned, type Pointer, pointerOf, signedTicksOf } from './faults.js';
 import { drawLanes, hasOpenSeats } from './lanes.js';
@@ -17,9 +19,12 @@ import { showCommands, showPlayers, showSeated } from './seats.js';
 import { fetchGame } from './server.js';
 import { drawFrame } from './renderer.js';
 import { showOutcome, standingsOf } from './standings.js';
+import { chosenViewpoint, chooseViewpoint, listViewpoints, showPlayerView } from './viewpoint.js';
 
 const LOADING = 'Loading the game…';
 const NO_BODIES = 'This game has no picture here, since its “view” gives no bodies.';
+const ONLY_VIEWS = 'This game draws only what a seat or a watcher sees. Choose one under “Seen by”.';
+const NO_SEED = 'This match cannot be played without its seed.';
 /** The lanes and the list of players take a pass over the whole log, so a live match's are renewed only this often. */
 const SUMMARY_MS = 500;
 
@@ -37,7 +42,8 @@ export class Viewer implements Controlled {
   #noGameReason = LOADING;
   #request: number | null = null;
   #summaryTimer?: ReturnType<typeof setTimeout>;
-  #tabledTick = -1;
+  /** The tick and the viewpoint that the tables show. */
+  #tabled = '';
   #isClosed = false;
   #pointer: Pointer | null = null;
   /** What the page's own playing had found when the findings were last shown. */
@@ -48,6 +54,7 @@ export class Viewer implements Controlled {
     this.playhead = new Playhead(log.ticks, log.tickMicros / 1000);
     bindControls(this);
     showBundle(null);
+    chooseViewpoint(null);
     byId('timeline').style.setProperty('--seats', `${log.names.length}`);
     setShown('viewer', true);
     this.show(log, source);
@@ -89,11 +96,22 @@ export class Viewer implements Controlled {
   }
 
   useGame(game: GameFile): void {
-    if (this.#isClosed) return;
+    if (this.#isClosed || !this.#log.seed) return;
     this.#worker?.close();
     this.#worker = new GameWorker(this.#log, game, 'live' in this.#source, () => this.#progressed());
     showBundle(game.kind === 'bundle' ? hashOf(game) : null);
     this.#progressed();
+  }
+
+  actions(): LoggedAction[] {
+    return actionsSeenFrom(this.#log, chosenViewpoint());
+  }
+
+  /** Stops at a tick. */
+  goTo(tick: number): void {
+    this.playhead.pause();
+    this.playhead.seek(tick);
+    this.changed();
   }
 
   pointedTick(): number | undefined {
@@ -102,7 +120,7 @@ export class Viewer implements Controlled {
 
   changed(): void {
     if (this.#isClosed) return;
-    if (!this.playhead.isPlaying) this.#worker?.want(this.playhead.tick);
+    if (!this.playhead.isPlaying) this.#worker?.want(this.playhead.tick, chosenViewpoint());
     // At once, since a tap on the link can come before the next frame.
     showControls(this);
     this.#request ??= requestAnimationFrame(() => this.#draw());
@@ -120,6 +138,7 @@ export class Viewer implements Controlled {
 
   async #loadGame(): Promise<void> {
     try {
+      if (!this.#log.seed) throw new Error(NO_SEED);
       const game = await fetchGame(this.#log);
       // A file that was dropped meanwhile stays.
       if (game && !this.#worker) return this.useGame(game);
@@ -144,6 +163,7 @@ export class Viewer implements Controlled {
     this.#summaryTimer = undefined;
     this.marks = marksOf(this.#log);
     showRules(this.#log);
+    listViewpoints(this.#log);
     byId('screen').classList.toggle('open-seats', hasOpenSeats(this.#log));
     this.#showFindings();
     this.#resized();
@@ -162,11 +182,12 @@ export class Viewer implements Controlled {
     else showUnjudged(source.name, scan, flaw !== '');
     setText('flaw', flaw);
     setText('unsigned', unsigned);
+    setText('commitment', describeCommitment(log, report));
     const standings = standingsOf(log, (report ?? scan)?.result ?? null);
     showOutcome(log, standings);
     setShown('outcome-caveat', !report && standings.winners !== null);
     showPlayers(log, this.marks, report, standings);
-    this.#tabledTick = -1;
+    this.#tabled = '';
 
     const pointer = (this.#pointer = pointerOf(log, report, scan));
     for (const id of ['jump', 'pointer']) setShown(id, pointer !== null);
@@ -188,15 +209,16 @@ export class Viewer implements Controlled {
   }
 
   #draw(): void {
-    const [playhead, log] = [this.playhead, this.#log];
+    const [playhead, log, viewpoint] = [this.playhead, this.#log, chosenViewpoint()];
     this.#request = null;
     playhead.advance(this.#worker?.readyUpTo ?? (this.#noGameReason === LOADING ? 0 : Infinity));
-    this.#worker?.want(playhead.tick);
+    this.#worker?.want(playhead.tick, viewpoint);
     this.#drawGame();
     this.#drawTimeline();
     showControls(this);
-    if (this.#tabledTick !== playhead.tick) {
-      this.#tabledTick = playhead.tick;
+    if (this.#tabled !== `${playhead.tick} ${viewpoint}`) {
+      this.#tabled = `${playhead.tick} ${viewpoint}`;
+      showActions(log, viewpoint, playhead.tick, (tick) => this.goTo(tick));
       showCommands(log, playhead.tick);
       showSeated(log, playhead.tick);
     }
@@ -208,6 +230,8 @@ export class Viewer implements Controlled {
     const { frame = null, scan = null } = this.#worker ?? {};
     const canvas = byId<HTMLCanvasElement>('stage');
     const isAbsent = this.#log.names.map((_, seat) => ['away', 'left'].includes(inputAt(this.#log, seat, tick)));
+    setShown('seen-by', frame?.hasViews ?? false);
+    showPlayerView(frame?.playerView ?? null, frame?.viewpoint ?? null, Boolean(scan?.bounds ?? frame?.bodies.length));
     if (frame)
       drawFrame(canvas, {
         frame,
@@ -226,7 +250,10 @@ export class Viewer implements Controlled {
   #whyNotShown(tick: number): string {
     if (!this.#worker) return this.#noGameReason;
     const { scan, frame, failure, readyUpTo } = this.#worker;
-    if (scan && tick <= scan.tick) return scan.isDone && !scan.bounds && frame?.bodies.length === 0 ? NO_BODIES : '';
+    if (scan && tick <= scan.tick) {
+      if (!scan.isDone || scan.bounds || frame?.bodies.length !== 0 || frame.playerView !== null) return '';
+      return !frame.hasViews ? NO_BODIES : frame.viewpoint === 'all' ? ONLY_VIEWS : '';
+    }
     if (readyUpTo < Infinity) return `Playing up to tick ${tick}…`;
     return failure === null ? `The game was over at tick ${scan?.tick}.` : asSentence(new Error(failure));
   }

@@ -1,8 +1,9 @@
 //! What crosses to and from JavaScript as JSON. The comments here end up in the SDK's types.
 
 use serde::{Deserialize, Serialize, Serializer};
-use tickseal_netcode::{self as netcode, Via};
+use tickseal_netcode::{self as netcode, ActError, Via};
 use tickseal_sim::Seat;
+use tickseal_sim::format::ActionError;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,12 +18,53 @@ pub(crate) struct Settings {
 /// One of the events that a match emits, with its argument.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "name", content = "data", rename_all = "lowercase")]
+#[serde(tag = "name", content = "data", rename_all = "camelCase")]
 pub(crate) enum Notice {
     Event(GameEvent),
+    Action { id: u32, outcome: ActionOutcome },
     Join { seat: u8, tick: u32 },
+    PlayerView,
     Rewind { from: u32, to: u32 },
     Desync { tick: u32, seats: Vec<u8> },
+}
+
+/// The tick at which an action counted, or why it will not.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(untagged)]
+pub(crate) enum ActionOutcome {
+    Counted { tick: u32 },
+    Refused(ActionRefusal),
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct ActionRefusal {
+    #[cfg_attr(test, ts(inline))]
+    code: ActionCode,
+    message: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+enum ActionCode {
+    BadRequest,
+    ActionTooLarge,
+    BadAction,
+    TooManyActions,
+    MatchOver,
+}
+
+pub(crate) fn act_error(error: ActError) -> ActionRefusal {
+    let code = match error {
+        ActError::Unsupported | ActError::NoSeat => ActionCode::BadRequest,
+        ActError::Invalid(ActionError::TooLarge) => ActionCode::ActionTooLarge,
+        ActError::TooMany | ActError::Invalid(ActionError::TotalUsed) => ActionCode::TooManyActions,
+        ActError::Invalid(_) => ActionCode::BadAction,
+        ActError::Over => ActionCode::MatchOver,
+    };
+    ActionRefusal { code, message: error.to_string() }
 }
 
 /// Something that happened in the game, such as a goal.
@@ -139,7 +181,15 @@ impl From<netcode::Notice> for Notice {
                 y: body.position[1].into(),
                 value: body.value,
             }),
+            netcode::Notice::Action { id, outcome } => Self::Action {
+                id,
+                outcome: match outcome {
+                    Ok(tick) => ActionOutcome::Counted { tick },
+                    Err(error) => ActionOutcome::Refused(act_error(error)),
+                },
+            },
             netcode::Notice::Join { seat, tick } => Self::Join { seat: seat.0, tick },
+            netcode::Notice::PlayerView => Self::PlayerView,
             netcode::Notice::Rewind { from, to } => Self::Rewind { from, to },
             netcode::Notice::Desync { tick, seats } => {
                 Self::Desync { tick, seats: seats.iter().map(|seat| seat.0).collect() }

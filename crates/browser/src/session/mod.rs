@@ -53,9 +53,11 @@ impl Session {
     }
 
     /// Watches a match of any mode. Each binary message of its feed is a packet from the server.
-    pub fn watch(header: &str, game: ModuleExports, settings: &str) -> Result<Self, JsError> {
+    /// A secret match needs no `game`.
+    pub fn watch(header: &str, game: Option<ModuleExports>, settings: &str) -> Result<Self, JsError> {
         let (header, settings) = (serde_json::from_str(header)?, parse_settings(settings)?);
-        Ok(Self(tickseal_netcode::watch(header, Box::new(Host(game)), settings)?))
+        let engine = game.map(|game| Box::new(Host(game)) as Box<dyn Engine>);
+        Ok(Self(tickseal_netcode::watch(header, engine, settings)?))
     }
 
     /// Takes a packet. One that is refused changes nothing. Returns the packet's version, if it was
@@ -95,6 +97,33 @@ impl Session {
         self.0.is_behind()
     }
 
+    /// Whether a packet has brought something that should not wait for the next tick's update.
+    #[wasm_bindgen(js_name = wantsUpdate)]
+    pub fn wants_update(&self) -> bool {
+        self.0.wants_update()
+    }
+
+    /// Queues a JSON value, which leaves with the next update. Returns JSON too: the id that its
+    /// notice will have, or why it is refused.
+    pub fn act(&mut self, value: String, now: f64) -> String {
+        match self.0.act(value, time(now)) {
+            Ok(id) => json::to_string(&id),
+            Err(error) => json::to_string(&json::act_error(error)),
+        }
+    }
+
+    /// What a reloaded page needs in order to deliver this one's actions, if that has changed.
+    #[wasm_bindgen(js_name = takeSavedActions)]
+    pub fn take_saved_actions(&mut self) -> Option<String> {
+        self.0.take_saved_actions().map(|saved| json::to_string(&saved))
+    }
+
+    /// Takes that in the reloaded page, before any other call. Other text counts as nothing saved.
+    #[wasm_bindgen(js_name = restoreActions)]
+    pub fn restore_actions(&mut self, saved: &str) {
+        self.0.restore_actions(serde_json::from_str(saved).unwrap_or_default());
+    }
+
     /// Starts to leave.
     pub fn leave(&mut self, now: f64) {
         self.0.leave(time(now));
@@ -109,6 +138,12 @@ impl Session {
     #[wasm_bindgen(js_name = confirmedView)]
     pub fn confirmed_view(&self) -> Vec<u8> {
         self.0.confirmed_view().bodies
+    }
+
+    /// The game's JSON for this seat or watcher, if it has any.
+    #[wasm_bindgen(js_name = playerView)]
+    pub fn player_view(&self) -> Option<String> {
+        self.0.player_view().map(str::to_owned)
     }
 
     /// Whether anybody is in each seat, in the numbering that games get.

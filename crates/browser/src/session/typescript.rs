@@ -3,7 +3,7 @@
 use tickseal_netcode::{SERVER, VERSION, close_code};
 use tickseal_typescript::Module;
 
-use super::json::{FeedUpdate, GameEvent, LinkStatistics, Notice, Statistics};
+use super::json::{ActionOutcome, ActionRefusal, FeedUpdate, GameEvent, LinkStatistics, Notice, Statistics};
 
 #[test]
 fn the_generated_file_is_current() {
@@ -17,6 +17,8 @@ fn the_generated_file_is_current() {
         .constant("CLOSE_OVER", close_code::OVER)
         .constant("CLOSE_FEED_COMPLETE", close_code::FEED_COMPLETE)
         .declare::<Notice>()
+        .declare::<ActionOutcome>()
+        .declare::<ActionRefusal>()
         .declare::<GameEvent>()
         .declare::<Statistics>()
         .declare::<LinkStatistics>()

@@ -70,7 +70,7 @@ async fn a_panic_ends_only_its_own_match_which_leaves_an_incomplete_replay() {
     let header = rig.header(Mode::Hosted).sign(&key(9));
     let (id, permit) = (header.body.match_id, rig.live.matches.acquire([LOCALHOST]).unwrap());
     let game = async { Ok(Loaded::Native(Native::<Panicking<false>>::boxed)) };
-    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    let hosting = Hosting { key: key(9), reveal: None, permit, lease: Box::new(PermanentLease) };
     rig.live.run_with(header.clone(), hosting, game);
 
     assert_eq!(rig.report(id).await["verdict"], "incomplete");
@@ -90,7 +90,7 @@ async fn a_bundle_that_hangs_stalls_no_other_match() {
     header.rules.module = GameId::Script("heavy@1".into());
     let (id, permit) = (header.match_id, rig.live.matches.acquire([LOCALHOST]).unwrap());
     let game = async { Ok(Loaded::Native(Native::<Panicking<true>>::boxed)) };
-    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    let hosting = Hosting { key: key(9), reveal: None, permit, lease: Box::new(PermanentLease) };
     rig.live.run_with(header.sign(&key(9)), hosting, game);
 
     for other in others {
@@ -108,7 +108,7 @@ async fn a_match_without_players_stays_open_until_its_bundle_has_caught_up() {
     header.rules.module = GameId::Script("slow@1".into());
     header.rules.options = tickseal_arena::options(1000);
     let permit = rig.live.matches.acquire([LOCALHOST]).unwrap();
-    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    let hosting = Hosting { key: key(9), reveal: None, permit, lease: Box::new(PermanentLease) };
     let (_inbox, arrivals) = tokio::sync::mpsc::channel(1);
     let (clock, tasks) = (rig.live.clock().clone(), rig.live.tasks.clone());
     let setup = runner::Setup { clock, arrivals, recorder: None, active_mesh: None, tasks };
@@ -131,7 +131,7 @@ async fn a_match_that_fails_in_its_countdown_counts_while_it_lingers() {
     let mut header = rig.header(Mode::Hosted);
     header.start_ms += 60_000;
     let (id, permit) = (header.match_id, rig.live.matches.acquire([LOCALHOST]).unwrap());
-    let hosting = Hosting { key: key(9), permit, lease: Box::new(PermanentLease) };
+    let hosting = Hosting { key: key(9), reveal: None, permit, lease: Box::new(PermanentLease) };
     rig.live.run_with(header.sign(&key(9)), hosting, async { Err(Fault("it threw".into())) });
 
     until(async || !rig.replays.of_match(id).await.unwrap().is_empty()).await;
@@ -199,5 +199,5 @@ async fn a_stopping_server_says_so_and_keeps_what_it_sealed() {
     let report = rig.report(id).await;
     assert_eq!(report["verdict"], "incomplete");
     assert!(report["ticks"].as_u64().unwrap() >= stored);
-    assert_eq!(rig.live.prepare(rig.header(Mode::Hosted), []).err(), Some(Busy::Stopping));
+    assert_eq!(rig.live.prepare(rig.header(Mode::Hosted), None, []).err(), Some(Busy::Stopping));
 }

@@ -4,6 +4,7 @@
 mod cluster;
 mod joining;
 mod matches;
+mod secrets;
 mod storage;
 mod watching;
 
@@ -18,9 +19,7 @@ use tempfile::TempDir;
 use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
-use tickseal_sim::format::{
-    FORMAT_1, FORMAT_2, Header, MatchId, Mode, Occupant, Player, Rules, SecretKey, Signed,
-};
+use tickseal_sim::format::{Seed, FORMAT_1, FORMAT_2, Header, MatchId, Mode, Occupant, Player, Rules, SecretKey, Signed, Reveal, Secret};
 use tickseal_sim::{Hex, Seat};
 use tickseal_store::Store;
 use tickseal_tasks::Supervisor;
@@ -81,7 +80,7 @@ impl Rig {
         header: Header,
         players: impl IntoIterator<Item = IpAddr>,
     ) -> Result<Signed<Header>, Busy> {
-        self.live.launch(self.live.prepare(header, players)?)
+        self.live.launch(self.live.prepare(header, None, players)?)
     }
 
     fn header(&self, mode: Mode) -> Header {
@@ -112,6 +111,10 @@ impl Rig {
     /// The report on the only replay of a match, once it has ended.
     async fn report(&self, id: MatchId) -> Value {
         until(async || !self.live.is_live(id).await.unwrap()).await;
+        self.only_report(id).await
+    }
+
+    async fn only_report(&self, id: MatchId) -> Value {
         let [entry] = &self.replays.of_match(id).await.unwrap()[..] else { panic!("not one") };
         let entry = self.replays.await_report(entry.id.parse().unwrap(), PATIENCE).await;
         entry.unwrap().unwrap().report.unwrap().parse().unwrap()
@@ -128,6 +131,7 @@ fn new_header(live: &Live, mode: Mode) -> Header {
         rules: Rules {
             deadline_ms: 20,
             leave_after_ms: None,
+            secret: false,
             mode,
             module,
             options,
@@ -136,7 +140,7 @@ fn new_header(live: &Live, mode: Mode) -> Header {
         sealer: (mode == Mode::Mesh).then_some(Seat(0)),
         size: 2,
         starters: Seat::all(2).map(|seat| Occupant::starter(seat, player(seat.0))).collect(),
-        seed: Hex(random()),
+        seed: Seed::Public(Hex(random())),
         start_ms: live.clock().now().as_millis() as u64,
         bundle: None,
         join_in_progress: false,
@@ -147,6 +151,14 @@ fn new_header(live: &Live, mode: Mode) -> Header {
 /// The same match in format 2, open to watchers.
 fn open(header: Header) -> Header {
     Header { format: FORMAT_2, watch_delay_ms: Some(0), ..header }
+}
+
+/// The same match as a secret one, to whose seed no player adds.
+fn secret(header: Header) -> (Header, Reveal) {
+    let reveal = Reveal { share: Hex(random()) };
+    let seed = Seed::Secret(Secret { commitment: reveal.commitment(), shares: vec![None; 2] });
+    let rules = Rules { secret: true, ..header.rules.clone() };
+    (Header { rules, seed, ..open(header) }, reveal)
 }
 
 fn player(number: u8) -> Player {

@@ -2,6 +2,7 @@
 
 use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
+use tickseal_netcode::FeedPiece;
 use tickseal_sim::format::{MatchId, Mode};
 use tokio::sync::mpsc;
 use tokio_tungstenite::tungstenite::Message;
@@ -86,13 +87,14 @@ async fn a_watcher_who_does_not_read_holds_up_no_other_and_loses_nothing() {
     rig.live.running.lock().as_mut().unwrap().insert(id, inbox);
     let (mut slow, mut quick) = (watch(&rig, id).await, watch(&rig, id).await);
     let Some(Arrival::Tap(tap)) = arrivals.recv().await else { panic!("it is not a tap") };
-    tap.send(Ok(b"{}".into()));
+    let send = |bytes: &[u8]| tap.send(Ok(FeedPiece { bytes: bytes.into(), ..Default::default() }));
+    send(b"{}");
     assert!(next(&mut slow).await.is_text() && next(&mut quick).await.is_text());
 
     // Far more than the buffers of both kernels take.
     let pieces: Vec<_> = (0..40).map(|number| vec![number; 30_000]).collect();
     for piece in &pieces {
-        tap.send(Ok(piece.clone()));
+        send(piece);
         assert!(next(&mut quick).await.into_data() == *piece);
     }
     tap.send(Err(CloseReason::FeedComplete));

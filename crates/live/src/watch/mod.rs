@@ -8,7 +8,7 @@
 //!
 //! The netcode encodes and delays the stream, and a match hands each piece to one `tap`. So a
 //! thousand watchers cost its thread what one does. The `source` appends the pieces to the `feed`,
-//! which keeps them all for whoever comes late. A `watcher` is a task with a position in that feed.
+//! which keeps what a late watcher needs. A `watcher` is a task with a position in that feed.
 //! A match that nobody watches has none of this.
 
 mod feed;

@@ -3,6 +3,9 @@
 //! A tunnel may lose frames, and a feed may not. So the watchers' node pulls: it sends the position
 //! that it has reached, and the match's node answers with that position and the next message, as
 //! soon as there is one. A request that stays unanswered is sent again.
+//!
+//! A position has 8 bytes, big-endian. Before the message's bytes come the position after them, and
+//! one byte that is 1 at an entry point.
 
 use std::convert::Infallible;
 use std::future::poll_fn;
@@ -15,7 +18,7 @@ use tickseal_sim::format::MatchId;
 use tokio::select;
 use tokio::time::timeout;
 
-use super::feed::Feed;
+use super::feed::{Feed, Message};
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::limits::FETCH_AGAIN_AFTER;
@@ -34,16 +37,31 @@ pub(super) async fn fetch(
     mut tunnel: Box<dyn Connection>,
     feed: &Feed,
 ) -> Result<Infallible, CloseReason> {
+    let mut reached = 0;
     loop {
-        let position = (feed.len() as u32).to_be_bytes();
+        let position = (reached as u64).to_be_bytes();
         tunnel.send(position.into());
         // An answer that comes twice is skipped, and must not cause a request of its own.
-        let answer =
-            receive(tunnel.as_mut(), |frame| Some(frame.strip_prefix(&position)?.to_vec()));
+        let answer = receive(tunnel.as_mut(), |frame| decode(frame.strip_prefix(&position)?));
         if let Ok(message) = timeout(FETCH_AGAIN_AFTER, answer).await {
-            feed.push(&message?)?;
+            let Message { bytes, end, is_entry_point } = message?;
+            feed.push(&bytes, is_entry_point)?;
+            reached = end;
         }
     }
+}
+
+fn encode(position: u64, Message { bytes, end, is_entry_point }: Message) -> Vec<u8> {
+    let [position, end] = [position, end as u64].map(u64::to_be_bytes);
+    [&position[..], &end, &[is_entry_point.into()], &bytes].concat()
+}
+
+/// What follows the position in an answer.
+fn decode(answer: &[u8]) -> Option<Message> {
+    let (end, rest) = answer.split_first_chunk()?;
+    let (&is_entry_point, bytes) = rest.split_first()?;
+    let end = u64::from_be_bytes(*end) as usize;
+    Some(Message { bytes: bytes.to_vec(), end, is_entry_point: is_entry_point == 1 })
 }
 
 impl Live {
@@ -66,13 +84,13 @@ impl Live {
         self.inbox(request.id)?.ok_or(CloseReason::MatchOver)?;
         let (mut feed, mut wanted) = (self.feed(request)?, None);
         loop {
-            let position: u32 = wanted.unwrap_or(0);
+            let position: u64 = wanted.unwrap_or(0);
             select! {
                 asked = receive(tunnel, |frame| frame.try_into().ok()) => {
-                    wanted = Some(u32::from_be_bytes(asked?));
+                    wanted = Some(u64::from_be_bytes(asked?));
                 }
                 message = feed.read(position as usize), if wanted.is_some() => {
-                    tunnel.send([&position.to_be_bytes()[..], &message?].concat());
+                    tunnel.send(encode(position, message?));
                     wanted = None;
                 }
                 () = self.stopping.cancelled() => return Err(CloseReason::Stopping),

@@ -114,6 +114,7 @@ async fn follow_tap(inbox: Inbox, feed: &Feed) -> Result<Infallible, CloseReason
     drop(inbox);
     loop {
         // A match that ends in a panic gives no reason.
-        feed.push(&pieces.recv().await.ok_or(CloseReason::MatchOver)??)?;
+        let piece = pieces.recv().await.ok_or(CloseReason::MatchOver)??;
+        feed.push(&piece.bytes, piece.is_entry_point)?;
     }
 }

@@ -1,14 +1,14 @@
 //! A match's end of its feed, on the match's thread.
 
 use serde_json::json;
-use tickseal_netcode::{MatchTime, Server};
+use tickseal_netcode::{FeedPiece, MatchTime, Server};
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use crate::close_reason::CloseReason;
 use crate::limits::MAX_TAPPED_PIECES;
 
 /// The next piece of a feed, or why there is none.
-pub(crate) type Piece = Result<Vec<u8>, CloseReason>;
+pub(crate) type Piece = Result<FeedPiece, CloseReason>;
 
 /// Takes a match's feed off its thread. It never waits: what does not fit stays in the netcode.
 pub(crate) struct Tap(Sender<Piece>);
@@ -25,7 +25,8 @@ impl Tap {
             self.close(server, CloseReason::NotWatchable);
             return None;
         }
-        self.send(Ok(json!({ "header": server.header() }).to_string().into()));
+        let bytes = json!({ "header": server.header() }).to_string().into();
+        self.send(Ok(FeedPiece { bytes, ..FeedPiece::default() }));
         Some(self)
     }
 
@@ -39,8 +40,9 @@ impl Tap {
         if self.0.capacity() > 1
             && let Some(piece) = server.poll_feed(now)
         {
-            self.send(Ok(piece.bytes));
-            if piece.is_last {
+            let is_last = piece.is_last;
+            self.send(Ok(piece));
+            if is_last {
                 self.close(server, CloseReason::FeedComplete);
                 return None;
             }

@@ -18,7 +18,8 @@ use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::join::SocketRefusal;
 use crate::limits::{
-    HELLO_TIMEOUT, PING_INTERVAL, PINGS, WATCHER_HEARTBEAT, WATCHER_SOCKET, WATCHER_STALL,
+    HELLO_TIMEOUT, MAX_WATCHER_MESSAGE_BYTES, PING_INTERVAL, PINGS, WATCHER_HEARTBEAT,
+    WATCHER_SOCKET, WATCHER_STALL,
 };
 use crate::live::Live;
 use crate::socket::Socket;
@@ -74,11 +75,14 @@ impl Live {
             select! {
                 message = feed.read(position) => {
                     let message = message?;
+                    if message.bytes.len() > MAX_WATCHER_MESSAGE_BYTES {
+                        return Err(CloseReason::NotWatchable);
+                    }
                     socket.send(match position {
-                        0 => Frame::Text(str::from_utf8(&message).unwrap_or_default()),
-                        _ => Frame::Binary(&message),
+                        0 => Frame::Text(str::from_utf8(&message.bytes).unwrap_or_default()),
+                        _ => Frame::Binary(&message.bytes),
                     });
-                    position += message.len();
+                    position = message.end;
                 }
                 now = beats.tick() => {
                     // A page cannot see pings, and must tell a quiet match from a dead socket.

@@ -4,17 +4,25 @@
 
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Tick;
+use tickseal_sim::format::Occupant;
 
 use crate::Refusal;
+use crate::scene::SnapshotDelta;
 use crate::wire::Stretch;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Chunk {
+pub(crate) enum Chunk {
     /// They may start before the end of the last chunk. A tick that then differs replaces the one
     /// before it, and drops all later ones.
     Ticks(Stretch),
     /// The match has ended with this tick. Any later seals do not count.
     End(Tick),
+    /// In a secret match, in place of `Ticks`. Its base is the snapshot before it, unless it is whole.
+    View {
+        snapshot: SnapshotDelta,
+        /// Who has taken a seat since that base, and at which tick.
+        newcomers: Vec<(Tick, Occupant)>,
+    },
 }
 
 impl Chunk {
@@ -23,7 +31,7 @@ impl Chunk {
     }
 
     /// Takes the first chunk off `bytes`.
-    pub(super) fn decode(bytes: &mut &[u8]) -> Result<Self, Refusal> {
+    pub(crate) fn decode(bytes: &mut &[u8]) -> Result<Self, Refusal> {
         let (chunk, rest) = postcard::take_from_bytes(bytes).map_err(|_| Refusal::Malformed)?;
         *bytes = rest;
         Ok(chunk)

@@ -21,6 +21,9 @@ pub(crate) struct FeedReader {
 impl FeedReader {
     pub(crate) fn new(signed: &Signed<Header>) -> Result<Self, StartError> {
         check_header(signed)?;
+        if signed.body.rules.secret {
+            return Err(StartError::Secret);
+        }
         Ok(Self { log: Log::new(&signed.body), seats: signed.body.size, has_ended: false })
     }
 
@@ -36,6 +39,7 @@ impl FeedReader {
                 Chunk::Ticks(stretch) => {
                     stretch.into_ticks(self.seats)?.iter().try_for_each(|next| self.put(next))?;
                 }
+                Chunk::View { .. } => return Err(Refusal::Malformed),
                 Chunk::End(last) if last > self.log.sealed() => return Err(Refusal::BadSeal),
                 Chunk::End(last) => {
                     self.cut_back(last);

@@ -14,9 +14,12 @@ use crate::wire::{Cursor, Part, Stretch};
 use crate::{MatchTime, Refusal};
 
 /// The next whole chunks of a feed.
+#[derive(Default)]
 pub struct FeedPiece {
     /// For every watcher, after all earlier pieces.
     pub bytes: Vec<u8>,
+    /// Whether they begin with a whole view, so that a watcher needs no earlier piece.
+    pub is_entry_point: bool,
     /// Whether they end the feed.
     pub is_last: bool,
 }
@@ -39,9 +42,10 @@ enum Source {
 }
 
 impl FeedWriter {
-    /// `None` if the match cannot be watched.
+    /// `None` if the match cannot be watched, or if its log is secret.
     pub(crate) fn new(header: &Header) -> Option<Self> {
         let source = match header.rules.mode {
+            _ if header.rules.secret => return None,
             Mode::Mesh => Source::Copy(LogCopy::new(header)),
             Mode::Refereed | Mode::Hosted => Source::Log { written: 0 },
         };
@@ -110,6 +114,10 @@ impl FeedWriter {
         self.due = self.next_poll(now);
         let end = end.filter(|_| !self.is_behind);
         bytes.extend(end.map(|last| Chunk::End(last).encode()).unwrap_or_default());
-        (!bytes.is_empty()).then_some(FeedPiece { bytes, is_last: end.is_some() })
+        (!bytes.is_empty()).then_some(FeedPiece {
+            bytes,
+            is_entry_point: false,
+            is_last: end.is_some(),
+        })
     }
 }

@@ -1,20 +1,24 @@
 //! The seals of a match, the entries between them, and the terms that made them.
 
+mod actions;
+mod checkpoint_schedule;
 mod exchange;
 mod seating;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use tickseal_sim::format::{
-    Chain, Entry, Header, Input, MAX_TICKS, Occupant, OccupantId, Roster, Seal, Signed, Term,
+    Action, Chain, Entry, FORMAT_2, Header, Input, MAX_TICKS, Occupant, OccupantId, Roster, Seal, Signed, Term,
 };
 use tickseal_sim::{Seat, Tick};
 
+pub(crate) use self::checkpoint_schedule::CheckpointSchedule;
 use crate::Refusal;
 use crate::archive::{Archive, PagedList};
-use crate::limits::{MAX_TERMS, PAGE_TICKS};
+use crate::limits::{MAX_TERMS, PAGE_ENTRIES, PAGE_TICKS};
 use crate::wire::{Cursor, Head, TermStart};
 
 /// A seal with the entries before it. They come and go together.
@@ -27,7 +31,11 @@ pub(crate) struct SealedTick {
 impl SealedTick {
     /// Who takes a seat at this tick.
     pub(crate) fn newcomers(&self) -> impl Iterator<Item = &Occupant> {
-        self.entries.iter().map(|Entry::Admission(admission)| &admission.body)
+        self.entries.iter().filter_map(Entry::admission).map(|admission| &admission.body)
+    }
+
+    pub(crate) fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.entries.iter().filter_map(Entry::action)
     }
 }
 
@@ -35,13 +43,18 @@ impl SealedTick {
 #[derive(Clone)]
 pub(crate) struct Log {
     seats: usize,
-    checkpoint_interval: Tick,
+    checkpoints: CheckpointSchedule,
     /// One row of `seats` entries a tick.
     inputs: PagedList<Input>,
     /// By tick, from 0.
     chains: PagedList<Chain>,
     /// Each with the tick of the seal that it precedes.
-    entries: Vec<(Tick, Entry)>,
+    entries: PagedList<(Tick, Entry)>,
+    takes_actions: bool,
+    /// The ticks that have actions.
+    action_ticks: Vec<Tick>,
+    /// The last tick whose actions may be sent.
+    stored: Tick,
     /// The terms after the first. A log that is catching up knows them before their seals.
     term_starts: Vec<TermStart>,
     roster: Roster,
@@ -59,10 +72,13 @@ impl Log {
         chains.push(Chain::start(header));
         Self {
             seats: header.size,
-            checkpoint_interval: header.rules.checkpoint_interval(),
+            checkpoints: CheckpointSchedule::new(header),
             inputs: PagedList::new(),
             chains,
-            entries: Vec::new(),
+            entries: PagedList::new(),
+            takes_actions: header.format >= FORMAT_2,
+            action_ticks: Vec::new(),
+            stored: Tick::MAX,
             term_starts: Vec::new(),
             roster: Roster::new(header),
             admissions: BTreeMap::new(),
@@ -74,11 +90,16 @@ impl Log {
     pub(crate) fn archive_in(&mut self, archive: &Arc<dyn Archive>) {
         self.inputs.archive_in(archive, PAGE_TICKS * self.seats);
         self.chains.archive_in(archive, PAGE_TICKS);
+        self.entries.archive_in(archive, PAGE_ENTRIES);
     }
 
     /// The last tick that is sealed.
     pub(crate) fn sealed(&self) -> Tick {
         self.chains.len() as Tick - 1
+    }
+
+    pub(crate) fn checkpoints(&self) -> &CheckpointSchedule {
+        &self.checkpoints
     }
 
     pub(crate) fn cursor(&self) -> Cursor {
@@ -149,14 +170,14 @@ impl Log {
 
     /// The entries before the seal of `tick`.
     pub(crate) fn entries(&self, tick: Tick) -> Vec<Entry> {
-        let entries = self.entries_in(tick.saturating_sub(1), tick);
+        let entries = self.entries.slice(self.entries_in(tick.saturating_sub(1), tick));
         entries.iter().map(|entry| entry.1.clone()).collect()
     }
 
-    /// The entries of the ticks after `after` and through `through`.
-    fn entries_in(&self, after: Tick, through: Tick) -> &[(Tick, Entry)] {
+    /// Where the entries of the ticks after `after` and through `through` are.
+    fn entries_in(&self, after: Tick, through: Tick) -> Range<usize> {
         let end_of = |tick: Tick| self.entries.partition_point(|entry| entry.0 <= tick);
-        &self.entries[end_of(after.min(through))..end_of(through)]
+        end_of(after.min(through))..end_of(through)
     }
 
     /// The ticks after `after` and through `through`, as far as the log goes.
@@ -164,8 +185,9 @@ impl Log {
         let through = through.min(self.sealed());
         let mut inputs =
             self.inputs.iter(after as usize * self.seats..through as usize * self.seats);
+        let mut entries = self.entries.iter(self.entries_in(after, through)).peekable();
         (after + 1..=through).map(move |tick| SealedTick {
-            entries: self.entries(tick),
+            entries: std::iter::from_fn(|| Some(entries.next_if(|it| it.0 == tick)?.1)).collect(),
             seal: Seal { inputs: inputs.by_ref().take(self.seats).collect(), tick },
         })
     }
@@ -184,7 +206,10 @@ impl Log {
         let open = |chain: Chain, start: &TermStart| chain.open(&start.term.body);
         let chain = opened.iter().fold(self.last_chain(), open);
         self.chains.push(entries.iter().fold(chain, Chain::enter).extend(seal));
-        self.entries.extend(entries.iter().map(|entry| (seal.tick, entry.clone())));
+        entries.iter().for_each(|entry| self.entries.push((seal.tick, entry.clone())));
+        self.action_ticks.extend(next.actions().next().map(|_| seal.tick));
+        let before = self.inputs.slice(self.inputs.len().saturating_sub(self.seats)..usize::MAX);
+        self.checkpoints.follow(&before, seal);
         seal.inputs.iter().for_each(|&input| self.inputs.push(input));
 
         // The terms that start here could not be checked when they were opened.
@@ -236,8 +261,10 @@ impl Log {
         if after < self.sealed() {
             self.chains.truncate(after as usize + 1);
             self.inputs.truncate(after as usize * self.seats);
-            self.entries.retain(|entry| entry.0 <= after);
+            self.entries.truncate(self.entries_in(0, after).end);
+            self.action_ticks.retain(|&tick| tick <= after);
             self.roster.cut_back(after);
+            self.checkpoints.cut_back(after);
             self.left_at.retain(|_, &mut left_at| left_at <= after);
             self.cut = Some(self.cut.map_or(after, |cut| cut.min(after)));
         }

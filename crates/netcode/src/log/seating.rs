@@ -57,6 +57,15 @@ impl Log {
         Seat::all(self.seats).map(|seat| self.roster.occupant_at(seat, tick)).collect()
     }
 
+    /// The seats' occupants at `through`, as far as they came after `after`, each with its first tick.
+    pub(crate) fn newcomers(&self, after: Tick, through: Tick) -> Vec<(Tick, Occupant)> {
+        let with_tick = |occupant: &Occupant| {
+            let tick = self.joined_at(occupant.id).filter(|&tick| tick > after)?;
+            Some((tick, occupant.clone()))
+        };
+        self.occupants(through).into_iter().flatten().filter_map(with_tick).collect()
+    }
+
     /// Whether anybody is in each seat at `tick`, which is sealed or 0.
     pub(crate) fn presence(&self, tick: Tick) -> Vec<Presence> {
         match self.inputs(tick) {
@@ -79,23 +88,32 @@ impl Log {
     /// sign its departure only if the seat stays empty until the next.
     pub(crate) fn awaits_departure(&self, seat: Seat) -> bool {
         let left_at = self.occupant_in(seat).and_then(|occupant| self.left_at.get(&occupant));
-        left_at.is_some_and(|tick| tick.next_multiple_of(self.checkpoint_interval) > self.sealed())
+        left_at.is_some_and(|&tick| self.checkpoints.next_after(tick - 1) > self.sealed())
     }
 
-    /// Seats and unseats as the next tick says. If it breaks a rule, no seat changes.
+    /// Seats, unseats and counts actions as the next tick says. If it breaks a rule, nothing changes.
     pub(super) fn change_seats(&mut self, next: &SealedTick) -> Result<(), Refusal> {
         let Seal { ref inputs, tick } = next.seal;
         let were_vacant: Vec<_> = Seat::all(self.seats).map(|seat| self.is_vacant(seat)).collect();
         let was_vacant = |seat: Seat| were_vacant.get(seat.index()) == Some(&true);
-        let admits = |Entry::Admission(admission): &Entry| {
-            self.learn(admission).is_ok()
-                && self.roster.admit(admission, tick - 1, was_vacant(admission.body.seat)).is_ok()
+        let admissions = next.newcomers().count();
+        let holds = |(index, entry): (usize, &Entry)| match entry {
+            Entry::Admission(admission) => {
+                let was_vacant = was_vacant(admission.body.seat);
+                self.learn(admission).is_ok()
+                    && self.roster.admit(admission, tick - 1, was_vacant).is_ok()
+            }
+            Entry::Action(action) => {
+                self.takes_actions && index >= admissions && self.roster.act(action, tick).is_ok()
+            }
         };
-        let are_admitted = next.entries.len() <= MAX_ADMISSIONS && next.entries.iter().all(admits);
+        let entries_hold = admissions <= MAX_ADMISSIONS
+            && next.entries.iter().enumerate().all(holds)
+            && self.roster.check_actors(&next.seal).is_ok();
         let is_left = |seat: Seat| inputs[seat.index()] == Input::Left;
         let returns =
             |seat| !is_left(seat) && self.roster.must_be_left(seat, tick, was_vacant(seat));
-        if !are_admitted || Seat::all(self.seats).any(returns) {
+        if !entries_hold || Seat::all(self.seats).any(returns) {
             self.roster.cut_back(tick - 1);
             return Err(Refusal::BadSeal);
         }

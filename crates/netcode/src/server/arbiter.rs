@@ -228,7 +228,7 @@ mod tests {
         let (header, key) = (plan.header(), plan.issuer_key());
         let mut arbiter = Arbiter::new(&header.body, time(0));
         let archive: Arc<dyn Archive> = Arc::new(MemoryArchive::default());
-        let server = Server::new(header, key, Box::new(|| unreachable!()), &archive, time(0));
+        let server = Server::new(header, None, key, Box::new(|| unreachable!()), &archive, time(0));
         arbiter.allow_grants(time(after_ms), time(until_ms));
         let mut terms = Vec::new();
         for ms in (0..10_000).step_by(100) {

@@ -1,7 +1,7 @@
 //! The game as the server plays it: sealed ticks only, and never back.
 
-use tickseal_sim::format::{GameId, Header};
-use tickseal_sim::{Engine, Fault, Tick};
+use tickseal_sim::format::{GameId, Header, Reveal};
+use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use crate::ledger::TickSummary;
 use crate::limits::{MAX_SCRIPT_STEPS_PER_UPDATE, MAX_STEPS_PER_UPDATE};
@@ -13,16 +13,22 @@ pub(super) struct Game {
     pub(super) tick: Tick,
     result: Option<String>,
     steps_per_update: Tick,
+    pub(super) takes_actions: bool,
 }
 
 impl Game {
-    pub(super) fn start(mut engine: Box<dyn Engine>, header: &Header) -> Result<Self, Fault> {
-        engine.init_with(&header.setup(), &header.starters)?;
+    pub(super) fn start(
+        mut engine: Box<dyn Engine>,
+        header: &Header,
+        reveal: Option<&Reveal>,
+    ) -> Result<Self, Fault> {
+        engine.init_with(&header.start(reveal)?)?;
         let steps_per_update = match header.rules.module {
             GameId::Module(_) => MAX_STEPS_PER_UPDATE,
             GameId::Script(_) => MAX_SCRIPT_STEPS_PER_UPDATE,
         };
-        Ok(Self { engine, tick: 0, result: None, steps_per_update })
+        let takes_actions = engine.abi_version()? > 1;
+        Ok(Self { engine, tick: 0, result: None, steps_per_update, takes_actions })
     }
 
     /// How far towards `target` one update may play.
@@ -44,6 +50,14 @@ impl Game {
 
     pub(super) fn view(&mut self) -> Result<Vec<u8>, Fault> {
         self.engine.view()
+    }
+
+    pub(super) fn view_for(&mut self, seat: Option<Seat>) -> Result<Option<Vec<u8>>, Fault> {
+        self.engine.view_for(seat)
+    }
+
+    pub(super) fn player_view(&mut self, seat: Option<Seat>) -> Result<Option<String>, Fault> {
+        self.engine.player_view(seat)
     }
 
     pub(super) fn events(&mut self) -> Result<Option<Vec<u8>>, Fault> {

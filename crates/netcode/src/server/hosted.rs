@@ -3,24 +3,25 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Input, MAX_TICKS, Occupant, OccupantId, Seal, Signed};
-use tickseal_sim::{Fault, Seat, Tick, body_data};
+use tickseal_sim::format::{Header, Input, MAX_TICKS, Occupant, OccupantId, Reveal, Seal, Signed};
+use tickseal_sim::{Fault, Seat, Tick};
 
 use super::closing::Closing;
 use super::game::Game;
+use super::snapshots::{Snapshots, viewpoint};
+use super::views::Views;
 use super::{LoadGame, MatchState, ModeHandler};
+use crate::actions::{ActionQueue, Page};
 use crate::arrivals::{Answer, Arrivals};
-use crate::data_delta::DataHistory;
-use crate::events::events_in;
-use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
-    AWAY_AFTER, EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, MAX_COMMAND_TICKS, MAX_QUEUED_COMMANDS,
-    MAX_SNAPSHOT_BACKLOG, QUIET_AFTER, SERVER_INTERVAL, SNAPSHOT_INTERVAL,
+    AWAY_AFTER, FEED_INTERVAL, IDLE_QUIET_AFTER, MAX_COMMAND_TICKS, MAX_QUEUED_COMMANDS,
+    QUIET_AFTER, SERVER_INTERVAL,
 };
 use crate::link::Link;
 use crate::log::{Log, SealedTick};
+use crate::scene::DeltaEncoder;
 use crate::time::Schedule;
-use crate::wire::{Cursor, Flag, Part, Snapshot, Status};
+use crate::wire::{Cursor, Flag, Part, Receipt, Status};
 use crate::{MatchTime, Refusal};
 
 /// The inputs of a seat's occupant. Clients do not predict, so the game waits for no command: each
@@ -32,21 +33,8 @@ struct Player {
     /// The newest tick that the seat has reported for, and when.
     reported: (Tick, MatchTime),
     last_command_at: MatchTime,
-}
-
-/// The snapshots for a seat's connection, which a newcomer has before it has the seat.
-#[derive(Clone, Copy)]
-struct Recipient {
-    snapshot_interval: Duration,
-    /// The tick of the last snapshot that was sent to the seat.
-    last_sent: Option<Tick>,
-}
-
-/// The game's newest view. Drawing can cost more than a step, so it waits until a view is needed.
-#[derive(Default)]
-struct LazyView {
-    tick: Option<Tick>,
-    bytes: Vec<u8>,
+    /// Whether its page has said that it will report only seldom, until its input changes.
+    is_idle: bool,
 }
 
 pub(super) struct HostedGame {
@@ -55,20 +43,23 @@ pub(super) struct HostedGame {
     game: Option<Game>,
     /// By seat, and `None` where nobody is in it.
     players: Vec<Option<Player>>,
-    recipients: Vec<Recipient>,
+    /// By seat, for its connection, which a newcomer has before it has the seat.
+    snapshots: Vec<Snapshots>,
     arrivals: Arrivals,
+    actions: ActionQueue,
+    /// False for a game of ABI 1, which a page of this mode cannot tell by itself.
+    takes_actions: bool,
     /// Until then the match goes on even without a player, since a newcomer is about to sit down.
     expects_until: MatchTime,
-    view: LazyView,
-    data: DataHistory,
-    events: VecDeque<(Tick, Vec<u8>)>,
+    views: Views,
+    encoder: DeltaEncoder,
 }
 
 impl Player {
     /// One whose first tick is that after `tick`, which is at `time`.
     fn new(occupant: OccupantId, tick: Tick, time: MatchTime) -> Self {
         let inputs = [Input::Missing].into();
-        Self { occupant, inputs, reported: (tick, time), last_command_at: time }
+        Self { occupant, inputs, reported: (tick, time), last_command_at: time, is_idle: false }
     }
 
     fn report(&mut self, tick: Tick, input: Input, now: MatchTime) {
@@ -89,7 +80,8 @@ impl Player {
         if self.inputs.len() > 1 {
             self.inputs.pop_front();
         }
-        let overdue_at = self.reported.1 + schedule.tick_length() + schedule.deadline;
+        let pause = if self.is_idle { IDLE_QUIET_AFTER } else { schedule.tick_length() };
+        let overdue_at = self.reported.1 + pause + schedule.deadline;
         match self.inputs.front() {
             _ if time > self.last_command_at + schedule.leave_after => Input::Left,
             Some(&input) if time <= overdue_at || input == Input::Away => input,
@@ -99,31 +91,27 @@ impl Player {
     }
 }
 
-impl LazyView {
-    fn draw(&mut self, game: &mut Game) -> Result<&[u8], Fault> {
-        if self.tick != Some(game.tick) {
-            *self = Self { bytes: game.view()?, tick: Some(game.tick) };
-        }
-        Ok(&self.bytes)
-    }
-}
-
 impl HostedGame {
     /// A game that cannot start leaves its `fault`.
-    pub(super) fn new(header: &Header, load: LoadGame, fault: &mut Option<Fault>) -> Self {
+    pub(super) fn new(
+        header: &Header,
+        reveal: Option<&Reveal>,
+        load: LoadGame,
+        fault: &mut Option<Fault>,
+    ) -> Self {
         let starter = |seat| Some(Player::new(header.starter(seat)?.id, 0, MatchTime::default()));
-        let recipient = Recipient { snapshot_interval: SNAPSHOT_INTERVAL, last_sent: None };
-        let game = load().and_then(|engine| Game::start(engine, header));
+        let game = load().and_then(|engine| Game::start(engine, header, reveal));
         Self {
             schedule: Schedule::new(&header.rules),
+            takes_actions: game.as_ref().is_ok_and(|game| game.takes_actions),
             game: game.map_err(|cause| *fault = Some(cause)).ok(),
             players: Seat::all(header.size).map(starter).collect(),
-            recipients: vec![recipient; header.size],
+            snapshots: (0..header.size).map(|_| Snapshots::new(header)).collect(),
             arrivals: Arrivals::default(),
+            actions: ActionQueue::default(),
             expects_until: MatchTime::NEVER,
-            view: LazyView::default(),
-            data: DataHistory::default(),
-            events: VecDeque::new(),
+            views: Views::new(header),
+            encoder: DeltaEncoder::default(),
         }
     }
 
@@ -142,15 +130,13 @@ impl HostedGame {
                 input
             });
             let seal = Seal { inputs: inputs.collect(), tick };
-            let next = SealedTick { entries: self.arrivals.take(), seal };
-            ledger.log.append(&next).expect("only an arrival fills a seat");
+            let mut next = SealedTick { entries: self.arrivals.take(), seal };
+            self.actions.place(&mut next, &ledger.log, now);
+            ledger.log.append(&next).expect("the arrivals and the actions fit the log");
+            self.views.before_step(&next);
             let is_over = game.step(next)?;
-            let only_events = game.events()?;
-            let view = only_events.as_deref().map_or_else(|| self.view.draw(game), Ok)?;
-            let mut events = Vec::new();
-            events_in(view).for_each(|event| event.encode(&mut events));
-            self.events.extend((!events.is_empty()).then_some((tick, events)));
-            if is_over || tick.is_multiple_of(ledger.header().rules.checkpoint_interval()) {
+            self.views.after_step(game)?;
+            if is_over || ledger.log.checkpoints().is_due(tick) {
                 ledger.sign(game.summary()?, None, key);
             }
             let is_deserted = self.players.iter().all(Option::is_none) && now > self.expects_until;
@@ -158,8 +144,6 @@ impl HostedGame {
                 return Ok(false);
             }
         }
-        let forgotten = last.saturating_sub(self.schedule.ticks_in(EVENTS_KEPT_FOR));
-        while self.events.pop_front_if(|events| events.0 <= forgotten).is_some() {}
         Ok(true)
     }
 
@@ -188,33 +172,53 @@ impl HostedGame {
         self.players.iter_mut().flatten().find(|player| Some(player.occupant) == link.occupant())
     }
 
-    fn draw(&mut self) -> Result<(), Fault> {
-        self.game.as_mut().map_or(Ok(()), |game| self.view.draw(game).map(drop))
+    /// Draws the last tick for all who may yet ask for it.
+    fn draw_ending(&mut self, log: &Log) -> Result<(), Fault> {
+        let Some(game) = &mut self.game else { return Ok(()) };
+        let seats = Seat::all(self.players.len()).filter(|&seat| !log.is_vacant(seat));
+        seats.map(Some).chain([None]).try_for_each(|seat| self.views.draw(game, seat))
     }
 
     fn end(&mut self, state: &mut MatchState, fault: Option<Fault>) {
         self.game = None;
         state.fault = fault.or(state.fault.take());
         state.closing = Some(Closing::at(state.ledger.log.sealed()));
-    }
-
-    /// A game that has failed draws no more, so its last snapshots have an older view.
-    fn snapshot(&self, ledger: &Ledger, after: Tick) -> Snapshot {
-        let presence = ledger.log.presence(ledger.log.sealed());
-        let ending = ledger.attestations.ending(None).map(TickSummary::from);
-        Snapshot {
-            tick: ledger.log.sealed(),
-            view: body_data::split(&self.view.bytes).0.to_vec(),
-            presence: presence.into_iter().map(|presence| presence as u8).collect(),
-            events: self.events.iter().filter(|events| events.0 > after).cloned().collect(),
-            result: ending.and_then(|ending| Some((ending.result?, ending.hash))),
+        // A page may come back for the last view when the log takes no more requests.
+        if state.ledger.header().rules.secret {
+            state.storage.request(state.ledger.log.sealed());
         }
     }
 
-    /// The ticks from one of a seat's snapshots to the next.
-    fn stride(&self, recipient: Recipient) -> Tick {
-        let interval = recipient.snapshot_interval.min(HEARTBEAT_INTERVAL);
-        self.schedule.ticks_in(interval.saturating_sub(self.schedule.tick_length() / 2)).max(1)
+    /// Draws the views that are due, for the seats' pages and for the feed. It cannot fail once the
+    /// game has ended.
+    fn show(&mut self, state: &mut MatchState, now: MatchTime) -> Result<(), Fault> {
+        let MatchState { ledger, links, storage, view_feed, .. } = state;
+        let (sealed, is_over) = (ledger.log.sealed(), self.game.is_none());
+        let mut draw = |views: &mut Views, seat| match &mut self.game {
+            Some(game) => views.draw(game, seat),
+            None => Ok(()),
+        };
+        let views = &mut self.views;
+        for (snapshots, link) in self.snapshots.iter_mut().zip(links) {
+            if snapshots.wants_frame(link, views, (sealed, is_over), now) {
+                let seat = viewpoint(link, &ledger.log);
+                draw(views, seat)?;
+                snapshots.add_frame(views, seat, ledger);
+            }
+            snapshots.release(storage, ledger.header().rules.secret);
+        }
+        let Some(feed) = view_feed else { return Ok(()) };
+        let last = feed.recorded_at();
+        let is_due = |last| last < sealed && (is_over || views.is_due(last, FEED_INTERVAL, sealed));
+        if feed.is_recording(is_over) && last.is_none_or(is_due) {
+            draw(views, None)?;
+            let events = views.events(last.unwrap_or(sealed), sealed);
+            feed.record(sealed, views.scene(None, ledger), events);
+        }
+        if let Some(tick) = feed.advance(ledger, now) {
+            storage.request(tick);
+        }
+        Ok(())
     }
 }
 
@@ -230,11 +234,21 @@ impl ModeHandler for HostedGame {
         if link.status.has(Flag::Leaves) && self.player_on(link).is_some() {
             self.players[from.index()] = None;
         }
+        let is_idle = parts.iter().any(|part| matches!(part, Part::Idle));
+        self.snapshots[from.index()].is_page_idle = is_idle;
+        if let Some(player) = self.player_on(link) {
+            player.is_idle = is_idle;
+        }
+        self.actions.stop_receipts(link);
         for part in parts {
             match part {
+                Part::Actions(mut offer) => {
+                    offer.actions.retain(|_| self.takes_actions);
+                    self.actions.offer(Page::on(link)?, offer, &state.ledger.log)?;
+                }
                 Part::SnapshotInterval(milliseconds) => {
                     let interval = Duration::from_millis(milliseconds.into());
-                    self.recipients[from.index()].snapshot_interval = interval;
+                    self.snapshots[from.index()].wanted_interval = interval;
                 }
                 Part::Join if self.game.is_some() => {
                     let admission = link.admission().ok_or(Refusal::BadAdmission)?;
@@ -257,13 +271,15 @@ impl ModeHandler for HostedGame {
     }
 
     fn update(&mut self, state: &mut MatchState, now: MatchTime) {
-        if state.ledger.closed_at().is_some() {
-            return;
+        if state.ledger.closed_at().is_none() {
+            let goes_on = self.play(state, now);
+            if goes_on != Ok(true) {
+                let fault = goes_on.and_then(|_| self.draw_ending(&state.ledger.log)).err();
+                self.end(state, fault);
+            }
         }
-        let goes_on = self.play(state, now);
-        if goes_on != Ok(true) {
-            let fault = goes_on.and_then(|_| self.draw()).err();
-            self.end(state, fault);
+        while let Err(fault) = self.show(state, now) {
+            self.end(state, Some(fault));
         }
     }
 
@@ -275,20 +291,12 @@ impl ModeHandler for HostedGame {
     }
 
     fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration> {
-        let (link, recipient) = (&state.links[to.index()], self.recipients[to.index()]);
-        let (sealed, taken) = (state.ledger.log.sealed(), link.status.cursor.sealed);
-        let backlog = MAX_SNAPSHOT_BACKLOG + link.round_trip + recipient.snapshot_interval;
-        let is_slow = recipient.last_sent.unwrap_or(0)
-            > taken.saturating_add(self.schedule.ticks_in(backlog));
-        let stride = self.stride(recipient);
-        Some(match recipient.last_sent {
-            _ if link.status.has(Flag::HasClose) => return None,
-            None => Duration::ZERO,
-            Some(_) if state.ledger.closed_at().is_some() => SNAPSHOT_INTERVAL,
-            // At multiples of the stride, so that one view serves all seats.
-            Some(last_sent) if !is_slow && sealed / stride > last_sent / stride => Duration::ZERO,
-            Some(_) => HEARTBEAT_INTERVAL,
-        })
+        let (link, is_closed) = (&state.links[to.index()], state.ledger.closed_at().is_some());
+        let stored = state.storage.stored().unwrap_or(0);
+        if self.actions.owes_receipt(link, &state.ledger.log, stored) {
+            return Some(Duration::ZERO);
+        }
+        self.snapshots[to.index()].interval(link, is_closed)
     }
 
     fn packet_for(
@@ -297,33 +305,17 @@ impl ModeHandler for HostedGame {
         to: Seat,
         _: MatchTime,
     ) -> (Status, Vec<Part>) {
-        if let Err(fault) = self.draw() {
-            self.end(state, Some(fault));
+        let (link, snapshots) = (&state.links[to.index()], &mut self.snapshots[to.index()]);
+        let mut parts = snapshots.parts(link, &self.views, &mut self.encoder, &state.ledger);
+        let stored = state.storage.stored().unwrap_or(0);
+        if let Some(receipt) = self.actions.take_receipt(link, &state.ledger.log, stored) {
+            let bytes_left = receipt.bytes_left.filter(|_| self.takes_actions);
+            parts.insert(0, Part::Receipt(Receipt { bytes_left, ..receipt }));
         }
-        let link = &state.links[to.index()];
-        let taken = link.status.cursor.sealed;
-        let snapshot = self.snapshot(&state.ledger, taken);
-        self.data.record(snapshot.tick, &self.view.bytes);
-        self.recipients[to.index()].last_sent = Some(snapshot.tick);
-        let reported = self.player_on(link).map_or(snapshot.tick, |player| player.reported.0);
+        let tick = snapshots.ready_tick(link);
+        let has_close = tick.is_some() && tick == state.ledger.closed_at();
+        let reported = self.player_on(link).map_or(tick.unwrap_or(0), |player| player.reported.0);
         let status = Status::new(0, Cursor { term: 0, sealed: reported });
-        let is_closed = state.ledger.closed_at().is_some();
-        let part = match self.data.delta(taken) {
-            Some(data) => Part::SnapshotWithData(snapshot, data),
-            None => Part::Snapshot(snapshot),
-        };
-        let can_be_joined = state.ledger.header().join_in_progress;
-        let newcomers = can_be_joined.then(|| newcomers(&state.ledger.log, taken));
-        (status.with(Flag::HasClose, is_closed), newcomers.into_iter().chain([part]).collect())
+        (status.with(Flag::HasClose, has_close), parts)
     }
-}
-
-/// The seats' last occupants, as far as they came after the snapshot `since`.
-fn newcomers(log: &Log, since: Tick) -> Part {
-    let with_tick = |occupant: &Occupant| {
-        let tick = log.joined_at(occupant.id).filter(|&tick| tick > since)?;
-        Some((tick, occupant.clone()))
-    };
-    let occupants = log.occupants(log.sealed()).into_iter().flatten();
-    Part::Newcomers { since, newcomers: occupants.filter_map(with_tick).collect() }
 }

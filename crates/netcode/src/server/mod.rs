@@ -6,21 +6,25 @@ mod game;
 mod hosted;
 mod referee;
 mod script_ending;
+mod snapshots;
+mod storage;
+mod views;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Line, Mode, Occupant, SecretKey, Signed, Term};
+use tickseal_sim::format::{Header, Line, Mode, Occupant, SecretKey, Signed, Term, Reveal};
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
 use self::closing::Closing;
 use self::hosted::HostedGame;
 use self::referee::Referee;
+use self::storage::Storage;
 use crate::budget::Budget;
-use crate::feed::{FeedPiece, FeedWriter};
+use crate::feed::{FeedPiece, FeedWriter, ViewFeed};
 use crate::ledger::Ledger;
-use crate::limits::{BLOCK_BUDGET, MAX_FRAME_BYTES, SILENT_AFTER};
+use crate::limits::{BLOCK_BUDGET, MAX_FRAME_BYTES, MAX_REWRITTEN_TICKS, SILENT_AFTER};
 use crate::link::Link;
 use crate::wire::{Part, SERVER, Status};
 use crate::{Archive, MatchTime, Refusal};
@@ -64,6 +68,9 @@ struct MatchState {
     fault: Option<Fault>,
     /// While the match is watched.
     feed: Option<FeedWriter>,
+    /// In its place, in a secret match that can be watched.
+    view_feed: Option<ViewFeed>,
+    storage: Storage,
 }
 
 /// What the server does in one mode.
@@ -123,8 +130,12 @@ impl Server {
     /// if it cannot count on all seats to sign one ending, and `mesh` never. If it fails for a
     /// script in `refereed`, the seats' endings close the match. All but the last seconds of the
     /// log go to `archive`.
+    ///
+    /// A secret match needs the server's share of its seed, `reveal`. That goes into the log at
+    /// once, so nobody may be shown the log until the match has ended.
     pub fn new(
         header: Signed<Header>,
+        reveal: Option<Reveal>,
         key: SecretKey,
         load: LoadGame,
         archive: &Arc<dyn Archive>,
@@ -134,15 +145,19 @@ impl Server {
         let handler: Box<dyn ModeHandler> = match body.rules.mode {
             Mode::Mesh => Box::new(Arbiter::new(body, now)),
             Mode::Refereed => Box::new(Referee::new(body, load)),
-            Mode::Hosted => Box::new(HostedGame::new(body, load, &mut fault)),
+            Mode::Hosted => Box::new(HostedGame::new(body, reveal.as_ref(), load, &mut fault)),
         };
         let links =
             Seat::all(body.size).map(|seat| Link::new(body, Some(seat), None, now)).collect();
         let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.size.pow(2) };
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
+        let view_feed = ViewFeed::new(body);
         let mut ledger = Ledger::new(header);
+        ledger.reveal = reveal;
         ledger.archive_in(archive);
-        let state = MatchState { ledger, key, links, closing: None, fault, feed: None };
+        ledger.log.withhold_after(0);
+        let storage = Storage::default();
+        let state = MatchState { ledger, key, links, closing: None, fault, feed: None, view_feed, storage };
         Self { state, handler, forwarding, outbox: Vec::new(), written: None }
     }
 
@@ -195,7 +210,11 @@ impl Server {
         if !self.is_closing() {
             self.handler.update(&mut self.state, now);
         }
-        let MatchState { ledger, key, closing, .. } = &mut self.state;
+        let MatchState { ledger, key, closing, storage, .. } = &mut self.state;
+        storage.clear_news();
+        if let Some(tick) = ledger.log.last_action() {
+            storage.request(tick);
+        }
         if let Some(close) = closing.as_mut().and_then(|closing| closing.advance(ledger)) {
             ledger.sign_close(close, key);
             *closing = None;
@@ -227,9 +246,11 @@ impl Server {
     /// When [`update`](Self::update), [`transmit`](Self::transmit) and
     /// [`poll_feed`](Self::poll_feed) are next due.
     pub fn next_update(&self, now: MatchTime) -> MatchTime {
-        let has_work = self.is_closing() || self.is_behind();
+        let has_work = self.is_closing() || self.is_behind() || self.state.storage.has_news();
         let due = if has_work { now } else { self.handler.next_update(&self.state, now) };
-        self.state.feed.as_ref().map_or(due, |feed| due.min(feed.next_poll(now)))
+        let view_poll = self.state.view_feed.as_ref().and_then(|feed| feed.next_poll(now));
+        let poll = self.state.feed.as_ref().map(|feed| feed.next_poll(now)).or(view_poll);
+        poll.map_or(due, |poll| due.min(poll))
     }
 
     /// Whether a frame waits to be forwarded, so that `transmit` is due at once.
@@ -239,8 +260,8 @@ impl Server {
 
     /// The frames to send now. Any of them may be dropped.
     pub fn transmit(&mut self, now: MatchTime) -> Vec<(Seat, Vec<u8>)> {
-        // No seat learns of an ending that a crash could still undo.
-        if self.is_closing() {
+        // No seat learns of an ending that a crash could still undo, or before its last acknowledgement.
+        if self.is_closing() || self.is_closed() && self.state.storage.is_awaited() {
             return std::mem::take(&mut self.outbox);
         }
         let mut frames = Vec::new();
@@ -265,21 +286,29 @@ impl Server {
         self.state.ledger.signed_header()
     }
 
-    /// Starts the feed for watchers, from tick 0. False if the match cannot be watched.
+    /// Starts the feed for watchers, from tick 0, or in a secret match from the present view. False
+    /// if the match cannot be watched.
     pub fn start_feed(&mut self) -> bool {
         self.state.feed = FeedWriter::new(self.state.ledger.header());
-        self.state.feed.is_some()
+        self.state.view_feed.as_mut().map(ViewFeed::start).is_some() || self.state.feed.is_some()
     }
 
     /// Ends the feed's work, and in `mesh` the sealer's.
     pub fn stop_feed(&mut self) {
         self.state.feed = None;
+        if let Some(feed) = &mut self.state.view_feed {
+            feed.stop();
+        }
     }
 
     /// The feed's next piece, if one is due.
     pub fn poll_feed(&mut self, now: MatchTime) -> Option<FeedPiece> {
-        let MatchState { feed, ledger, closing, .. } = &mut self.state;
-        feed.as_mut().filter(|_| closing.is_none())?.poll(ledger, now)
+        let MatchState { feed, view_feed, ledger, closing, storage, .. } = &mut self.state;
+        match view_feed {
+            _ if closing.is_some() => None,
+            Some(feed) => feed.poll(ledger, storage.stored(), now),
+            None => feed.as_mut()?.poll(ledger, now),
+        }
     }
 
     /// Where the server seals, the lines that the log has gained, starting with the header. All of
@@ -290,7 +319,33 @@ impl Server {
         if ledger.header().rules.mode == Mode::Mesh || self.written == sealed {
             return String::new();
         }
-        ledger.lines_after(std::mem::replace(&mut self.written, sealed))
+        ledger.lines_between(std::mem::replace(&mut self.written, sealed), ledger.log.sealed())
+    }
+
+    /// The last tick that the server has sealed.
+    pub fn sealed(&self) -> Tick {
+        self.state.ledger.log.sealed()
+    }
+
+    /// For a caller that has had to drop some of those lines: the first that follow tick `after`, and
+    /// their last tick.
+    pub fn log_after(&self, after: Tick) -> (String, Tick) {
+        let through = self.sealed().min(after.saturating_add(MAX_REWRITTEN_TICKS));
+        (self.state.ledger.lines_between(Some(after), through), through)
+    }
+
+    /// Whether something has begun to wait for the log to be stored as far as it goes. Ask after
+    /// `update`, `transmit` and `poll_feed`.
+    pub fn take_store_request(&mut self) -> bool {
+        self.state.storage.take_request()
+    }
+
+    /// Says that the log is stored through `tick`. Until then no action in it is acknowledged, and no
+    /// view of a secret match sent.
+    pub fn set_stored(&mut self, tick: Tick) {
+        let MatchState { ledger, storage, .. } = &mut self.state;
+        storage.set_stored(tick);
+        ledger.log.withhold_after(storage.stored().unwrap_or(0));
     }
 
     /// Where the server seals, the whole replay, once it is closed.

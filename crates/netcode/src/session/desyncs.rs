@@ -18,20 +18,18 @@ pub(super) struct Desyncs {
 impl Desyncs {
     /// Compares the checkpoints that have come since the last call with those of `own`.
     pub(super) fn find(&mut self, own: OccupantId, ledger: &Ledger) -> Vec<Notice> {
-        // An occupant signs once in each interval, from that in which it came.
-        let interval = ledger.header().rules.checkpoint_interval();
-        let signed_by = |id| {
-            let first = ledger.log.joined_at(id)?.max(1).div_ceil(interval) as usize;
-            Some((first, ledger.attestations.of(Some(id))?))
-        };
-        let Some((own_first, ours)) = signed_by(own) else { return Vec::new() };
+        let signed_by = |id| Some((ledger.log.joined_at(id)?, ledger.attestations.of(Some(id))?));
+        let Some((own_since, ours)) = signed_by(own) else { return Vec::new() };
         let mut found = BTreeMap::<Tick, Vec<Seat>>::new();
         for other in ledger.log.roster().seated().filter(|other| other.id != own) {
-            let Some((their_first, theirs)) = signed_by(other.id) else { continue };
+            let Some((their_since, theirs)) = signed_by(other.id) else { continue };
             let compared = self.compared.entry(other.id).or_default();
-            let next = own_first.max(their_first) + *compared;
-            let ours = ours.slice(next - own_first..usize::MAX);
-            let theirs = theirs.slice(next - their_first..usize::MAX);
+            // From the tick at which the later of the two came, both sign the same ticks.
+            let since = own_since.max(their_since);
+            let [ours, theirs] = [ours, theirs].map(|list| {
+                let first = list.partition_point(|signed| signed.body.tick < since);
+                list.slice(first + *compared..usize::MAX)
+            });
             *compared += ours.len().min(theirs.len());
             let mut pairs = ours.iter().zip(&*theirs).map(|(a, b)| (&a.body, &b.body));
             if let Some((ours, theirs)) = pairs.find(|&(a, b)| TickSummary::from(a) != b.into())

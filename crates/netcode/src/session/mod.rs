@@ -2,8 +2,9 @@
 //!
 //! [`Phase`], [`Succession`] and [`Recovery`] each own their state. The session connects them:
 //! `receive` takes packets in, `playing` and `ending` make up an update, and `transmit` sends.
-//! `joining` gets a newcomer its seat.
+//! `joining` gets a newcomer its seat, and `acting` a player's actions into the log.
 
+mod acting;
 mod desyncs;
 mod ending;
 mod joining;
@@ -25,15 +26,16 @@ use self::peers::Peers;
 use self::phase::Phase;
 use self::recovery::Recovery;
 use self::succession::Succession;
+use crate::actions::Outbox;
 use crate::commands::Commands;
 use crate::feed::CopyRequest;
 use crate::ledger::Ledger;
-use crate::limits::{FROZEN_AFTER, QUIET_AFTER, WAKING_TIME};
+use crate::limits::{FROZEN_AFTER, MAX_SILENCE_AT_WAKING, QUIET_AFTER, WAKING_TIME};
 use crate::link::Link;
 use crate::pending::Pending;
 use crate::time::Schedule;
 use crate::timeline::Timeline;
-use crate::{Client, MatchTime, Notice, Outcome, Refusal, Settings, Statistics, Via, View};
+use crate::{ActError, SavedActions, Client, MatchTime, Notice, Outcome, Refusal, Settings, Statistics, Via, View};
 
 pub(crate) struct Session {
     own: Occupant,
@@ -46,6 +48,11 @@ pub(crate) struct Session {
     desyncs: Desyncs,
     ledger: Ledger,
     commands: Commands,
+    /// The last tick whose command has gone to the sealer.
+    reported: Tick,
+    outbox: Outbox,
+    /// Whether a packet has brought work for an action since the last update.
+    wants_update: bool,
     pending: Pending,
     timeline: Timeline,
     peers: Peers,
@@ -54,7 +61,7 @@ pub(crate) struct Session {
     probe: Option<u32>,
     copy_request: CopyRequest,
     is_hidden: bool,
-    /// When the player asked to leave, which can happen in any phase.
+    /// When the player began to leave, which can happen in any phase.
     leaving_since: Option<MatchTime>,
     last_update: MatchTime,
     /// Before this time, a peer may seem silent only because this page was frozen.
@@ -70,7 +77,7 @@ impl Session {
         own: Occupant,
         admission: Option<Signed<Occupant>>,
         key: SecretKey,
-        engine: Box<dyn Engine>,
+        mut engine: Box<dyn Engine>,
         settings: Settings,
     ) -> Result<Self, Fault> {
         let header = &signed.body;
@@ -87,8 +94,11 @@ impl Session {
             joining: Joining::new(start),
             desyncs: Desyncs::default(),
             commands: Commands::new(schedule, &settings),
+            reported: 0,
+            outbox: Outbox::new(header, &own, engine.abi_version()? > 1, &settings),
+            wants_update: false,
             pending: Pending::default(),
-            timeline: Timeline::new(engine, header, &settings)?,
+            timeline: Timeline::new(engine, header, Some(&own), &settings)?,
             peers: Peers::new(header, admission.as_ref(), started_at),
             notices: Vec::new(),
             probe: None,
@@ -155,30 +165,53 @@ impl Session {
 
 impl Client for Session {
     fn receive(&mut self, via: Via, bytes: &[u8], now: MatchTime) -> Result<(), Refusal> {
-        self.take_packet(via, bytes, now)
+        let taken = self.take_packet(via, bytes, now);
+        self.wants_update = taken.is_ok() && self.has_action_work(now);
+        taken
     }
 
     fn update(&mut self, now: MatchTime, command: Option<Command>) -> Vec<Notice> {
         if now > std::mem::replace(&mut self.last_update, now) + FROZEN_AFTER {
             self.awake_at = now + WAKING_TIME;
+            self.last_progress = self.last_progress.max(now - MAX_SILENCE_AT_WAKING);
             if let Some(sealer) = self.succession.own_sealer() {
                 sealer.wake(now);
             }
         }
         if !self.phase.has_ended() {
             self.take_over_sealing(now);
+            self.update_actions(now);
             self.maintain_sealing(now);
+            self.offer_own_actions(now);
             self.play(now, command);
+            self.update_actions(now);
             self.notices.extend(self.desyncs.find(self.own.id, &self.ledger));
         }
         if !self.phase.has_ended() && now >= self.awake_at {
             self.check_for_end(now);
         }
+        self.wants_update = false;
         std::mem::take(&mut self.notices)
     }
 
     fn is_behind(&self) -> bool {
         self.has_ticks_to_play()
+    }
+
+    fn wants_update(&self) -> bool {
+        self.wants_update
+    }
+
+    fn act(&mut self, value: String, now: MatchTime) -> Result<u32, ActError> {
+        self.outbox.push(value, !self.phase.is_playing(), now)
+    }
+
+    fn take_saved_actions(&mut self) -> Option<SavedActions> {
+        self.outbox.take_saved()
+    }
+
+    fn restore_actions(&mut self, saved: SavedActions) {
+        self.outbox.restore(saved);
     }
 
     fn transmit(&mut self, now: MatchTime) -> Vec<(Via, Vec<u8>)> {
@@ -190,7 +223,8 @@ impl Client for Session {
     }
 
     fn leave(&mut self, now: MatchTime) {
-        self.leaving_since.get_or_insert(now);
+        self.outbox.close(now);
+        self.update_actions(now);
     }
 
     fn view(&self, now: MatchTime) -> View {
@@ -200,6 +234,10 @@ impl Client for Session {
     fn confirmed_view(&self) -> View {
         let frame = self.timeline.confirmed();
         View::of(frame.tick, &frame.view)
+    }
+
+    fn player_view(&self) -> Option<&str> {
+        self.timeline.player_view()
     }
 
     fn presence(&self) -> Vec<Presence> {

@@ -42,7 +42,7 @@ impl Session {
         if (self.is_hidden || is_leaving) && self.phase.is_playing() {
             self.succession.hand_over(is_leaving, &self.ledger, &mut self.peers, now);
         }
-        if is_leaving && let Some(sealer) = self.succession.own_sealer() {
+        if self.asks_to_leave(now) && let Some(sealer) = self.succession.own_sealer() {
             sealer.leave(self.own.id);
         }
     }
@@ -86,11 +86,8 @@ impl Session {
 
     fn seal(&mut self, now: MatchTime) {
         let Some(sealer) = self.succession.own_sealer() else { return };
-        while now >= self.awake_at
-            && let Some(next) = sealer.poll_seal(now)
-        {
-            self.ledger.log.append(&next).expect("the sealer extends the log");
-            self.pending.forget_through(next.seal.tick);
+        while now >= self.awake_at && sealer.extend(&mut self.ledger.log, now) {
+            self.pending.forget_through(self.ledger.log.sealed());
             self.last_progress = now;
         }
     }
@@ -123,6 +120,7 @@ impl Session {
         let Some(to) = self.ledger.log.take_cut().filter(|&to| to < from) else { return };
         self.notices.push(Notice::Rewind { from, to });
         self.ledger.attestations.drop_after(to);
+        self.outbox.rewind(to, self.ledger.log.roster());
         self.desyncs.start_over();
         let must_play_again =
             !self.ledger.has_signed_off(self.own.id) || self.timeline.confirmed().tick > to;

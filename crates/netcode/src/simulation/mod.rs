@@ -1,5 +1,6 @@
 //! Plays whole matches through real [`Client`]s and a real [`Server`], in virtual time.
 
+mod database;
 mod network;
 mod plan;
 
@@ -10,12 +11,13 @@ use std::time::Duration;
 use tickseal_sim::format::{Header, Occupant, OccupantId, Signed};
 use tickseal_sim::{Command, Engine, Fault, Rng, Seat};
 
+pub use self::database::Database;
 use self::network::Datagram;
 pub use self::network::{Conditions, Network};
 pub use self::plan::{Bot, Lobby, Plan};
 use crate::archive::MemoryArchive;
 use crate::{
-    Archive, Client, LoadGame, MatchTime, Notice, Server, Settings, StartError, Via, View, join,
+    ActError, SavedActions, Archive, Client, LoadGame, MatchTime, Notice, Server, Settings, StartError, Via, View, join,
 };
 
 /// How often each peer gets to act.
@@ -43,9 +45,19 @@ pub struct Peer {
     pub sent: Vec<usize>,
     /// Every notice that its client has returned.
     pub notices: Vec<Notice>,
+    /// What its page has saved of its actions, for after a reload.
+    pub saved_actions: SavedActions,
     admission: Option<Signed<Occupant>>,
     /// The tick at which its bot last decided, and what.
     decision: (Option<u32>, Command),
+}
+
+impl Peer {
+    fn save_actions(&mut self) {
+        if let Some(saved) = self.client.take_saved_actions() {
+            self.saved_actions = saved;
+        }
+    }
 }
 
 /// A match in progress.
@@ -56,6 +68,8 @@ pub struct Simulation {
     pub server: Option<Server>,
     /// The network between the peers and the server.
     pub network: Network,
+    /// Where the server stores its log.
+    pub database: Database,
     plan: Plan,
     header: Signed<Header>,
     engines: Engines,
@@ -76,6 +90,7 @@ impl Simulation {
             peers: Vec::new(),
             server: None,
             network: Network::new(plan.conditions, Rng::new(&plan.derive("network"))),
+            database: Database::new(),
             plan: plan.clone(),
             header: plan.header(),
             engines: Rc::new(engines),
@@ -129,6 +144,7 @@ impl Simulation {
             clock_error: 0,
             sent: vec![0; self.plan.players],
             notices: Vec::new(),
+            saved_actions: SavedActions::default(),
             admission,
             decision: (None, Command::NEUTRAL),
         });
@@ -168,19 +184,30 @@ impl Simulation {
     fn start_server_with(&mut self, load: LoadGame) {
         let archive: Arc<dyn Archive> = Arc::new(MemoryArchive::default());
         let (header, key) = (self.header.clone(), self.plan.issuer_key());
-        self.server = Some(Server::new(header, key, load, &archive, self.now));
+        self.server = Some(Server::new(header, self.plan.reveal(), key, load, &archive, self.now));
         self.server_due = self.now;
         Seat::all(self.plan.players).for_each(|seat| self.connect(seat));
     }
 
-    /// Replaces a seat's page with one that remembers nothing but its key and its admission.
+    /// Replaces a seat's page with one that remembers nothing but its key, its admission and its
+    /// saved actions.
     pub fn reload(&mut self, seat: Seat) -> Result<(), StartError> {
         let index = self.peer_in(seat).ok_or(StartError::NoSeat)?;
         let peer = &self.peers[index];
         let resumed_at = Some(MatchTime(self.now.0 + peer.clock_error));
         let settings = Settings { resumed_at, ..self.plan.settings };
-        self.peers[index].client = self.join(peer.id, seat, peer.admission.clone(), settings)?;
+        let mut client = self.join(peer.id, seat, peer.admission.clone(), settings)?;
+        client.restore_actions(peer.saved_actions.clone());
+        self.peers[index].client = client;
         Ok(())
+    }
+
+    /// Has the peer with this index make an action. What becomes of it is among its notices.
+    pub fn act(&mut self, peer: usize, value: String) -> Result<u32, ActError> {
+        let peer = &mut self.peers[peer];
+        let id = peer.client.act(value, MatchTime(self.now.0 + peer.clock_error))?;
+        peer.save_actions();
+        Ok(id)
     }
 
     /// The true time.
@@ -233,9 +260,17 @@ impl Simulation {
                     self.network.send(Datagram { from: Some(seat), to, bytes }, self.now);
                 }
             }
+            peer.save_actions();
         }
+        self.run_server();
+        if self.server.as_mut().is_some_and(|server| self.database.poll(server, self.now)) {
+            self.run_server();
+        }
+    }
+
+    fn run_server(&mut self) {
         let Some(server) = &mut self.server else { return };
-        let is_due = self.now >= self.server_due;
+        let is_due = self.now >= self.server_due.min(server.next_update(self.now));
         if is_due {
             server.update(self.now);
         }

@@ -35,6 +35,8 @@ pub struct Network {
     pub conditions: Conditions,
     /// Nothing gets from the first of such a pair to the second. `None` is the server.
     pub cuts: Vec<(Option<Seat>, Option<Seat>)>,
+    /// While set, it collects what the server sends to each seat, lost or not.
+    pub from_server: Option<Vec<(Seat, Vec<u8>)>>,
     rng: Rng,
     /// By time of arrival, and then by a unique number.
     in_flight: BTreeMap<(MatchTime, u64), Datagram>,
@@ -42,11 +44,14 @@ pub struct Network {
 
 impl Network {
     pub(super) fn new(conditions: Conditions, rng: Rng) -> Self {
-        Self { conditions, cuts: Vec::new(), rng, in_flight: BTreeMap::new() }
+        Self { conditions, cuts: Vec::new(), from_server: None, rng, in_flight: BTreeMap::new() }
     }
 
     pub(super) fn send(&mut self, datagram: Datagram, now: MatchTime) {
         let Conditions { delay, jitter, loss, duplication } = self.conditions;
+        if let (Some(sent), None, Some(to)) = (&mut self.from_server, datagram.from, datagram.to) {
+            sent.push((to, datagram.bytes.clone()));
+        }
         if self.cuts.contains(&(datagram.from, datagram.to)) || self.rng.unit() < loss {
             return;
         }

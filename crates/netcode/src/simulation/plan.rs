@@ -1,8 +1,8 @@
 //! What a simulated match is made from.
 
 use tickseal_sim::format::{
-    FORMAT_1, FORMAT_2, Hash, Header, Mode, NO_METADATA, Occupant, OccupantId, Player, Rules,
-    SecretKey, Signed, sha256,
+    FORMAT_1, FORMAT_2, Hash, Header, Mode, NO_METADATA, Occupant, OccupantId, Player, Reveal,
+    Rules, Secret, SecretKey, Seed, Share, Signed, sha256,
 };
 use tickseal_sim::{Hex, Seat};
 
@@ -102,7 +102,7 @@ impl Plan {
             rules: self.rules.clone(),
             sealer: (self.rules.mode == Mode::Mesh)
                 .then(|| starters.first().map_or(Seat(0), |first| first.seat)),
-            seed: Hex(self.derive("game")),
+            seed: self.game_seed(&starters),
             start_ms: 0,
             size: self.players,
             starters,
@@ -111,6 +111,23 @@ impl Plan {
             watch_delay_ms: lobby.watch_delay_ms,
         };
         header.sign(&issuer)
+    }
+
+    /// The issuer's share of the seed, if the rules make the match secret.
+    pub fn reveal(&self) -> Option<Reveal> {
+        self.rules.secret.then(|| Reveal { share: Hex(self.derive("issuer's share")) })
+    }
+
+    /// In a secret match, every starter adds a share.
+    fn game_seed(&self, starters: &[Occupant]) -> Seed {
+        let Some(commitment) = self.reveal().as_ref().map(Reveal::commitment) else {
+            return Seed::Public(Hex(self.derive("game")));
+        };
+        let share = |&Occupant { id, .. }: &Occupant| {
+            let share = Hex(self.derive(&format!("share {}", id.0)));
+            Some(Share::new(share, commitment, &self.occupant_key(id)))
+        };
+        Seed::Secret(Secret { commitment, shares: starters.iter().map(share).collect() })
     }
 
     /// The issuer's admission of a newcomer, by default a numbered bot.
@@ -137,6 +154,7 @@ impl Plan {
         let rules = Rules {
             deadline_ms: 400,
             leave_after_ms: None,
+            secret: false,
             mode: Mode::Mesh,
             module: Hex([0; 32]).into(),
             options: String::new(),

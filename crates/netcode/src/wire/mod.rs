@@ -15,6 +15,7 @@
 //! further [`Part`]s, and its terms and checkpoints may name an admitted occupant.
 //! `wire/version-1.txt` and `wire/version-2.txt` pin the bytes.
 
+mod actions;
 mod stretch;
 #[cfg(test)]
 mod tests;
@@ -27,11 +28,12 @@ use tickseal_sim::format::{
     Signable, Signed, Term,
 };
 
+pub(crate) use self::actions::{ActionOffer, Receipt};
 pub(crate) use self::stretch::Stretch;
 pub(crate) use self::window::Window;
 use crate::Refusal;
-use crate::data_delta::DataDelta;
 use crate::limits::{MAX_ADMISSIONS, MAX_BATCH, MAX_FRAME_BYTES, MAX_PARTS};
+use crate::scene::SnapshotDelta;
 
 /// The newest version of the match protocol: of the packets, and of the hello on a match's socket.
 pub const VERSION: u16 = 2;
@@ -132,11 +134,10 @@ pub(crate) enum Part {
     /// To the server of a hosted match: the milliseconds between snapshots.
     SnapshotInterval(u16),
     Snapshot(Snapshot),
-    /// In place of a snapshot, if a body has data. Only a script's has, and pages that do not know
-    /// this part cannot enter a `hosted` room of a script.
-    SnapshotWithData(Snapshot, DataDelta),
 
     // From here on, only in version 2.
+    /// In place of `Snapshot`.
+    SnapshotDelta(SnapshotDelta),
     /// The first part, unless both ends are starters or the server.
     Occupants(Occupants),
     /// From a newcomer to the sealer: it is ready for its seat.
@@ -163,6 +164,12 @@ pub(crate) enum Part {
         base: u32,
         stretch: Stretch,
     },
+    /// To the sealer, while the sender has actions that are not acknowledged, or wants a receipt.
+    Actions(ActionOffer),
+    Receipt(Receipt),
+    /// To the server of a hosted match: the sender's input stays as it is, and until that changes
+    /// its packets come only once a second.
+    Idle,
 }
 
 /// Who is at the two ends of a connection, which belongs to a seat and may outlast its occupant.
@@ -193,7 +200,7 @@ impl Part {
     }
 
     fn is_snapshot(&self) -> bool {
-        matches!(self, Self::Snapshot(_) | Self::SnapshotWithData(..))
+        matches!(self, Self::Snapshot(_) | Self::SnapshotDelta(_))
     }
 
     fn signatures(&self) -> usize {
@@ -202,7 +209,9 @@ impl Part {
             Self::TermStarts { term_starts, .. } => term_starts.len(),
             Self::Checkpoints(checkpoints) => checkpoints.len(),
             Self::Admissions(admissions) => admissions.len(),
-            Self::SealsWithEntries { entries, .. } => entries.len(),
+            Self::SealsWithEntries { entries, .. } => {
+                entries.iter().filter_map(|entry| entry.1.admission()).count()
+            }
             _ => 0,
         }
     }

@@ -1,10 +1,11 @@
 //! Packets as each version encodes them. Games ship their own copy of the netcode, so the file of a
 //! released version must never change.
 
-use tickseal_sim::format::{Input, Player};
+use tickseal_sim::format::{Action, Input, Player};
 use tickseal_sim::{Command, Hex, Seat};
 
 use super::*;
+use crate::scene::{DeltaEncoder, Scene};
 
 /// The start of the match's id is a1b2c3d4.
 fn tag(version: u16) -> Tag {
@@ -130,6 +131,23 @@ fn samples_of_version_2() -> Vec<(&'static str, Packet)> {
         entries: vec![(129, Entry::Admission(admission.clone()))],
     };
     let newcomers = Part::Newcomers { since: 120, newcomers: vec![(129, admission.body.clone())] };
+    let scene = |x: u8, json: &str| Scene {
+        bodies: [[1; 4], [x; 4], [3; 4]].concat().into(),
+        json: json.into(),
+        presence: vec![0, x],
+        result: None,
+    };
+    let (base, scene) = (scene(0, "[1,2,3]"), scene(2, "[1,77,3]"));
+    let delta = DeltaEncoder::default().encode(Some((120, &base)), 129, &scene);
+    let (events, result) = (vec![(125, vec![9])], Some(("won".into(), 5)));
+    let action = Action { number: 2, occupant: id, seat, value: "[1]".into() };
+    let seals_with_action = Part::SealsWithEntries {
+        term: 1000,
+        window: window(127, &[&[Input::Missing]]),
+        entries: vec![(128, Entry::Action(action))],
+    };
+    let offer = ActionOffer { after: 200, actions: vec![(129, "[1]".into())], expires: 300, acknowledged: 199, wants_receipt: true };
+    let receipt = Receipt { incarnation: -3, sealed: 201, bytes_left: Some(1000), after: 199, ticks: vec![129] };
     let counts = Status { attested: vec![1; 1 + MAX_OCCUPANTS], ..Status::default() };
     let mut samples = vec![
         ("empty", packet(Status::default(), Vec::new())),
@@ -141,6 +159,11 @@ fn samples_of_version_2() -> Vec<(&'static str, Packet)> {
         ("checkpoints", part(Part::Checkpoints(vec![checkpoint]))),
         ("seals-with-entries", part(seals)),
         ("newcomers", part(newcomers)),
+        ("snapshot-delta", part(Part::SnapshotDelta(SnapshotDelta { events, result, ..delta }))),
+        ("idle", part(Part::Idle)),
+        ("actions", part(Part::Actions(offer))),
+        ("receipt", part(Part::Receipt(receipt))),
+        ("seals-with-action", part(seals_with_action)),
     ];
     samples.iter_mut().for_each(|sample| sample.1.header.tag = tag(2));
     samples

@@ -82,7 +82,7 @@ fn a_changed_header_or_a_strangers_key_starts_nothing() {
         join(header, None, plan.seat_key(Seat(seat)), game, plan.settings).err()
     };
     let mut changed = plan.header();
-    changed.body.seed.0[0] ^= 1;
+    changed.body.start_ms += 1;
     assert!(matches!(begin(changed, 0), Some(StartError::Header(_))));
     assert!(matches!(begin(plan.header(), 2), Some(StartError::NoSeat)));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickseal_netcode::simulation::{Conditions, Simulation};
+use tickseal_netcode::simulation::{Conditions, Lobby, Simulation};
 use tickseal_netcode::{MatchTime, Via, View};
 use tickseal_sim::format::Mode;
 use tickseal_sim::{Body, Seat, body_data};
@@ -19,9 +19,10 @@ fn data_at(tick: u32) -> Vec<(u32, Vec<u8>)> {
     data
 }
 
-fn start(mode: Mode, conditions: Conditions) -> Simulation {
+fn start(mode: Mode, format: u32, conditions: Conditions) -> Simulation {
     let mut plan = script(2, 6000);
     (plan.rules.mode, plan.conditions) = (mode, conditions);
+    plan.lobby = (format == 2).then(|| Lobby { join_in_progress: false, ..Lobby::open(2, 2) });
     let add_data = |tick, view: &mut Vec<u8>| {
         body_data::append(view, data_at(tick).iter().map(|(id, json)| (*id, &json[..])));
     };
@@ -39,8 +40,11 @@ fn checked_tick(View { bodies, .. }: View) -> Option<u32> {
 #[test]
 fn data_is_that_of_the_tick_that_is_drawn_through_loss_rollbacks_and_a_reload() {
     let [delay, jitter] = [60, 80].map(Duration::from_millis);
-    for mode in [Mode::Mesh, Mode::Refereed, Mode::Hosted] {
-        let mut played = start(mode, Conditions { delay, jitter, loss: 0.2, duplication: 0.1 });
+    for (mode, format) in
+        [(Mode::Mesh, 1), (Mode::Refereed, 1), (Mode::Hosted, 1), (Mode::Hosted, 2)]
+    {
+        let mut played =
+            start(mode, format, Conditions { delay, jitter, loss: 0.2, duplication: 0.1 });
         let mut newest = [None; 2];
         for step in 0..1000 {
             if step == 500 {
@@ -56,7 +60,7 @@ fn data_is_that_of_the_tick_that_is_drawn_through_loss_rollbacks_and_a_reload() 
 
 #[test]
 fn in_hosted_data_that_has_not_changed_is_not_sent_again() {
-    let mut played = start(Mode::Hosted, Conditions::default());
+    let mut played = start(Mode::Hosted, 2, Conditions::default());
     played.run_until(seconds(1), bot);
     let (mut server, client) = (played.server.take().unwrap(), &mut played.peers[1].client);
     for now in (101..300).map(|step| MatchTime(step * 10_000)) {

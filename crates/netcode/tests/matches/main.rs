@@ -1,9 +1,12 @@
 //! Whole matches in virtual time, and the verdicts on their replays.
 
+mod action_refusals;
+mod actions;
 mod bad_admissions;
 mod bad_peers;
 mod body_data;
 mod bundles;
+mod cards;
 mod diagnostics;
 mod drawing;
 mod file_forms;
@@ -12,8 +15,11 @@ mod newcomer_terms;
 mod playing;
 mod schedules;
 mod scripts;
+mod secret_feed;
 mod server_modes;
+mod slow_games;
 mod tally;
 mod terms;
 mod verdicts;
+mod views;
 mod watching;

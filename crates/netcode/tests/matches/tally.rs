@@ -5,11 +5,11 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 use tickseal_netcode::simulation::{Conditions, Lobby, Plan, Simulation};
 use tickseal_netcode::{MatchTime, Outcome, Server, Settings, Statistics, View};
-use tickseal_sim::format::{GameId, Hash, Input, Line, Mode, Opening, ReadError, Reader, Rules};
+use tickseal_sim::format::{GameId, Hash, Input, Line, Mode, OccupantId, Opening, ReadError, Reader, Rules};
 use tickseal_sim::verify::{Report, Trust, verify};
 use tickseal_sim::{
     Body, Command, Engine, Fault, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape,
-    StateHasher, v2,
+    StateHasher, Tick, v2,
 };
 
 #[derive(Clone)]
@@ -96,6 +96,9 @@ impl<const ERROR: u64> v2::Game for OpenTally<ERROR> {
             self.0.state.bytes(player.name.as_bytes()).bytes(player.metadata.as_bytes());
         }
         step.joined.iter().for_each(|seat| _ = self.0.state.int(seat.0));
+        for action in step.actions {
+            self.0.state.int(action.seat.0).bytes(action.value.as_bytes());
+        }
         let presence = step.presence.iter().map(|presence| match presence {
             v2::Presence::Present => Presence::Present,
             v2::Presence::Away => Presence::Away,
@@ -126,6 +129,7 @@ pub(crate) fn plan(players: usize, ticks: u32) -> Plan {
         rules: Rules {
             deadline_ms: 400,
             leave_after_ms: None,
+            secret: false,
             mode,
             module,
             options,
@@ -295,6 +299,19 @@ pub(crate) fn common_replay(played: &Simulation, seats: impl IntoIterator<Item =
 pub(crate) fn inputs_of(replay: &str, seat: usize) -> Vec<Input> {
     let input = |line| if let Line::Seal(seal) = line { Some(seal.inputs[seat]) } else { None };
     lines(replay).into_iter().filter_map(input).collect()
+}
+
+/// One occupant's actions in a replay: each value, with its tick.
+pub(crate) fn actions_of(replay: &str, occupant: OccupantId) -> Vec<(String, Tick)> {
+    let (mut actions, mut sealed) = (Vec::new(), 0);
+    for line in lines(replay) {
+        match line {
+            Line::Seal(seal) => sealed = seal.tick,
+            Line::Action(it) if it.occupant == occupant => actions.push((it.value, sealed + 1)),
+            _ => {}
+        }
+    }
+    actions
 }
 
 pub(crate) fn seconds(time: i64) -> MatchTime {

@@ -41,7 +41,7 @@ impl Watched {
         let engine = v2::Native::<OpenTally>::boxed();
         let mut watched = Self {
             played,
-            watcher: watch(plan.header(), engine, Settings::default()).expect("it is valid"),
+            watcher: watch(plan.header(), Some(engine), Settings::default()).expect("it is valid"),
             notices: Vec::new(),
             viewer: FeedLines::new(plan.header()).expect("it is valid"),
             ticks: Vec::new(),
@@ -94,7 +94,8 @@ impl Watched {
         assert!(client.result().is_some());
         assert_eq!(self.watcher.result(), client.result());
         let lines = lines(&replay(&self.played, peer)).into_iter();
-        let lines = lines.filter(|line| matches!(line, Line::Seal(_) | Line::Admission(_)));
+        let lines = lines
+            .filter(|line| matches!(line, Line::Seal(_) | Line::Admission(_) | Line::Action(_)));
         assert!(self.ticks.concat() == lines.map(|line| format!("{line}\n")).collect::<String>());
     }
 
@@ -121,6 +122,25 @@ impl Watched {
         let others = Seat::all(4).map(Some).chain([None]);
         self.played.network.cuts =
             others.flat_map(|other| [(Some(seat), other), (other, Some(seat))]).collect();
+    }
+}
+
+#[test]
+fn a_watcher_gets_the_actions_from_before_and_after_it_came() {
+    for mode in MODES {
+        let mut watched = Watched::from(seconds(0), &watchable(mode, 400, 0));
+        watched.played.server.as_mut().unwrap().stop_feed();
+        for second in 1..=4 {
+            for (peer, bytes) in [(0, 4000), (1, 4000), (2, 4000), (1, 1), (1, 1)] {
+                watched.played.act(peer, format!("{:?}", "x".repeat(bytes))).unwrap();
+            }
+            watched.run_until(seconds(second));
+            if second == 2 {
+                watched.start_feed();
+            }
+        }
+        watched.assert_ends_like(0);
+        assert_eq!(watched.ticks.concat().matches("{\"action\"").count(), 20, "{mode:?}");
     }
 }
 
@@ -254,15 +274,20 @@ fn a_match_has_a_feed_only_if_its_header_says_so() {
 #[test]
 fn a_watcher_gives_up_on_a_feed_that_is_false_or_stands_still() {
     let plan = watchable(Mode::Mesh, 100_000, 60_000);
-    let new =
-        || watch(plan.header(), v2::Native::<OpenTally>::boxed(), Settings::default()).unwrap();
+    let new = || {
+        watch(plan.header(), Some(v2::Native::<OpenTally>::boxed()), Settings::default()).unwrap()
+    };
     let (mut deceived, mut abandoned, mut bored) = (new(), new(), new());
     assert!(deceived.receive(Via::Socket, &[9, 9], seconds(1)).is_err());
     assert_eq!(deceived.outcome(), Some(&Outcome::Forged));
-    for (time, outcome) in [(0, None), (359, None), (361, Some(&Outcome::SealerLost))] {
+    for time in 0..=361 {
+        assert_eq!(abandoned.outcome(), None);
         abandoned.update(seconds(time), None);
-        assert_eq!(abandoned.outcome(), outcome);
     }
+    assert_eq!(abandoned.outcome(), Some(&Outcome::SealerLost));
+    bored.update(seconds(0), None);
+    bored.update(seconds(1000), None);
+    assert_eq!(bored.outcome(), None, "it was frozen, and has yet to reconnect");
     bored.leave(seconds(1));
     assert_eq!(bored.outcome(), Some(&Outcome::Left));
 }

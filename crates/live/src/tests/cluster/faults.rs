@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use super::database::Link;
 use super::player::{Player, connect, final_close, frames_pass, play};
-use super::{LONG, name, with_two_nodes};
+use super::{COUNTDOWN, LONG, name, with_two_nodes};
 use crate::limits::{ABANDONED_AFTER, LEASE};
 use crate::tests::until;
 
@@ -198,6 +198,25 @@ async fn an_offered_match_that_no_player_joins_is_given_up() {
         let offered = b.start(Hosted, 30);
         assert_eq!(world.verdicts(&offered).await, [(Incomplete, 0)]);
         assert_eq!(final_close(a, &offered).await, MATCH_OVER);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_slow_game_waits_for_its_players_for_as_long_as_its_rules_keep_their_seats() {
+    with_two_nodes(async |world, a, b| {
+        let mut header = crate::tests::new_header(&a.live, Hosted);
+        (header.rules.tick_micros, header.rules.leave_after_ms) = (1_000_000, Some(660_000));
+        let slow = a.launch(header.clone(), None, 620);
+        header.match_id.0.reverse();
+        let unattended = a.launch(header, None, 620);
+        let player = Player::join(b, &slow, 0);
+        sleep(COUNTDOWN).await;
+        drop(player);
+        sleep(5 * ABANDONED_AFTER).await;
+        assert!(a.is_live(&slow).await && !a.is_live(&unattended).await);
+        assert_eq!(play(b, &slow, 0).await, Ok("{}".into()));
+        assert_eq!(world.verdicts(&slow).await, [(Verified, 620)]);
     })
     .await;
 }

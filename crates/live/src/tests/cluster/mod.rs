@@ -1,9 +1,11 @@
 //! Several nodes in one thread and in virtual time, with their bus, database and sockets in memory.
 
+mod commits;
 mod contract;
 mod database;
 mod faults;
 mod player;
+mod secrets;
 mod watching;
 
 use std::io::Cursor;
@@ -14,9 +16,10 @@ use tempfile::TempDir;
 use tickseal_cluster::{Cluster, MemoryBus};
 use tickseal_games::{BuiltIn, Games, audit};
 use tickseal_replays::Keys;
-use tickseal_sim::format::{Hash, Header, Mode, Signed};
+use tickseal_sim::format::{Hash, Header, Mode, Signed, Reveal};
+use tickseal_sim::v2::{Game, Native, Setup, Step};
 use tickseal_sim::verify::{Trust, Verdict};
-use tickseal_sim::{Body, Command, Game, Hex, Native, Presence, Setup, Tick};
+use tickseal_sim::{Body, Hex, Shape, Tick};
 use tickseal_store::{Holder, MatchLeases, Store};
 use tickseal_tasks::Supervisor;
 use tokio::sync::mpsc;
@@ -24,7 +27,7 @@ use tokio::task::{LocalSet, spawn_local};
 use tokio_util::sync::CancellationToken;
 
 use self::database::{Link, MemoryDatabase};
-use super::{LOCALHOST, new_header, open, until};
+use super::{LOCALHOST, new_header, open, secret, until};
 use crate::Live;
 use crate::cluster::Leases;
 use crate::journal::Journal;
@@ -47,7 +50,7 @@ impl Game for Timer {
         Ok(Self(setup.options.parse().unwrap()))
     }
 
-    fn step(&mut self, _: &[Command], _: &[Presence]) {
+    fn step(&mut self, _: &Step<'_>) {
         self.0 -= 1;
     }
 
@@ -59,7 +62,11 @@ impl Game for Timer {
         (self.0 == 0).then(|| "{}".into())
     }
 
-    fn view(&self, _: &mut Vec<Body>) {}
+    fn view(&self, bodies: &mut Vec<Body>) {
+        let (position, half_extents, value) = ([0.0; 2], [1.0; 2], self.0 as i32);
+        let (shape, seat) = (Shape::Box, None);
+        bodies.push(Body { id: 0, kind: 0, shape, seat, position, angle: 0.0, half_extents, value });
+    }
 }
 
 struct World {
@@ -87,8 +94,8 @@ async fn with_two_nodes(test: impl AsyncFnOnce(&World, &Node, &Node)) {
     tokio::time::pause();
 
     let native = Some(Native::<Timer>::boxed as _);
-    let timer = BuiltIn { name: "timer", module: MODULE, abi: 1, wasm: Vec::new().into(), native };
-    let games = Arc::new(Games::new(vec![timer]));
+    let timer = BuiltIn { name: "timer", module: MODULE, abi: 2, wasm: Vec::new().into(), native };
+    let games = Arc::new(Games::new(vec![commits::chat(), timer]));
     let world =
         World { bus: MemoryBus::default(), database: MemoryDatabase::new(), keys, games, folder };
     let run = async {
@@ -166,19 +173,28 @@ impl World {
 
 impl Node {
     fn start(&self, mode: Mode, ticks: Tick) -> Match {
-        self.launch(new_header(&self.live, mode), ticks)
+        self.launch(new_header(&self.live, mode), None, ticks)
     }
 
     fn start_watchable(&self, mode: Mode, ticks: Tick, delay_ms: u32) -> Match {
         let header = open(new_header(&self.live, mode));
-        self.launch(Header { watch_delay_ms: Some(delay_ms), ..header }, ticks)
+        self.launch(Header { watch_delay_ms: Some(delay_ms), ..header }, None, ticks)
+    }
+
+    fn start_secret(&self, ticks: Tick) -> (Match, Reveal) {
+        let (header, reveal) = secret(new_header(&self.live, Mode::Hosted));
+        (self.launch(header, Some(reveal), ticks), reveal)
     }
 
     /// Does what a room does when its last player becomes ready on this node.
-    fn launch(&self, mut header: Header, ticks: Tick) -> Match {
+    fn launch(&self, mut header: Header, reveal: Option<Reveal>, ticks: Tick) -> Match {
         (header.rules.module, header.rules.options) = (MODULE.into(), ticks.to_string());
+        self.launch_as_it_is(header, reveal)
+    }
+
+    fn launch_as_it_is(&self, mut header: Header, reveal: Option<Reveal>) -> Match {
         header.start_ms += COUNTDOWN.as_millis() as u64;
-        let prepared = self.live.prepare(header, [LOCALHOST]).unwrap();
+        let prepared = self.live.prepare(header, reveal, [LOCALHOST]).unwrap();
         if let Some(record) = prepared.record() {
             self.database.start_match(record);
         }

@@ -3,8 +3,9 @@
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tickseal_netcode::{MatchTime, Settings, Via};
-use tickseal_sim::{Command, Native, Seat};
+use tickseal_netcode::{Client, MatchTime, Notice, Settings, Via};
+use tickseal_sim::v2::Native;
+use tickseal_sim::{Command, Seat};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
@@ -78,6 +79,25 @@ impl Player {
         frames
     }
 
+    /// Waits a moment, and passes frames to and from `client`.
+    pub(super) async fn take_turn(
+        &mut self,
+        node: &Node,
+        header: &Match,
+        client: &mut dyn Client,
+    ) -> Vec<Notice> {
+        let frames = self.read().await;
+        let now = match_time(node, header);
+        for frame in frames {
+            client.receive(Via::Socket, &frame, now).unwrap();
+        }
+        let notices = client.update(now, Some(Command::NEUTRAL));
+        for (_, frame) in client.transmit(now).into_iter().filter(|sent| sent.0 == Via::Socket) {
+            _ = self.to_server.send(frame);
+        }
+        notices
+    }
+
     /// Waits for the server to close the connection, and returns the code.
     pub(super) async fn closed(&mut self) -> u16 {
         for () in patiently() {
@@ -88,6 +108,10 @@ impl Player {
         }
         unreachable!()
     }
+}
+
+pub(super) fn match_time(node: &Node, header: &Match) -> MatchTime {
+    MatchTime::default() + node.live.clock().now() - Duration::from_millis(header.body.start_ms)
 }
 
 /// Repeats until the test has waited too long, and then panics.
@@ -144,17 +168,9 @@ pub(super) async fn play(node: &Node, header: &Match, seat: u8) -> Result<String
     let mut client =
         tickseal_netcode::join(header.clone(), None, key(seat), game, settings).unwrap();
     let mut ended_at = None;
-    let start = Duration::from_millis(header.body.start_ms);
     for () in patiently() {
-        let frames = player.read().await;
-        let now = MatchTime::default() + node.live.clock().now() - start;
-        for frame in frames {
-            client.receive(Via::Socket, &frame, now).unwrap();
-        }
-        client.update(now, Some(Command::NEUTRAL));
-        for (_, frame) in client.transmit(now).into_iter().filter(|sent| sent.0 == Via::Socket) {
-            _ = player.to_server.send(frame);
-        }
+        player.take_turn(node, header, &mut *client).await;
+        let now = match_time(node, header);
         // The other seat may still lack the close.
         if let Some((result, _)) = client.result().filter(|_| client.outcome().is_some())
             && now >= *ended_at.get_or_insert(now) + Duration::from_secs(1)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickseal_netcode::FeedLines;
+use tickseal_netcode::{FeedLines, MatchTime, Outcome, Settings, Via};
 use tickseal_sim::format::Mode::{Hosted, Mesh, Refereed};
 use tickseal_sim::{Hex, Tick};
 use tokio::time::{Instant, sleep};
@@ -25,10 +25,10 @@ async fn watch(node: &Node, header: &Match, enough: Tick) -> (Tick, Option<Close
             Err(reason) => return (ticks, Some(reason)),
         };
         if position > 0 {
-            let update = lines.as_mut().unwrap().push(&message).unwrap();
+            let update = lines.as_mut().unwrap().push(&message.bytes).unwrap();
             ticks = update.after + update.lines.lines().count() as Tick;
         }
-        position += message.len();
+        position = message.end;
     }
     (ticks, None)
 }
@@ -54,6 +54,53 @@ async fn watchers_on_every_node_follow_a_match_of_any_mode_to_its_end() {
             assert_eq!([near, far, late], [(300, Some(CloseReason::FeedComplete)); 3], "{mode:?}");
             until(async || a.live.counts().watched + b.live.counts().watched == 0).await;
         }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn watchers_of_a_secret_match_get_views_on_every_node_and_a_late_one_starts_at_a_recent_view()
+{
+    /// The first tick that it shows, and the result.
+    async fn watch_views(node: &Node, header: &Match) -> (Tick, Option<String>) {
+        let request = WatchRequest { id: header.body.match_id, address: LOCALHOST };
+        let mut feed = node.live.feed(request).unwrap();
+        let mut watcher =
+            tickseal_netcode::watch(header.clone(), None, Settings::default()).unwrap();
+        let start = Duration::from_millis(header.body.start_ms);
+        let now = || MatchTime::default() + node.live.clock().now() - start;
+        let (mut position, mut first) = (feed.read(0).await.unwrap().end, None);
+        while let Ok(message) = feed.read(position).await {
+            assert!(message.is_entry_point || first.is_some());
+            watcher.receive(Via::Socket, &message.bytes, now()).unwrap();
+            position = message.end;
+            // Long ago it was at the first snapshot that it has.
+            first.get_or_insert(watcher.confirmed_view().tick);
+            watcher.update(now(), None);
+        }
+        watcher.update(now() + Duration::from_secs(5), None);
+        assert_eq!(watcher.outcome(), Some(&Outcome::Closed));
+        (first.unwrap(), watcher.result().map(|result| result.0.into()))
+    }
+
+    with_two_nodes(async |_, a, b| {
+        let (header, _) = a.start_secret(3000);
+        let late = async |node| {
+            sleep(COUNTDOWN + Duration::from_secs(45)).await;
+            watch_views(node, &header).await
+        };
+        let (_, near, far, late_near, late_far) = tokio::join!(
+            play(a, &header, 0),
+            watch_views(a, &header),
+            watch_views(b, &header),
+            late(a),
+            late(b)
+        );
+        assert_eq!([near, far], [(0, Some("{}".into())), (0, Some("{}".into()))]);
+        assert!(
+            late_near.0 > 1500 && late_near.1.is_some() && late_near == late_far,
+            "{late_near:?}"
+        );
     })
     .await;
 }

@@ -51,7 +51,7 @@ fn the_game_gets_each_action_with_the_next_seal_also_within_a_run_of_equal_seals
 
 #[test]
 fn a_checkpoint_covers_the_actions_before_it() {
-    let finding = judge(&played().text().replace("[1]", "[2]")).unwrap().finding;
+    let finding = judge(&played().text().replacen("[1]", "[2]", 1)).unwrap().finding;
     assert_eq!(finding.verdict, Verdict::Tampered);
     assert!(finding.message.contains("not the commands that the server signed"));
 }
