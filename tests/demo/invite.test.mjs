@@ -48,6 +48,13 @@ test('the QR code is the invite link, and leads into the room', async (t) => {
   await guest.focus('#name');
   await guest.keyboard.press('v', { commands: ['Paste'] });
   assert.equal(await guest.$eval('#name', (input) => input.value), link.slice(0, 32), 'the link was not copied');
+
+  // The room takes no name from a watcher.
+  const watcher = await openDemo(browser, await host.$eval('#watch-link', ({ href }) => href));
+  await waitForText(watcher, '#seats', /^Ada/);
+  await watcher.type('#name', 'Cy');
+  await press(watcher, '#take-seat-lobby');
+  await waitForText(host, '#seats', /Cy/);
 });
 
 test('the first screen keeps the parameters of its link', async (t) => {
@@ -65,6 +72,7 @@ test('the first screen keeps the parameters of its link', async (t) => {
     assert.deepEqual(kept, { ...settings, ...added });
     await Promise.all([page.waitForNavigation(), press(page, '#leave-lobby')]);
     assert.equal(await page.$eval('#relay', (box) => box.checked), true);
+    assert.equal(await page.$eval('#home-link', ({ search }) => search), '?relay=1');
   }
 });
 

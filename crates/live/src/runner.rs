@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tickseal_limits::{Permit, refusals};
 use tickseal_netcode::{Archive, LoadGame, MatchTime, Refusal, Server, TermChange};
-use tickseal_sim::format::{Header, MatchId, SecretKey, Signed, Reveal};
+use tickseal_sim::format::{Header, MatchId, OccupantId, Reveal, SecretKey, Signed};
 use tickseal_sim::{Fault, Seat};
 use tokio::sync::mpsc::{Receiver, Sender};
 use tokio::sync::oneshot;
@@ -27,7 +27,7 @@ use crate::connection::Connection;
 use crate::journal::{Commits, Recorder};
 use crate::limits::{ABANDONED_AFTER, FEED_DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
 use crate::placement::{JoinRequest, MatchLease};
-use crate::watch::Tap;
+use crate::tap::Tap;
 
 pub(crate) enum Arrival {
     /// A connection whose hello has been checked.
@@ -83,6 +83,8 @@ pub(crate) struct Runner {
     arrivals: Receiver<Arrival>,
     /// By seat.
     connections: Vec<Option<Box<dyn Connection>>>,
+    /// By seat, who has connected last, unless that is its starter.
+    newcomers: Vec<Option<OccupantId>>,
     /// While the match is watched.
     tap: Option<Tap>,
     /// Given back at the close, so that a rematch need not wait for this match to linger. A match
@@ -116,15 +118,24 @@ impl Runner {
         let start = Duration::from_millis(header.body.start_ms);
         let now = match_time(clock.now(), start);
         let connections = (0..header.body.size).map(|_| None).collect();
+        let newcomers = vec![None; header.body.size];
         let archive = Arc::new(FileArchive::new(header.body.match_id, folder));
         Self {
             id: header.body.match_id,
-            server: Server::new(header, reveal, key, load, &(archive.clone() as Arc<dyn Archive>), now),
+            server: Server::new(
+                header,
+                reveal,
+                key,
+                load,
+                &(archive.clone() as Arc<dyn Archive>),
+                now,
+            ),
             archive,
             clock,
             start,
             arrivals,
             connections,
+            newcomers,
             tap: None,
             permit: Some(permit),
             lease,
@@ -239,7 +250,7 @@ impl Runner {
         mut connection: Box<dyn Connection>,
         now: MatchTime,
     ) {
-        let seat = request.seat;
+        let (seat, newcomer) = (request.seat, request.admission.as_ref().map(|it| it.body.id));
         if !connection.attach() {
             return;
         }
@@ -247,7 +258,9 @@ impl Runner {
             debug!(seat = seat.0, ?reason, "connection closed");
             return connection.close(reason, &self.tasks);
         }
-        self.disconnect(seat, CloseReason::Replaced);
+        let is_same = std::mem::replace(&mut self.newcomers[seat.index()], newcomer) == newcomer;
+        let reason = if is_same { CloseReason::Replaced } else { CloseReason::SeatGivenAway };
+        self.disconnect(seat, reason);
         debug!(seat = seat.0, "seat connected");
         self.connections[seat.index()] = Some(connection);
         self.last_connected = now;
@@ -268,7 +281,7 @@ impl Runner {
             permit.share_with(address).map_err(|_| CloseReason::Busy)?;
         }
         self.server.connect(seat, admission).map_err(|refusal| match refusal {
-            Refusal::Replaced => CloseReason::Replaced,
+            Refusal::Replaced => CloseReason::SeatGivenAway,
             Refusal::NoSuchSeat => CloseReason::NoSuchSeat,
             _ => CloseReason::BadAdmission,
         })

@@ -87,7 +87,7 @@ export class ScriptEngine {
     this.call('init', () => {
       const defaults = defaultsOf(this.game);
       const json = defaults && writeOptions(defaults, text);
-      const copies = () => ({
+      const copies = (): { options: unknown; players: Players } => ({
         options: json ? (JSON.parse(json) as unknown) : text,
         players: playersAtStart(seats, starters),
       });

@@ -12,6 +12,7 @@ import {
   CLOSE_FEED_COMPLETE,
   CLOSE_NOT_WATCHABLE,
   CLOSE_REPLACED,
+  CLOSE_SEAT_GIVEN_AWAY,
   CLOSE_UNSUPPORTED_VERSION,
   type Notice,
   SERVER_ADDRESS,
@@ -276,8 +277,11 @@ export class Match<State = unknown, Parsed = unknown, View = unknown> extends Em
     return this.ended;
   }
 
-  /** Waits for the end, and then for the server's verdict. In `mesh` it uploads the replay, so call it on every page. */
-  async report(): Promise<Upload> {
+  /**
+   * Waits for the end, and then for the server's verdict. In `mesh` it uploads the replay, so call it on every page.
+   * `signal` ends the wait for a replay that others store, with `closed`. An upload goes on.
+   */
+  async report({ signal }: { signal?: AbortSignal } = {}): Promise<Upload> {
     const { outcome, replay } = await this.ended;
     if (!this.#room.hasServer)
       throw new TicksealError(
@@ -288,7 +292,7 @@ export class Match<State = unknown, Parsed = unknown, View = unknown> extends Em
     // After any other outcome the others play on, and theirs is the whole replay.
     const isWhole = rules.mode === 'mesh' && ['closed', 'sealer-lost', 'forged'].includes(outcome);
     const { server, state } = this.#room;
-    const upload = await (isWhole && replay ? uploadReplay(server, replay) : awaitReplay(server, match));
+    const upload = await (isWhole && replay ? uploadReplay(server, replay) : awaitReplay(server, match, signal));
     // The room can find the result only now.
     if (this.#player && state.round?.header?.body.match === match) this.#room.finish(state.round);
     return upload;
@@ -403,7 +407,11 @@ export class Match<State = unknown, Parsed = unknown, View = unknown> extends Em
   async #endRefused(code: number, reason: string): Promise<void> {
     // What has come of the feed is played to its end.
     if (code === CLOSE_FEED_COMPLETE) return;
-    if (code !== CLOSE_REPLACED && this.#isMeshPlayer) {
+    if (code === CLOSE_REPLACED || code === CLOSE_SEAT_GIVEN_AWAY) {
+      this.#stop();
+      return this.#resolve(code === CLOSE_REPLACED ? 'replaced' : 'dropped');
+    }
+    if (this.#isMeshPlayer) {
       // A mesh plays on without the server.
       if (code === CLOSE_UNSUPPORTED_VERSION) this.#warnOfVersion(SERVER_ADDRESS, reason);
       return;
@@ -411,7 +419,6 @@ export class Match<State = unknown, Parsed = unknown, View = unknown> extends Em
     if (code === CLOSE_UNSUPPORTED_VERSION) return this.#fail(new TicksealError('version-mismatch', reason));
     if (code === CLOSE_NOT_WATCHABLE) return this.#fail(new TicksealError('refused', reason));
     this.#stop();
-    if (code === CLOSE_REPLACED) return this.#resolve('replaced');
     const result = await fetchResult(this.#room.server, this.header.body.match).catch(() => undefined);
     this.#resolve(result ? 'over' : 'sealer-lost', result);
   }

@@ -54,7 +54,11 @@ impl Session {
 
     /// Watches a match of any mode. Each binary message of its feed is a packet from the server.
     /// A secret match needs no `game`.
-    pub fn watch(header: &str, game: Option<ModuleExports>, settings: &str) -> Result<Self, JsError> {
+    pub fn watch(
+        header: &str,
+        game: Option<ModuleExports>,
+        settings: &str,
+    ) -> Result<Self, JsError> {
         let (header, settings) = (serde_json::from_str(header)?, parse_settings(settings)?);
         let engine = game.map(|game| Box::new(Host(game)) as Box<dyn Engine>);
         Ok(Self(tickseal_netcode::watch(header, engine, settings)?))

@@ -3,7 +3,9 @@
 use tickseal_netcode::{SERVER, VERSION, close_code};
 use tickseal_typescript::Module;
 
-use super::json::{ActionOutcome, ActionRefusal, FeedUpdate, GameEvent, LinkStatistics, Notice, Statistics};
+use super::json::{
+    ActionOutcome, ActionRefusal, FeedUpdate, GameEvent, LinkStatistics, Notice, Statistics,
+};
 
 #[test]
 fn the_generated_file_is_current() {
@@ -16,6 +18,7 @@ fn the_generated_file_is_current() {
         .constant("CLOSE_NOT_WATCHABLE", close_code::NOT_WATCHABLE)
         .constant("CLOSE_OVER", close_code::OVER)
         .constant("CLOSE_FEED_COMPLETE", close_code::FEED_COMPLETE)
+        .constant("CLOSE_SEAT_GIVEN_AWAY", close_code::SEAT_GIVEN_AWAY)
         .declare::<Notice>()
         .declare::<ActionOutcome>()
         .declare::<ActionRefusal>()

@@ -19,7 +19,10 @@ use tempfile::TempDir;
 use tickseal_built_in::current_arena;
 use tickseal_games::Games;
 use tickseal_replays::{Keys, ReplaySettings, Replays};
-use tickseal_sim::format::{Seed, FORMAT_1, FORMAT_2, Header, MatchId, Mode, Occupant, Player, Rules, SecretKey, Signed, Reveal, Secret};
+use tickseal_sim::format::{
+    FORMAT_1, FORMAT_2, Header, MatchId, Mode, Occupant, Player, Reveal, Rules, Secret, SecretKey,
+    Seed, Signed,
+};
 use tickseal_sim::{Hex, Seat};
 use tickseal_store::Store;
 use tickseal_tasks::Supervisor;

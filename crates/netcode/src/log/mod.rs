@@ -11,7 +11,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tickseal_sim::format::{
-    Action, Chain, Entry, FORMAT_2, Header, Input, MAX_TICKS, Occupant, OccupantId, Roster, Seal, Signed, Term,
+    Action, Chain, Entry, FORMAT_2, Header, Input, MAX_TICKS, Occupant, OccupantId, Roster, Seal,
+    Signed, Term,
 };
 use tickseal_sim::{Seat, Tick};
 
@@ -19,25 +20,8 @@ pub(crate) use self::checkpoint_schedule::CheckpointSchedule;
 use crate::Refusal;
 use crate::archive::{Archive, PagedList};
 use crate::limits::{MAX_TERMS, PAGE_ENTRIES, PAGE_TICKS};
+use crate::sealed_tick::SealedTick;
 use crate::wire::{Cursor, Head, TermStart};
-
-/// A seal with the entries before it. They come and go together.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct SealedTick {
-    pub(crate) entries: Vec<Entry>,
-    pub(crate) seal: Seal,
-}
-
-impl SealedTick {
-    /// Who takes a seat at this tick.
-    pub(crate) fn newcomers(&self) -> impl Iterator<Item = &Occupant> {
-        self.entries.iter().filter_map(Entry::admission).map(|admission| &admission.body)
-    }
-
-    pub(crate) fn actions(&self) -> impl Iterator<Item = &Action> {
-        self.entries.iter().filter_map(Entry::action)
-    }
-}
 
 /// Every seal so far, and the chain after each.
 #[derive(Clone)]

@@ -18,8 +18,9 @@ use crate::limits::{
     QUIET_AFTER, SERVER_INTERVAL,
 };
 use crate::link::Link;
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
 use crate::scene::DeltaEncoder;
+use crate::sealed_tick::SealedTick;
 use crate::time::Schedule;
 use crate::wire::{Cursor, Flag, Part, Receipt, Status};
 use crate::{MatchTime, Refusal};

@@ -13,7 +13,7 @@ mod views;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Line, Mode, Occupant, SecretKey, Signed, Term, Reveal};
+use tickseal_sim::format::{Header, Line, Mode, Occupant, Reveal, SecretKey, Signed, Term};
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
@@ -157,7 +157,8 @@ impl Server {
         ledger.archive_in(archive);
         ledger.log.withhold_after(0);
         let storage = Storage::default();
-        let state = MatchState { ledger, key, links, closing: None, fault, feed: None, view_feed, storage };
+        let state =
+            MatchState { ledger, key, links, closing: None, fault, feed: None, view_feed, storage };
         Self { state, handler, forwarding, outbox: Vec::new(), written: None }
     }
 

@@ -35,7 +35,10 @@ use crate::link::Link;
 use crate::pending::Pending;
 use crate::time::Schedule;
 use crate::timeline::Timeline;
-use crate::{ActError, SavedActions, Client, MatchTime, Notice, Outcome, Refusal, Settings, Statistics, Via, View};
+use crate::{
+    ActError, Client, MatchTime, Notice, Outcome, Refusal, SavedActions, Settings, Statistics, Via,
+    View,
+};
 
 pub(crate) struct Session {
     own: Occupant,

@@ -42,7 +42,9 @@ impl Session {
         if (self.is_hidden || is_leaving) && self.phase.is_playing() {
             self.succession.hand_over(is_leaving, &self.ledger, &mut self.peers, now);
         }
-        if self.asks_to_leave(now) && let Some(sealer) = self.succession.own_sealer() {
+        if self.asks_to_leave(now)
+            && let Some(sealer) = self.succession.own_sealer()
+        {
             sealer.leave(self.own.id);
         }
     }

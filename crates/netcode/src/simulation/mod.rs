@@ -17,7 +17,8 @@ pub use self::network::{Conditions, Network};
 pub use self::plan::{Bot, Lobby, Plan};
 use crate::archive::MemoryArchive;
 use crate::{
-    ActError, SavedActions, Archive, Client, LoadGame, MatchTime, Notice, Server, Settings, StartError, Via, View, join,
+    ActError, Archive, Client, LoadGame, MatchTime, Notice, SavedActions, Server, Settings,
+    StartError, Via, View, join,
 };
 
 /// How often each peer gets to act.

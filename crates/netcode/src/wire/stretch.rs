@@ -10,7 +10,7 @@ use crate::limits::{
     ACTION_WIRE_BYTES, ADMISSION_WIRE_BYTES, MAX_ADMISSIONS, MAX_SEAL_TICKS, MAX_STRETCH_BYTES,
     MAX_STRETCH_ENTRIES, MAX_WINDOW_BYTES, MIN_WINDOW_BYTES,
 };
-use crate::log::SealedTick;
+use crate::sealed_tick::SealedTick;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Stretch {

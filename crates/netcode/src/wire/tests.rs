@@ -146,8 +146,20 @@ fn samples_of_version_2() -> Vec<(&'static str, Packet)> {
         window: window(127, &[&[Input::Missing]]),
         entries: vec![(128, Entry::Action(action))],
     };
-    let offer = ActionOffer { after: 200, actions: vec![(129, "[1]".into())], expires: 300, acknowledged: 199, wants_receipt: true };
-    let receipt = Receipt { incarnation: -3, sealed: 201, bytes_left: Some(1000), after: 199, ticks: vec![129] };
+    let offer = ActionOffer {
+        after: 200,
+        actions: vec![(129, "[1]".into())],
+        expires: 300,
+        acknowledged: 199,
+        wants_receipt: true,
+    };
+    let receipt = Receipt {
+        incarnation: -3,
+        sealed: 201,
+        bytes_left: Some(1000),
+        after: 199,
+        ticks: vec![129],
+    };
     let counts = Status { attested: vec![1; 1 + MAX_OCCUPANTS], ..Status::default() };
     let mut samples = vec![
         ("empty", packet(Status::default(), Vec::new())),

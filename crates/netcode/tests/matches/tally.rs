@@ -5,7 +5,9 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 use tickseal_netcode::simulation::{Conditions, Lobby, Plan, Simulation};
 use tickseal_netcode::{MatchTime, Outcome, Server, Settings, Statistics, View};
-use tickseal_sim::format::{GameId, Hash, Input, Line, Mode, OccupantId, Opening, ReadError, Reader, Rules};
+use tickseal_sim::format::{
+    GameId, Hash, Input, Line, Mode, OccupantId, Opening, ReadError, Reader, Rules,
+};
 use tickseal_sim::verify::{Report, Trust, verify};
 use tickseal_sim::{
     Body, Command, Engine, Fault, Game, Hex, Native, Presence, Rng, Seat, Setup, Shape,

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use tickseal_cluster::{Cluster, MemoryBus};
 use tickseal_games::{BuiltIn, Games, audit};
 use tickseal_replays::Keys;
-use tickseal_sim::format::{Hash, Header, Mode, Signed, Reveal};
+use tickseal_sim::format::{Hash, Header, Mode, Reveal, Signed};
 use tickseal_sim::v2::{Game, Native, Setup, Step};
 use tickseal_sim::verify::{Trust, Verdict};
 use tickseal_sim::{Body, Hex, Shape, Tick};
@@ -65,7 +65,16 @@ impl Game for Timer {
     fn view(&self, bodies: &mut Vec<Body>) {
         let (position, half_extents, value) = ([0.0; 2], [1.0; 2], self.0 as i32);
         let (shape, seat) = (Shape::Box, None);
-        bodies.push(Body { id: 0, kind: 0, shape, seat, position, angle: 0.0, half_extents, value });
+        bodies.push(Body {
+            id: 0,
+            kind: 0,
+            shape,
+            seat,
+            position,
+            angle: 0.0,
+            half_extents,
+            value,
+        });
     }
 }
 

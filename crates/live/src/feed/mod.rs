@@ -1,10 +1,13 @@
 //! What the watchers of one match have been sent so far.
 
+mod feeds;
+
 use std::sync::Arc;
 
 use tickseal_limits::Reservation;
 use tokio::sync::watch;
 
+pub(crate) use self::feeds::Feeds;
 use crate::close_reason::CloseReason;
 use crate::limits::{MAX_FEED_BYTES, MAX_FEED_MESSAGE_BYTES};
 
@@ -15,7 +18,7 @@ use crate::limits::{MAX_FEED_BYTES, MAX_FEED_MESSAGE_BYTES};
 /// earlier but the header. It keeps the pieces from its last but one, so that a reader who is a
 /// little behind misses nothing.
 #[derive(Clone)]
-pub(super) struct Feed(Arc<watch::Sender<Pieces>>);
+pub(crate) struct Feed(Arc<watch::Sender<Pieces>>);
 
 /// A feed is kept up while it has one of these.
 pub(crate) struct FeedReader(watch::Receiver<Pieces>);
@@ -42,7 +45,7 @@ struct Pieces {
 }
 
 impl Feed {
-    pub(super) fn new(memory: Reservation) -> Self {
+    pub(crate) fn new(memory: Reservation) -> Self {
         let pieces = Pieces {
             bytes: Vec::new(),
             ends: Vec::new(),
@@ -54,12 +57,12 @@ impl Feed {
         Self(Arc::new(watch::Sender::new(pieces)))
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.borrow().len()
     }
 
     /// Adds a piece, and wakes the readers. A feed that outgrows a limit is emptied and closed.
-    pub(super) fn push(&self, piece: &[u8], is_entry_point: bool) -> Result<(), CloseReason> {
+    pub(crate) fn push(&self, piece: &[u8], is_entry_point: bool) -> Result<(), CloseReason> {
         let mut pushed = Ok(());
         self.0.send_modify(|pieces| {
             pushed = pieces.push(piece, is_entry_point);
@@ -71,19 +74,19 @@ impl Feed {
         pushed
     }
 
-    pub(super) fn close(&self, reason: CloseReason) {
+    pub(crate) fn close(&self, reason: CloseReason) {
         self.0.send_modify(|pieces| pieces.close = Some(reason));
     }
 
-    pub(super) fn reader(&self) -> FeedReader {
+    pub(crate) fn reader(&self) -> FeedReader {
         FeedReader(self.0.subscribe())
     }
 
-    pub(super) fn has_readers(&self) -> bool {
+    pub(crate) fn has_readers(&self) -> bool {
         !self.0.is_closed()
     }
 
-    pub(super) async fn until_unread(&self) {
+    pub(crate) async fn until_unread(&self) {
         self.0.closed().await;
     }
 }
