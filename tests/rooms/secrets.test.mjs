@@ -147,6 +147,10 @@ describe('against a server that wants to choose the deal', () => {
     pages[0].server.set({ commitment: OTHER });
     await assert.rejects(pages[0].room.ready(), { code: 'forged', message: /changed its commitment/ });
     assert.equal(pages[0].server.shares.length, 2);
+
+    pages[1].server.set({ lastRound: 1 });
+    await pages[1].room.ready();
+    assert.notEqual(pages[1].server.shares[1].share, first.share, 'an old commitment brings an old deal back');
   });
 
   test('it refuses a header with another commitment, with a public seed, or without its share', async (t) => {

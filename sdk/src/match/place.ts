@@ -41,7 +41,7 @@ export function interruptedRound(room: Room): Round | null {
 
 export async function takePlace(room: Room, round: Round, header: SignedHeader): Promise<Place> {
   const { seat } = room;
-  const breach = room.shares.breachIn(round);
+  const breach = room.shares.breachIn(round, room.state.code);
   if (breach) {
     // Or a reloaded page, which has forgotten the commitment, would play the round.
     finishRound(room, round);

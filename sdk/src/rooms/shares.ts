@@ -16,7 +16,6 @@ const SHARE_BYTES = 32;
 
 interface Sent {
   commitment: string;
-  share: Share;
   /** Whether the round cannot have started without it. A share on its way can cross the host's `start`. */
   isOwed: boolean;
 }
@@ -34,13 +33,14 @@ export class Shares {
   offer(state: RoomState, isHost: boolean): Share | undefined {
     const [{ commitment }, round] = [state, nextRound(state)];
     if (commitment === undefined) return undefined;
-    const sent = this.#sent.get(round) ?? { commitment, share: shareFor(commitment, this.#key), isOwed: false };
+    const sent = this.#sent.get(round) ?? { commitment, isOwed: false };
     if (sent.commitment !== commitment) throw broken('changed its commitment after it saw the share of this player');
     // No round starts without a request of its host's.
     sent.isOwed ||= isHost;
     this.#sent.set(round, sent);
     for (const earlier of this.#sent.keys()) if (earlier < round - 1) this.#sent.delete(earlier);
-    return sent.share;
+    const share = this.#derive(commitment, state.code, round);
+    return { share, signature: this.#key.sign(`${SHARE_DOMAIN}\n${commitment}\n${share}`) };
   }
 
   /** The room has answered a request for `round`, and now has `state`. */
@@ -54,28 +54,29 @@ export class Shares {
   }
 
   /** The error for a header that breaks what the room has promised this player. */
-  breachIn({ number, header }: Round): TicksealError | undefined {
-    const sent = this.#sent.get(number);
-    if (!sent || !header) return undefined;
-    const { secret, seats } = header.body;
-    if (secret?.commitment !== sent.commitment) return broken('started the match under another commitment');
-    const starter = seats.findIndex(({ key }) => key === this.#key.publicKey);
+  breachIn({ number, header }: Round, code: string): TicksealError | undefined {
+    const [sent, secret] = [this.#sent.get(number), header?.body.secret];
+    if (sent && secret?.commitment !== sent.commitment) return broken('started the match under another commitment');
+    const starter = header?.body.seats.findIndex(({ key }) => key === this.#key.publicKey) ?? -1;
+    if (!secret || starter < 0) return undefined;
     const share = secret.shares[starter]?.share;
-    const isKept = starter < 0 || share === sent.share.share || (share === undefined && !sent.isOwed);
+    const isKept = share === undefined ? !sent?.isOwed : share === this.#derive(secret.commitment, code, number);
     return isKept ? undefined : broken("left this player's share out of the seed");
+  }
+
+  /**
+   * Always the same for one round, so that asking again, or after a reload, gives the server no choice. It differs in
+   * another round, so that an old commitment cannot bring back a deal that the server knows.
+   */
+  #derive(commitment: string, code: string, round: number): string {
+    const purpose = utf8ToBytes(JSON.stringify([DERIVATION_DOMAIN, commitment, code, round]));
+    return bytesToHex(sha512(concatBytes(purpose, this.#key.seed)).subarray(0, SHARE_BYTES));
   }
 
   #setOwed(round: number, isOwed: boolean): void {
     const sent = this.#sent.get(round);
     if (sent) sent.isOwed = isOwed;
   }
-}
-
-/** Always the same for one key and commitment, so that asking again, or after a reload, gives the server no choice. */
-function shareFor(commitment: string, key: SeatKey): Share {
-  const digest = sha512(concatBytes(utf8ToBytes(`${DERIVATION_DOMAIN}\n${commitment}\n`), key.seed));
-  const share = bytesToHex(digest.subarray(0, SHARE_BYTES));
-  return { share, signature: key.sign(`${SHARE_DOMAIN}\n${commitment}\n${share}`) };
 }
 
 function broken(what: string): TicksealError {
