@@ -94,8 +94,11 @@ impl HostedClient {
     fn check_for_end(&self, now: MatchTime) -> Option<Outcome> {
         let is_left = self.presence()[self.seat.index()] == Presence::Left;
         let has_left = self.seat_holder() > Some(self.own) || is_left && !self.waits_for_seat();
-        let has_no_claim =
-            self.waits_for_seat() && self.asked_at.is_none() && !self.playback.is_empty();
+        // A request that has not given it the seat within a second was lost.
+        let shown = self.schedule.time_of(self.playback.newest_tick());
+        let may_be_seated = self.asked_at.is_some()
+            && self.leaving_since.is_none_or(|since| shown < since + QUIET_AFTER);
+        let has_no_claim = self.waits_for_seat() && !may_be_seated && !self.playback.is_empty();
         let is_unwanted = self.waits_for_seat()
             && now > self.asked_at.unwrap_or(self.playback.last_progress()) + JOIN_WITHIN;
         let is_all_drawn = self.playback.is_all_drawn();

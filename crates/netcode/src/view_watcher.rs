@@ -30,7 +30,7 @@ impl ViewWatcher {
         Self {
             schedule: Schedule::new(&header.rules),
             delay: Duration::from_millis(header.watch_delay_ms.unwrap_or(0).into()),
-            playback: Playback::new(header, buffer, FEED_INTERVAL, MatchTime::NEVER),
+            playback: Playback::new(header, buffer, FEED_INTERVAL, MatchTime::default()),
             waiting: VecDeque::new(),
             has_ended: false,
             outcome: None,

@@ -6,12 +6,12 @@ use tickseal_sim::format::{Header, Occupant, Signed};
 use tickseal_sim::{Command, Engine, Fault, Presence, Tick};
 
 use crate::feed::FeedReader;
-use crate::join::check_header;
 use crate::limits::{
     FROZEN_AFTER, GIVE_UP_AFTER, MAX_DRAW_DELAY, MAX_SILENCE_AT_WAKING, MAX_WATCH_SURPLUS,
     QUIET_AFTER, WATCH_BUFFER, WATCH_LOOKAHEAD, WATCH_SPEED_UP,
 };
 use crate::pending::Pending;
+use crate::start_error::check_header;
 use crate::time::Schedule;
 use crate::timeline::Timeline;
 use crate::view_watcher::ViewWatcher;

@@ -89,6 +89,12 @@ impl ViewFeed {
             && (self.held_bytes < MAX_HELD_VIEW_BYTES || is_over)
     }
 
+    /// The last tick through `tick` that gets a heartbeat. These ticks are fixed, since any that
+    /// depended on when the game was drawn would tell watchers when a player has acted.
+    pub(crate) fn last_beat(&self, tick: Tick) -> Tick {
+        tick - tick % self.schedule.ticks_in(IDLE_SNAPSHOT_INTERVAL)
+    }
+
     /// Takes the watchers' scene of a new tick, with the events since the last.
     pub(crate) fn record(&mut self, tick: Tick, scene: Scene, events: TickEvents) {
         let last = self.recorded.as_ref().map(|(tick, scene)| (*tick, scene));
@@ -164,12 +170,12 @@ impl ViewFeed {
         // A heartbeat says through which tick nothing has changed.
         let (next, recorded_at) = (self.held.front().map(|next| next.tick), self.recorded_at()?);
         let unchanged = due.min(next.map_or(recorded_at, |next| next.saturating_sub(1)));
-        let beat = self.schedule.ticks_in(IDLE_SNAPSHOT_INTERVAL);
         let is_last = next.is_none() && ledger.closed_at() == Some(recorded_at);
+        let beat = if is_last { recorded_at } else { self.last_beat(unchanged) };
         if let Some((tick, scene)) = &mut self.released
-            && (unchanged >= *tick + beat || is_last && unchanged > *tick)
+            && beat > *tick
         {
-            *tick = unchanged;
+            *tick = beat;
             let heartbeat = SnapshotDelta { result: scene.result.clone(), ..Default::default() };
             self.write(heartbeat, ledger, &mut piece);
         }

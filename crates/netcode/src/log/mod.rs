@@ -11,8 +11,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tickseal_sim::format::{
-    Action, Chain, Entry, FORMAT_2, Header, Input, MAX_TICKS, Occupant, OccupantId, Roster, Seal,
-    Signed, Term,
+    Chain, Entry, FORMAT_2, Header, Input, MAX_TICKS, Occupant, OccupantId, Roster, Seal, Signed,
+    Term,
 };
 use tickseal_sim::{Seat, Tick};
 

@@ -210,7 +210,8 @@ impl HostedGame {
         }
         let Some(feed) = view_feed else { return Ok(()) };
         let last = feed.recorded_at();
-        let is_due = |last| last < sealed && (is_over || views.is_due(last, FEED_INTERVAL, sealed));
+        let needed = if is_over { sealed } else { feed.last_beat(sealed) };
+        let is_due = |last| last < needed || views.is_due(last, FEED_INTERVAL, sealed);
         if feed.is_recording(is_over) && last.is_none_or(is_due) {
             draw(views, None)?;
             let events = views.events(last.unwrap_or(sealed), sealed);

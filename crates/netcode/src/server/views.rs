@@ -14,8 +14,8 @@ use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
     EVENTS_KEPT_FOR, HEARTBEAT_INTERVAL, MAX_DRAWING_BYTES, STILL_AFTER, STILL_DRAW_INTERVAL,
 };
-use crate::log::SealedTick;
 use crate::scene::{Scene, TickEvents};
+use crate::sealed_tick::SealedTick;
 use crate::time::Schedule;
 
 /// What the game drew for one seat, or for watchers.

@@ -206,7 +206,7 @@ fn a_feed_that_starts_again_goes_on_from_the_present_and_waits_for_the_database(
 }
 
 #[test]
-fn a_waiting_table_costs_few_bytes_and_two_drawings_a_second_for_each() {
+fn a_waiting_table_costs_few_bytes_and_few_drawings() {
     let plan = plan(600, 0);
     let mut watched = Watched::new(&plan, sit_down(&plan));
     watched.run_until(seconds(5));
@@ -217,5 +217,5 @@ fn a_waiting_table_costs_few_bytes_and_two_drawings_a_second_for_each() {
         assert!(!watched.watcher.statistics(watched.played.now()).is_stalled);
     }
     assert!(watched.bytes().len() < 50 * 10, "{}", watched.bytes().len());
-    assert!((400..=440).contains(&JSON_VIEWS.get()), "{}", JSON_VIEWS.get());
+    assert!((400..=500).contains(&JSON_VIEWS.get()), "{}", JSON_VIEWS.get());
 }

@@ -173,6 +173,6 @@ fn in_a_quiet_match_a_leaver_still_signs_and_a_newcomers_desync_is_found() {
         });
         assert_eq!(desyncs.collect::<Vec<_>>(), [[Seat(3)]], "{mode:?}");
         let replay = played.peers[1].client.replay().unwrap();
-        assert!(signed_ticks(&replay, Some(Seat(2))).last() > Some(&1200), "{mode:?}");
+        assert!(signed_ticks(&replay, Some(Seat(2))).last() >= Some(&1200), "{mode:?}");
     }
 }
