@@ -97,6 +97,8 @@ pub(crate) const ACTIONS_PER_SECOND: u32 = 20;
 pub(crate) const ACTION_BYTES_PER_SECOND: u32 = 16 * 1024;
 /// The same for all seats together. It is a third of what a sealer may send to one peer.
 pub(crate) const ALL_ACTION_BYTES_PER_SECOND: u32 = 32 * 1024;
+/// Values up to this long do not count for that.
+pub(crate) const SHORT_ACTION_BYTES: usize = 128;
 /// The actions of this long may be sealed at once: 64 short ones.
 pub(crate) const ACTION_BURST: Duration = ms(3200);
 /// A page repeats this many bytes of its unsealed actions in a second.

@@ -15,7 +15,8 @@ use crate::limits::{
     ACTION_RESEND_BYTES, LEAVE_WITHIN, MAX_ACTION_NUMBER, MAX_OFFERED_BYTES, MAX_WAITING_ACTIONS,
     OFFER_VALID_FOR, SAVED_SEALED_BYTES,
 };
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::time::Schedule;
 use crate::wire::{ActionOffer, Receipt};
 use crate::{MatchTime, Notice, Settings};

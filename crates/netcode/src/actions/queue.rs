@@ -10,10 +10,11 @@ use tickseal_sim::{Seat, Tick};
 use crate::budget::Budget;
 use crate::limits::{
     ACTION_BURST, ACTION_BYTES_PER_SECOND, ACTIONS_PER_SECOND, ADMISSION_WIRE_BYTES,
-    ALL_ACTION_BYTES_PER_SECOND, MAX_OFFERED_BYTES, MAX_WAITING_ACTIONS,
+    ALL_ACTION_BYTES_PER_SECOND, MAX_OFFERED_BYTES, MAX_WAITING_ACTIONS, SHORT_ACTION_BYTES,
 };
 use crate::link::Link;
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::wire::{ActionOffer, Receipt};
 use crate::{MatchTime, Refusal};
 
@@ -49,7 +50,7 @@ struct Sender {
 pub(crate) struct ActionQueue {
     /// In the order of their turns.
     senders: Vec<Sender>,
-    /// For all together, since each of their actions is sent to every peer.
+    /// For the long actions of all together, since each is sent to every peer.
     pace: Budget,
 }
 
@@ -140,10 +141,13 @@ impl ActionQueue {
         let mut placed = Vec::new();
         // Admissions take their room too, which leaves a packet enough for its other parts.
         let mut value_bytes = next.newcomers().count() * ADMISSION_WIRE_BYTES;
-        while placed.len() < MAX_TICK_ACTIONS && !self.pace.is_spent(now) {
+        while placed.len() < MAX_TICK_ACTIONS {
+            // Seats that flood with long actions must not hold up another's move.
+            let longest = if self.pace.is_spent(now) { SHORT_ACTION_BYTES } else { usize::MAX };
             let mut senders = self.senders.iter().enumerate();
-            let ready =
-                |(turn, sender): (_, &Sender)| Some((turn, sender.next(tick, &placed, log, now)?));
+            let ready = |(turn, sender): (_, &Sender)| {
+                Some((turn, sender.next((tick, longest), &placed, log, now)?))
+            };
             let Some((turn, action)) = senders.find_map(ready) else { break };
             value_bytes += action.value.len();
             // It keeps its turn, so short actions cannot crowd a long one out.
@@ -153,7 +157,9 @@ impl ActionQueue {
             let (mut sender, line_bytes) = (self.senders.remove(turn), action.line_bytes());
             let least = ACTION_BYTES_PER_SECOND / ACTIONS_PER_SECOND;
             sender.pace.spend(least.max(line_bytes as u32), now).expect("it is not spent");
-            self.pace.spend(line_bytes as u32, now).expect("it is not spent");
+            if action.value.len() > SHORT_ACTION_BYTES {
+                self.pace.spend(line_bytes as u32, now).expect("it is not spent");
+            }
             sender.actions.pop_front();
             self.senders.push(sender);
             placed.push((action.occupant, line_bytes));
@@ -201,15 +207,18 @@ impl ActionQueue {
 }
 
 impl Sender {
-    /// Its next action, if that may count in `tick` after those that are `placed` there.
+    /// Its next action, if that has at most `longest` bytes and may count in `tick`, after those that
+    /// are `placed` there.
     fn next(
         &self,
-        tick: Tick,
+        (tick, longest): (Tick, usize),
         placed: &[(OccupantId, usize)],
         log: &Log,
         now: MatchTime,
     ) -> Option<Action> {
-        let is_due = |action: &&(Tick, String)| action.0 <= tick && !self.pace.is_spent(now);
+        let is_due = |(from_tick, value): &&(Tick, String)| {
+            *from_tick <= tick && value.len() <= longest && !self.pace.is_spent(now)
+        };
         let value = self.actions.front().filter(is_due)?.1.clone();
         let Page { seat, occupant, .. } = self.page;
         let own = || placed.iter().filter(|placed| placed.0 == occupant).map(|placed| placed.1);

@@ -9,7 +9,8 @@ use tickseal_sim::{Command, Seat, Tick};
 use super::list::ActionList;
 use super::{ActionQueue, Page};
 use crate::limits::{MAX_ADMISSIONS, MAX_PACKET_BYTES, MAX_WAITING_ACTIONS};
-use crate::log::{Log, SealedTick};
+use crate::log::Log;
+use crate::sealed_tick::SealedTick;
 use crate::simulation::{Bot, Lobby, Plan};
 use crate::wire::ActionOffer;
 use crate::{MatchTime, Refusal};
@@ -123,7 +124,7 @@ fn seats_that_flood_are_paced_and_hold_up_no_other() {
         quiet_waits += u32::from(counts[3] <= tick / 10);
     }
     // Ten seconds and the burst, at 20 actions for one seat and 32 KiB for all.
-    assert!((100..=265).contains(&counts[0]), "{counts:?}");
+    assert!((150..=265).contains(&counts[0]), "{counts:?}");
     assert!((40..=53).contains(&counts[1]) && counts[1].abs_diff(counts[2]) <= 1, "{counts:?}");
     assert!(counts[3] == 10 && quiet_waits <= 10, "{counts:?}, {quiet_waits}");
 }

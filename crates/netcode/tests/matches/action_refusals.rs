@@ -1,11 +1,11 @@
 //! Actions that do not count. The match goes on after each.
 
 use tickseal_netcode::simulation::{Lobby, Plan, Simulation};
-use tickseal_netcode::{ActError, Outcome, Settings, watch};
+use tickseal_netcode::{ActError, MatchTime, Outcome, Settings, watch};
 use tickseal_sim::format::{ActionError, MAX_OCCUPANT_ACTION_BYTES, Mode};
 use tickseal_sim::{Native, Seat, v2};
 
-use crate::actions::{calm_plan, finish, outcomes, values_of};
+use crate::actions::{calm_plan, finish, isolate, outcomes, values_of};
 use crate::tally::{MODES, OpenTally, Tally, bot, plan, seconds, start};
 
 #[test]
@@ -58,7 +58,9 @@ fn an_action_past_the_players_total_is_refused_and_a_shorter_one_still_counts() 
         let (values, told) = (values_of(&file, 1), outcomes(&played, 1));
         assert_eq!((told.len(), told.iter().flatten().count()), (made + 1, values.len()));
         assert_eq!((values.last().unwrap().as_str(), values_of(&file, 2).len()), ("1", 1));
-        assert_eq!(values.len() - 1, MAX_OCCUPANT_ACTION_BYTES / 8070, "{mode:?}");
+        let own = file.split_inclusive('\n').filter(|line| line.contains(r#""seat":1,"value""#));
+        let lengths: Vec<_> = own.map(str::len).collect();
+        assert!(MAX_OCCUPANT_ACTION_BYTES - lengths.iter().sum::<usize>() < lengths[0], "{mode:?}");
     }
 }
 
@@ -104,8 +106,9 @@ fn outcome_of_forgery(mode: Mode, own: Option<&str>, reloads: bool) -> Option<Ou
     }
     own.into_iter().for_each(|value| _ = honest.act(1, value.into()).unwrap());
     forged.act(1, "\"resign\"".into()).unwrap();
+    isolate(&mut honest, 1);
     for played in [&mut honest, &mut forged] {
-        played.step(bot);
+        played.run_until(MatchTime(12_200_000), bot);
     }
     std::mem::swap(&mut honest.peers[1].client, &mut forged.peers[1].client);
     forged.run_until(seconds(14), bot);

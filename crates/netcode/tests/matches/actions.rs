@@ -49,7 +49,7 @@ fn run_for(played: &mut Simulation, duration: Duration) {
     played.run_until(played.now() + duration, bot);
 }
 
-fn isolate(played: &mut Simulation, seat: u8) {
+pub(crate) fn isolate(played: &mut Simulation, seat: u8) {
     let (own, others) = (Some(Seat(seat)), Seat::all(3).map(Some).chain([None]));
     played.network.cuts = others.flat_map(|other| [(own, other), (other, own)]).collect();
 }

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use tickseal_games::BuiltIn;
 use tickseal_netcode::{Client, Notice, Settings};
-use tickseal_sim::format::Hash;
-use tickseal_sim::format::Mode::{Hosted, Refereed};
+use tickseal_sim::format::Mode::{self, Hosted, Refereed};
 use tickseal_sim::{Hex, Tick, v2};
 use tokio::sync::mpsc::error::TryRecvError;
 use tokio::time::{Instant, sleep};
@@ -13,39 +11,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::database::{Link, MemoryDatabase};
 use super::player::{Player, match_time};
-use super::{COUNTDOWN, LONG, Match, Node, name, with_two_nodes};
+use super::{COUNTDOWN, LONG, Match, Node, Timer, name, with_two_nodes};
 use crate::journal::Journal;
 use crate::limits::STORE_INTERVAL;
 use crate::tests::{key, new_header, open};
-
-/// A game of ABI 2 that never ends.
-#[derive(Clone)]
-struct Chat;
-
-const CHAT: Hash = Hex([8; 32]);
-
-pub(super) fn chat() -> BuiltIn {
-    let native = Some(v2::Native::<Chat>::boxed as _);
-    BuiltIn { name: "chat", module: CHAT, abi: 2, wasm: Vec::new().into(), native }
-}
-
-impl v2::Game for Chat {
-    fn init(_: &v2::Setup<'_>) -> Result<Self, String> {
-        Ok(Self)
-    }
-
-    fn step(&mut self, _: &v2::Step<'_>) {}
-
-    fn hash(&self) -> u64 {
-        0
-    }
-
-    fn result(&self) -> Option<String> {
-        None
-    }
-
-    fn view(&self, _: &mut Vec<tickseal_sim::Body>) {}
-}
 
 struct Page<'a> {
     node: &'a Node,
@@ -70,34 +39,40 @@ impl Page<'_> {
 }
 
 #[tokio::test]
-async fn an_action_is_stored_at_once_and_acknowledged_no_sooner() {
-    with_two_nodes(async |world, a, b| {
-        for mode in [Refereed, Hosted] {
-            let mut header = open(new_header(&a.live, mode));
-            header.rules.module = CHAT.into();
-            let header = &a.launch_as_it_is(header, None);
-            let game = Some(v2::Native::<Chat>::boxed());
-            let client =
-                tickseal_netcode::join(header.clone(), None, key(0), game, Settings::default());
-            let player = Player::join(b, header, 0);
-            let mut page = Page { node: b, header, player, client: client.unwrap() };
-            page.acknowledgement(COUNTDOWN).await;
-            for _ in 0..10 {
-                page.client.act("1".into(), match_time(b, header)).unwrap();
-                let tick = page.acknowledgement(STORE_INTERVAL / 8).await.expect("it is prompt");
-                assert!(world.stored_seals(header) >= tick);
-            }
+async fn a_referee_stores_an_action_at_once_and_acknowledges_it_no_sooner() {
+    check_acknowledgements(Refereed).await;
+}
 
-            for fault in [Link::Stalled, Link::Down] {
-                a.set_link(fault);
-                page.client.act("2".into(), match_time(b, header)).unwrap();
-                assert_eq!(page.acknowledgement(2 * STORE_INTERVAL).await, None);
-                a.set_link(Link::Up);
-                assert!(page.acknowledgement(2 * STORE_INTERVAL).await.is_some());
-            }
-            let parts = world.database.tables().logs[&name(header)].clone();
-            assert_eq!(parts.into_values().collect::<String>().matches("{\"action\"").count(), 12);
+#[tokio::test]
+async fn a_host_stores_an_action_at_once_and_acknowledges_it_no_sooner() {
+    check_acknowledgements(Hosted).await;
+}
+
+async fn check_acknowledgements(mode: Mode) {
+    with_two_nodes(async |world, a, b| {
+        let header = &a.launch(open(new_header(&a.live, mode)), None, LONG);
+        let game = Some(v2::Native::<Timer>::boxed());
+        let client =
+            tickseal_netcode::join(header.clone(), None, key(0), game, Settings::default());
+        let player = Player::join(b, header, 0);
+        let mut page = Page { node: b, header, player, client: client.unwrap() };
+        page.acknowledgement(COUNTDOWN).await;
+        assert!(world.runs_on(header, a).await);
+        for _ in 0..10 {
+            page.client.act("1".into(), match_time(b, header)).unwrap();
+            let tick = page.acknowledgement(STORE_INTERVAL / 8).await.expect("it is prompt");
+            assert!(world.stored_seals(header) >= tick);
         }
+
+        for fault in [Link::Stalled, Link::Down] {
+            a.set_link(fault);
+            page.client.act("2".into(), match_time(b, header)).unwrap();
+            assert_eq!(page.acknowledgement(2 * STORE_INTERVAL).await, None);
+            a.set_link(Link::Up);
+            assert!(page.acknowledgement(2 * STORE_INTERVAL).await.is_some());
+        }
+        let parts = world.database.tables().logs[&name(header)].clone();
+        assert_eq!(parts.into_values().collect::<String>().matches("{\"action\"").count(), 12);
     })
     .await;
 }

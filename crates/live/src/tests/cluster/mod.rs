@@ -104,7 +104,7 @@ async fn with_two_nodes(test: impl AsyncFnOnce(&World, &Node, &Node)) {
 
     let native = Some(Native::<Timer>::boxed as _);
     let timer = BuiltIn { name: "timer", module: MODULE, abi: 2, wasm: Vec::new().into(), native };
-    let games = Arc::new(Games::new(vec![commits::chat(), timer]));
+    let games = Arc::new(Games::new(vec![timer]));
     let world =
         World { bus: MemoryBus::default(), database: MemoryDatabase::new(), keys, games, folder };
     let run = async {
@@ -198,10 +198,6 @@ impl Node {
     /// Does what a room does when its last player becomes ready on this node.
     fn launch(&self, mut header: Header, reveal: Option<Reveal>, ticks: Tick) -> Match {
         (header.rules.module, header.rules.options) = (MODULE.into(), ticks.to_string());
-        self.launch_as_it_is(header, reveal)
-    }
-
-    fn launch_as_it_is(&self, mut header: Header, reveal: Option<Reveal>) -> Match {
         header.start_ms += COUNTDOWN.as_millis() as u64;
         let prepared = self.live.prepare(header, reveal, [LOCALHOST]).unwrap();
         if let Some(record) = prepared.record() {

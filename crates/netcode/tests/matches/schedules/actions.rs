@@ -22,12 +22,18 @@ pub(super) struct MadeAction {
 }
 
 impl Schedule {
-    /// Each player acts about every other second, now and then at length or in a burst.
+    /// Each player acts about every other second.
     pub(super) fn make_actions(&mut self) {
-        for peer in self.peers().filter(|_| self.plan.lobby.is_some()) {
-            if self.played.peers[peer].is_frozen || self.action_rng.below(250) > 0 {
-                continue;
+        for peer in self.peers() {
+            if self.action_rng.below(250) == 0 {
+                self.act(peer);
             }
+        }
+    }
+
+    /// Now and then it is at length, or in a burst.
+    pub(super) fn act(&mut self, peer: usize) {
+        if self.plan.lobby.is_some() && !self.played.peers[peer].is_frozen {
             let (count, padding) = match self.action_rng.below(20) {
                 0 => (1, 4000),
                 1 => (10, 0),

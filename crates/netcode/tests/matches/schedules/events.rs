@@ -24,6 +24,7 @@ impl Schedule {
         let may_go = is_playing && self.is_spare(peer);
         let (now, seat) = (self.played.now(), self.played.peers[peer].seat);
         let node = Some(seat);
+        self.act(peer);
         let what = match self.rng.below(12) {
             0 | 1 => {
                 self.played.peers[peer].is_frozen = true;
