@@ -30,10 +30,10 @@ const ALLOWANCE_MS = 20;
 const percentile = (values, rank) => values.toSorted((a, b) => a - b)[Math.floor(((values.length - 1) * rank) / 100)];
 const spread = (values) => [50, 99, 100].map((rank) => percentile(values, rank).toFixed(1)).join(', ');
 
-/** In virtual time. A player thinks for up to seven seconds, and all but one leave after an hour. */
+/** In virtual time. A player thinks for up to six seconds, and all but one leave after an hour. */
 async function hour() {
   const bots = SEATS.map((seat) => {
-    const player = bot((random) => random.below(7000 / TICK_MS));
+    const player = bot((random) => random.below(6000 / TICK_MS));
     return (turn) => (seat > 0 && turn.tick >= HOUR_TICKS ? turn.leave() : player(turn));
   });
   const { replay, report } = await playMatch(cards, { ...RULES, bots, maxSeconds: 3700 });
