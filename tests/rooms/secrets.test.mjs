@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { EventEmitter } from 'node:events';
-import { describe, test } from 'node:test';
+import { after, before, describe, test } from 'node:test';
 import { Match, rulesFor } from 'tickseal/match';
 import { localSignaler, Room, SeatKey } from 'tickseal/rooms';
 import { followMatch, Playback, readReplay } from 'tickseal/verify';
@@ -18,9 +18,11 @@ const [COMMITMENT, OTHER] = ['c', 'd'].map((digit) => digit.repeat(64));
 const replayText = async (server, id) => (await fetch(`${server.url}/v1/replays/${id}/log`)).text();
 
 describe('on a tickseal', { concurrency: true }, () => {
+  let server;
+  before(async () => addHighNumber(null, (server = await startServer(null, { args: ['--log-level', 'debug'] }))));
+  after(() => server?.stop('SIGKILL'));
+
   test('a match shows its seed and its hands only once it has ended', async (t) => {
-    const server = await startServer(t, { args: ['--log-level', 'debug'] });
-    addHighNumber(t, server);
     const [ada, bo] = await startSecretMatch(t, server, 'table');
     const { match: id, secret, seed } = ada.match.header.body;
     const hands = [ada, bo].map(({ match }) => match.playerView.hand);
@@ -92,8 +94,6 @@ describe('on a tickseal', { concurrency: true }, () => {
   });
 
   test('a page that wants secrets stays out of a room that keeps none', async (t) => {
-    const server = await startServer(t);
-    addHighNumber(t, server);
     const room = { size: 2, rules: rulesFor(highNumber, { mode: 'hosted' }) };
     const entry = { server: server.url, game: highNumber.name, version: highNumber.version, code: 'trap' };
     const host = await Room.create({ ...entry, room, key: new SeatKey() });

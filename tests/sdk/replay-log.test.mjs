@@ -91,3 +91,24 @@ test('a live log that is cut back is another, which goes on as if the rest had n
   addFrom(2);
   assert.deepEqual(builder.log, whole);
 });
+
+test('an action counts in the next seal, goes when that is taken back, and ends the reading if it is none', async () => {
+  const [first] = COMINGS_AND_GOINGS.lines;
+  const action = (value, seat = 1) => ({ action: { seat, value } });
+  const lines = [first, action('[1]'), action('"b"', 0), { repeat: { tick: 105 } }, action('3')];
+  assert.deepEqual((await readOpen({ lines })).actions, [
+    { tick: 101, seat: 1, value: '[1]' },
+    { tick: 101, seat: 0, value: '"b"' },
+  ]);
+
+  const [header, ...rest] = openLog({ lines }).trim().split('\n');
+  const builder = new LogBuilder(header);
+  for (const line of rest) builder.add(line, 0);
+  builder.cutBack(100);
+  builder.add('{"repeat":{"tick":101}}', 0);
+  assert.deepEqual(builder.log.actions, []);
+
+  for (const bad of [action('{'), action(1), action('1', 4), action(JSON.stringify('é'.repeat(2048)))])
+    assert.match((await readOpen({ lines: [first, bad] })).flaw, /^line 4: it is not an action/);
+  assert.match((await readOpen({ lines: [first, ...Array(65).fill(action('1'))] })).flaw, /at most 64 actions$/);
+});
