@@ -11,7 +11,7 @@ use super::database::Link;
 use super::player::{Player, connect, final_close, frames_pass, play};
 use super::{COUNTDOWN, LONG, name, with_two_nodes};
 use crate::limits::{ABANDONED_AFTER, LEASE};
-use crate::tests::until;
+use crate::tests::{new_header, open, until};
 
 const STOPPING: u16 = 1001;
 const TRY_AGAIN: u16 = 1013;
@@ -205,7 +205,7 @@ async fn an_offered_match_that_no_player_joins_is_given_up() {
 #[tokio::test]
 async fn a_slow_game_waits_for_its_players_for_as_long_as_its_rules_keep_their_seats() {
     with_two_nodes(async |world, a, b| {
-        let mut header = crate::tests::new_header(&a.live, Hosted);
+        let mut header = open(new_header(&a.live, Hosted));
         (header.rules.tick_micros, header.rules.leave_after_ms) = (1_000_000, Some(660_000));
         let slow = a.launch(header.clone(), None, 620);
         header.match_id.0.reverse();
