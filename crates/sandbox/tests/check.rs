@@ -123,11 +123,25 @@ fn a_trap_a_loop_and_a_broken_view_are_found() {
     assert_finds(&[("view", &at(5, "(return (i32.const 33))"))], Kind::Trap, 5, "33 bytes");
 }
 
+/// Whether the two seats' inputs are followed by a record of this kind.
+fn starts_records_with(kind: u32) -> String {
+    let bytes = "(i32.load16_u (call $after (call $after (i32.const 16384))))";
+    format!("(i32.eq (i32.const {}) {bytes})", kind << 8 | 255)
+}
+
+#[test]
+fn only_a_game_of_abi_2_gets_actions_and_a_fault_quotes_them() {
+    let trap = format!("(if {} (then unreachable))", starts_records_with(2));
+    let abi_2 = ("abi", "(return (i32.const 2))");
+    assert_finds(&[abi_2, ("step", &trap)], Kind::Trap, 5, "Seat 1 sent the action `[]`.");
+    let clear = ("buffer", "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 100))");
+    assert_eq!(check_counter(&[clear, ("step", &trap)]).fault, None);
+}
+
 #[test]
 fn a_game_of_abi_2_gets_newcomers_unless_its_seats_are_fixed() {
-    let has_records =
-        "(i32.eq (i32.const 255) (i32.load8_u (call $after (call $after (i32.const 16384)))))";
-    let trap = format!("(if {has_records} (then unreachable))");
+    let has_newcomer = starts_records_with(1);
+    let trap = format!("(if {has_newcomer} (then unreachable))");
     let abi_2 = ("abi", "(return (i32.const 2))");
     let clear = ("buffer", "(memory.fill (i32.const 16384) (i32.const 0) (i32.const 100))");
     assert_finds(&[abi_2, clear, ("step", &trap)], Kind::Trap, 16, "`--fixed-seats`");
@@ -135,7 +149,7 @@ fn a_game_of_abi_2_gets_newcomers_unless_its_seats_are_fixed() {
     let plan = Plan { ticks: 150, fixed_seats: true, ..Plan::default() };
     assert_eq!(check(&counter(&[abi_2, clear, ("step", &trap)]), plan).unwrap().fault, None);
 
-    let unsaved = format!("(if {has_records} (then (call $bump)))");
+    let unsaved = format!("(if {has_newcomer} (then (call $bump)))");
     assert_finds(
         &[abi_2, clear, ("step", &unsaved), HASH_EXTRA],
         Kind::Rollback,
