@@ -42,7 +42,7 @@ session.on('change', () => {
   );
   byId('status').textContent = status.text;
   byId('lobby').hidden = !room || isPlaying;
-  byId('leave').hidden = !isPlaying;
+  byId('leave').hidden = byId('table').inert = !isPlaying;
   byId('heading').textContent = winners.length > 0 ? `${winners.join(' and ')} won` : 'Crazy eights';
   byId('seats').replaceChildren(...seats);
   byId('ready').hidden = isWatching || session.isReady;

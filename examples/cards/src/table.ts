@@ -27,10 +27,8 @@ export class Table {
     const stop = (): void => {
       clearInterval(clock);
       document.title = TITLE;
-      byId('table').inert = true;
     };
     match.ended.then(stop, stop);
-    byId('table').inert = false;
     this.#draw();
   }
 
