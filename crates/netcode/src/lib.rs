@@ -4,6 +4,7 @@
 //! told the match time and the bytes that arrived, and hand back bytes to send. [`simulation`] runs
 //! whole matches in virtual time.
 
+mod act_error;
 mod actions;
 mod archive;
 mod arrivals;
@@ -24,6 +25,7 @@ mod log_transfer;
 mod pending;
 mod playback;
 mod refusal;
+mod saved_actions;
 mod scene;
 mod sealed_tick;
 mod sealer;
@@ -39,13 +41,14 @@ mod view_watcher;
 mod watcher;
 mod wire;
 
-pub use actions::{ActError, SavedActions};
+pub use act_error::ActError;
 pub use archive::{Archive, MemoryArchive};
 pub use client::{Client, EventStatus, LinkStatistics, Notice, Outcome, Settings, Statistics, Via};
 pub use feed::{FeedLines, FeedPiece, FeedUpdate};
 pub use join::join;
 pub use limits::MAX_FRAME_BYTES;
 pub use refusal::Refusal;
+pub use saved_actions::SavedActions;
 pub use server::{LoadGame, Server, TermCause, TermChange, Transcript};
 pub use start_error::StartError;
 pub use time::MatchTime;

@@ -1,20 +1,10 @@
 //! One occupant's actions by number, as far as a page knows them.
 
-use serde::{Deserialize, Serialize};
 use tickseal_sim::Tick;
 use tickseal_sim::format::Action;
 
+use crate::SavedActions;
 use crate::limits::{ACTION_LINE_BYTES, MAX_ACTION_NUMBER};
-
-/// What a page must keep for the one that follows it after a reload.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SavedActions {
-    /// How many actions came before `values`.
-    after: u32,
-    /// How many of `values` have been offered, so that a log may hold them.
-    sent: u32,
-    values: Vec<String>,
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Slot {

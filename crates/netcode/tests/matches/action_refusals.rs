@@ -98,14 +98,14 @@ fn outcome_of_forgery(mode: Mode, own: Option<&str>, reloads: bool) -> Option<Ou
     let [mut honest, mut forged] = [(); 2].map(|()| start(&calm_plan(mode, 1200)));
     for played in [&mut honest, &mut forged] {
         if reloads {
-            played.reload(Seat(1)).unwrap();
+            played.reload(Seat(1)).expect("the plan is valid");
         }
         played.run_until(seconds(12), bot);
         // So that their commands are the same.
         played.peers[1].is_hidden = true;
     }
-    own.into_iter().for_each(|value| _ = honest.act(1, value.into()).unwrap());
-    forged.act(1, "\"resign\"".into()).unwrap();
+    own.into_iter().for_each(|value| _ = honest.act(1, value.into()).expect("it is valid"));
+    forged.act(1, "\"resign\"".into()).expect("it is valid");
     isolate(&mut honest, 1);
     for played in [&mut honest, &mut forged] {
         played.run_until(MatchTime(12_200_000), bot);
@@ -113,7 +113,10 @@ fn outcome_of_forgery(mode: Mode, own: Option<&str>, reloads: bool) -> Option<Ou
     std::mem::swap(&mut honest.peers[1].client, &mut forged.peers[1].client);
     forged.run_until(seconds(14), bot);
     let client = &forged.peers[1].client;
-    assert_eq!(client.replay().unwrap().contains("resign"), client.outcome().is_none());
+    assert_eq!(
+        client.replay().expect("it runs the game").contains("resign"),
+        client.outcome().is_none()
+    );
     client.outcome().cloned()
 }
 
