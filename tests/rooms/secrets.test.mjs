@@ -167,6 +167,14 @@ describe('against a server that wants to choose the deal', () => {
     }
   });
 
+  test('it refuses a public seed in a room that was secret when it came, even if it has sent no share', async (t) => {
+    const { room, server } = await joinScripted(t, new SeatKey(), { rules: RULES });
+    server.set({ rules: { ...RULES, secret: undefined }, commitment: undefined });
+    await room.ready();
+    server.start(null, null);
+    await assert.rejects(start(room), { code: 'forged', message: /no longer keeps secrets/ });
+  });
+
   test('a share may have crossed the start on its way, unless it is the host’s', async (t) => {
     // The scripted header is not a whole one, so a page that accepts its shares fails at the next step.
     for (const [host, code] of [

@@ -329,8 +329,11 @@ export class Room extends Emitter<RoomEvents> {
   #attach(connection: Connection, seat: number, state: RoomState): void {
     this.#connection = connection;
     this.#seat = seat;
-    // A round that began before this page came gets no `round` event.
-    if (!this.#state) this.roundAtEntry = state.round;
+    if (!this.#state) {
+      // A round that began before this page came gets no `round` event.
+      this.roundAtEntry = state.round;
+      this.shares.entered(state);
+    }
     this.#state ??= state;
     this.#keepTime(connection);
     this.#sayFinished();

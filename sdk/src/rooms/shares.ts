@@ -24,9 +24,15 @@ export class Shares {
   readonly #key: SeatKey;
   /** By round: the current one and the next. */
   readonly #sent = new Map<number, Sent>();
+  #wasSecretAtEntry = false;
 
   constructor(key: SeatKey) {
     this.#key = key;
+  }
+
+  /** A page checks a room's rules only when it enters, but a reconnection may lead to a new room with the same code. */
+  entered({ rules }: RoomState): void {
+    this.#wasSecretAtEntry = rules?.secret === true;
   }
 
   /** The share to send for the next round, if that is secret. */
@@ -57,6 +63,8 @@ export class Shares {
   breachIn({ number, header }: Round, code: string): TicksealError | undefined {
     const [sent, secret] = [this.#sent.get(number), header?.body.secret];
     if (sent && secret?.commitment !== sent.commitment) return broken('started the match under another commitment');
+    if (this.#wasSecretAtEntry && !secret)
+      return new TicksealError('forged', 'the room no longer keeps secrets, so others could see every hand: leave it');
     const starter = header?.body.seats.findIndex(({ key }) => key === this.#key.publicKey) ?? -1;
     if (!secret || starter < 0) return undefined;
     const share = secret.shares[starter]?.share;
