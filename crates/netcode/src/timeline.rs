@@ -275,13 +275,11 @@ impl Timeline {
 
 /// The view for `seat`, and the events. Those are the same for all: the ones in the watchers' view.
 fn draw(engine: &mut dyn Engine, seat: Option<Seat>) -> Result<(Vec<u8>, Vec<Body>), Fault> {
-    let (public, own) = match engine.view_for(None)? {
-        Some(public) if seat.is_some() => (public, engine.view_for(seat)?),
-        Some(public) => (public, None),
-        None => (engine.view()?, None),
-    };
-    let events = events_in(&public).collect();
-    Ok((own.unwrap_or(public), events))
+    let public = engine.view_for(None)?;
+    let own = if seat.is_some() { engine.view_for(seat)? } else { public.clone() };
+    let whole = if public.is_none() || own.is_none() { engine.view()? } else { Vec::new() };
+    let events = events_in(public.as_ref().unwrap_or(&whole)).collect();
+    Ok((own.unwrap_or(whole), events))
 }
 
 fn events_with_tick(frame: &Frame) -> impl Iterator<Item = (Tick, Body)> {

@@ -22,6 +22,10 @@ pub(crate) const RUN: &str = "\"run\"";
 pub(crate) const BLOAT: &str = "\"bloat\"";
 /// Makes its sender's bodies too many.
 pub(crate) const CROWD: &str = "\"crowd\"";
+/// Shows watchers the whole view, as a broadcast would.
+pub(crate) const BROADCAST: &str = "\"broadcast\"";
+/// Shows its sender the whole view.
+pub(crate) const PEEK: &str = "\"peek\"";
 /// In every view, and never changed.
 pub(crate) const RULES: &str = "The highest card takes the trick";
 
@@ -51,6 +55,21 @@ fn deal(rng: &mut Rng) -> u64 {
 fn body(id: u32, shape: Shape, seat: Option<Seat>, x: u32) -> Body {
     let position = [x as f32, 0.0];
     Body { id, kind: 0, shape, seat, position, angle: 0.0, half_extents: [1.0; 2], value: 0 }
+}
+
+impl Cards {
+    fn bodies_for(&self, seat: Option<Seat>) -> Vec<Body> {
+        let mut bodies = vec![body(0, Shape::Circle, None, self.pawn)];
+        if let Some(seat) = seat {
+            let count = if self.notes[seat.index()] == CROWD { 8000 } else { 1 };
+            bodies.extend(vec![body(1, Shape::Box, Some(seat), 0); count]);
+            // Only the watchers' view has events that count.
+            bodies.push(body(u32::MAX, Shape::Event, Some(seat), 0));
+        } else if self.has_played {
+            bodies.push(body(self.played, Shape::Event, None, 0));
+        }
+        bodies
+    }
 }
 
 impl v2::Game for Cards {
@@ -97,21 +116,16 @@ impl v2::Game for Cards {
     }
 
     fn view(&self, bodies: &mut Vec<Body>) {
-        bodies.extend(self.view_for(None).into_iter().flatten());
+        bodies.extend(self.bodies_for(None));
         bodies.extend(Seat::all(self.hands.len()).map(|seat| body(1, Shape::Box, Some(seat), 0)));
     }
 
     fn view_for(&self, seat: Option<Seat>) -> Option<Vec<Body>> {
-        let mut bodies = vec![body(0, Shape::Circle, None, self.pawn)];
-        if let Some(seat) = seat {
-            let count = if self.notes[seat.index()] == CROWD { 8000 } else { 1 };
-            bodies.extend(vec![body(1, Shape::Box, Some(seat), 0); count]);
-            // Only the watchers' view has events that count.
-            bodies.push(body(u32::MAX, Shape::Event, Some(seat), 0));
-        } else if self.has_played {
-            bodies.push(body(self.played, Shape::Event, None, 0));
-        }
-        Some(bodies)
+        let sees_all = match seat {
+            Some(seat) => self.notes[seat.index()] == PEEK,
+            None => self.notes.iter().any(|note| note == BROADCAST),
+        };
+        (!sees_all).then(|| self.bodies_for(seat))
     }
 
     fn player_view(&self, seat: Option<Seat>) -> Option<String> {

@@ -11,8 +11,8 @@ use tickseal_sim::verify::Verdict;
 use tickseal_sim::{Body, Command, Seat};
 
 use crate::cards::{
-    BLOAT, CROWD, MOVE, PLAY, RULES, RUN, act, holds, idle, judge, pawn, record, seen_by, sent_to,
-    sit_down, table, wait,
+    BLOAT, BROADCAST, CROWD, MOVE, PEEK, PLAY, RULES, RUN, act, holds, idle, judge, pawn, record,
+    seen_by, sent_to, sit_down, table, wait,
 };
 use crate::tally::{MODES, common_replay, lines, replay, seconds, seeded};
 
@@ -46,6 +46,22 @@ fn in_every_mode_a_seat_has_its_own_bodies_and_json_and_the_public_events() {
             assert_eq!((changes.count(), events(&played, index)), (2, vec![1]), "{mode:?}");
         }
         assert_eq!(judge(&common_replay(&played, 0..3)).finding.verdict, Verdict::Verified);
+    }
+}
+
+#[test]
+fn in_every_mode_only_those_for_whom_the_game_has_no_view_get_the_whole_one() {
+    for mode in MODES {
+        for (action, expected) in [(BROADCAST, [2, 2]), (PEEK, [5, 2])] {
+            let mut played = sit_down(&table(mode, 10));
+            played.run_until(seconds(1), idle);
+            act(&mut played, 0, action);
+            wait(&mut played, 2000);
+            let count = |peer: usize| {
+                Body::decode_all(&played.peers[peer].client.confirmed_view().bodies).count()
+            };
+            assert_eq!([0, 1].map(count), expected, "{mode:?}, {action}");
+        }
     }
 }
 
