@@ -1,6 +1,6 @@
 // Each seat holds a number that only it sees. The match ends once all have sent an action, and the highest wins.
 
-import { defineGame } from 'tickseal/match';
+import { type BodyFields, defineGame } from 'tickseal/match';
 
 const HIDDEN = 0;
 
@@ -20,6 +20,6 @@ export const highNumber = defineGame({
   playerView: ({ hands, said }, seat) => ({ hand: seat === null ? null : hands[seat], said }),
 });
 
-function card(seat: number, value: number) {
-  return { id: seat, seat, shape: 'box' as const, x: 3 * seat, halfWidth: 1, halfHeight: 1.5, value };
+function card(seat: number, value: number): BodyFields {
+  return { id: seat, seat, shape: 'box', x: 3 * seat, halfWidth: 1, halfHeight: 1.5, value };
 }
