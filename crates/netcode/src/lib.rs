@@ -4,6 +4,8 @@
 //! told the match time and the bytes that arrived, and hand back bytes to send. [`simulation`] runs
 //! whole matches in virtual time.
 
+mod act_error;
+mod actions;
 mod archive;
 mod arrivals;
 mod attestations;
@@ -11,7 +13,6 @@ mod budget;
 mod client;
 pub mod close_code;
 mod commands;
-mod data_delta;
 mod events;
 mod feed;
 mod hosted_client;
@@ -22,7 +23,10 @@ mod link;
 mod log;
 mod log_transfer;
 mod pending;
+mod playback;
 mod refusal;
+mod saved_actions;
+mod scene;
 mod sealed_tick;
 mod sealer;
 mod server;
@@ -33,15 +37,18 @@ mod terms;
 mod time;
 mod timeline;
 mod view;
+mod view_watcher;
 mod watcher;
 mod wire;
 
+pub use act_error::ActError;
 pub use archive::{Archive, MemoryArchive};
 pub use client::{Client, EventStatus, LinkStatistics, Notice, Outcome, Settings, Statistics, Via};
 pub use feed::{FeedLines, FeedPiece, FeedUpdate};
 pub use join::join;
 pub use limits::MAX_FRAME_BYTES;
 pub use refusal::Refusal;
+pub use saved_actions::SavedActions;
 pub use server::{LoadGame, Server, TermCause, TermChange, Transcript};
 pub use start_error::StartError;
 pub use time::MatchTime;

@@ -1,6 +1,6 @@
 //! One tick of a log.
 
-use tickseal_sim::format::{Entry, Occupant, Seal};
+use tickseal_sim::format::{Action, Entry, Occupant, Seal};
 
 /// A seal with the entries before it. They come and go together.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +12,10 @@ pub(crate) struct SealedTick {
 impl SealedTick {
     /// Who takes a seat at this tick.
     pub(crate) fn newcomers(&self) -> impl Iterator<Item = &Occupant> {
-        self.entries.iter().map(|Entry::Admission(admission)| &admission.body)
+        self.entries.iter().filter_map(Entry::admission).map(|admission| &admission.body)
+    }
+
+    pub(crate) fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.entries.iter().filter_map(Entry::action)
     }
 }

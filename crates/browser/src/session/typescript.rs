@@ -3,7 +3,9 @@
 use tickseal_netcode::{SERVER, VERSION, close_code};
 use tickseal_typescript::Module;
 
-use super::json::{FeedUpdate, GameEvent, LinkStatistics, Notice, Statistics};
+use super::json::{
+    ActionOutcome, ActionRefusal, FeedUpdate, GameEvent, LinkStatistics, Notice, Statistics,
+};
 
 #[test]
 fn the_generated_file_is_current() {
@@ -18,6 +20,8 @@ fn the_generated_file_is_current() {
         .constant("CLOSE_FEED_COMPLETE", close_code::FEED_COMPLETE)
         .constant("CLOSE_SEAT_GIVEN_AWAY", close_code::SEAT_GIVEN_AWAY)
         .declare::<Notice>()
+        .declare::<ActionOutcome>()
+        .declare::<ActionRefusal>()
         .declare::<GameEvent>()
         .declare::<Statistics>()
         .declare::<LinkStatistics>()

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
 use tickseal_sim::format::{
-    FORMAT_1, Hash, NO_METADATA, Occupant, OccupantId, Player, PublicKey, sha256,
+    FORMAT_1, Hash, NO_METADATA, Occupant, OccupantId, Player, PublicKey, Share, sha256,
 };
 
 use super::caller::Caller;
@@ -39,6 +39,9 @@ pub(crate) struct Member {
     pub(super) has_finished: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tally: Option<Tally>,
+    /// For the seed of the next round, if that is secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) share: Option<Share>,
 }
 
 impl Member {
@@ -76,6 +79,7 @@ impl Member {
             speaks_format_2: features.contains(&Feature::Format2),
             has_finished: false,
             tally: None,
+            share: None,
         })
     }
 
@@ -87,6 +91,7 @@ impl Member {
             metadata: self.metadata.as_ref().or(picked).cloned(),
             has_finished: before.has_finished,
             tally: before.tally,
+            share: before.share,
             ..self.clone()
         }
     }

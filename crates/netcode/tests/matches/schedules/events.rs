@@ -24,6 +24,7 @@ impl Schedule {
         let may_go = is_playing && self.is_spare(peer);
         let (now, seat) = (self.played.now(), self.played.peers[peer].seat);
         let node = Some(seat);
+        self.act(peer);
         let what = match self.rng.below(12) {
             0 | 1 => {
                 self.played.peers[peer].is_frozen = true;
@@ -34,6 +35,7 @@ impl Schedule {
                 "hides"
             }
             4 | 5 if may_go => {
+                self.note_reload(peer);
                 self.played.reload(seat).expect("the plan is valid");
                 self.players[peer].loaded_at = Some(self.tick_at(now + ms(100)));
                 self.players[peer].was_seated = false;

@@ -1,14 +1,17 @@
 //! Replays of format 2, written line by line. Those that the netcode writes are tested there.
 
+mod actions;
 mod admissions;
 mod headers;
 mod participation;
 mod repeats;
+mod secrets;
 
 use super::{Report, Trust, verify};
 use crate::format::{
-    Chain, Checkpoint, Close, Entry, FORMAT_2, Header, Input, Line, Mode, Occupant, OccupantId,
-    Player, ReadError, Rules, Seal, SecretKey, Signable, Signed, Term, Writer, sha256,
+    Action, Chain, Checkpoint, Close, Entry, FORMAT_2, Header, Input, Line, Mode, Occupant,
+    OccupantId, Player, ReadError, Reveal, Rules, Seal, SecretKey, Seed, Signable, Signed, Term,
+    Writer, sha256,
 };
 use crate::v2::{Game, Native, Setup, Step};
 use crate::{Body, Engine, Hex, Seat, Tick};
@@ -16,7 +19,10 @@ use crate::{Body, Engine, Hex, Seat, Tick};
 /// The tick at which [`Diary`] is over.
 const END: Tick = 20;
 
-/// Notes who comes when, and gives that as its result.
+/// The server's share, where a match is secret.
+const REVEAL: Reveal = Reveal { share: Hex([3; 32]) };
+
+/// Notes who comes and acts when, and gives that as its result.
 #[derive(Clone)]
 struct Diary {
     tick: Tick,
@@ -25,14 +31,18 @@ struct Diary {
 
 impl Game for Diary {
     fn init(setup: &Setup<'_>) -> Result<Self, String> {
-        let notes = setup.players.iter().flatten().map(|player| player.name.clone()).collect();
-        Ok(Self { tick: 0, notes })
+        let names = setup.players.iter().flatten().map(|player| player.name.clone());
+        let seed = setup.secret.then(|| format!("secretly {}", Hex(setup.seed)));
+        Ok(Self { tick: 0, notes: names.chain(seed).collect() })
     }
 
     fn step(&mut self, step: &Step<'_>) {
         self.tick += 1;
         for player in step.joined.iter().flat_map(|seat| &step.players[seat.index()]) {
             self.notes.push(format!("{} {} at {}", player.name, player.metadata, self.tick));
+        }
+        for action in step.actions {
+            self.notes.push(format!("{}: {} at {}", action.seat.0, action.value, self.tick));
         }
     }
 
@@ -61,6 +71,10 @@ fn occupant(id: u16, seat: u8) -> Occupant {
     Occupant { id: OccupantId(id), seat: Seat(seat), player, metadata: format!("[{id}]") }
 }
 
+fn action(id: u16, seat: u8, number: u32, value: &str) -> Action {
+    Action { number, occupant: OccupantId(id), seat: Seat(seat), value: value.into() }
+}
+
 /// Four seats, of which 0 and 2 are taken.
 fn header(mode: Mode) -> Header {
     let (module, options) = (sha256(b"diary").into(), String::new());
@@ -71,13 +85,14 @@ fn header(mode: Mode) -> Header {
         rules: Rules {
             deadline_ms: 400,
             leave_after_ms: None,
+            secret: false,
             mode,
             module,
             options,
             tick_micros: 16_667,
         },
         sealer: (mode == Mode::Mesh).then_some(Seat(0)),
-        seed: Hex([2; 32]),
+        seed: Seed::Public(Hex([2; 32])),
         start_ms: 0,
         size: 4,
         starters: vec![occupant(0, 0), occupant(2, 2)],
@@ -106,7 +121,7 @@ struct Scribe {
 impl Scribe {
     fn new(header: Header) -> Self {
         let mut game = Native::<Diary>::boxed();
-        game.init_with(&header.setup(), &header.starters).unwrap();
+        game.init_with(&header.start(Some(&REVEAL)).unwrap()).unwrap();
         Self {
             lines: vec![Line::Header(header.clone().sign(&issuer()).into())],
             chain: Chain::start(&header),
@@ -143,7 +158,14 @@ impl Scribe {
     }
 
     fn enter(&mut self, admission: Signed<Occupant>) -> &mut Self {
-        let entry = Entry::Admission(admission);
+        self.push(Entry::Admission(admission))
+    }
+
+    fn act(&mut self, id: u16, seat: u8, number: u32, value: &str) -> &mut Self {
+        self.push(Entry::Action(action(id, seat, number, value)))
+    }
+
+    fn push(&mut self, entry: Entry) -> &mut Self {
         self.chain = self.chain.enter(&entry);
         self.lines.push(entry.clone().into());
         self.entries.push(entry);
