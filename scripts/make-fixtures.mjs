@@ -8,7 +8,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { call, judged } from '../tests/support/api.mjs';
-import { dropInByHand, playByHand, toLines } from '../tests/support/by-hand.mjs';
+import { ARENA, dropInByHand, playByHand, toLines } from '../tests/support/by-hand.mjs';
 import { SNAKES, addGame, pongBundle } from '../tests/support/games.mjs';
 import { startMatch } from '../tests/support/seats.mjs';
 import { root, startServer, tempDir, tickseal } from '../tests/support/server.mjs';
@@ -32,11 +32,15 @@ async function mesh() {
 async function keepReplays() {
   const simulated = (mode) =>
     tickseal(['simulate', '--open-seats', '--players', '3', '--mode', mode, '--ticks', '400']).stdout;
+  const arena = ['--game', join(root, `crates/arena/modules/${ARENA}.wasm`), '--options', '{"ticks":200}'];
+  const withActions = (...flags) => tickseal(['simulate', ...arena, '--action', '{"play":7}', ...flags]).stdout;
   const replays = {
     'by-hand': dropInByHand({ rules: { leaveAfterMs: 5000 } }),
     mesh: simulated('mesh'),
     refereed: simulated('refereed'),
     hosted: simulated('hosted'),
+    actions: withActions('--mode', 'mesh'),
+    secret: withActions('--secret'),
     script: dropInByHand({ rules: { module: 'script:pong@1' }, bundle: '07'.repeat(32) }),
   };
   for (const [label, text] of Object.entries(replays)) keep(`${label}.jsonl.gz`, gzipSync(text));
