@@ -5,6 +5,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { defineGame } from 'tickseal/match';
 import { Playback, readReplay } from 'tickseal/verify';
+import { ScriptEngine } from '../../sdk/dist/game/engine.js';
 import { bundleGame, CLICKER } from '../support/bundles.mjs';
 import { COMINGS_AND_GOINGS, hashOf, openSeatsLog, plainLog, SNAKES } from '../support/games.mjs';
 import { dataUrl, importSource } from './bundle.mjs';
@@ -37,6 +38,17 @@ test('a game and its bundle give the same state at a tick, in whatever order it 
   for (const tick of [300, 6, 599, 0, 600, 12, 11, 451]) assert.deepEqual(at(leaping, tick), expected[tick]);
   assert.deepEqual(at(leaping, 700), expected[600], 'it plays on after the end');
   assert.deepEqual([leaping.state.ticksLeft, JSON.parse(leaping.result()).scores], [0, leaping.state.scores]);
+});
+
+test('a seat for which `view_for` gives no view is shown the whole one, and not a watcher’s', async () => {
+  // Only a module can answer so for one seat alone.
+  const engine = new ScriptEngine({ ...counter, viewFor: () => [] });
+  const viewFor = engine.view_for.bind(engine);
+  engine.view_for = (seat) => (seat === 0 ? -1 : viewFor(seat));
+  const bundle = { format: 1, id: 'script:counter@1', createEngine: () => engine };
+  const playback = await Playback.start(await logOf({ module: bundle.id, ticks: 640 }), bundle);
+  const counts = [0, 1, null].map((seat) => playback.view(seat).bodies.length);
+  assert.deepEqual(counts, [1, 0, 0]);
 });
 
 test('a view has the events of its own tick and the bodies’ data, also after a seek back', async () => {

@@ -99,9 +99,9 @@ export class Playback<State = unknown> {
    */
   view(seat?: number | null): { bodies: Body[]; events: Body[] } {
     return this.#guard(() => {
-      const watched = seat === undefined ? undefined : this.#viewFor(null);
-      const common = watched ?? decodeView(this.#read(this.#game.view(), MAX_VIEW_BYTES));
-      return typeof seat === 'number' ? { ...common, bodies: (this.#viewFor(seat) ?? common).bodies } : common;
+      if (seat === undefined) return this.#wholeView();
+      const watched = this.#viewFor(null) ?? this.#wholeView();
+      return seat === null ? watched : { ...watched, bodies: (this.#viewFor(seat) ?? this.#wholeView()).bodies };
     });
   }
 
@@ -122,6 +122,10 @@ export class Playback<State = unknown> {
   /** Null until the game is over. */
   result(): string | null {
     return this.#guard(() => this.#text(this.#game.result()));
+  }
+
+  #wholeView(): { bodies: Body[]; events: Body[] } {
+    return decodeView(this.#read(this.#game.view(), MAX_VIEW_BYTES));
   }
 
   #viewFor(seat: number | null): { bodies: Body[]; events: Body[] } | undefined {
