@@ -9,7 +9,8 @@ import { addGame } from '../support/games.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { cards, haveViews, rulesWith, sitDown, SOURCE } from './bot.mjs';
-import { find, startRecorder } from './recorder.mjs';
+import { startRecorder } from './recorder.mjs';
+import { find } from './search.mjs';
 import { secretsOf } from './secrets.mjs';
 
 test('a secret is found in each encoding and compression, and only before its time', () => {

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { Playback, readReplay } from 'tickseal/verify';
 import { chainsOf, toLines } from '../support/by-hand.mjs';
 import { DECK } from './bot.mjs';
-import { find } from './recorder.mjs';
+import { find } from './search.mjs';
 
 const fromHex = (name, hex) => ({ name, bytes: Buffer.from(hex, 'hex') });
 
