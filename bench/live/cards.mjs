@@ -13,9 +13,9 @@ import { gzipSync } from 'node:zlib';
 import { rulesFor } from 'tickseal/match';
 import { playMatch } from 'tickseal/testing';
 import { WebSocket } from 'ws';
-import { bot, cards, haveViews, isTurnOf, moveFor, rulesWith, sitDown } from '../../tests/cards/bot.mjs';
+import { bot, cards, isTurnOf, moveFor, rulesWith, sitDown } from '../../tests/cards/bot.mjs';
 import { tempDir } from '../../tests/support/server.mjs';
-import { until } from '../../tests/support/wait.mjs';
+import { until, untilViews } from '../../tests/support/wait.mjs';
 
 const SEATS = [0, 1, 2, 3];
 const RULES = rulesWith({ turnSeconds: 600, goal: 1000 });
@@ -87,7 +87,7 @@ async function timeMove(matches) {
 async function table(url) {
   const [bytesRead, code] = [meterSockets(), randomUUID().slice(0, 8)];
   const sessions = SEATS.map(() => sitDown(url, code, { rules: RULES, room: { size: SEATS.length } }));
-  await until('the hands', () => haveViews(sessions));
+  await untilViews(sessions);
   const matches = sessions.map(({ match }) => match);
   await until('the table to settle', () => matches[0].time > 3000);
 

@@ -46,10 +46,3 @@ export function sitDown(server, code, options) {
     room,
   });
 }
-
-/** Throws if a session has failed. */
-export const haveViews = (sessions) =>
-  sessions.every(({ match, error }) => {
-    if (error) throw error;
-    return match?.playerView;
-  });

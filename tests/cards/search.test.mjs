@@ -7,8 +7,8 @@ import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:
 import { bundleGame } from '../support/bundles.mjs';
 import { addGame } from '../support/games.mjs';
 import { startServer } from '../support/server.mjs';
-import { until } from '../support/wait.mjs';
-import { cards, haveViews, rulesWith, sitDown, SOURCE } from './bot.mjs';
+import { until, untilViews } from '../support/wait.mjs';
+import { cards, rulesWith, sitDown, SOURCE } from './bot.mjs';
 import { startRecorder } from './recorder.mjs';
 import { find } from './search.mjs';
 import { secretsOf } from './secrets.mjs';
@@ -41,7 +41,7 @@ test('a page of a match that is not secret gets the seed, and in `refereed` its 
     const rules = { ...rulesWith(), mode, secret: false };
     const [ada, bo] = [recorder, server].map(({ url }) => sitDown(url, mode, { rules }));
     t.after(() => Promise.all([ada.leave(), bo.leave()]));
-    await until('the hands', () => haveViews([ada, bo]));
+    await untilViews([ada, bo]);
     await bo.leave();
     const { id } = await until('the verdict', () => ada.upload);
     const replay = await (await fetch(`${server.url}/v1/replays/${id}/log`)).text();

@@ -3,13 +3,13 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { cards, haveViews, isTurnOf, moveFor, sitDown, SOURCE } from '../cards/bot.mjs';
+import { cards, isTurnOf, moveFor, sitDown, SOURCE } from '../cards/bot.mjs';
 import { startRecorder } from '../cards/recorder.mjs';
 import { secretsOf } from '../cards/secrets.mjs';
 import { call, callAsOperator } from '../support/api.mjs';
 import { bundleGame } from '../support/bundles.mjs';
 import { startCluster } from '../support/cluster.mjs';
-import { until } from '../support/wait.mjs';
+import { until, untilViews } from '../support/wait.mjs';
 import { untilReady } from './support.mjs';
 
 test('a secret match with a player and a watcher on each of two nodes keeps its secrets', async (t) => {
@@ -25,7 +25,7 @@ test('a secret match with a player and a watcher on each of two nodes keeps its 
     visitors.push({ seat, recorder, session });
   }
   const sessions = visitors.map(({ session }) => session);
-  await until('the views', () => haveViews(sessions));
+  await untilViews(sessions);
 
   const moves = [];
   for (let turn = 1; turn <= 6; turn++) {

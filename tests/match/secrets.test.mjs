@@ -7,7 +7,7 @@ import { bundleGame } from '../support/bundles.mjs';
 import { addGame } from '../support/games.mjs';
 import { visit } from '../support/secret-match.mjs';
 import { startServer } from '../support/server.mjs';
-import { until } from '../support/wait.mjs';
+import { until, untilViews } from '../support/wait.mjs';
 
 const SOURCE = 'tests/games/sources/bad-view.ts';
 const { badView: game } = await importSource(SOURCE);
@@ -27,9 +27,9 @@ test('secret matches', async (t) => {
 
   await t.test('a view that throws or is too large ends that match alone', async (t) => {
     const tables = ['throw', 'grow', 'sound'].map((code) => [0, 1].map(() => visit(t, server, code, { game })));
-    await until('the views', () => tables.flat().every(({ match }) => match?.playerView));
+    await untilViews(tables.flat());
     const watcher = visit(t, server, 'throw', { game, watch: true });
-    await until('the watcher’s view', () => watcher.match?.playerView);
+    await untilViews([watcher]);
     assert.throws(() => watcher.match.act('bye'), { code: 'bad-request' });
     const [throwing, growing, sound] = tables;
 

@@ -5,7 +5,7 @@ import { SeatKey } from 'tickseal/rooms';
 import { importSource } from '../sdk/bundle.mjs';
 import { bundleGame } from './bundles.mjs';
 import { addGame } from './games.mjs';
-import { until } from './wait.mjs';
+import { untilViews } from './wait.mjs';
 
 const SOURCE = 'tests/games/sources/high-number.ts';
 
@@ -31,11 +31,6 @@ export function visit(t, server, code, options) {
 /** Gives the sessions by seat, once each has seen its hand. */
 export async function startSecretMatch(t, server, code) {
   const sessions = ['Ada', '<b>Bo'].map((name, seat) => visit(t, server, code, { name, seat }));
-  await until('the hands', () =>
-    sessions.every(({ match, error }) => {
-      if (error) throw error;
-      return match?.playerView;
-    }),
-  );
+  await untilViews(sessions);
   return sessions;
 }

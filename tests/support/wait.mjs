@@ -12,3 +12,13 @@ export async function until(what, probe, timeoutMs = 60_000) {
     await sleep(25);
   }
 }
+
+/** Waits until each session of `play` has a `playerView`. Throws if one has failed. */
+export function untilViews(sessions) {
+  return until('the views', () =>
+    sessions.every(({ match, error }) => {
+      if (error) throw error;
+      return match?.playerView;
+    }),
+  );
+}
