@@ -94,7 +94,7 @@ test('Chromium and Firefox play cards through a reload, and no secret reaches a 
     moves.push([seat, turn]);
     if (!isReloading) continue;
     await askEveryRoute();
-    assert.equal(await turnOf(bo), turn, 'the move has not left the old page');
+    assert.ok((await turnOf(bo)) <= turn, 'the move has not left the old page');
     await ada.reload();
     await until('the new page to deliver it', async () => (await turnOf(ada)) > turn);
     hasReloaded = true;

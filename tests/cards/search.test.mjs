@@ -42,6 +42,8 @@ test('a page of a match that is not secret gets the seed, and in `refereed` its 
     const [ada, bo] = [recorder, server].map(({ url }) => sitDown(url, mode, { rules }));
     t.after(() => Promise.all([ada.leave(), bo.leave()]));
     await untilViews([ada, bo]);
+    // Only in `hosted` does a view show that the page has reached the server, which must hear that it leaves.
+    await until('a seal', () => mode === 'hosted' || bo.match.statistics().confirmed > 0);
     await bo.leave();
     const { id } = await until('the verdict', () => ada.upload);
     const replay = await (await fetch(`${server.url}/v1/replays/${id}/log`)).text();

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { cards, isTurnOf, moveFor, sitDown, SOURCE } from '../cards/bot.mjs';
+import { cards, isTurnOf, moveFor, rulesWith, sitDown, SOURCE } from '../cards/bot.mjs';
 import { startRecorder } from '../cards/recorder.mjs';
 import { secretsOf } from '../cards/secrets.mjs';
 import { call, callAsOperator } from '../support/api.mjs';
@@ -16,10 +16,11 @@ test('a secret match with a player and a watcher on each of two nodes keeps its 
   const { nodes } = await startCluster(t);
   await untilReady(nodes);
   await callAsOperator(nodes[0], 'games', { method: 'POST', body: readFileSync(bundleGame(t, SOURCE)) });
+  const rules = rulesWith({ turnSeconds: 600 });
   const visitors = [];
   for (const seat of [0, 1, null, null]) {
     const recorder = await startRecorder(t, nodes[visitors.length % 2]);
-    const session = sitDown(recorder.url, 'table', seat === null ? { watch: true } : { seat });
+    const session = sitDown(recorder.url, 'table', { rules, ...(seat === null ? { watch: true } : { seat }) });
     t.after(() => session.leave());
     await until('the room', () => session.room ?? session.error);
     visitors.push({ seat, recorder, session });

@@ -66,6 +66,7 @@ describe('on a tickseal', { concurrency: true }, () => {
       await assert.rejects(Playback.start(broken, highNumber), { code: 'bad-replay' });
     }
 
+    await until('the other page to end too', () => bo.upload);
     for (const session of [ada, bo]) session.again();
     await until('the rematch', () => ada.match.header.body.match !== id && ada.match.playerView);
     const rematch = ada.match.header.body.secret;
