@@ -32,10 +32,8 @@ impl Drawing {
     ) -> Result<Self, FailedCall> {
         let whole = game.view().map_err(|fault| FailedCall("view".into(), fault))?;
         let see = |seat: Option<Seat>| {
-            let failed = |export: &str, fault| {
-                let who = seat.map_or("a watcher".into(), |seat| seat.to_string());
-                FailedCall(format!("{export}({who})"), fault)
-            };
+            let failed =
+                |export: &str, fault| FailedCall(format!("{export}({})", name(seat)), fault);
             let bodies = game.view_for(seat).map_err(|fault| failed("view_for", fault))?;
             let json = game.player_view(seat).map_err(|fault| failed("player_view", fault))?;
             Ok(SeatView { seat, bodies, json })
@@ -63,11 +61,15 @@ impl Drawing {
         let own_views = || self.seen.iter().filter_map(|view| view.bodies.as_deref());
         let sees_all = self.seen.iter().find(|view| view.bodies.is_none());
         if let (Some(SeatView { seat, .. }), Some(_)) = (sees_all, own_views().next()) {
-            let who = seat.map_or("a watcher".into(), |seat| seat.to_string());
+            let who = name(*seat);
             return Some(format!("nothing hidden from {who}, for whom `view_for` gives no view"));
         }
         [&*self.whole].into_iter().chain(own_views()).find_map(|view| flaw_in(view, seats))
     }
+}
+
+fn name(seat: Option<Seat>) -> String {
+    seat.map_or("a watcher".into(), |seat| seat.to_string())
 }
 
 fn flaw_in(view: &[u8], seats: usize) -> Option<String> {

@@ -1,7 +1,7 @@
 //! Finds the faults that would spoil a match, before players do.
 //!
-//! A [`Script`] of random commands and actions is played once as a verifier plays it. Each of the `trials` then
-//! plays it as some other host would, and must come to the same state at every tick.
+//! A [`Script`] of random commands and actions is played once as a verifier plays it. Each of the
+//! `trials` then plays it as some other host would, and must come to the same state at every tick.
 //!
 //! It does not know what runs the game. For `game check` that is the sandbox, and for
 //! `tickseal/testing` the test's own JavaScript engine.

@@ -52,7 +52,7 @@ pub(crate) struct SimulateArgs {
     #[arg(long)]
     secret: bool,
 
-    /// Write format 2: the bots send that game this action, whole or with odd parts. May be repeated
+    /// Write format 2: with --game, the bots send this action, whole or with odd parts. May be repeated
     #[arg(long = "action", value_name = "JSON", value_parser = parse_action)]
     #[arg(requires = "game", allow_hyphen_values = true)]
     actions: Vec<String>,
