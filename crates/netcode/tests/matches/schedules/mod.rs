@@ -21,6 +21,8 @@ use self::actions::MadeAction;
 use crate::joining::is_seated;
 use crate::tally::{STATE, bot, open_plan, plan, start, statistics};
 
+const MAX_LOSS: f64 = 0.3;
+
 fn ms(milliseconds: u32) -> Duration {
     Duration::from_millis(milliseconds.into())
 }
@@ -87,7 +89,9 @@ impl Schedule {
         plan.rules.options = ticks.to_string();
         let latest = rng.below(501);
         let jitter = rng.below(latest.min(150) + 1);
-        let (loss, duplication) = (rng.unit() * 0.3, rng.unit() * 0.2);
+        let (drawn_loss, duplication) = (rng.unit() * MAX_LOSS, rng.unit() * 0.2);
+        // Half of the matches with actions have the worst.
+        let loss = if seed % 4 == 3 { MAX_LOSS } else { drawn_loss };
         plan.conditions =
             Conditions { delay: ms(latest - jitter), jitter: ms(jitter), loss, duplication };
         let history = (rng.below(4) == 0).then(|| 1 + rng.below(40) as u16);
