@@ -21,7 +21,7 @@ use self::actions::MadeAction;
 use crate::joining::is_seated;
 use crate::tally::{STATE, bot, open_plan, plan, start, statistics};
 
-const MAX_LOSS: f64 = 0.3;
+const MAX_LOSS: f32 = 0.3;
 
 fn ms(milliseconds: u32) -> Duration {
     Duration::from_millis(milliseconds.into())
