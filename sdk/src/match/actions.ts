@@ -11,8 +11,8 @@ interface Counted {
 
 interface Waiting {
   promise: Promise<Counted>;
-  resolve(counted: Counted): void;
-  reject(error: TicksealError): void;
+  resolve: (counted: Counted) => void;
+  reject: (error: TicksealError) => void;
 }
 
 /** Throws `bad-action` for what has no JSON. */
@@ -50,7 +50,7 @@ export class Actions {
     try {
       text = encodeAction(value);
     } catch (error) {
-      return Promise.reject(error);
+      return Promise.reject(error as TicksealError);
     }
     const answer = JSON.parse(this.#session.act(text, now)) as number | ActionRefusal;
     if (typeof answer === 'object' && answer.code === 'bad-request')
