@@ -92,7 +92,7 @@ test('two start the shooter, one drops in, one leaves and one watches, and the v
   await press(cy, '#ready');
   await waitForText(viewer, '#players', /Cyseat 2 · joined at \d+.*\{"team":1\}/);
   await waitForText(watcher, '#news', /watching/i);
-  assert.ok((await pixels(watcher, 'canvas', 'fb6476')) > 1000);
+  await until('the watcher to draw the red team', async () => (await pixels(watcher, 'canvas', 'fb6476')) > 1000);
 
   await t.test('the viewer seeks back, and returns to the present', async () => {
     await until('the viewer to draw the newcomer', async () => (await pixels(viewer, '#stage', '4ade80')) > 100);

@@ -11,7 +11,7 @@ import { toLines } from '../support/by-hand.mjs';
 import { text, waitForText } from '../support/demo.mjs';
 import { root } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
-import { pixels, scrubTo, uploadTo } from '../viewer/page.mjs';
+import { pixels, scrubTo, shows, uploadTo } from '../viewer/page.mjs';
 import { withResult } from './forgery.mjs';
 
 const SCENE = "globalThis.game?.scene.getScene('football')";
@@ -142,11 +142,13 @@ export async function playAcrossBrowsers(
 async function watch(page, link, report, ending) {
   await page.goto(`${link}?tick=0`);
   await waitForText(page, '#verdict', /^verified$/);
+  // Later a player may be covered, or be away and so drawn faintly.
+  await shows(page, 0);
+  for (const seatColor of ['38bdf8', 'fb6476']) assert.ok((await pixels(page, '#stage', seatColor)) > 100);
   await scrubTo(page, ending.tick);
   await waitForText(page, '#hash', new RegExp(`^Tick ${ending.tick} .* ${ending.state}$`));
   assert.match(await text(page, '#outcome'), /(wins|A draw), \d to \d$/);
   assert.equal(await text(page, '#fact-bundle'), report.bundle);
-  for (const seatColor of ['38bdf8', 'fb6476']) assert.ok((await pixels(page, '#stage', seatColor)) > 100);
 }
 
 /** Plays in two tabs of one window, with no tickseal. Gives the replay. */
