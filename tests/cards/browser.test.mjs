@@ -106,7 +106,7 @@ test('Chromium and Firefox play cards through a reload, and no secret reaches a 
   const report = await (await fetch(`${server.url}/v1/replays/${replayId}`)).json();
   const secrets = await secretsOf(replay, bundle);
 
-  await t.test('each move counted once, and all saw the same end', async () => {
+  await t.test('each move counted once, and all saw the same end and the same names', async () => {
     assert.deepEqual(
       secrets.actions.map(({ seat, value }) => [seat, JSON.parse(value).turn]),
       moves,
@@ -119,6 +119,7 @@ test('Chromium and Firefox play cards through a reload, and no secret reaches a 
     const winners = JSON.parse(report.result).winners.map((seat) => ['Ada', '<b>Bo'][seat]);
     for (const page of [ada, bo, watcher]) {
       assert.deepEqual([await text(page, '#heading'), page.errors], [`${winners.join(' and ')} won`, []]);
+      await waitForText(page, '#seats', /Ada.*<b>Bo/);
     }
   });
 

@@ -7,6 +7,9 @@ import { Table } from './table.js';
 const query = new URLSearchParams(location.search);
 const turnSeconds = Number(query.get('turn')) || DEFAULTS.turnSeconds;
 const goal = Number(query.get('goal')) || DEFAULTS.goal;
+// The address becomes the invitation, so the name must outlast a reload elsewhere.
+const name = query.get('name') ?? sessionStorage.getItem('name') ?? '';
+sessionStorage.setItem('name', name);
 
 const session = play({
   game: cards,
@@ -15,7 +18,7 @@ const session = play({
   ...(query.has('room') ? { code: query.get('room')! } : { create: true }),
   room: { size: MAX_PLAYERS, minSize: 2, countdownMs: 1000 },
   rules: rulesWith({ turnSeconds, goal }),
-  name: query.get('name') ?? undefined,
+  name,
   watch: query.has('watch') || 'auto',
   autoReady: 'never',
 });
