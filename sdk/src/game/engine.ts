@@ -164,6 +164,7 @@ export class ScriptEngine {
 
   /** The server takes `onlyEvents` at each tick of a `hosted` match, and the bodies just for a snapshot. */
   view(onlyEvents = false): number {
+    if (onlyEvents && this.#events.length === 0) return 0;
     const draw = (): Uint8Array => encodeBodies(onlyEvents ? [] : (this.game.view?.(this.state) ?? []), this.#events);
     return (this.#buffer = this.call('view', draw)).length;
   }

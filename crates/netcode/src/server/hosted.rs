@@ -15,7 +15,7 @@ use crate::actions::{ActionQueue, Page};
 use crate::arrivals::{Answer, Arrivals};
 use crate::limits::{
     AWAY_AFTER, FEED_INTERVAL, IDLE_QUIET_AFTER, MAX_COMMAND_TICKS, MAX_QUEUED_COMMANDS,
-    QUIET_AFTER, SERVER_INTERVAL,
+    QUIET_AFTER, SERVER_INTERVAL, SILENT_AFTER, STILL_AFTER, STILL_DRAW_INTERVAL,
 };
 use crate::link::Link;
 use crate::log::Log;
@@ -52,6 +52,8 @@ pub(super) struct HostedGame {
     takes_actions: bool,
     /// Until then the match goes on even without a player, since a newcomer is about to sit down.
     expects_until: MatchTime,
+    /// When the last packet came from a page that was not idle.
+    last_activity: MatchTime,
     views: Views,
     encoder: DeltaEncoder,
 }
@@ -111,6 +113,7 @@ impl HostedGame {
             arrivals: Arrivals::default(),
             actions: ActionQueue::default(),
             expects_until: MatchTime::NEVER,
+            last_activity: MatchTime::NEVER,
             views: Views::new(header),
             encoder: DeltaEncoder::default(),
         }
@@ -146,6 +149,29 @@ impl HostedGame {
             }
         }
         Ok(true)
+    }
+
+    /// Whether the game stands still, and no page has anything to say.
+    fn is_waiting(&self, game: &Game) -> bool {
+        self.views.is_still(game.tick)
+            && self.schedule.time_of(game.tick) > self.last_activity + STILL_AFTER
+    }
+
+    /// The next tick that needs an update. Waking costs more than a step that changes nothing, so a
+    /// waiting game plays its ticks together, when a drawing or a packet is due. It leaves no more
+    /// of them unplayed than one update can play.
+    fn next_tick_to_wake_at(&self, game: &Game, state: &MatchState) -> Tick {
+        let is_packet_due = |seat: Seat, time| {
+            let link = &state.links[seat.index()];
+            link.was_heard(SILENT_AFTER, time)
+                && self.interval(state, seat).is_some_and(|due| link.is_due(due, time))
+        };
+        let has_work = |&tick: &Tick| {
+            self.views.is_due(game.tick, STILL_DRAW_INTERVAL, tick)
+                || state.ledger.seats().any(|seat| is_packet_due(seat, self.schedule.time_of(tick)))
+        };
+        let last = 1 + if self.is_waiting(game) { game.reach(MAX_TICKS) } else { game.tick };
+        (game.tick + 1..last).find(has_work).unwrap_or(last)
     }
 
     /// Takes a newcomer's request for its seat.
@@ -232,11 +258,18 @@ impl ModeHandler for HostedGame {
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal> {
+        let is_idle = parts.iter().any(|part| matches!(part, Part::Idle));
+        if !is_idle {
+            // What the page says must not count in ticks that are past.
+            if self.game.as_ref().is_some_and(|game| self.is_waiting(game)) {
+                self.update(state, now);
+            }
+            self.last_activity = now;
+        }
         let link = &state.links[from.index()];
         if link.status.has(Flag::Leaves) && self.player_on(link).is_some() {
             self.players[from.index()] = None;
         }
-        let is_idle = parts.iter().any(|part| matches!(part, Part::Idle));
         self.snapshots[from.index()].is_page_idle = is_idle;
         if let Some(player) = self.player_on(link) {
             player.is_idle = is_idle;
@@ -285,9 +318,11 @@ impl ModeHandler for HostedGame {
         }
     }
 
-    fn next_update(&self, _: &MatchState, now: MatchTime) -> MatchTime {
+    fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime {
         match &self.game {
-            Some(game) if now >= MatchTime::default() => self.schedule.time_of(game.tick + 1),
+            Some(game) if now >= MatchTime::default() => {
+                self.schedule.time_of(self.next_tick_to_wake_at(game, state))
+            }
             _ => now.next_multiple(SERVER_INTERVAL),
         }
     }

@@ -113,13 +113,17 @@ impl Views {
         Ok(())
     }
 
+    /// Whether the game waits for a move, as one with JSON views mostly does.
+    pub(super) fn is_still(&self, sealed: Tick) -> bool {
+        self.has_player_view && sealed > self.last_change + self.schedule.ticks_in(STILL_AFTER)
+    }
+
     /// Whether one who gets a view every `interval`, and got the last at `drawn_at`, is due another.
     pub(super) fn is_due(&self, drawn_at: Tick, interval: Duration, sealed: Tick) -> bool {
-        // A game with JSON views is mostly waiting for a move, and writing them is what it costs.
-        let is_still =
-            self.has_player_view && sealed > self.last_change + self.schedule.ticks_in(STILL_AFTER);
-        let interval =
-            if is_still { STILL_DRAW_INTERVAL } else { interval.min(HEARTBEAT_INTERVAL) };
+        let interval = match self.is_still(sealed) {
+            true => STILL_DRAW_INTERVAL,
+            false => interval.min(HEARTBEAT_INTERVAL),
+        };
         let stride =
             self.schedule.ticks_in(interval.saturating_sub(self.schedule.tick_length() / 2)).max(1);
         // At multiples of the stride, so that one drawing can serve all seats.

@@ -1,5 +1,6 @@
 //! Games in which little happens for minutes.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::time::Duration;
 
@@ -80,6 +81,29 @@ fn a_waiting_player_gets_under_100_bytes_a_second_and_stays_present() {
             assert!(bytes <= 50 * 70, "{tick_micros}: {bytes} bytes to seat {seat}");
             assert!(sent_to(&played, seat).concat().len() <= 50 * 25);
         }
+    }
+}
+
+#[test]
+fn a_waiting_table_plays_its_ticks_together_and_an_action_counts_in_none_that_is_past() {
+    for millis in (0..500).step_by(70) {
+        let mut played = sit_down(&slow_table(Mode::Hosted, 60));
+        played.run_until(seconds(5), idle);
+        let mut sealed = BTreeSet::new();
+        while played.now() < seconds(15) + Duration::from_millis(millis) {
+            played.step(idle);
+            sealed.insert(played.server.as_ref().unwrap().sealed());
+        }
+        assert!((20..50).contains(&sealed.len()), "{sealed:?}");
+
+        act(&mut played, 1, PLAY);
+        wait(&mut played, 1000);
+        let counted = played.peers[1].notices.iter().find_map(|notice| match notice {
+            Notice::Action { outcome, .. } => outcome.ok(),
+            _ => None,
+        });
+        let next = 151 + millis as Tick / 100;
+        assert!((next..=next + 1).contains(&counted.unwrap()), "{millis}: {counted:?}");
     }
 }
 
