@@ -25,7 +25,7 @@ use crate::server::{Server, cpu};
 
 const SCRIPT: &str = "bench/live/cards.mjs";
 /// Spreads the tables' ticks over time, and leaves the server time to start each.
-const START_INTERVAL: Duration = Duration::from_micros(41_300);
+const START_INTERVAL: Duration = Duration::from_micros(101_300);
 /// How often a page asks the hub for the time.
 const CLOCK_INTERVAL: Duration = Duration::from_secs(3);
 /// A waiting seat hears from the server every two seconds, so an older tick is a late one.
