@@ -1,3 +1,5 @@
+// A library would add 18 kB to every game's bundle for this one function. The tests compare it with OpenSSL.
+
 /** The words of a ChaCha20 block. */
 export const BLOCK_WORDS = 16;
 
