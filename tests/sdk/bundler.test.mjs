@@ -221,8 +221,12 @@ test('the command explains itself, keeps the user’s files, and tells a mistake
   assert.match(run('game.ts', '--out', 'out/a.js'), /^0 .*has changed, but is still script:tiny@7.*raise the version/s);
 });
 
-test('the packed command needs only the package’s own dependencies, and gives the same bytes', async () => {
-  const folder = project({ 'clicker.ts': readFileSync(CLICKER) });
+test('the packed command and types need only the package’s own dependencies, and it gives the same bytes', async () => {
+  const entries = ['rooms', 'mesh', 'match', 'play', 'testing', 'verify'];
+  const folder = project({
+    'clicker.ts': readFileSync(CLICKER),
+    'entries.mts': entries.map((name) => `export * as ${name} from 'tickseal/${name}';\n`).join(''),
+  });
   const pack = ['pack', join(root, 'sdk'), '--ignore-scripts', '--offline', '--silent'];
   const tarball = execFileSync('npm', pack, { cwd: folder, encoding: 'utf8' }).trim();
   const installed = join(folder, 'node_modules/tickseal');
@@ -234,6 +238,11 @@ test('the packed command needs only the package’s own dependencies, and gives 
     symlinkSync(join(root, 'node_modules', name), join(folder, 'node_modules', name));
   }
   for (const path of Object.values(exports)) assert.ok(existsSync(join(installed, path)), path);
+
+  // Without `skipLibCheck`, which the tutorial needs only for Phaser.
+  const flags = ['--ignoreConfig', '--strict', '--noEmit', '--module', 'nodenext', 'entries.mts'];
+  const checked = spawnSync(join(root, 'node_modules/.bin/tsc'), flags, { cwd: folder, encoding: 'utf8' });
+  assert.deepEqual([checked.status, checked.stdout], [0, '']);
 
   const command = join(installed, bin['tickseal-bundle']);
   const { stdout, stderr } = spawnSync(command, ['clicker.ts', '-o', 'out.js'], { cwd: folder, encoding: 'utf8' });

@@ -1,7 +1,7 @@
 // Writes the tutorial's files into the folder TUTORIAL_PROJECT, and runs its `sh` blocks there.
 
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tutorialFiles } from '../sdk/football.mjs';
 import { project } from '../sdk/project.mjs';
@@ -16,14 +16,3 @@ for (const [, commands] of readFileSync(join(root, 'docs/guides/typescript-game.
 }
 // The command, as npm has installed it.
 execFileSync('npx', ['--no', '--', 'tickseal-bundle', 'src/game.ts', '--out', 'by-hand.js'], { cwd, stdio: 'inherit' });
-// The tutorial skips this for Phaser's sake. The package's own declarations need no such help.
-writeFileSync(
-  join(cwd, 'entries.ts'),
-  ['rooms', 'mesh', 'match', 'testing', 'verify']
-    .map((name) => `export * as ${name} from 'tickseal/${name}';\n`)
-    .join(''),
-);
-execFileSync('npx', ['tsc', '--ignoreConfig', '--strict', '--noEmit', '--module', 'nodenext', 'entries.ts'], {
-  cwd,
-  stdio: 'inherit',
-});

@@ -23,7 +23,7 @@ interface Owner {
   fail(error: unknown): void;
 }
 
-/** Turns a secret match's feed into views. */
+/** @internal Turns a secret match's feed into views. */
 export class LiveViews {
   readonly #session: Session;
   readonly #owner: Owner;
