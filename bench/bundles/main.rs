@@ -35,7 +35,7 @@ use self::node::node;
 
 const SEATS: usize = 4;
 const ROUNDS: usize = 3;
-const HOSTED_MATCHES: usize = 30;
+const HOSTED_MATCHES: usize = 20;
 const HOSTED_TICKS: Tick = 15 * 60;
 
 struct Game {
