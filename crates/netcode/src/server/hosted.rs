@@ -15,7 +15,7 @@ use crate::actions::{ActionQueue, Page};
 use crate::arrivals::{Answer, Arrivals};
 use crate::limits::{
     AWAY_AFTER, FEED_INTERVAL, IDLE_QUIET_AFTER, MAX_COMMAND_TICKS, MAX_QUEUED_COMMANDS,
-    QUIET_AFTER, SERVER_INTERVAL, SILENT_AFTER, STILL_AFTER, STILL_DRAW_INTERVAL,
+    QUIET_AFTER, SERVER_INTERVAL, STILL_AFTER, STILL_DRAW_INTERVAL,
 };
 use crate::link::Link;
 use crate::log::Log;
@@ -161,14 +161,10 @@ impl HostedGame {
     /// waiting game plays its ticks together, when a drawing or a packet is due. It leaves no more
     /// of them unplayed than one update can play.
     fn next_tick_to_wake_at(&self, game: &Game, state: &MatchState) -> Tick {
-        let is_packet_due = |seat: Seat, time| {
-            let link = &state.links[seat.index()];
-            link.was_heard(SILENT_AFTER, time)
-                && self.interval(state, seat).is_some_and(|due| link.is_due(due, time))
-        };
         let has_work = |&tick: &Tick| {
+            let time = self.schedule.time_of(tick);
             self.views.is_due(game.tick, STILL_DRAW_INTERVAL, tick)
-                || state.ledger.seats().any(|seat| is_packet_due(seat, self.schedule.time_of(tick)))
+                || state.ledger.seats().any(|seat| self.is_packet_due(state, seat, time))
         };
         let last = 1 + if self.is_waiting(game) { game.reach(MAX_TICKS) } else { game.tick };
         (game.tick + 1..last).find(has_work).unwrap_or(last)

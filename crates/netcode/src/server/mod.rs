@@ -101,6 +101,13 @@ trait ModeHandler {
     /// How often `to` should get a packet, if at all.
     fn interval(&self, state: &MatchState, to: Seat) -> Option<Duration>;
 
+    /// Whether `to` should get a packet at `time`.
+    fn is_packet_due(&self, state: &MatchState, to: Seat, time: MatchTime) -> bool {
+        let link = &state.links[to.index()];
+        link.was_heard(SILENT_AFTER, time)
+            && self.interval(state, to).is_some_and(|due| link.is_due(due, time))
+    }
+
     fn packet_for(
         &mut self,
         state: &mut MatchState,
@@ -267,11 +274,7 @@ impl Server {
         }
         let mut frames = Vec::new();
         for seat in self.state.ledger.seats() {
-            let link = &self.state.links[seat.index()];
-            let interval = self.handler.interval(&self.state, seat);
-            if link.was_heard(SILENT_AFTER, now)
-                && interval.is_some_and(|due| link.is_due(due, now))
-            {
+            if self.handler.is_packet_due(&self.state, seat, now) {
                 let (status, parts) = self.handler.packet_for(&mut self.state, seat, now);
                 let packet = self.state.links[seat.index()].send(status, parts, now);
                 frames.push((seat, packet.frame(SERVER)));
