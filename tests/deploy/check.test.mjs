@@ -90,7 +90,8 @@ test('from behind a symmetric NAT', { concurrency: 4 }, async (t) => {
       assert.doesNotMatch(allText(result), /firewall/);
     },
     'over HTTPS all is well, although the relay has room for only one transport at a time': async () => {
-      const result = await check(browser, await overHttps(3478, '--max-allocations', '2'));
+      // Over TCP and TLS, Chromium asks for two allocations for each of the two connections.
+      const result = await check(browser, await overHttps(3478, '--max-allocations', '4'));
       assert.deepEqual([result.status, result.warning, result.failed], ['ok', [], []], allText(result));
       assert.match(result.lines['Relay over TLS'], /there and back/);
       assert.match(result.lines.Certificate, /accepts/);
