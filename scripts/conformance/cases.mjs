@@ -3,7 +3,7 @@
 import { constants, gzipSync } from 'node:zlib';
 import { toText } from '../../tests/support/by-hand.mjs';
 import { ofMixedOrder, ofSmallOrder, unreduced, withSmallR } from './odd-keys.mjs';
-import { MODULE, SHARE, Scribe, ZEROS, keyOf, occupant } from './scribe.mjs';
+import { MODULE, SHARE, Scribe, ZEROS, keyOf, occupant } from '../../tests/support/scribe.mjs';
 
 const [BOTH, SERVER] = [[0, 1], [null]];
 const WRONG_STATE = { state: '00'.repeat(8) };

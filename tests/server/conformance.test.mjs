@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { cases } from '../../scripts/conformance/cases.mjs';
-import { GAME, MODULE } from '../../scripts/conformance/scribe.mjs';
+import { GAME, MODULE } from '../support/scribe.mjs';
 import { FIRST_ARENA, judgeByHand, toLines } from '../support/by-hand.mjs';
 import { root, tickseal } from '../support/server.mjs';
 

@@ -55,7 +55,7 @@ async function startBackend(t) {
 }
 
 describe('results', { concurrency: 3, timeout: 180_000 }, () => {
-  test('a booked match ends in a signed, rankable result with the users that were booked', async (t) => {
+  test('a booked match ends in a signed result with its users, which is not rankable if nobody played', async (t) => {
     const backend = await startBackend(t);
     const server = await startServer(t, { args: [...LOGIN, ...backend.args] });
     const { match } = await startBooked(t, server, { users: ['bo', 'ada'], rules: rules('hosted') });
@@ -65,8 +65,10 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const { payload } = await jwtVerify(body.signed, keys, { typ: 'tickseal-verdict+jwt' });
     assert.deepEqual(
       [payload.match, payload.verdict, payload.attestation, payload.rankable, payload.settles],
-      [match, 'verified', 'witnessed', true, true],
+      [match, 'verified', 'witnessed', false, true],
     );
+    assert.deepEqual(payload.unrankable, ['nobody-played']);
+    assert.ok(payload.iat >= Math.floor(payload.uploadedMs / 1000) - 1 && payload.iat <= Date.now() / 1000 + 1);
     assert.deepEqual([payload.module, payload.mode, payload.options], [ARENA, 'hosted', '{"ticks":70}']);
     assert.deepEqual(
       payload.players.map(({ user, authenticated }) => [user, authenticated]),
@@ -94,7 +96,7 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const offline = (...args) => JSON.parse(tickseal(['verify', '--json', file, ...args]).stdout);
     for (const [name, value] of Object.entries(offline('--trust', payload.issuer)))
       if (name !== 'file') assert.deepEqual(payload[name], value);
-    assert.equal(offline().rankable, false);
+    assert.ok(offline().unrankable.includes('not-witnessed'));
   });
 
   test('a booked room takes its users alone, for one match, and cannot be changed', async (t) => {
@@ -210,6 +212,29 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
         .sort(),
       [last.id, next.id].sort(),
     );
+  });
+
+  test('a mesh match settles once it can have been played, and an opposite replay is a conflict', async (t) => {
+    const backend = await startBackend(t);
+    const server = await startServer(t, { args: backend.args });
+    const { header, players, id } = await meshMatch(t, server);
+    const lostBy = (loser) =>
+      playByHand(header, players, { input: (seat, tick) => (seat === loser && tick === 60 ? 'left' : '') });
+    const first = await judged(server, lostBy(1));
+    assert.ok(Date.now() >= header.body.startMs + first.ticks * 16, 'it settled before its last tick');
+    assert.deepEqual([first.verdict, first.settles, first.conflict], ['verified', true, undefined]);
+
+    const second = await judged(server, lostBy(0));
+    assert.notEqual(second.result, first.result);
+    assert.deepEqual([second.verdict, second.settles, second.conflict], ['verified', false, true]);
+    const { conflict, result, replays } = await call(server, `matches/${id}`);
+    assert.deepEqual([conflict, result, decodeJwt(replays[0].signed).conflict], [true, first.result, true]);
+    const heard = () => backend.heard.map(({ signed }) => decodeJwt(signed)).find((each) => each.id === second.id);
+    assert.equal((await until('the webhook', heard)).conflict, true);
+
+    const slow = await startMatch(t, server, 'mesh', 300, { tickMicros: 1_000_000 });
+    const early = await upload(server, playByHand(slow.header, slow.players));
+    assert.deepEqual([early.verdict, (await call(server, `matches/${slow.id}`)).result], ['pending', null]);
   });
 
   test('a loser who signs a false hash is named, and the result stands', async (t) => {
@@ -329,6 +354,12 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     keys('revoke', old);
     const one = await published(1);
     assert.equal(one.revoked[0].key, old);
+    const { payload: marked } = await jwtVerify((await verdictOf(server, before.id)).signed, createLocalJWKSet(one));
+    assert.deepEqual(
+      [before.revoked, marked.revoked, marked.attestation, marked.rankable, marked.result],
+      [undefined, true, 'self-signed', false, before.result],
+    );
+    assert.equal(marked.iat, Math.floor(one.revoked[0].revokedMs / 1000));
     await assert.rejects(jwtVerify(before.signed, createLocalJWKSet(one)), { code: 'ERR_JWKS_NO_MATCHING_KEY' });
     assert.equal(
       (await judged(server, playByHand(second.header, second.players, { input: () => '' }))).attestation,

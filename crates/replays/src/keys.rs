@@ -92,10 +92,14 @@ impl Keys {
 
     /// The key to sign with.
     pub fn current(&self) -> SecretKey {
+        self.in_use().secret
+    }
+
+    fn in_use(&self) -> Key {
         let ring = self.ring.read();
         let known_to_all =
             ring.iter().find(|key| !key.is_newly_seen).filter(|key| key.is_trusted());
-        known_to_all.unwrap_or(&ring[0]).secret.clone()
+        known_to_all.unwrap_or(&ring[0]).clone()
     }
 
     /// The keys that have not been revoked.
@@ -107,6 +111,11 @@ impl Keys {
     /// seen, and a replay that is once judged as foreign stays so.
     pub(crate) async fn trusted_in_database(&self) -> Result<Vec<PublicKey>, StoreError> {
         Ok(if self.store.is_shared() { trusted(&read(&self.store).await?) } else { self.trusted() })
+    }
+
+    /// When `issuer` was revoked, if it is one of these keys and has been.
+    pub fn revoked_ms(&self, issuer: PublicKey) -> Option<i64> {
+        self.ring.read().iter().find(|key| key.public == issuer)?.revoked_ms
     }
 
     /// The secret of a trusted key. A match goes on under the key that issued its header.
@@ -141,13 +150,20 @@ impl Keys {
         })
     }
 
-    /// `payload` as a compact JWS (RFC 7515 §7.1). What is signed starts with `eyJ`, and so cannot
-    /// pass for a line of a replay, where it starts with `tickseal/`.
-    pub(crate) fn sign_jws(&self, kind: &str, payload: &Value) -> String {
-        let key = self.current();
-        let header = json!({ "alg": "EdDSA", "kid": key.public(), "typ": kind });
-        let signed = [&header, payload].map(|part| BASE64.encode(part.to_string())).join(".");
-        format!("{signed}.{}", BASE64.encode(key.sign(signed.as_bytes()).0))
+    /// The object `payload` with `iat`, and all of that again as `signed`, a compact JWS (RFC 7515
+    /// §7.1). What is signed starts with `eyJ`, and so cannot pass for a line of a replay, where it
+    /// starts with `tickseal/`.
+    ///
+    /// `iat` is when the payload last changed, or else when the key took over. So every node gives
+    /// out the same token each time, and of two that differ the later has the higher `iat`.
+    pub fn sign(&self, kind: &str, mut payload: Value, changed_ms: i64) -> Value {
+        let Key { secret, public, created_ms, .. } = self.in_use();
+        payload["iat"] = (changed_ms.max(created_ms) / 1000).into();
+        let header = json!({ "alg": "EdDSA", "kid": public, "typ": kind });
+        let signed = [&header, &payload].map(|part| BASE64.encode(part.to_string())).join(".");
+        let signature = BASE64.encode(secret.sign(signed.as_bytes()).0);
+        payload["signed"] = format!("{signed}.{signature}").into();
+        payload
     }
 }
 

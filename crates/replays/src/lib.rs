@@ -4,12 +4,15 @@
 //! The database is the queue: a replay without a report is waiting. So a restart loses nothing,
 //! and all nodes on one PostgreSQL have one queue.
 
+mod description;
 mod intake;
 mod keys;
 mod limits;
+mod no_shows;
 mod packed;
 mod queue;
 mod storage;
+mod traces;
 mod verifier;
 mod webhook;
 
@@ -17,7 +20,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use tickseal_games::Games;
 use tickseal_https::Endpoint;
 use tickseal_sim::format::{Hash, MatchId};
@@ -33,9 +36,6 @@ use self::limits::{MAX_LISTED_PER_MATCH, MAX_PARSING, REPORT_POLL};
 pub use self::packed::PackedLog;
 use self::storage::Storage;
 pub use self::verifier::Verifier;
-
-/// The `typ` of a signed verdict.
-const VERDICT_TYPE: &str = "tickseal-verdict+jwt";
 
 /// What an operator can set.
 pub struct ReplaySettings {
@@ -93,6 +93,7 @@ impl Replays {
             Arc::new(Self { store, keys, storage, retention, webhook, parsing, verifier });
         supervisor.spawn("key refresh", replays.keys.clone().refresh_forever());
         supervisor.spawn("replay retention", replays.clone().expire_forever(clock));
+        supervisor.spawn("no-shows", replays.clone().record_no_shows_forever());
         if has_webhook {
             supervisor.spawn("webhook", replays.clone().deliver_forever());
         }
@@ -129,25 +130,6 @@ impl Replays {
             }
             _ = timeout_at(deadline.min(Instant::now() + poll), reported.changed()).await;
         }
-    }
-
-    /// The verifier's report with what the server knows besides, and all of that again as `signed`.
-    pub fn describe(&self, entry: ReplayEntry) -> Value {
-        let mut description = json!({
-            "id": entry.id,
-            "match": Some(entry.match_id).filter(|id| !id.is_empty()),
-            "uploadedMs": entry.uploaded_at,
-            "verdict": "pending",
-            "rankable": false,
-            "settles": entry.settles,
-        });
-        let report =
-            entry.report.and_then(|report| serde_json::from_str::<Map<_, _>>(&report).ok());
-        if let Some(report) = report {
-            report.into_iter().for_each(|(key, value)| description[key] = value);
-            description["signed"] = self.keys.sign_jws(VERDICT_TYPE, &description).into();
-        }
-        description
     }
 
     /// Deletes a replay. False if there is none with this id.

@@ -31,6 +31,8 @@ pub(super) const MAX_STORING: usize = 4;
 /// How many games' replays one queue verifies side by side, each on threads of its own. So it takes
 /// this many slow games at once to hold up another.
 pub(super) const MAX_GAMES_AT_ONCE: usize = 4;
+/// The referee's runs that wait for the verifier. Each takes 16 bytes for a second of play.
+pub(super) const MAX_TRACES: usize = 128;
 /// How often PostgreSQL is polled for replays that other nodes have stored.
 pub(super) const QUEUE_POLL: Duration = Duration::from_millis(250);
 /// How often it is polled for a verdict that an uploader waits for.
@@ -38,11 +40,18 @@ pub(super) const REPORT_POLL: Duration = Duration::from_millis(100);
 /// How long a replay stays with a node that has stopped renewing its lease.
 pub(super) const LEASE: Duration = Duration::from_secs(8);
 pub(super) const LEASE_RENEWAL: Duration = Duration::from_secs(2);
+/// A replay that has come early by no more than this keeps its worker and its verdict while it
+/// waits. Honest pages are a few ticks early, since they send commands ahead.
+pub(super) const MAX_EARLY_IN_WORKER: Duration = Duration::from_millis(500);
+/// One that is earlier goes back to its queue, for this long at most.
+pub(super) const MAX_POSTPONEMENT: Duration = Duration::from_secs(12 * 3600);
 /// The wait after the database has failed.
 pub(super) const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// How often expired replays are deleted, and replays whose game was added are queued again.
 pub(super) const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(5);
 pub(super) const MAX_EXPIRED_AT_ONCE: u32 = 1000;
+/// How often the database is asked for bookings whose time is up.
+pub(super) const NO_SHOW_POLL: Duration = Duration::from_secs(1);
 
 pub(super) const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
 /// The same as [`LEASE`] for a verdict. It outlasts a request, and so needs no renewal.

@@ -4,19 +4,23 @@ use std::convert::Infallible;
 use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use tickseal_games::{Audit, Games, MemoryPool, audit_within};
+use tickseal_games::{Audit, Games, MemoryPool, audit_within, confirm};
 use tickseal_sandbox::BUILDS;
-use tickseal_sim::format::{GameId, PublicKey, ReadError};
-use tickseal_sim::verify::{Attestation, Trust, Verdict};
-use tickseal_store::{Blob, Judgement, Queue, Store, StoreError, WaitingReplay};
+use tickseal_sim::format::{GameId, Mode, PublicKey, ReadError};
+use tickseal_sim::verify::{Attestation, Report, Trace, Trust, Verdict};
+use tickseal_store::{Blob, Judgement, Queue, Store, StoreError, WaitingReplay, unix_millis};
 use tickseal_tasks::{Supervisor, at_low_priority};
 use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
 use tracing::{Instrument, debug_span};
 
-use super::limits::{LEASE, LEASE_RENEWAL, MAINTENANCE_INTERVAL};
+use super::limits::{
+    LEASE, LEASE_RENEWAL, MAINTENANCE_INTERVAL, MAX_EARLY_IN_WORKER, MAX_POSTPONEMENT,
+};
+use crate::traces::Traces;
 use crate::{Keys, queue};
 
 /// One node's workers on the queues of replays.
@@ -27,6 +31,7 @@ pub struct Verifier {
     memory: MemoryPool,
     keys: Arc<Keys>,
     has_webhook: bool,
+    pub(super) traces: Traces,
     /// By [`Queue`].
     wakers: [Arc<Notify>; Queue::ALL.len()],
     /// How many verdicts it has recorded.
@@ -46,7 +51,9 @@ impl Verifier {
     ) -> Arc<Self> {
         let (wakers, reported) = (Default::default(), watch::Sender::new(0));
         let memory = MemoryPool::new(workers);
-        let verifier = Arc::new(Self { store, games, memory, keys, has_webhook, wakers, reported });
+        let traces = Traces::default();
+        let verifier =
+            Arc::new(Self { store, games, memory, keys, has_webhook, traces, wakers, reported });
         for (queue, waker) in Queue::ALL.into_iter().zip(verifier.wakers.clone()) {
             let (store, verifier) = (verifier.store.clone(), verifier.clone());
             let work = move |replay: WaitingReplay| {
@@ -103,14 +110,38 @@ impl Verifier {
         }
     }
 
+    /// Waits until `end_ms` if that is near. Otherwise it leaves the replay in its queue until then,
+    /// and gives false.
+    async fn await_end(self: &Arc<Self>, id: &str, end_ms: u64) -> Result<bool, StoreError> {
+        // The header's start is by this process's clock, or in a cluster by the database's.
+        let now_ms = unix_millis().max(self.store.now_ms().await?).unsigned_abs();
+        let early = Duration::from_millis(end_ms.saturating_sub(now_ms));
+        if early <= MAX_EARLY_IN_WORKER {
+            sleep(early).await;
+            return Ok(true);
+        }
+        tracing::debug!("replay {id} has come {early:?} before its match can have ended");
+        self.store.postpone_replay(id, early.min(MAX_POSTPONEMENT)).await?;
+        // The queues are polled too, but a verdict that is due soon should not wait for that.
+        if early <= MAINTENANCE_INTERVAL {
+            let verifier = self.clone();
+            tokio::spawn(async move {
+                sleep(early).await;
+                Queue::ALL.into_iter().for_each(|queue| verifier.wake(queue));
+            });
+        }
+        Ok(false)
+    }
+
     async fn verify(
-        &self,
+        self: &Arc<Self>,
         WaitingReplay { id, is_own, report: earlier, .. }: &WaitingReplay,
     ) -> Result<(), StoreError> {
         let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_in_database().await?);
-        let memory = self.memory.clone();
-        let judged = at_low_priority("verifier", move || judge(log, &games, &memory, &keys)).await;
+        let (memory, trace) = (self.memory.clone(), self.traces.take(id));
+        let judged =
+            at_low_priority("verifier", move || judge(log, trace, &games, &memory, &keys)).await;
         let judged = match judged {
             // The system refused a thread, which says nothing about the replay.
             Err(error) if error.raw_os_error().is_some() => {
@@ -132,19 +163,20 @@ impl Verifier {
             Ok(judged) => judged.map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         };
-        let mut judgement = judged.unwrap_or_else(|cause| {
+        let (mut judgement, end_ms) = judged.unwrap_or_else(|cause| {
             // It gets a report all the same, or it would stay at the head of the queue.
             tracing::error!("cannot verify replay {id}: {cause}");
             let (verdict, message) =
-                (Verdict::Inconclusive, "The verifier failed. No player is to blame.");
+                (Verdict::Inconclusive, "The verifier failed, so nothing was checked.");
             let report = json!({ "verdict": verdict, "message": message }).to_string();
-            Judgement {
-                report,
-                verdict: verdict.to_string(),
-                is_reportable: true,
-                ..Judgement::default()
-            }
+            let verdict = verdict.to_string();
+            (Judgement { report, verdict, is_reportable: true, ..Judgement::default() }, None)
         });
+        if let Some(end_ms) = end_ms.filter(|_| judgement.may_settle)
+            && !self.await_end(id, end_ms).await?
+        {
+            return Ok(());
+        }
         judgement.is_reportable &= *is_own;
         judgement.has_webhook = self.has_webhook;
         judgement.replaces_report = earlier.is_some();
@@ -164,21 +196,36 @@ fn result_in(report: &str) -> Option<String> {
     report.get("result").filter(|result| !result.is_null()).map(Value::to_string)
 }
 
+/// When a `mesh` match can have ended at the earliest. Its seats can write a whole log as soon as
+/// they have the header, whereas a server's close shows that it was played.
+fn earliest_end_ms(report: &Report) -> Option<u64> {
+    let length_ms = u64::from(report.ticks) * u64::from(report.tick_micros?) / 1000;
+    (report.mode == Some(Mode::Mesh)).then_some(report.start_ms? + length_ms)
+}
+
+/// Also gives the [`earliest_end_ms`].
 fn judge(
     log: Option<Blob>,
+    trace: Option<Trace>,
     games: &Games,
     memory: &MemoryPool,
     keys: &[PublicKey],
-) -> Result<Judgement, ReadError> {
+) -> Result<(Judgement, Option<u64>), ReadError> {
     // One that was deleted meanwhile has no log, and its verdict will find no place.
-    let log = log.ok_or(ReadError::Empty)?;
+    let mut log = log.ok_or(ReadError::Empty)?;
     let trust = Trust { keys, required: false };
-    let Audit { report, is_game_missing, has_other_bundle } =
-        audit_within(log, games, trust, Some(memory))?;
+    let confirmed = trace.map(|trace| confirm(&mut log, games, trust, trace)).transpose()?;
+    let Audit { report, is_game_missing, has_other_bundle } = match confirmed.flatten() {
+        Some(audit) => {
+            tracing::debug!("the referee's run confirms the replay, which is not played again");
+            audit
+        }
+        None => audit_within(log, games, trust, Some(memory))?,
+    };
     let is_own = matches!(report.attestation, Attestation::Witnessed | Attestation::Countersigned);
     let awaits_module = report.finding.verdict == Verdict::Inconclusive && is_game_missing;
     let players = report.participation.iter().filter(|_| is_own);
-    Ok(Judgement {
+    let judgement = Judgement {
         report: json!(report).to_string(),
         verdict: report.finding.verdict.to_string(),
         game: report.module.as_ref().map(GameId::to_string),
@@ -187,10 +234,12 @@ fn judge(
         // A script's id names one bundle for good, so verifying it again would change nothing.
         had_bundle: report.bundle.is_some() || has_other_bundle,
         may_settle: is_own && report.result.is_some(),
-        is_agreed: report.finding.verdict == Verdict::Agreed,
+        is_contestable: report.finding.verdict == Verdict::Agreed
+            || report.mode == Some(Mode::Mesh),
         awaits_module,
         // Anybody who has the header can make a tampered one.
         is_reportable: !awaits_module && report.finding.verdict != Verdict::Tampered,
         ..Judgement::default()
-    })
+    };
+    Ok((judgement, earliest_end_ms(&report)))
 }

@@ -8,7 +8,7 @@ use crate::format::occupant::FlatOccupant;
 use crate::format::{
     self, GameId, Header, Mode, OccupantId, Player, Rules, Secret, Share, Signable,
 };
-use crate::verify::{Attestation, Participation, Report, Secrecy, Verdict};
+use crate::verify::{Attestation, Participation, Report, Secrecy, Unrankable, Verdict};
 use crate::{Body, Command, Hex, Presence, Seat, Shape, abi, body_data, view};
 
 /// The SDK shows only some of a header's fields.
@@ -121,6 +121,8 @@ fn the_generated_file_is_current() {
         .declare::<Attestation>()
         .declare::<Participation>()
         .declare::<Secrecy>()
+        .declare::<Unrankable>()
+        .declare::<format::Action>()
         .declare::<Report>()
         .assert_current("sdk/src/generated/sim.ts");
 }

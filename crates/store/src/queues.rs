@@ -1,7 +1,8 @@
 //! The queues of replays that wait for a verdict.
 //!
 //! On PostgreSQL a node leases a replay while it verifies. The lease only saves work: the first
-//! verdict that is recorded stands, whoever held the lease.
+//! verdict that is recorded stands, whoever held the lease. On both databases the same column keeps
+//! back a replay that has come too early.
 
 use std::time::Duration;
 
@@ -73,11 +74,10 @@ impl Store {
             if self.is_postgres() {
                 query.push(concat!("UPDATE replays SET leased_until = ", now!(), " + "));
                 query.push_bind(millis(lease)).push(" WHERE id = (SELECT id FROM replays WHERE ");
-                query.push(is_past!("leased_until")).push(" AND ");
             } else {
                 query.push(format!("SELECT {COLUMNS} FROM replays WHERE "));
             }
-            query.push(members);
+            query.push(is_past!("leased_until")).push(" AND ").push(members);
             for &game in busy_games {
                 query.push(" AND COALESCE(game, '') <> ").push_bind(game);
             }
@@ -101,14 +101,19 @@ impl Store {
         if !self.is_postgres() {
             return Ok(());
         }
-        on_postgres!(self, |db| {
+        self.postpone_replay(id, lease).await
+    }
+
+    /// Leaves a waiting replay out of its queue for the time of `wait`, which is less than a day.
+    pub async fn postpone_replay(&self, id: &str, wait: Duration) -> Result<(), StoreError> {
+        on_database!(self, |db| {
             let query = sqlx::query(concat!(
                 "UPDATE replays SET leased_until = $2 + ",
                 now!(),
                 "
                  WHERE id = $1 AND (report IS NULL OR is_stale)"
             ));
-            query.bind(id).bind(millis(lease)).execute(db).await?;
+            query.bind(id).bind(millis(wait)).execute(db).await?;
             Ok(())
         })
     }

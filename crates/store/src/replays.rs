@@ -4,7 +4,11 @@ use sqlx::QueryBuilder;
 
 use crate::{Store, StoreError};
 
-const SELECT_ENTRIES: &str = "SELECT id, match_id, uploaded_at, report, settles FROM replays";
+/// Anybody can copy a match's id into a header of their own, so only own replays share a conflict.
+const SELECT_ENTRIES: &str = "SELECT id, match_id, uploaded_at, report, settles, judged_at, (
+        SELECT conflict_at FROM settled_matches
+        WHERE is_own AND settled_matches.match_id = replays.match_id
+    ) FROM replays";
 /// PostgreSQL refuses an entry of an index from 2,704 bytes on.
 const MAX_SEARCHABLE_BYTES: usize = 2048;
 
@@ -21,6 +25,10 @@ pub struct ReplayEntry {
     pub report: Option<String>,
     /// Whether it gave its match the result.
     pub settles: bool,
+    /// When it got its report, unless an older version recorded that.
+    pub judged_at: Option<i64>,
+    /// Since when its match is known to have two replays with different results.
+    pub conflict_at: Option<i64>,
 }
 
 /// Which replays to list. What is `None` does not narrow the list.
@@ -40,11 +48,12 @@ pub struct ReplayFilter {
     pub after: Option<(i64, String)>,
 }
 
-type EntryRow = (String, String, i64, Option<String>, bool);
+type EntryRow = (String, String, i64, Option<String>, bool, Option<i64>, Option<i64>);
 
 impl From<EntryRow> for ReplayEntry {
-    fn from((id, match_id, uploaded_at, report, settles): EntryRow) -> Self {
-        Self { id, match_id, uploaded_at, report, settles }
+    fn from(row: EntryRow) -> Self {
+        let (id, match_id, uploaded_at, report, settles, judged_at, conflict_at) = row;
+        Self { id, match_id, uploaded_at, report, settles, judged_at, conflict_at }
     }
 }
 
@@ -52,10 +61,9 @@ impl Store {
     /// The replay with this id.
     pub async fn replay(&self, id: &str) -> Result<Option<ReplayEntry>, StoreError> {
         on_database!(self, |db| {
-            let query = sqlx::query_as::<_, EntryRow>(
-                "SELECT id, match_id, uploaded_at, report, settles FROM replays WHERE id = $1",
-            );
-            Ok(query.bind(id).fetch_optional(db).await?.map(ReplayEntry::from))
+            let mut query = QueryBuilder::new(SELECT_ENTRIES);
+            query.push(" WHERE id = ").push_bind(id);
+            Ok(query.build_query_as::<EntryRow>().fetch_optional(db).await?.map(ReplayEntry::from))
         })
     }
 

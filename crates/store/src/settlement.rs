@@ -5,6 +5,9 @@
 //!
 //! A replay that settled without its game is verified again once that is added. The match keeps its
 //! result, and the new report says that it settles only if it has that same result.
+//!
+//! Another replay that could have settled the match, but with a different result, is a conflict. The
+//! match keeps its result then too, and is marked for good.
 
 /// What the verifier found.
 #[derive(Debug, Default)]
@@ -27,8 +30,9 @@ pub struct Judgement {
     pub had_bundle: bool,
     /// Whether it settles its match, should no other replay have done so.
     pub may_settle: bool,
-    /// Whether its result is only the players' word, which a later verdict may refute.
-    pub is_agreed: bool,
+    /// Whether a later verdict may contradict its result: that is only the players' word, or they
+    /// sealed the log themselves and so can sign another.
+    pub is_contestable: bool,
     /// Whether it is to be verified again when its module is added.
     pub awaits_module: bool,
     /// Whether it may go to the webhook. The rule here decides whether it does.
@@ -46,6 +50,8 @@ pub(crate) enum SettledBy {
     EarlierVerdict,
     /// The same, and this verdict does not have the result of that one.
     RefutedVerdict,
+    /// Another replay, and this verdict is the first to have a different result.
+    Contradicted,
     /// Another replay, or none so far.
     OtherOrNone,
 }
@@ -83,6 +89,8 @@ impl Standing {
             SettledBy::EarlierVerdict => false,
             // It may have counted a false result.
             SettledBy::RefutedVerdict => !self.is_repeat,
+            // The same, and it happens once for a match.
+            SettledBy::Contradicted => true,
             // Anybody can upload any number of anonymous ones.
             SettledBy::OtherOrNone => !self.is_anonymous && !self.is_repeat,
         };
@@ -105,6 +113,7 @@ mod tests {
         assert_eq!(outcome(SettledBy::ThisVerdict, true), (true, true));
         assert_eq!(outcome(SettledBy::EarlierVerdict, false), (true, false));
         assert_eq!(outcome(SettledBy::RefutedVerdict, true), (false, true));
+        assert_eq!(outcome(SettledBy::Contradicted, true), (false, true));
         assert_eq!(outcome(SettledBy::OtherOrNone, false), (false, true));
         assert_eq!(outcome(SettledBy::OtherOrNone, true), (false, false));
     }

@@ -6,20 +6,28 @@ use crate::replays::searchable;
 use crate::settlement::{Judgement, SettledBy, Standing};
 use crate::{Store, StoreError};
 
+/// Marks the match of the replay `$1`, if another replay has settled it with a result other than `$2`.
+const MARK_CONFLICT: &str = concat!(
+    "UPDATE settled_matches SET conflict_at = ",
+    now!(),
+    " WHERE match_id = (SELECT match_id FROM replays WHERE id = $1)
+      AND replay_id <> $1 AND kept_result <> $2 AND conflict_at IS NULL"
+);
+
 impl Store {
     /// Records all that follows from a verdict, or nothing. False if the replay is gone, or another
     /// node was first.
     pub async fn judge_replay(&self, id: &str, judgement: &Judgement) -> Result<bool, StoreError> {
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
-            // An agreed result is kept from the start, since its replay may be deleted, and be
-            // uploaded again once there is a bundle.
+            // A contestable result is kept from the start, since its replay may be deleted before
+            // the verdict comes that contradicts it.
             let claim = sqlx::query(
                 "INSERT INTO settled_matches (match_id, replay_id, kept_result)
                  SELECT match_id, id, $3 FROM replays WHERE id = $1 AND $2 ON CONFLICT DO NOTHING",
             );
-            let agreed_result = judgement.result.as_ref().filter(|_| judgement.is_agreed);
-            let claim = claim.bind(id).bind(judgement.may_settle).bind(agreed_result);
+            let contestable = judgement.result.as_ref().filter(|_| judgement.is_contestable);
+            let claim = claim.bind(id).bind(judgement.may_settle).bind(contestable);
             let is_first = claim.execute(&mut *transaction).await?.rows_affected() > 0;
             let read = sqlx::query_as::<_, (bool, bool, bool, Option<String>, Option<String>)>(
                 "SELECT is_guest, has_webhook, verdict = $2 AND NOT awaits_module, replay_id,
@@ -34,18 +42,24 @@ impl Store {
                 return Ok(false);
             };
             let settled_result = kept_result.as_ref().or(judgement.earlier_result.as_ref());
+            let is_first_conflict = !is_first && judgement.may_settle && {
+                let mark = sqlx::query(MARK_CONFLICT).bind(id).bind(&judgement.result);
+                mark.execute(&mut *transaction).await?.rows_affected() > 0
+            };
             let settled_by = match settling_replay {
                 _ if is_first => SettledBy::ThisVerdict,
                 Some(replay) if replay == id => SettledBy::earlier(settled_result, judgement),
+                _ if is_first_conflict => SettledBy::Contradicted,
                 _ => SettledBy::OtherOrNone,
             };
             let standing = Standing { settled_by, is_anonymous, has_webhook, is_repeat };
 
-            let update = sqlx::query(
+            let update = sqlx::query(concat!(
                 "UPDATE replays SET report = $2, verdict = $3, game = $4, awaits_module = $5,
-                     had_bundle = $6, settles = $7, is_stale = FALSE, leased_until = 0
-                 WHERE id = $1 AND (report IS NULL OR is_stale AND $8)",
-            );
+                     had_bundle = $6, settles = $7, is_stale = FALSE, leased_until = 0, judged_at = ",
+                now!(),
+                " WHERE id = $1 AND (report IS NULL OR is_stale AND $8)"
+            ));
             let update = (update.bind(id).bind(&judgement.report).bind(&judgement.verdict))
                 .bind(&judgement.game)
                 .bind(judgement.awaits_module)

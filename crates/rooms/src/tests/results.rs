@@ -34,7 +34,15 @@ impl Deployment {
             "participation": Vec::from_iter(stays.iter().map(participant)),
         });
         let (match_id, report) = (id.to_string(), Some(report.to_string()));
-        let entry = ReplayEntry { id: verdict.into(), match_id, uploaded_at: 0, report, settles };
+        let entry = ReplayEntry {
+            id: verdict.into(),
+            match_id,
+            uploaded_at: 0,
+            report,
+            settles,
+            judged_at: None,
+            conflict_at: None,
+        };
         self.matches.replays.lock().insert(id, entry);
     }
 

@@ -12,9 +12,11 @@ use serde_json::{Value, json};
 use tickseal_edge::transfer::Share;
 use tickseal_live::{Live, SocketRefusal};
 use tickseal_sim::format::MatchId;
+use tickseal_store::Store;
 use tickseal_websocket::Upgrade;
 
 use super::error::ApiError;
+use super::match_state::MatchState;
 use super::operator::Operator;
 use super::replays::view::ReplayView;
 use crate::config::matches::ReplayAccess;
@@ -23,14 +25,15 @@ use crate::matches::Matches;
 pub(super) fn router(matches: &Matches, access: ReplayAccess) -> Router {
     let (live, view) =
         (matches.live.clone(), ReplayView { replays: matches.replays.clone(), access });
+    let store = matches.store.clone();
     Router::new()
-        .route("/v1/matches/{id}", get(summary).with_state((live.clone(), view)))
+        .route("/v1/matches/{id}", get(summary).with_state((live.clone(), view, store)))
         .route("/v1/matches/{id}/live", get(play).with_state(live.clone()))
         .route("/v1/matches/{id}/watch", get(watch).with_state(live))
 }
 
 async fn summary(
-    State((live, view)): State<(Arc<Live>, ReplayView)>,
+    State((live, view, store)): State<(Arc<Live>, ReplayView, Store)>,
     operator: Option<Operator>,
     Extension(share): Extension<Arc<Share>>,
     Path(id): Path<String>,
@@ -38,12 +41,16 @@ async fn summary(
     let id = parse_match_id(&id)?;
     // Anybody can give a match dozens of replays, so the answer can be large.
     let _turn = if operator.is_none() { Some(share.turn().await) } else { None };
-    // Asked first: a match stops being live only once its replay is stored.
+    let booking = store.booking(&id.to_string()).await?;
+    // Asked before the replays: a match stops being live only once its replay is stored.
     let is_live = live.is_live(id).await?;
     let entries = view.replays.of_match(id).await?;
-    if !is_live && entries.is_empty() {
+    if !is_live && entries.is_empty() && booking.is_none() {
         return Err(no_such_match());
     }
+    let state = MatchState::of(&live, id, booking.as_ref(), is_live, !entries.is_empty()).await;
+    let no_show = booking.filter(|_| state == MatchState::NoShow && view.shows_all(&operator));
+    let has_conflict = entries.iter().any(|entry| entry.conflict_at.is_some());
     let replays = view.describe_all(entries, operator).await;
     let settling = replays.first().filter(|first| first["settles"] == true);
     let result = match settling {
@@ -51,7 +58,14 @@ async fn summary(
         None if replays.is_empty() => None,
         None => view.replays.kept_result(id).await?,
     };
-    Ok(Json(json!({ "match": id, "live": is_live, "result": result, "replays": replays })))
+    let mut summary = json!({ "match": id, "state": state, "live": is_live, "result": result, "replays": replays });
+    if has_conflict {
+        summary["conflict"] = true.into();
+    }
+    if let Some(booking) = no_show {
+        summary["noShow"] = view.replays.describe_no_show(&booking);
+    }
+    Ok(Json(summary))
 }
 
 async fn play(
@@ -108,6 +122,6 @@ fn parse_match_id(text: &str) -> Result<MatchId, ApiError> {
 }
 
 fn no_such_match() -> ApiError {
-    let message = "this server has no such match, live or with a replay";
+    let message = "this server has no such match: booked, live or with a replay";
     ApiError::new(StatusCode::NOT_FOUND, "no_such_match", message)
 }

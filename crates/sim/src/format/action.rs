@@ -27,6 +27,7 @@ pub const MAX_SEAT_ACTION_BYTES: usize = 3 << 20;
 
 /// A move, a chat line or a purchase. It is not signed: checkpoints cover it, through the chain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "SealedAction"))]
 #[serde(deny_unknown_fields)]
 pub struct Action {
     /// Counts its occupant's actions, from 1.

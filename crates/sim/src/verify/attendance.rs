@@ -20,6 +20,10 @@ pub struct Participation {
     pub seat: Seat,
     /// Who it is. In a plain log the name and the user are empty.
     pub player: Player,
+    /// Whether the player proved a device's key, in place of a login.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+    pub device: bool,
     /// What the player picked in the lobby, as JSON text: `"null"` for nothing.
     pub metadata: String,
     /// The first tick that was the player's, or 0 if it was there at the start.
@@ -34,7 +38,7 @@ pub struct Participation {
     pub left_at: Option<Tick>,
     /// Whether it signed its ending or its departure.
     pub signed: bool,
-    /// The tick of its last checkpoint, or 0.
+    /// The last tick up to which it has signed its own commands and actions, or 0.
     pub signed_ticks: Tick,
 }
 
@@ -60,12 +64,15 @@ pub(super) struct Attendance {
     /// Admitted since the last seal. They count only once another follows.
     arriving: Vec<Occupant>,
     is_joinable: bool,
+    /// Whether the server has signed an ending.
+    has_ended: bool,
 }
 
 impl Attendance {
     pub(super) fn new(size: usize, starters: &[Occupant], is_joinable: bool) -> Self {
         let (stays, by_seat) = (BTreeMap::new(), vec![None; size]);
-        let mut attendance = Self { stays, by_seat, arriving: Vec::new(), is_joinable };
+        let mut attendance =
+            Self { stays, by_seat, arriving: Vec::new(), has_ended: false, is_joinable };
         for starter in starters {
             attendance.seat(starter.clone(), 0);
         }
@@ -77,6 +84,7 @@ impl Attendance {
             occupant: id.0,
             seat,
             player,
+            device: false,
             metadata,
             joined_at,
             commands: 0,
@@ -95,6 +103,15 @@ impl Attendance {
         match line {
             Line::Admission(admission) => self.arriving.push(admission.body.clone()),
             Line::Seal(seal) => self.count(seal),
+            Line::Checkpoint(signed) if signed.body.seat.is_none() => {
+                self.has_ended = signed.body.result.is_some();
+            }
+            Line::Inputs(signed) => {
+                if let Some(stay) = self.stays.get_mut(&signed.body.occupant) {
+                    stay.signed |= self.has_ended || stay.left_at.is_some();
+                    stay.signed_ticks = signed.body.tick;
+                }
+            }
             Line::Checkpoint(signed) => {
                 if let Some(stay) = signed.body.signer().and_then(|id| self.stays.get_mut(&id)) {
                     stay.signed = signed.body.result.is_some() || stay.left_at.is_some();

@@ -4,7 +4,9 @@ mod agreement;
 mod attendance;
 mod audit;
 mod order;
+mod own_hashes;
 mod plain;
+mod rankable;
 mod report;
 mod rerun;
 mod secrecy;
@@ -12,15 +14,19 @@ mod signatures;
 mod signed;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::io::BufRead;
 
 pub use attendance::Participation;
+pub use rankable::Unrankable;
 pub use report::{Attestation, Finding, Report, Verdict};
 pub use secrecy::Secrecy;
 // Only for the server, and so no part of the stable API.
 #[doc(hidden)]
 pub use signatures::{Signatures, check_signatures};
+#[doc(hidden)]
+pub use trace::Trace;
 
 use crate::format::{GameId, Hash, Opening, PublicKey, ReadError, Reader};
 use crate::{Engine, Fault};

@@ -2,11 +2,11 @@
 
 use std::io::BufRead;
 
-use super::Trust;
 use super::attendance::Attendance;
 use super::order::Order;
 use super::report::{Finding, Report, Verdict};
 use super::rerun::Rerun;
+use super::{Trust, Unrankable};
 use crate::format::{Line, PlainHeader, ReadError, Reader, Start};
 use crate::{Engine, Fault};
 
@@ -62,9 +62,11 @@ pub(super) fn judge(
             Finding::new(Verdict::Verified, message)
         });
     let result_stands = matches!(finding.verdict, Verdict::Verified | Verdict::Diverged);
+    let reason = if result_stands { Unrankable::NotWitnessed } else { Unrankable::NoResult };
     Ok(Report {
         id: reader.digest(),
         finding,
+        unrankable: vec![reason],
         checked: rerun.summary().into_iter().collect(),
         ticks,
         result: rerun.into_result().filter(|_| result_stands),

@@ -4,8 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Participation, Secrecy};
-use crate::format::{GameId, Hash, MatchId, Mode, Player, PublicKey, ReadError, sha256};
+use super::{Participation, Secrecy, Unrankable};
+use crate::format::{
+    Action, GameId, Hash, Input, MatchId, Mode, Player, PublicKey, ReadError, sha256,
+};
 use crate::{Seat, Tick};
 
 /// The first verdict that applies to a replay. Treat one that you do not know as not verified.
@@ -20,7 +22,8 @@ pub enum Verdict {
     Untrusted,
     /// Has no close or no ending. It is sound only up to [`Report::signed_ticks`].
     Incomplete,
-    /// The game is missing, trapped or hit a limit. No player is to blame.
+    /// The game is missing, trapped or hit a limit. A command may have caused that, but the report
+    /// cannot say whose.
     Inconclusive,
     /// In `mesh`, or for a game that cannot be played again, a seat signed neither the ending nor
     /// its own departure; or seats of such a game signed different results. No result stands.
@@ -87,12 +90,28 @@ pub struct Finding {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub occupants: Vec<u16>,
+    /// If the game failed while it played `tick`: that tick's inputs by seat, as its seal has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Vec<String>>", optional))]
+    pub commands: Vec<Input>,
+    /// The actions of that same tick.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
+    pub actions: Vec<Action>,
 }
 
 impl Finding {
     pub(super) fn new(verdict: Verdict, message: impl Into<String>) -> Self {
-        let (seats, occupants) = (Vec::new(), Vec::new());
-        Self { verdict, message: message.into(), lines: None, tick: None, seats, occupants }
+        Self {
+            verdict,
+            message: message.into(),
+            lines: None,
+            tick: None,
+            seats: Vec::new(),
+            occupants: Vec::new(),
+            commands: Vec::new(),
+            actions: Vec::new(),
+        }
     }
 
     pub(super) fn tampered([first, last]: [u64; 2], what: &str) -> Self {
@@ -117,8 +136,11 @@ pub struct Report {
     pub finding: Finding,
     /// Who vouches for the replay's origin.
     pub attestation: Attestation,
-    /// Whether the result was played again from a whole, witnessed log of authenticated players.
+    /// Whether the result was played again from a whole, witnessed log of different, authenticated
+    /// users, of whom at least one played.
     pub rankable: bool,
+    /// Why it is not rankable. Empty if it is.
+    pub unrankable: Vec<Unrankable>,
     /// What was found to hold, in sentences.
     pub checked: Vec<String>,
     /// The number of seals.
@@ -165,6 +187,7 @@ impl Report {
             finding: Finding::new(Verdict::Incomplete, message),
             attestation: Attestation::Unsigned,
             rankable: false,
+            unrankable: vec![Unrankable::NoResult],
             checked: Vec::new(),
             ticks: 0,
             signed_ticks: 0,

@@ -2,7 +2,7 @@
 
 use super::attendance::Attendance;
 use super::report::{Finding, Verdict};
-use crate::format::{Checkpoint, Claim, Entry, Line, OccupantId, Seal, Start};
+use crate::format::{Checkpoint, Claim, Entry, Input, Line, OccupantId, Seal, Start};
 use crate::{Engine, Fault, Hex, Tick};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +30,9 @@ pub(super) struct Rerun {
     allows_extra_seals: bool,
     /// The last tick that was played.
     tick: Tick,
+    /// What the game got in that tick, for the report if it fails.
+    last_inputs: Vec<Input>,
+    last_entries: Vec<Entry>,
     /// The hash at that tick, once somebody has asked.
     state: Option<Hex<8>>,
     result: Option<String>,
@@ -51,6 +54,8 @@ impl Rerun {
             is_signed: true,
             allows_extra_seals: false,
             tick: 0,
+            last_inputs: Vec::new(),
+            last_entries: Vec::new(),
             state: None,
             result: None,
             compared: 0,
@@ -109,7 +114,9 @@ impl Rerun {
                 self.entries.push(Entry::Action(action.clone()));
                 Ok(())
             }
-            Line::Header(_) | Line::Reveal(_) | Line::Log(_) | Line::Close(_) => Ok(()),
+            Line::Header(_) | Line::Reveal(_) | Line::Inputs(_) | Line::Log(_) | Line::Close(_) => {
+                Ok(())
+            }
         };
         if let Err(fault) = followed {
             self.engine = Err(fault);
@@ -128,7 +135,9 @@ impl Rerun {
         let (commands, presence): (Vec<_>, Vec<_>) =
             seal.inputs.iter().map(|input| (input.command(), input.presence())).unzip();
         (self.tick, self.state) = (seal.tick, None);
-        engine.step_with(&commands, &presence, &entries)?;
+        self.last_inputs.clone_from(&seal.inputs);
+        self.last_entries = entries;
+        engine.step_with(&commands, &presence, &self.last_entries)?;
         self.result = engine.result()?;
         Ok(())
     }
@@ -178,9 +187,21 @@ impl Rerun {
         let Fault(why) = self.engine.as_ref().err()?;
         let message = match self.tick {
             0 => format!("The game could not be started: {why:?}. No player is to blame."),
-            tick => format!("The game failed at tick {tick}: {why:?}. No player is to blame."),
+            tick => format!(
+                "The game failed at tick {tick}: {why:?}. A command or an action, of this tick or \
+                 an earlier one, may have caused it. The replay cannot show whether one did, or whose."
+            ),
         };
-        Some(Finding { tick: Some(self.tick), ..Finding::new(Verdict::Inconclusive, message) })
+        let actions = self.last_entries.iter().filter_map(|entry| match entry {
+            Entry::Action(action) => Some(action.clone()),
+            _ => None,
+        });
+        Some(Finding {
+            tick: Some(self.tick),
+            commands: self.last_inputs.clone(),
+            actions: actions.collect(),
+            ..Finding::new(Verdict::Inconclusive, message)
+        })
     }
 
     /// `unanimous_until` is for a script, whose pages may have run other code than the verifier:

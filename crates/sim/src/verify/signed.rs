@@ -2,11 +2,12 @@
 
 use std::io::BufRead;
 
-use super::Trust;
 use super::agreement::Agreement;
 use super::audit::Audit;
+use super::rankable::Finished;
 use super::report::{Attestation, Finding, Report, Verdict};
 use super::rerun::Rerun;
+use super::{Trust, Unrankable};
 use crate::format::{GameId, Header, Line, OccupantId, ReadError, Reader, Signed};
 use crate::{Engine, Fault};
 
@@ -31,7 +32,7 @@ pub(super) fn judge(
     if is_script && header.sealer.is_none() {
         rerun = rerun.allowing_extra_seals();
     }
-    let mut ticks = 0;
+    let (mut ticks, mut has_actions) = (0, false);
     loop {
         // Only the close needs the digest of the lines before it, so the hasher is finished only
         // then.
@@ -43,6 +44,7 @@ pub(super) fn judge(
             if let Line::Reveal(reveal) = &line {
                 rerun.start(header.start(Some(reveal)));
             }
+            has_actions |= matches!(line, Line::Action(_));
             agreement.follow(&line);
             rerun.follow(&line, reader.line_number());
         }
@@ -93,16 +95,26 @@ pub(super) fn judge(
         _ => None,
     };
     let players = agreement.attendance.players();
-    let participation = agreement.attendance.into_participation();
-    let rankable = result.is_some()
-        && has_game
-        && attestation == Attestation::Witnessed
-        && participation.iter().all(|occupant| occupant.player.authenticated);
+    let mut participation = agreement.attendance.into_participation();
+    for each in &mut participation {
+        each.device = header.is_proven_device(&each.player);
+    }
+    let finished = Finished {
+        was_played_again: has_game,
+        attestation,
+        participation: &participation,
+        has_actions,
+        ticks,
+        ticks_per_second: header.rules.checkpoint_interval(),
+    };
+    let unrankable =
+        if result.is_some() { finished.unrankable() } else { vec![Unrankable::NoResult] };
     Ok(Report {
         id: reader.digest(),
         finding,
         attestation,
-        rankable,
+        rankable: unrankable.is_empty(),
+        unrankable,
         checked,
         ticks,
         signed_ticks: audit.signed_ticks(),

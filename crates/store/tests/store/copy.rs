@@ -26,7 +26,9 @@ async fn fill(database: &Database) -> Store {
 async fn a_copy_has_every_row_and_overwrites_nothing() {
     let (source, target) = (Database::sqlite(), Database::postgres().await);
     let (original, mut counts) = (fill(&source).await, BTreeMap::new());
-    source.execute("INSERT INTO settled_matches VALUES ('a', 'a', NULL), ('B', 'c', '7')").await;
+    source
+        .execute("INSERT INTO settled_matches VALUES ('a', 'a', NULL, NULL), ('B', 'c', '7', 1)")
+        .await;
     let secrets = [("token".to_owned(), "word".to_owned())];
     let report = |table: &str, rows| _ = counts.insert(table.to_owned(), rows);
     original.copy_to(&target.url(), &secrets, report).await.unwrap();

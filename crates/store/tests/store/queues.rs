@@ -9,6 +9,8 @@ use crate::{Database, bundle, insert, module, replay, verified};
 on_both!(
     each_queue_gives_its_smallest_replay,
     of_racing_verdicts_one_settles_the_match,
+    another_result_marks_the_match_and_is_delivered_once,
+    a_postponed_replay_holds_up_no_other,
     a_queue_passes_over_the_games_that_are_busy,
     a_replay_waits_again_once_its_module_is_added,
     a_match_keeps_its_result_when_its_replay_is_verified_with_the_bundle,
@@ -69,6 +71,35 @@ async fn of_racing_verdicts_one_settles_the_match(database: Database) {
     assert_eq!(nodes[0].count_deliveries().await.unwrap(), 20);
 }
 
+async fn another_result_marks_the_match_and_is_delivered_once(database: Database) {
+    let store = database.open().await;
+    let judge = async |id: &str, result| {
+        insert(&store, NewReplay { is_anonymous: true, ..replay(id, 1) }).await;
+        store.judge_replay(id, &of_script("agreed", Some(result))).await.unwrap();
+        let entry = store.replay(id).await.unwrap().unwrap();
+        (entry.settles, entry.conflict_at.is_some())
+    };
+    assert_eq!(judge("first", "0").await, (true, false));
+    assert_eq!(judge("same", "0").await, (false, false));
+    assert_eq!(judge("opposite", "1").await, (false, true));
+    assert_eq!(judge("third", "2").await, (false, true));
+    assert!(store.replay("first").await.unwrap().unwrap().conflict_at.is_some());
+    assert_eq!(store.count_deliveries().await.unwrap(), 2);
+
+    insert(&store, NewReplay { is_own: false, ..replay("a stranger's", 1) }).await;
+    assert_eq!(store.replay("a stranger's").await.unwrap().unwrap().conflict_at, None);
+}
+
+async fn a_postponed_replay_holds_up_no_other(database: Database) {
+    let store = database.open().await;
+    insert(&store, replay("early", 1)).await;
+    insert(&store, replay("due", 2)).await;
+    store.postpone_replay("early", HOUR).await.unwrap();
+    assert_eq!(take(&store, Players).await.unwrap(), "due");
+    store.postpone_replay("early", Duration::ZERO).await.unwrap();
+    assert_eq!(take(&store, Players).await.unwrap(), "early");
+}
+
 async fn a_queue_passes_over_the_games_that_are_busy(database: Database) {
     let store = database.open().await;
     for (id, size, game) in [("old", 1, None), ("heavy", 2, Some("a")), ("light", 3, Some("b"))] {
@@ -104,7 +135,7 @@ fn of_script(verdict: &str, result: Option<&str>) -> Judgement {
         game: Some("script:a@1".into()),
         result: result.map(Into::into),
         may_settle: result.is_some(),
-        is_agreed: verdict == "agreed",
+        is_contestable: verdict == "agreed",
         is_reportable: true,
         has_webhook: true,
         ..verified()

@@ -11,7 +11,8 @@ use crate::config::matches::ReplayAccess;
 use crate::routes::operator::Operator;
 
 /// The fields that a match's pages wait for, which everybody may therefore see.
-const PUBLIC_FIELDS: [&str; 5] = ["id", "verdict", "attestation", "settles", "result"];
+const PUBLIC_FIELDS: [&str; 7] =
+    ["id", "verdict", "attestation", "settles", "result", "conflict", "revoked"];
 
 #[derive(Clone)]
 pub(in crate::routes) struct ReplayView {
@@ -20,7 +21,7 @@ pub(in crate::routes) struct ReplayView {
 }
 
 impl ReplayView {
-    pub(super) fn shows_all(&self, operator: &Option<Operator>) -> bool {
+    pub(in crate::routes) fn shows_all(&self, operator: &Option<Operator>) -> bool {
         self.access == ReplayAccess::Link || operator.is_some()
     }
 

@@ -2,8 +2,10 @@
 
 mod actions;
 mod admissions;
+mod failures;
 mod headers;
 mod participation;
+mod rankable;
 mod repeats;
 mod secrets;
 

@@ -1,5 +1,6 @@
 //! `tickseal verify`.
 
+mod conflicts;
 mod inputs;
 mod output;
 

@@ -5,19 +5,25 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
+use serde_json::json;
 use tickseal_sim::format::GameId;
-use tickseal_sim::verify::{Attestation, Participation, Report, Verdict};
+use tickseal_sim::verify::{Attestation, Finding, Participation, Report, Verdict};
 
+use super::conflicts::Conflicts;
 use super::{Outcome, VerifyArgs};
 use crate::commands::UNUSABLE;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Entry<'a> {
     file: &'a str,
     #[serde(flatten)]
     report: Option<&'a Report>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    /// An earlier file of the same match, with another result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conflicts_with: Option<String>,
 }
 
 pub(super) struct Output<'a> {
@@ -27,11 +33,13 @@ pub(super) struct Output<'a> {
     status: u8,
     /// How many files had each verdict.
     counts_by_verdict: BTreeMap<String, usize>,
+    conflicts: Conflicts,
 }
 
 impl<'a> Output<'a> {
     pub(super) fn new(args: &'a VerifyArgs, given: Vec<GameId>) -> Self {
-        Self { args, given, status: 0, counts_by_verdict: BTreeMap::new() }
+        let (counts_by_verdict, conflicts) = Default::default();
+        Self { args, given, status: 0, counts_by_verdict, conflicts }
     }
 
     pub(super) fn print(&mut self, file: &str, outcome: Outcome) -> io::Result<()> {
@@ -47,16 +55,24 @@ impl<'a> Output<'a> {
         if let Some(mismatch) = outcome.as_ref().ok().and_then(|report| self.mismatch(report)) {
             eprintln!("tickseal: {}: {mismatch}", printable(file));
         }
+        let conflicts_with =
+            outcome.as_ref().ok().and_then(|report| self.conflicts.note(file, report));
+        let conflict = conflicts_with.as_ref().map(|other| {
+            format!("Conflict: {other} is a replay of the same match, and has another result.")
+        });
+        self.status = self.status.max(conflict.is_some().into());
         let mut out = io::stdout().lock();
         if self.args.json {
             let (report, error) = (outcome.as_ref().ok(), outcome.as_ref().err());
-            let entry = Entry { file, report, error: error.map(ToString::to_string) };
+            let error = error.map(ToString::to_string);
+            let entry = Entry { file, report, error, conflicts_with };
             return writeln!(out, "{}", serde_json::to_string(&entry)?);
         }
         let Ok(report) = outcome else { return Ok(()) };
         let Report { finding, attestation, ticks, .. } = &report;
         writeln!(out, "{}: {} ({attestation}), {ticks} ticks", printable(file), finding.verdict)?;
-        self.details(&report).try_for_each(|line| writeln!(out, "  {}", printable(&line)))
+        let mut lines = conflict.into_iter().chain(self.details(&report));
+        lines.try_for_each(|line| writeln!(out, "  {}", printable(&line)))
     }
 
     pub(super) fn finish(self) -> io::Result<ExitCode> {
@@ -131,9 +147,32 @@ impl<'a> Output<'a> {
             (None, None) => None,
         };
         let grounds = std::iter::once(finding.message.clone()).chain(lines).chain(seats);
+        let grounds = grounds.chain(describe_failed_tick(finding));
         let outcome = grounds.chain(result).chain(stays.map(describe_stay));
-        outcome.chain(checked).chain(bundle).chain(remark.map(str::to_owned))
+        outcome
+            .chain(checked)
+            .chain(bundle)
+            .chain(why_unrankable(report))
+            .chain(remark.map(str::to_owned))
     }
+}
+
+/// What the game got in the tick in which it failed.
+fn describe_failed_tick(
+    Finding { commands, actions, .. }: &Finding,
+) -> impl Iterator<Item = String> {
+    let commands =
+        (!commands.is_empty()).then(|| format!("That tick's commands: {}", json!(commands)));
+    let actions = actions.iter().map(|action| format!("That tick's action: {}", json!(action)));
+    commands.into_iter().chain(actions)
+}
+
+/// Only for a result that a trusted server witnessed, where the reason is not plain already.
+fn why_unrankable(report: &Report) -> Option<String> {
+    let is_expected = report.result.is_some() && report.attestation == Attestation::Witnessed;
+    let reasons: Vec<_> = report.unrankable.iter().map(ToString::to_string).collect();
+    (is_expected && !report.rankable)
+        .then(|| format!("It is not rankable: {}.", reasons.join("; ")))
 }
 
 /// Says who is meant by a seat that the verdict names.

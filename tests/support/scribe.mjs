@@ -1,8 +1,8 @@
 // Writes whatever replay it is told to, with a true chain and true signatures. The same calls give the same bytes.
 
 import { readFileSync } from 'node:fs';
-import { keyFrom, signed } from '../../tests/support/by-hand.mjs';
-import { moduleEngine, startGame } from '../../tests/support/by-hand/game.mjs';
+import { keyFrom, signed } from './by-hand.mjs';
+import { moduleEngine, startGame } from './by-hand/game.mjs';
 import {
   canonical,
   commitmentTo,
@@ -14,9 +14,9 @@ import {
   toText,
   withAction,
   withInput,
-} from '../../tests/support/by-hand/values.mjs';
+} from './by-hand/values.mjs';
 
-export const GAME = readFileSync(new URL('../../tests/fixtures/conformance/game.wasm', import.meta.url));
+export const GAME = readFileSync(new URL('../fixtures/conformance/game.wasm', import.meta.url));
 export const MODULE = sha256(GAME).toString('hex');
 export const ZEROS = '00'.repeat(32);
 export const SERVER = keyFrom(sha256('server'));

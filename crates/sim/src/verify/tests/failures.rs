@@ -1,0 +1,83 @@
+//! What a report says when the game fails.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::format::Start;
+use crate::{Command, Fault, Presence};
+
+/// A [`Diary`] that traps on the command `ff`.
+struct Brittle(Box<dyn Engine>);
+
+impl Engine for Brittle {
+    fn init(&mut self, setup: &crate::Setup<'_>) -> Result<(), Fault> {
+        self.0.init(setup)
+    }
+
+    fn init_with(&mut self, start: &Start<'_>) -> Result<(), Fault> {
+        self.0.init_with(start)
+    }
+
+    fn step(&mut self, commands: &[Command], presence: &[Presence]) -> Result<(), Fault> {
+        self.step_with(commands, presence, &[])
+    }
+
+    fn step_with(
+        &mut self,
+        commands: &[Command],
+        presence: &[Presence],
+        entries: &[Entry],
+    ) -> Result<(), Fault> {
+        if commands.iter().any(|command| command.bytes() == [0xff]) {
+            return Err(Fault("unreachable".into()));
+        }
+        self.0.step_with(commands, presence, entries)
+    }
+
+    fn save(&mut self, slot: u16) -> Result<(), Fault> {
+        self.0.save(slot)
+    }
+
+    fn load(&mut self, slot: u16) -> Result<(), Fault> {
+        self.0.load(slot)
+    }
+
+    fn hash(&mut self) -> Result<u64, Fault> {
+        self.0.hash()
+    }
+
+    fn result(&mut self) -> Result<Option<String>, Fault> {
+        self.0.result()
+    }
+
+    fn view(&mut self) -> Result<Vec<u8>, Fault> {
+        self.0.view()
+    }
+}
+
+fn report_with(game: Result<Box<dyn Engine>, Fault>) -> Value {
+    let mut scribe = Scribe::new(header(Mode::Refereed));
+    scribe.act(0, 0, 1, "1").seal("01 left 02 left", 6).act(2, 2, 1, "[2]");
+    scribe.seal("missing left ff left", 7).act(0, 0, 2, "3").seal("03 left 04 left", 9).close();
+    json!(verify(scribe.text().as_bytes(), Trust::default(), |_| game).unwrap())
+}
+
+#[test]
+fn a_trap_gives_its_ticks_commands_and_actions_and_names_nobody() {
+    let report = report_with(Ok(Box::new(Brittle(Native::<Diary>::boxed()))));
+    assert_eq!((&report["verdict"], &report["tick"]), (&json!("inconclusive"), &json!(7)));
+    assert_eq!(report["commands"], json!(["missing", "left", "ff", "left"]));
+    assert_eq!(
+        report["actions"],
+        json!([{ "number": 1, "occupant": 2, "seat": 2, "value": "[2]" }])
+    );
+    let message = report["message"].as_str().unwrap();
+    assert!(message.contains("may have caused it") && !message.contains("seat"), "{message}");
+    assert_eq!((report.get("seats"), report.get("occupants")), (None, None));
+}
+
+#[test]
+fn a_game_that_never_started_has_no_commands_to_show() {
+    let report = report_with(Err(Fault("missing".into())));
+    assert_eq!((report.get("commands"), report.get("actions")), (None, None));
+}

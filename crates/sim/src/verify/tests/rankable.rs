@@ -1,0 +1,61 @@
+//! Which results a leaderboard may count.
+
+use super::*;
+use crate::verify::{Unrankable, Verdict};
+
+/// Why the `hosted` match that `play` writes up to its end is not rankable.
+fn reasons(header: Header, play: impl FnOnce(&mut Scribe) -> &mut Scribe) -> Vec<Unrankable> {
+    let report = play(&mut Scribe::new(header)).sign_as_server().close().report();
+    assert_eq!(report.finding.verdict, Verdict::Verified);
+    assert_eq!(report.rankable, report.unrankable.is_empty());
+    report.unrankable
+}
+
+#[test]
+fn a_match_that_nobody_played_is_not_rankable() {
+    let after_commands = |ticks| {
+        reasons(header(Mode::Hosted), |scribe| {
+            scribe.seal("01 left missing left", ticks).seal("missing left away left", END)
+        })
+    };
+    assert_eq!(after_commands(0), [Unrankable::NobodyPlayed]);
+    assert_eq!(after_commands(1), [Unrankable::NobodyPlayed]);
+    assert_eq!(after_commands(2), [], "a walkover is a result");
+}
+
+#[test]
+fn an_action_counts_as_playing() {
+    let found = reasons(header(Mode::Hosted), |scribe| {
+        scribe.act(0, 0, 1, "7").seal("missing left missing left", END)
+    });
+    assert_eq!(found, []);
+}
+
+#[test]
+fn one_user_in_two_seats_is_not_rankable() {
+    let mut header = header(Mode::Hosted);
+    header.starters[1].player.user = header.starters[0].player.user.clone();
+    let found = reasons(header, |scribe| scribe.seal("01 left left left", END));
+    assert_eq!(found, [Unrankable::SameUser]);
+}
+
+#[test]
+fn a_user_may_come_back_to_another_seat_after_leaving() {
+    let mut again = occupant(4, 1);
+    again.player.user = occupant(0, 0).player.user;
+    let with_inputs_before = |inputs| {
+        reasons(header(Mode::Hosted), |scribe| {
+            let admission = scribe.signed(again.clone(), None);
+            scribe.seal("01 left 01 left", 5).enter(admission).seal(inputs, 6);
+            scribe.seal("left 01 01 left", END)
+        })
+    };
+    assert_eq!(with_inputs_before("left 01 01 left"), []);
+    assert_eq!(with_inputs_before("01 01 01 left"), [Unrankable::SameUser]);
+}
+
+#[test]
+fn a_mesh_match_and_one_without_a_result_say_why_they_are_not_rankable() {
+    assert_eq!(whole_drop_in().report().unrankable, [Unrankable::NotWitnessed]);
+    assert_eq!(drop_in(|scribe| scribe).report().unrankable, [Unrankable::NoResult]);
+}
