@@ -1,10 +1,11 @@
 // What `tickseal verify` tells a backend beyond the verdict: who played, what failed, and what conflicts.
 
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { toLines } from '../support/by-hand.mjs';
+import { codeBlock } from '../docs/page.mjs';
 import { SERVER, Scribe, occupant } from '../support/scribe.mjs';
 import { root, tempDir, tickseal } from '../support/server.mjs';
 
@@ -23,8 +24,7 @@ const witnessed = (inputs, options) => refereed(options).seal(inputs, 4).sign([n
 const mesh = (inputs, options) => new Scribe(options).seal(inputs, 4).sign([0, 1]).close();
 
 test("the guide's sample tells a win from a walkover, and from a match that nobody played", () => {
-  const guide = readFileSync(join(root, 'docs/guides/results.md'), 'utf8');
-  const outcomeOf = new Function(`${guide.match(/^function outcomeOf[^]*?^}/m)[0]}; return outcomeOf;`)();
+  const outcomeOf = new Function(`${codeBlock('docs/guides/results.md', 'outcomeOf')}; return outcomeOf;`)();
   const reports = reportsOn(
     ...['01 02', 'missing 02', 'left 02', 'missing away'].map((inputs) => witnessed(inputs)),
     refereed().seal('01 02', 3).seal('left 02').sign([null]).close(),
