@@ -3,6 +3,9 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use tickseal_limits::Limit;
+
+/// A booking has a bit for each seat in one `u64`.
 pub(crate) const MAX_ROOM_SIZE: usize = 64;
 /// For a room's code, a game's name and a game's version.
 pub(crate) const MAX_LABEL_CHARS: usize = 64;
@@ -32,6 +35,11 @@ pub(crate) const RELOAD_TIME: Duration = Duration::from_secs(15);
 /// How long a booked room waits for its match to start, unless the backend says otherwise.
 pub(crate) const DEFAULT_BOOKING_SECONDS: u64 = 600;
 pub(crate) const MAX_BOOKING_SECONDS: u64 = 86_400;
+/// How many rooms are opened side by side for a list of bookings. Low, so that most connections to
+/// the database are left to requests.
+pub(crate) const MAX_CONCURRENT_BOOKINGS: usize = 4;
+/// How long a single server's booked room waits for its booking's row to be written.
+pub(crate) const BOOKING_WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The time from a round's announcement to tick 0.
 pub(crate) const DEFAULT_COUNTDOWN: Duration = Duration::from_secs(3);
 pub(crate) const MAX_COUNTDOWN_MS: u32 = 60_000;
@@ -64,6 +72,27 @@ pub(crate) const MAX_STALE_ROOMS: usize = 256;
 /// Low, so that the repair leaves most connections to the database to requests.
 pub(crate) const MAX_CONCURRENT_REPAIRS: usize = 3;
 
+/// How many connections of one node may be in the ladders' queues, unless rate limits are off.
+pub const MAX_QUEUED: Limit = Limit { total: 20_000, per_address: 64 };
+/// A `queue` request that has no room after this long is answered with null.
+pub(crate) const QUEUE_REQUEST_HELD_FOR: Duration = Duration::from_secs(5);
+/// Low, so that a rush on the queues leaves most connections to the database to rooms.
+pub(crate) const MAX_CONCURRENT_RATING_READS: usize = 4;
+/// How often a ladder's matcher looks for groups.
+pub(crate) const MATCH_INTERVAL: Duration = Duration::from_millis(250);
+/// How many rooms a matcher books in one transaction. Other work gets its turn in between.
+pub(crate) const BOOKINGS_AT_ONCE: usize = 100;
+/// How long a matcher pauses when the server is full, or its database fails.
+pub(crate) const BOOKING_RETRY_DELAY: Duration = Duration::from_secs(2);
+/// How often a node repeats its tickets to their matcher, and how long that keeps them.
+pub(crate) const TICKET_LIST_INTERVAL: Duration = Duration::from_secs(1);
+pub(crate) const TICKETS_KEPT_FOR: Duration = Duration::from_secs(3);
+/// How long a matcher can send a player back to the room that it has booked.
+pub(crate) const RANKED_ROOM_REMEMBERED_FOR: Duration = Duration::from_secs(3600);
+/// Past this many players of one ladder, it keeps only the rooms of the last minute.
+pub(crate) const MAX_REMEMBERED_PLAYERS: usize = 100_000;
+pub(crate) const RANKED_ROOM_MIN_MEMORY: Duration = Duration::from_secs(60);
+
 /// The bounds that an operator can set.
 #[derive(Clone, Copy, Debug)]
 pub struct RoomLimits {
@@ -72,4 +101,6 @@ pub struct RoomLimits {
     /// How often one address may create, join or list rooms in a minute. This is what keeps codes
     /// from being guessed.
     pub entries_per_minute: Option<NonZeroU32>,
+    /// How many connections may be in the ladders' queues.
+    pub max_queued: Limit,
 }

@@ -4,8 +4,10 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use tickseal_hub::{Client, ClientId, Hub, Provider, Request, User};
+use tickseal_store::StoreError;
 use tickseal_tasks::Supervisor;
 
+use crate::ladders::Ladders;
 use crate::limits::RoomLimits;
 use crate::matches::{GameModules, Matches};
 use crate::overview::{self, RoomCounts, RoomSummary};
@@ -25,9 +27,11 @@ impl Rooms {
         storage: RoomStorage,
         matches: Arc<dyn Matches>,
         games: Arc<dyn GameModules>,
+        ladders: Arc<dyn Ladders>,
         limits: RoomLimits,
     ) -> Arc<Self> {
-        let rooms = Arc::new(Self(Service::start(supervisor, storage, matches, games, limits)));
+        let rooms =
+            Arc::new(Self(Service::start(supervisor, storage, matches, games, ladders, limits)));
         hub.provide(PREFIX, rooms.clone());
         rooms
     }
@@ -37,9 +41,24 @@ impl Rooms {
         self.0.book(request).await
     }
 
+    /// Cancels a booking and closes its room. False if no match could still start under this code.
+    pub async fn cancel_booking(&self, code: &str) -> Result<bool, BookingError> {
+        self.0.cancel_booking(code).await
+    }
+
+    /// Opens the booked rooms that a restart has ended. It must return before any client connects.
+    pub async fn restore_bookings(&self) -> Result<(), StoreError> {
+        self.0.restore_bookings().await
+    }
+
     /// In a cluster, a room counts on the node of its first connected player.
     pub fn counts(&self) -> RoomCounts {
         overview::counts(&self.0.storage.own_rooms())
+    }
+
+    /// How many of this server's connections are in a ladder's queue.
+    pub fn queued(&self, ladder: &str) -> usize {
+        self.0.queues.count(ladder)
     }
 
     /// The `limit` rooms with the most players.
@@ -48,9 +67,10 @@ impl Rooms {
     }
 
     /// Refuses new rooms from here on if they would end with this server, as those in memory do.
-    /// Players can still return to their seats.
+    /// Players can still return to their seats. Those in a queue are turned away.
     pub fn drain(&self) {
         self.0.storage.drain();
+        self.0.queues.drain();
     }
 }
 

@@ -67,6 +67,22 @@ pub(crate) struct Applicant {
     pub(crate) secret: Option<String>,
 }
 
+/// The argument of `queue`: the ladder, and what the player will enter its room with.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct QueueEntry {
+    #[serde(deserialize_with = "deserialize_lossy")]
+    pub(crate) ladder: String,
+    #[serde(deserialize_with = "deserialize_lossy")]
+    pub(crate) game: String,
+    #[serde(default, deserialize_with = "deserialize_lossy")]
+    pub(crate) version: String,
+    #[serde(default, deserialize_with = "deserialize_lossy")]
+    pub(crate) name: String,
+    pub(crate) metadata: Option<Json>,
+    pub(crate) key: Option<PublicKey>,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ListFilter {

@@ -39,6 +39,9 @@ pub(crate) enum Request {
     Join(Entry),
     /// Joins the fullest quick room with the same game, version, settings and filter, or opens one.
     QuickMatch(Entry),
+    /// Enters a ladder's queue, or goes on waiting in it. Answers with the code of the room that
+    /// has been booked, or after a few seconds with `null`.
+    Queue(QueueEntry),
     /// Passes data on to other players as an [`Event::Message`].
     Send(Outgoing),
     /// The same as an [`Event::Signal`], which keeps WebRTC's negotiation apart from the game.
@@ -83,6 +86,7 @@ impl Request {
             Verb::Create => Self::Create(Entry::parse(json)?),
             Verb::Join => Self::Join(Entry::parse(json)?),
             Verb::QuickMatch => Self::QuickMatch(Entry::parse(json)?),
+            Verb::Queue => Self::Queue(parse(json)?),
             Verb::Send => Self::Send(parse(json)?),
             Verb::Signal => Self::Signal(parse(json)?),
             Verb::Ready => Self::Ready(Ready::parse(json)?),
@@ -119,7 +123,7 @@ pub(crate) enum Scope {
 impl Verb {
     pub(crate) fn scope(self) -> Scope {
         match self {
-            Self::Time | Self::Challenge => Scope::Connection,
+            Self::Time | Self::Challenge | Self::Queue => Scope::Connection,
             Self::List | Self::Create | Self::Join | Self::QuickMatch => Scope::Lobby,
             Self::Send | Self::Signal => Scope::Players,
             Self::Ready | Self::Start | Self::Admission | Self::Finish => Scope::Room,

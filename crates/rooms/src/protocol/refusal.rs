@@ -29,6 +29,7 @@ pub(crate) enum ErrorCode {
     NotInRoom,
     NotHost,
     NoSuchSeat,
+    NoSuchLadder,
 }
 
 /// An RPC's error, and the data of a `removed` event.
@@ -58,6 +59,11 @@ impl Refusal {
 
     pub(crate) fn no_such_room() -> Self {
         ErrorCode::NoSuchRoom.because("there is no room with this code")
+    }
+
+    pub(crate) fn booking_closed() -> Self {
+        ErrorCode::BookingOver
+            .because("the match is off: not everybody came in time, or it was cancelled")
     }
 
     pub(crate) fn too_many_rooms() -> Self {

@@ -19,6 +19,7 @@
 //! | Results and tallies | `results.rs` |
 //! | Dropped connections, expiry, and who is host | `room.rs` |
 //! | Rooms that a backend sets up | `booking.rs` |
+//! | Entering a ladder's queue | `ranked.rs` |
 //! | What players are shown | `views.rs` |
 
 mod admission;
@@ -30,6 +31,7 @@ mod entry;
 mod features;
 mod host;
 mod member;
+mod ranked;
 mod requests;
 mod results;
 mod room;
@@ -51,6 +53,7 @@ pub(crate) use self::code::{CODE_ALPHABET, CODE_LENGTH};
 pub(crate) use self::code::{RoomKey, code_from};
 pub(crate) use self::entry::{Application, EntryKind, QueueId};
 pub(crate) use self::member::Identity;
+pub(crate) use self::ranked::check_queue_entry;
 pub(crate) use self::results::Judged;
 pub(crate) use self::room::Room;
 pub(crate) use self::round::NewMatch;
@@ -62,6 +65,8 @@ pub(crate) enum Change {
     Enter(Box<Application>),
     /// A backend opens this room, with nobody in it.
     Book(Box<Room>),
+    /// The booking of this match is off, and its room closes.
+    Unbook(String),
     /// A player who is in the room asks for something.
     Request(CallerId, Request),
     /// A player's connection has closed.
@@ -107,6 +112,7 @@ pub(crate) fn apply(
         (Change::Enter(application), _) => room = Some(application.enter(room, now)?),
         (Change::Book(_), Some(_)) => return Err(code::taken()),
         (Change::Book(booked), None) => room = Some(Room::clone(booked)),
+        (Change::Unbook(match_id), room) => _ = room.take_if(|room| room.awaits_match(match_id)),
         (Change::Request(caller, request), Some(room)) => {
             effect = room.handle_request(*caller, request, now)?;
         }

@@ -1,6 +1,9 @@
 //! Answers requests, in the same way wherever rooms are kept.
 
+mod bookings;
 mod entry;
+mod matcher;
+mod queue;
 mod results;
 
 use std::panic::AssertUnwindSafe;
@@ -10,32 +13,38 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use rand::random;
 use tickseal_limits::RateLimit;
+use tickseal_sim::Seat;
 use tickseal_sim::format::{GameId, Hash, sha256};
-use tickseal_sim::{Hex, Seat};
 use tickseal_tasks::Supervisor;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 use tracing::{Instrument, Span};
 
 use self::results::ResultPoller;
-use crate::backlog::{Admission, Backlogs, Call, Next, Wait};
+use crate::backlog::{Admission, Backlogs, Call, Next, Order, Wait};
 use crate::connections::Connections;
 use crate::games::Games;
-use crate::limits::{MAX_REQUEST_BYTES, REQUEST_TIMEOUT, RoomLimits};
+use crate::ladders::Ladders;
+use crate::limits::{MAX_CONCURRENT_RATING_READS, MAX_REQUEST_BYTES, REQUEST_TIMEOUT, RoomLimits};
 use crate::matches::{GameModules, Matches};
 use crate::protocol::{
-    Booked, BookingError, BookingRequest, ErrorCode, Event, Incoming, Outgoing, Refusal, Request,
-    Scope, Verb, required_game, to_json,
+    ErrorCode, Event, Incoming, Outgoing, Refusal, Request, Scope, Verb, to_json,
 };
+use crate::ranked::Queues;
 use crate::rpc::{self, Rpc};
-use crate::rules::{CallerId, Change, EntryKind, Room, RoomKey, code_from};
+use crate::rules::{CallerId, Change, EntryKind, Room, RoomKey};
 use crate::storage::{RoomStorage, Storage};
 use crate::transaction::{LocalNode, Transaction, room_span};
 
 pub(crate) struct Service {
     node: Arc<LocalNode>,
     pub(crate) storage: Arc<dyn Storage>,
+    pub(crate) queues: Arc<Queues>,
+    ladders: Arc<dyn Ladders>,
+    rating_reads: Semaphore,
     results: Arc<ResultPoller>,
     backlogs: Mutex<Backlogs>,
+    order: Order,
     entries: RateLimit,
     /// Makes challenges differ from those of any other run or server.
     salt: [u8; 32],
@@ -47,24 +56,41 @@ impl Service {
         storage: RoomStorage,
         matches: Arc<dyn Matches>,
         games: Arc<dyn GameModules>,
+        ladders: Arc<dyn Ladders>,
         limits: RoomLimits,
     ) -> Arc<Self> {
         let games = Games::new(games);
         let node = LocalNode::new(storage.node_id(), matches, games, storage.lost_seat_message());
-        let backlogs = Mutex::new(Backlogs::new(storage.order()));
+        let order = storage.order();
+        let backlogs = Mutex::new(Backlogs::new(order));
+        let queues = Queues::start(
+            supervisor,
+            node.clone(),
+            storage.cluster(),
+            ladders.queues(),
+            limits.max_queued,
+        );
         let storage = storage.start(supervisor, node.clone(), limits.max_rooms);
         let watched = node.clone();
         supervisor.spawn("room watchers", async move {
             Connections::update_watchers(&watched.connections).await;
         });
-        Arc::new(Self {
+        let service = Arc::new(Self {
             results: ResultPoller::new(node.clone(), storage.clone()),
             node,
             storage,
+            queues,
+            ladders,
+            rating_reads: Semaphore::new(MAX_CONCURRENT_RATING_READS),
             backlogs,
+            order,
             entries: RateLimit::per_minute(limits.entries_per_minute),
             salt: random(),
-        })
+        });
+        for queue in service.queues.all() {
+            supervisor.spawn("ladder matcher", service.clone().match_periodically(queue.clone()));
+        }
+        service
     }
 
     /// Takes a connection's requests one after another. It never waits.
@@ -88,32 +114,11 @@ impl Service {
     }
 
     pub(crate) fn handle_disconnect(self: &Arc<Self>, connection: u64) {
+        self.queues.leave(connection);
         if self.backlogs.lock().close(connection) {
             let service = self.clone();
             run(async move { service.disconnect(connection).await });
         }
-    }
-
-    pub(crate) async fn book(&self, request: BookingRequest) -> Result<Booked, BookingError> {
-        let refuse = |refusal: Refusal| {
-            rpc::record("book", &refusal);
-            match refusal.code {
-                ErrorCode::BadRequest => BookingError::Invalid(refusal.message),
-                _ => BookingError::Unavailable(refusal.message),
-            }
-        };
-        let game_info = match required_game(&request.rules) {
-            Some(module) => (self.node.games.modules.look_up(module).await)
-                .map_err(|error| refuse(ErrorCode::Unavailable.because(error.to_string())))?,
-            None => None,
-        };
-        let (code, match_id, now) = (code_from(random()), Hex(random()), self.node.matches.now());
-        let (room, booked) =
-            Room::booked(request, game_info, code, match_id, now).map_err(refuse)?;
-        let key = room.key();
-        self.change_without_rpc(&key, Change::Book(Box::new(room))).await.map_err(refuse)?;
-        room_span(&key).in_scope(|| tracing::debug!(%match_id, "a backend has booked the room"));
-        Ok(booked)
     }
 
     fn check_limits(&self, rpc: &dyn Rpc) -> Result<Verb, Refusal> {
@@ -126,14 +131,17 @@ impl Service {
         let verb: Verb = rpc.verb().parse().map_err(|_| {
             ErrorCode::BadRequest.because(format!("rooms have no RPC {:?}", rpc.verb()))
         })?;
-        if verb.scope() == Scope::Lobby
-            && !self.entries.allows(rpc.address(), Instant::now().into_std())
-        {
-            return Err(
-                ErrorCode::RateLimited.because("too many requests for rooms: wait a minute")
-            );
+        if verb.scope() == Scope::Lobby {
+            self.count_entry(rpc)?;
         }
         Ok(verb)
+    }
+
+    fn count_entry(&self, rpc: &dyn Rpc) -> Result<(), Refusal> {
+        if self.entries.allows(rpc.address(), Instant::now().into_std()) {
+            return Ok(());
+        }
+        Err(ErrorCode::RateLimited.because("too many requests for rooms: wait a minute"))
     }
 
     async fn answer_in_order(self: Arc<Self>, mut call: Call) {
@@ -165,7 +173,10 @@ impl Service {
     /// Answers the request, unless it is refused.
     async fn dispatch(&self, call: &mut Call) -> Result<(), Refusal> {
         let connection = call.rpc.connection();
-        if call.verb == Verb::Leave && self.node.connections.lock().stop_watching(connection) {
+        if call.verb == Verb::Leave
+            && (self.queues.leave(connection)
+                || self.node.connections.lock().stop_watching(connection))
+        {
             call.rpc.respond(Ok(to_json(&())));
             return Ok(());
         }
@@ -182,6 +193,7 @@ impl Service {
             Request::QuickMatch(entry) => {
                 return self.enter(call, EntryKind::QuickMatch, entry).await;
             }
+            Request::Queue(entry) => return self.queue(call, entry).await,
             Request::Send(message) => self.relay(connection, &message, Event::Message)?,
             Request::Signal(message) => self.relay(connection, &message, Event::Signal)?,
             request => return self.change_own_room(call, request).await,
@@ -211,6 +223,9 @@ impl Service {
         if call.verb == Verb::Finish {
             self.await_results(connection);
         }
+        if let Err(refusal) = &stored {
+            self.excuse_refused_start(connection, refusal).await;
+        }
         stored
     }
 
@@ -234,8 +249,15 @@ impl Service {
 
     async fn disconnect(&self, connection: u64) {
         let Some(key) = self.node.connections.lock().remove(connection) else { return };
-        // Only a cluster's storage can fail. It has logged why, and repairs the room later.
-        _ = self.change_without_rpc(&key, Change::Disconnect(self.caller_id(connection))).await;
+        let change = Change::Disconnect(self.caller_id(connection));
+        // A cluster's storage logs a failure, and repairs the room later. Nothing repairs a room in
+        // memory, so there the change has no deadline.
+        _ = match self.order {
+            Order::Strict => self.change_without_rpc(&key, change).await,
+            Order::Relaxed => {
+                self.storage.update(&key, &mut Transaction::new(&self.node, change, None)).await
+            }
+        };
     }
 
     async fn change_without_rpc(&self, key: &RoomKey, change: Change) -> Result<(), Refusal> {
@@ -293,8 +315,8 @@ fn own_seat(connections: &Connections, connection: u64) -> Result<(&Room, Seat),
     })
 }
 
-/// Runs `work` on the spot, and moves it to a task only if it has to wait. Rooms in memory never
-/// make it wait, so a single server answers before it reads the connection's next message.
+/// Runs `work` on the spot, and moves it to a task only if it has to wait. Rooms in memory make it
+/// wait only for a booking, so a single server answers before it reads the connection's next message.
 fn run(work: impl Future<Output = ()> + Send + 'static) {
     let mut work = Box::pin(work);
     if work.as_mut().now_or_never().is_none() {

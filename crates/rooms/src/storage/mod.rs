@@ -22,7 +22,8 @@ use crate::transaction::{LocalNode, Transaction};
 
 /// Where a server keeps its rooms.
 pub enum RoomStorage {
-    /// In this process, so that a restart ends them. For a single server, on either database.
+    /// In this process, so that a restart ends all but those that are booked. For a single server, on
+    /// either database.
     Memory,
     /// In a table that the nodes share, so that they outlive each node.
     Cluster(Cluster, Arc<dyn RoomTable>),
@@ -45,6 +46,9 @@ pub(crate) trait Storage: Send + Sync {
         transaction: &mut Transaction<'_>,
     ) -> Result<(), Refusal>;
 
+    /// A room as it is stored now.
+    async fn room(&self, key: &RoomKey) -> Result<Option<Arc<Room>>, Refusal>;
+
     /// A JSON array of listings, the fullest room first.
     async fn list(&self, filter: &ListFilter) -> Result<String, Refusal>;
 
@@ -63,6 +67,13 @@ impl RoomStorage {
         match self {
             Self::Memory => NodeId(0),
             Self::Cluster(cluster, _) => cluster.id(),
+        }
+    }
+
+    pub(crate) fn cluster(&self) -> Option<Cluster> {
+        match self {
+            Self::Memory => None,
+            Self::Cluster(cluster, _) => Some(cluster.clone()),
         }
     }
 

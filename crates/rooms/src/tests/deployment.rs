@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tickseal_cluster::{MemoryBus, NodeId};
 use tickseal_hub::User;
+use tickseal_limits::Limit;
 use tickseal_sim::Hex;
 use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Reveal, Signed};
 use tickseal_store::{ReplayEntry, StartedMatch, StoreError};
@@ -20,13 +21,14 @@ use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Client, key};
+use super::fake_ladders::FakeLadders;
 use super::memory_table::MemoryTable;
 use crate::limits::REPAIR_INTERVAL;
 use crate::service::Service;
 use crate::{GameInfo, GameModules, Matches, PreparedMatch, RoomLimits, RoomStorage, StartError};
 
 pub(super) const NO_LIMITS: RoomLimits =
-    RoomLimits { max_rooms: usize::MAX, entries_per_minute: None };
+    RoomLimits { max_rooms: usize::MAX, entries_per_minute: None, max_queued: Limit::NONE };
 /// A module that every server knows and has compiled.
 pub(super) const BUILT_IN: Hash = Hex([1; 32]);
 /// A module that is only in the database.
@@ -46,6 +48,7 @@ pub(super) struct Deployment {
     pub(super) bus: MemoryBus,
     pub(super) table: MemoryTable,
     pub(super) matches: Arc<FakeMatches>,
+    pub(super) ladders: Arc<FakeLadders>,
     connections: AtomicU64,
 }
 
@@ -118,13 +121,21 @@ impl Deployment {
             bus: MemoryBus::default(),
             table: MemoryTable::default(),
             matches: Arc::new(matches),
+            ladders: Arc::default(),
             connections: AtomicU64::new(0),
         }
     }
 
     fn add_node(&mut self, supervisor: &Supervisor, storage: RoomStorage, limits: RoomLimits) {
         let (id, games) = (storage.node_id(), Arc::new(FakeGames::default()));
-        let service = Service::start(supervisor, storage, self.matches.clone(), games, limits);
+        let service = Service::start(
+            supervisor,
+            storage,
+            self.matches.clone(),
+            games,
+            self.ladders.clone(),
+            limits,
+        );
         self.nodes.push(Node { id, service });
     }
 

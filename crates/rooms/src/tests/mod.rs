@@ -4,12 +4,14 @@
 mod client;
 mod cluster;
 mod deployment;
+mod fake_ladders;
 mod faults;
 mod golden;
 mod joining;
 mod lobby;
 mod memory_table;
 mod pages;
+mod queues;
 mod requests;
 mod results;
 mod scripts;

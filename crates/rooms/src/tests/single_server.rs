@@ -37,7 +37,7 @@ async fn joins_on_several_threads_fill_each_seat_once() {
 
 #[tokio::test(start_paused = true)]
 async fn rooms_and_guesses_at_codes_are_limited_and_refusals_are_counted() {
-    let limits = RoomLimits { max_rooms: 1, entries_per_minute: NonZeroU32::new(3) };
+    let limits = RoomLimits { max_rooms: 1, entries_per_minute: NonZeroU32::new(3), ..NO_LIMITS };
     let [a, b] = Deployment::single(limits).clients();
     let open = json!({ "room": { "size": 2 } });
     let code = a.enter("create", open.clone()).await.unwrap()["room"]["code"].take();

@@ -52,7 +52,7 @@ async fn overview(
     else {
         return Err(Refusal::no_such_page().into());
     };
-    let Matches { rooms, live, replays, .. } = matches;
+    let Matches { rooms, live, replays, ladders, .. } = matches;
     let (month, process) = (relay.month().await, process::usage().await);
     let stats = replays.stats().await.inspect_err(|error| error.log("count the replays"));
     let replays = stats.ok().map(|stats| {
@@ -69,6 +69,8 @@ async fn overview(
         json!({ "user": user, "client": client, "stream": is_stream, "port": port })
     };
     let allocations = relay.allocations(MAX_LISTED).into_iter().map(allocation);
+    let names = ladders.iter().map(|ladder| &ladder.definition().name);
+    let queued: BTreeMap<_, _> = names.map(|name| (name, rooms.queued(name))).collect();
     let overview = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "nowMs": UNIX_EPOCH.elapsed().unwrap_or_default().as_millis(),
@@ -90,6 +92,7 @@ async fn overview(
             "players": room_counts.players,
             "listed": rooms.busiest(MAX_LISTED),
         },
+        "queued": queued,
         "cluster": status.topology.nodes().describe(relay),
         "live": live.counts(),
         "replays": replays,

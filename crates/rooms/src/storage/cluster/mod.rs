@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use tickseal_cluster::{Cluster, NodeId, Port};
-use tickseal_store::RoomTable;
+use tickseal_store::{RoomRow, RoomTable, StoreError};
 use tickseal_tasks::{KeyedMutex, Supervisor};
 use tokio::sync::Notify;
 
@@ -111,6 +111,7 @@ impl ClusterStorage {
                 }
                 return transaction.publish(key, 0, draft, || ()).map(|()| Written::Done);
             };
+            let row = RoomRow { booking: draft.progress(), ..row };
             let version = match stored {
                 Some((version, state)) if state == row.state => {
                     nodes.clear();
@@ -118,7 +119,15 @@ impl ClusterStorage {
                 }
                 Some((version, _)) => {
                     let started = draft.new_match.as_ref().and_then(|new| new.record.as_ref());
-                    self.table.replace_room(code, version, &row, started).await?
+                    match self.table.replace_room(code, version, &row, started).await {
+                        Err(StoreError::BookingClosed) => {
+                            if self.table.delete_room(code, version).await? {
+                                return Err(transaction.booking_closed(key));
+                            }
+                            None
+                        }
+                        replaced => replaced?,
+                    }
                 }
                 None if self.room_count.load(Relaxed) >= self.max_rooms => {
                     return Err(Refusal::too_many_rooms());
@@ -189,6 +198,11 @@ impl Storage for ClusterStorage {
                 return Ok(());
             }
         }
+    }
+
+    async fn room(&self, key: &RoomKey) -> Result<Option<Arc<Room>>, Refusal> {
+        let stored = self.table.room(key.as_str()).await?;
+        stored.map(|(_, state)| row::decode(&state).map(Arc::new)).transpose()
     }
 
     async fn list(&self, filter: &ListFilter) -> Result<String, Refusal> {

@@ -20,6 +20,7 @@ pub(crate) fn encode(room: &Room) -> RoomRow {
         queue: queue.map(|queue| queue.to_string()),
         waiting: room.waiting() as i32,
         identities: identities.filter(|_| queue.is_some()).map(to_json).collect(),
+        booking: None,
     }
 }
 

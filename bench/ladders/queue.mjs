@@ -1,0 +1,68 @@
+// Many players enter one ladder's queue at the same moment, while another room is in use.
+//
+//   cargo build --release && node bench/ladders/queue.mjs [PLAYERS] [SIZE]
+//
+// It fails if they wait for over a second, or the other room stalls. Each player is a connection of its own, so it needs
+// `ulimit -n` above their number.
+
+import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { SECRET, token } from '../../tests/hub/support/tokens.mjs';
+import { call, logIn } from './rooms-client.mjs';
+
+process.env.TEST_BINARY ??= 'target/release/tickseal';
+const { startServer, tempDir } = await import('../../tests/support/server.mjs');
+
+const LIMITS = { matchedMs: 1000, roundTripMs: 50 };
+const LOGINS_AT_ONCE = 50;
+const MAX_REQUESTS = 6;
+
+const [players = 10_000, size = 2] = process.argv.slice(2).map(Number);
+if (!(players > 0 && size >= 2 && size <= 8 && players % size === 0)) {
+  console.error('usage: queue.mjs [PLAYERS] [SIZE], where SIZE is from 2 to 8 and divides PLAYERS');
+  process.exit(2);
+}
+
+async function waitForRoom(wire) {
+  for (let requests = 0; requests < MAX_REQUESTS; requests++) {
+    const code = await call(wire, 'queue', { ladder: 'bench', game: 'arena' });
+    if (code) return code;
+  }
+  assert.fail('a player got no room');
+}
+
+const file = join(tempDir(), 'ladders.toml');
+writeFileSync(file, `[ladders.bench]\ngame = "arena"\nsize = ${size}\noptions = { ticks = 3600 }\n`);
+const server = await startServer(null, { args: ['--ladders', file, '--jwt-secret', SECRET, '--no-rate-limits'] });
+try {
+  const wires = [];
+  while (wires.length < players) {
+    const length = Math.min(LOGINS_AT_ONCE, players - wires.length);
+    const logins = Array.from({ length }, (_, index) => logIn(server, token({ sub: `user${wires.length + index}` })));
+    wires.push(...(await Promise.all(logins)));
+  }
+  const otherRoom = fork(new URL('other-room.mjs', import.meta.url), [server.hubUrl, token({})]);
+  await once(otherRoom, 'message');
+
+  const start = performance.now();
+  const waits = wires.map(waitForRoom);
+  const sentMs = performance.now() - start;
+  const codes = await Promise.all(waits);
+  const matchedMs = performance.now() - start - sentMs;
+  otherRoom.send('stop');
+  const [times] = await once(otherRoom, 'message');
+  otherRoom.disconnect();
+  for (const { socket } of wires) socket.terminate();
+
+  const slowestMs = Math.max(...times);
+  console.log(`${players} players asked within ${sentMs.toFixed(0)} ms.`);
+  console.log(`The last had a room ${matchedMs.toFixed(0)} ms after that.`);
+  console.log(`The slowest of ${times.length} requests in another room took ${slowestMs.toFixed(1)} ms.`);
+  assert.equal(new Set(codes).size, players / size);
+  assert.ok(matchedMs <= LIMITS.matchedMs && slowestMs <= LIMITS.roundTripMs, `over ${JSON.stringify(LIMITS)}`);
+} finally {
+  await server.stop('SIGKILL');
+}

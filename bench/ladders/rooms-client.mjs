@@ -1,0 +1,17 @@
+// The rooms API on a bare connection, which costs far less than the SDK's.
+
+import { decode, Wire } from '../../tests/hub/support/wire.mjs';
+
+export function logIn(server, token) {
+  return Wire.logIn(server, { token });
+}
+
+/** One request at a time. Events are skipped. */
+export async function call(wire, verb, argument) {
+  wire.send('RPC.REQUEST', { name: `tickseal/rooms/${verb}`, correlationId: '1', data: JSON.stringify(argument) });
+  for (;;) {
+    const { kind, data } = decode(await wire.nextBytes());
+    if (kind === 'RPC.RESPONSE') return JSON.parse(data);
+    if (kind === 'RPC.REQUEST_ERROR') throw new Error(`${verb} was refused: ${data}`);
+  }
+}
