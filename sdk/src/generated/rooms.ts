@@ -22,7 +22,7 @@ export type Verb =
   | "list"
   | "create"
   | "join"
-  | "quickMatch"
+  | "quickMatch" | "queue"
   | "send"
   | "signal"
   | "ready"
@@ -56,7 +56,7 @@ export type RoomErrorCode =
   | "already-in-room"
   | "not-in-room"
   | "not-host"
-  | "no-such-seat";
+  | "no-such-seat" | "no-such-ladder";
 
 /** What the creator of a room chooses. */
 export interface RoomSettings {

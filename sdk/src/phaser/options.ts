@@ -18,11 +18,11 @@ export interface SceneOptions<Options = string>
   /** A worse network, to try the game on. */
   impairment?: Impairment;
   /** The further options of `play`. Unless `watch` is set here, a scene that gets no seat fails. */
-  playOptions?: Pick<PlayOptions, 'room' | 'watch' | 'autoReady' | 'create' | 'filter' | 'seat' | 'loading'>;
+  playOptions?: Pick<PlayOptions, 'room' | 'watch' | 'autoReady' | 'create' | 'filter' | 'ladder' | 'seat' | 'loading'>;
 }
 
 export interface Status {
-  phase: Exclude<Phase, 'lobby'> | 'waiting';
+  phase: Exclude<Phase, 'queued' | 'lobby'> | 'waiting';
   /** In English, for the player. It is empty while playing. */
   text: string;
 }
@@ -41,5 +41,5 @@ export function toPlayOptions(options: SceneOptions<unknown>): Omit<PlayOptions,
 }
 
 export function toSceneStatus({ phase, text }: PlayStatus): Status {
-  return { phase: phase === 'lobby' ? 'waiting' : phase, text };
+  return { phase: phase === 'queued' || phase === 'lobby' ? 'waiting' : phase, text };
 }

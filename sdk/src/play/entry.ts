@@ -1,8 +1,11 @@
-import { Room, TicksealError } from '../rooms/index.js';
+import { type RankedOptions, Room, TicksealError } from '../rooms/index.js';
 import { hasMatches, rulesOf } from './game.js';
 import type { AnyOptions } from './types.js';
 
 const DEFAULT_SIZE = 2;
+
+/** How a session follows its wait in a ladder's queue, and ends it. */
+type Queueing = Pick<RankedOptions, 'signal' | 'onQueue'>;
 
 export function isSeatRefused({ code }: TicksealError): boolean {
   return code === 'room-full' || code === 'in-progress';
@@ -13,9 +16,9 @@ export function requireCommand(options: AnyOptions): void {
 }
 
 /** Enters the room that the options ask for, with a seat or as a watcher. */
-export async function enterRoom(options: AnyOptions): Promise<Room> {
+export async function enterRoom(options: AnyOptions, queueing: Queueing): Promise<Room> {
   if (options.watch !== true) requireCommand(options);
-  const room = await enter(options);
+  const room = await enter(options, queueing);
   const mismatch = mismatchOf(room, options);
   if (!mismatch) return room;
   await room.leave();
@@ -30,9 +33,15 @@ function mismatchOf({ state: { rules } }: Room, options: AnyOptions): string | u
   return options.rules?.secret && !rules.secret ? 'keeps no secrets, and this game needs that' : undefined;
 }
 
-async function enter(options: AnyOptions): Promise<Room> {
+async function enter(options: AnyOptions, queueing: Queueing): Promise<Room> {
   const { game, code, create, filter, seat, watch = 'auto', server, signaler, login, name, metadata, key } = options;
   const entry = { game: game.name, version: game.version, server, signaler, login, name, metadata, key };
+  const { ladder } = options;
+  if (ladder !== undefined) {
+    if (code || create || watch === true)
+      throw new TicksealError('bad-request', 'a `ladder` chooses the room, so leave out `code`, `create` and `watch`');
+    return Room.ranked({ ...entry, ...queueing, ladder });
+  }
   if (watch === true) {
     if (!code) throw new TicksealError('bad-request', 'a watcher needs the `code` of a room');
     return Room.join({ ...entry, code, watch });

@@ -14,7 +14,7 @@ import { enterRoom, requireCommand } from './entry.js';
 import { loadGame, optionsOf } from './game.js';
 import { Links, type Route } from './links.js';
 import { Requests } from './requests.js';
-import { endingText, lobbyText, matchStatus } from './status.js';
+import { endingText, lobbyText, matchStatus, queueStatus } from './status.js';
 import { Turn } from './turn.js';
 import type { AnyOptions, PlayOptions, SessionEvents, Status } from './types.js';
 
@@ -32,7 +32,9 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
   /** Why the session has failed. */
   error?: TicksealError;
   readonly #options: AnyOptions;
-  readonly #entering: Promise<void>;
+  #entering: Promise<void>;
+  /** What to show while this player is in a ladder's queue. */
+  #queueStatus?: Status;
   #requests?: Requests;
   #links?: Links;
   #preparing?: Promise<void>;
@@ -43,6 +45,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
   /** The start of the last round in which this page has played, and of the last that it has watched. */
   #playedRound?: number;
   #watchedRound?: number;
+  #playedIn?: Room;
   #isReady: boolean;
   #wantsSeat: boolean;
   #showsEnding = false;
@@ -69,6 +72,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
     if (this.#turn && this.#turn !== this.#shown) return { phase: 'lobby', text: 'Starting…' };
     if (this.#turn?.match) return matchStatus(this.#turn.match);
     if (this.#showsEnding && ending) return { phase: 'ended', text: endingText(ending, this.#removal) };
+    if (!room && this.#queueStatus) return this.#queueStatus;
     if (!room?.isOnline) return { phase: 'connecting', text: 'Connecting…' };
     const refusal = this.#isReady ? this.#requests?.refusal : undefined;
     const own = {
@@ -146,7 +150,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
     this.#update();
   }
 
-  /** In the phase `ended`, asks for another match. In any other it does nothing. */
+  /** In the phase `ended`, asks for another match, on a ladder through its queue. In any other it does nothing. */
   again(): void {
     if (this.#showsEnding) this.ready();
   }
@@ -182,17 +186,21 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
     await this.room?.leave();
   }
 
-  async #enter(): Promise<void> {
+  async #enter(wasStoodUp = false): Promise<void> {
     // Its failure is reported where it is awaited, which may be much later.
     this.#options.loading?.catch(() => undefined);
-    const room = (this.room = await enterRoom(this.#options));
+    const onQueue = (interruption?: TicksealError): void => {
+      this.#queueStatus = queueStatus(interruption, wasStoodUp);
+      this.emit('change');
+    };
+    const room = (this.room = await enterRoom(this.#options, { signal: this.#left.signal, onQueue }));
     if (this.#leaving) return;
     this.#requests = new Requests(room, {
       changed: () => this.#update(),
-      refused: (error, isTemporary) => this.#handleRefusal(error, isTemporary),
+      refused: (error, isTemporary) => this.room === room && this.#handleRefusal(error, isTemporary),
     });
     room.on('state', () => this.#update());
-    room.on('closed', (reason) => this.#handleRemoval(reason));
+    room.on('closed', (reason) => this.room === room && this.#handleRemoval(reason));
     // Another tab may have taken the seat in the same moment.
     if (room.isClosed) return this.#handleRemoval();
     const { round } = room.state;
@@ -207,6 +215,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
   }
 
   #handleRefusal(error: TicksealError, isTemporary: boolean): void {
+    if (error.code === 'booking-over' && this.#options.ladder !== undefined) return this.#handleRemoval(error);
     if (!isTemporary && !this.isWatching) return this.#fail(error);
     // One whom the room will never seat can still watch.
     this.#wantsSeat &&= isTemporary;
@@ -221,7 +230,9 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
   #update(): void {
     const { room } = this;
     if (this.#leaving || !room || !this.#requests) return;
-    if (this.#removal) {
+    if (this.#needsNewRoom(room)) {
+      this.#queueAgain(room);
+    } else if (this.#removal) {
       // An ending stays to be read until the player asks for more.
       const isHeld = this.#turn || (this.#showsEnding && this.#options.autoReady !== 'always');
       if (!isHeld) return this.#fail(this.#removal);
@@ -231,6 +242,27 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
       this.#updatePlayer(room, this.#requests);
     }
     this.emit('change');
+  }
+
+  /** A ladder books a room for one match, which is over or will never start. */
+  #needsNewRoom(room: Room): boolean {
+    if (this.#options.ladder === undefined || this.#turn || !this.#isReady) return false;
+    return this.#playedIn === room || room.state.round?.isOver === true || this.#wasStoodUp(room);
+  }
+
+  /** A page that is offline when the booking runs out finds the room gone. */
+  #wasStoodUp(room: Room): boolean {
+    return room.state.round === null && ['booking-over', 'no-such-room'].includes(this.#removal?.code ?? '');
+  }
+
+  #queueAgain(room: Room): void {
+    const wasStoodUp = this.#wasStoodUp(room);
+    this.room = this.#requests = this.#links = this.#preparing = this.#removal = this.#queueStatus = undefined;
+    this.#isLoaded = this.#showsEnding = false;
+    this.#entering = room
+      .leave()
+      .then(() => this.#enter(wasStoodUp))
+      .catch((error: unknown) => this.#fail(error));
   }
 
   #updateWatcher(room: Room, requests: Requests): void {
@@ -281,6 +313,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
   /** Loads what a seated player needs. */
   async #prepare(room: Room): Promise<void> {
     await Promise.all([loadGame(room, this.#options), this.#options.loading, this.#connect(room)]);
+    if (this.room !== room) return;
     this.#isLoaded = true;
     this.#update();
   }
@@ -291,7 +324,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
     const mesh = await Mesh.connect(room, this.#options).catch((error: TicksealError) =>
       room.isOnHub ? this.#warn(error) : Promise.reject(error),
     );
-    if (!mesh) return;
+    if (!mesh || this.room !== room) return;
     this.#links = new Links(mesh, () => this.#update());
     // Reported only once, since a link is retried for ever.
     const stop = mesh.on('error', (error) => {
@@ -323,6 +356,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
     [this.#shown, this.#showsEnding] = [turn, false];
     if (!turn.isWatched) {
       this.#playedRound = turn.round.startMs;
+      this.#playedIn = room;
       this.#isReady = this.#options.autoReady === 'always';
     }
     match.impair(this.#options.impairment ?? {});

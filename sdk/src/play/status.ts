@@ -36,6 +36,13 @@ export function matchStatus(match: Match): Status {
   return { phase: 'playing', text: '' };
 }
 
+/** `interruption` is why the player is out of the queue for now. */
+export function queueStatus(interruption: TicksealError | undefined, wasStoodUp: boolean): Status {
+  if (interruption?.code === 'unreachable') return { phase: 'connecting', text: 'Reconnecting to the queue…' };
+  const text = wasStoodUp ? 'Not everybody came: looking for another match…' : 'Looking for a match…';
+  return { phase: 'queued', text: interruption ? `Waiting to enter the queue (${interruption.message})` : text };
+}
+
 /** What a player's own page has done towards the next round. */
 interface Preparation {
   isLoaded: boolean;

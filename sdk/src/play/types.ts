@@ -19,6 +19,8 @@ export interface PlayOptions<State = unknown, Input = undefined, Options = strin
   game: Game<State, unknown, Input, Options, Result, View> | NamedGame;
   /** The room to join, or to open. Without one, a quick match with strangers. */
   code?: string;
+  /** Waits in this ladder's queue for each match. The ladder decides the room and its rules. */
+  ladder?: string;
   /** Opens a new room. Without a `code` it gets one that cannot be guessed. */
   create?: boolean;
   /** Any JSON. A quick match brings together only those with an equal one. */
@@ -46,7 +48,8 @@ export interface PlayOptions<State = unknown, Input = undefined, Options = strin
 /** The options, once `play` has tied their types to each other. */
 export type AnyOptions = PlayOptions<unknown, undefined, string, unknown>;
 
-export type Phase = 'connecting' | 'lobby' | 'countdown' | 'playing' | 'catching-up' | 'stalled' | 'ended' | 'failed';
+export type Phase =
+  'connecting' | 'queued' | 'lobby' | 'countdown' | 'playing' | 'catching-up' | 'stalled' | 'ended' | 'failed';
 
 export interface Status {
   phase: Phase;

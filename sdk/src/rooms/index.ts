@@ -9,7 +9,9 @@ export { SeatKey } from './seat-key.js';
 export type { Signaler } from './signaler.js';
 export type {
   EntryOptions,
+  Login,
   Player,
+  RankedOptions,
   RoomListing,
   RoomSettings,
   RoomState,

@@ -5,14 +5,25 @@ import type { SignedAdmission } from '../generated/sim.js';
 import { Clock } from './clock.js';
 import { hubSignaler } from './hub.js';
 import { lacksOpenSeats, withFixedSeats } from './open-seats.js';
+import { waitForRoom } from './queue.js';
 import { SeatKey } from './seat-key.js';
 import { serverUrl } from './server-url.js';
 import { Shares } from './shares.js';
-import { type Connection, type EntryRequest, isUnknownField, refusal, type Signaler, toJson } from './signaler.js';
+import {
+  type Connection,
+  type EntryRequest,
+  isUnknownField,
+  refusal,
+  retryDelay,
+  type Signaler,
+  TEMPORARY,
+  toJson,
+} from './signaler.js';
 import { hasSeatFor, nextRound } from './state.js';
 import type {
   Entry,
   EntryOptions,
+  RankedOptions,
   RoomChange,
   RoomListing,
   RoomSettings,
@@ -23,8 +34,6 @@ import type {
 
 const FIRST_CLOCK_SAMPLES = 5;
 const CLOCK_INTERVAL_MS = 3000;
-/** A lost connection is tried again after this, and up to twice this, so that not all come at once. */
-const RETRY_MS = 1500;
 const QUICK_MATCH_TRIES = 5;
 /** The `seat` of a watcher. */
 const NO_SEAT = -1;
@@ -102,6 +111,15 @@ export class Room extends Emitter<RoomEvents> {
           throw error;
       }
     }
+  }
+
+  /**
+   * Waits in a ladder's queue, also through lost connections, and joins the room that the server books. Say `ready` there
+   * in time, or the match counts as a no-show.
+   */
+  static async ranked(options: RankedOptions): Promise<Room> {
+    const room = new Room(options);
+    return waitForRoom(room.#signaler, options, room.key, (code) => room.#enter('join', { code }));
   }
 
   /** The public rooms that have a free seat, or with `live`, those whose match can be watched. */
@@ -380,7 +398,7 @@ export class Room extends Emitter<RoomEvents> {
   }
 
   #reconnectSoon(): void {
-    this.#schedule(RETRY_MS * (1 + Math.random()), () => this.#reconnect());
+    this.#schedule(retryDelay(), () => this.#reconnect());
   }
 
   #reconnect(): void {
@@ -388,7 +406,7 @@ export class Room extends Emitter<RoomEvents> {
     if (this.#isLeaving) return;
     const entry = { code: this.#state.code, watch: this.isWatching };
     this.#reconnecting = this.#enter('join', entry).catch((error: TicksealError) => {
-      if (['unreachable', 'unavailable', 'rate-limited'].includes(error.code)) this.#reconnectSoon();
+      if (TEMPORARY.includes(error.code)) this.#reconnectSoon();
       else this.#close(this.#isLeaving ? undefined : error);
     });
   }

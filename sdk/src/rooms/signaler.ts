@@ -40,7 +40,10 @@ interface Waiter {
 
 /** A connection that is silent for this long counts as lost. */
 export const TIMEOUT_MS = 15_000;
-const ENTRY_VERBS = ['create', 'join', 'quickMatch'];
+/** The failures that pass by themselves. */
+export const TEMPORARY: ErrorCode[] = ['unreachable', 'unavailable', 'rate-limited', 'server-stopping'];
+const RETRY_MS = 1500;
+const ENTRY_VERBS = ['create', 'join', 'quickMatch', 'queue'];
 
 /** Requests to the rooms API, and its events. It does not reconnect. */
 export abstract class Connection extends Emitter<ConnectionEvents> {
@@ -87,6 +90,11 @@ export abstract class Connection extends Emitter<ConnectionEvents> {
     for (const waiter of this.#waiters.values()) waiter.reject(error);
     if (error.code !== 'closed') this.emit('lost', isUrgent);
   }
+}
+
+/** How long to wait after a lost connection. It varies, so that not all come back at once. */
+export function retryDelay(): number {
+  return RETRY_MS * (1 + Math.random());
 }
 
 /** An error of the rooms API. The advice is for a player who wants to get in, and would mislead one who is in. */

@@ -1,3 +1,4 @@
+import type { TicksealError } from '../error.js';
 import type { RoomSettings } from '../generated/rooms.js';
 import type { SeatKey } from './seat-key.js';
 import type { Signaler } from './signaler.js';
@@ -5,13 +6,16 @@ import type { Signaler } from './signaler.js';
 export type { Player, RoomListing, RoomSettings, RoomState, Round, RoundResult } from '../generated/rooms.js';
 export type { Rules, SignedHeader } from '../generated/sim.js';
 
+/** Credentials, or a function that is asked for them at each connection. */
+export type Login = object | (() => object | Promise<object>);
+
 export interface ServerOptions {
   /** The tickseal server, such as `https://play.example`. By default, the one that served the SDK or the page. */
   server?: string | URL;
   /** How players find each other. By default, through the hub of `server`. */
   signaler?: Signaler;
-  /** What the hub's login takes. */
-  login?: object;
+  /** What the hub's login takes, or a function that gives it for each connection, such as `deviceLogin()`. */
+  login?: Login;
   /** Rooms of other games are never offered or joined. */
   game: string;
   /** Nor are those of another version. */
@@ -24,6 +28,15 @@ export interface EntryOptions extends ServerOptions {
   metadata?: unknown;
   /** By default, `SeatKey.forThisTab()`. */
   key?: SeatKey;
+}
+
+export interface RankedOptions extends EntryOptions {
+  /** The ladder's name. */
+  ladder: string;
+  /** Leaves the queue, and rejects with `closed`. It does nothing once the room is being joined. */
+  signal?: AbortSignal;
+  /** Called on entering the queue, and with the reason on dropping out of it for a while. */
+  onQueue?(interruption?: TicksealError): void;
 }
 
 /** Which room to enter, and as what. */
