@@ -2,16 +2,16 @@
 
 import { get, type Overview, WrongToken } from './admin/api.js';
 import { showBoard } from './admin/board.js';
+import { showGames } from './admin/games.js';
+import { LadderList } from './admin/ladders.js';
 import { ReplayList } from './admin/replays.js';
 import { byId, clearProblem, setShown, showProblem } from './page/dom.js';
 import { forgetToken, isSignedIn, signIn, signOut } from './page/operator.js';
 
 const REFRESH_MS = 2000;
 
-const replays = new ReplayList((action) => {
-  clearProblem();
-  action.catch(report);
-});
+const replays = new ReplayList(run);
+const ladders = new LadderList(run);
 let timer: number | undefined;
 let isStale = false;
 
@@ -20,6 +20,11 @@ function showSignedIn(isIn: boolean): void {
   setShown('board', isIn);
   setShown('session', isIn);
   if (!isIn) byId('token').focus();
+}
+
+function run(action: Promise<unknown>): void {
+  clearProblem();
+  action.catch(report);
 }
 
 function report(error: unknown): void {
@@ -35,7 +40,7 @@ async function update(): Promise<void> {
   showSignedIn(true);
   showBoard(overview);
   if (overview.replays) replays.showTotals(overview.replays);
-  await replays.refresh();
+  await Promise.all([replays.refresh(), ladders.refresh(overview.queued), showGames()]);
 }
 
 async function keepUpdating(): Promise<void> {

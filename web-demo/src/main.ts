@@ -3,6 +3,7 @@
 import { byId, clearProblem, showProblem } from './page/dom.js';
 import { watchStartButton } from './input/gamepad.js';
 import { homeLink, readRequest, type Request } from './room/link.js';
+import { findLadder } from './room/ranked.js';
 import { setUpSound } from './audio/sound.js';
 import { storedName } from './page/storage.js';
 import { wireHome } from './views/home.js';
@@ -13,7 +14,14 @@ import { enterRoom } from './room-page.js';
 function enter(request: Request): void {
   clearProblem();
   showScreen('entering');
-  enterRoom(request);
+  if (request.ladder === null) return enterRoom(request);
+  findLadder(request.ladder).then(
+    (ladder) => enterRoom(request, ladder),
+    (error: unknown) => {
+      showScreen('home');
+      showProblem(error);
+    },
+  );
 }
 
 /** Space scrolls the other screens. */
@@ -43,6 +51,6 @@ try {
 }
 byId('home-link').setAttribute('href', homeLink(readRequest(params)));
 wireHome(params, enter);
-if (request && (request.code !== null || request.isQuick)) enter(request);
+if (request && (request.code !== null || request.ladder !== null || request.isQuick)) enter(request);
 else showScreen('home');
 listLiveMatches();

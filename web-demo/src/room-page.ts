@@ -8,7 +8,8 @@ import { playMatchSounds } from './audio/match-sounds.js';
 import { gamepadKeys } from './input/gamepad.js';
 import { watchKeyboard } from './input/keyboard.js';
 import { watchTouch } from './input/touch.js';
-import { byId, clearProblem, showProblem } from './page/dom.js';
+import type { Ladder } from './ladders.js';
+import { byId, clearProblem, setShown, setText, showProblem } from './page/dom.js';
 import { storedName } from './page/storage.js';
 import { holdsEverySeat } from './room/bot-keys.js';
 import { homeLink, linkTo, type Request } from './room/link.js';
@@ -20,6 +21,7 @@ import { renderLobby } from './views/lobby.js';
 import { renderMatch } from './views/match.js';
 import { wireNetwork } from './views/network.js';
 import { announceEvents, showNotice } from './views/notices.js';
+import { showRatingChange } from './views/rating.js';
 import { showScreen } from './views/screen.js';
 import { readSizeFields } from './views/size-fields.js';
 
@@ -31,20 +33,29 @@ const keyboardKeys = watchKeyboard(() => !byId('match').hidden && !byId('touch')
 const touchKeys = watchTouch();
 let renderer: Promise<(match: Match) => void> | undefined;
 
-export function enterRoom(request: Request): void {
+/** `ladder` is the one that the request names, if it does. */
+export function enterRoom(request: Request, ladder?: Ladder): void {
   const loading = (renderer ??= import('./scene/renderer.js').then(
     ({ createRenderer }) => createRenderer(byId('stage')),
     (cause: unknown) => Promise.reject(new Error('the arena could not be loaded: reload the page', { cause })),
   ));
   let resumes = true;
   const keys = request.isBot ? createBot() : () => keyboardKeys() | touchKeys() | gamepadKeys();
-  const session = playArena(request, keys, {
-    name: request.isBot ? 'Bot' : storedName.read(),
-    watch: request.isWatcher || 'auto',
-    autoReady: request.isBot || request.isQuick ? 'first' : 'never',
-    loading,
-    resume: (room) => (resumes = !hasLostMatch(room)),
-  });
+  const session = playArena(
+    request,
+    keys,
+    {
+      name: request.isBot ? 'Bot' : storedName.read(),
+      watch: request.isWatcher || 'auto',
+      autoReady: request.isBot || request.isQuick || ladder ? 'first' : 'never',
+      loading,
+      resume: (room) => (resumes = !hasLostMatch(room)),
+    },
+    ladder,
+  );
+  // A ladder's room is for its players alone.
+  for (const id of ['invite-card', 'invite-toggle']) setShown(id, !ladder);
+  if (ladder) followQueue(session, request, ladder);
   sendNewNames(session);
   session.on('room', (room) => {
     if (!resumes)
@@ -58,6 +69,23 @@ export function enterRoom(request: Request): void {
     void loading.then((show) => show(match));
   });
   session.on('error', (error) => report(session, error));
+}
+
+function followQueue(session: Session, request: Request, ladder: Ladder): void {
+  history.replaceState(null, '', linkTo(request));
+  byId('leave-queue').onclick = () => void session.leave().then(() => location.assign(homeLink(request)));
+  session.on('change', () => {
+    if (session.room || session.error) return;
+    showScreen('queue');
+    setText('queue-status', session.status.text);
+  });
+  // Otherwise a reload would put the visitor into the queue again.
+  const forgetLink = (): void => history.replaceState(null, '', homeLink(request));
+  session.on('error', () => session.error && forgetLink());
+  session.on('ended', () => {
+    forgetLink();
+    if (session.match) void showRatingChange(ladder, session.match.header.body.match);
+  });
 }
 
 /** A name that is typed while the page connects, is offline or watches waits until the room can take it. */
@@ -104,8 +132,9 @@ function stay(visit: Visit, asked: Request): void {
   let linked = asked;
   const timer = setInterval(() => session.isPlaying && render(visit), SCOREBOARD_INTERVAL_MS);
   session.on('change', () => {
-    if (session.error) return clearInterval(timer);
-    if (linked.code === null || linked.isWatcher === visit.wantsSeat)
+    // A ladder's session goes on to another room if not everybody has come to this one.
+    if (session.error || session.room !== visit.room) return clearInterval(timer);
+    if (asked.ladder === null && (linked.code === null || linked.isWatcher === visit.wantsSeat))
       history.replaceState(null, '', linkTo((linked = visit.request)));
     render(visit);
   });
@@ -156,5 +185,9 @@ function wire(visit: Visit): void {
   byId('open-viewer').onclick = () => open(`/replays/${session.match?.header.body.match}`, '_blank', 'noopener');
   byId('leave-lobby').onclick = byId('leave-match').onclick = () => leaveFor(homeLink(visit.request));
   // The page's own link opens the room again, if it is gone.
-  byId('rematch').onclick = () => (room.isClosed ? location.reload() : session.ready());
+  byId('rematch').onclick = () => {
+    if (visit.request.ladder !== null) void leaveFor(linkTo(visit.request));
+    else if (room.isClosed) location.reload();
+    else session.ready();
+  };
 }

@@ -17,6 +17,8 @@ export interface Overview {
   month: Month | null;
   hub: { connections: number; records: number };
   rooms: { waiting: number; started: number; players: number; listed: Room[] };
+  /** By ladder, the players on this node who wait for a match. */
+  queued: Record<string, number>;
   live: { sealing: number; mesh: number; connections: number; started: number };
   replays: { bytes: number; maxBytes: number; webhooks: number; verdicts: Record<string, number> } | null;
   cluster: Cluster | null;
@@ -64,10 +66,11 @@ interface Room {
 
 export class WrongToken extends Error {}
 
-export async function request(path: string, method = 'GET'): Promise<Response> {
+export async function request(path: string, method = 'GET', body?: object): Promise<Response> {
   const options: RequestInit = {
     method,
-    headers: authorization(),
+    headers: { ...authorization(), ...(body && { 'Content-Type': 'application/json' }) },
+    body: body ? JSON.stringify(body) : null,
     cache: 'no-store',
     signal: AbortSignal.timeout(TIMEOUT_MS),
   };

@@ -3,7 +3,7 @@
 import { byId, setShown, setText } from '../page/dom.js';
 import { get, type Overview, request, WrongToken } from './api.js';
 import { type Cell, setTable } from './table.js';
-import { bytes, counted, number } from './units.js';
+import { bytes, counted, dateAndTime, number } from './units.js';
 
 interface Replay {
   id: string;
@@ -99,7 +99,7 @@ export class ReplayList {
       if (confirm(`Delete the replay ${name} for good?`)) this.#run(this.#delete(id, name));
     };
     const names = players.map((player, seat) => player.name || `seat ${seat}`).join(', ');
-    const stored = new Date(uploadedMs).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+    const stored = dateAndTime(uploadedMs);
     return [link, badge, attestation, names, ticks === undefined ? '' : number(ticks), stored, remove];
   }
 }

@@ -26,3 +26,7 @@ export function duration(ms: number): string {
   const [unit, seconds] = TIMES.find(([, seconds]) => ms >= seconds * 1000) ?? ['s', 1];
   return `${Math.floor(ms / 1000 / seconds)} ${unit}`;
 }
+
+export function dateAndTime(unixMs: number): string {
+  return new Date(unixMs).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+}

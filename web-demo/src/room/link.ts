@@ -7,6 +7,8 @@ const QUICK_PLAYERS = 4;
 
 export interface Request {
   code: string | null;
+  /** Waits in this ladder's queue, which then decides the room and its settings. */
+  ladder: string | null;
   mode: Mode;
   /** The number of seats. */
   players: number;
@@ -40,9 +42,13 @@ export function readRequest(params: URLSearchParams): Request {
     );
   const code = params.get('room');
   if (flag('watch') && code === null) throw new Error('the link asks to watch, but names no "room"');
+  const ladder = params.get('ladder');
+  if (ladder !== null && (code !== null || flag('quick')))
+    throw new Error('the link names a "ladder", which goes with neither "room" nor "quick"');
   const players = number('players', MIN_SEATS, MAX_SEATS, flag('quick') ? QUICK_PLAYERS : 2);
   return {
     code,
+    ladder,
     mode,
     players,
     minPlayers: number('min', 1, players, players),
@@ -71,14 +77,16 @@ export function asGranted(request: Request, state: RoomState): Request {
 }
 
 export function linkTo(request: Request): string {
-  const { code, players, minPlayers, mode, seconds } = request;
-  const params = new URLSearchParams({
+  const { code, ladder, players, minPlayers, mode, seconds } = request;
+  const room = {
     ...(code !== null && { room: code }),
     players: `${players}`,
     ...(minPlayers < players && { min: `${minPlayers}` }),
     mode,
     seconds: `${seconds}`,
-  });
+  };
+  // The queue sends a reloaded page back to its match.
+  const params = new URLSearchParams(ladder === null ? room : { ladder });
   const flags = {
     late: request.joinInProgress,
     public: request.isPublic,

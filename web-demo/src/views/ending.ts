@@ -47,7 +47,7 @@ function noteOn({ hasLeft, wins }: Standing): string {
 
 function rematchStatus(visit: Visit): string {
   const { session, room } = visit;
-  if (room.isClosed || room.isWatching) return '';
+  if (room.isClosed || room.isWatching || visit.request.ladder !== null) return '';
   if (session.isReady) return waitingFor(visit);
   const [eager, ...more] = room.state.players.filter((member) => member.ready && !isBot(member));
   if (!eager) return '';

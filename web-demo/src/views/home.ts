@@ -1,5 +1,6 @@
 import { byId } from '../page/dom.js';
 import { readRequest, type Request } from '../room/link.js';
+import { offerRanked } from './ranked.js';
 import { readSizeFields, setSizeFields } from './size-fields.js';
 
 /**
@@ -9,7 +10,7 @@ import { readSizeFields, setSizeFields } from './size-fields.js';
 export function wireHome(params: URLSearchParams, enter: (request: Request) => void): void {
   const form = byId<HTMLFormElement>('create');
   const field = (name: string): HTMLInputElement => form.elements.namedItem(name) as HTMLInputElement;
-  const asked = { ...readRequest(params), code: null, isQuick: false, isWatcher: false };
+  const asked = { ...readRequest(params), code: null, ladder: null, isQuick: false, isWatcher: false };
   const length = form.elements.namedItem('seconds') as HTMLSelectElement;
   if (![...length.options].some(({ value }) => value === `${asked.seconds}`))
     length.add(new Option(`${asked.seconds} seconds`, `${asked.seconds}`));
@@ -41,9 +42,12 @@ export function wireHome(params: URLSearchParams, enter: (request: Request) => v
       isPublic: field('public').checked,
     });
   };
+  void offerRanked((ladder) => enter({ ...asked, ...forAnyMatch(), ladder, joinInProgress: false, isPublic: false }));
   // Strangers meet only if they ask for the same room, so the fields for friends do not count.
   byId('quick').onclick = () => {
-    const quick = readRequest(new URLSearchParams([['quick', '1'], ...params]));
+    const quick = readRequest(
+      new URLSearchParams([['quick', '1'], ...[...params].filter(([name]) => name !== 'ladder')]),
+    );
     enter({ ...quick, ...forAnyMatch(), code: null, isWatcher: false });
   };
 }

@@ -17,28 +17,30 @@ export function renderLobby(visit: Visit): void {
   const { session, room, request } = visit;
   const { size, players, host } = room.state;
   const isOn = isMatchOn(room.state);
-  setText('lobby-title', request.isQuick ? 'Quick match' : 'Lobby');
+  const isRanked = request.ladder !== null;
+  setText('lobby-title', isRanked ? 'Ranked' : request.isQuick ? 'Quick match' : 'Lobby');
   const terms = [request.mode, `${request.seconds} seconds`, ...(request.joinInProgress ? ['drop in'] : [])];
   setText('lobby-terms', terms.join(' · '));
   setRows(
     'seats',
     Array.from({ length: size }, (_, seat) => seatRow(visit, seat)),
   );
-  const canArrange = !room.isWatching && !isOn && !request.isQuick;
+  const canArrange = !room.isWatching && !isOn && !request.isQuick && !isRanked;
   setShown('host-settings', canArrange && host === room.seat);
   setSizeFields(byId('host-settings'), size, request.minPlayers);
   setShown('add-bot', canArrange && players.length < size);
-  setShown('start', session.canStart && !request.isQuick);
+  setShown('start', session.canStart && !request.isQuick && !isRanked);
   setShown('take-seat-lobby', visit.canAskForSeat);
-  setShown('ready', !room.isWatching);
+  setShown('ready', !room.isWatching && !(isRanked && session.isReady));
   setText('ready', session.isReady ? 'Not ready' : isOn && request.joinInProgress ? 'Join the match' : 'Ready');
   byId('ready').classList.toggle('primary', !session.isReady);
   setText('lobby-status', waitingFor(visit));
 }
 
-function seatRow({ room, session }: Visit, seat: number): Row {
+function seatRow({ room, session, request }: Visit, seat: number): Row {
   const member = room.state.players.find((candidate) => candidate.seat === seat);
-  if (!member) return { color: null, className: 'absent', cells: { name: 'Free seat' } };
+  if (!member)
+    return { color: null, className: 'absent', cells: { name: request.ladder === null ? 'Free seat' : 'On the way…' } };
   const route = room.isWatching ? '' : ROUTES[session.routeTo(seat)];
   const note = seat === room.seat ? 'you' : member.connected ? route : 'offline';
   return {
@@ -53,6 +55,7 @@ export function waitingFor({ session, room, request }: Visit): string {
   const { phase, text } = session.status;
   if (phase === 'connecting') return 'The connection to the server is lost. Trying again…';
   if (room.isWatching || session.isPlaying || isMatchOn(room.state)) return asSentence(text);
+  if (request.ladder !== null) return asSentence(text);
   if (request.isQuick && players.length < size) return 'Looking for players. Bots take the seats that stay free.';
   const lacking = minSize - players.length;
   if (lacking > 0)

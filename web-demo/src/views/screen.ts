@@ -1,6 +1,6 @@
 import { byId, setShown } from '../page/dom.js';
 
-const SCREENS = ['home', 'entering', 'lobby', 'match'] as const;
+const SCREENS = ['home', 'entering', 'queue', 'lobby', 'match'] as const;
 
 export function showScreen(screen: (typeof SCREENS)[number]): void {
   if (document.body.dataset.screen === screen) return;
