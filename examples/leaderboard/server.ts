@@ -1,6 +1,7 @@
 // A backend that logs players in, books their matches, and counts wins from signed verdicts. See README.md.
 
 import { randomBytes, scrypt, timingSafeEqual } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { createServer, type IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { createRemoteJWKSet, errors, jwtVerify, SignJWT } from 'jose';
@@ -25,21 +26,26 @@ const RULES = {
   deadlineMs: 400,
 };
 const MAX_BODY_BYTES = 64 * 1024;
+const PAGE = new Map([
+  ['/', { type: 'text/html', text: readFileSync('index.html') }],
+  ['/page.js', { type: 'text/javascript', text: readFileSync('page.js') }],
+]);
 const secret = Buffer.from(JWT_SECRET);
 const ticksealKeys = createRemoteJWKSet(new URL('v1/keys', TICKSEAL_URL));
 
 interface Booking {
   code: string;
   match: string;
-  expiresMs: number;
 }
 
 interface Verdict {
   match: string;
+  verdict: string;
   settles: boolean;
   rankable: boolean;
-  result: string;
-  players: { user: string }[];
+  /** A no-show has neither of these. */
+  result: string | null;
+  players?: { user: string }[];
 }
 
 // A real backend keeps these in its database.
@@ -82,25 +88,33 @@ async function challenge({ opponent }: Record<string, unknown>, request: Incomin
   if (typeof opponent !== 'string' || !accounts.has(opponent) || opponent === payload.sub)
     throw new Refusal(400, 'name another player as opponent');
   const users = [payload.sub, opponent].sort();
-  const isOpen = (booking: Booking): boolean => unsettled.has(booking.match) && Date.now() < booking.expiresMs;
   const earlier = newest.get(users.join()) ?? Promise.reject(new Error('none yet'));
   const booking = earlier.then(
-    (last) => (isOpen(last) ? last : book(users)),
+    async (last) => ((await isOpen(last)) ? last : book(users)),
     () => book(users),
   );
   newest.set(users.join(), booking);
   return { code: (await booking).code };
 }
 
-async function book(users: unknown[]): Promise<Booking> {
-  const headers = { Authorization: `Bearer ${OPERATOR_TOKEN}`, 'Content-Type': 'application/json' };
-  const body = JSON.stringify({ game: GAME, users, rules: RULES });
-  const response = await fetch(new URL('v1/rooms', TICKSEAL_URL), {
-    method: 'POST',
-    headers,
-    body,
+function askTickseal(path: string, body?: object): Promise<Response> {
+  return fetch(new URL(path, TICKSEAL_URL), {
+    headers: { Authorization: `Bearer ${OPERATOR_TOKEN}`, 'Content-Type': 'application/json' },
     signal: AbortSignal.timeout(10_000),
+    ...(body && { method: 'POST', body: JSON.stringify(body) }),
   });
+}
+
+/** Only tickseal knows, since a booking may have started, run out or been cancelled. */
+async function isOpen({ match }: Booking): Promise<boolean> {
+  const response = await askTickseal(`v1/matches/${match}`);
+  if (response.status === 404) return false;
+  if (!response.ok) throw new Error(`tickseal cannot look the match up: ${await response.text()}`);
+  return ((await response.json()) as { state: string }).state === 'booked';
+}
+
+async function book(users: unknown[]): Promise<Booking> {
+  const response = await askTickseal('v1/rooms', { game: GAME, users, rules: RULES });
   if (!response.ok) throw new Error(`tickseal refused the booking: ${await response.text()}`);
   const booking = (await response.json()) as Booking;
   unsettled.add(booking.match);
@@ -110,10 +124,11 @@ async function book(users: unknown[]): Promise<Booking> {
 /** Anybody can post here, so only the signature counts. A verdict may come twice, or be on a room that players opened. */
 async function takeVerdict({ signed }: Record<string, unknown>): Promise<object> {
   const { payload } = await jwtVerify<Verdict>(String(signed), ticksealKeys, { typ: 'tickseal-verdict+jwt' });
-  const isCounted = payload.settles && payload.rankable && unsettled.delete(payload.match);
-  const winners = isCounted ? (JSON.parse(payload.result) as { winners: number[] }).winners : [];
+  const isFinal = payload.settles || payload.verdict === 'no-show';
+  const isCounted = isFinal && unsettled.delete(payload.match) && payload.rankable;
+  const winners = isCounted && payload.result ? (JSON.parse(payload.result) as { winners: number[] }).winners : [];
   const isDraw = winners.length > 1;
-  for (const [seat, { user }] of payload.players.entries()) {
+  for (const [seat, { user }] of (payload.players ?? []).entries()) {
     const account = accounts.get(user);
     if (account && winners.includes(seat) && !isDraw) account.wins++;
   }
@@ -138,6 +153,7 @@ async function bodyOf(request: IncomingMessage): Promise<Record<string, unknown>
 
 async function answer(request: IncomingMessage): Promise<object> {
   const route = `${request.method} ${request.url}`;
+  if (route === 'GET /settings') return { server: TICKSEAL_URL, game: { name: GAME, module: MODULE } };
   if (route === 'GET /leaderboard') return leaderboard();
   if (route === 'POST /login') return logIn(await bodyOf(request));
   if (route === 'POST /challenge') return challenge(await bodyOf(request), request);
@@ -146,6 +162,8 @@ async function answer(request: IncomingMessage): Promise<object> {
 }
 
 createServer((request, response) => {
+  const file = PAGE.get(request.url ?? '');
+  if (file) return void response.writeHead(200, { 'Content-Type': `${file.type}; charset=utf-8` }).end(file.text);
   const send = (status: number, body: object): unknown =>
     response.writeHead(status, { 'Content-Type': 'application/json' }).end(JSON.stringify(body));
   answer(request).then(
@@ -157,4 +175,4 @@ createServer((request, response) => {
       return send(502, { error: 'tickseal cannot be reached, or refused' });
     },
   );
-}).listen(Number(PORT), '127.0.0.1', () => console.log(`The leaderboard is at http://127.0.0.1:${PORT}/leaderboard`));
+}).listen(Number(PORT), '127.0.0.1', () => console.log(`The leaderboard is at http://127.0.0.1:${PORT}/`));

@@ -7,12 +7,12 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { buildSync } from 'esbuild';
 import { decodeJwt, decodeProtectedHeader, generateKeyPair, SignJWT } from 'jose';
 import { Match } from 'tickseal/match';
 import { Room, SeatKey } from 'tickseal/rooms';
-import { launchChromium } from '../support/browser.mjs';
+import { launchChromium, newPage } from '../support/browser.mjs';
 import { bundleGame } from '../support/bundles.mjs';
+import { press, waitForText } from '../support/demo.mjs';
 import { ARENA, arenaRules } from '../support/player.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
@@ -21,36 +21,38 @@ import { sdkPage } from './support.mjs';
 
 const [JWT_SECRET, OPERATOR_TOKEN] = ['a secret of thirty-two characters', 'the-token-of-the-operator'];
 
-/** Each must be told of the other, so the backend's port is chosen first. */
-async function startBoth(t, settings = {}) {
+/** A port that is free until `release` is called. */
+async function reservePort() {
   const probe = createServer().listen(0, '127.0.0.1').unref();
   await once(probe, 'listening');
-  const backend = `http://127.0.0.1:${probe.address().port}`;
-  const server = await startServer(t, {
-    args: ['--jwt-secret', JWT_SECRET, '--operator-token', OPERATOR_TOKEN, '--verdict-webhook', `${backend}/verdicts`],
-  });
-  await once(probe.close(), 'close');
-  const [{ text }] = buildSync({
-    entryPoints: [join(root, 'examples/leaderboard/server.ts')],
-    format: 'esm',
-    write: false,
-  }).outputFiles;
-  const env = {
-    JWT_SECRET,
-    OPERATOR_TOKEN,
-    MODULE: ARENA,
-    TICKS: '60',
-    TICKSEAL_URL: server.url,
-    PORT: new URL(backend).port,
-    ...settings,
-  };
-  const child = spawn(process.execPath, ['--input-type=module', '--eval', text], {
+  return { port: probe.address().port, release: () => once(probe.close(), 'close') };
+}
+
+/** As the README does. Each must be told of the other, so the backend's port is chosen first. */
+async function startBoth(t, settings = {}) {
+  const { port, release } = await reservePort();
+  const backend = `http://127.0.0.1:${port}`;
+  const readme = readFileSync(join(root, 'examples/leaderboard/README.md'), 'utf8');
+  const [, flags, start] = /^tickseal serve (.*?) &\nMODULE=.*? (npm start .*?)$/ms.exec(readme);
+  const values = { '"$JWT_SECRET"': JWT_SECRET, '"$OPERATOR_TOKEN"': OPERATOR_TOKEN };
+  const words = flags.replaceAll('http://127.0.0.1:3000', backend).split(/[\s\\]+/);
+  const server = await startServer(t, { args: words.map((word) => values[word] ?? word) });
+  await release();
+  const own = { JWT_SECRET, OPERATOR_TOKEN, MODULE: ARENA, TICKS: '60', TICKSEAL_URL: server.url, PORT: port };
+  const child = spawn('sh', ['-c', start], {
     cwd: root,
-    env,
+    env: { ...process.env, ...own, ...settings },
     stdio: ['ignore', 'pipe', 'inherit'],
+    detached: true,
   });
-  t.after(() => child.kill('SIGKILL'));
-  await Promise.race([once(child.stdout, 'data'), once(child, 'exit').then(() => assert.fail('the backend exited'))]);
+  // npm does not pass this signal on, so it goes to the group.
+  t.after(() => child.exitCode === null && process.kill(-child.pid, 'SIGKILL'));
+  let output = '';
+  child.stdout.on('data', (text) => (output += text));
+  await until('the backend', () => {
+    assert.equal(child.exitCode, null, output);
+    return output.includes('The leaderboard is at');
+  });
   const call = async (path, body, token) => {
     const response = await fetch(
       backend + path,
@@ -58,17 +60,17 @@ async function startBoth(t, settings = {}) {
     );
     return response.ok ? response.json() : response.status;
   };
-  return { server, call };
+  return { server, backend, call };
 }
 
-/** In the page: plays the room with each token, and gives the replay's id. Nobody scores, so it is a draw unless the token `leaver` leaves. */
+/** In the page: plays the room with each token, and gives the replay's id. A dash without a direction moves nothing, so it is a draw unless the token `leaver` leaves. */
 async function play(tokens, entry, leaver) {
   const { GameModule, Match, Room, SeatKey, next } = globalThis;
   const player = async (token) => {
     const room = await Room.join({ game: 'arena', login: { token }, key: new SeatKey(), ...entry });
     const game = await GameModule.load(room.server, room.state.rules.module);
     const [[round]] = await Promise.all([next(room, 'round'), room.ready()]);
-    const match = await Match.start(room, round, { game, command: () => [] });
+    const match = await Match.start(room, round, { game, command: () => [16] });
     return token === leaver ? match.leave() : match.report();
   };
   return (await Promise.all(tokens.map(player)))[0].id;
@@ -139,4 +141,42 @@ test('a TypeScript game is counted when the server has its bundle', async (t) =>
   await Promise.all(logins.map(player));
   const leader = await until('the webhook', async () => (await call('/leaderboard')).find(({ wins }) => wins));
   assert.deepEqual(leader, { name: 'bo', wins: 1 });
+});
+
+test('a booking that is cancelled is not handed out again', async (t) => {
+  const { server, call } = await startBoth(t);
+  const { token } = await call('/login', { name: 'ada', password: 'ada password' });
+  await call('/login', { name: 'bo', password: 'bo password' });
+  const challenge = async () => (await call('/challenge', { opponent: 'bo' }, token)).code;
+  const code = await challenge();
+  assert.equal(await challenge(), code);
+  const headers = { authorization: `Bearer ${OPERATOR_TOKEN}` };
+  assert.ok((await fetch(`${server.url}/v1/rooms/${code}`, { method: 'DELETE', headers })).ok);
+  assert.notEqual(await challenge(), code);
+});
+
+test('two visitors sign up on the page, challenge each other and play', async (t) => {
+  const [{ backend }, browser] = await Promise.all([startBoth(t), launchChromium(t)]);
+  const pages = [];
+  for (const name of ['ada', 'bo']) {
+    const page = await newPage(browser);
+    await page.goto(backend);
+    await page.type('[name=name]', name);
+    await page.type('[name=password]', `${name} password`);
+    await press(page, '#login button');
+    await waitForText(page, '#status', /^You are logged in/);
+    pages.push(page);
+  }
+  for (const [page, opponent] of [
+    [pages[0], 'bo'],
+    [pages[1], 'ada'],
+  ]) {
+    await page.type('[name=opponent]', opponent);
+    await press(page, '#challenge button');
+  }
+  for (const page of pages) {
+    await waitForText(page, '#status', /^The match is over$/);
+    await waitForText(page, '#leaders', /^ada: 0bo: 0$/);
+    assert.deepEqual(page.errors, []);
+  }
 });
