@@ -41,7 +41,7 @@ test('any origin may load the layers: rooms and mesh are 25 kB gzipped with no w
   const text = () => [...loaded.values()].join();
 
   await load('rooms.js');
-  assert.doesNotMatch(text(), /RTCPeerConnection/);
+  assert.doesNotMatch(text(), /RTCPeerConnection|ticksealDevice/);
   await load('mesh.js');
   assert.doesNotMatch(text(), /WebAssembly/);
   const lower = size();

@@ -19,7 +19,7 @@ execFileSync('npx', ['--no', '--', 'tickseal-bundle', 'src/game.ts', '--out', 'b
 // The tutorial skips this for Phaser's sake. The package's own declarations need no such help.
 writeFileSync(
   join(cwd, 'entries.ts'),
-  ['rooms', 'mesh', 'match', 'testing', 'verify']
+  ['rooms', 'device', 'mesh', 'match', 'testing', 'verify']
     .map((name) => `export * as ${name} from 'tickseal/${name}';\n`)
     .join(''),
 );

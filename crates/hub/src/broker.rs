@@ -177,6 +177,9 @@ impl Broker {
                 out.send(&session.outbox, AuthAction::TooManyAuthAttempts);
                 session.close(CloseReason::UnusableLogin);
             }
+            Err(Refused::Challenged(data)) => {
+                out.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, Some(data)));
+            }
             Err(refused) => {
                 let data = refused.into_client_data();
                 out.send(&session.outbox, answer(AuthAction::AuthUnsuccessful, data));

@@ -23,7 +23,7 @@ impl From<ClientId> for u64 {
 pub struct User {
     /// After an open login, the `username` that the client chose, or `open`.
     pub id: String,
-    /// Whether anything vouches for `id`. An open login never does.
+    /// Whether anything vouches for `id`. An open login never does, nor does a device login.
     pub authenticated: bool,
     /// The `serverData` of the login, as JSON text. The client never sees it.
     pub data: Option<String>,
@@ -32,6 +32,14 @@ pub struct User {
 impl User {
     /// deepstream's id for a user without a name.
     pub(crate) const ANONYMOUS: &str = "open";
+
+    /// The start of a device login's id. No other login may have such an id.
+    pub const DEVICE_PREFIX: &str = "device:";
+
+    /// Whether the connection has proved the key that `id` names.
+    pub fn is_device(&self) -> bool {
+        self.id.starts_with(Self::DEVICE_PREFIX)
+    }
 
     pub(crate) fn unverified(id: &str) -> Self {
         Self { id: id.to_owned(), authenticated: false, data: None }

@@ -74,7 +74,7 @@ pub use hub::Hub;
 pub use json::deserialize_lossy;
 pub use limits::{Limits, RESERVED_PREFIX};
 pub use listening::ListenerOrder;
-pub use login::{Jwt, Login, PasswordHash, Users, Webhook};
+pub use login::{Devices, Jwt, Login, PasswordHash, Users, Webhook};
 pub use permissions::Permissions;
 pub use placeholders::fill_placeholders;
 pub use provider::{Provider, Request};

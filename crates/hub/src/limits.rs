@@ -187,6 +187,8 @@ pub(crate) const FLOOD_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The size of a client's login data, and of a webhook's answer.
 pub(crate) const MAX_LOGIN_BYTES: usize = 64 * KIB;
+/// Past this many devices the oldest is forgotten. It keeps its id, and counts as new once more.
+pub(crate) const MAX_KNOWN_DEVICES: u32 = 2_000_000;
 /// How long the login webhook has to answer.
 pub(crate) const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(5);
 /// Passwords that are hashed at one time.

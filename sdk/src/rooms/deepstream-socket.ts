@@ -1,7 +1,14 @@
 import { TicksealError } from '../error.js';
 import { openWebSocket } from '../node.js';
 import { TIMEOUT_MS, toJson } from './signaler.js';
+import type { Login } from './types.js';
 import { AuthAction, ConnectionAction, decode, encode, type Message, Topic } from './wire.js';
+
+/** What is sent to log in. */
+export interface Credentials {
+  /** For a login of several steps. It gives what to send next, if anything, or throws a better error than the usual. */
+  onLoginAnswer?(isAccepted: boolean, data?: string): object | undefined;
+}
 
 /** A WebSocket that is logged in to the hub, or to another deepstream server. */
 export class DeepstreamSocket {
@@ -10,9 +17,16 @@ export class DeepstreamSocket {
   onlost?: (error: TicksealError) => void;
   readonly #socket: WebSocket;
 
-  static open(url: string | URL, login: object): Promise<DeepstreamSocket> {
+  static async open(url: string | URL, login: Login): Promise<DeepstreamSocket> {
+    let credentials: Credentials;
+    try {
+      credentials = typeof login === 'function' ? await login() : login;
+    } catch (cause) {
+      // Most often it could not fetch a token, so a room that reconnects tries again.
+      throw new TicksealError('unavailable', 'the `login` function failed', { cause });
+    }
     return new Promise((resolve, reject) => {
-      const data = toJson(login);
+      const first = toJson(credentials);
       const socket = new DeepstreamSocket(url);
       const timer = setTimeout(() => fail(unreachable(url)), TIMEOUT_MS);
       const fail = (error: TicksealError): void => {
@@ -21,19 +35,23 @@ export class DeepstreamSocket {
         reject(error);
       };
       socket.onlost = fail;
-      socket.onmessage = ({ topic, action }) => {
-        if (topic === Topic.connection && action === ConnectionAction.accept) {
-          socket.send({ topic: Topic.auth, action: AuthAction.request, data });
-        } else if (topic === Topic.auth && action === AuthAction.successful) {
-          clearTimeout(timer);
-          resolve(socket);
-        } else if (topic === Topic.auth) {
-          fail(
-            new TicksealError(
+      const send = (data: string): void => socket.send({ topic: Topic.auth, action: AuthAction.request, data });
+      socket.onmessage = ({ topic, action, data }) => {
+        if (topic === Topic.connection && action === ConnectionAction.accept) send(first);
+        if (topic !== Topic.auth) return;
+        try {
+          const isAccepted = action === AuthAction.successful;
+          const next = credentials?.onLoginAnswer?.(isAccepted, data);
+          if (next) return send(toJson(next));
+          if (!isAccepted)
+            throw new TicksealError(
               'refused',
               'the server refused the login: log in again, and pass what it expects as `login`',
-            ),
-          );
+            );
+          clearTimeout(timer);
+          resolve(socket);
+        } catch (error) {
+          fail(error as TicksealError);
         }
       };
     });

@@ -3,10 +3,11 @@ import { PREFIX } from '../generated/rooms.js';
 import { DeepstreamSocket } from './deepstream-socket.js';
 import { lacksOpenSeats } from './open-seats.js';
 import { Connection, isUnknownField, type Signaler } from './signaler.js';
+import type { Login } from './types.js';
 import { EventAction, type Message, RpcAction, Topic } from './wire.js';
 
 /** The rooms that a tickseal server keeps. */
-export function hubSignaler(server: URL, login: object = {}): Signaler {
+export function hubSignaler(server: URL, login: Login = {}): Signaler {
   const url = new URL('deepstream', server);
   url.protocol = url.protocol.replace('http', 'ws');
   const connect = async (): Promise<Connection> => new HubConnection(await DeepstreamSocket.open(url, login));

@@ -83,9 +83,9 @@ impl From<Refused> for Failure {
     fn from(refused: Refused) -> Self {
         let status = match refused {
             Refused::Malformed | Refused::TooLarge => StatusCode::BAD_REQUEST,
-            Refused::Denied(_) => StatusCode::UNAUTHORIZED,
-            Refused::Throttled => StatusCode::TOO_MANY_REQUESTS,
-            Refused::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Refused::Denied(_) | Refused::Challenged(_) => StatusCode::UNAUTHORIZED,
+            Refused::Throttled | Refused::TooManyDevices => StatusCode::TOO_MANY_REQUESTS,
+            Refused::Unavailable | Refused::NoDatabase => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self(status, format!("{}\n", refused.sentence()))
     }

@@ -1,9 +1,13 @@
 //! Who may log in. With no method set, anyone may, under any name. Otherwise a token is tried as a
-//! JWT, then a name in the users file, and then the webhook is asked.
+//! JWT, then a name in the users file, and then the webhook is asked. A device
+//! login stands apart from all these.
 
+mod device;
 mod jwt;
 mod key_url;
 mod keys;
+#[cfg(test)]
+mod tests;
 mod users;
 mod webhook;
 
@@ -21,6 +25,8 @@ use crate::clock::now;
 use crate::json::Object;
 use crate::limits::{Limits, MAX_LOGIN_BYTES, is_valid_user_id};
 use crate::refusal;
+use device::Challenge;
+pub use device::Devices;
 pub use jwt::Jwt;
 pub use users::{PasswordHash, Users};
 pub use webhook::Webhook;
@@ -37,6 +43,8 @@ pub struct Login {
     /// Lets in those who bring no credentials, all under the id `open`, so that none can pass for
     /// a real user.
     pub guests: bool,
+    /// Lets in whoever proves a key. Like `guests`, it is not a method: it vouches for nobody.
+    pub devices: Option<Devices>,
 }
 
 impl Login {
@@ -67,6 +75,7 @@ pub(crate) struct Caller {
     pub(crate) address: IpAddr,
     /// Kept only for a webhook, and only until the login.
     headers: Option<Box<HeaderMap>>,
+    challenge: Challenge,
 }
 
 impl Caller {
@@ -90,14 +99,14 @@ impl Accepted {
         Self { user: User::unverified(id), client_data: None, token: None, is_verified: false }
     }
 
-    /// Fails if `id` is empty or too long. Both kinds of data are JSON.
+    /// Fails if `id` is empty, too long or a device's. Both kinds of data are JSON.
     fn verified<Json: Display + ?Sized>(
         id: &str,
         server_data: Option<&Json>,
         client_data: Option<&Json>,
     ) -> Option<Self> {
-        let (id, authenticated) =
-            (is_valid_user_id(id).then(|| id.to_owned())?, id != User::ANONYMOUS);
+        let is_usable = is_valid_user_id(id) && !id.starts_with(User::DEVICE_PREFIX);
+        let (id, authenticated) = (is_usable.then(|| id.to_owned())?, id != User::ANONYMOUS);
         Some(Self {
             user: User { id, authenticated, data: server_data.map(Json::to_string) },
             client_data: client_data.map(Json::to_string),
@@ -120,6 +129,12 @@ pub(crate) enum Refused {
     Throttled,
     /// The webhook gave no answer.
     Unavailable,
+    /// A device could not be looked up or stored.
+    NoDatabase,
+    /// The address has brought too many new devices recently.
+    TooManyDevices,
+    /// No failure: a device is to try again, with its signature on the challenge in this JSON text.
+    Challenged(String),
 }
 
 impl Refused {
@@ -134,12 +149,22 @@ impl Refused {
             Self::Denied(_) => "The login was refused.",
             Self::Throttled => "Too many failed logins from your address. Wait a minute.",
             Self::Unavailable => "The login service did not answer. Try again later.",
+            Self::NoDatabase => "The server cannot reach its database. Try again later.",
+            Self::TooManyDevices => "Too many new devices from your address. Try again later.",
+            Self::Challenged(_) => "A device can log in only on the hub's WebSocket.",
         }
     }
 
     pub(crate) fn into_client_data(self) -> Option<String> {
         match self {
             Self::Denied(data) => data,
+            Self::Challenged(data) => Some(data),
+            Self::TooManyDevices => {
+                Some(json!({ "error": self.sentence(), "code": "rate-limited" }).to_string())
+            }
+            Self::NoDatabase => {
+                Some(json!({ "error": self.sentence(), "code": "unavailable" }).to_string())
+            }
             other => Some(json!({ "error": other.sentence() }).to_string()),
         }
     }
@@ -159,11 +184,15 @@ impl Authenticator {
 
     pub(crate) fn caller(&self, address: IpAddr, headers: &HeaderMap) -> Caller {
         let headers = self.login.webhook.is_some().then(|| Box::new(headers.clone()));
-        Caller { address: address.to_canonical(), headers }
+        Caller { address: address.to_canonical(), headers, challenge: Challenge::default() }
     }
 
     pub(crate) async fn check(&self, data: &str, caller: &Caller) -> Result<Accepted, Refused> {
-        self.decide(data, caller).await.inspect_err(|refused| refusal::count(refused))
+        self.decide(data, caller).await.inspect_err(|refused| {
+            if !matches!(refused, Refused::Challenged(_)) {
+                refusal::count(refused);
+            }
+        })
     }
 
     async fn decide(&self, data: &str, caller: &Caller) -> Result<Accepted, Refused> {
@@ -171,14 +200,26 @@ impl Authenticator {
             return Err(Refused::TooLarge);
         }
         let credentials = Credentials::parse(data).ok_or(Refused::Malformed)?;
-        if self.login.is_open() {
+        let device = credentials.fields.raw(device::FIELD);
+        if self.login.is_open() && device.is_none() {
             let id = credentials.fields.get("username").as_ref().and_then(as_id);
             let id = id.as_deref().unwrap_or(User::ANONYMOUS);
+            if id.starts_with(User::DEVICE_PREFIX) {
+                return Err(Refused::because(
+                    "Only a device login has an id that starts with device:.",
+                ));
+            }
             return is_valid_user_id(id).then(|| Accepted::unverified(id)).ok_or(Refused::TooLarge);
         }
-        let outcome = match self.failures.is_exhausted(caller.address, now()) {
-            true => Err(Refused::Throttled),
-            false => self.ask_methods(&credentials, caller).await,
+        let outcome = match (device, &self.login.devices) {
+            _ if self.failures.is_exhausted(caller.address, now()) => Err(Refused::Throttled),
+            (None, _) => self.ask_methods(&credentials, caller).await,
+            (Some(claim), Some(devices)) => {
+                devices.check(claim, &caller.challenge, caller.address).await
+            }
+            (Some(_), None) => Err(Refused::because(
+                "This server takes no device logins. It needs --device-logins.",
+            )),
         };
         let is_guest = self.login.guests && credentials.fields.keys().all(|key| key == "username");
         match outcome {

@@ -1,5 +1,6 @@
 //! The settings of the hub and its login.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -74,6 +75,14 @@ pub(crate) struct LoginConfig {
     /// Also let in clients without credentials, unauthenticated and all under the id "open"
     #[arg(long)]
     pub(crate) allow_guests: bool,
+
+    /// Also let in whoever proves a key, unauthenticated and under a lasting id "device:KEY"
+    #[arg(long)]
+    pub(crate) device_logins: bool,
+
+    /// How many devices that have never logged in one address may bring in a day
+    #[arg(long, value_name = "COUNT", default_value = "50")]
+    pub(crate) max_new_devices: NonZeroU32,
 }
 
 fn parse_lifetime(text: &str) -> Result<(String, Duration), &'static str> {

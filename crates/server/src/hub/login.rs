@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use tickseal_hub::{Jwt, Login, Users, Webhook};
+use tickseal_hub::{Devices, Jwt, Login, Users, Webhook};
+use tickseal_store::Store;
 
 use super::files;
 use crate::config::hub::LoginConfig;
@@ -13,7 +14,7 @@ pub(super) const METHODS: &str = "add --users-file, --login-webhook, --jwt-secre
 
 /// An incomplete login method stops the start, since the login would otherwise be open. clap cannot
 /// check that, because it does not count a value from the settings file as given.
-pub(super) async fn load(config: LoginConfig, context: &Context) -> Result<Login> {
+pub(super) async fn load(config: LoginConfig, context: &Context, store: &Store) -> Result<Login> {
     let mut jwt = match (config.jwt_secret, config.jwt_keys) {
         (Some(_), Some(_)) => bail!("give --jwt-secret or --jwt-keys, not both"),
         (Some(secret), None) => Some(Jwt::with_secret(&secret).context("--jwt-secret")?),
@@ -35,11 +36,13 @@ pub(super) async fn load(config: LoginConfig, context: &Context) -> Result<Login
         (None, None) => None,
     };
     let webhook = config.login_webhook.as_deref().map(Webhook::new).transpose();
+    let new_devices = context.rate_limits.then_some(config.max_new_devices);
     Ok(Login {
         jwt,
         users,
         webhook: webhook.context("--login-webhook")?,
         guests: config.allow_guests,
+        devices: config.device_logins.then(|| Devices::new(store.clone(), new_devices)),
     })
 }
 

@@ -15,7 +15,7 @@ pub(crate) async fn start(
     context: &Context,
     topology: &Topology,
 ) -> Result<Hub> {
-    let login = login::load(config.login, context).await?;
+    let login = login::load(config.login, context, topology.store()?).await?;
     if config.ice_needs_login && login.is_open() {
         bail!("--ice-needs-login needs a way to log in: {}", login::METHODS);
     }

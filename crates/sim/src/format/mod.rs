@@ -6,11 +6,13 @@
 
 mod action;
 mod checkpoint;
+mod device;
 mod entry;
 pub(crate) mod game_id;
 pub(crate) mod header;
 pub(crate) mod header_json;
 pub(crate) mod occupant;
+mod own_inputs;
 mod plain;
 mod reader;
 mod roster;
@@ -27,10 +29,12 @@ pub use action::{
     MAX_SEAT_ACTION_BYTES, MAX_TICK_ACTION_BYTES, MAX_TICK_ACTIONS,
 };
 pub use checkpoint::{Checkpoint, Close};
+pub use device::DEVICE_PREFIX;
 pub use entry::Entry;
 pub use game_id::{GameId, GameIdError};
 pub use header::{Header, MAX_WATCH_DELAY_MS};
 pub use occupant::{MAX_METADATA_BYTES, MAX_OCCUPANTS, NO_METADATA, Occupant, OccupantId, Player};
+pub use own_inputs::{OwnHash, OwnInput, OwnInputs};
 pub use plain::{Claim, PlainHeader};
 pub use reader::{Opening, ReadError, Reader};
 pub use roster::{AdmissionError, Roster};
@@ -82,6 +86,8 @@ pub enum Line {
     Seal(Seal),
     /// After the seal of its tick, in the order of the seats.
     Checkpoint(Signed<Checkpoint>),
+    /// In `hosted`, after the checkpoints of its tick, in the order of the occupants.
+    Inputs(Signed<OwnInputs>),
     /// Before the first seal of a new sealer.
     Term(Signed<Term>),
     /// After any terms, before the first seal in which its occupant has the seat.

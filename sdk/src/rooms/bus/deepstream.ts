@@ -1,6 +1,7 @@
 import { TicksealError } from '../../error.js';
 import { DeepstreamSocket } from '../deepstream-socket.js';
 import { type Signaler, TIMEOUT_MS } from '../signaler.js';
+import type { Login } from '../types.js';
 import { ConnectionAction, EventAction, Topic } from '../wire.js';
 import { busSignaler } from './signaler.js';
 
@@ -8,7 +9,7 @@ import { busSignaler } from './signaler.js';
 const PING_MS = 20_000;
 
 /** Rooms on a stock deepstream server, such as `wss://example.com/deepstream`, in events named `tickseal/bus/*`. */
-export function deepstreamSignaler(url: string | URL, login: object = {}): Signaler {
+export function deepstreamSignaler(url: string | URL, login: Login = {}): Signaler {
   return busSignaler(async (topic, subscriber) => {
     const name = `tickseal/bus/${topic}`;
     const socket = await DeepstreamSocket.open(url, login);

@@ -1,0 +1,1 @@
+export { type DeviceLogin, deviceLogin, type DeviceLoginOptions } from './device-login.js';
