@@ -77,6 +77,7 @@ describe('faults', { concurrency: true, timeout: 240_000 }, () => {
     await untilSealed(postgres, doomed.id);
     assert.deepEqual(await getJson(late, `/v1/matches/${doomed.id}`), {
       match: doomed.id,
+      state: 'live',
       live: true,
       result: null,
       replays: [],

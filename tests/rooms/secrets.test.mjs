@@ -38,7 +38,7 @@ describe('on a tickseal', { concurrency: true }, () => {
     const routes = [`/v1/matches/${id}`, '/v1/replays', `/v1/replays/${id}/log`, '/v1/admin', '/metrics'];
     const answers = await Promise.all(routes.map(async (path) => (await asOperator(server, path)).text()));
     const told = [...answers, server.output(), JSON.stringify([ada.room.state, views])].join('\n');
-    assert.deepEqual(JSON.parse(answers[0]), { match: id, live: true, result: null, replays: [] });
+    assert.deepEqual(JSON.parse(answers[0]), { match: id, state: 'live', live: true, result: null, replays: [] });
 
     await bo.match.act({ also: 'mine' });
     await followed;

@@ -101,6 +101,7 @@ describe('live matches', { concurrency: 4, timeout: 180_000 }, () => {
     assert.deepEqual(await get(server, `matches/${short.id}`), {
       status: 200,
       match: short.id,
+      state: 'live',
       live: true,
       result: null,
       replays: [],

@@ -3,9 +3,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import { SignJWT, createLocalJWKSet, createRemoteJWKSet, decodeJwt, decodeProtectedHeader, jwtVerify } from 'jose';
 import { call, callAsOperator, judged, upload, verdictOf } from '../support/api.mjs';
@@ -13,6 +11,7 @@ import { ARENA, newKey, playByHand, signed, toLines, toText } from '../support/b
 import { logIn, startMatch, takeSeat } from '../support/seats.mjs';
 import { startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
+import { startBackend } from '../support/webhook.mjs';
 
 const SECRET = 'a secret of thirty-two characters';
 const LOGIN = ['--jwt-secret', SECRET, '--allow-guests'];
@@ -36,22 +35,6 @@ async function startBooked(t, server, booking) {
   for (const player of players) await player.call('ready', { ready: true });
   const { header } = await until('the round', () => players[0].state?.round);
   return { ...booked, players, header };
-}
-
-/** A backend that answers with `status`, and keeps what it has accepted in `heard`. */
-async function startBackend(t) {
-  const backend = { status: 204, attempts: 0, heard: [] };
-  const listener = createServer(async (request, response) => {
-    const body = await json(request);
-    backend.attempts++;
-    backend.userAgent = request.headers['user-agent'];
-    if (backend.status === 204) backend.heard.push(body);
-    response.writeHead(backend.status).end();
-  }).listen(0, '127.0.0.1');
-  t.after(() => listener.close().closeAllConnections());
-  await once(listener, 'listening');
-  backend.args = ['--verdict-webhook', `http://127.0.0.1:${listener.address().port}/verdicts`];
-  return backend;
 }
 
 describe('results', { concurrency: 3, timeout: 180_000 }, () => {
@@ -80,6 +63,7 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     assert.deepEqual(await call(server, `matches/${match}`), {
       status: 200,
       match,
+      state: 'ended',
       live: false,
       result: payload.result,
       replays: [{ ...payload, ...body }],

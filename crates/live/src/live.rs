@@ -12,7 +12,7 @@ use serde::Serialize;
 use tickseal_games::Games;
 use tickseal_limits::{Limit, Quota, RateLimit};
 use tickseal_replays::Keys;
-use tickseal_sim::format::MatchId;
+use tickseal_sim::format::{MatchId, Mode};
 use tickseal_store::StoreError;
 use tickseal_tasks::{KeyedMutex, Supervisor};
 use tokio::task::JoinHandle;
@@ -27,6 +27,7 @@ use crate::limits::{
     AWAITING_HELLO, CONNECTS_PER_MINUTE, DRAIN_IDLE_TIME, DRAIN_POLL, LiveLimits, MESH_MATCHES,
     STOP_TIMEOUT, WATCHER_CONNECTS_PER_MINUTE,
 };
+use crate::lodged::Lodgings;
 use crate::placement::Placement;
 use crate::runner::Inbox;
 
@@ -70,6 +71,7 @@ pub struct Live {
     pub(crate) watchers: Quota,
     pub(crate) watcher_connects: RateLimit,
     pub(crate) feeds: Feeds,
+    pub(crate) lodgings: Arc<Lodgings>,
 
     pub(crate) started: AtomicU64,
     pub(crate) active_meshes: Arc<AtomicUsize>,
@@ -128,6 +130,7 @@ impl Live {
             }),
             watcher_connects: RateLimit::per_minute(limits.map(|_| WATCHER_CONNECTS_PER_MINUTE)),
             feeds: Feeds::new(limits.is_some()),
+            lodgings: Lodgings::new(limits.is_some()),
             started: AtomicU64::new(0),
             active_meshes: Arc::default(),
         })
@@ -141,6 +144,12 @@ impl Live {
     /// Whether any node is sealing this match, or has yet to store its replay.
     pub async fn is_live(&self, id: MatchId) -> Result<bool, StoreError> {
         self.placement.is_sealing(id).await
+    }
+
+    /// Whether any node serves this match. For a `mesh` match, that is while pages are connected.
+    pub async fn has_players(&self, id: MatchId) -> bool {
+        let is_here = self.running.lock().as_ref().is_some_and(|running| running.contains_key(&id));
+        is_here || matches!(self.placement.locate(id, Mode::Mesh).await, Ok(Some(_)))
     }
 
     /// The current counts.

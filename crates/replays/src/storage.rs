@@ -113,6 +113,6 @@ impl Replays {
         for id in old.await? {
             self.storage.delete(&id).await?;
         }
-        Ok(())
+        self.store.delete_bookings_before(before, MAX_EXPIRED_AT_ONCE).await
     }
 }

@@ -1,4 +1,4 @@
-//! Tells the operator's backend of verdicts, until it has accepted each.
+//! Tells the operator's backend of verdicts and no-shows, until it has accepted each.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -45,13 +45,19 @@ impl Replays {
     }
 
     async fn deliver(&self, webhook: &Endpoint, id: &str, failures: i64) -> Result<(), StoreError> {
-        let Some(entry) = self.store.replay(id).await? else { return Ok(()) };
-        let span = debug_span!("match", match_id = %entry.match_id, attempt = failures + 1);
+        let (what, match_id, description) = match self.store.replay(id).await? {
+            Some(entry) => ("replay", entry.match_id.clone(), Some(self.describe(entry))),
+            None => ("no-show", id.to_owned(), self.no_show(id).await?),
+        };
+        let Some(description) = description else {
+            return self.store.finish_delivery(id, failures).await;
+        };
+        let span = debug_span!("match", %match_id, attempt = failures + 1);
         // The body has only the signed part, so that no backend reads what is not signed.
-        let body = json!({ "signed": self.describe(entry)["signed"] });
+        let body = json!({ "signed": description["signed"] });
         let cause = match timeout(WEBHOOK_TIMEOUT, webhook.post(&body, None)).await {
             Ok(Ok(answer)) if answer.status().is_success() => {
-                tracing::debug!(parent: &span, "the webhook took replay {id}");
+                tracing::debug!(parent: &span, "the webhook took {what} {id}");
                 return self.store.finish_delivery(id, failures).await;
             }
             Ok(Ok(answer)) => format!("it answered {}", answer.status()),
@@ -61,7 +67,7 @@ impl Replays {
         let wait = wait_after(failures);
         tracing::warn!(
             parent: &span,
-            "the webhook did not take replay {id}: {cause}; trying again in {wait:?}"
+            "the webhook did not take {what} {id}: {cause}; trying again in {wait:?}"
         );
         self.store.postpone_delivery(id, wait).await
     }

@@ -19,8 +19,9 @@ pub(crate) struct Call {
 /// What may pass a request that waits.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Order {
-    /// For rooms in memory, where a request waits only for a game module, which can take seconds.
-    /// Messages to other players pass it, and if its connection closes, it is dropped.
+    /// For rooms in memory, where a request waits only for a booking's row, or for a game module,
+    /// which can take seconds. Messages to other players pass it. If its connection closes during a
+    /// wait for a module, it is dropped.
     Relaxed,
     /// For rooms in a database, where every change waits. Messages and the close take their turn.
     Strict,

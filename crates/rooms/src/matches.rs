@@ -6,7 +6,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Reveal, Signed};
-use tickseal_store::{ReplayEntry, StartedMatch, StoreError};
+use tickseal_store::{
+    BookingProgress, NewBooking, OpenBooking, ReplayEntry, StartedMatch, StoreError,
+};
 
 /// Starts the matches that rooms ask for, and says how they have ended.
 #[async_trait]
@@ -28,6 +30,29 @@ pub trait Matches: Send + Sync {
 
     /// The replay that has settled a match, or else the most trusted of those that are stored.
     async fn best_replay(&self, id: MatchId) -> Result<Option<ReplayEntry>, StoreError>;
+
+    /// Where the matches that are booked are kept.
+    fn bookings(&self) -> &dyn Bookings;
+}
+
+/// The rows of bookings, which outlast their rooms. Rooms never record a no-show: they only keep a
+/// row up to date until its time is up.
+#[async_trait]
+pub trait Bookings: Send + Sync {
+    /// Stores all of `bookings` or none.
+    async fn add(&self, bookings: &[NewBooking]) -> Result<(), StoreError>;
+
+    /// Those whose matches may still start.
+    async fn open(&self) -> Result<Vec<OpenBooking>, StoreError>;
+
+    /// Fails with [`StoreError::BookingClosed`] if the booking is no longer open.
+    async fn advance(&self, progress: &BookingProgress) -> Result<(), StoreError>;
+
+    /// Notes that the server may have kept these matches from starting.
+    async fn interrupt(&self, match_ids: &[String]) -> Result<(), StoreError>;
+
+    /// Returns the id of the room's match, unless there is no open booking with this code.
+    async fn cancel(&self, code: &str) -> Result<Option<String>, StoreError>;
 }
 
 /// A match that starts once its room is stored. Dropping it frees what was reserved.

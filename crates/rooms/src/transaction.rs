@@ -11,6 +11,7 @@ use rand::random;
 use tickseal_cluster::NodeId;
 use tickseal_sim::Hex;
 use tickseal_sim::format::{FORMAT_1, Reveal, Seed};
+use tickseal_store::BookingProgress;
 use tracing::{Span, debug, debug_span};
 
 use crate::connections::Connections;
@@ -55,10 +56,10 @@ impl LocalNode {
 
     /// Gives `room` the signed header of its new match.
     fn prepare(&self, room: &mut Room, new_match: NewMatch) -> Result<PreparedMatch, Refusal> {
-        let NewMatch { booked_id, mut header, reveal, addresses } = new_match;
+        let NewMatch { booked_id, booked_seed, mut header, reveal, addresses } = new_match;
         header.match_id = booked_id.unwrap_or_else(|| Hex(random()));
         if let Seed::Public(seed) = &mut header.seed {
-            *seed = Hex(random());
+            *seed = booked_seed.unwrap_or_else(|| Hex(random()));
         }
         if header.format > FORMAT_1 && header.bundle.is_none() {
             // The bundle may have been added since the room was opened.
@@ -87,6 +88,13 @@ impl Draft {
     fn new(mut room: Room, new_match: Option<PreparedMatch>) -> Self {
         room.commit(|| Reveal { share: Hex(random()) });
         Self { room: Some(Arc::new(room)), new_match }
+    }
+
+    /// What the row of the room's booking must say before this is published. So a booked match starts
+    /// at most once, whatever crashes, and never after its cancellation or no-show.
+    pub(crate) fn progress(&self) -> Option<BookingProgress> {
+        let room = self.room.as_ref()?;
+        if self.new_match.is_some() { room.progress_at_start() } else { room.progress() }
     }
 }
 
@@ -128,6 +136,17 @@ impl<'a> Transaction<'a> {
             (None, _) => {}
         }
         Ok(Draft::new(room, prepared))
+    }
+
+    /// Whether a client waits for the answer, and so can try again.
+    pub(crate) fn is_request(&self) -> bool {
+        self.rpc.is_some()
+    }
+
+    /// For a room that has been deleted in place of this change, because its booking is closed.
+    pub(crate) fn booking_closed(&self, key: &RoomKey) -> Refusal {
+        self.node.connections.lock().room_deleted(key);
+        Refusal::booking_closed()
     }
 
     /// Starts the match of a draft that is stored as `version`, sends the events, and answers.

@@ -38,6 +38,10 @@ pub(crate) const MAX_PAGE_SIZE: u32 = 100;
 pub(crate) const MAX_LISTED: usize = 100;
 /// The body of a request that books a room.
 pub(crate) const MAX_BOOKING_BYTES: usize = 64 * 1024;
+/// A booked match counts as live for this long after its start, while its players connect.
+pub(crate) const MATCH_START_GRACE: Duration = Duration::from_secs(15);
+/// The body of a request that strikes something from a ladder.
+pub(crate) const MAX_STRIKE_BYTES: usize = 8 * 1024;
 /// Room for three modules of the largest size, or for some hundred ordinary ones.
 pub(crate) const MAX_GZIP_CACHE_BYTES: usize = 48 << 20;
 

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use tickseal_games::{Catalog, Games, Scans};
 use tickseal_hub::Hub;
+use tickseal_ladders::Ladders;
+use tickseal_limits::Limit;
 use tickseal_live::Live;
 use tickseal_replays::{Keys, Replays};
-use tickseal_rooms::{RoomLimits, Rooms};
+use tickseal_rooms::{MAX_QUEUED, RoomLimits, Rooms};
 use tickseal_store::Store;
 
 use crate::bundle_scan;
 use crate::config::Config;
 use crate::context::Context;
+use crate::ladder_queues::LadderQueues;
 use crate::room_adapters::{LiveMatches, StoredGames};
 use crate::topology::Topology;
 
@@ -21,6 +24,7 @@ pub(crate) struct Matches {
     pub(crate) keys: Arc<Keys>,
     pub(crate) games: Arc<Games>,
     pub(crate) replays: Arc<Replays>,
+    pub(crate) ladders: Arc<Ladders>,
     pub(crate) live: Arc<Live>,
     pub(crate) rooms: Arc<Rooms>,
     /// Of the web root, if there is one.
@@ -42,6 +46,8 @@ impl Matches {
             let catalog = Catalog::new(store.clone(), games.clone());
             bundle_scan::start(web_root, catalog, scans, supervisor);
         }
+        let ladders = config.matches.ladders(&config.built_in_games)?;
+        let ladders = Ladders::start(store, ladders, supervisor).await.context("--ladders")?;
         let config = &config.matches;
         let settings = config.replays.settings()?;
         let replays =
@@ -64,17 +70,25 @@ impl Matches {
         let limits = RoomLimits {
             max_rooms: if context.rate_limits { config.max_rooms } else { usize::MAX },
             entries_per_minute: context.rate_limits.then_some(config.max_room_entries),
+            max_queued: if context.rate_limits { MAX_QUEUED } else { Limit::NONE },
         };
         let allows_watchers = config.max_watchers() > 0;
         let rooms = Rooms::start(
             supervisor,
             hub,
             topology.room_storage(),
-            Arc::new(LiveMatches { live: live.clone(), replays: replays.clone(), allows_watchers }),
+            Arc::new(LiveMatches {
+                live: live.clone(),
+                replays: replays.clone(),
+                store: store.clone(),
+                allows_watchers,
+            }),
             Arc::new(StoredGames(games.clone())),
+            Arc::new(LadderQueues(ladders.clone())),
             limits,
         );
-        Ok(Self { store: store.clone(), keys, games, replays, live, rooms, scans })
+        rooms.restore_bookings().await.context("cannot read the database")?;
+        Ok(Self { store: store.clone(), keys, games, replays, ladders, live, rooms, scans })
     }
 
     /// Returns once the bundles that are in the web root have been added.

@@ -8,13 +8,14 @@ use async_trait::async_trait;
 use tickseal_games::Games;
 use tickseal_live::{Busy, Live};
 use tickseal_replays::Replays;
-use tickseal_rooms::{GameInfo, GameModules, Matches, PreparedMatch, StartError};
+use tickseal_rooms::{Bookings, GameInfo, GameModules, Matches, PreparedMatch, StartError};
 use tickseal_sim::format::{GameId, Header, MatchId, Occupant, Reveal, Signed};
-use tickseal_store::{ReplayEntry, StoreError};
+use tickseal_store::{BookingProgress, NewBooking, OpenBooking, ReplayEntry, Store, StoreError};
 
 pub(crate) struct LiveMatches {
     pub(crate) live: Arc<Live>,
     pub(crate) replays: Arc<Replays>,
+    pub(crate) store: Store,
     /// The operator's choice, which overrules a room's.
     pub(crate) allows_watchers: bool,
 }
@@ -51,6 +52,33 @@ impl Matches for LiveMatches {
 
     async fn best_replay(&self, id: MatchId) -> Result<Option<ReplayEntry>, StoreError> {
         Ok(self.replays.of_match(id).await?.into_iter().next())
+    }
+
+    fn bookings(&self) -> &dyn Bookings {
+        self
+    }
+}
+
+#[async_trait]
+impl Bookings for LiveMatches {
+    async fn add(&self, bookings: &[NewBooking]) -> Result<(), StoreError> {
+        self.store.add_bookings(bookings, self.replays.has_webhook()).await
+    }
+
+    async fn open(&self) -> Result<Vec<OpenBooking>, StoreError> {
+        self.store.open_bookings().await
+    }
+
+    async fn advance(&self, progress: &BookingProgress) -> Result<(), StoreError> {
+        self.store.advance_booking(progress).await
+    }
+
+    async fn interrupt(&self, match_ids: &[String]) -> Result<(), StoreError> {
+        self.store.interrupt_bookings(match_ids).await
+    }
+
+    async fn cancel(&self, code: &str) -> Result<Option<String>, StoreError> {
+        self.store.cancel_booking(code).await
     }
 }
 

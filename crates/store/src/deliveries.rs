@@ -1,4 +1,5 @@
-//! The queue of verdicts that wait for the webhook. Its times go by the database's clock.
+//! The queue of verdicts that wait for the webhook. Its times go by the database's clock. An id in it
+//! is that of a replay, or that of a match that was a no-show.
 
 use std::time::Duration;
 

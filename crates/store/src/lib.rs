@@ -15,15 +15,20 @@ macro_rules! is_past {
 
 mod address;
 mod blob;
+mod booking_row;
+mod bookings;
 mod cluster;
 mod connect;
 mod copy;
 mod deadlines;
 mod deliveries;
+mod devices;
 mod file;
 mod games;
 mod keys;
+mod ladders;
 mod live_logs;
+mod lodged;
 mod log;
 mod migrations;
 mod parameters;
@@ -52,6 +57,8 @@ use self::postgres::Postgres;
 
 pub use address::DatabaseUrl;
 pub use blob::Blob;
+pub use booking_row::{BookingState, StoredBooking};
+pub use bookings::{BookingProgress, NewBooking, OpenBooking};
 pub use cluster::{
     ClusterStore, Holder, MatchLeases, MeshClaim, NodeLeases, RoomRow, RoomTable, StartedMatch,
     Token,
@@ -60,7 +67,12 @@ pub use copy::CopyError;
 pub use file::{check, is_outdated, snapshot};
 pub use games::{BundleEntry, GameEntry};
 pub use keys::StoredKey;
+pub use ladders::{
+    EndedLadderMatch, HistoryFilter, LadderEntry, LadderHead, LadderOutcome, NewLadderEntry,
+    PlayedMatch, StandingChange, StandingRow,
+};
 pub use live_logs::LogPart;
+pub use lodged::LodgedRow;
 pub use queues::{Queue, WaitingReplay};
 pub use quota::{Intake, NewReplay, Quota, REPLAY_OVERHEAD_BYTES};
 pub use record_rows::{Decision, RecordRow, RecordRows};
@@ -92,6 +104,9 @@ pub enum StoreError {
     /// Another node has taken over what was to be written.
     #[error("this node has lost its lease")]
     Fenced,
+    /// The booking that was to be written has started, run out or been cancelled.
+    #[error("the booking is closed")]
+    BookingClosed,
     /// It cannot hold every player's name.
     #[error("its encoding is {0}: make the database with ENCODING 'UTF8'")]
     Encoding(String),

@@ -179,6 +179,8 @@ impl Store {
                 let (bytes, anonymous_bytes) = cost(size, is_anonymous);
                 let add = sqlx::query(ADD_USAGE).bind(-bytes).bind(-anonymous_bytes);
                 add.execute(&mut *transaction).await?;
+                let undelivered = sqlx::query("DELETE FROM deliveries WHERE id = $1");
+                undelivered.bind(id).execute(&mut *transaction).await?;
             }
             transaction.commit().await?;
             Ok(deleted.is_some())

@@ -177,7 +177,10 @@ impl Connections {
         let Some(CachedRoom { room, mut seated, .. }) = self.rooms.remove(key) else {
             return Vec::new();
         };
-        let ended = || Err(ErrorCode::NoSuchRoom.because("the room's last player has left"));
+        let ended = || match room.has_open_booking() {
+            true => Err(Refusal::booking_closed()),
+            false => Err(ErrorCode::NoSuchRoom.because("the room's last player has left")),
+        };
         if self.watchers.has_any(key)
             && let Err(reason) = after.map_or_else(ended, |after| after.check_watchers_of(&room))
         {
@@ -192,6 +195,8 @@ impl Connections {
                 if !connection.is_leaving {
                     let reason = if after.is_some_and(|room| room.has_kicked(caller)) {
                         ErrorCode::Kicked.because("the host removed this player")
+                    } else if after.is_none() && room.has_open_booking() {
+                        Refusal::booking_closed()
                     } else {
                         ErrorCode::Replaced.because(self.lost_seat_message)
                     };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tickseal_hub::deserialize_lossy;
-use tickseal_sim::format::{MatchId, Rules};
+use tickseal_sim::format::{Hash, MatchId, Rules};
 
 use super::Json;
 
@@ -25,6 +25,34 @@ pub struct BookingRequest {
     #[serde(default)]
     pub(crate) allow_watchers: bool,
     pub(crate) watch_delay_ms: Option<u32>,
+    /// Whether `users` may have the ids of device logins.
+    #[serde(default)]
+    pub(crate) allow_devices: bool,
+    /// The ladder whose queue asks. No backend can name one.
+    #[serde(skip)]
+    pub(crate) ladder: Option<String>,
+    /// The match's seed, for a ladder on which everybody gets the same.
+    #[serde(skip)]
+    pub(crate) seed: Option<Hash>,
+}
+
+impl BookingRequest {
+    /// With the defaults of a backend's request.
+    pub fn new(game: String, version: String, rules: Rules, users: Vec<String>) -> Self {
+        Self {
+            game,
+            version,
+            rules,
+            users,
+            metadata: None,
+            expires_in_seconds: None,
+            allow_watchers: false,
+            watch_delay_ms: None,
+            allow_devices: false,
+            ladder: None,
+            seed: None,
+        }
+    }
 }
 
 /// A room that has been booked.

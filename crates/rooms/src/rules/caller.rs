@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 use tickseal_cluster::NodeId;
+use tickseal_sim::format::DEVICE_PREFIX;
 
 /// Names a connection among those of all nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,4 +20,16 @@ pub(crate) struct Caller {
     pub(crate) user: String,
     pub(crate) authenticated: bool,
     pub(crate) address: IpAddr,
+}
+
+impl Caller {
+    /// The hub gives such an id only to a connection that has proved its key.
+    pub(super) fn is_device(&self) -> bool {
+        self.user.starts_with(DEVICE_PREFIX)
+    }
+
+    /// Whether nobody else could have logged in as `user`.
+    pub(super) fn is_proven(&self) -> bool {
+        self.authenticated || self.is_device()
+    }
 }

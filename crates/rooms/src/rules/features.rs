@@ -46,6 +46,9 @@ impl Room {
             Some("has open seats")
         } else if self.settings.leave_after().is_some() {
             Some("sets leaveAfterMs")
+        } else if self.booking.as_ref().is_some_and(|booking| booking.allows_devices) {
+            // Only a header of format 2 shows that a device's id was proved.
+            Some("takes device logins")
         } else {
             has_newer_module.then_some("plays a game module of ABI 2")
         }

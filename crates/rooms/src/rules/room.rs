@@ -156,9 +156,7 @@ impl Room {
     pub(super) fn expire(&mut self, now: Duration) {
         let kept_for = self.seat_kept_for();
         self.members.retain(|_, member| member.dropped_at.is_none_or(|at| now < at + kept_for));
-        if let Some(booking) = &mut self.booking {
-            booking.open_until.take_if(|until| now >= *until);
-        }
+        self.expire_booking(now);
     }
 
     /// Restores what must hold after any change. Returns `None` for a room that has no use left.
@@ -169,7 +167,6 @@ impl Room {
         }
         self.end_round_if_due(now);
         self.reopen_if_all_are_ready();
-        let awaits_players = self.booking.as_ref().is_some_and(Booking::is_open);
-        (awaits_players || !self.members.is_empty()).then_some(self)
+        (self.has_open_booking() || !self.members.is_empty()).then_some(self)
     }
 }

@@ -6,7 +6,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use tickseal_sim::format::{FORMAT_1, Header, MatchId, Mode, Reveal, Rules, Seed, Signed};
+use tickseal_sim::format::{FORMAT_1, Hash, Header, MatchId, Mode, Reveal, Rules, Seed, Signed};
 use tickseal_sim::{Hex, Seat};
 
 use super::admission::Admissions;
@@ -20,6 +20,8 @@ use crate::protocol::{ErrorCode, Ready, Refusal, Round};
 pub(crate) struct NewMatch {
     /// The id that a backend was given for it. Other matches get a random one.
     pub(crate) booked_id: Option<MatchId>,
+    /// The seed that its booking fixes. Other matches get a random one.
+    pub(crate) booked_seed: Option<Hash>,
     /// Its issuer, its id and a public seed are zero: the rules have no key and no random numbers.
     pub(crate) header: Header,
     /// The server's share of a secret seed.
@@ -103,7 +105,8 @@ impl Room {
         let is_free = self.round.is_none() || self.is_round_over() || self.end_time().is_some();
         let fills_until = self.fills_until.filter(|_| present < size);
         let waits = back_by(self.members(), RELOAD_TIME).max(fills_until).max(self.end_time());
-        (is_wanted && is_free).then(|| waits.unwrap_or_default())
+        let is_allowed = self.booking.is_none() || self.has_open_booking();
+        (is_wanted && is_free && is_allowed).then(|| waits.unwrap_or_default())
     }
 
     /// When the running round is over, unless something else happens first.
@@ -155,6 +158,7 @@ impl Room {
         header.seed = secret.map_or(header.seed, Seed::Secret);
         Some(NewMatch {
             booked_id: self.booking.as_ref().map(|booking| booking.match_id),
+            booked_seed: self.booking.as_ref().and_then(|booking| booking.seed),
             header,
             reveal,
             addresses: self.connected().map(|member| member.caller.address).collect(),

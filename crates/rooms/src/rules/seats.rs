@@ -157,6 +157,6 @@ impl Ban {
         let (banned, caller) = (&self.caller, &member.caller);
         banned.id == caller.id
             || self.identity.is_some() && self.identity == member.identity
-            || banned.authenticated && caller.authenticated && banned.user == caller.user
+            || banned.is_proven() && caller.is_proven() && banned.user == caller.user
     }
 }

@@ -21,11 +21,14 @@ use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Client, key};
+use super::fake_bookings::FakeBookings;
 use super::fake_ladders::FakeLadders;
 use super::memory_table::MemoryTable;
 use crate::limits::REPAIR_INTERVAL;
 use crate::service::Service;
-use crate::{GameInfo, GameModules, Matches, PreparedMatch, RoomLimits, RoomStorage, StartError};
+use crate::{
+    Bookings, GameInfo, GameModules, Matches, PreparedMatch, RoomLimits, RoomStorage, StartError,
+};
 
 pub(super) const NO_LIMITS: RoomLimits =
     RoomLimits { max_rooms: usize::MAX, entries_per_minute: None, max_queued: Limit::NONE };
@@ -66,6 +69,7 @@ pub(super) struct FakeMatches {
     pub(super) replays: Mutex<HashMap<MatchId, ReplayEntry>>,
     /// How often a replay has been asked for.
     pub(super) lookups: AtomicU64,
+    pub(super) bookings: FakeBookings,
 }
 
 #[derive(Default)]
@@ -115,11 +119,14 @@ impl Deployment {
     fn empty() -> Self {
         let started_at = Instant::now();
         let (failure, launched, reveals, replays, lookups) = Default::default();
-        let matches = FakeMatches { started_at, failure, launched, reveals, replays, lookups };
+        let table = MemoryTable::default();
+        let bookings = table.lock().bookings.clone();
+        let matches =
+            FakeMatches { started_at, failure, launched, reveals, replays, lookups, bookings };
         Self {
             nodes: Vec::new(),
             bus: MemoryBus::default(),
-            table: MemoryTable::default(),
+            table,
             matches: Arc::new(matches),
             ladders: Arc::default(),
             connections: AtomicU64::new(0),
@@ -207,6 +214,10 @@ impl Matches for FakeMatches {
     async fn best_replay(&self, id: MatchId) -> Result<Option<ReplayEntry>, StoreError> {
         self.lookups.fetch_add(1, Relaxed);
         Ok(self.replays.lock().get(&id).cloned())
+    }
+
+    fn bookings(&self) -> &dyn Bookings {
+        &self.bookings
     }
 }
 

@@ -11,6 +11,8 @@ use tickseal_cluster::NodeId;
 use tickseal_store::{RoomRow, RoomTable, StartedMatch, StoreError};
 use tokio::time::sleep;
 
+use super::fake_bookings::FakeBookings;
+
 /// Each way. It lets the statements of several nodes interleave.
 const LATENCY: Duration = Duration::from_millis(1);
 
@@ -21,6 +23,7 @@ pub(super) struct MemoryTable(Arc<Mutex<Database>>);
 pub(super) struct Database {
     pub(super) rows: BTreeMap<String, Stored>,
     last_version: i64,
+    pub(super) bookings: FakeBookings,
     /// The ids of the matches that were stored with a room.
     pub(super) matches: Vec<String>,
     /// Every statement fails.
@@ -118,12 +121,15 @@ impl RoomTable for TableConnection {
         started: Option<&StartedMatch>,
     ) -> Result<Option<i64>, StoreError> {
         self.run(|db| {
-            let before = db.at_version(code, version)?;
+            let Some(before) = db.at_version(code, version) else { return Ok(None) };
+            if let Some(progress) = &row.booking {
+                db.bookings.lock().advance(progress)?;
+            }
             let leads_queue = before.leads_queue && before.row.queue == row.queue;
             db.matches.extend(started.map(|started| started.match_id.clone()));
-            Some(db.put(code, row, leads_queue))
+            Ok(Some(db.put(code, row, leads_queue)))
         })
-        .await
+        .await?
     }
 
     async fn delete_room(&self, code: &str, version: i64) -> Result<bool, StoreError> {

@@ -12,6 +12,8 @@ mod health;
 mod hub;
 mod ice;
 mod keys;
+mod ladders;
+mod match_state;
 mod matches;
 mod metrics;
 mod operator;
@@ -54,9 +56,10 @@ pub(crate) fn router(
     let api = Router::new()
         .merge(games::router(matches))
         .merge(keys::router(matches.keys.clone()))
+        .merge(ladders::router(matches.ladders.clone()))
         .merge(matches::router(matches, access))
         .merge(replays::router(matches, access, context))
-        .merge(rooms::router(matches.rooms.clone()))
+        .merge(rooms::router(matches))
         .route_layer(origins.cors())
         .merge(ice)
         .merge(hub::router(hub, health::liveness(status), &origins))

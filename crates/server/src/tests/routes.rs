@@ -90,7 +90,7 @@ async fn a_module_is_the_same_plain_and_gzipped_and_an_invalid_one_is_refused() 
 }
 
 #[tokio::test]
-async fn only_the_operator_books_a_room_and_its_match_is_unknown_until_it_starts() {
+async fn only_the_operator_books_a_room_looks_it_up_and_cancels_it() {
     let test = TestServer::start(&[]).await;
     let rules = json!({ "mode": "mesh", "module": current_arena(), "options": r#"{"ticks":60}"#, "tickMicros": 16_667, "deadlineMs": 400 });
     let booking = json!({ "rules": rules, "game": "arena", "users": ["ada", "bo"] }).to_string();
@@ -101,8 +101,19 @@ async fn only_the_operator_books_a_room_and_its_match_is_unknown_until_it_starts
     assert_eq!(booked.status, 200, "{}", booked.text());
 
     let summary = format!("GET /v1/matches/{}", booked.json()["match"].as_str().unwrap());
-    test.call(request(&summary)).await.assert_refused(404, "no such match");
+    let public = test.call(request(&summary)).await.json();
+    assert_eq!((&public["state"], public.get("code")), (&json!("booked"), None));
     test.call(request(&format!("{summary}/live"))).await.assert_refused(400, "WebSockets only");
+
+    let room = format!("/v1/rooms/{}", booked.json()["code"].as_str().unwrap());
+    for (method, state) in [("GET", "booked"), ("DELETE", "ended")] {
+        let route = format!("{method} {room}");
+        test.call(request(&route)).await.assert_refused(401, "the operator's token");
+        assert_eq!(test.call(operator(&route)).await.json()["state"], state);
+        assert_eq!(test.call(request(&summary)).await.json()["state"], state);
+        let unknown = operator(&format!("{method} /v1/rooms/%00"));
+        test.call(unknown).await.assert_refused(404, "no booking");
+    }
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
 //! The rooms of a cluster. Each is replaced as a whole, by compare-and-swap on its version.
 
 use async_trait::async_trait;
+use sqlx::Connection;
 
 use super::{ClusterStore, Token};
-use crate::StoreError;
+use crate::bookings::advance_booking;
+use crate::{BookingProgress, StoreError};
 
 /// A room as it is stored. The migrations say what the fields hold.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +22,8 @@ pub struct RoomRow {
     pub queue: Option<String>,
     pub waiting: i32,
     pub identities: Vec<String>,
+    /// No column: it goes to the booking's own row when the room is replaced.
+    pub booking: Option<BookingProgress>,
 }
 
 /// A match that a node is to seal, and that starts with a change of its room or not at all.
@@ -48,7 +52,8 @@ pub trait RoomTable: Send + Sync {
         leads_queue: bool,
     ) -> Result<Option<i64>, StoreError>;
 
-    /// Replaces a room that is still at `version`, and returns the new version.
+    /// Replaces a room that is still at `version`, and returns the new version. Fails with
+    /// [`StoreError::BookingClosed`], and writes nothing, if the row's booking is no longer open.
     async fn replace_room(
         &self,
         code: &str,
@@ -171,7 +176,18 @@ impl RoomTable for ClusterStore {
                 .bind(started.map(|started| &started.match_id))
                 .bind(started.and_then(|started| started.lease).map(|lease| lease.0))
                 .bind(started.map(|started| started.header.as_bytes()));
-            Ok(query.fetch_optional(db).await?)
+            let Some(progress) = &row.booking else { return Ok(query.fetch_optional(db).await?) };
+            let mut transaction = db.begin().await?;
+            let version = query.fetch_optional(&mut *transaction).await?;
+            let advanced = match version {
+                Some(_) => advance_booking!(transaction, progress),
+                None => Ok(()),
+            };
+            match advanced {
+                Ok(()) => transaction.commit().await?,
+                Err(_) => transaction.rollback().await?,
+            }
+            advanced.map(|()| version)
         })
     }
 

@@ -23,6 +23,7 @@ macro_rules! on_both {
     )*};
 }
 
+mod bookings;
 mod copy;
 mod postgres;
 mod queues;
