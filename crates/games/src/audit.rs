@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use flate2::bufread::MultiGzDecoder;
 use tickseal_sandbox::Module;
 use tickseal_sim::format::{GameId, ReadError, Start};
-use tickseal_sim::verify::{Report, Trust, Verdict, verify_with_bundle};
+use tickseal_sim::verify::{Report, Trace, Trust, Verdict, verify_with_bundle};
 use tickseal_sim::{Command, Engine, Fault, Presence, Setup};
 
 use crate::games::{Games, LoadError};
@@ -79,6 +79,24 @@ pub fn audit_within(
     }
     file.rewind()?;
     verify_with(file, games, trust, in_sandbox)
+}
+
+/// Audits a replay against the server's own run of that very log, without playing it. Like a native
+/// build, a trace may only confirm: for any other verdict this gives `None`, and rewinds the file.
+pub fn confirm(
+    mut file: impl BufRead + Seek + Send,
+    games: &Games,
+    trust: Trust<'_>,
+    trace: Trace,
+) -> Result<Option<Audit>, ReadError> {
+    let audit = verify_with(&mut file, games, trust, |_| Ok(trace.into_engine()))?;
+    let Report { finding, module, bundle, .. } = &audit.report;
+    let names_game = matches!(module, Some(GameId::Module(_))) || bundle.is_some();
+    if finding.verdict == Verdict::Verified && names_game {
+        return Ok(Some(audit));
+    }
+    file.rewind()?;
+    Ok(None)
 }
 
 fn start(module: &Module, pool: Option<&MemoryPool>) -> Result<Box<dyn Engine>, LoadError> {

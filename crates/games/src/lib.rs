@@ -13,7 +13,7 @@ mod memory_pool;
 mod preload;
 mod scans;
 
-pub use self::audit::{Audit, audit, audit_within, is_gzip, unpack};
+pub use self::audit::{Audit, audit, audit_within, confirm, is_gzip, unpack};
 pub use self::bundle_text::SourceMap;
 pub use self::catalog::{AddError, Catalog, Listing};
 pub use self::games::{BuiltIn, GameFile, GameInfo, Games, Loaded, NativeBuild};

@@ -300,7 +300,8 @@ impl Log {
 
 /// Also says whether the replay is closed.
 fn pack(transcript: &Transcript) -> (PackedLog, bool) {
-    (PackedLog::of_lines(|push| transcript.write(push)), transcript.is_closed())
+    let log = PackedLog::of_lines(|push| transcript.write(push));
+    (PackedLog { trace: transcript.trace(), ..log }, transcript.is_closed())
 }
 
 impl Recorder {

@@ -6,7 +6,7 @@
 //! owns its netcode and its sockets. So no frame is queued between threads, and a panic unwinds
 //! that match alone. A match with a bundle has its `own_thread`. What the server seals is stored by
 //! the `journal`, and older parts move from memory to the `archive`. Every bound is in `limits`.
-//! Watchers stay off that thread: see `watch`.
+//! Watchers stay off that thread: see `watch`. What the players of a `mesh` match sign is `lodged`.
 //!
 //! All of that is the same on one server and on many. What differs is behind `placement`, which
 //! says where a match runs. Its two sides are `single` and `cluster`, and `setup` picks one.
@@ -22,6 +22,7 @@ mod join;
 mod journal;
 mod limits;
 mod live;
+mod lodged;
 mod log_store;
 mod own_thread;
 mod placement;
@@ -40,6 +41,7 @@ pub use self::clock::Clock;
 pub use self::join::{SocketPermit, SocketRefusal};
 pub use self::limits::LiveLimits;
 pub use self::live::{Live, LiveCounts};
+pub use self::lodged::lodged_summary;
 pub use self::setup::RunsOn;
 pub use self::start::{Busy, Prepared};
 pub use self::watch::WatcherPermit;

@@ -65,6 +65,8 @@ pub(super) const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A match to which nobody is connected for this long is given up. If it has had a player and the
 /// server seals, it is kept for as long as its rules keep a silent seat.
 pub(super) const ABANDONED_AFTER: Duration = Duration::from_secs(120);
+/// And this much longer, in which the server finds that all have left, and starts to play on alone.
+pub(super) const DESERTION_MARGIN: Duration = Duration::from_secs(15);
 /// A closed match is served for this long, so that every seat gets the ending.
 pub(super) const LINGER: Duration = Duration::from_secs(10);
 
@@ -84,6 +86,19 @@ pub(super) const DRAIN_IDLE_TIME: Duration = Duration::from_secs(2);
 pub(super) const DRAIN_POLL: Duration = Duration::from_millis(100);
 /// How long a stopping server waits for its matches' threads.
 pub(super) const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// How often the checkpoint that a player of a `mesh` match has lodged is stored while it plays on.
+pub(super) const LODGE_INTERVAL: Duration = Duration::from_secs(15);
+/// A player whose row is this old is no longer heard by any server.
+pub(super) const LODGED_STALE_AFTER: Duration = Duration::from_secs(60);
+/// How many players from one address have their checkpoints stored.
+pub(super) const LODGERS_PER_DAY: NonZeroU32 = NonZeroU32::new(2000).expect("it is not zero");
+/// The rows that wait for the database. A further one is tried again.
+pub(super) const MAX_UNSTORED_LODGED: usize = 8192;
+/// Rows are deleted at this age, and the oldest past this total.
+pub(super) const LODGED_LIFETIME: Duration = Duration::from_hours(7 * 24);
+pub(super) const MAX_LODGED_BYTES: i64 = 256 << 20;
+pub(super) const PRUNE_LODGED_INTERVAL: Duration = Duration::from_mins(10);
 
 /// Matches that are watched through this server, or looked for. Each counts for the address of its
 /// first watcher.

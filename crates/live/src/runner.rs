@@ -25,7 +25,10 @@ use crate::clock::Clock;
 use crate::close_reason::CloseReason;
 use crate::connection::Connection;
 use crate::journal::{Commits, Recorder};
-use crate::limits::{ABANDONED_AFTER, FEED_DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL};
+use crate::limits::{
+    ABANDONED_AFTER, DESERTION_MARGIN, FEED_DESERTED_AFTER, LINGER, MAX_SLEEP, PING_INTERVAL,
+};
+use crate::lodged::Lodger;
 use crate::placement::{JoinRequest, MatchLease};
 use crate::tap::Tap;
 
@@ -57,6 +60,8 @@ pub(crate) struct Setup {
     pub(crate) recorder: Option<Recorder>,
     /// Only in `mesh`.
     pub(crate) active_mesh: Option<ActiveMesh>,
+    /// Likewise.
+    pub(crate) lodger: Option<Lodger>,
     pub(crate) tasks: TaskTracker,
 }
 
@@ -94,6 +99,7 @@ pub(crate) struct Runner {
     recorder: Option<Recorder>,
     commits: Option<Commits>,
     active_mesh: Option<ActiveMesh>,
+    lodger: Option<Lodger>,
     /// Under a fenced lease, no player sees the ending until it is stored: another node may have
     /// ended the match as incomplete by now.
     storing: Option<oneshot::Receiver<()>>,
@@ -113,7 +119,7 @@ impl Runner {
         Hosting { key, reveal, permit, lease }: Hosting,
         load: LoadGame,
         folder: Arc<Path>,
-        Setup { clock, arrivals, recorder, active_mesh, tasks }: Setup,
+        Setup { clock, arrivals, recorder, active_mesh, lodger, tasks }: Setup,
     ) -> Self {
         let start = Duration::from_millis(header.body.start_ms);
         let now = match_time(clock.now(), start);
@@ -142,6 +148,7 @@ impl Runner {
             commits: recorder.as_ref().map(Recorder::commits),
             recorder,
             active_mesh,
+            lodger,
             storing: None,
             tasks,
             due: now,
@@ -225,6 +232,9 @@ impl Runner {
         if now >= self.due {
             self.server.update(now);
             self.record(now);
+            if let Some(lodger) = &mut self.lodger {
+                lodger.update(&self.server, now);
+            }
             self.log_term();
             if let Some(Fault(cause)) = self.server.take_fault() {
                 // The verifier calls no `view`, so its report may not have this.
@@ -251,6 +261,7 @@ impl Runner {
         now: MatchTime,
     ) {
         let (seat, newcomer) = (request.seat, request.admission.as_ref().map(|it| it.body.id));
+        let address = request.address;
         if !connection.attach() {
             return;
         }
@@ -264,10 +275,14 @@ impl Runner {
         debug!(seat = seat.0, "seat connected");
         self.connections[seat.index()] = Some(connection);
         self.last_connected = now;
+        if let Some(lodger) = &mut self.lodger {
+            lodger.connect(newcomer.unwrap_or(seat.into()), address);
+        }
         // In a slow game every page may be frozen at once. A `mesh` match starts again at a hello.
         if self.active_mesh.is_none() {
             let leave_after = self.server.header().body.rules.leave_after_ms();
-            self.abandoned_after = ABANDONED_AFTER.max(Duration::from_millis(leave_after.into()));
+            let leave_after = Duration::from_millis(leave_after.into());
+            self.abandoned_after = ABANDONED_AFTER.max(leave_after + DESERTION_MARGIN);
         }
     }
 

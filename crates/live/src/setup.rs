@@ -51,16 +51,23 @@ impl Live {
             limits,
             draining: CancellationToken::new(),
         };
-        match runs_on {
+        let live = match runs_on {
             RunsOn::SingleServer => {
                 let placement = SingleServer::recover(&store, parts.journal.clone()).await?;
-                Ok(Self::from_parts(parts, Arc::new(placement), supervisor))
+                Self::from_parts(parts, Arc::new(placement), supervisor)
             }
             RunsOn::Cluster(cluster, store) => {
                 let leases = Leases { node: Arc::new(store.for_lease()), store: Arc::new(store) };
-                Self::in_cluster(parts, &cluster, leases, supervisor).await
+                Self::in_cluster(parts, &cluster, leases, supervisor).await?
             }
-        }
+        };
+        let writer = live.lodgings.clone().write_until(store, live.stopping.clone());
+        supervisor.spawn_until(
+            "lodged checkpoints",
+            &live.stopping,
+            live.tasks.track_future(writer),
+        );
+        Ok(live)
     }
 
     pub(crate) async fn in_cluster(

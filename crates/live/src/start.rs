@@ -152,6 +152,7 @@ impl Live {
             arrivals,
             recorder: (!is_mesh).then(|| self.parts.journal.open(id, hosting.lease.token())),
             active_mesh: is_mesh.then(|| ActiveMesh::new(self.active_meshes.clone())),
+            lodger: is_mesh.then(|| self.lodgings.open(id)),
             tasks: self.tasks.clone(),
         };
         let (folder, running, token) =

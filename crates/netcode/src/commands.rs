@@ -95,6 +95,11 @@ impl Commands {
         if tick > self.newest { Input::Missing } else { self.changes[index - 1].1 }
     }
 
+    /// The first change to `input`, counting on from the change at `position`.
+    pub(crate) fn find(&self, input: Input, position: usize) -> Option<usize> {
+        (position..self.changes.len()).find(|&index| self.changes[index].1 == input)
+    }
+
     /// The newest ticks after `after` that one packet could hold.
     pub(crate) fn recent(&self, after: Tick) -> RangeInclusive<Tick> {
         after.min(self.newest).max(self.newest.saturating_sub(MAX_COMMAND_TICKS)) + 1..=self.newest

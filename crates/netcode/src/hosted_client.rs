@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Occupant, OccupantId, Signed};
+use tickseal_sim::format::{Header, Occupant, OccupantId, SecretKey, Signed};
 use tickseal_sim::{Command, Presence, Seat};
 
 use crate::actions::Outbox;
 use crate::commands::Commands;
+use crate::input_signer::InputSigner;
 use crate::limits::{
     IDLE_QUIET_AFTER, IDLE_REPORT_INTERVAL, JOIN_WITHIN, LEAVE_WITHIN, MAX_DRAW_DELAY, QUIET_AFTER,
     SNAPSHOT_DELAY, SNAPSHOT_INTERVAL, SOCKET_INTERVAL,
@@ -28,6 +29,7 @@ pub(crate) struct HostedClient {
     schedule: Schedule,
     commands: Commands,
     outbox: Outbox,
+    signer: InputSigner,
     link: Link,
     snapshot_interval: Duration,
     playback: Playback,
@@ -42,6 +44,7 @@ impl HostedClient {
         header: &Header,
         own: &Occupant,
         admission: Option<Signed<Occupant>>,
+        key: SecretKey,
         settings: Settings,
     ) -> Self {
         let schedule = Schedule::new(&header.rules);
@@ -56,6 +59,7 @@ impl HostedClient {
             schedule,
             commands: Commands::new(schedule, &Settings { input_delay: 0, ..settings }),
             outbox: Outbox::new(header, own, true, &settings),
+            signer: InputSigner::new(header, own.id, key, settings.resumed_at.is_some()),
             link: Link::new(header, None, admission, started_at),
             snapshot_interval,
             playback: Playback::new(header, delay, snapshot_interval, started_at),
@@ -126,6 +130,10 @@ impl Client for HostedClient {
         }
         for part in self.link.receive(packet, true, now)?.unwrap_or_default() {
             match part {
+                Part::SignRequest(request) => {
+                    let is_leaving = self.leaving_since.is_some();
+                    self.signer.take(&request, &self.commands, &self.outbox, is_leaving);
+                }
                 _ if self.outcome.is_some() => {}
                 // This was meant for the page before a reload. To acknowledge its snapshot would be to
                 // claim the newcomers that it leaves out.
@@ -203,6 +211,7 @@ impl Client for HostedClient {
         self.has_said_idle = is_idle;
         parts.extend(is_idle.then_some(Part::Idle));
         parts.extend(self.commands.missing_part(self.link.status.cursor.sealed));
+        parts.extend(self.signer.take_answer());
         if may_act {
             parts.extend(self.outbox.offer(0, now).map(Part::Actions));
         }

@@ -30,7 +30,7 @@ pub fn join(
     };
     let own = own.filter(|own| own.player.key == key.public()).ok_or(StartError::NoSeat)?.clone();
     if header.rules.mode == Mode::Hosted {
-        return Ok(Box::new(HostedClient::new(header, &own, admission, settings)));
+        return Ok(Box::new(HostedClient::new(header, &own, admission, key, settings)));
     }
     let engine = engine.ok_or_else(|| Fault("this mode needs the game's module".into()))?;
     Ok(Box::new(Session::new(signed, own, admission, key, engine, settings)?))

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use tickseal_sim::format::{
-    Checkpoint, Close, Hash, Header, Line, Occupant, OccupantId, Reveal, SecretKey, Signed, Writer,
+    Checkpoint, Close, Hash, Header, Line, Occupant, OccupantId, OwnInputs, Reveal, SecretKey,
+    Signed, Writer,
 };
 use tickseal_sim::{Hex, Seat, Tick};
 
@@ -37,6 +38,8 @@ pub(crate) struct Ledger {
     pub(crate) reveal: Option<Reveal>,
     pub(crate) log: Log,
     pub(crate) attestations: Attestations,
+    /// Only the server of a `hosted` match has these: each occupant's latest, by rising id.
+    signed_inputs: Vec<Signed<OwnInputs>>,
     /// The close, with the number of each signer's checkpoints that it covers.
     close: Option<(Signed<Close>, Vec<u32>)>,
 }
@@ -45,7 +48,14 @@ impl Ledger {
     pub(crate) fn new(signed_header: Signed<Header>) -> Self {
         let header = &signed_header.body;
         let (log, attestations) = (Log::new(header), Attestations::new(header.size));
-        Self { signed_header, reveal: None, log, attestations, close: None }
+        Self {
+            signed_header,
+            reveal: None,
+            log,
+            attestations,
+            signed_inputs: Vec::new(),
+            close: None,
+        }
     }
 
     /// From now on, old seals and checkpoints move to `archive`.
@@ -115,6 +125,16 @@ impl Ledger {
         let (seat, occupant) = (signer.map(|own| own.seat), signer.and_then(Occupant::admitted_id));
         let checkpoint = Checkpoint { chain, occupant, result, seat, state, term, tick };
         self.attestations.push(Signed::new(checkpoint, self.header().match_id, key));
+    }
+
+    /// Takes a statement that has been checked, in place of its occupant's last.
+    pub(crate) fn keep_signed_inputs(&mut self, signed: Signed<OwnInputs>) {
+        let list = &mut self.signed_inputs;
+        match list.binary_search_by_key(&signed.body.occupant, |kept| kept.body.occupant) {
+            _ if self.close.is_some() => {}
+            Ok(index) => list[index] = signed,
+            Err(index) => list.insert(index, signed),
+        }
     }
 
     /// Ends the replay at `tick`, as its sealer.
@@ -261,6 +281,9 @@ impl Ledger {
                 if let Some(signed) = list.next_if(|signed| signed.body.tick == tick) {
                     write(&Line::Checkpoint(signed));
                 }
+            }
+            for signed in self.signed_inputs.iter().filter(|signed| signed.body.tick == tick) {
+                write(&Line::Inputs(signed.clone()));
             }
         }
     }

@@ -177,8 +177,16 @@ pub(crate) const CLOSE_AFTER: Duration = ms(20_000);
 pub(crate) const CLOSE_ALONE_AFTER: Duration = ms(40_000);
 /// A server without the game seals on for this long after the first ending, while a seat plays.
 pub(crate) const PLAY_ON_FOR: Duration = ms(600_000);
-/// The server waits this long for all seats' endings, before it plays the log itself.
+/// After one seat's ending, the server waits this long for the others'.
 pub(crate) const AGREE_WITHIN: Duration = ms(2000);
+/// The referee plays a module from this far into a match, even if no seat has signed an ending.
+pub(crate) const PLAY_ALONG_AFTER: Duration = ms(600_000);
+/// It stops playing a script along for this long when it finds itself late with its seals.
+pub(crate) const REST_FOR: Duration = ms(10_000);
+/// Once all seats have left, the server plays on for this much of the game's time and at most this
+/// many ticks, to find its ending.
+pub(crate) const PLAY_OUT_FOR: Duration = ms(600_000);
+pub(crate) const MAX_PLAY_OUT_TICKS: Tick = 36_000;
 /// A seat that wants to leave waits this long for its departure to be taken.
 pub(crate) const LEAVE_WITHIN: Duration = ms(5000);
 /// A client gives the match up when it has stood still for this long.
@@ -208,6 +216,29 @@ pub(crate) const MAX_DRAWING_BYTES: usize = 256_000;
 pub(crate) const MAX_SENT_SNAPSHOTS: usize = 64;
 /// The most snapshots for a page that wait for the database. A further one replaces the last.
 pub(crate) const MAX_HELD_SNAPSHOTS: usize = 8;
+
+// Signing one's own inputs, in `hosted`.
+
+/// The server asks a page to sign this often while its inputs change, and this often otherwise.
+pub(crate) const SIGN_INTERVAL: Duration = ms(1000);
+pub(crate) const IDLE_SIGN_INTERVAL: Duration = ms(64_000);
+/// The ending is held back for at most this long, while pages sign their last inputs.
+pub(crate) const SIGN_WITHIN: Duration = ms(1000);
+/// The most inputs in one request. One tick never has as many.
+pub(crate) const MAX_REQUESTED_INPUTS: usize = 256;
+/// A player that leaves this many unsigned is not asked again.
+pub(crate) const MAX_UNSIGNED_INPUTS: usize = 8192;
+
+// Lodging checkpoints, in `mesh`.
+
+/// A page sends the server its latest checkpoint again after this long, since that may have restarted.
+pub(crate) const LODGE_AGAIN_AFTER: Duration = ms(5000);
+/// How many of one seat's checkpoints the server checks in a second.
+pub(crate) const LODGE_BUDGET: u32 = 4;
+/// It keeps this many of each occupant, to find a tick that all have signed.
+pub(crate) const MAX_LODGED: usize = 8;
+/// It calls a player silent after this long, and so before a sealer closes without that player.
+pub(crate) const LODGER_SILENT_AFTER: Duration = ms(5000);
 
 // Waiting, in format 2.
 

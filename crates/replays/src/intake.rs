@@ -140,7 +140,7 @@ impl Replays {
         &self,
         match_id: MatchId,
         lease: Option<Token>,
-        PackedLog { id, gzip }: PackedLog,
+        PackedLog { id, gzip, trace }: PackedLog,
     ) -> Result<(), StoreError> {
         let game = (unpack(&gzip[..]).ok().and_then(|text| Reader::open(text).ok()))
             .map(|(_, opening)| game_of(&opening).to_string());
@@ -154,6 +154,9 @@ impl Replays {
             has_webhook: self.webhook.is_some(),
             log: gzip,
         };
+        if let Some(trace) = trace {
+            self.verifier.traces.insert(id.to_string(), trace);
+        }
         self.storage.replace_live_log(replay, lease).await?;
         tracing::debug!(replay = %id, "replay stored");
         self.verifier.wake(Queue::Players);
@@ -201,7 +204,7 @@ fn repack(text: impl io::BufRead) -> Result<Parsed, UploadError> {
         has_close = matches!(value, Line::Close(_));
         line = reader.next_line()?;
     }
-    let PackedLog { id, gzip: log } = packer.finish();
+    let PackedLog { id, gzip: log, .. } = packer.finish();
     let cost = log.len().max(ticks * MIN_TICK_BYTES) + report_bytes;
     Ok(Parsed { id, opening, has_close, log, cost })
 }

@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tickseal_sim::format::{Hash, Line, Writer, sha256};
+use tickseal_sim::verify::Trace;
 
 const IN_MEMORY: &str = "a vector takes all that is written to it";
 
@@ -14,6 +15,8 @@ pub struct PackedLog {
     pub id: Hash,
     /// The compressed text.
     pub gzip: Vec<u8>,
+    /// The server's own run of this log, which spares the verifier another.
+    pub trace: Option<Trace>,
 }
 
 impl PackedLog {
@@ -29,7 +32,7 @@ impl PackedLog {
     pub fn of_text(text: &[u8]) -> Self {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
         gzip.write_all(text).expect(IN_MEMORY);
-        Self { id: sha256(text), gzip: gzip.finish().expect(IN_MEMORY) }
+        Self { id: sha256(text), gzip: gzip.finish().expect(IN_MEMORY), trace: None }
     }
 }
 
@@ -54,6 +57,6 @@ impl Packer {
         let id = self.writer.digest();
         self.gzip.write_all(self.writer.into_text().as_bytes()).expect(IN_MEMORY);
         let gzip = self.gzip.into_inner().expect(IN_MEMORY).finish().expect(IN_MEMORY);
-        PackedLog { id, gzip }
+        PackedLog { id, gzip, trace: None }
     }
 }

@@ -61,7 +61,7 @@ export class LogBuilder {
       if (fields(fields(line.close).body).tick !== log.ticks)
         throw new Error(`it is not the close of tick ${log.ticks}`);
       log.isClosed = true;
-    } else if (!line.term) {
+    } else if (!line.term && !(line.inputs && this.#format === FORMAT_2)) {
       throw new Error('it is not a seal or any other line of this format');
     }
   }

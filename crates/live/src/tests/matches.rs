@@ -111,7 +111,8 @@ async fn a_match_without_players_stays_open_until_its_bundle_has_caught_up() {
     let hosting = Hosting { key: key(9), reveal: None, permit, lease: Box::new(PermanentLease) };
     let (_inbox, arrivals) = tokio::sync::mpsc::channel(1);
     let (clock, tasks) = (rig.live.clock().clone(), rig.live.tasks.clone());
-    let setup = runner::Setup { clock, arrivals, recorder: None, active_mesh: None, tasks };
+    let setup =
+        runner::Setup { clock, arrivals, recorder: None, active_mesh: None, lodger: None, tasks };
     let (load, folder) = (Box::new(|| Ok(Native::<Arena>::boxed())), rig.live.parts.folder.clone());
     let mut run = pin!(Runner::new(header.sign(&key(9)), hosting, load, folder, setup).run());
 

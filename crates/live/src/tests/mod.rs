@@ -3,6 +3,7 @@
 
 mod cluster;
 mod joining;
+mod lodged;
 mod matches;
 mod secrets;
 mod storage;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use tickseal_sim::format::{
-    Action, ActionError, FORMAT_2, Header, MAX_TICK_ACTION_BYTES, Mode, Occupant, OccupantId,
-    Roster,
+    Action, ActionError, FORMAT_2, Hash, Header, MAX_TICK_ACTION_BYTES, Mode, Occupant, OccupantId,
+    Roster, sha256,
 };
 use tickseal_sim::{Seat, Tick};
 
@@ -270,12 +270,32 @@ impl Outbox {
     /// Whether `next` gives this occupant an action that it never sent. A reloaded page can tell
     /// only once every offer from before its `commands` began has expired.
     pub(crate) fn is_forged_in(&self, next: &SealedTick, commands: &Commands) -> bool {
-        let offered_at = next.seal.tick.saturating_sub(self.schedule.ticks_in(OFFER_VALID_FOR));
         let is_forged = |action: &Action| {
             let index = (action.number as usize).wrapping_sub(1);
             action.occupant == self.own && self.list.find(index, &action.value).is_none()
         };
-        (!self.is_resumed || commands.began_by(offered_at)) && next.actions().any(is_forged)
+        self.knows_all_at(next.seal.tick, commands) && next.actions().any(is_forged)
+    }
+
+    /// The same question in `hosted`, where the page is told only a value's SHA-256.
+    pub(crate) fn may_have_sent(
+        &self,
+        number: u32,
+        digest: Hash,
+        tick: Tick,
+        commands: &Commands,
+    ) -> bool {
+        let index = (number as usize).wrapping_sub(1);
+        let slot = self.list.slots.get(index).filter(|_| index < self.list.sent);
+        let value = slot.and_then(|slot| slot.value.as_ref());
+        value.is_some_and(|value| sha256(value.as_bytes()) == digest)
+            || !self.knows_all_at(tick, commands)
+    }
+
+    /// Whether any action that counts in `tick` must be this page's.
+    fn knows_all_at(&self, tick: Tick, commands: &Commands) -> bool {
+        let offered_at = tick.saturating_sub(self.schedule.ticks_in(OFFER_VALID_FOR));
+        !self.is_resumed || commands.began_by(offered_at)
     }
 
     /// Takes note of the actions that `log` has gained.

@@ -1,4 +1,5 @@
-//! The server in `mesh`: it grants a term when the sealer is lost, and fetches the log for watchers.
+//! The server in `mesh`: it grants a term when the sealer is lost, fetches the log for watchers, and
+//! takes the checkpoints that seats lodge.
 
 use std::time::Duration;
 
@@ -110,7 +111,7 @@ impl ModeHandler for Arbiter {
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal> {
-        let (mut has_answered, mut copy) = (false, None);
+        let (mut has_answered, mut copy, mut lodged) = (false, None, None);
         for part in parts {
             match part {
                 Part::Admissions(admissions) => {
@@ -119,6 +120,7 @@ impl ModeHandler for Arbiter {
                         .try_for_each(|admission| state.ledger.log.learn(admission))?;
                 }
                 Part::Terms(terms) => self.learn(terms, &state.ledger.log)?,
+                Part::Checkpoints(mut checkpoints) => lodged = checkpoints.pop(),
                 Part::Probe(number) => has_answered = number == self.probes,
                 Part::Copy { base, stretch } => copy = Some((base, stretch)),
                 _ => {}
@@ -140,7 +142,10 @@ impl ModeHandler for Arbiter {
                 feed.take_copy((base, term), stretch, now)?;
             }
         }
-        Ok(())
+        let (Some(lodging), Some(id)) = (&mut state.lodging, link.occupant()) else {
+            return Ok(());
+        };
+        lodging.hear((from, id), status.has(Flag::Leaves), lodged, state.ledger.log.roster(), now)
     }
 
     fn update(&mut self, state: &mut MatchState, now: MatchTime) {

@@ -48,6 +48,10 @@ impl Game {
         Ok(TickSummary { tick: self.tick, hash: self.engine.hash()?, result: self.result.clone() })
     }
 
+    pub(super) fn hash(&mut self) -> Result<u64, Fault> {
+        self.engine.hash()
+    }
+
     pub(super) fn view(&mut self) -> Result<Vec<u8>, Fault> {
         self.engine.view()
     }

@@ -3,19 +3,24 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Input, MAX_TICKS, Occupant, OccupantId, Reveal, Seal, Signed};
+use tickseal_sim::format::{
+    Header, Input, MAX_TICKS, Occupant, OccupantId, Reveal, Seal, SecretKey, Signed,
+};
 use tickseal_sim::{Fault, Seat, Tick};
 
 use super::closing::Closing;
 use super::game::Game;
+use super::play_out::{PlayOut, Progress};
+use super::sign_requests::SignRequests;
 use super::snapshots::{Snapshots, viewpoint};
 use super::views::Views;
 use super::{LoadGame, MatchState, ModeHandler};
 use crate::actions::{ActionQueue, Page};
 use crate::arrivals::{Answer, Arrivals};
+use crate::ledger::Ledger;
 use crate::limits::{
     AWAY_AFTER, FEED_INTERVAL, IDLE_QUIET_AFTER, MAX_COMMAND_TICKS, MAX_QUEUED_COMMANDS,
-    QUIET_AFTER, SERVER_INTERVAL,
+    QUIET_AFTER, SERVER_INTERVAL, SIGN_WITHIN,
 };
 use crate::link::Link;
 use crate::log::Log;
@@ -40,8 +45,14 @@ struct Player {
 
 pub(super) struct HostedGame {
     schedule: Schedule,
-    /// `None` once the game has ended or failed.
+    /// `None` once the game has ended or failed, or all have left it.
     game: Option<Game>,
+    /// The game from when all have left, until it ends.
+    play_out: Option<PlayOut>,
+    /// Once it has ended: until when the pages may sign their last inputs. They are shown the ending
+    /// only afterwards, and the replay is closed with those signatures.
+    signing_until: Option<MatchTime>,
+    sign_requests: SignRequests,
     /// By seat, and `None` where nobody is in it.
     players: Vec<Option<Player>>,
     /// By seat, for its connection, which a newcomer has before it has the seat.
@@ -106,6 +117,9 @@ impl HostedGame {
             schedule: Schedule::new(&header.rules),
             takes_actions: game.as_ref().is_ok_and(|game| game.takes_actions),
             game: game.map_err(|cause| *fault = Some(cause)).ok(),
+            play_out: None,
+            signing_until: None,
+            sign_requests: SignRequests::new(header),
             players: Seat::all(header.size).map(starter).collect(),
             snapshots: (0..header.size).map(|_| Snapshots::new(header)).collect(),
             arrivals: Arrivals::default(),
@@ -118,9 +132,8 @@ impl HostedGame {
 
     /// Plays what is due, and says whether the match goes on.
     fn play(&mut self, state: &mut MatchState, now: MatchTime) -> Result<bool, Fault> {
-        let (MatchState { ledger, key, .. }, Some(game)) = (state, &mut self.game) else {
-            return Ok(false);
-        };
+        let MatchState { ledger, key, .. } = state;
+        let Some(game) = &mut self.game else { return self.play_alone(ledger, key) };
         let last = game.reach(self.schedule.tick_at(now));
         for tick in game.tick + 1..=last {
             let time = self.schedule.time_of(tick);
@@ -134,6 +147,7 @@ impl HostedGame {
             let mut next = SealedTick { entries: self.arrivals.take(), seal };
             self.actions.place(&mut next, &ledger.log, now);
             ledger.log.append(&next).expect("the arrivals and the actions fit the log");
+            self.sign_requests.follow(&next);
             self.views.before_step(&next);
             let is_over = game.step(next)?;
             self.views.after_step(game)?;
@@ -142,10 +156,28 @@ impl HostedGame {
             }
             let is_deserted = self.players.iter().all(Option::is_none) && now > self.expects_until;
             if is_over || tick == MAX_TICKS || is_deserted {
-                return Ok(false);
+                draw_ending(&mut self.views, game, &ledger.log)?;
+                let unfinished = self.game.take().filter(|_| !is_over);
+                self.play_out =
+                    unfinished.map(|game| PlayOut::new(game, self.players.len(), self.schedule));
+                return Ok(!is_over);
             }
         }
         Ok(true)
+    }
+
+    /// The same once all have left.
+    fn play_alone(&mut self, ledger: &mut Ledger, key: &SecretKey) -> Result<bool, Fault> {
+        let Some(play_out) = &mut self.play_out else { return Ok(false) };
+        match play_out.advance(&mut ledger.log)? {
+            Progress::Busy => return Ok(true),
+            Progress::Ended(ending) => {
+                ledger.sign(ending, None, key);
+                draw_ending(&mut self.views, &mut play_out.game, &ledger.log)?;
+            }
+            Progress::Endless => {}
+        }
+        Ok(false)
     }
 
     /// Takes a newcomer's request for its seat.
@@ -173,15 +205,8 @@ impl HostedGame {
         self.players.iter_mut().flatten().find(|player| Some(player.occupant) == link.occupant())
     }
 
-    /// Draws the last tick for all who may yet ask for it.
-    fn draw_ending(&mut self, log: &Log) -> Result<(), Fault> {
-        let Some(game) = &mut self.game else { return Ok(()) };
-        let seats = Seat::all(self.players.len()).filter(|&seat| !log.is_vacant(seat));
-        seats.map(Some).chain([None]).try_for_each(|seat| self.views.draw(game, seat))
-    }
-
     fn end(&mut self, state: &mut MatchState, fault: Option<Fault>) {
-        self.game = None;
+        (self.game, self.play_out, self.signing_until) = (None, None, None);
         state.fault = fault.or(state.fault.take());
         state.closing = Some(Closing::at(state.ledger.log.sealed()));
         // A page may come back for the last view when the log takes no more requests.
@@ -209,7 +234,7 @@ impl HostedGame {
             snapshots.release(storage, ledger.header().rules.secret);
         }
         let Some(feed) = view_feed else { return Ok(()) };
-        let last = feed.recorded_at();
+        let (last, is_over) = (feed.recorded_at(), is_over && self.play_out.is_none());
         let needed = if is_over { sealed } else { feed.last_beat(sealed) };
         let is_due = |last| last < needed || views.is_due(last, FEED_INTERVAL, sealed);
         if feed.is_recording(is_over) && last.is_none_or(is_due) {
@@ -222,6 +247,13 @@ impl HostedGame {
         }
         Ok(())
     }
+}
+
+/// Draws the last tick for all who may yet ask for it.
+fn draw_ending(views: &mut Views, game: &mut Game, log: &Log) -> Result<(), Fault> {
+    let seats =
+        (log.roster().seated().map(|occupant| occupant.seat)).filter(|&seat| !log.is_vacant(seat));
+    seats.map(Some).chain([None]).try_for_each(|seat| views.draw(game, seat))
 }
 
 impl ModeHandler for HostedGame {
@@ -247,6 +279,9 @@ impl ModeHandler for HostedGame {
                 Part::Actions(mut offer) => {
                     offer.actions.retain(|_| self.takes_actions);
                     self.actions.offer(Page::on(link)?, offer, &state.ledger.log)?;
+                }
+                Part::InputsSigned(tick, signature) => {
+                    self.sign_requests.take(link, (tick, signature), &mut state.ledger)?;
                 }
                 Part::SnapshotInterval(milliseconds) => {
                     let interval = Duration::from_millis(milliseconds.into());
@@ -274,10 +309,19 @@ impl ModeHandler for HostedGame {
 
     fn update(&mut self, state: &mut MatchState, now: MatchTime) {
         if state.ledger.closed_at().is_none() {
-            let goes_on = self.play(state, now);
-            if goes_on != Ok(true) {
-                let fault = goes_on.and_then(|_| self.draw_ending(&state.ledger.log)).err();
-                self.end(state, fault);
+            match self.play(state, now) {
+                // The views are still those of the tick at which all had left.
+                Ok(true) if self.play_out.as_ref().is_some_and(PlayOut::is_sealing) => return,
+                Ok(true) => {}
+                Ok(false) => {
+                    self.play_out = None;
+                    let until = *self.signing_until.get_or_insert(now + SIGN_WITHIN);
+                    if now < until && self.sign_requests.awaits_any(&state.links, now) {
+                        return;
+                    }
+                    self.end(state, None);
+                }
+                Err(fault) => self.end(state, Some(fault)),
             }
         }
         while let Err(fault) = self.show(state, now) {
@@ -285,8 +329,17 @@ impl ModeHandler for HostedGame {
         }
     }
 
-    fn next_update(&self, _: &MatchState, now: MatchTime) -> MatchTime {
+    fn is_behind(&self, _: &MatchState) -> bool {
+        self.play_out.is_some()
+    }
+
+    fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime {
         match &self.game {
+            None if self.signing_until.is_some()
+                && !self.sign_requests.awaits_any(&state.links, now) =>
+            {
+                now
+            }
             Some(game) if now >= MatchTime::default() => self.schedule.time_of(game.tick + 1),
             _ => now.next_multiple(SERVER_INTERVAL),
         }
@@ -298,6 +351,10 @@ impl ModeHandler for HostedGame {
         if self.actions.owes_receipt(link, &state.ledger.log, stored) {
             return Some(Duration::ZERO);
         }
+        // From the last tick on, the server updates only every `SERVER_INTERVAL`.
+        if self.signing_until.is_some() && self.sign_requests.awaits(link) {
+            return Some(Duration::ZERO);
+        }
         self.snapshots[to.index()].interval(link, is_closed)
     }
 
@@ -305,7 +362,7 @@ impl ModeHandler for HostedGame {
         &mut self,
         state: &mut MatchState,
         to: Seat,
-        _: MatchTime,
+        now: MatchTime,
     ) -> (Status, Vec<Part>) {
         let (link, snapshots) = (&state.links[to.index()], &mut self.snapshots[to.index()]);
         let mut parts = snapshots.parts(link, &self.views, &mut self.encoder, &state.ledger);
@@ -313,6 +370,11 @@ impl ModeHandler for HostedGame {
         if let Some(receipt) = self.actions.take_receipt(link, &state.ledger.log, stored) {
             let bytes_left = receipt.bytes_left.filter(|_| self.takes_actions);
             parts.insert(0, Part::Receipt(Receipt { bytes_left, ..receipt }));
+        }
+        if state.ledger.closed_at().is_none()
+            && let Some(request) = self.sign_requests.request(link, self.game.is_none(), now)
+        {
+            parts.insert(0, Part::SignRequest(request));
         }
         let tick = snapshots.ready_tick(link);
         let has_close = tick.is_some() && tick == state.ledger.closed_at();

@@ -4,8 +4,11 @@ mod arbiter;
 mod closing;
 mod game;
 mod hosted;
+mod lodging;
+mod play_out;
 mod referee;
 mod script_ending;
+mod sign_requests;
 mod snapshots;
 mod storage;
 mod views;
@@ -14,11 +17,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tickseal_sim::format::{Header, Line, Mode, Occupant, Reveal, SecretKey, Signed, Term};
+use tickseal_sim::verify::Trace;
 use tickseal_sim::{Engine, Fault, Seat, Tick};
 
 use self::arbiter::Arbiter;
 use self::closing::Closing;
 use self::hosted::HostedGame;
+use self::lodging::Lodging;
+pub use self::lodging::{Lodged, LodgedStatus};
 use self::referee::Referee;
 use self::storage::Storage;
 use crate::budget::Budget;
@@ -71,6 +77,10 @@ struct MatchState {
     /// In its place, in a secret match that can be watched.
     view_feed: Option<ViewFeed>,
     storage: Storage,
+    /// In `mesh`, from format 2 on.
+    lodging: Option<Lodging>,
+    /// In `refereed`, once the server's run has come to the ending.
+    trace: Option<Trace>,
 }
 
 /// What the server does in one mode.
@@ -126,10 +136,9 @@ pub struct Server {
 }
 
 impl Server {
-    /// `header` must be one that `key` has signed. `hosted` calls `load` at once, `refereed` only
-    /// if it cannot count on all seats to sign one ending, and `mesh` never. If it fails for a
-    /// script in `refereed`, the seats' endings close the match. All but the last seconds of the
-    /// log go to `archive`.
+    /// `header` must be one that `key` has signed. `hosted` calls `load` at once, `refereed` by
+    /// the end of the match, and `mesh` never. If it fails in `refereed`, the seats' endings close
+    /// the match. All but the last seconds of the log go to `archive`.
     ///
     /// A secret match needs the server's share of its seed, `reveal`. That goes into the log at
     /// once, so nobody may be shown the log until the match has ended.
@@ -152,13 +161,24 @@ impl Server {
         let pairs = if body.rules.mode == Mode::Hosted { 0 } else { body.size.pow(2) };
         let forwarding = (0..pairs).map(|_| Budget::per_second(BLOCK_BUDGET)).collect();
         let view_feed = ViewFeed::new(body);
+        let lodging = Lodging::new(body, now).filter(|_| body.rules.mode == Mode::Mesh);
         let mut ledger = Ledger::new(header);
         ledger.reveal = reveal;
         ledger.archive_in(archive);
         ledger.log.withhold_after(0);
         let storage = Storage::default();
-        let state =
-            MatchState { ledger, key, links, closing: None, fault, feed: None, view_feed, storage };
+        let state = MatchState {
+            ledger,
+            key,
+            links,
+            closing: None,
+            fault,
+            feed: None,
+            view_feed,
+            storage,
+            lodging,
+            trace: None,
+        };
         Self { state, handler, forwarding, outbox: Vec::new(), written: None }
     }
 
@@ -234,12 +254,19 @@ impl Server {
         self.handler.take_term_change()
     }
 
+    /// What each player of a `mesh` match has lodged with this server. Empty in any other mode, and
+    /// in format 1.
+    pub fn lodged(&self, now: MatchTime) -> Vec<Lodged> {
+        let roster = self.state.ledger.log.roster();
+        self.state.lodging.as_ref().map_or_else(Vec::new, |lodging| lodging.list(roster, now))
+    }
+
     /// Why the server's own run of the game failed, once.
     pub fn take_fault(&mut self) -> Option<Fault> {
         self.state.fault.take()
     }
 
-    /// Whether the server has sealed ticks yet to play, which may hold the match's ending.
+    /// Whether the server has ticks yet to play, which may hold the match's ending.
     pub fn is_behind(&self) -> bool {
         !self.is_closed() && self.handler.is_behind(&self.state)
     }
@@ -366,22 +393,30 @@ impl Server {
 
     /// The replay as it stands, closed or not. This is quick, since the archive is shared.
     pub fn transcript(&self) -> Transcript {
-        Transcript(self.state.ledger.clone())
+        Transcript { ledger: self.state.ledger.clone(), trace: self.state.trace.clone() }
     }
 }
 
 /// A replay that can be written later, and on another thread.
 #[derive(Clone)]
-pub struct Transcript(Ledger);
+pub struct Transcript {
+    ledger: Ledger,
+    trace: Option<Trace>,
+}
 
 impl Transcript {
     /// Whether it ends with the server's close.
     pub fn is_closed(&self) -> bool {
-        self.0.closed_at().is_some()
+        self.ledger.closed_at().is_some()
+    }
+
+    /// In `refereed`, the server's own run of this log, if that came to the ending.
+    pub fn trace(&self) -> Option<Trace> {
+        self.trace.clone()
     }
 
     /// Hands over each line in turn.
     pub fn write(&self, mut write: impl FnMut(&Line)) {
-        self.0.write_replay(self.0.log.sealed(), &mut write);
+        self.ledger.write_replay(self.ledger.log.sealed(), &mut write);
     }
 }

@@ -1,17 +1,20 @@
-//! The server in `refereed`: it seals, and plays the game only if it must find the ending itself.
+//! The server in `refereed`: it seals, and closes the match where its own run of the game ends.
 
 use std::time::Duration;
 
 use tickseal_sim::format::{GameId, Header, MAX_TICKS};
+use tickseal_sim::verify::Trace;
 use tickseal_sim::{Fault, Presence, Seat, Tick};
 
 use super::closing::Closing;
 use super::game::Game;
+use super::play_out::{PlayOut, Progress};
 use super::{LoadGame, MatchState, ModeHandler, script_ending};
 use crate::actions::Page;
 use crate::ledger::{Ledger, TickSummary};
 use crate::limits::{
-    AGREE_WITHIN, CLOSE_AFTER, MAX_COMMAND_TICKS, SERVER_INTERVAL, SOCKET_INTERVAL,
+    AGREE_WITHIN, CLOSE_AFTER, MAX_COMMAND_TICKS, PLAY_ALONG_AFTER, REST_FOR, SERVER_INTERVAL,
+    SOCKET_INTERVAL,
 };
 use crate::sealer::Sealer;
 use crate::time::Schedule;
@@ -22,7 +25,11 @@ use crate::{MatchTime, Refusal};
 enum Run {
     NotStarted(LoadGame),
     Playing(Game),
+    /// It has played all that the seats had a part in.
+    PlayingOut(PlayOut),
     Ended(TickSummary),
+    /// The seats have left, and the game does not end without them.
+    Endless,
     /// The game could not be loaded, or has failed.
     Failed,
 }
@@ -32,10 +39,15 @@ pub(super) struct Referee {
     sealer: Sealer,
     is_script: bool,
     run: Run,
+    /// The run's hash at each tick that gets checkpoints.
+    hashes: Vec<(Tick, u64)>,
+    last_update: Option<MatchTime>,
+    /// Until then the run goes on only if it is needed.
+    rests_until: MatchTime,
     /// When a seat first said that the game is over.
     first_ending_at: Option<MatchTime>,
-    /// The tick by which all seats had left, and so the last that is played. Sealing goes on, since
-    /// a page that waits for the close gives up on a log that stands still.
+    /// The tick by which all seats had left. Sealing goes on, since a page that waits for the close
+    /// gives up on a log that stands still.
     deserted_at: Option<Tick>,
 }
 
@@ -47,6 +59,9 @@ impl Referee {
             sealer: Sealer::new(header),
             is_script: matches!(header.rules.module, GameId::Script(_)),
             run: Run::NotStarted(load),
+            hashes: Vec::new(),
+            last_update: None,
+            rests_until: MatchTime::NEVER,
             first_ending_at: None,
             deserted_at: None,
         }
@@ -54,9 +69,31 @@ impl Referee {
 
     /// The tick to close at, once the match is over. Where the server has an ending, it signs it.
     fn last_tick(&mut self, state: &mut MatchState, now: MatchTime) -> Option<Tick> {
-        if !matches!(self.run, Run::Ended(_))
-            && let Some(ending) = agreed_ending(&state.ledger)
-        {
+        if self.should_play(&state.ledger, now) {
+            let run = std::mem::replace(&mut self.run, Run::Failed);
+            self.run = self.advance(run, &mut state.ledger).unwrap_or_else(|fault| {
+                state.fault = Some(fault);
+                Run::Failed
+            });
+        }
+        match &self.run {
+            Run::NotStarted(_) | Run::Playing(_) | Run::PlayingOut(_) => None,
+            Run::Ended(ending) if self.awaits_seats(&state.ledger, ending.tick, now) => None,
+            Run::Ended(ending) => {
+                let mut hashes = std::mem::take(&mut self.hashes);
+                hashes.push((ending.tick, ending.hash));
+                state.trace = ending.result.clone().map(|result| Trace { hashes, result });
+                state.ledger.sign(ending.clone(), None, &state.key);
+                Some(ending.tick)
+            }
+            Run::Endless => self.deserted_at,
+            Run::Failed => self.last_tick_without_game(state, now),
+        }
+    }
+
+    /// The same where only the seats can say when the game is over.
+    fn last_tick_without_game(&self, state: &mut MatchState, now: MatchTime) -> Option<Tick> {
+        if let Some(ending) = agreed_ending(&state.ledger) {
             let last = ending.tick;
             // A script's replay needs only the seats' endings.
             if !self.is_script {
@@ -64,56 +101,62 @@ impl Referee {
             }
             return Some(last);
         }
-        let run = std::mem::replace(&mut self.run, Run::Failed);
-        self.run = self.advance(run, &state.ledger, now).unwrap_or_else(|fault| {
-            state.fault = Some(fault);
-            Run::Failed
-        });
-        match &self.run {
-            Run::NotStarted(_) => None,
-            Run::Playing(game) => self.deserted_at.filter(|&last| game.tick >= last),
-            Run::Ended(ending) if self.awaits_seats(&state.ledger, ending.tick, now) => None,
-            Run::Ended(ending) => {
-                state.ledger.sign(ending.clone(), None, &state.key);
-                Some(ending.tick)
-            }
-            Run::Failed if self.is_script => (self.first_ending_at)
-                .and_then(|since| script_ending::last_tick(state, since, now))
-                .or(self.deserted_at),
-            Run::Failed => Some(state.ledger.log.sealed()),
+        if self.is_script {
+            let last = |since| script_ending::last_tick(state, since, now);
+            return self.first_ending_at.and_then(last).or(self.deserted_at);
         }
+        let may_agree = self.first_ending_at.is_some_and(|since| now < since + AGREE_WITHIN);
+        (!may_agree).then(|| state.ledger.log.sealed())
     }
 
-    /// Starts the run if it is needed, and plays some ticks towards the last seal.
-    fn advance(&self, run: Run, ledger: &Ledger, now: MatchTime) -> Result<Run, Fault> {
+    /// Starts the run if need be, and plays some ticks towards the game's ending.
+    fn advance(&mut self, run: Run, ledger: &mut Ledger) -> Result<Run, Fault> {
         let mut game = match run {
-            Run::NotStarted(load) if self.must_play(ledger, now) => match load() {
+            Run::NotStarted(load) => match load() {
                 // A script needs no bundle in this mode.
                 Err(_) if self.is_script => return Ok(Run::Failed),
                 engine => Game::start(engine?, ledger.header(), None)?,
             },
             Run::Playing(game) => game,
+            Run::PlayingOut(mut play_out) => {
+                return Ok(match play_out.advance(&mut ledger.log)? {
+                    Progress::Busy => Run::PlayingOut(play_out),
+                    Progress::Ended(ending) => Run::Ended(ending),
+                    Progress::Endless => Run::Endless,
+                });
+            }
             other => return Ok(other),
         };
         for next in ledger.log.ticks(game.tick, game.reach(self.target(ledger))) {
             if game.step(next)? {
                 return game.summary().map(Run::Ended);
             }
+            if ledger.log.checkpoints().is_due(game.tick) {
+                self.hashes.push((game.tick, game.hash()?));
+            }
         }
-        Ok(Run::Playing(game))
+        Ok(match self.deserted_at.is_some_and(|last| game.tick >= last) {
+            true => Run::PlayingOut(PlayOut::new(game, ledger.header().size, self.schedule)),
+            false => Run::Playing(game),
+        })
     }
 
-    /// Whether the seats will not all sign one ending. A script may take minutes to catch up, so it
-    /// is started as soon as that is likely.
-    fn must_play(&self, ledger: &Ledger, now: MatchTime) -> bool {
-        let is_likely = || {
-            let presence = ledger.log.presence(ledger.log.sealed());
+    /// Whether the run goes on now. A module catches up in moments, so it waits for the end, and
+    /// takes no memory until then. A script may take minutes, so it plays along. While that holds up
+    /// the seals it rests, unless the seats may not say when the game is over.
+    fn should_play(&self, ledger: &Ledger, now: MatchTime) -> bool {
+        let sealed = ledger.log.sealed();
+        let lacks_witnesses = || {
+            let presence = ledger.log.presence(sealed);
             let present = presence.iter().filter(|&&seat| seat == Presence::Present).count();
             present == 1 || present < ledger.log.roster().seated().count()
         };
         self.deserted_at.is_some()
-            || self.first_ending_at.is_some_and(|since| now >= since + AGREE_WITHIN)
-            || self.is_script && (is_likely() || has_all_signed_off(ledger, Tick::MAX))
+            || self.first_ending_at.is_some()
+            || match self.is_script {
+                true => now >= self.rests_until || lacks_witnesses(),
+                false => sealed >= self.schedule.ticks_in(PLAY_ALONG_AFTER),
+            }
     }
 
     /// The last tick that there is to play.
@@ -125,15 +168,12 @@ impl Referee {
     /// false one shows in the verdict, and the first release's verifier needs one for a script.
     fn awaits_seats(&self, ledger: &Ledger, last: Tick, now: MatchTime) -> bool {
         let patience = if self.first_ending_at.is_some() { AGREE_WITHIN } else { CLOSE_AFTER };
+        let sealed_by = self.schedule.time_of(last) + self.schedule.deadline;
+        let since = self.first_ending_at.map_or(sealed_by, |first| first.max(sealed_by));
         self.deserted_at.is_none()
-            && !has_all_signed_off(ledger, last)
-            && now < self.schedule.time_of(last) + self.schedule.deadline + patience
+            && ledger.unsigned(last).next().is_some()
+            && now < since + patience
     }
-}
-
-/// Whether all who had come by `tick` have signed an ending or their departure.
-fn has_all_signed_off(ledger: &Ledger, tick: Tick) -> bool {
-    ledger.unsigned(tick).next().is_none()
 }
 
 /// Whether the log is full, or all seats have left and had the time to sign their departures.
@@ -198,7 +238,12 @@ impl ModeHandler for Referee {
         if ledger.closed_at().is_some() {
             return;
         }
-        while ledger.log.sealed() < MAX_TICKS && self.sealer.extend(&mut ledger.log, now) {}
+        if self.last_update.replace(now).is_some_and(|last| now > last + 2 * SERVER_INTERVAL) {
+            self.rests_until = now + REST_FOR;
+        }
+        if !matches!(&self.run, Run::PlayingOut(play_out) if play_out.is_sealing()) {
+            while ledger.log.sealed() < MAX_TICKS && self.sealer.extend(&mut ledger.log, now) {}
+        }
         if is_deserted(ledger) {
             self.deserted_at.get_or_insert(ledger.log.sealed());
         }
@@ -209,7 +254,13 @@ impl ModeHandler for Referee {
     }
 
     fn is_behind(&self, state: &MatchState) -> bool {
-        matches!(&self.run, Run::Playing(game) if game.tick < self.target(&state.ledger))
+        match &self.run {
+            Run::Playing(game) => {
+                let is_running = |now| self.should_play(&state.ledger, now);
+                game.tick < self.target(&state.ledger) && self.last_update.is_some_and(is_running)
+            }
+            run => matches!(run, Run::PlayingOut(_)),
+        }
     }
 
     fn next_update(&self, state: &MatchState, now: MatchTime) -> MatchTime {

@@ -8,6 +8,7 @@ mod acting;
 mod desyncs;
 mod ending;
 mod joining;
+mod lodging;
 mod log_sync;
 mod peers;
 mod phase;
@@ -22,6 +23,7 @@ use tickseal_sim::{Command, Engine, Fault, Presence, Seat, Tick};
 
 use self::desyncs::Desyncs;
 use self::joining::Joining;
+use self::lodging::LastLodged;
 use self::peers::Peers;
 use self::phase::Phase;
 use self::recovery::Recovery;
@@ -63,6 +65,7 @@ pub(crate) struct Session {
     /// The number of the server's probe, until it is answered.
     probe: Option<u32>,
     copy_request: CopyRequest,
+    last_lodged: LastLodged,
     is_hidden: bool,
     /// When the player began to leave, which can happen in any phase.
     leaving_since: Option<MatchTime>,
@@ -106,6 +109,7 @@ impl Session {
             notices: Vec::new(),
             probe: None,
             copy_request: CopyRequest::default(),
+            last_lodged: None,
             is_hidden: false,
             leaving_since: None,
             last_update: start,

@@ -55,6 +55,9 @@ impl Session {
         {
             return Some(Duration::ZERO);
         }
+        if to.is_none() && self.must_lodge() {
+            return Some(Duration::ZERO);
+        }
         let has_close = link.status.has(Flag::HasClose);
         if self.phase.has_ended() {
             // The sealer repeats its close until it is acknowledged. The others only answer.
@@ -122,6 +125,7 @@ impl Session {
         let is_to_sealer = to == self.sealer();
         let asks_for_seat = is_to_sealer && self.asks_for_seat(now);
         let offer = is_to_sealer.then(|| self.action_offer(now)).flatten();
+        let lodged = to.is_none().then(|| self.lodge(now)).flatten();
         let receipt = self.succession.own_sealer().and_then(|sealer| {
             sealer.actions.take_receipt(&self.peers[to].link, &self.ledger.log, 0)
         });
@@ -131,6 +135,7 @@ impl Session {
         let mut parts = self.succession.terms().missing_parts(&peer.link, log);
         if to.is_none() && !is_to_sealer {
             parts.extend(self.probe.take().map(Part::Probe));
+            parts.extend(lodged);
             if is_sealing {
                 parts.extend(self.copy_request.answer(log, self.succession.is_closing(), now));
             }

@@ -16,6 +16,7 @@
 //! `wire/version-1.txt` and `wire/version-2.txt` pin the bytes.
 
 mod actions;
+mod own_inputs;
 mod stretch;
 #[cfg(test)]
 mod tests;
@@ -25,10 +26,11 @@ use serde::{Deserialize, Serialize};
 use tickseal_sim::Tick;
 use tickseal_sim::format::{
     Chain, Checkpoint, Close, Entry, Header, MAX_OCCUPANTS, MatchId, Occupant, OccupantId,
-    Signable, Signed, Term,
+    Signable, Signature, Signed, Term,
 };
 
 pub(crate) use self::actions::{ActionOffer, Receipt};
+pub(crate) use self::own_inputs::SignRequest;
 pub(crate) use self::stretch::Stretch;
 pub(crate) use self::window::Window;
 use crate::Refusal;
@@ -126,6 +128,8 @@ pub(crate) enum Part {
     },
     /// From the sealer at intervals, and to a new sealer as an offer of that log.
     Head(Signed<Head>),
+    /// Those that the receiver lacks. In version 2, the server of a `mesh` match gets the sender's
+    /// latest.
     Checkpoints(Vec<Signed<Checkpoint>>),
     /// The close, with the number of each signer's checkpoints that it covers.
     Close(Signed<Close>, Vec<u32>),
@@ -170,6 +174,10 @@ pub(crate) enum Part {
     /// To the server of a hosted match: the sender's input stays as it is, and until that changes
     /// its packets come only once a second.
     Idle,
+    /// From the server of a hosted match.
+    SignRequest(SignRequest),
+    /// The answer to the request that has this tick.
+    InputsSigned(Tick, Signature),
 }
 
 /// Who is at the two ends of a connection, which belongs to a seat and may outlast its occupant.

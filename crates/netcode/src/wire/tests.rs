@@ -1,7 +1,7 @@
 //! Packets as each version encodes them. Games ship their own copy of the netcode, so the file of a
 //! released version must never change.
 
-use tickseal_sim::format::{Action, Input, Player};
+use tickseal_sim::format::{Action, Input, OwnHash, OwnInput, Player};
 use tickseal_sim::{Command, Hex, Seat};
 
 use super::*;
@@ -160,6 +160,11 @@ fn samples_of_version_2() -> Vec<(&'static str, Packet)> {
         after: 199,
         ticks: vec![129],
     };
+    let inputs = vec![
+        OwnInput::Action { digest: Hex([9; 32]), number: 2, tick: 128 },
+        OwnInput::Seal { input: Input::Missing, tick: 129 },
+    ];
+    let request = SignRequest { base: OwnHash::START, inputs, tick: 130 };
     let counts = Status { attested: vec![1; 1 + MAX_OCCUPANTS], ..Status::default() };
     let mut samples = vec![
         ("empty", packet(Status::default(), Vec::new())),
@@ -176,6 +181,8 @@ fn samples_of_version_2() -> Vec<(&'static str, Packet)> {
         ("actions", part(Part::Actions(offer))),
         ("receipt", part(Part::Receipt(receipt))),
         ("seals-with-action", part(seals_with_action)),
+        ("sign-request", part(Part::SignRequest(request))),
+        ("inputs-signed", part(Part::InputsSigned(130, signed(()).signature))),
     ];
     samples.iter_mut().for_each(|sample| sample.1.header.tag = tag(2));
     samples

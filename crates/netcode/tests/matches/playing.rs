@@ -81,8 +81,11 @@ fn a_peer_that_stays_away_is_dropped_and_does_not_sign_for_it() {
     played.peers[1].is_frozen = false;
     played.run(bot);
     assert_eq!(played.peers[1].client.outcome(), Some(&Outcome::Dropped));
-    let finding = audit(common_replay(&played, [0])).finding;
-    assert_eq!((finding.verdict, finding.seats), (Verdict::Unconfirmed, vec![Seat(1)]));
+    let report = audit(common_replay(&played, [0]));
+    assert_eq!(
+        (report.finding.verdict, report.participation[1].signed),
+        (Verdict::Unconfirmed, false)
+    );
 }
 
 #[test]

@@ -117,15 +117,17 @@ fn a_seat_that_claims_an_early_ending_is_named_and_the_match_goes_on() {
 }
 
 #[test]
-fn a_match_that_all_have_left_is_closed_as_incomplete() {
+fn a_game_that_does_not_end_once_all_have_left_is_closed_as_incomplete() {
     for mode in MODES {
-        let mut played = start(&plan_in(mode, 2, 6000));
+        let mut played = start(&plan_in(mode, 2, 60_000));
         played.run_until(seconds(1), bot);
         played.peers.iter_mut().for_each(|peer| peer.client.leave(seconds(1)));
-        (0..600).for_each(|_| played.step(bot));
+        (0..800).for_each(|_| played.step(bot));
         assert!(played.peers.iter().all(|peer| peer.client.outcome() == Some(&Outcome::Left)));
         assert!(played.server.as_ref().unwrap().replay().is_some());
-        assert_eq!(audit(replay(&played, 0)).finding.verdict, Verdict::Incomplete);
+        let report = audit(replay(&played, 0));
+        assert_eq!(report.finding.verdict, Verdict::Incomplete);
+        assert!(report.ticks < 240, "{}", report.ticks);
     }
 }
 

@@ -144,7 +144,8 @@ fn a_loser_who_will_not_sign_leaves_it_unconfirmed() {
         audit(resigned(|checkpoint| checkpoint.seat != Some(Seat(1)) || checkpoint.tick < 100))
             .finding;
     assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(60)));
-    assert_eq!(finding.seats, [Seat(1)]);
+    // The sealer could have made the same file by leaving those checkpoints out.
+    assert_eq!(finding.seats, []);
 }
 
 #[test]
@@ -181,7 +182,8 @@ fn after_a_desync_the_report_says_from_which_tick_and_who_was_right() {
     assert_eq!(
         finding.message,
         "The checkpoints of seats 0, 1, 2 differ from tick 120. Playing the game again confirms \
-         seats 1, 2, and contradicts seat 0. There is no signed ending or departure from seat 1."
+         seats 1, 2, and contradicts seat 0. The replay lacks the ending or departure of 1 of its \
+         3 players."
     );
     let finding = audit(desynced(&[Seat(0), Seat(1), Seat(2)])).finding;
     assert!(finding.message.contains("confirms none of them"), "{}", finding.message);

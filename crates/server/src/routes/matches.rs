@@ -10,7 +10,7 @@ use axum::routing::get;
 use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 use tickseal_edge::transfer::Share;
-use tickseal_live::{Live, SocketRefusal};
+use tickseal_live::{Live, SocketRefusal, lodged_summary};
 use tickseal_sim::format::MatchId;
 use tickseal_store::Store;
 use tickseal_websocket::Upgrade;
@@ -45,7 +45,8 @@ async fn summary(
     // Asked before the replays: a match stops being live only once its replay is stored.
     let is_live = live.is_live(id).await?;
     let entries = view.replays.of_match(id).await?;
-    if !is_live && entries.is_empty() && booking.is_none() {
+    let lodged = if view.shows_all(&operator) { lodged_summary(&store, id).await? } else { None };
+    if !is_live && entries.is_empty() && booking.is_none() && lodged.is_none() {
         return Err(no_such_match());
     }
     let state = MatchState::of(&live, id, booking.as_ref(), is_live, !entries.is_empty()).await;
@@ -61,6 +62,9 @@ async fn summary(
     let mut summary = json!({ "match": id, "state": state, "live": is_live, "result": result, "replays": replays });
     if has_conflict {
         summary["conflict"] = true.into();
+    }
+    if let Some(lodged) = lodged {
+        summary["lodged"] = lodged;
     }
     if let Some(booking) = no_show {
         summary["noShow"] = view.replays.describe_no_show(&booking);

@@ -320,6 +320,7 @@ fn needs_format_2(line: &Line) -> Option<&'static str> {
         Line::Admission(_) => Some("admissions"),
         Line::Action(_) => Some("actions"),
         Line::Reveal(_) => Some("reveal"),
+        Line::Inputs(_) => Some("signed inputs"),
         Line::Checkpoint(signed) => signed.body.occupant.map(|_| "`occupant`"),
         Line::Term(signed) => signed.body.occupant.map(|_| "`occupant`"),
         Line::Header(signed) => {

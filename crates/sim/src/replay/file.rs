@@ -49,7 +49,10 @@ impl Line {
             format::Line::Close(signed) => Self::Close(signed),
             format::Line::Log(header) => Self::Log(header),
             format::Line::Claim(claim) => Self::Claim(claim),
-            format::Line::Admission(_) | format::Line::Action(_) | format::Line::Reveal(_) => {
+            format::Line::Admission(_)
+            | format::Line::Action(_)
+            | format::Line::Inputs(_)
+            | format::Line::Reveal(_) => {
                 unreachable!("the reader refuses it in format 1")
             }
         }

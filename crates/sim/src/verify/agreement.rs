@@ -17,6 +17,8 @@ pub(super) struct Agreement {
     common: Tick,
     /// The tick and the result of the server's ending.
     server_ending: Option<(Tick, String)>,
+    /// Whether a seat has sealed, and so has chosen which checkpoints the replay holds.
+    is_mesh: bool,
 }
 
 impl Agreement {
@@ -27,6 +29,7 @@ impl Agreement {
             differs_from: None,
             common: 0,
             server_ending: None,
+            is_mesh: header.sealer.is_some(),
         }
     }
 
@@ -99,7 +102,14 @@ impl Agreement {
     pub(super) fn unconfirmed(&self, mistaken: Option<&[OccupantId]>) -> Finding {
         let name = |occupants: &[OccupantId]| self.attendance.name(occupants);
         let silent = self.occupants_where(|each| !each.signed);
-        let silence = format!("There is no signed ending or departure from {}.", name(&silent));
+        let silence = match self.is_mesh {
+            true => format!(
+                "The replay lacks the ending or departure of {} of its {} players.",
+                silent.len(),
+                self.attendance.iter().count()
+            ),
+            false => format!("There is no signed ending or departure from {}.", name(&silent)),
+        };
         let finding = |tick, occupants: Vec<_>, message| {
             let finding =
                 Finding { tick: Some(tick), ..Finding::new(Verdict::Unconfirmed, message) };
@@ -113,9 +123,15 @@ impl Agreement {
             let tick = signed.min().unwrap_or_default();
             let message = format!(
                 "{silence} All seats signed up to tick {tick}. A lost connection looks like this, \
-                 and so does a refusal to sign."
+                 and so does a refusal to sign"
             );
-            return finding(tick, silent, message);
+            return match self.is_mesh {
+                true => {
+                    let doubt = "or a sealer that leaves out what another seat signed";
+                    finding(tick, Vec::new(), format!("{message}, {doubt}. So nobody is named."))
+                }
+                false => finding(tick, silent, format!("{message}.")),
+            };
         };
 
         let signers = self.occupants_where(|each| each.signed_ticks >= tick);

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::order::Order;
+use super::own_hashes::OwnHashes;
 use super::report::{Finding, Verdict};
 use super::secrecy::Secrecy;
 use crate::format::{
-    Action, Chain, Checkpoint, Close, Entry, GameId, Header, Line, LineHasher, Occupant,
-    OccupantId, Reveal, Roster, Seal, Signed, Term,
+    Action, Chain, Checkpoint, Close, Entry, GameId, Header, Line, LineHasher, Mode, Occupant,
+    OccupantId, OwnInputs, Reveal, Roster, Seal, Signed, Term,
 };
 use crate::{Seat, Tick};
 
@@ -20,6 +21,7 @@ enum Place {
     Seal,
     /// The server's, and then by seat.
     Checkpoint(Option<Seat>),
+    Inputs(OccupantId),
     Term,
     Admission,
     Action,
@@ -30,6 +32,8 @@ pub(super) struct Audit<'a> {
     roster: Roster,
     chain: Chain,
     order: Order,
+    /// Only in `hosted`.
+    own_hashes: Option<OwnHashes>,
     /// `None` where the server seals.
     term: Option<Term>,
     /// Who has signed an ending or a departure. `None` is the server.
@@ -58,6 +62,7 @@ impl<'a> Audit<'a> {
             roster: Roster::new(header),
             chain: Chain::start(header),
             order: Order::new(header.size, &header.starters),
+            own_hashes: (header.rules.mode == Mode::Hosted).then(|| OwnHashes::new(header.size)),
             term: Term::first(header),
             signed_off: BTreeSet::new(),
             place: Place::Seal,
@@ -85,6 +90,7 @@ impl<'a> Audit<'a> {
                 Line::Log(_) | Line::Claim(_) => Err(here("this belongs in a plain log".into())),
                 Line::Seal(seal) => self.seal(seal).map_err(here),
                 Line::Checkpoint(checkpoint) => self.checkpoint(checkpoint, number),
+                Line::Inputs(inputs) => self.inputs(inputs, number),
                 Line::Term(term) => self.term(term).map_err(here),
                 Line::Admission(admission) => self.admission(admission).map_err(here),
                 Line::Action(action) => self.action(action).map_err(here),
@@ -114,6 +120,9 @@ impl<'a> Audit<'a> {
             format!("an action of tick {} cannot count, since {cause}", seal.tick)
         })?;
         self.chain = self.chain.extend(seal);
+        if let Some(own_hashes) = &mut self.own_hashes {
+            own_hashes.seal(seal);
+        }
         self.place = Place::Seal;
         Ok(())
     }
@@ -140,6 +149,9 @@ impl<'a> Audit<'a> {
         (self.roster.admit(signed, self.order.tick(), self.order.has_left(seat)))
             .map_err(|cause| format!("{id} cannot be admitted to {seat}, since {cause}"))?;
         self.chain = self.chain.enter(&Entry::Admission(signed.clone()));
+        if let Some(own_hashes) = &mut self.own_hashes {
+            own_hashes.admit(seat);
+        }
         self.place = Place::Admission;
         Ok(())
     }
@@ -150,6 +162,9 @@ impl<'a> Audit<'a> {
             format!("action {number} of {occupant} cannot count, since {cause}")
         })?;
         self.chain = self.chain.enter(&Entry::Action(action.clone()));
+        if let Some(own_hashes) = &mut self.own_hashes {
+            own_hashes.act(action, self.order.tick() + 1);
+        }
         self.place = Place::Action;
         Ok(())
     }
@@ -188,6 +203,33 @@ impl<'a> Audit<'a> {
         self.place = place;
         self.signed_until = (line, tick);
         self.checkpoints += 1;
+        Ok(())
+    }
+
+    fn inputs(&mut self, signed: &Signed<OwnInputs>, line: u64) -> Result<(), Violation> {
+        let OwnInputs { hash, occupant, tick } = signed.body;
+        let Some(own_hashes) = &self.own_hashes else {
+            return Err(Violation(line, "only a seat of a hosted match signs its inputs".into()));
+        };
+        let signer =
+            self.roster.get(occupant).filter(|_| self.roster.was_signed(Some(occupant), signed));
+        let Some(signer) = signer else {
+            return Err(Violation(line, format!("{occupant} did not sign these inputs")));
+        };
+        let name = name_signer(Some(signer.seat), signer.admitted_id());
+        let place = Place::Inputs(occupant);
+        if tick != self.order.tick()
+            || place <= self.place
+            || self.roster.last(signer.seat) != Some(signer)
+        {
+            return Err(Violation(line, format!("{name}'s inputs for tick {tick} are misplaced")));
+        }
+        if hash != own_hashes.get(signer.seat) {
+            // The server's checkpoints cannot narrow this down: it may have signed the change.
+            let what = format!("these are not the inputs that {name} signed at tick {tick}");
+            return Err(Violation(self.header_line + 1, what));
+        }
+        self.place = place;
         Ok(())
     }
 

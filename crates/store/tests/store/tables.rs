@@ -1,7 +1,9 @@
 //! The small tables, and the schema.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
-use tickseal_store::{GameEntry, LogPart, StoreError};
+use tickseal_store::{GameEntry, LodgedRow, LogPart, StoreError};
 
 use crate::{Database, bundle, log_of, module, replay};
 
@@ -11,8 +13,42 @@ on_both!(
     of_two_keys_with_one_number_the_first_stays,
     traffic_adds_up_past_32_bits,
     a_live_log_grows_and_gives_way_to_its_replay,
+    lodged_checkpoints_outlast_a_server_that_lacks_them_and_are_pruned,
     a_newer_database_is_refused,
 );
+
+async fn lodged_checkpoints_outlast_a_server_that_lacks_them_and_are_pruned(database: Database) {
+    let store = database.open().await;
+    let row = |match_id: &str, status: &str, checkpoint: Option<&str>| LodgedRow {
+        match_id: match_id.into(),
+        occupant: 1,
+        seat: 1,
+        status: status.into(),
+        heard_tick: checkpoint.map(|_| 60),
+        player: "{}".into(),
+        latest: checkpoint.map(Into::into),
+        agreed: checkpoint.map(Into::into),
+    };
+    let rows =
+        async |id| Vec::from_iter(store.lodged(id).await.unwrap().into_iter().map(|it| it.0));
+    store
+        .save_lodged(&[row("a", "ended", Some("1")), row("b", "playing", Some("2"))])
+        .await
+        .unwrap();
+    store.save_lodged(&[row("a", "silent", None), row("b", "silent", None)]).await.unwrap();
+    assert_eq!(rows("a").await, [row("a", "ended", Some("1"))]);
+    assert_eq!(rows("b").await, [row("b", "silent", Some("2"))]);
+
+    database.execute("UPDATE lodged_checkpoints SET written_at = 5 WHERE match_id = 'a'").await;
+    let (for_ever, a_day) = (Duration::MAX, Duration::from_hours(24));
+    store.prune_lodged(for_ever, 1000).await.unwrap();
+    assert_eq!(rows("a").await.len(), 1);
+    store.prune_lodged(for_ever, 300).await.unwrap();
+    assert_eq!((rows("a").await.len(), rows("b").await.len()), (0, 1));
+    database.execute("UPDATE lodged_checkpoints SET written_at = 5").await;
+    store.prune_lodged(a_day, 1000).await.unwrap();
+    assert_eq!(rows("b").await, []);
+}
 
 async fn a_game_is_added_once(database: Database) {
     let store = database.open().await;

@@ -4,6 +4,7 @@ mod actions;
 mod admissions;
 mod failures;
 mod headers;
+mod own_inputs;
 mod participation;
 mod rankable;
 mod repeats;

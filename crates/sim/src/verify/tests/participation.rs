@@ -38,8 +38,8 @@ fn a_missing_departure_is_not_held_against_the_seats_next_occupant() {
     let report = drop_in(|scribe| scribe).sign(7, 0).sign(4, 1).sign(2, 2).close().report();
     let finding = report.finding;
     assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(4)));
-    assert_eq!((finding.seats, finding.occupants), (vec![Seat(0)], vec![0]));
-    assert!(finding.message.contains("from seat 0 (occupant 0)."), "{}", finding.message);
+    assert_eq!((finding.seats, finding.occupants), (vec![], vec![]));
+    assert!(finding.message.contains("of 1 of its 4 players."), "{}", finding.message);
     let signed: Vec<_> = report.participation.iter().map(|each| each.signed).collect();
     assert_eq!(signed, [false, true, true, true]);
 }
@@ -47,9 +47,9 @@ fn a_missing_departure_is_not_held_against_the_seats_next_occupant() {
 #[test]
 fn a_newcomer_must_sign_as_a_starter_must() {
     let mut scribe = drop_in(|scribe| scribe.sign(0, 0));
-    let finding = scribe.sign(7, 0).sign(2, 2).close().report().finding;
+    let Report { finding, participation, .. } = scribe.sign(7, 0).sign(2, 2).close().report();
     assert_eq!((finding.verdict, finding.tick), (Verdict::Unconfirmed, Some(4)));
-    assert!(finding.message.contains("departure from seat 1."), "{}", finding.message);
+    assert!(participation.iter().all(|each| each.signed == (each.seat != Seat(1))));
 }
 
 #[test]

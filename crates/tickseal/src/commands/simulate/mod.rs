@@ -187,7 +187,11 @@ fn leave(simulation: &mut Simulation, bots: &mut Bots) {
     simulation.peers.iter_mut().for_each(|peer| peer.client.leave(now));
     simulation.run(&mut *bots);
     let end = simulation.now() + CLOSE_WITHIN;
-    while simulation.now() < end && !simulation.server.as_ref().is_some_and(Server::is_closed) {
+    // The server plays on alone, for a bounded number of ticks, to find the game's ending.
+    let is_busy = |server: &Server| server.is_behind() || server.is_closing();
+    while let Some(server) = simulation.server.as_ref().filter(|server| !server.is_closed())
+        && (simulation.now() < end || is_busy(server))
+    {
         simulation.step(&mut *bots);
     }
 }
