@@ -83,20 +83,21 @@ function start(header, seed = seedOf(header), engine = undefined) {
 /**
  * Plays a `mesh` match to its end, and gives the replay. `players` has the starters' keys, by seat. `input(seat, tick)`
  * gives the commands, `attest` may change a checkpoint or withhold it, and at the tick `handOver` the next seat takes
- * over as sealer. Each of `joins` is `{ tick, admission, player }`.
+ * over as sealer. Each of `joins` is `{ tick, admission, player }`. For a `refereed` header, `referee` is the issuer's
+ * key. `engine` is that of a game other than the arena.
  */
 export function playByHand(
   header,
   players,
-  { input = () => '01', attest = (checkpoint) => checkpoint, handOver, joins = [] } = {},
+  { input = () => '01', attest = (checkpoint) => checkpoint, handOver, joins = [], referee, engine } = {},
 ) {
   const { match, format } = header.body;
-  const step = start(header.body);
+  const step = start(header.body, undefined, engine);
   const lines = [{ header }];
   // By seat: who is there and has not signed its departure.
   const seated = Array(sizeOf(header.body)).fill(null);
   for (const { id, seat } of startersOf(header.body)) seated[seat] = { id, seat, sign: players[seat].sign };
-  let [chain, term, sealer, tick] = [firstLink(header.body), 0, seated[header.body.sealer], 0];
+  let [chain, term, sealer, tick] = [firstLink(header.body), 0, referee ?? seated[header.body.sealer], 0];
   for (let result = null; result === null;) {
     if (++tick === handOver) {
       const successor = seated[(sealer.seat + 1) % seated.length];

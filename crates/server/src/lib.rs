@@ -21,6 +21,7 @@ mod config;
 mod context;
 pub mod data;
 mod hub;
+mod ladder_queues;
 mod limits;
 mod matches;
 mod monitor;

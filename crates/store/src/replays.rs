@@ -116,7 +116,7 @@ impl Store {
 
     /// Up to `limit` replays from before `time` that wait for no report. With `keep_undelivered`,
     /// none whose verdict the webhook has yet to accept. On PostgreSQL, where another node may
-    /// have the webhook, none that was stored for one.
+    /// have the webhook, none that was stored for one. None that a ladder needs.
     pub async fn replays_before(
         &self,
         time: i64,
@@ -126,6 +126,7 @@ impl Store {
         on_database!(self, |db| {
             let query = sqlx::query_scalar(
                 "SELECT id FROM replays WHERE uploaded_at < $1 AND report IS NOT NULL AND NOT is_stale
+                 AND NOT is_pinned AND match_id NOT IN (SELECT match_id FROM ladder_bookings)
                  AND NOT (($2 OR has_webhook AND $3) AND id IN (SELECT id FROM deliveries)) LIMIT $4",
             );
             let query = query

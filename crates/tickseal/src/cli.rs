@@ -8,7 +8,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use clap_complete::Shell;
 
-use crate::commands::{config, data, doctor, game, health, keys, simulate, verify};
+use crate::commands::{config, data, doctor, game, health, keys, ladder, simulate, verify};
 use crate::settings::{self, ServeArgs, Settings, explain};
 
 /// Relay, signaling, hosting and match verification for peer-to-peer browser games
@@ -39,6 +39,9 @@ pub(crate) enum Command {
     /// Add, list and check game modules and bundles
     #[command(subcommand)]
     Game(game::GameCommand),
+    /// Check a ladder from outside
+    #[command(subcommand)]
+    Ladder(ladder::LadderCommand),
     /// Check a deployment from outside. Exit 0 if it has no fault, and 1 if it has
     Doctor(doctor::DoctorArgs),
     /// Exit 0 if a server on this machine answers: a container's health check

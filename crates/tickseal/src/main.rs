@@ -13,7 +13,7 @@ use anyhow::Result;
 
 use crate::cli::Command;
 use crate::commands::{
-    UNUSABLE, config, data, doctor, game, health, keys, serve, simulate, verify,
+    UNUSABLE, config, data, doctor, game, health, keys, ladder, serve, simulate, verify,
 };
 
 fn main() -> ExitCode {
@@ -30,6 +30,7 @@ fn main() -> ExitCode {
             Command::Simulate(args) => done(simulate::run(&args)),
             Command::Verify(args) => (verify::run(&args), UNUSABLE),
             Command::Game(command) => (game::run(command), UNUSABLE),
+            Command::Ladder(command) => (ladder::run(command), UNUSABLE),
             Command::Doctor(args) => (doctor::run(args), UNUSABLE),
             Command::Health(args) => (health::run(args), 1),
         },

@@ -1,12 +1,17 @@
 //! The settings of rooms, live matches and replays.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context as _;
+use tickseal_games::BuiltIn;
 use tickseal_https::Endpoint;
+use tickseal_ladders::Definition;
 use tickseal_live::LiveLimits;
 use tickseal_replays::ReplaySettings;
+
+use crate::text_file::read_text;
 
 /// By default, one address may play in one of this many live matches.
 const ADDRESS_SHARE: usize = 4;
@@ -21,6 +26,10 @@ pub(crate) struct MatchesConfig {
     /// How often one address may create, join or list rooms in a minute
     #[arg(long, value_name = "N", default_value = "120")]
     pub(crate) max_room_entries: NonZeroU32,
+
+    /// Run the ladders that this TOML file defines
+    #[arg(long, value_name = "FILE")]
+    ladders: Option<PathBuf>,
 
     #[command(flatten)]
     pub(crate) replays: ReplaysConfig,
@@ -96,6 +105,13 @@ struct LiveConfig {
 }
 
 impl MatchesConfig {
+    pub(crate) fn ladders(&self, built_in: &[BuiltIn]) -> anyhow::Result<Vec<Definition>> {
+        let Some(path) = &self.ladders else { return Ok(Vec::new()) };
+        let built_in: Vec<_> = built_in.iter().map(|game| (game.name, game.module)).collect();
+        let read = read_text(path).and_then(|text| Ok(tickseal_ladders::parse(&text, &built_in)?));
+        read.with_context(|| format!("--ladders {}", path.display()))
+    }
+
     /// A watcher gets the log and the players, which an operator may have chosen to keep private.
     pub(crate) fn max_watchers(&self) -> usize {
         self.live.max_watchers.unwrap_or(match self.replays.replay_access {

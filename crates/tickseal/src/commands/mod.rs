@@ -6,6 +6,7 @@ pub(crate) mod doctor;
 pub(crate) mod game;
 pub(crate) mod health;
 pub(crate) mod keys;
+pub(crate) mod ladder;
 pub(crate) mod serve;
 pub(crate) mod simulate;
 pub(crate) mod verify;

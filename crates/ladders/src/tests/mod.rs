@@ -1,0 +1,6 @@
+mod file;
+mod harness;
+mod ratings;
+mod scores;
+mod storage;
+mod strikes;
