@@ -101,16 +101,11 @@ impl Ladder {
         self.definition.is_score_ladder().then(|| sha256(text.as_bytes()))
     }
 
-    /// The rating to match a player by, or why the player may not enter.
-    pub async fn rating_for_queue(&self, user: &str) -> Result<f64, LadderError> {
-        check_user(user)?;
-        if let Some(row) = self.row_of(user, None).await? {
-            return Ok(Points(row.rating).value());
-        }
-        if self.store.is_struck_from_ladder(self.name(), user).await? {
-            return Err(LadderError::Refused("you have been struck from this ladder".into()));
-        }
-        Ok(NEWCOMER.rating.value())
+    /// For each of `users`, the rating to match them by, or `None` if they have been struck out.
+    pub async fn ratings_for_queue(&self, users: &[&str]) -> Result<Vec<Option<f64>>, StoreError> {
+        let known = self.store.ladder_ratings_of(self.name(), board_number(None), users).await?;
+        let rating = |user: &&str| known.get(*user).copied().unwrap_or(Some(NEWCOMER.rating.0));
+        Ok(users.iter().map(|user| rating(user).map(|rating| Points(rating).value())).collect())
     }
 
     /// Makes a booked match one of this ladder's. Call it before its players, who are given by
@@ -282,7 +277,8 @@ pub(crate) fn stored<T: DeserializeOwned>(json: &str) -> Result<T, StoreError> {
         .map_err(|error| StoreError::Damaged(format!("a ladder's row cannot be read: {error}")))
 }
 
-pub(crate) fn check_user(user: &str) -> Result<(), LadderError> {
+/// Refuses an id that a ladder cannot store.
+pub fn check_user(user: &str) -> Result<(), LadderError> {
     if (1..=MAX_USER_BYTES).contains(&user.len()) && !user.contains('\0') {
         return Ok(());
     }

@@ -32,7 +32,7 @@ pub use self::day::Day;
 pub use self::definition::Definition;
 pub use self::entry::{Entrant, Entry};
 pub use self::file::{FileError, parse};
-pub use self::ladder::{Ladder, LadderError};
+pub use self::ladder::{Ladder, LadderError, check_user};
 pub use self::pages::{HistoryPage, HistoryQuery, Rank, StandingsPage, StandingsQuery};
 pub use self::strikes::Strike;
 

@@ -13,8 +13,11 @@ pub trait Ladders: Send + Sync {
     /// One for each ladder. They are read once, at the start.
     fn queues(&self) -> Vec<QueueRules>;
 
-    /// The rating by which a user is matched, if the user may play on the ladder.
-    async fn rating(&self, ladder: &str, user: &User) -> Result<f64, QueueError>;
+    /// Refuses a login that the ladder does not take.
+    fn check_login(&self, ladder: &str, user: &User) -> Result<(), QueueError>;
+
+    /// For each of `users`, the rating to match them by, or `None` if they have been struck out.
+    async fn ratings(&self, ladder: &str, users: &[&str]) -> Result<Vec<Option<f64>>, QueueError>;
 
     /// The seed of a match that is booked at Unix time `now`, if the ladder fixes it.
     fn seed(&self, ladder: &str, now: Duration) -> Option<Hash>;

@@ -76,8 +76,14 @@ pub(crate) const MAX_CONCURRENT_REPAIRS: usize = 3;
 pub const MAX_QUEUED: Limit = Limit { total: 20_000, per_address: 64 };
 /// A `queue` request that has no room after this long is answered with null.
 pub(crate) const QUEUE_REQUEST_HELD_FOR: Duration = Duration::from_secs(5);
-/// Low, so that a rush on the queues leaves most connections to the database to rooms.
-pub(crate) const MAX_CONCURRENT_RATING_READS: usize = 4;
+/// A connection that has not asked again this long after its last `queue` request leaves the queue.
+/// The hub takes far longer to notice a dead one, which would meanwhile be charged with a no-show.
+pub(crate) const QUEUE_PLACE_KEPT_FOR: Duration = Duration::from_secs(10);
+/// How many players' ratings are read at a time.
+pub(crate) const RATINGS_AT_ONCE: usize = 256;
+/// How many rooms a matcher looks up side by side. Low, so that most connections to the database are
+/// left to requests.
+pub(crate) const MAX_CONCURRENT_RECALLS: usize = 4;
 /// How often a ladder's matcher looks for groups.
 pub(crate) const MATCH_INTERVAL: Duration = Duration::from_millis(250);
 /// How many rooms a matcher books in one transaction. Other work gets its turn in between.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tickseal_hub::User;
-use tickseal_ladders::{Day, Entrant, Ladder, LadderError, Ladders};
+use tickseal_ladders::{Day, Entrant, Ladder, LadderError, Ladders, check_user};
 use tickseal_rooms::{QueueError, QueueRules, RankedMatch, Window};
 use tickseal_sim::format::Hash;
 
@@ -17,16 +17,19 @@ impl tickseal_rooms::Ladders for LadderQueues {
         self.0.iter().map(queue_rules).collect()
     }
 
-    async fn rating(&self, ladder: &str, user: &User) -> Result<f64, QueueError> {
-        let ladder = self.ladder(ladder)?;
-        let definition = ladder.definition();
+    fn check_login(&self, ladder: &str, user: &User) -> Result<(), QueueError> {
+        let definition = self.ladder(ladder)?.definition();
         // The hub gives a device's id to nobody who has not proved its key.
         if !definition.admits(&user.id, user.authenticated) {
             let login =
                 if definition.devices { "a login, such as deviceLogin()" } else { "an account" };
             return Err(QueueError::Refused(format!("this ladder needs {login}: log in first")));
         }
-        ladder.rating_for_queue(&user.id).await.map_err(queue_error)
+        check_user(&user.id).map_err(queue_error)
+    }
+
+    async fn ratings(&self, ladder: &str, users: &[&str]) -> Result<Vec<Option<f64>>, QueueError> {
+        self.ladder(ladder)?.ratings_for_queue(users).await.map_err(QueueError::Store)
     }
 
     fn seed(&self, ladder: &str, now: Duration) -> Option<Hash> {

@@ -25,8 +25,9 @@ async fn a_struck_player_is_barred_and_its_opponents_get_their_points_back_unles
         table.play(&["cheat", "b"], FIRST_WINS).await;
         let request = json!({ "user": "cheat", "reason": "a bot", "keepMatches": keep_matches });
         table.strike(request).await.unwrap().unwrap();
-        let refusal = table.ladder.rating_for_queue("cheat").await.unwrap_err();
-        assert!(refusal.to_string().contains("struck"));
+        let ratings = table.ladder.ratings_for_queue(&["new", "cheat", "a"]).await.unwrap();
+        let own = table.ladder.rank("a", None).await.map(|rank| rank.standing.rating.value());
+        assert_eq!(ratings, [Some(1500.0), None, Some(own.unwrap_or(1500.0))]);
         assert_eq!(table.play(&["cheat", "a"], FIRST_WINS).await.changes, []);
         assert_eq!(table.standings().await.len(), listed);
         table.assert_recomputable().await;

@@ -33,7 +33,7 @@ pub(crate) enum ErrorCode {
 }
 
 /// An RPC's error, and the data of a `removed` event.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Refusal {
     pub(crate) code: ErrorCode,
     pub(crate) message: String,
@@ -64,6 +64,10 @@ impl Refusal {
     pub(crate) fn booking_closed() -> Self {
         ErrorCode::BookingOver
             .because("the match is off: not everybody came in time, or it was cancelled")
+    }
+
+    pub(crate) fn queues_full() -> Self {
+        ErrorCode::RateLimited.because("the queues are full: try again in a minute")
     }
 
     pub(crate) fn too_many_rooms() -> Self {

@@ -1,4 +1,5 @@
-//! The queues of ladders. `service/queue.rs` answers their requests, and books their rooms.
+//! The queues of ladders. In `service`, `queue` answers their requests, `arrivals` reads their
+//! ratings, and `matcher` books their rooms.
 //!
 //! A ticket belongs to the node that has its player's connection (`waiting`). That node tells the
 //! ladder's *matcher*, which keeps the tickets of all nodes (`pool`), forms groups (`matching`), and
@@ -229,6 +230,7 @@ impl Queues {
 
     async fn send_lists_periodically(self: Arc<Self>) {
         loop {
+            self.waiting.lock().remove_silent();
             self.send_lists();
             sleep(TICKET_LIST_INTERVAL).await;
         }

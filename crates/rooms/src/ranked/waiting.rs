@@ -6,8 +6,10 @@ use std::net::IpAddr;
 use tickseal_cluster::NodeId;
 use tickseal_limits::{Exceeded, Limit, Permit, Quota};
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::ticket::{Ticket, TicketId};
+use crate::limits::QUEUE_PLACE_KEPT_FOR;
 use crate::protocol::{ErrorCode, Refusal};
 
 /// The code of a player's room, or why there is none.
@@ -30,6 +32,7 @@ pub(super) struct Waiter {
     answer: Option<Answer>,
     /// Dropping it wakes the request that is being held.
     held: Option<oneshot::Sender<()>>,
+    asked_at: Instant,
     _place: Permit,
 }
 
@@ -52,16 +55,17 @@ impl Waiting {
         if self.is_draining {
             return Err(Refusal::stopping());
         }
-        let place = self.places.acquire([address]).map_err(|exceeded| {
-            ErrorCode::RateLimited.because(match exceeded {
-                Exceeded::Total => "the queues are full: try again in a minute",
-                Exceeded::PerAddress => "too many players from this address are in a queue",
-            })
+        let place = self.places.acquire([address]).map_err(|exceeded| match exceeded {
+            Exceeded::Total => Refusal::queues_full(),
+            Exceeded::PerAddress => {
+                ErrorCode::RateLimited.because("too many players from this address are in a queue")
+            }
         })?;
         self.serial += 1;
         let id = TicketId { node: self.node, connection, serial: self.serial };
-        let ladder = ladder.to_owned();
-        let waiter = Waiter { id, ladder, ticket: None, answer: None, held: None, _place: place };
+        let (ladder, asked_at) = (ladder.to_owned(), Instant::now());
+        let waiter =
+            Waiter { id, ladder, ticket: None, answer: None, held: None, asked_at, _place: place };
         self.by_connection.insert(connection, waiter);
         Ok(id)
     }
@@ -76,13 +80,19 @@ impl Waiting {
         self.by_connection.remove(&connection)
     }
 
+    /// Removes the connections that have stopped asking.
+    pub(super) fn remove_silent(&mut self) {
+        let now = Instant::now();
+        self.by_connection.retain(|_, waiter| now < waiter.asked_at + QUEUE_PLACE_KEPT_FOR);
+    }
+
     /// The receiver wakes when there is an answer, the connection leaves, or it asks again.
     pub(super) fn hold(&mut self, connection: u64) -> oneshot::Receiver<()> {
         let (held, woken) = oneshot::channel();
         if let Some(waiter) = self.by_connection.get_mut(&connection)
             && waiter.answer.is_none()
         {
-            waiter.held = Some(held);
+            (waiter.held, waiter.asked_at) = (Some(held), Instant::now());
         }
         woken
     }

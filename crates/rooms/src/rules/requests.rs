@@ -37,7 +37,7 @@ impl Room {
             // These are not in `Scope::Room`, so the service answers them in other ways.
             Request::Time | Request::Challenge | Request::List(_) => {}
             Request::Create(_) | Request::Join(_) | Request::QuickMatch(_) => {}
-            Request::Send(_) | Request::Signal(_) => {}
+            Request::Queue(_) | Request::Send(_) | Request::Signal(_) => {}
         }
         Ok(None)
     }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use tokio::task::yield_now;
+use futures_util::{StreamExt, TryStreamExt, future, stream};
+use tokio::task::{consume_budget, yield_now};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Service, within};
 use crate::ladders::{QueueRules, RankedMatch};
-use crate::limits::{BOOKING_RETRY_DELAY, BOOKINGS_AT_ONCE, MATCH_INTERVAL, REQUEST_TIMEOUT};
+use crate::limits::{BOOKING_RETRY_DELAY, BOOKINGS_AT_ONCE, MATCH_INTERVAL, MAX_CONCURRENT_RECALLS, REQUEST_TIMEOUT};
 use crate::protocol::{Booked, BookingError, BookingRequest, ErrorCode, Refusal};
 use crate::ranked::{Outcome, Queue, Ticket, Work};
 use crate::rules::RoomKey;
@@ -25,22 +26,33 @@ impl Service {
 
     async fn match_once(&self, queue: &Queue) -> Result<(), Refusal> {
         let work = queue.pool.lock().work(&queue.rules, self.node.matches.now(), &mut rand::rng());
-        let mut groups = Vec::new();
+        let (mut groups, mut recalls) = (Vec::new(), Vec::new());
         for work in work {
             match work {
                 Work::Book(group) => groups.push(group),
-                Work::Recall(ticket, code) => self.recall(queue, ticket, code).await?,
+                Work::Recall(ticket, code) => recalls.push((ticket, code)),
                 Work::Replace(ticket) => self.queues.send_outcome(ticket, Outcome::Replaced),
             }
         }
-        for groups in groups.chunks(BOOKINGS_AT_ONCE) {
-            self.book_groups(queue, groups).await?;
-            yield_now().await;
-        }
-        Ok(())
+        // Neither waits for the other, or fails with it. A full server can still send a player back.
+        let booking = async {
+            for groups in groups.chunks(BOOKINGS_AT_ONCE) {
+                self.book_groups(queue, groups).await?;
+                yield_now().await;
+            }
+            Ok(())
+        };
+        let recalling = stream::iter(recalls).map(Ok).try_for_each_concurrent(
+            MAX_CONCURRENT_RECALLS,
+            |(ticket, code)| self.recall(queue, ticket, code),
+        );
+        let (booked, recalled) = future::join(booking, recalling).await;
+        recalled.and(booked)
     }
 
     async fn recall(&self, queue: &Queue, ticket: Ticket, code: String) -> Result<(), Refusal> {
+        // Rooms in memory never wait, so a long list would otherwise keep its thread.
+        consume_budget().await;
         let key = RoomKey::new(&code);
         let room = within(Instant::now() + REQUEST_TIMEOUT, self.storage.room(&key)).await?;
         if room.is_some_and(|room| room.awaits(&ticket.user, ticket.key)) {

@@ -1,5 +1,6 @@
 //! Answers requests, in the same way wherever rooms are kept.
 
+mod arrivals;
 mod bookings;
 mod entry;
 mod matcher;
@@ -16,16 +17,17 @@ use tickseal_limits::RateLimit;
 use tickseal_sim::Seat;
 use tickseal_sim::format::{GameId, Hash, sha256};
 use tickseal_tasks::Supervisor;
-use tokio::sync::Semaphore;
+use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 use tracing::{Instrument, Span};
 
+use self::arrivals::Arrival;
 use self::results::ResultPoller;
 use crate::backlog::{Admission, Backlogs, Call, Next, Order, Wait};
 use crate::connections::Connections;
 use crate::games::Games;
 use crate::ladders::Ladders;
-use crate::limits::{MAX_CONCURRENT_RATING_READS, MAX_REQUEST_BYTES, REQUEST_TIMEOUT, RoomLimits};
+use crate::limits::{MAX_QUEUED, MAX_REQUEST_BYTES, REQUEST_TIMEOUT, RoomLimits};
 use crate::matches::{GameModules, Matches};
 use crate::protocol::{
     ErrorCode, Event, Incoming, Outgoing, Refusal, Request, Scope, Verb, to_json,
@@ -41,7 +43,7 @@ pub(crate) struct Service {
     pub(crate) storage: Arc<dyn Storage>,
     pub(crate) queues: Arc<Queues>,
     ladders: Arc<dyn Ladders>,
-    rating_reads: Semaphore,
+    arrivals: mpsc::Sender<Arrival>,
     results: Arc<ResultPoller>,
     backlogs: Mutex<Backlogs>,
     order: Order,
@@ -75,18 +77,20 @@ impl Service {
         supervisor.spawn("room watchers", async move {
             Connections::update_watchers(&watched.connections).await;
         });
+        let (arrivals, unrated) = mpsc::channel(MAX_QUEUED.total);
         let service = Arc::new(Self {
             results: ResultPoller::new(node.clone(), storage.clone()),
             node,
             storage,
             queues,
             ladders,
-            rating_reads: Semaphore::new(MAX_CONCURRENT_RATING_READS),
+            arrivals,
             backlogs,
             order,
             entries: RateLimit::per_minute(limits.entries_per_minute),
             salt: random(),
         });
+        supervisor.spawn("queue ratings", service.clone().rate_arrivals(unrated));
         for queue in service.queues.all() {
             supervisor.spawn("ladder matcher", service.clone().match_periodically(queue.clone()));
         }

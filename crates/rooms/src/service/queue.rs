@@ -1,25 +1,26 @@
 //! Answers `queue`.
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
 
-use super::{Service, within};
+use super::Service;
 use crate::backlog::Call;
 use crate::ladders::{QueueError, QueueRules};
 use crate::limits::QUEUE_REQUEST_HELD_FOR;
 use crate::protocol::{ErrorCode, QueueEntry, Refusal, to_json};
 use crate::ranked::Ticket;
+use crate::rpc::Rpc;
 use crate::rules::check_queue_entry;
 
 impl Service {
     /// The request is held for a while and then answered with null, so that a client can tell a
     /// long wait from a dead connection. Its ticket stays in the queue between requests.
     pub(super) async fn queue(&self, call: &mut Call, entry: QueueEntry) -> Result<(), Refusal> {
-        let (connection, until) = (call.rpc.connection(), Instant::now() + QUEUE_REQUEST_HELD_FOR);
+        let connection = call.rpc.connection();
         let queue = self.queues.get(&entry.ladder).ok_or_else(|| {
             ErrorCode::NoSuchLadder.because("this server has no ladder of this name")
         })?;
         match self.queues.ladder_of(connection) {
-            None => self.enter_queue(call, &queue.rules, entry).await?,
+            None => self.enter_queue(&*call.rpc, &queue.rules, entry)?,
             Some(ladder) if ladder == entry.ladder => {}
             Some(ladder) => {
                 let message =
@@ -27,34 +28,27 @@ impl Service {
                 return Err(ErrorCode::AlreadyInRoom.because(message));
             }
         }
-        _ = timeout_at(until, self.queues.hold(connection)).await;
+        _ = timeout(QUEUE_REQUEST_HELD_FOR, self.queues.hold(connection)).await;
         let code = self.queues.take_answer(connection).transpose()?;
         call.rpc.respond(Ok(to_json(&code)));
         Ok(())
     }
 
-    async fn enter_queue(
+    fn enter_queue(
         &self,
-        call: &Call,
+        rpc: &dyn Rpc,
         rules: &QueueRules,
         entry: QueueEntry,
     ) -> Result<(), Refusal> {
-        let rpc = &*call.rpc;
         self.count_entry(rpc)?;
         check_queue_entry(&entry, rules)?;
-        // Before any wait, so that a connection which closes meanwhile leaves nothing behind.
+        self.ladders.check_login(&rules.ladder, rpc.user())?;
         let id = self.queues.reserve(rpc.connection(), rpc.address(), &rules.ladder)?;
-        let (user, since) = (rpc.user(), self.node.matches.now());
-        let rating = async {
-            let _permit = self.rating_reads.acquire().await;
-            Ok(self.ladders.rating(&rules.ladder, user).await?)
-        };
-        match within(call.deadline, rating).await {
-            Ok(rating) => {
-                let QueueEntry { name, key, .. } = entry;
-                self.queues.enter(Ticket { id, user: user.id.clone(), name, key, rating, since });
-            }
-            Err(refusal) => self.queues.answer(id, Err(refusal)),
+        let QueueEntry { ladder, name, key, .. } = entry;
+        let (user, since) = (rpc.user().id.clone(), self.node.matches.now());
+        let ticket = Ticket { id, user, name, key, rating: 0.0, since };
+        if self.arrivals.try_send((ladder, ticket)).is_err() {
+            self.queues.answer(id, Err(Refusal::queues_full()));
         }
         Ok(())
     }

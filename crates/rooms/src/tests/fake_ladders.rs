@@ -16,6 +16,9 @@ use super::deployment::{BUILT_IN, rules};
 use crate::{Ladders, QueueError, QueueRules, RankedMatch, Window};
 
 pub(super) const DAILY_SEED: Hash = Hex([9; 32]);
+pub(super) const STRUCK: &str = "struck";
+/// A user whose rating the database fails to give.
+pub(super) const UNREADABLE: &str = "unreadable";
 pub(super) const STORING_TAKES: Duration = Duration::from_millis(100);
 pub(super) const SHOW_UP_TIME: Duration = Duration::from_secs(30);
 
@@ -23,6 +26,8 @@ pub(super) const SHOW_UP_TIME: Duration = Duration::from_secs(30);
 pub(super) struct FakeLadders {
     /// The users of each match that a queue has booked, by seat.
     pub(super) expected: Mutex<Vec<Vec<String>>>,
+    /// How many ratings each read has asked for.
+    pub(super) reads: Mutex<Vec<usize>>,
     pub(super) is_failing: AtomicBool,
 }
 
@@ -47,11 +52,17 @@ impl Ladders for FakeLadders {
         ]
     }
 
-    async fn rating(&self, _: &str, user: &User) -> Result<f64, QueueError> {
-        if !user.authenticated {
-            return Err(QueueError::Refused("log in".into()));
+    fn check_login(&self, _: &str, user: &User) -> Result<(), QueueError> {
+        if user.authenticated { Ok(()) } else { Err(QueueError::Refused("log in".into())) }
+    }
+
+    async fn ratings(&self, _: &str, users: &[&str]) -> Result<Vec<Option<f64>>, QueueError> {
+        self.reads.lock().push(users.len());
+        if users.contains(&UNREADABLE) {
+            return Err(QueueError::Store(StoreError::Damaged("a test's fault".into())));
         }
-        Ok(user.id.split_once('@').map_or(1500.0, |(_, rating)| rating.parse().unwrap()))
+        let rating = |user: &str| user.split_once('@').map_or(1500.0, |it| it.1.parse().unwrap());
+        Ok(users.iter().map(|&user| (user != STRUCK).then(|| rating(user))).collect())
     }
 
     fn seed(&self, ladder: &str, _: Duration) -> Option<Hash> {

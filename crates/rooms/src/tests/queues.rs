@@ -1,9 +1,11 @@
 //! The queues of ladders, on one server and across nodes.
 
+use std::collections::HashSet;
 use std::net::Ipv4Addr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tickseal_cluster::LEASE;
 use tickseal_limits::Limit;
@@ -12,9 +14,9 @@ use tokio::time::{Instant, sleep};
 
 use super::client::{Answer, Client, key};
 use super::deployment::{Deployment, NO_LIMITS, settle, wait_past};
-use super::fake_ladders::{DAILY_SEED, SHOW_UP_TIME, STORING_TAKES};
+use super::fake_ladders::{DAILY_SEED, SHOW_UP_TIME, STORING_TAKES, STRUCK, UNREADABLE};
 use crate::RoomLimits;
-use crate::limits::{MATCH_INTERVAL, TICKET_LIST_INTERVAL};
+use crate::limits::{MATCH_INTERVAL, QUEUE_PLACE_KEPT_FOR, RATINGS_AT_ONCE, TICKET_LIST_INTERVAL};
 
 fn entry(ladder: &str) -> Value {
     json!({ "ladder": ladder, "game": "chess", "key": key(1).public() })
@@ -101,6 +103,41 @@ async fn whoever_leaves_or_disconnects_is_out_of_the_queue() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_connection_that_stops_asking_is_not_matched_until_it_asks_again() {
+    for server in deployments().await {
+        let [ada, bo] = ["ada", "bo"].map(|user| server.log_in(user, true));
+        enter(&ada).await;
+        sleep(QUEUE_PLACE_KEPT_FOR + TICKET_LIST_INTERVAL).await;
+        assert_eq!(wait_in("duel", &bo).await, Ok(Value::Null));
+        pair(&ada, &bo).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rush_is_rated_in_few_reads_and_everybody_gets_one_room() {
+    for server in deployments().await {
+        let user = |number| server.log_in(&format!("user{number}"), true);
+        let clients: Vec<_> = (0..2 * RATINGS_AT_ONCE).map(user).collect();
+        let asked: Vec<_> = clients.iter().map(|it| it.send("queue", entry("duel"))).collect();
+        let codes = join_all(asked).await.into_iter().map(Result::unwrap);
+        let codes: HashSet<_> = codes.map(|code| code.as_str().unwrap().to_owned()).collect();
+        assert_eq!(codes.len(), RATINGS_AT_ONCE);
+        assert_eq!(server.ladders.expected.lock().len(), RATINGS_AT_ONCE);
+        assert_eq!(*server.ladders.reads.lock(), [RATINGS_AT_ONCE; 2]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_full_server_keeps_its_queue_and_still_sends_players_back_to_their_rooms() {
+    let server = Deployment::single(RoomLimits { max_rooms: 1, ..NO_LIMITS });
+    let [ada, bo, cy, di] = ["ada", "bo", "cy", "di"].map(|user| server.log_in(user, true));
+    let (code, start) = (pair(&ada, &bo).await, Instant::now());
+    let (next, recalled) = join!(pair(&cy, &di), wait_in("duel", &ada));
+    assert_eq!(recalled, Ok(code.clone()));
+    assert!(next != code && start.elapsed() > SHOW_UP_TIME - MATCH_INTERVAL);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_room_is_cancelled_if_a_player_leaves_while_it_is_booked() {
     let server = Deployment::single(NO_LIMITS);
     let [ada, bo] = ["ada", "bo"].map(|user| server.log_in(user, true));
@@ -173,6 +210,9 @@ async fn what_the_room_or_the_ladder_would_refuse_is_refused_in_the_queue() {
     }
     assert_eq!(wait_in("absent-game", &ada).await, Err("bad-request".into()));
     assert_eq!(wait_in("duel", &server.client()).await, Err("not-invited".into()));
+    for (user, code) in [(STRUCK, "not-invited"), (UNREADABLE, "unavailable")] {
+        assert_eq!(wait_in("duel", &server.log_in(user, true)).await, Err(code.into()));
+    }
     enter(&ada).await;
     assert_eq!(wait_in("daily", &ada).await, Err("already-in-room".into()));
 }

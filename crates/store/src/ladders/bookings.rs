@@ -1,7 +1,8 @@
 //! The matches whose outcome a ladder waits for.
 
-use sqlx::Connection;
+use sqlx::{Connection, QueryBuilder};
 
+use super::ROWS_PER_STATEMENT;
 use crate::{Store, StoreError};
 
 /// A ladder's match that is over, and has no entry yet.
@@ -35,14 +36,14 @@ impl Store {
     ) -> Result<(), StoreError> {
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
-            for (match_id, body) in matches {
-                let insert = sqlx::query(concat!(
-                    "INSERT INTO ladder_bookings (match_id, ladder, body, booked_at)
-                     VALUES ($1, $2, $3, ",
-                    now!(),
-                    ") ON CONFLICT DO NOTHING"
-                ));
-                insert.bind(match_id).bind(ladder).bind(body).execute(&mut *transaction).await?;
+            for matches in matches.chunks(ROWS_PER_STATEMENT) {
+                let mut query = QueryBuilder::new(
+                    "INSERT INTO ladder_bookings (match_id, ladder, body, booked_at) ",
+                );
+                query.push_values(matches, |mut row, (match_id, body)| {
+                    row.push_bind(match_id).push_bind(ladder).push_bind(body).push(now!());
+                });
+                query.push(" ON CONFLICT DO NOTHING").build().execute(&mut *transaction).await?;
             }
             Ok(transaction.commit().await?)
         })

@@ -15,6 +15,9 @@ pub use self::history::{HistoryFilter, LadderEntry, PlayedMatch};
 pub use self::standings::StandingRow;
 use crate::{Store, StoreError};
 
+/// Far below either database's limit on parameters.
+const ROWS_PER_STATEMENT: usize = 256;
+
 /// Where a ladder's history stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LadderHead {

@@ -1,5 +1,10 @@
 //! Reads who stands where on a ladder.
 
+use std::collections::HashMap;
+
+use sqlx::QueryBuilder;
+
+use super::ROWS_PER_STATEMENT;
 use crate::replays::searchable;
 use crate::{Store, StoreError};
 
@@ -74,6 +79,39 @@ impl Store {
             ));
             let query = query.bind(ladder).bind(searchable(user)).bind(first).bind(last);
             Ok(query.fetch_all(db).await?.into_iter().map(StandingRow::from).collect())
+        })
+    }
+
+    /// The ratings of those of `users` who are on a board, and `None` for those who are struck out.
+    pub async fn ladder_ratings_of(
+        &self,
+        ladder: &str,
+        board: i64,
+        users: &[&str],
+    ) -> Result<HashMap<String, Option<i64>>, StoreError> {
+        on_database!(self, |db| {
+            let mut ratings = HashMap::new();
+            for users in users.chunks(ROWS_PER_STATEMENT) {
+                let mut query = QueryBuilder::new("WITH asked (user_id) AS (");
+                query.push_values(users, |mut row, user| _ = row.push_bind(searchable(user)));
+                query.push(
+                    ") SELECT asked.user_id, standing.rating, struck.user_id IS NOT NULL FROM asked
+                     LEFT JOIN ladder_struck_players AS struck
+                         ON struck.user_id = asked.user_id AND struck.ladder = ",
+                );
+                query.push_bind(ladder).push(
+                    " LEFT JOIN ladder_standings AS standing
+                         ON standing.user_id = asked.user_id AND standing.ladder = ",
+                );
+                query.push_bind(ladder).push(" AND standing.board = ").push_bind(board);
+                let rows = query.build_query_as::<(String, Option<i64>, bool)>();
+                for (user, rating, is_struck) in rows.fetch_all(&mut *db).await? {
+                    if is_struck || rating.is_some() {
+                        ratings.insert(user, rating.filter(|_| !is_struck));
+                    }
+                }
+            }
+            Ok(ratings)
         })
     }
 
