@@ -11,11 +11,13 @@ import { ARENA } from '../support/player.mjs';
 import { startServer, tempDir } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
+const OPERATOR_TOKEN = 'the-token-of-the-operator';
+
 async function startLadder(t, settings = '') {
   const file = join(tempDir(), 'ladders.toml');
   const ladder = 'game = "arena"\nversion = "1"\nsize = 2\noptions = { ticks = 30 }\ndevices = true';
   writeFileSync(file, `[ladders.duel]\n${ladder}\n${settings}\n`);
-  const args = ['--device-logins', '--ladders', file];
+  const args = ['--device-logins', '--ladders', file, '--operator-token', OPERATOR_TOKEN];
   return { args, server: await startServer(t, { args }) };
 }
 
@@ -40,9 +42,9 @@ function queue(t, server, options = {}) {
   return { room, steps, cancel };
 }
 
-function playRanked(t, server) {
+function playRanked(t, server, options = {}) {
   const game = { name: 'arena', version: '1', module: ARENA };
-  const [session, texts] = [play({ ...newcomer(server), game, command: () => [1] }), new Set()];
+  const [session, texts] = [play({ ...newcomer(server), game, command: () => [1], ...options }), new Set()];
   session.on('change', () => texts.add(`${session.status.phase}: ${session.status.text}`));
   t.after(() => session.leave());
   return { session, texts };
@@ -76,6 +78,39 @@ test('what waiting cannot fix is refused at once', async (t) => {
     [{ server: 'http://127.0.0.1:1' }, 'unreachable'],
   ])
     await assert.rejects(queue(t, server, options).room, { code });
+});
+
+test('a session queues only once it has loaded, and can leave before that', async (t) => {
+  const { server } = await startLadder(t);
+  let finish;
+  const loading = new Promise((resolve) => (finish = resolve));
+  const [slow, gone] = [playRanked(t, server, { loading }).session, playRanked(t, server, { loading }).session];
+  const rooms = await Promise.all([queue(t, server).room, queue(t, server).room]);
+  assert.equal(rooms[0].state.code, rooms[1].state.code);
+  await gone.leave();
+  assert.deepEqual([slow.status.phase, gone.status.phase, gone.error], ['connecting', 'ended', undefined]);
+  finish();
+  await until('the slow one to queue', () => slow.status.phase === 'queued');
+
+  const gameless = playRanked(t, server, { game: { name: 'arena', version: '1' } }).session;
+  await until('a page without a game to fail', () => gameless.error);
+  assert.equal(gameless.error.code, 'bad-request');
+});
+
+test('a player whose room is cancelled on the way there queues again', async (t) => {
+  const { server } = await startLadder(t);
+  const [device, rival] = [deviceLogin({ storage: null }), queue(t, server)];
+  let connections = 0;
+  // The second connection is the one that joins.
+  const login = async () => {
+    if (++connections !== 2) return device();
+    const headers = { authorization: `Bearer ${OPERATOR_TOKEN}` };
+    await fetch(`${server.url}/v1/rooms/${(await rival.room).state.code}`, { method: 'DELETE', headers });
+    return device();
+  };
+  const ada = queue(t, server, { login });
+  await until('Ada to queue again', () => ada.steps.length === 3);
+  assert.deepEqual(ada.steps, ['queued', 'no-such-room', 'queued']);
 });
 
 test('a session queues again when its opponent does not come, and when it is asked to', async (t) => {

@@ -1,3 +1,5 @@
+import { untilDoneOrAborted } from '../abort.js';
+import { Match } from '../match/index.js';
 import { type RankedOptions, Room, TicksealError } from '../rooms/index.js';
 import { hasMatches, rulesOf } from './game.js';
 import type { AnyOptions } from './types.js';
@@ -40,6 +42,9 @@ async function enter(options: AnyOptions, queueing: Queueing): Promise<Room> {
   if (ladder !== undefined) {
     if (code || create || watch === true)
       throw new TicksealError('bad-request', 'a `ladder` chooses the room, so leave out `code`, `create` and `watch`');
+    if (!hasMatches(options)) throw new TicksealError('bad-request', 'a `ladder` needs a `game` that plays matches');
+    // A booked room waits only so long, and a slow download must not count as a no-show.
+    await untilDoneOrAborted(Promise.all([options.loading, Match.preload()]), queueing.signal);
     return Room.ranked({ ...entry, ...queueing, ladder });
   }
   if (watch === true) {

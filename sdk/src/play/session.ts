@@ -77,7 +77,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
     const refusal = this.#isReady ? this.#requests?.refusal : undefined;
     const own = {
       isLoaded: this.#isLoaded,
-      isLinked: this.#links?.areSettled ?? true,
+      isLinked: this.#isLinked,
       isReady: this.#isReady,
       wantsSeat: this.#wantsSeat,
     };
@@ -135,6 +135,14 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
   /** Whether this watcher can have a seat now. */
   get canTakeSeat(): boolean {
     return this.isWatching && this.room?.canTakeSeat === true;
+  }
+
+  /**
+   * On a ladder nobody waits for links, since the server forwards packets until they are open. An opponent who came at
+   * the last moment could otherwise make this player unready, and so the one who is charged with the no-show.
+   */
+  get #isLinked(): boolean {
+    return this.#options.ladder !== undefined || (this.#links?.areSettled ?? true);
   }
 
   /** The way that a match's packets to a seat would take. */
@@ -291,7 +299,7 @@ export class Session<State = unknown, Parsed = unknown, Options = string, View =
     // A newcomer does not wait for its links, since the server forwards its packets until they are open.
     if (round && part === 'newcomer' && this.#isReady)
       return requests.make('join', () => this.#takeTurn(room, new Turn(round, false)));
-    const isDue = this.#isReady && this.#links?.areSettled !== false;
+    const isDue = this.#isReady && this.#isLinked;
     const isSaid = players.some(({ seat, ready }) => seat === room.seat && ready);
     if (isDue !== isSaid) requests.make(`ready ${isDue}`, () => room.ready(isDue));
   }

@@ -1,7 +1,11 @@
-import { TicksealError } from '../error.js';
+import { untilDoneOrAborted } from '../abort.js';
+import { type ErrorCode, TicksealError } from '../error.js';
 import type { SeatKey } from './seat-key.js';
 import { type Connection, type EntryRequest, retryDelay, type Signaler, TEMPORARY } from './signaler.js';
 import type { RankedOptions } from './types.js';
+
+/** The room was cancelled, or its time ran out, before this player got there. */
+const ROOM_GONE: ErrorCode[] = ['no-such-room', 'booking-over'];
 
 /**
  * Waits in a ladder's queue, and calls `join` with the code of the room. Whatever is interrupted starts over, since the
@@ -33,10 +37,10 @@ export async function waitForRoom<Room>(
       } catch (error) {
         if (signal?.aborted) break;
         // A server that was never reached is more likely a wrong URL than a bad network.
-        if (!connection || !TEMPORARY.includes((error as TicksealError).code)) throw error;
+        if (!connection || ![...TEMPORARY, ...ROOM_GONE].includes((error as TicksealError).code)) throw error;
         leave();
         onQueue?.(error as TicksealError);
-        await new Promise((resolve) => setTimeout(resolve, retryDelay()));
+        await untilDoneOrAborted(new Promise((resolve) => setTimeout(resolve, retryDelay())), signal);
       }
     }
     throw new TicksealError('closed', 'this player has left the queue');
