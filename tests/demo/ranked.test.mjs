@@ -40,6 +40,10 @@ test('two new visitors queue and play, the loser closes the tab, and both rating
     await waitForText(page, '#statistics', /^[1-9]/);
     await page.keyboard.down('ArrowUp');
   }
+  // The queue sends a reloaded page back to its match.
+  await winner.reload();
+  await waitForText(winner, '#statistics', /^[1-9]/);
+  await winner.keyboard.down('ArrowDown');
   await loser.close();
 
   await waitForText(winner, '#rating', /^Your rating is/);
@@ -76,4 +80,10 @@ test('two new visitors queue and play, the loser closes the tab, and both rating
 
   assert.deepEqual((await get('')).standings, standings);
   assert.equal((await get('/history')).entries.filter(({ type }) => type === 'match').length, 1);
+
+  winner.once('dialog', (dialog) => dialog.accept('a bot'));
+  await press(winner, '#standings [aria-label="Strike out Bo"]');
+  await waitForText(winner, '#standings', /^(?!.*Bo)/);
+  const [strike] = (await get('/history?order=newest')).entries;
+  assert.deepEqual([strike.type, strike.user, strike.reason], ['strike-player', standings[1].user, 'a bot']);
 });

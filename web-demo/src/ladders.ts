@@ -19,6 +19,7 @@ export interface LadderStanding {
   name: string;
   rating: number;
   matches: number;
+  rank: number;
 }
 
 /** What a match did to one player. A side is null where the player is not on the ladder. */
@@ -38,12 +39,17 @@ export async function fetchLadders(): Promise<Ladder[]> {
   return (await get<{ ladders: Ladder[] }>('/v1/ladders'))?.ladders ?? [];
 }
 
+/** The best players. Equal ratings share a rank, as they do in `fetchRank`. */
 export async function fetchStandings(ladder: string, limit: number): Promise<LadderStanding[]> {
-  return (await get<{ standings: LadderStanding[] }>(`${ladderPath(ladder)}?limit=${limit}`))?.standings ?? [];
+  const page = await get<{ standings: Omit<LadderStanding, 'rank'>[] }>(`${ladderPath(ladder)}?limit=${limit}`);
+  return (page?.standings ?? []).map((standing, _, all) => ({
+    ...standing,
+    rank: all.findIndex(({ rating }) => rating === standing.rating) + 1,
+  }));
 }
 
 /** Nothing for a user who is not on the ladder. */
-export function fetchRank(ladder: string, user: string): Promise<(LadderStanding & { rank: number }) | undefined> {
+export function fetchRank(ladder: string, user: string): Promise<LadderStanding | undefined> {
   return get(`${ladderPath(ladder)}/players/${encodeURIComponent(user)}`);
 }
 

@@ -44,7 +44,7 @@ export class LadderList {
     if (ladder.name !== this.#chosen) return;
     setText('standings-note', `${ladder.name}${ladder.size === 1 ? ', today' : ''}`);
     // The ladder is part of each row, so that equal standings of two ladders do not share buttons.
-    const ranked = standings.map((standing, index) => ({ ...standing, rank: index + 1, ladder: ladder.name }));
+    const ranked = standings.map((standing) => ({ ...standing, ladder: ladder.name }));
     setTable('standings', ranked, (standing) => this.#standingCells(ladder, standing));
   }
 
@@ -61,7 +61,7 @@ export class LadderList {
     return [name, `${game}, ${rules.mode}`, `${size}`, logins, number(players), history, number(queued), show];
   }
 
-  #standingCells(ladder: Ladder, standing: LadderStanding & { rank: number }): Cell[] {
+  #standingCells(ladder: Ladder, standing: LadderStanding): Cell[] {
     const name = nameInStandings(standing);
     const strike = button('Strike out', `Strike out ${name}`, () => {
       const reason = prompt(`Why is ${name} struck out of ${ladder.name}? Everybody can read this, and it is final.`);

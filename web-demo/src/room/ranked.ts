@@ -1,7 +1,7 @@
 // The ladders on which this page can play, and the visitor's identity there.
 
 import { deviceLogin } from 'tickseal/device';
-import { GAME } from '../arena/arena.js';
+import { GAME, MAX_SEATS, MIN_SEATS } from '../arena/arena.js';
 import { fetchLadders, type Ladder } from '../ladders.js';
 
 let login: ReturnType<typeof deviceLogin> | undefined;
@@ -13,7 +13,8 @@ export function device(): ReturnType<typeof deviceLogin> {
 
 /** The page has no sign-up, so it needs ladders that take device logins. */
 export async function arenaLadders(): Promise<Ladder[]> {
-  return (await fetchLadders()).filter(({ game, devices }) => game === GAME.game && devices);
+  const fits = ({ game, size }: Ladder): boolean => game === GAME.game && size >= MIN_SEATS && size <= MAX_SEATS;
+  return (await fetchLadders()).filter((ladder) => fits(ladder) && ladder.devices);
 }
 
 export async function findLadder(name: string): Promise<Ladder> {

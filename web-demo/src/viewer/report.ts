@@ -25,6 +25,8 @@ export interface Report {
   attestation?: string;
   rankable?: boolean;
   settles?: boolean;
+  conflict?: boolean;
+  revoked?: boolean;
   checked?: string[];
   tick?: number;
   lines?: [number, number];
@@ -63,11 +65,15 @@ const ORIGINS: Words = {
   unsigned: 'This is a plain list of commands, which nobody has signed. Anybody can write one.',
 };
 
+const REVOKED = 'This server has revoked the key that issued the match. Whoever has that key could have written this.';
+const CONFLICT = 'Another replay of this match holds too, and has a different result.';
+
 export function isIssuedHere(report: Report | null): boolean {
   return report?.attestation === 'witnessed' || report?.attestation === 'countersigned';
 }
 
-function describeOrigin({ attestation = '', verdict }: Report, log: ReplayLog): string {
+function describeOrigin({ attestation = '', verdict, revoked }: Report, log: ReplayLog): string {
+  if (revoked) return REVOKED;
   if (attestation !== 'countersigned') return ORIGINS[attestation] ?? '';
   if (verdict === 'tampered') return 'This server issued the match, but does not vouch for this log.';
   if (log.mode === 'mesh' && log.isClosed) return 'This server issued the match, and its players sealed it.';
@@ -76,7 +82,7 @@ function describeOrigin({ attestation = '', verdict }: Report, log: ReplayLog): 
 
 export function showReport(report: Report, log: ReplayLog): void {
   const { id, verdict, attestation = '', checked = [] } = report;
-  const isSound = verdict === 'verified' || verdict === 'agreed';
+  const isSound = (verdict === 'verified' || verdict === 'agreed') && !report.conflict;
   // Anybody can make up a match that verifies, so that alone is not shown as good.
   const tone =
     verdict === 'tampered' || verdict === 'diverged' ? 'bad' : isSound && isIssuedHere(report) ? 'good' : 'unsure';
@@ -89,6 +95,7 @@ export function showReport(report: Report, log: ReplayLog): void {
     overstates ? '' : (report.message ?? ''),
   );
   setText('origin', attestation && `${attestation}: ${describeOrigin(report, log)}`);
+  setText('conflict', report.conflict ? CONFLICT : '');
   setShown('rankable', report.rankable === true);
   byId('checked').replaceChildren(
     ...checked.map((textContent) => Object.assign(document.createElement('li'), { textContent })),
@@ -141,7 +148,7 @@ export function showLive({ id, delayMs, isOver }: LiveMatch, scan: Scan | null):
 }
 
 function showNoReport(scan: Scan | null, match: string | null): void {
-  setText('origin', '');
+  for (const id of ['origin', 'conflict']) setText(id, '');
   for (const id of ['rankable', 'checks']) setShown(id, false);
   showFacts({ result: scan?.result, standing: null, match, id: null, uploaded: null });
 }

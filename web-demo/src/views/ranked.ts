@@ -37,25 +37,25 @@ export async function offerRanked(enter: (ladder: string) => void): Promise<void
 }
 
 function termsOf({ size, rules }: Ladder): string {
-  return `${size === 1 ? 'alone, for the best score of the day' : `${size} players`} · ${secondsOf(rules)} seconds`;
+  return `${size} players · ${secondsOf(rules)} seconds`;
 }
 
 async function showStandings(ladder: Ladder, chosen: () => Ladder): Promise<void> {
   const { user } = device();
   const [standings, own] = await Promise.all([fetchStandings(ladder.name, MAX_ROWS), fetchRank(ladder.name, user)]);
   if (ladder !== chosen()) return;
-  const row = (standing: LadderStanding, rank: number): Row => ({
+  const row = (standing: LadderStanding): Row => ({
     color: null,
     className: standing.user === user ? 'mine' : '',
     cells: {
-      rank: `${rank}`,
+      rank: `${standing.rank}`,
       name: nameInStandings(standing),
       note: `${standing.matches} ${standing.matches === 1 ? 'match' : 'matches'}`,
       value: formatRating(ladder, standing.rating),
     },
   });
-  const rows = standings.map((standing, index) => row(standing, index + 1));
-  if (own && !standings.some((standing) => standing.user === user)) rows.push(row(own, own.rank));
+  const rows = standings.map(row);
+  if (own && !standings.some((standing) => standing.user === user)) rows.push(row(own));
   setRows('ladder-standings', rows);
   setText('ladder-note', rows.length === 0 ? 'Nobody is on this ladder yet.' : '');
 }

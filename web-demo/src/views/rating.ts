@@ -28,7 +28,6 @@ function describe(ladder: Ladder, { changes, note }: Entry): string {
   const own = changes.find(({ user }) => user === device().user);
   if (!own?.after) return asSentence(note ? `this match moved nothing: ${note}` : 'this match moved nothing');
   const now = formatRating(ladder, own.after.rating);
-  if (ladder.size === 1) return `Your best score today is ${now}.`;
   const change = Math.round(own.after.rating) - Math.round(own.before?.rating ?? FIRST_RATING);
   return `Your rating is ${now} (${change < 0 ? '−' : '+'}${Math.abs(change)}).`;
 }
