@@ -191,6 +191,7 @@ describe('game modules', { concurrency: 2, timeout: 180_000 }, () => {
           report.message,
         );
         assert.match(report.message, cause);
+        assert.equal(report.commands.length, 2, 'the commands of the tick that failed');
       }
     }
     assert.equal((await verdictOn(server, bystander)).verdict, 'verified');

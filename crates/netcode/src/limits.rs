@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickseal_sim::format::MAX_OCCUPANT_ACTION_BYTES;
+use tickseal_sim::format::{IDLE_PAUSE_MS, MAX_OCCUPANT_ACTION_BYTES};
 use tickseal_sim::{Seat, Tick};
 
 const fn ms(milliseconds: u64) -> Duration {
@@ -247,7 +247,7 @@ pub(crate) const IDLE_SNAPSHOT_INTERVAL: Duration = ms(2000);
 /// It reports this often, unless its input changes.
 pub(crate) const IDLE_REPORT_INTERVAL: Duration = ms(1000);
 /// This takes the place of [`QUIET_AFTER`] between the two, and an idle page's input lasts as long.
-pub(crate) const IDLE_QUIET_AFTER: Duration = ms(2500);
+pub(crate) const IDLE_QUIET_AFTER: Duration = ms(IDLE_PAUSE_MS as u64);
 /// A game with JSON views, in which nothing has changed for this long, is drawn seldom.
 pub(crate) const STILL_AFTER: Duration = ms(1000);
 pub(crate) const STILL_DRAW_INTERVAL: Duration = ms(500);

@@ -25,4 +25,5 @@ mod tally;
 mod terms;
 mod verdicts;
 mod views;
+mod walkovers;
 mod watching;

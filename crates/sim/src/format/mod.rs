@@ -29,7 +29,7 @@ pub use action::{
     MAX_SEAT_ACTION_BYTES, MAX_TICK_ACTION_BYTES, MAX_TICK_ACTIONS,
 };
 pub use checkpoint::{Checkpoint, Close};
-pub use device::DEVICE_PREFIX;
+pub use device::is_device_id;
 pub use entry::Entry;
 pub use game_id::{GameId, GameIdError};
 pub use header::{Header, MAX_WATCH_DELAY_MS};
@@ -38,7 +38,7 @@ pub use own_inputs::{OwnHash, OwnInput, OwnInputs};
 pub use plain::{Claim, PlainHeader};
 pub use reader::{Opening, ReadError, Reader};
 pub use roster::{AdmissionError, Roster};
-pub use rules::{DEFAULT_LEAVE_AFTER_MS, LEAVE_AFTER_MS, Mode, Rules};
+pub use rules::{DEFAULT_LEAVE_AFTER_MS, IDLE_PAUSE_MS, LEAVE_AFTER_MS, Mode, Rules};
 pub use seal::{Chain, Input, Seal};
 pub use seed::{Reveal, Secret, Seed, Share};
 use serde::{Deserialize, Serialize};

@@ -18,6 +18,9 @@ pub const LEAVE_AFTER_MS: RangeInclusive<u32> = 1_000..=3_600_000;
 /// When a silent seat has left, unless the rules say otherwise.
 pub const DEFAULT_LEAVE_AFTER_MS: u32 = 60_000;
 
+/// In `hosted`, an idle page's last command holds for this long and then for the deadline.
+pub const IDLE_PAUSE_MS: u32 = 2500;
+
 /// Who seals and who simulates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

@@ -1,5 +1,6 @@
 //! Audits a replay: checks its chain and signatures, and plays its commands again.
 
+mod activity;
 mod agreement;
 mod attendance;
 mod audit;

@@ -5,10 +5,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Attestation, Participation};
-use crate::Tick;
-
-/// A match shorter than this many seconds needs commands for only one in as many of its ticks.
-const SHORT_MATCH_SECONDS: Tick = 10;
 
 /// Why a result should not be ranked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,9 +44,7 @@ pub(super) struct Finished<'a> {
     pub(super) was_played_again: bool,
     pub(super) attestation: Attestation,
     pub(super) participation: &'a [Participation],
-    pub(super) has_actions: bool,
-    pub(super) ticks: Tick,
-    pub(super) ticks_per_second: Tick,
+    pub(super) was_played: bool,
 }
 
 impl Finished<'_> {
@@ -62,15 +56,9 @@ impl Finished<'_> {
             (Unrankable::NotWitnessed, self.attestation != Attestation::Witnessed),
             (Unrankable::NotLoggedIn, has_guest),
             (Unrankable::SameUser, self.has_user_in_two_seats()),
-            (Unrankable::NobodyPlayed, !self.was_played()),
+            (Unrankable::NobodyPlayed, !self.was_played),
         ];
         reasons.into_iter().filter_map(|(reason, holds)| holds.then_some(reason)).collect()
-    }
-
-    /// A page sends commands ahead of their ticks, so one that crashes at the start has a few.
-    fn was_played(&self) -> bool {
-        let enough = self.ticks_per_second.min(self.ticks.div_ceil(SHORT_MATCH_SECONDS)).max(1);
-        self.has_actions || self.participation.iter().any(|each| each.commands >= enough)
     }
 
     /// A player who leaves may come back to another seat, so only stays that overlap count.

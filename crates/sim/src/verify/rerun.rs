@@ -2,7 +2,7 @@
 
 use super::attendance::Attendance;
 use super::report::{Finding, Verdict};
-use crate::format::{Checkpoint, Claim, Entry, Input, Line, OccupantId, Seal, Start};
+use crate::format::{Checkpoint, Claim, Entry, Input, Line, NO_METADATA, OccupantId, Seal, Start};
 use crate::{Engine, Fault, Hex, Tick};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub(super) struct Rerun {
     entries: Vec<Entry>,
     is_signed: bool,
     allows_extra_seals: bool,
+    /// Whether the game was started with anything that a player picked in the lobby.
+    has_metadata: bool,
     /// The last tick that was played.
     tick: Tick,
     /// What the game got in that tick, for the report if it fails.
@@ -53,6 +55,7 @@ impl Rerun {
             entries: Vec::new(),
             is_signed: true,
             allows_extra_seals: false,
+            has_metadata: false,
             tick: 0,
             last_inputs: Vec::new(),
             last_entries: Vec::new(),
@@ -79,9 +82,10 @@ impl Rerun {
 
     /// Comes before the first seal or checkpoint.
     pub(super) fn start(&mut self, start: Result<Start<'_>, Fault>) {
-        if let Ok(engine) = &mut self.engine
-            && let Err(fault) = start.and_then(|start| engine.init_with(&start))
-        {
+        let Ok(engine) = &mut self.engine else { return };
+        self.has_metadata = (start.iter().flat_map(|start| start.starters))
+            .any(|starter| starter.metadata != NO_METADATA);
+        if let Err(fault) = start.and_then(|start| engine.init_with(&start)) {
             self.engine = Err(fault);
         }
     }
@@ -186,10 +190,12 @@ impl Rerun {
         // The text may be a stranger's module's, so it is quoted.
         let Fault(why) = self.engine.as_ref().err()?;
         let message = match self.tick {
+            0 if self.has_metadata => format!("The game could not be started: {why:?}."),
             0 => format!("The game could not be started: {why:?}. No player is to blame."),
             tick => format!(
-                "The game failed at tick {tick}: {why:?}. A command or an action, of this tick or \
-                 an earlier one, may have caused it. The replay cannot show whether one did, or whose."
+                "The game failed at tick {tick}: {why:?}. A command may have caused it, or something \
+                 else that a player sent, in this tick or before. The replay cannot show whether \
+                 that is so, or whose it was."
             ),
         };
         let actions = self.last_entries.iter().filter_map(|entry| match entry {

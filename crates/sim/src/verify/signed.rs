@@ -2,6 +2,7 @@
 
 use std::io::BufRead;
 
+use super::activity::Activity;
 use super::agreement::Agreement;
 use super::audit::Audit;
 use super::rankable::Finished;
@@ -32,7 +33,7 @@ pub(super) fn judge(
     if is_script && header.sealer.is_none() {
         rerun = rerun.allowing_extra_seals();
     }
-    let (mut ticks, mut has_actions) = (0, false);
+    let (mut ticks, mut activity) = (0, Activity::new(header));
     loop {
         // Only the close needs the digest of the lines before it, so the hasher is finished only
         // then.
@@ -44,7 +45,7 @@ pub(super) fn judge(
             if let Line::Reveal(reveal) = &line {
                 rerun.start(header.start(Some(reveal)));
             }
-            has_actions |= matches!(line, Line::Action(_));
+            activity.follow(&line);
             agreement.follow(&line);
             rerun.follow(&line, reader.line_number());
         }
@@ -103,9 +104,7 @@ pub(super) fn judge(
         was_played_again: has_game,
         attestation,
         participation: &participation,
-        has_actions,
-        ticks,
-        ticks_per_second: header.rules.checkpoint_interval(),
+        was_played: activity.was_played(),
     };
     let unrankable =
         if result.is_some() { finished.unrankable() } else { vec![Unrankable::NoResult] };

@@ -6,7 +6,7 @@ use super::*;
 use crate::format::Start;
 use crate::{Command, Fault, Presence};
 
-/// A [`Diary`] that traps on the command `ff`.
+/// A [`Diary`] that traps on the command `ff`, and on the options `trap`.
 struct Brittle(Box<dyn Engine>);
 
 impl Engine for Brittle {
@@ -15,6 +15,9 @@ impl Engine for Brittle {
     }
 
     fn init_with(&mut self, start: &Start<'_>) -> Result<(), Fault> {
+        if start.setup.options == "trap" {
+            return Err(Fault("unreachable".into()));
+        }
         self.0.init_with(start)
     }
 
@@ -80,4 +83,19 @@ fn a_trap_gives_its_ticks_commands_and_actions_and_names_nobody() {
 fn a_game_that_never_started_has_no_commands_to_show() {
     let report = report_with(Err(Fault("missing".into())));
     assert_eq!((report.get("commands"), report.get("actions")), (None, None));
+    assert!(report["message"].as_str().unwrap().ends_with("No player is to blame."));
+}
+
+#[test]
+fn players_are_not_cleared_if_the_game_fails_on_what_they_picked() {
+    let message = |metadata: &str| {
+        let mut header = header(Mode::Refereed);
+        header.starters.iter_mut().for_each(|starter| starter.metadata = metadata.into());
+        header.rules.options = "trap".into();
+        let text = Scribe::new(header).close().text();
+        let game = Box::new(Brittle(Native::<Diary>::boxed()));
+        verify(text.as_bytes(), Trust::default(), |_| Ok(game)).unwrap().finding.message
+    };
+    assert_eq!(message("7"), r#"The game could not be started: "unreachable"."#);
+    assert!(message("null").ends_with("No player is to blame."));
 }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::verify::{Unrankable, Verdict};
 
-/// Why the `hosted` match that `play` writes up to its end is not rankable.
+/// Why the match that `play` writes up to its end is not rankable.
 fn reasons(header: Header, play: impl FnOnce(&mut Scribe) -> &mut Scribe) -> Vec<Unrankable> {
     let report = play(&mut Scribe::new(header)).sign_as_server().close().report();
     assert_eq!(report.finding.verdict, Verdict::Verified);
@@ -14,13 +14,41 @@ fn reasons(header: Header, play: impl FnOnce(&mut Scribe) -> &mut Scribe) -> Vec
 #[test]
 fn a_match_that_nobody_played_is_not_rankable() {
     let after_commands = |ticks| {
-        reasons(header(Mode::Hosted), |scribe| {
+        reasons(header(Mode::Refereed), |scribe| {
             scribe.seal("01 left missing left", ticks).seal("missing left away left", END)
         })
     };
     assert_eq!(after_commands(0), [Unrankable::NobodyPlayed]);
     assert_eq!(after_commands(1), [Unrankable::NobodyPlayed]);
     assert_eq!(after_commands(2), [], "a walkover is a result");
+}
+
+#[test]
+fn a_command_that_the_server_held_for_a_silent_page_is_not_playing() {
+    // The server holds a command for three ticks of this length, and one tick is enough to count.
+    let mut header = header(Mode::Hosted);
+    header.rules.tick_micros = 1_000_000;
+    let after = |commands: &[&str]| {
+        reasons(header.clone(), |scribe| {
+            for (tick, command) in (1..).zip(commands) {
+                scribe.seal(&format!("{command} left missing left"), tick);
+            }
+            scribe.seal("missing left missing left", 10).seal("left left away left", END)
+        })
+    };
+    assert_eq!(after(&["01"; 3]), [Unrankable::NobodyPlayed]);
+    assert_eq!(after(&["01"; 4]), []);
+    assert_eq!(after(&["02", "01", "01"]), []);
+    assert_eq!(after(&["01", "missing", "01"]), []);
+}
+
+#[test]
+fn a_player_counts_though_another_has_taken_its_seat() {
+    let found = reasons(header(Mode::Hosted), |scribe| {
+        scribe.seal("01 left missing left", 5).seal("left left missing left", 6);
+        scribe.admit(4, 0).seal("missing left missing left", END)
+    });
+    assert_eq!(found, []);
 }
 
 #[test]
