@@ -64,7 +64,7 @@ for (const [failure, command, cause] of [
       ['inconclusive', 3, [command, 'missing'], [{ number: 1, occupant: 1, seat: 1, value: '"boom"' }], undefined],
     );
     assert.match(report.message, cause);
-    assert.match(report.message, /may have caused it/);
+    assert.match(report.message, /A command may have caused it/);
     assert.ok(verify([scribe]).stdout.includes(`That tick's commands: ["${command}","missing"]`));
   });
 }
@@ -79,4 +79,5 @@ test('two replays of one match with different results are a conflict, and fail',
   const { status, stdout } = verify([first, opposite]);
   assert.equal(status, 1);
   assert.match(stdout, /^1: verified.*\n {2}Conflict: 0 is a replay of the same match/m);
+  assert.match(stdout, /^2 files: 2 verified; 1 in conflict with an earlier file$/m);
 });

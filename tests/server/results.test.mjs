@@ -81,6 +81,14 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     for (const [name, value] of Object.entries(offline('--trust', payload.issuer)))
       if (name !== 'file') assert.deepEqual(payload[name], value);
     assert.ok(offline().unrankable.includes('not-witnessed'));
+
+    tickseal(['keys', 'revoke', payload.issuer, '--data-dir', server.dataDir]);
+    const { signed } = await until('the revocation', async () =>
+      [await verdictOf(server, payload.id)].find(({ revoked }) => revoked),
+    );
+    const { attestation, unrankable, iat } = decodeJwt(signed);
+    assert.deepEqual([attestation, unrankable], ['self-signed', ['nobody-played', 'not-witnessed']]);
+    assert.ok(iat >= payload.iat);
   });
 
   test('a booked room takes its users alone, for one match, and cannot be changed', async (t) => {

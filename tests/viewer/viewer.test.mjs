@@ -8,6 +8,7 @@ import { after, before, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { codeBlock } from '../docs/page.mjs';
+import { judged, verdictOf } from '../support/api.mjs';
 import { launchChromium, newPage } from '../support/browser.mjs';
 import { bundleGame, CLICKER } from '../support/bundles.mjs';
 import { ARENA, FIRST_ARENA, playByHand, toLines, toText } from '../support/by-hand.mjs';
@@ -16,6 +17,7 @@ import { addGame, COMINGS_AND_GOINGS, compileC, hashOf, openSeatsLog, plainLog, 
 import { operatorToken } from '../support/operator.mjs';
 import { startMatch } from '../support/seats.mjs';
 import { root, startServer, tempDir, tickseal } from '../support/server.mjs';
+import { until } from '../support/wait.mjs';
 import { drop, pixels, scrubTo, shows, uploadTo } from './page.mjs';
 
 const PHONE = { width: 390, height: 750, isMobile: true, hasTouch: true };
@@ -493,6 +495,22 @@ test('where the checkpoints of a mesh match differ, it says who was right and go
   assert.equal(await text(page, '#outcome'), '');
   await press(page, '#jump');
   await shows(page, 120);
+});
+
+test('it warns of a conflict, and of a revoked key', async (t) => {
+  const own = await startServer(t);
+  const { header, players } = await startMatch(t, own, 'mesh', 10);
+  const lostBy = (loser) => playByHand(header, players, { input: (seat) => (seat === loser ? 'left' : '') });
+  const { id } = await judged(own, lostBy(0));
+  await judged(own, lostBy(1));
+  const page = await open(t, `${own.url}/replays/${id}`);
+  await waitForText(page, '#conflict', /different result/);
+  assert.equal(await page.$eval('#judgement', ({ dataset }) => dataset.tone), 'unsure');
+
+  assert.equal(tickseal(['keys', 'revoke', header.body.issuer, '--data-dir', own.dataDir]).status, 0);
+  await until('the revocation', async () => (await verdictOf(own, id)).revoked);
+  await page.reload();
+  await waitForText(page, '#origin', /^self-signed: This server has revoked the key/);
 });
 
 test('ticks that no signature covers are marked, and only a closed mesh log is said to be sealed by its players', async (t) => {

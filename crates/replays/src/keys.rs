@@ -155,7 +155,7 @@ impl Keys {
     /// starts with `tickseal/`.
     ///
     /// `iat` is when the payload last changed, or else when the key took over. So every node gives
-    /// out the same token each time, and of two that differ the later has the higher `iat`.
+    /// out the same token each time, and of two that differ the later never has the lower `iat`.
     pub fn sign(&self, kind: &str, mut payload: Value, changed_ms: i64) -> Value {
         let Key { secret, public, created_ms, .. } = self.in_use();
         payload["iat"] = (changed_ms.max(created_ms) / 1000).into();

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tickseal_games::{Audit, Games, MemoryPool, audit_within, confirm};
 use tickseal_sandbox::BUILDS;
 use tickseal_sim::format::{GameId, Mode, PublicKey, ReadError};
@@ -133,10 +133,8 @@ impl Verifier {
         Ok(false)
     }
 
-    async fn verify(
-        self: &Arc<Self>,
-        WaitingReplay { id, is_own, report: earlier, .. }: &WaitingReplay,
-    ) -> Result<(), StoreError> {
+    async fn verify(self: &Arc<Self>, replay: &WaitingReplay) -> Result<(), StoreError> {
+        let WaitingReplay { id, is_own, .. } = replay;
         let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_in_database().await?);
         let (memory, trace) = (self.memory.clone(), self.traces.take(id));
@@ -179,8 +177,8 @@ impl Verifier {
         }
         judgement.is_reportable &= *is_own;
         judgement.has_webhook = self.has_webhook;
-        judgement.replaces_report = earlier.is_some();
-        judgement.earlier_result = earlier.as_deref().and_then(result_in);
+        judgement.replaces_report = replay.report.is_some();
+        judgement.earlier_result = replay.earlier_result();
         if self.store.judge_replay(id, &judgement).await? {
             tracing::info!("replay {id} is {}", judgement.verdict);
             tracing::debug!(report = judgement.report, "verdict recorded");
@@ -188,12 +186,6 @@ impl Verifier {
         }
         Ok(())
     }
-}
-
-/// The result in a stored report, as JSON.
-fn result_in(report: &str) -> Option<String> {
-    let report: Value = serde_json::from_str(report).ok()?;
-    report.get("result").filter(|result| !result.is_null()).map(Value::to_string)
 }
 
 /// When a `mesh` match can have ended at the earliest. Its seats can write a whole log as soon as

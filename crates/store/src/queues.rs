@@ -9,6 +9,7 @@ use std::time::Duration;
 use sqlx::QueryBuilder;
 
 use crate::database::millis;
+use crate::settlement::result_in;
 use crate::{Store, StoreError};
 
 /// A popular game may have a year of replays when its bundle comes, too many for one statement.
@@ -54,6 +55,13 @@ pub struct WaitingReplay {
     pub game: String,
     /// The report that it has, if it is stale.
     pub report: Option<String>,
+}
+
+impl WaitingReplay {
+    /// The result in that report, as JSON.
+    pub fn earlier_result(&self) -> Option<String> {
+        self.report.as_deref().and_then(result_in)
+    }
 }
 
 impl Store {

@@ -9,6 +9,8 @@
 //! Another replay that could have settled the match, but with a different result, is a conflict. The
 //! match keeps its result then too, and is marked for good.
 
+use serde_json::Value;
+
 /// What the verifier found.
 #[derive(Debug, Default)]
 pub struct Judgement {
@@ -39,6 +41,12 @@ pub struct Judgement {
     pub is_reportable: bool,
     /// Whether the verifying node has a webhook. If not, the one that stored the replay may have.
     pub has_webhook: bool,
+}
+
+/// The result in a stored report, as JSON.
+pub(crate) fn result_in(report: &str) -> Option<String> {
+    let report: Value = serde_json::from_str(report).ok()?;
+    report.get("result").filter(|result| !result.is_null()).map(Value::to_string)
 }
 
 /// Which replay has settled the match of the one being judged.

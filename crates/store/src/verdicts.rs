@@ -3,15 +3,14 @@
 use sqlx::Connection;
 
 use crate::replays::searchable;
-use crate::settlement::{Judgement, SettledBy, Standing};
+use crate::settlement::{Judgement, SettledBy, Standing, result_in};
 use crate::{Store, StoreError};
 
-/// Marks the match of the replay `$1`, if another replay has settled it with a result other than `$2`.
+/// Marks the match of the replay `$1`, unless it is marked already.
 const MARK_CONFLICT: &str = concat!(
     "UPDATE settled_matches SET conflict_at = ",
     now!(),
-    " WHERE match_id = (SELECT match_id FROM replays WHERE id = $1)
-      AND replay_id <> $1 AND kept_result <> $2 AND conflict_at IS NULL"
+    " WHERE match_id = (SELECT match_id FROM replays WHERE id = $1) AND conflict_at IS NULL"
 );
 
 impl Store {
@@ -42,8 +41,22 @@ impl Store {
                 return Ok(false);
             };
             let settled_result = kept_result.as_ref().or(judgement.earlier_result.as_ref());
-            let is_first_conflict = !is_first && judgement.may_settle && {
-                let mark = sqlx::query(MARK_CONFLICT).bind(id).bind(&judgement.result);
+            let rival = settling_replay.as_ref().filter(|&it| judgement.may_settle && it != id);
+            let rivals_result = match (rival, &kept_result) {
+                (None, _) => None,
+                (Some(_), Some(kept)) => Some(kept.clone()),
+                // An older version settled the match, or the server's own log did.
+                (Some(rival), None) => {
+                    let read = sqlx::query_scalar::<_, Option<String>>(
+                        "SELECT report FROM replays WHERE id = $1",
+                    );
+                    let report = read.bind(rival).fetch_optional(&mut *transaction).await?;
+                    report.flatten().as_deref().and_then(result_in)
+                }
+            };
+            let is_conflict = rivals_result.is_some() && rivals_result != judgement.result;
+            let is_first_conflict = is_conflict && {
+                let mark = sqlx::query(MARK_CONFLICT).bind(id);
                 mark.execute(&mut *transaction).await?.rows_affected() > 0
             };
             let settled_by = match settling_replay {

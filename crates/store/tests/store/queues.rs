@@ -10,6 +10,7 @@ on_both!(
     each_queue_gives_its_smallest_replay,
     of_racing_verdicts_one_settles_the_match,
     another_result_marks_the_match_and_is_delivered_once,
+    a_result_that_only_the_settling_report_has_can_be_contradicted_too,
     a_postponed_replay_holds_up_no_other,
     a_queue_passes_over_the_games_that_are_busy,
     a_replay_waits_again_once_its_module_is_added,
@@ -88,6 +89,17 @@ async fn another_result_marks_the_match_and_is_delivered_once(database: Database
 
     insert(&store, NewReplay { is_own: false, ..replay("a stranger's", 1) }).await;
     assert_eq!(store.replay("a stranger's").await.unwrap().unwrap().conflict_at, None);
+}
+
+async fn a_result_that_only_the_settling_report_has_can_be_contradicted_too(database: Database) {
+    let store = database.open().await;
+    for (id, result, is_conflict) in [("a", "0", false), ("b", "0", false), ("c", "1", true)] {
+        insert(&store, replay(id, 1)).await;
+        let report = format!(r#"{{"result":{result}}}"#);
+        let judgement = Judgement { report, ..of_script("verified", Some(result)) };
+        store.judge_replay(id, &judgement).await.unwrap();
+        assert_eq!(store.replay("a").await.unwrap().unwrap().conflict_at.is_some(), is_conflict);
+    }
 }
 
 async fn a_postponed_replay_holds_up_no_other(database: Database) {

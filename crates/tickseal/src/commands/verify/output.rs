@@ -34,12 +34,14 @@ pub(super) struct Output<'a> {
     /// How many files had each verdict.
     counts_by_verdict: BTreeMap<String, usize>,
     conflicts: Conflicts,
+    /// How many files contradict an earlier one.
+    conflicting: usize,
 }
 
 impl<'a> Output<'a> {
     pub(super) fn new(args: &'a VerifyArgs, given: Vec<GameId>) -> Self {
         let (counts_by_verdict, conflicts) = Default::default();
-        Self { args, given, status: 0, counts_by_verdict, conflicts }
+        Self { args, given, status: 0, counts_by_verdict, conflicts, conflicting: 0 }
     }
 
     pub(super) fn print(&mut self, file: &str, outcome: Outcome) -> io::Result<()> {
@@ -60,7 +62,7 @@ impl<'a> Output<'a> {
         let conflict = conflicts_with.as_ref().map(|other| {
             format!("Conflict: {other} is a replay of the same match, and has another result.")
         });
-        self.status = self.status.max(conflict.is_some().into());
+        self.conflicting += usize::from(conflict.is_some());
         let mut out = io::stdout().lock();
         if self.args.json {
             let (report, error) = (outcome.as_ref().ok(), outcome.as_ref().err());
@@ -80,9 +82,13 @@ impl<'a> Output<'a> {
         if total > 1 && !self.args.json {
             let counts: Vec<_> =
                 self.counts_by_verdict.iter().map(|(word, n)| format!("{n} {word}")).collect();
-            writeln!(io::stdout(), "{total} files: {}", counts.join(", "))?;
+            let conflicts = match self.conflicting {
+                0 => String::new(),
+                count => format!("; {count} in conflict with an earlier file"),
+            };
+            writeln!(io::stdout(), "{total} files: {}{conflicts}", counts.join(", "))?;
         }
-        Ok(self.status.into())
+        Ok(self.status.max(u8::from(self.conflicting > 0)).into())
     }
 
     fn passes(&self, report: &Report) -> bool {
