@@ -45,9 +45,15 @@ test('one user in both seats is not rankable', () => {
 });
 
 test('a device is marked in format 2, and is not logged in', () => {
-  const seats = [{ ...occupant(0, 0), authenticated: false, user: 'device:07' }, occupant(1, 1)];
+  const seats = [{ ...occupant(0, 0), authenticated: false, user: `device:${'07'.repeat(32)}` }, occupant(1, 1)];
   const [{ participation, unrankable }] = reportsOn(witnessed('01 02', { seats }));
   assert.deepEqual([participation.map(({ device }) => device), unrankable], [[true, undefined], ['not-logged-in']]);
+
+  const counts = new Function(`${codeBlock('docs/guides/device-logins.md', 'const counts')}; return counts;`)();
+  const impostor = [{ ...seats[0], user: 'device:kiosk' }, seats[1]];
+  const reports = reportsOn(witnessed('01 02', { seats: impostor }), witnessed('missing away', { seats }));
+  const settled = [{ participation, unrankable }, ...reports].map((report) => ({ ...report, settles: true }));
+  assert.deepEqual([...settled, { verdict: 'no-show', settles: false }].map(counts), [true, false, false, false]);
 });
 
 for (const [failure, command, cause] of [

@@ -33,14 +33,6 @@ impl User {
     /// deepstream's id for a user without a name.
     pub(crate) const ANONYMOUS: &str = "open";
 
-    /// The start of a device login's id. No other login may have such an id.
-    pub const DEVICE_PREFIX: &str = "device:";
-
-    /// Whether the connection has proved the key that `id` names.
-    pub fn is_device(&self) -> bool {
-        self.id.starts_with(Self::DEVICE_PREFIX)
-    }
-
     pub(crate) fn unverified(id: &str) -> Self {
         Self { id: id.to_owned(), authenticated: false, data: None }
     }

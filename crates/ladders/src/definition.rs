@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
-use tickseal_sim::format::{DEVICE_PREFIX, Rules};
+use tickseal_sim::format::{Rules, is_device_id};
 
 use crate::day::Day;
 use crate::points::Points;
@@ -42,7 +42,7 @@ pub struct Definition {
 impl Definition {
     /// Whether a player may enter. The caller must know that a device's id was proven.
     pub fn admits(&self, user: &str, authenticated: bool) -> bool {
-        authenticated || (self.devices && user.starts_with(DEVICE_PREFIX))
+        authenticated || (self.devices && is_device_id(user))
     }
 
     /// Whether it ranks each day's scores, and not ratings.

@@ -18,12 +18,14 @@ use tickseal_store::{Store, StoreError};
 use uuid::Uuid;
 
 use super::{Accepted, Refused};
-use crate::client::User;
 use crate::clock::now;
 use crate::limits::MAX_KNOWN_DEVICES;
 
 /// The field of the login data that makes it a device's.
 pub(super) const FIELD: &str = "ticksealDevice";
+
+/// A device's id is this and its key in lower-case hexadecimal.
+const ID_PREFIX: &str = "device:";
 
 /// Keeps the signature from meaning anything else.
 const DOMAIN: &str = "tickseal/1/device";
@@ -74,7 +76,7 @@ impl Devices {
         if !challenge.take().is_some_and(|challenge| is_proof(&proof, &key, challenge)) {
             return Err(Refused::because("The proof is not for this connection's challenge."));
         }
-        let id = format!("{}{}", User::DEVICE_PREFIX, hex::encode(key.as_bytes()));
+        let id = format!("{ID_PREFIX}{}", hex::encode(key.as_bytes()));
         self.admit(&id, address).await?;
         Ok(Accepted::unverified(&id))
     }
@@ -112,6 +114,12 @@ impl Challenge {
             ChallengeState::NotGiven | ChallengeState::Used => None,
         }
     }
+}
+
+/// Whether no other login may have `id`. A replay shows an id of a device's exact form as proved, so
+/// that is always reserved. The rest of the prefix is left to deployments that take no devices.
+pub(super) fn is_reserved(id: &str, takes_devices: bool) -> bool {
+    id.strip_prefix(ID_PREFIX).is_some_and(|key| takes_devices || <[u8; 32]>::from_hex(key).is_ok())
 }
 
 /// Strict verification refuses keys of small order, for which anybody can make a signature.

@@ -1,6 +1,6 @@
 //! Who may log in. With no method set, anyone may, under any name. Otherwise a token is tried as a
-//! JWT, then a name in the users file, and then the webhook is asked. A device
-//! login stands apart from all these.
+//! JWT, then a name in the users file, and then the webhook is asked. A device login stands apart from
+//! all these.
 
 mod device;
 mod jwt;
@@ -99,14 +99,14 @@ impl Accepted {
         Self { user: User::unverified(id), client_data: None, token: None, is_verified: false }
     }
 
-    /// Fails if `id` is empty, too long or a device's. Both kinds of data are JSON.
+    /// Fails if `id` is empty or too long. Both kinds of data are JSON.
     fn verified<Json: Display + ?Sized>(
         id: &str,
         server_data: Option<&Json>,
         client_data: Option<&Json>,
     ) -> Option<Self> {
-        let is_usable = is_valid_user_id(id) && !id.starts_with(User::DEVICE_PREFIX);
-        let (id, authenticated) = (is_usable.then(|| id.to_owned())?, id != User::ANONYMOUS);
+        let (id, authenticated) =
+            (is_valid_user_id(id).then(|| id.to_owned())?, id != User::ANONYMOUS);
         Some(Self {
             user: User { id, authenticated, data: server_data.map(Json::to_string) },
             client_data: client_data.map(Json::to_string),
@@ -204,16 +204,14 @@ impl Authenticator {
         if self.login.is_open() && device.is_none() {
             let id = credentials.fields.get("username").as_ref().and_then(as_id);
             let id = id.as_deref().unwrap_or(User::ANONYMOUS);
-            if id.starts_with(User::DEVICE_PREFIX) {
-                return Err(Refused::because(
-                    "Only a device login has an id that starts with device:.",
-                ));
-            }
-            return is_valid_user_id(id).then(|| Accepted::unverified(id)).ok_or(Refused::TooLarge);
+            let accepted = is_valid_user_id(id).then(|| Accepted::unverified(id));
+            return self.unless_reserved(accepted.ok_or(Refused::TooLarge)?);
         }
         let outcome = match (device, &self.login.devices) {
             _ if self.failures.is_exhausted(caller.address, now()) => Err(Refused::Throttled),
-            (None, _) => self.ask_methods(&credentials, caller).await,
+            (None, _) => {
+                self.ask_methods(&credentials, caller).await.and_then(|it| self.unless_reserved(it))
+            }
             (Some(claim), Some(devices)) => {
                 devices.check(claim, &caller.challenge, caller.address).await
             }
@@ -228,6 +226,13 @@ impl Authenticator {
             _ => {}
         }
         outcome
+    }
+
+    fn unless_reserved(&self, accepted: Accepted) -> Result<Accepted, Refused> {
+        if device::is_reserved(&accepted.user.id, self.login.devices.is_some()) {
+            return Err(Refused::because("This id is reserved for device logins."));
+        }
+        Ok(accepted)
     }
 
     async fn ask_methods(

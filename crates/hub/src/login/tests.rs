@@ -68,7 +68,7 @@ async fn a_device_gets_its_key_as_an_id_for_which_nothing_vouches() {
         let server = Server::start(tempfile::tempdir().unwrap(), login).await;
         let Accepted { user, is_verified, .. } = server.log_in(1, 1).await.unwrap();
         assert_eq!(user.id, format!("device:{}", key(1)));
-        assert!(user.is_device() && !user.authenticated && !is_verified);
+        assert!(!user.authenticated && !is_verified);
     }
 }
 
@@ -120,15 +120,29 @@ async fn only_new_devices_count_against_an_address_also_after_a_restart() {
 }
 
 #[tokio::test]
-async fn they_are_off_by_default_and_no_other_login_gets_such_an_id() {
-    let users = Some(Users::parse("'device:1': {password: right}", None).unwrap());
-    for login in [Login::default(), Login { users, ..Login::default() }] {
-        let server = Authenticator::new(login, &Limits::DEFAULT);
-        let caller = server.caller([192, 0, 2, 1].into(), &HeaderMap::new());
-        let by_name = json!({ "username": "device:1", "password": "right" });
-        for data in [by_name, json!({ "ticksealDevice": { "key": key(1) } })] {
-            let answer = server.check(&data.to_string(), &caller).await;
-            assert!(matches!(answer, Err(Refused::Denied(_))), "{data}");
-        }
+async fn they_are_off_by_default() {
+    let server = Authenticator::new(Login::default(), &Limits::DEFAULT);
+    let data = json!({ "ticksealDevice": { "key": key(1) } }).to_string();
+    let answer = server.check(&data, &server.caller([192, 0, 2, 1].into(), &HeaderMap::new())).await;
+    assert!(matches!(answer, Err(Refused::Denied(Some(text))) if text.contains("--device-logins")));
+}
+
+#[tokio::test]
+async fn no_other_login_gets_a_devices_id_nor_its_prefix_where_devices_are_taken() {
+    let (device, kiosk) = (format!("device:{}", key(1)), "device:kiosk");
+    let file = format!("'{device}': {{password: right}}\n'{kiosk}': {{password: right}}");
+    for has_users in [false, true] {
+        let login = || {
+            let users = has_users.then(|| Users::parse(&file, None).unwrap());
+            Login { users, ..Login::default() }
+        };
+        let without = Authenticator::new(login(), &Limits::DEFAULT);
+        let with = Server::start(tempfile::tempdir().unwrap(), login()).await;
+        let accepts = async |server: &Authenticator, name: &str| {
+            let data = json!({ "username": name, "password": "right" }).to_string();
+            server.check(&data, &with.connect(1)).await.is_ok()
+        };
+        assert!(!accepts(&without, &device).await && !accepts(&with.0, &device).await);
+        assert!(accepts(&without, kiosk).await && !accepts(&with.0, kiosk).await);
     }
 }

@@ -100,7 +100,7 @@ fn interpret(status: StatusCode, body: &[u8]) -> Result<Accepted, Refused> {
     let id = as_id(&answer.get("id").unwrap_or(scalar));
     let id = id.as_deref().unwrap_or(User::ANONYMOUS);
     let Some(accepted) = Accepted::verified(id, answer.raw("serverData"), client_data) else {
-        tracing::warn!("the login webhook answered with an id that is too long, or is a device's");
+        tracing::warn!("the login webhook answered with an id that is too long");
         return Err(Refused::Unavailable);
     };
     Ok(Accepted { token: answer.raw("token").map(RawValue::to_owned), ..accepted })

@@ -33,6 +33,15 @@ async fn those_who_did_not_win_are_placed_by_score() {
 }
 
 #[tokio::test]
+async fn one_match_of_sixteen_leaves_a_rating_uncertain_enough_to_be_corrected() {
+    let table = Table::new("size = 16").await;
+    let users: Vec<_> = (0..16).map(|seat| format!("u{seat}")).collect();
+    let entry = table.play(&users.iter().map(String::as_str).collect::<Vec<_>>(), FIRST_WINS).await;
+    let deviations = entry.changes.iter().map(|change| change.after.unwrap().deviation.value());
+    assert_eq!(deviations.map(f64::round).collect::<Vec<_>>(), [354.0; 16]);
+}
+
+#[tokio::test]
 async fn leaving_is_losing_whatever_the_game_says() {
     let table = Table::new("size = 2").await;
     assert_eq!(gains(&table.play_with(&["a", "b"], FIRST_WINS, leaves(0, 50)).await), [-158, 158]);
@@ -93,7 +102,9 @@ async fn devices_count_only_where_a_ladder_takes_them_and_an_unplayed_match_nowh
     ];
     for (keys, reasons, changes) in cases {
         let table = Table::new(&format!("size = 2\n{keys}")).await;
-        let entry = table.play_with(&["a", "device:b"], FIRST_WINS, |report| {
+        let device = format!("device:{}", "b".repeat(64));
+        let users = ["a", &device];
+        let entry = table.play_with(&users, FIRST_WINS, |report| {
             report["unrankable"] = reasons;
         });
         assert_eq!(entry.await.changes.len(), changes);

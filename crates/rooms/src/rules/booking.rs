@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tickseal_sim::Seat;
-use tickseal_sim::format::{DEVICE_PREFIX, Hash, MatchId};
+use tickseal_sim::format::{Hash, MatchId, is_device_id};
 use tickseal_store::{BookingProgress, NewBooking, OpenBooking};
 
 use super::checks;
@@ -169,7 +169,7 @@ fn check(request: &BookingRequest) -> Result<(), Refusal> {
     checks::require(!users.is_empty() && distinct.len() == users.len(), || {
         "users must be the login's ids of the players, each of them once".into()
     })?;
-    let has_device = users.iter().any(|user| user.starts_with(DEVICE_PREFIX));
+    let has_device = users.iter().any(|user| is_device_id(user));
     checks::require(request.allow_devices || !has_device, || {
         "anybody can make a device login: set allowDevices to book one all the same".into()
     })?;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 use tickseal_cluster::NodeId;
-use tickseal_sim::format::DEVICE_PREFIX;
+use tickseal_sim::format::is_device_id;
 
 /// Names a connection among those of all nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub(crate) struct Caller {
 impl Caller {
     /// The hub gives such an id only to a connection that has proved its key.
     pub(super) fn is_device(&self) -> bool {
-        self.user.starts_with(DEVICE_PREFIX)
+        is_device_id(&self.user)
     }
 
     /// Whether nobody else could have logged in as `user`.

@@ -2,8 +2,13 @@
 
 use super::{FORMAT_1, Header, Player};
 
-/// The start of the user id of a device login.
-pub const DEVICE_PREFIX: &str = "device:";
+/// Whether `user` is `device:` and a public key in lower-case hexadecimal. Other ids with that prefix
+/// are ordinary ones, which a deployment may have had before there were device logins.
+pub fn is_device_id(user: &str) -> bool {
+    user.strip_prefix("device:").is_some_and(|key| {
+        key.len() == 64 && key.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+    })
+}
 
 impl Header {
     /// Whether the issuer says that `player` has proved the device key that its user id names.
@@ -11,6 +16,6 @@ impl Header {
     /// Every issuer of format 2 keeps such ids from all other logins. An issuer of format 1 may have
     /// let anybody choose one.
     pub fn is_proven_device(&self, player: &Player) -> bool {
-        self.format > FORMAT_1 && player.user.starts_with(DEVICE_PREFIX)
+        self.format > FORMAT_1 && is_device_id(&player.user)
     }
 }
