@@ -5,13 +5,15 @@ import { describe, test } from 'node:test';
 import { createRemoteJWKSet, decodeJwt, jwtVerify } from 'jose';
 import { deviceLogin } from 'tickseal/device';
 import { Room, SeatKey } from 'tickseal/rooms';
+import { codeBlock } from '../docs/page.mjs';
 import { call, callAsOperator } from '../support/api.mjs';
 import { ARENA } from '../support/by-hand.mjs';
 import { startCluster } from '../support/cluster.mjs';
-import { startServer } from '../support/server.mjs';
+import { sqlite, startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { startBackend } from '../support/webhook.mjs';
 
+const GUIDE = 'docs/guides/results.md';
 const [ada, bo] = [0, 1].map(() => deviceLogin({ storage: null }));
 const rules = { mode: 'hosted', module: ARENA, options: '{"ticks":100000}', tickMicros: 16_667, deadlineMs: 20 };
 
@@ -89,6 +91,24 @@ describe('bookings', { concurrency: 3, timeout: 180_000 }, () => {
     await assert.rejects(arrive(t, second, cancelled, ada), { code: 'no-such-room' });
   });
 
+  test('a page comes back by itself after a restart, and a deadline that passed meanwhile costs nobody', async (t) => {
+    const args = ['--device-logins'];
+    const first = await startServer(t, { args });
+    const [open, missed] = [await book(first), await book(first)];
+    const room = await arrive(t, first, open, ada);
+    await arrive(t, first, missed, ada);
+    await first.stop('SIGKILL');
+    await until('the page to notice', () => !room.isOnline);
+    sqlite(first.dataDir, `UPDATE bookings SET due_at = ${Date.now()} WHERE match_id = '${missed.match}'`);
+
+    const second = await startServer(t, { args, dataDir: first.dataDir, httpPort: first.httpPort });
+    const noShow = await until('the no-show', async () => (await call(second, `matches/${missed.match}`)).noShow);
+    assert.deepEqual([noShow.came, noShow.ready, noShow.interrupted, noShow.forfeits], [[ada.user], [], true, []]);
+    await until('the page to be back', () => room.isOnline);
+    await room.ready();
+    assert.equal((await arrive(t, second, open, bo)).state.round.header.body.match, open.match);
+  });
+
   test('on a cluster, each no-show reaches the webhook once, and names who came', async (t) => {
     const backend = await startBackend(t);
     const { postgres, nodes } = await startCluster(t, { args: ['--device-logins', ...backend.args] });
@@ -108,6 +128,12 @@ describe('bookings', { concurrency: 3, timeout: 180_000 }, () => {
     assert.deepEqual(matches(heard), matches([attended, ...missed]));
     const { came, ready, absent, forfeits } = heard.find(({ match }) => match === attended.match);
     assert.deepEqual([came, ready, absent, forfeits], [[bo.user], [bo.user], [ada.user], [ada.user]]);
+
+    const forfeited = [];
+    const sample = new Function('payload', 'booked', 'recordForfeit', codeBlock(GUIDE, 'recordForfeit'));
+    const booked = new Set([attended.match]);
+    for (const payload of [...heard, ...heard]) sample(payload, booked, (user) => forfeited.push(user));
+    assert.deepEqual(forfeited, [ada.user]);
     for (const node of nodes) assert.equal(await stateOf(node, attended), 'no-show');
   });
 });

@@ -93,7 +93,6 @@ impl Replays {
             Arc::new(Self { store, keys, storage, retention, webhook, parsing, verifier });
         supervisor.spawn("key refresh", replays.keys.clone().refresh_forever());
         supervisor.spawn("replay retention", replays.clone().expire_forever(clock));
-        supervisor.spawn("no-shows", replays.clone().record_no_shows_forever());
         if has_webhook {
             supervisor.spawn("webhook", replays.clone().deliver_forever());
         }

@@ -5,12 +5,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tickseal_store::{BookingState, StoreError, StoredBooking};
+use tickseal_tasks::Supervisor;
 
 use super::Replays;
 use super::description::VERDICT_TYPE;
 use super::limits::{MAX_EXPIRED_AT_ONCE, NO_SHOW_POLL};
 
 impl Replays {
+    /// Starts the task that records no-shows. The bookings that a restart has interrupted must be
+    /// marked first, or one that fell due meanwhile would be counted against its players.
+    pub fn start_recording_no_shows(self: &Arc<Self>, supervisor: &Supervisor) {
+        supervisor.spawn("no-shows", self.clone().record_no_shows_forever());
+    }
+
     /// Whether this node sends verdicts to a webhook.
     pub fn has_webhook(&self) -> bool {
         self.webhook.is_some()
@@ -45,7 +52,7 @@ impl Replays {
         Ok(no_show.map(|booking| self.describe_no_show(&booking)))
     }
 
-    pub(super) async fn record_no_shows_forever(self: Arc<Self>) {
+    async fn record_no_shows_forever(self: Arc<Self>) {
         loop {
             match self.record_no_shows().await {
                 Ok(true) => continue,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use tickseal_games::{Catalog, Games, Scans};
 use tickseal_hub::Hub;
-use tickseal_ladders::Ladders;
+use tickseal_ladders::{Definition, Ladders};
 use tickseal_limits::Limit;
 use tickseal_live::Live;
 use tickseal_replays::{Keys, Replays};
@@ -14,6 +14,7 @@ use tickseal_store::Store;
 
 use crate::bundle_scan;
 use crate::config::Config;
+use crate::config::matches::ReplayAccess;
 use crate::context::Context;
 use crate::ladder_queues::LadderQueues;
 use crate::room_adapters::{LiveMatches, StoredGames};
@@ -46,7 +47,8 @@ impl Matches {
             let catalog = Catalog::new(store.clone(), games.clone());
             bundle_scan::start(web_root, catalog, scans, supervisor);
         }
-        let ladders = config.matches.ladders(&config.built_in_games)?;
+        let ladders = config.matches.ladders(&config.built_in_games, &games).await?;
+        warn_of_ladders(config, &ladders);
         let ladders = Ladders::start(store, ladders, supervisor).await.context("--ladders")?;
         let config = &config.matches;
         let settings = config.replays.settings()?;
@@ -88,6 +90,7 @@ impl Matches {
             limits,
         );
         rooms.restore_bookings().await.context("cannot read the database")?;
+        replays.start_recording_no_shows(supervisor);
         Ok(Self { store: store.clone(), keys, games, replays, ladders, live, rooms, scans })
     }
 
@@ -96,6 +99,21 @@ impl Matches {
         if let Some(scans) = &self.scans {
             // The scanner logs a failure, and tries again.
             _ = scans.request().await;
+        }
+    }
+}
+
+/// Settings that leave a ladder running, but not as its file suggests.
+fn warn_of_ladders(config: &Config, ladders: &[Definition]) {
+    for Definition { name, devices, .. } in ladders {
+        if *devices && !config.hub.login.device_logins {
+            tracing::warn!("the ladder {name} takes devices, which need --device-logins");
+        }
+        if config.matches.replays.replay_access == ReplayAccess::Operator {
+            tracing::warn!(
+                "the ladder {name} publishes its players and results, but with \
+                 --replay-access operator nobody can audit it"
+            );
         }
     }
 }

@@ -89,6 +89,8 @@ pub struct OpenBooking {
     pub room: String,
     /// Zero if it is about to become a no-show.
     pub time_left: Duration,
+    /// Whether the row says that anybody is ready.
+    pub has_ready_seats: bool,
 }
 
 impl Store {
@@ -144,14 +146,14 @@ impl Store {
     /// Every booking whose state is `booked`.
     pub async fn open_bookings(&self) -> Result<Vec<OpenBooking>, StoreError> {
         on_database!(self, |db| {
-            let query = sqlx::query_as::<_, (String, String, i64)>(concat!(
-                "SELECT match_id, room, due_at - ",
+            let query = sqlx::query_as::<_, (String, String, bool, i64)>(concat!(
+                "SELECT match_id, room, ready <> 0, due_at - ",
                 now!(),
                 " FROM bookings WHERE state = 'booked'"
             ));
-            let open = |(match_id, room, left): (String, String, i64)| {
+            let open = |(match_id, room, has_ready_seats, left): (String, String, bool, i64)| {
                 let time_left = Duration::from_millis(left.max(0).unsigned_abs());
-                OpenBooking { match_id, room, time_left }
+                OpenBooking { match_id, room, time_left, has_ready_seats }
             };
             Ok(query.fetch_all(db).await?.into_iter().map(open).collect())
         })
@@ -212,6 +214,16 @@ impl Store {
     ) -> Result<bool, StoreError> {
         on_database!(self, |db| {
             let mut transaction = db.begin().await?;
+            // While a cluster is upgraded, an older node starts a match without telling its row.
+            let started = sqlx::query(concat!(
+                "UPDATE bookings SET state = 'started', room = NULL, closed_at = ",
+                now!(),
+                " WHERE match_id = $1 AND state = 'booked' AND (
+                     EXISTS (SELECT 1 FROM live_logs WHERE match_id = $1)
+                     OR EXISTS (SELECT 1 FROM replays WHERE match_id = $1 AND is_own)
+                 )"
+            ));
+            started.bind(match_id).execute(&mut *transaction).await?;
             let close = sqlx::query_scalar::<_, bool>(concat!(
                 "UPDATE bookings SET state = 'no-show', room = NULL, closed_at = ",
                 now!(),
@@ -221,7 +233,7 @@ impl Store {
             ));
             let close = close.bind(match_id).bind(millis(MAX_LATENESS));
             let Some(had_webhook) = close.fetch_optional(&mut *transaction).await? else {
-                transaction.rollback().await?;
+                transaction.commit().await?;
                 return Ok(false);
             };
             if had_webhook || has_webhook {

@@ -6,10 +6,10 @@
 use futures_util::{StreamExt, stream};
 use rand::random;
 use tickseal_sim::Hex;
-use tickseal_store::{NewBooking, OpenBooking, StoreError};
+use tickseal_store::{BookingProgress, NewBooking, OpenBooking, StoreError};
 
 use super::Service;
-use crate::limits::MAX_CONCURRENT_BOOKINGS;
+use crate::limits::{MAX_CONCURRENT_BOOKINGS, RELOAD_TIME};
 use crate::protocol::{Booked, BookingError, BookingRequest, ErrorCode, Refusal, required_game};
 use crate::rpc;
 use crate::rules::{Change, Room, RoomKey, code_from};
@@ -58,16 +58,22 @@ impl Service {
     }
 
     /// Opens the rooms of the bookings that have lost theirs, as all have when a single server starts.
+    /// Those are interrupted. So are those whose time is nearly up: a cluster keeps its rooms, but all
+    /// of its nodes may have been down.
     pub(crate) async fn restore_bookings(&self) -> Result<(), StoreError> {
         let bookings = self.node.matches.bookings();
         let restoring = stream::iter(bookings.open().await?).map(|open| async move {
-            (!self.find_or_restore(&open).await).then_some(open.match_id)
+            let was_kept = self.find_or_restore(&open).await;
+            if !was_kept && open.has_ready_seats {
+                self.clear_ready_seats(&open.match_id).await;
+            }
+            (!was_kept || open.time_left < RELOAD_TIME).then_some(open.match_id)
         });
-        let lost: Vec<_> = restoring.buffer_unordered(MAX_CONCURRENT_BOOKINGS).collect().await;
-        let lost: Vec<_> = lost.into_iter().flatten().collect();
+        let checked: Vec<_> = restoring.buffer_unordered(MAX_CONCURRENT_BOOKINGS).collect().await;
+        let interrupted: Vec<_> = checked.into_iter().flatten().collect();
         // A server with a full disk still starts.
-        if !lost.is_empty()
-            && let Err(error) = bookings.interrupt(&lost).await
+        if !interrupted.is_empty()
+            && let Err(error) = bookings.interrupt(&interrupted).await
         {
             error.log("note that a restart has interrupted bookings");
         }
@@ -117,6 +123,15 @@ impl Service {
             if self.change_without_rpc(&RoomKey::new(code), unbook).await.is_err() {
                 break;
             }
+        }
+    }
+
+    async fn clear_ready_seats(&self, match_id: &str) {
+        let empty =
+            BookingProgress { match_id: match_id.into(), seated: 0, ready: 0, has_started: false };
+        match self.node.matches.bookings().advance(&empty).await {
+            Ok(()) | Err(StoreError::BookingClosed) => {}
+            Err(error) => error.log("note that a booked room is empty"),
         }
     }
 

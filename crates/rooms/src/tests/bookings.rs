@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use serde_json::json;
 use tickseal_sim::Hex;
-use tickseal_sim::format::Seed;
+use tickseal_sim::format::{Seed, is_device_id};
 use tickseal_store::BookingState;
 
 use super::client::Client;
 use super::deployment::{BUILT_IN, Deployment, NO_LIMITS, rules, wait_past};
 use super::fake_bookings::Row;
+use crate::limits::RELOAD_TIME;
 use crate::{Booked, BookingError, BookingRequest, StartError};
 
 const LIFETIME: Duration = Duration::from_secs(30);
@@ -27,7 +28,7 @@ async fn book(server: &Deployment, request: BookingRequest) -> Booked {
 
 /// A user's seat key goes by the last letter of the id.
 async fn arrive(server: &Deployment, booked: &Booked, user: &str) -> Result<Client, String> {
-    let client = server.log_in(user, !user.starts_with("device:"));
+    let client = server.log_in(user, !is_device_id(user));
     let key = user.bytes().last().unwrap();
     client.enter_as_page("join", key, json!({ "code": booked.code })).await.map(|_| client)
 }
@@ -115,6 +116,9 @@ async fn a_restart_brings_back_the_open_bookings_with_the_time_that_they_had_lef
     let before = Deployment::single(NO_LIMITS);
     let (open, unused) =
         (book(&before, request(&["ada", "bob"])).await, book(&before, request(&["eve"])).await);
+    let waiting = book(&before, request(&["ada", "bob"])).await;
+    let early = arrive(&before, &waiting, "ada").await.unwrap();
+    early.ready().await;
     let played = book(&before, request(&["ada"])).await;
     arrive(&before, &played, "ada").await.unwrap().ready().await;
     wait_past(LIFETIME / 2).await;
@@ -129,6 +133,8 @@ async fn a_restart_brings_back_the_open_bookings_with_the_time_that_they_had_lef
     }
     assert_eq!(*after.matches.launched.lock(), [open.match_id]);
     assert!(row(&after, &unused).interrupted);
+    let Row { came, ready, .. } = row(&after, &waiting);
+    assert_eq!((came, ready), (0b01, 0));
     wait_past(LIFETIME / 2).await;
     assert_eq!(arrive(&after, &unused, "eve").await.err().unwrap(), "no-such-room");
 }
@@ -143,6 +149,28 @@ async fn a_node_that_joins_interrupts_no_booking_but_a_refused_start_does() {
     *server.matches.failure.lock() = Some(|| StartError::Stopping);
     assert_eq!(ada.call("ready", json!({ "ready": true })).await.unwrap_err(), "server-stopping");
     assert!(row(&server, &booked).interrupted);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_starts_just_before_the_deadline_may_be_the_first_after_an_outage() {
+    let server = Deployment::cluster(2, NO_LIMITS).await;
+    let booked = book(&server, request(&["ada"])).await;
+    wait_past(LIFETIME - RELOAD_TIME).await;
+    server.nodes[1].service.restore_bookings().await.unwrap();
+    assert!(row(&server, &booked).interrupted);
+    arrive(&server, &booked, "ada").await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_user_whose_id_only_starts_like_a_devices_is_booked_like_any_other() {
+    let server = Deployment::single(NO_LIMITS);
+    let booked = book(&server, request(&["device:kiosk"])).await;
+    arrive(&server, &booked, "device:kiosk").await.unwrap();
+
+    let lenient = BookingRequest { allow_devices: true, ..request(&["device:kiosk"]) };
+    let entry = json!({ "code": book(&server, lenient).await.code });
+    let unproven = server.log_in("device:kiosk", false);
+    assert_eq!(unproven.enter_as_page("join", 1, entry).await.unwrap_err(), "not-invited");
 }
 
 #[tokio::test(start_paused = true)]
@@ -167,18 +195,19 @@ async fn a_list_is_answered_in_its_order_and_leaves_no_room_if_it_cannot_be_stor
 #[tokio::test(start_paused = true)]
 async fn a_booking_that_allows_devices_seats_one_in_format_2_and_can_fix_the_seed() {
     let server = Deployment::single(NO_LIMITS);
-    let refused = server.nodes[0].service.book(request(&["device:1"])).await.unwrap_err();
+    let [user, other] = ["1", "2"].map(|digit| format!("device:{}", digit.repeat(64)));
+    let refused = server.nodes[0].service.book(request(&[&user])).await.unwrap_err();
     assert!(refused.to_string().contains("allowDevices"));
 
     let seed = Hex([9; 32]);
-    let solo = BookingRequest { allow_devices: true, seed: Some(seed), ..request(&["device:1"]) };
+    let solo = BookingRequest { allow_devices: true, seed: Some(seed), ..request(&[&user]) };
     let booked = book(&server, solo).await;
-    assert_eq!(arrive(&server, &booked, "device:2").await.err().unwrap(), "not-invited");
-    let old_page = server.log_in("device:1", false);
+    assert_eq!(arrive(&server, &booked, &other).await.err().unwrap(), "not-invited");
+    let old_page = server.log_in(&user, false);
     let entry = json!({ "code": booked.code, "player": old_page.proof(1).await });
     assert_eq!(old_page.enter("join", entry).await.unwrap_err(), "version-mismatch");
 
-    let device = arrive(&server, &booked, "device:1").await.unwrap();
+    let device = arrive(&server, &booked, &user).await.unwrap();
     device.ready().await;
     let header = device.header();
     let player = &header.starters[0].player;

@@ -89,6 +89,7 @@ impl Bookings for FakeBookings {
             match_id: row.booking.match_id.clone(),
             room: row.booking.room.clone(),
             time_left: row.due_at - Instant::now(),
+            has_ready_seats: row.ready != 0,
         };
         self.run(|table| table.open_rows().map(open).collect()).await
     }

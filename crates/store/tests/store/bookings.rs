@@ -8,6 +8,7 @@ on_both!(
     a_no_show_is_recorded_and_queued_once_and_names_who_came,
     only_the_first_of_a_start_a_cancellation_and_a_no_show_counts,
     a_no_show_costs_nobody_if_the_server_was_away,
+    a_match_that_an_older_node_has_started_is_not_a_no_show,
     retention_spares_what_is_open_undelivered_or_a_ladders,
     the_oldest_devices_are_forgotten,
 );
@@ -90,6 +91,22 @@ async fn a_no_show_costs_nobody_if_the_server_was_away(database: Database) {
         assert_eq!((booking.interrupted, booking.absent().len()), (true, 3));
         assert!(booking.forfeits().is_empty());
     }
+}
+
+async fn a_match_that_an_older_node_has_started_is_not_a_no_show(database: Database) {
+    let store = database.open().await;
+    let cases = [("live", false), ("ended", false), ("forged", true)];
+    store.add_bookings(&cases.map(|(id, _)| booking(id, 0)), true).await.unwrap();
+    database.execute("INSERT INTO live_logs (match_id, part, lines) VALUES ('live', 0, '')").await;
+    let replays = "INSERT INTO replays (id, match_id, uploaded_at, size, is_own)
+                   VALUES ('1', 'ended', 0, 0, TRUE), ('2', 'forged', 0, 0, FALSE)";
+    database.execute(replays).await;
+    for (id, is_no_show) in cases {
+        assert_eq!(store.record_no_show(id, true).await.unwrap(), is_no_show, "{id}");
+        let state = if is_no_show { BookingState::NoShow } else { BookingState::Started };
+        assert_eq!(stored(&store, id).await.state, state, "{id}");
+    }
+    assert_eq!(store.count_deliveries().await.unwrap(), 1);
 }
 
 async fn retention_spares_what_is_open_undelivered_or_a_ladders(database: Database) {
