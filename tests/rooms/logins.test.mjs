@@ -2,8 +2,11 @@
 
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { SignJWT } from 'jose';
 import { deviceLogin } from 'tickseal/device';
+import { Mesh } from 'tickseal/mesh';
 import { Room, SeatKey } from 'tickseal/rooms';
+import { SECRET } from '../hub/support/tokens.mjs';
 import { startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -72,4 +75,24 @@ describe('logins', { concurrency: true }, () => {
     await until('another try after the function has failed', () => calls > 2);
     assert.equal(room.isClosed, false);
   });
+
+  test('a function gives the token for the relay', async (t) => {
+    const server = await startServer(t, { args: ['--jwt-secret', SECRET, '--ice-needs-login'] });
+    const token = () =>
+      new SignJWT({ sub: 'ada' }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1m').sign(Buffer.from(SECRET));
+    const room = await enter(t, server, async () => ({ token: await token() }));
+    const cause = new Error('offline');
+    await assert.rejects(Mesh.connect(room, { token: () => Promise.reject(cause) }), { code: 'unavailable', cause });
+    await assert.rejects(Mesh.connect(room, { token: () => 'wrong' }), { code: 'refused' });
+    // With its credentials fetched, it gets as far as WebRTC, which Node lacks.
+    await assert.rejects(Mesh.connect(room, { token }), { code: 'ice-failed' });
+  });
+});
+
+test('a function that never answers fails as one that throws does', async (t) => {
+  const server = await startServer(t);
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const login = () => new Promise(() => t.mock.timers.tick(15_000));
+  await assert.rejects(Room.list({ server: server.url, game: 'chat', login }), { code: 'unavailable' });
+  t.mock.timers.reset();
 });

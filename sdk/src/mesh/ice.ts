@@ -1,10 +1,14 @@
+import { freshCredential } from '../credential.js';
 import { jsonOf, request } from '../http.js';
 
 export interface MeshOptions {
   /** Never connect directly. Players then do not learn each other's addresses. */
   relayOnly?: boolean;
-  /** Sent to `/v1/ice` as a bearer token, for a server that gives credentials only after a login. */
-  token?: string;
+  /**
+   * Sent to `/v1/ice` as a bearer token, for a server that gives credentials only after a login. A function is called
+   * for each renewal.
+   */
+  token?: string | (() => string | Promise<string>);
   /** Prefers the relays of a cluster that were started with this `--region`. */
   region?: string;
   /** STUN and TURN servers, in place of the tickseal's. A room that has no server has none by default. */
@@ -36,10 +40,11 @@ export class Ice {
 
   async fetch(): Promise<void> {
     if (!this.server || this.options.iceServers) return;
-    const { token, region } = this.options;
+    const { region } = this.options;
     const url = new URL('v1/ice', this.server);
     if (region) url.searchParams.set('region', region);
     this.#fetchedAt = performance.now();
+    const token = await freshCredential<string | undefined>('token', this.options.token);
     const response = await request(url, { headers: token ? { Authorization: `Bearer ${token}` } : {} });
     const { iceServers, ttl } = await jsonOf<{ iceServers: RTCIceServer[]; ttl: number }>(response);
     this.#configuration = { ...this.#configuration, iceServers };

@@ -1,3 +1,4 @@
+import { freshCredential } from '../credential.js';
 import { TicksealError } from '../error.js';
 import { openWebSocket } from '../node.js';
 import { TIMEOUT_MS, toJson } from './signaler.js';
@@ -18,13 +19,7 @@ export class DeepstreamSocket {
   readonly #socket: WebSocket;
 
   static async open(url: string | URL, login: Login): Promise<DeepstreamSocket> {
-    let credentials: Credentials;
-    try {
-      credentials = typeof login === 'function' ? await login() : login;
-    } catch (cause) {
-      // Most often it could not fetch a token, so a room that reconnects tries again.
-      throw new TicksealError('unavailable', 'the `login` function failed', { cause });
-    }
+    const credentials = await freshCredential<Credentials>('login', login);
     return new Promise((resolve, reject) => {
       const first = toJson(credentials);
       const socket = new DeepstreamSocket(url);
