@@ -106,9 +106,13 @@ impl HostedClient {
         let is_unwanted = self.waits_for_seat()
             && now > self.asked_at.unwrap_or(self.playback.last_progress()) + JOIN_WITHIN;
         let is_all_drawn = self.playback.is_all_drawn();
+        // A page may be closed as soon as it has an outcome.
+        let may_yet_sign = self.signer.owes_departure()
+            && self.seat_holder() == Some(self.own)
+            && !self.link.status.has(Flag::HasClose);
         match self.leaving_since {
-            Some(_) if has_no_claim => Some(Outcome::Left),
-            Some(since) if has_left || now > since + LEAVE_WITHIN => Some(Outcome::Left),
+            Some(since) if has_no_claim || now > since + LEAVE_WITHIN => Some(Outcome::Left),
+            Some(_) if has_left => (!may_yet_sign).then_some(Outcome::Left),
             _ if has_left => Some(Outcome::Dropped),
             _ if is_all_drawn && self.link.status.has(Flag::HasClose) => Some(Outcome::Closed),
             _ if is_unwanted => Some(Outcome::NotSeated),
@@ -128,12 +132,10 @@ impl Client for HostedClient {
         if packet.occupants().receiver.unwrap_or(self.seat.into()) != self.own {
             return Ok(());
         }
+        let mut sign_request = None;
         for part in self.link.receive(packet, true, now)?.unwrap_or_default() {
             match part {
-                Part::SignRequest(request) => {
-                    let is_leaving = self.leaving_since.is_some();
-                    self.signer.take(&request, &self.commands, &self.outbox, is_leaving);
-                }
+                Part::SignRequest(request) => sign_request = Some(request),
                 _ if self.outcome.is_some() => {}
                 // This was meant for the page before a reload. To acknowledge its snapshot would be to
                 // claim the newcomers that it leaves out.
@@ -147,8 +149,14 @@ impl Client for HostedClient {
                 _ => {}
             }
         }
-        if !self.playback.is_empty() {
-            self.commands.take_over(now);
+        if self.playback.is_empty() {
+            return Ok(());
+        }
+        // Only from here on does a reloaded page know which ticks it can check.
+        self.commands.take_over(now);
+        if let Some(request) = sign_request {
+            let is_leaving = self.leaving_since.is_some();
+            self.signer.take(&request, &self.commands, &self.outbox, is_leaving);
         }
         Ok(())
     }

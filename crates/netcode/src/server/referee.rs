@@ -39,6 +39,8 @@ pub(super) struct Referee {
     sealer: Sealer,
     is_script: bool,
     run: Run,
+    /// The last sealed tick after which the run has found the game to go on.
+    played: Tick,
     /// The run's hash at each tick that gets checkpoints.
     hashes: Vec<(Tick, u64)>,
     last_update: Option<MatchTime>,
@@ -59,6 +61,7 @@ impl Referee {
             sealer: Sealer::new(header),
             is_script: matches!(header.rules.module, GameId::Script(_)),
             run: Run::NotStarted(load),
+            played: 0,
             hashes: Vec::new(),
             last_update: None,
             rests_until: MatchTime::NEVER,
@@ -93,7 +96,8 @@ impl Referee {
 
     /// The same where only the seats can say when the game is over.
     fn last_tick_without_game(&self, state: &mut MatchState, now: MatchTime) -> Option<Tick> {
-        if let Some(ending) = agreed_ending(&state.ledger) {
+        // The game may have failed only after it has shown that ending to be early.
+        if let Some(ending) = agreed_ending(&state.ledger).filter(|it| it.tick > self.played) {
             let last = ending.tick;
             // A script's replay needs only the seats' endings.
             if !self.is_script {
@@ -131,6 +135,7 @@ impl Referee {
             if game.step(next)? {
                 return game.summary().map(Run::Ended);
             }
+            self.played = game.tick;
             if ledger.log.checkpoints().is_due(game.tick) {
                 self.hashes.push((game.tick, game.hash()?));
             }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use tickseal_sim::format::{
-    FORMAT_2, Header, Input, OccupantId, OwnHash, OwnInput, OwnInputs, Signature, Signed,
+    FORMAT_2, Header, Input, OccupantId, OwnInput, OwnInputs, Signature, Signed,
 };
 use tickseal_sim::{Seat, Tick};
 
@@ -25,8 +25,10 @@ pub(super) struct SignRequests(Vec<Option<Record>>);
 
 struct Record {
     occupant: OccupantId,
-    /// The last tick that it has signed, and the hash there.
-    signed: (Tick, OwnHash),
+    /// Its last signature.
+    signed: Option<Signed<OwnInputs>>,
+    /// The incarnation of the page that gave it.
+    signed_on: Option<i64>,
     /// What the log has of it after that.
     unsigned: VecDeque<OwnInput>,
     /// The last tick that is its own, and its input there.
@@ -40,7 +42,8 @@ impl Record {
     fn new(occupant: OccupantId) -> Self {
         Self {
             occupant,
-            signed: (0, OwnHash::START),
+            signed: None,
+            signed_on: None,
             unsigned: VecDeque::new(),
             last: None,
             asked: None,
@@ -54,10 +57,11 @@ impl Record {
 
     /// The last tick that is its own, unless it has signed that.
     fn unsigned_through(&self) -> Option<Tick> {
-        self.last.map(|(tick, _)| tick).filter(|&tick| tick > self.signed.0)
+        let signed = self.signed.as_ref().map_or(0, |signed| signed.body.tick);
+        self.last.map(|(tick, _)| tick).filter(|&tick| tick > signed)
     }
 
-    fn request(&mut self, is_over: bool, now: MatchTime) -> Option<SignRequest> {
+    fn request(&mut self, incarnation: i64, is_over: bool, now: MatchTime) -> Option<SignRequest> {
         let newest = self.unsigned_through()?;
         let first_left_out = self.unsigned.get(MAX_REQUESTED_INPUTS);
         let interval = match self.asked {
@@ -74,8 +78,9 @@ impl Record {
             None => first_left_out.map_or(newest, |input| input.tick() - 1),
         };
         let inputs = self.unsigned.iter().copied().take_while(|input| input.tick() <= tick);
-        let request = SignRequest { base: self.signed.1, inputs: inputs.collect(), tick };
-        self.asked.get_or_insert_with(|| request.statement(self.occupant));
+        let base = self.signed.clone().filter(|_| self.signed_on != Some(incarnation));
+        let request = SignRequest { base, inputs: inputs.collect(), tick };
+        self.asked.get_or_insert_with(|| request.statement(self.occupant, self.signed.as_ref()));
         self.sent_at = now;
         Some(request)
     }
@@ -115,7 +120,7 @@ impl SignRequests {
         is_over: bool,
         now: MatchTime,
     ) -> Option<SignRequest> {
-        self.record_on(link)?.request(is_over, now)
+        self.record_on(link)?.request(link.incarnation, is_over, now)
     }
 
     /// Takes a page's answer, and puts it into the replay in place of its last.
@@ -132,7 +137,8 @@ impl SignRequests {
             return Err(Refusal::BadCheckpoint);
         }
         while record.unsigned.pop_front_if(|input| input.tick() <= tick).is_some() {}
-        (record.signed, record.asked) = ((tick, body.hash), None);
+        (record.signed, record.signed_on) = (Some(signed.clone()), Some(link.incarnation));
+        record.asked = None;
         ledger.keep_signed_inputs(signed);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Packets as each version encodes them. Games ship their own copy of the netcode, so the file of a
 //! released version must never change.
 
-use tickseal_sim::format::{Action, Input, OwnHash, OwnInput, Player};
+use tickseal_sim::format::{Action, Input, OwnHash, OwnInput, OwnInputs, Player};
 use tickseal_sim::{Command, Hex, Seat};
 
 use super::*;
@@ -164,7 +164,8 @@ fn samples_of_version_2() -> Vec<(&'static str, Packet)> {
         OwnInput::Action { digest: Hex([9; 32]), number: 2, tick: 128 },
         OwnInput::Seal { input: Input::Missing, tick: 129 },
     ];
-    let request = SignRequest { base: OwnHash::START, inputs, tick: 130 };
+    let base = OwnInputs { hash: OwnHash::START, occupant: OccupantId(3), tick: 70 };
+    let request = SignRequest { base: Some(signed(base)), inputs, tick: 130 };
     let counts = Status { attested: vec![1; 1 + MAX_OCCUPANTS], ..Status::default() };
     let mut samples = vec![
         ("empty", packet(Status::default(), Vec::new())),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tickseal_netcode::simulation::{Plan, Simulation};
 use tickseal_sim::format::{GameId, Line, Mode};
 use tickseal_sim::verify::{Trace, Trust, Verdict, verify};
-use tickseal_sim::{Engine, Native, Seat};
+use tickseal_sim::{Engine, Fault, Native, Seat};
 
 use crate::scripts::script;
 use crate::tally::{
@@ -50,6 +50,22 @@ fn an_early_ending_that_all_seats_sign_ends_nothing() {
             assert!(report.result.is_some());
         }
     }
+}
+
+#[test]
+fn a_module_that_fails_later_does_not_make_the_server_sign_an_early_ending() {
+    let failing = || {
+        Altered::with_result(
+            |tick, _| if tick < 120 { Ok(None) } else { Err(Fault("trap".into())) },
+        )
+    };
+    let early = Native::<Astray<true>>::boxed;
+    let engines = move |seat: Option<Seat>| if seat.is_some() { early() } else { failing() };
+    let replay = closed_by(&mut Simulation::new(&duels(200)[0], engines).unwrap(), 15);
+    let is_servers = |line: &Line| matches!(line, Line::Checkpoint(it) if it.body.seat.is_none());
+    assert!(!lines(&replay).iter().any(is_servers));
+    let finding = verify(replay.as_bytes(), Trust::default(), |_| Ok(failing())).unwrap().finding;
+    assert_eq!((finding.verdict, finding.tick), (Verdict::Inconclusive, Some(120)));
 }
 
 #[test]

@@ -57,7 +57,8 @@ fn a_reloaded_page_a_leaver_and_a_newcomer_each_sign_their_own() {
     act(&mut played, 1, "1");
     played.run_until(seconds(2) + Duration::from_millis(900), bot);
     played.reload(Seat(1)).unwrap();
-    played.peers[2].client.leave(played.now());
+    let now = played.now();
+    played.peers[2].client.leave(now);
     played.run_until(seconds(5), bot);
     played.admit(Seat(2), None).unwrap();
     act(&mut played, 1, "2");
@@ -65,4 +66,25 @@ fn a_reloaded_page_a_leaver_and_a_newcomer_each_sign_their_own() {
     let report = audit(common_replay(&played, [0, 1, 3]));
     let left_at = report.participation[2].left_at.unwrap();
     assert_eq!(signed(&report), [(true, 600), (true, 600), (true, left_at), (true, 600)]);
+}
+
+#[test]
+fn a_leaver_has_signed_its_departure_by_the_time_that_its_page_may_close() {
+    // One of these moments finds a request on its way.
+    for delay in (0..1000).step_by(125) {
+        let mut plan = open_plan(Mode::Hosted, 2, 2, 240);
+        plan.conditions.loss = 0.0;
+        let mut played = start(&plan);
+        played.run_until(seconds(1) + Duration::from_millis(delay), bot);
+        let now = played.now();
+        played.peers[1].client.leave(now);
+        while played.peers[1].client.outcome().is_none() {
+            played.step(bot);
+        }
+        assert!(played.now() < now + Duration::from_secs(1));
+        played.peers[1].is_frozen = true;
+        played.run(bot);
+        let report = audit(common_replay(&played, [0]));
+        assert_eq!(signed(&report)[1], (true, report.participation[1].left_at.unwrap()));
+    }
 }
