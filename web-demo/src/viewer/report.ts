@@ -42,6 +42,8 @@ export interface Report {
   /** Absent in reports that an older server stored. */
   participation?: { seat: number; joinedAt: number; player: Login }[];
   uploadedMs: number;
+  /** What the players of an unfinished `mesh` match told the server as they played. */
+  lodged?: { message: string };
 }
 
 type Rules = Pick<ReplayLog, 'module' | 'options' | 'mode' | 'ticks' | 'tickMicros'>;
@@ -92,7 +94,7 @@ export function showReport(report: Report, log: ReplayLog): void {
     verdict,
     tone,
     MEANINGS[verdict] ?? 'This page does not know this verdict. Treat it as not verified.',
-    overstates ? '' : (report.message ?? ''),
+    [!overstates && report.message, report.lodged?.message].filter(Boolean).join(' '),
   );
   setText('origin', attestation && `${attestation}: ${describeOrigin(report, log)}`);
   setText('conflict', report.conflict ? CONFLICT : '');

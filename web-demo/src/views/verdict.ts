@@ -6,6 +6,12 @@ import { displayName } from '../arena/arena.js';
 import { asSentence, byId, setShown, setText } from '../page/dom.js';
 import type { Summary } from '../room/summary.js';
 
+/** What the players of an unfinished `mesh` match told the server as they played. */
+interface Lodged {
+  message: string;
+  players: { seat: number; status: string; player: { name: string } }[];
+}
+
 /** The replay whose reason is shown, or being fetched. */
 let explained: string | undefined;
 
@@ -35,9 +41,11 @@ async function fetchReason(id: string): Promise<string> {
   try {
     const response = await fetch(`/v1/replays/${id}`);
     if (!response.ok) throw new Error(response.statusText);
-    const { message, seats = [], players } = (await response.json()) as Report;
-    const names = seats.map((seat) => `Seat ${seat} is ${displayName(players[seat]?.name, seat)}.`);
-    return [message, ...names].join(' ');
+    const { message, seats = [], players, lodged } = (await response.json()) as Report & { lodged?: Lodged };
+    const silent = lodged?.players.filter(({ status }) => status === 'silent') ?? [];
+    const meant = [...seats.map((seat) => ({ seat, player: players[seat] })), ...silent];
+    const names = new Set(meant.map(({ seat, player }) => `Seat ${seat} is ${displayName(player?.name, seat)}.`));
+    return [message, lodged?.message, ...names].filter(Boolean).join(' ');
   } catch {
     return 'The replay’s page gives the reason.';
   }

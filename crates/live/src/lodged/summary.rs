@@ -9,14 +9,14 @@ use tickseal_store::{LodgedRow, Store, StoreError};
 
 use crate::limits::LODGED_STALE_AFTER;
 
-/// The `lodged` of `GET /v1/matches/{id}`, if the server has any. It says what the server saw, and
+/// The `lodged` of a match or of a report, if the server has any. It says what the server saw, and
 /// never why: a player whose connection failed looks like one who closed the tab.
 pub async fn lodged_summary(store: &Store, id: MatchId) -> Result<Option<Value>, StoreError> {
     let seats: Vec<_> = store.lodged(&id.to_string()).await?.into_iter().map(describe).collect();
     let agreed_tick = seats.iter().filter_map(|it| it["agreed"]["body"]["tick"].as_u64()).max();
     let agreed = match agreed_tick {
-        Some(tick) => format!("All who were playing lodged the same checkpoint for tick {tick}."),
-        None => "There is no tick for which all players lodged the same checkpoint.".into(),
+        Some(tick) => format!("The server saw all who were playing sign the same at tick {tick}."),
+        None => "The server saw no tick for which all players signed the same.".into(),
     };
     let sentences: Vec<_> = [agreed].into_iter().chain(seats.iter().filter_map(sentence)).collect();
     Ok((!seats.is_empty()).then(
@@ -46,9 +46,9 @@ fn sentence(player: &Value) -> Option<String> {
         false => format!("Seat {seat} (occupant {occupant})"),
     };
     Some(match player["status"].as_str()? {
-        "ended" => format!("{who} lodged an ending at tick {}.", player["latest"]["body"]["tick"]),
+        "ended" => format!("{who} signed an ending at tick {}.", player["latest"]["body"]["tick"]),
         "left" => format!("{who} said that it was leaving."),
-        "silent" if heard_at.is_null() => format!("{who} never reached the server."),
+        "silent" if heard_at.is_null() => format!("{who} was never heard by the server."),
         "silent" => format!(
             "{who} went silent at tick {heard_at}, which a lost connection may have caused."
         ),

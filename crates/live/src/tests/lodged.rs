@@ -35,8 +35,8 @@ async fn a_match_that_nobody_uploads_says_what_all_had_signed_and_who_went_silen
     until(async || lodged_summary(&rig.store, id).await.unwrap().is_some()).await;
     let summary = lodged_summary(&rig.store, id).await.unwrap().unwrap();
     let (message, players) = (summary["message"].as_str().unwrap(), &summary["players"]);
-    let expected = "All who were playing lodged the same checkpoint for tick 60. \
-                    Seat 0 lodged an ending at tick 150. Seat 1 went silent at tick ";
+    let expected = "The server saw all who were playing sign the same at tick 60. \
+                    Seat 0 signed an ending at tick 150. Seat 1 went silent at tick ";
     assert!(message.starts_with(expected), "{message}");
     assert_eq!(
         (&players[1]["status"], &players[1]["player"]["user"]),

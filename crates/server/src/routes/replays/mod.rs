@@ -20,9 +20,10 @@ use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 use tickseal_edge::transfer::{Share, StoredFile, download};
 use tickseal_limits::RateLimit;
+use tickseal_live::lodged_summary;
 use tickseal_replays::{Replays, UploadError, Uploader};
 use tickseal_sim::format::Hash;
-use tickseal_store::{Blob, Store};
+use tickseal_store::{Blob, ReplayEntry, Store};
 
 use self::query::{ListQuery, cursor};
 use self::upload::Uploads;
@@ -47,6 +48,27 @@ struct Api {
 }
 
 type ApiState = State<Arc<Api>>;
+
+impl Api {
+    /// A `mesh` replay without a result cannot show why, so it comes with what its players lodged.
+    async fn describe(
+        &self,
+        entry: Option<ReplayEntry>,
+        operator: Option<Operator>,
+    ) -> Result<Json<Value>, ApiError> {
+        let mut report = self.view.describe(entry.ok_or_else(not_found)?, &operator);
+        let is_unfinished = report["mode"] == "mesh"
+            && report["attestation"] == "countersigned"
+            && (report["verdict"] == "unconfirmed" || report["verdict"] == "incomplete");
+        let match_id = report["match"].as_str().and_then(|id| id.parse().ok());
+        if let Some(match_id) = match_id.filter(|_| is_unfinished)
+            && let Some(lodged) = lodged_summary(&self.store, match_id).await?
+        {
+            report["lodged"] = lodged;
+        }
+        Ok(Json(report))
+    }
+}
 
 pub(super) fn router(matches: &Matches, access: ReplayAccess, context: &Context) -> Router {
     let api = Api {
@@ -89,7 +111,7 @@ async fn upload(
     });
     let stored = stored.await.unwrap_or_else(|error| Err(UploadError::Busy(error.into())));
     let entry = api.replays.await_report(stored.map_err(refuse)?, VERDICT_WAIT).await?;
-    Ok(Json(api.view.describe(entry.ok_or_else(not_found)?, &operator)))
+    api.describe(entry, operator).await
 }
 
 fn refuse(error: UploadError) -> ApiError {
@@ -112,7 +134,7 @@ async fn report(
     Path(id): Path<String>,
 ) -> Result<Json<Value>, ApiError> {
     let entry = api.store.replay(&parse_id(&id)?.to_string()).await?;
-    Ok(Json(api.view.describe(entry.ok_or_else(not_found)?, &operator)))
+    api.describe(entry, operator).await
 }
 
 async fn log(
@@ -140,7 +162,12 @@ async fn delete(
     State(api): ApiState,
     Path(id): Path<String>,
 ) -> Result<StatusCode, ApiError> {
-    let was_there = api.replays.delete(parse_id(&id)?).await?;
+    let id = parse_id(&id)?;
+    if let Some(ladder) = api.store.ladder_that_needs(&id.to_string()).await? {
+        let message = format!("the ladder {ladder} counts this replay: strike out its match first");
+        return Err(ApiError::new(StatusCode::CONFLICT, "replay_on_ladder", message));
+    }
+    let was_there = api.replays.delete(id).await?;
     if was_there { Ok(StatusCode::NO_CONTENT) } else { Err(not_found()) }
 }
 
