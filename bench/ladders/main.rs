@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
-use tickseal_ladders::{Ladder, Ladders, StandingsQuery, parse};
+use tickseal_ladders::{Ladder, LadderFile, Ladders, StandingsQuery};
 use tickseal_sim::Hex;
 use tickseal_store::{NewLadderEntry, StandingChange, StandingRow, Store};
 use tickseal_tasks::Supervisor;
@@ -70,7 +70,7 @@ impl Subject {
             Some(url) => Store::connect(&url.parse().map_err(anyhow::Error::msg)?).await?,
             None => Store::open(&path).await?,
         };
-        let definitions = parse(FILE, &[("arena", Hex([0; 32]))])?;
+        let definitions = LadderFile::parse(FILE, &[("arena", Hex([0; 32]))])?.into_definitions();
         let ladders = Ladders::start(&store, definitions, supervisor).await?;
         let mut number = 1;
         for indexes in (0..players).collect::<Vec<_>>().chunks(PLAYERS_PER_ENTRY) {

@@ -22,7 +22,7 @@ CREATE TABLE ladder_entries (
     PRIMARY KEY (ladder, number)
 );
 
-CREATE UNIQUE INDEX ladder_entries_by_match ON ladder_entries (ladder, match_id);
+CREATE UNIQUE INDEX ladder_entries_by_match ON ladder_entries (match_id, ladder);
 
 CREATE TABLE ladder_changes (
     ladder  TEXT COLLATE "C" NOT NULL,

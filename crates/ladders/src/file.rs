@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
+use tickseal_games::Games;
 use tickseal_sim::Seat;
 use tickseal_sim::format::{GameId, Hash, Mode, Rules};
 use toml::Spanned;
 
 use crate::definition::Definition;
 use crate::limits::{MAX_LADDERS, MAX_NAME_BYTES, MAX_SHOW_UP_SECONDS};
+use crate::trial::{self, Failure};
 
 /// A mistake in a ladders file.
 #[derive(Debug, thiserror::Error)]
@@ -56,22 +59,67 @@ struct Table {
     allow_watchers: bool,
 }
 
-/// The ladders of a file, in the order of their names. `built_in` has the name and the module of
-/// each game that needs no `module`, with the newest of a name last.
-pub fn parse(text: &str, built_in: &[(&str, Hash)]) -> Result<Vec<Definition>, FileError> {
-    definitions(text, built_in).map_err(|(span, message)| {
-        let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
-        FileError { line, message }
-    })
+/// The ladders of a file, in the order of their names.
+#[derive(Debug, Default)]
+pub struct LadderFile(Vec<(Definition, Lines)>);
+
+/// Where a ladder has the values that only its game can judge.
+#[derive(Debug)]
+struct Lines {
+    game: usize,
+    size: usize,
+    options: usize,
 }
 
-fn definitions(text: &str, built_in: &[(&str, Hash)]) -> Result<Vec<Definition>, Mistake> {
+impl LadderFile {
+    /// `built_in` has the name and the module of each game that needs no `module`, with the newest
+    /// of a name last.
+    pub fn parse(text: &str, built_in: &[(&str, Hash)]) -> Result<Self, FileError> {
+        ladders(text, built_in)
+            .map(Self)
+            .map_err(|(span, message)| FileError { line: line_of(text, span), message })
+    }
+
+    /// Starts each ladder's game once. Otherwise a wrong game or option would show only when
+    /// players had been matched.
+    pub async fn try_games(&self, games: &Arc<Games>) -> Result<(), FileError> {
+        for (definition, lines) in &self.0 {
+            let Err(failure) = trial::start_game(games, definition).await else { continue };
+            let line = match failure {
+                Failure::Game(_) => lines.game,
+                Failure::Size(_) => lines.size,
+                Failure::Options(_) => lines.options,
+            };
+            return Err(FileError { line, message: failure.to_string() });
+        }
+        Ok(())
+    }
+
+    /// What the file defines.
+    pub fn into_definitions(self) -> Vec<Definition> {
+        self.0.into_iter().map(|(definition, _)| definition).collect()
+    }
+}
+
+fn line_of(text: &str, span: Range<usize>) -> usize {
+    1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
+}
+
+fn ladders(text: &str, built_in: &[(&str, Hash)]) -> Result<Vec<(Definition, Lines)>, Mistake> {
     let File { ladders } = toml::from_str(text)
         .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
     if let Some(name) = ladders.keys().nth(MAX_LADDERS) {
         return Err((name.span(), format!("a server has up to {MAX_LADDERS} ladders")));
     }
-    ladders.into_iter().map(|(name, table)| table.definition(name, built_in)).collect()
+    let ladder = |(name, table): (Spanned<String>, Table)| {
+        let lines = Lines {
+            game: line_of(text, table.module.as_ref().map_or(table.game.span(), Spanned::span)),
+            size: line_of(text, table.size.span()),
+            options: line_of(text, table.options.as_ref().map_or(name.span(), Spanned::span)),
+        };
+        Ok((table.definition(name, built_in)?, lines))
+    };
+    ladders.into_iter().map(ladder).collect()
 }
 
 impl Table {
@@ -117,20 +165,36 @@ impl Table {
         Ok(definition)
     }
 
-    fn rules(&self, size: usize, built_in: &[(&str, Hash)]) -> Result<Rules, Mistake> {
+    /// `module`, or else the built-in game, or else the TypeScript game of this name and version.
+    fn module(&self, built_in: &[(&str, Hash)]) -> Result<GameId, Mistake> {
         let game = self.game.get_ref();
-        let default = built_in.iter().rfind(|(name, _)| *name == game.as_str());
-        let module = self.module.clone().map(Spanned::into_inner);
-        let module = module.or(default.map(|&(_, module)| module.into())).ok_or_else(|| {
-            let fix = "add `module`, as `tickseal game list` shows it";
+        let script = self.version.as_ref().map(|version| format!("script:{game}@{}", version.get_ref()));
+        if let Some(module) = &self.module {
+            // Pages state their script's own name and version, so no page could enter otherwise.
+            if module.get_ref().hash().is_none() && script != Some(module.get_ref().to_string()) {
+                let due = script.unwrap_or_else(|| format!("script:{game}@VERSION"));
+                let message = format!("a TypeScript game goes by `game` and `version`, as {due}");
+                return Err((module.span(), message));
+            }
+            return Ok(module.get_ref().clone());
+        }
+        if let Some(&(_, module)) = built_in.iter().rfind(|(name, _)| *name == game.as_str()) {
+            return Ok(module.into());
+        }
+        let script = script.ok_or_else(|| {
+            let fix = "add `version` for a TypeScript game, or `module` for a WebAssembly one";
             (self.game.span(), format!("the game {game:?} is not built in: {fix}"))
         })?;
+        script.parse().map_err(|error| (self.game.span(), format!("{script:?}: {error}")))
+    }
+
+    fn rules(&self, size: usize, built_in: &[(&str, Hash)]) -> Result<Rules, Mistake> {
         let mut rules = Rules {
             deadline_ms: 400,
             // Sooner than in other rooms, or closing the tab late in a match would not be leaving.
             leave_after_ms: Some(15_000),
             mode: Mode::Refereed,
-            module,
+            module: self.module(built_in)?,
             options: String::new(),
             secret: false,
             tick_micros: 16_667,

@@ -76,7 +76,9 @@ impl Ladder {
                     )));
                 }
             }
-            ladder.append(Event::Definition { ladder: ladder.definition.clone() }).await?;
+            let event = Event::Definition { ladder: ladder.definition.clone() };
+            // Without an entry, another node has just added the same definition.
+            ladder.definition_entry = ladder.append(event).await?.map_or(0, |entry| entry.number);
         }
         Ok(ladder)
     }
@@ -108,18 +110,8 @@ impl Ladder {
         Ok(users.iter().map(|user| rating(user).map(|rating| Points(rating).value())).collect())
     }
 
-    /// Makes a booked match one of this ladder's. Call it before its players, who are given by
-    /// seat, learn of the room.
-    pub async fn expect(
-        &self,
-        match_id: MatchId,
-        day: Day,
-        players: &[Entrant],
-    ) -> Result<(), LadderError> {
-        self.expect_all(day, &[(match_id, players.to_vec())]).await
-    }
-
-    /// The same for many matches, in one transaction.
+    /// Makes booked matches this ladder's, each with its players by seat. Call it before they learn
+    /// of their rooms.
     pub async fn expect_all(
         &self,
         day: Day,

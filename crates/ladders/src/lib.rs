@@ -22,6 +22,7 @@ mod rules;
 mod strikes;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ use tickseal_tasks::Supervisor;
 pub use self::day::Day;
 pub use self::definition::Definition;
 pub use self::entry::{Entrant, Entry};
-pub use self::file::{FileError, parse};
+pub use self::file::{FileError, LadderFile};
 pub use self::ladder::{Ladder, LadderError, check_user};
 pub use self::pages::{HistoryPage, HistoryQuery, Rank, StandingsPage, StandingsQuery};
 pub use self::strikes::Strike;

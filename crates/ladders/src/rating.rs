@@ -1,6 +1,6 @@
 //! Weng-Lin ratings, in the Bradley-Terry model with full pairing.
 //!
-//! The constants are OpenSkill's defaults times 60, which puts a newcomer at 1500.
+//! But for kappa, the constants are OpenSkill's defaults times 60, which puts a newcomer at 1500.
 
 use skillratings::MultiTeamOutcome;
 use skillratings::weng_lin::{WengLinConfig, WengLinRating, weng_lin_multi_team};
@@ -10,7 +10,11 @@ use crate::points::Points;
 
 pub(crate) const NEWCOMER: Standing =
     Standing { rating: Points(1_500_000), deviation: Points(500_000), matches: 0 };
-const CONFIG: WengLinConfig = WengLinConfig { beta: 250.0, uncertainty_tolerance: 0.0001 };
+const CONFIG: WengLinConfig = WengLinConfig { beta: 250.0, uncertainty_tolerance: KAPPA };
+/// The least part of its variance that a rating keeps in one match. With OpenSkill's 0.0001, a first
+/// match against 15 others would leave a rating both far off and too certain to move again. Up to
+/// four sides never reach it.
+const KAPPA: f64 = 0.5;
 /// Added to the deviation before each match, so that a rating can always follow a change in skill.
 const TAU: f64 = 5.0;
 

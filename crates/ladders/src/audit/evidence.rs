@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
+use bytes::Bytes;
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tickseal_games::{Games, audit};
+use tickseal_games::{Games, audit, unpack};
 use tickseal_sim::Hex;
-use tickseal_sim::format::{GameId, Header, MatchId, Opening, PublicKey, Reader, Seed};
+use tickseal_sim::format::{GameId, Hash, Header, MatchId, Opening, PublicKey, Reader, Seed};
 use tickseal_sim::verify::{Trust, Verdict};
 use tokio::task::spawn_blocking;
 
@@ -19,7 +20,7 @@ use super::error::AuditError::{self, Disagreement, Unreadable};
 use super::site::{Site, escape};
 use crate::day::Day;
 use crate::definition::Definition;
-use crate::entry::{Event, Match, NoShow};
+use crate::entry::{Entry, Event, Match, NoShow};
 use crate::limits::DAY_TOLERANCE_MS;
 use crate::report::Report;
 
@@ -91,22 +92,26 @@ impl Examiner {
         Ok(())
     }
 
-    /// Checks all that needs no earlier entry. Only a match leaves evidence for more.
-    pub(super) async fn gather(&self, event: &Event) -> Result<Option<Evidence>, AuditError> {
-        match event {
-            Event::Match(played) => self.play_again(played).await.map(Some),
+    /// Checks all that needs no earlier entry. Only a match leaves evidence for more, and one that
+    /// is struck out may lack it, since the operator may then delete its replay.
+    pub(super) async fn gather(&self, entry: &Entry) -> Result<Option<Evidence>, AuditError> {
+        match &entry.event {
+            Event::Match(Match { replay, .. }) => {
+                match self.site.get_packed(&format!("replays/{replay}/log")).await? {
+                    Some(log) => self.play_again(*replay, log).await.map(Some),
+                    None if entry.struck_by.is_some() => Ok(None),
+                    None => Err(Disagreement(format!("its replay {replay} is gone"))),
+                }
+            }
             Event::NoShow(no_show) => self.check_no_show(no_show).await.map(|()| None),
             _ => Ok(None),
         }
     }
 
-    async fn play_again(&self, played: &Match) -> Result<Evidence, AuditError> {
-        let id = played.replay;
+    async fn play_again(&self, id: Hash, log: Bytes) -> Result<Evidence, AuditError> {
         let fault = |what: String| Disagreement(format!("its replay {id} {what}"));
-        let log = self.site.get(&format!("replays/{id}/log")).await?;
-        let log = log.ok_or_else(|| fault("is gone".into()))?;
-        let header = match Reader::open(&log[..]) {
-            Ok((_, Opening::Signed(header))) => header.body,
+        let header = match unpack(&log[..]).ok().and_then(|text| Reader::open(text).ok()) {
+            Some((_, Opening::Signed(header))) => header.body,
             _ => return Err(fault("has no signed header".into())),
         };
         let (games, keys) = (self.games.clone(), self.trusted.clone());
@@ -131,6 +136,9 @@ impl Examiner {
     async fn check_no_show(&self, no_show: &NoShow) -> Result<(), AuditError> {
         let path = format!("matches/{}", no_show.match_id);
         let state: Value = self.site.json_if_there(&path).await?.unwrap_or_default();
+        if state["state"] == "no-show" && state["noShow"].is_null() {
+            return Err(Unreadable("the server shows its no-shows only to the operator".into()));
+        }
         let claims = state["noShow"]["signed"].as_str().and_then(|signed| self.claims_in(signed));
         let users = no_show.forfeits.iter().map(|each| &each.user);
         let holds = claims.is_some_and(|claims| {
@@ -138,7 +146,7 @@ impl Examiner {
                 && (claims.match_id, &claims.ladder) == (no_show.match_id, &self.ladder)
                 && claims.forfeits.iter().eq(users)
         });
-        holds.then_some(()).ok_or_else(|| Disagreement("the server signed no such no-show".into()))
+        holds.then_some(()).ok_or_else(|| Disagreement("no trusted key has signed that no-show".into()))
     }
 
     /// The payload of a compact JWS (RFC 7515 §7.1) that a trusted key has signed.

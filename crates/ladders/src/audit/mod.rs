@@ -42,7 +42,7 @@ pub struct Agreement {
     pub standings: usize,
     /// Players who were not compared, since they moved while the standings were read.
     pub moved: usize,
-    /// What the operator did: each strike and each change of the definition, in words.
+    /// What the operator did: each strike, deleted replay and change of the definition, in words.
     pub interventions: Vec<String>,
 }
 
@@ -91,14 +91,16 @@ impl<P: FnMut(i64)> Audit<P> {
     async fn catch_up(&mut self) -> Result<(), AuditError> {
         loop {
             let path = format!("{}/history?after={}", self.path, self.book.last());
-            let HistoryPage { entries, next } = self.site.json(&path).await?;
+            let absent = || AuditError::Unreadable("the server has no such ladder".into());
+            let page = self.site.json_if_there(&path).await?;
+            let HistoryPage { entries, next } = page.ok_or_else(absent)?;
             let is_last = next.is_none() || entries.is_empty();
             for entry in &entries {
                 if let Event::Definition { ladder } = &entry.event {
                     self.examiner.fetch_game(&ladder.rules.module).await?;
                 }
             }
-            let gathered = entries.iter().map(|entry| self.examiner.gather(&entry.event));
+            let gathered = entries.iter().map(|entry| self.examiner.gather(entry));
             let gathered: Vec<_> = stream::iter(gathered).buffered(MAX_DOWNLOADS).collect().await;
             for (entry, evidence) in entries.into_iter().zip(gathered) {
                 let number = entry.number;
@@ -118,13 +120,16 @@ impl<P: FnMut(i64)> Audit<P> {
 
     fn add(&mut self, entry: Entry, evidence: Option<Evidence>) -> Result<(), String> {
         let (number, agreement) = (entry.number, &mut self.agreement);
-        if let (Event::Match(played), Some(evidence)) = (&entry.event, evidence) {
+        if let (Event::Match(played), Some(evidence)) = (&entry.event, &evidence) {
             evidence.check(played, self.book.definition(played.definition)?, &mut self.seeds)?;
             agreement.revoked += u64::from(evidence.is_revoked);
         }
         // The server's text is quoted, so that it cannot steer a terminal.
         let mut note = |what: String| agreement.interventions.push(format!("entry {number} {what}"));
         match &entry.event {
+            Event::Match(_) if evidence.is_none() => {
+                note("is struck out, and its replay has been deleted".into());
+            }
             Event::Match(_) => agreement.matches += 1,
             Event::NoShow(_) => agreement.no_shows += 1,
             Event::Definition { .. } if number == 1 => {}

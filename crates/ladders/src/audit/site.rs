@@ -1,6 +1,7 @@
 //! Reads a server's public routes.
 
 use bytes::Bytes;
+use hyper::header::ACCEPT_ENCODING;
 use hyper::{Request, StatusCode};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
@@ -35,9 +36,18 @@ impl Site {
 
     /// The body at a path under `/v1/`, or `None` for 404.
     pub(super) async fn get(&self, path: &str) -> Result<Option<Bytes>, AuditError> {
+        self.get_encoded(path, "identity").await
+    }
+
+    /// The same, but the body may be gzipped.
+    pub(super) async fn get_packed(&self, path: &str) -> Result<Option<Bytes>, AuditError> {
+        self.get_encoded(path, "gzip").await
+    }
+
+    async fn get_encoded(&self, path: &str, encoding: &str) -> Result<Option<Bytes>, AuditError> {
         let mut tries = 1;
         loop {
-            let answer = timeout(DOWNLOAD_TIMEOUT, self.request(path)).await;
+            let answer = timeout(DOWNLOAD_TIMEOUT, self.request(path, encoding)).await;
             let answer = answer.unwrap_or_else(|_| Err("no answer came in time".into()));
             match answer.map_err(|cause| self.unreadable(path, &cause))? {
                 (StatusCode::OK, body) => return Ok(Some(body)),
@@ -68,8 +78,9 @@ impl Site {
         value.map_err(|error| self.unreadable(path, &error.to_string().escape_debug().to_string()))
     }
 
-    async fn request(&self, path: &str) -> Result<(StatusCode, Bytes), String> {
-        let request = Request::get(format!("{}/v1/{path}", self.url)).body(Default::default());
+    async fn request(&self, path: &str, encoding: &str) -> Result<(StatusCode, Bytes), String> {
+        let request = Request::get(format!("{}/v1/{path}", self.url));
+        let request = request.header(ACCEPT_ENCODING, encoding).body(Default::default());
         let response = self.client.send(request.map_err(|error| error.to_string())?).await;
         let response = response.map_err(|error| root_cause(&error))?;
         let response = read_body(response, MAX_DOWNLOAD_BYTES).await;

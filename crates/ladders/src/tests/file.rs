@@ -2,7 +2,7 @@ use tickseal_sim::Hex;
 use tickseal_sim::format::Mode;
 
 use super::harness::define;
-use crate::{Day, parse};
+use crate::{Day, LadderFile};
 
 #[test]
 fn a_game_and_a_size_are_enough_and_options_become_json() {
@@ -10,6 +10,13 @@ fn a_game_and_a_size_are_enough_and_options_become_json() {
     assert_eq!((ladder.rules.mode, ladder.rules.module), (Mode::Refereed, Hex([1; 32]).into()));
     assert_eq!(ladder.rules.options, r#"{"ticks":60}"#);
     assert_eq!(define("size = 2\noptions = 'as it is'").rules.options, "as it is");
+}
+
+#[test]
+fn a_typescript_game_needs_only_its_name_and_version() {
+    let file = "[ladders.a]\ngame = 'chess'\nversion = '3'\nsize = 2";
+    let ladder = LadderFile::parse(file, &[]).unwrap().into_definitions().remove(0);
+    assert_eq!(ladder.rules.module.to_string(), "script:chess@3");
 }
 
 #[test]
@@ -31,11 +38,12 @@ fn a_mistake_names_its_line() {
         ("size = 2\nshow_up_seconds = 601", 5, "show_up_seconds must be"),
         ("size = 2\n[ladders.b]\ngame = 'chess'\nsize = 2", 6, "not built in"),
         ("size = 2\n[ladders.'B/c']\ngame = 'arena'\nsize = 2", 5, "only a to z"),
+        ("size = 2\nmodule = 'script:arena@2'\nversion = '1'", 5, "script:arena@1"),
         ("size = 2\n[ladders.a]", 5, "duplicate"),
     ];
     for (keys, line, words) in mistakes {
         let file = format!("# Ladders\n[ladders.a]\ngame = 'arena'\n{keys}\n");
-        let error = parse(&file, &[("arena", Hex([1; 32]))]).unwrap_err().to_string();
+        let error = LadderFile::parse(&file, &[("arena", Hex([1; 32]))]).unwrap_err().to_string();
         assert!(error.starts_with(&format!("line {line}: ")) && error.contains(words), "{error}");
     }
 }

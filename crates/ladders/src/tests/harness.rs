@@ -9,7 +9,7 @@ use tickseal_sim::format::{MatchId, sha256};
 use tickseal_store::{HistoryFilter, Judgement, NewReplay, Quota, Store};
 
 use crate::audit::book::Book;
-use crate::{Day, Definition, Entrant, Entry, Ladder, LadderError, StandingsQuery, parse};
+use crate::{Day, Definition, Entrant, Entry, Ladder, LadderError, LadderFile, StandingsQuery};
 
 pub(super) const FIRST_WINS: &str = r#"{"winners":[0]}"#;
 
@@ -22,7 +22,7 @@ pub(super) struct Table {
 
 pub(super) fn define(keys: &str) -> Definition {
     let file = format!("[ladders.test]\ngame = 'arena'\n{keys}");
-    parse(&file, &[("arena", Hex([1; 32]))]).unwrap().remove(0)
+    LadderFile::parse(&file, &[("arena", Hex([1; 32]))]).unwrap().into_definitions().remove(0)
 }
 
 impl Table {
@@ -42,7 +42,7 @@ impl Table {
         let match_id = Hex((self.matches.replace(self.matches.get() + 1)).to_be_bytes());
         let entrant = |user: &&str| Entrant { user: (*user).into(), name: user.to_uppercase() };
         let players: Vec<_> = users.iter().map(entrant).collect();
-        self.ladder.expect(match_id, self.day, &players).await.unwrap();
+        self.ladder.expect_all(self.day, &[(match_id, players)]).await.unwrap();
         match_id
     }
 

@@ -17,7 +17,7 @@ async fn nodes_that_rate_at_the_same_time_count_each_match_once_and_in_order() {
     }
     let (one, other) = (table.reopen(keys).await.unwrap(), table.reopen(keys).await.unwrap());
     tokio::try_join!(one.rate_ended(), other.rate_ended()).unwrap();
-    one.expect(booked[0], table.day, &[]).await.unwrap();
+    one.expect_all(table.day, &[(booked[0], Vec::new())]).await.unwrap();
     one.rate_ended().await.unwrap();
     assert_eq!(table.history().await[1..].iter().map(match_of).collect::<Vec<_>>(), booked);
     assert_eq!(table.ladder.rank("a", None).await.unwrap().standing.matches, 12);

@@ -2,12 +2,13 @@
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context as _;
-use tickseal_games::BuiltIn;
+use tickseal_games::{BuiltIn, Games};
 use tickseal_https::Endpoint;
-use tickseal_ladders::Definition;
+use tickseal_ladders::{Definition, LadderFile};
 use tickseal_live::LiveLimits;
 use tickseal_replays::ReplaySettings;
 
@@ -105,11 +106,15 @@ struct LiveConfig {
 }
 
 impl MatchesConfig {
-    pub(crate) fn ladders(&self, built_in: &[BuiltIn]) -> anyhow::Result<Vec<Definition>> {
+    pub(crate) async fn ladders(&self, built_in: &[BuiltIn], games: &Arc<Games>) -> anyhow::Result<Vec<Definition>> {
         let Some(path) = &self.ladders else { return Ok(Vec::new()) };
         let built_in: Vec<_> = built_in.iter().map(|game| (game.name, game.module)).collect();
-        let read = read_text(path).and_then(|text| Ok(tickseal_ladders::parse(&text, &built_in)?));
-        read.with_context(|| format!("--ladders {}", path.display()))
+        let read = async {
+            let file = LadderFile::parse(&read_text(path)?, &built_in)?;
+            file.try_games(games).await?;
+            anyhow::Ok(file.into_definitions())
+        };
+        read.await.with_context(|| format!("--ladders {}", path.display()))
     }
 
     /// A watcher gets the log and the players, which an operator may have chosen to keep private.

@@ -7,9 +7,10 @@ use axum::extract::rejection::{BytesRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tickseal_edge::transfer::Share;
 use tickseal_ladders::{
     Day, Entry, HistoryPage, HistoryQuery, Ladder, LadderError, Ladders, Rank, StandingsPage,
     StandingsQuery,
@@ -64,10 +65,13 @@ async fn rank(
 
 async fn history(
     State(ladders): State<Arc<Ladders>>,
+    Extension(share): Extension<Arc<Share>>,
     Path(name): Path<String>,
     query: Result<Query<HistoryQuery>, QueryRejection>,
 ) -> Result<Json<HistoryPage>, ApiError> {
     let (ladder, query) = (find(&ladders, &name)?, parsed(query)?);
+    // A page may have a hundred results of the largest size.
+    let _turn = share.turn().await;
     Ok(Json(ladder.history(query).await?))
 }
 

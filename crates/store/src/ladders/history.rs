@@ -79,6 +79,18 @@ impl Store {
         })
     }
 
+    /// The ladder on which this replay gave a match its entry, unless that has been struck out.
+    pub async fn ladder_that_needs(&self, replay_id: &str) -> Result<Option<String>, StoreError> {
+        on_database!(self, |db| {
+            let query = sqlx::query_scalar(
+                "SELECT ladder FROM ladder_entries
+                 WHERE match_id = (SELECT match_id FROM replays WHERE id = $1 AND is_pinned)
+                     AND struck_by IS NULL",
+            );
+            Ok(query.bind(replay_id).fetch_optional(db).await?)
+        })
+    }
+
     /// The matches of one day that count for a player.
     pub async fn ladder_matches_on(
         &self,
