@@ -126,6 +126,10 @@ export function playByHand(
       const checkpoint = attest({ ...seen, ...naming(occupant), chain: chain.toString('hex'), seat, term, tick });
       if (checkpoint) lines.push({ checkpoint: signed('checkpoint', match, checkpoint, occupant) });
     }
+    if (referee && result !== null) {
+      const ending = { ...seen, chain: chain.toString('hex'), seat: null, term, tick };
+      lines.push({ checkpoint: signed('checkpoint', match, ending, referee) });
+    }
   }
   lines.push({ close: signed('close', match, { digest: sha256(toText(lines)).toString('hex'), tick }, sealer) });
   return toText(format === 1 ? lines : shorten(lines));
