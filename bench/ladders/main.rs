@@ -120,7 +120,7 @@ impl Subject {
 
 /// Ratings lie in a bell around 1500.
 fn player(index: i64) -> StandingChange {
-    let rating = (0..3).map(|_| rand::random_range(0..1_000_000_i64)).sum();
+    let rating: i64 = (0..3).map(|_| rand::random_range(0..1_000_000_i64)).sum();
     let (user, name) = (format!("player-{index}"), format!("Player {index}"));
     let (board, deviation, matches, sort_key) = (-1, 200_000, 20, -rating);
     let row = StandingRow { user: user.clone(), board, name, rating, deviation, matches, sort_key };
