@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, TryStreamExt, future, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, future, stream};
 use tokio::task::{consume_budget, yield_now};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -42,10 +42,13 @@ impl Service {
             }
             Ok(())
         };
-        let recalling = stream::iter(recalls).map(Ok).try_for_each_concurrent(
-            MAX_CONCURRENT_RECALLS,
-            |(ticket, code)| self.recall(queue, ticket, code),
-        );
+        // Boxed, or the compiler cannot show that this function's future is `Send`.
+        let recalling = stream::iter(recalls)
+            .map(Ok)
+            .try_for_each_concurrent(MAX_CONCURRENT_RECALLS, |(ticket, code)| {
+                self.recall(queue, ticket, code)
+            })
+            .boxed();
         let (booked, recalled) = future::join(booking, recalling).await;
         recalled.and(booked)
     }
