@@ -79,7 +79,10 @@ describe('logins', { concurrency: true }, () => {
   test('a function gives the token for the relay', async (t) => {
     const server = await startServer(t, { args: ['--jwt-secret', SECRET, '--ice-needs-login'] });
     const token = () =>
-      new SignJWT({ sub: 'ada' }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('1m').sign(Buffer.from(SECRET));
+      new SignJWT({ sub: 'ada' })
+        .setProtectedHeader({ alg: 'HS256' })
+        .setExpirationTime('1m')
+        .sign(Buffer.from(SECRET));
     const room = await enter(t, server, async () => ({ token: await token() }));
     const cause = new Error('offline');
     await assert.rejects(Mesh.connect(room, { token: () => Promise.reject(cause) }), { code: 'unavailable', cause });
