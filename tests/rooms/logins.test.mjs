@@ -50,9 +50,9 @@ describe('logins', { concurrency: true }, () => {
   test('a device is not authenticated, and an address may bring only so many new ones', async (t) => {
     const server = await startServer(t, { args: ['--device-logins', '--max-new-devices', '1'] });
     const login = deviceLogin({ storage: null });
-    for (const _ of ['new', 'known']) {
+    for (const visit of ['new', 'known']) {
       const [{ user, authenticated }] = (await enter(t, server, login)).state.players;
-      assert.deepEqual([user, authenticated], [login.user, false]);
+      assert.deepEqual([user, authenticated], [login.user, false], visit);
     }
     await assert.rejects(enter(t, server, deviceLogin({ storage: null })), { code: 'rate-limited' });
     await assert.rejects(enter(t, server, { username: login.user }), { code: 'refused' });

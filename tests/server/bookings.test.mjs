@@ -67,9 +67,9 @@ describe('bookings', { concurrency: 3, timeout: 180_000 }, () => {
     const cancelled = await book(first);
     const room = await arrive(t, first, cancelled, ada);
     const closed = new Promise((resolve) => room.on('closed', resolve));
-    for (const _ of ['once', 'again']) {
+    for (const attempt of ['once', 'again']) {
       const answer = await cancel(first, cancelled);
-      assert.deepEqual([answer.status, answer.state, answer.cancelled], [200, 'ended', true]);
+      assert.deepEqual([answer.status, answer.state, answer.cancelled], [200, 'ended', true], attempt);
     }
     assert.equal((await closed).code, 'booking-over');
 
