@@ -107,7 +107,8 @@ impl Subject {
     async fn measure(&mut self, sample: i64) -> Result<()> {
         let scattered = sample * 7919;
         let after = self.pages[scattered as usize % self.pages.len()].clone();
-        let (query, user) = (StandingsQuery { after, ..Default::default() }, scattered % self.players);
+        let (query, user) =
+            (StandingsQuery { after, ..Default::default() }, scattered % self.players);
         let start = Instant::now();
         serde_json::to_vec(&self.ladder()?.standings(&query).await?)?;
         self.page_times.push(start.elapsed());

@@ -65,7 +65,11 @@ test('the audit finds a change to any of the tables that a ladder rests on', asy
     ['ladder_standings', 'SET deviation = deviation + 1', /the standings have/],
     ['ladder_standings', 'SET sort_key = -sort_key', /the standings have/],
     ['ladder_ranks', 'SET counts = zeroblob(64)', /the standings have/],
-    ['ladder_entries', "SET body = json_set(body, '$.changes[0].after.rating', 3000) WHERE number = 4", /4: it has the/],
+    [
+      'ladder_entries',
+      "SET body = json_set(body, '$.changes[0].after.rating', 3000) WHERE number = 4",
+      /4: it has the/,
+    ],
     ['ladder_entries', "SET body = json_set(body, '$.players[0].leftAt', 1) WHERE number = 4", /4: it says/],
     ['ladder_entries', "SET body = json_set(body, '$.ladder.rules.options', '3') WHERE number = 1", /ladder's rules/],
     ['ladder_entries', 'SET number = 99 WHERE number = 4', /entry 4 is missing/],

@@ -53,7 +53,7 @@ export function playRanked(t, server, ladder, points, name = '') {
 
 async function allPages(server, path, key) {
   const items = [];
-  for (let query = ''; ; ) {
+  for (let query = ''; ;) {
     const page = await call(server, path + query);
     assert.equal(page.status, 200, page.error);
     items.push(...page[key]);

@@ -159,7 +159,8 @@ impl Table {
         };
         if let Some(teams) = self.teams.filter(|_| !definition.has_valid_teams()) {
             let last = size - 1;
-            let message = format!("teams needs two teams or more, with seats 0 to {last} once each");
+            let message =
+                format!("teams needs two teams or more, with seats 0 to {last} once each");
             return Err((teams.span(), message));
         }
         Ok(definition)
@@ -168,7 +169,8 @@ impl Table {
     /// `module`, or else the built-in game, or else the TypeScript game of this name and version.
     fn module(&self, built_in: &[(&str, Hash)]) -> Result<GameId, Mistake> {
         let game = self.game.get_ref();
-        let script = self.version.as_ref().map(|version| format!("script:{game}@{}", version.get_ref()));
+        let script =
+            self.version.as_ref().map(|version| format!("script:{game}@{}", version.get_ref()));
         if let Some(module) = &self.module {
             // Pages state their script's own name and version, so no page could enter otherwise.
             if module.get_ref().hash().is_none() && script != Some(module.get_ref().to_string()) {

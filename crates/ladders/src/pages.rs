@@ -135,7 +135,9 @@ impl Ladder {
 
     fn board(&self, day: Option<Day>) -> Result<Option<Day>, LadderError> {
         match self.definition().board(day.unwrap_or_else(|| self.today())) {
-            None if day.is_some() => Err(LadderError::Refused("only a score ladder has days".into())),
+            None if day.is_some() => {
+                Err(LadderError::Refused("only a score ladder has days".into()))
+            }
             board => Ok(board),
         }
     }

@@ -62,7 +62,9 @@ pub(crate) fn effects(event: &Event, prior: &Prior<'_>) -> Effects {
             });
         }
         Event::NoShow(no_show) => prior.forfeit(no_show),
-        Event::StrikeMatch { .. } => prior.struck.map(|entry| prior.undo(entry)).unwrap_or_default(),
+        Event::StrikeMatch { .. } => {
+            prior.struck.map(|entry| prior.undo(entry)).unwrap_or_default()
+        }
         Event::StrikePlayer { user, .. } => (prior.players[user].standings.iter())
             .map(|(&board, (name, _))| prior.change(user, name, board, None))
             .collect(),
@@ -75,9 +77,23 @@ impl Prior<'_> {
         self.players[user].standings.get(&board).map(|&(_, standing)| standing)
     }
 
-    fn change(&self, user: &str, name: &str, board: Option<Day>, after: Option<Standing>) -> Change {
+    fn change(
+        &self,
+        user: &str,
+        name: &str,
+        board: Option<Day>,
+        after: Option<Standing>,
+    ) -> Change {
         let before = self.standing(user, board);
-        Change { user: user.into(), name: name.into(), board, before, after, side: None, score: None }
+        Change {
+            user: user.into(),
+            name: name.into(),
+            board,
+            before,
+            after,
+            side: None,
+            score: None,
+        }
     }
 
     fn play(&self, played: &Match) -> Result<Effects, String> {
@@ -107,7 +123,9 @@ impl Prior<'_> {
         let score = result.scores.as_ref().ok_or("its result has no `scores` by seat")?[0];
         let before = self.standing(user, board);
         let after = Standing {
-            rating: self.best(before.map(|it| it.rating).into_iter().chain([score])).unwrap_or(score),
+            rating: self
+                .best(before.map(|it| it.rating).into_iter().chain([score]))
+                .unwrap_or(score),
             deviation: Points(0),
             matches: before.map_or(0, |standing| standing.matches) + 1,
         };

@@ -63,7 +63,11 @@ impl Book {
         let count = changes.len().max(entry.changes.len());
         let mut pairs = (0..count).map(|index| (entry.changes.get(index), changes.get(index)));
         if let Some((shown, due)) = pairs.find(|(shown, due)| shown != due) {
-            return Err(format!("it has the change {}, and should have {}", json!(shown), json!(due)));
+            return Err(format!(
+                "it has the change {}, and should have {}",
+                json!(shown),
+                json!(due)
+            ));
         }
         self.apply(entry);
         Ok(())
@@ -83,7 +87,9 @@ impl Book {
                     struck.event.booking().is_some_and(|(id, _, _)| id == *match_id)
                         && !self.strikes.contains_key(entry)
                 });
-                return struck.map(Some).ok_or_else(|| "it strikes out no match that stands".into());
+                return struck
+                    .map(Some)
+                    .ok_or_else(|| "it strikes out no match that stands".into());
             }
             _ if event.booking().is_some_and(|(id, _, _)| self.match_ids.contains(&id)) => {
                 return Err("its match has been counted before".into());
@@ -110,7 +116,8 @@ impl Book {
                 None => standings.remove(&change.board),
             };
             if let Some(((_, _, day), side)) = booking.zip(change.side) {
-                let played = PlayedMatch { entry: number, side, score: change.score.map(|it| it.0) };
+                let played =
+                    PlayedMatch { entry: number, side, score: change.score.map(|it| it.0) };
                 self.played.entry((change.user.clone(), day.number())).or_default().push(played);
             }
         }

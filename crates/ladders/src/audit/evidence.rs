@@ -117,7 +117,8 @@ impl Examiner {
         let (games, keys) = (self.games.clone(), self.trusted.clone());
         let verify =
             move || audit(Cursor::new(log), &games.read(), Trust { keys: &keys, required: true });
-        let audited = spawn_blocking(verify).await.map_err(|error| Unreadable(error.to_string()))?;
+        let audited =
+            spawn_blocking(verify).await.map_err(|error| Unreadable(error.to_string()))?;
         let report = audited.map_err(|error| fault(format!("cannot be read: {error}")))?.report;
         let (verdict, message) = (report.finding.verdict, &report.finding.message);
         if !matches!(verdict, Verdict::Verified | Verdict::Diverged) {
@@ -146,7 +147,9 @@ impl Examiner {
                 && (claims.match_id, &claims.ladder) == (no_show.match_id, &self.ladder)
                 && claims.forfeits.iter().eq(users)
         });
-        holds.then_some(()).ok_or_else(|| Disagreement("no trusted key has signed that no-show".into()))
+        holds
+            .then_some(())
+            .ok_or_else(|| Disagreement("no trusted key has signed that no-show".into()))
     }
 
     /// The payload of a compact JWS (RFC 7515 §7.1) that a trusted key has signed.

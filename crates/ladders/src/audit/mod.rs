@@ -109,7 +109,8 @@ impl<P: FnMut(i64)> Audit<P> {
                     Err(AuditError::Disagreement(cause)) => Err(cause),
                     Err(error) => return Err(error),
                 };
-                checked.map_err(|why| AuditError::Disagreement(format!("entry {number}: {why}")))?;
+                checked
+                    .map_err(|why| AuditError::Disagreement(format!("entry {number}: {why}")))?;
                 (self.progress)(number);
             }
             if is_last {
@@ -125,7 +126,8 @@ impl<P: FnMut(i64)> Audit<P> {
             agreement.revoked += u64::from(evidence.is_revoked);
         }
         // The server's text is quoted, so that it cannot steer a terminal.
-        let mut note = |what: String| agreement.interventions.push(format!("entry {number} {what}"));
+        let mut note =
+            |what: String| agreement.interventions.push(format!("entry {number} {what}"));
         match &entry.event {
             Event::Match(_) if evidence.is_none() => {
                 note("is struck out, and its replay has been deleted".into());

@@ -6,8 +6,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tickseal_store::unix_millis;
 
-use super::error::AuditError;
 use super::book::Book;
+use super::error::AuditError;
 use super::site::{Site, escape};
 use crate::day::Day;
 use crate::limits::{MAX_DOWNLOADS, MAX_PAGE_SIZE};

@@ -118,7 +118,8 @@ impl Table {
     /// Each user and rating, best first, read in pages of two.
     pub(super) async fn standings(&self) -> Vec<(String, f64)> {
         let day = self.ladder.definition().board(self.day);
-        let (mut query, mut all) = (StandingsQuery { day, after: None, limit: Some(2) }, Vec::new());
+        let (mut query, mut all) =
+            (StandingsQuery { day, after: None, limit: Some(2) }, Vec::new());
         loop {
             let page = self.ladder.standings(&query).await.unwrap();
             all.extend(page.standings.into_iter().map(|row| (row.user, row.rating.value())));

@@ -26,7 +26,9 @@ async fn a_duel_goes_by_winners_or_else_by_scores() {
 #[tokio::test]
 async fn those_who_did_not_win_are_placed_by_score() {
     let result = r#"{"winners":[3],"scores":[1,5,5,2]}"#;
-    for (keys, expected) in [("", [-474, 0, 0, 474]), ("lowest_wins = true", [158, -316, -316, 474])] {
+    for (keys, expected) in
+        [("", [-474, 0, 0, 474]), ("lowest_wins = true", [158, -316, -316, 474])]
+    {
         let table = Table::new(&format!("size = 4\n{keys}")).await;
         assert_eq!(gains(&table.play(&["a", "b", "c", "d"], result).await), expected);
     }

@@ -18,7 +18,8 @@ async fn a_struck_match_is_taken_back_once() {
 }
 
 #[tokio::test]
-async fn a_struck_player_is_barred_and_its_opponents_get_their_points_back_unless_that_is_declined() {
+async fn a_struck_player_is_barred_and_its_opponents_get_their_points_back_unless_that_is_declined()
+{
     for (keep_matches, listed) in [(false, 0), (true, 2)] {
         let table = Table::new("size = 2").await;
         table.play(&["cheat", "a"], FIRST_WINS).await;
@@ -49,7 +50,8 @@ async fn a_strike_needs_a_reason_and_one_thing_that_is_there() {
         assert!(matches!(table.strike(request).await, Err(LadderError::Refused(_))));
     }
     let other = "f".repeat(32);
-    for request in [json!({ "user": "c", "reason": "x" }), json!({ "match": other, "reason": "x" })] {
+    for request in [json!({ "user": "c", "reason": "x" }), json!({ "match": other, "reason": "x" })]
+    {
         assert!(matches!(table.strike(request).await, Err(LadderError::NotFound(_))));
     }
 }

@@ -106,7 +106,11 @@ struct LiveConfig {
 }
 
 impl MatchesConfig {
-    pub(crate) async fn ladders(&self, built_in: &[BuiltIn], games: &Arc<Games>) -> anyhow::Result<Vec<Definition>> {
+    pub(crate) async fn ladders(
+        &self,
+        built_in: &[BuiltIn],
+        games: &Arc<Games>,
+    ) -> anyhow::Result<Vec<Definition>> {
         let Some(path) = &self.ladders else { return Ok(Vec::new()) };
         let built_in: Vec<_> = built_in.iter().map(|game| (game.name, game.module)).collect();
         let read = async {

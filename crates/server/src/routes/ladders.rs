@@ -85,12 +85,14 @@ async fn strike(
     let body = body.map_err(|refusal| ApiError::new(refusal.status(), "bad_body", refusal))?;
     let strike = serde_json::from_slice(&body)
         .map_err(|error| ApiError::new(StatusCode::BAD_REQUEST, "bad_body", error))?;
-    let repeated = || ApiError::new(StatusCode::CONFLICT, "already_struck", "it is struck out already");
+    let repeated =
+        || ApiError::new(StatusCode::CONFLICT, "already_struck", "it is struck out already");
     ladder.strike(strike).await?.map(Json).ok_or_else(repeated)
 }
 
 fn find<'a>(ladders: &'a Ladders, name: &str) -> Result<&'a Ladder, ApiError> {
-    let absent = || ApiError::new(StatusCode::NOT_FOUND, "no_such_ladder", "there is no such ladder");
+    let absent =
+        || ApiError::new(StatusCode::NOT_FOUND, "no_such_ladder", "there is no such ladder");
     ladders.get(name).ok_or_else(absent)
 }
 
