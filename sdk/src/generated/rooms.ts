@@ -22,7 +22,8 @@ export type Verb =
   | "list"
   | "create"
   | "join"
-  | "quickMatch" | "queue"
+  | "quickMatch"
+  | "queue"
   | "send"
   | "signal"
   | "ready"
@@ -56,7 +57,8 @@ export type RoomErrorCode =
   | "already-in-room"
   | "not-in-room"
   | "not-host"
-  | "no-such-seat" | "no-such-ladder";
+  | "no-such-seat"
+  | "no-such-ladder";
 
 /** What the creator of a room chooses. */
 export interface RoomSettings {

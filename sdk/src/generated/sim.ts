@@ -188,6 +188,8 @@ export interface Participation {
   seat: number;
   /** Who it is. In a plain log the name and the user are empty. */
   player: Player;
+  /** Whether the player proved a device's key, in place of a login. */
+  device?: boolean;
   /** What the player picked in the lobby, as JSON text: `"null"` for nothing. */
   metadata: string;
   /** The first tick that was the player's, or 0 if it was there at the start. */
@@ -202,7 +204,7 @@ export interface Participation {
   leftAt: number | null;
   /** Whether it signed its ending or its departure. */
   signed: boolean;
-  /** The tick of its last checkpoint, or 0. */
+  /** The last tick up to which it has signed its own commands and actions, or 0. */
   signedTicks: number;
 }
 
@@ -216,14 +218,37 @@ export interface Secrecy {
   shares: Array<number>;
 }
 
+/** Why a result should not be ranked. */
+export type Unrankable =
+  | "no-result"
+  | "not-played-again"
+  | "not-witnessed"
+  | "not-logged-in"
+  | "same-user"
+  | "nobody-played";
+
+/** A move, a chat line or a purchase. It is not signed: checkpoints cover it, through the chain. */
+export interface SealedAction {
+  /** Counts its occupant's actions, from 1. */
+  number: number;
+  /** Who sent it. */
+  occupant: number;
+  /** Where that occupant sits. */
+  seat: number;
+  /** One JSON value, as text. */
+  value: string;
+}
+
 /** The outcome of an audit. The header's values are absent if the file is cut off within it. */
 export interface Report {
   /** The hash of the replay's values. */
   id: string;
   /** Who vouches for the replay's origin. */
   attestation: Attestation;
-  /** Whether the result was played again from a whole, witnessed log of authenticated players. */
+  /** Whether the result was played again from a whole, witnessed log of different, authenticated users, of whom at least one played. */
   rankable: boolean;
+  /** Why it is not rankable. Empty if it is. */
+  unrankable: Array<Unrankable>;
   /** What was found to hold, in sentences. */
   checked: Array<string>;
   /** The number of seals. */
@@ -266,4 +291,8 @@ export interface Report {
   seats?: Array<number>;
   /** In a match that can be joined in progress: which occupants of those seats it means, as `participation` numbers them. */
   occupants?: Array<number>;
+  /** If the game failed while it played `tick`: that tick's inputs by seat, as its seal has them. */
+  commands?: Array<string>;
+  /** The actions of that same tick. */
+  actions?: Array<SealedAction>;
 }
