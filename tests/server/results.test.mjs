@@ -285,6 +285,8 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
       Promise.all(Array.from({ length: count }, async (_, number) => (await upload(server, make(number))).status));
     const taken = (await statuses(junk, 60)).filter((status) => status !== 507);
     assert.ok(taken.length > 40 && taken.length < 60 && taken.every((status) => status === 200), `${taken}`);
+    // A fork is smaller than those, and must not fit into what they leave.
+    await upload(server, toText([{ header }]));
     assert.deepEqual((await statuses(fork, 18)).sort(), [...Array(16).fill(200), 507, 507]);
     assert.equal((await judged(server, sound)).settles, true);
 

@@ -113,7 +113,7 @@ test('verify says who had which seat, and names a liar and not the next in its s
 });
 
 test('the guide’s backend pays no winner who left, or who hardly played', () => {
-  const earned = new Function('payload', `${codeBlock('docs/guides/results.md', 'participation')}; return earned;`);
+  const earned = new Function('payload', `${codeBlock('docs/guides/results.md', 'const earned')}; return earned;`);
   const input = (seat, tick) => (seat === 0 && tick === 40 ? 'left' : '');
   const payload = { ...audit(dropInByHand({ input })), result: '{"winners":[0,1]}' };
   assert.deepEqual(

@@ -1,6 +1,6 @@
 //! What a report says when the game fails.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::*;
 use crate::format::Start;
@@ -58,16 +58,13 @@ impl Engine for Brittle {
     }
 }
 
-fn report_with(game: Result<Box<dyn Engine>, Fault>) -> Value {
+#[test]
+fn a_trap_gives_its_ticks_commands_and_actions_and_names_nobody() {
     let mut scribe = Scribe::new(header(Mode::Refereed));
     scribe.act(0, 0, 1, "1").seal("01 left 02 left", 6).act(2, 2, 1, "[2]");
     scribe.seal("missing left ff left", 7).act(0, 0, 2, "3").seal("03 left 04 left", 9).close();
-    json!(verify(scribe.text().as_bytes(), Trust::default(), |_| game).unwrap())
-}
-
-#[test]
-fn a_trap_gives_its_ticks_commands_and_actions_and_names_nobody() {
-    let report = report_with(Ok(Box::new(Brittle(Native::<Diary>::boxed()))));
+    let game = Box::new(Brittle(Native::<Diary>::boxed()));
+    let report = json!(verify(scribe.text().as_bytes(), Trust::default(), |_| Ok(game)).unwrap());
     assert_eq!((&report["verdict"], &report["tick"]), (&json!("inconclusive"), &json!(7)));
     assert_eq!(report["commands"], json!(["missing", "left", "ff", "left"]));
     assert_eq!(
@@ -81,7 +78,9 @@ fn a_trap_gives_its_ticks_commands_and_actions_and_names_nobody() {
 
 #[test]
 fn a_game_that_never_started_has_no_commands_to_show() {
-    let report = report_with(Err(Fault("missing".into())));
+    let missing = |_: &_| Err(Fault("missing".into()));
+    let report = verify(whole_drop_in().text().as_bytes(), Trust::default(), missing);
+    let report = json!(report.unwrap());
     assert_eq!((report.get("commands"), report.get("actions")), (None, None));
     assert!(report["message"].as_str().unwrap().ends_with("No player is to blame."));
 }
