@@ -42,7 +42,11 @@ test('open seats', async (t) => {
 
   await t.test('a verdict that is not `verified` comes with its reason', async () => {
     await waitForText(deserted, '#verdict', /unconfirmed/);
-    await waitForText(deserted, '#verdict-reason', /lacks the ending .* Seat 1 (went silent|was never).* Seat 1 is Bot\.$/);
+    await waitForText(
+      deserted,
+      '#verdict-reason',
+      /lacks the ending .* Seat 1 (went silent|was never).* Seat 1 is Bot\.$/,
+    );
   });
 
   await t.test('a mesh match with open seats spans two nodes whose clocks differ', async (t) => {

@@ -91,7 +91,9 @@ test('endings', { concurrency: true, timeout: 180_000 }, async (t) => {
     t.test("an early ending that all seats sign gives way to the server's", (t) => allSeatsEndEarly(t, server)),
     t.test('an honest refereed match is played once on the server', (t) => honestSeats(t, server)),
     ...['refereed', 'hosted'].map((mode) =>
-      t.test(`a ${mode} match that all leave has a result, and their signatures`, (t) => allSeatsLeave(t, server, mode)),
+      t.test(`a ${mode} match that all leave has a result, and their signatures`, (t) =>
+        allSeatsLeave(t, server, mode),
+      ),
     ),
     t.test('a hosted report says how far each seat has signed', (t) => hostedSeatsSign(t, server)),
     t.test('a mesh report says what all had signed and who went silent, also after a crash', meshLoserGoesSilent),

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use tickseal_netcode::simulation::Simulation;
 use tickseal_netcode::{Client, MatchTime, Outcome, Refusal, StartError, Via, join};
 use tickseal_sim::format::Mode;
-use tickseal_sim::verify::Verdict;
+use tickseal_sim::verify::{Report, Verdict};
 use tickseal_sim::{Command, Native, Seat};
 
 use crate::tally::{
@@ -87,6 +87,12 @@ fn a_changed_header_or_a_strangers_key_starts_nothing() {
     assert!(matches!(begin(plan.header(), 2), Some(StartError::NoSeat)));
 }
 
+/// Whether seat 2's ending is all that keeps a replay from its result.
+fn lacks_only_seat_2(Report { finding, participation, .. }: &Report) -> bool {
+    let unsigned = participation.iter().filter(|stay| !stay.signed).map(|stay| stay.seat);
+    finding.verdict == Verdict::Unconfirmed && finding.seats.is_empty() && unsigned.eq([Seat(2)])
+}
+
 #[test]
 fn a_flood_is_dropped_unread_and_the_others_finish() {
     let mut played = start(&plan(3, 300));
@@ -104,7 +110,7 @@ fn a_flood_is_dropped_unread_and_the_others_finish() {
     }
     assert!(read < 2000 && forwarded < 2000, "of 62,000: {read} read, {forwarded} forwarded");
     played.run(bot);
-    assert_eq!(audit(common_replay(&played, 0..2)).finding.seats, [Seat(2)]);
+    assert!(lacks_only_seat_2(&audit(common_replay(&played, 0..2))));
 }
 
 #[test]
@@ -175,9 +181,9 @@ proptest! {
         let mut played = start(&plan);
         garble(&mut played, 2, changes);
         played.run(bot);
-        let finding = audit(common_replay(&played, 0..2)).finding;
-        let is_excused = mode == Mode::Mesh && finding.seats == [Seat(2)];
-        prop_assert!(finding.verdict == Verdict::Verified || is_excused, "{finding:?}");
+        let report = audit(common_replay(&played, 0..2));
+        let is_excused = mode == Mode::Mesh && lacks_only_seat_2(&report);
+        prop_assert!(report.finding.verdict == Verdict::Verified || is_excused, "{report:?}");
     }
 
     #[test]
@@ -189,9 +195,9 @@ proptest! {
         played.admit(Seat(2), None).unwrap();
         garble(&mut played, 2, changes);
         played.run_until(seconds(30), bot);
-        let finding = audit(common_replay(&played, 0..2)).finding;
-        let is_excused = mode == Mode::Mesh && finding.seats == [Seat(2)];
-        prop_assert!(finding.verdict == Verdict::Verified || is_excused, "{finding:?}");
+        let report = audit(common_replay(&played, 0..2));
+        let is_excused = mode == Mode::Mesh && lacks_only_seat_2(&report);
+        prop_assert!(report.finding.verdict == Verdict::Verified || is_excused, "{report:?}");
     }
 
     #[test]
