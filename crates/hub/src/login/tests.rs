@@ -123,7 +123,8 @@ async fn only_new_devices_count_against_an_address_also_after_a_restart() {
 async fn they_are_off_by_default() {
     let server = Authenticator::new(Login::default(), &Limits::DEFAULT);
     let data = json!({ "ticksealDevice": { "key": key(1) } }).to_string();
-    let answer = server.check(&data, &server.caller([192, 0, 2, 1].into(), &HeaderMap::new())).await;
+    let answer =
+        server.check(&data, &server.caller([192, 0, 2, 1].into(), &HeaderMap::new())).await;
     assert!(matches!(answer, Err(Refused::Denied(Some(text))) if text.contains("--device-logins")));
 }
 
