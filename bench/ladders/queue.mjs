@@ -8,7 +8,7 @@
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SECRET, token } from '../../tests/hub/support/tokens.mjs';
 import { call, logIn } from './rooms-client.mjs';
@@ -34,6 +34,12 @@ async function waitForRoom(wire) {
   assert.fail('a player got no room');
 }
 
+/** The processor time that a process has used, which Linux counts in hundredths of a second. */
+function processorMs(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
 const file = join(tempDir(), 'ladders.toml');
 writeFileSync(file, `[ladders.bench]\ngame = "arena"\nsize = ${size}\noptions = { ticks = 3600 }\n`);
 const server = await startServer(null, { args: ['--ladders', file, '--jwt-secret', SECRET, '--no-rate-limits'] });
@@ -47,11 +53,12 @@ try {
   const otherRoom = fork(new URL('other-room.mjs', import.meta.url), [server.hubUrl, token({})]);
   await once(otherRoom, 'message');
 
-  const start = performance.now();
+  const [usedBefore, start] = [processorMs(server.pid), performance.now()];
   const waits = wires.map(waitForRoom);
   const sentMs = performance.now() - start;
   const codes = await Promise.all(waits);
   const matchedMs = performance.now() - start - sentMs;
+  const usedMs = processorMs(server.pid) - usedBefore;
   otherRoom.send('stop');
   const [times] = await once(otherRoom, 'message');
   otherRoom.disconnect();
@@ -59,7 +66,7 @@ try {
 
   const slowestMs = Math.max(...times);
   console.log(`${players} players asked within ${sentMs.toFixed(0)} ms.`);
-  console.log(`The last had a room ${matchedMs.toFixed(0)} ms after that.`);
+  console.log(`The last had a room ${matchedMs.toFixed(0)} ms after that, for ${usedMs} ms of the server's time.`);
   console.log(`The slowest of ${times.length} requests in another room took ${slowestMs.toFixed(1)} ms.`);
   assert.equal(new Set(codes).size, players / size);
   assert.ok(matchedMs <= LIMITS.matchedMs && slowestMs <= LIMITS.roundTripMs, `over ${JSON.stringify(LIMITS)}`);

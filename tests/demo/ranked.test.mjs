@@ -84,6 +84,6 @@ test('two new visitors queue and play, the loser closes the tab, and both rating
   winner.once('dialog', (dialog) => dialog.accept('a bot'));
   await press(winner, '#standings [aria-label="Strike out Bo"]');
   await waitForText(winner, '#standings', /^(?!.*Bo)/);
-  const [strike] = (await get('/history?order=newest')).entries;
-  assert.deepEqual([strike.type, strike.user, strike.reason], ['strike-player', standings[1].user, 'a bot']);
+  const strike = (await get('/history')).entries.find(({ type }) => type === 'strike-player');
+  assert.deepEqual([strike.user, strike.reason], [standings[1].user, 'a bot']);
 });

@@ -30,7 +30,7 @@ pub(super) struct Waiter {
     pub(super) ticket: Option<Ticket>,
     /// Kept until a request takes it, since it may come between two.
     answer: Option<Answer>,
-    /// Dropping it wakes the request that is being held.
+    /// Wakes the request that is being held.
     held: Option<oneshot::Sender<()>>,
     asked_at: Instant,
     _place: Permit,
@@ -86,13 +86,12 @@ impl Waiting {
         self.by_connection.retain(|_, waiter| now < waiter.asked_at + QUEUE_PLACE_KEPT_FOR);
     }
 
-    /// The receiver wakes when there is an answer, the connection leaves, or it asks again.
+    /// The receiver wakes when there is an answer. It fails if the connection leaves or asks again.
     pub(super) fn hold(&mut self, connection: u64) -> oneshot::Receiver<()> {
         let (held, woken) = oneshot::channel();
-        if let Some(waiter) = self.by_connection.get_mut(&connection)
-            && waiter.answer.is_none()
-        {
+        if let Some(waiter) = self.by_connection.get_mut(&connection) {
             (waiter.held, waiter.asked_at) = (Some(held), Instant::now());
+            waiter.wake_if_answered();
         }
         woken
     }
@@ -117,6 +116,13 @@ impl Waiting {
 
 impl Waiter {
     pub(super) fn set_answer(&mut self, answer: Answer) {
-        (self.answer, self.ticket, self.held) = (Some(answer), None, None);
+        (self.answer, self.ticket) = (Some(answer), None);
+        self.wake_if_answered();
+    }
+
+    fn wake_if_answered(&mut self) {
+        if let Some(held) = self.held.take_if(|_| self.answer.is_some()) {
+            _ = held.send(());
+        }
     }
 }

@@ -8,7 +8,9 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{Service, within};
 use crate::ladders::{QueueRules, RankedMatch};
-use crate::limits::{BOOKING_RETRY_DELAY, BOOKINGS_AT_ONCE, MATCH_INTERVAL, MAX_CONCURRENT_RECALLS, REQUEST_TIMEOUT};
+use crate::limits::{
+    BOOKING_RETRY_DELAY, BOOKINGS_AT_ONCE, MATCH_INTERVAL, MAX_CONCURRENT_RECALLS, REQUEST_TIMEOUT,
+};
 use crate::protocol::{Booked, BookingError, BookingRequest, ErrorCode, Refusal};
 use crate::ranked::{Outcome, Queue, Ticket, Work};
 use crate::rules::RoomKey;

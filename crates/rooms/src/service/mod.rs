@@ -33,7 +33,7 @@ use crate::protocol::{
     ErrorCode, Event, Incoming, Outgoing, Refusal, Request, Scope, Verb, to_json,
 };
 use crate::ranked::Queues;
-use crate::rpc::{self, Rpc};
+use crate::rpc::Rpc;
 use crate::rules::{CallerId, Change, EntryKind, Room, RoomKey};
 use crate::storage::{RoomStorage, Storage};
 use crate::transaction::{LocalNode, Transaction, room_span};

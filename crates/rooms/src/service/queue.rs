@@ -28,8 +28,11 @@ impl Service {
                 return Err(ErrorCode::AlreadyInRoom.because(message));
             }
         }
-        _ = timeout(QUEUE_REQUEST_HELD_FOR, self.queues.hold(connection)).await;
-        let code = self.queues.take_answer(connection).transpose()?;
+        let code = match timeout(QUEUE_REQUEST_HELD_FOR, self.queues.hold(connection)).await {
+            Ok(Ok(())) => self.queues.take_answer(connection).transpose()?,
+            // An answer is left for the connection's newer request, or its next.
+            Ok(Err(_)) | Err(_) => None,
+        };
         call.rpc.respond(Ok(to_json(&code)));
         Ok(())
     }
