@@ -17,24 +17,24 @@ test('a ladder on two nodes', { timeout: 300_000 }, async (t) => {
   const [one, other] = await Promise.all([startNode({ args }), startNode({ args })]);
   await untilReady([one, other]);
 
-await t.test('players on different nodes meet, and are rated', async (t) => {
-  const [winner, loser] = [playRanked(t, one, 'duel', 200), playRanked(t, other, 'duel', 0)];
-  await untilEntries(one, 'duel', 1);
-  assert.equal((await history(one, 'duel'))[1].note, undefined);
-  const listed = (await standings(other, 'duel')).map(({ user, rating }) => [user, Math.round(rating)]);
-  assert.deepEqual(listed, [
-    [winner.user, 1658],
-    [loser.user, 1342],
-  ]);
-});
+  await t.test('players on different nodes meet, and are rated', async (t) => {
+    const [winner, loser] = [playRanked(t, one, 'duel', 200), playRanked(t, other, 'duel', 0)];
+    await untilEntries(one, 'duel', 1);
+    assert.equal((await history(one, 'duel'))[1].note, undefined);
+    const listed = (await standings(other, 'duel')).map(({ user, rating }) => [user, Math.round(rating)]);
+    assert.deepEqual(listed, [
+      [winner.user, 1658],
+      [loser.user, 1342],
+    ]);
+  });
 
-await t.test('each match counts once, also if a node is killed', async () => {
-  const { matches, book } = await simulate(one, postgres.sql, 'many', { count: 150, players: 6 });
-  book();
-  await untilEntries(other, 'many', 50);
-  await one.stop('SIGKILL');
-  await untilEntries(other, 'many', 150);
-  await assertRatings(other, 'many', matches);
-  await assertAudit(other, 'many', 0, /entries: 151, matches: 150,/);
-});
+  await t.test('each match counts once, also if a node is killed', async () => {
+    const { matches, book } = await simulate(one, postgres.sql, 'many', { count: 150, players: 6 });
+    book();
+    await untilEntries(other, 'many', 50);
+    await one.stop('SIGKILL');
+    await untilEntries(other, 'many', 150);
+    await assertRatings(other, 'many', matches);
+    await assertAudit(other, 'many', 0, /entries: 151, matches: 150,/);
+  });
 });
