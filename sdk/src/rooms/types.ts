@@ -36,7 +36,7 @@ export interface RankedOptions extends EntryOptions {
   /** Leaves the queue, and rejects with `closed`. It does nothing once the room is being joined. */
   signal?: AbortSignal;
   /** Called on entering the queue, and with the reason on dropping out of it for a while. */
-  onQueue?(interruption?: TicksealError): void;
+  onQueue?: (interruption?: TicksealError) => void;
 }
 
 /** Which room to enter, and as what. */
