@@ -15,7 +15,7 @@ use tickseal_store::{Blob, Judgement, Queue, Store, StoreError, WaitingReplay, u
 use tickseal_tasks::{Supervisor, at_low_priority};
 use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
-use tracing::{Instrument, debug_span};
+use tracing::{Instrument, Span, debug_span};
 
 use super::limits::{
     LEASE, LEASE_RENEWAL, MAINTENANCE_INTERVAL, MAX_EARLY_IN_WORKER, MAX_POSTPONEMENT,
@@ -138,9 +138,9 @@ impl Verifier {
         let log = self.store.open_replay_log(id).await?;
         let (games, keys) = (self.games.clone(), self.keys.trusted_in_database().await?);
         let (memory, trace) = (self.memory.clone(), self.traces.take(id));
-        let judged =
-            at_low_priority("verifier", move || judge(log, trace, &games, &memory, &keys)).await;
-        let judged = match judged {
+        let span = Span::current();
+        let work = move || span.in_scope(|| judge(log, trace, &games, &memory, &keys));
+        let judged = match at_low_priority("verifier", work).await {
             // The system refused a thread, which says nothing about the replay.
             Err(error) if error.raw_os_error().is_some() => {
                 tracing::error!("cannot start a thread to verify replay {id}: {error}");
