@@ -79,6 +79,28 @@ export class Session {
         wasm.__wbg_session_free(ptr, 0);
     }
     /**
+     * Queues a JSON value, which leaves with the next update. Returns JSON too: the id that its
+     * notice will have, or why it is refused.
+     * @param {string} value
+     * @param {number} now
+     * @returns {string}
+     */
+    act(value, now) {
+        let deferred3_0;
+        let deferred3_1;
+        try {
+            const val2 = +now;
+            const ptr0 = passStringToWasm0(value, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.session_act(this.__wbg_ptr, ptr0, len0, val2);
+            deferred3_0 = ret[0];
+            deferred3_1 = ret[1];
+            return getStringFromWasm0(ret[0], ret[1]);
+        } finally {
+            wasm.__wbindgen_free(deferred3_0, deferred3_1, 1);
+        }
+    }
+    /**
      * The bodies at the newest tick that no rollback can change.
      * @returns {Uint8Array}
      */
@@ -165,6 +187,19 @@ export class Session {
         return v1;
     }
     /**
+     * The game's JSON for this seat or watcher, if it has any.
+     * @returns {string | undefined}
+     */
+    playerView() {
+        const ret = wasm.session_playerView(this.__wbg_ptr);
+        let v1;
+        if (ret[0] !== 0) {
+            v1 = getStringFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+        }
+        return v1;
+    }
+    /**
      * Who has each seat or had it last, as a JSON list with null where nobody has.
      * @returns {string}
      */
@@ -220,6 +255,15 @@ export class Session {
         return v1;
     }
     /**
+     * Takes that in the reloaded page, before any other call. Other text counts as nothing saved.
+     * @param {string} saved
+     */
+    restoreActions(saved) {
+        const ptr0 = passStringToWasm0(saved, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        wasm.session_restoreActions(this.__wbg_ptr, ptr0, len0);
+    }
+    /**
      * The game's result, once its last tick is sealed.
      * @returns {string | undefined}
      */
@@ -248,6 +292,19 @@ export class Session {
         } finally {
             wasm.__wbindgen_free(deferred1_0, deferred1_1, 1);
         }
+    }
+    /**
+     * What a reloaded page needs in order to deliver this one's actions, if that has changed.
+     * @returns {string | undefined}
+     */
+    takeSavedActions() {
+        const ret = wasm.session_takeSavedActions(this.__wbg_ptr);
+        let v1;
+        if (ret[0] !== 0) {
+            v1 = getStringFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+        }
+        return v1;
     }
     /**
      * Brings the match up to `now`, and sends what is due. Without a command the player is away.
@@ -286,9 +343,18 @@ export class Session {
         return v1;
     }
     /**
+     * Whether a packet has brought something that should not wait for the next tick's update.
+     * @returns {boolean}
+     */
+    wantsUpdate() {
+        const ret = wasm.session_wantsUpdate(this.__wbg_ptr);
+        return ret !== 0;
+    }
+    /**
      * Watches a match of any mode. Each binary message of its feed is a packet from the server.
+     * A secret match needs no `game`.
      * @param {string} header
-     * @param {object} game
+     * @param {object | null | undefined} game
      * @param {string} settings
      * @returns {Session}
      */
@@ -304,7 +370,7 @@ export class Session {
             if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
             throw e;
         }
-        const ret = wasm.session_watch(ptr0, len0, game, ptr1, len1);
+        const ret = wasm.session_watch(ptr0, len0, isLikeNone(game) ? 0 : addToExternrefTable0(game), ptr1, len1);
         if (ret[2]) {
             throw takeFromExternrefTable0(ret[1]);
         }
@@ -326,6 +392,10 @@ function __wbg_get_imports() {
             getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 1, len1, true);
             getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 0, ptr1, true);
         },
+        __wbg___wbindgen_is_undefined_be5b34249ff1fc15: function(arg0) {
+            const ret = arg0 === undefined;
+            return ret;
+        },
         __wbg___wbindgen_throw_4c88d8bf264fd984: function(arg0, arg1) {
             throw new Error(getStringFromWasm0(arg0, arg1));
         },
@@ -343,6 +413,14 @@ function __wbg_get_imports() {
         }, arguments); },
         __wbg_load_85ae25fde7b288dc: function() { return handleError(function (arg0, arg1) {
             arg0.load(arg1 >>> 0);
+        }, arguments); },
+        __wbg_player_view_7dee1f6b5886c8b8: function(arg0) {
+            const ret = arg0.player_view;
+            return ret;
+        },
+        __wbg_player_view_b38e8facb552f04c: function() { return handleError(function (arg0, arg1) {
+            const ret = arg0.player_view(arg1 >>> 0);
+            return ret;
         }, arguments); },
         __wbg_read_520d65603fc07243: function() { return handleError(function (arg0, arg1, arg2) {
             const ret = arg1.read(arg2 >>> 0);
@@ -366,6 +444,14 @@ function __wbg_get_imports() {
         }, arguments); },
         __wbg_view_ab7599d777357fa8: function() { return handleError(function (arg0) {
             const ret = arg0.view();
+            return ret;
+        }, arguments); },
+        __wbg_view_for_a18e8f746217b9ea: function(arg0) {
+            const ret = arg0.view_for;
+            return ret;
+        },
+        __wbg_view_for_cb94014a0db5ae88: function() { return handleError(function (arg0, arg1) {
+            const ret = arg0.view_for(arg1 >>> 0);
             return ret;
         }, arguments); },
         __wbg_write_4b5268c27ce47393: function() { return handleError(function (arg0, arg1, arg2) {

@@ -25,6 +25,11 @@ export class Session {
     free(): void;
     [Symbol.dispose](): void;
     /**
+     * Queues a JSON value, which leaves with the next update. Returns JSON too: the id that its
+     * notice will have, or why it is refused.
+     */
+    act(value: string, now: number): string;
+    /**
      * The bodies at the newest tick that no rollback can change.
      */
     confirmedView(): Uint8Array;
@@ -50,6 +55,10 @@ export class Session {
      */
     outcome(): string | undefined;
     /**
+     * The game's JSON for this seat or watcher, if it has any.
+     */
+    playerView(): string | undefined;
+    /**
      * Who has each seat or had it last, as a JSON list with null where nobody has.
      */
     players(): string;
@@ -67,6 +76,10 @@ export class Session {
      */
     replay(): string | undefined;
     /**
+     * Takes that in the reloaded page, before any other call. Other text counts as nothing saved.
+     */
+    restoreActions(saved: string): void;
+    /**
      * The game's result, once its last tick is sealed.
      */
     result(): string | undefined;
@@ -74,6 +87,10 @@ export class Session {
      * How the match is going, as JSON.
      */
     statistics(now: number): string;
+    /**
+     * What a reloaded page needs in order to deliver this one's actions, if that has changed.
+     */
+    takeSavedActions(): string | undefined;
     /**
      * Brings the match up to `now`, and sends what is due. Without a command the player is away.
      * Returns a JSON list of what the game should know, if there is anything.
@@ -84,9 +101,14 @@ export class Session {
      */
     view(now: number): Uint8Array;
     /**
-     * Watches a match of any mode. Each binary message of its feed is a packet from the server.
+     * Whether a packet has brought something that should not wait for the next tick's update.
      */
-    static watch(header: string, game: object, settings: string): Session;
+    wantsUpdate(): boolean;
+    /**
+     * Watches a match of any mode. Each binary message of its feed is a packet from the server.
+     * A secret match needs no `game`.
+     */
+    static watch(header: string, game: object | null | undefined, settings: string): Session;
 }
 
 /**
@@ -95,6 +117,10 @@ export class Session {
 export class Simulation {
     free(): void;
     [Symbol.dispose](): void;
+    /**
+     * Sends an action of a seat. `value` is JSON.
+     */
+    act(seat: number, value: string): void;
     /**
      * Whether the match has ended for every seat, and for the server if it seals.
      */
@@ -149,21 +175,27 @@ export interface InitOutput {
     readonly check: (a: number, b: number, c: any, d: number) => [number, number, number, number];
     readonly feedlines_new: (a: number, b: number) => [number, number, number];
     readonly feedlines_push: (a: number, b: number, c: number) => [number, number, number, number];
+    readonly session_act: (a: number, b: number, c: number, d: number) => [number, number];
     readonly session_confirmedView: (a: number) => [number, number];
     readonly session_fault: (a: number) => [number, number];
     readonly session_isBehind: (a: number) => number;
     readonly session_leave: (a: number, b: number) => void;
     readonly session_new: (a: number, b: number, c: number, d: number, e: number, f: number, g: number, h: number, i: number) => [number, number, number];
     readonly session_outcome: (a: number) => [number, number];
+    readonly session_playerView: (a: number) => [number, number];
     readonly session_players: (a: number) => [number, number];
     readonly session_presence: (a: number) => [number, number];
     readonly session_receive: (a: number, b: number, c: number, d: number, e: number) => number;
     readonly session_replay: (a: number) => [number, number];
+    readonly session_restoreActions: (a: number, b: number, c: number) => void;
     readonly session_result: (a: number) => [number, number];
     readonly session_statistics: (a: number, b: number) => [number, number];
+    readonly session_takeSavedActions: (a: number) => [number, number];
     readonly session_update: (a: number, b: number, c: number, d: number, e: number, f: any) => [number, number, number, number];
     readonly session_view: (a: number, b: number) => [number, number];
-    readonly session_watch: (a: number, b: number, c: any, d: number, e: number) => [number, number, number];
+    readonly session_wantsUpdate: (a: number) => number;
+    readonly session_watch: (a: number, b: number, c: number, d: number, e: number) => [number, number, number];
+    readonly simulation_act: (a: number, b: number, c: number, d: number) => void;
     readonly simulation_isOver: (a: number) => number;
     readonly simulation_join: (a: number, b: number, c: number, d: number) => [number, number, number];
     readonly simulation_leave: (a: number, b: number) => void;

@@ -51,6 +51,10 @@ function __wbg_get_imports() {
             getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 1, len1, true);
             getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 0, ptr1, true);
         },
+        __wbg___wbindgen_is_undefined_be5b34249ff1fc15: function(arg0) {
+            const ret = arg0 === undefined;
+            return ret;
+        },
         __wbg___wbindgen_throw_4c88d8bf264fd984: function(arg0, arg1) {
             throw new Error(getStringFromWasm0(arg0, arg1));
         },
@@ -68,6 +72,14 @@ function __wbg_get_imports() {
         }, arguments); },
         __wbg_load_85ae25fde7b288dc: function() { return handleError(function (arg0, arg1) {
             arg0.load(arg1 >>> 0);
+        }, arguments); },
+        __wbg_player_view_7dee1f6b5886c8b8: function(arg0) {
+            const ret = arg0.player_view;
+            return ret;
+        },
+        __wbg_player_view_b38e8facb552f04c: function() { return handleError(function (arg0, arg1) {
+            const ret = arg0.player_view(arg1 >>> 0);
+            return ret;
         }, arguments); },
         __wbg_read_520d65603fc07243: function() { return handleError(function (arg0, arg1, arg2) {
             const ret = arg1.read(arg2 >>> 0);
@@ -88,6 +100,14 @@ function __wbg_get_imports() {
         }, arguments); },
         __wbg_view_ab7599d777357fa8: function() { return handleError(function (arg0) {
             const ret = arg0.view();
+            return ret;
+        }, arguments); },
+        __wbg_view_for_a18e8f746217b9ea: function(arg0) {
+            const ret = arg0.view_for;
+            return ret;
+        },
+        __wbg_view_for_cb94014a0db5ae88: function() { return handleError(function (arg0, arg1) {
+            const ret = arg0.view_for(arg1 >>> 0);
             return ret;
         }, arguments); },
         __wbg_write_4b5268c27ce47393: function() { return handleError(function (arg0, arg1, arg2) {
