@@ -20,7 +20,7 @@ pub enum Unrankable {
     NotWitnessed,
     /// Somebody who had a seat had not logged in.
     NotLoggedIn,
-    /// One user had two seats at the same time.
+    /// One logged-in user or one device had two seats at the same time.
     SameUser,
     /// Nobody took an action, or sent commands for more than a moment.
     NobodyPlayed,
@@ -61,13 +61,16 @@ impl Finished<'_> {
         reasons.into_iter().filter_map(|(reason, holds)| holds.then_some(reason)).collect()
     }
 
-    /// A player who leaves may come back to another seat, so only stays that overlap count.
+    /// A player who leaves may come back to another seat, so only stays that overlap count. A
+    /// guest's id proves nothing, and most guests have the same one.
     fn has_user_in_two_seats(&self) -> bool {
         let begins_before_end = |one: &Participation, other: &Participation| {
             other.left_at.is_none_or(|left_at| one.joined_at < left_at)
         };
-        self.participation.iter().enumerate().any(|(index, one)| {
-            self.participation[..index].iter().any(|other| {
+        let is_proven = |each: &&Participation| each.player.authenticated || each.device;
+        let proven: Vec<_> = self.participation.iter().filter(is_proven).collect();
+        proven.iter().enumerate().any(|(index, one)| {
+            proven[..index].iter().any(|other| {
                 one.player.user == other.player.user
                     && begins_before_end(one, other)
                     && begins_before_end(other, one)

@@ -68,6 +68,20 @@ fn one_user_in_two_seats_is_not_rankable() {
 }
 
 #[test]
+fn guests_who_share_an_id_are_not_said_to_be_one_user_but_a_device_is() {
+    let with_both_as = |user: &str| {
+        let mut header = header(Mode::Hosted);
+        for Occupant { player, .. } in &mut header.starters {
+            (player.user, player.authenticated) = (user.into(), false);
+        }
+        reasons(header, |scribe| scribe.seal("01 left 01 left", END))
+    };
+    assert_eq!(with_both_as("open"), [Unrankable::NotLoggedIn]);
+    let device = format!("device:{}", "07".repeat(32));
+    assert_eq!(with_both_as(&device), [Unrankable::NotLoggedIn, Unrankable::SameUser]);
+}
+
+#[test]
 fn a_user_may_come_back_to_another_seat_after_leaving() {
     let mut again = occupant(4, 1);
     again.player.user = occupant(0, 0).player.user;
