@@ -109,8 +109,12 @@ impl Referee {
             let last = |since| script_ending::last_tick(state, since, now);
             return self.first_ending_at.and_then(last).or(self.deserted_at);
         }
-        let may_agree = self.first_ending_at.is_some_and(|since| now < since + AGREE_WITHIN);
-        (!may_agree).then(|| state.ledger.log.sealed())
+        match self.first_ending_at {
+            Some(since) if now < since + AGREE_WITHIN => None,
+            // A module that only this server could not start must not cut a long match short.
+            None if self.played == 0 => self.deserted_at,
+            _ => Some(state.ledger.log.sealed()),
+        }
     }
 
     /// Starts the run if need be, and plays some ticks towards the game's ending.

@@ -69,6 +69,14 @@ fn a_module_that_fails_later_does_not_make_the_server_sign_an_early_ending() {
 }
 
 #[test]
+fn a_module_that_the_server_cannot_load_does_not_cut_a_long_match_short() {
+    let [mut plan, _] = duels(610);
+    plan.rules.tick_micros = 1_000_000;
+    let report = audit(closed_by(&mut start(&plan).without_server_game(), 615));
+    assert_eq!((report.finding.verdict, report.ticks), (Verdict::Verified, 610));
+}
+
+#[test]
 fn a_false_result_that_all_seats_sign_is_not_the_servers() {
     let cheat = || Altered::with_result(|_, result| Ok(result.map(|_| "we both won".into())));
     for plan in duels(50) {
