@@ -10,7 +10,8 @@ use tickseal_store::{LodgedRow, Store, StoreError};
 use crate::limits::LODGED_STALE_AFTER;
 
 /// The `lodged` of a match or of a report, if the server has any. It says what the server saw, and
-/// never why: a player whose connection failed looks like one who closed the tab.
+/// never why: a player whose connection failed, or whom the sealer dropped, looks like one who closed
+/// the tab.
 pub async fn lodged_summary(store: &Store, id: MatchId) -> Result<Option<Value>, StoreError> {
     let seats: Vec<_> = store.lodged(&id.to_string()).await?.into_iter().map(describe).collect();
     let agreed_tick = seats.iter().filter_map(|it| it["agreed"]["body"]["tick"].as_u64()).max();
@@ -50,7 +51,8 @@ fn sentence(player: &Value) -> Option<String> {
         "left" => format!("{who} said that it was leaving."),
         "silent" if heard_at.is_null() => format!("{who} was never heard by the server."),
         "silent" => format!(
-            "{who} went silent at tick {heard_at}, which a lost connection may have caused."
+            "{who} went silent at tick {heard_at}, which a lost connection may have caused, or a \
+             sealer that dropped it."
         ),
         _ => return None,
     })

@@ -38,6 +38,7 @@ async fn a_match_that_nobody_uploads_says_what_all_had_signed_and_who_went_silen
     let expected = "The server saw all who were playing sign the same at tick 60. \
                     Seat 0 signed an ending at tick 150. Seat 1 went silent at tick ";
     assert!(message.starts_with(expected), "{message}");
+    assert!(message.ends_with("or a sealer that dropped it."), "{message}");
     assert_eq!(
         (&players[1]["status"], &players[1]["player"]["user"]),
         (&"silent".into(), &"bot-2".into())
