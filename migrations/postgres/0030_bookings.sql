@@ -3,7 +3,6 @@ CREATE TABLE bookings (
     code        TEXT COLLATE "C" NOT NULL,
     users       TEXT NOT NULL,
     ladder      TEXT COLLATE "C",
-    seed        TEXT,
     room        TEXT,
     state       TEXT COLLATE "C" NOT NULL DEFAULT 'booked',
     came        BIGINT NOT NULL DEFAULT 0,

@@ -4,7 +4,6 @@ CREATE TABLE bookings (
     code        TEXT NOT NULL,
     users       TEXT NOT NULL,                  -- a JSON array, by seat
     ladder      TEXT,
-    seed        TEXT,                           -- in hexadecimal, if the booking fixes it
     room        TEXT,                           -- the empty room as JSON, while the state is 'booked'
     state       TEXT NOT NULL DEFAULT 'booked', -- then, for good, 'started', 'no-show' or 'cancelled'
     came        BIGINT NOT NULL DEFAULT 0,      -- a bit for each seat that has ever been taken

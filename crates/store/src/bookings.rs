@@ -60,7 +60,6 @@ pub struct NewBooking {
     pub code: String,
     pub users: Vec<String>,
     pub ladder: Option<String>,
-    pub seed: Option<String>,
     pub room: String,
     pub expires_at: i64,
     /// From now until then.
@@ -104,14 +103,13 @@ impl Store {
             let mut transaction = db.begin().await?;
             for bookings in bookings.chunks(ROWS_PER_STATEMENT) {
                 let mut query = QueryBuilder::new(
-                    "INSERT INTO bookings (match_id, code, users, ladder, seed, room, has_webhook,
+                    "INSERT INTO bookings (match_id, code, users, ladder, room, has_webhook,
                          expires_at, booked_at, due_at) ",
                 );
                 query.push_values(bookings, |mut row, booking| {
                     let users = serde_json::Value::from(booking.users.as_slice()).to_string();
                     row.push_bind(&booking.match_id).push_bind(&booking.code).push_bind(users);
-                    row.push_bind(&booking.ladder).push_bind(&booking.seed);
-                    row.push_bind(&booking.room).push_bind(has_webhook);
+                    row.push_bind(&booking.ladder).push_bind(&booking.room).push_bind(has_webhook);
                     row.push_bind(booking.expires_at).push(now!());
                     row.push(concat!(now!(), " + "))
                         .push_bind_unseparated(millis(booking.lifetime));

@@ -38,7 +38,7 @@ pub struct BookingRequest {
 
 impl BookingRequest {
     /// With the defaults of a backend's request.
-    pub fn new(game: String, version: String, rules: Rules, users: Vec<String>) -> Self {
+    pub(crate) fn new(game: String, version: String, rules: Rules, users: Vec<String>) -> Self {
         Self {
             game,
             version,

@@ -73,7 +73,6 @@ impl Room {
             code,
             users,
             ladder,
-            seed: seed.map(|seed| seed.to_string()),
             room: to_json(&room),
             expires_at: (now + lifetime).as_millis() as i64,
             lifetime,

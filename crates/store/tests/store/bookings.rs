@@ -20,7 +20,6 @@ fn booking(match_id: &str, seconds: u64) -> NewBooking {
         code: match_id.to_uppercase(),
         users: ["ada", "b\0b", "蛇"].map(String::from).into(),
         ladder: None,
-        seed: None,
         room: "{}".into(),
         expires_at: 1 << 41,
         lifetime: Duration::from_secs(seconds),
