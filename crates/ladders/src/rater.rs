@@ -90,10 +90,14 @@ impl Ladder {
         }
     }
 
-    async fn expire(&self, clock: &mut RetentionClock) -> Result<(), StoreError> {
+    pub(crate) async fn expire(&self, clock: &mut RetentionClock) -> Result<(), StoreError> {
         clock.tick().await?;
-        let (name, before) = (self.name(), clock.cutoff(RESULT_WAIT));
-        for match_id in self.store.expire_ladder_bookings(name, before).await? {
+        self.forget_booked_before(clock.cutoff(RESULT_WAIT)).await
+    }
+
+    pub(crate) async fn forget_booked_before(&self, time: i64) -> Result<(), StoreError> {
+        let name = self.name();
+        for match_id in self.store.expire_ladder_bookings(name, time).await? {
             tracing::warn!("ladder {name}, match {match_id}: it never got a verified result");
         }
         Ok(())

@@ -1,6 +1,7 @@
 use serde_json::json;
 use tickseal_sim::Hex;
 use tickseal_sim::format::sha256;
+use tickseal_store::RetentionClock;
 
 use super::harness::{FIRST_WINS, Table, match_of};
 use crate::audit::book::Book;
@@ -50,6 +51,24 @@ async fn retention_passes_over_a_ladders_replays_before_and_after_they_are_rated
     }
     let expired = table.ladder.store.replays_before(i64::MAX, false, 10).await.unwrap();
     assert_eq!(expired, [sha256(&friendly.0).to_string()]);
+}
+
+#[tokio::test]
+async fn a_match_without_a_result_is_waited_for_until_it_expires() {
+    let table = Table::new("size = 2").await;
+    let (ladder, users) = (&table.ladder, ["a", "b"]);
+    let (slow, lost) = (table.book(&users).await, table.book(&users).await);
+    table.settle(lost, &users, "", |report| report["verdict"] = "incomplete".into()).await;
+    let expendable = async || ladder.store.replays_before(i64::MAX, false, 10).await.unwrap();
+
+    ladder.expire(&mut RetentionClock::new(ladder.store.clone())).await.unwrap();
+    table.settle(slow, &users, FIRST_WINS, |_| {}).await;
+    ladder.rate_ended().await.unwrap();
+    assert!(expendable().await.is_empty());
+
+    ladder.forget_booked_before(i64::MAX).await.unwrap();
+    assert_eq!(expendable().await, [sha256(&lost.0).to_string()]);
+    assert_eq!(table.history().await[1..].iter().map(match_of).collect::<Vec<_>>(), [slow]);
 }
 
 #[tokio::test]
