@@ -51,7 +51,7 @@ impl Definition {
     }
 
     /// The seats of each side: a team, or a player who has none.
-    pub(crate) fn sides(&self) -> Vec<Vec<usize>> {
+    pub fn sides(&self) -> Vec<Vec<usize>> {
         match self.teams.is_empty() {
             true => (0..self.size).map(|seat| vec![seat]).collect(),
             false => self.teams.clone(),

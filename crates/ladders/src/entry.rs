@@ -68,8 +68,13 @@ pub(crate) struct Match {
 pub(crate) struct Player {
     pub(crate) user: String,
     pub(crate) name: String,
-    /// 0 for a player who never sent a command.
+    /// The ticks for which it had a command.
+    pub(crate) commands: Tick,
+    /// 0 for a player who never played.
     pub(crate) left_at: Option<Tick>,
+    /// Whether it was gone at the end, though not for long enough to have left.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) silent: bool,
 }
 
 /// A booked match that did not start.

@@ -14,6 +14,9 @@ pub(crate) const MAX_REASON_BYTES: usize = 500;
 pub(crate) const MAX_SHOW_UP_SECONDS: u32 = 600;
 /// A score in thousandths must pass through JavaScript intact.
 pub(crate) const MAX_SCORE: f64 = 1e12;
+/// How long a page that crashed at the start may seem to play, beyond the ladder's deadline. It
+/// sends commands ahead of their ticks, and in `hosted` the server repeats the last one.
+pub(crate) const CRASHED_PAGE_PLAYS_MS: u64 = 5000;
 
 /// Standings or entries on one page.
 pub(crate) const MAX_PAGE_SIZE: u32 = 100;

@@ -7,17 +7,33 @@ use serde_json::Value;
 use tickseal_sim::Tick;
 
 use crate::definition::Definition;
-use crate::entry::Match;
+use crate::entry::{Match, Player};
 use crate::points::Points;
 
 /// The lower is the better, and equal places draw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Place {
+pub(crate) struct Place {
+    finish: Finish,
+    /// Whoever was gone at the end loses a draw.
+    is_silent: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Finish {
     Won,
     /// With the score, negated where a higher one is better.
-    Finished(i64),
-    /// Whoever gives up after an opponent has gone is still ahead of that one.
+    Scored(i64),
+    /// With the ticks that it played. The tick at which it left would put one who closes the tab
+    /// ahead of an opponent who sees that and gives up, since silence takes long to count.
     Left(Reverse<Tick>),
+}
+
+impl Place {
+    /// The place of one player of the side that has this one.
+    pub(crate) fn of_player(self, player: &Player) -> Self {
+        let finish = player.left_at.map_or(self.finish, |_| Finish::Left(Reverse(player.commands)));
+        Self { finish, is_silent: player.silent }
+    }
 }
 
 /// What a ladder can use of a result.
@@ -40,17 +56,24 @@ impl GameResult {
 
     /// The place of the side with these seats. It has left once all of them have.
     pub(crate) fn place(&self, seats: &[usize], played: &Match, definition: &Definition) -> Place {
-        let left: Option<Vec<_>> = seats.iter().map(|&seat| played.players[seat].left_at).collect();
-        if let Some(last) = left.and_then(|ticks| ticks.into_iter().max()) {
-            return Place::Left(Reverse(last));
+        let players = seats.iter().map(|&seat| &played.players[seat]);
+        let mut stayed = players.clone().filter(|player| player.left_at.is_none()).peekable();
+        if stayed.peek().is_none() {
+            let longest = players.map(|player| player.commands).max().unwrap_or(0);
+            return Place { finish: Finish::Left(Reverse(longest)), is_silent: false };
         }
+        let is_silent = stayed.all(|player| player.silent);
+        Place { finish: self.finish(seats, definition), is_silent }
+    }
+
+    fn finish(&self, seats: &[usize], definition: &Definition) -> Finish {
         if let Some(winners) = &self.winners
             && (winners.is_empty() || seats.iter().any(|seat| winners.contains(seat)))
         {
-            return Place::Won;
+            return Finish::Won;
         }
         let score_of = |scores: &Vec<Points>| seats.iter().map(|&seat| scores[seat].0).sum();
         let score: i64 = self.scores.as_ref().map_or(0, score_of);
-        Place::Finished(if definition.lowest_wins { score } else { -score })
+        Finish::Scored(if definition.lowest_wins { score } else { -score })
     }
 }

@@ -1,6 +1,5 @@
 //! What an event does to the standings: the one pure function that the server and an audit share.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use tickseal_store::PlayedMatch;
@@ -8,7 +7,7 @@ use tickseal_store::PlayedMatch;
 use crate::day::Day;
 use crate::definition::Definition;
 use crate::entry::{Change, Entrant, Entry, Event, Match, NoShow, Player, Standing};
-use crate::places::{GameResult, Place};
+use crate::places::GameResult;
 use crate::points::Points;
 use crate::rating::{self, NEWCOMER};
 
@@ -116,7 +115,7 @@ impl Prior<'_> {
     }
 
     fn score(&self, played: &Match, result: &GameResult) -> Result<Change, &'static str> {
-        let (Player { user, name, left_at }, board) = (&played.players[0], Some(played.day));
+        let (Player { user, name, left_at, .. }, board) = (&played.players[0], Some(played.day));
         if left_at.is_some() {
             return Err("its player left");
         }
@@ -148,9 +147,8 @@ impl Prior<'_> {
         let (sides, mut effects) = (self.definition.sides(), Effects::default());
         for (side, seats) in sides.iter().enumerate() {
             for (index, seat) in seats.iter().enumerate() {
-                let Player { user, name, left_at } = &played.players[*seat];
-                let own_place = left_at.map_or(place(seats), |tick| Place::Left(Reverse(tick)));
-                let mut rated = vec![(team(seats), own_place)];
+                let player @ Player { user, name, .. } = &played.players[*seat];
+                let mut rated = vec![(team(seats), place(seats).of_player(player))];
                 for others in sides.iter().filter(|others| *others != seats) {
                     let mut opponents = others.iter().map(|&seat| &played.players[seat].user);
                     if opponents.any(|opponent| self.is_capped(user, opponent)) {

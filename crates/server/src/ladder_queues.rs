@@ -58,16 +58,12 @@ impl LadderQueues {
 
 fn queue_rules(ladder: &Ladder) -> QueueRules {
     let definition = ladder.definition();
-    let mut teams = definition.teams.clone();
-    if teams.is_empty() {
-        teams.extend((0..definition.size).map(|seat| vec![seat]));
-    }
     QueueRules {
         ladder: definition.name.clone(),
         game: definition.game.clone(),
         version: definition.version.clone(),
         rules: definition.rules.clone(),
-        teams,
+        teams: definition.sides(),
         window: Window { start: definition.window.into(), growth: definition.window_growth.into() },
         show_up_seconds: definition.show_up_seconds.into(),
         allow_devices: definition.devices,

@@ -59,13 +59,14 @@ impl Table {
             let authenticated = !user.starts_with("device:");
             let name = user.to_uppercase();
             let player = json!({ "user": user, "name": name, "authenticated": authenticated });
-            json!({ "player": player, "commands": 100, "leftAt": null })
+            json!({ "player": player, "commands": 600, "away": 0, "leftAt": null, "signed": true })
         };
         let mut report = json!({
             "id": id,
             "match": match_id,
             "verdict": "verified",
             "result": result,
+            "ticks": 600,
             "unrankable": [],
             "participation": users.iter().map(stay).collect::<Vec<_>>(),
         });
@@ -159,5 +160,17 @@ pub(super) fn match_of(entry: &Entry) -> MatchId {
 }
 
 pub(super) fn leaves(seat: usize, tick: u32) -> impl FnOnce(&mut Value) {
-    move |report| report["participation"][seat]["leftAt"] = tick.into()
+    move |report| {
+        let stay = &mut report["participation"][seat];
+        (stay["commands"], stay["leftAt"]) = ((tick - 1).into(), tick.into());
+    }
+}
+
+/// The seat's page closes after `commands` ticks, and signs nothing.
+pub(super) fn goes_silent(seat: usize, commands: u32) -> impl FnOnce(&mut Value) {
+    move |report| {
+        let stay = &mut report["participation"][seat];
+        (stay["commands"], stay["away"]) = (commands.into(), (600 - commands).into());
+        stay["signed"] = false.into();
+    }
 }

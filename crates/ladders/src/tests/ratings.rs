@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 use tickseal_store::{BookingProgress, NewBooking};
 
-use super::harness::{FIRST_WINS, Table, gains, leaves};
+use super::harness::{FIRST_WINS, Table, gains, goes_silent, leaves};
 
 #[tokio::test]
 async fn a_duel_goes_by_winners_or_else_by_scores() {
@@ -56,6 +56,35 @@ async fn leaving_is_losing_whatever_the_game_says() {
         report["participation"][0]["commands"] = 0.into();
     });
     assert_eq!(gains(&idle.await), [-158, 158]);
+}
+
+#[tokio::test]
+async fn whoever_gives_up_on_a_silent_opponent_is_ahead_of_it() {
+    let table = Table::new("size = 2").await;
+    let entry = table.play_with(&["a", "b"], FIRST_WINS, |report| {
+        goes_silent(0, 350)(report);
+        report["participation"][0]["leftAt"] = 590.into();
+        leaves(1, 450)(report);
+    });
+    assert_eq!(gains(&entry.await), [-158, 158]);
+}
+
+#[tokio::test]
+async fn a_page_that_crashed_at_the_start_loses_and_one_that_closed_later_loses_a_draw() {
+    let table = Table::new("size = 2").await;
+    let draw = r#"{"winners":[0,1]}"#;
+    let cases = [(FIRST_WINS, 170, -158), (draw, 400, -158), (FIRST_WINS, 400, 158)];
+    for (index, (result, commands, gain)) in cases.into_iter().enumerate() {
+        let (one, other) = (format!("a{index}"), format!("b{index}"));
+        let entry = table.play_with(&[&one, &other], result, goes_silent(0, commands)).await;
+        assert_eq!(gains(&entry), [gain, -gain], "{result} after {commands} commands");
+    }
+    let hidden = table.play_with(&["c", "d"], draw, |report| {
+        goes_silent(0, 170)(report);
+        report["participation"][0]["signed"] = true.into();
+    });
+    assert_eq!(gains(&hidden.await), [0, 0], "a tab that was only hidden signs the ending");
+    table.assert_recomputable().await;
 }
 
 #[tokio::test]
@@ -124,7 +153,6 @@ async fn a_no_show_costs_the_absentee_alone_and_a_cancelled_match_nobody() {
             code: code.into(),
             users: vec!["a".into(), "b".into()],
             ladder: Some("test".into()),
-            seed: None,
             room: "{}".into(),
             expires_at: 0,
             lifetime: Duration::from_secs(60),
