@@ -86,8 +86,8 @@ pub(crate) const RATINGS_AT_ONCE: usize = 256;
 pub(crate) const MAX_CONCURRENT_RECALLS: usize = 4;
 /// How often a ladder's matcher looks for groups.
 pub(crate) const MATCH_INTERVAL: Duration = Duration::from_millis(250);
-/// How many rooms a matcher books in one transaction. Other work gets its turn in between.
-pub(crate) const BOOKINGS_AT_ONCE: usize = 100;
+/// How many rooms a matcher books in one transaction. Each such batch waits twice for the disk.
+pub(crate) const BOOKINGS_AT_ONCE: usize = 256;
 /// How long a matcher pauses when the server is full, or its database fails.
 pub(crate) const BOOKING_RETRY_DELAY: Duration = Duration::from_secs(2);
 /// How often a node repeats its tickets to their matcher, and how long that keeps them.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, future, stream};
 use tokio::task::{consume_budget, yield_now};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Service, within};
 use crate::ladders::{QueueRules, RankedMatch};
@@ -17,8 +17,11 @@ use crate::rules::RoomKey;
 
 impl Service {
     pub(super) async fn match_periodically(self: Arc<Self>, queue: Arc<Queue>) {
+        let mut last_pass = Instant::now();
         loop {
-            _ = timeout(MATCH_INTERVAL, queue.match_now.notified()).await;
+            // Those who came during a long pass have waited enough.
+            _ = timeout_at(last_pass + MATCH_INTERVAL, queue.match_now.notified()).await;
+            last_pass = Instant::now();
             // The players stay in the queue, and the cause has been logged or counted.
             if self.match_once(&queue).await.is_err() {
                 sleep(BOOKING_RETRY_DELAY).await;
