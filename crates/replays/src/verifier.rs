@@ -14,7 +14,7 @@ use tickseal_sim::verify::{Attestation, Report, Trace, Trust, Verdict};
 use tickseal_store::{Blob, Judgement, Queue, Store, StoreError, WaitingReplay, unix_millis};
 use tickseal_tasks::{Supervisor, at_low_priority};
 use tokio::sync::{Notify, watch};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tracing::{Instrument, Span, debug_span};
 
 use super::limits::{
@@ -31,6 +31,8 @@ pub struct Verifier {
     memory: MemoryPool,
     keys: Arc<Keys>,
     has_webhook: bool,
+    /// When it started, also in Unix milliseconds.
+    started: (Instant, i64),
     pub(super) traces: Traces,
     /// By [`Queue`].
     wakers: [Arc<Notify>; Queue::ALL.len()],
@@ -51,9 +53,17 @@ impl Verifier {
     ) -> Arc<Self> {
         let (wakers, reported) = (Default::default(), watch::Sender::new(0));
         let memory = MemoryPool::new(workers);
-        let traces = Traces::default();
-        let verifier =
-            Arc::new(Self { store, games, memory, keys, has_webhook, traces, wakers, reported });
+        let verifier = Arc::new(Self {
+            store,
+            games,
+            memory,
+            keys,
+            has_webhook,
+            started: (Instant::now(), unix_millis()),
+            traces: Traces::default(),
+            wakers,
+            reported,
+        });
         for (queue, waker) in Queue::ALL.into_iter().zip(verifier.wakers.clone()) {
             let (store, verifier) = (verifier.store.clone(), verifier.clone());
             let work = move |replay: WaitingReplay| {
@@ -113,8 +123,10 @@ impl Verifier {
     /// Waits until `end_ms` if that is near. Otherwise it leaves the replay in its queue until then,
     /// and gives false.
     async fn await_end(self: &Arc<Self>, id: &str, end_ms: u64) -> Result<bool, StoreError> {
-        // The header's start is by this process's clock, or in a cluster by the database's.
-        let now_ms = unix_millis().max(self.store.now_ms().await?).unsigned_abs();
+        // The header's start is by the database's clock in a cluster, and otherwise by one that
+        // runs on from this process's start, however the system's is set.
+        let own_ms = self.started.1 + self.started.0.elapsed().as_millis() as i64;
+        let now_ms = own_ms.max(self.store.now_ms().await?).unsigned_abs();
         let early = Duration::from_millis(end_ms.saturating_sub(now_ms));
         if early <= MAX_EARLY_IN_WORKER {
             sleep(early).await;
