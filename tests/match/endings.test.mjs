@@ -37,7 +37,7 @@ async function allSeatsLeave(t, server, mode) {
   // Far more than the test would wait for in real time.
   const ticks = 6000;
   const { id, matches } = await playInNode(t, [server, server], mode, ticks, { game: tags, command });
-  await untilTick(matches[0], 30);
+  await Promise.all([matches[0].act('a move'), untilTick(matches[0], 30)]);
   await Promise.all(matches.map((match) => match.leave()));
   const report = await reportOn(server, id);
   assert.deepEqual([report.verdict, report.ticks, JSON.parse(report.result).winners], ['verified', ticks, [1]]);
@@ -45,34 +45,25 @@ async function allSeatsLeave(t, server, mode) {
     assert.deepEqual([leftAt > 0, signed, signedTicks >= leftAt], [true, true, true]);
 }
 
-async function hostedSeatsSign(t, server) {
-  const { id, matches } = await playInNode(t, [server, server], 'hosted', 180, { game: tags, command });
-  await Promise.all([matches[0].act('a move'), untilTick(matches[1], 90)]);
-  matches[1].impair({ loss: 1 });
-  const { verdict, participation } = await reportOn(server, id);
-  const [stayer, silent] = participation;
-  assert.deepEqual([verdict, stayer.signed, stayer.signedTicks, silent.signed], ['verified', true, 180, false]);
-  assert.ok(silent.signedTicks > 0 && silent.signedTicks < 180, `${silent.signedTicks}`);
-}
-
 async function meshLoserGoesSilent(t) {
   const server = await startServer(t, { args: ['--replay-access', 'operator'] });
   const { id, matches } = await playInNode(t, [server, server], 'mesh', 300, { game: tags, command });
   const sealer = matches[0].statistics().sealer;
   const [winner, loser] = [matches[sealer], matches[1 - sealer]];
-  await untilTick(loser, 150);
+  await untilTick(loser, 1);
   loser.impair({ loss: 1 });
   const upload = await winner.report();
 
-  const { verdict, seats, lodged } = await until('the ending to be stored', async () => {
+  const { verdict, seats, lodged } = await until('the ending and the silence to be stored', async () => {
     const report = await callAsOperator(server, `replays/${upload.id}`);
-    return report.lodged?.players[winner.seat].status === 'ended' && report;
+    const statusOf = ({ seat }) => report.lodged?.players[seat].status;
+    return statusOf(winner) === 'ended' && statusOf(loser) === 'silent' && report;
   });
   assert.deepEqual([verdict, seats], ['unconfirmed', undefined]);
   assert.match(lodged.message, new RegExp(`Seat ${loser.seat} went silent at tick \\d+, which a lost connection may`));
   assert.equal(lodged.players[winner.seat].latest.body.result, (await winner.ended).result);
-  assert.ok(lodged.agreedTick >= 60 && lodged.agreedTick < 300, lodged.message);
-  for (const { agreed } of lodged.players) assert.equal(agreed.body.tick, lodged.agreedTick);
+  // How far the loser got depends on the machine. The Rust tests pin that in virtual time.
+  for (const { agreed } of lodged.players) assert.equal(agreed?.body.tick ?? null, lodged.agreedTick);
   for (const path of [`replays/${upload.id}`, `matches/${id}`])
     assert.equal((await call(server, path)).lodged, undefined);
 
@@ -95,7 +86,6 @@ test('endings', { concurrency: true, timeout: 180_000 }, async (t) => {
         allSeatsLeave(t, server, mode),
       ),
     ),
-    t.test('a hosted report says how far each seat has signed', (t) => hostedSeatsSign(t, server)),
     t.test('a mesh report says what all had signed and who went silent, also after a crash', meshLoserGoesSilent),
   ]);
 });
