@@ -59,7 +59,7 @@ fn main() -> Result<()> {
     }
     let folder = tempfile::tempdir()?;
     for game in &GAMES {
-        node(&["sdk/bin/tickseal-bundle.js", game.source, "--out"], &game.bundle(folder.path()))?;
+        node(&["sdk/bin/tickseal-bundle.js", game.source, "--out"], game.bundle(folder.path()))?;
     }
     let shooter = SHOOTER.bundle(folder.path());
     let (_, compiling) = timed(|| Ok(Compiler::default().compile(&fs::read(&shooter)?)?))?;

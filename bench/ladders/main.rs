@@ -81,7 +81,7 @@ impl Subject {
         }
         let sql = sqlx::raw_sql(AssertSqlSafe(history(number, results, players)));
         match &url {
-            Some(url) => drop(sql.execute(&mut PgConnection::connect(url).await?).await?),
+            Some(url) => _ = sql.execute(&mut PgConnection::connect(url).await?).await?,
             None => {
                 let mut connection = SqliteConnection::connect(&path.to_string_lossy()).await?;
                 sql.execute(&mut connection).await?;

@@ -13,8 +13,10 @@ use crate::day::Day;
 use crate::limits::{MAX_DOWNLOADS, MAX_PAGE_SIZE};
 use crate::pages::{Listed, Rank, StandingsPage};
 
-/// By board: its pages, and each player's own route.
-pub(super) struct Published(BTreeMap<Option<Day>, (Vec<Listed>, BTreeMap<String, Rank>)>);
+/// What a board's pages list, and what each player's own route gives.
+type Board = (Vec<Listed>, BTreeMap<String, Rank>);
+
+pub(super) struct Published(BTreeMap<Option<Day>, Board>);
 
 impl Published {
     /// Reads the boards that `book` has, and today's.
