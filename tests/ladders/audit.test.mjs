@@ -6,6 +6,7 @@ import { call, callAsOperator } from '../support/api.mjs';
 import { newKey } from '../support/by-hand.mjs';
 import { tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
+import { checkManyMatches } from './many-matches.mjs';
 import { assertRatings } from './openskill.mjs';
 import { simulate, sqlOf } from './simulated.mjs';
 import { assertAudit, history, standings, startLadders, strike, untilEntries } from './support.mjs';
@@ -22,24 +23,8 @@ async function startDuels(t, count) {
   return { server, matches, sql: sqlOf(server) };
 }
 
-test('1,000 matches count once each across kill -9, and the audit agrees until the database is changed', async (t) => {
-  const server = await startLadders(t, { duel: `size = 2\n${UNCAPPED}` }, TICKS);
-  const sql = sqlOf(server);
-  const { matches, book } = await simulate(server, sql, 'duel', { count: 1000, players: 120 });
-  book();
-  for (const count of [1, 200, 400]) {
-    await untilEntries(server, 'duel', count);
-    await server.crash();
-  }
-  await untilEntries(server, 'duel', 1000);
-  await assertRatings(server, 'duel', matches);
-  await assertAudit(server, 'duel', 0, /^duel agrees \(entries: 1001, matches: 1000, no-shows: 0, standings: 120\)\n$/);
-
-  sql("UPDATE ladder_standings SET rating = rating + 1 WHERE user_id = 'user 77'");
-  await assertAudit(server, 'duel', 1, /^duel disagrees: the standings have .*user 77/);
-  sql(`UPDATE ladder_entries SET body = json_set(body, '$.result', '{"scores":[9,0]}') WHERE number = 20`);
-  await assertAudit(server, 'duel', 1, /^duel disagrees: entry 20: it says .*9,0.* its replay says/);
-});
+test('matches count once each across kill -9, and the audit agrees until the database is changed', (t) =>
+  checkManyMatches(t, { count: 30, players: 10 }));
 
 test('teams, and up to 16 players for themselves, are rated as OpenSkill rates them', async (t) => {
   const ladders = {

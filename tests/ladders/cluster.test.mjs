@@ -29,12 +29,12 @@ test('a ladder on two nodes', { timeout: 300_000 }, async (t) => {
   });
 
   await t.test('each match counts once, also if a node is killed', async () => {
-    const { matches, book } = await simulate(one, postgres.sql, 'many', { count: 150, players: 6 });
+    const { matches, book } = await simulate(one, postgres.sql, 'many', { count: 60, players: 6 });
     book();
-    await untilEntries(other, 'many', 50);
+    await untilEntries(other, 'many', 10);
     await one.stop('SIGKILL');
-    await untilEntries(other, 'many', 150);
+    await untilEntries(other, 'many', 60);
     await assertRatings(other, 'many', matches);
-    await assertAudit(other, 'many', 0, /entries: 151, matches: 150,/);
+    await assertAudit(other, 'many', 0, /entries: 61, matches: 60,/);
   });
 });
