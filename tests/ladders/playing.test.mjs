@@ -1,13 +1,17 @@
 // Ladders from their file to their standings, with the real queue and the SDK.
 
 import assert from 'node:assert/strict';
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { deviceLogin } from 'tickseal/device';
 import { Room, SeatKey } from 'tickseal/rooms';
 import { codeBlock } from '../docs/page.mjs';
+import { importSource } from '../sdk/bundle.mjs';
 import { call, judged } from '../support/api.mjs';
+import { bundleGame, CLICKER } from '../support/bundles.mjs';
 import { newKey } from '../support/by-hand.mjs';
-import { startServer, tempDir } from '../support/server.mjs';
+import { dataDirWithCache, startServer, tempDir } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { replayOf, simulate, sqlOf } from './simulated.mjs';
 import {
@@ -26,7 +30,10 @@ const TICKS = 60;
 describe('ladders', { concurrency: 2, timeout: 300_000 }, () => {
   test('a day’s scores have one seed, and are those that the server played', async (t) => {
     const server = await startLadders(t, { daily: 'size = 1\ndeadline_ms = 4000' }, TICKS);
-    const [ada, bo] = [playRanked(t, server, 'daily', 9, '<b>Ada</b>'), playRanked(t, server, 'daily', 1, 'Bo')];
+    const [ada, bo] = [
+      playRanked(t, server, 'daily', 9, { name: '<b>Ada</b>' }),
+      playRanked(t, server, 'daily', 1, { name: 'Bo' }),
+    ];
     await until('Bo’s header', () => bo.header);
     const forged = await judged(server, replayOf(bo.header, newKey(), [255]));
     assert.deepEqual([forged.verdict, forged.settles], ['tampered', false]);
@@ -46,6 +53,24 @@ describe('ladders', { concurrency: 2, timeout: 300_000 }, () => {
       assert.ok(score > 0 && score <= most, `${score}`);
     }
     await assertAudit(server, 'daily', 0, /matches: 2, no-shows: 0, standings: 2/);
+  });
+
+  test('a TypeScript game from the web root is rated in hosted, and the audit plays its bundle', async (t) => {
+    const [bundle, webRoot] = [bundleGame(t, CLICKER), tempDir()];
+    copyFileSync(bundle, join(webRoot, 'clicker.js'));
+    const keys = `game = "clicker"\nversion = "1"\nsize = 2\nmode = "hosted"\noptions = ${2 * TICKS}\ndevices = true`;
+    const args = ['--device-logins', '--web-root', webRoot, '--ladders', laddersFile(`[ladders.duel]\n${keys}\n`)];
+    const server = await startServer(t, { args, dataDir: dataDirWithCache() });
+    const { clicker: game } = await importSource('tests/games/sources/clicker.ts');
+    const players = [1, 0].map((clicks) => playRanked(t, server, 'duel', clicks, { game }));
+
+    await untilEntries(server, 'duel', 1);
+    const listed = (await standings(server, 'duel')).map(({ user, rating }) => [user, Math.round(rating)]);
+    assert.deepEqual(listed, [
+      [players[0].user, 1658],
+      [players[1].user, 1342],
+    ]);
+    await assertAudit(server, 'duel', 0, /matches: 1, no-shows: 0, standings: 2/);
   });
 
   test('a no-show costs the absentee alone, and whoever is struck out cannot queue', async (t) => {

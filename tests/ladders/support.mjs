@@ -41,10 +41,10 @@ export async function startLadders(t, ladders, ticks) {
 }
 
 /** A new device that queues with the SDK, and scores `points` in each tick. */
-export function playRanked(t, server, ladder, points, name = '') {
+export function playRanked(t, server, ladder, points, options = {}) {
   const login = deviceLogin({ storage: null });
-  const entry = { server: server.url, ladder, login, name, key: new SeatKey() };
-  const session = play({ ...entry, game: { name: 'tally', module }, command: () => [points] });
+  const entry = { server: server.url, ladder, login, key: new SeatKey() };
+  const session = play({ ...entry, game: { name: 'tally', module }, command: () => [points], ...options });
   const player = { user: login.user, session };
   session.on('match', ({ header }) => (player.header = header));
   t.after(() => session.leave());
