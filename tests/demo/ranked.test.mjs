@@ -70,6 +70,20 @@ test('two new visitors queue and play, the loser closes the tab, and both rating
   ]);
   assert.equal(await text(winner, '#ladder-standings .mine .name'), MARKUP);
 
+  // The identity moves to a browser that has never been here, through the SDK that the server serves.
+  const deviceOf = (page, options) =>
+    page.evaluate(async (options) => {
+      const login = (await import('/v1/sdk/device.js')).deviceLogin(options);
+      return { user: login.user, isKept: login.isKept, key: login.exportKey() };
+    }, options);
+  const [own, other] = [await deviceOf(winner, {}), await openDemo(browser, server.url)];
+  assert.deepEqual([own.user, own.isKept], [standings[0].user, true]);
+  await waitForText(other, '#ladder-standings', /Bo/);
+  await deviceOf(other, { key: own.key });
+  await other.reload();
+  await waitForText(other, '#ladder-standings .mine .name', /^<img/);
+  await other.close();
+
   await winner.goto(`${server.url}/admin`);
   await winner.type('#token', OPERATOR_TOKEN);
   await press(winner, '#sign-in button');
