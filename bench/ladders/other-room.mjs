@@ -7,7 +7,7 @@ import { call, logIn } from './rooms-client.mjs';
 const PAUSE_MS = 5;
 const [hubUrl, token] = process.argv.slice(2);
 
-const wire = await logIn({ hubUrl }, token);
+const wire = await logIn({ hubUrl }, token, '127.0.0.1');
 await call(wire, 'create', { protocol: 1, game: 'other', room: { size: 2 } });
 let isOver = false;
 process.once('message', () => (isOver = true));

@@ -18,12 +18,20 @@ const { startServer, tempDir } = await import('../../tests/support/server.mjs');
 
 const LIMITS = { matchedMs: 1000, roundTripMs: 50 };
 const LOGINS_AT_ONCE = 50;
+/** As many as a server's queues take from one address. */
+const PLAYERS_PER_ADDRESS = 64;
 const MAX_REQUESTS = 6;
 
 const [players = 10_000, size = 2] = process.argv.slice(2).map(Number);
 if (!(players > 0 && size >= 2 && size <= 8 && players % size === 0)) {
   console.error('usage: queue.mjs [PLAYERS] [SIZE], where SIZE is from 2 to 8 and divides PLAYERS');
   process.exit(2);
+}
+
+/** None shares the other room's address, where it would stand in one line with that room. */
+function logInPlayer(server, number) {
+  const host = Math.floor(number / PLAYERS_PER_ADDRESS);
+  return logIn(server, token({ sub: `user${number}` }), `127.1.${host >> 8}.${host & 255}`);
 }
 
 async function waitForRoom(wire) {
@@ -47,7 +55,7 @@ try {
   const wires = [];
   while (wires.length < players) {
     const length = Math.min(LOGINS_AT_ONCE, players - wires.length);
-    const logins = Array.from({ length }, (_, index) => logIn(server, token({ sub: `user${wires.length + index}` })));
+    const logins = Array.from({ length }, (_, index) => logInPlayer(server, wires.length + index));
     wires.push(...(await Promise.all(logins)));
   }
   const otherRoom = fork(new URL('other-room.mjs', import.meta.url), [server.hubUrl, token({})]);

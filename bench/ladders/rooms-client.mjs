@@ -2,8 +2,9 @@
 
 import { decode, Wire } from '../../tests/hub/support/wire.mjs';
 
-export function logIn(server, token) {
-  return Wire.logIn(server, { token });
+/** `localAddress` is one of the loopback's. The hub shares its threads out by address. */
+export function logIn(server, token, localAddress) {
+  return Wire.logIn(server, { token }, { localAddress });
 }
 
 /** One request at a time. Events are skipped. */
