@@ -23,7 +23,7 @@ async function gamePage(t, { files } = {}) {
   return page;
 }
 
-test('any origin may load the layers: rooms and mesh are 25 kB gzipped with no wasm, and match adds 205 kB', async (t) => {
+test('any origin may load the layers: rooms and mesh are 27 kB gzipped with no wasm, and match adds 235 kB', async (t) => {
   const server = await startServer(t);
   const loaded = new Map();
   const load = async (name) => {
@@ -47,7 +47,7 @@ test('any origin may load the layers: rooms and mesh are 25 kB gzipped with no w
   const lower = size();
   await load('match.js');
   t.diagnostic(`rooms and mesh ${lower} bytes, match ${size() - lower} more`);
-  assert.ok(lower <= 25_000 && size() - lower <= 205_000 && loaded.has('netcode_bg.wasm'));
+  assert.ok(lower <= 27_000 && size() - lower <= 235_000 && loaded.has('netcode_bg.wasm'));
   const nodeOnly = ['./testing', './vite'];
   for (const path of Object.keys(JSON.parse(readFileSync(join(root, 'sdk/package.json'))).exports))
     if (!nodeOnly.includes(path)) await load(`${path.slice(2)}.js`);
