@@ -113,10 +113,9 @@ test('commands find the database as the server does, and do not fall back on SQL
 test('no command migrates a database beneath an older server', async (t) => {
   const url = postgres.createDatabase();
   const [shared, single] = await Promise.all([startServer(t, { args: ['--database-url', url] }), startServer(t)]);
-  const forget = `DELETE FROM _sqlx_migrations WHERE version > 11; DROP TABLE settled_matches; DROP TABLE bundles;
-    DROP TABLE game_abis; DROP INDEX replays_stale; DROP INDEX replays_without_bundle;
-    ALTER TABLE replays DROP COLUMN had_bundle; ALTER TABLE replays DROP COLUMN is_stale`;
-  postgres.sql(`${forget}; ALTER TABLE rooms DROP COLUMN live_listing`, url);
+  // Undoes the newest migration, so a new one must be undone here too.
+  const forget = 'DELETE FROM _sqlx_migrations WHERE version >= 35; DROP TABLE lodged_checkpoints';
+  postgres.sql(forget, url);
   sqlite(single.dataDir, forget);
   for (const [server, place] of [
     [shared, ['--database-url', url]],
