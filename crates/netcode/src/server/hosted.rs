@@ -20,7 +20,7 @@ use crate::arrivals::{Answer, Arrivals};
 use crate::ledger::Ledger;
 use crate::limits::{
     AWAY_AFTER, FEED_INTERVAL, IDLE_QUIET_AFTER, MAX_COMMAND_TICKS, MAX_QUEUED_COMMANDS,
-    QUIET_AFTER, SERVER_INTERVAL, SIGN_WITHIN,
+    QUIET_AFTER, SERVER_INTERVAL, SIGN_WITHIN, STILL_AFTER, STILL_DRAW_INTERVAL,
 };
 use crate::link::Link;
 use crate::log::Log;
@@ -63,6 +63,8 @@ pub(super) struct HostedGame {
     takes_actions: bool,
     /// Until then the match goes on even without a player, since a newcomer is about to sit down.
     expects_until: MatchTime,
+    /// When the last packet came from a page that was not idle.
+    last_activity: MatchTime,
     views: Views,
     encoder: DeltaEncoder,
 }
@@ -125,6 +127,7 @@ impl HostedGame {
             arrivals: Arrivals::default(),
             actions: ActionQueue::default(),
             expects_until: MatchTime::NEVER,
+            last_activity: MatchTime::NEVER,
             views: Views::new(header),
             encoder: DeltaEncoder::default(),
         }
@@ -178,6 +181,25 @@ impl HostedGame {
             Progress::Endless => {}
         }
         Ok(false)
+    }
+
+    /// Whether the game stands still, and no page has anything to say.
+    fn is_waiting(&self, game: &Game) -> bool {
+        self.views.is_still(game.tick)
+            && self.schedule.time_of(game.tick) > self.last_activity + STILL_AFTER
+    }
+
+    /// The next tick that needs an update. Waking costs more than a step that changes nothing, so a
+    /// waiting game plays its ticks together, when a drawing or a packet is due. It leaves no more
+    /// of them unplayed than one update can play.
+    fn next_tick_to_wake_at(&self, game: &Game, state: &MatchState) -> Tick {
+        let has_work = |&tick: &Tick| {
+            let time = self.schedule.time_of(tick);
+            self.views.is_due(game.tick, STILL_DRAW_INTERVAL, tick)
+                || state.ledger.seats().any(|seat| self.is_packet_due(state, seat, time))
+        };
+        let last = 1 + if self.is_waiting(game) { game.reach(MAX_TICKS) } else { game.tick };
+        (game.tick + 1..last).find(has_work).unwrap_or(last)
     }
 
     /// Takes a newcomer's request for its seat.
@@ -264,11 +286,18 @@ impl ModeHandler for HostedGame {
         parts: Vec<Part>,
         now: MatchTime,
     ) -> Result<(), Refusal> {
+        let is_idle = parts.iter().any(|part| matches!(part, Part::Idle));
+        if !is_idle {
+            // What the page says must not count in ticks that are past.
+            if self.game.as_ref().is_some_and(|game| self.is_waiting(game)) {
+                self.update(state, now);
+            }
+            self.last_activity = now;
+        }
         let link = &state.links[from.index()];
         if link.status.has(Flag::Leaves) && self.player_on(link).is_some() {
             self.players[from.index()] = None;
         }
-        let is_idle = parts.iter().any(|part| matches!(part, Part::Idle));
         self.snapshots[from.index()].is_page_idle = is_idle;
         if let Some(player) = self.player_on(link) {
             player.is_idle = is_idle;
@@ -340,7 +369,9 @@ impl ModeHandler for HostedGame {
             {
                 now
             }
-            Some(game) if now >= MatchTime::default() => self.schedule.time_of(game.tick + 1),
+            Some(game) if now >= MatchTime::default() => {
+                self.schedule.time_of(self.next_tick_to_wake_at(game, state))
+            }
             _ => now.next_multiple(SERVER_INTERVAL),
         }
     }
