@@ -3,9 +3,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import { SignJWT, createLocalJWKSet, createRemoteJWKSet, decodeJwt, decodeProtectedHeader, jwtVerify } from 'jose';
 import { call, callAsOperator, judged, upload, verdictOf } from '../support/api.mjs';
@@ -13,6 +11,7 @@ import { ARENA, newKey, playByHand, signed, toLines, toText } from '../support/b
 import { logIn, startMatch, takeSeat } from '../support/seats.mjs';
 import { startServer, tempDir, tickseal } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
+import { startBackend } from '../support/webhook.mjs';
 
 const SECRET = 'a secret of thirty-two characters';
 const LOGIN = ['--jwt-secret', SECRET, '--allow-guests'];
@@ -38,24 +37,8 @@ async function startBooked(t, server, booking) {
   return { ...booked, players, header };
 }
 
-/** A backend that answers with `status`, and keeps what it has accepted in `heard`. */
-async function startBackend(t) {
-  const backend = { status: 204, attempts: 0, heard: [] };
-  const listener = createServer(async (request, response) => {
-    const body = await json(request);
-    backend.attempts++;
-    backend.userAgent = request.headers['user-agent'];
-    if (backend.status === 204) backend.heard.push(body);
-    response.writeHead(backend.status).end();
-  }).listen(0, '127.0.0.1');
-  t.after(() => listener.close().closeAllConnections());
-  await once(listener, 'listening');
-  backend.args = ['--verdict-webhook', `http://127.0.0.1:${listener.address().port}/verdicts`];
-  return backend;
-}
-
 describe('results', { concurrency: 3, timeout: 180_000 }, () => {
-  test('a booked match ends in a signed, rankable result with the users that were booked', async (t) => {
+  test('a booked match ends in a signed result with its users, which is not rankable if nobody played', async (t) => {
     const backend = await startBackend(t);
     const server = await startServer(t, { args: [...LOGIN, ...backend.args] });
     const { match } = await startBooked(t, server, { users: ['bo', 'ada'], rules: rules('hosted') });
@@ -65,8 +48,10 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const { payload } = await jwtVerify(body.signed, keys, { typ: 'tickseal-verdict+jwt' });
     assert.deepEqual(
       [payload.match, payload.verdict, payload.attestation, payload.rankable, payload.settles],
-      [match, 'verified', 'witnessed', true, true],
+      [match, 'verified', 'witnessed', false, true],
     );
+    assert.deepEqual(payload.unrankable, ['nobody-played']);
+    assert.ok(payload.iat >= Math.floor(payload.uploadedMs / 1000) - 1 && payload.iat <= Date.now() / 1000 + 1);
     assert.deepEqual([payload.module, payload.mode, payload.options], [ARENA, 'hosted', '{"ticks":70}']);
     assert.deepEqual(
       payload.players.map(({ user, authenticated }) => [user, authenticated]),
@@ -78,6 +63,7 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     assert.deepEqual(await call(server, `matches/${match}`), {
       status: 200,
       match,
+      state: 'ended',
       live: false,
       result: payload.result,
       replays: [{ ...payload, ...body }],
@@ -94,7 +80,15 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     const offline = (...args) => JSON.parse(tickseal(['verify', '--json', file, ...args]).stdout);
     for (const [name, value] of Object.entries(offline('--trust', payload.issuer)))
       if (name !== 'file') assert.deepEqual(payload[name], value);
-    assert.equal(offline().rankable, false);
+    assert.ok(offline().unrankable.includes('not-witnessed'));
+
+    tickseal(['keys', 'revoke', payload.issuer, '--data-dir', server.dataDir]);
+    const { signed } = await until('the revocation', async () =>
+      [await verdictOf(server, payload.id)].find(({ revoked }) => revoked),
+    );
+    const { attestation, unrankable, iat } = decodeJwt(signed);
+    assert.deepEqual([attestation, unrankable], ['self-signed', ['nobody-played', 'not-witnessed']]);
+    assert.ok(iat >= payload.iat);
   });
 
   test('a booked room takes its users alone, for one match, and cannot be changed', async (t) => {
@@ -212,6 +206,29 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     );
   });
 
+  test('a mesh match settles once it can have been played, and an opposite replay is a conflict', async (t) => {
+    const backend = await startBackend(t);
+    const server = await startServer(t, { args: backend.args });
+    const { header, players, id } = await meshMatch(t, server);
+    const lostBy = (loser) =>
+      playByHand(header, players, { input: (seat, tick) => (seat === loser && tick === 60 ? 'left' : '') });
+    const first = await judged(server, lostBy(1));
+    assert.ok(Date.now() >= header.body.startMs + first.ticks * 16, 'it settled before its last tick');
+    assert.deepEqual([first.verdict, first.settles, first.conflict], ['verified', true, undefined]);
+
+    const second = await judged(server, lostBy(0));
+    assert.notEqual(second.result, first.result);
+    assert.deepEqual([second.verdict, second.settles, second.conflict], ['verified', false, true]);
+    const { conflict, result, replays } = await call(server, `matches/${id}`);
+    assert.deepEqual([conflict, result, decodeJwt(replays[0].signed).conflict], [true, first.result, true]);
+    const heard = () => backend.heard.map(({ signed }) => decodeJwt(signed)).find((each) => each.id === second.id);
+    assert.equal((await until('the webhook', heard)).conflict, true);
+
+    const slow = await startMatch(t, server, 'mesh', 300, { tickMicros: 1_000_000 });
+    const early = await upload(server, playByHand(slow.header, slow.players));
+    assert.deepEqual([early.verdict, (await call(server, `matches/${slow.id}`)).result], ['pending', null]);
+  });
+
   test('a loser who signs a false hash is named, and the result stands', async (t) => {
     const server = await startServer(t);
     const { header, players, id } = await meshMatch(t, server);
@@ -271,6 +288,8 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
       Promise.all(Array.from({ length: count }, async (_, number) => (await upload(server, make(number))).status));
     const taken = (await statuses(junk, 60)).filter((status) => status !== 507);
     assert.ok(taken.length > 40 && taken.length < 60 && taken.every((status) => status === 200), `${taken}`);
+    // A fork is smaller than those, and must not fit into what they leave.
+    await upload(server, toText([{ header }]));
     assert.deepEqual((await statuses(fork, 18)).sort(), [...Array(16).fill(200), 507, 507]);
     assert.equal((await judged(server, sound)).settles, true);
 
@@ -332,6 +351,12 @@ describe('results', { concurrency: 3, timeout: 180_000 }, () => {
     keys('revoke', old);
     const one = await published(1);
     assert.equal(one.revoked[0].key, old);
+    const { payload: marked } = await jwtVerify((await verdictOf(server, before.id)).signed, createLocalJWKSet(one));
+    assert.deepEqual(
+      [before.revoked, marked.revoked, marked.attestation, marked.rankable, marked.result],
+      [undefined, true, 'self-signed', false, before.result],
+    );
+    assert.equal(marked.iat, Math.floor(one.revoked[0].revokedMs / 1000));
     await assert.rejects(jwtVerify(before.signed, createLocalJWKSet(one)), { code: 'ERR_JWKS_NO_MATCHING_KEY' });
     assert.equal(
       (await judged(server, playByHand(second.header, second.players, { input: () => '' }))).attestation,

@@ -23,7 +23,7 @@ impl From<ClientId> for u64 {
 pub struct User {
     /// After an open login, the `username` that the client chose, or `open`.
     pub id: String,
-    /// Whether anything vouches for `id`. An open login never does.
+    /// Whether anything vouches for `id`. An open login never does, nor does a device login.
     pub authenticated: bool,
     /// The `serverData` of the login, as JSON text. The client never sees it.
     pub data: Option<String>,

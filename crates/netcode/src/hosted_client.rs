@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use tickseal_sim::format::{Header, Occupant, OccupantId, Signed};
+use tickseal_sim::format::{Header, Occupant, OccupantId, SecretKey, Signed};
 use tickseal_sim::{Command, Presence, Seat};
 
 use crate::actions::Outbox;
 use crate::commands::Commands;
+use crate::input_signer::InputSigner;
 use crate::limits::{
     IDLE_QUIET_AFTER, IDLE_REPORT_INTERVAL, JOIN_WITHIN, LEAVE_WITHIN, MAX_DRAW_DELAY, QUIET_AFTER,
     SNAPSHOT_DELAY, SNAPSHOT_INTERVAL, SOCKET_INTERVAL,
@@ -28,6 +29,7 @@ pub(crate) struct HostedClient {
     schedule: Schedule,
     commands: Commands,
     outbox: Outbox,
+    signer: InputSigner,
     link: Link,
     snapshot_interval: Duration,
     playback: Playback,
@@ -42,6 +44,7 @@ impl HostedClient {
         header: &Header,
         own: &Occupant,
         admission: Option<Signed<Occupant>>,
+        key: SecretKey,
         settings: Settings,
     ) -> Self {
         let schedule = Schedule::new(&header.rules);
@@ -56,6 +59,7 @@ impl HostedClient {
             schedule,
             commands: Commands::new(schedule, &Settings { input_delay: 0, ..settings }),
             outbox: Outbox::new(header, own, true, &settings),
+            signer: InputSigner::new(header, own.id, key, settings.resumed_at.is_some()),
             link: Link::new(header, None, admission, started_at),
             snapshot_interval,
             playback: Playback::new(header, delay, snapshot_interval, started_at),
@@ -102,9 +106,13 @@ impl HostedClient {
         let is_unwanted = self.waits_for_seat()
             && now > self.asked_at.unwrap_or(self.playback.last_progress()) + JOIN_WITHIN;
         let is_all_drawn = self.playback.is_all_drawn();
+        // A page may be closed as soon as it has an outcome.
+        let may_yet_sign = self.signer.owes_departure()
+            && self.seat_holder() == Some(self.own)
+            && !self.link.status.has(Flag::HasClose);
         match self.leaving_since {
-            Some(_) if has_no_claim => Some(Outcome::Left),
-            Some(since) if has_left || now > since + LEAVE_WITHIN => Some(Outcome::Left),
+            Some(since) if has_no_claim || now > since + LEAVE_WITHIN => Some(Outcome::Left),
+            Some(_) if has_left => (!may_yet_sign).then_some(Outcome::Left),
             _ if has_left => Some(Outcome::Dropped),
             _ if is_all_drawn && self.link.status.has(Flag::HasClose) => Some(Outcome::Closed),
             _ if is_unwanted => Some(Outcome::NotSeated),
@@ -124,8 +132,10 @@ impl Client for HostedClient {
         if packet.occupants().receiver.unwrap_or(self.seat.into()) != self.own {
             return Ok(());
         }
+        let mut sign_request = None;
         for part in self.link.receive(packet, true, now)?.unwrap_or_default() {
             match part {
+                Part::SignRequest(request) => sign_request = Some(request),
                 _ if self.outcome.is_some() => {}
                 // This was meant for the page before a reload. To acknowledge its snapshot would be to
                 // claim the newcomers that it leaves out.
@@ -139,8 +149,14 @@ impl Client for HostedClient {
                 _ => {}
             }
         }
-        if !self.playback.is_empty() {
-            self.commands.take_over(now);
+        if self.playback.is_empty() {
+            return Ok(());
+        }
+        // Only from here on does a reloaded page know which ticks it can check.
+        self.commands.take_over(now);
+        if let Some(request) = sign_request {
+            let is_leaving = self.leaving_since.is_some();
+            self.signer.take(&request, &self.commands, &self.outbox, is_leaving);
         }
         Ok(())
     }
@@ -203,6 +219,7 @@ impl Client for HostedClient {
         self.has_said_idle = is_idle;
         parts.extend(is_idle.then_some(Part::Idle));
         parts.extend(self.commands.missing_part(self.link.status.cursor.sealed));
+        parts.extend(self.signer.take_answer());
         if may_act {
             parts.extend(self.outbox.offer(0, now).map(Part::Actions));
         }

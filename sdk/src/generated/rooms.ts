@@ -23,6 +23,7 @@ export type Verb =
   | "create"
   | "join"
   | "quickMatch"
+  | "queue"
   | "send"
   | "signal"
   | "ready"
@@ -56,7 +57,8 @@ export type RoomErrorCode =
   | "already-in-room"
   | "not-in-room"
   | "not-host"
-  | "no-such-seat";
+  | "no-such-seat"
+  | "no-such-ladder";
 
 /** What the creator of a room chooses. */
 export interface RoomSettings {

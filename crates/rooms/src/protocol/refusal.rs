@@ -29,10 +29,11 @@ pub(crate) enum ErrorCode {
     NotInRoom,
     NotHost,
     NoSuchSeat,
+    NoSuchLadder,
 }
 
 /// An RPC's error, and the data of a `removed` event.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Refusal {
     pub(crate) code: ErrorCode,
     pub(crate) message: String,
@@ -58,6 +59,15 @@ impl Refusal {
 
     pub(crate) fn no_such_room() -> Self {
         ErrorCode::NoSuchRoom.because("there is no room with this code")
+    }
+
+    pub(crate) fn booking_closed() -> Self {
+        ErrorCode::BookingOver
+            .because("the match is off: not everybody came in time, or it was cancelled")
+    }
+
+    pub(crate) fn queues_full() -> Self {
+        ErrorCode::RateLimited.because("the queues are full: try again in a minute")
     }
 
     pub(crate) fn too_many_rooms() -> Self {

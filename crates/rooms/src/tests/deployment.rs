@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tickseal_cluster::{MemoryBus, NodeId};
 use tickseal_hub::User;
+use tickseal_limits::Limit;
 use tickseal_sim::Hex;
 use tickseal_sim::format::{GameId, Hash, Header, MatchId, Occupant, Reveal, Signed};
 use tickseal_store::{ReplayEntry, StartedMatch, StoreError};
@@ -20,13 +21,17 @@ use tickseal_tasks::Supervisor;
 use tokio::time::{Instant, sleep};
 
 use super::client::{Client, key};
+use super::fake_bookings::FakeBookings;
+use super::fake_ladders::FakeLadders;
 use super::memory_table::MemoryTable;
 use crate::limits::REPAIR_INTERVAL;
 use crate::service::Service;
-use crate::{GameInfo, GameModules, Matches, PreparedMatch, RoomLimits, RoomStorage, StartError};
+use crate::{
+    Bookings, GameInfo, GameModules, Matches, PreparedMatch, RoomLimits, RoomStorage, StartError,
+};
 
 pub(super) const NO_LIMITS: RoomLimits =
-    RoomLimits { max_rooms: usize::MAX, entries_per_minute: None };
+    RoomLimits { max_rooms: usize::MAX, entries_per_minute: None, max_queued: Limit::NONE };
 /// A module that every server knows and has compiled.
 pub(super) const BUILT_IN: Hash = Hex([1; 32]);
 /// A module that is only in the database.
@@ -46,6 +51,7 @@ pub(super) struct Deployment {
     pub(super) bus: MemoryBus,
     pub(super) table: MemoryTable,
     pub(super) matches: Arc<FakeMatches>,
+    pub(super) ladders: Arc<FakeLadders>,
     connections: AtomicU64,
 }
 
@@ -63,6 +69,7 @@ pub(super) struct FakeMatches {
     pub(super) replays: Mutex<HashMap<MatchId, ReplayEntry>>,
     /// How often a replay has been asked for.
     pub(super) lookups: AtomicU64,
+    pub(super) bookings: FakeBookings,
 }
 
 #[derive(Default)]
@@ -112,19 +119,30 @@ impl Deployment {
     fn empty() -> Self {
         let started_at = Instant::now();
         let (failure, launched, reveals, replays, lookups) = Default::default();
-        let matches = FakeMatches { started_at, failure, launched, reveals, replays, lookups };
+        let table = MemoryTable::default();
+        let bookings = table.lock().bookings.clone();
+        let matches =
+            FakeMatches { started_at, failure, launched, reveals, replays, lookups, bookings };
         Self {
             nodes: Vec::new(),
             bus: MemoryBus::default(),
-            table: MemoryTable::default(),
+            table,
             matches: Arc::new(matches),
+            ladders: Arc::default(),
             connections: AtomicU64::new(0),
         }
     }
 
     fn add_node(&mut self, supervisor: &Supervisor, storage: RoomStorage, limits: RoomLimits) {
         let (id, games) = (storage.node_id(), Arc::new(FakeGames::default()));
-        let service = Service::start(supervisor, storage, self.matches.clone(), games, limits);
+        let service = Service::start(
+            supervisor,
+            storage,
+            self.matches.clone(),
+            games,
+            self.ladders.clone(),
+            limits,
+        );
         self.nodes.push(Node { id, service });
     }
 
@@ -196,6 +214,10 @@ impl Matches for FakeMatches {
     async fn best_replay(&self, id: MatchId) -> Result<Option<ReplayEntry>, StoreError> {
         self.lookups.fetch_add(1, Relaxed);
         Ok(self.replays.lock().get(&id).cloned())
+    }
+
+    fn bookings(&self) -> &dyn Bookings {
+        &self.bookings
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::attendance::Attendance;
 use super::report::{Finding, Verdict};
-use crate::format::{Checkpoint, Claim, Entry, Line, OccupantId, Seal, Start};
+use crate::format::{Checkpoint, Claim, Entry, Input, Line, NO_METADATA, OccupantId, Seal, Start};
 use crate::{Engine, Fault, Hex, Tick};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,8 +28,13 @@ pub(super) struct Rerun {
     entries: Vec<Entry>,
     is_signed: bool,
     allows_extra_seals: bool,
+    /// Whether the game was started with anything that a player picked in the lobby.
+    has_metadata: bool,
     /// The last tick that was played.
     tick: Tick,
+    /// What the game got in that tick, for the report if it fails.
+    last_inputs: Vec<Input>,
+    last_entries: Vec<Entry>,
     /// The hash at that tick, once somebody has asked.
     state: Option<Hex<8>>,
     result: Option<String>,
@@ -50,7 +55,10 @@ impl Rerun {
             entries: Vec::new(),
             is_signed: true,
             allows_extra_seals: false,
+            has_metadata: false,
             tick: 0,
+            last_inputs: Vec::new(),
+            last_entries: Vec::new(),
             state: None,
             result: None,
             compared: 0,
@@ -74,9 +82,10 @@ impl Rerun {
 
     /// Comes before the first seal or checkpoint.
     pub(super) fn start(&mut self, start: Result<Start<'_>, Fault>) {
-        if let Ok(engine) = &mut self.engine
-            && let Err(fault) = start.and_then(|start| engine.init_with(&start))
-        {
+        let Ok(engine) = &mut self.engine else { return };
+        self.has_metadata = (start.iter().flat_map(|start| start.starters))
+            .any(|starter| starter.metadata != NO_METADATA);
+        if let Err(fault) = start.and_then(|start| engine.init_with(&start)) {
             self.engine = Err(fault);
         }
     }
@@ -109,7 +118,9 @@ impl Rerun {
                 self.entries.push(Entry::Action(action.clone()));
                 Ok(())
             }
-            Line::Header(_) | Line::Reveal(_) | Line::Log(_) | Line::Close(_) => Ok(()),
+            Line::Header(_) | Line::Reveal(_) | Line::Inputs(_) | Line::Log(_) | Line::Close(_) => {
+                Ok(())
+            }
         };
         if let Err(fault) = followed {
             self.engine = Err(fault);
@@ -128,7 +139,9 @@ impl Rerun {
         let (commands, presence): (Vec<_>, Vec<_>) =
             seal.inputs.iter().map(|input| (input.command(), input.presence())).unzip();
         (self.tick, self.state) = (seal.tick, None);
-        engine.step_with(&commands, &presence, &entries)?;
+        self.last_inputs.clone_from(&seal.inputs);
+        self.last_entries = entries;
+        engine.step_with(&commands, &presence, &self.last_entries)?;
         self.result = engine.result()?;
         Ok(())
     }
@@ -177,10 +190,24 @@ impl Rerun {
         // The text may be a stranger's module's, so it is quoted.
         let Fault(why) = self.engine.as_ref().err()?;
         let message = match self.tick {
+            0 if self.has_metadata => format!("The game could not be started: {why:?}."),
             0 => format!("The game could not be started: {why:?}. No player is to blame."),
-            tick => format!("The game failed at tick {tick}: {why:?}. No player is to blame."),
+            tick => format!(
+                "The game failed at tick {tick}: {why:?}. A command may have caused it, or something \
+                 else that a player sent, in this tick or before. The replay cannot show whether \
+                 that is so, or whose it was."
+            ),
         };
-        Some(Finding { tick: Some(self.tick), ..Finding::new(Verdict::Inconclusive, message) })
+        let actions = self.last_entries.iter().filter_map(|entry| match entry {
+            Entry::Action(action) => Some(action.clone()),
+            _ => None,
+        });
+        Some(Finding {
+            tick: Some(self.tick),
+            commands: self.last_inputs.clone(),
+            actions: actions.collect(),
+            ..Finding::new(Verdict::Inconclusive, message)
+        })
     }
 
     /// `unanimous_until` is for a script, whose pages may have run other code than the verifier:

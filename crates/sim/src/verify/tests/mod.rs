@@ -2,8 +2,11 @@
 
 mod actions;
 mod admissions;
+mod failures;
 mod headers;
+mod own_inputs;
 mod participation;
+mod rankable;
 mod repeats;
 mod secrets;
 
