@@ -128,7 +128,7 @@ export async function playAcrossBrowsers(
   const signed = lines.flatMap(({ checkpoint }) => (checkpoint?.body.result ? [checkpoint.body] : []));
   assert.deepEqual(
     signed.map(({ seat, state }) => [seat, state]),
-    (mode === 'hosted' ? [null] : [0, 1]).map((seat) => [seat, signed[0].state]),
+    { mesh: [0, 1], refereed: [null, 0, 1], hosted: [null] }[mode].map((seat) => [seat, signed[0].state]),
   );
   t.diagnostic(`result ${result}, hash ${signed[0].state}, rollbacks ${statistics.map(({ rollbacks }) => rollbacks)}`);
 
