@@ -1,15 +1,18 @@
 // Runs Debian's PostgreSQL on loopback.
 
-import { execFileSync, spawn } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
-import { tempDir } from './server.mjs';
+import { promisify } from 'node:util';
+import { root, tempDir } from './server.mjs';
 import { until } from './wait.mjs';
 
 export const PASSWORD = 'open-sesame';
 
+const run = promisify(execFile);
 const versions = '/usr/lib/postgresql';
 const bin = join(versions, readdirSync(versions).sort((a, b) => b - a)[0], 'bin');
 
@@ -31,6 +34,28 @@ async function freePort() {
   return port;
 }
 
+/** A data folder to copy. All tests share it, since `initdb` takes about a second. */
+async function emptyDataDir(auth) {
+  const [cache, installedAt] = [join(root, 'target/tmp/postgres'), statSync(join(bin, 'initdb')).ctimeMs];
+  const locale = ['--encoding=UTF8', '--locale=C', '--locale-provider=icu', '--icu-locale=en'];
+  const flags = ['-U', 'tickseal', `--auth=${auth}`, '--no-sync', ...locale];
+  const shared = join(cache, createHash('sha256').update([installedAt, PASSWORD, flags].join()).digest('hex'));
+  if (existsSync(shared)) return shared;
+
+  mkdirSync(cache, { recursive: true });
+  const [own, passwordFile] = [mkdtempSync(join(cache, 'new-')), join(tempDir(), 'password')];
+  writeFileSync(passwordFile, PASSWORD);
+  await run(...command('initdb', ['-D', own, `--pwfile=${passwordFile}`, ...flags]));
+  try {
+    renameSync(own, shared);
+  } catch (error) {
+    // Another test may have been quicker.
+    if (!existsSync(shared)) throw error;
+    rmSync(own, { recursive: true });
+  }
+  return shared;
+}
+
 /**
  * Starts a server with one empty database, at `url`. It ends with the test `t`; without one, call
  * `stop`. `settings` are those of postgresql.conf. `auth` is not SCRAM unless it is asked for, since
@@ -40,22 +65,9 @@ async function freePort() {
  * only a crash of the machine could show; a benchmark sets `fsync: 'on'`.
  */
 export async function startPostgres(t, { auth = 'password', ...settings } = {}) {
-  const [folder, port] = [tempDir(), await freePort()];
-  const [data, passwordFile] = [join(folder, 'data'), join(folder, 'password')];
-  writeFileSync(passwordFile, PASSWORD);
-  const locale = ['--encoding=UTF8', '--locale=C', '--locale-provider=icu', '--icu-locale=en'];
-  execFileSync(
-    ...command('initdb', [
-      '-D',
-      data,
-      '-U',
-      'tickseal',
-      `--auth=${auth}`,
-      `--pwfile=${passwordFile}`,
-      '--no-sync',
-      ...locale,
-    ]),
-  );
+  const data = join(tempDir(), 'data');
+  await run('cp', ['-R', await emptyDataDir(auth), data]);
+  const port = await freePort();
   const all = {
     port,
     listen_addresses: '127.0.0.1',
