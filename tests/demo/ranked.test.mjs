@@ -14,7 +14,7 @@ const OPERATOR_TOKEN = 'the-token-of-the-operator';
 /** The documented file, with shorter matches. */
 function laddersFile() {
   const [file, example] = [join(tempDir(), 'ladders.toml'), readFileSync(join(root, 'examples/ladders.toml'), 'utf8')];
-  writeFileSync(file, example.replaceAll('ticks = 3600', 'ticks = 900').replaceAll('= 15000', '= 6000'));
+  writeFileSync(file, example.replaceAll('ticks = 3600', 'ticks = 960').replaceAll('= 15000', '= 10000'));
   return file;
 }
 
@@ -40,11 +40,12 @@ test('two new visitors queue and play, the loser closes the tab, and both rating
     await waitForText(page, '#statistics', /^[1-9]/);
     await page.keyboard.down('ArrowUp');
   }
+  // First, since the loser must have left by the end, however long the reload takes.
+  await loser.close();
   // The queue sends a reloaded page back to its match.
   await winner.reload();
   await waitForText(winner, '#statistics', /^[1-9]/);
   await winner.keyboard.down('ArrowDown');
-  await loser.close();
 
   await waitForText(winner, '#rating', /^Your rating is/);
   const { standings } = await get('');

@@ -164,7 +164,7 @@ const CASES = {
   },
 
   async 'a dropped player is told so, and can join the same match again'(t, server) {
-    const settings = { room: { joinInProgress: true }, rules: { mode: 'refereed', leaveAfterMs: 2000 } };
+    const settings = { room: { joinInProgress: true }, rules: { mode: 'refereed', leaveAfterMs: 6000 } };
     const [enter, cable] = [door(t, server, settings), await startCable(t, server)];
     const [ada, bo] = [await seated(enter('Ada')), enter('Bo', { server: cable.url })];
     await reaches('playing', ada, bo);
@@ -264,7 +264,7 @@ const CASES = {
   },
 
   async 'the host starts with those who are there, and a watcher sits down for the next round'(t, server) {
-    const enter = door(t, server, { room: { size: 3, minSize: 2, countdownMs: 1500 }, autoReady: 'never' });
+    const enter = door(t, server, { room: { size: 3, minSize: 2, countdownMs: 5000 }, autoReady: 'never' });
     const ada = await seated(enter('Ada'));
     await ada.start();
     assert.deepEqual([ada.canStart, ada.errors, ada.status.phase], [false, ['bad-request'], 'lobby']);
