@@ -35,9 +35,9 @@ async function honestSeats(t, server) {
 
 async function allSeatsLeave(t, server, mode) {
   // Far more than the test would wait for in real time.
-  const ticks = 6000;
-  const { id, matches } = await playInNode(t, [server, server], mode, ticks, { game: tags, command });
-  await Promise.all([matches[0].act('a move'), untilTick(matches[0], 30)]);
+  const [ticks, tickMicros] = [1000, 100_000];
+  const { id, matches } = await playInNode(t, [server, server], mode, ticks, { game: tags, command, tickMicros });
+  await Promise.all([matches[0].act('a move'), untilTick(matches[0], 10)]);
   await Promise.all(matches.map((match) => match.leave()));
   const report = await reportOn(server, id);
   assert.deepEqual([report.verdict, report.ticks, JSON.parse(report.result).winners], ['verified', ticks, [1]]);

@@ -13,17 +13,18 @@ let roomCount = 0;
  * `game`: a TypeScript game, or a list with one for each seat. Its options are `ticks` as text, unless it has defaults.
  * `sdks` can give a seat another SDK than the present one.
  */
-export async function playInNode(t, servers, mode, ticks, { module = ARENA, game, options, command, sdks = {} } = {}) {
+export async function playInNode(t, servers, mode, ticks, settings = {}) {
+  const { module = ARENA, game, options, tickMicros = 16_667, sdks = {} } = settings;
   const gameOf = (seat) => (Array.isArray(game) ? game[seat] : game);
   const rules = game
-    ? SDK.rulesFor(gameOf(0), { mode, options: options ?? (gameOf(0).defaultOptions ? {} : `${ticks}`) })
-    : { mode, module, options: JSON.stringify({ ticks }), tickMicros: 16_667, deadlineMs: 400 };
+    ? SDK.rulesFor(gameOf(0), { mode, tickMicros, options: options ?? (gameOf(0).defaultOptions ? {} : `${ticks}`) })
+    : { mode, module, options: JSON.stringify({ ticks }), tickMicros, deadlineMs: 400 };
   const entry = {
     game: gameOf(0)?.name ?? 'arena',
     code: `match ${++roomCount}`,
     room: { size: servers.length, rules },
   };
-  command ??= ({ seat }) => (gameOf(seat)?.input ? {} : [1 + seat]);
+  const command = settings.command ?? (({ seat }) => (gameOf(seat)?.input ? {} : [1 + seat]));
   const rooms = [];
   for (const [seat, { url }] of servers.entries()) {
     const { Room, SeatKey } = sdks[seat] ?? SDK;
