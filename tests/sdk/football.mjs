@@ -126,10 +126,10 @@ export async function playAcrossBrowsers(
     assert.ok(hasMoved, `seat ${seat} never moved`);
   }
   const signed = lines.flatMap(({ checkpoint }) => (checkpoint?.body.result ? [checkpoint.body] : []));
-  assert.deepEqual(
-    signed.map(({ seat, state }) => [seat, state]),
-    (mode === 'hosted' ? [null] : [0, 1]).map((seat) => [seat, signed[0].state]),
-  );
+  // A referee waits only two seconds for the slower page's ending.
+  const signers = { mesh: /^0 1$/, refereed: /^server (0|1|0 1)$/, hosted: /^server$/ };
+  assert.match(signed.map(({ seat }) => seat ?? 'server').join(' '), signers[mode]);
+  for (const { state } of signed) assert.equal(state, signed[0].state);
   t.diagnostic(`result ${result}, hash ${signed[0].state}, rollbacks ${statistics.map(({ rollbacks }) => rollbacks)}`);
 
   await Promise.all(pages.map((page) => watch(page, link, report, signed[0])));
