@@ -42,10 +42,37 @@ async function waitForRoom(wire) {
   assert.fail('a player got no room');
 }
 
+/** What a rush of requests costs without any matching. */
+function askForNoLadder(wire) {
+  return assert.rejects(call(wire, 'queue', { ladder: 'none', game: 'arena' }), /no-such-ladder/);
+}
+
 /** The processor time that a process has used, which Linux counts in hundredths of a second. */
 function processorMs(pid) {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
   return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
+/** Has all `wires` `ask` at once, beside another room, and prints what that took. */
+async function rush(server, title, wires, ask) {
+  const otherRoom = fork(new URL('other-room.mjs', import.meta.url), [server.hubUrl, token({})]);
+  await once(otherRoom, 'message');
+
+  const [usedBefore, start] = [processorMs(server.pid), performance.now()];
+  const waits = wires.map(ask);
+  const sentMs = performance.now() - start;
+  const answers = await Promise.all(waits);
+  const answeredMs = performance.now() - start - sentMs;
+  const usedMs = processorMs(server.pid) - usedBefore;
+  otherRoom.send('stop');
+  const [times] = await once(otherRoom, 'message');
+  otherRoom.disconnect();
+
+  const slowestMs = Math.max(...times);
+  console.log(`${title}: ${wires.length} players asked within ${sentMs.toFixed(0)} ms.`);
+  console.log(`  The last answer came ${answeredMs.toFixed(0)} ms after that, for ${usedMs} ms of the server's time.`);
+  console.log(`  The slowest of ${times.length} requests in another room took ${slowestMs.toFixed(1)} ms.`);
+  return { answers, answeredMs, slowestMs };
 }
 
 const file = join(tempDir(), 'ladders.toml');
@@ -58,26 +85,12 @@ try {
     const logins = Array.from({ length }, (_, index) => logInPlayer(server, wires.length + index));
     wires.push(...(await Promise.all(logins)));
   }
-  const otherRoom = fork(new URL('other-room.mjs', import.meta.url), [server.hubUrl, token({})]);
-  await once(otherRoom, 'message');
-
-  const [usedBefore, start] = [processorMs(server.pid), performance.now()];
-  const waits = wires.map(waitForRoom);
-  const sentMs = performance.now() - start;
-  const codes = await Promise.all(waits);
-  const matchedMs = performance.now() - start - sentMs;
-  const usedMs = processorMs(server.pid) - usedBefore;
-  otherRoom.send('stop');
-  const [times] = await once(otherRoom, 'message');
-  otherRoom.disconnect();
+  await rush(server, 'With requests that are refused', wires, askForNoLadder);
+  const { answers, answeredMs, slowestMs } = await rush(server, 'With a queue', wires, waitForRoom);
   for (const { socket } of wires) socket.terminate();
 
-  const slowestMs = Math.max(...times);
-  console.log(`${players} players asked within ${sentMs.toFixed(0)} ms.`);
-  console.log(`The last had a room ${matchedMs.toFixed(0)} ms after that, for ${usedMs} ms of the server's time.`);
-  console.log(`The slowest of ${times.length} requests in another room took ${slowestMs.toFixed(1)} ms.`);
-  assert.equal(new Set(codes).size, players / size);
-  assert.ok(matchedMs <= LIMITS.matchedMs && slowestMs <= LIMITS.roundTripMs, `over ${JSON.stringify(LIMITS)}`);
+  assert.equal(new Set(answers).size, players / size);
+  assert.ok(answeredMs <= LIMITS.matchedMs && slowestMs <= LIMITS.roundTripMs, `over ${JSON.stringify(LIMITS)}`);
 } finally {
   await server.stop('SIGKILL');
 }
