@@ -4,9 +4,9 @@ import { execFile, execFileSync, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { freePort } from './ports.mjs';
 import { root, tempDir } from './server.mjs';
 import { until } from './wait.mjs';
 
@@ -24,14 +24,6 @@ function command(program, args) {
     ...args,
   ];
   return [file, rest];
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
 }
 
 /** A data folder to copy. All tests share it, since `initdb` takes about a second. */

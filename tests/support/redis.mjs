@@ -2,17 +2,9 @@
 
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { freePort } from './ports.mjs';
 import { tempDir } from './server.mjs';
 import { until } from './wait.mjs';
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** It is killed when the test `t` ends. After `stop`, `start` brings it back empty on the same port. */
 export async function startRedis(t, { args = [], password = 'redis-sesame' } = {}) {
