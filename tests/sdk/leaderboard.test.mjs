@@ -2,9 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { decodeJwt, decodeProtectedHeader, generateKeyPair, SignJWT } from 'jose';
@@ -14,6 +12,7 @@ import { launchChromium, newPage } from '../support/browser.mjs';
 import { bundleGame } from '../support/bundles.mjs';
 import { press, waitForText } from '../support/demo.mjs';
 import { ARENA, arenaRules } from '../support/player.mjs';
+import { freePort } from '../support/ports.mjs';
 import { root, startServer } from '../support/server.mjs';
 import { until } from '../support/wait.mjs';
 import { importSource } from './bundle.mjs';
@@ -21,23 +20,15 @@ import { sdkPage } from './support.mjs';
 
 const [JWT_SECRET, OPERATOR_TOKEN] = ['a secret of thirty-two characters', 'the-token-of-the-operator'];
 
-/** A port that is free until `release` is called. */
-async function reservePort() {
-  const probe = createServer().listen(0, '127.0.0.1').unref();
-  await once(probe, 'listening');
-  return { port: probe.address().port, release: () => once(probe.close(), 'close') };
-}
-
 /** As the README does. Each must be told of the other, so the backend's port is chosen first. */
 async function startBoth(t, settings = {}) {
-  const { port, release } = await reservePort();
+  const port = await freePort();
   const backend = `http://127.0.0.1:${port}`;
   const readme = readFileSync(join(root, 'examples/leaderboard/README.md'), 'utf8');
   const [, flags, start] = /^tickseal serve (.*?) &\nMODULE=.*? (npm start .*?)$/ms.exec(readme);
   const values = { '"$JWT_SECRET"': JWT_SECRET, '"$OPERATOR_TOKEN"': OPERATOR_TOKEN };
   const words = flags.replaceAll('http://127.0.0.1:3000', backend).split(/[\s\\]+/);
   const server = await startServer(t, { args: words.map((word) => values[word] ?? word) });
-  await release();
   const own = { JWT_SECRET, OPERATOR_TOKEN, MODULE: ARENA, TICKS: '60', TICKSEAL_URL: server.url, PORT: port };
   const child = spawn('sh', ['-c', start], {
     cwd: root,

@@ -1,4 +1,4 @@
-// Ports for servers that a test stops and starts again.
+// Ports for servers that cannot pick their own, or that a test stops and starts again.
 
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';

@@ -1,14 +1,11 @@
 // deepstream's own server, on a free loopback port, which it prints.
 // Its one argument is JSON with further settings.
 
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { Deepstream } from '@deepstream/server';
+import { freePort } from '../../support/ports.mjs';
 
 // It does not take port 0.
-const probe = createServer().listen(0, '127.0.0.1');
-await once(probe, 'listening');
-const { port } = probe.address();
+const port = await freePort();
 
 const server = new Deepstream({
   showLogo: false,
@@ -25,4 +22,4 @@ const server = new Deepstream({
   ...JSON.parse(process.argv[2] ?? '{}'),
 });
 server.on('started', () => console.log(`port ${port}`));
-probe.close(() => server.start());
+server.start();
