@@ -222,7 +222,7 @@ test('the command explains itself, keeps the user’s files, and tells a mistake
 });
 
 test('the packed command and types need only the package’s own dependencies, and it gives the same bytes', async () => {
-  const entries = ['rooms', 'mesh', 'match', 'play', 'testing', 'verify'];
+  const entries = ['rooms', 'device', 'mesh', 'match', 'play', 'testing', 'verify'];
   const folder = project({
     'clicker.ts': readFileSync(CLICKER),
     'entries.mts': entries.map((name) => `export * as ${name} from 'tickseal/${name}';\n`).join(''),
